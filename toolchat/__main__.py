@@ -1,0 +1,3 @@
+from toolchat.cli import main
+
+main()

@@ -1,0 +1,98 @@
+"""The built-in profiles: what each server supports, as data."""
+
+from dataclasses import replace
+from fnmatch import fnmatchcase
+
+from toolchat.config.schema import Profile
+
+GENERIC = "generic"
+RECOMMENDED_LOCAL_MODEL = "qwen3-4b"
+DEMO_LOCAL_MODEL = "smollm2-360m"
+_NATIVE_SEARCH = {"namespaces": True, "tool_search": True}
+_NO_REASONING_BESIDE_TOOLS = {"chat_reasoning_effort": "none"}
+
+BUILT_IN = {
+    "openai": Profile(
+        base_url="https://api.openai.com/v1",
+        model="gpt-5.4",
+        api="responses",
+        key_env="OPENAI_API_KEY",
+        strict=True,
+        allowed_tools=True,
+        files=True,
+        prices="openai",
+        models={
+            "gpt-4.1-nano*": {"parallel": False},  # It duplicates parallel calls.
+            "o[1-9]*": {"reasoning": True},
+            "gpt-[5-9]*": {"reasoning": True, "custom_tools": True},
+            "gpt-5.[4-9]*": _NATIVE_SEARCH | _NO_REASONING_BESIDE_TOOLS,
+            "gpt-[6-9]*": _NATIVE_SEARCH | _NO_REASONING_BESIDE_TOOLS,
+            "gpt-5.4-nano*": {"tool_search": False},
+            "gpt-*-chat*": {"reasoning": False},
+        },
+    ),
+    "openrouter": Profile(
+        base_url="https://openrouter.ai/api/v1",
+        model="openai/gpt-5.4",
+        key_env="OPENROUTER_API_KEY",
+        files=True,
+        stream_usage=False,  # Usage always comes, and each needless parameter can rule out a provider.
+        extra_body={"provider": {"require_parameters": True}},  # Or `tools` may be dropped silently.
+        prices="openrouter",
+    ),
+    "groq": Profile(
+        base_url="https://api.groq.com/openai/v1",
+        model="openai/gpt-oss-120b",
+        key_env="GROQ_API_KEY",
+        prices="groq",
+    ),
+    "deepseek": Profile(
+        base_url="https://api.deepseek.com/v1",
+        model="deepseek-chat",
+        key_env="DEEPSEEK_API_KEY",
+        images=False,
+        reasoning_on_every_message=True,
+        prices="deepseek",
+    ),
+    "mistral": Profile(
+        base_url="https://api.mistral.ai/v1",
+        model="mistral-medium-latest",
+        key_env="MISTRAL_API_KEY",
+        stream_usage=False,
+        short_ids=True,
+        prices="mistral",
+    ),
+    "gemini": Profile(
+        base_url="https://generativelanguage.googleapis.com/v1beta/openai",
+        model="gemini-flash-latest",
+        key_env="GEMINI_API_KEY",
+        prices="google",
+    ),
+    "ollama": Profile(base_url="http://localhost:11434/v1", null_content=False),
+    "llamacpp": Profile(base_url="http://localhost:8080/v1"),
+    "lmstudio": Profile(base_url="http://localhost:1234/v1"),
+    "vllm": Profile(base_url="http://localhost:8000/v1"),
+    "local": Profile(
+        embedded=True,
+        model=RECOMMENDED_LOCAL_MODEL,
+        images=False,
+        context_window=16384,
+        models={
+            DEMO_LOCAL_MODEL: {
+                "context_window": 8192,
+                "only_tools": ["fs.read", "fs.write", "shell.run", "weather.current"],
+                "example_turns": True,
+                "extra_body": {"temperature": 0, "max_tokens": 300},
+            }
+        },
+    ),
+    GENERIC: Profile(),
+}
+LOCAL_SERVERS = [name for name, profile in BUILT_IN.items() if "//localhost" in profile.base_url]
+
+
+def for_model(profile: Profile, model: str) -> Profile:
+    for pattern, overrides in profile.models.items():
+        if fnmatchcase(model.removeprefix("ft:"), pattern):
+            profile = replace(profile, **overrides)
+    return replace(profile, model=model)
