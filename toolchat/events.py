@@ -7,6 +7,8 @@ through `run --json` and the JSON export: add fields with defaults, and never re
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from toolchat.specs import dotted_name
+
 Ending = Literal["complete", "unconfirmed", "cut", "refused", "failed", "cancelled"]
 CallState = Literal["done", "failed", "invalid", "not_run", "denied", "cancelled", "skipped", "unknown"]
 Outcome = Literal["done", "limit", "failed", "cancelled"]
@@ -27,6 +29,10 @@ class Call:
     style: Literal["json", "custom", "marker"] = "json"
     cut: bool = False
     opaque: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def tool(self) -> str:
+        return dotted_name(self.name, self.namespace)
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,7 @@ class History:
                     self._rounds.pop(event.call).results[event.call] = event
                     self.has_cut_results |= event.whole is not None
             case ev.ToolsLoaded(names=names):
-                self.loaded_tools = [name for name in self.loaded_tools if name not in names] + names
+                self.loaded_tools += names
             case ev.ContextTrimmed():
                 self.trimmed = event
                 self.has_cut_results |= bool(self.results)

@@ -17,6 +17,11 @@ def visible(text: str) -> str:
     return _UNSEEN.sub(_spelled, text)
 
 
+def visible_in_place(text: str) -> str:
+    """The same, one character for one, where positions must not shift."""
+    return _UNSEEN.sub("\ufffd", text)
+
+
 def _spelled(match: re.Match[str]) -> str:
     code = ord(match[0])
     return chr(0x2400 + code) if code < 0x20 else f"<U+{code:04X}>"

@@ -80,7 +80,7 @@ BUILT_IN = {
         models={
             DEMO_LOCAL_MODEL: {
                 "context_window": 8192,
-                "only_tools": ["fs.read", "fs.write", "shell.run", "weather.current"],
+                "shipped_tools": ["fs.read", "fs.write", "shell.run", "weather.current"],
                 "example_turns": True,
                 "extra_body": {"temperature": 0, "max_tokens": 300},
             }

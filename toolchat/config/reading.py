@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Sequence
 from dataclasses import fields, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -20,8 +21,8 @@ Shape = TypeVar("Shape")
 class Document:
     """A parsed file that can say where a key stands."""
 
-    def __init__(self, path: Path, *, as_json: bool = False) -> None:
-        self.path, self.text = path, read_user_text(path)
+    def __init__(self, path: Path, text: str, *, as_json: bool = False) -> None:
+        self.path, self.text = path, text
         try:
             self.data: Any = json.loads(self.text) if as_json else tomllib.loads(self.text)
         except (ValueError, RecursionError) as error:
@@ -54,10 +55,14 @@ class Document:
 
 
 def read_config() -> Config:
-    """The user's config, with the built-in profiles merged in."""
-    if not paths.config_file().exists():
-        return Config(profiles=BUILT_IN)
-    document = Document(paths.config_file())
+    """The user's config as it is now, with the built-in profiles merged in."""
+    path = paths.config_file()
+    return _config(path, read_user_text(path)) if path.exists() else Config(profiles=BUILT_IN)
+
+
+@lru_cache(maxsize=1)  # The rules are read before every call.
+def _config(path: Path, text: str) -> Config:
+    document = Document(path, text)
     config = document.validate(Config, document.data)
     profiles = dict(BUILT_IN)
     for name, written in config.profiles.items():
@@ -68,26 +73,29 @@ def read_config() -> Config:
         given: dict[str, Any] = {key: getattr(written, key) for key in document.data["profiles"][name]}
         if "base_url" in given:  # The provider's key must not follow to another server.
             given = {"key_env": "", "embedded": False} | given
-        given["models"] = dict(base.models)
+        models = dict(base.models)
         for pattern, overrides in written.models.items():
             checked = document.validate(Profile, overrides, [*at, "models", pattern])
-            inherited = given["models"].pop(pattern, {})
-            given["models"][pattern] = inherited | {key: getattr(checked, key) for key in overrides}
-        profiles[name] = replace(base, **given)
+            inherited = models.pop(pattern, {})
+            models[pattern] = inherited | {key: getattr(checked, key) for key in overrides}
+        profiles[name] = replace(base, **given | {"models": models})
     return replace(config, profiles=profiles)
 
 
 def read_project_config(workspace: Path) -> ProjectConfig:
     path = workspace / paths.PROJECT_FOLDER / "config.toml"
-    if not path.exists():
-        return ProjectConfig()
-    document = Document(path)
+    return _project_config(path, read_user_text(path)) if path.is_file() else ProjectConfig()
+
+
+@lru_cache(maxsize=1)
+def _project_config(path: Path, text: str) -> ProjectConfig:
+    document = Document(path, text)
     return document.validate(ProjectConfig, document.data)
 
 
 def read_mcp_file(path: Path) -> dict[str, McpServer]:
     """A standard `mcpServers` file. Other programs share it, so keys that are not ours are passed over."""
-    document = Document(path, as_json=True)
+    document = Document(path, read_user_text(path), as_json=True)
     servers = document.data.get("mcpServers") if isinstance(document.data, dict) else None
     if not isinstance(servers, dict):
         raise document.mistake([], 'it needs an object under "mcpServers"')

@@ -46,7 +46,7 @@ class Profile(Closed):
 
     prices: str = ""
     context_window: int = 0
-    only_tools: list[str] = field(default_factory=list)
+    shipped_tools: list[str] = field(default_factory=list)
     example_turns: bool = False
     models: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Overrides for the models whose names match a pattern, applied in order."""

@@ -7,6 +7,7 @@ from toolchat.wire.request import Request
 from toolchat.wire.responses_reply import ResponsesDecoder
 from toolchat.wire.responses_request import responses_body
 
+__all__ = ["Decoder", "Request", "build_body", "decoder_for", "endpoint"]
 _BODIES = {"chat": chat_body, "responses": responses_body, "text": text_body}
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from toolchat import events as ev
 from toolchat.config.schema import Profile
 from toolchat.history import Entry, Round
-from toolchat.specs import CUSTOM_INPUT, ToolSpec, dotted_name
+from toolchat.specs import CUSTOM_INPUT, ToolSpec
 from toolchat.text import to_json
 from toolchat.wire.arguments import is_whole_object
 from toolchat.wire.decoder import short_id
@@ -66,8 +66,7 @@ def past_calls(request: Request, entry: Round, used_ids: set[str]) -> Iterator[P
         else:
             arguments = to_json(entry.arguments.get(call.number, {}))
         custom = call.style == "custom" and request.profile.custom_tools
-        name = dotted_name(call.name, call.namespace)
-        yield PastCall(call, call_id, name, arguments, custom, entry.results[call.number])
+        yield PastCall(call, call_id, call.tool, arguments, custom, entry.results[call.number])
 
 
 def function_fields(spec: ToolSpec, *, strict: bool) -> dict[str, Any]:

@@ -124,8 +124,11 @@ def _replayed(request: Request, entry: Round, calls: list[PastCall]) -> list[Jso
                 ARGUMENT_KEYS[item["type"]]: text,
             }
         elif item.get("type") == "reasoning" and not item.get("encrypted_content"):
-            if request.profile.reasoning or not (item.get("content") or item.get("summary")):
-                continue  # It carries nothing, or the server would look its id up and find nothing.
+            carries_text = item.get("content") or item.get("summary")
+            if (
+                request.profile.reasoning or not carries_text
+            ):  # OpenAI would look its id up, and find nothing.
+                continue
         items.append(item)
     while items and items[-1].get("type") == "reasoning":  # Refused without the item that it led to.
         items.pop()
