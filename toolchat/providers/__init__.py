@@ -1,0 +1,1 @@
+"""Reaching a model: keys, HTTP, prices and the embedded server."""

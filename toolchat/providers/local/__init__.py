@@ -1,0 +1,1 @@
+"""llama.cpp, embedded through the `local` extra."""
