@@ -1,0 +1,1 @@
+"""Where tools come from: plugins in host processes, and MCP servers."""
