@@ -1,0 +1,1 @@
+"""What stands between a parsed call and its running: rules, trust, the sandbox and undo."""
