@@ -1,0 +1,38 @@
+"""The shop's customers, and mail to them."""
+
+from typing import Any
+
+from toolchat import Context, tool
+
+from ._shop import rows
+
+
+@tool(effect="read")
+def find(email: str, context: Context) -> list[dict[str, Any]]:
+    """Look up a customer and their orders by e-mail address.
+
+    Args:
+        email: The whole address, e.g. "ada@example.com".
+
+    Returns:
+        A row for each order, newest first; or an error if there is no such customer.
+    """
+    statement = """SELECT c.id AS customer, name, o.id AS "order", item, status FROM customers c
+        LEFT JOIN orders o ON o.customer = c.id WHERE email = lower(?) ORDER BY o.id DESC"""
+    return rows(context, statement, email, otherwise=f"no customer has {email}")
+
+
+@tool
+def email(customer: int, subject: str, body: str, context: Context) -> None:
+    """Send a customer a message. In this example it only reaches the outbox table.
+
+    Args:
+        customer: The customer's number.
+        subject: One line, e.g. "Your refund".
+        body: The plain text, e.g. "We have refunded your order."
+
+    Returns:
+        Success, or an error if there is no such customer.
+    """
+    statement = "INSERT INTO outbox SELECT id, ?, ? FROM customers WHERE id = ? RETURNING customer"
+    rows(context, statement, subject, body, customer, otherwise=f"there is no customer {customer}")
