@@ -24,9 +24,7 @@ class Round:
 
     def shortened(self) -> "Round":
         results = {
-            number: replace(
-                result, shown=head_and_tail(result.shown, SHORTENED_CHARS, paging_advice(number)), media=[]
-            )
+            number: replace(result, shown=head_and_tail(result.shown, SHORTENED_CHARS, paging_advice(number)), media=[])
             for number, result in self.results.items()
         }
         return replace(self, results=results)
@@ -80,6 +78,11 @@ class History:
         if reply.text.strip() or reply.calls:
             self.entries.append(latest := Round(reply))
             self._rounds.update({call.number: latest for call in reply.calls})
+
+    @property
+    def awaits_reply(self) -> bool:
+        last = self.entries[-1] if self.entries else None
+        return isinstance(last, Message) or bool(last and last.reply.calls)
 
     def for_model(self) -> list[Entry]:
         dropped, shortened = self.trimmed.dropped_entries, self.trimmed.shortened_entries

@@ -37,9 +37,7 @@ class Text:
         if not everywhere and passage.search(self.raw, first.start() + 1):
             raise ToolError("old occurs more than once; add the lines around it, or set replace_all")
         usual = _with_endings_of(self.raw, new)
-        return Text(
-            passage.sub(lambda m: _with_endings_of(m[0], new) if _BREAK.search(m[0]) else usual, self.raw)
-        )
+        return Text(passage.sub(lambda m: _with_endings_of(m[0], new) if _BREAK.search(m[0]) else usual, self.raw))
 
 
 def _with_endings_of(model: str, text: str) -> str:

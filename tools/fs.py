@@ -36,10 +36,7 @@ def read(path: WorkspacePath, context: Context, start_line: int = 1) -> str:
     lines = _text.load(path, _name(path, context)).lines()
     if not 1 <= start_line <= max(1, len(lines)):
         raise ToolError(f"start_line must be from 1 to {len(lines)}")
-    end, room = (
-        start_line,
-        context.result_chars - _FOOTER_CHARS - sum(map(len, lines[start_line - 1 : start_line])),
-    )
+    end, room = (start_line, context.result_chars - _FOOTER_CHARS - sum(map(len, lines[start_line - 1 : start_line])))
     while end < len(lines) and (room := room - len(lines[end])) >= 0:
         end += 1
     page = "".join(lines[start_line - 1 : end])
@@ -61,9 +58,7 @@ def list(context: Context, path: WorkspacePath = Path(), depth: int = 1) -> str:
     """
     if not path.is_dir():
         raise ToolError(f"{_name(path, context)} is not a folder")
-    names = (
-        _name(each, context) + ("/" if each.is_dir() else "") for each in _walk.walk(path, context, depth)
-    )
+    names = (_name(each, context) + ("/" if each.is_dir() else "") for each in _walk.walk(path, context, depth))
     return _limited(names, MOST_LISTED, "list a subfolder") or "(an empty folder)"
 
 
@@ -93,9 +88,7 @@ def search(pattern: str, context: Context, path: WorkspacePath = Path(), files: 
             if file.is_file() and kinds.match_file(name) and not context.hidden(file):
                 with suppress(ToolError):  # Binary, too large or unreadable.
                     lines = enumerate(_text.load(file, name).lines(), 1)
-                    yield from (
-                        f"{name}:{n}:{line.rstrip()[:300]}" for n, line in lines if wanted.search(line)
-                    )
+                    yield from (f"{name}:{n}:{line.rstrip()[:300]}" for n, line in lines if wanted.search(line))
 
     return _limited(matches(), MOST_MATCHES, "narrow the search") or "no matches"
 
@@ -108,14 +101,10 @@ def _limited(lines: Iterator[str], most: int, advice: str) -> str:
 def _diff(name: str, before: _text.Text | None, after: _text.Text | None) -> Preview:
     old, new = (text.lines() if text else [] for text in (before, after))
     lines = [*difflib.unified_diff(old, new)][2:]
-    shown = "".join(
-        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines
-    )
+    shown = "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
     added, removed = (sum(line.startswith(sign) for line in lines) for sign in "+-")
     action = "Creates" if before is None else "Deletes" if after is None else "Changes"
-    return Preview(
-        shown.removesuffix("\n") or "(no change)", "diff", f"{action} {name}: +{added} -{removed} lines"
-    )
+    return Preview(shown.removesuffix("\n") or "(no change)", "diff", f"{action} {name}: +{added} -{removed} lines")
 
 
 def _written(path: Path, content: str, context: Context) -> tuple[_text.Text | None, _text.Text]:
@@ -143,9 +132,7 @@ def write(path: WorkspacePath, content: str, context: Context) -> str:
     return f"{'Replaced' if before else 'Created'} {_name(path, context)}."
 
 
-def _edited(
-    path: Path, old: str, new: str, replace_all: bool, context: Context
-) -> tuple[_text.Text, _text.Text]:
+def _edited(path: Path, old: str, new: str, replace_all: bool, context: Context) -> tuple[_text.Text, _text.Text]:
     before = _text.load(path, _name(path, context), _text.MOST_CHANGED_BYTES)
     return before, before.edited(old, new, everywhere=replace_all)
 
@@ -185,8 +172,7 @@ def _preview_delete(path: Path, context: Context) -> Preview:
         return _diff(name, _text.load(path, name), None)
     except ToolError:
         return Preview(
-            "",
-            note=f"Deletes {name} ({'an empty folder' if path.is_dir() else f'{path.stat().st_size:,} bytes'})",
+            "", note=f"Deletes {name} ({'an empty folder' if path.is_dir() else f'{path.stat().st_size:,} bytes'})"
         )
 
 

@@ -27,9 +27,7 @@ _NEVER_WAIT = {
 
 def _preview(command: str, context: Context) -> Preview:
     if context.sandbox:
-        return Preview(
-            command, "bash", "In the sandbox: no network, and only the workspace and /tmp are writable."
-        )
+        return Preview(command, "bash", "In the sandbox: no network, and only the workspace and /tmp are writable.")
     return Preview(command, "bash", "NO SANDBOX is available here: it runs with all your rights.")
 
 

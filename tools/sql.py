@@ -38,9 +38,7 @@ def query(statement: str, context: Context) -> dict[str, Any]:
             columns = [column[0] for column in cursor.description]
     except sqlite3.Error as error:
         raise ToolError(f"SQLite: {error}") from None
-    return {"columns": columns, "rows": rows[:MOST_ROWS]} | (
-        {"more_rows": True} if len(rows) > MOST_ROWS else {}
-    )
+    return {"columns": columns, "rows": rows[:MOST_ROWS]} | ({"more_rows": True} if len(rows) > MOST_ROWS else {})
 
 
 def _database(context: Context) -> Path:
@@ -53,7 +51,5 @@ def _database(context: Context) -> Path:
     ]
     if len(found) != 1:
         problem = f"several databases ({', '.join(path.name for path in found)})" if found else "no database"
-        raise ToolError(
-            f"the workspace has {problem}; the user can name one as database under [settings.sql]"
-        )
+        raise ToolError(f"the workspace has {problem}; the user can name one as database under [settings.sql]")
     return found[0]

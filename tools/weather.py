@@ -8,23 +8,13 @@ GEOCODING_URL = "https://geocoding-api.open-meteo.com/v1/search"
 FORECAST_URL = "https://api.open-meteo.com/v1/forecast"
 # The highest WMO weather code of each kind.
 _SKIES = {
-    **{
-        0: "clear",
-        1: "mainly clear",
-        2: "partly cloudy",
-        3: "overcast",
-        48: "fog",
-        57: "drizzle",
-        67: "rain",
-    },
+    **{0: "clear", 1: "mainly clear", 2: "partly cloudy", 3: "overcast", 48: "fog", 57: "drizzle", 67: "rain"},
     **{77: "snow", 82: "rain showers", 86: "snow showers", 99: "thunderstorm"},
 }
 
 
 @tool(effect="read", timeout=30)
-def current(
-    city: str, context: Context, units: Literal["celsius", "fahrenheit"] = "celsius"
-) -> dict[str, str]:
+def current(city: str, context: Context, units: Literal["celsius", "fahrenheit"] = "celsius") -> dict[str, str]:
     """Get the weather in a city now.
 
     Args:

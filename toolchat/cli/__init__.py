@@ -21,9 +21,7 @@ Examples:
 """
 
 
-@click.group(
-    invoke_without_command=True, epilog=_EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]}
-)
+@click.group(invoke_without_command=True, epilog=_EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="toolchat")
 @chat_options
 @click.pass_context
@@ -47,15 +45,7 @@ def completion(shell: str) -> None:
     click.echo(completer(cli, {}, "toolchat", "_TOOLCHAT_COMPLETE").source())
 
 
-for command in (
-    run.run,
-    sessions.sessions,
-    tools.tools,
-    auth.auth,
-    workspace.trust,
-    workspace.undo,
-    doctor.doctor,
-):
+for command in (run.run, sessions.sessions, tools.tools, auth.auth, workspace.trust, workspace.undo, doctor.doctor):
     cli.add_command(command)
 
 

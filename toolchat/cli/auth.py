@@ -12,9 +12,7 @@ from toolchat.errors import ConfigError
 if TYPE_CHECKING:
     from toolchat.providers.credentials import Slot
 
-_SECRET = click.option(
-    "--secret", metavar="NAMESPACE.NAME", help="A plugin's secret, in place of a server's key."
-)
+_SECRET = click.option("--secret", metavar="NAMESPACE.NAME", help="A plugin's secret, in place of a server's key.")
 
 
 def _slot(secret: str | None, given: dict[str, Any]) -> "Slot":
@@ -24,9 +22,7 @@ def _slot(secret: str | None, given: dict[str, Any]) -> "Slot":
         return secret_slot(secret)
     _, config, server = launch(given)
     if server is None or server.profile.embedded:
-        raise ConfigError(
-            "Say whose key this is, with --profile or --base-url. The local profile needs none."
-        )
+        raise ConfigError("Say whose key this is, with --profile or --base-url. The local profile needs none.")
     return key_slot(server, config)
 
 
@@ -44,9 +40,7 @@ def set_key(secret: str | None, **given: Any) -> None:
 
     slot = _slot(secret, given)
     typed = (
-        click.prompt(f"Key for {slot.account}", hide_input=True, err=True)
-        if sys.stdin.isatty()
-        else sys.stdin.read()
+        click.prompt(f"Key for {slot.account}", hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.read()
     )
     value = typed.removeprefix("\ufeff").strip()
     slot.write(value if secret and value else checked_key(value, "the input"))

@@ -28,15 +28,11 @@ def _check_machine(chat: "Chat") -> bool:
     from toolchat.providers.credentials import KeyringUnavailable, Slot
 
     config = paths.config_file()
-    _line(
-        GOOD, "config", f"{paths.from_home(config)}{'' if config.exists() else ' (none; the defaults apply)'}"
-    )
+    _line(GOOD, "config", f"{paths.from_home(config)}{'' if config.exists() else ' (none; the defaults apply)'}")
     database = chat.bench.store.database
     with database.explained():
         (verdict,) = database.connection.execute("PRAGMA quick_check(1)").fetchone()
-    sound = _line(
-        GOOD if verdict == "ok" else BAD, "sessions", f"{paths.from_home(database.path)}: {verdict}"
-    )
+    sound = _line(GOOD if verdict == "ok" else BAD, "sessions", f"{paths.from_home(database.path)}: {verdict}")
     try:
         Slot("doctor", "a provider's variable or TOOLCHAT_API_KEY").read()
         _line(GOOD, "keyring", "it answers")
@@ -75,24 +71,15 @@ async def _check_server(chat: "Chat", probe: bool) -> bool:
         await connection.settle_model()
         _line(GOOD, "server", connection.server.title)
         async for finding in Probe(connection, chat.bench.masker).findings():
-            _line(
-                GOOD if finding.verdict in ("honoured", "accepted") else NOTE,
-                finding.feature,
-                finding.verdict,
-            )
+            _line(GOOD if finding.verdict in ("honoured", "accepted") else NOTE, finding.feature, finding.verdict)
             settings |= finding.lines
     except ToolchatError as error:
         return _line(BAD, "server", chat.bench.masker.mask(str(error)))
     name, profile = connection.server.name, connection.profile
     address = {"base_url": profile.base_url} if name == GENERIC else {}
+    say(f"\nEach feature was tried once. To match, in config.toml:\n\n[profiles.{'mine' if address else name}]")
     say(
-        f"\nEach feature was tried once. To match, in config.toml:\n\n[profiles.{'mine' if address else name}]"
-    )
-    say(
-        "\n".join(
-            f"{key} = {to_json(value)}"
-            for key, value in (address | {"model": profile.model} | settings).items()
-        )
+        "\n".join(f"{key} = {to_json(value)}" for key, value in (address | {"model": profile.model} | settings).items())
     )
     return True
 

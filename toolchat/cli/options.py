@@ -45,45 +45,33 @@ address_options = _together(
         shell_complete=_profiles,
         help=f"A server: {', '.join(BUILT_IN)}, or one from the config.",
     ),
-    click.option(
-        "--base-url", metavar="URL", envvar="TOOLCHAT_BASE_URL", help="Any OpenAI-compatible server."
-    ),
+    click.option("--base-url", metavar="URL", envvar="TOOLCHAT_BASE_URL", help="Any OpenAI-compatible server."),
 )
 server_options = _together(
     address_options,
     click.option("--model", metavar="NAME", envvar="TOOLCHAT_MODEL", help="In place of the profile's."),
-    click.option(
-        "--api", type=one_of("chat", "responses", "text"), help="text is for models with no native tools."
-    ),
+    click.option("--api", type=one_of("chat", "responses", "text"), help="text is for models with no native tools."),
     click.option("--strict/--no-strict", default=None, help="Send strict schemas."),
     click.option("--effort", metavar="LEVEL", help="Reasoning effort, such as low or high."),
 )
-workspace_option = click.option(
-    "--workspace", type=FOLDER, help="The folder that tools may touch. Default: this one."
-)
+workspace_option = click.option("--workspace", type=FOLDER, help="The folder that tools may touch. Default: this one.")
 tool_options = _together(
     workspace_option,
     click.option("--tools", type=FOLDER, multiple=True, help="A folder of plugins. Repeatable."),
     click.option("--no-builtin", is_flag=True, help="Leave out the shipped tools."),
     click.option("--mcp", type=FILE, multiple=True, help="An mcpServers JSON file. Repeatable."),
-    click.option(
-        "--allow", metavar="RULE", multiple=True, help="Run without asking, e.g. 'fs.write(docs/**)'."
-    ),
+    click.option("--allow", metavar="RULE", multiple=True, help="Run without asking, e.g. 'fs.write(docs/**)'."),
     click.option("--deny", metavar="RULE", multiple=True, help="Never run. Deny wins."),
 )
 chat_options = _together(
     server_options,
     tool_options,
-    click.option(
-        "--ask", type=one_of("all", "changes", "irreversible"), help="Which calls ask. Default: changes."
-    ),
+    click.option("--ask", type=one_of("all", "changes", "irreversible"), help="Which calls ask. Default: changes."),
     click.option("--tool-choice", metavar="CHOICE", help="auto, none, required, or a tool's name."),
     click.option("--allowed-tools", metavar="NAME,NAME", help="Only these may be called."),
     click.option("--no-parallel", is_flag=True, help="At most one call a reply."),
     click.option("--system", metavar="TEXT", help="In place of the default system prompt."),
-    click.option(
-        "--continue", "continue_latest", is_flag=True, help="Go on with this workspace's latest session."
-    ),
+    click.option("--continue", "continue_latest", is_flag=True, help="Go on with this workspace's latest session."),
     click.option("--resume", metavar="ID", help="Go on with any session."),
 )
 

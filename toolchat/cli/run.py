@@ -1,6 +1,7 @@
 """The two front ends: the chat, and one turn with no UI."""
 
 import asyncio
+import gc
 import os
 import signal
 import sys
@@ -27,6 +28,7 @@ def open_chat(launched: Launch, replay: str = "") -> None:
         raise ConfigError("The chat needs a terminal. In a script or a pipe, use `toolchat run PROMPT`.")
     if os.environ.get("TERM_PROGRAM") == "iTerm.app":  # There, the kitty key protocol loses IME text.
         os.environ.setdefault("TEXTUAL_DISABLE_KITTY_KEY", "1")
+    gc.disable()  # Starting up makes no garbage. The app turns it on again once it has loaded.
     from toolchat.ui.app import ToolchatApp
 
     app = ToolchatApp(*launched, replay=replay)
@@ -43,9 +45,7 @@ def with_chat(launched: Launch, work: Callable[["Chat"], Awaitable[int]]) -> Non
     async def main() -> int:
         task = asyncio.current_task()
         assert task
-        with suppress(
-            NotImplementedError
-        ):  # Stopped like Ctrl+C, so that tools end and the record is closed.
+        with suppress(NotImplementedError):  # Stopped like Ctrl+C, so that tools end and the record is closed.
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
         chat = Chat(*launched)
         chat.listener, chat.on_progress = _print_notice, lambda text: complain(text) if text else None
@@ -87,9 +87,7 @@ class _Printer:
             case ev.CallReady():
                 complain(f"● {event.tool} {one_line(to_json(event.arguments), 200)}")
             case ev.CallEnded(state="done"):
-                complain(
-                    f"✓ {self._tools[event.call]} {duration(event.seconds)}: {one_line(event.shown, 100)}"
-                )
+                complain(f"✓ {self._tools[event.call]} {duration(event.seconds)}: {one_line(event.shown, 100)}")
             case ev.CallEnded():
                 complain(f"✗ {self._tools[event.call]} {one_line(event.shown, 300)}")
             case _:
@@ -99,9 +97,7 @@ class _Printer:
 def _piped_text() -> str:
     data = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read(MOST_PIPED_BYTES + 1)
     if len(data) > MOST_PIPED_BYTES:
-        raise ConfigError(
-            f"The piped input is past the limit of {MOST_PIPED_BYTES // 10**6} MB. Send a part of it."
-        )
+        raise ConfigError(f"The piped input is past the limit of {MOST_PIPED_BYTES // 10**6} MB. Send a part of it.")
     try:
         return data.decode("utf-8-sig").replace("\r\n", "\n")
     except UnicodeDecodeError:
@@ -123,9 +119,7 @@ def run(prompt: str, as_json: bool, **given: Any) -> None:
     launched = launch(given)
     message = "\n\n".join(part for part in (prompt, _piped_text()) if part.strip())
     if not message:
-        raise ConfigError(
-            'There is nothing to send. Give a prompt, as in: toolchat run "What is in this folder?"'
-        )
+        raise ConfigError('There is nothing to send. Give a prompt, as in: toolchat run "What is in this folder?"')
     if launched.server is None:
         raise ConfigError(NO_SERVER)
 

@@ -32,15 +32,7 @@ def _print_list(found: list["SessionInfo"], as_json: bool) -> None:
         click.echo(to_json(found, indent=1))
     elif found:
         rows = [
-            [
-                s.id,
-                s.date,
-                s.model,
-                str(s.calls),
-                str(s.failures),
-                "" if s.cost is None else money(s.cost),
-                s.title,
-            ]
+            [s.id, s.date, s.model, str(s.calls), str(s.failures), "" if s.cost is None else money(s.cost), s.title]
             for s in found
         ]
         heading = [["ID", "DATE", "MODEL", "CALLS", "FAILED", "COST", "TITLE"]] if sys.stdout.isatty() else []
@@ -90,9 +82,7 @@ def show(session: str) -> None:
 
 @sessions.command()
 @_ID
-@click.option(
-    "--format", "form", type=one_of("json", "markdown", "html"), default="markdown", show_default=True
-)
+@click.option("--format", "form", type=one_of("json", "markdown", "html"), default="markdown", show_default=True)
 def export(session: str, form: str) -> None:
     """Print a session with its whole results."""
     _print_export(session, form)

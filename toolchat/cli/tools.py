@@ -45,13 +45,8 @@ def list_tools(as_json: bool, **given: Any) -> None:
             | {"description": i.spec.description, "source": i.spec.file}
             for i in items
         ]
-        cells = [
-            [r["name"], r["effect"], r["state"], f"~{r['tokens']}", one_line(r["description"], 70)]
-            for r in rows
-        ]
-        say(
-            to_json(rows, indent=1) if as_json else table([["NAME", "EFFECT", "STATE", "TOKENS", ""], *cells])
-        )
+        cells = [[r["name"], r["effect"], r["state"], f"~{r['tokens']}", one_line(r["description"], 70)] for r in rows]
+        say(to_json(rows, indent=1) if as_json else table([["NAME", "EFFECT", "STATE", "TOKENS", ""], *cells]))
         return 0
 
     with_chat(launch(given), work)
@@ -71,13 +66,8 @@ def show(name: str, **given: Any) -> None:
         if (spec := find_tool(chat.bench.catalog.tools, name)) is None:
             raise ToolchatError(f"No tool is named {name!r}. `toolchat tools list` shows them.")
         item = items[spec.name]
-        say(
-            f"{spec.name}: {spec.effect}, {item.state}, about {item.tokens} tokens, from {spec.file}:{spec.line}"
-        )
-        say(
-            item.definition(indent=2)
-            + (f"\nSent without strict: {item.lax_reason}." if item.lax_reason else "")
-        )
+        say(f"{spec.name}: {spec.effect}, {item.state}, about {item.tokens} tokens, from {spec.file}:{spec.line}")
+        say(item.definition(indent=2) + (f"\nSent without strict: {item.lax_reason}." if item.lax_reason else ""))
         return 0
 
     with_chat(launch(given), work)
@@ -116,18 +106,9 @@ def lint(**given: Any) -> None:
     async def work(chat: "Chat") -> int:
         items = await _loaded(chat)
         # An MCP server's descriptions are not the user's to mend.
-        plugins = [
-            space for space in chat.bench.catalog.namespaces.values() if Path(space.source).is_absolute()
-        ]
+        plugins = [space for space in chat.bench.catalog.namespaces.values() if Path(space.source).is_absolute()]
         findings = find_faults(plugins, MOST_UP_FRONT)
-        say(
-            "\n".join(
-                [
-                    *map(str, findings),
-                    f"{counted(len(findings), 'finding')} in {counted(len(items), 'tool')}.",
-                ]
-            )
-        )
+        say("\n".join([*map(str, findings), f"{counted(len(findings), 'finding')} in {counted(len(items), 'tool')}."]))
         return 1 if findings else 0
 
     with_chat(launch(given), work)

@@ -41,10 +41,7 @@ BUILT_IN = {
         prices="openrouter",
     ),
     "groq": Profile(
-        base_url="https://api.groq.com/openai/v1",
-        model="openai/gpt-oss-120b",
-        key_env="GROQ_API_KEY",
-        prices="groq",
+        base_url="https://api.groq.com/openai/v1", model="openai/gpt-oss-120b", key_env="GROQ_API_KEY", prices="groq"
     ),
     "deepseek": Profile(
         base_url="https://api.deepseek.com/v1",

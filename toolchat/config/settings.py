@@ -89,6 +89,4 @@ def choose_server(options: Options, config: Config) -> Server | None:
         origin(base_url)
     asked: dict[str, Any] = {"api": options.api, "strict": options.strict, "reasoning_effort": options.effort}
     profile = for_model(profile, options.model or profile.model)
-    return Server(
-        name, replace(profile, base_url=base_url, **{k: v for k, v in asked.items() if v is not None})
-    )
+    return Server(name, replace(profile, base_url=base_url, **{k: v for k, v in asked.items() if v is not None}))

@@ -44,9 +44,7 @@ class _Ended(Exception):
 class Batch:
     """The calls of one reply, or one that the user typed. Each gets exactly one result, whatever happens."""
 
-    def __init__(
-        self, bench: Workbench, session: Session, approver: Approver | None, *, in_turn: bool
-    ) -> None:
+    def __init__(self, bench: Workbench, session: Session, approver: Approver | None, *, in_turn: bool) -> None:
         self.results = Results(session, bench.limits, bench.masker, in_turn=in_turn)
         self._bench, self._session, self._approver, self._in_turn = bench, session, approver, in_turn
         self._helpers = HelperRunner(session, [], {})
@@ -88,9 +86,7 @@ class Batch:
                     continue
                 arguments, guess = read_arguments(call, spec.parameters)
                 prepared = await self._prepare(spec, arguments)
-                self._session.emit(
-                    ev.CallReady(call.number, spec.name, spec.effect, prepared.arguments, guess)
-                )
+                self._session.emit(ev.CallReady(call.number, spec.name, spec.effect, prepared.arguments, guess))
                 valid.append((call, prepared))
             except (ArgumentsError, CallError) as error:
                 bad = bad or call
@@ -113,9 +109,7 @@ class Batch:
         near = same_member[:3] or get_close_matches(call.tool, names, 3)
         advice = "Did you mean" if near else "Some that exist:"
         listed = ", ".join(map(spell, near or names[:20])) or "none"
-        raise CallError(
-            f"there is no tool {one_line(call.name, 64)!r}. {advice} {listed}{'?' if near else ''}"
-        )
+        raise CallError(f"there is no tool {one_line(call.name, 64)!r}. {advice} {listed}{'?' if near else ''}")
 
     def _runner(self, spec: ToolSpec) -> Runner:
         return self._bench.catalog.namespaces[spec.namespace].runner if spec.namespace else self._helpers
@@ -150,9 +144,7 @@ class Batch:
                 await work
 
     def _judge(self, call: Prepared) -> Verdict:
-        return self._bench.policy.judge(
-            call.spec, call.arguments, call.subjects, attended=bool(self._approver)
-        )
+        return self._bench.policy.judge(call.spec, call.arguments, call.subjects, attended=bool(self._approver))
 
     def _denied(self, call: ev.Call, by: str, message: str) -> _Ended:
         self._session.emit(ev.CallDecided(call.number, False, by))
@@ -164,55 +156,39 @@ class Batch:
             raise self._denied(call, verdict.reason, f"denied: {verdict.reason}")
         if self._in_turn and not spec.repeatable and ledger.has_run(fingerprint := _fingerprint(prepared)):
             if not ledger.changed_since(fingerprint):
-                raise _Ended(
-                    "skipped", "not run again: the same call already ran in this turn. Use its result"
-                )
+                raise _Ended("skipped", "not run again: the same call already ran in this turn. Use its result")
             if spec.effect == "irreversible":
                 verdict = Verdict("ask", "it repeats an irreversible call of this turn")
                 if not self._approver:
                     raise self._denied(call, "nobody to ask", f"not run again: {verdict.reason}")
         if verdict.action == "run":
-            return Answer(
-                "approve", Question(prepared, verdict, None, {}, self._reviser(spec)), by=verdict.reason
-            )
+            return Answer("approve", Question(prepared, verdict, None, {}, self._reviser(spec)), by=verdict.reason)
         if not self._approver:
             flags = " ".join(f"--allow {shlex.quote(rule)}" for rule in verdict.rules or [spec.name])
             self._session.emit(
                 ev.Notice(f"{spec.name} was denied, with nobody to ask. To permit it: {flags}", "warning")
             )
             raise self._denied(
-                call,
-                "nobody to ask",
-                f"denied: it needs approval ({verdict.reason}), and nobody is here to give it",
+                call, "nobody to ask", f"denied: it needs approval ({verdict.reason}), and nobody is here to give it"
             )
         answer = await self._approver(await self._question(prepared, verdict))
         if answer.action == "approve":
             if answer.grant:
                 self._bench.policy.grant(answer.grant, answer.scope)
             return answer
-        denial = self._denied(
-            call, answer.by, "denied by the user" + (f": {answer.reason}" if answer.reason else "")
-        )
+        denial = self._denied(call, answer.by, "denied by the user" + (f": {answer.reason}" if answer.reason else ""))
         if answer.action == "stop":
             raise Stopped
         raise denial
 
     async def _question(self, call: Prepared, verdict: Verdict) -> Question:
-        digests = (
-            {}
-            if call.spec.effect == "read"
-            else await asyncio.to_thread(snapshots.digests, call.subjects.paths)
-        )
+        digests = {} if call.spec.effect == "read" else await asyncio.to_thread(snapshots.digests, call.subjects.paths)
         try:
             preview = await self._runner(call.spec).preview(call, await self._bench.surroundings(call))
         except CallError as error:
-            if not (
-                verdict.guarded or error.debug
-            ):  # The tool foresees its failure, so nobody need be asked.
+            if not (verdict.guarded or error.debug):  # The tool foresees its failure, so nobody need be asked.
                 raise
-            preview = Preview(
-                "", note=f"No preview: {error}"
-            )  # The model must not learn of a secret this way.
+            preview = Preview("", note=f"No preview: {error}")  # The model must not learn of a secret this way.
         return Question(call, verdict, preview, digests, self._reviser(call.spec))
 
     def _reviser(self, spec: ToolSpec) -> Callable[[str], Awaitable[Question]]:
@@ -233,16 +209,12 @@ class Batch:
         around = await self._bench.surroundings(prepared)
         backup = Backup(self._bench, self._session, prepared)
         await backup.take()
-        if question.digests and question.digests != await asyncio.to_thread(
-            snapshots.digests, question.digests
-        ):
+        if question.digests and question.digests != await asyncio.to_thread(snapshots.digests, question.digests):
             raise _Ended("not_run", "not run: the file changed after the preview. Read it again first")
         if (verdict := self._judge(prepared)).action == "deny":
             raise self._denied(call, verdict.reason, f"denied: {verdict.reason}")
         by = f"{answer.by}, with {', '.join(answer.grant)} {answer.scope}" if answer.grant else answer.by
-        self._session.emit(
-            ev.CallDecided(call.number, True, by, prepared.arguments if question.edited else None)
-        )
+        self._session.emit(ev.CallDecided(call.number, True, by, prepared.arguments if question.edited else None))
         running = ev.CallRunning(call.number, prepared.spec.effect, _fingerprint(prepared))
         if prepared.spec.effect == "read":
             self._session.emit(running)

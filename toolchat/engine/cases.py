@@ -54,11 +54,7 @@ def save_case(path: Path, case: Case) -> None:
     def without_nulls(value: Any) -> Any:  # TOML has none.
         if isinstance(value, dict):
             return {key: without_nulls(inner) for key, inner in value.items() if inner is not None}
-        return (
-            [without_nulls(inner) for inner in value if inner is not None]
-            if isinstance(value, list)
-            else value
-        )
+        return [without_nulls(inner) for inner in value if inner is not None] if isinstance(value, list) else value
 
     entry = {key: value for key, value in without_nulls(vars(case)).items() if value}
     before = path.read_bytes().rstrip() + b"\n\n" if path.exists() else b""
@@ -97,9 +93,7 @@ async def _outcome(chat: Chat, case: Case, calls: list[ev.Call]) -> str:
     for call in calls:
         if expected and find_tool(tools, call.name, call.namespace) == expected:
             try:
-                given = conform(
-                    read_arguments(call, expected.parameters)[0], expected.parameters, expected.parameters
-                )
+                given = conform(read_arguments(call, expected.parameters)[0], expected.parameters, expected.parameters)
                 await chat.bench.catalog.namespaces[expected.namespace].runner.prepare(expected, given)
             except (ArgumentsError, CallError):
                 outcome = "invalid arguments"

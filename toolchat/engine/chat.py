@@ -64,21 +64,15 @@ class Chat:
             return None
         chats = (info for info in store.sessions(options.workspace, most=200) if info.model or not info.calls)
         if (latest := next(chats, None)) is None:
-            raise ToolchatError(
-                "This workspace has no session to continue. Leave out --continue to start one."
-            )
+            raise ToolchatError("This workspace has no session to continue. Leave out --continue to start one.")
         return latest
 
     def open(self, info: SessionInfo | None) -> None:
         """Resume a session, or start a new one."""
         if not self.session.save():
-            raise ToolchatError(
-                f"This session is not saved yet, so it stays open. {self.session.saving_problem}"
-            )
+            raise ToolchatError(f"This session is not saved yet, so it stays open. {self.session.saving_problem}")
         store = self.bench.store
-        opened = (
-            Session.resume(info, store) if info else Session(SessionInfo.new(self.bench.workspace), store)
-        )
+        opened = Session.resume(info, store) if info else Session(SessionInfo.new(self.bench.workspace), store)
         self.session.close()
         self.session = self._adopted(opened)
         self.bench.policy.session_grants = []
@@ -102,9 +96,7 @@ class Chat:
     async def warm_up(self) -> None:
         """What the first message would otherwise wait for. A failure is reported when that is sent."""
         with suppress(ToolchatError):
-            await asyncio.gather(
-                self.bench.refresh(), *([self.connection.transport()] if self.connection else [])
-            )
+            await asyncio.gather(self.bench.refresh(), *([self.connection.transport()] if self.connection else []))
 
     async def plan(self, session: Session, controls: Controls | None = None) -> Turn:
         if self.connection is None:
@@ -113,9 +105,7 @@ class Chat:
         system = system_prompt(self.bench.options.system or self.config.system, self.bench.workspace)
         return Turn(self.bench, session, self.connection, controls or self.controls, whole_characters(system))
 
-    async def send(
-        self, text: str | None, controls: Controls | None = None, notes: Sequence[str] = ()
-    ) -> ev.TurnEnded:
+    async def send(self, text: str | None, controls: Controls | None = None, notes: Sequence[str] = ()) -> ev.TurnEnded:
         """Run a turn. With no text, retry the last one or go on with it."""
         session, mask = self.session, self.bench.masker.mask
         self._deliver_notes()
@@ -162,11 +152,7 @@ class Chat:
         spec = find_tool(self.bench.catalog.tools, name)
         custom = spec and spec.custom and not is_whole_object(arguments)
         call = ev.Call(
-            number=number,
-            id=f"typed{number}",
-            name=name,
-            arguments=arguments,
-            style="custom" if custom else "json",
+            number=number, id=f"typed{number}", name=name, arguments=arguments, style="custom" if custom else "json"
         )
         session.emit(ev.CallTyped(call))
         with suppress(Stopped):
@@ -182,7 +168,5 @@ def _address(server: Server) -> str:
     """Equal for two choices that one connection can serve."""
     profile = server.profile
     return (
-        f"local {profile.model}"
-        if profile.embedded
-        else f"{server.name} {origin(profile.base_url)} {profile.base_url}"
+        f"local {profile.model}" if profile.embedded else f"{server.name} {origin(profile.base_url)} {profile.base_url}"
     )

@@ -30,10 +30,7 @@ def trim(history: History, excess: float) -> tuple[ev.ContextTrimmed, str] | Non
         nonlocal shortened, excess, results
         while excess > 0 and shortened < end:
             entry = entries[shortened]
-            if (
-                isinstance(entry, Round)
-                and (saved := entry_tokens(entry) - entry_tokens(entry.shortened())) > 0
-            ):
+            if isinstance(entry, Round) and (saved := entry_tokens(entry) - entry_tokens(entry.shortened())) > 0:
                 excess, results = excess - saved, results + len(entry.results)
             shortened += 1
 
@@ -42,9 +39,7 @@ def trim(history: History, excess: float) -> tuple[ev.ContextTrimmed, str] | Non
     for start in starts:
         if excess <= 0:
             break
-        excess -= sum(
-            entry_tokens(e.shortened() if isinstance(e, Round) else e) for e in entries[dropped:start]
-        )
+        excess -= sum(entry_tokens(e.shortened() if isinstance(e, Round) else e) for e in entries[dropped:start])
         dropped, turns = start, turns + 1
     shorten_until(len(entries))
     if not (turns or results):

@@ -70,9 +70,7 @@ class Exchange:
                 self._record(lines)
                 self._show(decoder.feed(lines))
             if decoder.finished:
-                with suppress(
-                    Exception
-                ):  # Reading to the end only keeps the connection for the next request.
+                with suppress(Exception):  # Reading to the end only keeps the connection for the next request.
                     await asyncio.wait_for(anext(data), _DRAIN_SECONDS)
                 return
             if time.monotonic() > rest_at:  # A burst never has to wait for data, so it would starve the keys.
@@ -117,7 +115,5 @@ class Exchange:
         )
         self._session.emit(reply)
         for call in reply.calls if reply.broken_off else ():
-            self._session.emit(
-                ev.CallEnded(call.number, "cancelled", "[error] not run: the reply did not finish")
-            )
+            self._session.emit(ev.CallEnded(call.number, "cancelled", "[error] not run: the reply did not finish"))
         return reply

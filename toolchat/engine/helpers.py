@@ -48,12 +48,8 @@ HELPERS = [TOOL_SEARCH, RESULT_READ]
 
 
 def search_spec(namespaces: dict[str, str]) -> ToolSpec:
-    listed = [f"- {name}: {one_line(about, 120)}" for name, about in namespaces.items()][
-        :_MOST_NAMESPACES_LISTED
-    ]
-    return replace(
-        TOOL_SEARCH, description="\n".join([f"{TOOL_SEARCH.description} There are more in:", *listed])
-    )
+    listed = [f"- {name}: {one_line(about, 120)}" for name, about in namespaces.items()][:_MOST_NAMESPACES_LISTED]
+    return replace(TOOL_SEARCH, description="\n".join([f"{TOOL_SEARCH.description} There are more in:", *listed]))
 
 
 class HelperRunner:
@@ -64,9 +60,7 @@ class HelperRunner:
         try:
             checked = (_Search if spec.name == TOOL_SEARCH.name else _Page).model_validate(arguments)
         except ValidationError as error:
-            raise CallError(
-                "; ".join(f"{each['loc'][0]}: {each['msg']}" for each in error.errors())
-            ) from None
+            raise CallError("; ".join(f"{each['loc'][0]}: {each['msg']}" for each in error.errors())) from None
         return Prepared(spec, arguments, checked.model_dump_json())
 
     async def preview(self, call: Prepared, around: Surroundings) -> None:
@@ -82,9 +76,7 @@ class HelperRunner:
         if not found:
             raise CallError("no further tool matches; try other words, or a namespace's name")
         self._session.emit(ev.ToolsLoaded([spec.name for spec in found]))
-        return "\n".join(
-            ["Loaded:", *(f"- {spec.name}: {one_line(spec.description, 120)}" for spec in found)]
-        )
+        return "\n".join(["Loaded:", *(f"- {spec.name}: {one_line(spec.description, 120)}" for spec in found)])
 
     def _page(self, page: _Page, result_chars: int) -> str:
         if (ended := self._session.history.results.get(page.call)) is None:

@@ -24,9 +24,7 @@ class Item:
         if self.profile.api == "text":
             return markers.describe(self.spec)
         request = Request(profile=self.profile)
-        return to_json(
-            (responses_tool if self.profile.api == "responses" else chat_tool)(request, self.spec), indent
-        )
+        return to_json((responses_tool if self.profile.api == "responses" else chat_tool)(request, self.spec), indent)
 
     @property
     def tokens(self) -> int:

@@ -27,9 +27,7 @@ class Controls:
 
     @classmethod
     def of(cls, options: Options) -> "Controls":
-        allowed = (
-            None if options.allowed_tools is None else tuple(options.allowed_tools.replace(",", " ").split())
-        )
+        allowed = None if options.allowed_tools is None else tuple(options.allowed_tools.replace(",", " ").split())
         return cls(options.tool_choice or "auto", allowed, False if options.no_parallel else None)
 
     def resolved(self, tools: list[ToolSpec]) -> "Controls":
@@ -105,22 +103,15 @@ def make_offer(
     if controls.choice == "none" and not profile.tool_choice:
         return Offer([], frozenset(), [], None)
     if controls.allowed and not (profile.allowed_tools and profile.tool_choice and profile.api != "text"):
-        return Offer(
-            [spec for spec in tools if spec.name in controls.allowed] + helpers, frozenset(), [], None
-        )
+        return Offer([spec for spec in tools if spec.name in controls.allowed] + helpers, frozenset(), [], None)
     allowed = controls.allowed and [*controls.allowed, *(spec.name for spec in helpers)]
-    deferred = deferred.intersection(spec.name for spec in tools) - {
-        controls.choice,
-        *(controls.allowed or ()),
-    }
+    deferred = deferred.intersection(spec.name for spec in tools) - {controls.choice, *(controls.allowed or ())}
     if profile.tool_search and profile.api == "responses":
         return Offer(tools + helpers, frozenset(deferred), [], allowed or None)
     kept_back = {spec.name: spec for spec in tools if spec.name in deferred}
     offered = [spec for spec in tools if spec.name not in deferred]
     if kept_back:
-        offered.append(
-            search_spec({spec.namespace: namespaces[spec.namespace] for spec in kept_back.values()})
-        )
+        offered.append(search_spec({spec.namespace: namespaces[spec.namespace] for spec in kept_back.values()}))
     room = MOST_IN_A_REQUEST - len(offered) - len(helpers)
     found = [kept_back.pop(name) for name in loaded[-room:] if name in kept_back]
     return Offer(offered + helpers + found, frozenset(), list(kept_back.values()), allowed or None)

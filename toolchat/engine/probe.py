@@ -42,18 +42,14 @@ class Probe:
     def __init__(self, connection: Connection, masker: Masker) -> None:
         self._connection, self._masker = connection, masker
         api = "chat" if connection.profile.api == "text" else connection.profile.api
-        optional: dict[str, Any] = dict.fromkeys(
-            ["strict", "namespaces", "allowed_tools", "stream_usage"], False
-        )
+        optional: dict[str, Any] = dict.fromkeys(["strict", "namespaces", "allowed_tools", "stream_usage"], False)
         self._plain = replace(connection.profile, api=api, tool_choice=True, **optional)
 
     async def _ask(self, prompt: str, profile: Profile, **controls: Any) -> ev.ReplyEnded | Refusal:
         controls.setdefault("tools", [_WEATHER, _TIME])
         request = Request(profile=profile, entries=[Message(prompt)], **controls)
         try:
-            reply = await Exchange(Session(SessionInfo.new(""), None), self._connection, self._masker).run(
-                request
-            )
+            reply = await Exchange(Session(SessionInfo.new(""), None), self._connection, self._masker).run(request)
         except Refusal as refusal:
             if refusal.status in (401, 402, 403, 429):
                 advice = self._connection.key_advice
@@ -77,9 +73,7 @@ class Probe:
         yield Finding("native calls", "honoured", {"api": plain.api})
         reply = await self._ask(_ASK, plain, choice=_TIME.name)
         yield Finding(
-            "one forced tool",
-            _verdict(reply, _called(reply) == [_TIME.name]),
-            {"tool_choice": _accepted(reply)},
+            "one forced tool", _verdict(reply, _called(reply) == [_TIME.name]), {"tool_choice": _accepted(reply)}
         )
         reply = await self._ask("Say hello.", plain, choice="required")
         yield Finding("tool_choice required", _verdict(reply, bool(_called(reply))))

@@ -38,20 +38,14 @@ class Results:
     def done(self, call: ev.Call, result: Result, seconds: float) -> None:
         self._end(call, "done", result, seconds)
 
-    def error(
-        self, call: ev.Call, state: ev.CallState, message: str, *, debug: str = "", seconds: float = 0
-    ) -> None:
+    def error(self, call: ev.Call, state: ev.CallState, message: str, *, debug: str = "", seconds: float = 0) -> None:
         self._end(call, state, Result(f"[error] {message}", debug=debug), seconds)
 
     def _refusal(self) -> str:
         return f"not run: this turn has reached its limit of {self.limit}. Answer with what you have"
 
     def _chars_left(self) -> int:
-        return (
-            self._limits.turn_chars - self._session.ledger.chars
-            if self._in_turn
-            else self._limits.result_chars
-        )
+        return self._limits.turn_chars - self._session.ledger.chars if self._in_turn else self._limits.result_chars
 
     def _reach_character_limit(self) -> None:
         self.limit = self.limit or f"{self._limits.turn_chars:,} characters of results (limits.turn_chars)"
@@ -71,12 +65,6 @@ class Results:
         debug = self._masker.mask(result.debug)
         self._session.emit(
             ev.CallEnded(
-                call.number,
-                state,
-                shown,
-                None if shown == whole else whole,
-                result.media,
-                round(seconds, 4),
-                debug,
+                call.number, state, shown, None if shown == whole else whole, result.media, round(seconds, 4), debug
             )
         )

@@ -28,6 +28,8 @@ class Session:
         self.saving_problem = ""
         self.last_request: list[str] = []
         self.context_tokens = 0
+        self.revision = 0
+        """Grows with every event that is stored."""
         self.turn_key = ""
         """Groups a turn's file changes for undo."""
         self._store = store
@@ -95,6 +97,7 @@ class Session:
     def _apply(self, at: float, event: ev.Event) -> None:
         self.history.apply(event)
         self.ledger.apply(event)
+        self.revision += not isinstance(event, ev.Passing | ev.StreamReceived)
         match event:
             case ev.RequestSent():
                 bodies.advance(self.last_request, event.body)

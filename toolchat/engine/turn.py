@@ -32,9 +32,7 @@ class Turn:
         self._controls = replace(controls.resolved(tools), parallel=parallel)
         self._deferred = deferred_names(tools, reserved=session.history.has_cut_results)
         room = MOST_UP_FRONT - (len(tools) - len(self._deferred)) - 1 - session.history.has_cut_results
-        newest_first = dict.fromkeys(
-            name for name in session.history.loaded_tools[::-1] if name in self._deferred
-        )
+        newest_first = dict.fromkeys(name for name in session.history.loaded_tools[::-1] if name in self._deferred)
         self._loaded = list(newest_first)[: max(0, room)][::-1]
         self._searchable: list[ToolSpec] = []
         self._estimate_factor = 1.0
@@ -45,9 +43,7 @@ class Turn:
             reply = await self.ask()
             if reply.ending == "failed":
                 place = self._connection.profile.base_url or "the local model"
-                return ev.TurnEnded(
-                    "failed", f"No whole reply from {place}. {reply.problem} Nothing ran; try again."
-                )
+                return ev.TurnEnded("failed", f"No whole reply from {place}. {reply.problem} Nothing ran; try again.")
             limit_was_told = bool(limit)
             if reply.calls:
                 try:
@@ -73,9 +69,7 @@ class Turn:
         self._searchable = offer.kept_back
         examples = example_turns({spec.name for spec in offer.tools}) if profile.example_turns else []
         choice = self._controls.choice
-        gone = "." in choice and not any(
-            spec.name == choice for spec in offer.tools
-        )  # Switched off meanwhile.
+        gone = "." in choice and not any(spec.name == choice for spec in offer.tools)  # Switched off meanwhile.
         return Request(
             profile=profile,
             origin=self._connection.origin,
@@ -106,11 +100,7 @@ class Turn:
                         await self._connection.forget_key()
                     raise error from None
                 continue
-            if (
-                reply.ending == "failed"
-                and is_overflow(reply.problem)
-                and self._trim(size * (1 - context.ROOMY))
-            ):
+            if reply.ending == "failed" and is_overflow(reply.problem) and self._trim(size * (1 - context.ROOMY)):
                 continue
             if reply.usage and size:  # Tokenizers differ; learn by how much.
                 self._estimate_factor = min(3, max(1, self._estimate_factor * reply.usage.input / size))
@@ -124,9 +114,7 @@ class Turn:
         searches_before = len(self._session.history.loaded_tools)
         await batch.run(calls, self._controls, self._searchable)
         self._controls = self._controls.after_first_request()
-        self._loaded = list(
-            dict.fromkeys(self._loaded + self._session.history.loaded_tools[searches_before:])
-        )
+        self._loaded = list(dict.fromkeys(self._loaded + self._session.history.loaded_tools[searches_before:]))
         return batch.results.limit
 
     def _size(self, request: Request) -> float:
@@ -147,21 +135,15 @@ class Turn:
         if change := refusal.workaround("".join(self._session.last_request), self._connection.workarounds):
             self._connection.workarounds |= change
             changed = ", ".join(f"{key} = {to_json(value)}" for key, value in change.items())
-            self._session.emit(
-                ev.Notice(f"The server refused a field ({refusal.message}). Going on with {changed}.")
-            )
+            self._session.emit(ev.Notice(f"The server refused a field ({refusal.message}). Going on with {changed}."))
         return bool(change)
 
     def _explained(self, refusal: Refusal) -> ToolchatError:
         profile = self._connection.profile
         if refusal.refuses_tools and profile.api != "text":
-            self._session.emit(
-                ev.Notice("Text markers work on models with no native tools.", offer=_USE_MARKERS)
-            )
+            self._session.emit(ev.Notice("Text markers work on models with no native tools.", offer=_USE_MARKERS))
         place = profile.base_url or "the local server"
-        return ToolchatError(
-            refusal.explain(url=place, model=profile.model, key_advice=self._connection.key_advice)
-        )
+        return ToolchatError(refusal.explain(url=place, model=profile.model, key_advice=self._connection.key_advice))
 
     def _conclude(self, reply: ev.ReplyEnded) -> ev.TurnEnded:
         def warn(text: str, offer: str = "") -> None:
@@ -177,7 +159,6 @@ class Turn:
             warn(f"The server ignored tool_choice ({self._controls.choice}): the model called nothing.")
         if "<tool_call>" in reply.text and self._connection.profile.api != "text":
             warn(
-                "The model wrote a call as text, which the server did not parse. --api text reads those.",
-                _USE_MARKERS,
+                "The model wrote a call as text, which the server did not parse. --api text reads those.", _USE_MARKERS
             )
         return ev.TurnEnded("done")

@@ -30,9 +30,7 @@ class Backup:
             self._existing = set(snapshots.affected(self._places))
         except (snapshots.TooLarge, OSError) as error:
             self._before = []
-            raise ToolchatError(
-                f"no copy can be kept for undo ({error}); use a shell command, which asks"
-            ) from None
+            raise ToolchatError(f"no copy can be kept for undo ({error}); use a shell command, which asks") from None
 
     def record(self) -> bool:
         seal = self._bench.masker.seal
@@ -47,12 +45,8 @@ class Backup:
     def finish(self) -> None:
         if not self._rows:
             return
-        with suppress(
-            StoreError, snapshots.TooLarge
-        ):  # With no outcome on record, undo leaves the file alone.
-            self._bench.changes.finish(
-                {row: snapshots.digest_of(Path(path)) for path, row in self._rows.items()}
-            )
+        with suppress(StoreError, snapshots.TooLarge):  # With no outcome on record, undo leaves the file alone.
+            self._bench.changes.finish({row: snapshots.digest_of(Path(path)) for path, row in self._rows.items()})
             created = [path for path in snapshots.affected(self._places) if path not in self._existing]
             changes = [Change(str(p), snapshots.ABSENT, b"", 0, snapshots.digest_of(p)) for p in created]
             if changes := [change for change in changes if change.after != snapshots.ABSENT]:
@@ -88,15 +82,11 @@ def _take_back(bench: Workbench, change: Change) -> str:
     if now != change.after:
         return "it has changed since" if change.after else "the call's outcome is unknown"
     if (content := bench.masker.unseal(change.content)) is None:
-        raise ToolchatError(
-            f"{change.path} held an API key that is not set now. Set the key, and undo again."
-        )
+        raise ToolchatError(f"{change.path} held an API key that is not set now. Set the key, and undo again.")
     try:
         snapshots.restore(snapshots.Snapshot(change.path, change.before, content, change.mode))
     except OSError as error:
         if change.after != snapshots.FOLDER and error.errno:  # Keep the copies, for another try.
-            raise ToolchatError(
-                f"{change.path} could not be restored: {error.strerror}. Undo again."
-            ) from None
+            raise ToolchatError(f"{change.path} could not be restored: {error.strerror}. Undo again.") from None
         return str(error.strerror).lower()
     return ""

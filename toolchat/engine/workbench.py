@@ -45,9 +45,7 @@ class Workbench:
         self.catalog = Catalog(Launch(self.workspace, self.masker, find_secret), self._warn)
         self.in_use = asyncio.Lock()
         """Held while calls are in flight, so that no plugin is reloaded under one."""
-        self._listed_servers = {
-            name: each for file in options.mcp for name, each in read_mcp_file(file).items()
-        }
+        self._listed_servers = {name: each for file in options.mcp for name, each in read_mcp_file(file).items()}
         self._was_trusted = True
         self._given_up_on: set[str] = set()
 
@@ -70,11 +68,7 @@ class Workbench:
         """Places where a written file would become code that runs, or a rule."""
         places = [paths.config_folder(), paths.config_file(), paths.data_folder(), *self.options.mcp]
         places += [self.workspace / paths.PROJECT_FOLDER, *(folder.path for folder in self.folders)]
-        places += [
-            Path(space.source)
-            for space in self.catalog.namespaces.values()
-            if Path(space.source).is_absolute()
-        ]
+        places += [Path(space.source) for space in self.catalog.namespaces.values() if Path(space.source).is_absolute()]
         return [place.resolve() for place in places]
 
     def tools_for(self, profile: Profile) -> list[ToolSpec]:
@@ -125,16 +119,10 @@ class Workbench:
     async def surroundings(self, call: Prepared) -> Surroundings:
         config, (project, trusted) = read_config(), self.policy.project_config()
         namespace, sandbox = call.spec.namespace, list[str]()
-        settings = config.settings.get(namespace, {}) | (
-            project.settings.get(namespace, {}) if trusted else {}
-        )
+        settings = config.settings.get(namespace, {}) | (project.settings.get(namespace, {}) if trusted else {})
         if call.subjects.commands:
-            sandbox = await asyncio.to_thread(
-                sandbox_prefix, self.workspace, self.protected(), config.sandbox_read
-            )
-        return Surroundings(
-            settings, self.limits.result_chars, sandbox, self.policy.denied_patterns(call.spec.name)
-        )
+            sandbox = await asyncio.to_thread(sandbox_prefix, self.workspace, self.protected(), config.sandbox_read)
+        return Surroundings(settings, self.limits.result_chars, sandbox, self.policy.denied_patterns(call.spec.name))
 
     async def close(self) -> None:
         await self.catalog.close()

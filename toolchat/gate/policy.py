@@ -92,13 +92,9 @@ class Policy:
 
     def denied_patterns(self, tool: str) -> list[str]:
         """What a tool that walks folders must skip. A file that may not be read may not be searched."""
-        return [
-            r.pattern for r in self.rules()[1] if r.pattern and (r.may_deny(tool) or r.may_deny("fs.read"))
-        ]
+        return [r.pattern for r in self.rules()[1] if r.pattern and (r.may_deny(tool) or r.may_deny("fs.read"))]
 
-    def judge(
-        self, spec: ToolSpec, arguments: dict[str, Any], subjects: Subjects, *, attended: bool
-    ) -> Verdict:
+    def judge(self, spec: ToolSpec, arguments: dict[str, Any], subjects: Subjects, *, attended: bool) -> Verdict:
         try:
             allow, deny = self.rules()
         except ToolchatError as error:
@@ -124,9 +120,7 @@ class Policy:
         return Verdict("run", f"default for {spec.effect} (ask: {self.ask})")
 
     def _covering(self, allow: list[Rule], touched: list[Touch]) -> list[Rule]:
-        found = [
-            next((rule for rule in allow if rule.covers(touch, self._workspace)), None) for touch in touched
-        ]
+        found = [next((rule for rule in allow if rule.covers(touch, self._workspace)), None) for touch in touched]
         return [rule for rule in dict.fromkeys(found) if rule] if all(found) else []
 
     def _guards(self, spec: ToolSpec, subjects: Subjects) -> dict[str, str]:
@@ -146,6 +140,4 @@ class Policy:
         folded = Path(str(path).lower())  # Some file systems ignore letter case.
         places = (Path(str(place).lower()) for place in self._protected())
         holds_one = path != self._workspace
-        return any(
-            folded.is_relative_to(place) or (holds_one and place.is_relative_to(folded)) for place in places
-        )
+        return any(folded.is_relative_to(place) or (holds_one and place.is_relative_to(folded)) for place in places)

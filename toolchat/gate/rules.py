@@ -35,9 +35,7 @@ class Rule:
     @classmethod
     def parse(cls, text: str, source: str) -> "Rule":
         if not (match := _RULE.fullmatch(text)):
-            raise ConfigError(
-                f"{text!r} ({source}) is not a rule. Write crm.refund, crm.* or fs.write(docs/**)."
-            )
+            raise ConfigError(f"{text!r} ({source}) is not a rule. Write crm.refund, crm.* or fs.write(docs/**).")
         return cls(dotted_name(match[1]), match[2] and match[2].strip(), source)
 
     def __str__(self) -> str:
@@ -47,9 +45,7 @@ class Rule:
         return self.name == tool if tool in NEVER_ALLOWED_BY_WILDCARD else self.may_deny(tool)
 
     def may_deny(self, tool: str) -> bool:
-        return fnmatchcase(tool.lower(), self.name.lower()) or tool.lower().startswith(
-            f"{self.name.lower()}."
-        )
+        return fnmatchcase(tool.lower(), self.name.lower()) or tool.lower().startswith(f"{self.name.lower()}.")
 
     def covers(self, touch: Touch, workspace: Path) -> bool:
         if self.pattern is None:
@@ -85,9 +81,7 @@ def host_of(url: str) -> str:
         netloc = urlsplit(url).netloc.lower()
     except ValueError:
         return ""
-    return (
-        netloc if url.isprintable() and re.fullmatch(r"([a-z0-9_.-]+|\[[0-9a-f:]+\])(:\d+)?", netloc) else ""
-    )
+    return netloc if url.isprintable() and re.fullmatch(r"([a-z0-9_.-]+|\[[0-9a-f:]+\])(:\d+)?", netloc) else ""
 
 
 def _url_matches(pattern: str, url: str) -> bool:
@@ -100,9 +94,7 @@ def _url_matches(pattern: str, url: str) -> bool:
 def touches(subjects: Subjects, arguments: dict[str, Any], workspace: Path) -> list[Touch]:
     found = [Touch("path", Path(path).relative_to(workspace).as_posix()) for path in subjects.paths]
     for command in map(parse_command, subjects.commands):
-        found += (
-            [Touch("command", part) for part in command.parts] if command.plain else [Touch("command", "")]
-        )
+        found += [Touch("command", part) for part in command.parts] if command.plain else [Touch("command", "")]
     found += [Touch("url", url if host_of(url) else "") for url in subjects.urls]
     # With no typed parameter, a pattern can only mean the call's one argument.
     return found or [Touch("argument", str(*arguments.values()) if len(arguments) == 1 else "")]

@@ -55,16 +55,8 @@ def sandbox_prefix(workspace: Path, protected: list[Path], readable: list[str]) 
     for folder in (*map(Path, _SCRATCH), home):
         if folder.is_dir() and not folder.is_symlink() and folder != folder.parent:
             words += ["--tmpfs", str(folder)]
-    on_path = [
-        Path(entry)
-        for entry in os.get_exec_path()
-        if Path(entry).is_relative_to(home) and Path(entry) != home
-    ]
-    for place in (
-        *(home / name for name in _TOOLCHAINS),
-        *on_path,
-        *(Path(p).expanduser() for p in readable),
-    ):
+    on_path = [Path(entry) for entry in os.get_exec_path() if Path(entry).is_relative_to(home) and Path(entry) != home]
+    for place in (*(home / name for name in _TOOLCHAINS), *on_path, *(Path(p).expanduser() for p in readable)):
         if place.exists() and not place.is_relative_to(workspace):
             words += ["--ro-bind", str(place.resolve()), str(place)]
     words += ["--bind", str(workspace), str(workspace)]

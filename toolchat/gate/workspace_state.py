@@ -19,9 +19,7 @@ MOST_PROJECT_BYTES = 20_000_000
 class WorkspaceState:
     def __init__(self, workspace: Path, masker: Masker) -> None:
         self._workspace, self._masker = workspace, masker
-        self._folder = (
-            paths.data_folder() / "workspaces" / hashlib.sha256(os.fsencode(workspace)).hexdigest()[:24]
-        )
+        self._folder = paths.data_folder() / "workspaces" / hashlib.sha256(os.fsencode(workspace)).hexdigest()[:24]
 
     def _read(self, name: str) -> Any:
         path = self._folder / f"{name}.json"
@@ -30,16 +28,12 @@ class WorkspaceState:
         except FileNotFoundError:
             return None
         except (OSError, ValueError, LookupError, TypeError):
-            raise ToolchatError(
-                f"{path} is damaged. Remove it to start this workspace's {name} afresh."
-            ) from None
+            raise ToolchatError(f"{path} is damaged. Remove it to start this workspace's {name} afresh.") from None
 
     def _write(self, name: str, value: object) -> None:
         path = self._folder / f"{name}.json"
         try:
-            replace_file(
-                path, json.dumps({"workspace": str(self._workspace), name: value}, indent=1).encode()
-            )
+            replace_file(path, json.dumps({"workspace": str(self._workspace), name: value}, indent=1).encode())
         except OSError as error:
             raise ToolchatError(f"{path} could not be saved: {error.strerror}.") from None
 
@@ -60,15 +54,10 @@ class WorkspaceState:
                     break
                 data = path.read_bytes()
                 text = self._masker.mask(data.decode(errors="replace"))
-                found[path.relative_to(root).as_posix()] = {
-                    "sha256": hashlib.sha256(data).hexdigest(),
-                    "text": text,
-                }
+                found[path.relative_to(root).as_posix()] = {"sha256": hashlib.sha256(data).hexdigest(), "text": text}
             if total > MOST_PROJECT_BYTES or max(count, len(found)) > MOST_PROJECT_FILES:
                 limit = f"{MOST_PROJECT_FILES:,} files or {MOST_PROJECT_BYTES // 10**6} MB"
-                raise ToolchatError(
-                    f"{root} is past the limit of {limit}, so it cannot be reviewed or trusted."
-                )
+                raise ToolchatError(f"{root} is past the limit of {limit}, so it cannot be reviewed or trusted.")
         return found
 
     def is_trusted(self) -> bool:
@@ -89,9 +78,7 @@ class WorkspaceState:
             old, new = (side.get(name, {}).get("text", "").split("\n") for side in (before, now))
             label = f"{paths.PROJECT_FOLDER}/{name}"
             diff = list(difflib.unified_diff(old if name in before else [], new, label, label, lineterm=""))
-            lines += diff or (
-                [] if _hashes(before).get(name) == _hashes(now).get(name) else [f"+++ {label} changed"]
-            )
+            lines += diff or ([] if _hashes(before).get(name) == _hashes(now).get(name) else [f"+++ {label} changed"])
         return "\n".join(lines)
 
 

@@ -20,9 +20,7 @@ if TYPE_CHECKING:
 
 
 class Connection:
-    def __init__(
-        self, server: Server, config: Config, masker: Masker, *, at_launch: bool, key: str = ""
-    ) -> None:
+    def __init__(self, server: Server, config: Config, masker: Masker, *, at_launch: bool, key: str = "") -> None:
         self.server = server
         self.key = credentials.Key(key, "this run only") if key else credentials.Key()
         self._has_key = bool(key)
@@ -67,9 +65,7 @@ class Connection:
         names = [model.name for model in await (await self.transport()).models()]
         if len(names) != 1:
             offered = ", ".join(names[:12]) or "none"
-            raise ToolchatError(
-                f"Choose a model with --model, or /model in the chat. The server has: {offered}."
-            )
+            raise ToolchatError(f"Choose a model with --model, or /model in the chat. The server has: {offered}.")
         self.server = replace(self.server, profile=for_model(self.server.profile, names[0]))
 
     async def find_key(self) -> None:

@@ -39,8 +39,8 @@ class Slot:
     def read(self, seconds: float = READ_SECONDS) -> str:
         return self._ask(lambda keyring: keyring.get_password(_SERVICE, self.account), seconds) or ""
 
-    def write(self, value: str) -> None:
-        self._ask(lambda keyring: keyring.set_password(_SERVICE, self.account, value), WRITE_SECONDS)
+    def write(self, value: str, seconds: float = WRITE_SECONDS) -> None:
+        self._ask(lambda keyring: keyring.set_password(_SERVICE, self.account, value), seconds)
         if self.read() != value:  # The null backend drops saves silently.
             raise KeyringUnavailable(f"The system keyring did not keep it. Set {self.variable} instead.")
 
@@ -64,19 +64,13 @@ class Slot:
         try:
             return answer.result(seconds)
         except Exception as error:
-            cause = (
-                "does not answer"
-                if isinstance(error, TimeoutError)
-                else f"is unavailable ({type(error).__name__})"
-            )
+            cause = "does not answer" if isinstance(error, TimeoutError) else f"is unavailable ({type(error).__name__})"
             raise KeyringUnavailable(f"The system keyring {cause}. Set {self.variable} instead.") from None
 
 
 def key_slot(server: Server, config: Config) -> Slot:
     """The origin is part of the entry's name, so a stored key cannot follow a changed address."""
-    return Slot(
-        f"{server.name}@{origin(server.profile.base_url)}", key_variable(server, config) or LAUNCH_KEY
-    )
+    return Slot(f"{server.name}@{origin(server.profile.base_url)}", key_variable(server, config) or LAUNCH_KEY)
 
 
 def secret_slot(name: str) -> Slot:

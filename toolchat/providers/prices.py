@@ -12,9 +12,7 @@ def _look_up(provider: str, model: str, usage: Usage) -> Any:
         return None
     import genai_prices
 
-    tokens = genai_prices.Usage(
-        input_tokens=usage.input, cache_read_tokens=usage.cached, output_tokens=usage.output
-    )
+    tokens = genai_prices.Usage(input_tokens=usage.input, cache_read_tokens=usage.cached, output_tokens=usage.output)
     try:
         return genai_prices.calc_price(tokens, model_ref=model, provider_id=provider)
     except (LookupError, ValueError):

@@ -30,11 +30,7 @@ class Model:
 def _without_openai_variables(base_url: str) -> Iterator[None]:
     """The client would send the organisation and custom headers of OpenAI to any server."""
     theirs = origin(base_url) == origin(os.environ.get("OPENAI_BASE_URL") or _OPENAI)
-    hidden = (
-        {}
-        if theirs
-        else {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("OPENAI_")}
-    )
+    hidden = {} if theirs else {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("OPENAI_")}
     try:
         yield
     finally:
@@ -76,20 +72,14 @@ class Transport:
         """The models on offer, less those that the server says cannot call tools."""
         with self._explained():
             response = await self._client.get(
-                "/models",
-                cast_to=httpx2.Response,
-                options={"headers": self._headers, "max_retries": 0, "timeout": 15},
+                "/models", cast_to=httpx2.Response, options={"headers": self._headers, "max_retries": 0, "timeout": 15}
             )
         try:
             listed = response.json()["data"] or []
             able = (entry for entry in listed if "tools" in (entry.get("supported_parameters") or ["tools"]))
-            return sorted(
-                (Model(str(entry["id"]), _price(entry)) for entry in able), key=lambda model: model.name
-            )
+            return sorted((Model(str(entry["id"]), _price(entry)) for entry in able), key=lambda model: model.name)
         except (ValueError, LookupError, TypeError, AttributeError):
-            raise ToolchatError(
-                f"{self.base_url}/models is not a list of models. Check the base URL."
-            ) from None
+            raise ToolchatError(f"{self.base_url}/models is not a list of models. Check the base URL.") from None
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -34,12 +34,8 @@ class ChangeLog:
 
     def finish(self, after: dict[int, str]) -> None:
         with self._database.transaction() as connection:
-            connection.executemany(
-                "UPDATE changes SET after = ? WHERE id = ?", [(d, n) for n, d in after.items()]
-            )
-            connection.executemany(
-                "DELETE FROM changes WHERE id = ? AND after = before", [(n,) for n in after]
-            )
+            connection.executemany("UPDATE changes SET after = ? WHERE id = ?", [(d, n) for n, d in after.items()])
+            connection.executemany("DELETE FROM changes WHERE id = ? AND after = before", [(n,) for n in after])
 
     def latest_turn(self) -> tuple[str, list[Change]]:
         """Its session, and its changes from the last to the first."""

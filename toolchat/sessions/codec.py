@@ -8,9 +8,7 @@ from toolchat import events as ev
 
 _CLASSES = [each for each in vars(ev).values() if isinstance(each, type) and issubclass(each, ev.Event)]
 KINDS = {each: re.sub(r"(?<!^)(?=[A-Z])", "_", each.__name__).lower() for each in _CLASSES}
-STORED = {
-    kind: each for each, kind in KINDS.items() if each is not ev.Event and not issubclass(each, ev.Passing)
-}
+STORED = {kind: each for each, kind in KINDS.items() if each is not ev.Event and not issubclass(each, ev.Passing)}
 
 
 def as_object(record: ev.Record) -> dict[str, Any]:

@@ -104,9 +104,7 @@ class Database:
         try:
             yield
         except (sqlite3.OperationalError, OSError) as error:
-            raise StoreError(
-                f"{self.path} cannot be used ({error}). Check its disk's free space and access."
-            ) from None
+            raise StoreError(f"{self.path} cannot be used ({error}). Check its disk's free space and access.") from None
         except sqlite3.IntegrityError:
             raise StoreError("The session is no longer in the store.") from None
         except sqlite3.DatabaseError as error:

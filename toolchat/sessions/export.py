@@ -43,13 +43,7 @@ def call_summary(step: CallStep) -> str:
     parts += [step.ready.effect] if step.ready else []
     parts += [duration(step.seconds)] if step.seconds else []
     if decided := step.decided:
-        verb = (
-            "denied"
-            if not decided.approved
-            else "approved"
-            if decided.edited is None
-            else "edited and approved"
-        )
+        verb = "denied" if not decided.approved else "approved" if decided.edited is None else "edited and approved"
         parts.append(f"{verb} by {decided.by}")
     return " · ".join(parts)
 
@@ -67,10 +61,7 @@ def _text(info: SessionInfo, trace: Trace) -> str:
             lines += ["", f"request {step.number}: {request_summary(step)}"]
             lines += [_indented(step.reply.text)] if step.reply and step.reply.text else []
         else:
-            lines += [
-                f"  call {step.call.number}: {step.tool} {step.arguments}",
-                _indented(call_summary(step)),
-            ]
+            lines += [f"  call {step.call.number}: {step.tool} {step.arguments}", _indented(call_summary(step))]
             lines += [_indented(f"→ {step.ended.result}")] if step.ended else []
     return "\n".join(lines)
 
@@ -98,11 +89,7 @@ def _markdown(info: SessionInfo, trace: Trace) -> str:
             blocks += ["## Model", f"*{_inline(request_summary(step))}*"]
             blocks += [_quoted(step.reply.text)] if step.reply and step.reply.text else []
         else:
-            blocks += [
-                f"### {_inline(step.tool)}",
-                _inline(call_summary(step)),
-                _fenced(step.arguments, "json"),
-            ]
+            blocks += [f"### {_inline(step.tool)}", _inline(call_summary(step)), _fenced(step.arguments, "json")]
             blocks += [_fenced(step.ended.result)] if step.ended else []
     return "\n\n".join(blocks)
 
@@ -132,19 +119,13 @@ def import_session(store: Store, path: Path, workspace: Path) -> SessionInfo:
         if document["format"] != FORMAT:
             raise ValueError(f"its format is not {FORMAT!r}")
         if document["version"] > VERSION:
-            raise ToolchatError(
-                f"{path} has version {document['version']}, from a newer toolchat. Upgrade this one."
-            )
+            raise ToolchatError(f"{path} has version {document['version']}, from a newer toolchat. Upgrade this one.")
         records = [ev.Record(float(e["at"]), codec.decode(e["type"], to_json(e))) for e in document["events"]]
         info = SessionInfo.new(workspace, title=whole_characters(str(document["session"]["title"])))
         if (trace := Trace(records)).requests:
             json.loads(trace.body(trace.requests[-1]))  # Each body builds on the one before.
     except (ValueError, LookupError, TypeError, RecursionError) as error:
-        cause = (
-            f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error).partition("\n")[0]
-        )
-        raise ToolchatError(
-            f"{path} is not a session exported by `toolchat sessions export`: {cause}."
-        ) from None
+        cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error).partition("\n")[0]
+        raise ToolchatError(f"{path} is not a session exported by `toolchat sessions export`: {cause}.") from None
     store.append(info, records)
     return info

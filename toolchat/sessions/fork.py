@@ -9,13 +9,9 @@ from toolchat.sessions.store import SessionInfo, Store
 
 def fork(store: Store, source: SessionInfo, records: list[ev.Record]) -> SessionInfo:
     # The turn is left on purpose, so it is not marked as interrupted.
-    closing = [
-        ev.TurnEnded("done") if isinstance(e, ev.TurnEnded) else e for e in closing_events(records, list)
-    ]
+    closing = [ev.TurnEnded("done") if isinstance(e, ev.TurnEnded) else e for e in closing_events(records, list)]
     closing.append(ev.Notice(f"Forked from session {source.id}."))
-    info = SessionInfo.new(
-        source.workspace, parent=source.id, title=f"{source.title.removesuffix(' (fork)')} (fork)"
-    )
+    info = SessionInfo.new(source.workspace, parent=source.id, title=f"{source.title.removesuffix(' (fork)')} (fork)")
     store.append(info, [*records, *(ev.Record(info.created, event) for event in closing)])
     return info
 

@@ -34,9 +34,7 @@ def closing_events(records: list[ev.Record], last_stream: Callable[[], Iterable[
         started.update((call.number, False) for call in reply.calls)
     for number, ran in started.items():
         closing.append(
-            ev.CallEnded(number, "unknown", UNKNOWN)
-            if ran
-            else ev.CallEnded(number, "cancelled", NOT_STARTED)
+            ev.CallEnded(number, "unknown", UNKNOWN) if ran else ev.CallEnded(number, "cancelled", NOT_STARTED)
         )
     if in_turn:
         closing.append(ev.TurnEnded("cancelled", "This turn was interrupted."))

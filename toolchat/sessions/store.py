@@ -164,9 +164,7 @@ class Store:
             (session, record.at, kind, zlib.compress(data.encode(), 1) if kind == _STREAM else data),
         )
         if text := self.mask(_searchable(record.event)):
-            connection.execute(
-                "INSERT INTO words (rowid, text) VALUES (?, ?)", (row.lastrowid, _folded(text))
-            )
+            connection.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (row.lastrowid, _folded(text)))
 
         def update(change: str, *values: object) -> None:
             connection.execute(f"UPDATE sessions SET {change} WHERE id = ?", (*values, session))

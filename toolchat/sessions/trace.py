@@ -154,19 +154,13 @@ class Trace:
                 olds, news = [to_json(each) for each in before], [to_json(each) for each in after]
                 same = sum(1 for _ in takewhile(bool, map(eq, olds, news)))
                 staying = set(olds[same:]) & set(news[same:])
-                lines += [
-                    f"- {key}[{n}] {text}" for n, text in enumerate(olds) if n >= same and text not in staying
-                ]
-                lines += [
-                    f"+ {key}[{n}] {text}" for n, text in enumerate(news) if n >= same and text not in staying
-                ]
+                lines += [f"- {key}[{n}] {text}" for n, text in enumerate(olds) if n >= same and text not in staying]
+                lines += [f"+ {key}[{n}] {text}" for n, text in enumerate(news) if n >= same and text not in staying]
                 if same < len(olds) or key == "tools":
                     broken.append(f"{key}[{same}]")
             else:
                 lines += [
-                    f"{sign} {key} {to_json(side[key])}"
-                    for sign, side in (("-", old), ("+", new))
-                    if key in side
+                    f"{sign} {key} {to_json(side[key])}" for sign, side in (("-", old), ("+", new)) if key in side
                 ]
                 if key in ("model", "instructions", "tools", "messages", "input"):
                     broken.append(key)

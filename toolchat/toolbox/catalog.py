@@ -47,9 +47,7 @@ class Catalog:
         found = self._discover(folders, servers)
         versions: dict[str, object] = {name: folder.version(path) for name, (path, folder) in found.items()}
         versions |= servers
-        changed = [
-            name for name in {**self._versions, **versions} if self._versions.get(name) != versions.get(name)
-        ]
+        changed = [name for name in {**self._versions, **versions} if self._versions.get(name) != versions.get(name)]
         self._versions = versions
         for name in changed:
             await self._drop(name)
@@ -59,9 +57,7 @@ class Catalog:
                 await self._add_server(name, servers[name])
         return changed
 
-    def _discover(
-        self, folders: list[Folder], servers: dict[str, McpServer]
-    ) -> dict[str, tuple[Path, Folder]]:
+    def _discover(self, folders: list[Folder], servers: dict[str, McpServer]) -> dict[str, tuple[Path, Folder]]:
         found: dict[str, tuple[Path, Folder]] = {}
         clashes = []
         for folder in folders:

@@ -25,27 +25,9 @@ _SAME_VERBS = [
     ("run", "execute", "exec"),
 ]
 _OPPOSITES = [
-    *(
-        ("on", "off"),
-        ("enable", "disable"),
-        ("enabled", "disabled"),
-        ("include", "exclude"),
-        ("show", "hide"),
-    ),
-    *(
-        ("asc", "desc"),
-        ("ascending", "descending"),
-        ("verbose", "quiet"),
-        ("open", "closed"),
-        ("allow", "deny"),
-    ),
-    *(
-        ("public", "private"),
-        ("active", "inactive"),
-        ("upper", "lower"),
-        ("start", "stop"),
-        ("with", "without"),
-    ),
+    *(("on", "off"), ("enable", "disable"), ("enabled", "disabled"), ("include", "exclude"), ("show", "hide")),
+    *(("asc", "desc"), ("ascending", "descending"), ("verbose", "quiet"), ("open", "closed"), ("allow", "deny")),
+    *(("public", "private"), ("active", "inactive"), ("upper", "lower"), ("start", "stop"), ("with", "without")),
 ]
 _VERB = {verb: group[0] for group in _SAME_VERBS for verb in group}
 _POLE = {second: first for first, second in _OPPOSITES}
@@ -73,14 +55,12 @@ def lint(namespaces: list[Namespace], most_up_front: int) -> list[Finding]:
             faults = list(_tool_faults(spec))
             meaning = tuple(sorted(_VERB.get(word, word) for word in _words(spec.member)))
             if (twin := seen.setdefault(meaning, spec.name)) != spec.name:
-                faults.append(
-                    ("look-alike", f"its name reads like {twin}", "merge the two, or name the difference")
-                )
+                faults.append(("look-alike", f"its name reads like {twin}", "merge the two, or name the difference"))
             findings += [Finding(f"{spec.file}:{spec.line}", spec.name, *fault) for fault in faults]
     up_front = {space.name: sum(not spec.defer for spec in space.tools) for space in namespaces}
     if sum(up_front.values()) > most_up_front:
         largest = max(namespaces, key=lambda space: up_front[space.name])
-        problem = f"{sum(up_front.values())} tools ask to be sent up front, and a turn starts with {most_up_front} at most"
+        problem = f"{sum(up_front.values())} tools are not deferred, and a turn starts with {most_up_front} at most"
         fix = "mark the rarely needed ones defer=True, or whole namespaces are deferred for you"
         findings.append(Finding(f"{largest.source}:1", largest.name, "too-many", problem, fix))
     return findings
@@ -101,11 +81,7 @@ def _namespace_faults(space: Namespace) -> Iterator[Fault]:
 
 def _tool_faults(spec: ToolSpec) -> Iterator[Fault]:
     if set(_words(spec.description)) <= set(_words(spec.name)):
-        yield (
-            "purpose",
-            "it does not say what it is for",
-            "start the docstring with what it does and when to use it",
-        )
+        yield ("purpose", "it does not say what it is for", "start the docstring with what it does and when to use it")
     if not spec.returns and not re.search(r"\breturns?\b", spec.description, re.IGNORECASE):
         yield "returns", "nothing says what comes back", "add a Returns: section that covers errors too"
     if len(spec.name) + 1 > LONGEST_NAME:
@@ -131,15 +107,11 @@ def _parameter_faults(spec: ToolSpec, shape: dict[str, Any], prefix: str) -> Ite
             where = "with Field(description=...)" if prefix else "under Args: in the docstring"
             yield "parameter", f"{name} is not described", f"describe it {where}"
         elif not spec.grammar and any(map(_is_free_string, branches)) and not _has_example(schema):
-            yield "example", f"{name} is a free string with no example", 'add one to its description: e.g. "..."'
+            yield ("example", f"{name} is a free string with no example", 'add one to its description: e.g. "..."')
         if any(branch.get("type") == "boolean" for branch in branches):
             meaning = tuple(_POLE.get(word, word) for word in _words(short_name) if word not in ("no", "not"))
             if (other := flags.setdefault(meaning, name)) != name:
-                yield (
-                    "booleans",
-                    f"{other} and {name} can contradict each other",
-                    "use one Literal or Enum parameter",
-                )
+                yield ("booleans", f"{other} and {name} can contradict each other", "use one Literal or Enum parameter")
         for branch in branches:
             for inner in (branch, *alternatives(branch.get("items", {}), {})):
                 yield from _parameter_faults(spec, inner, f"{name}.")

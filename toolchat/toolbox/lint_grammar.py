@@ -24,17 +24,9 @@ def grammar_faults(syntax: str, definition: str) -> Iterator[tuple[str, str, str
 def _regex_faults(pattern: str) -> Iterator[tuple[str, str, str]]:
     operators = _LITERAL_PARTS.sub("x", pattern)
     if re.search(r"\(\?<?[=!]", operators):
-        yield (
-            "lookaround",
-            "OpenAI refuses lookarounds",
-            "spell out what may come, or check it in the function",
-        )
+        yield ("lookaround", "OpenAI refuses lookarounds", "spell out what may come, or check it in the function")
     if re.search(r"[*+?}]\?", operators):
-        yield (
-            "lazy",
-            "OpenAI refuses lazy quantifiers",
-            "use a class that excludes the terminator, such as [^b]*b",
-        )
+        yield ("lazy", "OpenAI refuses lazy quantifiers", "use a class that excludes the terminator, such as [^b]*b")
     if "\n" in pattern:
         yield "multi-line", "a regex spans lines", r"write it on one line, with \n for a line break"
 
@@ -63,17 +55,9 @@ def _lark_faults(grammar: str) -> Iterator[tuple[str, str, str]]:
 
     for ignored in re.findall(r"^\s*%ignore(.*)", skeleton, re.MULTILINE):
         if is_unbounded(bodies.get(ignored.strip(), ignored)):
-            yield (
-                "ignore",
-                "%ignore is open-ended, so the model may pad forever",
-                "put bounded spaces in the rules",
-            )
+            yield ("ignore", "%ignore is open-ended, so the model may pad forever", "put bounded spaces in the rules")
     free = {"FREE", *(name for name, body in bodies.items() if body.strip() == "FREE")}
     for name, body in bodies.items():
         sequences = (re.findall(r"\w+", branch) for branch in body.split("|"))
         if name.islower() and any(free.intersection(symbols[:-1]) for symbols in sequences):
-            yield (
-                "split-text",
-                f"{name} splits free text over terminals",
-                "match the whole span with one terminal",
-            )
+            yield ("split-text", f"{name} splits free text over terminals", "match the whole span with one terminal")

@@ -87,15 +87,10 @@ class McpRunner:
     async def _new_client(self, stack: AsyncExitStack, log: IO[bytes]) -> mcp.Client:
         config = self._config
         if config.url:
-            http = httpx2.AsyncClient(
-                headers=self._expanded(config.headers), timeout=httpx2.Timeout(30, read=None)
-            )
+            http = httpx2.AsyncClient(headers=self._expanded(config.headers), timeout=httpx2.Timeout(30, read=None))
             await stack.enter_async_context(http)
             transport = streamable_http_client(
-                config.url,
-                http_client=http,
-                keep_open_on_network_error=True,
-                max_sse_event_size=2 * MEDIA_BYTES,
+                config.url, http_client=http, keep_open_on_network_error=True, max_sse_event_size=2 * MEDIA_BYTES
             )
         else:
             parameters = mcp.StdioServerParameters(
@@ -105,9 +100,7 @@ class McpRunner:
                 cwd=config.cwd or self._launch.workspace,
             )
             transport = stdio_client(parameters, errlog=cast(TextIO, log))
-        return mcp.Client(
-            transport, mode="auto", message_handler=self._on_message, validate_tool_results=False
-        )
+        return mcp.Client(transport, mode="auto", message_handler=self._on_message, validate_tool_results=False)
 
     def _expanded(self, values: dict[str, str]) -> dict[str, str]:
         expanded = {name: os.path.expandvars(value) for name, value in values.items()}
@@ -141,9 +134,7 @@ class McpRunner:
                 name += "_"
             self._own_names[name] = tool.name
             # The server's own hints about effects are claims, and decide nothing.
-            effects = [
-                effect for pattern, effect in self._config.effects.items() if fnmatchcase(tool.name, pattern)
-            ]
+            effects = [effect for pattern, effect in self._config.effects.items() if fnmatchcase(tool.name, pattern)]
             specs.append(
                 ToolSpec(
                     name=name,
@@ -183,18 +174,14 @@ class McpRunner:
 
         await self.load(self._namespace)
         if self._client is None or call.spec.name not in self._own_names:
-            raise CallError(
-                f"the MCP server is unavailable: {self._namespace.error or 'it dropped this tool'}"
-            )
+            raise CallError(f"the MCP server is unavailable: {self._namespace.error or 'it dropped this tool'}")
         try:
             async with asyncio.timeout(call.spec.timeout):
                 reply = await self._client.call_tool(
                     self._own_names[call.spec.name], call.arguments, progress_callback=report
                 )
         except TimeoutError:
-            raise CallError(
-                f"timed out after {call.spec.timeout:g} s; the server may still carry it out"
-            ) from None
+            raise CallError(f"timed out after {call.spec.timeout:g} s; the server may still carry it out") from None
         except Exception as error:
             if type(error).__name__ == "ConnectionClosedError" or not isinstance(error, mcp.MCPError):
                 await self.close()
@@ -227,8 +214,4 @@ def _result(reply: Any) -> Result:
 def _cause(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
-    return (
-        "it did not answer in time"
-        if isinstance(error, TimeoutError)
-        else one_line(str(error) or repr(error), 200)
-    )
+    return "it did not answer in time" if isinstance(error, TimeoutError) else one_line(str(error) or repr(error), 200)

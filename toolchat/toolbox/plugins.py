@@ -95,9 +95,7 @@ class PluginHost:
 
     async def prepare(self, spec: ToolSpec, arguments: dict[str, Any]) -> Prepared:
         process = await self._process_with(spec)
-        value, _ = await process.request(
-            {"op": "prepare", "tool": spec.name, "arguments": arguments}, CHECK_SECONDS
-        )
+        value, _ = await process.request({"op": "prepare", "tool": spec.name, "arguments": arguments}, CHECK_SECONDS)
         return Prepared(spec, arguments, value["canonical"], Subjects(**value["subjects"]))
 
     async def preview(self, call: Prepared, around: Surroundings) -> Preview | None:

@@ -71,9 +71,7 @@ class HostProcess(asyncio.SubprocessProtocol):
         except (TimeoutError, asyncio.CancelledError) as error:
             self.usable = False  # Only a kill stops the work. It waits until the calls beside it are done.
             if isinstance(error, TimeoutError):
-                raise CallError(
-                    f"timed out after {seconds:g} s, and was stopped", _debug(waiting, "")
-                ) from None
+                raise CallError(f"timed out after {seconds:g} s, and was stopped", _debug(waiting, "")) from None
             raise
         finally:
             del self._waiting[number]
@@ -133,9 +131,7 @@ class HostProcess(asyncio.SubprocessProtocol):
         assert self._transport
         self.usable = False
         kill_tree(self._transport.get_pid())  # Children that a crash left in its group.
-        asyncio.get_running_loop().call_later(
-            0.02, self._give_up
-        )  # Its last words may still be in the pipes.
+        asyncio.get_running_loop().call_later(0.02, self._give_up)  # Its last words may still be in the pipes.
 
     def _give_up(self) -> None:
         assert self._transport

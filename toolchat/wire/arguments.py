@@ -113,9 +113,7 @@ def _read_marker(text: str, schema: dict[str, Any]) -> tuple[dict[str, Any], str
         values, keywords = _python_arguments(text)
     except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         if re.match(r"""[{\["']|\w+\s*=""", text):
-            raise ArgumentsError(
-                f"the arguments are not a whole JSON object: {one_line(text, 200)}"
-            ) from None
+            raise ArgumentsError(f"the arguments are not a whole JSON object: {one_line(text, 200)}") from None
         values, keywords = [text], {}
     if not values:
         return keywords, "read as keyword arguments"

@@ -5,15 +5,7 @@ from typing import Any
 from toolchat.history import Message, Round
 from toolchat.specs import ToolSpec, flat_name
 from toolchat.wire import markers
-from toolchat.wire.request import (
-    PastCall,
-    Request,
-    data_url,
-    function_fields,
-    past_calls,
-    result_text,
-    sendable,
-)
+from toolchat.wire.request import PastCall, Request, data_url, function_fields, past_calls, result_text, sendable
 
 Json = dict[str, Any]
 
@@ -42,10 +34,7 @@ def chat_tool(request: Request, spec: ToolSpec) -> Json:
         fields = function_fields(spec, strict=request.profile.strict)
         return {"type": "function", "function": {"name": name, **fields}}
     text_format = {"type": "grammar", "grammar": spec.grammar} if spec.grammar else {"type": "text"}
-    return {
-        "type": "custom",
-        "custom": {"name": name, "description": spec.full_description, "format": text_format},
-    }
+    return {"type": "custom", "custom": {"name": name, "description": spec.full_description, "format": text_format}}
 
 
 def _common(request: Request) -> Json:

@@ -174,23 +174,17 @@ class Decoder:
 
     def _name_call(self, draft: Draft, name: str) -> None:
         draft.name = whole_characters(name)[:500]
-        self._events.append(
-            ev.CallStarted(draft.number, draft.index, dotted_name(draft.name, draft.namespace))
-        )
+        self._events.append(ev.CallStarted(draft.number, draft.index, dotted_name(draft.name, draft.namespace)))
 
     def _add_arguments(self, draft: Draft, arguments: object) -> None:
         if arguments is None or arguments == "":
             return
-        text = self._whole(
-            f"call {draft.number}", arguments if isinstance(arguments, str) else to_json(arguments)
-        )
+        text = self._whole(f"call {draft.number}", arguments if isinstance(arguments, str) else to_json(arguments))
         draft.fragments.append(text)
         self._events.append(ev.ArgumentsDelta(draft.number, text))
 
     def _calls(self) -> list[ev.Call]:
-        drafts = [
-            draft for draft in self.drafts if draft.style != "marker"
-        ] or self.drafts  # Native calls win.
+        drafts = [draft for draft in self.drafts if draft.style != "marker"] or self.drafts  # Native calls win.
         calls, taken = [], set()
         for draft in drafts:
             if not draft.id or draft.id in taken:
@@ -225,9 +219,7 @@ def error_text(error: object) -> str:
     if isinstance(error, list) and error:
         return error_text(error[0])
     if isinstance(error, dict):
-        if "loc" not in error and (
-            inner := error.get("error") or error.get("message") or error.get("detail")
-        ):
+        if "loc" not in error and (inner := error.get("error") or error.get("message") or error.get("detail")):
             metadata = error.get("metadata")
             upstream = metadata.get("raw") if isinstance(metadata, dict) else None
             return error_text(inner) + (f" ({error_text(upstream)})" if upstream else "")

@@ -19,7 +19,5 @@ def too_deep(value: object) -> bool:
         containers = [each for each in level if isinstance(each, dict | list)]
         if not containers:
             return False
-        level = [
-            inner for each in containers for inner in (each.values() if isinstance(each, dict) else each)
-        ]
+        level = [inner for each in containers for inner in (each.values() if isinstance(each, dict) else each)]
     return True

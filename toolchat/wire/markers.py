@@ -34,9 +34,7 @@ def describe(spec: ToolSpec) -> str:
     for name, schema in properties.items():
         shape = {key: value for key, value in schema.items() if key != "description"}
         kind = shape["type"] if list(shape) == ["type"] else to_json(shape)
-        lines.append(
-            f"- {name} ({kind}{'' if name in required else ', optional'}): {schema.get('description', '')}"
-        )
+        lines.append(f"- {name} ({kind}{'' if name in required else ', optional'}): {schema.get('description', '')}")
     if definitions := spec.parameters.get("$defs"):
         lines.append(f"$defs: {to_json(definitions)}")
     example = {name: _example(properties.get(name, {})) for name in required}

@@ -73,9 +73,7 @@ def function_fields(spec: ToolSpec, *, strict: bool) -> dict[str, Any]:
     """Description, parameters and, if the tool can have it, strict. A grammar goes into the description."""
     description = spec.full_description
     if spec.grammar:
-        description += (
-            f"\nThe input must match this {spec.grammar['syntax']} grammar:\n{spec.grammar['definition']}"
-        )
+        description += f"\nThe input must match this {spec.grammar['syntax']} grammar:\n{spec.grammar['definition']}"
     fields = {"description": description, "parameters": spec.parameters}
     if strict:
         try:

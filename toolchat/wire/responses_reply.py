@@ -119,9 +119,7 @@ class ResponsesDecoder(Decoder):
         if usage := response.get("usage"):
             self._usage = read_usage(usage, "input_tokens", "output_tokens")
         if "failed" in (status, response.get("status")):
-            raise StreamError(
-                f"The server reported an error: {error_text(response.get('error') or 'failed')}"
-            )
+            raise StreamError(f"The server reported an error: {error_text(response.get('error') or 'failed')}")
         self._read_output(response.get("output") or [])
         self.finished, self._ending = True, "complete"
         if "incomplete" in (status, response.get("status")):

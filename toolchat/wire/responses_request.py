@@ -5,15 +5,7 @@ from typing import Any
 
 from toolchat.history import Message, Round
 from toolchat.specs import ToolSpec, flat_name
-from toolchat.wire.request import (
-    PastCall,
-    Request,
-    data_url,
-    function_fields,
-    past_calls,
-    result_text,
-    sendable,
-)
+from toolchat.wire.request import PastCall, Request, data_url, function_fields, past_calls, result_text, sendable
 from toolchat.wire.responses_reply import ARGUMENT_KEYS
 
 Json = dict[str, Any]
@@ -74,13 +66,9 @@ def _tools(request: Request) -> list[Json]:
             continue
         name = spec.namespace
         if name not in members:
-            description = (request.namespaces.get(name) or f"The {name} tools.")[
-                :_LONGEST_NAMESPACE_DESCRIPTION
-            ]
+            description = (request.namespaces.get(name) or f"The {name} tools.")[:_LONGEST_NAMESPACE_DESCRIPTION]
             members[name] = []
-            tools.append(
-                {"type": "namespace", "name": name, "description": description, "tools": members[name]}
-            )
+            tools.append({"type": "namespace", "name": name, "description": description, "tools": members[name]})
         members[name].append(responses_tool(request, spec))
     return tools + ([{"type": "tool_search"}] if request.deferred else [])
 
@@ -118,16 +106,10 @@ def _replayed(request: Request, entry: Round, calls: list[PastCall]) -> list[Jso
         if item.get("type") in ARGUMENT_KEYS:
             past = next(remaining)
             text = past.arguments if item["type"] == "function_call" else past.call.arguments
-            item = item | {
-                "call_id": past.id,
-                "name": flat_name(past.call.name),
-                ARGUMENT_KEYS[item["type"]]: text,
-            }
+            item = item | {"call_id": past.id, "name": flat_name(past.call.name), ARGUMENT_KEYS[item["type"]]: text}
         elif item.get("type") == "reasoning" and not item.get("encrypted_content"):
             carries_text = item.get("content") or item.get("summary")
-            if (
-                request.profile.reasoning or not carries_text
-            ):  # OpenAI would look its id up, and find nothing.
+            if request.profile.reasoning or not carries_text:  # OpenAI would look its id up, and find nothing.
                 continue
         items.append(item)
     while items and items[-1].get("type") == "reasoning":  # Refused without the item that it led to.
@@ -145,9 +127,7 @@ def _rebuilt(request: Request, entry: Round, calls: list[PastCall]) -> list[Json
             namespace, _, member = past.name.rpartition(".")
             names = {"namespace": namespace, "name": flat_name(member)}
         if past.custom:
-            items.append(
-                {"type": "custom_tool_call", "call_id": past.id, **names, "input": past.call.arguments}
-            )
+            items.append({"type": "custom_tool_call", "call_id": past.id, **names, "input": past.call.arguments})
         else:
             items.append({"type": "function_call", "call_id": past.id, **names, "arguments": past.arguments})
     return items

@@ -7,16 +7,7 @@ from toolchat.wire.arguments import ArgumentsError, parse_json
 
 Schema = dict[str, Any]
 _NAMED_CHILDREN = ("properties", "patternProperties", "$defs", "definitions")
-_CHILDREN = (
-    "items",
-    "prefixItems",
-    "additionalProperties",
-    "anyOf",
-    "oneOf",
-    "allOf",
-    "not",
-    "propertyNames",
-)
+_CHILDREN = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf", "not", "propertyNames")
 _MOST_INLINED = 2000  # References that share references can double at each level.
 
 
@@ -120,7 +111,5 @@ def conform(value: Any, schema: Any, root: Schema) -> Any:
 
 
 def _fit(value: dict[str, Any], properties: Schema) -> tuple[int, int]:
-    tags = sum(
-        isinstance(p, dict) and p.get("const", ...) == value.get(name) for name, p in properties.items()
-    )
+    tags = sum(isinstance(p, dict) and p.get("const", ...) == value.get(name) for name, p in properties.items())
     return tags, len(value.keys() & properties.keys())

@@ -57,9 +57,7 @@ class EventParser:
     def close(self) -> Iterator[Any]:
         yield from self._dispatch()
         if self._plain:
-            yield _parse(
-                "\n".join(self._plain), "an API reply. Check the base URL, which usually ends in /v1"
-            )
+            yield _parse("\n".join(self._plain), "an API reply. Check the base URL, which usually ends in /v1")
 
     def _dispatch(self) -> Iterator[Any]:
         lines, self._data = [line for line in self._data if line.strip()], []

@@ -50,25 +50,14 @@ class _Converter:
 
     def convert(self, schema: Any, where: str, level: int) -> Schema:
         label = where or "the arguments"
-        if not isinstance(schema, dict) or not schema.keys() & {
-            "type",
-            "$ref",
-            "anyOf",
-            "oneOf",
-            "enum",
-            "const",
-        }:
+        if not isinstance(schema, dict) or not schema.keys() & {"type", "$ref", "anyOf", "oneOf", "enum", "const"}:
             raise NotStrict(f"{label} has no type")
         if refused := next((key for key in _REFUSED if key in schema), None):
             raise NotStrict(f"{label} uses {refused}")
         strict = {key: schema[key] for key in _KEPT if key in schema}
         if schema.get("format") in _FORMATS:
             strict["format"] = schema["format"]
-        notes = [
-            f"{k}: {to_json(schema[k])}"
-            for k in _SAID_IN_WORDS
-            if schema.get(k) is not None and k not in strict
-        ]
+        notes = [f"{k}: {to_json(schema[k])}" for k in _SAID_IN_WORDS if schema.get(k) is not None and k not in strict]
         if notes:
             strict["description"] = f"{strict.get('description', '')} ({'; '.join(notes)})".strip()
         if "$ref" in schema:
@@ -101,9 +90,7 @@ class _Converter:
             self._count("properties", 1)
             self._count("characters of names and values", len(name))
             strict = self.convert(child, f"{where}.{name}" if where else name, level)
-            if name not in schema.get("required", ()) and not allows(
-                list(alternatives(child, self._root)), "null"
-            ):
+            if name not in schema.get("required", ()) and not allows(list(alternatives(child, self._root)), "null"):
                 described = {"description": strict.pop("description")} if "description" in strict else {}
                 branches = strict["anyOf"] if list(strict) == ["anyOf"] else [strict]
                 strict = described | {"anyOf": [*branches, {"type": "null"}]}

@@ -45,9 +45,7 @@ class TagScanner:
             self._at = tag.end()
             return before, tag
         self._waiting = True
-        partial = not self._closing and _PARTIAL_TAG.search(
-            self._buffer, max(self._at, len(self._buffer) - 16)
-        )
+        partial = not self._closing and _PARTIAL_TAG.search(self._buffer, max(self._at, len(self._buffer) - 16))
         return self._take(partial.start() if partial else len(self._buffer)), None
 
     def _in_text(self) -> Iterator[Piece]:

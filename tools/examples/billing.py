@@ -17,9 +17,7 @@ def invoice(order: int, context: Context) -> dict[str, Any]:
     Returns:
         Its item, amount in cents and status; or an error if there is no such order.
     """
-    return rows(context, "SELECT * FROM orders WHERE id = ?", order, otherwise=f"there is no order {order}")[
-        0
-    ]
+    return rows(context, "SELECT * FROM orders WHERE id = ?", order, otherwise=f"there is no order {order}")[0]
 
 
 def _preview_refund(order: int, context: Context) -> str:

@@ -17,9 +17,7 @@ def track(order: int, context: Context) -> list[dict[str, Any]]:
     Returns:
         Each parcel's number, address and status; or an error if there is none.
     """
-    return rows(
-        context, 'SELECT * FROM parcels WHERE "order" = ?', order, otherwise=f"order {order} has no parcel"
-    )
+    return rows(context, 'SELECT * FROM parcels WHERE "order" = ?', order, otherwise=f"order {order} has no parcel")
 
 
 @tool(defer=True)

@@ -17,8 +17,6 @@ MODELS = {
         "Qwen/Qwen3-4B-GGUF", "Qwen3-4B-Q4_K_M.gguf", "recommended, trained for tools; 2.5 GB download"
     ),
     DEMO_LOCAL_MODEL: LocalModel(
-        "HuggingFaceTB/SmolLM2-360M-Instruct",
-        "model.safetensors",
-        "a weak demo for two cores; 724 MB download",
+        "HuggingFaceTB/SmolLM2-360M-Instruct", "model.safetensors", "a weak demo for two cores; 724 MB download"
     ),
 }

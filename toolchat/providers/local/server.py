@@ -101,9 +101,7 @@ def main() -> None:
     except ToolchatError as error:
         report(error=str(error))
     except (OSError, RuntimeError) as error:
-        report(
-            error=f"{order['model']} could not be loaded ({error}). Check the file and the free memory and disk."
-        )
+        report(error=f"{order['model']} could not be loaded ({error}). Check the file and the free memory and disk.")
     while True:
         time.sleep(3600)
 

@@ -8,9 +8,7 @@ class GrammarCheck:
     def __init__(self, grammar: Grammar) -> None:
         from llguidance import LLMatcher
 
-        compile_grammar = (
-            LLMatcher.grammar_from_lark if grammar.syntax == "lark" else LLMatcher.grammar_from_regex
-        )
+        compile_grammar = LLMatcher.grammar_from_lark if grammar.syntax == "lark" else LLMatcher.grammar_from_regex
         self._compiled = compile_grammar(grammar.definition)
         if problem := LLMatcher.validate_grammar(self._compiled):
             raise ValueError(f"the grammar does not compile: {one_line(problem, 300)}")
@@ -23,8 +21,6 @@ class GrammarCheck:
         matched = matcher.try_consume_tokens(list(data))  # With this tokenizer a byte is its own token.
         if matched < len(data):
             before, after = (part.decode(errors="ignore") for part in (data[:matched], data[matched:]))
-            raise ToolError(
-                f"the input leaves the tool's grammar at character {len(before) + 1}: {after[:40]!r}"
-            )
+            raise ToolError(f"the input leaves the tool's grammar at character {len(before) + 1}: {after[:40]!r}")
         if not matcher.is_accepting():
             raise ToolError("the input ends before the tool's grammar is complete")

@@ -19,9 +19,7 @@ class _SourceOnlyLoader(SourceFileLoader):
 
 
 class _Finder:
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, path) if name.startswith(PACKAGE_PREFIX) else None
         if spec and spec.origin and isinstance(spec.loader, SourceFileLoader):
             spec.loader = _SourceOnlyLoader(name, spec.origin)

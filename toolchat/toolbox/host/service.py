@@ -30,9 +30,7 @@ class Service:
         self._workspace = workspace
         self._tools: dict[str, Signature] = {}
 
-    def handle(
-        self, request: Message, ask_secret: Callable[[str], str], report: Callable[[str], None]
-    ) -> Any:
+    def handle(self, request: Message, ask_secret: Callable[[str], str], report: Callable[[str], None]) -> Any:
         if request["op"] == "load":
             return self._load(Path(request["path"]))
         if (tool := self._tools.get(request["tool"])) is None:
@@ -73,16 +71,12 @@ class Service:
             specs.append(vars(tool.spec))
         return {"description": inspect.cleandoc(module.__doc__ or ""), "tools": specs}
 
-    def _context(
-        self, request: Message, ask_secret: Callable[[str], str], report: Callable[[str], None]
-    ) -> Context:
+    def _context(self, request: Message, ask_secret: Callable[[str], str], report: Callable[[str], None]) -> Context:
         def find_secret(name: str) -> str:
             full_name = f"{request['tool'].partition('.')[0]}.{name}"
             if value := ask_secret(full_name):
                 return value
-            raise ToolError(
-                f"the secret {full_name} is not set; run `toolchat auth set --secret {full_name}`"
-            )
+            raise ToolError(f"the secret {full_name} is not set; run `toolchat auth set --secret {full_name}`")
 
         around = request["around"]
         return Context(
@@ -148,16 +142,12 @@ def _result(value: Any) -> Message:
             if len(part.data) > MEDIA_BYTES:
                 raise ToolError(f"the tool ran, but its {part.media_type} is over {MEDIA_BYTES // 10**6} MB")
             encoded = base64.b64encode(part.data).decode()
-            media.append(
-                {"media_type": part.media_type, "base64": encoded, "name": getattr(part, "name", "")}
-            )
+            media.append({"media_type": part.media_type, "base64": encoded, "name": getattr(part, "name", "")})
             texts.append(f"[{part.media_type}, {len(part.data):,} bytes]")
         elif isinstance(part, str):
             texts.append(part if part.strip() else "(empty)")
         else:
-            texts.append(
-                "success" if part is None else to_json(part, fallback=str, bytes_mode="base64").decode()
-            )
+            texts.append("success" if part is None else to_json(part, fallback=str, bytes_mode="base64").decode())
     return {"text": head_and_tail("\n".join(texts), STORED_RESULT_CHARS), "media": media}
 
 
@@ -187,9 +177,7 @@ def failure(error: BaseException, plugin_path: str) -> Message:
 
 def _install_advice(module: str) -> str:
     """The package's name is a guess: it may differ from the module's."""
-    own_project = Path("pyproject.toml").exists() and any(
-        Path(base, module).is_dir() for base in (".", "src")
-    )
+    own_project = Path("pyproject.toml").exists() and any(Path(base, module).is_dir() for base in (".", "src"))
     target = f"-e {shlex.quote(str(Path.cwd()))}" if own_project else module
     prefix, python = Path(sys.prefix), shlex.quote(sys.executable)
     if (prefix / "pipx_metadata.json").exists():

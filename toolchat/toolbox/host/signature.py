@@ -48,13 +48,9 @@ class Signature:
             if hint is Context or Context in typing.get_args(hint):
                 self._context_names.append(parameter.name)
                 continue
-            wire_name = self._wire_names[parameter.name] = (
-                CUSTOM_INPUT if self.declared.custom else parameter.name
-            )
+            wire_name = self._wire_names[parameter.name] = CUSTOM_INPUT if self.declared.custom else parameter.name
             # Fields are numbered because a parameter may be called `schema`, `json` or `_id`.
-            field = Field(
-                alias=wire_name, validate_default=_has_subject(hint) and parameter.default is not None
-            )
+            field = Field(alias=wire_name, validate_default=_has_subject(hint) and parameter.default is not None)
             default = ... if parameter.default is parameter.empty else parameter.default
             fields[f"field{len(fields)}"] = (Annotated[hint, field], default)
         if self.declared.custom and len(fields) != 1:
@@ -103,9 +99,7 @@ class Signature:
 
         try:
             model = self._model.model_validate_json(
-                json.dumps(arguments),
-                context={Subject: collect},
-                extra=None if self._allows_extras else "forbid",
+                json.dumps(arguments), context={Subject: collect}, extra=None if self._allows_extras else "forbid"
             )
         except ValidationError as error:
             raise ToolError(self._explain(error)) from None

@@ -1,0 +1,1 @@
+"""The terminal UI. Until the first paint it imports nothing heavier than textual."""
