@@ -1,6 +1,7 @@
 """The four things that a host does: load, prepare, preview and run."""
 
 import base64
+import importlib
 import inspect
 import shlex
 import sys
@@ -158,13 +159,13 @@ def failure(error: BaseException, plugin_path: str) -> Message:
     frames = [
         frame
         for frame in traceback.extract_tb(error.__traceback__)
-        if not frame.filename.startswith(("<frozen", str(Path(__file__).parent)))
+        if not frame.filename.startswith(("<frozen", importlib.__file__, str(Path(__file__).parent)))
     ]
     cause = one_line(f"{type(error).__name__}: {error}", 240).removesuffix(":")
     if isinstance(error, SyntaxError) and plugin_path:
-        cause = f"{error.filename}, line {error.lineno}: {one_line(str(error.msg), 400)}"
+        cause = f"{Path(error.filename or plugin_path).name}, line {error.lineno}: {one_line(str(error.msg), 400)}"
     elif own := [f for f in frames if plugin_path and f.filename.startswith(str(Path(plugin_path).parent))]:
-        cause = f"{own[-1].filename}, line {own[-1].lineno}: {cause}"
+        cause = f"{Path(own[-1].filename).name}, line {own[-1].lineno}: {cause}"
     if isinstance(error, ModuleNotFoundError) and error.name and not error.name.startswith(PACKAGE_PREFIX):
         advice = _install_advice(error.name.partition(".")[0])
         if plugin_path:

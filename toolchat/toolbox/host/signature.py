@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 import docstring_parser
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from toolchat.plugin import DECLARATION, Context, Declaration, Subject, ToolError
@@ -50,8 +51,12 @@ class Signature:
                 continue
             wire_name = self._wire_names[parameter.name] = CUSTOM_INPUT if self.declared.custom else parameter.name
             # Fields are numbered because a parameter may be called `schema`, `json` or `_id`.
-            field = Field(alias=wire_name, validate_default=_has_subject(hint) and parameter.default is not None)
             default = ... if parameter.default is parameter.empty else parameter.default
+            # A default path is resolved and judged like a given one, so it has to look like one.
+            checked = _has_subject(hint) and isinstance(default, str | Path | list | tuple | FieldInfo)
+            if checked and not isinstance(default, FieldInfo):
+                default = to_jsonable_python(default)
+            field = Field(alias=wire_name, validate_default=checked)
             fields[f"field{len(fields)}"] = (Annotated[hint, field], default)
         if self.declared.custom and len(fields) != 1:
             raise TypeError("a custom tool takes exactly one text parameter")

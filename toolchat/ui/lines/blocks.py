@@ -141,7 +141,9 @@ def _highlighted(code: str, language: str) -> Text:
     highlighter = _highlighter(language.lower()) if language not in ("", "text") else None
     text = Text(code)
     if highlighter:
-        text.spans = [span for span in highlighter.highlight(code).spans if span.end <= len(code) + 1]
+        text.spans = [
+            span.right_crop(len(code)) for span in highlighter.highlight(code).spans if span.start < len(code)
+        ]
     return text
 
 

@@ -24,6 +24,7 @@ _THUMB, _TRACK = Segment("▐", Style(color=MUTED)), Segment(" ")
 
 
 class BlockView(Widget, can_focus=True):
+    FOCUS_ON_CLICK = False  # Selecting text should not take the keys away from the composer.
     BINDINGS = [
         Binding("up", "move(-1)", show=False),
         Binding("down", "move(1)", show=False),

@@ -1,6 +1,7 @@
 """The inspector: a session's steps on a timeline, and what can be done from each."""
 
 import difflib
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -39,7 +40,9 @@ class Inspector(Browser[AnyStep]):
 
     def __init__(self, controller: "Controller", info: SessionInfo) -> None:
         super().__init__(controller)
-        self._info, self._page = info, 0
+        self._info = info
+        self._pages: Counter[type] = Counter()
+        """Each kind of step keeps the page that it was turned to."""
         self._read()
 
     def _read(self) -> None:
@@ -68,13 +71,13 @@ class Inspector(Browser[AnyStep]):
 
     def describe(self, item: AnyStep) -> list[Block]:
         named = pages(self._trace, item)
-        shown = list(named)[self._page % len(named)]
+        shown = list(named)[self._pages[type(item)] % len(named)]
         tabs = (Content.styled(name, "bold reverse $primary" if name == shown else "$text-muted") for name in named)
         self.detail.border_title = Content("  ").join(tabs)
         return named[shown]()
 
     def action_turn(self, pages: int) -> None:
-        self._page += pages
+        self._pages[type(self.rows.current)] += pages
         self.on_rows_moved()
 
     def action_failure(self) -> None:
