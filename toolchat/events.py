@@ -92,6 +92,9 @@ class ArgumentsDelta(Passing):
     text: str
 
 
+DELTAS = (TextDelta, ReasoningDelta, ArgumentsDelta)
+
+
 @dataclass(frozen=True)
 class CallProgress(Passing):
     call: int

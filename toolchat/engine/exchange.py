@@ -18,8 +18,22 @@ from toolchat.wire import bodies
 from toolchat.wire.sse import LineBuffer
 
 _SAVE_SECONDS = 0.5
-_SLICE_SECONDS = 0.008
-_DRAIN_SECONDS = 0.02
+_DRAIN_SECONDS = 0.01
+
+
+class _Pace:
+    """When reading should pause: a burst would starve the keys, and a trickle wake the process for every word."""
+
+    def __init__(self) -> None:
+        self._until, self._chunks = time.monotonic() + 0.005, 0
+
+    def pause_after(self, events: list[ev.Event]) -> float:
+        self._chunks += 1
+        if time.monotonic() < self._until:
+            return 0
+        # Never in a call's arguments: the next request waits for their end.
+        trickles = self._chunks < 15 and events and isinstance(events[-1], ev.TextDelta | ev.ReasoningDelta)
+        return 0.035 if trickles else 0.0005
 
 
 class Exchange:
@@ -64,18 +78,19 @@ class Exchange:
         return reply
 
     async def _read(self, data: AsyncIterator[bytes], decoder: wire.Decoder) -> None:
-        buffer, rest_at = LineBuffer(), time.monotonic() + _SLICE_SECONDS
+        buffer, pace = LineBuffer(), _Pace()
         async for chunk in data:
+            events = []
             if lines := buffer.feed(chunk):
                 self._record(lines)
-                self._show(decoder.feed(lines))
+                self._show(events := decoder.feed(lines))
             if decoder.finished:
                 with suppress(Exception):  # Reading to the end only keeps the connection for the next request.
                     await asyncio.wait_for(anext(data), _DRAIN_SECONDS)
                 return
-            if time.monotonic() > rest_at:  # A burst never has to wait for data, so it would starve the keys.
-                await asyncio.sleep(0.001)
-                rest_at = time.monotonic() + _SLICE_SECONDS
+            if pause := pace.pause_after(events):
+                await asyncio.sleep(pause)
+                pace = _Pace()
         if rest := buffer.rest():
             self._record(rest)
             self._show(decoder.feed(rest))

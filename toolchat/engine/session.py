@@ -54,6 +54,9 @@ class Session:
         return session
 
     def emit(self, event: ev.Event) -> None:
+        if isinstance(event, ev.DELTAS):  # Thousands a second, and nothing here depends on them.
+            self.listener(event)
+            return
         at = time.time()
         self._apply(at, event)
         is_chatter = isinstance(event, ev.Notice) and not self._in_turn

@@ -1,8 +1,8 @@
 """Connects the main screen to the engine: one job at a time, the rest queued."""
 
 import asyncio
+import gc
 from collections.abc import Awaitable, Callable, Coroutine
-from importlib import import_module
 from typing import Any, TypeVar
 
 from textual.screen import Screen
@@ -20,6 +20,7 @@ from toolchat.toolbox.catalog import find_tool
 from toolchat.ui.chat_screen import ChatScreen
 from toolchat.ui.commands import COMMANDS, servers, sessions
 from toolchat.ui.completion import completions
+from toolchat.ui.lines.markdown import warm_up_drawing
 from toolchat.ui.screens.approval import Approval
 
 Value = TypeVar("Value")
@@ -69,7 +70,8 @@ class Controller:
 
     async def _warm_up(self) -> None:
         await self.chat.warm_up()
-        await asyncio.to_thread(import_module, "toolchat.ui.lines.prose")
+        await asyncio.to_thread(warm_up_drawing)
+        gc.freeze()
         self.server_changed()
         await self.chat.bench.watch()
 

@@ -14,7 +14,7 @@ from toolchat.ui.lines.view import BlockView
 from toolchat.ui.theme import MUTED
 from toolchat.ui.transcript import Transcript
 
-FRAME_SECONDS = 1 / 17
+FRAME_SECONDS = 1 / 16
 
 
 class Panes(Widget):

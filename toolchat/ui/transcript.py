@@ -67,7 +67,8 @@ class Transcript:
                 block.clicked()
 
     def apply(self, event: ev.Event) -> None:
-        self.ledger.apply(event)
+        if not isinstance(event, ev.DELTAS):
+            self.ledger.apply(event)
         match event:
             case ev.TextDelta():
                 self._answer = self._answer or MarkdownStream(self.conversation)

@@ -1,6 +1,7 @@
 """Server-sent events."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,6 +9,7 @@ from toolchat.text import one_line
 from toolchat.wire.limits import LINE_BYTES, NESTING, STREAM_BYTES, StreamError
 
 DONE = object()
+_ONE_EVENT = re.compile(r"(?:event:[^\r\n]*\n)?data: (\{[^\r\n]*)\n\n")
 
 
 class LineBuffer:
@@ -24,6 +26,8 @@ class LineBuffer:
                 f"The reply is past the limit of {STREAM_BYTES // 10**6} MB, or {LINE_BYTES // 10**6} MB a line."
             )
         end = data.rfind(b"\n") + 1
+        if end == len(data) and not self._held:
+            return data.decode(errors="replace")
         if not end:
             self._held += data
             return ""
@@ -43,6 +47,10 @@ class EventParser:
         self._plain: list[str] | None = []
 
     def feed(self, text: str) -> Iterator[Any]:
+        if not self._data and (simple := _ONE_EVENT.fullmatch(text)):  # Nearly every chunk of a real stream.
+            self._plain = None
+            yield _parse(simple[1])
+            return
         # Not splitlines(), which also breaks at U+2028 inside JSON.
         lines = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
         for line in lines.removesuffix("\n").split("\n") if lines else ():

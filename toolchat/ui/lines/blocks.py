@@ -2,12 +2,12 @@
 
 import io
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import accumulate
-from typing import Any
 
 from rich.cells import chop_cells
 from rich.console import Console, RenderableType
+from rich.segment import Segment
+from rich.style import Style
 from rich.text import Text
 from textual.strip import Strip
 
@@ -17,6 +17,7 @@ from toolchat.ui.theme import MUTED
 PIECE_LINES, PIECE_CHARS = 50, 3000
 CONSOLE = Console(file=io.StringIO(), color_system="truecolor", markup=False, emoji=False, highlight=False)
 EMPTY_ROW = Strip([])
+_GUTTER = Style(color=MUTED)
 
 
 def line(*parts: str | tuple[str, str]) -> Text:
@@ -111,40 +112,30 @@ class Verbatim(Block):
         return len(self._rows) if width == self._width else sum(len(each) + 1 for each in self._breaks(width))
 
     def draw(self, width: int) -> list[Strip]:
-        lines = _highlighted(self._shown(), self._language).split("\n", allow_blank=True)
-        parts = (part for text, breaks in zip(lines, self._breaks(width), strict=False) for part in text.divide(breaks))
-        return [strip_of(Text.assemble((self._gutter, MUTED), part), width + 1) for part in parts]
+        from toolchat.ui.lines.highlight import highlighted
+
+        gutter, rows = [Segment(self._gutter, _GUTTER)] if self._gutter else [], []
+        for segments, breaks in zip(highlighted(self._shown(), self._language), self._breaks(width), strict=True):
+            rows += [Strip([*gutter, *part]) for part in _divided(segments, breaks)]
+        return rows
 
     def copied(self, width: int) -> list[tuple[int, str]]:
         endings = [ending for breaks in self._breaks(width) for ending in [*[""] * len(breaks), "\n"]]
         return [(len(self._gutter), ending) for ending in [*endings[:-1], self._ending]]
 
 
-@lru_cache(maxsize=64)
-def _highlighter(language: str) -> Any:
-    from pygments.lexers import get_lexer_by_name
-    from pygments.util import ClassNotFound
-    from rich.syntax import Syntax
-
-    try:
-        return Syntax("", get_lexer_by_name(language, stripnl=False), theme="ansi_dark")
-    except ClassNotFound:
-        return None
-
-
-_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
-
-
-def _highlighted(code: str, language: str) -> Text:
-    if language == "diff":
-        return Text("\n").join(Text(row, _DIFF_STYLES.get(row[:1], "")) for row in code.split("\n"))
-    highlighter = _highlighter(language.lower()) if language not in ("", "text") else None
-    text = Text(code)
-    if highlighter:
-        text.spans = [
-            span.right_crop(len(code)) for span in highlighter.highlight(code).spans if span.start < len(code)
-        ]
-    return text
+def _divided(segments: list[Segment], breaks: list[int]) -> list[list[Segment]]:
+    """At character offsets: Rich divides at cells, which cannot tell a mark from the letter under it."""
+    parts: list[list[Segment]] = [[]]
+    position = 0
+    for text, style, _ in segments:
+        while len(parts) <= len(breaks) and (room := breaks[len(parts) - 1] - position) < len(text):
+            parts[-1].append(Segment(text[:room], style))
+            parts.append([])
+            text, position = text[room:], position + room
+        parts[-1].append(Segment(text, style))
+        position += len(text)
+    return parts
 
 
 def pieces(text: str) -> Iterator[tuple[str, str]]:

@@ -1,5 +1,7 @@
 """Markdown as blocks."""
 
+from importlib import import_module
+
 from textual.strip import Strip
 
 from toolchat.ui.lines.blocks import GAP, PIECE_CHARS, Block, Verbatim
@@ -45,6 +47,13 @@ def _split(text: str) -> list[Block]:
 
 def markdown(text: str) -> list[Block]:
     return [_Unsplit(text)] if len(text) < PIECE_CHARS else _split(text)
+
+
+def warm_up_drawing() -> None:
+    """Imports and compiles what the first answer would wait for. It shares no state with a frame."""
+    import_module("toolchat.ui.lines.prose")
+    for language in ("python", "bash", "json"):
+        Verbatim("x", language).rows(10)
 
 
 class MarkdownStream:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any, Self
 
 from rich.cells import cell_len
 from rich.segment import Segment
@@ -14,7 +15,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from toolchat.text import counted
-from toolchat.ui.lines.blocks import EMPTY_ROW, Block
+from toolchat.ui.lines.blocks import Block
 from toolchat.ui.theme import MUTED
 
 Place = tuple[int, int]
@@ -44,10 +45,9 @@ class BlockView(Widget, can_focus=True):
         self._shown: list[tuple[Place, Strip]] = []
         self._thumb = range(0)
         self._painting = False
-
-    @property
-    def text_width(self) -> int:
-        return max(4, self.size.width - 1)
+        self._width = 4
+        self._empty_frame: list[Strip] | None = None
+        self._framed: dict[object, tuple[Strip, Strip]] = {}
 
     def show(self, blocks: list[Block]) -> None:
         self.blocks, self._top = blocks, None if self._follows else (0, 0)
@@ -56,11 +56,11 @@ class BlockView(Widget, can_focus=True):
     def _forward(self, start: Place) -> Iterator[Place]:
         for index in range(start[0], len(self.blocks)):
             first = start[1] if index == start[0] else 0
-            yield from ((index, row) for row in range(first, self.blocks[index].height(self.text_width)))
+            yield from ((index, row) for row in range(first, self.blocks[index].height(self._width)))
 
     def _backward(self, before: Place) -> Iterator[Place]:
         for index in range(min(before[0], len(self.blocks) - 1), -1, -1):
-            height = self.blocks[index].height(self.text_width)
+            height = self.blocks[index].height(self._width)
             yield from (
                 (index, row) for row in reversed(range(min(height, before[1]) if index == before[0] else height))
             )
@@ -79,7 +79,8 @@ class BlockView(Widget, can_focus=True):
         """Refresh the rows that differ from the last frame's."""
         if not self.size:
             return
-        shown = [((index, row), self.blocks[index].rows(self.text_width)[row]) for index, row in self._visible()]
+        self._width = max(4, self.size.width - 1)
+        shown = [((index, row), self.blocks[index].rows(self._width)[row]) for index, row in self._visible()]
         before, thumb_before, self._shown = self._shown, self._thumb, shown
         self._thumb = self._place_thumb()
         rows = range(max(len(before), len(shown)))
@@ -87,7 +88,8 @@ class BlockView(Widget, can_focus=True):
             y for y in rows if before[y : y + 1] != shown[y : y + 1] or (y in thumb_before) != (y in self._thumb)
         ]
         if changed:
-            self.refresh(Region(0, changed[0], self.size.width, changed[-1] - changed[0] + 1))
+            # With the borders, so that no row has to be cropped.
+            self.refresh(Region(-self.gutter.left, changed[0], self.outer_size.width, changed[-1] - changed[0] + 1))
 
     def _place_thumb(self) -> range:
         if not self._shown:
@@ -96,45 +98,65 @@ class BlockView(Widget, can_focus=True):
         more_above = next(self._backward(first), None) is not None
         more_below = next(self._forward((last[0], last[1] + 1)), None) is not None
         if self._counts:
-            heights = [block.height(self.text_width) for block in self.blocks]
+            heights = [block.height(self._width) for block in self.blocks]
             above, below = sum(heights[: first[0]]) + first[1], sum(heights[last[0] :]) - last[1] - 1
             hidden = [f"{counted(n, 'line')} {side}" for n, side in ((above, "above"), (below, "below")) if n]
             self.border_subtitle = " · ".join([*hidden, "PgUp PgDn"]) if hidden else ""
         if not (more_above or more_below):
             return range(0)
-        share = (first[0] + first[1] / self.blocks[first[0]].height(self.text_width)) / len(self.blocks)
+        share = (first[0] + first[1] / self.blocks[first[0]].height(self._width)) / len(self.blocks)
         start = int(share * (height - 2)) if more_below else height - 2
         return range(start, start + 2)
 
+    def refresh(self, *regions: Region, **options: Any) -> Self:
+        if not regions:  # Anything but new text: a style, the size, a title or the selection.
+            self._empty_frame, self._framed = None, {}
+        return super().refresh(*regions, **options)
+
     def render_lines(self, crop: Region) -> list[Strip]:
-        self._painting = True
-        try:
-            return super().render_lines(crop)
-        finally:
-            self._painting = False
+        """Textual would style and frame every row again when it scrolls. Here each is framed once."""
+        outer, gutter = self.outer_size, self.gutter
+        if self._empty_frame is None or len(self._empty_frame) != outer.height:
+            self._painting = True
+            self._empty_frame, self._painting = super().render_lines(outer.region), False
+            self._framed = {}
+        rows, framed, selection = list(self._empty_frame), {}, self.text_selection
+        if self.size:
+            edge = rows[gutter.top]
+            left, right = edge.crop(0, gutter.left), edge.crop(outer.width - gutter.right, outer.width)
+            style, filters, background = self.rich_style, self.get_line_filters(), self.background_colors[1]
+        for y, ((index, row), strip) in enumerate(self._shown[: self.size.height]):
+            span = selection.get_span(index * _ROWS_PER_BLOCK + row) if selection else None
+            key = (id(strip), y in self._thumb, span)
+            if key not in self._framed:
+                text = (_selected(strip, *span) if span else strip).adjust_cell_length(self._width)
+                segments = list(Segment.apply_style([*text, _THUMB if y in self._thumb else _TRACK], style))
+                for each in filters:
+                    segments = each.apply(segments, background)
+                # The strip is kept beside its frame, so that its id cannot be used again.
+                self._framed[key] = (Strip([*left, *segments, *right], outer.width), strip)
+            framed[key] = self._framed[key]
+            rows[gutter.top + y] = framed[key][0]
+        self._framed = framed
+        return [row.crop(crop.x, crop.right) for row in rows[crop.y : crop.bottom]]
 
     def render_line(self, y: int) -> Strip:
-        (index, row), strip = self._shown[min(y, len(self._shown) - 1)] if self._shown else ((0, 0), EMPTY_ROW)
-        number = index * _ROWS_PER_BLOCK + row
-        if y >= len(self._shown):
-            strip, number = EMPTY_ROW, number + 1
-        if not self._painting:  # Only the mouse asks outside a paint, and only it needs the costly offsets.
-            return Strip([*strip, _TRACK]).apply_offsets(0, number)
-        if self.text_selection and (span := self.text_selection.get_span(number)):
-            strip = _selected(strip, *span)
-        segments = [*strip.adjust_cell_length(self.size.width - 1), _THUMB if y in self._thumb else _TRACK]
-        return Strip(Segment.apply_style(segments, self.rich_style), self.size.width)
+        """Outside a paint only the mouse asks, and only it needs the costly offsets."""
+        if self._painting or not self._shown:
+            return Strip.blank(self.size.width, self.rich_style)
+        (index, row), strip = self._shown[min(y, len(self._shown) - 1)]
+        past_the_end = y >= len(self._shown)
+        segments = [_TRACK] if past_the_end else [*strip, _TRACK]
+        return Strip(segments).apply_offsets(0, index * _ROWS_PER_BLOCK + row + past_the_end)
 
     def get_selection(self, selection: Selection) -> tuple[str, str] | None:
         first, last = (divmod(end.y, _ROWS_PER_BLOCK)[0] if end else None for end in selection)
         parts = []
         for index in range(first or 0, len(self.blocks) if last is None else min(last + 1, len(self.blocks))):
             block = self.blocks[index]
-            for row, (skipped, ending) in enumerate(block.copied(self.text_width)):
+            for row, (skipped, ending) in enumerate(block.copied(self._width)):
                 if span := selection.get_span(index * _ROWS_PER_BLOCK + row):
-                    text = block.rows(self.text_width)[row].text[
-                        max(span[0], skipped) : None if span[1] < 0 else span[1]
-                    ]
+                    text = block.rows(self._width)[row].text[max(span[0], skipped) : None if span[1] < 0 else span[1]]
                     parts.append((text.rstrip() if ending else text) + ending)
         return "".join(parts).strip("\n"), "\n"
 
@@ -160,6 +182,7 @@ class BlockView(Widget, can_focus=True):
         self.paint()
 
     def on_resize(self) -> None:
+        self.refresh()
         self.paint()
 
     def on_mouse_scroll_up(self, event: events.MouseEvent) -> None:
@@ -170,7 +193,7 @@ class BlockView(Widget, can_focus=True):
 
     def on_click(self, event: events.Click) -> None:
         at = event.get_content_offset(self)
-        if at and at.x >= self.text_width and self._thumb:
+        if at and at.x >= self._width and self._thumb:
             self._top = (round(at.y / max(1, self.size.height - 1) * len(self.blocks)), 0)
         elif at and at.y < len(self._shown):
             self.blocks[self._shown[at.y][0][0]].clicked()
