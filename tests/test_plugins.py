@@ -85,7 +85,14 @@ async def test_a_plugin_that_hangs_at_load_does_not_hold_up_the_rest(world, monk
 
 
 async def test_a_save_reloads_the_plugin_but_never_under_a_call(world):
-    source = 'import os, time\n@tool(effect="read")\ndef get():\n    while not os.path.exists("go"): time.sleep(0.01)\n    return "{}"\n'
+    source = """
+        import os, time
+        @tool(effect="read")
+        def get():
+            while not os.path.exists("go"):
+                time.sleep(0.01)
+            return "{}"
+    """
     world.plugin("live.py", source.format("old"))
     chat = world.chat()
     call = asyncio.create_task(chat.call("live.get", "{}"))

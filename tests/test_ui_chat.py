@@ -104,7 +104,8 @@ async def test_a_rule_can_be_edited_and_kept_for_the_workspace(world):
         await ui.say("go")
         await ui.dialog()
         await ui.press("f3")
-        assert (box := ui.app.screen.query_one("TextBox")).text == "fs.write(docs/a)"
+        box = ui.app.screen.query_one("TextBox")
+        assert box.text == "fs.write(docs/a)"
         box.replace_all("fs.write(docs/**)")
         await ui.press("f3")
         await ui.see("Finished")

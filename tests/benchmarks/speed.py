@@ -90,7 +90,8 @@ def keys():
                     app.wait(end, 0.3 if name == "paced" else 0.03)
         worst = statistics.quantiles(delays, n=20, method="inclusive")[-1]
         print(
-            f"key to echo, {name}: median {statistics.median(delays) * 1000:.0f} ms, 95th {worst * 1000:.0f} ms, {len(delays)} keys"
+            f"key to echo, {name}: median {statistics.median(delays) * 1000:.0f} ms, "
+            f"95th percentile {worst * 1000:.0f} ms, {len(delays)} keys"
         )
     with fresh_world() as world, opened(world) as app:
         before = app.cpu()

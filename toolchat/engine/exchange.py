@@ -25,15 +25,19 @@ class _Pace:
     """When reading should pause: a burst would starve the keys, and a trickle wake the process for every word."""
 
     def __init__(self) -> None:
-        self._until, self._chunks = time.monotonic() + 0.005, 0
+        self._until, self._chunks = time.monotonic() + 0.006, 0
 
-    def pause_after(self, events: list[ev.Event]) -> float:
+    def is_due(self) -> bool:
         self._chunks += 1
-        if time.monotonic() < self._until:
-            return 0
-        # Never in a call's arguments: the next request waits for their end.
-        trickles = self._chunks < 15 and events and isinstance(events[-1], ev.TextDelta | ev.ReasoningDelta)
-        return 0.035 if trickles else 0.0005
+        return time.monotonic() > self._until
+
+    async def pause(self, latest: list[ev.Event]) -> None:
+        # No nap in a call's arguments: the next request waits for their end.
+        if self._chunks < 15 and latest and isinstance(latest[-1], ev.TextDelta | ev.ReasoningDelta):
+            await asyncio.sleep(0.035)
+        else:
+            for _ in range(8):  # A key passes through several tasks on its way to the screen.
+                await asyncio.sleep(0)
 
 
 class Exchange:
@@ -88,8 +92,8 @@ class Exchange:
                 with suppress(Exception):  # Reading to the end only keeps the connection for the next request.
                     await asyncio.wait_for(anext(data), _DRAIN_SECONDS)
                 return
-            if pause := pace.pause_after(events):
-                await asyncio.sleep(pause)
+            if pace.is_due():
+                await pace.pause(events)
                 pace = _Pace()
         if rest := buffer.rest():
             self._record(rest)

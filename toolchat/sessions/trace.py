@@ -114,9 +114,7 @@ class Trace:
             case ev.CallReady() if event.call in self._calls:
                 self._calls[event.call].ready = event
             case ev.CallDecided() if event.call in self._calls:
-                self._calls[event.call].decided = event
-            case ev.CallRunning() if event.call in self._calls:
-                self._calls[event.call].at = at
+                self._calls[event.call].decided, self._calls[event.call].at = event, at
             case ev.CallEnded() if event.call in self._calls:
                 self._calls[event.call].ended = event
 

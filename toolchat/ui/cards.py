@@ -75,7 +75,8 @@ class Card(Block):
         return value if isinstance(value, dict) else {"": text} if text.strip("( \n") else {}
 
     def _argument_rows(self, room: int) -> Iterator[Text]:
-        growing, arguments = self.state == "streaming", list(self._decoded().items())
+        arguments = list(self._decoded().items())
+        growing = self.state == "streaming" and not self.fragments[0].endswith('"}')
         if len(arguments) > _MOST_ARGUMENTS:
             yield line((f"{len(arguments) - _MOST_ARGUMENTS} more arguments", MUTED))
             arguments = arguments[-_MOST_ARGUMENTS:] if growing else arguments[:_MOST_ARGUMENTS]

@@ -26,13 +26,18 @@ class TagScanner:
         self._quote = ""
 
     def feed(self, text: str) -> Iterator[Piece]:
+        if self._state == self._in_text and self._at == len(self._buffer) and "<" not in text:
+            return self._emit_text(text)
+        return self._scan(text)
+
+    def _scan(self, text: str) -> Iterator[Piece]:
         self._buffer, self._at, self._waiting = self._buffer[self._at :] + text, 0, False
         while self._at < len(self._buffer) and not self._waiting:
             yield from self._state()
 
     def close(self) -> Iterator[Piece]:
         self._closing = True
-        yield from self.feed("")
+        yield from self._scan("")
 
     def _take(self, end: int) -> str:
         text, self._at = self._buffer[self._at : end], end

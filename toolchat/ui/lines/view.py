@@ -47,7 +47,7 @@ class BlockView(Widget, can_focus=True):
         self._painting = False
         self._width = 4
         self._empty_frame: list[Strip] | None = None
-        self._framed: dict[object, tuple[Strip, Strip]] = {}
+        self._framed: dict[tuple[int, bool, tuple[int, int] | None], tuple[Strip, Strip]] = {}
 
     def show(self, blocks: list[Block]) -> None:
         self.blocks, self._top = blocks, None if self._follows else (0, 0)
