@@ -218,3 +218,12 @@ async def test_a_key_reaches_no_child_request_body_or_file(world):
     assert world.server.headers[0]["Authorization"] == f"Bearer {KEY}"
     assert KEY not in world.server.bodies[-1] and KEY[::-1] not in world.of(ev.CallEnded)[1].result
     assert [path for path in Path(world.home).rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()] == []
+
+
+async def test_a_write_that_is_too_large_to_undo_asks_and_says_so(world, monkeypatch):
+    monkeypatch.setattr("toolchat.gate.snapshots.MOST_BYTES", 3)
+    world.write("large", "1234")
+    assert await world.turn(world.chat("approve", ask="irreversible"), ("lab.stamp", {"paths": ["large"]})) == [
+        "success"
+    ]
+    assert "cannot be undone" in world.questions[0].verdict.reason and "Undo will not" in world.of(ev.Notice)[0].text

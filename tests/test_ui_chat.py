@@ -107,7 +107,7 @@ async def test_a_rule_can_be_edited_and_kept_for_the_workspace(world):
         box = ui.app.screen.query_one("TextBox")
         assert box.text == "fs.write(docs/a)"
         box.replace_all("fs.write(docs/**)")
-        await ui.press("f3")
+        await ui.press("f5")
         await ui.see("Finished")
         assert ui.app.chat.bench.state.grants() == ["fs.write(docs/**)"]
         await ui.say("/undo")

@@ -60,7 +60,7 @@ def status(secret: str | None, **given: Any) -> None:
         source = find_key(server, config, at_launch=True).source
     else:
         source = slot.variable if os.environ.get(slot.variable) else "the keyring" if slot.read() else "none"
-    say(f"{slot.account}: {source}")
+    say(f"{slot.account}: {source}" + (f". {slot.variable} can give it." if source.startswith("none") else ""))
 
 
 @auth.command()

@@ -134,7 +134,7 @@ class Batch:
             work = await self._start(call, await self._decide(call, prepared))
         except _Ended as ended:
             self.results.error(call, ended.state, str(ended))
-        except (CallError, ToolchatError) as error:
+        except (CallError, ToolchatError, OSError) as error:
             self.results.error(call, "not_run", f"not run: {error}", debug=getattr(error, "debug", ""))
         else:
             if is_read:

@@ -83,4 +83,4 @@ def example_turns(offered: set[str]) -> list[Entry]:
             call = ev.Call(number=-number, id=f"example0{number}", name=tool, arguments=to_json(arguments))
             calling = Round(ev.ReplyEnded(calls=[call]), results={-number: ev.CallEnded(-number, "done", result)})
             entries += [Message(words), calling, Round(ev.ReplyEnded(text=answer))]
-    return entries
+    return entries if len(entries) > 2 else []  # The greeting alone would teach it never to call.

@@ -25,12 +25,11 @@ class Backup:
     async def take(self) -> None:
         if not self._places:
             return
-        try:
-            self._before = await asyncio.to_thread(snapshots.take, self._places)
-            self._existing = set(snapshots.affected(self._places))
-        except (snapshots.TooLarge, OSError) as error:
-            self._before = []
-            raise ToolchatError(f"no copy can be kept for undo ({error}); use a shell command, which asks") from None
+        if problem := await asyncio.to_thread(snapshots.too_large, self._places):
+            self._session.emit(ev.Notice(f"Undo will not cover this call: it names {problem}.", "warning"))
+            return
+        self._before = await asyncio.to_thread(snapshots.take, self._places)
+        self._existing = set(snapshots.affected(self._places))
 
     def record(self) -> bool:
         seal = self._bench.masker.seal
@@ -45,7 +44,7 @@ class Backup:
     def finish(self) -> None:
         if not self._rows:
             return
-        with suppress(StoreError, snapshots.TooLarge):  # With no outcome on record, undo leaves the file alone.
+        with suppress(StoreError, OSError):  # With no outcome on record, undo leaves the file alone.
             self._bench.changes.finish({row: snapshots.digest_of(Path(path)) for path, row in self._rows.items()})
             created = [path for path in snapshots.affected(self._places) if path not in self._existing]
             changes = [Change(str(p), snapshots.ABSENT, b"", 0, snapshots.digest_of(p)) for p in created]

@@ -12,6 +12,7 @@ from toolchat.config.settings import Options
 from toolchat.errors import ConfigError, ToolchatError
 from toolchat.files import is_secret
 from toolchat.gate.rules import Rule, Touch, narrowest_rules, touches
+from toolchat.gate.snapshots import too_large
 from toolchat.gate.workspace_state import WorkspaceState
 from toolchat.specs import Subjects, ToolSpec
 
@@ -115,6 +116,8 @@ class Policy:
             return Verdict("ask", "every call asks", guarded=bool(guards))
         if covering := self._covering(allow, touched):
             return Verdict("run", ", ".join(f"rule {rule} ({rule.source})" for rule in covering))
+        if spec.effect == "write" and (problem := too_large(subjects.paths)):
+            return Verdict("ask", f"it cannot be undone, since it names {problem}", narrowest, guarded=bool(guards))
         if spec.effect == "irreversible" or spec.effect in _ASKING_EFFECTS.get(self.ask, ()):
             return Verdict("ask", "no rule allows it", narrowest, guarded=bool(guards))
         return Verdict("run", f"default for {spec.effect} (ask: {self.ask})")

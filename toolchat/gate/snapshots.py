@@ -15,10 +15,6 @@ MOST_BYTES = 50_000_000
 ABSENT, FOLDER = "absent", "folder"
 
 
-class TooLarge(Exception):
-    pass
-
-
 @dataclass(frozen=True)
 class Snapshot:
     path: str
@@ -52,23 +48,27 @@ def affected(places: Iterable[str]) -> list[Path]:
     for path in map(Path, places):
         found += [path, *(parent for parent in path.parents if not os.path.lexists(parent))]
         found += islice(path.rglob("*"), MOST_FILES + 1) if os.path.isdir(path) else ()  # noqa: PTH112
-    if len(found) > MOST_FILES:
-        raise TooLarge(f"over {MOST_FILES:,} files")
     return list(dict.fromkeys(found))
 
 
+def too_large(places: Iterable[str]) -> str:
+    """Why no copy can be kept, or nothing."""
+    found = affected(places)
+    if len(found) > MOST_FILES:
+        return f"over {MOST_FILES:,} files"
+    size = sum(path.lstat().st_size for path in found if os.path.lexists(path))
+    return f"over {MOST_BYTES // 10**6} MB" if size > MOST_BYTES else ""
+
+
 def take(places: Iterable[str]) -> list[Snapshot]:
-    snapshots, total = [], 0
+    snapshots = []
     for path in affected(places):
         digest = digest_of(path)
         if digest == ABSENT:
             snapshots.append(Snapshot(str(path), digest))
-        elif " " not in digest:
-            status = path.stat()
-            if (total := total + status.st_size) > MOST_BYTES:
-                raise TooLarge(f"over {MOST_BYTES // 10**6} MB")
+        elif " " not in digest:  # Not a link, a device or unreadable.
             content = b"" if digest == FOLDER else path.read_bytes()
-            snapshots.append(Snapshot(str(path), digest, content, stat.S_IMODE(status.st_mode)))
+            snapshots.append(Snapshot(str(path), digest, content, stat.S_IMODE(path.stat().st_mode)))
     return snapshots
 
 

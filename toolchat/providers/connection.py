@@ -41,6 +41,12 @@ class Connection:
         return f"{profile.api} {profile.base_url or self.server.name} {profile.model}"
 
     @property
+    def lacks_key(self) -> bool:
+        if self.server.profile.embedded or self.key.value:
+            return False
+        return bool(credentials.key_variable(self.server, self._config)) and self.server.name != GENERIC
+
+    @property
     def key_advice(self) -> str:
         if self.server.profile.embedded:
             return "Restart toolchat."
@@ -50,7 +56,7 @@ class Connection:
         if self.server.name == GENERIC or not variable:
             address += f" --base-url {self.server.profile.base_url}"
         remedy = f"set {variables}, or " if variables else ""
-        return f"Key used: {self.key.source}. To give another, {remedy}run `toolchat auth set {address}`."
+        return f"Key used: {self.key.source}. To give one, {remedy}run `toolchat auth set {address}`."
 
     async def transport(self) -> "Transport":
         """Cancelling a turn leaves a download running; a failed start is tried again."""

@@ -95,8 +95,8 @@ def find_key(server: Server, config: Config, *, at_launch: bool) -> Key:
             return Key(checked_key(value, variable), variable)
     try:
         return Key(value, "the keyring") if (value := slot.read()) else Key()
-    except KeyringUnavailable as error:
-        return Key(source=f"none. {error}".removesuffix("."))
+    except KeyringUnavailable:
+        return Key(source="none, and the system keyring is unavailable")
 
 
 def checked_key(value: str, source: str) -> str:

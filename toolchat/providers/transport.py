@@ -42,6 +42,8 @@ class Transport:
         self.base_url = base_url
         self._on_wait = on_wait
         self._headers: dict[str, Any] = {} if key else {"Authorization": openai.omit}
+        if base_url.startswith("http:"):  # llama.cpp drops a kept connection, and without TLS a new one is free.
+            self._headers["Connection"] = "close"
         with _without_openai_variables(base_url):
             self._client = openai.AsyncOpenAI(
                 base_url=base_url, api_key=key or "none", max_retries=RETRIES, on_retry=self._report_wait

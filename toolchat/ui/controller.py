@@ -30,6 +30,7 @@ _ACTIVITIES = {
     ev.ReasoningDelta: "Reasoning…",
     ev.TextDelta: "Answering…",
     ev.CallStarted: "Receiving a call…",
+    ev.CallReady: "Waiting…",
     ev.CallRunning: "Running…",
 }
 _SAVE_RETRY_SECONDS = 2
@@ -70,6 +71,8 @@ class Controller:
 
     async def _warm_up(self) -> None:
         await self.chat.warm_up()
+        if (connection := self.chat.connection) and connection.lacks_key:
+            self.tell(f"{connection.server.name} needs a key. {connection.key_advice}", "warning")
         await asyncio.to_thread(warm_up_drawing)
         gc.freeze()
         self.server_changed()
@@ -129,7 +132,8 @@ class Controller:
         self.spawn(self.commands[name].run(self, argument))
 
     async def _call_typed(self, text: str, name: str, arguments: str) -> None:
-        await self.chat.bench.ready()
+        if not self.busy:
+            await self.chat.bench.ready()
         if self.busy or not find_tool(self.chat.bench.catalog.tools, name):
             self.screen.composer.give_back(text)
             self.require_idle()
@@ -149,8 +153,10 @@ class Controller:
     def exclusively(self, work: Callable[[], Coroutine[Any, Any, Value]]) -> Awaitable[Value]:
         self.require_idle()
 
-        def finished(_: object) -> None:
+        def finished(job: asyncio.Task[Value]) -> None:
             self._job, self._activity = None, ""
+            if job.cancelled():  # Escape emptied the queue, so anything in it was sent after that.
+                self._send_queued()
             self.update()
 
         self._job = job = asyncio.create_task(work())

@@ -35,7 +35,7 @@ class Bar(Widget):
 
     def render(self) -> Content:
         parts, width = list(self._right), self.size.width
-        while parts and self._left.cell_length + Content("   ".join(parts)).cell_length >= width:
+        while parts and self._left.cell_length + Content("   ".join(parts)).cell_length + 3 > width:
             parts.pop(0)
         right = Content.styled("   ".join(parts), "$text-muted")
         return self._left.truncate(width - right.cell_length, ellipsis=True, pad=True) + right

@@ -42,8 +42,8 @@ def _download(model: LocalModel, file: str, report: Report) -> Path:
         return Path(huggingface_hub.hf_hub_download(model.repository, file, tqdm_class=Progress))
     except Exception as error:  # The hub raises its own kinds, its HTTP client's, and OSError.
         raise ToolchatError(
-            f"{model.repository}/{file} could not be downloaded ({one_line(str(error), 160)}). "
-            f"Choose another with --model: {', '.join(MODELS)}, or the path of a GGUF file."
+            f"{model.repository}/{file} could not be downloaded ({one_line(str(error), 240)}). "
+            f"Choose another with --model or /setup: {', '.join(MODELS)}, or the path of a GGUF file."
         ) from None
 
 

@@ -113,7 +113,10 @@ async def welcome(controller: "Controller", argument: str) -> None:
     if connection is None:
         controller.tell("No model is chosen yet; /setup asks again. Tools and past sessions work without one.")
     elif connection is not before:
-        await connection.transport()  # A choice that does not start is not made the default.
+        try:
+            await connection.transport()
+        except ToolchatError:  # Already reported. A choice that does not start is not made the default.
+            return
         default = config.profiles[connection.server.name].model
         remember_choice(connection.server.name, "" if connection.profile.model == default else connection.profile.model)
         controller.tell(f"Ready. This is now the default, in {paths.from_home(paths.config_file())}.")

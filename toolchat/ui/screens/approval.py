@@ -24,11 +24,7 @@ from toolchat.ui.screens.dialogs import GUARD_SECONDS, Editor, Prompt
 from toolchat.ui.theme import ACCENT
 from toolchat.ui.widgets import Bar, foreign
 
-_EFFECTS = {
-    "read": ("read", "$text-muted"),
-    "write": ("write: it can be undone", "$warning"),
-    "irreversible": ("irreversible", "$error"),
-}
+_EFFECTS = {"read": ("read", "$text-muted"), "write": ("write", "$warning"), "irreversible": ("irreversible", "$error")}
 _BUTTONS = [
     [("deny", "esc Deny"), ("approve", "^y Approve once"), ("session", "^s Approve for this session")],
     [("edit", "f2 Edit"), ("rule", "f3 Other rule"), ("reason", "f4 Deny with reason"), ("stop", "^c Deny all, stop")],
@@ -184,7 +180,7 @@ class Approval(ModalScreen[Answer]):
 
     def action_edit(self) -> None:
         def revised(question: Question | None) -> None:
-            if question:
+            if question and question.call.arguments != self._question.call.arguments:
                 self._question = question
                 self.set_focus(None)
                 self._show()

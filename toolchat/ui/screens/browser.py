@@ -54,7 +54,7 @@ class Browser(Screen[None], Generic[Item]):
     def compose(self) -> ComposeResult:
         yield from (self._heading, *self._above, Container(self.rows, self.detail, id="browser"))
         keys = (("esc", "back", "screen.dismiss"), *self.KEYS)
-        yield from (Bar(hints(*keys[start : start + 6])) for start in range(0, len(keys), 6))
+        yield from (Bar(hints(*keys[start : start + 5])) for start in range(0, len(keys), 5))
 
     def show_heading(self, title: str, about: str = "", *right: str) -> None:
         self._heading.show(Content.assemble((title, "bold $primary"), "   ", foreign(about)), *right)

@@ -111,7 +111,7 @@ class Prompt(ModalScreen[str]):
 class Editor(ModalScreen[Any]):
     """Dismissed with what an action makes of the text. If the action refuses it, the text stays."""
 
-    BINDINGS = [CANCEL, Binding("ctrl+s", "confirm(0)", priority=True), Binding("f3", "confirm(1)", priority=True)]
+    BINDINGS = [CANCEL, Binding("ctrl+s", "confirm(0)", priority=True), Binding("f5", "confirm(1)", priority=True)]
 
     def __init__(
         self, title: str, text: str, actions: dict[str, Callable[[str], Awaitable[Any]]], about: str = ""
@@ -121,7 +121,7 @@ class Editor(ModalScreen[Any]):
         self._box, self._error = TextBox(text), Static(classes="error")
 
     def compose(self) -> ComposeResult:
-        named = zip(("^s", "f3"), self._actions, strict=False)
+        named = zip(("^s", "f5"), self._actions, strict=False)
         keys = tuple((key, label, f"screen.confirm({n})") for n, (key, label) in enumerate(named))
         yield frame(self._title, Static(foreign(self._about), classes="muted"), self._box, self._error, keys=keys)
 

@@ -63,7 +63,10 @@ class Inspector(Browser[AnyStep]):
     def _list(self) -> None:
         steps = self._trace.steps
         self.rows.show(steps, "Nothing has happened in this session yet.", self.rows.cursor)
-        totals = [counted(len(self._trace.requests), "request"), counted(sum(step.failed for step in steps), "failure")]
+        totals = [
+            counted(len(self._trace.requests), "request"),
+            counted(sum(step.failed for step in steps if not isinstance(step, Words)), "failure"),
+        ]
         self.show_heading("Inspector", self._info.title, self._info.id, *totals)
 
     def row(self, item: AnyStep, width: int) -> Text:
