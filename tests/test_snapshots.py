@@ -33,6 +33,7 @@ def test_the_main_screen(home, snap_compare, theme, size):
         ui = Driver(pilot)
         await ui.ready()
         ui.panes.start_over(SESSION)
+        await pilot.pause(0.2)
 
     server = Server("example", Profile(base_url=home.server.url, model="mock"))
     config = Config(theme=theme, profiles={"example": server.profile})

@@ -233,3 +233,12 @@ def test_in_a_real_terminal_no_control_gets_through_and_the_editor_works(home, m
         terminal.see("Inspector")
     assert not [bad for bad in ("\x1b]0;title", "\x9b", "\u202e") if bad.encode() in terminal.output]
     assert b"\x07" in terminal.output  # The bell, when the dialog opened.
+
+
+async def test_keys_that_arrive_together_keep_their_order(world):
+    world.server.play(answer("Finished"))
+    async with driven(world) as ui:
+        for key in ("a", "x", "backspace", "b", "enter", "c"):
+            ui.app.post_message(events.Key(key, key if len(key) == 1 else None))
+        await ui.see("Finished")
+        assert (world.server.last["messages"][-1]["content"], ui.composer.text) == ("ab", "c")

@@ -74,18 +74,20 @@ def paced(events, rate=200):
 
 def keys():
     streams = {
-        "paced": (lambda: paced(answer(workloads.text("mixed", 8000), 4)), workloads.END, 1),
+        "paced": (lambda: paced(answer(workloads.text("mixed", 16_000), 4)), workloads.END, 1),
         "long": (lambda: workloads.long_answer("mixed", 80_000), workloads.END, 6),
-        "big": (lambda: workloads.big_call(100_000), "Approve", 12),
+        "big": (lambda: workloads.big_call(100_000), "Approve", 16),
     }
     for name, (make, end, repeats) in streams.items():
-        delays = []
+        delays, at_dialog = [], []
         for _ in range(repeats):
             with fresh_world() as world, opened(world) as app:
                 world.server.play(make())
                 app.after("go\r", "Answering" if name != "big" else "Receiving")
                 while end.encode() not in app.seen:
                     delays.append(app.after(probe := PROBES[len(delays) % len(PROBES)], probe))
+                    if b"Approve" in app.seen:  # The stream was over, and the key waited for the dialog.
+                        at_dialog.append(delays.pop())
                     app.terminal.type("\x7f")
                     app.wait(end, 0.3 if name == "paced" else 0.03)
         worst = statistics.quantiles(delays, n=20, method="inclusive")[-1]
@@ -93,6 +95,8 @@ def keys():
             f"key to echo, {name}: median {statistics.median(delays) * 1000:.0f} ms, "
             f"95th percentile {worst * 1000:.0f} ms, {len(delays)} keys"
         )
+        if at_dialog:
+            print(f"  {len(at_dialog)} more met the opening dialog: at worst {max(at_dialog) * 1000:.0f} ms")
     with fresh_world() as world, opened(world) as app:
         before = app.cpu()
         app.rest(20)

@@ -28,6 +28,7 @@ def open_chat(launched: Launch, replay: str = "") -> None:
         raise ConfigError("The chat needs a terminal. In a script or a pipe, use `toolchat run PROMPT`.")
     if os.environ.get("TERM_PROGRAM") == "iTerm.app":  # There, the kitty key protocol loses IME text.
         os.environ.setdefault("TEXTUAL_DISABLE_KITTY_KEY", "1")
+    os.environ.setdefault("TEXTUAL_FPS", "200")  # A key's echo waits for the next tick. Idle, nothing ticks.
     sys.setswitchinterval(0.001)  # Keys stay quick while a thread imports the engine.
     gc.disable()  # Starting up makes no garbage. The app turns it on again once it has loaded.
     from toolchat.ui.app import ToolchatApp

@@ -86,7 +86,9 @@ class Batch:
                     continue
                 arguments, guess = read_arguments(call, spec.parameters)
                 prepared = await self._prepare(spec, arguments)
-                self._session.emit(ev.CallReady(call.number, spec.name, spec.effect, prepared.arguments, guess))
+                self._session.emit(
+                    ev.CallReady(call.number, spec.name, spec.effect, prepared.arguments, guess), more_follows=True
+                )
                 valid.append((call, prepared))
             except (ArgumentsError, CallError) as error:
                 bad = bad or call
@@ -134,8 +136,10 @@ class Batch:
             work = await self._start(call, await self._decide(call, prepared))
         except _Ended as ended:
             self.results.error(call, ended.state, str(ended))
-        except (CallError, ToolchatError, OSError) as error:
-            self.results.error(call, "not_run", f"not run: {error}", debug=getattr(error, "debug", ""))
+        except CallError as error:
+            self.results.error(call, "invalid", str(error), debug=error.debug)
+        except (ToolchatError, OSError) as error:
+            self.results.error(call, "not_run", f"not run: {error}")
         else:
             if is_read:
                 self._reads.append(asyncio.ensure_future(work))
@@ -147,7 +151,7 @@ class Batch:
         return self._bench.policy.judge(call.spec, call.arguments, call.subjects, attended=bool(self._approver))
 
     def _denied(self, call: ev.Call, by: str, message: str) -> _Ended:
-        self._session.emit(ev.CallDecided(call.number, False, by))
+        self._session.emit(ev.CallDecided(call.number, False, by), more_follows=True)
         return _Ended("denied", message)
 
     async def _decide(self, call: ev.Call, prepared: Prepared) -> Answer:
@@ -214,7 +218,8 @@ class Batch:
         if (verdict := self._judge(prepared)).action == "deny":
             raise self._denied(call, verdict.reason, f"denied: {verdict.reason}")
         by = f"{answer.by}, with {', '.join(answer.grant)} {answer.scope}" if answer.grant else answer.by
-        self._session.emit(ev.CallDecided(call.number, True, by, prepared.arguments if question.edited else None))
+        decided = ev.CallDecided(call.number, True, by, prepared.arguments if question.edited else None)
+        self._session.emit(decided, more_follows=True)
         running = ev.CallRunning(call.number, prepared.spec.effect, _fingerprint(prepared))
         if prepared.spec.effect == "read":
             self._session.emit(running)

@@ -18,6 +18,7 @@ from toolchat.wire import bodies
 from toolchat.wire.sse import LineBuffer
 
 _SAVE_SECONDS = 0.5
+_SAVE_CHUNKS = 1500  # So that saving a burst never takes a frame's time.
 _DRAIN_SECONDS = 0.01
 
 
@@ -25,7 +26,7 @@ class _Pace:
     """When reading should pause: a burst would starve the keys, and a trickle wake the process for every word."""
 
     def __init__(self) -> None:
-        self._until, self._chunks = time.monotonic() + 0.006, 0
+        self._until, self._chunks = time.monotonic() + 0.004, 0
 
     def is_due(self) -> bool:
         self._chunks += 1
@@ -113,16 +114,18 @@ class Exchange:
     def _record(self, lines: str) -> None:
         self._chunks.append((self._elapsed(), lines))
         self._saver = self._saver or asyncio.get_running_loop().call_later(_SAVE_SECONDS, self._save)
+        if len(self._chunks) >= _SAVE_CHUNKS:
+            self._save()
 
-    def _save(self) -> None:
+    def _save(self, *, more_follows: bool = False) -> None:
         if self._saver:
             self._saver.cancel()
             chunks, self._chunks, self._saver = self._chunks, [], None
-            self._session.emit(ev.StreamReceived(chunks))
+            self._session.emit(ev.StreamReceived(chunks), more_follows=more_follows)
 
     def _end(self, decoder: wire.Decoder, request: wire.Request) -> ev.ReplyEnded:
         self._show(decoder.close())
-        self._save()
+        self._save(more_follows=True)
         reply = decoder.reply()
         reply = replace(
             reply,

@@ -12,7 +12,6 @@ from toolchat.sessions.store import SessionInfo, Store
 from toolchat.wire import bodies
 
 Listener = Callable[[ev.Event], None]
-_SAVED_WITH_THE_NEXT = (ev.CallReady, ev.CallDecided)
 
 
 class Session:
@@ -53,7 +52,8 @@ class Session:
         session.past = [record.event for record in records] + closing
         return session
 
-    def emit(self, event: ev.Event) -> None:
+    def emit(self, event: ev.Event, *, more_follows: bool = False) -> None:
+        """With `more_follows`, the event is saved in one write with the next."""
         if isinstance(event, ev.DELTAS):  # Thousands a second, and nothing here depends on them.
             self.listener(event)
             return
@@ -62,7 +62,7 @@ class Session:
         is_chatter = isinstance(event, ev.Notice) and not self._in_turn
         if not isinstance(event, ev.Passing) and not is_chatter:
             self.unsaved.append(ev.Record(at, event))
-            if not isinstance(event, _SAVED_WITH_THE_NEXT):
+            if not more_follows:
                 self.save()
         self.listener(event)
 

@@ -91,15 +91,13 @@ class ChatScreen(Screen[None]):
         self._banner.update(foreign(text))
         self._banner.display = bool(text)
 
-    def on_composer_submitted(self) -> None:
-        if not self.composer.text.strip():
-            return
+    def on_composer_submitted(self, message: Composer.Submitted) -> None:
         self.panes.conversation.action_last()
         self.panes.calls.action_last()
         if self.controller:
-            self.controller.submit(self.composer.take())
+            self.controller.submit(message.text)
         else:
-            self.queue.append(self.composer.take())
+            self.queue.append(message.text)
             self.show_status("Starting…", busy=True)
 
     def on_text_area_changed(self) -> None:

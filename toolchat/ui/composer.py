@@ -1,5 +1,6 @@
 """Where the user types."""
 
+from dataclasses import dataclass
 from os.path import commonprefix
 
 from textual import events
@@ -7,10 +8,21 @@ from textual.message import Message
 
 from toolchat.ui.widgets import TextBox
 
+# As bindings these would go round by the app, and in a busy moment be overtaken by the letters typed after them.
+_EDITS = {
+    "backspace": "delete_left",
+    "delete": "delete_right",
+    "left": "cursor_left",
+    "right": "cursor_right",
+    "home": "cursor_line_start",
+    "end": "cursor_line_end",
+}
+
 
 class Composer(TextBox):
+    @dataclass
     class Submitted(Message):
-        pass
+        text: str
 
     def __init__(self) -> None:
         super().__init__(placeholder="Ask something, or type / for commands")
@@ -25,7 +37,7 @@ class Composer(TextBox):
         row, column = self.cursor_location
         return self.document.get_line(row)[:column]
 
-    def take(self) -> str:
+    def _take(self) -> str:
         text = self.text
         self.sent = [*(each for each in self.sent if each != text), text]
         self._steps_back = 0
@@ -37,7 +49,10 @@ class Composer(TextBox):
 
     async def _on_key(self, event: events.Key) -> None:
         if event.key == "enter":
-            self.post_message(self.Submitted())
+            if self.text.strip():
+                self.post_message(self.Submitted(self._take()))
+        elif event.key in _EDITS:
+            await self.run_action(_EDITS[event.key])
         elif event.key in ("shift+enter", "alt+enter", "ctrl+j"):
             self.insert("\n")
         elif event.key == "tab" and self.completions:

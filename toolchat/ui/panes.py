@@ -47,7 +47,9 @@ class Panes(Widget):
     def apply(self, event: ev.Event) -> None:
         self.transcript.apply(event)
         if self._frame is None:
-            wait = max(0.002, self._painted_at + FRAME_SECONDS - time.monotonic())
+            # The steps of a quick call come within moments of each other, and a frame would hold them up.
+            soonest = 0.002 if isinstance(event, ev.DELTAS) else 0.03
+            wait = max(soonest, self._painted_at + FRAME_SECONDS - time.monotonic())
             self._frame = asyncio.get_running_loop().call_later(wait, self.paint)
 
     def paint(self) -> None:
