@@ -45,7 +45,7 @@ async def test_a_kill_after_any_write_loses_nothing_and_repeats_nothing(world, m
         patch.setattr(Store, "append", append_and_copy)
         await world.turn(chat, SENDS[0], ECHO, SENDS[1])
     info, ran = chat.session.info, world.runs
-    assert len(copies) >= 10 and len(ran) == 3
+    assert len(copies) >= 9 and len(ran) == 3
     for path, saved in copies:
         chat.bench.store = Store(str, path)
         chat.open(info)

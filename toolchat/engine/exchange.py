@@ -63,8 +63,10 @@ class Exchange:
                 model=profile.model,
                 first_call=first_call,
                 body=bodies.difference(self._session.last_request, pieces),
-            )
+            ),
+            more_follows=True,
         )
+        asyncio.get_running_loop().call_later(0.02, self._session.save)  # While the server thinks.
         self._started = time.monotonic()
         try:
             async with transport.stream(path, "".join(pieces).encode()) as data:
