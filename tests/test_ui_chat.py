@@ -242,3 +242,11 @@ async def test_keys_that_arrive_together_keep_their_order(world):
             ui.app.post_message(events.Key(key, key if len(key) == 1 else None))
         await ui.see("Finished")
         assert (world.server.last["messages"][-1]["content"], ui.composer.text) == ("ab", "c")
+
+
+async def test_a_command_typed_before_the_engine_has_loaded_is_still_a_command(world):
+    app = ToolchatApp(*world.launch())
+    app.main.queue.append("/theme")
+    async with app.run_test():
+        await until(lambda: app.theme == "light")
+    assert world.server.bodies == []

@@ -130,3 +130,13 @@ async def test_a_broken_save_is_shown_and_the_chat_goes_on(world):
         await ui.see("late did not load")
         await ui.say("go")
         await ui.see("Finished")
+
+
+async def test_a_turn_that_began_on_a_closed_screen_can_be_approved(world):
+    await past_session(world, ECHO)
+    world.server.play(asking(("lab.send", {"to": "ada"})), answer("Finished"))
+    async with driven(world, continue_latest=True) as ui:
+        await ui.press("f2", "down", "k")
+        await ui.dialog()
+        await ui.press("ctrl+y")
+        await ui.see("Finished")

@@ -17,7 +17,6 @@ from tests.support.server import answer, asking
 from tests.support.terminal import Terminal
 from tests.support.world import LAB
 
-RUNS = 3
 PROBES = "αβγδεζηθικλμνξοπρστυφχψω"
 
 
@@ -171,8 +170,8 @@ def _tools(count):
         return {"s for a turn": _timed(world, "run", "go", *world.on_mock)}
 
 
-def _compare(title, measure, small, large):
-    runs = [[measure(size) for _ in range(RUNS)] for size in (small, large)]
+def _compare(title, measure, small, large, times=1):
+    runs = [[measure(size) for _ in range(times)] for size in (small, large)]
     few, many = ({key: statistics.median(run[key] for run in each) for key in each[0]} for each in runs)
     figures = (
         f"{few[key]:.3g} → {many[key]:.3g} {key} (×{many[key] / few[key]:.1f})" for key in few if few[key] > 0.001
@@ -192,7 +191,7 @@ def growth():
 
 
 def resume():
-    _compare("messages", _session, 0, 10_000)
+    _compare("messages", _session, 0, 10_000, times=3)
 
 
 if __name__ == "__main__":

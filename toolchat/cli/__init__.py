@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that the chat paints early."""
 
+import io
 import os
 import sys
 from typing import Any
@@ -50,6 +51,8 @@ for command in (run.run, sessions.sessions, tools.tools, auth.auth, workspace.tr
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack the model's script.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = cli.main(prog_name="toolchat", standalone_mode=False)
     except click.ClickException as error:

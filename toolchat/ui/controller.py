@@ -1,6 +1,7 @@
 """Connects the main screen to the engine: one job at a time, the rest queued."""
 
 import asyncio
+import contextvars
 import gc
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeVar
@@ -47,6 +48,8 @@ class Controller:
         self._background: set[asyncio.Task[Any]] = set()
         self._activity = self._progress = ""
         self._window = 0
+        # Textual reports a dialog's result to whichever screen a task was started from, which may be gone by then.
+        self._context = contextvars.copy_context()
 
     @property
     def busy(self) -> bool:
@@ -67,7 +70,10 @@ class Controller:
         elif chat.connection is None:
             self.screen.return_queue()
             self.spawn(servers.welcome(self, ""))
-        self._send_queued()
+        typed_early = list(self.screen.queue)
+        self.screen.queue.clear()
+        for text in typed_early:
+            self.submit(text)
 
     async def _warm_up(self) -> None:
         await self.chat.warm_up()
@@ -100,7 +106,7 @@ class Controller:
             if not task.cancelled() and (error := task.exception()):
                 self.complain(f"toolchat met an internal error: {error!r}. The session is saved.")
 
-        self._background.add(task := asyncio.create_task(reporting()))
+        self._background.add(task := asyncio.create_task(reporting(), context=self._context.copy()))
         task.add_done_callback(finished)
 
     async def open(self, screen: Screen[Value]) -> Value | None:
@@ -119,9 +125,9 @@ class Controller:
 
     def submit(self, text: str) -> None:
         name, rest = [*text.split(maxsplit=1), ""][:2]
-        if name.startswith("/") and name[1:].lower() in self.commands:
+        if text.startswith("/") and name[1:].lower() in self.commands:
             self.command(name[1:].lower(), rest.strip())
-        elif name.startswith("/") and "/" not in name[1:]:  # Otherwise it is a path.
+        elif text.startswith("/") and "/" not in name[1:]:  # Otherwise it is a path.
             self.spawn(self._call_typed(text, name[1:], rest.strip()))
         else:
             self.screen.queue.append(text)
@@ -137,7 +143,7 @@ class Controller:
         if self.busy or not find_tool(self.chat.bench.catalog.tools, name):
             self.screen.composer.give_back(text)
             self.require_idle()
-            raise ToolchatError(f"There is no command or tool /{name}. F1 lists the commands.")
+            raise ToolchatError(f"There is no command or tool /{name}. Start with a space to send it as a message.")
         await self.call(name, arguments or "{}")
 
     async def call(self, name: str, arguments: str) -> ev.CallEnded:
@@ -159,7 +165,7 @@ class Controller:
                 self._send_queued()
             self.update()
 
-        self._job = job = asyncio.create_task(work())
+        self._job = job = asyncio.create_task(work(), context=self._context.copy())
         job.add_done_callback(finished)
         return job
 
