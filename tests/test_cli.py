@@ -66,12 +66,18 @@ def read_file(path: str, enable_cache: bool, disable_cache: bool, extra: dict):
     """
 @tool
 def open_file(): ...
+@tool(grammar=regex("a(?=b)"))
+def ahead(text: str): ...
 @tool
 def {"long" * 16}(): ...
 {many}''')  # fmt: skip
     done = home.cli("tools", "lint")
     checks = {"purpose", "parameter", "example", "returns", "look-alike", "booleans", "strict", "reserved", "long-name"}
-    assert set(re.findall(r"\[([a-z-]+)\]\n    fix: ", done.stdout)) == checks | {"too-many"}
+    assert set(re.findall(r"\[([a-z-]+)\]\n    fix: ", done.stdout)) == checks | {
+        "too-many",
+        "load",
+        "grammar-lookaround",
+    }
     assert done.returncode == 1 and "web.py:3: web.read_file: path is a free string" in done.stdout
 
 

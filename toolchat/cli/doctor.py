@@ -48,7 +48,7 @@ async def _check_tools(chat: "Chat") -> bool:
     await chat.bench.catalog.wait()
     marks = [
         _line(BAD, name, space.error)
-        if space.state == "failed"
+        if space.error
         else _line(GOOD, name, f"{counted(len(space.tools), 'tool')} from {paths.from_home(space.source)}")
         for name, space in sorted(chat.bench.catalog.namespaces.items())
     ]

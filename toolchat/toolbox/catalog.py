@@ -100,8 +100,9 @@ class Catalog:
 
     def _start(self, namespace: Namespace, loading: Coroutine[Any, Any, None]) -> None:
         def report(_: object) -> None:
-            if namespace.state == "failed":
-                self._notify(f"{namespace.name} did not load: {namespace.error}")
+            if namespace.error:
+                whole = "" if namespace.state == "failed" else " whole"
+                self._notify(f"{namespace.name} did not load{whole}: {namespace.error}")
 
         self._loading[namespace.name] = asyncio.create_task(loading)
         self._loading[namespace.name].add_done_callback(report)

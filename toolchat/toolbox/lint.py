@@ -51,7 +51,7 @@ def lint(namespaces: list[Namespace], most_up_front: int) -> list[Finding]:
     for space in namespaces:
         findings += [Finding(f"{space.source}:1", space.name, *fault) for fault in _namespace_faults(space)]
         seen: dict[tuple[str, ...], str] = {}
-        for spec in space.tools:
+        for spec in space.tools + space.broken:
             faults = list(_tool_faults(spec))
             meaning = tuple(sorted(_VERB.get(word, word) for word in _words(spec.member)))
             if (twin := seen.setdefault(meaning, spec.name)) != spec.name:
@@ -71,7 +71,7 @@ def _words(name: str) -> list[str]:
 
 
 def _namespace_faults(space: Namespace) -> Iterator[Fault]:
-    if space.state == "failed":
+    if space.error:
         yield "load", f"it does not load: {space.error}", "mend the error"
     elif not space.description:
         yield "purpose", "the namespace has no description", "start the file with a one-line docstring"

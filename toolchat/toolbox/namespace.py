@@ -65,5 +65,7 @@ class Namespace:
     state: Literal["loading", "ready", "failed"] = "loading"
     description: str = ""
     tools: list[ToolSpec] = field(default_factory=list)
+    broken: list[ToolSpec] = field(default_factory=list)
+    """Described, but never offered. `error` says why."""
     error: str = ""
     debug: str = ""

@@ -63,12 +63,15 @@ class PluginHost:
                     "its name must start with a letter, and hold only ASCII letters, digits, - and single _"
                 )
             async with self._starting:
-                namespace.description, namespace.debug = await self._import(namespace.name)
-            namespace.tools, namespace.state = self._loaded[namespace.name], "ready"
+                namespace.description, problems, namespace.debug = await self._import(namespace.name)
+            for spec in self._loaded[namespace.name]:
+                (namespace.broken if spec.name in problems else namespace.tools).append(spec)
+            namespace.state, namespace.error = "ready", "; ".join(map(": ".join, problems.items()))
         except CallError as error:
             namespace.state, namespace.error, namespace.debug = "failed", str(error), error.debug
 
-    async def _import(self, name: str) -> tuple[str, str]:
+    async def _import(self, name: str) -> tuple[str, dict[str, str], str]:
+        """The namespace's description, what is wrong with which tool, and what it printed."""
         path, folder = self.folders[name]
         if not folder.trusted():
             raise CallError("the plugin has changed since it was trusted")
@@ -79,7 +82,7 @@ class PluginHost:
         value, debug = await self._processes[-1].request({"op": "load", "path": str(path)}, LOAD_SECONDS)
         specs = (ToolSpec(**fields) for fields in value["tools"])
         self._loaded[name] = [replace(spec, parameters=simplify(spec.parameters)) for spec in specs]
-        return value["description"], debug
+        return value["description"], value["problems"], debug
 
     async def _process_with(self, spec: ToolSpec) -> HostProcess:
         def ready() -> bool:

@@ -10,8 +10,8 @@ class GrammarCheck:
 
         compile_grammar = LLMatcher.grammar_from_lark if grammar.syntax == "lark" else LLMatcher.grammar_from_regex
         self._compiled = compile_grammar(grammar.definition)
-        if problem := LLMatcher.validate_grammar(self._compiled):
-            raise ValueError(f"the grammar does not compile: {one_line(problem, 300)}")
+        problem = LLMatcher.validate_grammar(self._compiled)
+        self.problem = problem and f"its grammar does not compile: {one_line(problem, 300)}"
 
     def check(self, text: str) -> None:
         from llguidance import LLMatcher, LLTokenizer

@@ -55,7 +55,7 @@ class Service:
 
     def _load(self, path: Path) -> Message:
         module = import_plugin(path)
-        specs = []
+        specs, problems = [], {}
         for name, value in list(vars(module).items()):
             if not inspect.isfunction(value) or not hasattr(value, DECLARATION) or name.startswith("_"):
                 continue
@@ -68,9 +68,12 @@ class Service:
                 code = inspect.unwrap(value).__code__
                 where = (code.co_filename, code.co_firstlineno, 0, "")
                 raise SyntaxError(f"{name}: {error}", where) from error
-            self._tools[tool.spec.name] = tool
+            if tool.problem:  # It can still be described, so lint can say more about it.
+                problems[tool.spec.name] = tool.problem
+            else:
+                self._tools[tool.spec.name] = tool
             specs.append(vars(tool.spec))
-        return {"description": inspect.cleandoc(module.__doc__ or ""), "tools": specs}
+        return {"description": inspect.cleandoc(module.__doc__ or ""), "tools": specs, "problems": problems}
 
     def _context(self, request: Message, ask_secret: Callable[[str], str], report: Callable[[str], None]) -> Context:
         def find_secret(name: str) -> str:

@@ -29,6 +29,7 @@ class Signature:
         self.function = function
         self.declared: Declaration = getattr(function, DECLARATION)
         self._grammar = GrammarCheck(self.declared.grammar) if self.declared.grammar else None
+        self.problem = self._grammar.problem if self._grammar else ""
         self._context_names: list[str] = []
         self._wire_names: dict[str, str] = {}
         self._model = self._build_model(name)
