@@ -35,6 +35,9 @@ def judged(world, name, effect="irreversible", *, command=None, path=None, url=N
     ("command", "action"),
     [
         ("ls -l && echo 'a;b' | ls", "run"),
+        ('ls a\\ b "c  d" # note', "run"),
+        ("echo |\\  echo", "ask"),
+        ("echo \\ #; touch x", "ask"),
         *((f"ls {joint} touch x", "ask") for joint in ("&&", ";", "|", "&", "\n", "||")),
         *((text, "ask") for text in ("echo $(touch x)", "echo `touch x`", "echo a > x", "ls <(touch x)", "echo 'a")),
         *((text, "ask") for text in ("PATH=. ls", 'echo "${x:=1}"', "echo a\\\n; ls", "ls\r#;touch x", "f() { ls; }")),

@@ -34,7 +34,8 @@ def _parser() -> Any:
 
 
 def parse_command(text: str) -> Command:
-    root = _parser().parse(text.encode()).root_node
+    data, read_to = text.encode(), 0
+    root = _parser().parse(data).root_node
     # The parser and bash disagree about odd whitespace and about a backslash before it.
     odd = any(not c.isprintable() and c not in "\n\t" for c in text) or "\\\n" in text or "\n\\" in text
     plain, parts, spellings, pending = not (root.has_error or odd), [], [text.strip()], [root]
@@ -42,13 +43,16 @@ def parse_command(text: str) -> Command:
         node = pending.pop()
         pending += reversed(node.children)
         plain &= node.type in _PLAIN_NODES
+        if not node.children:  # The parser passes over an escaped space, which to bash is a word.
+            plain &= not data[read_to : node.start_byte].strip()
+            read_to = node.end_byte
         if node.type == "comment" and node.start_byte:
-            plain &= text.encode()[node.start_byte - 1 : node.start_byte] in b" \t\n"
+            plain &= data[node.start_byte - 1 : node.start_byte] in b" \t\n"
         if node.type in ("command", "declaration_command", "unset_command"):
             words = [child.text.decode() for child in node.children if child.type != "variable_assignment"]
             parts.append(" ".join(words))
             spellings += _bare_spellings(parts[-1])
-    plain &= "\\ " not in text.replace("\\\\", "") or all("#" not in line for line in text.splitlines())
+    plain &= not data[read_to:].strip()
     return Command(parts, plain and bool(parts), parts + spellings)
 
 
