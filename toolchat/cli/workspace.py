@@ -42,7 +42,7 @@ def undo(**given: Any) -> None:
     from toolchat.engine.undo import undo as take_back
 
     async def work(chat: "Chat") -> int:
-        if chat.connection and not chat.connection.profile.embedded:
+        if chat.connection:
             await chat.connection.find_key()  # A file may have held it.
         report, whole = take_back(chat.bench)
         say(report)

@@ -8,7 +8,7 @@ from typing import Any
 
 from toolchat import events as ev
 from toolchat.config.schema import Config
-from toolchat.config.settings import Options, Server, choose_server, origin
+from toolchat.config.settings import Options, Server, choose_server
 from toolchat.engine.approval import Approver
 from toolchat.engine.calls import Batch, Stopped
 from toolchat.engine.offer import Controls
@@ -114,7 +114,7 @@ class Chat:
         ended = ev.TurnEnded("failed", "toolchat met an internal error.")
         try:
             try:
-                if self.connection and not self.connection.profile.embedded:
+                if self.connection:
                     await self.connection.find_key()  # It must be known, to be masked in the message.
             finally:
                 session.emit(ev.TurnStarted(text and mask(whole_characters(text))))
@@ -167,6 +167,4 @@ class Chat:
 def _address(server: Server) -> str:
     """Equal for two choices that one connection can serve."""
     profile = server.profile
-    return (
-        f"local {profile.model}" if profile.embedded else f"{server.name} {origin(profile.base_url)} {profile.base_url}"
-    )
+    return f"local {profile.model}" if profile.embedded else f"{server.name} {profile.base_url}"

@@ -48,7 +48,6 @@ class Exchange:
         self._saver: asyncio.TimerHandle | None = None
         self._started = 0.0
         self._first_token: float | None = None
-        self._shown_calls: set[int] = set()
 
     async def run(self, request: wire.Request) -> ev.ReplyEnded:
         """Raises Refusal for an HTTP error. Any other failure is the reply's ending."""
@@ -106,8 +105,6 @@ class Exchange:
         for event in events:
             if self._first_token is None:
                 self._first_token = self._elapsed()
-            if isinstance(event, ev.CallStarted):
-                self._shown_calls.add(event.call)
             self._session.emit(event)
 
     def _elapsed(self) -> float:

@@ -75,7 +75,7 @@ class Connection:
         self.server = replace(self.server, profile=for_model(self.server.profile, names[0]))
 
     async def find_key(self) -> None:
-        if not self._has_key:
+        if not (self._has_key or self.server.profile.embedded):  # An embedded server makes its own.
             find = partial(credentials.find_key, self.server, self._config, at_launch=self._at_launch)
             self.key, self._has_key = await asyncio.to_thread(find), True
         self._masker.add(self.key.value)

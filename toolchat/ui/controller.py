@@ -55,6 +55,11 @@ class Controller:
     def busy(self) -> bool:
         return self._job is not None
 
+    @property
+    def controls(self) -> Controls:
+        """Those that the next turn will have."""
+        return self.next_controls or self.chat.controls
+
     async def start(self, taken: SessionInfo | None) -> None:
         """`taken` is the session that was asked for, if another toolchat has it open."""
         chat = self.chat
@@ -240,7 +245,7 @@ class Controller:
 
     def update(self) -> None:
         """The header and the status line."""
-        session, controls = self.chat.session, self.next_controls or self.chat.controls
+        session, controls = self.chat.session, self.controls
         used = session.context_tokens
         context = f"context {used / self._window:.0%}" if self._window else f"context ~{short_count(used)}"
         server = self.chat.connection.server if self.chat.connection else None

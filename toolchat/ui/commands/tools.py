@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def set_controls(controller: "Controller", **changes: Any) -> None:
-    controls = replace(controller.next_controls or controller.chat.controls, **changes)
+    controls = replace(controller.controls, **changes)
     controller.next_controls = controls.resolved(controller.chat.bench.catalog.tools)
     controller.update()
 
@@ -52,7 +52,7 @@ async def allow_only(controller: "Controller", argument: str) -> None:
 
 
 async def toggle_parallel(controller: "Controller", argument: str) -> None:
-    set_controls(controller, parallel=(controller.next_controls or controller.chat.controls).parallel is False)
+    set_controls(controller, parallel=controller.controls.parallel is False)
 
 
 async def set_ask(controller: "Controller", argument: str) -> None:

@@ -72,7 +72,7 @@ class Tools(Browser[Namespace | Item]):
             )
             return spread(line((f"{item.name}  ", "bold"), about), right, width)
         (shape, colour), spec = _STATES[item.state], item.spec
-        controls = self.controller.next_controls or self.controller.chat.controls
+        controls = self.controller.controls
         mark = (
             "  forced" if controls.choice == spec.name else "  allowed" if spec.name in (controls.allowed or ()) else ""
         )
@@ -105,14 +105,14 @@ class Tools(Browser[Namespace | Item]):
 
     def action_force(self) -> None:
         if isinstance(item := self.rows.current, Item):
-            forced = (self.controller.next_controls or self.controller.chat.controls).choice == item.spec.name
+            forced = self.controller.controls.choice == item.spec.name
             set_controls(self.controller, choice="auto" if forced else item.spec.name, allowed=None)
             self.rows.refresh()
 
     def action_allow(self) -> None:
         if (item := self.rows.current) is not None:
             names = {item.spec.name} if isinstance(item, Item) else {spec.name for spec in item.tools}
-            allowed = set((self.controller.next_controls or self.controller.chat.controls).allowed or ()) ^ names
+            allowed = set(self.controller.controls.allowed or ()) ^ names
             set_controls(self.controller, choice="auto", allowed=tuple(sorted(allowed)) or None)
             self.rows.refresh()
 
