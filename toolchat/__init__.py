@@ -1,19 +1,9 @@
 """The plugin API. These names are the whole public Python surface; every submodule is private."""
 
-from toolchat.files import replace_file
-from toolchat.plugin import (
-    Context,
-    File,
-    Image,
-    Preview,
-    ShellCommand,
-    ToolError,
-    WebUrl,
-    WorkspacePath,
-    lark,
-    regex,
-    tool,
-)
+from toolchat.sdk.api import File, Image, Preview, ToolError, lark, regex, tool
+from toolchat.sdk.context import Context
+from toolchat.sdk.files import replace_file
+from toolchat.sdk.resources import ShellCommand, WebUrl, WorkspacePath
 
 __version__ = "0.1.0"
 __all__ = [

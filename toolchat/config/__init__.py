@@ -1,1 +1,4 @@
-"""Options, environment and files, resolved into settings. Cheap to import: the first paint waits for it."""
+"""Options, the environment and config files, merged into settings.
+
+The first paint waits for this package, so it must stay cheap to import.
+"""

@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from toolchat.config.schema import Profile
 
 GENERIC = "generic"
+LOCAL = "local"
 RECOMMENDED_LOCAL_MODEL = "qwen3-4b"
 DEMO_LOCAL_MODEL = "smollm2-360m"
 _NATIVE_SEARCH = {"namespaces": True, "tool_search": True}
@@ -36,12 +37,17 @@ BUILT_IN = {
         model="openai/gpt-5.4",
         key_env="OPENROUTER_API_KEY",
         files=True,
-        stream_usage=False,  # Usage always comes, and each needless parameter can rule out a provider.
-        extra_body={"provider": {"require_parameters": True}},  # Or `tools` may be dropped silently.
+        # Usage always comes, and each needless parameter can rule out a provider.
+        stream_usage=False,
+        # Without this, a provider may drop `tools` silently.
+        extra_body={"provider": {"require_parameters": True}},
         prices="openrouter",
     ),
     "groq": Profile(
-        base_url="https://api.groq.com/openai/v1", model="openai/gpt-oss-120b", key_env="GROQ_API_KEY", prices="groq"
+        base_url="https://api.groq.com/openai/v1",
+        model="openai/gpt-oss-120b",
+        key_env="GROQ_API_KEY",
+        prices="groq",
     ),
     "deepseek": Profile(
         base_url="https://api.deepseek.com/v1",
@@ -69,7 +75,7 @@ BUILT_IN = {
     "llamacpp": Profile(base_url="http://localhost:8080/v1"),
     "lmstudio": Profile(base_url="http://localhost:1234/v1"),
     "vllm": Profile(base_url="http://localhost:8000/v1"),
-    "local": Profile(
+    LOCAL: Profile(
         embedded=True,
         model=RECOMMENDED_LOCAL_MODEL,
         images=False,
@@ -89,7 +95,9 @@ LOCAL_SERVERS = [name for name, profile in BUILT_IN.items() if "//localhost" in 
 
 
 def for_model(profile: Profile, model: str) -> Profile:
+    """Set the profile's model, and apply the overrides whose patterns match its name."""
+    base_model = model.removeprefix("ft:")
     for pattern, overrides in profile.models.items():
-        if fnmatchcase(model.removeprefix("ft:"), pattern):
+        if fnmatchcase(base_model, pattern):
             profile = replace(profile, **overrides)
     return replace(profile, model=model)

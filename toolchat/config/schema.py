@@ -1,21 +1,25 @@
-"""The shape of the configuration. Plain dataclasses, so that pydantic loads only when there is a file."""
+"""The shape of the config files. `docs/configuration.md` explains each key.
+
+These are plain dataclasses, so that pydantic is loaded only when there is a file to check.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from toolchat.sdk.api import Effect
+
 Api = Literal["chat", "responses", "text"]
 AskLevel = Literal["all", "changes", "irreversible"]
-EffectName = Literal["read", "write", "irreversible"]
 
 
-class Closed:
-    """An unknown key is an error."""
+class NoUnknownKeys:
+    """Makes pydantic refuse a key that the dataclass does not have."""
 
     __pydantic_config__ = {"extra": "forbid"}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Profile(Closed):
+class Profile(NoUnknownKeys):
     """A server and what it supports. The defaults are what any compatible server accepts."""
 
     extends: str = ""
@@ -25,6 +29,7 @@ class Profile(Closed):
     key_env: str = ""
     embedded: bool = False
 
+    # These say which tool features the server has.
     strict: bool = False
     namespaces: bool = False
     tool_search: bool = False
@@ -36,6 +41,7 @@ class Profile(Closed):
     files: bool = False
     stream_usage: bool = True
 
+    # These say how its requests must be written.
     reasoning: bool = False
     reasoning_effort: str = ""
     chat_reasoning_effort: str = ""
@@ -44,16 +50,19 @@ class Profile(Closed):
     null_content: bool = True
     extra_body: dict[str, Any] = field(default_factory=dict)
 
+    # These describe the model.
     prices: str = ""
     context_window: int = 0
     shipped_tools: list[str] = field(default_factory=list)
     example_turns: bool = False
     models: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """Overrides for the models whose names match a pattern, applied in order."""
+    """These overrides apply, in order, to the models whose names match their patterns."""
 
 
 @dataclass(frozen=True)
-class Limits(Closed):
+class Limits(NoUnknownKeys):
+    """How much one result, and one turn, may cost."""
+
     result_chars: int = 4000
     turn_chars: int = 24000
     calls: int = 16
@@ -65,7 +74,9 @@ class Limits(Closed):
 
 
 @dataclass(frozen=True, kw_only=True)
-class McpServer(Closed):
+class McpServer(NoUnknownKeys):
+    """How to start or reach one MCP server."""
+
     command: str = ""
     args: list[str] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
@@ -73,7 +84,7 @@ class McpServer(Closed):
     url: str = ""
     headers: dict[str, str] = field(default_factory=dict)
     description: str = ""
-    effects: dict[str, EffectName] = field(default_factory=dict)
+    effects: dict[str, Effect] = field(default_factory=dict)
     timeout: float = 120
     disabled: bool = False
 
@@ -83,7 +94,7 @@ class McpServer(Closed):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ProjectConfig(Closed):
+class ProjectConfig(NoUnknownKeys):
     """What a workspace's `.toolchat/config.toml` may set."""
 
     allow: list[str] = field(default_factory=list)
@@ -94,6 +105,8 @@ class ProjectConfig(Closed):
 
 @dataclass(frozen=True, kw_only=True)
 class Config(ProjectConfig):
+    """What the user's own `config.toml` may set."""
+
     profile: str = ""
     ask: AskLevel = "changes"
     system: str = ""

@@ -1,92 +1,118 @@
-"""What a launch asked for. Options win over the environment, which wins over the file."""
+"""One merged view of the options, the environment, the project's config and the user's."""
 
-import os
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlsplit
 
-from toolchat.config.profiles import GENERIC, for_model
-from toolchat.config.schema import Api, AskLevel, Config, Profile
-from toolchat.errors import ConfigError
+from toolchat.config.files import read_mcp_file, read_project_config, read_user_config
+from toolchat.config.options import Options
+from toolchat.config.schema import AskLevel, Config, Limits, McpServer, ProjectConfig
+from toolchat.config.server import Server, ServerChoice, choose_server
+from toolchat.core.approval import Rule, RuleSet, RuleSource
+from toolchat.core.errors import ConfigError
+from toolchat.core.tools import Json
+from toolchat.util.environment import Environment
 
 
 @dataclass(frozen=True, kw_only=True)
-class Options:
-    profile: str | None = None
-    base_url: str | None = None
-    model: str | None = None
-    api: Api | None = None
-    strict: bool | None = None
-    effort: str | None = None
-    system: str | None = None
-    workspace: Path = field(default_factory=Path.cwd)
-    tools: tuple[Path, ...] = ()
-    no_builtin: bool = False
-    mcp: tuple[Path, ...] = ()
-    ask: AskLevel | None = None
-    allow: tuple[str, ...] = ()
-    deny: tuple[str, ...] = ()
-    tool_choice: str | None = None
-    allowed_tools: str | None = None
-    no_parallel: bool = False
-    continue_latest: bool = False
-    resume: str | None = None
+class LiveConfig:
+    """The settings that take effect as soon as their file is saved, as they were at one moment."""
+
+    rules: RuleSet
+    mcp_servers: dict[str, McpServer]
+    plugin_settings: dict[str, Json]
+    sandbox_read: list[Path]
+    project_trusted: bool
 
 
 @dataclass(frozen=True)
-class Server:
-    """A profile with the user's overrides and its model's features applied."""
+class Settings:
+    """The settings of one launch. Those that can change meanwhile come from `read_live`."""
 
-    name: str
-    profile: Profile
+    options: Options
+    environment: Environment
+    config: Config
+    """This is the user's config as it was at the launch."""
+    server: Server | None
+    """This is the server that the launch chose, if anything pointed at one."""
+
+    @classmethod
+    def load(cls, options: Options, environment: Environment) -> "Settings":
+        """Read the user's config and choose the server, or raise ConfigError."""
+        config = read_user_config(environment.folders.config_file)
+        if options.resume and options.continue_latest:
+            raise ConfigError("--continue and --resume name different sessions. Give one of them.")
+        key_variables = [profile.key_env for profile in config.profiles.values() if profile.key_env]
+        environment.masker.add_variables(key_variables)
+        server = choose_server(options.server_choice, config, environment.variables)
+        return cls(options, environment, config, server)
 
     @property
-    def title(self) -> str:
-        place = urlsplit(self.profile.base_url).netloc if self.name == GENERIC else self.name
-        return f"{place} · {self.profile.model or 'no model yet'} · {self.profile.api}"
+    def workspace(self) -> Path:
+        return self.options.workspace
+
+    @property
+    def limits(self) -> Limits:
+        return self.config.limits
+
+    @property
+    def ask_level(self) -> AskLevel:
+        return self.options.ask or self.config.ask
+
+    @property
+    def system_prompt(self) -> str:
+        """The prompt is empty if the user has set none."""
+        return self.options.system or self.config.system
+
+    def choose_server(self, choice: ServerChoice) -> Server | None:
+        return choose_server(choice, self.config, self.environment.variables)
+
+    def read_mcp_files(self) -> dict[str, McpServer]:
+        """Read the servers of every `--mcp` file. The last file that has a name wins."""
+        servers: dict[str, McpServer] = {}
+        for path in self.options.mcp:
+            servers |= read_mcp_file(path)
+        return servers
+
+    def read_live(self, *, project_trusted: bool) -> LiveConfig:
+        """Read both config files as they are now. This blocks on the disk."""
+        folders = self.environment.folders
+        user = read_user_config(folders.config_file)
+        project = self._read_project(trusted=project_trusted)
+
+        allow = [
+            *_parse_rules(self.options.allow, RuleSource.ALLOW_OPTION),
+            *_parse_rules(user.allow, RuleSource.USER_CONFIG),
+            *_parse_rules(project.allow, RuleSource.PROJECT_CONFIG),
+        ]
+        deny = [
+            *_parse_rules(self.options.deny, RuleSource.DENY_OPTION),
+            *_parse_rules(user.deny, RuleSource.USER_CONFIG),
+            *_parse_rules(project.deny, RuleSource.PROJECT_CONFIG),
+        ]
+        plugin_settings = {
+            namespace: user.settings.get(namespace, {}) | project.settings.get(namespace, {})
+            for namespace in user.settings | project.settings
+        }
+        return LiveConfig(
+            rules=RuleSet(allow, deny),
+            mcp_servers=user.mcp | project.mcp,
+            plugin_settings=plugin_settings,
+            sandbox_read=[folders.expand(path) for path in user.sandbox_read],
+            project_trusted=project_trusted,
+        )
+
+    def _read_project(self, *, trusted: bool) -> ProjectConfig:
+        if trusted:
+            return read_project_config(self.workspace)
+        # An untrusted project can only deny. It cannot even stop the chat with a mistake.
+        try:
+            deny = read_project_config(self.workspace).deny
+            _parse_rules(deny, RuleSource.PROJECT_CONFIG)
+        except ConfigError:
+            return ProjectConfig()
+        return ProjectConfig(deny=deny)
 
 
-def origin(url: str) -> str:
-    """Scheme, host and port: what a key is bound to."""
-    try:
-        parts = urlsplit(url)
-        default_port = {"http": 80, "https": 443}[parts.scheme]
-        if parts.hostname and "@" not in parts.netloc and url.isprintable():
-            return f"{parts.scheme}://{parts.hostname}:{parts.port or default_port}"
-    except (KeyError, ValueError):
-        pass
-    raise ConfigError(f"{url!r} is not a server's address. Write it like http://localhost:8080/v1.")
-
-
-def home_url(profile: Profile) -> str:
-    """Where a profile points, and so where its key may go."""
-    if profile.key_env == "OPENAI_API_KEY" and profile.base_url.startswith("https://api.openai.com/"):
-        return os.environ.get("OPENAI_BASE_URL") or profile.base_url
-    return profile.base_url
-
-
-def choose_server(options: Options, config: Config) -> Server | None:
-    """None when nothing points at a server: a first start."""
-    name, base_url = options.profile, options.base_url
-    if not name and not base_url and (base_url := os.environ.get("OPENAI_BASE_URL")):
-        name = GENERIC
-    name = (name or config.profile).strip()
-    if not name and not base_url:
-        name = next((n for n, p in config.profiles.items() if os.environ.get(p.key_env)), "")
-        if not name:
-            return None
-    name = name or GENERIC
-    if name not in config.profiles and (name := name.lower()) not in config.profiles:
-        raise ConfigError(f"There is no profile {name!r}. Choose from: {', '.join(config.profiles)}.")
-    if base_url and config.profiles[name].embedded:
-        name = GENERIC
-    profile = config.profiles[name]
-    base_url = (base_url or home_url(profile)).strip().rstrip("/")
-    if not profile.embedded:
-        if not base_url:
-            raise ConfigError(f"The profile {name} has no base_url. Set it in the config or pass --base-url.")
-        origin(base_url)
-    asked: dict[str, Any] = {"api": options.api, "strict": options.strict, "reasoning_effort": options.effort}
-    profile = for_model(profile, options.model or profile.model)
-    return Server(name, replace(profile, base_url=base_url, **{k: v for k, v in asked.items() if v is not None}))
+def _parse_rules(texts: Iterable[str], source: RuleSource) -> list[Rule]:
+    return [Rule.parse(text, source) for text in texts]

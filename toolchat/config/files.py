@@ -1,0 +1,104 @@
+"""Reads and writes the user's config, a project's config, and MCP files."""
+
+from dataclasses import fields, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from toolchat.config.document import Document
+from toolchat.config.profiles import BUILT_IN
+from toolchat.config.schema import Config, McpServer, Profile, ProjectConfig
+from toolchat.config.text_files import read_user_text
+from toolchat.sdk.files import replace_file
+from toolchat.util.folders import PROJECT_FOLDER
+
+
+def read_user_config(path: Path) -> Config:
+    """Read the user's config as it is now, with the built-in profiles merged in."""
+    if not path.exists():
+        return Config(profiles=BUILT_IN)
+    return _parse_user_config(path, read_user_text(path))
+
+
+@lru_cache(maxsize=1)  # The rules are read again for every call.
+def _parse_user_config(path: Path, text: str) -> Config:
+    document = Document(path, text)
+    config = document.validate(Config, document.data)
+    profiles = dict(BUILT_IN)
+    for name, written in config.profiles.items():
+        if written.extends and written.extends not in profiles:
+            problem = f"there is no profile {written.extends!r} above it"
+            raise document.error_at(["profiles", name, "extends"], problem)
+        base = profiles.get(written.extends or name, Profile())
+        profiles[name] = _extend_profile(document, name, written, base)
+    return replace(config, profiles=profiles)
+
+
+def _extend_profile(document: Document, name: str, written: Profile, base: Profile) -> Profile:
+    """Lay the keys that the user wrote over a base profile."""
+    changes = _written_fields(written, document.data["profiles"][name])
+    # A provider's key must not follow the profile to another server.
+    if "base_url" in changes:
+        changes.setdefault("key_env", "")
+        changes.setdefault("embedded", False)
+
+    # The user's patterns move to the end, where they win over the built-in ones.
+    models = dict(base.models)
+    for pattern, table in written.models.items():
+        overrides = document.validate(Profile, table, at=["profiles", name, "models", pattern])
+        inherited = models.pop(pattern, {})
+        models[pattern] = inherited | _written_fields(overrides, table)
+    changes["models"] = models
+    return replace(base, **changes)
+
+
+def _written_fields(profile: Profile, table: dict[str, Any]) -> dict[str, Any]:
+    return {key: getattr(profile, key) for key in table}
+
+
+def read_project_config(workspace: Path) -> ProjectConfig:
+    path = workspace / PROJECT_FOLDER / "config.toml"
+    if not path.is_file():
+        return ProjectConfig()
+    return _parse_project_config(path, read_user_text(path))
+
+
+@lru_cache(maxsize=1)
+def _parse_project_config(path: Path, text: str) -> ProjectConfig:
+    document = Document(path, text)
+    return document.validate(ProjectConfig, document.data)
+
+
+def read_mcp_file(path: Path) -> dict[str, McpServer]:
+    """Read a standard `mcpServers` file."""
+    document = Document(path, read_user_text(path), "JSON")
+    entries = None
+    if isinstance(document.data, dict):
+        entries = document.data.get("mcpServers")
+    if not isinstance(entries, dict):
+        raise document.error_at([], 'it needs an object under "mcpServers"')
+    return {name: _read_mcp_entry(document, name, entry) for name, entry in entries.items()}
+
+
+def _read_mcp_entry(document: Document, name: str, entry: object) -> McpServer:
+    at = ["mcpServers", name]
+    if isinstance(entry, dict):
+        if entry.get("type") == "sse":
+            raise document.error_at([*at, "type"], "only stdio and streamable HTTP are spoken")
+        # Other programs share the file, so keys that are not ours are passed over.
+        our_keys = {field.name for field in fields(McpServer)}
+        entry = {key: value for key, value in entry.items() if key in our_keys}
+    return document.validate(McpServer, entry, at)
+
+
+def save_default_server(config_file: Path, profile: str, model: str | None) -> None:
+    """Make a profile and its model the default, and keep the rest of the file as it was written."""
+    import tomlkit
+
+    path = config_file.resolve()
+    document = tomlkit.parse(read_user_text(path) if path.exists() else "")
+    document["profile"] = profile
+    if model:
+        profiles = document.setdefault("profiles", tomlkit.table(is_super_table=True))
+        profiles.setdefault(profile, tomlkit.table())["model"] = model
+    replace_file(path, tomlkit.dumps(document).encode())

@@ -1,0 +1,55 @@
+"""What the command line asked for."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from toolchat.config.schema import Api, AskLevel
+from toolchat.config.server import ServerChoice
+from toolchat.core.controls import ToolChoice, ToolControls, split_tool_names
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """Each field is an option of `docs/commands.md`, and has its default if it was not given."""
+
+    profile: str | None = None
+    base_url: str | None = None
+    model: str | None = None
+    api: Api | None = None
+    strict: bool | None = None
+    effort: str | None = None
+    system: str | None = None
+    workspace: Path = field(default_factory=Path.cwd)
+    tools: tuple[Path, ...] = ()
+    no_builtin: bool = False
+    mcp: tuple[Path, ...] = ()
+    ask: AskLevel | None = None
+    allow: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+    tool_choice: str | None = None
+    allowed_tools: str | None = None
+    no_parallel: bool = False
+    continue_latest: bool = False
+    resume: str | None = None
+
+    @property
+    def server_choice(self) -> ServerChoice:
+        return ServerChoice(
+            profile=self.profile,
+            base_url=self.base_url,
+            model=self.model,
+            api=self.api,
+            strict=self.strict,
+            effort=self.effort,
+        )
+
+    @property
+    def tool_controls(self) -> ToolControls:
+        allowed = None
+        if self.allowed_tools is not None:
+            allowed = split_tool_names(self.allowed_tools)
+        return ToolControls(
+            choice=ToolChoice.parse(self.tool_choice or "auto"),
+            allowed=allowed,
+            parallel=False if self.no_parallel else None,
+        )

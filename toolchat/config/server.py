@@ -1,0 +1,133 @@
+"""Chooses a server. Options win over the environment, which wins over the config file."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from urllib.parse import urlsplit
+
+from toolchat.config.profiles import GENERIC, for_model
+from toolchat.config.schema import Api, Config, Profile
+from toolchat.core.errors import ConfigError
+
+NO_SERVER = (
+    "No server is chosen. Set a provider's key such as OPENAI_API_KEY, "
+    "pass --base-url or --profile, or start `toolchat` to be guided."
+)
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ServerChoice:
+    """What the user has asked for. Whatever is None comes from the config or the profile."""
+
+    profile: str | None = None
+    base_url: str | None = None
+    model: str | None = None
+    api: Api | None = None
+    strict: bool | None = None
+    effort: str | None = None
+
+
+@dataclass(frozen=True)
+class Server:
+    """A named profile, with the user's choices and its model's features applied."""
+
+    name: str
+    profile: Profile
+
+    @property
+    def title(self) -> str:
+        place = self.name
+        if self.name == GENERIC:
+            place = urlsplit(self.profile.base_url).netloc
+        return f"{place} · {self.profile.model or 'no model yet'} · {self.profile.api}"
+
+    @property
+    def address(self) -> str:
+        """One connection can serve all the choices that have the same address."""
+        if self.profile.embedded:
+            return f"local {self.profile.model}"
+        return f"{self.name} {self.profile.base_url}"
+
+
+def url_origin(url: str) -> str:
+    """Return the scheme, host and port of a server's address. A key is bound to these."""
+    with suppress(KeyError, ValueError):
+        parts = urlsplit(url)
+        default_port = _DEFAULT_PORTS[parts.scheme]
+        has_user_name = "@" in parts.netloc
+        if parts.hostname and not has_user_name and url.isprintable():
+            return f"{parts.scheme}://{parts.hostname}:{parts.port or default_port}"
+    raise ConfigError(f"{url!r} is not a server's address. Write it like http://localhost:8080/v1.")
+
+
+def home_url(profile: Profile, variables: Mapping[str, str]) -> str:
+    """Return where a profile points, which is the only place that its key may go to."""
+    uses_openai_key = profile.key_env == "OPENAI_API_KEY"
+    if uses_openai_key and profile.base_url.startswith("https://api.openai.com/"):
+        return variables.get("OPENAI_BASE_URL") or profile.base_url
+    return profile.base_url
+
+
+def choose_server(
+    choice: ServerChoice,
+    config: Config,
+    variables: Mapping[str, str],
+) -> Server | None:
+    """Work out the server to use, or return None if nothing points at one, as at a first start."""
+    if not choice.profile and not choice.base_url and variables.get("OPENAI_BASE_URL"):
+        choice = replace(choice, profile=GENERIC, base_url=variables["OPENAI_BASE_URL"])
+
+    name = _profile_name(choice, config, variables)
+    if name is None:
+        return None
+    profile = config.profiles[name]
+
+    base_url = (choice.base_url or home_url(profile, variables)).strip().rstrip("/")
+    if not profile.embedded:
+        _check_base_url(name, base_url)
+
+    profile = for_model(profile, choice.model or profile.model)
+    profile = replace(profile, base_url=base_url)
+    if choice.api is not None:
+        profile = replace(profile, api=choice.api)
+    if choice.strict is not None:
+        profile = replace(profile, strict=choice.strict)
+    if choice.effort is not None:
+        profile = replace(profile, reasoning_effort=choice.effort)
+    return Server(name, profile)
+
+
+def _profile_name(choice: ServerChoice, config: Config, variables: Mapping[str, str]) -> str | None:
+    name = (choice.profile or config.profile).strip()
+    if not name:
+        if choice.base_url:
+            name = GENERIC
+        else:
+            return _profile_with_key(config, variables)
+
+    if name not in config.profiles:
+        name = name.lower()
+    if name not in config.profiles:
+        names = ", ".join(config.profiles)
+        raise ConfigError(f"There is no profile {name!r}. Choose from: {names}.")
+
+    # An address means a server that is already running.
+    if choice.base_url and config.profiles[name].embedded:
+        return GENERIC
+    return name
+
+
+def _profile_with_key(config: Config, variables: Mapping[str, str]) -> str | None:
+    for name, profile in config.profiles.items():
+        if variables.get(profile.key_env):
+            return name
+    return None
+
+
+def _check_base_url(profile_name: str, base_url: str) -> None:
+    if not base_url:
+        raise ConfigError(
+            f"The profile {profile_name} has no base_url. Set it in the config or pass --base-url."
+        )
+    url_origin(base_url)

@@ -1,0 +1,1 @@
+"""Plain types that every other package shares. Nothing here does I/O."""

@@ -1,0 +1,115 @@
+"""Approval as data: the rules, their verdict, what the user is asked, and what they answer."""
+
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+from toolchat.core.errors import ConfigError
+from toolchat.core.names import dotted_name
+from toolchat.core.toolset import ValidatedCall
+from toolchat.sdk.api import Preview
+
+_RULE = re.compile(r"\s*(?P<tools>[\w*.-]+)\s*(?:\((?P<pattern>.+)\))?\s*", re.DOTALL)
+
+
+class RuleSource(StrEnum):
+    """Where a rule was written. The value is how the user is told."""
+
+    ALLOW_OPTION = "--allow"
+    DENY_OPTION = "--deny"
+    USER_CONFIG = "config.toml"
+    PROJECT_CONFIG = ".toolchat/config.toml"
+    WORKSPACE_GRANT = "granted for this workspace"
+    SESSION_GRANT = "granted for this session"
+    DIALOG = "your edit"
+
+
+@dataclass(frozen=True)
+class Rule:
+    """An allow or deny rule, such as `fs.write(docs/**)`. The gate gives it its meaning."""
+
+    tools: str
+    """This is a tool's name, a namespace, or a glob over names."""
+    pattern: str | None
+    source: RuleSource
+
+    @classmethod
+    def parse(cls, text: str, source: RuleSource) -> "Rule":
+        match = _RULE.fullmatch(text)
+        if match is None:
+            raise ConfigError(
+                f"{text!r} ({source}) is not a rule. Write crm.refund, crm.* or fs.write(docs/**)."
+            )
+        pattern = match["pattern"]
+        if pattern is not None:
+            pattern = pattern.strip()
+        return cls(dotted_name(match["tools"]), pattern, source)
+
+    def __str__(self) -> str:
+        if self.pattern is None:
+            return self.tools
+        return f"{self.tools}({self.pattern})"
+
+
+@dataclass(frozen=True)
+class RuleSet:
+    allow: list[Rule]
+    deny: list[Rule]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the policy says of one call."""
+
+    action: Literal["run", "ask", "deny"]
+    reason: str
+    suggested_rules: tuple[str, ...] = ()
+    """For a call that asks, these are the narrowest rules that would let it run."""
+    sensitive: bool = False
+    """The call touches a secret file or a protected place."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApprovalRequest:
+    """A call that waits for the user."""
+
+    call: ValidatedCall
+    verdict: Verdict
+    preview: Preview | None
+    file_digests: dict[str, str]
+    """The call runs only if its files are still as the preview saw them."""
+    revise: Callable[[str], Awaitable["ApprovalRequest"]]
+    """This takes edited arguments as JSON, and raises CallError if they are invalid or denied."""
+    edited: bool = False
+
+
+@dataclass(frozen=True)
+class Grant:
+    """Allow rules that the user adds while approving a call."""
+
+    rules: tuple[str, ...]
+    scope: Literal[RuleSource.SESSION_GRANT, RuleSource.WORKSPACE_GRANT]
+
+
+@dataclass(frozen=True)
+class Approve:
+    request: ApprovalRequest
+    """This is the request that was on the screen, edited or not. Its call is what runs."""
+    grant: Grant | None = None
+    by: str = "the user"
+
+
+@dataclass(frozen=True)
+class Deny:
+    reason: str = ""
+    """The model reads the reason."""
+    stop_turn: bool = False
+    """The calls after this one are denied too, and the model is not asked again."""
+
+
+ApprovalResponse = Approve | Deny
+
+# A front end's way to ask the user. It may take any time, and is cancelled with its turn.
+Approver = Callable[[ApprovalRequest], Awaitable[ApprovalResponse]]

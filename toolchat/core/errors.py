@@ -1,0 +1,32 @@
+"""The failures that toolchat expects. Any other exception is a bug, and goes to the log."""
+
+
+class ToolchatError(Exception):
+    """A failure that the user reads as a sentence or two: the cause, then the remedy."""
+
+    exit_status = 1
+
+
+class ConfigError(ToolchatError):
+    """The usage or the configuration is wrong."""
+
+    exit_status = 2
+
+
+class SessionBusyError(ToolchatError):
+    """Another toolchat is writing to the session."""
+
+    def __init__(self, session_id: str) -> None:
+        super().__init__(
+            f"Session {session_id} is open in another toolchat. "
+            f"Read it with `toolchat sessions show {session_id}`, "
+            f"or go on in a copy made by `toolchat sessions fork {session_id}`."
+        )
+
+
+class CallError(Exception):
+    """A call is invalid or has failed. The message is for the model, `debug` for the developer."""
+
+    def __init__(self, message: str, debug: str = "") -> None:
+        super().__init__(message)
+        self.debug = debug

@@ -1,0 +1,350 @@
+"""Everything that can happen in a session.
+
+The UI, `run`, the store, replay and export all consume these events. Each one's `kind` and fields
+are public, through the store, `run --json` and the JSON export. Add fields with defaults, and
+never rename one.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, NamedTuple
+
+from toolchat.core.names import dotted_name
+from toolchat.sdk.api import Effect
+
+CallStyle = Literal["json", "custom", "marker"]
+Ending = Literal["complete", "unconfirmed", "cut", "refused", "failed", "cancelled"]
+Outcome = Literal["done", "limit", "failed", "cancelled"]
+Level = Literal["info", "warning", "error"]
+CallState = Literal[
+    "done",
+    "failed",
+    "invalid",
+    "not_run",
+    "denied",
+    "cancelled",
+    "skipped",
+    "unknown",
+]
+FAILED_STATES: tuple[CallState, ...] = ("failed", "invalid", "unknown")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    """A tool call as the model wrote it. Nothing in it has been checked."""
+
+    number: int
+    """The number is unique in its session, which a server's ids are not."""
+    index: int = 0
+    id: str
+    name: str
+    namespace: str = ""
+    arguments: str
+    """The arguments are the text that came, broken or not."""
+    style: CallStyle = "json"
+    cut: bool = False
+    """The reply ended before the call did."""
+    opaque: dict[str, Any] = field(default_factory=dict)
+    """The server wants this data back with the call, such as a signature."""
+
+    @property
+    def tool(self) -> str:
+        return dotted_name(self.name, self.namespace)
+
+
+@dataclass(frozen=True)
+class Media:
+    """An image or a document in a result."""
+
+    media_type: str
+    base64: str
+    name: str = ""
+
+    @property
+    def is_image(self) -> bool:
+        return self.media_type.startswith("image/")
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Counts of tokens, and their cost in dollars if that is known."""
+
+    input: int = 0
+    output: int = 0
+    cached: int = 0
+    cost: float | None = None
+
+    @property
+    def total(self) -> int:
+        return self.input + self.output
+
+    def __add__(self, other: "Usage") -> "Usage":
+        known_costs = [cost for cost in (self.cost, other.cost) if cost is not None]
+        return Usage(
+            input=self.input + other.input,
+            output=self.output + other.output,
+            cached=self.cached + other.cached,
+            cost=sum(known_costs) if known_costs else None,
+        )
+
+
+class Event:
+    """Something that happened. Unless it is a LiveEvent, it is stored."""
+
+    kind: ClassVar[str]
+    """This is the event's name on disk and in JSON. It must never change."""
+
+
+class LiveEvent(Event):
+    """An event that is shown but not stored, because a later one holds the whole of it."""
+
+
+@dataclass(frozen=True)
+class TextDelta(LiveEvent):
+    kind = "text_delta"
+
+    text: str
+
+
+@dataclass(frozen=True)
+class ReasoningDelta(LiveEvent):
+    kind = "reasoning_delta"
+
+    text: str
+
+
+@dataclass(frozen=True)
+class CallStarted(LiveEvent):
+    """A call has begun to stream. The event comes again if the name arrives late."""
+
+    kind = "call_started"
+
+    call: int
+    index: int
+    name: str
+
+
+@dataclass(frozen=True)
+class ArgumentsDelta(LiveEvent):
+    kind = "arguments_delta"
+
+    call: int
+    text: str
+
+
+DELTAS = (TextDelta, ReasoningDelta, ArgumentsDelta)
+
+
+@dataclass(frozen=True)
+class CallProgress(LiveEvent):
+    kind = "call_progress"
+
+    call: int
+    text: str
+
+
+@dataclass(frozen=True)
+class SavingChanged(LiveEvent):
+    """The store has stopped taking events, or takes them again and `problem` is empty."""
+
+    kind = "saving_changed"
+
+    problem: str
+
+
+@dataclass(frozen=True)
+class TurnStarted(Event):
+    """The user has sent a message. With no text, the previous turn is retried or goes on."""
+
+    kind = "turn_started"
+
+    text: str | None
+
+
+@dataclass(frozen=True)
+class NoteAdded(Event):
+    """The model is told something between turns."""
+
+    kind = "note_added"
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Notice(Event):
+    """The user is told something that the model is not."""
+
+    kind = "notice"
+
+    text: str
+    level: Level = "info"
+    offer: str = ""
+    """This slash command would help, such as `/api text`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RequestSent(Event):
+    kind = "request_sent"
+
+    url: str
+    api: str
+    model: str
+    first_call: int
+    """The first call in the reply gets this number."""
+    body: list[str | tuple[int, int]]
+    """The body is new pieces of JSON, and (start, count) runs of the previous request's pieces."""
+
+
+@dataclass(frozen=True)
+class StreamReceived(Event):
+    kind = "stream_received"
+
+    chunks: list[tuple[float, str]]
+    """Each chunk has the seconds since the request, and the raw lines that had come by then."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReplyEnded(Event):
+    kind = "reply_ended"
+
+    text: str = ""
+    reasoning: str = ""
+    calls: list[Call] = field(default_factory=list)
+    ending: Ending = "complete"
+    problem: str = ""
+    origin: str = ""
+    """The origin names the API, server and model. Opaque data goes back only there."""
+    opaque: dict[str, Any] = field(default_factory=dict)
+    hosted: list[tuple[str, str]] = field(default_factory=list)
+    """These are the name and details of each tool that the provider ran itself."""
+    usage: Usage | None = None
+    first_token_seconds: float | None = None
+    seconds: float = 0
+
+    @property
+    def interrupted(self) -> bool:
+        """None of an interrupted reply's calls may run."""
+        return self.ending in ("failed", "cancelled")
+
+
+@dataclass(frozen=True)
+class CallTyped(Event):
+    """The user has made a call, with no model."""
+
+    kind = "call_typed"
+
+    call: Call
+
+
+@dataclass(frozen=True)
+class CallReady(Event):
+    """A call has been validated."""
+
+    kind = "call_ready"
+
+    call: int
+    tool: str
+    effect: Effect
+    arguments: dict[str, Any]
+    guess: str = ""
+    """If the call was loosely spelled, this says how it was read."""
+
+
+@dataclass(frozen=True)
+class CallDecided(Event):
+    kind = "call_decided"
+
+    call: int
+    approved: bool
+    by: str
+    edited: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class CallRunning(Event):
+    """A call is about to run. If it changes anything, this event is on the disk first."""
+
+    kind = "call_running"
+
+    call: int
+    effect: Effect
+    fingerprint: str
+    """Calls that repeat each other have the same fingerprint."""
+
+
+@dataclass(frozen=True)
+class CallEnded(Event):
+    kind = "call_ended"
+
+    call: int
+    state: CallState
+    shown: str
+    """This is what the model reads."""
+    whole: str | None = None
+    """If the result was cut, this is the result before that."""
+    media: list[Media] = field(default_factory=list)
+    seconds: float = 0
+    debug: str = ""
+    """The model never reads this. It holds the traceback and what the plugin printed."""
+
+    @property
+    def result(self) -> str:
+        """This is the whole result, whether it was cut or not."""
+        if self.whole is None:
+            return self.shown
+        return self.whole
+
+
+@dataclass(frozen=True)
+class ToolsLoaded(Event):
+    """A search has found deferred tools, which are offered from now on."""
+
+    kind = "tools_loaded"
+
+    names: list[str]
+
+
+@dataclass(frozen=True)
+class ContextTrimmed(Event):
+    """The model is sent less of the history. Both counts are from the history's start."""
+
+    kind = "context_trimmed"
+
+    dropped_entries: int
+    shortened_entries: int
+
+
+@dataclass(frozen=True)
+class TurnEnded(Event):
+    kind = "turn_ended"
+
+    outcome: Outcome
+    message: str = ""
+
+
+STORED_EVENTS: tuple[type[Event], ...] = (
+    TurnStarted,
+    NoteAdded,
+    Notice,
+    RequestSent,
+    StreamReceived,
+    ReplyEnded,
+    CallTyped,
+    CallReady,
+    CallDecided,
+    CallRunning,
+    CallEnded,
+    ToolsLoaded,
+    ContextTrimmed,
+    TurnEnded,
+)
+
+
+class Record(NamedTuple):
+    """An event with its time, in Unix seconds."""
+
+    at: float
+    event: Event
+
+    def to_dict(self) -> dict[str, Any]:
+        """Lay the record out as `run --json` and the JSON export print it."""
+        return {"type": self.event.kind, "at": self.at, **vars(self.event)}

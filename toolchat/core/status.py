@@ -1,0 +1,33 @@
+"""Events that tell a front end to look again. They are neither stored nor printed as JSON."""
+
+from dataclasses import dataclass
+
+from toolchat.core.events import Event, LiveEvent
+
+
+class StatusEvent(LiveEvent):
+    """The state of a workspace or a conversation has changed."""
+
+
+@dataclass(frozen=True)
+class ToolsChanged(StatusEvent):
+    """A namespace has come, gone or finished loading, or a tool was switched on or off."""
+
+
+@dataclass(frozen=True)
+class SettingsChanged(StatusEvent):
+    """The server, the next turn's controls or the ask level has changed."""
+
+
+@dataclass(frozen=True)
+class SessionOpened(StatusEvent):
+    """The conversation has moved to another session, in which `past` had already happened."""
+
+    past: list[Event]
+
+
+@dataclass(frozen=True)
+class ModelProgress(StatusEvent):
+    """The local model is downloading or loading. The text is None once that is over."""
+
+    text: str | None

@@ -1,0 +1,81 @@
+"""Tools and their namespaces, as plain data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from toolchat.core.names import dotted_name, flat_name
+from toolchat.sdk.api import Effect, Grammar
+
+Json = dict[str, Any]
+
+# Where a server has no custom tools, one is sent as a function with this single parameter.
+CUSTOM_INPUT = "input"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolSpec:
+    """All that is known of a tool without running it."""
+
+    name: str
+    """The name is spelled as people write it, such as `crm.find`."""
+    description: str = ""
+    parameters: Json
+    """The parameters are a JSON schema. A custom tool has one string, `input`."""
+    returns: str = ""
+    effect: Effect = "irreversible"
+    custom: bool = False
+    """A custom tool takes free text, not a JSON object."""
+    grammar: Grammar | None = None
+    defer: bool = False
+    repeatable: bool = False
+    timeout: float = 120
+    has_preview: bool = False
+    file: str = ""
+    line: int = 0
+
+    @property
+    def namespace(self) -> str:
+        """The part before the dot is empty for the tools that toolchat supplies itself."""
+        return self.name.rpartition(".")[0]
+
+    @property
+    def short_name(self) -> str:
+        return self.name.rpartition(".")[2]
+
+    @property
+    def full_description(self) -> str:
+        """The model reads the description together with what the tool returns."""
+        if not self.returns:
+            return self.description
+        return f"{self.description}\nReturns: {self.returns}".strip()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Namespace:
+    """One plugin or MCP server, as it is at one moment."""
+
+    name: str
+    kind: Literal["shipped", "plugin", "mcp"]
+    source: str
+    """The source is a plugin's path, or `MCP: ` and a server's command or address."""
+    state: Literal["loading", "ready", "failed"] = "loading"
+    description: str = ""
+    tools: list[ToolSpec] = field(default_factory=list)
+    broken_tools: list[ToolSpec] = field(default_factory=list)
+    """These could be described, but are never offered. `error` says why."""
+    error: str = ""
+    debug: str = ""
+    """This holds the traceback of a failed load, and what was printed meanwhile."""
+
+
+def find_tool(tools: Sequence[ToolSpec], name: str, namespace: str = "") -> ToolSpec | None:
+    """Find a tool by any of the three spellings of its name."""
+    dotted_spellings = (dotted_name(name, namespace), f"{namespace}.{name}")
+    for spec in tools:
+        if spec.name in dotted_spellings:
+            return spec
+    for spec in tools:
+        if flat_name(spec.name) == name:
+            return spec
+    return None

@@ -1,0 +1,75 @@
+"""What the gate needs from any source of tools."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from toolchat.core.events import Media
+from toolchat.core.tools import Json, ToolSpec
+from toolchat.sdk.api import Preview
+from toolchat.sdk.paths import PathFilter
+from toolchat.sdk.resources import Resources
+
+
+@dataclass(frozen=True)
+class ValidatedCall:
+    """A call whose arguments fit its tool. This one object is judged, shown and run."""
+
+    spec: ToolSpec
+    arguments: Json
+    canonical_arguments: str
+    """These are the arguments with their defaults, in one spelling, to recognise a repeat."""
+    resources: Resources = field(default_factory=Resources)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallContext:
+    """What a tool is told beside its arguments. A plugin's `Context` is made from it."""
+
+    settings: Json
+    result_chars: int
+    sandbox: list[str]
+    denied_paths: list[PathFilter]
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    text: str
+    media: list[Media] = field(default_factory=list)
+    debug: str = ""
+    """The model never reads this. It holds what the tool printed."""
+
+
+class Validator(Protocol):
+    """Examines calls without running them. Deciding on a call needs no more than this."""
+
+    async def validate(self, spec: ToolSpec, arguments: Json) -> ValidatedCall:
+        """Check the arguments, and find every path, command and address that they touch.
+
+        This must change nothing. It raises CallError, with words that let the model correct
+        itself, if the arguments do not fit or a path leads out of the workspace.
+        """
+
+    async def preview(self, call: ValidatedCall, context: CallContext) -> Preview | None:
+        """Show what the call would do, or return None if the tool has no preview.
+
+        This must change nothing. It raises CallError with no `debug` if the tool foresees that
+        the call will fail, and with `debug` if the preview itself is at fault.
+        """
+
+
+class Toolset(Validator, Protocol):
+    """Answers calls that the gate has let through."""
+
+    async def run(
+        self,
+        call: ValidatedCall,
+        context: CallContext,
+        on_progress: Callable[[str], None],
+    ) -> ToolResult:
+        """Run the call within its tool's timeout, and return a result whose text is not blank.
+
+        Every failure of the tool is raised as CallError. A call that changes anything runs at
+        most once, and not at all if its paths no longer lead where `call.resources` says.
+        Cancelling stops the work as far as it can be stopped. Several reads may run at once.
+        """

@@ -1,0 +1,1 @@
+"""Aids for those who write tools: lint, checks of tool choice, the probe and a scaffold."""

@@ -1,0 +1,76 @@
+"""Keeps known keys out of results, the store, the log and child processes."""
+
+import hashlib
+import json
+import os
+import re
+import threading
+from collections.abc import Iterable, Mapping
+
+MASK = "[masked key]"
+
+# Anything shorter is a placeholder such as "ollama" or "not-needed", and an ordinary word.
+MIN_KEY_CHARS = 12
+
+_KEY_VARIABLE = re.compile(
+    r".*API_KEY|TOOLCHAT_SECRET_.*|OPENAI_(ADMIN_KEY|WEBHOOK_SECRET|CUSTOM_HEADERS)"
+)
+_SEAL_PREFIX = b"\0toolchat-key:"
+
+
+class Masker:
+    """Knows the keys that this run has met. Any thread may use it."""
+
+    def __init__(self, variables: Mapping[str, str]) -> None:
+        """Start with the keys in those environment variables that are named like one."""
+        self._variables = variables
+        self._key_variables: set[str] = set()
+        self._keys: list[str] = []
+        self._adding = threading.Lock()
+        self.add_variables(filter(_KEY_VARIABLE.fullmatch, variables))
+
+    def add_variables(self, names: Iterable[str]) -> None:
+        """Treat the values of these environment variables as keys."""
+        for name in names:
+            self._key_variables.add(name)
+            self.add(self._variables.get(name, "").strip())
+
+    def add(self, key: str) -> None:
+        """Mask this key from now on, also as it is spelled inside a JSON string."""
+        if len(key) < MIN_KEY_CHARS:
+            return
+        in_json = json.dumps(key)[1:-1]
+        with self._adding:
+            # The longest comes first, since one key may contain another.
+            self._keys = sorted({key, in_json, *self._keys}, key=len, reverse=True)
+
+    def mask(self, text: str) -> str:
+        for key in self._keys:
+            text = text.replace(key, MASK)
+        return text
+
+    def child_environment(self) -> dict[str, str]:
+        """Return the environment variables, less every one that holds a key."""
+        return {
+            name: value
+            for name, value in self._variables.items()
+            if name not in self._key_variables and self.mask(value) == value
+        }
+
+    def seal(self, data: bytes) -> bytes:
+        """Swap each key for its hash, in a file that has to come back byte for byte."""
+        for key in self._keys:
+            data = data.replace(os.fsencode(key), _seal_of(key))
+        return data
+
+    def unseal(self, data: bytes) -> bytes | None:
+        """Reverse `seal`, or return None if the data held a key that is no longer known."""
+        for key in self._keys:
+            data = data.replace(_seal_of(key), os.fsencode(key))
+        if _SEAL_PREFIX in data:
+            return None
+        return data
+
+
+def _seal_of(key: str) -> bytes:
+    return _SEAL_PREFIX + hashlib.sha256(os.fsencode(key)).hexdigest().encode()

@@ -1,0 +1,42 @@
+"""What differs between operating systems, outside a plugin's host."""
+
+import os
+import shutil
+import signal
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+
+CAN_SANDBOX = sys.platform == "linux"
+
+
+def python_module_command(name: str) -> list[str]:
+    """Return the command that runs one of our modules."""
+    # -P keeps the workspace's files off the import path.
+    return [sys.executable, "-P", "-m", name]
+
+
+def kill_tree(pid: int) -> None:
+    """End a process that leads its own session, and all that it started."""
+    import psutil
+
+    with suppress(psutil.Error):
+        for child in psutil.Process(pid).children(recursive=True):
+            with suppress(psutil.Error):
+                child.kill()
+    with suppress(ProcessLookupError, PermissionError):
+        if sys.platform == "win32":
+            os.kill(pid, signal.SIGTERM)
+        else:
+            os.killpg(pid, signal.SIGKILL)
+
+
+def clipboard_command(variables: Mapping[str, str]) -> list[str] | None:
+    """Find a program that copies its input, for terminals that ignore the escape sequence."""
+    if sys.platform == "darwin":
+        return ["pbcopy"]
+    if variables.get("WAYLAND_DISPLAY") and shutil.which("wl-copy"):
+        return ["wl-copy"]
+    if variables.get("DISPLAY") and shutil.which("xclip"):
+        return ["xclip", "-sel", "clip"]
+    return None
