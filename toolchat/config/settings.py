@@ -1,6 +1,6 @@
 """One merged view of the options, the environment, the project's config and the user's."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,11 +18,16 @@ from toolchat.util.environment import Environment
 class LiveConfig:
     """The settings that take effect as soon as their file is saved, as they were at one moment."""
 
-    rules: RuleSet
+    allow: dict[RuleSource, Sequence[str]]
+    deny: dict[RuleSource, Sequence[str]]
     mcp_servers: dict[str, McpServer]
     plugin_settings: dict[str, Json]
     sandbox_read: list[Path]
     project_trusted: bool
+
+    def parse_rules(self) -> RuleSet:
+        """Return the rules, or raise ConfigError for the first one that is mistyped."""
+        return RuleSet(allow=_parse_rules(self.allow), deny=_parse_rules(self.deny))
 
 
 @dataclass(frozen=True)
@@ -80,22 +85,21 @@ class Settings:
         user = read_user_config(folders.config_file)
         project = self._read_project(trusted=project_trusted)
 
-        allow = [
-            *_parse_rules(self.options.allow, RuleSource.ALLOW_OPTION),
-            *_parse_rules(user.allow, RuleSource.USER_CONFIG),
-            *_parse_rules(project.allow, RuleSource.PROJECT_CONFIG),
-        ]
-        deny = [
-            *_parse_rules(self.options.deny, RuleSource.DENY_OPTION),
-            *_parse_rules(user.deny, RuleSource.USER_CONFIG),
-            *_parse_rules(project.deny, RuleSource.PROJECT_CONFIG),
-        ]
         plugin_settings = {
             namespace: user.settings.get(namespace, {}) | project.settings.get(namespace, {})
             for namespace in user.settings | project.settings
         }
         return LiveConfig(
-            rules=RuleSet(allow, deny),
+            allow={
+                RuleSource.ALLOW_OPTION: self.options.allow,
+                RuleSource.USER_CONFIG: user.allow,
+                RuleSource.PROJECT_CONFIG: project.allow,
+            },
+            deny={
+                RuleSource.DENY_OPTION: self.options.deny,
+                RuleSource.USER_CONFIG: user.deny,
+                RuleSource.PROJECT_CONFIG: project.deny,
+            },
             mcp_servers=user.mcp | project.mcp,
             plugin_settings=plugin_settings,
             sandbox_read=[folders.expand(path) for path in user.sandbox_read],
@@ -103,16 +107,18 @@ class Settings:
         )
 
     def _read_project(self, *, trusted: bool) -> ProjectConfig:
-        if trusted:
-            return read_project_config(self.workspace)
-        # An untrusted project can only deny. It cannot even stop the chat with a mistake.
+        """An untrusted project can only deny. It cannot even stop the chat with a mistake."""
         try:
-            deny = read_project_config(self.workspace).deny
-            _parse_rules(deny, RuleSource.PROJECT_CONFIG)
+            project = read_project_config(self.workspace)
+            _parse_rules({RuleSource.PROJECT_CONFIG: project.deny})
         except ConfigError:
+            if trusted:
+                raise
             return ProjectConfig()
-        return ProjectConfig(deny=deny)
+        if trusted:
+            return project
+        return ProjectConfig(deny=project.deny)
 
 
-def _parse_rules(texts: Iterable[str], source: RuleSource) -> list[Rule]:
-    return [Rule.parse(text, source) for text in texts]
+def _parse_rules(texts_by_source: Mapping[RuleSource, Sequence[str]]) -> list[Rule]:
+    return [Rule.parse(text, source) for source, texts in texts_by_source.items() for text in texts]
