@@ -1,29 +1,23 @@
-"""Wire formats: history into a request, and bytes into events. Nothing here does I/O."""
+"""The APIs that toolchat speaks: history into a request, and bytes into events. There is no I/O."""
 
-from toolchat.wire.chat_reply import ChatDecoder
-from toolchat.wire.chat_request import chat_body, text_body
-from toolchat.wire.decoder import Decoder
-from toolchat.wire.request import Request
-from toolchat.wire.responses_reply import ResponsesDecoder
-from toolchat.wire.responses_request import responses_body
+from collections.abc import Mapping
 
-__all__ = ["Decoder", "Request", "build_body", "decoder_for", "endpoint"]
-_BODIES = {"chat": chat_body, "responses": responses_body, "text": text_body}
+from toolchat.config.schema import Profile
+from toolchat.dialects.base import Dialect
+from toolchat.dialects.chat.dialect import ChatDialect
+from toolchat.dialects.markers.dialect import MarkersDialect
+from toolchat.dialects.responses.dialect import ResponsesDialect
+from toolchat.dialects.responses.tools import RESERVED_NAMESPACES
 
+__all__ = ["DIALECTS", "MARKERS", "RESERVED_NAMESPACES", "dialect_for"]
 
-def endpoint(api: str) -> str:
-    return "/responses" if api == "responses" else "/chat/completions"
+MARKERS: Dialect = MarkersDialect()
+"""This is the dialect to suggest when native calls do not work."""
 
-
-def build_body(request: Request) -> dict[str, object]:
-    """The history comes last, so that one request is a prefix of the next."""
-    body = _BODIES[request.profile.api](request)
-    history_key = "input" if "input" in body else "messages"
-    history = body.pop(history_key)
-    return body | request.profile.extra_body | {history_key: history}
+DIALECTS: Mapping[str, Dialect] = {
+    dialect.name: dialect for dialect in (ChatDialect(), ResponsesDialect(), MARKERS)
+}
 
 
-def decoder_for(api: str, first_call: int) -> Decoder:
-    if api == "responses":
-        return ResponsesDecoder(first_call)
-    return ChatDecoder(first_call, markers=api == "text")
+def dialect_for(profile: Profile) -> Dialect:
+    return DIALECTS[profile.api]

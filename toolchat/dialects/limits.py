@@ -1,23 +1,28 @@
 """What a reply may not exceed."""
 
-from toolchat.errors import ToolchatError
+from toolchat.core.errors import ToolchatError
 
-REPLY_CHARS = 8_000_000
-STREAM_BYTES = 256_000_000
-LINE_BYTES = 32_000_000
-CALLS = 512
-NESTING = 64
+MAX_REPLY_CHARS = 8_000_000
+MAX_STREAM_BYTES = 256_000_000
+MAX_LINE_BYTES = 32_000_000
+MAX_CALLS = 512
+MAX_NESTING = 64
+
+REPLY_TOO_DEEP = f"The reply is nested past the limit of {MAX_NESTING} levels."
 
 
 class StreamError(ToolchatError):
     """The reply cannot be used, and nothing in it may run."""
 
 
-def too_deep(value: object) -> bool:
+def is_too_deep(value: object) -> bool:
+    """Say whether JSON is nested past the limit. It goes level by level, so it cannot overflow."""
     level = [value]
-    for _ in range(NESTING + 1):
-        containers = [each for each in level if isinstance(each, dict | list)]
+    for _ in range(MAX_NESTING + 1):
+        containers = [item for item in level if isinstance(item, dict | list)]
         if not containers:
             return False
-        level = [inner for each in containers for inner in (each.values() if isinstance(each, dict) else each)]
+        level = []
+        for container in containers:
+            level.extend(container.values() if isinstance(container, dict) else container)
     return True

@@ -1,0 +1,108 @@
+"""What toolchat needs to know of an API. To add one, subclass Dialect and list it in DIALECTS."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from toolchat.config.schema import Api, Profile
+from toolchat.core.tools import Json, ToolSpec
+from toolchat.dialects.decoder import Decoder
+from toolchat.dialects.definitions import is_sent_as_custom
+from toolchat.dialects.request import Request
+from toolchat.dialects.strict import strict_problem
+from toolchat.dialects.workarounds import Workaround, find_workaround
+from toolchat.util.text import to_json
+
+
+@dataclass(frozen=True)
+class ToolDefinition:
+    """What the model of one profile is sent for one tool."""
+
+    spec: ToolSpec
+    profile: Profile
+    content: Json | str
+    """The content is an entry in the body's list of tools, or a passage of the prompt."""
+
+    def render(self, indent: int | None = None) -> str:
+        if isinstance(self.content, str):
+            return self.content
+        return to_json(self.content, indent)
+
+    @property
+    def language(self) -> str:
+        """This is the language to highlight the rendered text as. It is empty for prose."""
+        return "" if isinstance(self.content, str) else "json"
+
+    @property
+    def lax_reason(self) -> str | None:
+        """If the profile asks for strict mode and this tool cannot have it, this says why."""
+        if not self.profile.strict or is_sent_as_custom(self.spec, self.profile):
+            return None
+        return strict_problem(self.spec.parameters)
+
+
+class Dialect(ABC):
+    """All that is known of one API. A dialect keeps no state, so conversations can share it."""
+
+    name: Api
+    """This is the value of `api` in a profile. Sessions store it, so it must never change."""
+    path: str
+    """Requests go to the base URL followed by this path."""
+    summary: str
+    """These few words describe the API in the list that `/api` shows."""
+    has_native_tools: bool = True
+    """The server is told of the tools, and parses the model's calls."""
+    has_namespaces: bool = False
+    """The API can group tools. Whether a given server does is in its profile."""
+    prompt_fields: tuple[str, ...]
+    """A change to one of these keys of the body breaks the server's cache of the prompt."""
+    tools_field: str = "tools"
+    """This key of the body lists the tools. They lead the prompt, so adding one breaks the cache."""
+
+    @property
+    def native(self) -> "Dialect":
+        """This dialect reaches the same server with native calls. It is `self` if that has them."""
+        return self
+
+    @abstractmethod
+    def build_body(self, request: Request) -> Json:
+        """Write the body of a streaming request.
+
+        The same request must always give the same body, and the history must be its last key, so
+        that one request is a prefix of the next. Any history must be accepted, whichever dialect
+        made it, and a reply's opaque data must go only to the origin that it came from.
+        """
+
+    @abstractmethod
+    def define_tool(self, spec: ToolSpec, profile: Profile) -> ToolDefinition:
+        """Return what `build_body` writes for a tool that is neither deferred nor forced."""
+
+    @abstractmethod
+    def new_decoder(self, first_call: int) -> Decoder:
+        """Return a decoder for one reply, which must number its calls from `first_call` upwards."""
+
+    def can_limit_tools(self, profile: Profile) -> bool:
+        """Say whether a request can list every tool and yet allow only some to be called."""
+        return self.has_native_tools and profile.allowed_tools and profile.tool_choice
+
+    def can_search_tools(self, profile: Profile) -> bool:
+        """Say whether the server itself can keep tools back until the model searches for them."""
+        return False
+
+    def has_unparsed_call(self, reply_text: str) -> bool:
+        """Say whether a reply's text holds a call that the server should have parsed."""
+        return self.has_native_tools and "<tool_call>" in reply_text
+
+    def find_workaround(
+        self,
+        message: str,
+        sent_body: str,
+        applied: Collection[str],
+    ) -> Workaround | None:
+        """Find a change to the profile that leaves out the optional field which a server refused.
+
+        `message` is the server's, and `sent_body` is the compact JSON that it refused. `applied`
+        names the settings that earlier workarounds have changed. A workaround must change one that
+        is not among them, so that the retries come to an end.
+        """
+        return find_workaround(message, sent_body, applied)

@@ -1,0 +1,34 @@
+"""Reads the errors that servers send."""
+
+from toolchat.dialects.limits import StreamError
+from toolchat.util.text import one_line, repair_surrogates, to_json
+
+MAX_MESSAGE_CHARS = 600
+
+
+def error_message(error: object) -> str:
+    """Find the message in an error's body, wherever this server puts it."""
+    if isinstance(error, list) and error:
+        return error_message(error[0])
+    if not isinstance(error, dict):
+        return _shorten(str(error))
+
+    inner = error.get("error") or error.get("message") or error.get("detail")
+    # A validation error means little without its `loc`, which names the field.
+    if not inner or "loc" in error:
+        return _shorten(to_json(error))
+
+    # A router puts the provider's own words here.
+    metadata = error.get("metadata")
+    if isinstance(metadata, dict) and metadata.get("raw"):
+        return f"{error_message(inner)} ({error_message(metadata['raw'])})"
+    return error_message(inner)
+
+
+def reported_error(error: object) -> StreamError:
+    """Make the exception for an error that came inside a stream."""
+    return StreamError(f"The server reported an error: {error_message(error)}")
+
+
+def _shorten(message: str) -> str:
+    return repair_surrogates(one_line(message, MAX_MESSAGE_CHARS))
