@@ -1,1 +1,1 @@
-"""Reaching a model: keys, HTTP, prices and the embedded server."""
+"""Reaches a model: keys, transports, prices and the embedded server."""

@@ -1,117 +1,231 @@
-"""One server, made ready in the background: its key, its client, and what it turned out to refuse."""
+"""One server, made ready in the background: its key, its transport, and what it has refused."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from toolchat.config.profiles import GENERIC, for_model
-from toolchat.config.schema import Config, Profile
-from toolchat.config.settings import Server
-from toolchat.errors import ToolchatError
-from toolchat.masking import Masker
-from toolchat.providers import credentials, prices
+from toolchat.config.schema import Profile
+from toolchat.config.server import Server
+from toolchat.core.errors import ToolchatError
+from toolchat.core.events import Event, Notice
+from toolchat.core.status import ModelProgress
+from toolchat.dialects import dialect_for
+from toolchat.dialects.base import Dialect
+from toolchat.providers import prices
+from toolchat.providers.credentials import LAUNCH_KEY_VARIABLE, Credentials, Key
 from toolchat.providers.local.process import LocalServer
+from toolchat.providers.transport import Transport, TransportFactory
+from toolchat.util.environment import Environment
 
-if TYPE_CHECKING:
-    from toolchat.providers.transport import Transport
+MAX_MODELS_NAMED = 12
+
+
+async def open_openai_transport(
+    base_url: str,
+    key: str,
+    environment: Environment,
+    on_retry: Callable[[str], None],
+) -> Transport:
+    """Make a transport that speaks HTTP. This is the default `TransportFactory`."""
+    await asyncio.to_thread(import_module, "toolchat.providers.openai_transport")
+    from toolchat.providers.openai_transport import OpenAITransport
+
+    return OpenAITransport(base_url, key, environment.variables, on_retry)
 
 
 class Connection:
-    def __init__(self, server: Server, config: Config, masker: Masker, *, at_launch: bool, key: str = "") -> None:
-        self.server = server
-        self.key = credentials.Key(key, "this run only") if key else credentials.Key()
-        self._has_key = bool(key)
-        self.workarounds: dict[str, Any] = {}
-        self.on_progress: Callable[[str], None] = lambda text: None
-        self.on_wait: Callable[[str], None] = lambda text: None
-        self._config, self._masker, self._at_launch = config, masker, at_launch
-        self._local: LocalServer | None = None
+    """All that a conversation holds of one server. Nothing is opened until it is needed."""
+
+    def __init__(
+        self,
+        server: Server,
+        *,
+        credentials: Credentials,
+        environment: Environment,
+        publish: Callable[[Event], None],
+        open_transport: TransportFactory,
+        at_launch: bool,
+        key: str | None = None,
+    ) -> None:
+        """Prepare a connection.
+
+        `publish` is given a Notice for each retry, and the local model's ModelProgress.
+        `at_launch` says that toolchat was launched with this server, which may therefore have
+        TOOLCHAT_API_KEY. `key` is one that the user has just typed, and wins over any other.
+        """
+        self._server = server
+        self._credentials = credentials
+        self._environment = environment
+        self._publish = publish
+        self._open_transport = open_transport
+        self._at_launch = at_launch
+
+        self._key = Key(key, "this run only") if key else Key()
+        self._is_key_settled = bool(key)
+        self._workarounds: dict[str, Any] = {}
+        self._local_server: LocalServer | None = None
         self._opening: asyncio.Task[Transport] | None = None
 
     @property
+    def server(self) -> Server:
+        return self._server
+
+    @property
     def profile(self) -> Profile:
-        return replace(self.server.profile, **self.workarounds)
+        """This is the server's profile with the workarounds applied."""
+        return replace(self._server.profile, **self._workarounds)
+
+    @property
+    def dialect(self) -> Dialect:
+        return dialect_for(self._server.profile)
 
     @property
     def origin(self) -> str:
-        profile = self.server.profile
-        return f"{profile.api} {profile.base_url or self.server.name} {profile.model}"
+        """The origin names the API, server and model. A reply's opaque data goes only there."""
+        profile = self._server.profile
+        return f"{profile.api} {profile.base_url or self._server.name} {profile.model}"
+
+    @property
+    def workarounds(self) -> Mapping[str, Any]:
+        """These fields of the profile have been changed, to leave out what the server refused."""
+        return self._workarounds
+
+    @property
+    def key(self) -> Key:
+        """The key is empty until `find_key` or `transport` has been awaited."""
+        return self._key
 
     @property
     def lacks_key(self) -> bool:
-        if self.server.profile.embedded or self.key.value:
+        """The server is a provider that is known to need a key, and none has been found."""
+        if self._is_embedded or self._key.value or self._server.name == GENERIC:
             return False
-        return bool(credentials.key_variable(self.server, self._config)) and self.server.name != GENERIC
+        return self._credentials.key_variable(self._server) is not None
 
     @property
     def key_advice(self) -> str:
-        if self.server.profile.embedded:
+        """These sentences say which key was used, and how to give another."""
+        if self._is_embedded:
             return "Restart toolchat."
-        variable = credentials.key_variable(self.server, self._config)
-        variables = " or ".join(filter(None, [variable, credentials.LAUNCH_KEY if self._at_launch else ""]))
-        address = f"--profile {self.server.name}"
-        if self.server.name == GENERIC or not variable:
-            address += f" --base-url {self.server.profile.base_url}"
-        remedy = f"set {variables}, or " if variables else ""
-        return f"Key used: {self.key.source}. To give one, {remedy}run `toolchat auth set {address}`."
+        provider_variable = self._credentials.key_variable(self._server)
 
-    async def transport(self) -> "Transport":
-        """Cancelling a turn leaves a download running; a failed start is tried again."""
-        if self._opening is None or (self._opening.done() and self._opening.exception()):
+        command = f"toolchat auth set --profile {self._server.name}"
+        if self._server.name == GENERIC or provider_variable is None:
+            command += f" --base-url {self._server.profile.base_url}"
+
+        variables = []
+        if provider_variable is not None:
+            variables.append(provider_variable)
+        if self._at_launch:
+            variables.append(LAUNCH_KEY_VARIABLE)
+
+        remedy = f"run `{command}`"
+        if variables:
+            remedy = f"set {' or '.join(variables)}, or {remedy}"
+        return f"Key used: {self._key.source}. To give one, {remedy}."
+
+    def add_workaround(self, changes: Mapping[str, Any]) -> None:
+        """Change these fields of the profile for every later request."""
+        self._workarounds = {**self._workarounds, **changes}
+
+    def change_server(self, server: Server) -> None:
+        """Take another model, API or effort. The server must have the same `address`."""
+        self._server = server
+        self._workarounds = {}
+
+    async def transport(self) -> Transport:
+        """Return the transport, once it is open. A start that has failed is tried again."""
+        if self._opening is None or _has_failed(self._opening):
             self._opening = asyncio.create_task(self._open())
+        # Cancelling a turn must leave a download running.
         return await asyncio.shield(self._opening)
 
     async def settle_model(self) -> None:
-        """Where the profile names no model, take the server's only one."""
-        if self.server.profile.model:
+        """If the profile names no model, take the server's only one or raise ToolchatError."""
+        if self._server.profile.model:
             return
-        names = [model.name for model in await (await self.transport()).models()]
+        transport = await self.transport()
+        names = [model.name for model in await transport.list_models()]
         if len(names) != 1:
-            offered = ", ".join(names[:12]) or "none"
-            raise ToolchatError(f"Choose a model with --model, or /model in the chat. The server has: {offered}.")
-        self.server = replace(self.server, profile=for_model(self.server.profile, names[0]))
+            offered = ", ".join(names[:MAX_MODELS_NAMED]) or "none"
+            raise ToolchatError(
+                f"Choose a model with --model, or /model in the chat. The server has: {offered}."
+            )
+        profile = for_model(self._server.profile, names[0])
+        self._server = replace(self._server, profile=profile)
 
     async def find_key(self) -> None:
-        if not (self._has_key or self.server.profile.embedded):  # An embedded server makes its own.
-            find = partial(credentials.find_key, self.server, self._config, at_launch=self._at_launch)
-            self.key, self._has_key = await asyncio.to_thread(find), True
-        self._masker.add(self.key.value)
+        """Look the key up unless that has been done, and have it masked from now on."""
+        # An embedded server makes its own.
+        if not self._is_key_settled and not self._is_embedded:
+            self._key = await asyncio.to_thread(
+                self._credentials.find_key,
+                self._server,
+                at_launch=self._at_launch,
+            )
+            self._is_key_settled = True
+        self._environment.masker.add(self._key.value)
 
     async def forget_key(self) -> None:
-        """After a refusal, so that a retry finds a key that was stored in the meantime."""
-        if not self.server.profile.embedded:
-            await self.close()
-            self._opening, self._has_key = None, False
-
-    async def _open(self) -> "Transport":
-        profile = self.server.profile
-        base_url = profile.base_url
-        if profile.embedded:
-            await self._close_local()
-            self._local = LocalServer()
-            self.key = credentials.Key(self._local.key, "made for this run")
-            try:
-                base_url = await self._local.start(profile, lambda text: self.on_progress(text))
-            finally:
-                self.on_progress("")
-        else:
-            await self.find_key()
-        module = await asyncio.to_thread(import_module, "toolchat.providers.transport")
-        await asyncio.to_thread(prices.context_window, profile)
-        transport: Transport = module.Transport(base_url, self.key.value, lambda text: self.on_wait(text))
-        return transport
-
-    async def _close_local(self) -> None:
-        if self._local:
-            await self._local.close()
+        """Give up a refused key, so that a retry finds one that was stored in the meantime."""
+        if self._is_embedded:
+            return
+        await self.close()
+        self._opening = None
+        self._is_key_settled = False
 
     async def close(self) -> None:
-        if self._opening:
+        """Close the transport, even one that is still opening, and end the local server."""
+        if self._opening is not None:
             self._opening.cancel()
+            # A failure to open has been raised to whoever waited for the transport.
             (opened,) = await asyncio.gather(self._opening, return_exceptions=True)
             if not isinstance(opened, BaseException):
                 await opened.close()
-        await self._close_local()
+        await self._close_local_server()
+
+    @property
+    def _is_embedded(self) -> bool:
+        return self._server.profile.embedded
+
+    async def _open(self) -> Transport:
+        profile = self._server.profile
+        if profile.embedded:
+            base_url = await self._start_local_server(profile)
+        else:
+            base_url = profile.base_url
+            await self.find_key()
+        # The first look-up loads the price list, which would otherwise block the event loop.
+        await asyncio.to_thread(prices.context_window, profile)
+        return await self._open_transport(
+            base_url,
+            self._key.value,
+            self._environment,
+            self._report_retry,
+        )
+
+    async def _start_local_server(self, profile: Profile) -> str:
+        await self._close_local_server()
+        self._local_server = LocalServer(self._environment)
+        self._key = Key(self._local_server.key, "made for this run")
+        try:
+            return await self._local_server.start(profile, self._report_progress)
+        finally:
+            self._publish(ModelProgress(None))
+
+    async def _close_local_server(self) -> None:
+        if self._local_server is not None:
+            await self._local_server.close()
+
+    def _report_retry(self, text: str) -> None:
+        self._publish(Notice(text, "warning"))
+
+    def _report_progress(self, text: str) -> None:
+        self._publish(ModelProgress(text))
+
+
+def _has_failed(task: asyncio.Task[Transport]) -> bool:
+    return task.done() and task.exception() is not None

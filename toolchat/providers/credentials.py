@@ -1,112 +1,133 @@
-"""Keys and secrets: the environment first, then the system keyring."""
+"""Finds keys and secrets: in the environment first, then in the system keyring."""
 
-import os
 import re
-import threading
-from collections.abc import Callable
-from concurrent.futures import Future
-from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
 
-from toolchat.config.schema import Config
-from toolchat.config.settings import Server, home_url, origin
-from toolchat.errors import ConfigError, ToolchatError
+from toolchat.config.schema import Config, Profile
+from toolchat.config.server import Server, home_url, url_origin
+from toolchat.core.errors import ConfigError
+from toolchat.providers.system_keyring import (
+    READ_SECONDS,
+    WRITE_SECONDS,
+    Keyring,
+    KeyringError,
+    Slot,
+)
+from toolchat.util.environment import Environment
 
-LAUNCH_KEY = "TOOLCHAT_API_KEY"
-READ_SECONDS = 2.5
-WRITE_SECONDS = 30  # Long enough to type the password of a locked keyring.
-_SERVICE = "toolchat"
+__all__ = [
+    "LAUNCH_KEY_VARIABLE",
+    "READ_SECONDS",
+    "Credentials",
+    "Key",
+    "Keyring",
+    "KeyringError",
+    "Slot",
+    "check_key",
+]
 
+# This variable's key goes to the server that toolchat was launched with, and to no other.
+LAUNCH_KEY_VARIABLE = "TOOLCHAT_API_KEY"
 
-class KeyringUnavailable(ToolchatError):
-    pass
+_FROM_KEYRING = "the keyring"
 
 
 @dataclass(frozen=True)
 class Key:
-    value: str = ""
+    """A server's key, whose value is empty if there is none."""
+
+    value: str = field(default="", repr=False)
     source: str = "none"
+    """The source tells the user where the key came from."""
 
 
-@dataclass(frozen=True)
-class Slot:
-    """One entry in the keyring, and the variable that can stand in for it."""
-
-    account: str
-    variable: str
-
-    def read(self, seconds: float = READ_SECONDS) -> str:
-        return self._ask(lambda keyring: keyring.get_password(_SERVICE, self.account), seconds) or ""
-
-    def write(self, value: str, seconds: float = WRITE_SECONDS) -> None:
-        self._ask(lambda keyring: keyring.set_password(_SERVICE, self.account, value), seconds)
-        if self.read() != value:  # The null backend drops saves silently.
-            raise KeyringUnavailable(f"The system keyring did not keep it. Set {self.variable} instead.")
-
-    def remove(self) -> bool:
-        if stored := bool(self.read(WRITE_SECONDS)):
-            self._ask(lambda keyring: keyring.delete_password(_SERVICE, self.account), WRITE_SECONDS)
-        return stored
-
-    def _ask(self, action: Callable[[Any], Any], seconds: float) -> Any:
-        import keyring
-
-        answer: Future[Any] = Future()
-
-        def work() -> None:
-            try:
-                answer.set_result(action(keyring))
-            except Exception as error:  # Each backend raises its own kinds.
-                answer.set_exception(error)
-
-        threading.Thread(target=work, daemon=True).start()  # A stuck D-Bus must not hold up the exit.
-        try:
-            return answer.result(seconds)
-        except Exception as error:
-            cause = "does not answer" if isinstance(error, TimeoutError) else f"is unavailable ({type(error).__name__})"
-            raise KeyringUnavailable(f"The system keyring {cause}. Set {self.variable} instead.") from None
-
-
-def key_slot(server: Server, config: Config) -> Slot:
-    """The origin is part of the entry's name, so a stored key cannot follow a changed address."""
-    return Slot(f"{server.name}@{origin(server.profile.base_url)}", key_variable(server, config) or LAUNCH_KEY)
-
-
-def secret_slot(name: str) -> Slot:
-    """For a plugin's secret, named `namespace.name`."""
-    return Slot(f"secret:{name}", "TOOLCHAT_SECRET_" + re.sub(r"\W", "_", name).upper())
-
-
-def key_variable(server: Server, config: Config) -> str:
-    """The variable of the provider that lives at this server's origin, if one does."""
-    target = origin(server.profile.base_url)
-    for profile in (config.profiles[server.name], *config.profiles.values()):
-        with suppress(ConfigError):
-            if profile.key_env and origin(home_url(profile)) == target:
-                return profile.key_env
-    return ""
-
-
-def find_key(server: Server, config: Config, *, at_launch: bool) -> Key:
-    slot = key_slot(server, config)
-    for variable in (LAUNCH_KEY if at_launch else "", key_variable(server, config)):
-        if value := os.environ.get(variable, "").strip():
-            return Key(checked_key(value, variable), variable)
-    try:
-        return Key(value, "the keyring") if (value := slot.read()) else Key()
-    except KeyringUnavailable:
-        return Key(source="none, and the system keyring is unavailable")
-
-
-def checked_key(value: str, source: str) -> str:
+def check_key(value: str, source: str) -> str:
+    """Return a key that can go into an HTTP header, or raise ConfigError without showing it."""
     if not re.fullmatch(r"[ -~]+", value):
-        raise ConfigError(f"The key from {source} is empty, or holds a line break or a non-ASCII character.")
+        raise ConfigError(
+            f"The key from {source} is empty, or holds a line break or a non-ASCII character."
+        )
     return value
 
 
-def find_secret(name: str) -> str:
-    slot = secret_slot(name)
-    with suppress(KeyringUnavailable):
-        return os.environ.get(slot.variable) or slot.read()
-    return ""
+class Credentials:
+    """The keys of servers and the secrets of plugins.
+
+    A method that reaches the keyring can block for seconds, so call it off the event loop.
+    """
+
+    def __init__(self, config: Config, environment: Environment, keyring: Keyring) -> None:
+        self._config = config
+        self._variables = environment.variables
+        self._keyring = keyring
+
+    def key_slot(self, server: Server) -> Slot:
+        # The origin is part of the entry's name, so a stored key cannot follow a changed address.
+        account = f"{server.name}@{url_origin(server.profile.base_url)}"
+        return Slot(account, self.key_variable(server) or LAUNCH_KEY_VARIABLE)
+
+    def secret_slot(self, full_name: str) -> Slot:
+        """Return the slot of a plugin's secret, whose full name is `namespace.name`."""
+        suffix = re.sub(r"\W", "_", full_name).upper()
+        return Slot(f"secret:{full_name}", f"TOOLCHAT_SECRET_{suffix}")
+
+    def key_variable(self, server: Server) -> str | None:
+        """Name the key variable of the provider that lives at this server's origin, if one does."""
+        origin = url_origin(server.profile.base_url)
+        own_profile = self._config.profiles[server.name]
+        for profile in (own_profile, *self._config.profiles.values()):
+            if profile.key_env and self._lives_at(profile, origin):
+                return profile.key_env
+        return None
+
+    def find_key(self, server: Server, *, at_launch: bool) -> Key:
+        """Find a server's key. `at_launch` says that toolchat was launched with this server."""
+        variables = [self.key_variable(server)]
+        if at_launch:
+            variables.insert(0, LAUNCH_KEY_VARIABLE)
+        for variable in filter(None, variables):
+            value = self._variables.get(variable, "").strip()
+            if value:
+                return Key(check_key(value, variable), variable)
+
+        try:
+            stored = self._keyring.read(self.key_slot(server))
+        except KeyringError:
+            return Key(source="none, and the system keyring is unavailable")
+        if stored is None:
+            return Key()
+        return Key(stored, _FROM_KEYRING)
+
+    def find_secret(self, namespace: str, name: str) -> str | None:
+        """Find a plugin's secret. A keyring that is unavailable counts as not having it."""
+        slot = self.secret_slot(f"{namespace}.{name}")
+        try:
+            return self._variables.get(slot.variable) or self._keyring.read(slot)
+        except KeyringError:
+            return None
+
+    def secret_source(self, slot: Slot) -> str | None:
+        """Say where a secret comes from, or return None if it is not set. Raises KeyringError."""
+        if self._variables.get(slot.variable):
+            return slot.variable
+        if self._keyring.read(slot) is not None:
+            return _FROM_KEYRING
+        return None
+
+    def store(self, slot: Slot, value: str, seconds: float = WRITE_SECONDS) -> None:
+        """Put a key or a secret into the keyring, or raise KeyringError."""
+        self._keyring.write(slot, value, seconds)
+
+    def remove(self, slot: Slot) -> bool:
+        """Take an entry out of the keyring, and tell whether there was one. Raises KeyringError."""
+        return self._keyring.remove(slot)
+
+    def check_keyring(self) -> None:
+        """Raise KeyringError unless the keyring answers."""
+        self._keyring.read(Slot("doctor", f"a provider's variable or {LAUNCH_KEY_VARIABLE}"))
+
+    def _lives_at(self, profile: Profile, origin: str) -> bool:
+        try:
+            return url_origin(home_url(profile, self._variables)) == origin
+        except ConfigError:  # A mistake in a profile matters only once that profile is chosen.
+            return False

@@ -1,37 +1,52 @@
-"""Prices and context windows, from the data bundled with genai-prices. Nothing is fetched."""
+"""Prices and context windows, from the data that comes with genai-prices. Nothing is fetched.
+
+The first look-up for a profile that has prices loads that data, so make it off the event loop.
+"""
 
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING
 
 from toolchat.config.schema import Profile
-from toolchat.events import Usage
+from toolchat.core.events import Usage
+
+if TYPE_CHECKING:
+    from genai_prices.types import PriceCalculation
 
 
-def _look_up(provider: str, model: str, usage: Usage) -> Any:
+def cost(profile: Profile, usage: Usage) -> float | None:
+    """Return the cost in dollars, if it is known. What the server itself reported wins."""
+    if usage.cost is not None:
+        return usage.cost
+    calculation = _calculate(profile.prices, profile.model, usage)
+    if calculation is None:
+        return None
+    return float(calculation.total_price)
+
+
+def context_window(profile: Profile) -> int | None:
+    """Return how many tokens the model can read, if that is known."""
+    return profile.context_window or _published_window(profile.prices, profile.model)
+
+
+@lru_cache
+def _published_window(provider: str, model: str) -> int | None:
+    calculation = _calculate(provider, model, Usage())
+    if calculation is None:
+        return None
+    return calculation.model.context_window or None
+
+
+def _calculate(provider: str, model: str, usage: Usage) -> "PriceCalculation | None":
     if not provider:
         return None
     import genai_prices
 
-    tokens = genai_prices.Usage(input_tokens=usage.input, cache_read_tokens=usage.cached, output_tokens=usage.output)
+    tokens = genai_prices.Usage(
+        input_tokens=usage.input,
+        cache_read_tokens=usage.cached,
+        output_tokens=usage.output,
+    )
     try:
         return genai_prices.calc_price(tokens, model_ref=model, provider_id=provider)
     except (LookupError, ValueError):
         return None
-
-
-def cost(profile: Profile, usage: Usage) -> float | None:
-    if usage.cost is not None:
-        return usage.cost
-    found = _look_up(profile.prices, profile.model, usage)
-    return float(found.total_price) if found else None
-
-
-@lru_cache
-def _published_window(provider: str, model: str) -> int:
-    found = _look_up(provider, model, Usage())
-    return int(found.model.context_window or 0) if found else 0
-
-
-def context_window(profile: Profile) -> int:
-    """Zero if unknown."""
-    return profile.context_window or _published_window(profile.prices, profile.model)

@@ -1,1 +1,1 @@
-"""llama.cpp, embedded through the `local` extra."""
+"""Serves a model on this machine with llama.cpp, which comes with the `local` extra."""

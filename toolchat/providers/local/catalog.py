@@ -7,16 +7,23 @@ from toolchat.config.profiles import DEMO_LOCAL_MODEL, RECOMMENDED_LOCAL_MODEL
 
 @dataclass(frozen=True)
 class LocalModel:
+    """A file of weights on Hugging Face."""
+
     repository: str
     file: str
     label: str = ""
+    """The label stands beside the model's name when the user picks one."""
 
 
-MODELS = {
+LOCAL_MODELS = {
     RECOMMENDED_LOCAL_MODEL: LocalModel(
-        "Qwen/Qwen3-4B-GGUF", "Qwen3-4B-Q4_K_M.gguf", "recommended, trained for tools; 2.5 GB download"
+        repository="Qwen/Qwen3-4B-GGUF",
+        file="Qwen3-4B-Q4_K_M.gguf",
+        label="recommended, trained for tools; 2.5 GB download",
     ),
     DEMO_LOCAL_MODEL: LocalModel(
-        "HuggingFaceTB/SmolLM2-360M-Instruct", "model.safetensors", "a weak demo for two cores; 724 MB download"
+        repository="HuggingFaceTB/SmolLM2-360M-Instruct",
+        file="model.safetensors",
+        label="a weak demo for two cores; 724 MB download",
     ),
 }

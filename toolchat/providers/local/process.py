@@ -1,53 +1,83 @@
-"""Runs the embedded server as a child, so that its logs and its crashes stay off the screen."""
+"""Runs the local server as a child process, so that its logs and crashes stay off the screen."""
 
 import asyncio
 import json
-import os
 import secrets
 from collections.abc import Callable
 from importlib.util import find_spec
 from subprocess import PIPE
+from typing import BinaryIO
 
-from toolchat import paths
 from toolchat.config.schema import Profile
-from toolchat.errors import ToolchatError
-from toolchat.system import kill_tree, python_module
+from toolchat.core.errors import ToolchatError
+from toolchat.providers.local.protocol import Report, ServeRequest, encode_line
+from toolchat.util.environment import Environment
+from toolchat.util.platform import kill_tree, python_module_command
+
+_LOCAL_EXTRA_MODULES = ("xllamacpp", "gguf", "huggingface_hub")
 
 
 class LocalServer:
-    def __init__(self) -> None:
-        self.key = secrets.token_urlsafe(24)  # Without one, any web page could use the server.
+    """One run of llama.cpp, on a free loopback port."""
+
+    def __init__(self, environment: Environment) -> None:
+        # Without a key, any web page could use the server.
+        self.key = secrets.token_urlsafe(24)
+        self._environment = environment
+        self._log_path = environment.folders.data / "local-model.log"
         self._process: asyncio.subprocess.Process | None = None
 
     async def start(self, profile: Profile, on_progress: Callable[[str], None]) -> str:
         """Download the model if need be, serve it, and return the base URL."""
-        if not all(map(find_spec, ("xllamacpp", "gguf", "huggingface_hub"))):
-            raise ToolchatError(
-                "The local profile needs toolchat's `local` extra. In toolchat's folder, run: pip install '.[local]'"
-            )
-        log = paths.data_folder() / "local-model.log"
-        with log.open("wb") as errors:
-            self._process = await asyncio.create_subprocess_exec(
-                *python_module("toolchat.providers.local.server"),
-                stdin=PIPE,
-                stdout=PIPE,
-                stderr=errors,
-                env=os.environ | {"HF_HUB_DISABLE_TELEMETRY": "1"},
-                start_new_session=True,
-            )
+        await asyncio.to_thread(_check_local_extra)
+        self._process = await self._spawn()
         assert self._process.stdin and self._process.stdout
-        order = {"model": profile.model, "context": profile.context_window, "key": self.key}
-        self._process.stdin.write(json.dumps(order).encode() + b"\n")
+
+        request = ServeRequest(
+            model=profile.model,
+            context_window=profile.context_window,
+            key=self.key,
+            cache_folder=str(self._environment.folders.cache),
+        )
+        self._process.stdin.write(encode_line(request))
+
         async for line in self._process.stdout:
-            report = json.loads(line)
-            if "url" in report:
-                return f"{report['url']}/v1"
-            if "error" in report:
-                raise ToolchatError(report["error"])
-            on_progress(report["progress"])
-        raise ToolchatError(f"llama.cpp stopped while loading {profile.model}. Its log is {log}.")
+            report = Report(**json.loads(line))
+            match report.kind:
+                case "progress":
+                    on_progress(report.text)
+                case "listening":
+                    return f"{report.text}/v1"
+                case "failed":
+                    raise ToolchatError(report.text)
+        raise ToolchatError(
+            f"llama.cpp stopped while loading {profile.model}. Its log is {self._log_path}."
+        )
 
     async def close(self) -> None:
-        if self._process and self._process.returncode is None:
-            kill_tree(self._process.pid)
+        if self._process is not None and self._process.returncode is None:
+            await asyncio.to_thread(kill_tree, self._process.pid)
             await self._process.communicate()
+
+    async def _spawn(self) -> asyncio.subprocess.Process:
+        with await asyncio.to_thread(self._open_log) as log:
+            return await asyncio.create_subprocess_exec(
+                *python_module_command("toolchat.providers.local.server"),
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=log,
+                env={**self._environment.variables, "HF_HUB_DISABLE_TELEMETRY": "1"},
+                start_new_session=True,
+            )
+
+    def _open_log(self) -> BinaryIO:
+        self._environment.folders.ensure_data()
+        return self._log_path.open("wb")
+
+
+def _check_local_extra() -> None:
+    if not all(find_spec(name) for name in _LOCAL_EXTRA_MODULES):
+        raise ToolchatError(
+            "The local profile needs toolchat's `local` extra. "
+            "In toolchat's folder, run: pip install '.[local]'"
+        )

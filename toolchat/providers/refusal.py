@@ -1,0 +1,104 @@
+"""A request that the server has refused, and what that means for the user."""
+
+import re
+
+from toolchat.core.errors import ToolchatError
+
+# Servers agree on no error codes, so these go by their words.
+_OVERFLOW = re.compile(
+    "|".join(
+        [
+            r"context[ _-]?(length|window|size)",
+            r"maximum context",
+            r"too many tokens",
+            r"(prompt|input) is too long",
+            r"input token count",
+            r"reduce the length",
+        ]
+    ),
+    re.IGNORECASE,
+)
+_NO_TOOLS = re.compile(
+    "|".join(
+        [
+            r"not support (tool|function)",
+            r"(tools?|tool use|tool calling|function calling)\W+(is |are )?(not |un)supported",
+            r"no endpoints found that support tool",
+            r"enable-auto-tool-choice",
+            r"tools param requires",
+            r"(unrecognized|unknown|unsupported)[\w ]*(argument|parameter|field)[\w ]*\W+tools\b",
+        ]
+    ),
+    re.IGNORECASE,
+)
+
+
+def mentions_overflow(text: str) -> bool:
+    """Tell whether a server's words say that the request does not fit the context window."""
+    return _OVERFLOW.search(text) is not None
+
+
+class RefusalError(ToolchatError):
+    """The server answered with an HTTP error. `message` is the sentence found in its `body`."""
+
+    def __init__(self, status: int, message: str, body: str) -> None:
+        super().__init__(status, message, body)
+        self.status = status
+        self.message = message
+        self.body = body
+
+    @property
+    def is_overflow(self) -> bool:
+        """The request does not fit the context window."""
+        if self.status == 413:
+            return True
+        return self.status in (400, 422, 500) and mentions_overflow(self.body)
+
+    @property
+    def refuses_tools(self) -> bool:
+        """The model or the server has no native tools."""
+        return _NO_TOOLS.search(self.message) is not None
+
+    @property
+    def is_key_refused(self) -> bool:
+        return self.status in (401, 403)
+
+    @property
+    def is_account_problem(self) -> bool:
+        """The key, the credit or a rate limit is at fault, so no other request would do better."""
+        return self.is_key_refused or self._is_out_of_quota
+
+    @property
+    def may_name_a_field(self) -> bool:
+        """Servers use this status to reject one field, which the request might do without."""
+        return self.status in (400, 404, 422, 500)
+
+    @property
+    def _is_out_of_quota(self) -> bool:
+        return self.status in (402, 429)
+
+    def explain(self, *, url: str, model: str, key_advice: str) -> str:
+        """Say what the server answered, and what the user can do about it."""
+        remedy = self._remedy(url, model, key_advice)
+        return f"The server answered {self.status}: {self.message.rstrip('.')}. {remedy}"
+
+    def _remedy(self, url: str, model: str, key_advice: str) -> str:
+        if self.is_key_refused:
+            return key_advice
+        if self.refuses_tools:
+            return "This model or server takes no native tools; use text markers with --api text."
+        if self.is_overflow:
+            return (
+                "Even the latest turn alone is too long; "
+                "start a new session or lower limits.turn_chars."
+            )
+        if self.status == 404 or "model" in self.message.lower():
+            return (
+                f"Check that the model {model!r} is served at {url}, "
+                "or choose another with --model."
+            )
+        if self._is_out_of_quota:
+            return "Check the account's credit and rate limits, then try again."
+        if self.status >= 500:
+            return "The fault is the server's; try again later."
+        return "`toolchat doctor` shows which features this server accepts."
