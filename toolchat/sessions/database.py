@@ -1,18 +1,28 @@
-"""The SQLite file: its format, its migrations, and its failures in words."""
+"""The SQLite file: its format, its migrations, its connections, and its failures in words."""
 
 import os
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from pathlib import Path
+from dataclasses import dataclass
 
-from toolchat.errors import ToolchatError
+from filelock import FileLock
+
+from toolchat.core.errors import ToolchatError
+from toolchat.util.folders import Folders
 
 APPLICATION_ID = 0x74636874
-CHECKED_BYTES = 8_000_000
-"""A store up to this size is checked whole when it opens. In a larger one, damage is met when it is read."""
 
-# One entry a format version. Never edit a released one: append the statements that lead from it to the next.
+# A store up to this size is checked whole when it opens. In a larger one, damage is met when it
+# is read.
+MAX_CHECKED_BYTES = 8_000_000
+
+# This is how long a statement waits for another process to release the store.
+MAX_BUSY_SECONDS = 10
+
+# There is one entry for each format version. Never edit a released one: append the statements
+# that lead from it to the next.
 MIGRATIONS = [
     [
         f"PRAGMA application_id = {APPLICATION_ID}",
@@ -42,74 +52,157 @@ MIGRATIONS = [
 
 
 class StoreError(ToolchatError):
-    pass
+    """The store cannot be read or written."""
+
+
+@dataclass(frozen=True)
+class _Connections:
+    reader: sqlite3.Connection
+    writer: sqlite3.Connection
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    """The store's file, which is opened on first use.
+
+    Every method blocks, and any thread may call it. Reading has a connection of its own, so that
+    it never waits behind a write that another process holds up.
+    """
+
+    def __init__(self, folders: Folders) -> None:
+        self.path = folders.data / "sessions.sqlite3"
+        self._folders = folders
+        self._connections: _Connections | None = None
         self._damage: StoreError | None = None
-        with self.explained():
-            # Not by opening it: closing any descriptor of the file would drop SQLite's locks on it.
-            if not path.exists():
-                os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
-            version = self._inspect()
-            self.connection = sqlite3.connect(path, timeout=10, isolation_level=None, check_same_thread=False)
-            for setting in ("synchronous = FULL", "foreign_keys = ON", "secure_delete = ON"):
-                self.connection.execute(f"PRAGMA {setting}")
-        if version < len(MIGRATIONS):
-            self._migrate()
+        self._open_lock = threading.Lock()
+        self._reader_lock = threading.Lock()
+        self._writer_lock = threading.Lock()
 
-    def _inspect(self) -> int:
-        """Read-only, so that a file which is not ours to change stays as it is."""
-        with closing(sqlite3.connect(f"{self.path.as_uri()}?mode=ro", uri=True, timeout=10)) as reader:
-            version, owner, tables = reader.execute(
-                "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version, pragma_application_id"
-            ).fetchone()
-            if version > len(MIGRATIONS):
-                raise StoreError(
-                    f"{self.path} has format {version}, from a newer toolchat; this one reads up to "
-                    f"{len(MIGRATIONS)}. It was left untouched. Upgrade toolchat."
-                )
-            if tables and owner != APPLICATION_ID:
-                raise sqlite3.DatabaseError("it is not a toolchat store")
-            if self.path.stat().st_size <= CHECKED_BYTES:
-                (verdict,) = reader.execute("PRAGMA quick_check(1)").fetchone()
-                if verdict != "ok":
-                    raise sqlite3.DatabaseError("some of its pages are inconsistent")
-        return int(version)
-
-    def _migrate(self) -> None:
-        from filelock import FileLock
-
-        # Changing the journal mode does not wait for another first start, as other statements do.
-        with FileLock(self.path.with_suffix(".lock")), self.explained():
-            self.connection.execute("PRAGMA journal_mode = WAL")
-            with self.transaction() as connection:
-                (version,) = connection.execute("PRAGMA user_version").fetchone()
-                for statement in (each for step in MIGRATIONS[version:] for each in step):
-                    connection.execute(statement)
-                connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+    def open(self) -> None:
+        """Open the file now, to learn early whether it can be used."""
+        with self.explaining_errors():
+            self._connect()
 
     @contextmanager
-    def transaction(self) -> Iterator[sqlite3.Connection]:
-        if self._damage:
-            raise self._damage
-        with self.explained(), self.connection:
-            self.connection.execute("BEGIN IMMEDIATE")
-            yield self.connection
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        """Lend the connection that reads. Fetch every row before the block ends."""
+        with self._reader_lock, self.explaining_errors():
+            yield self._connect().reader
 
     @contextmanager
-    def explained(self) -> Iterator[None]:
+    def writing(self, durable: bool = False) -> Iterator[sqlite3.Connection]:
+        """Lend the connection that writes, in a transaction that an exception rolls back.
+
+        Any commit survives a kill. A durable one also survives a power cut, and makes all the
+        commits before it do so.
+        """
+        with self._writer_lock, self.explaining_errors():
+            if self._damage:
+                raise self._damage
+            writer = self._connect().writer
+            writer.execute("PRAGMA synchronous = " + ("FULL" if durable else "NORMAL"))
+            with _transaction(writer):
+                yield writer
+
+    def close(self) -> None:
+        """Wait for whoever is reading or writing, and close the file."""
+        with self._writer_lock, self._reader_lock, self._open_lock:
+            if self._connections:
+                self._connections.reader.close()
+                self._connections.writer.close()
+                self._connections = None
+
+    @contextmanager
+    def explaining_errors(self) -> Iterator[None]:
+        """Turn a failure of SQLite or of the disk into a StoreError."""
         try:
             yield
         except (sqlite3.OperationalError, OSError) as error:
-            raise StoreError(f"{self.path} cannot be used ({error}). Check its disk's free space and access.") from None
+            raise StoreError(
+                f"{self.path} cannot be used ({error}). Check its disk's free space and access."
+            ) from None
         except sqlite3.IntegrityError:
             raise StoreError("The session is no longer in the store.") from None
         except sqlite3.DatabaseError as error:
+            # Nothing more is written to a damaged file, so that it can still be recovered.
             self._damage = StoreError(
                 f"{self.path} is damaged ({error}). It was left untouched. "
                 "Move it aside to start afresh; sqlite3's .recover command may save its sessions."
             )
             raise self._damage from None
+
+    def _connect(self) -> _Connections:
+        with self._open_lock:
+            if self._connections is None:
+                self._create_file()
+                if self._check_file() < len(MIGRATIONS):
+                    self._migrate()
+                reader = self._new_connection()
+                reader.execute("PRAGMA query_only = ON")
+                self._connections = _Connections(reader=reader, writer=self._new_connection())
+            return self._connections
+
+    def _create_file(self) -> None:
+        self._folders.ensure_data()
+        # A file that exists is not opened: closing any descriptor would drop SQLite's locks on it.
+        if not self.path.exists():
+            os.close(os.open(self.path, os.O_CREAT | os.O_RDWR, 0o600))
+
+    def _check_file(self) -> int:
+        """Make sure that the file is a sound store, and return its format version."""
+        # The check only reads, so that a file which is not ours to change stays as it is.
+        uri = f"{self.path.as_uri()}?mode=ro"
+        with closing(sqlite3.connect(uri, uri=True, timeout=MAX_BUSY_SECONDS)) as connection:
+            version, application_id, table_count = connection.execute(
+                "SELECT *, (SELECT count(*) FROM sqlite_master) "
+                "FROM pragma_user_version, pragma_application_id"
+            ).fetchone()
+            if version > len(MIGRATIONS):
+                raise StoreError(
+                    f"{self.path} has format {version}, from a newer toolchat; this one reads up "
+                    f"to {len(MIGRATIONS)}. It was left untouched. Upgrade toolchat."
+                )
+            if table_count and application_id != APPLICATION_ID:
+                raise sqlite3.DatabaseError("it is not a toolchat store")
+            is_small = self.path.stat().st_size <= MAX_CHECKED_BYTES
+            if is_small and find_inconsistency(connection):
+                raise sqlite3.DatabaseError("some of its pages are inconsistent")
+        return int(version)
+
+    def _new_connection(self) -> sqlite3.Connection:
+        connection = sqlite3.connect(
+            self.path,
+            timeout=MAX_BUSY_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+        )
+        connection.execute("PRAGMA synchronous = FULL")
+        connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA secure_delete = ON")
+        return connection
+
+    def _migrate(self) -> None:
+        # Changing the journal mode does not wait for another first start, as other statements do.
+        first_start_lock = FileLock(self.path.with_suffix(".lock"))
+        with first_start_lock, closing(self._new_connection()) as connection:
+            connection.execute("PRAGMA journal_mode = WAL")
+            with _transaction(connection):
+                (version,) = connection.execute("PRAGMA user_version").fetchone()
+                for migration in MIGRATIONS[version:]:
+                    for statement in migration:
+                        connection.execute(statement)
+                connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+
+def find_inconsistency(connection: sqlite3.Connection) -> str | None:
+    """Read every page, and return SQLite's words for the first fault."""
+    (verdict,) = connection.execute("PRAGMA quick_check(1)").fetchone()
+    if verdict == "ok":
+        return None
+    return str(verdict)
+
+
+@contextmanager
+def _transaction(connection: sqlite3.Connection) -> Iterator[None]:
+    with connection:
+        connection.execute("BEGIN IMMEDIATE")
+        yield

@@ -1,226 +1,267 @@
-"""Sessions and their events in the database."""
+"""The SQL for sessions and their events. Every method blocks, and any thread may call it."""
 
-import json
-import secrets
 import sqlite3
 import time
-import unicodedata
 import zlib
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from toolchat import events as ev
-from toolchat import paths
-from toolchat.errors import ToolchatError
-from toolchat.sessions import codec
-from toolchat.sessions.database import Database, StoreError
-from toolchat.text import one_line, to_json, whole_characters
+from toolchat.core import events as ev
+from toolchat.core.errors import SessionBusyError, ToolchatError
+from toolchat.sessions.codec import decode_event
+from toolchat.sessions.database import Database, StoreError, find_inconsistency
+from toolchat.sessions.info import SessionInfo, workspace_key
+from toolchat.sessions.search import fold, search_conditions, searchable_text
+from toolchat.util.masking import Masker
+from toolchat.util.text import one_line, repair_surrogates, to_json
 
-TITLE_CHARS = 80
-_STREAM = codec.KINDS[ev.StreamReceived]
-_COLUMNS = "id, workspace, parent, created, updated, title, model, calls, failures, tokens, cost"
+MAX_TITLE_CHARS = 80
+MAX_RECENT_SESSIONS = 20
+MAX_RECENT_MESSAGES = 200
 
+# Someone may be holding a session's lock only to ask `is_open`.
+MAX_LOCK_WAIT_SECONDS = 0.1
 
-class SessionBusy(ToolchatError):
-    def __init__(self, session: str) -> None:
-        super().__init__(
-            f"Session {session} is open in another toolchat. Read it with `toolchat sessions show {session}`, "
-            f"or go on in a copy made by `toolchat sessions fork {session}`."
-        )
-        self.session = session
-
-
-@dataclass(frozen=True)
-class SessionInfo:
-    id: str
-    workspace: str
-    parent: str = ""
-    created: float = 0
-    updated: float = 0
-    title: str = ""
-    model: str = ""
-    calls: int = 0
-    failures: int = 0
-    tokens: int = 0
-    cost: float | None = None
-
-    @classmethod
-    def new(cls, workspace: Path | str, *, parent: str = "", title: str = "") -> "SessionInfo":
-        return cls(secrets.token_hex(6), whole_characters(str(workspace)), parent, time.time(), title=title)
-
-    @property
-    def date(self) -> str:
-        return time.strftime("%Y-%m-%d %H:%M", time.localtime(self.updated))
+_NO_LIMIT = -1
+_INFO_COLUMNS = (
+    "id, workspace, parent, created, updated, title, model, calls, failures, tokens, cost"
+)
 
 
 class Store:
-    def __init__(self, mask: Callable[[str], str], path: Path | None = None) -> None:
-        self.database = Database(path or paths.data_folder() / "sessions.sqlite3")
-        self.mask = mask
+    """Reads and writes sessions. No key that the masker knows is ever written."""
 
-    def close(self) -> None:
-        self.database.connection.close()
+    def __init__(self, database: Database, masker: Masker) -> None:
+        self._database = database
+        self._masker = masker
 
-    def lock(self, session: str) -> BaseFileLock:
-        """The right to write a session. The system takes it back from a process that dies."""
-        lock = FileLock(self.database.path.parent / "locks" / session, thread_local=False, mode=0o600)
-        with self.database.explained():
+    def lock(self, session_id: str) -> BaseFileLock:
+        """Take the right to write a session. The system takes it back from a process that dies."""
+        # Opening makes the data folder private, before the lock can create it.
+        self._database.open()
+        path = self._database.path.parent / "locks" / session_id
+        lock = FileLock(path, thread_local=False, mode=0o600)
+        with self._database.explaining_errors():
             try:
-                lock.acquire(timeout=0.1)  # Someone may be holding it only to ask `is_open`.
+                lock.acquire(timeout=MAX_LOCK_WAIT_SECONDS)
             except Timeout:
-                raise SessionBusy(session) from None
+                raise SessionBusyError(session_id) from None
         return lock
 
-    def is_open(self, session: str) -> bool:
+    def is_open(self, session_id: str) -> bool:
         try:
-            self.lock(session).release()
-        except SessionBusy:
+            self.lock(session_id).release()
+        except SessionBusyError:
             return True
         return False
 
-    def _select(self, condition: str, values: Sequence[object], most: int = -1) -> list[SessionInfo]:
-        query = f"SELECT {_COLUMNS} FROM sessions WHERE {condition} ORDER BY updated DESC LIMIT ?"
-        with self.database.explained():
-            return [SessionInfo(*row) for row in self.database.connection.execute(query, [*values, most])]
-
-    def sessions(self, workspace: Path | None = None, search: str = "", most: int = -1) -> list[SessionInfo]:
-        """Newest first. Each word of `search` must occur somewhere in the session, as a substring."""
-        conditions, values = ["1"], []
+    def list_sessions(
+        self,
+        workspace: Path | None,
+        search: str = "",
+        limit: int = _NO_LIMIT,
+    ) -> list[SessionInfo]:
+        conditions, values = search_conditions(search)
         if workspace:
-            conditions.append("workspace = ?")
-            values.append(whole_characters(str(workspace)))
-        for word in _folded(search.replace("\0", " ")).split()[:16]:
-            indexed = len(word) >= 3  # The index holds trigrams.
-            conditions.append(
-                "(instr(lower(title), ?) OR id IN (SELECT session FROM events WHERE id IN "
-                f"(SELECT rowid FROM words WHERE {'words MATCH ?' if indexed else 'instr(text, ?)'})))"
-            )
-            values += [word, '"' + word.replace('"', '""') + '"' if indexed else word]
-        return self._select(" AND ".join(conditions), values, most)
+            conditions.insert(0, "workspace = ?")
+            values.insert(0, workspace_key(workspace))
+        return self._select_sessions(" AND ".join(conditions) or "TRUE", values, limit)
 
     def find(self, prefix: str) -> SessionInfo:
-        prefix = whole_characters(prefix).strip().lower()
-        found = self._select("id >= ? AND id < ?", [prefix, prefix + "~"], 2) if prefix else []
-        if len(found) != 1:
-            problem = "Several sessions start with" if found else "There is no session"
-            raise ToolchatError(f"{problem} {prefix!r}. `toolchat sessions list` shows their ids.")
+        prefix = repair_surrogates(prefix).strip().lower()
+        found = []
+        if prefix:
+            # Every digit of an id sorts before the tilde.
+            found = self._select_sessions("id >= ? AND id < ?", [prefix, prefix + "~"], limit=2)
+
+        advice = "`toolchat sessions list` shows their ids."
+        if not found:
+            raise ToolchatError(f"There is no session {prefix!r}. {advice}")
+        if len(found) > 1:
+            raise ToolchatError(f"Several sessions start with {prefix!r}. {advice}")
         return found[0]
 
-    def records(self, session: str, *, streams: bool = True) -> list[ev.Record]:
-        query = "SELECT at, kind, data FROM events WHERE session = ? AND kind != ? ORDER BY id"
-        with self.database.explained():
-            rows = self.database.connection.execute(query, (session, "" if streams else _STREAM)).fetchall()
-        return [ev.Record(at, self._decoded(kind, data)) for at, kind, data in rows]
+    def read_records(
+        self,
+        session_id: str,
+        *,
+        streams: bool = True,
+        last_row: int | None = None,
+    ) -> list[ev.Record]:
+        """Read a session in order, and no further than `last_row` if that is given."""
+        query = "SELECT at, kind, data FROM events WHERE session = ?"
+        values: list[object] = [session_id]
+        if not streams:
+            query += " AND kind != ?"
+            values.append(ev.StreamReceived.kind)
+        if last_row is not None:
+            query += " AND id <= ?"
+            values.append(last_row)
+        rows = self._fetch(query + " ORDER BY id", values)
+        return [ev.Record(at, self._decode(kind, data)) for at, kind, data in rows]
 
-    def recent_messages(self, workspace: Path) -> list[str]:
-        """What the user last sent from this workspace, oldest first."""
-        kind = codec.KINDS[ev.TurnStarted]
-        with self.database.explained():
-            rows = self.database.connection.execute(
-                "SELECT data FROM events WHERE kind = ? AND session IN (SELECT id FROM sessions "
-                "WHERE workspace = ? ORDER BY updated DESC LIMIT 20) ORDER BY id DESC LIMIT 200",
-                (kind, whole_characters(str(workspace))),
-            ).fetchall()
-        events = (self._decoded(kind, data) for (data,) in reversed(rows))
-        return [event.text for event in events if isinstance(event, ev.TurnStarted) and event.text]
+    def find_last_row(self, session_id: str) -> int:
+        """Return the row id of a session's last event, or 0 if it has none."""
+        rows = self._fetch("SELECT max(id) FROM events WHERE session = ?", [session_id])
+        return int(rows[0][0] or 0)
 
-    def last_stream(self, session: str) -> list[ev.Event]:
-        """What arrived after the session's last request."""
-        with self.database.explained():
-            rows = self.database.connection.execute(
-                "SELECT kind, data FROM events WHERE session = ?1 AND kind = ?2 AND id > "
-                "(SELECT max(id) FROM events WHERE session = ?1 AND kind = ?3) ORDER BY id",
-                (session, _STREAM, codec.KINDS[ev.RequestSent]),
-            ).fetchall()
-        return [self._decoded(*row) for row in rows]
+    def read_last_stream(self, session_id: str) -> list[str]:
+        """Return the raw lines that arrived after the session's last request, chunk by chunk."""
+        rows = self._fetch(
+            "SELECT kind, data FROM events WHERE session = ?1 AND kind = ?2 AND id > "
+            "(SELECT max(id) FROM events WHERE session = ?1 AND kind = ?3) ORDER BY id",
+            [session_id, ev.StreamReceived.kind, ev.RequestSent.kind],
+        )
+        chunks: list[str] = []
+        for kind, data in rows:
+            event = self._decode(kind, data)
+            if isinstance(event, ev.StreamReceived):
+                chunks += [lines for _, lines in event.chunks]
+        return chunks
 
-    def _decoded(self, kind: str, data: str | bytes) -> ev.Event:
-        try:
-            return codec.decode(kind, zlib.decompress(data) if isinstance(data, bytes) else data)
-        except (KeyError, ValueError, zlib.error):
-            raise StoreError(
-                f"A {kind!r} record in {self.database.path} is damaged, or from a newer toolchat. Nothing was changed."
-            ) from None
+    def read_recent_messages(self, workspace: Path) -> list[str]:
+        rows = self._fetch(
+            "SELECT kind, data FROM events WHERE kind = ? AND session IN "
+            "(SELECT id FROM sessions WHERE workspace = ? ORDER BY updated DESC LIMIT ?) "
+            "ORDER BY id DESC LIMIT ?",
+            [
+                ev.TurnStarted.kind,
+                workspace_key(workspace),
+                MAX_RECENT_SESSIONS,
+                MAX_RECENT_MESSAGES,
+            ],
+        )
+        messages = []
+        for kind, data in reversed(rows):
+            event = self._decode(kind, data)
+            if isinstance(event, ev.TurnStarted) and event.text:
+                messages.append(event.text)
+        return messages
 
-    def append(self, info: SessionInfo, records: Sequence[ev.Record]) -> None:
-        """All or nothing, and on the disk before it returns."""
-        with self.database.transaction() as connection:
+    def find_inconsistency(self) -> str | None:
+        with self._database.reading() as connection:
+            return find_inconsistency(connection)
+
+    def append(self, info: SessionInfo, records: Sequence[ev.Record]) -> int:
+        """Write all of the records to the disk or none, and return the last one's row id."""
+        title = self._masker.mask(info.title)
+        last_row = 0
+        with self._database.writing(durable=True) as connection:
             connection.execute(
-                "INSERT OR IGNORE INTO sessions (id, workspace, parent, created, updated, title) VALUES (?,?,?,?,0,?)",
-                (info.id, info.workspace, info.parent, info.created, self.mask(info.title)),
+                "INSERT OR IGNORE INTO sessions (id, workspace, parent, created, updated, title) "
+                "VALUES (?, ?, ?, ?, 0, ?)",
+                (info.id, info.workspace, info.parent, info.created, title),
             )
             for record in records:
-                self._insert(connection, info.id, record)
-            connection.execute("UPDATE sessions SET updated = ? WHERE id = ?", (time.time(), info.id))
+                last_row = self._insert_event(connection, info.id, record)
+                self._index_text(connection, last_row, record.event)
+                self._update_info(connection, info.id, record.event)
+            _update_session(connection, info.id, "updated = ?", time.time())
+        return last_row
 
-    def _insert(self, connection: sqlite3.Connection, session: str, record: ev.Record) -> None:
-        kind, data = codec.KINDS[type(record.event)], self.mask(to_json(record.event))
-        row = connection.execute(
-            "INSERT INTO events (session, at, kind, data) VALUES (?, ?, ?, ?)",
-            (session, record.at, kind, zlib.compress(data.encode(), 1) if kind == _STREAM else data),
-        )
-        if text := self.mask(_searchable(record.event)):
-            connection.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (row.lastrowid, _folded(text)))
+    def rename(self, session_id: str, title: str) -> None:
+        title = self._make_title(repair_surrogates(title))
+        with self._database.writing(durable=True) as connection:
+            _update_session(connection, session_id, "title = ?", title)
 
-        def update(change: str, *values: object) -> None:
-            connection.execute(f"UPDATE sessions SET {change} WHERE id = ?", (*values, session))
-
-        match record.event:
-            case ev.TurnStarted(text=str(words)) | ev.CallTyped(call=ev.Call(name=words)):
-                update("title = coalesce(nullif(title, ''), ?)", one_line(self.mask(words), TITLE_CHARS))
-            case ev.RequestSent(model=model):
-                update("model = ?", model)
-            case ev.ReplyEnded(usage=ev.Usage() as usage):
-                update("tokens = tokens + ?", usage.input + usage.output)
-                if usage.cost is not None:
-                    update("cost = coalesce(cost, 0) + ?", usage.cost)
-            case ev.CallEnded(state=state):
-                update("calls = calls + 1, failures = failures + ?", state in ev.FAILED_STATES)
-            case ev.TurnEnded(outcome="failed"):
-                update("failures = failures + 1")
-
-    def rename(self, session: str, title: str) -> None:
-        title = one_line(self.mask(whole_characters(title)), TITLE_CHARS)
-        with self.database.transaction() as connection:
-            connection.execute("UPDATE sessions SET title = ? WHERE id = ?", (title, session))
-
-    def delete(self, session: str) -> None:
-        lock = self.lock(session)
+    def delete(self, session_id: str) -> None:
+        lock = self.lock(session_id)
         try:
-            with self.database.transaction() as connection:
+            with self._database.writing(durable=True) as connection:
+                # The other tables follow by their foreign keys, which a search index cannot have.
                 connection.execute(
-                    "DELETE FROM words WHERE rowid IN (SELECT id FROM events WHERE session = ?)", (session,)
+                    "DELETE FROM words WHERE rowid IN (SELECT id FROM events WHERE session = ?)",
+                    (session_id,),
                 )
-                connection.execute("DELETE FROM sessions WHERE id = ?", (session,))
+                connection.execute("DELETE FROM sessions WHERE id = ?", (session_id,))
         finally:
             lock.release()
 
+    def _fetch(self, query: str, values: Sequence[object]) -> list[Any]:
+        with self._database.reading() as connection:
+            return connection.execute(query, values).fetchall()
 
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", whole_characters(text)).casefold().replace("\0", " ")
+    def _select_sessions(self, condition: str, values: list[str], limit: int) -> list[SessionInfo]:
+        rows = self._fetch(
+            f"SELECT {_INFO_COLUMNS} FROM sessions WHERE {condition} ORDER BY updated DESC LIMIT ?",
+            [*values, limit],
+        )
+        return [SessionInfo(*row) for row in rows]
+
+    def _encode(self, event: ev.Event) -> str | bytes:
+        text = self._masker.mask(to_json(event))
+        # Raw streams are most of a session's bytes, and repeat themselves on every line.
+        if isinstance(event, ev.StreamReceived):
+            return zlib.compress(text.encode(), level=1)
+        return text
+
+    def _decode(self, kind: str, data: str | bytes) -> ev.Event:
+        try:
+            if isinstance(data, bytes):
+                data = zlib.decompress(data)
+            return decode_event(kind, data)
+        except (KeyError, ValueError, zlib.error):
+            raise StoreError(
+                f"A {kind!r} record in {self._database.path} is damaged, "
+                "or from a newer toolchat. Nothing was changed."
+            ) from None
+
+    def _insert_event(
+        self,
+        connection: sqlite3.Connection,
+        session_id: str,
+        record: ev.Record,
+    ) -> int:
+        cursor = connection.execute(
+            "INSERT INTO events (session, at, kind, data) VALUES (?, ?, ?, ?)",
+            (session_id, record.at, record.event.kind, self._encode(record.event)),
+        )
+        assert cursor.lastrowid is not None
+        return cursor.lastrowid
+
+    def _index_text(self, connection: sqlite3.Connection, row: int, event: ev.Event) -> None:
+        text = self._masker.mask(searchable_text(event))
+        if text:
+            connection.execute("INSERT INTO words (rowid, text) VALUES (?, ?)", (row, fold(text)))
+
+    def _update_info(
+        self,
+        connection: sqlite3.Connection,
+        session_id: str,
+        event: ev.Event,
+    ) -> None:
+        """Keep the session's title and totals up to date, so that a list reads no events."""
+
+        def update(change: str, *values: object) -> None:
+            _update_session(connection, session_id, change, *values)
+
+        match event:
+            case ev.TurnStarted(text=str(text)) | ev.CallTyped(call=ev.Call(name=text)):
+                update("title = coalesce(nullif(title, ''), ?)", self._make_title(text))
+            case ev.RequestSent():
+                update("model = ?", event.model)
+            case ev.ReplyEnded(usage=ev.Usage() as usage):
+                update("tokens = tokens + ?", usage.total)
+                if usage.cost is not None:
+                    update("cost = coalesce(cost, 0) + ?", usage.cost)
+            case ev.CallEnded():
+                has_failed = event.state in ev.FAILED_STATES
+                update("calls = calls + 1, failures = failures + ?", has_failed)
+            case ev.TurnEnded(outcome="failed"):
+                update("failures = failures + 1")
+
+    def _make_title(self, text: str) -> str:
+        # Masking comes before cutting, which could leave half a key unrecognised.
+        return one_line(self._masker.mask(text), MAX_TITLE_CHARS)
 
 
-def _searchable(event: ev.Event) -> str:
-    match event:
-        case ev.TurnStarted(text=str(text)) | ev.NoteAdded(text=text):
-            return text
-        case ev.ReplyEnded():
-            return "\n".join([event.text, *map(_call_words, event.calls)])
-        case ev.CallTyped():
-            return _call_words(event.call)
-        case ev.CallDecided(edited=dict(edited)):
-            return to_json(edited)
-        case ev.CallEnded():
-            return event.result
-    return ""
-
-
-def _call_words(call: ev.Call) -> str:
-    arguments = call.arguments
-    with suppress(ValueError, RecursionError):  # Models write other scripts as \u escapes.
-        arguments = to_json(json.loads(arguments))
-    return f"{call.tool} {arguments}"
+def _update_session(
+    connection: sqlite3.Connection,
+    session_id: str,
+    change: str,
+    *values: object,
+) -> None:
+    connection.execute(f"UPDATE sessions SET {change} WHERE id = ?", (*values, session_id))

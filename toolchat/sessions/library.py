@@ -1,0 +1,249 @@
+"""All of the user's sessions, as front ends and the engine reach them."""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+
+from toolchat.config.text_files import read_user_text
+from toolchat.core import events as ev
+from toolchat.core.broadcast import Subscriber
+from toolchat.core.errors import ToolchatError
+from toolchat.sessions import fork, recovery
+from toolchat.sessions.database import Database
+from toolchat.sessions.export import ExportFormat, format_for_file, render_session
+from toolchat.sessions.importing import parse_export
+from toolchat.sessions.info import SessionInfo
+from toolchat.sessions.log import SessionLog
+from toolchat.sessions.store import Store
+from toolchat.sessions.trace import AnyStep, CallStep, MessageStep, Trace
+from toolchat.sessions.writer import SessionWriter
+from toolchat.util.environment import Environment
+
+# The latest chat is looked for among this many of a workspace's sessions.
+MAX_LATEST_CANDIDATES = 200
+
+
+class SessionLibrary:
+    """Finds, reads, copies and opens sessions, with all of its I/O off the event loop.
+
+    It needs no config, and touches no file until it is used. Any method may raise a ToolchatError.
+    """
+
+    def __init__(self, environment: Environment) -> None:
+        self.database = Database(environment.folders)
+        self._environment = environment
+        self._store = Store(self.database, environment.masker)
+        self._writers: dict[str, SessionWriter] = {}
+
+    @property
+    def path(self) -> Path:
+        return self.database.path
+
+    async def open(self) -> None:
+        """Open the store now, so that a damaged or newer one is refused at the start."""
+        await asyncio.to_thread(self.database.open)
+
+    async def close(self) -> None:
+        """Close every log that is still open, and then the store."""
+        for writer in list(self._writers.values()):
+            if not writer.is_closed:
+                await writer.close()
+        await asyncio.to_thread(self.database.close)
+
+    async def find_inconsistency(self) -> str | None:
+        """Check the whole store, and return SQLite's words for the first fault."""
+        return await asyncio.to_thread(self._store.find_inconsistency)
+
+    # Live sessions
+
+    def new_log(self, workspace: Path, publish: Subscriber) -> SessionLog:
+        """Start a session. It reaches the store only with its first stored event."""
+        info = SessionInfo.new(workspace)
+        writer = SessionWriter(info, self._store, self._environment.log, publish)
+        self._remember(info.id, writer)
+        return SessionLog(info, self._environment.masker, publish, writer)
+
+    async def open_log(
+        self,
+        session_id: str,
+        publish: Subscriber,
+    ) -> tuple[SessionLog, list[ev.Event]]:
+        """Resume a session, or raise SessionBusyError. Return it with what has happened in it.
+
+        An interrupted turn is closed. The events that close it are part of the past, and so are
+        not published.
+        """
+        info = await self.find(session_id)
+        writer = SessionWriter(info, self._store, self._environment.log, publish)
+
+        def resume() -> tuple[SessionLog, list[ev.Event], list[ev.Record]]:
+            writer.take_session()
+            records = self._store.read_records(info.id, streams=False)
+            closing = recovery.close_stored(self._store, info.id, records)
+            past = records + closing
+            log = SessionLog(info, self._environment.masker, publish, writer, past)
+            return log, [record.event for record in past], closing
+
+        try:
+            log, past_events, closing = await asyncio.to_thread(resume)
+        except Exception:
+            await writer.close()
+            raise
+        for record in closing:
+            writer.add(record)
+        self._remember(info.id, writer)
+        return log, past_events
+
+    async def is_open(self, session_id: str) -> bool:
+        """Tell whether any toolchat, this one included, is writing to a session."""
+        return await asyncio.to_thread(self._store.is_open, session_id)
+
+    # Finding
+
+    async def list_sessions(
+        self,
+        workspace: Path | None = None,
+        search: str = "",
+    ) -> list[SessionInfo]:
+        """List the newest first. Each word of `search` must occur in a session, as a substring."""
+        return await asyncio.to_thread(self._store.list_sessions, workspace, search)
+
+    async def find(self, prefix: str) -> SessionInfo:
+        """Find the one session whose id starts with this, or raise a ToolchatError."""
+        return await asyncio.to_thread(self._store.find, prefix)
+
+    async def find_latest(self, workspace: Path) -> SessionInfo | None:
+        """Find the session that `--continue` means, which is not one of typed calls alone."""
+        candidates = await asyncio.to_thread(
+            self._store.list_sessions,
+            workspace,
+            limit=MAX_LATEST_CANDIDATES,
+        )
+        for info in candidates:
+            if info.model or not info.calls:
+                return info
+        return None
+
+    async def refresh(self, info: SessionInfo) -> SessionInfo:
+        """Return a session's current title and totals, or `info` itself if it is not saved."""
+        try:
+            return await self.find(info.id)
+        except ToolchatError:
+            return info
+
+    # Reading
+
+    async def read_records(self, session_id: str, *, streams: bool = True) -> list[ev.Record]:
+        """Read a session in order, leaving out the raw streams if they are not needed.
+
+        One that is live here includes what is not saved yet. One that was interrupted is closed
+        as its next writer will close it.
+        """
+        writer = self._writers.get(session_id)
+        if writer and not writer.is_closed:
+            return await writer.read_records(streams=streams)
+        return await asyncio.to_thread(
+            recovery.read_closed,
+            self._store,
+            session_id,
+            streams=streams,
+        )
+
+    async def read_trace(self, session_id: str) -> Trace:
+        records = await self.read_records(session_id)
+        return await asyncio.to_thread(Trace, records)
+
+    async def read_recent_messages(self, workspace: Path) -> list[str]:
+        """Return what the user last sent from a workspace, oldest first."""
+        return await asyncio.to_thread(self._store.read_recent_messages, workspace)
+
+    # Changing
+
+    async def rename(self, session_id: str, title: str) -> None:
+        await asyncio.to_thread(self._store.rename, session_id, title)
+
+    async def delete(self, session_id: str) -> None:
+        """Remove a session with its search text and undo copies, or raise SessionBusyError."""
+        await asyncio.to_thread(self._store.delete, session_id)
+
+    # Forking. Each method stores a new session, and leaves the source as it is.
+
+    async def fork(self, source: SessionInfo) -> SessionInfo:
+        """Copy all that is stored of a session."""
+        return await self._fork(source, lambda: self._store.read_records(source.id))
+
+    async def fork_at(self, source: SessionInfo, trace: Trace, step: AnyStep) -> SessionInfo:
+        """Copy up to where the model is next asked: at this request, or after this other step."""
+        return await self._fork(source, lambda: fork.until_next_request(trace.records, step))
+
+    async def fork_before_message(
+        self,
+        source: SessionInfo,
+        trace: Trace,
+        step: MessageStep,
+    ) -> SessionInfo:
+        """Copy what came before a message, so that another can be sent in its place."""
+        return await self._fork(source, lambda: trace.records[: step.position])
+
+    async def fork_with_result(
+        self,
+        source: SessionInfo,
+        trace: Trace,
+        step: CallStep,
+        result: str,
+    ) -> SessionInfo:
+        """Copy to the end of a call's batch, as if the call had returned this result."""
+        return await self._fork(source, lambda: fork.with_result(trace.records, step, result))
+
+    async def fork_before_last_answer(self, source: SessionInfo) -> SessionInfo:
+        """Copy up to the request that the model last answered in words, so as to ask it again."""
+        records = await self.read_records(source.id)
+        return await self._fork(source, lambda: fork.before_last_answer(records))
+
+    # Exporting and importing
+
+    async def export(self, info: SessionInfo, export_format: ExportFormat) -> str:
+        """Write a session out, masking also the keys that were not known when it was stored."""
+        records = await self.read_records(info.id, streams=export_format == "json")
+
+        def render() -> str:
+            return self._environment.masker.mask(render_session(info, records, export_format))
+
+        return await asyncio.to_thread(render)
+
+    async def export_to_file(self, info: SessionInfo, folder: Path, name: str) -> Path:
+        """Write a new file in the format of its suffix. `name` is a path as the user typed it."""
+        path = folder / self._environment.folders.expand(name.strip())
+        export_format = format_for_file(path)
+        if export_format is None or await asyncio.to_thread(path.exists):
+            raise ToolchatError(
+                f"Give the name of a new file that ends in .md, .html or .json, not {name}."
+            )
+        text = await self.export(info, export_format)
+        await asyncio.to_thread(path.write_text, text + "\n", encoding="utf-8")
+        return path
+
+    async def import_file(self, path: Path, workspace: Path) -> SessionInfo:
+        """Add a JSON export to a workspace, under a new id."""
+
+        def read_and_store() -> SessionInfo:
+            title, records = parse_export(read_user_text(path), path)
+            info = SessionInfo.new(workspace, title=title)
+            self._store.append(info, records)
+            return info
+
+        return await asyncio.to_thread(read_and_store)
+
+    async def _fork(
+        self,
+        source: SessionInfo,
+        select_records: Callable[[], list[ev.Record]],
+    ) -> SessionInfo:
+        def select_and_store() -> SessionInfo:
+            return fork.store_fork(self._store, source, select_records())
+
+        return await asyncio.to_thread(select_and_store)
+
+    def _remember(self, session_id: str, writer: SessionWriter) -> None:
+        still_open = {key: each for key, each in self._writers.items() if not each.is_closed}
+        self._writers = still_open | {session_id: writer}
