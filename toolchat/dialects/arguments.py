@@ -1,68 +1,52 @@
-"""A call's arguments, from text into an object. What is cut is never repaired."""
+"""Reads a call's arguments from text into an object. What is cut is never repaired."""
 
-import ast
-import json
-import math
 import re
-import warnings
-from itertools import pairwise
-from typing import Any, NoReturn
+from dataclasses import dataclass
 
-from toolchat.events import Call
-from toolchat.specs import CUSTOM_INPUT
-from toolchat.text import one_line, to_json
-from toolchat.wire.limits import NESTING, too_deep
-
-_TOO_DEEP = f"the arguments are nested past the limit of {NESTING} levels"
-_JSON_WORDS = {"true": True, "false": False, "null": None}
-
-
-class ArgumentsError(Exception):
-    pass
-
-
-def _refuse_constant(name: str) -> NoReturn:
-    raise ArgumentsError(f"{name} is not a JSON number")
-
-
-def _finite(digits: str) -> float:
-    return number if math.isfinite(number := float(digits)) else _refuse_constant(digits)
-
-
-def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:
-            raise ArgumentsError(f"the key {one_line(key, 60)!r} is given twice")
-        found[key] = value
-    return found
-
-
-# Not strict: a raw line break inside a string has only one meaning.
-_DECODER = json.JSONDecoder(
-    object_pairs_hook=_unique, parse_constant=_refuse_constant, parse_float=_finite, strict=False
+from toolchat.core import events as ev
+from toolchat.core.tools import CUSTOM_INPUT, Json
+from toolchat.dialects.literals import (
+    ArgumentsError,
+    PythonArguments,
+    parse_json,
+    parse_python_arguments,
 )
+from toolchat.util.text import one_line
+
+__all__ = [
+    "ArgumentsError",
+    "ParsedArguments",
+    "is_whole_object",
+    "parse_json",
+    "parse_object",
+    "read_arguments",
+]
+
+# Text that starts so was meant as an object, a list, a string or a keyword argument.
+_STRUCTURED_START = re.compile(r"""[{\["']|\w+\s*=""")
 
 
-def parse_json(text: str) -> Any:
-    try:
-        value = _DECODER.decode(text)
-    except RecursionError:
-        raise ArgumentsError(_TOO_DEEP) from None
-    except ValueError as error:
-        raise ArgumentsError(f"the arguments are not valid JSON ({error}): {one_line(text, 200)}") from None
-    if too_deep(value):
-        raise ArgumentsError(_TOO_DEEP)
-    return json.loads(to_json(value)) if "\\ud" in text or "\\uD" in text else value
+@dataclass(frozen=True)
+class ParsedArguments:
+    values: Json
+    guess: str = ""
+    """If the call was loosely spelled, this says how it was read, as in CallReady."""
 
 
-def parse_object(text: str) -> dict[str, Any]:
-    value = parse_json(text) if text.strip() else None
-    if isinstance(value, str) and value.lstrip().startswith("{"):  # Encoded twice.
+def parse_object(text: str) -> Json:
+    """Parse arguments that must be a JSON object. No text, and null, count as an empty one."""
+    if not text.strip():
+        return {}
+    value = parse_json(text)
+    is_encoded_twice = isinstance(value, str) and value.lstrip().startswith("{")
+    if is_encoded_twice:
         value = parse_json(value)
-    if value is not None and not isinstance(value, dict):
+
+    if value is None:
+        return {}
+    if not isinstance(value, dict):
         raise ArgumentsError(f"the arguments must be a JSON object, not {one_line(text, 200)}")
-    return value or {}
+    return value
 
 
 def is_whole_object(text: str) -> bool:
@@ -72,78 +56,64 @@ def is_whole_object(text: str) -> bool:
         return False
 
 
-def join_fragments(fragments: list[str]) -> str:
-    """The plain concatenation, unless it is broken and a known habit of servers explains why."""
-    joined = "".join(fragments)
-    if len(fragments) < 2 or is_whole_object(joined):
-        return joined
-    if all(later.startswith(earlier) for earlier, later in pairwise(fragments)):
-        return fragments[-1]  # Each delta restated everything.
-    if fragments[0].strip() == "{}" and is_whole_object(rest := "".join(fragments[1:])):
-        return rest
-    if is_whole_object(fragments[-1]) and "".join(fragments[:-1]) == fragments[-1]:
-        return fragments[-1]  # The last delta restated everything.
-    return joined
-
-
-def read_arguments(call: Call, schema: dict[str, Any]) -> tuple[dict[str, Any], str]:
-    """The arguments, and how they were read if that took a guess."""
+def read_arguments(call: ev.Call, schema: Json) -> ParsedArguments:
+    """Read a call of any style. The tool's schema only helps to name a value that has no name."""
     if call.cut:
+        received = one_line(call.arguments, 120) or "no arguments came"
         raise ArgumentsError(
-            f"the call was cut off before its end: {one_line(call.arguments, 120) or 'no arguments came'}. "
+            f"the call was cut off before its end: {received}. "
             "Send it whole, in smaller parts if it is long"
         )
     if call.style == "custom":
-        return {CUSTOM_INPUT: call.arguments}, ""
+        return ParsedArguments({CUSTOM_INPUT: call.arguments})
     if call.style == "json":
-        return parse_object(call.arguments), ""
-    return _read_marker(call.arguments.strip(), schema)
+        return ParsedArguments(parse_object(call.arguments))
 
-
-def _read_marker(text: str, schema: dict[str, Any]) -> tuple[dict[str, Any], str]:
-    if text.startswith("("):
-        if not text.rstrip("; \n").endswith(")"):
-            raise ArgumentsError("the call lacks its closing parenthesis")
-        text = text.rstrip("; \n")[1:-1].strip()
-    elif text and not text.startswith("{"):
-        raise ArgumentsError('write the call as <tool>name({"parameter": "value"})</tool>')
+    text = _strip_parentheses(call.arguments.strip())
     if not text or is_whole_object(text):
-        return parse_object(text), ""
-    try:
-        values, keywords = _python_arguments(text)
-    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-        if re.match(r"""[{\["']|\w+\s*=""", text):
-            raise ArgumentsError(f"the arguments are not a whole JSON object: {one_line(text, 200)}") from None
-        values, keywords = [text], {}
-    if not values:
-        return keywords, "read as keyword arguments"
-    if len(values) == 1 and isinstance(values[0], dict) and not keywords:
-        return values[0], "read as a Python dict"
+        return ParsedArguments(parse_object(text))
+    return _guess_arguments(text, schema)
+
+
+def _strip_parentheses(text: str) -> str:
+    if not text or text.startswith("{"):
+        return text
+    if not text.startswith("("):
+        raise ArgumentsError('write the call as <tool>name({"parameter": "value"})</tool>')
+    text = text.rstrip("; \n")
+    if not text.endswith(")"):
+        raise ArgumentsError("the call lacks its closing parenthesis")
+    return text[1:-1].strip()
+
+
+def _guess_arguments(text: str, schema: Json) -> ParsedArguments:
+    """Read a marker's arguments that are not JSON, if they can have only one meaning."""
+    arguments = parse_python_arguments(text)
+    if arguments is None:
+        if _STRUCTURED_START.match(text):
+            raise ArgumentsError(
+                f"the arguments are not a whole JSON object: {one_line(text, 200)}"
+            )
+        arguments = PythonArguments(positional=[text], keywords={})
+
+    match arguments.positional:
+        case []:
+            return ParsedArguments(arguments.keywords, "read as keyword arguments")
+        case [dict() as values] if not arguments.keywords:
+            return ParsedArguments(values, "read as a Python dict")
+    return _name_bare_value(text, arguments, schema)
+
+
+def _name_bare_value(text: str, arguments: PythonArguments, schema: Json) -> ParsedArguments:
     candidates = schema.get("required") or list(schema.get("properties", {}))
-    if len(values) > 1 or len(candidates) != 1 or candidates[0] in keywords:
+    is_unambiguous = len(arguments.positional) == 1 and len(candidates) == 1
+    if not is_unambiguous or candidates[0] in arguments.keywords:
         raise ArgumentsError('name each argument, as in {"parameter": "value"}')
-    if schema["properties"][candidates[0]].get("type") == "string" and isinstance(values[0], int | float):
-        values = [text if not keywords else values[0]]
-    return {candidates[0]: values[0], **keywords}, f"bare value read as {candidates[0]}"
 
-
-def _python_arguments(text: str) -> tuple[list[Any], dict[str, Any]]:
-    with warnings.catch_warnings(action="ignore"):  # An unknown escape warns on the terminal.
-        node = ast.parse(f"f({text}\n)", mode="eval").body
-    if not isinstance(node, ast.Call) or not isinstance(node.func, ast.Name):
-        raise ValueError("not one call")
-    keywords = _unique([(keyword.arg or "", _literal(keyword.value)) for keyword in node.keywords])
-    values, keywords = parse_json(to_json([[_literal(value) for value in node.args], keywords]))
-    return values, keywords
-
-
-def _literal(node: ast.expr) -> Any:
-    match node:
-        case ast.Name(id=word) if word in _JSON_WORDS:
-            return _JSON_WORDS[word]
-        case ast.List(elts=items) | ast.Tuple(elts=items):
-            return [_literal(item) for item in items]
-        case ast.Dict(keys=keys, values=values) if all(keys):
-            names = [key.id if isinstance(key, ast.Name) else str(_literal(key)) for key in keys if key]
-            return _unique(list(zip(names, map(_literal, values), strict=True)))
-    return ast.literal_eval(node)
+    name = candidates[0]
+    value = arguments.positional[0]
+    wants_string = schema["properties"][name].get("type") == "string"
+    # A number where a string is wanted keeps its spelling, such as 1.10.
+    if wants_string and isinstance(value, int | float) and not arguments.keywords:
+        value = text
+    return ParsedArguments({name: value, **arguments.keywords}, f"bare value read as {name}")

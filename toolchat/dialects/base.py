@@ -57,7 +57,7 @@ class Dialect(ABC):
     prompt_fields: tuple[str, ...]
     """A change to one of these keys of the body breaks the server's cache of the prompt."""
     tools_field: str = "tools"
-    """This key of the body lists the tools. They lead the prompt, so adding one breaks the cache."""
+    """This key lists the tools. They lead the prompt, so even adding one breaks the cache."""
 
     @property
     def native(self) -> "Dialect":

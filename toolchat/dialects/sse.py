@@ -1,15 +1,18 @@
-"""Server-sent events."""
+"""Splits a response into lines, and the lines into server-sent events."""
 
 import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
-from toolchat.text import one_line
-from toolchat.wire.limits import LINE_BYTES, NESTING, STREAM_BYTES, StreamError
+from toolchat.dialects.limits import MAX_LINE_BYTES, MAX_STREAM_BYTES, REPLY_TOO_DEEP, StreamError
+from toolchat.util.text import one_line
 
 DONE = object()
-_ONE_EVENT = re.compile(r"(?:event:[^\r\n]*\n)?data: (\{[^\r\n]*)\n\n")
+"""This stands for the event `[DONE]`, which is not JSON."""
+
+_SINGLE_EVENT = re.compile(r"(?:event:[^\r\n]*\n)?data: (\{[^\r\n]*)\n\n")
+_IGNORED_FIELDS = (":", "event:", "id:", "retry:")
 
 
 class LineBuffer:
@@ -17,58 +20,69 @@ class LineBuffer:
 
     def __init__(self) -> None:
         self._held = bytearray()
-        self._total = 0
+        self._total_bytes = 0
 
     def feed(self, data: bytes) -> str:
-        self._total += len(data)
-        if self._total > STREAM_BYTES or len(self._held) > LINE_BYTES:
+        """Return the lines that `data` completes. Raise StreamError if a limit is passed."""
+        self._total_bytes += len(data)
+        if self._total_bytes > MAX_STREAM_BYTES or len(self._held) > MAX_LINE_BYTES:
             raise StreamError(
-                f"The reply is past the limit of {STREAM_BYTES // 10**6} MB, or {LINE_BYTES // 10**6} MB a line."
+                f"The reply is past the limit of {MAX_STREAM_BYTES // 10**6} MB, "
+                f"or {MAX_LINE_BYTES // 10**6} MB a line."
             )
-        end = data.rfind(b"\n") + 1
-        if end == len(data) and not self._held:
+
+        end_of_lines = data.rfind(b"\n") + 1
+        if end_of_lines == len(data) and not self._held:
             return data.decode(errors="replace")
-        if not end:
+        if end_of_lines == 0:
             self._held += data
             return ""
-        whole, self._held = self._held + data[:end], bytearray(data[end:])
-        return whole.decode(errors="replace")
+        lines = self._held + data[:end_of_lines]
+        self._held = bytearray(data[end_of_lines:])
+        return lines.decode(errors="replace")
 
-    def rest(self) -> str:
-        whole, self._held = self._held, bytearray()
-        return whole.decode(errors="replace")
+    def flush(self) -> str:
+        """Return the last line, if the response ended without a line break."""
+        rest = self._held
+        self._held = bytearray()
+        return rest.decode(errors="replace")
 
 
 class EventParser:
-    """Yields each event's JSON, or DONE. A body that is no stream counts as one event."""
+    """Yields each event's JSON, or DONE. A body that is not a stream counts as one event."""
 
     def __init__(self) -> None:
-        self._data: list[str] = []
-        self._plain: list[str] | None = []
+        self._data_lines: list[str] = []
+        self._is_stream = False
+        self._body_lines: list[str] = []
 
     def feed(self, text: str) -> Iterator[Any]:
-        if not self._data and (simple := _ONE_EVENT.fullmatch(text)):  # Nearly every chunk of a real stream.
-            self._plain = None
-            yield _parse(simple[1])
-            return
-        # Not splitlines(), which also breaks at U+2028 inside JSON.
-        lines = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-        for line in lines.removesuffix("\n").split("\n") if lines else ():
+        # Nearly every chunk of a real stream is exactly one event.
+        if not self._data_lines:
+            single = _SINGLE_EVENT.fullmatch(text)
+            if single:
+                self._is_stream = True
+                yield _parse(single[1])
+                return
+
+        for line in _split_lines(text):
             if line.startswith("data:"):
-                self._plain = None
-                self._data.append(line[5:])
+                self._is_stream = True
+                self._data_lines.append(line[len("data:") :])
             elif not line:
-                yield from self._dispatch()
-            elif self._plain is not None and not line.startswith((":", "event:", "id:", "retry:")):
-                self._plain.append(line)
+                yield from self._end_event()
+            elif not self._is_stream and not line.startswith(_IGNORED_FIELDS):
+                self._body_lines.append(line)
 
     def close(self) -> Iterator[Any]:
-        yield from self._dispatch()
-        if self._plain:
-            yield _parse("\n".join(self._plain), "an API reply. Check the base URL, which usually ends in /v1")
+        yield from self._end_event()
+        if self._body_lines and not self._is_stream:
+            expected = "an API reply. Check the base URL, which usually ends in /v1"
+            yield _parse("\n".join(self._body_lines), expected)
 
-    def _dispatch(self) -> Iterator[Any]:
-        lines, self._data = [line for line in self._data if line.strip()], []
+    def _end_event(self) -> Iterator[Any]:
+        lines = [line for line in self._data_lines if line.strip()]
+        self._data_lines = []
         if not lines:
             return
         try:
@@ -76,15 +90,26 @@ class EventParser:
         except StreamError:
             if len(lines) == 1:
                 raise
-            yield from map(_parse, lines)  # The blank line between events was left out.
+            # Some servers leave out the blank line between events.
+            for line in lines:
+                yield _parse(line)
+
+
+def _split_lines(text: str) -> list[str]:
+    # splitlines() would also break at U+2028, which JSON strings may hold.
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    if not text:
+        return []
+    return text.removesuffix("\n").split("\n")
 
 
 def _parse(data: str, expected: str = "whole JSON") -> Any:
     try:
         return json.loads(data)
     except RecursionError:
-        raise StreamError(f"The reply is nested past the limit of {NESTING} levels.") from None
+        raise StreamError(REPLY_TOO_DEEP) from None
     except ValueError:
         if data.strip() == "[DONE]":
             return DONE
-        raise StreamError(f"The server sent {one_line(data, 80)!r}, which is not {expected}.") from None
+        sent = one_line(data, 80)
+        raise StreamError(f"The server sent {sent!r}, which is not {expected}.") from None

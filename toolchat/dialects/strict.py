@@ -1,98 +1,209 @@
-"""A schema in the subset that OpenAI's strict mode accepts. Dropped constraints are still checked here."""
+"""Rewrites a schema in the subset that OpenAI's strict mode accepts.
+
+A constraint that has to be dropped is still checked when the call is validated.
+"""
 
 from typing import Any
 
-from toolchat.text import to_json
-from toolchat.wire.schemas import Schema, allows, alternatives, target
+from toolchat.core.tools import Json
+from toolchat.dialects.schemas import allows_type, alternatives, resolve_reference
+from toolchat.util.text import to_json
 
-_KEPT = (
-    *("type", "description", "enum", "const", "pattern", "multipleOf", "minItems", "maxItems"),
-    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
+# These limits are OpenAI's.
+MAX_LEVELS = 10
+MAX_PROPERTIES = 5000
+MAX_ENUM_VALUES = 1000
+MAX_NAME_AND_VALUE_CHARS = 120_000
+MAX_SMALL_ENUM_VALUES = 250
+MAX_LARGE_ENUM_CHARS = 15_000
+
+_TYPING_KEYWORDS = frozenset({"type", "$ref", "anyOf", "oneOf", "enum", "const"})
+_KEPT_KEYWORDS = (
+    "type",
+    "description",
+    "enum",
+    "const",
+    "pattern",
+    "multipleOf",
+    "minItems",
+    "maxItems",
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
 )
-_SAID_IN_WORDS = ("default", "examples", "minLength", "maxLength", "uniqueItems", "format")
-_FORMATS = {"date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"}
-_REFUSED = ("allOf", "not", "if", "dependentRequired", "dependentSchemas", "patternProperties", "prefixItems")
-_LIMITS = {"levels": 10, "properties": 5000, "enum values": 1000, "characters of names and values": 120_000}
+_KEPT_FORMATS = frozenset(
+    {"date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"}
+)
+_DESCRIBED_KEYWORDS = ("default", "examples", "minLength", "maxLength", "uniqueItems", "format")
+_REFUSED_KEYWORDS = (
+    "allOf",
+    "not",
+    "if",
+    "dependentRequired",
+    "dependentSchemas",
+    "patternProperties",
+    "prefixItems",
+)
 
 
-class NotStrict(Exception):
-    pass
+class NotStrictError(Exception):
+    """A schema has no strict form. The message says why."""
 
 
-def strict_problem(schema: Schema) -> str:
-    """Why a schema has to be sent lax, or nothing."""
+def strict_problem(schema: Json) -> str | None:
+    """Say why a schema has to be sent without strict mode, or return None if it need not be."""
     try:
         to_strict(schema)
-    except NotStrict as reason:
-        return str(reason)
-    return ""
+    except NotStrictError as error:
+        return str(error)
+    return None
 
 
-def to_strict(root: Schema) -> Schema:
+def to_strict(root: Json) -> Json:
+    """Return the strict form of a tool's parameters, or raise NotStrictError."""
     if "anyOf" in root or "oneOf" in root:
-        raise NotStrict("the arguments are a union, not one object")
+        raise NotStrictError("the arguments are a union, not one object")
+
     converter = _Converter(root)
-    strict = converter.convert(root, "", 0)
-    if definitions := root.get("$defs"):
-        strict["$defs"] = {name: converter.convert(each, name, 0) for name, each in definitions.items()}
+    strict = converter.convert(root, path="", level=0)
+    if root.get("$defs"):
+        strict["$defs"] = {
+            name: converter.convert(definition, path=name, level=0)
+            for name, definition in root["$defs"].items()
+        }
     return strict
 
 
+class _Tally:
+    """Counts something of which a whole schema may have only so much."""
+
+    def __init__(self, limit: int, noun: str) -> None:
+        self._limit = limit
+        self._noun = noun
+        self._total = 0
+
+    def add(self, amount: int) -> None:
+        self._total += amount
+        _check_limit(self._total, self._limit, self._noun)
+
+
 class _Converter:
-    def __init__(self, root: Schema) -> None:
+    def __init__(self, root: Json) -> None:
         self._root = root
-        self._totals = dict.fromkeys(_LIMITS, 0)
+        self._properties = _Tally(MAX_PROPERTIES, "properties")
+        self._enum_values = _Tally(MAX_ENUM_VALUES, "enum values")
+        self._chars = _Tally(MAX_NAME_AND_VALUE_CHARS, "characters of names and values")
 
-    def _count(self, what: str, amount: int) -> None:
-        self._totals[what] = amount if what == "levels" else self._totals[what] + amount
-        if self._totals[what] > _LIMITS[what]:
-            raise NotStrict(f"the schema has more than {_LIMITS[what]:,} {what}")
-
-    def convert(self, schema: Any, where: str, level: int) -> Schema:
-        label = where or "the arguments"
-        if not isinstance(schema, dict) or not schema.keys() & {"type", "$ref", "anyOf", "oneOf", "enum", "const"}:
-            raise NotStrict(f"{label} has no type")
-        if refused := next((key for key in _REFUSED if key in schema), None):
-            raise NotStrict(f"{label} uses {refused}")
-        strict = {key: schema[key] for key in _KEPT if key in schema}
-        if schema.get("format") in _FORMATS:
-            strict["format"] = schema["format"]
-        notes = [f"{k}: {to_json(schema[k])}" for k in _SAID_IN_WORDS if schema.get(k) is not None and k not in strict]
-        if notes:
-            strict["description"] = f"{strict.get('description', '')} ({'; '.join(notes)})".strip()
+    def convert(self, schema: Any, path: str, level: int) -> Json:
+        """Convert one schema. `path` names it in messages, and `level` counts enclosing objects."""
+        label = _label(path)
+        _check_keywords(schema, label)
+        strict = _copy_constraints(schema)
         if "$ref" in schema:
-            if not target(self._root, schema["$ref"]):
-                raise NotStrict(f"{label} refers to a missing definition")
-            reference = {"$ref": schema["$ref"]}  # It may have no siblings.
-            return strict | {"anyOf": [reference]} if strict else reference
-        self._count_values(schema.get("enum", ()), label)
-        if branches := schema.get("anyOf") or schema.get("oneOf"):
-            strict["anyOf"] = [self.convert(branch, where, level) for branch in branches]
-        if "type" in schema and allows([schema], "array"):
+            return self._add_reference(strict, schema["$ref"], label)
+
+        self._count_enum(schema.get("enum", ()), label)
+        union = schema.get("anyOf") or schema.get("oneOf")
+        if union:
+            strict["anyOf"] = [self.convert(branch, path, level) for branch in union]
+        if _declares_type(schema, "array"):
             strict["items"] = self.convert(schema.get("items"), f"an item of {label}", level)
-        if "type" in schema and allows([schema], "object"):
-            strict |= self._closed(schema, where, level + 1)
+        if _declares_type(schema, "object"):
+            strict |= self._convert_properties(schema, path, level + 1)
         return strict
 
-    def _count_values(self, values: list[Any], label: str) -> None:
-        characters = sum(len(str(value)) for value in values)
-        if len(values) > 250 and characters > 15_000:
-            raise NotStrict(f"the enum of {label} is over 15,000 characters long")
-        self._count("enum values", len(values))
-        self._count("characters of names and values", characters)
+    def _add_reference(self, strict: Json, reference: str, label: str) -> Json:
+        if not resolve_reference(self._root, reference):
+            raise NotStrictError(f"{label} refers to a missing definition")
+        # A `$ref` may have no siblings.
+        if strict:
+            return strict | {"anyOf": [{"$ref": reference}]}
+        return {"$ref": reference}
 
-    def _closed(self, schema: Schema, where: str, level: int) -> Schema:
-        if schema.get("additionalProperties", "properties" not in schema) is not False:
-            raise NotStrict(f"{where or 'the arguments'} is an open dict")
-        self._count("levels", level)
+    def _count_enum(self, values: list[Any], label: str) -> None:
+        chars = sum(len(str(value)) for value in values)
+        if len(values) > MAX_SMALL_ENUM_VALUES and chars > MAX_LARGE_ENUM_CHARS:
+            raise NotStrictError(
+                f"the enum of {label} is over {MAX_LARGE_ENUM_CHARS:,} characters long"
+            )
+        self._enum_values.add(len(values))
+        self._chars.add(chars)
+
+    def _convert_properties(self, schema: Json, path: str, level: int) -> Json:
+        """Close an object and require all its properties. An optional one becomes nullable."""
+        if _is_open(schema):
+            raise NotStrictError(f"{_label(path)} is an open dict")
+        _check_limit(level, MAX_LEVELS, "levels")
+
         properties = {}
         for name, child in schema.get("properties", {}).items():
-            self._count("properties", 1)
-            self._count("characters of names and values", len(name))
-            strict = self.convert(child, f"{where}.{name}" if where else name, level)
-            if name not in schema.get("required", ()) and not allows(list(alternatives(child, self._root)), "null"):
-                described = {"description": strict.pop("description")} if "description" in strict else {}
-                branches = strict["anyOf"] if list(strict) == ["anyOf"] else [strict]
-                strict = described | {"anyOf": [*branches, {"type": "null"}]}
+            self._properties.add(1)
+            self._chars.add(len(name))
+            child_path = f"{path}.{name}" if path else name
+            strict = self.convert(child, child_path, level)
+            is_optional = name not in schema.get("required", ())
+            if is_optional and not allows_type(alternatives(child, self._root), "null"):
+                strict = _make_nullable(strict)
             properties[name] = strict
-        return {"properties": properties, "required": list(properties), "additionalProperties": False}
+        return {
+            "properties": properties,
+            "required": list(properties),
+            "additionalProperties": False,
+        }
+
+
+def _label(path: str) -> str:
+    return path or "the arguments"
+
+
+def _check_limit(total: int, limit: int, noun: str) -> None:
+    if total > limit:
+        raise NotStrictError(f"the schema has more than {limit:,} {noun}")
+
+
+def _check_keywords(schema: object, label: str) -> None:
+    if not isinstance(schema, dict) or _TYPING_KEYWORDS.isdisjoint(schema):
+        raise NotStrictError(f"{label} has no type")
+    for keyword in _REFUSED_KEYWORDS:
+        if keyword in schema:
+            raise NotStrictError(f"{label} uses {keyword}")
+
+
+def _declares_type(schema: Json, json_type: str) -> bool:
+    return "type" in schema and allows_type([schema], json_type)
+
+
+def _is_open(schema: Json) -> bool:
+    if "additionalProperties" in schema:
+        return schema["additionalProperties"] is not False
+    return "properties" not in schema
+
+
+def _copy_constraints(schema: Json) -> Json:
+    """Copy the constraints that strict mode has, and tell of the others in the description."""
+    strict = {keyword: schema[keyword] for keyword in _KEPT_KEYWORDS if keyword in schema}
+    if schema.get("format") in _KEPT_FORMATS:
+        strict["format"] = schema["format"]
+
+    notes = []
+    for keyword in _DESCRIBED_KEYWORDS:
+        if schema.get(keyword) is not None and keyword not in strict:
+            notes.append(f"{keyword}: {to_json(schema[keyword])}")
+    if notes:
+        description = strict.get("description", "")
+        strict["description"] = f"{description} ({'; '.join(notes)})".strip()
+    return strict
+
+
+def _make_nullable(schema: Json) -> Json:
+    """Add null as an alternative. The description stays outside, where it covers both."""
+    nullable = {}
+    inner = dict(schema)
+    if "description" in inner:
+        nullable["description"] = inner.pop("description")
+
+    is_bare_union = list(inner) == ["anyOf"]
+    branches = inner["anyOf"] if is_bare_union else [inner]
+    nullable["anyOf"] = [*branches, {"type": "null"}]
+    return nullable

@@ -1,132 +1,219 @@
-"""Finds reasoning tags and `<tool>` markers in streaming text, wherever the deltas happen to split them."""
+"""Finds reasoning tags and `<tool>` markers in streaming text, wherever the deltas split them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
+from typing import Protocol
 
-Piece = tuple[str, str]
-_TAG = re.compile(r"< ?(/?) ?(think|thinking|reasoning|tool|tool_call) ?>", re.IGNORECASE)
+MAX_PARTIAL_TAG_CHARS = 16
+MAX_MARKER_NAME_CHARS = 300
+
+_TAG = re.compile(
+    r"< ?(?P<slash>/?) ?(?P<name>think|thinking|reasoning|tool|tool_call) ?>",
+    re.IGNORECASE,
+)
 _PARTIAL_TAG = re.compile(r"< ?/? ?[A-Za-z_]{0,9} ?\Z")
-_NAME = re.compile(r"\s*([\w.\-]*)\s*")
-_IN_CALL = re.compile(r"""["'<]""")
-_IN_STRING = {quote: re.compile(rf"\\.|{quote}|\\\Z", re.DOTALL) for quote in "\"'"}
-_LONGEST_HEAD = 300
+_TOOL_NAME = re.compile(r"\s*([\w.\-]*)\s*")
+_QUOTE_OR_TAG = re.compile(r"""["'<]""")
+_ESCAPE_OR_QUOTE = {quote: re.compile(rf"\\.|{quote}|\\\Z", re.DOTALL) for quote in "\"'"}
+
+# A quote opens a string only after one of these. Elsewhere it is an apostrophe.
+_BEFORE_STRING = "({[,:="
+
+
+class TagListener(Protocol):
+    """Is told what a TagScanner finds, in the order of the text."""
+
+    def on_text(self, text: str) -> None:
+        """Take text that is outside all tags."""
+
+    def on_reasoning(self, text: str) -> None:
+        """Take text that is inside reasoning tags. It may be empty."""
+
+    def on_text_was_reasoning(self) -> None:
+        """Treat all the text and markers so far as reasoning, whose opening tag never came."""
+
+    def on_marker_start(self, name: str) -> None:
+        """Begin a call. The name is empty if it is inside the arguments."""
+
+    def on_marker_arguments(self, text: str) -> None:
+        """Take more of the latest call's arguments, with their parentheses."""
+
+    def on_marker_end(self) -> None:
+        """End the latest call. This never comes for a call that has no closing tag."""
 
 
 class TagScanner:
-    """Yields (kind, text): text, reasoning, all_was_reasoning, call (its name), arguments, call_end."""
+    """A state machine. Each `_scan_...` method is a state, and consumes some of the buffer."""
 
-    def __init__(self, *, markers: bool) -> None:
-        self._markers = markers
-        self._state = self._in_text
-        self._buffer, self._at = "", 0
-        self._closing = False
-        self._waiting = False
-        self._has_text = self._has_reasoned = False
-        self._previous = ""
-        self._quote = ""
+    def __init__(self, listener: TagListener, *, reads_markers: bool) -> None:
+        self._listener = listener
+        self._reads_markers = reads_markers
+        self._state: Callable[[], None] = self._scan_text
+        self._buffer = ""
+        self._position = 0
+        self._needs_more = False
+        self._is_closing = False
+        self._has_text = False
+        self._has_reasoned = False
+        self._previous_char = ""
+        self._open_quote = ""
 
-    def feed(self, text: str) -> Iterator[Piece]:
-        if self._state == self._in_text and self._at == len(self._buffer) and "<" not in text:
-            return self._emit_text(text)
-        return self._scan(text)
+    def feed(self, text: str) -> None:
+        is_between_tags = self._state == self._scan_text and self._position == len(self._buffer)
+        if is_between_tags and "<" not in text:
+            self._emit_text(text)
+        else:
+            self._scan(text)
 
-    def _scan(self, text: str) -> Iterator[Piece]:
-        self._buffer, self._at, self._waiting = self._buffer[self._at :] + text, 0, False
-        while self._at < len(self._buffer) and not self._waiting:
-            yield from self._state()
+    def close(self) -> None:
+        """Hand on what was held back because it might have begun a tag."""
+        self._is_closing = True
+        self._scan("")
 
-    def close(self) -> Iterator[Piece]:
-        self._closing = True
-        yield from self._scan("")
+    def _scan(self, text: str) -> None:
+        self._buffer = self._buffer[self._position :] + text
+        self._position = 0
+        self._needs_more = False
+        while self._position < len(self._buffer) and not self._needs_more:
+            self._state()
+
+    def _scan_text(self) -> None:
+        text, tag = self._take_to_next_tag()
+        self._emit_text(text)
+        if tag is None:
+            return
+
+        if self._opens_marker(tag):
+            self._state = self._scan_marker_name
+        elif self._opens_reasoning(tag):
+            self._state = self._scan_reasoning
+        elif self._closes_unopened_reasoning(tag):
+            self._has_reasoned = True
+            self._has_text = False
+            self._listener.on_text_was_reasoning()
+        else:
+            self._emit_text(tag[0])
+
+    def _opens_marker(self, tag: re.Match[str]) -> bool:
+        return self._reads_markers and _is_tool_tag(tag) and not tag["slash"]
+
+    def _opens_reasoning(self, tag: re.Match[str]) -> bool:
+        # After a backtick, the model is talking about the tag.
+        if _is_tool_tag(tag) or tag["slash"] or self._previous_char == "`":
+            return False
+        return self._reads_markers or not self._has_text
+
+    def _closes_unopened_reasoning(self, tag: re.Match[str]) -> bool:
+        """Some templates put the opening tag in the prompt, so only the closing one is sent."""
+        if tag[0].lower() != "</think>" or self._has_reasoned:
+            return False
+        if self._reads_markers:
+            return self._previous_char != "`"
+        return self._previous_char not in ("`", " ", '"', "'")
+
+    def _scan_reasoning(self) -> None:
+        text, tag = self._take_to_next_tag()
+        self._listener.on_reasoning(text)
+        if tag is None:
+            return
+
+        if tag["slash"] and not _is_tool_tag(tag):
+            self._has_reasoned = True
+            self._state = self._scan_text
+        else:
+            self._listener.on_reasoning(tag[0])
+
+    def _scan_marker_name(self) -> None:
+        limit = self._position + MAX_MARKER_NAME_CHARS
+        name = _TOOL_NAME.match(self._buffer, self._position, limit)
+        assert name  # Every part of the pattern is optional.
+        if name.end() == len(self._buffer) and not self._is_closing:
+            self._needs_more = True
+            return
+
+        self._position = name.end()
+        self._previous_char = "("
+        self._state = self._scan_arguments
+        self._listener.on_marker_start(name[1])
+
+    def _scan_arguments(self) -> None:
+        found = _QUOTE_OR_TAG.search(self._buffer, self._position)
+        text = self._take(found.start() if found else len(self._buffer))
+        if text:
+            self._previous_char = text.rstrip()[-1:] or self._previous_char
+            self._listener.on_marker_arguments(text)
+        if found is None:
+            return
+
+        tag = _TAG.match(self._buffer, self._position)
+        if tag and _is_tool_tag(tag):
+            self._leave_marker(tag)
+        elif not self._is_closing and _PARTIAL_TAG.match(self._buffer, self._position):
+            self._needs_more = True
+        else:
+            char = self._take(self._position + 1)
+            if char != "<" and self._previous_char in _BEFORE_STRING:
+                self._open_quote = char
+                self._state = self._scan_string
+            self._previous_char = char
+            self._listener.on_marker_arguments(char)
+
+    def _leave_marker(self, tag: re.Match[str]) -> None:
+        self._position = tag.end()
+        self._previous_char = ">"
+        if tag["slash"]:
+            self._state = self._scan_text
+            self._listener.on_marker_end()
+        else:
+            # A second opening tag leaves this call without its end.
+            self._state = self._scan_marker_name
+
+    def _scan_string(self) -> None:
+        end = len(self._buffer)
+        for found in _ESCAPE_OR_QUOTE[self._open_quote].finditer(self._buffer, self._position):
+            if found[0] == self._open_quote:
+                end = found.end()
+                self._state = self._scan_arguments
+                break
+            # A backslash at the very end escapes a character that has yet to come.
+            if found[0] == "\\" and not self._is_closing:
+                end = found.start()
+                self._needs_more = True
+        self._listener.on_marker_arguments(self._take(end))
+
+    def _emit_text(self, text: str) -> None:
+        if not text:
+            return
+        self._previous_char = text[-1]
+        if not text.isspace():
+            self._has_text = True
+        # If an opening tag is text, then so is its closing tag.
+        if text.lower() == "<think>":
+            self._has_reasoned = True
+        self._listener.on_text(text)
 
     def _take(self, end: int) -> str:
-        text, self._at = self._buffer[self._at : end], end
+        text = self._buffer[self._position : end]
+        self._position = end
         return text
 
-    def _next_tag(self) -> tuple[str, re.Match[str] | None]:
-        """The text before the next tag. With no tag, all that cannot be the start of one."""
-        if tag := _TAG.search(self._buffer, self._at):
-            before = self._take(tag.start())
-            self._at = tag.end()
-            return before, tag
-        self._waiting = True
-        partial = not self._closing and _PARTIAL_TAG.search(self._buffer, max(self._at, len(self._buffer) - 16))
-        return self._take(partial.start() if partial else len(self._buffer)), None
+    def _take_to_next_tag(self) -> tuple[str, re.Match[str] | None]:
+        """Take the next tag and the text before it. With no tag, take all that cannot begin one."""
+        tag = _TAG.search(self._buffer, self._position)
+        if tag:
+            text = self._take(tag.start())
+            self._position = tag.end()
+            return text, tag
 
-    def _in_text(self) -> Iterator[Piece]:
-        text, tag = self._next_tag()
-        yield from self._emit_text(text)
-        if not tag:
-            return
-        closes, is_tool = bool(tag[1]), tag[2].lower().startswith("tool")
-        quoted = self._previous == "`"  # The model is talking about the tag.
-        if is_tool and self._markers and not closes:
-            self._state = self._in_head
-        elif not (is_tool or closes or quoted) and (self._markers or not self._has_text):
-            self._state = self._in_reasoning
-        elif self._ends_untagged_reasoning(tag):
-            self._has_reasoned, self._has_text = True, False
-            yield "all_was_reasoning", ""
-        else:
-            yield from self._emit_text(tag[0])
-
-    def _ends_untagged_reasoning(self, tag: re.Match[str]) -> bool:
-        """Some templates put the opening tag in the prompt."""
-        mentioned = self._previous in (("`",) if self._markers else ("`", " ", '"', "'"))
-        return tag[0].lower() == "</think>" and not self._has_reasoned and not mentioned
-
-    def _emit_text(self, text: str) -> Iterator[Piece]:
-        if text:
-            self._previous = text[-1]
-            self._has_text |= not text.isspace()
-            self._has_reasoned |= text.lower() == "<think>"  # Its closing tag is text as well.
-            yield "text", text
-
-    def _in_reasoning(self) -> Iterator[Piece]:
-        text, tag = self._next_tag()
-        yield "reasoning", text
-        if tag and tag[1] and not tag[2].lower().startswith("tool"):
-            self._state, self._has_reasoned = self._in_text, True
-        elif tag:
-            yield "reasoning", tag[0]
-
-    def _in_head(self) -> Iterator[Piece]:
-        head = _NAME.match(self._buffer, self._at, self._at + _LONGEST_HEAD)
-        assert head  # Every part of the pattern is optional.
-        if head.end() == len(self._buffer) and not self._closing:
-            self._waiting = True
-            return
-        self._at, self._state, self._previous = head.end(), self._in_call, "("
-        yield "call", head[1]
-
-    def _in_call(self) -> Iterator[Piece]:
-        found = _IN_CALL.search(self._buffer, self._at)
-        if text := self._take(found.start() if found else len(self._buffer)):
-            self._previous = text.rstrip()[-1:] or self._previous
-            yield "arguments", text
-        if not found:
-            return
-        tag = _TAG.match(self._buffer, self._at)
-        if tag and tag[2].lower().startswith("tool"):
-            # A second opening tag leaves this call without its end.
-            self._at, self._state = tag.end(), self._in_text if tag[1] else self._in_head
-            self._previous = ">"
-            if tag[1]:
-                yield "call_end", ""
-        elif not self._closing and _PARTIAL_TAG.match(self._buffer, self._at):
-            self._waiting = True
-        else:
-            if found[0] != "<" and self._previous in "({[,:=":  # Elsewhere it is an apostrophe.
-                self._state, self._quote = self._in_string, found[0]
-            self._previous = found[0]
-            yield "arguments", self._take(self._at + 1)
-
-    def _in_string(self) -> Iterator[Piece]:
+        self._needs_more = True
         end = len(self._buffer)
-        for found in _IN_STRING[self._quote].finditer(self._buffer, self._at):
-            if found[0] == self._quote:
-                self._state, end = self._in_call, found.end()
-                break
-            if found[0] == "\\" and not self._closing:
-                self._waiting, end = True, found.start()
-        yield "arguments", self._take(end)
+        if not self._is_closing:
+            earliest = max(self._position, end - MAX_PARTIAL_TAG_CHARS)
+            partial = _PARTIAL_TAG.search(self._buffer, earliest)
+            if partial:
+                end = partial.start()
+        return self._take(end), None
+
+
+def _is_tool_tag(tag: re.Match[str]) -> bool:
+    return tag["name"].lower().startswith("tool")

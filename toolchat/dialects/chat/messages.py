@@ -1,0 +1,103 @@
+"""Writes a history as the messages of Chat Completions."""
+
+from toolchat.core import events as ev
+from toolchat.core.history import UserMessage
+from toolchat.core.names import flat_name
+from toolchat.core.tools import Json
+from toolchat.dialects.past_calls import CallPreparer, PastCall, data_url
+from toolchat.dialects.request import Request
+
+
+class MessageWriter:
+    """Writes the messages of one request. A subclass may write replies and results otherwise."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._messages: list[Json] = []
+
+    def write(self, system: str) -> list[Json]:
+        if system:
+            self._messages.append({"role": "system", "content": system})
+
+        preparer = CallPreparer(self._request)
+        for entry in self._request.entries:
+            if isinstance(entry, UserMessage):
+                self._add_user(entry.text)
+            else:
+                self._add_round(entry.reply, preparer.prepare(entry))
+        return self._messages
+
+    def _write_reply(self, reply: ev.ReplyEnded, calls: list[PastCall]) -> Json:
+        """Return the fields of the assistant's message, which must hold its text and every call."""
+        fields: Json = {"content": self._write_content(reply.text)}
+        if calls:
+            with_opaque = self._request.is_origin_of(reply)
+            fields["tool_calls"] = [_write_call(call, with_opaque=with_opaque) for call in calls]
+        return fields
+
+    def _add_results(self, calls: list[PastCall]) -> None:
+        """Add messages that must hold the text of each call's result, in the calls' order."""
+        for call in calls:
+            message = {"role": "tool", "tool_call_id": call.id, "content": call.result_text}
+            self._messages.append(message)
+
+    def _add_round(self, reply: ev.ReplyEnded, calls: list[PastCall]) -> None:
+        fields = self._write_reply(reply, calls)
+        if self._request.is_origin_of(reply):
+            fields |= reply.opaque
+        self._add_assistant(fields)
+        if not calls:
+            return
+        self._add_results(calls)
+
+        # A tool's message holds only text, so its media follow in a message from the user.
+        attachments = _write_attachments(calls)
+        if attachments:
+            self._add_user(attachments)
+
+    def _add_assistant(self, fields: Json) -> None:
+        message = {"role": "assistant", **fields}
+        if self._request.profile.reasoning_on_every_message:
+            # Some servers refuse empty reasoning.
+            message.setdefault("reasoning_content", " ")
+        self._messages.append(message)
+
+    def _add_user(self, content: str | list[Json]) -> None:
+        # Mistral refuses a user's message straight after a tool's.
+        if self._messages and self._messages[-1]["role"] == "tool":
+            self._add_assistant({"content": "(I have the results.)"})
+        self._messages.append({"role": "user", "content": content})
+
+    def _write_content(self, text: str) -> str | None:
+        if text.strip():
+            return text
+        return None if self._request.profile.null_content else ""
+
+
+def _write_call(call: PastCall, *, with_opaque: bool) -> Json:
+    name = flat_name(call.tool)
+    written: Json = {"id": call.id}
+    if call.is_custom:
+        written["type"] = "custom"
+        written["custom"] = {"name": name, "input": call.original.arguments}
+    else:
+        written["type"] = "function"
+        written["function"] = {"name": name, "arguments": call.json_arguments}
+    if with_opaque:
+        written |= call.original.opaque
+    return written
+
+
+def _write_attachments(calls: list[PastCall]) -> list[Json]:
+    parts: list[Json] = []
+    for call in calls:
+        for media in call.media:
+            parts.append({"type": "text", "text": f"Returned by {call.tool}:"})
+            parts.append(_write_media(media))
+    return parts
+
+
+def _write_media(media: ev.Media) -> Json:
+    if media.is_image:
+        return {"type": "image_url", "image_url": {"url": data_url(media)}}
+    return {"type": "file", "file": {"filename": media.name, "file_data": data_url(media)}}

@@ -1,0 +1,37 @@
+"""The parts of a tool's definition that every API writes alike."""
+
+from contextlib import suppress
+
+from toolchat.config.schema import Profile
+from toolchat.core.tools import Json, ToolSpec
+from toolchat.dialects.strict import NotStrictError, to_strict
+
+
+def is_sent_as_custom(spec: ToolSpec, profile: Profile) -> bool:
+    """Where the server has no custom tools, one is sent as a function."""
+    return spec.custom and profile.custom_tools
+
+
+def tool_type(spec: ToolSpec, profile: Profile) -> str:
+    return "custom" if is_sent_as_custom(spec, profile) else "function"
+
+
+def describe_function(spec: ToolSpec) -> str:
+    """A function cannot have a grammar, so the description tells of it."""
+    if spec.grammar is None:
+        return spec.full_description
+    return (
+        f"{spec.full_description}\n"
+        f"The input must match this {spec.grammar.syntax} grammar:\n"
+        f"{spec.grammar.definition}"
+    )
+
+
+def function_fields(spec: ToolSpec, profile: Profile) -> Json:
+    """Write the description and the parameters, and `strict` if it is wanted and possible."""
+    fields: Json = {"description": describe_function(spec), "parameters": spec.parameters}
+    if profile.strict:
+        with suppress(NotStrictError):
+            fields["parameters"] = to_strict(spec.parameters)
+            fields["strict"] = True
+    return fields

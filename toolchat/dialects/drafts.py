@@ -1,0 +1,237 @@
+"""A reply and its calls while they are still arriving. Every dialect's decoder fills these."""
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from toolchat.core import events as ev
+from toolchat.core.names import dotted_name
+from toolchat.core.tools import Json
+from toolchat.dialects.arguments import is_whole_object, parse_object
+from toolchat.dialects.ids import random_id
+from toolchat.dialects.limits import MAX_CALLS, MAX_REPLY_CHARS, StreamError
+from toolchat.dialects.tags import TagScanner
+from toolchat.util.text import repair_surrogates, to_json
+
+MAX_CALL_NAME_CHARS = 500
+MODEL_REFUSED = "The model refused."
+
+
+@dataclass
+class CallDraft:
+    number: int
+    index: int
+    id: str = ""
+    name: str = ""
+    namespace: str = ""
+    style: ev.CallStyle = "json"
+    fragments: list[str] = field(default_factory=list)
+    restated: str | None = None
+    """If the server has also sent the arguments whole, these win over the fragments."""
+    cut: bool = False
+    opaque: Json = field(default_factory=dict)
+
+    @property
+    def arguments(self) -> str:
+        if self.restated is not None:
+            return self.restated
+        if self.style == "json":
+            return _join_json_fragments(self.fragments)
+        return "".join(self.fragments)
+
+
+class ReplyDraft:
+    """Collects a reply within its limits, and makes a live event of each addition."""
+
+    def __init__(self, first_call: int, *, reads_markers: bool = False) -> None:
+        self.calls: list[CallDraft] = []
+        self.ending: ev.Ending | None = None
+        self.problem = ""
+        self.usage: ev.Usage | None = None
+        self.hosted: list[tuple[str, str]] = []
+        self._next_call_number = first_call
+        self._scanner = TagScanner(self, reads_markers=reads_markers)
+        self._events: list[ev.Event] = []
+        self._text: list[str] = []
+        self._reasoning: list[str] = []
+        self._open_marker: CallDraft | None = None
+        self._high_surrogates: dict[str | int, str] = {}
+        self._total_chars = 0
+
+    @property
+    def has_text(self) -> bool:
+        return bool(self._text)
+
+    @property
+    def text(self) -> str:
+        return "".join(self._text)
+
+    @property
+    def reasoning(self) -> str:
+        return "".join(self._reasoning).strip()
+
+    def take_events(self) -> list[ev.Event]:
+        """Return the live events that have been made since the last time."""
+        events = self._events
+        self._events = []
+        return events
+
+    def add_text(self, delta: str) -> None:
+        """Add the model's words, which may hold reasoning tags and markers."""
+        self._scanner.feed(self._admit("text", delta))
+
+    def add_reasoning(self, delta: str) -> None:
+        self.on_reasoning(self._admit("reasoning", delta))
+
+    def open_call(self, name: str, namespace: str = "", index: int | None = None) -> CallDraft:
+        """Begin a call. If the server gives it no index, it gets its position in the reply."""
+        if len(self.calls) >= MAX_CALLS:
+            raise StreamError(f"The reply is past the limit of {MAX_CALLS} calls.")
+        if index is None:
+            index = len(self.calls)
+
+        call = CallDraft(self._next_call_number, index, namespace=namespace)
+        self._next_call_number += 1
+        self.calls.append(call)
+        self.name_call(call, name)
+        return call
+
+    def name_call(self, call: CallDraft, name: str) -> None:
+        call.name = repair_surrogates(name)[:MAX_CALL_NAME_CHARS]
+        tool = dotted_name(call.name, call.namespace)
+        self._events.append(ev.CallStarted(call.number, call.index, tool))
+
+    def add_arguments(self, call: CallDraft, delta: object) -> None:
+        if delta is None or delta == "":
+            return
+        text = self._admit(call.number, arguments_text(delta))
+        call.fragments.append(text)
+        self._events.append(ev.ArgumentsDelta(call.number, text))
+
+    def end(self, ending: ev.Ending, problem: str = "") -> None:
+        self.ending = ending
+        self.problem = problem
+
+    def flush(self) -> None:
+        """Add the text that was held back because it might have begun a tag."""
+        self._scanner.close()
+
+    def finish_calls(self) -> list[ev.Call]:
+        """Return the calls, each with an id of its own. Native calls win over markers."""
+        finished = []
+        used_ids = set()
+        for call in self._native_calls() or self.calls:
+            if not call.id or call.id in used_ids:
+                call.id = random_id()
+            used_ids.add(call.id)
+            finished.append(self._finish_call(call))
+        return finished
+
+    # The methods named `on_...` make this the scanner's TagListener.
+
+    def on_text(self, text: str) -> None:
+        if not self._text:
+            text = text.lstrip("\n")
+        if text:
+            self._text.append(text)
+            self._events.append(ev.TextDelta(text))
+
+    def on_reasoning(self, text: str) -> None:
+        if text:
+            self._reasoning.append(text)
+            self._events.append(ev.ReasoningDelta(text))
+
+    def on_text_was_reasoning(self) -> None:
+        self._reasoning += self._text
+        self._text = []
+        self.calls = self._native_calls()
+
+    def on_marker_start(self, name: str) -> None:
+        call = self.open_call(name)
+        call.style = "marker"
+        call.cut = True  # It stays so until its closing tag comes.
+        self._open_marker = call
+
+    def on_marker_arguments(self, text: str) -> None:
+        call = self._open_marker
+        if call is not None:
+            call.fragments.append(text)
+            self._events.append(ev.ArgumentsDelta(call.number, text))
+
+    def on_marker_end(self) -> None:
+        call = self._open_marker
+        if call is None:
+            return
+        call.cut = False
+
+        # Many models are trained to write <tool_call>{"name": ..., "arguments": ...}</tool_call>.
+        if not call.name and is_whole_object(call.arguments):
+            envelope = parse_object(call.arguments)
+            arguments = envelope.get("arguments", envelope.get("parameters", {}))
+            call.restated = arguments_text(arguments)
+            self.name_call(call, str(envelope.get("name", "")))
+
+    def _admit(self, channel: str | int, delta: str) -> str:
+        """Count a delta, and hold back half a surrogate pair until its channel has the rest."""
+        self._total_chars += len(delta)
+        if self._total_chars > MAX_REPLY_CHARS:
+            raise StreamError(f"The reply is past the limit of {MAX_REPLY_CHARS:,} characters.")
+
+        text = self._high_surrogates.pop(channel, "") + delta
+        if "\ud800" <= text[-1:] <= "\udbff":
+            self._high_surrogates[channel] = text[-1]
+            text = text[:-1]
+        return repair_surrogates(text)
+
+    def _native_calls(self) -> list[CallDraft]:
+        return [call for call in self.calls if call.style != "marker"]
+
+    def _finish_call(self, call: CallDraft) -> ev.Call:
+        arguments = repair_surrogates(call.arguments)
+        return ev.Call(
+            number=call.number,
+            index=call.index,
+            id=repair_surrogates(call.id),
+            name=call.name,
+            namespace=call.namespace,
+            arguments=arguments,
+            style=call.style,
+            cut=call.cut or self._may_be_cut(call.style, arguments),
+            opaque=call.opaque,
+        )
+
+    def _may_be_cut(self, style: ev.CallStyle, arguments: str) -> bool:
+        # A marker's closing tag shows that it is whole, however the reply ended.
+        if self.ending == "complete" or style == "marker":
+            return False
+        # Nothing shows that free text is whole.
+        return style == "custom" or not is_whole_object(arguments)
+
+
+def arguments_text(arguments: object) -> str:
+    """Some servers send arguments as an object, where the API has them as text."""
+    if isinstance(arguments, str):
+        return arguments
+    return to_json(arguments)
+
+
+def _join_json_fragments(fragments: list[str]) -> str:
+    """Concatenate, unless the result is broken and a known habit of servers explains why."""
+    joined = "".join(fragments)
+    if len(fragments) < 2 or is_whole_object(joined):
+        return joined
+    last = fragments[-1]
+
+    # Each delta restated all that came before.
+    if all(later.startswith(earlier) for earlier, later in pairwise(fragments)):
+        return last
+
+    # The first delta was a placeholder.
+    if fragments[0].strip() == "{}":
+        rest = "".join(fragments[1:])
+        if is_whole_object(rest):
+            return rest
+
+    # The last delta restated all the others.
+    if is_whole_object(last) and "".join(fragments[:-1]) == last:
+        return last
+    return joined

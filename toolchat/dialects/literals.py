@@ -1,0 +1,117 @@
+"""Parses JSON, and Python's literals. Whatever could be read in two ways is refused."""
+
+import ast
+import json
+import math
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from toolchat.core.errors import CallError
+from toolchat.core.tools import Json
+from toolchat.dialects.limits import MAX_NESTING, is_too_deep
+from toolchat.util.text import one_line, to_json
+
+_TOO_DEEP = f"the arguments are nested past the limit of {MAX_NESTING} levels"
+_JSON_WORDS = {"true": True, "false": False, "null": None}
+
+
+class ArgumentsError(CallError):
+    """A call's arguments cannot be read."""
+
+
+@dataclass(frozen=True)
+class PythonArguments:
+    positional: list[Any]
+    keywords: Json
+
+
+def _refuse_number(text: str) -> NoReturn:
+    raise ArgumentsError(f"{text} is not a JSON number")
+
+
+def _parse_finite_float(digits: str) -> float:
+    number = float(digits)
+    if not math.isfinite(number):
+        _refuse_number(digits)
+    return number
+
+
+def _build_object(pairs: Iterable[tuple[str, Any]]) -> Json:
+    values: Json = {}
+    for key, value in pairs:
+        if key in values:
+            raise ArgumentsError(f"the key {one_line(key, 60)!r} is given twice")
+        values[key] = value
+    return values
+
+
+_JSON_DECODER = json.JSONDecoder(
+    object_pairs_hook=_build_object,
+    parse_constant=_refuse_number,
+    parse_float=_parse_finite_float,
+    # A raw line break inside a string has only one meaning.
+    strict=False,
+)
+
+
+def parse_json(text: str) -> Any:
+    """Parse JSON that has no repeated key, no infinite number and no deep nesting."""
+    try:
+        value = _JSON_DECODER.decode(text)
+    except RecursionError:
+        raise ArgumentsError(_TOO_DEEP) from None
+    except ValueError as error:
+        message = f"the arguments are not valid JSON ({error}): {one_line(text, 200)}"
+        raise ArgumentsError(message) from None
+    if is_too_deep(value):
+        raise ArgumentsError(_TOO_DEEP)
+
+    # An escape can spell half a surrogate pair, which the round trip repairs.
+    if "\\ud" in text or "\\uD" in text:
+        return json.loads(to_json(value))
+    return value
+
+
+def parse_python_arguments(text: str) -> PythonArguments | None:
+    """Parse what is between a Python call's parentheses, or return None if it is not literals."""
+    try:
+        return _parse_call(f"f({text}\n)")
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        return None
+
+
+def _parse_call(source: str) -> PythonArguments | None:
+    # An unknown escape would print a warning on the terminal.
+    with warnings.catch_warnings(action="ignore"):
+        call = ast.parse(source, mode="eval").body
+    if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
+        return None
+
+    pairs = [(keyword.arg or "", _read_literal(keyword.value)) for keyword in call.keywords]
+    keywords = _build_object(pairs)
+    positional = [_read_literal(node) for node in call.args]
+    # The round trip holds the values to the same rules as JSON.
+    positional, keywords = parse_json(to_json([positional, keywords]))
+    return PythonArguments(positional, keywords)
+
+
+def _read_literal(node: ast.expr) -> Any:
+    """Read a literal, in which JSON's words and keys without quotes are allowed too."""
+    match node:
+        case ast.Name(id=word) if word in _JSON_WORDS:
+            return _JSON_WORDS[word]
+        case ast.List(elts=items) | ast.Tuple(elts=items):
+            return [_read_literal(item) for item in items]
+        case ast.Dict(keys=keys, values=values) if all(keys):
+            names = [_read_key(key) for key in keys if key]
+            literals = [_read_literal(value) for value in values]
+            return _build_object(zip(names, literals, strict=True))
+    return ast.literal_eval(node)
+
+
+def _read_key(node: ast.expr) -> str:
+    if isinstance(node, ast.Name):
+        return node.id
+    return str(_read_literal(node))

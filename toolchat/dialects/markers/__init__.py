@@ -1,0 +1,1 @@
+"""Tools, calls and results written as text, for models with no native tools."""

@@ -1,0 +1,29 @@
+"""Writes a history's calls and results as markers in the text of messages."""
+
+from toolchat.core import events as ev
+from toolchat.core.tools import Json
+from toolchat.dialects.chat.messages import MessageWriter
+from toolchat.dialects.past_calls import PastCall
+from toolchat.util.text import to_json
+
+
+class MarkerMessageWriter(MessageWriter):
+    def _write_reply(self, reply: ev.ReplyEnded, calls: list[PastCall]) -> Json:
+        lines = [write_call(call.tool, call.json_arguments) for call in calls]
+        text = reply.text.strip()
+        if text:
+            lines.insert(0, text)
+        return {"content": "\n".join(lines)}
+
+    def _add_results(self, calls: list[PastCall]) -> None:
+        self._add_user("\n".join(_write_result(call) for call in calls))
+
+
+def write_call(tool: str, json_arguments: str) -> str:
+    return f"<tool>{tool}({json_arguments})</tool>"
+
+
+def _write_result(call: PastCall) -> str:
+    # A result that could close its own tag could go on to pose as the user.
+    escaped = call.result_text.replace("</tool_result", "<\\/tool_result")
+    return f"<tool_result name={to_json(call.tool)}>\n{escaped}\n</tool_result>"

@@ -1,0 +1,87 @@
+"""Prepares the calls of a history for a server, which need not be the one that made them."""
+
+import re
+from dataclasses import dataclass
+
+from toolchat.core import events as ev
+from toolchat.core.history import Round
+from toolchat.core.tools import CUSTOM_INPUT
+from toolchat.dialects.arguments import is_whole_object
+from toolchat.dialects.ids import short_id
+from toolchat.dialects.request import Request
+from toolchat.util.text import to_json
+
+_SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")
+_ORDINARY_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PastCall:
+    """A call and its result, in a form that one request's server accepts."""
+
+    original: ev.Call
+    id: str
+    json_arguments: str
+    """This is always a JSON object, since broken text would make every later request fail."""
+    is_custom: bool
+    result_text: str
+    media: list[ev.Media]
+    """These are the result's media that the model can be sent. The text names the others."""
+
+    @property
+    def tool(self) -> str:
+        return self.original.tool
+
+
+class CallPreparer:
+    """Prepares the rounds of one request. It must be given them in order."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._profile = request.profile
+        self._acceptable_id = _SHORT_ID if request.profile.short_ids else _ORDINARY_ID
+        self._used_ids: set[str] = set()
+
+    def prepare(self, entry: Round) -> list[PastCall]:
+        return [self._prepare_call(call, entry) for call in entry.reply.calls]
+
+    def _prepare_call(self, call: ev.Call, entry: Round) -> PastCall:
+        call_id = self._choose_id(call, entry.reply)
+        self._used_ids.add(call_id)
+        result = entry.results[call.number]
+        return PastCall(
+            original=call,
+            id=call_id,
+            json_arguments=_write_json_arguments(call, entry),
+            is_custom=call.style == "custom" and self._profile.custom_tools,
+            result_text=self._write_result(result),
+            media=[media for media in result.media if self._can_send(media)],
+        )
+
+    def _choose_id(self, call: ev.Call, reply: ev.ReplyEnded) -> str:
+        if self._request.is_origin_of(reply):
+            return call.id
+        if self._acceptable_id.fullmatch(call.id) and call.id not in self._used_ids:
+            return call.id
+        return short_id(f"{call.number} {call.id}")
+
+    def _write_result(self, result: ev.CallEnded) -> str:
+        unsent = [media.media_type for media in result.media if not self._can_send(media)]
+        if not unsent:
+            return result.shown
+        return f"{result.shown}\n[This model cannot be sent {', '.join(unsent)}.]"
+
+    def _can_send(self, media: ev.Media) -> bool:
+        return self._profile.images if media.is_image else self._profile.files
+
+
+def _write_json_arguments(call: ev.Call, entry: Round) -> str:
+    if call.style == "json" and is_whole_object(call.arguments):
+        return call.arguments
+    if call.style == "custom":
+        return to_json({CUSTOM_INPUT: call.arguments})
+    return to_json(entry.arguments.get(call.number, {}))
+
+
+def data_url(media: ev.Media) -> str:
+    return f"data:{media.media_type};base64,{media.base64}"

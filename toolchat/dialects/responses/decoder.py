@@ -1,0 +1,198 @@
+"""Decodes a Responses stream. Output items are kept as they came, to be passed back."""
+
+from toolchat.core import events as ev
+from toolchat.core.tools import Json
+from toolchat.dialects.decoder import Decoder
+from toolchat.dialects.drafts import MODEL_REFUSED, ReplyDraft, arguments_text
+from toolchat.dialects.errors import reported_error
+from toolchat.dialects.responses.items import ARGUMENTS_FIELDS, is_call
+from toolchat.dialects.responses.output import Output, OutputItem
+from toolchat.dialects.usage import read_usage
+from toolchat.util.text import one_line, to_json
+
+MAX_HOSTED_DETAILS_CHARS = 300
+
+_CALL_TYPES = tuple(ARGUMENTS_FIELDS)
+_FINAL_STEPS = ("completed", "done", "incomplete", "failed")
+_ARGUMENTS_SUBJECTS = ("function_call_arguments", "custom_tool_call_input")
+_REASONING_SUBJECTS = ("reasoning_summary_text", "reasoning_text", "reasoning")
+_BOOKKEEPING_FIELDS = ("id", "type", "status", "call_id", "execution")
+
+
+class ResponsesDecoder(Decoder):
+    def __init__(self, draft: ReplyDraft) -> None:
+        super().__init__(draft)
+        self._output = Output()
+        self._has_refused = False
+
+    def _read_event(self, event: Json) -> None:
+        # A type is a subject and a step, as in `response.output_text.delta`.
+        event_type = str(event.get("type", "")).removeprefix("response.")
+        subject, _, step = event_type.rpartition(".")
+        if step == "error" or event.get("error"):
+            raise reported_error(event)
+
+        if not step and "output" in event:
+            # The server does not stream, so this is the whole response.
+            self._read_response(event, event.get("status") or "completed")
+        elif not subject and step in _FINAL_STEPS:
+            self._read_response(event.get("response") or {}, step)
+        elif subject == "output_item":
+            index = event.get("output_index")
+            self._read_item(self._output.record(event["item"], index, is_done=step == "done"))
+        elif subject in _ARGUMENTS_SUBJECTS:
+            self._read_arguments(event, step)
+        elif step == "delta":
+            self._read_delta(event, subject)
+        elif subject == "reasoning_summary_part" and step == "done":
+            self._draft.add_reasoning("\n\n")
+
+    def _read_delta(self, event: Json, subject: str) -> None:
+        if subject == "refusal":
+            self._has_refused = True
+        if subject in ("output_text", "refusal"):
+            self._show_words(self._output.find_or_add(event, ("message",)), event["delta"])
+        elif subject in _REASONING_SUBJECTS:
+            self._show_words(self._output.find_or_add(event, ("reasoning",)), event["delta"])
+
+    def _show_words(self, item: OutputItem, text: str) -> None:
+        if item.data.get("type") == "reasoning":
+            self._draft.add_reasoning(text)
+        elif not item.has_shown_words and self._draft.has_text:
+            # A further message begins a paragraph.
+            self._draft.add_text("\n\n" + text)
+        else:
+            self._draft.add_text(text)
+        item.has_shown_words = True
+
+    def _read_arguments(self, event: Json, step: str) -> None:
+        item = self._output.find_or_add(event, _CALL_TYPES)
+        if item.call is None:
+            item.call = self._draft.open_call(name="")
+        if step == "delta":
+            self._draft.add_arguments(item.call, event.get("delta"))
+        else:
+            item.restatements.append(event.get("arguments") or event.get("input") or "")
+
+    def _read_item(self, item: OutputItem) -> None:
+        if is_call(item.data):
+            self._read_call(item)
+        elif not item.is_done:
+            return
+        elif item.type in ("message", "reasoning"):
+            self._read_words(item)
+        else:
+            self._draft.hosted.append((str(item.type), _describe_hosted_tool(item.data)))
+
+    def _read_words(self, item: OutputItem) -> None:
+        """Read a finished message or reasoning item, in case its words did not come as deltas."""
+        parts = [*(item.data.get("summary") or ()), *(item.data.get("content") or ())]
+        if any(part.get("type") == "refusal" for part in parts):
+            self._has_refused = True
+        text = "".join(part.get("text") or part.get("refusal") or "" for part in parts)
+        if text and not item.has_shown_words:
+            self._show_words(item, text)
+
+    def _read_call(self, item: OutputItem) -> None:
+        data = item.data
+        name = data.get("name") or ""
+        namespace = str(data.get("namespace") or "")
+        if item.call is None:
+            item.call = self._draft.open_call(name, namespace)
+        call = item.call
+
+        has_new_namespace = namespace not in ("", call.namespace)
+        if name and (name != call.name or has_new_namespace):
+            call.namespace = namespace
+            self._draft.name_call(call, name)
+        call.id = str(data.get("call_id") or call.id)
+        call.style = "custom" if item.type == "custom_tool_call" else "json"
+        call.cut = data.get("status") == "incomplete"
+
+        arguments = _get_arguments(data)
+        if not arguments:
+            return
+        text = arguments_text(arguments)
+        if item.is_done:
+            item.restatements.insert(0, text)
+        if not call.fragments:
+            self._draft.add_arguments(call, text)
+
+    def _read_response(self, response: Json, status: str) -> None:
+        usage = response.get("usage")
+        if usage:
+            self._draft.usage = read_usage(usage, "input_tokens", "output_tokens")
+        statuses = (status, response.get("status"))
+        if "failed" in statuses:
+            raise reported_error(response.get("error") or "failed")
+
+        self._read_final_output(response.get("output") or [])
+        self.finished = True
+        if "incomplete" in statuses:
+            details = response.get("incomplete_details") or {}
+            reason = details.get("reason") or "no reason given"
+            ending: ev.Ending = "refused" if reason == "content_filter" else "cut"
+            self._draft.end(ending, f"The server left the reply incomplete ({reason}).")
+        elif self._has_refused:
+            self._draft.end("refused", MODEL_REFUSED)
+        else:
+            self._draft.end("complete")
+
+    def _read_final_output(self, final_output: list[Json]) -> None:
+        """Fill gaps from the closing list of items.
+
+        Its ids may differ from those in the stream, so the items are matched by type and order.
+        """
+        unmatched_by_type: dict[object, list[OutputItem]] = {}
+        for item in self._output.items:
+            unmatched_by_type.setdefault(item.type, []).append(item)
+
+        for data in final_output:
+            unmatched = unmatched_by_type.get(data.get("type"))
+            if not unmatched:
+                self._read_item(self._output.record(data, None, is_done=True))
+                continue
+            item = unmatched.pop(0)
+            if not item.is_done:
+                self._read_item(self._output.complete(item, data))
+            elif item.call is not None and data.get("call_id") == item.call.id:
+                item.restatements.append(_get_arguments(data) or "")
+
+    def _finish_calls(self) -> list[ev.Call]:
+        for item in self._output.items:
+            if item.call is not None:
+                item.call.restated = _choose_restatement(item.restatements)
+        return super()._finish_calls()
+
+    def _collect_opaque(self) -> Json:
+        items = self._output.items
+        if not all(item.is_done for item in items):
+            return {}
+        return {"items": [item.data for item in items]}
+
+
+def _get_arguments(call_item: Json) -> object:
+    return call_item.get(ARGUMENTS_FIELDS[call_item["type"]])
+
+
+def _choose_restatement(restatements: list[object]) -> str | None:
+    """Pass over placeholders, which some servers send although the deltas held the arguments."""
+    for text in restatements:
+        if isinstance(text, str) and text not in ("", "{}"):
+            return text
+    return None
+
+
+def _describe_hosted_tool(item: Json) -> str:
+    if item.get("type") == "tool_search_output":
+        return f"loaded {', '.join(_list_found_tools(item)) or 'nothing'}"
+    details = {key: value for key, value in item.items() if key not in _BOOKKEEPING_FIELDS}
+    return one_line(to_json(details), MAX_HOSTED_DETAILS_CHARS)
+
+
+def _list_found_tools(search_output: Json) -> list[str]:
+    tools: list[Json] = []
+    for found in search_output.get("tools") or ():
+        # A namespace has tools of its own.
+        tools += found.get("tools") or [found]
+    return [str(tool.get("name")) for tool in tools]

@@ -1,0 +1,109 @@
+"""Writes a history as the input items of Responses."""
+
+from toolchat.config.schema import Profile
+from toolchat.core import events as ev
+from toolchat.core.history import UserMessage
+from toolchat.core.names import flat_name
+from toolchat.core.tools import Json
+from toolchat.dialects.past_calls import CallPreparer, PastCall, data_url
+from toolchat.dialects.request import Request
+from toolchat.dialects.responses.tools import is_sent_in_namespace
+
+ARGUMENTS_FIELDS = {"function_call": "arguments", "custom_tool_call": "input"}
+"""These are the types of item that are calls, and the field that holds the arguments in each."""
+
+
+def is_call(item: Json) -> bool:
+    return item.get("type") in ARGUMENTS_FIELDS
+
+
+def write_input(request: Request) -> list[Json]:
+    items: list[Json] = []
+    preparer = CallPreparer(request)
+    for entry in request.entries:
+        if isinstance(entry, UserMessage):
+            items.append({"role": "user", "content": entry.text})
+        else:
+            items += _write_round(entry.reply, preparer.prepare(entry), request)
+    return items
+
+
+def _write_round(reply: ev.ReplyEnded, calls: list[PastCall], request: Request) -> list[Json]:
+    if request.is_origin_of(reply) and reply.opaque.get("items"):
+        items = _replay_items(reply.opaque["items"], calls, request.profile)
+    else:
+        items = _rebuild_items(reply.text, calls, request)
+
+    call_items = [item for item in items if is_call(item)]
+    for item, call in zip(call_items, calls, strict=True):
+        output_type = f"{item['type']}_output"
+        items.append({"type": output_type, "call_id": call.id, "output": _write_output(call)})
+    return items
+
+
+def _replay_items(received: list[Json], calls: list[PastCall], profile: Profile) -> list[Json]:
+    """Send a reply's items back as they came, except for what the server would refuse."""
+    items = []
+    remaining_calls = iter(calls)
+    for item in received:
+        if is_call(item):
+            items.append(_mend_call(item, next(remaining_calls)))
+        elif item.get("type") != "reasoning" or _can_replay_reasoning(item, profile):
+            items.append(item)
+
+    # Reasoning is refused without the item that it led to.
+    while items and items[-1].get("type") == "reasoning":
+        items.pop()
+    return items
+
+
+def _mend_call(item: Json, call: PastCall) -> Json:
+    mended = item | {"call_id": call.id, "name": flat_name(call.original.name)}
+    if item["type"] == "function_call":
+        mended["arguments"] = call.json_arguments
+    else:
+        mended["input"] = call.original.arguments
+    return mended
+
+
+def _can_replay_reasoning(item: Json, profile: Profile) -> bool:
+    if item.get("encrypted_content"):
+        return True
+    # OpenAI would look the item's id up, and find nothing. Other servers read its words.
+    has_words = bool(item.get("content") or item.get("summary"))
+    return has_words and not profile.reasoning
+
+
+def _rebuild_items(text: str, calls: list[PastCall], request: Request) -> list[Json]:
+    """Write items for a reply that came from elsewhere, or whose own items are incomplete."""
+    items: list[Json] = []
+    if text.strip():
+        items.append({"type": "message", "role": "assistant", "content": text})
+    items += [_rebuild_call(call, request) for call in calls]
+    return items
+
+
+def _rebuild_call(call: PastCall, request: Request) -> Json:
+    names = {"name": flat_name(call.tool)}
+    if is_sent_in_namespace(call.tool, request):
+        namespace, _, short_name = call.tool.rpartition(".")
+        names = {"namespace": namespace, "name": flat_name(short_name)}
+
+    if call.is_custom:
+        text = call.original.arguments
+        return {"type": "custom_tool_call", "call_id": call.id, **names, "input": text}
+    return {"type": "function_call", "call_id": call.id, **names, "arguments": call.json_arguments}
+
+
+def _write_output(call: PastCall) -> str | list[Json]:
+    if not call.media:
+        return call.result_text
+    parts: list[Json] = [{"type": "input_text", "text": call.result_text}]
+    parts += [_write_media(media) for media in call.media]
+    return parts
+
+
+def _write_media(media: ev.Media) -> Json:
+    if media.is_image:
+        return {"type": "input_image", "image_url": data_url(media), "detail": "auto"}
+    return {"type": "input_file", "filename": media.name, "file_data": data_url(media)}

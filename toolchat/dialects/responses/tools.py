@@ -1,0 +1,111 @@
+"""Writes tools, their namespaces and the choice among them, for Responses."""
+
+from dataclasses import asdict
+
+from toolchat.config.schema import Profile
+from toolchat.core.names import flat_name
+from toolchat.core.tools import Json, ToolSpec
+from toolchat.dialects.definitions import function_fields, is_sent_as_custom, tool_type
+from toolchat.dialects.request import Request
+
+MAX_NAMESPACE_DESCRIPTION_CHARS = 1024
+
+RESERVED_NAMESPACES = frozenset(
+    {
+        "api_tool",
+        "browser",
+        "collaboration",
+        "computer",
+        "container",
+        "file_search",
+        "functions",
+        "image_gen",
+        "multi_tool_use",
+        "python",
+        "python_user_visible",
+        "submodel_delegator",
+        "terminal",
+        "tool_search",
+        "web",
+    }
+)
+"""OpenAI keeps these names for itself, so a tool in one of them is sent under its flat name."""
+
+
+def is_sent_in_namespace(tool: str, request: Request) -> bool:
+    if not request.profile.namespaces:
+        return False
+    # A tool that `tool_choice` names has to be at the top level.
+    controls = request.controls
+    if tool == controls.choice.tool or tool in (controls.allowed or ()):
+        return False
+    namespace = tool.rpartition(".")[0]
+    return namespace == flat_name(namespace) and namespace not in RESERVED_NAMESPACES
+
+
+def write_tools(request: Request) -> list[Json]:
+    """Write the list of tools. A namespace stands where its first tool would."""
+    tools = []
+    namespaces: dict[str, Json] = {}
+    for spec in request.tools:
+        tool = write_tool(spec, request)
+        if not is_sent_in_namespace(spec.name, request):
+            tools.append(tool)
+            continue
+        if spec.namespace not in namespaces:
+            namespaces[spec.namespace] = _write_empty_namespace(spec.namespace, request)
+            tools.append(namespaces[spec.namespace])
+        namespaces[spec.namespace]["tools"].append(tool)
+
+    if request.deferred:
+        tools.append({"type": "tool_search"})
+    return tools
+
+
+def write_tool(spec: ToolSpec, request: Request) -> Json:
+    name = spec.short_name if is_sent_in_namespace(spec.name, request) else spec.name
+    tool: Json = {"type": tool_type(spec, request.profile), "name": flat_name(name)}
+    if is_sent_as_custom(spec, request.profile):
+        tool["description"] = spec.full_description
+        tool["format"] = _write_input_format(spec)
+    else:
+        # If `strict` is left out, the server tries to be strict.
+        tool["strict"] = False
+        tool |= function_fields(spec, request.profile)
+
+    if spec.name in request.deferred:
+        tool["defer_loading"] = True
+    return tool
+
+
+def write_tool_choice(request: Request) -> Json | str:
+    forced = request.forced_tool
+    if forced is not None:
+        return _refer_to(forced, request.profile)
+
+    mode = request.controls.choice.mode
+    allowed = request.allowed_tools
+    if allowed is None:
+        return mode
+    references = [_refer_to(spec, request.profile) for spec in allowed]
+    return {"type": "allowed_tools", "mode": mode, "tools": references}
+
+
+def _refer_to(spec: ToolSpec, profile: Profile) -> Json:
+    return {"type": tool_type(spec, profile), "name": flat_name(spec.name)}
+
+
+def _write_input_format(spec: ToolSpec) -> Json:
+    if spec.grammar is None:
+        return {"type": "text"}
+    return {"type": "grammar", **asdict(spec.grammar)}
+
+
+def _write_empty_namespace(name: str, request: Request) -> Json:
+    description = request.namespace_descriptions.get(name) or f"The {name} tools."
+    return {
+        "type": "namespace",
+        "name": name,
+        "description": description[:MAX_NAMESPACE_DESCRIPTION_CHARS],
+        "tools": [],
+    }
