@@ -1,131 +1,115 @@
-"""A session as text, Markdown, one HTML page, or JSON that can be imported again."""
+"""Writes a session as text, Markdown, one HTML page, or JSON that can be imported again."""
 
-import json
 import re
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
-from toolchat import events as ev
-from toolchat.errors import ToolchatError
-from toolchat.files import read_user_text
-from toolchat.sessions import codec
-from toolchat.sessions.store import SessionInfo, Store
-from toolchat.sessions.trace import CallStep, RequestStep, Trace, Words
-from toolchat.text import duration, money, to_json, visible, whole_characters
+from toolchat.core import events as ev
+from toolchat.sessions.info import SessionInfo
+from toolchat.sessions.trace import CallStep, MessageStep, RequestStep, Trace
+from toolchat.util.text import to_json, visible
 
-FORMAT, VERSION = "toolchat-session", 1
-SUFFIXES = {"json": "json", "markdown": "md", "html": "html"}
+ExportFormat = Literal["text", "markdown", "html", "json"]
 
+JSON_FORMAT = "toolchat-session"
+JSON_VERSION = 1
 
-def export(info: SessionInfo, records: list[ev.Record], form: str) -> str:
-    if form == "json":
-        events = [codec.as_object(record) for record in records]
-        return to_json({"format": FORMAT, "version": VERSION, "session": info, "events": events}, indent=1)
-    trace = Trace(records)
-    return visible({"text": _text, "markdown": _markdown, "html": _html}[form](info, trace))
+_FORMATS_BY_SUFFIX: dict[str, ExportFormat] = {".json": "json", ".md": "markdown", ".html": "html"}
 
 
-def request_summary(step: RequestStep) -> str:
-    parts, reply = [step.sent.model, step.sent.api], step.reply
-    if reply:
-        parts.append(duration(reply.seconds))
-        if reply.first_token_seconds is not None:
-            parts.append(f"first token {duration(reply.first_token_seconds)}")
-        if usage := reply.usage:
-            parts.append(f"{usage.input:,} in ({usage.cached:,} cached), {usage.output:,} out")
-            parts += [] if usage.cost is None else [money(usage.cost)]
-        parts += [] if reply.ending == "complete" else [reply.ending]
-    return " · ".join(parts)
+def format_for_file(path: Path) -> ExportFormat | None:
+    return _FORMATS_BY_SUFFIX.get(path.suffix.lower())
 
 
-def call_summary(step: CallStep) -> str:
-    parts = [step.state.replace("_", " ")]
-    parts += [step.ready.effect] if step.ready else []
-    parts += [duration(step.seconds)] if step.seconds else []
-    if decided := step.decided:
-        verb = "denied" if not decided.approved else "approved" if decided.edited is None else "edited and approved"
-        parts.append(f"{verb} by {decided.by}")
-    return " · ".join(parts)
+def render_session(info: SessionInfo, records: list[ev.Record], export_format: ExportFormat) -> str:
+    """Write a session out. The result is safe to print on a terminal."""
+    match export_format:
+        case "json":
+            return _render_json(info, records)
+        case "text":
+            return visible(_render_text(info, Trace(records)))
+        case "markdown":
+            return visible(_render_markdown(info, Trace(records)))
+        case "html":
+            return visible(_render_html(info, Trace(records)))
 
 
-def _indented(text: str) -> str:
-    return "    " + text.replace("\n", "\n    ")
+def _render_json(info: SessionInfo, records: list[ev.Record]) -> str:
+    document = {
+        "format": JSON_FORMAT,
+        "version": JSON_VERSION,
+        "session": info,
+        "events": [record.to_dict() for record in records],
+    }
+    return to_json(document, indent=1)
 
 
-def _text(info: SessionInfo, trace: Trace) -> str:
+def _render_text(info: SessionInfo, trace: Trace) -> str:
     lines = [f"{info.id}  {info.date}  {info.title}", f"workspace: {info.workspace}"]
     for step in trace.steps:
-        if isinstance(step, Words):
-            lines += ["", f"{step.speaker}:", _indented(step.text)]
-        elif isinstance(step, RequestStep):
-            lines += ["", f"request {step.number}: {request_summary(step)}"]
-            lines += [_indented(step.reply.text)] if step.reply and step.reply.text else []
-        else:
-            lines += [f"  call {step.call.number}: {step.tool} {step.arguments}", _indented(call_summary(step))]
-            lines += [_indented(f"→ {step.ended.result}")] if step.ended else []
+        match step:
+            case MessageStep():
+                lines += ["", f"{step.speaker}:", _indent(step.text)]
+            case RequestStep():
+                lines += ["", f"request {step.number}: {step.summary}"]
+                if step.reply and step.reply.text:
+                    lines.append(_indent(step.reply.text))
+            case CallStep():
+                lines.append(f"  call {step.call.number}: {step.tool} {step.arguments}")
+                lines.append(_indent(step.summary))
+                if step.ended:
+                    lines.append(_indent(f"→ {step.ended.result}"))
     return "\n".join(lines)
 
 
-def _fenced(text: str, language: str = "") -> str:
-    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
-    return f"{fence}{language}\n{text}\n{fence}"
+def _indent(text: str) -> str:
+    return "    " + text.replace("\n", "\n    ")
 
 
-def _inline(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>#&])", r"\\\1", " ".join(text.split()))
-
-
-def _quoted(text: str) -> str:
-    """In a quote, a fence that the model left open cannot swallow the rest of the page."""
-    return "> " + text.replace("\n", "\n> ")
-
-
-def _markdown(info: SessionInfo, trace: Trace) -> str:
-    blocks = [f"# {_inline(info.title)}", f"Session {info.id}, {info.date}"]
+def _render_markdown(info: SessionInfo, trace: Trace) -> str:
+    blocks = [f"# {_escape_inline(info.title)}", f"Session {info.id}, {info.date}"]
     for step in trace.steps:
-        if isinstance(step, Words):
-            blocks += [f"## {step.speaker.capitalize()}", _fenced(step.text, "text")]
-        elif isinstance(step, RequestStep):
-            blocks += ["## Model", f"*{_inline(request_summary(step))}*"]
-            blocks += [_quoted(step.reply.text)] if step.reply and step.reply.text else []
-        else:
-            blocks += [f"### {_inline(step.tool)}", _inline(call_summary(step)), _fenced(step.arguments, "json")]
-            blocks += [_fenced(step.ended.result)] if step.ended else []
+        match step:
+            case MessageStep():
+                blocks.append(f"## {step.speaker.capitalize()}")
+                blocks.append(_fence(step.text, "text"))
+            case RequestStep():
+                blocks.append("## Model")
+                blocks.append(f"*{_escape_inline(step.summary)}*")
+                if step.reply and step.reply.text:
+                    blocks.append(_quote(step.reply.text))
+            case CallStep():
+                blocks.append(f"### {_escape_inline(step.tool)}")
+                blocks.append(_escape_inline(step.summary))
+                blocks.append(_fence(step.arguments, "json"))
+                if step.ended:
+                    blocks.append(_fence(step.ended.result))
     return "\n\n".join(blocks)
 
 
-def _html(info: SessionInfo, trace: Trace) -> str:
+def _escape_inline(text: str) -> str:
+    line = " ".join(text.split())
+    return re.sub(r"([\\`*_\[\]<>#&])", r"\\\1", line)
+
+
+def _fence(text: str, language: str = "") -> str:
+    """Put text in a fence that is longer than any run of backticks in it."""
+    longest_run = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * max(3, longest_run + 1)
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def _quote(text: str) -> str:
+    """Quote a reply, so that a fence which the model left open cannot swallow the page."""
+    return "> " + text.replace("\n", "\n> ")
+
+
+def _render_html(info: SessionInfo, trace: Trace) -> str:
     import jinja2
     from markdown_it import MarkdownIt
 
-    markdown = MarkdownIt("js-default").disable("image")  # No raw HTML, and nothing to fetch.
+    # This preset passes no raw HTML. Without images, the page has nothing to fetch.
+    markdown = MarkdownIt("js-default").disable("image")
     source = Path(__file__).with_name("export.html.jinja").read_text(encoding="utf-8")
-    return (
-        jinja2.Environment(autoescape=True)
-        .from_string(source)
-        .render(
-            info=info,
-            steps=trace.steps,
-            markdown=markdown.render,
-            request_summary=request_summary,
-            call_summary=call_summary,
-        )
-    )
-
-
-def import_session(store: Store, path: Path, workspace: Path) -> SessionInfo:
-    try:
-        document: dict[str, Any] = json.loads(read_user_text(path))
-        if document["format"] != FORMAT:
-            raise ValueError(f"its format is not {FORMAT!r}")
-        if document["version"] > VERSION:
-            raise ToolchatError(f"{path} has version {document['version']}, from a newer toolchat. Upgrade this one.")
-        records = [ev.Record(float(e["at"]), codec.decode(e["type"], to_json(e))) for e in document["events"]]
-        info = SessionInfo.new(workspace, title=whole_characters(str(document["session"]["title"])))
-        if (trace := Trace(records)).requests:
-            json.loads(trace.body(trace.requests[-1]))  # Each body builds on the one before.
-    except (ValueError, LookupError, TypeError, RecursionError) as error:
-        cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else str(error).partition("\n")[0]
-        raise ToolchatError(f"{path} is not a session exported by `toolchat sessions export`: {cause}.") from None
-    store.append(info, records)
-    return info
+    template = jinja2.Environment(autoescape=True).from_string(source)
+    return template.render(info=info, steps=trace.steps, markdown=markdown.render)

@@ -1,33 +1,64 @@
-"""A new session that starts as a copy of another's beginning."""
+"""Makes a new session that starts as a copy of another's beginning."""
 
 from dataclasses import replace
 
-from toolchat import events as ev
-from toolchat.sessions.recovery import closing_events
-from toolchat.sessions.store import SessionInfo, Store
+from toolchat.core import events as ev
+from toolchat.sessions.info import SessionInfo
+from toolchat.sessions.recovery import OpenEnds
+from toolchat.sessions.store import Store
+from toolchat.sessions.trace import AnyStep, CallStep, RequestStep
+
+TITLE_SUFFIX = " (fork)"
+EDITED_RESULT_NOTE = "This result was edited in a fork; the tool did not return it."
+
+# Each of these comes only when every call before it has its result.
+_AFTER_A_BATCH = (ev.RequestSent, ev.TurnStarted, ev.TurnEnded, ev.CallTyped)
 
 
-def fork(store: Store, source: SessionInfo, records: list[ev.Record]) -> SessionInfo:
+def store_fork(store: Store, source: SessionInfo, records: list[ev.Record]) -> SessionInfo:
+    """Store these records of the source as a new session, and close what they leave open."""
+    title = source.title.removesuffix(TITLE_SUFFIX) + TITLE_SUFFIX
+    info = SessionInfo.new(source.workspace, parent=source.id, title=title)
+
     # The turn is left on purpose, so it is not marked as interrupted.
-    closing = [ev.TurnEnded("done") if isinstance(e, ev.TurnEnded) else e for e in closing_events(records, list)]
+    closing = OpenEnds(records).closing_events(chunks=[], turn_end=ev.TurnEnded("done"))
     closing.append(ev.Notice(f"Forked from session {source.id}."))
-    info = SessionInfo.new(source.workspace, parent=source.id, title=f"{source.title.removesuffix(' (fork)')} (fork)")
-    store.append(info, [*records, *(ev.Record(info.created, event) for event in closing)])
+    store.append(info, records + [ev.Record(info.created, event) for event in closing])
     return info
 
 
-def through_results(records: list[ev.Record], position: int) -> list[ev.Record]:
-    """Up to the end of the batch that `position` is in: calls keep their results."""
-    later = range(position + 1, len(records))
-    boundary = (ev.RequestSent, ev.TurnStarted, ev.TurnEnded, ev.CallTyped)
-    return records[: next((at for at in later if isinstance(records[at].event, boundary)), len(records))]
+def until_next_request(records: list[ev.Record], step: AnyStep) -> list[ev.Record]:
+    """Cut the records where the model is next asked, so that every call keeps its result."""
+    if isinstance(step, RequestStep):
+        return records[: step.position]
+    for position in range(step.position + 1, len(records)):
+        if isinstance(records[position].event, _AFTER_A_BATCH):
+            return records[:position]
+    return records
 
 
-def with_result(records: list[ev.Record], call: int, text: str) -> list[ev.Record]:
-    def edited(event: ev.Event) -> ev.Event:
-        if isinstance(event, ev.CallEnded) and event.call == call:
-            note = "This result was edited in a fork; the tool did not return it."
-            return replace(event, shown=text if text.strip() else "(empty)", whole=None, debug=note)
-        return event
+def with_result(records: list[ev.Record], step: CallStep, result: str) -> list[ev.Record]:
+    """Cut the records after a call's batch, and give that call another result."""
+    if not result.strip():
+        result = "(empty)"
+    edited = []
+    for at, event in until_next_request(records, step):
+        if isinstance(event, ev.CallEnded) and event.call == step.call.number:
+            event = replace(event, shown=result, whole=None, debug=EDITED_RESULT_NOTE)
+        edited.append(ev.Record(at, event))
+    return edited
 
-    return [ev.Record(at, edited(event)) for at, event in records]
+
+def before_last_answer(records: list[ev.Record]) -> list[ev.Record]:
+    """Cut the records at the request that the model last answered in words.
+
+    Only that request is asked again, so the calls before it neither run twice nor are forgotten.
+    """
+    request_position = 0
+    answered_position = len(records)
+    for position, (_, event) in enumerate(records):
+        if isinstance(event, ev.RequestSent):
+            request_position = position
+        elif isinstance(event, ev.ReplyEnded) and event.text and event.ending != "failed":
+            answered_position = request_position
+    return records[:answered_position]

@@ -1,19 +1,21 @@
 """All of the user's sessions, as front ends and the engine reach them."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from pathlib import Path
 
-from toolchat.config.text_files import read_user_text
 from toolchat.core import events as ev
 from toolchat.core.broadcast import Subscriber
 from toolchat.core.errors import ToolchatError
-from toolchat.sessions import fork, recovery
 from toolchat.sessions.database import Database
 from toolchat.sessions.export import ExportFormat, format_for_file, render_session
-from toolchat.sessions.importing import parse_export
+from toolchat.sessions.fork import before_last_answer, store_fork, until_next_request, with_result
+from toolchat.sessions.importing import read_export
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.log import SessionLog
+from toolchat.sessions.recovery import find_closing_events, read_closed
+from toolchat.sessions.replay import TimedEvent, timed_events
 from toolchat.sessions.store import Store
 from toolchat.sessions.trace import AnyStep, CallStep, MessageStep, Trace
 from toolchat.sessions.writer import SessionWriter
@@ -79,7 +81,8 @@ class SessionLibrary:
         def resume() -> tuple[SessionLog, list[ev.Event], list[ev.Record]]:
             writer.take_session()
             records = self._store.read_records(info.id, streams=False)
-            closing = recovery.close_stored(self._store, info.id, records)
+            closing_events = find_closing_events(self._store, info.id, records)
+            closing = [ev.Record(time.time(), event) for event in closing_events]
             past = records + closing
             log = SessionLog(info, self._environment.masker, publish, writer, past)
             return log, [record.event for record in past], closing
@@ -142,16 +145,15 @@ class SessionLibrary:
         writer = self._writers.get(session_id)
         if writer and not writer.is_closed:
             return await writer.read_records(streams=streams)
-        return await asyncio.to_thread(
-            recovery.read_closed,
-            self._store,
-            session_id,
-            streams=streams,
-        )
+        return await asyncio.to_thread(read_closed, self._store, session_id, streams=streams)
 
     async def read_trace(self, session_id: str) -> Trace:
         records = await self.read_records(session_id)
         return await asyncio.to_thread(Trace, records)
+
+    async def read_replay(self, session_id: str) -> list[TimedEvent]:
+        records = await self.read_records(session_id)
+        return await asyncio.to_thread(timed_events, records)
 
     async def read_recent_messages(self, workspace: Path) -> list[str]:
         """Return what the user last sent from a workspace, oldest first."""
@@ -174,7 +176,7 @@ class SessionLibrary:
 
     async def fork_at(self, source: SessionInfo, trace: Trace, step: AnyStep) -> SessionInfo:
         """Copy up to where the model is next asked: at this request, or after this other step."""
-        return await self._fork(source, lambda: fork.until_next_request(trace.records, step))
+        return await self._fork(source, lambda: until_next_request(trace.records, step))
 
     async def fork_before_message(
         self,
@@ -193,12 +195,12 @@ class SessionLibrary:
         result: str,
     ) -> SessionInfo:
         """Copy to the end of a call's batch, as if the call had returned this result."""
-        return await self._fork(source, lambda: fork.with_result(trace.records, step, result))
+        return await self._fork(source, lambda: with_result(trace.records, step, result))
 
     async def fork_before_last_answer(self, source: SessionInfo) -> SessionInfo:
         """Copy up to the request that the model last answered in words, so as to ask it again."""
         records = await self.read_records(source.id)
-        return await self._fork(source, lambda: fork.before_last_answer(records))
+        return await self._fork(source, lambda: before_last_answer(records))
 
     # Exporting and importing
 
@@ -227,7 +229,7 @@ class SessionLibrary:
         """Add a JSON export to a workspace, under a new id."""
 
         def read_and_store() -> SessionInfo:
-            title, records = parse_export(read_user_text(path), path)
+            title, records = read_export(path)
             info = SessionInfo.new(workspace, title=title)
             self._store.append(info, records)
             return info
@@ -240,7 +242,7 @@ class SessionLibrary:
         select_records: Callable[[], list[ev.Record]],
     ) -> SessionInfo:
         def select_and_store() -> SessionInfo:
-            return fork.store_fork(self._store, source, select_records())
+            return store_fork(self._store, source, select_records())
 
         return await asyncio.to_thread(select_and_store)
 

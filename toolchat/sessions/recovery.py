@@ -1,59 +1,92 @@
 """Closes what a killed toolchat, or a fork from the middle of a turn, left open."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
-from toolchat import events as ev
+from toolchat.core import events as ev
+from toolchat.sessions.recorded_dialect import dialect_of
 from toolchat.sessions.store import Store
-from toolchat.wire import decoder_for
 
-UNKNOWN = "[error] outcome unknown: toolchat stopped while this call was running. Check before you repeat it."
+OUTCOME_UNKNOWN = (
+    "[error] outcome unknown: toolchat stopped while this call was running. "
+    "Check before you repeat it."
+)
 NOT_STARTED = "[error] not run: the turn was interrupted before this call started"
+INTERRUPTED = ev.TurnEnded("cancelled", "This turn was interrupted.")
 
 
-def closing_events(records: list[ev.Record], last_stream: Callable[[], Iterable[ev.Event]]) -> list[ev.Event]:
-    in_turn, request, started = False, None, dict[int, bool]()
-    for _, event in records:
+class OpenEnds:
+    """The turn, the request and the calls that a session's records begin and do not end."""
+
+    def __init__(self, records: Iterable[ev.Record]) -> None:
+        self.request: ev.RequestSent | None = None
+        self._is_in_turn = False
+        self._has_started_by_call: dict[int, bool] = {}
+        for record in records:
+            self._apply(record.event)
+
+    def closing_events(self, chunks: Iterable[str], turn_end: ev.TurnEnded) -> list[ev.Event]:
+        """Return the events that end it all. `chunks` are what the open request had received."""
+        closing: list[ev.Event] = []
+        has_started_by_call = dict(self._has_started_by_call)
+        if self.request:
+            reply = _decode_partial_reply(self.request, chunks)
+            closing.append(reply)
+            for call in reply.calls:
+                has_started_by_call[call.number] = False
+
+        for number, has_started in has_started_by_call.items():
+            if has_started:
+                closing.append(ev.CallEnded(number, "unknown", OUTCOME_UNKNOWN))
+            else:
+                closing.append(ev.CallEnded(number, "cancelled", NOT_STARTED))
+
+        if self._is_in_turn:
+            closing.append(turn_end)
+        return closing
+
+    def _apply(self, event: ev.Event) -> None:
         match event:
-            case ev.TurnStarted() | ev.TurnEnded():
-                in_turn = isinstance(event, ev.TurnStarted)
+            case ev.TurnStarted():
+                self._is_in_turn = True
+            case ev.TurnEnded():
+                self._is_in_turn = False
             case ev.RequestSent():
-                request = event
+                self.request = event
             case ev.ReplyEnded():
-                request = None
-                started.update((call.number, False) for call in event.calls)
+                self.request = None
+                for call in event.calls:
+                    self._has_started_by_call[call.number] = False
             case ev.CallTyped():
-                started[event.call.number] = False
+                self._has_started_by_call[event.call.number] = False
             case ev.CallRunning():
-                started[event.call] = True
+                self._has_started_by_call[event.call] = True
             case ev.CallEnded():
-                started.pop(event.call, None)
-    closing: list[ev.Event] = []
-    if request:
-        closing.append(reply := _partial_reply(request, last_stream()))
-        started.update((call.number, False) for call in reply.calls)
-    for number, ran in started.items():
-        closing.append(
-            ev.CallEnded(number, "unknown", UNKNOWN) if ran else ev.CallEnded(number, "cancelled", NOT_STARTED)
-        )
-    if in_turn:
-        closing.append(ev.TurnEnded("cancelled", "This turn was interrupted."))
-    return closing
+                self._has_started_by_call.pop(event.call, None)
 
 
-def _partial_reply(request: ev.RequestSent, stream: Iterable[ev.Event]) -> ev.ReplyEnded:
-    decoder = decoder_for(request.api, request.first_call)
-    for event in stream:
-        for _, lines in event.chunks if isinstance(event, ev.StreamReceived) else ():
-            decoder.feed(lines)
+def _decode_partial_reply(request: ev.RequestSent, chunks: Iterable[str]) -> ev.ReplyEnded:
+    decoder = dialect_of(request).new_decoder(request.first_call)
+    for lines in chunks:
+        decoder.feed(lines)
     decoder.close()
     return replace(decoder.reply(), ending="cancelled", problem="")
 
 
-def read_closed(store: Store, session: str, *, streams: bool = True) -> list[ev.Record]:
-    """A session to look at: closed as its next writer will close it, unless one is at work."""
-    records = store.records(session, streams=streams)
-    closing = closing_events(records, lambda: store.last_stream(session))
-    if not closing or store.is_open(session):
+def find_closing_events(store: Store, session_id: str, records: list[ev.Record]) -> list[ev.Event]:
+    """Return the events that a stored session lacks if its writer was killed."""
+    open_ends = OpenEnds(records)
+    chunks = []
+    if open_ends.request:
+        chunks = store.read_last_stream(session_id)
+    return open_ends.closing_events(chunks, INTERRUPTED)
+
+
+def read_closed(store: Store, session_id: str, *, streams: bool) -> list[ev.Record]:
+    """Read a session as its next writer will close it, unless a writer is at work on it now."""
+    records = store.read_records(session_id, streams=streams)
+    closing = find_closing_events(store, session_id, records)
+    if not closing or store.is_open(session_id):
         return records
-    return records + [ev.Record(records[-1].at, event) for event in closing]
+    last_at = records[-1].at
+    return records + [ev.Record(last_at, event) for event in closing]

@@ -1,56 +1,84 @@
-"""A session's events gathered into steps: what the inspector, `sessions show` and the exports read."""
+"""Gathers a session's events into steps, for the inspector, `sessions show` and the exports."""
 
 import json
 import shlex
 from dataclasses import dataclass, field
-from itertools import takewhile
-from operator import eq
+from typing import Literal
 
-from toolchat import events as ev
-from toolchat.text import to_json
-from toolchat.wire import bodies, decoder_for
+from toolchat.core import events as ev
+from toolchat.sessions.bodies import apply_diff
+from toolchat.sessions.recorded_dialect import dialect_of
+from toolchat.sessions.request_changes import RequestChanges, compare_bodies
+from toolchat.util.formatting import format_dollars, format_duration
+from toolchat.util.text import to_json
+
+Speaker = Literal["user", "note to the model", "toolchat"]
+CallStepState = ev.CallState | Literal["waiting", "running"]
 
 
 @dataclass
 class Step:
+    """One row of a session's timeline."""
+
     position: int
-    """Of its first record."""
+    """This is the index, in the trace's records, of the one that began the step."""
     at: float
 
 
 @dataclass
-class Words(Step):
-    speaker: str
+class MessageStep(Step):
+    """Words that did not come from the model."""
+
+    speaker: Speaker
     text: str
     failed: bool = False
 
 
 @dataclass
 class RequestStep(Step):
+    """A request, with as much of its reply as has come."""
+
     number: int
+    """Requests are numbered from 1."""
     sent: ev.RequestSent
     chunks: list[tuple[float, str]] = field(default_factory=list)
     reply: ev.ReplyEnded | None = None
 
     @property
     def failed(self) -> bool:
-        return bool(self.reply and self.reply.ending in ("failed", "cut", "refused"))
+        return self.reply is not None and self.reply.ending in ("failed", "cut", "refused")
 
     @property
     def seconds(self) -> float:
-        return self.reply.seconds if self.reply else 0
+        if self.reply is None:
+            return 0
+        return self.reply.seconds
 
-    def deltas(self) -> list[tuple[float, ev.Event]]:
-        """What the recorded stream decodes to, with the time of each piece."""
-        decoder = decoder_for(self.sent.api, self.sent.first_call)
-        timed = [(seconds, event) for seconds, lines in self.chunks for event in decoder.feed(lines)]
-        return timed + [(self.seconds, event) for event in decoder.close()]
+    @property
+    def summary(self) -> str:
+        """This line names the model and the API, and says what the reply took."""
+        parts = [self.sent.model, self.sent.api]
+        if self.reply:
+            parts += _describe_reply(self.reply)
+        return " · ".join(parts)
+
+    def decode_deltas(self) -> list[tuple[float, ev.Event]]:
+        """Decode the recorded stream again. Each event comes with its seconds since the request."""
+        decoder = dialect_of(self.sent).new_decoder(self.sent.first_call)
+        deltas = []
+        for seconds, lines in self.chunks:
+            deltas += [(seconds, event) for event in decoder.feed(lines)]
+        deltas += [(self.seconds, event) for event in decoder.close()]
+        return deltas
 
 
 @dataclass
 class CallStep(Step):
+    """A call, with as much as has become of it."""
+
     call: ev.Call
     request: RequestStep | None
+    """A call that the user typed has no request."""
     ready: ev.CallReady | None = None
     decided: ev.CallDecided | None = None
     ended: ev.CallEnded | None = None
@@ -61,28 +89,52 @@ class CallStep(Step):
 
     @property
     def seconds(self) -> float:
-        return self.ended.seconds if self.ended else 0
+        if self.ended is None:
+            return 0
+        return self.ended.seconds
 
     @property
-    def state(self) -> str:
-        return self.ended.state if self.ended else "waiting" if not self.decided else "running"
+    def state(self) -> CallStepState:
+        if self.ended:
+            return self.ended.state
+        if self.decided:
+            return "running"
+        return "waiting"
 
     @property
     def tool(self) -> str:
-        return self.ready.tool if self.ready else self.call.tool
+        if self.ready:
+            return self.ready.tool
+        return self.call.tool
 
     @property
     def arguments(self) -> str:
-        """Those that ran, or would have."""
+        """These are the arguments that ran, or that would have."""
         if self.decided and self.decided.edited is not None:
             return to_json(self.decided.edited)
-        return to_json(self.ready.arguments) if self.ready else self.call.arguments
+        if self.ready:
+            return to_json(self.ready.arguments)
+        return self.call.arguments
+
+    @property
+    def summary(self) -> str:
+        """This line gives the call's state, effect and time, and who decided on it."""
+        parts = [self.state.replace("_", " ")]
+        if self.ready:
+            parts.append(self.ready.effect)
+        if self.seconds:
+            parts.append(format_duration(self.seconds))
+        if self.decided:
+            parts.append(_describe_decision(self.decided))
+        return " · ".join(parts)
 
 
-AnyStep = Words | RequestStep | CallStep
+AnyStep = MessageStep | RequestStep | CallStep
 
 
 class Trace:
+    """A session's steps in order, with every request's exact body."""
+
     def __init__(self, records: list[ev.Record]) -> None:
         self.records = records
         self.steps: list[AnyStep] = []
@@ -91,18 +143,53 @@ class Trace:
         for position, (at, event) in enumerate(records):
             self._apply(position, at, event)
 
+    def body(self, request: RequestStep) -> str:
+        """Rebuild exactly what was sent."""
+        pieces: list[str] = []
+        for each in self.requests[: request.number]:
+            apply_diff(pieces, each.sent.body)
+        return "".join(pieces)
+
+    def curl(self, request: RequestStep) -> str:
+        """Write a shell command that sends the request again."""
+        return (
+            f"curl -N {shlex.quote(request.sent.url)} -H 'Content-Type: application/json' "
+            "-H \"Authorization: Bearer $TOOLCHAT_API_KEY\" --data-binary @- <<'JSON'\n"
+            f"{self.body(request)}\n"
+            "JSON"
+        )
+
+    def changes(self, request: RequestStep) -> RequestChanges:
+        """Compare a request with the one before it."""
+        if request.number == 1:
+            return RequestChanges("This is the first request.", lines=[])
+
+        previous = self.requests[request.number - 2]
+        # The API may have changed between the two.
+        previous_dialect = dialect_of(previous.sent)
+        dialect = dialect_of(request.sent)
+        return compare_bodies(
+            json.loads(self.body(previous)),
+            json.loads(self.body(request)),
+            prompt_fields=previous_dialect.prompt_fields + dialect.prompt_fields,
+            tools_fields=(previous_dialect.tools_field, dialect.tools_field),
+        )
+
     def _apply(self, position: int, at: float, event: ev.Event) -> None:
         match event:
             case ev.TurnStarted(text=str(text)):
-                self.steps.append(Words(position, at, "user", text))
-            case ev.NoteAdded(text=text):
-                self.steps.append(Words(position, at, "note to the model", text))
-            case ev.Notice(text=text) | ev.TurnEnded(message=text) if text:
-                failed = isinstance(event, ev.TurnEnded) and event.outcome == "failed"
-                self.steps.append(Words(position, at, "toolchat", text, failed))
+                self.steps.append(MessageStep(position, at, "user", text))
+            case ev.NoteAdded():
+                self.steps.append(MessageStep(position, at, "note to the model", event.text))
+            case ev.Notice() if event.text:
+                self.steps.append(MessageStep(position, at, "toolchat", event.text))
+            case ev.TurnEnded() if event.message:
+                failed = event.outcome == "failed"
+                self.steps.append(MessageStep(position, at, "toolchat", event.message, failed))
             case ev.RequestSent():
-                self.requests.append(RequestStep(position, at, len(self.requests) + 1, event))
-                self.steps.append(self.requests[-1])
+                request = RequestStep(position, at, len(self.requests) + 1, event)
+                self.requests.append(request)
+                self.steps.append(request)
             case ev.StreamReceived() if self.requests:
                 self.requests[-1].chunks += event.chunks
             case ev.ReplyEnded() if self.requests:
@@ -110,11 +197,13 @@ class Trace:
                 for call in event.calls:
                     self._add_call(CallStep(position, at, call, self.requests[-1]))
             case ev.CallTyped():
-                self._add_call(CallStep(position, at, event.call, None))
+                self._add_call(CallStep(position, at, event.call, request=None))
             case ev.CallReady() if event.call in self._calls:
                 self._calls[event.call].ready = event
             case ev.CallDecided() if event.call in self._calls:
-                self._calls[event.call].decided, self._calls[event.call].at = event, at
+                self._calls[event.call].decided = event
+                # On the timeline a call begins once it is decided, not while it waits for that.
+                self._calls[event.call].at = at
             case ev.CallEnded() if event.call in self._calls:
                 self._calls[event.call].ended = event
 
@@ -122,46 +211,24 @@ class Trace:
         self._calls[step.call.number] = step
         self.steps.append(step)
 
-    def pieces(self, number: int) -> list[str]:
-        pieces: list[str] = []
-        for request in self.requests[:number]:
-            bodies.advance(pieces, request.sent.body)
-        return pieces
 
-    def body(self, request: RequestStep) -> str:
-        """Exactly what was sent."""
-        return "".join(self.pieces(request.number))
+def _describe_reply(reply: ev.ReplyEnded) -> list[str]:
+    parts = [format_duration(reply.seconds)]
+    if reply.first_token_seconds is not None:
+        parts.append(f"first token {format_duration(reply.first_token_seconds)}")
+    usage = reply.usage
+    if usage:
+        parts.append(f"{usage.input:,} in ({usage.cached:,} cached), {usage.output:,} out")
+        if usage.cost is not None:
+            parts.append(format_dollars(usage.cost))
+    if reply.ending != "complete":
+        parts.append(reply.ending)
+    return parts
 
-    def curl(self, request: RequestStep) -> str:
-        return (
-            f"curl -N {shlex.quote(request.sent.url)} -H 'Content-Type: application/json' "
-            f"-H \"Authorization: Bearer $TOOLCHAT_API_KEY\" --data-binary @- <<'JSON'\n{self.body(request)}\nJSON"
-        )
 
-    def changes(self, request: RequestStep) -> tuple[str, list[str]]:
-        """What became of the cached prefix, and each difference from the previous request."""
-        if request.number == 1:
-            return "This is the first request.", []
-        old, new = (json.loads("".join(self.pieces(request.number - back))) for back in (1, 0))
-        lines, broken = [], []
-        for key in {**old, **new}:
-            before, after = old.get(key), new.get(key)
-            if before == after:
-                continue
-            if isinstance(before, list) and isinstance(after, list):
-                olds, news = [to_json(each) for each in before], [to_json(each) for each in after]
-                same = sum(1 for _ in takewhile(bool, map(eq, olds, news)))
-                staying = set(olds[same:]) & set(news[same:])
-                lines += [f"- {key}[{n}] {text}" for n, text in enumerate(olds) if n >= same and text not in staying]
-                lines += [f"+ {key}[{n}] {text}" for n, text in enumerate(news) if n >= same and text not in staying]
-                if same < len(olds) or key == "tools":
-                    broken.append(f"{key}[{same}]")
-            else:
-                lines += [
-                    f"{sign} {key} {to_json(side[key])}" for sign, side in (("-", old), ("+", new)) if key in side
-                ]
-                if key in ("model", "instructions", "tools", "messages", "input"):
-                    broken.append(key)
-        if broken:
-            return f"The cached prefix is broken, by a change in {' and '.join(broken)}.", lines
-        return "The cached prefix is intact: the prompt only grew.", lines
+def _describe_decision(decided: ev.CallDecided) -> str:
+    if not decided.approved:
+        return f"denied by {decided.by}"
+    if decided.edited is None:
+        return f"approved by {decided.by}"
+    return f"edited and approved by {decided.by}"

@@ -1,0 +1,53 @@
+"""Reads a session back from its JSON export."""
+
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+from toolchat.config.text_files import read_user_text
+from toolchat.core import events as ev
+from toolchat.core.errors import ToolchatError
+from toolchat.sessions.codec import decode_event
+from toolchat.sessions.export import JSON_FORMAT, JSON_VERSION
+from toolchat.sessions.trace import Trace
+from toolchat.util.text import repair_surrogates, to_json
+
+
+class ExportedSession(NamedTuple):
+    """What an import keeps of a session. The totals follow from the records."""
+
+    title: str
+    records: list[ev.Record]
+
+
+def read_export(path: Path) -> ExportedSession:
+    """Read and check a file, which anyone may have written or edited."""
+    try:
+        return _parse(path)
+    except KeyError as error:
+        cause = f"{error} is missing or unknown"
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        cause = str(error).partition("\n")[0]
+    raise ToolchatError(f"{path} is not a session exported by `toolchat sessions export`: {cause}.")
+
+
+def _parse(path: Path) -> ExportedSession:
+    document = json.loads(read_user_text(path))
+    if document["format"] != JSON_FORMAT:
+        raise ValueError(f"its format is not {JSON_FORMAT!r}")
+    if document["version"] > JSON_VERSION:
+        raise ToolchatError(
+            f"{path} has version {document['version']}, from a newer toolchat. Upgrade this one."
+        )
+
+    records = []
+    for entry in document["events"]:
+        at = float(entry["at"])
+        records.append(ev.Record(at, decode_event(entry["type"], to_json(entry))))
+    title = repair_surrogates(str(document["session"]["title"]))
+
+    # Each body builds on the one before, so a broken chain shows in the last.
+    trace = Trace(records)
+    if trace.requests:
+        json.loads(trace.body(trace.requests[-1]))
+    return ExportedSession(title, records)
