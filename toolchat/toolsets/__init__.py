@@ -1,1 +1,1 @@
-"""Where tools come from: plugins in host processes, and MCP servers."""
+"""Where tools come from: plugins and MCP servers, and the catalog that holds them all."""

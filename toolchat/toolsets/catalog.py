@@ -1,128 +1,194 @@
 """Every installed namespace, loaded in the background and reloaded when it is saved."""
 
 import asyncio
-import re
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Protocol
 
 from toolchat.config.schema import McpServer
-from toolchat.specs import ToolSpec, dotted_name, flat_name
-from toolchat.toolbox.namespace import Namespace
-from toolchat.toolbox.plugins import Folder, PluginHost
-from toolchat.toolbox.process import Launch
+from toolchat.core.broadcast import Subscriber
+from toolchat.core.events import Notice
+from toolchat.core.status import ToolsChanged
+from toolchat.core.tools import Namespace, ToolSpec
+from toolchat.core.toolset import Toolset
+from toolchat.toolsets.discovery import Discovery, Source, Version, discover
+from toolchat.toolsets.environment import ToolEnvironment
+from toolchat.toolsets.locks import SharedLock
+from toolchat.toolsets.plugins.folder import Plugin, PluginFolder
+from toolchat.toolsets.plugins.host import HostPool
+from toolchat.toolsets.plugins.toolset import PluginToolset
 
-MOST_HOSTS = 8
-"""A plugin has a process to itself up to this many; past it they share, to bound memory."""
+
+class LoadableToolset(Toolset, Protocol):
+    """The toolset of one namespace, whose life the catalog manages."""
+
+    @property
+    def namespace(self) -> Namespace:
+        """Describe the toolset as it is now, without blocking."""
+
+    async def load(self) -> None:
+        """Find the tools, within a time limit. This is called once, and may be cancelled.
+
+        A failure is not raised, but shown in `namespace`, which is no longer loading afterwards.
+        """
+
+    async def close(self) -> None:
+        """End every process and connection, whether or not loading has finished."""
+
+
+@dataclass(frozen=True)
+class _Entry:
+    toolset: LoadableToolset
+    version: Version
+    loading: asyncio.Task[None]
 
 
 class Catalog:
-    def __init__(self, launch: Launch, notify: Callable[[str], None]) -> None:
-        self.namespaces: dict[str, Namespace] = {}
-        self._launch, self._notify = launch, notify
-        self._shipped_host = PluginHost(launch)
-        self._hosts = [PluginHost(launch) for _ in range(MOST_HOSTS)]
-        self._versions: dict[str, object] = {}
-        self._servers: dict[str, tuple[McpServer, Any]] = {}
-        self._loading: dict[str, asyncio.Task[None]] = {}
-        self._clashes: set[str] = set()
+    """Holds a workspace's toolsets. It publishes `ToolsChanged`, and warnings as `Notice`."""
+
+    def __init__(self, environment: ToolEnvironment, publish: Subscriber) -> None:
+        self._environment = environment
+        self._publish = publish
+        self._hosts = HostPool(environment)
+        self._entries: dict[str, _Entry] = {}
+        self._discovery = Discovery({}, [], [])
+        self._syncing = asyncio.Lock()
+        self._use = SharedLock()
+        self._is_closed = False
+
+    @property
+    def namespaces(self) -> list[Namespace]:
+        """The namespaces are in the order in which they were found, not by name."""
+        return [entry.toolset.namespace for entry in self._entries.values()]
 
     @property
     def tools(self) -> list[ToolSpec]:
-        """In an order that does not depend on which plugin loaded first."""
-        return [spec for _, space in sorted(self.namespaces.items()) for spec in space.tools]
+        """The order of the tools does not depend on which namespace loaded first."""
+        tools = []
+        for name in sorted(self._entries):
+            tools += self._entries[name].toolset.namespace.tools
+        return tools
 
     @property
     def still_loading(self) -> list[str]:
-        return [name for name, task in self._loading.items() if not task.done()]
+        return [namespace.name for namespace in self.namespaces if namespace.state == "loading"]
+
+    def toolset(self, namespace_name: str) -> Toolset:
+        """Return what answers a namespace's calls, or raise KeyError if it is not installed."""
+        return self._entries[namespace_name].toolset
+
+    def watched_paths(self) -> list[Path]:
+        """List the folders in which the last `sync` found source files of plugins.
+
+        Links are followed, so these can lie outside the plugin folders.
+        """
+        return self._discovery.code_folders
+
+    def in_use(self) -> AbstractAsyncContextManager[None]:
+        """Keep `sync` from changing any namespace. Hold this while calls are in flight.
+
+        Any number of tasks may hold it. None of them may await `sync`, which would wait for it.
+        """
+        return self._use.shared()
 
     async def wait(self, seconds: float | None = None) -> None:
-        if pending := [self._loading[name] for name in self.still_loading]:
+        """Wait until all that is loading has loaded or failed, or the time is up."""
+        pending = [entry.loading for entry in self._entries.values() if not entry.loading.done()]
+        if pending:
             await asyncio.wait(pending, timeout=seconds)
 
-    async def sync(self, folders: list[Folder], servers: dict[str, McpServer]) -> list[str]:
-        """Start loading what is new or changed, drop what is gone, and name both. No call may be running."""
-        servers = {_server_namespace(name): each for name, each in servers.items() if not each.disabled}
-        found = self._discover(folders, servers)
-        versions: dict[str, object] = {name: folder.version(path) for name, (path, folder) in found.items()}
-        versions |= servers
-        changed = [name for name in {**self._versions, **versions} if self._versions.get(name) != versions.get(name)]
-        self._versions = versions
-        for name in changed:
-            await self._drop(name)
-            if name in found:
-                self._add_plugin(name, *found[name])
-            elif name in servers:
-                await self._add_server(name, servers[name])
-        return changed
+    async def sync(
+        self,
+        folders: Sequence[PluginFolder],
+        servers: Callable[[], Mapping[str, McpServer]],
+    ) -> list[str]:
+        """Start loading what is new or changed, drop what is gone, and return the names of both.
 
-    def _discover(self, folders: list[Folder], servers: dict[str, McpServer]) -> dict[str, tuple[Path, Folder]]:
-        found: dict[str, tuple[Path, Folder]] = {}
-        clashes = []
-        for folder in folders:
-            for path in folder.plugins():
-                if path.stem in found and found[path.stem][0] != path:
-                    clashes.append(f"{path} replaces {found[path.stem][0]} as the namespace {path.stem}.")
-                found[path.stem] = (path, folder)
-        for name in servers.keys() & found.keys():
-            clashes.append(f"The MCP server {name} replaces {found.pop(name)[0]}.")
-        for clash in clashes:
-            if clash not in self._clashes:
-                self._notify(clash)
-        self._clashes = set(clashes)
-        return found
+        `servers` is called in a thread. What it raises is passed on, as is an OSError of the scan.
+        If anything has changed, this waits until the catalog is not in use.
+        """
+        async with self._syncing:
+            await self._discover(folders, servers)
+            if not self._find_changes():
+                return []
 
-    async def _drop(self, name: str) -> None:
-        if task := self._loading.pop(name, None):
-            task.cancel()
-            await asyncio.gather(task, return_exceptions=True)
-        dropped = self.namespaces.pop(name, None)
-        if name in self._servers:
-            await self._servers.pop(name)[1].close()
-        elif dropped and isinstance(host := dropped.runner, PluginHost):
-            await asyncio.gather(*(self._loading[other] for other in host.folders if other in self._loading))
-            del host.folders[name]
-            await host.close()
-
-    def _add_plugin(self, name: str, path: Path, folder: Folder) -> None:
-        host = self._shipped_host if folder.shipped else min(self._hosts, key=lambda each: len(each.folders))
-        host.folders[name] = (path, folder)
-        namespace = self.namespaces[name] = Namespace(name, str(path), host, folder.shipped)
-        self._start(namespace, host.load(namespace))
-
-    async def _add_server(self, name: str, config: McpServer) -> None:
-        module = await asyncio.to_thread(import_module, "toolchat.toolbox.mcp_server")
-        runner = module.McpRunner(config, self._launch)
-        self._servers[name] = (config, runner)
-        namespace = self.namespaces[name] = Namespace(name, f"MCP: {config.url or config.command}", runner)
-        self._start(namespace, runner.load(namespace))
-
-    def _start(self, namespace: Namespace, loading: Coroutine[Any, Any, None]) -> None:
-        def report(_: object) -> None:
-            if namespace.error:
-                whole = "" if namespace.state == "failed" else " whole"
-                self._notify(f"{namespace.name} did not load{whole}: {namespace.error}")
-
-        self._loading[namespace.name] = asyncio.create_task(loading)
-        self._loading[namespace.name].add_done_callback(report)
+            has_to_wait = self._use.is_held
+            async with self._use.exclusive():
+                if has_to_wait:  # Files and trust may have changed again meanwhile.
+                    await self._discover(folders, servers)
+                return await self._apply_changes()
 
     async def close(self) -> None:
-        for task in self._loading.values():
-            task.cancel()
-        await asyncio.gather(*self._loading.values(), return_exceptions=True)
-        runners = [self._shipped_host, *self._hosts, *(runner for _, runner in self._servers.values())]
-        await asyncio.gather(*(runner.close() for runner in runners))
+        self._is_closed = True
+        await asyncio.gather(*map(_close_entry, self._entries.values()))
+        await self._hosts.close()
+
+    async def _discover(
+        self,
+        folders: Sequence[PluginFolder],
+        servers: Callable[[], Mapping[str, McpServer]],
+    ) -> None:
+        discovery = await asyncio.to_thread(lambda: discover(folders, servers()))
+        for clash in discovery.clashes:
+            if clash not in self._discovery.clashes:
+                self._warn(clash)
+        self._discovery = discovery
+
+    def _find_changes(self) -> list[str]:
+        loaded = {name: entry.version for name, entry in self._entries.items()}
+        found = {name: source.version for name, source in self._discovery.sources.items()}
+        return [name for name in loaded | found if loaded.get(name) != found.get(name)]
+
+    async def _apply_changes(self) -> list[str]:
+        changed = self._find_changes()
+        for name in changed:
+            if name in self._entries:
+                await _close_entry(self._entries.pop(name))
+        for name in changed:
+            if name in self._discovery.sources:
+                await self._add(name, self._discovery.sources[name])
+        self._announce_change()
+        return changed
+
+    async def _add(self, name: str, source: Source) -> None:
+        if isinstance(source.origin, McpServer):
+            await asyncio.to_thread(import_module, "toolchat.toolsets.mcp.toolset")
+        if self._is_closed:
+            return
+        toolset = self._create_toolset(name, source.origin)
+        loading = asyncio.create_task(self._load(toolset))
+        self._entries[name] = _Entry(toolset, source.version, loading)
+
+    def _create_toolset(self, name: str, origin: Plugin | McpServer) -> LoadableToolset:
+        if isinstance(origin, Plugin):
+            return PluginToolset(origin, self._hosts.assign(origin), self._environment.log)
+
+        from toolchat.toolsets.mcp.toolset import McpToolset
+
+        return McpToolset(name, origin, self._environment, self._announce_change)
+
+    async def _load(self, toolset: LoadableToolset) -> None:
+        await toolset.load()
+        namespace = toolset.namespace
+        if namespace.state == "failed":
+            self._warn(f"{namespace.name} did not load: {namespace.error}")
+        elif namespace.error:
+            self._warn(f"{namespace.name} did not load whole: {namespace.error}")
+        self._announce_change()
+
+    def _announce_change(self) -> None:
+        self._publish(ToolsChanged())
+
+    def _warn(self, text: str) -> None:
+        self._publish(Notice(self._environment.masker.mask(text), "warning"))
 
 
-def _server_namespace(name: str) -> str:
-    plain = re.sub(r"[^A-Za-z0-9-]+", "_", name).strip("_")
-    return plain if plain[:1].isalpha() else f"mcp{plain}"
-
-
-def find_tool(tools: list[ToolSpec], name: str, namespace: str = "") -> ToolSpec | None:
-    """A call is understood under any of the three spellings."""
-    written = dotted_name(name, namespace)
-    both = f"{namespace}.{name}"
-    exact = next((spec for spec in tools if spec.name in (written, both)), None)
-    return exact or next((spec for spec in tools if flat_name(spec.name) == name), None)
+async def _close_entry(entry: _Entry) -> None:
+    entry.loading.cancel()
+    try:
+        await asyncio.wait([entry.loading])
+    finally:
+        await entry.toolset.close()

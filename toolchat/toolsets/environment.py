@@ -1,0 +1,24 @@
+"""What every source of tools is given."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from toolchat.util.log import ErrorLog
+from toolchat.util.masking import Masker
+
+
+@dataclass(frozen=True)
+class ToolEnvironment:
+    """The workspace in which tools run, and the parts of the user's account that they need."""
+
+    workspace: Path
+    masker: Masker
+    find_secret: Callable[[str, str], str | None]
+    """This takes a namespace and a secret's name. It may block, and is called in a thread.
+
+    It does not raise for a secret that is not set, but returns None.
+    """
+    log: ErrorLog
+    variables: Mapping[str, str]
+    """An MCP server's entry may refer to these environment variables as `$NAME`."""

@@ -1,0 +1,1 @@
+"""Plugins, seen from toolchat. What runs in their own processes is in `sdk.host`."""
