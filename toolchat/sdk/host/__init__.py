@@ -1,1 +1,1 @@
-"""The process that plugins run in. Only `__main__` and what it imports run there."""
+"""The process in which plugins run. toolchat starts it, and never imports it."""

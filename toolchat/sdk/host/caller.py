@@ -1,0 +1,48 @@
+"""What a running tool can ask of toolchat: a secret, or to show its progress."""
+
+import queue
+import threading
+import time
+
+from toolchat.sdk.api import ToolError
+from toolchat.sdk.host.channel import Channel
+from toolchat.sdk.protocol import Failure, Progress, SecretFound, SecretWanted
+
+MAX_PROGRESS_CHARS = 2000
+PROGRESS_INTERVAL_SECONDS = 0.05
+
+
+class Caller:
+    """toolchat, as one request sees it. Any thread may use it."""
+
+    def __init__(self, channel: Channel, request_id: int) -> None:
+        self._channel = channel
+        self._request_id = request_id
+        self._answers: queue.SimpleQueue[SecretFound | Failure] = queue.SimpleQueue()
+        self._latest_progress = ""
+        self._progress_is_scheduled = threading.Lock()
+        self._next_progress_at = 0.0
+
+    def find_secret(self, namespace: str, name: str) -> str:
+        """Ask for a secret and wait for it, or raise ToolError if there is none."""
+        self._channel.send(self._request_id, SecretWanted(namespace, name))
+        answer = self._answers.get()
+        if isinstance(answer, Failure):
+            raise ToolError(answer.message)
+        return answer.value
+
+    def deliver(self, answer: SecretFound | Failure) -> None:
+        """Hand toolchat's answer to the thread that waits in `find_secret`."""
+        self._answers.put(answer)
+
+    def report_progress(self, text: str) -> None:
+        """Pass on the latest text, at a rate that a tight loop cannot raise."""
+        self._latest_progress = str(text)[-MAX_PROGRESS_CHARS:]
+        if self._progress_is_scheduled.acquire(blocking=False):
+            delay = max(0, self._next_progress_at - time.monotonic())
+            threading.Timer(delay, self._send_progress).start()
+
+    def _send_progress(self) -> None:
+        self._next_progress_at = time.monotonic() + PROGRESS_INTERVAL_SECONDS
+        self._progress_is_scheduled.release()
+        self._channel.send(self._request_id, Progress(self._latest_progress))

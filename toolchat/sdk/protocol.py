@@ -1,0 +1,199 @@
+"""The messages between toolchat and a plugin host, which travel as lines of JSON.
+
+toolchat numbers each request. The host gives it exactly one reply, or a `Failure`, under the same
+number. Before that it may send `Progress` and `SecretWanted`. Requests can overlap.
+
+Both sides import this module, so it must not import pydantic, which toolchat loads late or never.
+"""
+
+import json
+from dataclasses import dataclass, fields, is_dataclass
+from types import UnionType
+from typing import Any, get_args, get_origin
+
+from toolchat.sdk.api import Effect, Grammar, Preview
+from toolchat.sdk.paths import PathFilter
+from toolchat.sdk.resources import Resources
+
+# No result of any tool is kept beyond these sizes.
+MAX_RESULT_CHARS = 4_000_000
+MAX_MEDIA_BYTES = 10_000_000
+
+# This is the name of a custom tool's single parameter.
+CUSTOM_INPUT = "input"
+
+
+# What toolchat sends.
+
+
+@dataclass(frozen=True)
+class Load:
+    """Import a plugin. The reply is `Loaded`."""
+
+    path: str
+
+
+@dataclass(frozen=True)
+class Validate:
+    """Check a call's arguments, and run nothing. The reply is `Validated`."""
+
+    tool: str
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Invocation:
+    """A validated call, and what its `Context` is made from."""
+
+    tool: str
+    arguments: dict[str, Any]
+    resources: Resources
+    """These were judged. The host refuses the call if its arguments now lead elsewhere."""
+    settings: dict[str, Any]
+    result_chars: int
+    sandbox: list[str]
+    denied_paths: list[PathFilter]
+
+
+@dataclass(frozen=True)
+class ShowPreview:
+    """Call a tool's preview function. The reply is a `Preview`."""
+
+    invocation: Invocation
+
+
+@dataclass(frozen=True)
+class Run:
+    """Call a tool. The reply is `Returned`."""
+
+    invocation: Invocation
+
+
+@dataclass(frozen=True)
+class SecretFound:
+    value: str
+
+
+@dataclass(frozen=True)
+class Shutdown:
+    """End all that the plugins have started, and exit. There is no reply."""
+
+
+# What a host sends.
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolDescription:
+    """One tool of a plugin. The fields are those of toolchat's `ToolSpec`."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    returns: str
+    effect: Effect
+    custom: bool
+    grammar: Grammar | None
+    defer: bool
+    repeatable: bool
+    timeout: float
+    has_preview: bool
+    file: str
+    line: int
+
+
+@dataclass(frozen=True)
+class Loaded:
+    description: str
+    tools: list[ToolDescription]
+
+
+@dataclass(frozen=True)
+class Validated:
+    canonical_arguments: str
+    resources: Resources
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """An image or a document that a tool returned."""
+
+    media_type: str
+    base64: str
+    name: str
+
+
+@dataclass(frozen=True)
+class Returned:
+    text: str
+    attachments: list[Attachment]
+
+
+@dataclass(frozen=True)
+class Progress:
+    text: str
+
+
+@dataclass(frozen=True)
+class SecretWanted:
+    """A tool waits for a secret. toolchat answers with `SecretFound` or a `Failure`."""
+
+    namespace: str
+    name: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    """What was asked for cannot be had. A failure that the tool expected has no traceback."""
+
+    message: str
+    traceback: str = ""
+
+
+Request = Load | Validate | ShowPreview | Run
+Reply = Loaded | Validated | Preview | Returned
+Message = Request | Reply | Failure | Progress | SecretWanted | SecretFound | Shutdown
+
+_MESSAGE_TYPES = {each.__name__: each for each in get_args(Message)}
+
+
+@dataclass(frozen=True)
+class Envelope:
+    """A message, with the number of the request that it belongs to."""
+
+    request_id: int
+    message: Message
+
+    def encode(self) -> bytes:
+        """Write one line. It is ASCII, so that even half a surrogate pair gets through."""
+        data = {"id": self.request_id, "type": type(self.message).__name__, "body": self.message}
+        return json.dumps(data, default=_to_plain).encode() + b"\n"
+
+    @classmethod
+    def decode(cls, line: bytes | bytearray) -> "Envelope":
+        data = json.loads(line)
+        return cls(data["id"], _from_plain(_MESSAGE_TYPES[data["type"]], data["body"]))
+
+
+def _to_plain(value: object) -> object:
+    if is_dataclass(value):
+        return vars(value)
+    # Settings come from TOML, which has dates and times.
+    return str(value)
+
+
+def _from_plain(annotation: Any, value: Any) -> Any:
+    """Rebuild dataclasses by their annotations, so that no argument can pose as one."""
+    if value is None:
+        return None
+    if is_dataclass(annotation) and isinstance(annotation, type):
+        values = {
+            field.name: _from_plain(field.type, value[field.name]) for field in fields(annotation)
+        }
+        return annotation(**values)
+    if get_origin(annotation) is list:
+        (item_type,) = get_args(annotation)
+        return [_from_plain(item_type, item) for item in value]
+    if get_origin(annotation) is UnionType:
+        present_type, _none = get_args(annotation)
+        return _from_plain(present_type, value)
+    return value

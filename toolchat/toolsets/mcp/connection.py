@@ -1,0 +1,146 @@
+"""The connection to one server, and what is known of the server through it."""
+
+import asyncio
+import os
+import tempfile
+from collections.abc import Callable
+from contextlib import AsyncExitStack, suppress
+from dataclasses import replace
+from typing import IO
+
+import mcp
+
+from toolchat.config.schema import McpServer
+from toolchat.core.tools import Namespace
+from toolchat.toolsets.environment import ToolEnvironment
+from toolchat.toolsets.mcp.errors import describe_error
+from toolchat.toolsets.mcp.listing import RemoteTool, list_tools
+from toolchat.toolsets.mcp.transport import create_http_transport, create_stdio_transport
+from toolchat.util.text import one_line
+
+MAX_START_SECONDS = 60
+MAX_STDERR_BYTES = 4000
+
+
+class Connection:
+    """Can be opened again after it has failed or was closed. The tools outlast it."""
+
+    def __init__(
+        self,
+        name: str,
+        config: McpServer,
+        environment: ToolEnvironment,
+        on_change: Callable[[], None],
+    ) -> None:
+        """`on_change` is called whenever `namespace` has changed."""
+        self._config = config
+        self._environment = environment
+        self._on_change = on_change
+        source = f"MCP: {config.url or config.command}"
+        self._namespace = Namespace(name=name, kind="mcp", source=source)
+        self._tools: dict[str, RemoteTool] = {}
+        self._client: mcp.Client | None = None
+        self._task: asyncio.Task[None] | None = None
+        self._attempt_is_over = asyncio.Event()
+        self._list_has_changed = asyncio.Event()
+
+    @property
+    def namespace(self) -> Namespace:
+        return self._namespace
+
+    def find_tool(self, name: str) -> RemoteTool | None:
+        return self._tools.get(name)
+
+    async def open(self) -> mcp.Client | None:
+        """Connect if need be. If that fails, return None and give the reason in `namespace`."""
+        if self._task is None or self._task.done():
+            self._attempt_is_over.clear()
+            # When a server dies, the client tears down whichever task opened it.
+            self._task = asyncio.create_task(self._stay_connected())
+        await self._attempt_is_over.wait()
+        return self._client
+
+    async def close(self) -> None:
+        if self._task is not None:
+            self._task.cancel()
+            await asyncio.wait([self._task])
+
+    async def _stay_connected(self) -> None:
+        try:
+            with await asyncio.to_thread(tempfile.TemporaryFile) as stderr:
+                try:
+                    await self._serve(stderr)
+                except Exception as error:
+                    self._record_failure(error, await asyncio.to_thread(_read_tail, stderr))
+        except OSError as error:
+            self._record_failure(error, "")
+        finally:
+            self._client = None
+            self._attempt_is_over.set()
+
+    async def _serve(self, stderr: IO[bytes]) -> None:
+        """Connect, and then follow the server's list of tools until cancelled."""
+        async with AsyncExitStack() as stack:
+            async with asyncio.timeout(MAX_START_SECONDS):
+                client = await self._connect(stack, stderr)
+                await self._read_tools(client)
+            self._client = client
+            self._attempt_is_over.set()
+
+            listener = asyncio.create_task(self._listen_for_changes(client))
+            stack.callback(listener.cancel)
+            while True:
+                await self._list_has_changed.wait()
+                self._list_has_changed.clear()
+                await self._read_tools(client)
+
+    async def _connect(self, stack: AsyncExitStack, stderr: IO[bytes]) -> mcp.Client:
+        if self._config.url:
+            transport = await create_http_transport(self._config, self._environment, stack)
+        else:
+            transport = create_stdio_transport(self._config, self._environment, stderr)
+        client = mcp.Client(
+            transport,
+            mode="auto",
+            message_handler=self._handle_message,
+            validate_tool_results=False,
+        )
+        return await stack.enter_async_context(client)
+
+    async def _read_tools(self, client: mcp.Client) -> None:
+        self._tools = await list_tools(client, self._namespace, self._config)
+        self._namespace = replace(
+            self._namespace,
+            state="ready",
+            description=self._config.description or one_line(client.instructions or "", 200),
+            tools=[tool.spec for tool in self._tools.values()],
+            error="",
+        )
+        self._on_change()
+
+    def _record_failure(self, error: Exception, last_words: str) -> None:
+        self._namespace = replace(
+            self._namespace,
+            # Tools that are known stay on offer, and the next call reconnects.
+            state="ready" if self._tools else "failed",
+            error=f"{describe_error(error)}. Check its entry in the configuration",
+            debug=self._environment.masker.mask(last_words),
+        )
+        self._on_change()
+
+    async def _handle_message(self, message: object) -> None:
+        if getattr(message, "method", None) == "notifications/tools/list_changed":
+            self._list_has_changed.set()
+
+    async def _listen_for_changes(self, client: mcp.Client) -> None:
+        # Earlier protocol versions have no subscriptions, and notify `_handle_message`.
+        with suppress(Exception):
+            async with client.listen(tools_list_changed=True) as changes:
+                async for _ in changes:
+                    self._list_has_changed.set()
+
+
+def _read_tail(file: IO[bytes]) -> str:
+    size = file.seek(0, os.SEEK_END)
+    file.seek(max(0, size - MAX_STDERR_BYTES))
+    return file.read().decode(errors="replace")

@@ -1,0 +1,80 @@
+"""Reaches a server as its entry says: over HTTP, or as a child process."""
+
+import asyncio
+import re
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from typing import IO, TextIO, cast
+
+import httpx2
+from mcp import StdioServerParameters
+from mcp.client import Transport
+from mcp.client.stdio import DEFAULT_INHERITED_ENV_VARS, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+
+from toolchat.config.schema import McpServer
+from toolchat.sdk.protocol import MAX_MEDIA_BYTES
+from toolchat.toolsets.environment import ToolEnvironment
+
+MAX_CONNECT_SECONDS = 30
+
+_CREDENTIAL_NAME = re.compile("key|token|secret|password|authorization", re.IGNORECASE)
+_VARIABLE = re.compile(r"\$(?:(?P<bare>\w+)|\{(?P<braced>[^}]*)\})", re.ASCII)
+
+
+async def create_http_transport(
+    config: McpServer,
+    environment: ToolEnvironment,
+    stack: AsyncExitStack,
+) -> Transport:
+    """Create the transport, and leave its HTTP client for the stack to close."""
+    # Creating a client reads the system's certificates.
+    http_client = await asyncio.to_thread(
+        httpx2.AsyncClient,
+        headers=_expand_and_mask(config.headers, environment),
+        timeout=httpx2.Timeout(MAX_CONNECT_SECONDS, read=None),
+    )
+    await stack.enter_async_context(http_client)
+    return streamable_http_client(
+        config.url,
+        http_client=http_client,
+        keep_open_on_network_error=True,
+        max_sse_event_size=2 * MAX_MEDIA_BYTES,
+    )
+
+
+def create_stdio_transport(
+    config: McpServer,
+    environment: ToolEnvironment,
+    stderr: IO[bytes],
+) -> Transport:
+    variables = _select_inherited(environment.variables) | _expand_and_mask(config.env, environment)
+    parameters = StdioServerParameters(
+        command=config.command,
+        args=config.args,
+        env=variables,
+        cwd=config.cwd or environment.workspace,
+    )
+    return stdio_client(parameters, errlog=cast(TextIO, stderr))
+
+
+def _select_inherited(variables: Mapping[str, str]) -> dict[str, str]:
+    """Pick the few variables that the library deems safe, less any that is a shell function."""
+    return {
+        name: value
+        for name, value in variables.items()
+        if name in DEFAULT_INHERITED_ENV_VARS and not value.startswith("()")
+    }
+
+
+def _expand_and_mask(values: Mapping[str, str], environment: ToolEnvironment) -> dict[str, str]:
+    """Fill in `$NAME` and `${NAME}`, and mask from now on what is named like a credential."""
+
+    def look_up(match: re.Match[str]) -> str:
+        return environment.variables.get(match["bare"] or match["braced"], match[0])
+
+    expanded = {name: _VARIABLE.sub(look_up, value) for name, value in values.items()}
+    for name, value in expanded.items():
+        if _CREDENTIAL_NAME.search(name):
+            environment.masker.add(value.removeprefix("Bearer "))
+    return expanded

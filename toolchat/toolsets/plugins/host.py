@@ -1,0 +1,116 @@
+"""Keeps plugins loaded in host processes, and decides which plugins share one."""
+
+import asyncio
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from toolchat.core.errors import CallError
+from toolchat.core.tools import ToolSpec
+from toolchat.dialects.schemas import simplify
+from toolchat.sdk.protocol import Load, Loaded, ToolDescription
+from toolchat.toolsets.environment import ToolEnvironment
+from toolchat.toolsets.plugins.folder import Plugin
+from toolchat.toolsets.plugins.process import HostProcess
+
+MAX_LOAD_SECONDS = 60
+# A plugin has a process to itself up to this many. Past it they share, to bound memory.
+MAX_HOSTS = 8
+
+
+@dataclass(frozen=True)
+class LoadedPlugin:
+    """What one process found when it imported a plugin."""
+
+    process: HostProcess
+    description: str
+    tools: list[ToolSpec]
+    printed: str
+
+
+class PluginHost:
+    """Starts a process when it is needed, and again after a crash, a timeout or a cancel."""
+
+    def __init__(self, environment: ToolEnvironment) -> None:
+        self.retrying = asyncio.Lock()
+        """A call holds this while it runs again after a crash, so that retries take turns."""
+        self._environment = environment
+        self._assigned: set[Path] = set()
+        self._loaded: dict[Path, LoadedPlugin] = {}
+        # The last is the current one. Those before it may still be finishing their calls.
+        self._processes: list[HostProcess] = []
+        self._importing = asyncio.Lock()
+
+    @property
+    def plugin_count(self) -> int:
+        return len(self._assigned)
+
+    def add(self, plugin: Plugin) -> None:
+        self._assigned.add(plugin.path)
+
+    async def remove(self, plugin: Plugin) -> None:
+        """End the process, which is the only way to unload. Other plugins return when called."""
+        self._assigned.discard(plugin.path)
+        self._loaded.pop(plugin.path, None)
+        async with self._importing:  # Another plugin's import must not be cut short.
+            await self.close()
+
+    async def ensure_loaded(self, plugin: Plugin) -> LoadedPlugin:
+        """Import the plugin unless a usable process has it. Raise CallError if that fails."""
+        loaded = self._find_loaded(plugin)
+        if loaded is not None:
+            return loaded
+        async with self._importing:
+            return self._find_loaded(plugin) or await self._import(plugin)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(process.close() for process in self._processes))
+
+    def _find_loaded(self, plugin: Plugin) -> LoadedPlugin | None:
+        loaded = self._loaded.get(plugin.path)
+        if loaded is not None and loaded.process.is_usable:
+            return loaded
+        return None
+
+    async def _import(self, plugin: Plugin) -> LoadedPlugin:
+        if not await asyncio.to_thread(plugin.folder.may_import):
+            raise CallError("the plugin has changed since it was trusted")
+
+        process = await self._ensure_process()
+        response = await process.request(Load(str(plugin.path)), Loaded, MAX_LOAD_SECONDS)
+        tools = [_to_spec(tool) for tool in response.reply.tools]
+        loaded = LoadedPlugin(process, response.reply.description, tools, response.printed)
+        self._loaded[plugin.path] = loaded
+        return loaded
+
+    async def _ensure_process(self) -> HostProcess:
+        if self._processes and self._processes[-1].is_usable:
+            return self._processes[-1]
+        process = await HostProcess.start(self._environment)
+        self._processes = [earlier for earlier in self._processes if not earlier.has_ended]
+        self._processes.append(process)
+        return process
+
+
+def _to_spec(tool: ToolDescription) -> ToolSpec:
+    spec = ToolSpec(**vars(tool))
+    return replace(spec, parameters=simplify(spec.parameters))
+
+
+class HostPool:
+    """A workspace's hosts. One that has no plugin has no process."""
+
+    def __init__(self, environment: ToolEnvironment) -> None:
+        self._shipped_host = PluginHost(environment)
+        self._hosts = [PluginHost(environment) for _ in range(MAX_HOSTS)]
+
+    def assign(self, plugin: Plugin) -> PluginHost:
+        """Put a shipped plugin with the other shipped ones, and any other in the emptiest host."""
+        if plugin.folder.shipped:
+            host = self._shipped_host
+        else:
+            host = min(self._hosts, key=lambda each: each.plugin_count)
+        host.add(plugin)
+        return host
+
+    async def close(self) -> None:
+        await asyncio.gather(*(host.close() for host in (self._shipped_host, *self._hosts)))
