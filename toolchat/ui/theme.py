@@ -1,38 +1,108 @@
 """The two themes. Drawn text uses ANSI colour names, which each theme maps to its own shades."""
 
+from typing import NamedTuple
+
 from rich.terminal_theme import TerminalTheme
 from textual.color import Color
 from textual.theme import Theme
 
-ACCENT, MUTED, GOOD, CAUTION, BAD = "blue", "bright_black", "green", "yellow", "red"
+ACCENT = "blue"
+MUTED = "bright_black"
+GOOD = "green"
+CAUTION = "yellow"
+BAD = "red"
+
 EFFECT_STYLES = {"read": MUTED, "write": CAUTION, "irreversible": BAD}
 
 
-def _themes(name: str, shades: str) -> tuple[Theme, TerminalTheme]:
-    background, surface, line, muted, text, red, green, yellow, blue, magenta, cyan = shades.split()
-    theme = Theme(
+class _Palette(NamedTuple):
+    background: str
+    surface: str
+    border: str
+    muted: str
+    text: str
+    red: str
+    green: str
+    yellow: str
+    blue: str
+    magenta: str
+    cyan: str
+
+
+_DARK_PALETTE = _Palette(
+    background="#14171c",
+    surface="#1e232b",
+    border="#39414d",
+    muted="#8a94a3",
+    text="#dde2e9",
+    red="#f47c74",
+    green="#7cc98a",
+    yellow="#e0b75f",
+    blue="#6cb0f5",
+    magenta="#c9a0f0",
+    cyan="#6fcfd0",
+)
+_LIGHT_PALETTE = _Palette(
+    background="#fcfcfb",
+    surface="#eeefef",
+    border="#c4c9cf",
+    muted="#656e79",
+    text="#1f242b",
+    red="#bf2b25",
+    green="#1d7a35",
+    yellow="#8c6200",
+    blue="#0b62c4",
+    magenta="#7d42c9",
+    cyan="#0b7880",
+)
+
+
+def _make_theme(name: str, palette: _Palette) -> Theme:
+    return Theme(
         name=name,
         dark=name == "dark",
-        primary=blue,
-        secondary=blue,
-        accent=blue,
-        warning=yellow,
-        error=red,
-        success=green,
-        foreground=text,
-        background=background,
-        surface=surface,
-        panel=line,
-        variables={"text-muted": muted, "border": blue, "border-blurred": line},
+        primary=palette.blue,
+        secondary=palette.blue,
+        accent=palette.blue,
+        warning=palette.yellow,
+        error=palette.red,
+        success=palette.green,
+        foreground=palette.text,
+        background=palette.background,
+        surface=palette.surface,
+        panel=palette.border,
+        variables={
+            "text-muted": palette.muted,
+            "border": palette.blue,
+            "border-blurred": palette.border,
+        },
     )
-    hues = [Color.parse(shade).rgb for shade in (red, green, yellow, blue, magenta, cyan, text)]
-    dark, grey = Color.parse(background).rgb, Color.parse(muted).rgb
-    return theme, TerminalTheme(dark, hues[-1], [Color.parse(line).rgb, *hues], [grey, *hues])
 
 
-DARK, DARK_ANSI = _themes(
-    "dark", "#14171c #1e232b #39414d #8a94a3 #dde2e9 #f47c74 #7cc98a #e0b75f #6cb0f5 #c9a0f0 #6fcfd0"
-)
-LIGHT, LIGHT_ANSI = _themes(
-    "light", "#fcfcfb #eeefef #c4c9cf #656e79 #1f242b #bf2b25 #1d7a35 #8c6200 #0b62c4 #7d42c9 #0b7880"
-)
+def _make_ansi_theme(palette: _Palette) -> TerminalTheme:
+    # The normal and the bright colours differ only in their first one, black.
+    shared = [
+        palette.red,
+        palette.green,
+        palette.yellow,
+        palette.blue,
+        palette.magenta,
+        palette.cyan,
+        palette.text,
+    ]
+    return TerminalTheme(
+        background=_to_rgb(palette.background),
+        foreground=_to_rgb(palette.text),
+        normal=[_to_rgb(shade) for shade in (palette.border, *shared)],
+        bright=[_to_rgb(shade) for shade in (palette.muted, *shared)],
+    )
+
+
+def _to_rgb(shade: str) -> tuple[int, int, int]:
+    return Color.parse(shade).rgb
+
+
+DARK = _make_theme("dark", _DARK_PALETTE)
+DARK_ANSI = _make_ansi_theme(_DARK_PALETTE)
+LIGHT = _make_theme("light", _LIGHT_PALETTE)
+LIGHT_ANSI = _make_ansi_theme(_LIGHT_PALETTE)

@@ -1,0 +1,107 @@
+"""Scrolls through blocks from an anchor, so that no frame or resize needs all their heights."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from toolchat.ui.render.block import Block
+
+MIN_WIDTH = 4
+THUMB_ROWS = 2
+
+
+class Position(NamedTuple):
+    """A block's index, and a row in that block."""
+
+    block: int
+    row: int
+
+
+class Viewport:
+    """Knows which rows are in sight. The blocks may change between any two calls."""
+
+    def __init__(self, blocks: list[Block], *, follow: bool) -> None:
+        """With `follow`, it keeps to the end whenever it has been scrolled there."""
+        self.blocks = blocks
+        self.width = MIN_WIDTH
+        self._follow = follow
+        # This is the first row in sight, or None while the viewport keeps to the end.
+        self._anchor: Position | None = None
+        self.reset()
+
+    def reset(self) -> None:
+        if self._follow:
+            self.scroll_to_end()
+        else:
+            self.scroll_to_block(0)
+
+    def scroll_to_block(self, index: int) -> None:
+        self._anchor = Position(index, 0)
+
+    def scroll_to_end(self) -> None:
+        self._anchor = None
+
+    def scroll_from(self, top: Position, rows: int) -> None:
+        """Scroll some rows down from `top`, or up if the number is negative."""
+        if rows < 0:
+            passed = list(islice(self._rows_before(top), -rows))
+        else:
+            passed = list(islice(self._rows_from(top), rows + 1))
+        self._anchor = passed[-1] if passed else top
+
+    def find_visible_rows(self, height: int) -> list[Position]:
+        """Fill the height from the anchor, or from the end if too few rows follow the anchor."""
+        if self._anchor is not None:
+            positions = list(islice(self._rows_from(self._anchor), height + 1))
+            if len(positions) > height:
+                return positions[:height]
+            if self._follow:
+                self.scroll_to_end()
+
+        end = Position(len(self.blocks), 0)
+        positions = list(islice(self._rows_before(end), height))
+        positions.reverse()
+        return positions
+
+    def place_thumb(self, first: Position, last: Position, height: int) -> range:
+        """Return the rows of the scrollbar's thumb, or none if everything is in sight."""
+        has_rows_above = any(self._rows_before(first))
+        has_rows_below = any(self._rows_from(Position(last.block, last.row + 1)))
+        if not has_rows_above and not has_rows_below:
+            return range(0)
+
+        start = height - THUMB_ROWS
+        if has_rows_below:
+            # The share is of the blocks, since most of their heights are unknown.
+            share_of_block = first.row / self.blocks[first.block].height(self.width)
+            share = (first.block + share_of_block) / len(self.blocks)
+            start = int(share * start)
+        return range(start, start + THUMB_ROWS)
+
+    def count_rows_before(self, position: Position) -> int:
+        """Count exactly, which measures every block on that side."""
+        return self._total_height(self.blocks[: position.block]) + position.row
+
+    def count_rows_after(self, position: Position) -> int:
+        """Count exactly, which measures every block on that side."""
+        return self._total_height(self.blocks[position.block :]) - position.row - 1
+
+    def _total_height(self, blocks: list[Block]) -> int:
+        return sum(block.height(self.width) for block in blocks)
+
+    def _rows_from(self, start: Position) -> Iterator[Position]:
+        first_row = start.row
+        for index in range(start.block, len(self.blocks)):
+            for row in range(first_row, self.blocks[index].height(self.width)):
+                yield Position(index, row)
+            first_row = 0
+
+    def _rows_before(self, end: Position) -> Iterator[Position]:
+        """Walk upwards, from the row above `end`."""
+        last_index = min(end.block, len(self.blocks) - 1)
+        for index in range(last_index, -1, -1):
+            row_count = self.blocks[index].height(self.width)
+            if index == end.block:
+                row_count = min(row_count, end.row)
+            for row in reversed(range(row_count)):
+                yield Position(index, row)

@@ -1,0 +1,36 @@
+"""The keys that a screen names in its footer."""
+
+from typing import NamedTuple
+
+from textual.binding import Binding
+from textual.content import Content
+
+
+class KeyHint(NamedTuple):
+    """A key and what it does. All three parts go into markup, so they must be our own text."""
+
+    key: str
+    """The key is spelled as it is shown, with `^` for Ctrl."""
+    label: str
+    action: str | None = None
+    """A click on the label runs this action, such as `screen.dismiss`."""
+
+
+def format_hints(*hints: KeyHint) -> Content:
+    return Content.from_markup("  ".join(map(_to_markup, hints)))
+
+
+def _to_markup(hint: KeyHint) -> str:
+    label_tag = "$text-muted" if hint.action is None else f"@click={hint.action}"
+    return f"[b]{hint.key}[/] [{label_tag}]{hint.label}[/]"
+
+
+def bind_hints(*hints: KeyHint) -> list[Binding]:
+    """Make a screen's bindings for its hints. They work whichever widget has the focus."""
+    bindings = []
+    for hint in hints:
+        if hint.action is not None:
+            key = hint.key.replace("^", "ctrl+")
+            action = hint.action.removeprefix("screen.")
+            bindings.append(Binding(key, action, show=False, priority=True))
+    return bindings
