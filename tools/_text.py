@@ -1,55 +1,91 @@
 """Text files that keep their byte order mark and line endings through a change."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 from toolchat import ToolError
 
-MOST_READ_BYTES = 500 * 1024
-MOST_CHANGED_BYTES = 10 * 1024 * 1024
-_BOM = "\ufeff"
-_BREAK = re.compile(r"\r\n|\r|\n")
+MAX_READ_BYTES = 500 * 1024
+MAX_CHANGED_BYTES = 10 * 1024 * 1024
+
+_BYTE_ORDER_MARK = "\ufeff"
+_LINE_ENDING = re.compile(r"\r\n|\r|\n")
+# Inside a longer pattern, this cannot take one CRLF for two endings.
+_WHOLE_LINE_ENDING = r"(?:\r\n|\r(?!\n)|(?<!\r)\n)"
 
 
 @dataclass(frozen=True)
 class Text:
+    """The content of a text file, exactly as it was saved."""
+
     raw: str
 
-    def encoded(self) -> bytes:
+    def encode(self) -> bytes:
         return self.raw.encode()
 
     def lines(self) -> list[str]:
-        """The same whatever the file's mark and endings."""
-        return re.findall(r"[^\n]*\n|[^\n]+", _BREAK.sub("\n", self.raw.removeprefix(_BOM)))
+        """Return the lines, which are the same whatever the file's mark and endings."""
+        plain = _LINE_ENDING.sub("\n", self.raw.removeprefix(_BYTE_ORDER_MARK))
+        # str.splitlines would also split at form feeds and the like.
+        return re.findall(r"[^\n]*\n|[^\n]+", plain)
 
-    def replaced_by(self, content: str) -> "Text":
-        mark = _BOM if self.raw.startswith(_BOM) else ""
-        return Text(mark + _with_endings_of(self.raw, content.removeprefix(mark)))
+    def replace_content(self, content: str) -> "Text":
+        """Return other content, with this text's mark and endings."""
+        mark = _BYTE_ORDER_MARK if self.raw.startswith(_BYTE_ORDER_MARK) else ""
+        return Text(mark + _match_endings(content.removeprefix(mark), like=self.raw))
 
-    def edited(self, old: str, new: str, *, everywhere: bool) -> "Text":
+    def replace_passage(self, old: str, new: str, *, everywhere: bool) -> "Text":
+        """Return the text with a passage replaced, whichever line endings the passage has."""
         if not old:
             raise ToolError("old is empty; give the passage to replace")
-        passage = re.compile(r"(?:\r\n|\r(?!\n)|(?<!\r)\n)".join(map(re.escape, _BREAK.split(old))))
+        old_lines = [re.escape(line) for line in _LINE_ENDING.split(old)]
+        passage = re.compile(_WHOLE_LINE_ENDING.join(old_lines))
+
         first = passage.search(self.raw)
         if first is None:
-            raise ToolError("old does not occur in the file; read it again and copy the passage exactly")
+            raise ToolError(
+                "old does not occur in the file; read it again and copy the passage exactly"
+            )
+        # An occurrence that overlaps the first one counts too.
         if not everywhere and passage.search(self.raw, first.start() + 1):
-            raise ToolError("old occurs more than once; add the lines around it, or set replace_all")
-        usual = _with_endings_of(self.raw, new)
-        return Text(passage.sub(lambda m: _with_endings_of(m[0], new) if _BREAK.search(m[0]) else usual, self.raw))
+            raise ToolError(
+                "old occurs more than once; add the lines around it, or set replace_all"
+            )
+
+        new_like_file = _match_endings(new, like=self.raw)
+
+        def replacement(found: re.Match[str]) -> str:
+            # In a file of mixed endings, those of the passage itself are the better guide.
+            if _LINE_ENDING.search(found[0]):
+                return _match_endings(new, like=found[0])
+            return new_like_file
+
+        return Text(passage.sub(replacement, self.raw))
 
 
-def _with_endings_of(model: str, text: str) -> str:
-    endings = _BREAK.findall(model)
-    return _BREAK.sub(max(dict.fromkeys(endings), key=endings.count), text) if endings else text
+def _match_endings(text: str, *, like: str) -> str:
+    """Give the text the line ending that is most common in another."""
+    endings = Counter(_LINE_ENDING.findall(like))
+    if not endings:
+        return text
+    [(most_common, _count)] = endings.most_common(1)
+    return _LINE_ENDING.sub(most_common, text)
 
 
-def load(path: Path, name: str, most_bytes: int = MOST_READ_BYTES) -> Text:
+def load_text(path: Path, name: str, max_bytes: int = MAX_READ_BYTES) -> Text:
+    """Read a UTF-8 file, or raise a ToolError that calls it `name` and says why not."""
+    if not path.exists():
+        raise ToolError(f"{name} does not exist")
     if not path.is_file():
-        raise ToolError(f"{name} {'is not a regular file' if path.exists() else 'does not exist'}")
-    if (size := path.stat().st_size) > most_bytes:
-        raise ToolError(f"{name} is {size // 1024:,} KB, past the limit of {most_bytes // 1024:,} KB")
+        raise ToolError(f"{name} is not a regular file")
+    size = path.stat().st_size
+    if size > max_bytes:
+        raise ToolError(
+            f"{name} is {size // 1024:,} KB, past the limit of {max_bytes // 1024:,} KB"
+        )
+
     try:
         raw = path.read_bytes().decode()
     except UnicodeDecodeError as error:

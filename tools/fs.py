@@ -1,9 +1,7 @@
 """Read, search and change the files in the workspace."""
 
-import difflib
 import re
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -11,15 +9,16 @@ import pathspec
 
 from toolchat import Context, Preview, ToolError, WorkspacePath, replace_file, tool
 
-from . import _text, _walk
+from ._diff import preview_change
+from ._text import MAX_CHANGED_BYTES, Text, load_text
+from ._walk import walk
 
-MOST_LISTED = 500
-MOST_MATCHES = 200
+MAX_LISTED = 500
+MAX_MATCHES = 200
+MAX_MATCH_CHARS = 300
+
+# A page leaves this much room for the line that says where the next one starts.
 _FOOTER_CHARS = 120
-
-
-def _name(path: Path, context: Context) -> str:
-    return path.relative_to(context.workspace).as_posix()
 
 
 @tool(effect="read")
@@ -33,16 +32,24 @@ def read(path: WorkspacePath, context: Context, start_line: int = 1) -> str:
     Returns:
         The text, ending with where the next page starts if there is one; or an error.
     """
-    lines = _text.load(path, _name(path, context)).lines()
+    lines = load_text(path, _name_of(path, context)).lines()
     if not 1 <= start_line <= max(1, len(lines)):
         raise ToolError(f"start_line must be from 1 to {len(lines)}")
-    end, room = (start_line, context.result_chars - _FOOTER_CHARS - sum(map(len, lines[start_line - 1 : start_line])))
-    while end < len(lines) and (room := room - len(lines[end])) >= 0:
-        end += 1
-    page = "".join(lines[start_line - 1 : end])
-    if end < len(lines):
-        return f"{page}[lines {start_line} to {end} of {len(lines)}; go on with start_line={end + 1}]"
-    return page
+
+    # A page fits into one result, but has its first line however long that is.
+    room = context.result_chars - _FOOTER_CHARS
+    page = ""
+    last_line = start_line - 1
+    for line in lines[start_line - 1 :]:
+        if page and len(page) + len(line) > room:
+            break
+        page += line
+        last_line += 1
+
+    if last_line == len(lines):
+        return page
+    position = f"lines {start_line} to {last_line} of {len(lines)}"
+    return f"{page}[{position}; go on with start_line={last_line + 1}]"
 
 
 @tool(effect="read")
@@ -57,9 +64,15 @@ def list(context: Context, path: WorkspacePath = Path(), depth: int = 1) -> str:
         One path a line, folders ending in "/"; or an error.
     """
     if not path.is_dir():
-        raise ToolError(f"{_name(path, context)} is not a folder")
-    names = (_name(each, context) + ("/" if each.is_dir() else "") for each in _walk.walk(path, context, depth))
-    return _limited(names, MOST_LISTED, "list a subfolder") or "(an empty folder)"
+        raise ToolError(f"{_name_of(path, context)} is not a folder")
+    names = (_listed_name(entry, context) for entry in walk(path, context.workspace, depth))
+    return _join_first(names, MAX_LISTED, advice="list a subfolder") or "(an empty folder)"
+
+
+def _listed_name(path: Path, context: Context) -> str:
+    if path.is_dir():
+        return _name_of(path, context) + "/"
+    return _name_of(path, context)
 
 
 @tool(effect="read", timeout=30)
@@ -75,45 +88,42 @@ def search(pattern: str, context: Context, path: WorkspacePath = Path(), files: 
         Matches as path:line:text, or "no matches"; or an error.
     """
     try:
-        wanted = re.compile(pattern)
+        regex = re.compile(pattern)
     except re.error as error:
         raise ToolError(f"the pattern is not a regular expression: {error}") from None
     if not path.exists():
-        raise ToolError(f"{_name(path, context)} does not exist")
-    kinds = pathspec.GitIgnoreSpec.from_lines([files])
+        raise ToolError(f"{_name_of(path, context)} does not exist")
 
-    def matches() -> Iterator[str]:
-        for file in _walk.walk(path, context) if path.is_dir() else [path]:
-            name = _name(file, context)
-            if file.is_file() and kinds.match_file(name) and not context.hidden(file):
-                with suppress(ToolError):  # Binary, too large or unreadable.
-                    lines = enumerate(_text.load(file, name).lines(), 1)
-                    yield from (f"{name}:{n}:{line.rstrip()[:300]}" for n, line in lines if wanted.search(line))
-
-    return _limited(matches(), MOST_MATCHES, "narrow the search") or "no matches"
+    matches = _find_matches(regex, _find_searchable_files(path, files, context), context)
+    return _join_first(matches, MAX_MATCHES, advice="narrow the search") or "no matches"
 
 
-def _limited(lines: Iterator[str], most: int, advice: str) -> str:
-    found = [*islice(lines, most + 1)]
-    return "\n".join(found[:most]) + (f"\n[stopped after {most}; {advice}]" if len(found) > most else "")
+def _find_searchable_files(path: Path, glob: str, context: Context) -> Iterator[Path]:
+    wanted = pathspec.GitIgnoreSpec.from_lines([glob])
+    candidates = walk(path, context.workspace) if path.is_dir() else [path]
+    for file in candidates:
+        if not file.is_file() or not wanted.match_file(_name_of(file, context)):
+            continue
+        # The rules have seen only `path`, so each file below it is checked here.
+        if not context.hidden(file):
+            yield file
 
 
-def _diff(name: str, before: _text.Text | None, after: _text.Text | None) -> Preview:
-    old, new = (text.lines() if text else [] for text in (before, after))
-    lines = [*difflib.unified_diff(old, new)][2:]
-    shown = "".join(line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines)
-    added, removed = (sum(line.startswith(sign) for line in lines) for sign in "+-")
-    action = "Creates" if before is None else "Deletes" if after is None else "Changes"
-    return Preview(shown.removesuffix("\n") or "(no change)", "diff", f"{action} {name}: +{added} -{removed} lines")
-
-
-def _written(path: Path, content: str, context: Context) -> tuple[_text.Text | None, _text.Text]:
-    before = _text.load(path, _name(path, context), _text.MOST_CHANGED_BYTES) if path.exists() else None
-    return before, before.replaced_by(content) if before else _text.Text(content)
+def _find_matches(regex: re.Pattern[str], files: Iterable[Path], context: Context) -> Iterator[str]:
+    for file in files:
+        name = _name_of(file, context)
+        try:
+            text = load_text(file, name)
+        except ToolError:  # The file is binary, too large or unreadable.
+            continue
+        for number, line in enumerate(text.lines(), start=1):
+            if regex.search(line):
+                yield f"{name}:{number}:{line.rstrip()[:MAX_MATCH_CHARS]}"
 
 
 def _preview_write(path: Path, content: str, context: Context) -> Preview:
-    return _diff(_name(path, context), *_written(path, content, context))
+    before = _load_if_exists(path, context)
+    return preview_change(_name_of(path, context), before, _text_to_write(content, before))
 
 
 @tool(effect="write", preview=_preview_write)
@@ -127,22 +137,40 @@ def write(path: WorkspacePath, content: str, context: Context) -> str:
     Returns:
         What was done, or an error.
     """
-    before, after = _written(path, content, context)
-    replace_file(path, after.encoded())
-    return f"{'Replaced' if before else 'Created'} {_name(path, context)}."
+    before = _load_if_exists(path, context)
+    replace_file(path, _text_to_write(content, before).encode())
+    if before is None:
+        return f"Created {_name_of(path, context)}."
+    return f"Replaced {_name_of(path, context)}."
 
 
-def _edited(path: Path, old: str, new: str, replace_all: bool, context: Context) -> tuple[_text.Text, _text.Text]:
-    before = _text.load(path, _name(path, context), _text.MOST_CHANGED_BYTES)
-    return before, before.edited(old, new, everywhere=replace_all)
+def _load_if_exists(path: Path, context: Context) -> Text | None:
+    if not path.exists():
+        return None
+    return load_text(path, _name_of(path, context), MAX_CHANGED_BYTES)
+
+
+def _text_to_write(content: str, before: Text | None) -> Text:
+    if before is None:
+        return Text(content)
+    return before.replace_content(content)
 
 
 def _preview_edit(path: Path, old: str, new: str, replace_all: bool, context: Context) -> Preview:
-    return _diff(_name(path, context), *_edited(path, old, new, replace_all, context))
+    name = _name_of(path, context)
+    before = load_text(path, name, MAX_CHANGED_BYTES)
+    after = before.replace_passage(old, new, everywhere=replace_all)
+    return preview_change(name, before, after)
 
 
 @tool(effect="write", preview=_preview_edit)
-def edit(path: WorkspacePath, old: str, new: str, context: Context, replace_all: bool = False) -> str:
+def edit(
+    path: WorkspacePath,
+    old: str,
+    new: str,
+    context: Context,
+    replace_all: bool = False,
+) -> str:
     """Replace an exact passage in a text file.
 
     Args:
@@ -154,26 +182,23 @@ def edit(path: WorkspacePath, old: str, new: str, context: Context, replace_all:
     Returns:
         What was done; or an error if the passage is missing or occurs more than once.
     """
-    replace_file(path, _edited(path, old, new, replace_all, context)[1].encoded())
-    return f"Edited {_name(path, context)}."
-
-
-def _check_deletable(path: Path, context: Context) -> None:
-    if not path.exists():
-        raise ToolError(f"{_name(path, context)} does not exist")
-    if path.is_dir() and (path == context.workspace or any(path.iterdir())):
-        raise ToolError(f"{_name(path, context)} is a folder that is in use or not empty")
+    name = _name_of(path, context)
+    before = load_text(path, name, MAX_CHANGED_BYTES)
+    after = before.replace_passage(old, new, everywhere=replace_all)
+    replace_file(path, after.encode())
+    return f"Edited {name}."
 
 
 def _preview_delete(path: Path, context: Context) -> Preview:
     _check_deletable(path, context)
-    name = _name(path, context)
+    name = _name_of(path, context)
+    if path.is_dir():
+        return Preview("", note=f"Deletes {name} (an empty folder)")
     try:
-        return _diff(name, _text.load(path, name), None)
-    except ToolError:
-        return Preview(
-            "", note=f"Deletes {name} ({'an empty folder' if path.is_dir() else f'{path.stat().st_size:,} bytes'})"
-        )
+        before = load_text(path, name)
+    except ToolError:  # The file is binary, too large or unreadable.
+        return Preview("", note=f"Deletes {name} ({path.stat().st_size:,} bytes)")
+    return preview_change(name, before, None)
 
 
 @tool(effect="write", preview=_preview_delete)
@@ -187,5 +212,29 @@ def delete(path: WorkspacePath, context: Context) -> str:
         What was done, or an error.
     """
     _check_deletable(path, context)
-    (path.rmdir if path.is_dir() else path.unlink)()
-    return f"Deleted {_name(path, context)}."
+    if path.is_dir():
+        path.rmdir()
+    else:
+        path.unlink()
+    return f"Deleted {_name_of(path, context)}."
+
+
+def _check_deletable(path: Path, context: Context) -> None:
+    name = _name_of(path, context)
+    if not path.exists():
+        raise ToolError(f"{name} does not exist")
+    if path.is_dir() and (path == context.workspace or any(path.iterdir())):
+        raise ToolError(f"{name} is a folder that is in use or not empty")
+
+
+def _name_of(path: Path, context: Context) -> str:
+    """Write a path as the model does: from the workspace, and with forward slashes."""
+    return path.relative_to(context.workspace).as_posix()
+
+
+def _join_first(lines: Iterator[str], limit: int, advice: str) -> str:
+    """Join lines up to a limit, and say so if there were more. The rest are never worked out."""
+    text = "\n".join(islice(lines, limit))
+    if next(lines, None) is None:
+        return text
+    return f"{text}\n[stopped after {limit}; {advice}]"

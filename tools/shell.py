@@ -14,24 +14,40 @@ from pydantic import Field
 
 from toolchat import Context, Preview, ShellCommand, ToolError, tool
 
-MOST_SECONDS = 3600
-KEPT_BYTES = 500_000
-"""Of each end of the output."""
-Seconds = Annotated[float, Field(gt=0, le=MOST_SECONDS)]
-_NEVER_WAIT = {
-    **dict.fromkeys(["PAGER", "GIT_PAGER", "MANPAGER"], "cat"),
-    **dict.fromkeys(["EDITOR", "VISUAL", "GIT_EDITOR", "GIT_SEQUENCE_EDITOR"], "false"),
-    **{"GIT_TERMINAL_PROMPT": "0", "TERM": "dumb", "NO_COLOR": "1", "PYTHONUNBUFFERED": "1"},
+MAX_SECONDS = 3600
+Seconds = Annotated[float, Field(gt=0, le=MAX_SECONDS)]
+
+# This much is kept of each end of a command's output.
+MAX_KEPT_BYTES = 500_000
+_PROGRESS_BYTES = 2000
+_READ_BYTES = 65536
+
+# Nobody is there to page, edit or type a password, so nothing may wait for that.
+_NON_INTERACTIVE = {
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "MANPAGER": "cat",
+    "EDITOR": "false",
+    "VISUAL": "false",
+    "GIT_EDITOR": "false",
+    "GIT_SEQUENCE_EDITOR": "false",
+    "GIT_TERMINAL_PROMPT": "0",
+    "TERM": "dumb",
+    "NO_COLOR": "1",
+    "PYTHONUNBUFFERED": "1",
 }
 
 
-def _preview(command: str, context: Context) -> Preview:
+def _preview_run(command: str, context: Context) -> Preview:
     if context.sandbox:
-        return Preview(command, "bash", "In the sandbox: no network, and only the workspace and /tmp are writable.")
-    return Preview(command, "bash", "NO SANDBOX is available here: it runs with all your rights.")
+        note = "In the sandbox: no network, and only the workspace and /tmp are writable."
+    else:
+        note = "NO SANDBOX is available here: it runs with all your rights."
+    return Preview(command, language="bash", note=note)
 
 
-@tool(timeout=MOST_SECONDS + 10, repeatable=True, preview=_preview)
+# The tool's timeout is the longer one, so that a command that is stopped still gives its output.
+@tool(timeout=MAX_SECONDS + 10, repeatable=True, preview=_preview_run)
 def run(command: ShellCommand, context: Context, timeout: Seconds = 120) -> str:
     """Run a bash command with no input. In the sandbox there is no network, and only the workspace is writable.
 
@@ -41,15 +57,16 @@ def run(command: ShellCommand, context: Context, timeout: Seconds = 120) -> str:
 
     Returns:
         Its output; or an error with its exit status and output.
-    """
-    return _execute(command, context.sandbox, timeout, context)
+    """  # noqa: E501 (the model would be sent the line break)
+    return _execute(command, context, timeout, sandbox=context.sandbox)
 
 
 def _preview_unconfined(command: str) -> Preview:
-    return Preview(command, "bash", "OUTSIDE THE SANDBOX: it runs with all your rights and the network.")
+    note = "OUTSIDE THE SANDBOX: it runs with all your rights and the network."
+    return Preview(command, language="bash", note=note)
 
 
-@tool(timeout=MOST_SECONDS + 10, repeatable=True, preview=_preview_unconfined)
+@tool(timeout=MAX_SECONDS + 10, repeatable=True, preview=_preview_unconfined)
 def unconfined(command: ShellCommand, context: Context, timeout: Seconds = 120) -> str:
     """Run a bash command outside the sandbox. Use it only when run lacks the network or a file.
 
@@ -60,61 +77,82 @@ def unconfined(command: ShellCommand, context: Context, timeout: Seconds = 120) 
     Returns:
         Its output; or an error with its exit status and output.
     """
-    return _execute(command, [], timeout, context)
+    return _execute(command, context, timeout, sandbox=[])
 
 
 class _Output:
-    def __init__(self) -> None:
-        self.head, self.tail, self.size = bytearray(), bytearray(), 0
+    """Reads a command's output, and keeps its start and its end however much comes between."""
 
-    def add(self, data: bytes) -> None:
-        room = KEPT_BYTES - len(self.head)
-        self.head += data[:room]
-        self.tail += data[room:]
-        del self.tail[:-KEPT_BYTES]
-        self.size += len(data)
+    def __init__(self, pipe: int, selector: selectors.BaseSelector) -> None:
+        self._pipe = pipe
+        self._selector = selector
+        self._head = bytearray()
+        self._tail = bytearray()
+        self._total_bytes = 0
+        selector.register(pipe, selectors.EVENT_READ)
+
+    def read_more(self, wait_seconds: float) -> bool:
+        """Take in one piece of output, and tell whether there was any."""
+        if not self._selector.select(wait_seconds):
+            return False
+        data = os.read(self._pipe, _READ_BYTES)
+        room_in_head = MAX_KEPT_BYTES - len(self._head)
+        self._head += data[:room_in_head]
+        self._tail += data[room_in_head:]
+        del self._tail[:-MAX_KEPT_BYTES]
+        self._total_bytes += len(data)
+        return bool(data)
+
+    def read_rest(self) -> None:
+        while self.read_more(wait_seconds=0):
+            pass
 
     def latest(self) -> str:
-        return (self.head[-2000:] + self.tail[-2000:])[-2000:].decode(errors="replace")
+        recent = self._head[-_PROGRESS_BYTES:] + self._tail[-_PROGRESS_BYTES:]
+        return recent[-_PROGRESS_BYTES:].decode(errors="replace")
 
-    def __str__(self) -> str:
-        dropped = self.size - len(self.head) - len(self.tail)
-        gap = f"\n[{dropped:,} bytes of output dropped]\n".encode() if dropped else b""
-        return (self.head + gap + self.tail).decode(errors="replace").rstrip()
+    def text(self) -> str:
+        dropped_bytes = self._total_bytes - len(self._head) - len(self._tail)
+        gap = b""
+        if dropped_bytes:
+            gap = f"\n[{dropped_bytes:,} bytes of output dropped]\n".encode()
+        return (self._head + gap + self._tail).decode(errors="replace").rstrip()
 
 
-def _execute(command: str, sandbox: Sequence[str], timeout: float, context: Context) -> str:
-    if not (bash := shutil.which("bash")):
-        raise ToolError("bash is not installed")
-    output, deadline = _Output(), time.monotonic() + timeout
-    with (
-        subprocess.Popen(
-            [*sandbox, bash, "-c", command],
-            cwd=context.workspace,
-            env=os.environ | _NEVER_WAIT,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-        ) as process,
-        selectors.DefaultSelector() as selector,
-    ):
+def _execute(command: str, context: Context, timeout: float, sandbox: Sequence[str]) -> str:
+    deadline = time.monotonic() + timeout
+    with _start(command, context, sandbox) as process, selectors.DefaultSelector() as selector:
         assert process.stdout
-        pipe = selector.register(process.stdout, selectors.EVENT_READ).fd
+        output = _Output(process.stdout.fileno(), selector)
         # The command's end counts, not the pipe's: a child in the background may hold that open.
-        while (status := process.poll()) is None and time.monotonic() < deadline:
-            if selector.select(0.05) and (data := os.read(pipe, 65536)):
-                output.add(data)
+        while process.poll() is None and time.monotonic() < deadline:
+            if output.read_more(wait_seconds=0.05):
                 context.progress(output.latest())
             else:
-                time.sleep(0.002)
+                time.sleep(0.002)  # A pipe that has been closed is always ready.
+        exit_status = process.returncode
         _end_descendants()
-        while selector.select(0) and (data := os.read(pipe, 65536)):
-            output.add(data)
-    if status is None:
-        raise ToolError(f"stopped after {timeout:g} s\n{output}")
-    if status:
-        raise ToolError(f"exit status {status}\n{output}")
-    return str(output) or "success"
+        output.read_rest()
+
+    if exit_status is None:
+        raise ToolError(f"stopped after {timeout:g} s\n{output.text()}")
+    if exit_status != 0:
+        raise ToolError(f"exit status {exit_status}\n{output.text()}")
+    return output.text() or "success"
+
+
+def _start(command: str, context: Context, sandbox: Sequence[str]) -> subprocess.Popen[bytes]:
+    bash = shutil.which("bash")
+    if bash is None:
+        raise ToolError("bash is not installed")
+    return subprocess.Popen(
+        [*sandbox, bash, "-c", command],
+        cwd=context.workspace,
+        env=os.environ | _NON_INTERACTIVE,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
 
 
 def _end_descendants() -> None:

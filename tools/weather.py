@@ -6,15 +6,29 @@ from toolchat import Context, ToolError, tool
 
 GEOCODING_URL = "https://geocoding-api.open-meteo.com/v1/search"
 FORECAST_URL = "https://api.open-meteo.com/v1/forecast"
-# The highest WMO weather code of each kind.
+
+# Each kind of sky is listed under the highest of its WMO weather codes.
 _SKIES = {
-    **{0: "clear", 1: "mainly clear", 2: "partly cloudy", 3: "overcast", 48: "fog", 57: "drizzle", 67: "rain"},
-    **{77: "snow", 82: "rain showers", 86: "snow showers", 99: "thunderstorm"},
+    0: "clear",
+    1: "mainly clear",
+    2: "partly cloudy",
+    3: "overcast",
+    48: "fog",
+    57: "drizzle",
+    67: "rain",
+    77: "snow",
+    82: "rain showers",
+    86: "snow showers",
+    99: "thunderstorm",
 }
 
 
 @tool(effect="read", timeout=30)
-def current(city: str, context: Context, units: Literal["celsius", "fahrenheit"] = "celsius") -> dict[str, str]:
+def current(
+    city: str,
+    context: Context,
+    units: Literal["celsius", "fahrenheit"] = "celsius",
+) -> dict[str, str]:
     """Get the weather in a city now.
 
     Args:
@@ -24,32 +38,47 @@ def current(city: str, context: Context, units: Literal["celsius", "fahrenheit"]
     Returns:
         The place that was found, its sky, temperature and wind; or an error.
     """
-    places = _get(context.settings.get("geocoding_url", GEOCODING_URL), name=city, count=1).get("results")
-    if not places:
-        raise ToolError(f"no place is called {city}; give the city's name alone")
-    place = places[0]
-    report = _get(
+    place = _find_place(city, context)
+    report = _get_json(
         context.settings.get("forecast_url", FORECAST_URL),
         latitude=place["latitude"],
         longitude=place["longitude"],
         current="temperature_2m,weather_code,wind_speed_10m",
         temperature_unit=units,
     )
-    now, unit = report["current"], report["current_units"]
+    values = report["current"]
+    unit_of = report["current_units"]
+    place_names = [place["name"], place.get("country")]
     return {
-        "place": ", ".join(filter(None, [place["name"], place.get("country")])),
-        "sky": next((sky for code, sky in _SKIES.items() if now["weather_code"] <= code), "unknown"),
-        "temperature": f"{now['temperature_2m']} {unit['temperature_2m']}",
-        "wind": f"{now['wind_speed_10m']} {unit['wind_speed_10m']}",
+        "place": ", ".join(name for name in place_names if name),
+        "sky": _describe_sky(values["weather_code"]),
+        "temperature": f"{values['temperature_2m']} {unit_of['temperature_2m']}",
+        "wind": f"{values['wind_speed_10m']} {unit_of['wind_speed_10m']}",
     }
 
 
-def _get(url: str, **query: Any) -> Any:
-    import httpx2  # Not at the top: every start loads this plugin, and few call it.
+def _find_place(city: str, context: Context) -> Any:
+    url = context.settings.get("geocoding_url", GEOCODING_URL)
+    places = _get_json(url, name=city, count=1).get("results")
+    if not places:
+        raise ToolError(f"no place is called {city}; give the city's name alone")
+    return places[0]
+
+
+def _describe_sky(weather_code: int) -> str:
+    for highest_code, sky in _SKIES.items():
+        if weather_code <= highest_code:
+            return sky
+    return "unknown"
+
+
+def _get_json(url: str, **query: Any) -> Any:
+    import httpx2  # This is not at the top: every start loads this plugin, and few call it.
 
     try:
-        return httpx2.get(url, params=query, timeout=10).raise_for_status().json()
+        response = httpx2.get(url, params=query, timeout=10)
+        response.raise_for_status()
+        return response.json()
     except (httpx2.HTTPError, ValueError) as error:
-        raise ToolError(
-            f"the weather service failed: {str(error).splitlines()[0] if str(error) else repr(error)}"
-        ) from None
+        cause = str(error) or repr(error)
+        raise ToolError(f"the weather service failed: {cause.splitlines()[0]}") from None

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from toolchat import Context, tool
+from toolchat import Context, ToolError, tool
 
-from ._shop import rows
+from ._shop import run_sql
 
 
 @tool(effect="read", defer=True)
@@ -17,7 +17,10 @@ def invoice(order: int, context: Context) -> dict[str, Any]:
     Returns:
         Its item, amount in cents and status; or an error if there is no such order.
     """
-    return rows(context, "SELECT * FROM orders WHERE id = ?", order, otherwise=f"there is no order {order}")[0]
+    rows = run_sql(context, "SELECT * FROM orders WHERE id = ?", order)
+    if not rows:
+        raise ToolError(f"there is no order {order}")
+    return rows[0]
 
 
 def _preview_refund(order: int, context: Context) -> str:
@@ -36,6 +39,12 @@ def refund(order: int, reason: str, context: Context) -> dict[str, Any]:
     Returns:
         The amount in cents; or an error if the order is not a paid one.
     """
-    statement = """UPDATE orders SET status = 'refunded', refund_reason = ?
-        WHERE id = ? AND status = 'paid' RETURNING cents AS refunded_cents"""
-    return rows(context, statement, reason, order, otherwise=f"{order} is not a paid order")[0]
+    statement = """
+        UPDATE orders SET status = 'refunded', refund_reason = ?
+        WHERE id = ? AND status = 'paid'
+        RETURNING cents AS refunded_cents
+    """
+    rows = run_sql(context, statement, reason, order)
+    if not rows:
+        raise ToolError(f"{order} is not a paid order")
+    return rows[0]

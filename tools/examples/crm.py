@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from toolchat import Context, tool
+from toolchat import Context, ToolError, tool
 
-from ._shop import rows
+from ._shop import run_sql
 
 
 @tool(effect="read")
@@ -17,9 +17,16 @@ def find(email: str, context: Context) -> list[dict[str, Any]]:
     Returns:
         A row for each order, newest first; or an error if there is no such customer.
     """
-    statement = """SELECT c.id AS customer, name, o.id AS "order", item, status FROM customers c
-        LEFT JOIN orders o ON o.customer = c.id WHERE email = lower(?) ORDER BY o.id DESC"""
-    return rows(context, statement, email, otherwise=f"no customer has {email}")
+    statement = """
+        SELECT customers.id AS customer, name, orders.id AS "order", item, status
+        FROM customers LEFT JOIN orders ON orders.customer = customers.id
+        WHERE email = lower(?)
+        ORDER BY orders.id DESC
+    """
+    rows = run_sql(context, statement, email)
+    if not rows:
+        raise ToolError(f"no customer has {email}")
+    return rows
 
 
 @tool
@@ -34,5 +41,10 @@ def email(customer: int, subject: str, body: str, context: Context) -> None:
     Returns:
         Success, or an error if there is no such customer.
     """
-    statement = "INSERT INTO outbox SELECT id, ?, ? FROM customers WHERE id = ? RETURNING customer"
-    rows(context, statement, subject, body, customer, otherwise=f"there is no customer {customer}")
+    statement = """
+        INSERT INTO outbox SELECT id, ?, ? FROM customers WHERE id = ?
+        RETURNING customer
+    """
+    rows = run_sql(context, statement, subject, body, customer)
+    if not rows:
+        raise ToolError(f"there is no customer {customer}")

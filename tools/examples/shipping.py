@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from toolchat import Context, tool
+from toolchat import Context, ToolError, tool
 
-from ._shop import rows
+from ._shop import run_sql
 
 
 @tool(effect="read", defer=True)
@@ -17,7 +17,10 @@ def track(order: int, context: Context) -> list[dict[str, Any]]:
     Returns:
         Each parcel's number, address and status; or an error if there is none.
     """
-    return rows(context, 'SELECT * FROM parcels WHERE "order" = ?', order, otherwise=f"order {order} has no parcel")
+    rows = run_sql(context, 'SELECT * FROM parcels WHERE "order" = ?', order)
+    if not rows:
+        raise ToolError(f"order {order} has no parcel")
+    return rows
 
 
 @tool(defer=True)
@@ -31,5 +34,11 @@ def redirect(parcel: int, address: str, context: Context) -> None:
     Returns:
         Success, or an error if the parcel has left.
     """
-    statement = "UPDATE parcels SET address = ? WHERE id = ? AND status = 'packing' RETURNING id"
-    rows(context, statement, address, parcel, otherwise=f"parcel {parcel} is not being packed")
+    statement = """
+        UPDATE parcels SET address = ?
+        WHERE id = ? AND status = 'packing'
+        RETURNING id
+    """
+    rows = run_sql(context, statement, address, parcel)
+    if not rows:
+        raise ToolError(f"parcel {parcel} is not being packed")
