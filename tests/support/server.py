@@ -1,4 +1,4 @@
-"""An HTTP server on loopback that plays scripted replies."""
+"""An HTTP server on loopback that plays scripted replies, and the pieces to script them with."""
 
 import json
 import threading
@@ -6,12 +6,18 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+# Closing the server waits for its next poll.
+_POLL_SECONDS = 0.01
+
 
 @dataclass
 class Http:
+    """A reply that is sent whole. A body that is not a string is sent as JSON."""
+
     status: int
     body: object = ""
     headers: dict = field(default_factory=dict)
+    """An underscore in a header's name is sent as a hyphen."""
 
 
 def refusal(status, message, **headers):
@@ -19,11 +25,14 @@ def refusal(status, message, **headers):
 
 
 def delta(finish=None, **fields):
+    """Make one event of a Chat Completions stream."""
     return {"choices": [{"index": 0, "delta": fields, "finish_reason": finish}]}
 
 
 def fragment(index=None, arguments=None, name=None, **more):
-    return delta(tool_calls=[{"index": index, "function": {"name": name, "arguments": arguments}, **more}])
+    """Make the event that carries one piece of a tool call."""
+    call = {"index": index, "function": {"name": name, "arguments": arguments}, **more}
+    return delta(tool_calls=[call])
 
 
 def slices(text, size):
@@ -31,50 +40,80 @@ def slices(text, size):
 
 
 def answer(text, size=9):
-    return [*(delta(content=piece) for piece in slices(text, size)), delta("stop")]
+    """Make a reply of text, which comes `size` characters at a time."""
+    events = [delta(content=piece) for piece in slices(text, size)]
+    return [*events, delta("stop")]
 
 
 def asking(*calls, size=9):
-    """A reply of (tool, arguments) calls, with the ids c0, c1 and so on."""
+    """Make a reply of (tool, arguments) calls, with the ids c0, c1 and so on."""
     events = []
     for index, (name, arguments) in enumerate(calls):
-        text = arguments if isinstance(arguments, str) else json.dumps(arguments)
         events.append(fragment(index, name=name.replace(".", "__"), id=f"c{index}"))
-        events += [fragment(index, piece) for piece in slices(text, size)]
+        for piece in slices(_as_text(arguments), size):
+            events.append(fragment(index, piece))
     return [*events, delta("tool_calls")]
 
 
 def usage(tokens_in, tokens_out, cached=0, **more):
-    counts = {"prompt_tokens": tokens_in, "completion_tokens": tokens_out}
-    return {"choices": [], "usage": counts | {"prompt_tokens_details": {"cached_tokens": cached}} | more}
+    counts = {
+        "prompt_tokens": tokens_in,
+        "completion_tokens": tokens_out,
+        "prompt_tokens_details": {"cached_tokens": cached},
+    }
+    return {"choices": [], "usage": counts | more}
 
 
 def items(*output):
-    """A Responses stream."""
-    events = [{"type": "response.output_item.done", "output_index": n, "item": each} for n, each in enumerate(output)]
+    """Make a Responses stream of these output items."""
+    events = [
+        {"type": "response.output_item.done", "output_index": index, "item": item}
+        for index, item in enumerate(output)
+    ]
     return [*events, {"type": "response.completed", "response": {"output": list(output)}}]
 
 
 def message_item(text):
-    return {"type": "message", "id": "m", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
+    return {
+        "type": "message",
+        "id": "m",
+        "role": "assistant",
+        "content": [{"type": "output_text", "text": text}],
+    }
 
 
 def sse(events):
     return "".join(f"data: {json.dumps(event)}\n\n" for event in events)
 
 
+def _as_text(value):
+    if isinstance(value, str):
+        return value
+    return json.dumps(value)
+
+
 class Server:
-    """A reply is an Http, a list of events and functions to call between them, or a function of the request."""
+    """Answers each POST with the next reply that was played, and each GET with one of `pages`.
+
+    A reply is an Http, a stream, or a function that makes either from the request's JSON. A stream
+    is a list of events, of bytes to send as they are, and of functions to call in between.
+    """
 
     def __init__(self):
-        self.replies, self.bodies, self.headers, self.fetched = [], [], [], []
-        self.pages = {"/v1/models": Http(200, {"data": [{"id": "mock"}, {"id": "other"}]})}
+        self.replies = []
         self.fallback = refusal(400, "the script has no reply left")
+        self.pages = {"/v1/models": Http(200, {"data": [{"id": "mock"}, {"id": "other"}]})}
+
+        # These record the body and the headers of each POST, and the path of each GET.
+        self.bodies = []
+        self.headers = []
+        self.fetched = []
+
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._http.script = self
         self.address = f"http://127.0.0.1:{self._http.server_port}"
         self.url = f"{self.address}/v1"
-        threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
+        threading.Thread(target=self._http.serve_forever, args=[_POLL_SECONDS], daemon=True).start()
 
     def play(self, *replies):
         self.replies += replies
@@ -85,14 +124,19 @@ class Server:
 
     @property
     def last(self):
+        """This is the JSON of the latest request."""
         return json.loads(self.bodies[-1])
 
     @property
     def results(self):
-        return [message["content"] for message in self.last["messages"] if message["role"] == "tool"]
+        """These are the results of calls in the latest request."""
+        messages = self.last["messages"]
+        return [message["content"] for message in messages if message["role"] == "tool"]
 
     def offered(self, number=-1):
-        return [tool["function"]["name"] for tool in json.loads(self.bodies[number]).get("tools", [])]
+        """Name the tools in one of the requests."""
+        tools = json.loads(self.bodies[number]).get("tools", [])
+        return [tool["function"]["name"] for tool in tools]
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -102,31 +146,45 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self):
-        self.server.script.fetched.append(self.path)
-        self._reply(self.server.script.pages.get(self.path.partition("?")[0], Http(404)))
+        script = self.server.script
+        script.fetched.append(self.path)
+        path = self.path.partition("?")[0]
+        self._send(script.pages.get(path, Http(404)))
 
     def do_POST(self):
-        script, size = self.server.script, int(self.headers["Content-Length"])
+        size = int(self.headers["Content-Length"])
         body = self.rfile.read(size)
         if len(body) < size:  # The client was killed.
             return
+
+        script = self.server.script
         script.bodies.append(body.decode())
         script.headers.append(self.headers)
         reply = script.replies.pop(0) if script.replies else script.fallback
-        self._reply(reply(json.loads(body)) if callable(reply) else reply)
+        if callable(reply):
+            reply = reply(json.loads(body))
+        self._send(reply)
 
-    def _reply(self, reply):
-        with suppress(OSError):
-            whole = isinstance(reply, Http)
-            self.send_response(reply.status if whole else 200)
-            for name, value in (reply.headers if whole else {"Content-Type": "text/event-stream"}).items():
-                self.send_header(name.replace("_", "-"), value)
-            self.end_headers()
-            if whole:
-                self.wfile.write((reply.body if isinstance(reply.body, str) else json.dumps(reply.body)).encode())
-                return
-            for event in reply:
-                if callable(event):
-                    event()
-                else:
-                    self.wfile.write(event if isinstance(event, bytes) else sse([event]).encode())
+    def _send(self, reply):
+        with suppress(OSError):  # The client may hang up at any time.
+            if isinstance(reply, Http):
+                self._send_head(reply.status, reply.headers)
+                self.wfile.write(_as_text(reply.body).encode())
+            else:
+                self._send_head(200, {"Content-Type": "text/event-stream"})
+                self._send_stream(reply)
+
+    def _send_head(self, status, headers):
+        self.send_response(status)
+        for name, value in headers.items():
+            self.send_header(name.replace("_", "-"), value)
+        self.end_headers()
+
+    def _send_stream(self, events):
+        for event in events:
+            if callable(event):
+                event()
+            elif isinstance(event, bytes):
+                self.wfile.write(event)
+            else:
+                self.wfile.write(sse([event]).encode())
