@@ -1,0 +1,64 @@
+import pytest
+
+from tests.support.server import Http
+from toolchat import Context, ToolError
+from tools import weather
+
+OSLO = {"name": "Oslo", "country": "Norway", "latitude": 59.9, "longitude": 10.7}
+
+
+def forecast(weather_code):
+    values = {"temperature_2m": -3.5, "weather_code": weather_code, "wind_speed_10m": 12}
+    units = {"temperature_2m": "°C", "wind_speed_10m": "km/h"}
+    return Http(200, {"current": values, "current_units": units})
+
+
+@pytest.fixture
+def context(server):
+    server.pages["/find"] = Http(200, {"results": [OSLO]})
+    server.pages["/now"] = forecast(73)
+    settings = {"geocoding_url": f"{server.address}/find", "forecast_url": f"{server.address}/now"}
+    return Context(settings=settings)
+
+
+def test_the_report_names_the_place_and_the_units(context):
+    assert weather.current("Oslo", context) == {
+        "place": "Oslo, Norway",
+        "sky": "snow",
+        "temperature": "-3.5 °C",
+        "wind": "12 km/h",
+    }
+
+
+def test_a_citys_name_cannot_add_to_the_query(server, context):
+    weather.current("Oslo&count=9", context)
+
+    assert server.fetched[0] == "/find?name=Oslo%26count%3D9&count=1"
+
+
+def test_the_forecast_is_for_the_place_that_was_found(server, context):
+    weather.current("Oslo", context)
+
+    assert "latitude=59.9&longitude=10.7" in server.fetched[1]
+
+
+@pytest.mark.parametrize(("code", "sky"), [(0, "clear"), (45, "fog"), (100, "unknown")])
+def test_a_weather_code_becomes_a_word(server, context, code, sky):
+    server.pages["/now"] = forecast(code)
+
+    assert weather.current("Oslo", context)["sky"] == sky
+
+
+def test_an_unknown_place_is_an_error(server, context):
+    server.pages["/find"] = Http(200, {})
+
+    with pytest.raises(ToolError, match="no place is called Atlantis"):
+        weather.current("Atlantis", context)
+
+
+@pytest.mark.parametrize("page", [Http(500), Http(200, "<html>")])
+def test_a_failing_service_is_an_error_of_one_line(server, context, page):
+    server.pages["/find"] = page
+
+    with pytest.raises(ToolError, match=r"\Athe weather service failed: .+\Z"):
+        weather.current("Oslo", context)
