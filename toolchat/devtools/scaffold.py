@@ -1,10 +1,13 @@
-"""A first plugin, which passes lint as it is."""
+"""Writes a first plugin, which passes lint as it is."""
 
 from pathlib import Path
 
-from toolchat.errors import ConfigError, ToolchatError
-from toolchat.toolbox.plugins import NAMESPACE_NAME
-from toolchat.wire.responses_request import RESERVED_NAMESPACES
+from toolchat.core.errors import ConfigError, ToolchatError
+from toolchat.dialects import RESERVED_NAMESPACES
+from toolchat.toolsets.plugins.folder import is_namespace_name
+
+# This leaves room for a tool's name in a flat name.
+MAX_NAMESPACE_CHARS = 40
 
 _PLUGIN = '''\
 """Greetings. Replace this line with what the namespace is for: the model reads it."""
@@ -12,7 +15,8 @@ _PLUGIN = '''\
 from toolchat import ToolError, tool
 
 
-@tool(effect="read")  # Or "write", if it can be undone. With no effect, a tool counts as irreversible.
+@tool(effect="read")  # Or "write", if it can be undone. With no effect, a tool counts as \
+irreversible.
 def greet(name: str, times: int = 1) -> str:
     """Greet a person by name.
 
@@ -29,16 +33,25 @@ def greet(name: str, times: int = 1) -> str:
 '''
 
 
-def scaffold(namespace: str, folder: Path) -> Path:
+def write_plugin(namespace: str, folder: Path) -> Path:
+    """Write the plugin into a folder and return its path. Nothing is ever overwritten."""
     namespace = namespace.removesuffix(".py")
-    if not NAMESPACE_NAME.fullmatch(namespace) or len(namespace) > 40 or namespace in RESERVED_NAMESPACES:
-        raise ConfigError(
-            f"{namespace!r} cannot be a namespace. Use up to 40 ASCII letters, digits, - and single _, "
-            "starting with a letter, and no name that OpenAI reserves."
-        )
+    _check_name(namespace)
+
     path = folder / f"{namespace}.py"
-    if path.exists() or (folder / namespace).exists():
+    package = folder / namespace
+    if path.exists() or package.exists():
         raise ToolchatError(f"{folder} already has a plugin {namespace}. Choose another name.")
     folder.mkdir(parents=True, exist_ok=True)
     path.write_text(_PLUGIN, encoding="utf-8")
     return path
+
+
+def _check_name(namespace: str) -> None:
+    is_too_long = len(namespace) > MAX_NAMESPACE_CHARS
+    if is_too_long or not is_namespace_name(namespace) or namespace in RESERVED_NAMESPACES:
+        raise ConfigError(
+            f"{namespace!r} cannot be a namespace. "
+            f"Use up to {MAX_NAMESPACE_CHARS} ASCII letters, digits, - and single _, "
+            "starting with a letter, and no name that OpenAI reserves."
+        )
