@@ -1,0 +1,159 @@
+import re
+
+import pytest
+
+from tests.support.environment import write_file
+from toolchat.config.files import (
+    read_mcp_file,
+    read_project_config,
+    read_user_config,
+    save_default_server,
+)
+from toolchat.config.profiles import BUILT_IN, for_model
+from toolchat.config.schema import Config, McpServer
+from toolchat.core.errors import ConfigError
+
+CLEAN = """\
+profile = "work"
+[limits]
+calls = 3
+[profiles.work]
+extends = "openai"
+base_url = "http://work.test/v1"
+"""
+
+
+@pytest.fixture
+def config_file(tmp_path):
+    return tmp_path / "config.toml"
+
+
+@pytest.fixture
+def read(config_file):
+    return lambda content: read_user_config(write_file(config_file, content))
+
+
+def test_no_file_means_the_defaults(config_file):
+    assert read_user_config(config_file) == Config(profiles=BUILT_IN)
+
+
+def test_a_config_reads_the_same_however_it_was_saved(read):
+    messy = "\ufeff\n" + CLEAN.replace(" = ", "\t=  ").replace("\n", "  \r\n\r\n")
+
+    assert read(messy.encode()) == read(CLEAN)
+
+
+def test_a_saved_change_is_read_at_once(read):
+    read(CLEAN)
+
+    assert read(CLEAN.replace("3", "4")).limits.calls == 4
+
+
+def test_a_profile_inherits_what_it_does_not_set(read):
+    assert read(CLEAN).profiles["work"].strict
+
+
+def test_a_profile_at_another_address_does_not_inherit_the_key(read):
+    assert read(CLEAN).profiles["work"].key_env == ""
+
+
+def test_a_profile_at_another_address_is_not_embedded(read):
+    assert not read(CLEAN.replace("openai", "local")).profiles["work"].embedded
+
+
+def test_a_built_in_profile_can_be_amended(read):
+    profile = read('[profiles.groq]\nmodel = "other"').profiles["groq"]
+
+    assert profile.model == "other"
+    assert profile.key_env == "GROQ_API_KEY"
+
+
+def test_the_users_model_patterns_win_over_the_built_in_ones(read):
+    config = read('[profiles.openai.models."gpt-[5-9]*"]\nnamespaces = false')
+
+    profile = for_model(config.profiles["openai"], "gpt-6")
+
+    assert not profile.namespaces
+    assert profile.custom_tools
+
+
+@pytest.mark.parametrize(
+    ("content", "told"),
+    [
+        (CLEAN.replace("calls", "cals"), "line 3: limits.cals: unknown key"),
+        ("# cals = 1\n" + CLEAN.replace("calls", "cals"), "line 4: limits.cals: unknown key"),
+        (CLEAN.replace("3", "0"), "line 2: limits: calls must be at least 1"),
+        (CLEAN + 'api = "grpc"', "line 7: profiles.work.api"),
+        (CLEAN + '[profiles.work.models."a*"]\nstrikt = true', "line 8"),
+        (CLEAN.replace("openai", "nope"), "line 5: profiles.work.extends: there is no profile"),
+        (CLEAN + "[mcp.a]", "line 7: mcp.a: a server needs either command or url"),
+        (CLEAN + "oops", "not valid TOML"),
+        (CLEAN.encode("utf-16"), "line 1: this is not UTF-8"),
+    ],
+    ids=range(9),
+)
+def test_a_mistake_is_named_with_its_line(read, content, told):
+    with pytest.raises(ConfigError, match=re.escape(told)):
+        read(content)
+
+
+def test_a_config_that_cannot_be_read_says_why(config_file):
+    config_file.mkdir()
+
+    with pytest.raises(ConfigError, match="cannot be read: Is a directory"):
+        read_user_config(config_file)
+
+
+@pytest.mark.parametrize("line", ['profile = "a"', 'ask = "all"', 'sandbox_read = ["~"]'])
+def test_a_project_cannot_set_what_is_the_users_to_choose(tmp_path, line):
+    write_file(tmp_path / ".toolchat" / "config.toml", line)
+
+    with pytest.raises(ConfigError, match="unknown key"):
+        read_project_config(tmp_path)
+
+
+def test_other_programs_keys_in_an_mcp_file_are_passed_over(tmp_path):
+    text = '{"mcpServers": {"a": {"command": "x", "type": "stdio", "autoApprove": []}}}'
+
+    assert read_mcp_file(write_file(tmp_path / "mcp.json", text)) == {"a": McpServer(command="x")}
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [
+        ('{"mcpServers": {\n"a": {"command": "x",\n"args": "one"}}}', "line 3: mcpServers.a.args"),
+        ('{"mcpServers": {\n"a": {"type": "sse"}}}', "line 2: mcpServers.a.type: only stdio"),
+        ('{"mcpServers": {\n"a": 1}}', "line 2: mcpServers.a"),
+        ("[]", 'line 1: the file: it needs an object under "mcpServers"'),
+        ("{", "not valid JSON"),
+    ],
+)
+def test_a_mistake_in_an_mcp_file_is_named_with_its_line(tmp_path, text, told):
+    with pytest.raises(ConfigError, match=re.escape(told)):
+        read_mcp_file(write_file(tmp_path / "mcp.json", text))
+
+
+def test_a_saved_server_is_the_default(config_file):
+    save_default_server(config_file, "ollama", "tiny")
+
+    config = read_user_config(config_file)
+    assert config.profile == "ollama"
+    assert config.profiles["ollama"].model == "tiny"
+
+
+def test_saving_a_server_keeps_the_rest_of_the_file(config_file):
+    write_file(config_file, "# mine\n[limits]\ncalls = 3\n")
+
+    save_default_server(config_file, "ollama", "tiny")
+
+    assert "# mine" in config_file.read_text()
+    assert read_user_config(config_file).limits.calls == 3
+
+
+def test_saving_a_server_writes_through_a_link(config_file, tmp_path):
+    target = write_file(tmp_path / "dotfiles" / "toolchat.toml", "")
+    config_file.symlink_to(target)
+
+    save_default_server(config_file, "groq", None)
+
+    assert target.read_text() == 'profile = "groq"\n'

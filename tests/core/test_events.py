@@ -1,0 +1,91 @@
+"""The names of events and of their fields, on disk and in JSON. Add to them, but rename none."""
+
+from dataclasses import fields
+
+import pytest
+
+from toolchat.core import events as ev
+
+STORED = {
+    "turn_started": "text",
+    "note_added": "text",
+    "notice": "text level offer",
+    "request_sent": "url api model first_call body",
+    "stream_received": "chunks",
+    "reply_ended": (
+        "text reasoning calls ending problem origin opaque hosted usage first_token_seconds seconds"
+    ),
+    "call_typed": "call",
+    "call_ready": "call tool effect arguments guess",
+    "call_decided": "call approved by edited",
+    "call_running": "call effect fingerprint",
+    "call_ended": "call state shown whole media seconds debug",
+    "tools_loaded": "names",
+    "context_trimmed": "dropped_entries shortened_entries",
+    "turn_ended": "outcome message",
+}
+ONLY_PRINTED = {
+    "text_delta": "text",
+    "reasoning_delta": "text",
+    "call_started": "call index name",
+    "arguments_delta": "call text",
+    "call_progress": "call text",
+    "saving_changed": "problem",
+}
+
+
+def field_names(shape):
+    return " ".join(field.name for field in fields(shape))
+
+
+def events_directly_below(base):
+    return [
+        event
+        for event in base.__subclasses__()
+        if event.__module__ == ev.__name__ and event is not ev.LiveEvent
+    ]
+
+
+def test_stored_events_keep_their_names_and_fields():
+    assert {event.kind: field_names(event) for event in ev.STORED_EVENTS} == STORED
+
+
+def test_events_that_are_only_printed_keep_their_names_and_fields():
+    live_events = events_directly_below(ev.LiveEvent)
+
+    assert {event.kind: field_names(event) for event in live_events} == ONLY_PRINTED
+
+
+def test_every_event_that_is_not_live_is_listed_as_stored():
+    assert set(events_directly_below(ev.Event)) == set(ev.STORED_EVENTS)
+
+
+@pytest.mark.parametrize(
+    ("shape", "names"),
+    [
+        (ev.Call, "number index id name namespace arguments style cut opaque"),
+        (ev.Media, "media_type base64 name"),
+        (ev.Usage, "input output cached cost"),
+    ],
+)
+def test_the_objects_inside_events_keep_their_fields(shape, names):
+    assert field_names(shape) == names
+
+
+def test_a_record_is_laid_out_as_its_type_its_time_and_its_fields():
+    record = ev.Record(1.5, ev.TurnStarted("hi"))
+
+    assert list(record.to_dict().items()) == [("type", "turn_started"), ("at", 1.5), ("text", "hi")]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "total"),
+    [(None, None, None), (None, 0.0, 0.0), (0.25, None, 0.25), (0.25, 0.5, 0.75)],
+)
+def test_usage_adds_up_the_costs_that_are_known(first, second, total):
+    assert ev.Usage(1, 2, 3, first) + ev.Usage(10, 20, 30, second) == ev.Usage(11, 22, 33, total)
+
+
+@pytest.mark.parametrize(("whole", "result"), [(None, "shown"), ("whole", "whole")])
+def test_a_calls_result_is_the_text_before_any_cut(whole, result):
+    assert ev.CallEnded(1, "done", "shown", whole).result == result
