@@ -31,9 +31,10 @@ async def open_openai_transport(
 ) -> Transport:
     """Make a transport that speaks HTTP. This is the default `TransportFactory`."""
     await asyncio.to_thread(import_module, "toolchat.providers.openai_transport")
-    from toolchat.providers.openai_transport import OpenAITransport
+    from toolchat.providers.openai_transport import OpenAITransport, load_tls
 
-    return OpenAITransport(base_url, key, environment.variables, on_retry)
+    tls = await asyncio.to_thread(load_tls)
+    return OpenAITransport(base_url, key, environment.variables, on_retry, tls)
 
 
 class Connection:

@@ -22,6 +22,11 @@ _LIST_MODELS_SECONDS = 15
 _OPENAI_URL = "https://api.openai.com"
 
 
+def load_tls() -> ssl.SSLContext:
+    """Load the certificates, which is the slow part of making a client. This blocks."""
+    return httpx2.create_ssl_context()
+
+
 class OpenAITransport:
     """A `Transport` that leaves retries, proxies and TLS to the openai client."""
 
@@ -31,6 +36,7 @@ class OpenAITransport:
         key: str,
         variables: Mapping[str, str],
         on_retry: Callable[[str], None],
+        tls: ssl.SSLContext,
     ) -> None:
         self.base_url = base_url
         self._on_retry = on_retry
@@ -44,10 +50,10 @@ class OpenAITransport:
 
         openai_url = variables.get("OPENAI_BASE_URL") or _OPENAI_URL
         if url_origin(base_url) == url_origin(openai_url):
-            self._client = self._make_client(key)
+            self._client = self._make_client(key, tls)
         else:
             with _openai_variables_hidden():
-                self._client = self._make_client(key)
+                self._client = self._make_client(key, tls)
 
     @asynccontextmanager
     async def stream(self, path: str, body: bytes) -> AsyncIterator[AsyncIterator[bytes]]:
@@ -88,13 +94,14 @@ class OpenAITransport:
     async def close(self) -> None:
         await self._client.close()
 
-    def _make_client(self, key: str) -> openai.AsyncOpenAI:
+    def _make_client(self, key: str, tls: ssl.SSLContext) -> openai.AsyncOpenAI:
         return openai.AsyncOpenAI(
             base_url=self.base_url,
             # The client insists on a key, even where its header is left out.
             api_key=key or "none",
             max_retries=MAX_RETRIES,
             on_retry=self._report_retry,
+            http_client=openai.DefaultAsyncHttpxClient(verify=tls),
         )
 
     def _report_retry(self, retry: Any) -> None:
