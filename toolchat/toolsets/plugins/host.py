@@ -36,7 +36,8 @@ class PluginHost:
         self._environment = environment
         self._assigned: set[Path] = set()
         self._loaded: dict[Path, LoadedPlugin] = {}
-        # The last is the current one. Those before it may still be finishing their calls.
+        self._current: HostProcess | None = None
+        # Processes before the current one may still be finishing their calls.
         self._processes: list[HostProcess] = []
         self._importing = asyncio.Lock()
 
@@ -51,6 +52,8 @@ class PluginHost:
         """End the process, which is the only way to unload. Other plugins return when called."""
         self._assigned.discard(plugin.path)
         self._loaded.pop(plugin.path, None)
+        # Even if this is cancelled, the process must not serve its stale copy to a later import.
+        self._current = None
         async with self._importing:  # Another plugin's import must not be cut short.
             await self.close()
 
@@ -83,12 +86,11 @@ class PluginHost:
         return loaded
 
     async def _ensure_process(self) -> HostProcess:
-        if self._processes and self._processes[-1].is_usable:
-            return self._processes[-1]
-        process = await HostProcess.start(self._environment)
-        self._processes = [earlier for earlier in self._processes if not earlier.has_ended]
-        self._processes.append(process)
-        return process
+        if self._current is None or not self._current.is_usable:
+            self._current = await HostProcess.start(self._environment)
+            self._processes = [earlier for earlier in self._processes if not earlier.has_ended]
+            self._processes.append(self._current)
+        return self._current
 
 
 def _to_spec(tool: ToolDescription) -> ToolSpec:
