@@ -9,6 +9,15 @@ import zlib
 
 MAX_NAME_CHARS = 64
 
+# toolchat supplies these two tools itself, and they are in no namespace.
+TOOL_SEARCH = "tool_search"
+RESULT_READ = "result_read"
+
+
+def namespace_of(name: str) -> str:
+    """Return the part before the dot, which is empty if there is no dot."""
+    return name.rpartition(".")[0]
+
 
 def flat_name(name: str) -> str:
     """Spell a name so that every server accepts it, even one that a model invented."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from toolchat.core.names import dotted_name, flat_name
+from toolchat.core.names import dotted_name, flat_name, namespace_of
 from toolchat.sdk.api import Effect, Grammar
 
 Json = dict[str, Any]
@@ -36,8 +36,7 @@ class ToolSpec:
 
     @property
     def namespace(self) -> str:
-        """The part before the dot is empty for the tools that toolchat supplies itself."""
-        return self.name.rpartition(".")[0]
+        return namespace_of(self.name)
 
     @property
     def short_name(self) -> str:

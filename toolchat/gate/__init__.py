@@ -1,1 +1,1 @@
-"""What stands between a parsed call and its running: rules, trust, the sandbox and undo."""
+"""The one path of every call: validate it, decide on it, record it, run it, and cut its result."""

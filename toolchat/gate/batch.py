@@ -1,0 +1,202 @@
+"""Takes the calls of one reply through the gate's steps. No call runs by any other road."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
+from typing import Protocol
+
+from toolchat.core import events as ev
+from toolchat.core.approval import Approver
+from toolchat.core.controls import ToolControls
+from toolchat.core.errors import CallError, ToolchatError
+from toolchat.core.tools import ToolSpec, find_tool
+from toolchat.core.toolset import Toolset, ValidatedCall
+from toolchat.dialects.arguments import read_arguments
+from toolchat.gate.budget import TurnBudget
+from toolchat.gate.decide import Decider, Permission
+from toolchat.gate.errors import CallBlockedError, CallDeniedError, TurnStoppedError
+from toolchat.gate.execute import Execution
+from toolchat.gate.grants import Grants
+from toolchat.gate.parts import Gate
+from toolchat.gate.results import Results
+from toolchat.gate.validate import find_objection, unknown_tool_error, validate_call
+from toolchat.sessions.log import SessionLog
+from toolchat.util.text import one_line
+
+
+class ToolSource(Toolset, Protocol):
+    """Every tool that a batch can reach, behind one Toolset."""
+
+    @property
+    def tools(self) -> Sequence[ToolSpec]:
+        """This lists the tools that are installed, whether they were offered or not."""
+
+    def in_use(self) -> AbstractAsyncContextManager[None]:
+        """While this is held, no tool may be reloaded or removed."""
+
+
+class Batch:
+    """The calls of one reply, or one that the user typed. Each gets exactly one result."""
+
+    def __init__(
+        self,
+        *,
+        gate: Gate,
+        source: ToolSource,
+        session: SessionLog,
+        grants: Grants,
+        approver: Approver | None,
+        budget: TurnBudget | None,
+    ) -> None:
+        """A typed call belongs to no turn. It has no budget, and is never a repeat."""
+        self._gate = gate
+        self._source = source
+        self._session = session
+        self._budget = budget
+        self._results = Results(gate, budget, session.emit)
+        self._decider = Decider(
+            gate=gate,
+            grants=grants,
+            validator=source,
+            approver=approver,
+            ledger=None if budget is None else session.ledger,
+            emit=session.emit,
+        )
+        self._started: dict[int, Execution] = {}
+        self._reads: list[asyncio.Task[None]] = []
+        self._has_run_a_change = False
+
+    async def run(self, calls: Sequence[ev.Call], controls: ToolControls) -> None:
+        """Answer every call, even if this is cancelled or raises TurnStoppedError."""
+        unanswered_state: ev.CallState = "cancelled"
+        try:
+            async with self._source.in_use():
+                valid = await self._validate_all(self._admit(calls), controls)
+                for number, call in valid.items():
+                    await self._answer(number, call)
+                await self._wait_for_reads()
+        except TurnStoppedError:
+            unanswered_state = "denied"
+            raise
+        finally:
+            self._abandon(calls, unanswered_state)
+
+    def _admit(self, calls: Sequence[ev.Call]) -> Sequence[ev.Call]:
+        """Return the calls that are within the turn's count, and answer the rest."""
+        if self._budget is None:
+            return calls
+        admitted = self._budget.admit(len(calls))
+        for call in calls[admitted:]:
+            self._results.fail(call.number, "not_run", self._budget.refusal)
+        return calls[:admitted]
+
+    async def _validate_all(
+        self,
+        calls: Sequence[ev.Call],
+        controls: ToolControls,
+    ) -> dict[int, ValidatedCall]:
+        """Return the calls that go on, by number. One invalid call holds back all the others."""
+        tools = self._source.tools
+        valid = {}
+        invalid = []
+        for position, call in enumerate(calls):
+            try:
+                spec = self._find_tool(call, tools)
+                objection = find_objection(controls, spec.name, position)
+                if objection is None:
+                    valid[call.number] = await self._validate(call, spec)
+                else:
+                    self._results.fail(call.number, "not_run", f"not run: {objection}")
+            except CallError as error:
+                invalid.append(call)
+                self._results.fail(call.number, "invalid", str(error), debug=error.debug)
+        if not invalid:
+            return valid
+
+        culprit = one_line(invalid[0].tool, 64)
+        message = f"not run: the call to {culprit} beside it was invalid. Send both again"
+        for number in valid:
+            self._results.fail(number, "not_run", message)
+        return {}
+
+    def _find_tool(self, call: ev.Call, tools: Sequence[ToolSpec]) -> ToolSpec:
+        found = find_tool(tools, call.name, call.namespace)
+        if found is not None:
+            return found
+        switches = self._gate.policy.switches
+        enabled = [spec for spec in tools if spec.namespace and switches.is_enabled(spec.name)]
+        is_typed = self._budget is None
+        raise unknown_tool_error(call, enabled, flat_names=not is_typed and call.style != "marker")
+
+    async def _validate(self, call: ev.Call, spec: ToolSpec) -> ValidatedCall:
+        parsed = read_arguments(call, spec.parameters)
+        validated = await validate_call(self._source, spec, parsed.values)
+        self._session.emit(
+            ev.CallReady(call.number, spec.name, spec.effect, validated.arguments, parsed.guess)
+        )
+        return validated
+
+    async def _answer(self, number: int, call: ValidatedCall) -> None:
+        """Reads run side by side. A change waits for them, and holds up all that follows it."""
+        if call.spec.effect != "read":
+            await self._wait_for_reads()
+        try:
+            self._check_budget()
+            if self._has_run_a_change and call.resources.paths:  # It may have made a link.
+                call = await validate_call(self._source, call.spec, call.arguments)
+            await self._execute(number, await self._decider.decide(call))
+        except CallDeniedError as denial:
+            self._session.emit(ev.CallDecided(number, False, denial.by))
+            if denial.stop_turn:
+                raise TurnStoppedError from None
+            self._results.fail(number, denial.state, str(denial))
+        except CallBlockedError as blocked:
+            self._results.fail(number, blocked.state, str(blocked))
+        except CallError as error:
+            self._results.fail(number, "invalid", str(error), debug=error.debug)
+        except (ToolchatError, OSError) as error:
+            if number in self._started:  # It would be a lie to say that it did not run.
+                raise
+            self._results.fail(number, "not_run", f"not run: {error}")
+
+    def _check_budget(self) -> None:
+        if self._budget is not None and self._budget.chars_left <= 0:
+            self._budget.reach_char_limit()
+            raise CallBlockedError("not_run", self._budget.refusal)
+
+    async def _execute(self, number: int, permission: Permission) -> None:
+        execution = Execution(
+            number,
+            permission,
+            gate=self._gate,
+            session=self._session,
+            decider=self._decider,
+        )
+        if permission.call.spec.effect == "read":
+            context = await execution.start()
+            self._started[number] = execution
+            run = execution.run(self._source, context, self._results)
+            self._reads.append(asyncio.create_task(run))
+            return
+
+        async with self._gate.changing:
+            context = await execution.start()
+            self._started[number] = execution
+            self._has_run_a_change = True
+            await execution.run(self._source, context, self._results)
+
+    async def _wait_for_reads(self) -> None:
+        await asyncio.gather(*self._reads)
+        self._reads = []
+
+    def _abandon(self, calls: Sequence[ev.Call], state: ev.CallState) -> None:
+        """Answer the calls that have no result yet."""
+        for read in self._reads:
+            read.cancel()
+        for call in calls:
+            execution = self._started.get(call.number)
+            if execution is None:
+                self._results.fail(call.number, state, "not run: the user stopped the turn")
+            else:
+                message = "cancelled while it was running; it may have partly taken effect"
+                self._results.fail(call.number, "cancelled", message, seconds=execution.seconds)

@@ -1,0 +1,155 @@
+"""The second step: decides whether a validated call may run. Nothing here can run one."""
+
+import asyncio
+import hashlib
+import shlex
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from toolchat.core import events as ev
+from toolchat.core.approval import ApprovalRequest, Approver, Deny, Verdict
+from toolchat.core.broadcast import Subscriber
+from toolchat.core.errors import CallError
+from toolchat.core.ledger import Ledger
+from toolchat.core.tools import ToolSpec
+from toolchat.core.toolset import ValidatedCall, Validator
+from toolchat.dialects.arguments import parse_object
+from toolchat.gate.errors import CallBlockedError, CallDeniedError
+from toolchat.gate.grants import Grants
+from toolchat.gate.parts import Gate
+from toolchat.gate.undo.snapshots import digests_of
+from toolchat.gate.validate import validate_call
+from toolchat.sdk.api import Preview
+
+_NOBODY = "nobody to ask"
+_THE_USER = "the user"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Permission:
+    """A call may run. If the user was asked, `call` is the very object that they were shown."""
+
+    call: ValidatedCall
+    by: str
+    edited: bool = False
+    file_digests: dict[str, str] = field(default_factory=dict)
+    """The permission holds only while these files are as the user saw them."""
+
+
+def fingerprint_of(call: ValidatedCall) -> str:
+    """Return a short text that is equal for calls that repeat each other."""
+    identity = f"{call.spec.name} {call.canonical_arguments}"
+    return hashlib.sha256(identity.encode()).hexdigest()[:24]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decider:
+    gate: Gate
+    grants: Grants
+    validator: Validator
+    approver: Approver | None
+    """With no approver, a call that would ask is denied."""
+    ledger: Ledger | None
+    """With no ledger, as for a call that the user typed, nothing counts as a repeat."""
+    emit: Subscriber
+
+    async def decide(self, call: ValidatedCall) -> Permission:
+        """Return the permission to run, or raise CallBlockedError."""
+        verdict = await self.judge(call)
+        verdict = self._check_repeat(call) or verdict
+        if verdict.action == "run":
+            return Permission(call=call, by=verdict.reason)
+        if self.approver is None:
+            raise self._deny_unattended(call, verdict)
+        return await self._ask(self.approver, call, verdict)
+
+    async def judge(self, call: ValidatedCall) -> Verdict:
+        """Apply the rules as they are now, and raise CallDeniedError if they deny the call."""
+        attended = self.approver is not None
+        judge = self.gate.policy.judge
+        verdict = await asyncio.to_thread(judge, call, self.grants, attended=attended)
+        if verdict.action == "deny":
+            raise CallDeniedError.by_policy(verdict.reason)
+        return verdict
+
+    def _check_repeat(self, call: ValidatedCall) -> Verdict | None:
+        """Skip a pointless repeat, and return the verdict that makes a dangerous one ask."""
+        fingerprint = fingerprint_of(call)
+        if self.ledger is None or call.spec.repeatable or not self.ledger.has_run(fingerprint):
+            return None
+        if not self.ledger.has_changes_since(fingerprint):
+            raise CallBlockedError(
+                "skipped",
+                "not run again: the same call already ran in this turn. Use its result",
+            )
+        if call.spec.effect != "irreversible":
+            return None
+
+        reason = "it repeats an irreversible call of this turn"
+        if self.approver is None:
+            raise CallDeniedError(f"not run again: {reason}", by=_NOBODY)
+        return Verdict("ask", reason)
+
+    def _deny_unattended(self, call: ValidatedCall, verdict: Verdict) -> CallDeniedError:
+        tool = call.spec.name
+        rules = verdict.suggested_rules or (tool,)
+        options = " ".join(f"--allow {shlex.quote(rule)}" for rule in rules)
+        advice = f"{tool} was denied, with nobody to ask. To permit it: {options}"
+        self.emit(ev.Notice(advice, "warning"))
+        return CallDeniedError(
+            f"denied: it needs approval ({verdict.reason}), and nobody is here to give it",
+            by=_NOBODY,
+        )
+
+    async def _ask(self, approver: Approver, call: ValidatedCall, verdict: Verdict) -> Permission:
+        response = await approver(await self._build_request(call, verdict))
+        if isinstance(response, Deny):
+            message = "denied by the user"
+            if response.reason:
+                message += f": {response.reason}"
+            raise CallDeniedError(message, by=_THE_USER, stop_turn=response.stop_turn)
+
+        by = response.by
+        if response.grant is not None and response.grant.rules:
+            await asyncio.to_thread(self.grants.add, response.grant)
+            by += f", with {', '.join(response.grant.rules)} {response.grant.scope}"
+        shown = response.request
+        return Permission(
+            call=shown.call,
+            by=by,
+            edited=shown.edited,
+            file_digests=shown.file_digests,
+        )
+
+    async def _build_request(self, call: ValidatedCall, verdict: Verdict) -> ApprovalRequest:
+        # The digests come first, so that a change during the preview is noticed too.
+        file_digests = {}
+        if call.spec.effect != "read":
+            file_digests = await asyncio.to_thread(digests_of, call.resources.paths)
+        return ApprovalRequest(
+            call=call,
+            verdict=verdict,
+            preview=await self._preview(call, verdict),
+            file_digests=file_digests,
+            revise=partial(self._revise, call.spec),
+        )
+
+    async def _preview(self, call: ValidatedCall, verdict: Verdict) -> Preview | None:
+        context = await asyncio.to_thread(self.gate.context_for, call)
+        try:
+            return await self.validator.preview(call, context)
+        except CallError as error:
+            # If the tool foresees its failure, nobody need be asked. But the model would read
+            # the error, and must not learn that way what a secret file holds.
+            foresees_failure = not error.debug
+            if foresees_failure and not verdict.sensitive:
+                raise
+            return Preview("", note=f"No preview: {error}")
+
+    async def _revise(self, spec: ToolSpec, arguments: str) -> ApprovalRequest:
+        call = await validate_call(self.validator, spec, parse_object(arguments))
+        try:
+            verdict = await self.judge(call)
+        except CallDeniedError as denial:
+            raise CallError(str(denial)) from None
+        return replace(await self._build_request(call, verdict), edited=True)

@@ -1,0 +1,138 @@
+"""The third step: backs up a permitted call's files, checks it a last time, and runs it."""
+
+import asyncio
+import time
+from dataclasses import replace
+
+from toolchat.core import events as ev
+from toolchat.core.errors import CallError
+from toolchat.core.toolset import CallContext, Toolset
+from toolchat.gate.decide import Decider, Permission, fingerprint_of
+from toolchat.gate.errors import CallBlockedError
+from toolchat.gate.parts import Gate
+from toolchat.gate.results import Results
+from toolchat.gate.undo.backup import Backup
+from toolchat.gate.undo.journal import TurnId
+from toolchat.gate.undo.snapshots import digests_of, find_size_problem
+from toolchat.sessions.database import StoreError
+from toolchat.sessions.log import SessionLog
+from toolchat.util.text import one_line, to_json
+from toolchat.util.threads import finish_in_thread
+
+_MAX_EDIT_NOTE_CHARS = 1500
+
+
+class Execution:
+    """One permitted call. `start` can still hold it back; after that, `run` must follow."""
+
+    def __init__(
+        self,
+        number: int,
+        permission: Permission,
+        *,
+        gate: Gate,
+        session: SessionLog,
+        decider: Decider,
+    ) -> None:
+        self._number = number
+        self._permission = permission
+        self._call = permission.call
+        self._gate = gate
+        self._session = session
+        self._decider = decider
+        self._backup: Backup | None = None
+        self._started_at = 0.0
+
+    @property
+    def seconds(self) -> float:
+        """This is the time since the call started."""
+        return time.monotonic() - self._started_at
+
+    async def start(self) -> CallContext:
+        """Put on record that the call runs, or raise CallBlockedError if it must not."""
+        context = await asyncio.to_thread(self._gate.context_for, self._call)
+        try:
+            # The slow steps come first, so that little time passes after the last checks.
+            await self._back_up()
+            await self._check_again()
+            await self._record_start()
+        except BaseException:
+            if self._backup is not None:
+                await finish_in_thread(self._backup.discard)
+            raise
+        self._started_at = time.monotonic()
+        return context
+
+    async def run(self, toolset: Toolset, context: CallContext, results: Results) -> None:
+        """Run the call, and give `results` its outcome."""
+        try:
+            result = await toolset.run(self._call, context, self._report_progress)
+        except CallError as error:
+            message = f"{error}\n{self._edit_note()}".strip()
+            results.fail(self._number, "failed", message, debug=error.debug, seconds=self.seconds)
+        else:
+            if self._permission.edited:
+                result = replace(result, text=f"{self._edit_note()}\n{result.text}")
+            results.succeed(self._number, result, self.seconds)
+        finally:
+            if self._backup is not None:
+                await finish_in_thread(self._backup.finish)
+
+    async def _back_up(self) -> None:
+        paths = self._call.resources.paths
+        if self._call.spec.effect == "read" or not paths:
+            return
+        size_problem = await asyncio.to_thread(find_size_problem, paths)
+        if size_problem is not None:
+            warning = f"Undo will not cover this call: it names {size_problem}."
+            self._session.emit(ev.Notice(warning, "warning"))
+            return
+
+        # The journal's rows refer to the session's.
+        if not await self._session.flush():
+            raise _unrecorded_error()
+        turn_id = TurnId(self._session.id, self._session.turn_key)
+        self._backup = Backup(paths, turn_id, self._gate.journal, self._gate.masker)
+        try:
+            await finish_in_thread(self._backup.record)
+        except StoreError as error:
+            self._session.emit(ev.Notice(str(error), "error"))
+            raise _unrecorded_error() from None
+
+    async def _check_again(self) -> None:
+        """The files and the rules may have changed while the user was making up their mind."""
+        previewed = self._permission.file_digests
+        if previewed and previewed != await asyncio.to_thread(digests_of, previewed):
+            raise CallBlockedError(
+                "not_run",
+                "not run: the file changed after the preview. Read it again first",
+            )
+        await self._decider.judge(self._call)
+
+    async def _record_start(self) -> None:
+        call = self._call
+        edited = call.arguments if self._permission.edited else None
+        self._session.emit(ev.CallDecided(self._number, True, self._permission.by, edited))
+
+        running = ev.CallRunning(self._number, call.spec.effect, fingerprint_of(call))
+        if await self._session.emit_if_saved(running):
+            return
+        if call.spec.effect != "read":
+            raise _unrecorded_error()
+        self._session.emit(running)
+
+    def _report_progress(self, text: str) -> None:
+        self._session.emit(ev.CallProgress(self._number, self._gate.masker.mask(text)))
+
+    def _edit_note(self) -> str:
+        if not self._permission.edited:
+            return ""
+        arguments = one_line(to_json(self._call.arguments), _MAX_EDIT_NOTE_CHARS)
+        return f"[The user edited the arguments to {arguments}]"
+
+
+def _unrecorded_error() -> CallBlockedError:
+    return CallBlockedError(
+        "not_run",
+        "not run: the session cannot be saved, and no change runs unrecorded",
+    )

@@ -1,0 +1,1 @@
+"""Confines shell commands with bubblewrap."""

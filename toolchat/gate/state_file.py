@@ -1,0 +1,41 @@
+"""A file about one workspace. It is kept outside the workspace, where no tool can reach it."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+from toolchat.core.errors import ToolchatError
+from toolchat.sdk.files import replace_file
+from toolchat.util.folders import Folders
+
+
+class StateFile:
+    """Holds one JSON value. Reading and writing block on the disk."""
+
+    def __init__(self, name: Literal["grants", "trust"], workspace: Path, folders: Folders) -> None:
+        workspace_id = hashlib.sha256(os.fsencode(workspace)).hexdigest()[:24]
+        self.path = folders.data / "workspaces" / workspace_id / f"{name}.json"
+        self._name = name
+        self._workspace = workspace
+        self._folders = folders
+
+    def read(self) -> Any:
+        """Return the value, or None if none has been written."""
+        try:
+            return json.loads(self.path.read_bytes())[self._name]
+        except FileNotFoundError:
+            return None
+        except (OSError, ValueError, LookupError, TypeError):
+            raise ToolchatError(
+                f"{self.path} is damaged. Remove it to start this workspace's {self._name} afresh."
+            ) from None
+
+    def write(self, value: object) -> None:
+        document = {"workspace": str(self._workspace), self._name: value}
+        try:
+            self._folders.ensure_data()
+            replace_file(self.path, json.dumps(document, indent=1).encode())
+        except OSError as error:
+            raise ToolchatError(f"{self.path} could not be saved: {error.strerror}.") from None

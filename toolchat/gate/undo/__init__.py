@@ -1,0 +1,1 @@
+"""Keeps files as they were before a call, and takes a turn's changes back."""

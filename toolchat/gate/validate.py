@@ -1,0 +1,53 @@
+"""The first step: finds a call's tool, and checks the call against it and the turn's controls."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+from toolchat.core.controls import ToolControls
+from toolchat.core.errors import CallError
+from toolchat.core.events import Call
+from toolchat.core.names import RESULT_READ, flat_name
+from toolchat.core.tools import Json, ToolSpec
+from toolchat.core.toolset import ValidatedCall, Validator
+from toolchat.dialects.conform import conform_arguments
+from toolchat.util.text import one_line
+
+_MAX_NEAR_NAMES = 3
+_MAX_LISTED_NAMES = 20
+
+
+async def validate_call(validator: Validator, spec: ToolSpec, arguments: Json) -> ValidatedCall:
+    """Mend what models commonly get wrong about a schema, and have the tool check the rest."""
+    return await validator.validate(spec, conform_arguments(arguments, spec.parameters))
+
+
+def unknown_tool_error(call: Call, enabled: Sequence[ToolSpec], *, flat_names: bool) -> CallError:
+    """Tell the model which tools it may have meant, spelled as it has to call them."""
+    names = [spec.name for spec in enabled]
+    same_short_name = [spec.name for spec in enabled if spec.short_name == call.tool]
+    near_names = same_short_name[:_MAX_NEAR_NAMES]
+    if not near_names:
+        near_names = get_close_matches(call.tool, names, _MAX_NEAR_NAMES)
+
+    suggested = near_names or names[:_MAX_LISTED_NAMES]
+    if flat_names:
+        suggested = [flat_name(name) for name in suggested]
+    listed = ", ".join(suggested) or "none"
+
+    problem = f"there is no tool {one_line(call.name, 64)!r}."
+    if near_names:
+        return CallError(f"{problem} Did you mean {listed}?")
+    return CallError(f"{problem} Some that exist: {listed}")
+
+
+def find_objection(controls: ToolControls, tool: str, position: int) -> str | None:
+    """Enforce the turn's controls, since servers ignore them. `position` is within the reply."""
+    if controls.choice.mode == "none":
+        return "no tool may be called in this turn; answer in words"
+    if controls.choice.tool not in (None, tool):
+        return f"only {controls.choice.tool} may be called in this reply"
+    if controls.allowed is not None and tool not in (*controls.allowed, RESULT_READ):
+        return f"only these may be called in this turn: {', '.join(controls.allowed)}"
+    if controls.parallel is False and position > 0:
+        return "only one call may be made in a reply; send this one again on its own"
+    return None
