@@ -1,22 +1,23 @@
-"""Finds out which tool features a server really honours, with a made-up tool that never runs."""
+"""Finds out which tool features a server really honours, with made-up tools that never run."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Literal
 
-from toolchat import events as ev
 from toolchat.config.schema import Profile
+from toolchat.core import events as ev
+from toolchat.core.controls import ToolChoice, ToolControls
+from toolchat.core.errors import ToolchatError
+from toolchat.core.history import UserMessage
+from toolchat.core.tools import Json, ToolSpec
+from toolchat.dialects import MARKERS
+from toolchat.dialects.request import Request
 from toolchat.engine.exchange import Exchange
-from toolchat.engine.session import Session
-from toolchat.errors import ToolchatError
-from toolchat.history import Message
-from toolchat.masking import Masker
 from toolchat.providers.connection import Connection
-from toolchat.providers.failures import Refusal
-from toolchat.sessions.store import SessionInfo
-from toolchat.specs import ToolSpec
-from toolchat.text import one_line
-from toolchat.wire import Request
+from toolchat.providers.refusal import RefusalError
+from toolchat.sessions.log import SessionLog
+from toolchat.util.masking import Masker
+from toolchat.util.text import one_line
 
 _CITY = {
     "type": "object",
@@ -24,95 +25,185 @@ _CITY = {
     "required": ["city"],
     "additionalProperties": False,
 }
-_WEATHER = ToolSpec(name="probe.weather", description="Get the weather in a city.", parameters=_CITY)
+_WEATHER = ToolSpec(
+    name="probe.weather",
+    description="Get the weather in a city.",
+    parameters=_CITY,
+)
 _TIME = ToolSpec(name="probe.time", description="Get the time in a city.", parameters=_CITY)
-_ECHO = replace(_TIME, name="probe.echo", description="Repeat a text.", custom=True)
-_ASK = "What is the weather in Oslo?"
+_ECHO = ToolSpec(name="probe.echo", description="Repeat a text.", parameters=_CITY, custom=True)
+_ABOUT_WEATHER = "What is the weather in Oslo?"
 
 
 @dataclass(frozen=True)
 class Finding:
     feature: str
-    verdict: str
-    lines: dict[str, Any] = field(default_factory=dict)
-    """The profile settings that follow from it."""
+    verdict: Literal["honoured", "accepted", "ignored", "refused"]
+    settings: Json = field(default_factory=dict)
+    """These fields of a profile follow from the finding."""
+    refusal: str = ""
+    """If the server refused, these are its words."""
+
+    @property
+    def is_good(self) -> bool:
+        return self.verdict in ("honoured", "accepted")
+
+    @property
+    def summary(self) -> str:
+        if self.verdict == "refused":
+            return f"refused: {one_line(self.refusal, 100)}"
+        return self.verdict
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """The outcome of one request. If it was refused, the reply is an empty one."""
+
+    reply: ev.ReplyEnded
+    refusal: RefusalError | None = None
+
+    @property
+    def was_accepted(self) -> bool:
+        return self.refusal is None
+
+    @property
+    def called_tools(self) -> list[str]:
+        return [call.tool for call in self.reply.calls]
+
+    def finding(self, feature: str, *, honoured: bool, settings: Json | None = None) -> Finding:
+        settings = settings or {}
+        if self.refusal is not None:
+            return Finding(feature, "refused", settings, self.refusal.message)
+        return Finding(feature, "honoured" if honoured else "ignored", settings)
 
 
 class Probe:
     def __init__(self, connection: Connection, masker: Masker) -> None:
-        self._connection, self._masker = connection, masker
-        api = "chat" if connection.profile.api == "text" else connection.profile.api
-        optional: dict[str, Any] = dict.fromkeys(["strict", "namespaces", "allowed_tools", "stream_usage"], False)
-        self._plain = replace(connection.profile, api=api, tool_choice=True, **optional)
+        self._connection = connection
+        self._masker = masker
+        self._dialect = connection.dialect.native
+        # Each trial switches on one feature, so that a refusal can only be of that.
+        self._plain = replace(
+            connection.profile,
+            api=self._dialect.name,
+            tool_choice=True,
+            strict=False,
+            namespaces=False,
+            allowed_tools=False,
+            stream_usage=False,
+        )
 
-    async def _ask(self, prompt: str, profile: Profile, **controls: Any) -> ev.ReplyEnded | Refusal:
-        controls.setdefault("tools", [_WEATHER, _TIME])
-        request = Request(profile=profile, entries=[Message(prompt)], **controls)
+    async def run(self) -> AsyncIterator[Finding]:
+        """Try each feature once. Raise ToolchatError if the server cannot be used at all."""
+        native_calls = await self._try_native_calls()
+        yield native_calls
+        if not native_calls.is_good:
+            return
+        yield await self._try_forced_tool()
+        yield await self._try_required()
+        yield await self._try_none()
+        yield await self._try_allowed_tools()
+        yield await self._try_parallel_off()
+        yield await self._try_strict()
+        yield await self._try_custom_tools()
+        if self._dialect.has_namespaces:
+            yield await self._try_namespaces()
+        else:
+            yield await self._try_stream_usage()
+
+    async def _try_native_calls(self) -> Finding:
+        trial = await self._ask(_ABOUT_WEATHER, self._plain)
+        if trial.refusal is not None and not trial.refusal.refuses_tools:
+            raise self._explain(trial.refusal)
+        works = bool(trial.called_tools)
+        dialect = self._dialect if works else MARKERS
+        return trial.finding("native calls", honoured=works, settings={"api": dialect.name})
+
+    async def _try_forced_tool(self) -> Finding:
+        controls = ToolControls(choice=ToolChoice.forcing(_TIME.name))
+        trial = await self._ask(_ABOUT_WEATHER, self._plain, controls)
+        return trial.finding(
+            "one forced tool",
+            honoured=trial.called_tools == [_TIME.name],
+            settings={"tool_choice": trial.was_accepted},
+        )
+
+    async def _try_required(self) -> Finding:
+        controls = ToolControls(choice=ToolChoice("required"))
+        trial = await self._ask("Say hello.", self._plain, controls)
+        return trial.finding("tool_choice required", honoured=bool(trial.called_tools))
+
+    async def _try_none(self) -> Finding:
+        controls = ToolControls(choice=ToolChoice("none"))
+        trial = await self._ask(_ABOUT_WEATHER, self._plain, controls)
+        return trial.finding("tool_choice none", honoured=not trial.called_tools)
+
+    async def _try_allowed_tools(self) -> Finding:
+        profile = replace(self._plain, allowed_tools=True)
+        trial = await self._ask(_ABOUT_WEATHER, profile, ToolControls(allowed=(_TIME.name,)))
+        works = trial.was_accepted and _WEATHER.name not in trial.called_tools
+        return trial.finding("allowed_tools", honoured=works, settings={"allowed_tools": works})
+
+    async def _try_parallel_off(self) -> Finding:
+        prompt = "What is the weather in Oslo, and in Lima?"
+        trial = await self._ask(prompt, self._plain, ToolControls(parallel=False))
+        return trial.finding("parallel_tool_calls off", honoured=len(trial.called_tools) < 2)
+
+    async def _try_strict(self) -> Finding:
+        trial = await self._ask(_ABOUT_WEATHER, replace(self._plain, strict=True))
+        # One valid call cannot show that a schema is enforced, so only a refusal counts.
+        if trial.was_accepted:
+            return Finding("strict", "accepted")
+        return trial.finding("strict", honoured=False, settings={"strict": False})
+
+    async def _try_custom_tools(self) -> Finding:
+        profile = replace(self._plain, custom_tools=True)
+        trial = await self._ask("Repeat the word hello.", profile, tools=[_ECHO])
+        works = any(call.style == "custom" for call in trial.reply.calls)
+        return trial.finding("custom tools", honoured=works, settings={"custom_tools": works})
+
+    async def _try_namespaces(self) -> Finding:
+        trial = await self._ask(_ABOUT_WEATHER, replace(self._plain, namespaces=True))
+        works = any(call.namespace for call in trial.reply.calls)
+        return trial.finding("namespaces", honoured=works, settings={"namespaces": works})
+
+    async def _try_stream_usage(self) -> Finding:
+        trial = await self._ask(_ABOUT_WEATHER, replace(self._plain, stream_usage=True))
+        return trial.finding(
+            "usage in streams",
+            honoured=trial.reply.usage is not None,
+            settings={"stream_usage": trial.was_accepted},
+        )
+
+    async def _ask(
+        self,
+        prompt: str,
+        profile: Profile,
+        controls: ToolControls | None = None,
+        tools: Sequence[ToolSpec] = (_WEATHER, _TIME),
+    ) -> _Trial:
+        request = Request(
+            profile=profile,
+            entries=[UserMessage(prompt)],
+            tools=tools,
+            controls=controls or ToolControls(),
+        )
+        transport = await self._connection.transport()
+        exchange = Exchange(request, SessionLog.scratch(self._masker), self._masker)
         try:
-            reply = await Exchange(Session(SessionInfo.new(""), None), self._connection, self._masker).run(request)
-        except Refusal as refusal:
-            if refusal.status in (401, 402, 403, 429):
-                advice = self._connection.key_advice
-                raise ToolchatError(
-                    refusal.explain(url=profile.base_url, model=profile.model, key_advice=advice)
-                ) from None
-            return refusal
+            reply = await exchange.run(transport)
+        except RefusalError as refusal:
+            if refusal.is_account_problem:
+                raise self._explain(refusal) from None
+            return _Trial(ev.ReplyEnded(), refusal)
         if reply.ending == "failed":
             raise ToolchatError(reply.problem)
-        return reply
+        return _Trial(reply)
 
-    async def findings(self) -> AsyncIterator[Finding]:
-        plain = self._plain
-        first = await self._ask(_ASK, plain)
-        if isinstance(first, Refusal) and not first.refuses_tools:
-            advice = self._connection.key_advice
-            raise ToolchatError(first.explain(url=plain.base_url, model=plain.model, key_advice=advice))
-        if isinstance(first, Refusal) or not first.calls:
-            yield Finding("native calls", _verdict(first, False), {"api": "text"})
-            return
-        yield Finding("native calls", "honoured", {"api": plain.api})
-        reply = await self._ask(_ASK, plain, choice=_TIME.name)
-        yield Finding(
-            "one forced tool", _verdict(reply, _called(reply) == [_TIME.name]), {"tool_choice": _accepted(reply)}
+    def _explain(self, refusal: RefusalError) -> ToolchatError:
+        explanation = refusal.explain(
+            url=self._plain.base_url,
+            model=self._plain.model,
+            key_advice=self._connection.key_advice,
         )
-        reply = await self._ask("Say hello.", plain, choice="required")
-        yield Finding("tool_choice required", _verdict(reply, bool(_called(reply))))
-        reply = await self._ask(_ASK, plain, choice="none")
-        yield Finding("tool_choice none", _verdict(reply, not _called(reply)))
-        reply = await self._ask(_ASK, replace(plain, allowed_tools=True), allowed=[_TIME.name])
-        works = _accepted(reply) and _WEATHER.name not in _called(reply)
-        yield Finding("allowed_tools", _verdict(reply, works), {"allowed_tools": works})
-        reply = await self._ask("What is the weather in Oslo, and in Lima?", plain, parallel=False)
-        yield Finding("parallel_tool_calls off", _verdict(reply, len(_called(reply)) < 2))
-        reply = await self._ask(_ASK, replace(plain, strict=True))
-        # One valid call cannot show that a schema is enforced, so only a refusal changes the profile.
-        yield Finding(
-            "strict",
-            "accepted" if _accepted(reply) else _verdict(reply, False),
-            {} if _accepted(reply) else {"strict": False},
-        )
-        reply = await self._ask("Repeat the word hello.", replace(plain, custom_tools=True), tools=[_ECHO])
-        works = isinstance(reply, ev.ReplyEnded) and any(call.style == "custom" for call in reply.calls)
-        yield Finding("custom tools", _verdict(reply, works), {"custom_tools": works})
-        if plain.api == "responses":
-            reply = await self._ask(_ASK, replace(plain, namespaces=True))
-            works = isinstance(reply, ev.ReplyEnded) and any(call.namespace for call in reply.calls)
-            yield Finding("namespaces", _verdict(reply, works), {"namespaces": works})
-        else:
-            reply = await self._ask(_ASK, replace(plain, stream_usage=True))
-            works = isinstance(reply, ev.ReplyEnded) and reply.usage is not None
-            yield Finding("usage in streams", _verdict(reply, works), {"stream_usage": _accepted(reply)})
-
-
-def _accepted(reply: ev.ReplyEnded | Refusal) -> bool:
-    return not isinstance(reply, Refusal)
-
-
-def _called(reply: ev.ReplyEnded | Refusal) -> list[str]:
-    return [] if isinstance(reply, Refusal) else [call.tool for call in reply.calls]
-
-
-def _verdict(reply: ev.ReplyEnded | Refusal, honoured: bool) -> str:
-    if isinstance(reply, Refusal):
-        return f"refused: {one_line(reply.message, 100)}"
-    return "honoured" if honoured else "ignored"
+        return ToolchatError(explanation)

@@ -1,1 +1,3 @@
-"""The turn: ask the model, take its calls through the gate, send the results, and again."""
+"""What front ends drive: a `Workspace`, which has the tools, policy and store, and its
+`Conversation`s, each of which has one model and one session.
+"""

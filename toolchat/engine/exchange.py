@@ -2,139 +2,151 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
-from contextlib import suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import aclosing, suppress
 from dataclasses import replace
 
-from toolchat import events as ev
-from toolchat import wire
-from toolchat.engine.session import Session
-from toolchat.errors import ToolchatError
-from toolchat.masking import Masker
+from toolchat.core import events as ev
+from toolchat.core.errors import ToolchatError
+from toolchat.dialects import dialect_for
+from toolchat.dialects.request import Request
+from toolchat.dialects.sse import LineBuffer
 from toolchat.providers import prices
-from toolchat.providers.connection import Connection
-from toolchat.providers.failures import Refusal
-from toolchat.wire import bodies
-from toolchat.wire.sse import LineBuffer
+from toolchat.providers.refusal import RefusalError
+from toolchat.providers.transport import Transport
+from toolchat.sessions.log import SessionLog
+from toolchat.util.masking import Masker
 
-_SAVE_SECONDS = 0.5
-_SAVE_CHUNKS = 1500  # So that saving a burst never takes a frame's time.
+# A front end can stand between a reply's bytes and their reader, to choose when they are read.
+# It must pass on every chunk, unchanged and in order.
+Throttle = Callable[[AsyncIterator[bytes]], AsyncGenerator[bytes, None]]
+
+MAX_RECORDED_REFUSAL_CHARS = 100_000
+_MAX_UNSAVED_SECONDS = 0.5
+_MAX_UNSAVED_CHUNKS = 1500
 _DRAIN_SECONDS = 0.01
 
 
-class _Pace:
-    """When reading should pause: a burst would starve the keys, and a trickle wake the process for every word."""
-
-    def __init__(self) -> None:
-        self._until, self._chunks = time.monotonic() + 0.004, 0
-
-    def is_due(self) -> bool:
-        self._chunks += 1
-        return time.monotonic() > self._until
-
-    async def pause(self, latest: list[ev.Event]) -> None:
-        # No nap in a call's arguments: the next request waits for their end.
-        if self._chunks < 15 and latest and isinstance(latest[-1], ev.TextDelta | ev.ReasoningDelta):
-            await asyncio.sleep(0.035)
-        else:
-            for _ in range(8):  # A key passes through several tasks on its way to the screen.
-                await asyncio.sleep(0)
+async def unthrottled(chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytes, None]:
+    async for chunk in chunks:
+        yield chunk
 
 
 class Exchange:
-    def __init__(self, session: Session, connection: Connection, masker: Masker) -> None:
-        self._session, self._connection, self._masker = session, connection, masker
-        self._chunks: list[tuple[float, str]] = []
-        self._saver: asyncio.TimerHandle | None = None
-        self._started = 0.0
-        self._first_token: float | None = None
+    def __init__(self, request: Request, session: SessionLog, masker: Masker) -> None:
+        self._request = request
+        self._session = session
+        self._masker = masker
+        self._dialect = dialect_for(request.profile)
+        self._first_call = session.history.next_call_number
+        self._decoder = self._dialect.new_decoder(self._first_call)
+        self._recorder = _StreamRecorder(session)
+        self._started_at = 0.0
+        self._first_token_seconds: float | None = None
 
-    async def run(self, request: wire.Request) -> ev.ReplyEnded:
-        """Raises Refusal for an HTTP error. Any other failure is the reply's ending."""
-        transport, profile = await self._connection.transport(), request.profile
-        pieces = [self._masker.mask(piece) for piece in bodies.split_body(wire.build_body(request))]
-        first_call, path = self._session.history.next_call, wire.endpoint(profile.api)
-        decoder = wire.decoder_for(profile.api, first_call)
+    async def run(self, transport: Transport, throttle: Throttle = unthrottled) -> ev.ReplyEnded:
+        """Raise RefusalError for an HTTP error. Any other failure is the reply's ending."""
+        body = self._session.encode_body(self._dialect.build_body(self._request))
         self._session.emit(
             ev.RequestSent(
-                url=transport.base_url + path,
-                api=profile.api,
-                model=profile.model,
-                first_call=first_call,
-                body=bodies.difference(self._session.last_request, pieces),
-            ),
-            more_follows=True,
+                url=transport.base_url + self._dialect.path,
+                api=self._dialect.name,
+                model=self._request.profile.model,
+                first_call=self._first_call,
+                body=body.diff,
+            )
         )
-        asyncio.get_running_loop().call_later(0.02, self._session.save)  # While the server thinks.
-        self._started = time.monotonic()
+        self._started_at = time.monotonic()
         try:
-            async with transport.stream(path, "".join(pieces).encode()) as data:
-                await self._read(data, decoder)
-        except Refusal as refusal:
-            self._record(refusal.body[:100_000])
-            decoder.fail(f"HTTP {refusal.status}: {refusal.message}")
+            async with transport.stream(self._dialect.path, body.data) as stream:
+                await self._read(stream, throttle)
+        except RefusalError as refusal:
+            self._recorder.add(self._elapsed(), refusal.body[:MAX_RECORDED_REFUSAL_CHARS])
+            self._decoder.fail(f"HTTP {refusal.status}: {refusal.message}")
             raise
         except ToolchatError as error:
-            decoder.fail(str(error))
+            self._decoder.fail(str(error))
         except asyncio.CancelledError:
-            decoder.fail("", "cancelled")
+            self._decoder.cancel()
             raise
         finally:
-            reply = self._end(decoder, request)
+            reply = self._end()
         return reply
 
-    async def _read(self, data: AsyncIterator[bytes], decoder: wire.Decoder) -> None:
-        buffer, pace = LineBuffer(), _Pace()
-        async for chunk in data:
-            events = []
-            if lines := buffer.feed(chunk):
-                self._record(lines)
-                self._show(events := decoder.feed(lines))
-            if decoder.finished:
-                with suppress(Exception):  # Reading to the end only keeps the connection for the next request.
-                    await asyncio.wait_for(anext(data), _DRAIN_SECONDS)
-                return
-            if pace.is_due():
-                await pace.pause(events)
-                pace = _Pace()
-        if rest := buffer.rest():
-            self._record(rest)
-            self._show(decoder.feed(rest))
+    async def _read(self, stream: AsyncIterator[bytes], throttle: Throttle) -> None:
+        buffer = LineBuffer()
+        async with aclosing(throttle(stream)) as chunks:
+            async for chunk in chunks:
+                self._decode(buffer.feed(chunk))
+                if self._decoder.finished:
+                    await _drain(stream)
+                    return
+        self._decode(buffer.flush())
 
-    def _show(self, events: list[ev.Event]) -> None:
+    def _decode(self, lines: str) -> None:
+        if lines:
+            self._recorder.add(self._elapsed(), lines)
+            self._emit_deltas(self._decoder.feed(lines))
+
+    def _emit_deltas(self, events: list[ev.Event]) -> None:
         for event in events:
-            if self._first_token is None:
-                self._first_token = self._elapsed()
+            if self._first_token_seconds is None:
+                self._first_token_seconds = self._elapsed()
             self._session.emit(event)
 
     def _elapsed(self) -> float:
-        return round(time.monotonic() - self._started, 4)
+        return round(time.monotonic() - self._started_at, 4)
 
-    def _record(self, lines: str) -> None:
-        self._chunks.append((self._elapsed(), lines))
-        self._saver = self._saver or asyncio.get_running_loop().call_later(_SAVE_SECONDS, self._save)
-        if len(self._chunks) >= _SAVE_CHUNKS:
-            self._save()
+    def _end(self) -> ev.ReplyEnded:
+        self._emit_deltas(self._decoder.close())
+        self._recorder.flush()
 
-    def _save(self, *, more_follows: bool = False) -> None:
-        if self._saver:
-            self._saver.cancel()
-            chunks, self._chunks, self._saver = self._chunks, [], None
-            self._session.emit(ev.StreamReceived(chunks), more_follows=more_follows)
-
-    def _end(self, decoder: wire.Decoder, request: wire.Request) -> ev.ReplyEnded:
-        self._show(decoder.close())
-        self._save(more_follows=True)
-        reply = decoder.reply()
+        reply = self._decoder.reply()
+        usage = reply.usage
+        if usage is not None:
+            usage = replace(usage, cost=prices.cost(self._request.profile, usage))
         reply = replace(
             reply,
             problem=self._masker.mask(reply.problem),
-            origin=request.origin,
-            usage=reply.usage and replace(reply.usage, cost=prices.cost(request.profile, reply.usage)),
-            first_token_seconds=self._first_token,
+            origin=self._request.origin,
+            usage=usage,
+            first_token_seconds=self._first_token_seconds,
             seconds=self._elapsed(),
         )
         self._session.emit(reply)
-        for call in reply.calls if reply.broken_off else ():
-            self._session.emit(ev.CallEnded(call.number, "cancelled", "[error] not run: the reply did not finish"))
+
+        if reply.interrupted:
+            for call in reply.calls:
+                message = "[error] not run: the reply did not finish"
+                self._session.emit(ev.CallEnded(call.number, "cancelled", message))
         return reply
+
+
+async def _drain(stream: AsyncIterator[bytes]) -> None:
+    """Read to the stream's end if it comes at once, which only keeps the connection open."""
+    with suppress(Exception):
+        await asyncio.wait_for(anext(stream), _DRAIN_SECONDS)
+
+
+class _StreamRecorder:
+    """Gathers a reply's raw lines into few events, so that a kill loses little of them."""
+
+    def __init__(self, session: SessionLog) -> None:
+        self._session = session
+        self._chunks: list[tuple[float, str]] = []
+        self._timer: asyncio.TimerHandle | None = None
+
+    def add(self, seconds: float, lines: str) -> None:
+        self._chunks.append((seconds, lines))
+        if self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(_MAX_UNSAVED_SECONDS, self.flush)
+        if len(self._chunks) >= _MAX_UNSAVED_CHUNKS:
+            self.flush()
+
+    def flush(self) -> None:
+        if self._timer is None:
+            return
+        self._timer.cancel()
+        self._timer = None
+        self._session.emit(ev.StreamReceived(self._chunks))
+        self._chunks = []

@@ -1,164 +1,135 @@
-"""One user message and all that follows from it."""
+"""One turn: ask the model, take its calls through the gate, send the results, and again."""
 
+import asyncio
 from dataclasses import replace
 
-from toolchat import events as ev
-from toolchat.engine import context
-from toolchat.engine.approval import Approver
-from toolchat.engine.calls import Batch, Stopped
-from toolchat.engine.exchange import Exchange
-from toolchat.engine.offer import MOST_UP_FRONT, Controls, deferred_names, make_offer
-from toolchat.engine.prompt import example_turns
-from toolchat.engine.session import Session
-from toolchat.engine.workbench import Workbench
-from toolchat.errors import ToolchatError
-from toolchat.providers import prices
+from toolchat.core import events as ev
+from toolchat.core.controls import ToolChoice, ToolControls
+from toolchat.core.errors import ToolchatError
+from toolchat.core.names import TOOL_SEARCH
+from toolchat.engine.controls import resolve_controls
+from toolchat.engine.dispatch import Dispatcher
+from toolchat.engine.exchange import Throttle
+from toolchat.engine.parts import Parts
+from toolchat.engine.prompt import build_system_prompt
+from toolchat.engine.requester import USE_MARKERS_COMMAND, Answer, Requester
+from toolchat.gate.budget import TurnBudget
+from toolchat.gate.errors import TurnStoppedError
 from toolchat.providers.connection import Connection
-from toolchat.providers.failures import Refusal, is_overflow
-from toolchat.specs import ToolSpec
-from toolchat.text import estimate_tokens, to_json
-from toolchat.wire import Request, build_body
 
-_USE_MARKERS = "/api text"
+MAX_REQUESTS_FOR_A_PROPOSAL = 3
 
 
 class Turn:
     def __init__(
-        self, bench: Workbench, session: Session, connection: Connection, controls: Controls, system: str
+        self,
+        requester: Requester,
+        dispatcher: Dispatcher,
+        connection: Connection,
+        controls: ToolControls,
     ) -> None:
-        self._bench, self._session, self._connection, self._system = bench, session, connection, system
-        tools = bench.tools_for(connection.profile)
-        parallel = connection.profile.parallel if controls.parallel is None else controls.parallel
-        self._controls = replace(controls.resolved(tools), parallel=parallel)
-        self._deferred = deferred_names(tools, reserved=session.history.has_cut_results)
-        room = MOST_UP_FRONT - (len(tools) - len(self._deferred)) - 1 - session.history.has_cut_results
-        newest_first = dict.fromkeys(name for name in session.history.loaded_tools[::-1] if name in self._deferred)
-        self._loaded = list(newest_first)[: max(0, room)][::-1]
-        self._searchable: list[ToolSpec] = []
-        self._estimate_factor = 1.0
+        self._requester = requester
+        self._dispatcher = dispatcher
+        self._connection = connection
+        self._controls = controls
+        self._session = dispatcher.session
+        self._budget = TurnBudget(dispatcher.gate.limits, self._session.ledger)
 
-    async def run(self, approver: Approver | None) -> ev.TurnEnded:
-        limit = ""
+    async def run(self) -> ev.TurnEnded:
+        """Go on until the model answers in words. The caller emits the ending."""
         while True:
-            reply = await self.ask()
+            answer = await self._requester.ask(self._controls)
+            reply = answer.reply
             if reply.ending == "failed":
                 place = self._connection.profile.base_url or "the local model"
-                return ev.TurnEnded("failed", f"No whole reply from {place}. {reply.problem} Nothing ran; try again.")
-            limit_was_told = bool(limit)
-            if reply.calls:
-                try:
-                    limit = await self.answer(reply.calls, approver, limit)
-                except Stopped:
-                    return ev.TurnEnded("cancelled", "You denied the calls and stopped the turn.")
-            if limit_was_told:
-                return ev.TurnEnded("limit", f"The turn reached its limit of {limit}.")
+                message = f"No whole reply from {place}. {reply.problem} Nothing ran; try again."
+                return ev.TurnEnded("failed", message)
+
+            # The model gets one reply after it has been told of a limit.
+            told_limit = self._budget.reached_limit
+            try:
+                await self._answer_calls(answer)
+            except TurnStoppedError:
+                return ev.TurnEnded("cancelled", "You denied the calls and stopped the turn.")
+            if told_limit is not None:
+                return ev.TurnEnded("limit", f"The turn reached its limit of {told_limit}.")
             if not reply.calls:
                 return self._conclude(reply)
 
-    def request(self) -> Request:
-        profile, history = self._connection.profile, self._session.history
-        offer = make_offer(
-            self._bench.tools_for(profile),
-            self._bench.descriptions,
-            profile,
+    async def propose_calls(self) -> list[ev.Call]:
+        """Return the first calls that the model makes. None runs, but for searches for tools."""
+        for _ in range(MAX_REQUESTS_FOR_A_PROPOSAL):
+            answer = await self._requester.ask(self._controls)
+            if answer.reply.ending == "failed":
+                raise ToolchatError(answer.reply.problem)
+            called_tools = {call.tool for call in answer.reply.calls}
+            if called_tools != {TOOL_SEARCH}:
+                break
+            await self._answer_calls(answer)
+        return answer.reply.calls
+
+    async def _answer_calls(self, answer: Answer) -> None:
+        if not answer.reply.calls:
+            return
+        await self._dispatcher.answer(
+            answer.reply.calls,
             self._controls,
-            deferred=self._deferred,
-            loaded=self._loaded,
-            paging=history.has_cut_results and not profile.example_turns,
+            searchable=answer.searchable,
+            budget=self._budget,
         )
-        self._searchable = offer.kept_back
-        examples = example_turns({spec.name for spec in offer.tools}) if profile.example_turns else []
-        choice = self._controls.choice
-        gone = "." in choice and not any(spec.name == choice for spec in offer.tools)  # Switched off meanwhile.
-        return Request(
-            profile=profile,
-            origin=self._connection.origin,
-            system=self._system,
-            entries=examples + history.for_model(),
-            tools=offer.tools,
-            deferred=offer.deferred,
-            namespaces=self._bench.descriptions,
-            choice="auto" if gone else choice,
-            allowed=offer.allowed,
-            parallel=None if "parallel" in self._connection.workarounds else self._controls.parallel,
-        )
-
-    async def ask(self) -> ev.ReplyEnded:
-        """One reply, after getting round whatever the server refuses and can be done without."""
-        while True:
-            request = self.request()
-            size, window = self._size(request), prices.context_window(request.profile)
-            if window and size > window * context.FULL and self._trim(size - window * context.ROOMY):
-                continue
-            self._session.context_tokens = int(size)
-            try:
-                reply = await Exchange(self._session, self._connection, self._bench.masker).run(request)
-            except Refusal as refusal:
-                if not self._get_round(refusal, size):
-                    error = self._explained(refusal)
-                    if refusal.status in (401, 403):
-                        await self._connection.forget_key()
-                    raise error from None
-                continue
-            if reply.ending == "failed" and is_overflow(reply.problem) and self._trim(size * (1 - context.ROOMY)):
-                continue
-            if reply.usage and size:  # Tokenizers differ; learn by how much.
-                self._estimate_factor = min(3, max(1, self._estimate_factor * reply.usage.input / size))
-
-            return reply
-
-    async def answer(self, calls: list[ev.Call], approver: Approver | None, limit: str = "") -> str:
-        """Give each call its result. Returns the turn limit that has been reached, if one has."""
-        batch = Batch(self._bench, self._session, approver, in_turn=True)
-        batch.results.limit = limit
-        searches_before = len(self._session.history.loaded_tools)
-        await batch.run(calls, self._controls, self._searchable)
-        self._controls = self._controls.after_first_request()
-        self._loaded = list(dict.fromkeys(self._loaded + self._session.history.loaded_tools[searches_before:]))
-        return batch.results.limit
-
-    def _size(self, request: Request) -> float:
-        up_front = [spec for spec in request.tools if spec.name not in request.deferred]
-        fixed = build_body(replace(request, entries=[], tools=up_front, choice="auto"))
-        tokens = estimate_tokens(to_json(fixed)) + sum(map(context.entry_tokens, request.entries))
-        return tokens * self._estimate_factor
-
-    def _trim(self, excess: float) -> bool:
-        if trimmed := context.trim(self._session.history, excess / self._estimate_factor):
-            self._session.emit(trimmed[0])
-            self._session.emit(ev.Notice(trimmed[1]))
-        return bool(trimmed)
-
-    def _get_round(self, refusal: Refusal, size: float) -> bool:
-        if refusal.overflow:
-            return self._trim(size * (1 - context.ROOMY))
-        if change := refusal.workaround("".join(self._session.last_request), self._connection.workarounds):
-            self._connection.workarounds |= change
-            changed = ", ".join(f"{key} = {to_json(value)}" for key, value in change.items())
-            self._session.emit(ev.Notice(f"The server refused a field ({refusal.message}). Going on with {changed}."))
-        return bool(change)
-
-    def _explained(self, refusal: Refusal) -> ToolchatError:
-        profile = self._connection.profile
-        if refusal.refuses_tools and profile.api != "text":
-            self._session.emit(ev.Notice("Text markers work on models with no native tools.", offer=_USE_MARKERS))
-        place = profile.base_url or "the local server"
-        return ToolchatError(refusal.explain(url=place, model=profile.model, key_advice=self._connection.key_advice))
+        # A model that had to call a tool in every reply could never end the turn.
+        if self._controls.choice.mode == "required":
+            self._controls = replace(self._controls, choice=ToolChoice())
 
     def _conclude(self, reply: ev.ReplyEnded) -> ev.TurnEnded:
-        def warn(text: str, offer: str = "") -> None:
-            self._session.emit(ev.Notice(text, "warning", offer))
-
         if reply.ending in ("cut", "refused"):
             return ev.TurnEnded("failed", reply.problem)
         if not reply.text.strip():
-            return ev.TurnEnded("failed", "The model's reply was empty. Try again, or put it another way.")
+            message = "The model's reply was empty. Try again, or put it another way."
+            return ev.TurnEnded("failed", message)
+
         if reply.ending == "unconfirmed":
-            warn("The server did not say why the reply ended, so it may be cut.")
-        if self._controls.choice not in ("auto", "none"):
-            warn(f"The server ignored tool_choice ({self._controls.choice}): the model called nothing.")
-        if "<tool_call>" in reply.text and self._connection.profile.api != "text":
-            warn(
-                "The model wrote a call as text, which the server did not parse. --api text reads those.", _USE_MARKERS
+            self._warn("The server did not say why the reply ended, so it may be cut.")
+        choice = self._controls.choice
+        if choice.mode == "required":
+            self._warn(f"The server ignored tool_choice ({choice}): the model called nothing.")
+        if self._connection.dialect.has_unparsed_call(reply.text):
+            self._warn(
+                "The model wrote a call as text, which the server did not parse. "
+                "--api text reads those.",
+                offer=USE_MARKERS_COMMAND,
             )
         return ev.TurnEnded("done")
+
+    def _warn(self, text: str, offer: str = "") -> None:
+        self._session.emit(ev.Notice(text, "warning", offer))
+
+
+async def prepare_turn(
+    parts: Parts,
+    dispatcher: Dispatcher,
+    connection: Connection,
+    controls: ToolControls,
+    throttle: Throttle,
+) -> Turn:
+    """Wait for the tools, and settle what stays the same for the whole turn."""
+    settings = parts.settings
+    await parts.toolbox.wait_until_loaded()
+    system_prompt = await asyncio.to_thread(
+        build_system_prompt,
+        settings.system_prompt,
+        settings.workspace,
+    )
+
+    controls = resolve_controls(controls, parts.toolbox.enabled_for(connection.profile))
+    if controls.parallel is None:
+        controls = replace(controls, parallel=connection.profile.parallel)
+    requester = Requester(
+        session=dispatcher.session,
+        connection=connection,
+        toolbox=parts.toolbox,
+        system_prompt=system_prompt,
+        masker=settings.environment.masker,
+        throttle=throttle,
+    )
+    return Turn(requester, dispatcher, connection, controls)

@@ -1,0 +1,116 @@
+"""The two tools that toolchat supplies itself: searching deferred tools, and paging a result."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from toolchat.core import events as ev
+from toolchat.core import names
+from toolchat.core.errors import CallError
+from toolchat.core.tools import Json, ToolSpec
+from toolchat.core.toolset import CallContext, ToolResult, ValidatedCall
+from toolchat.dialects.schemas import simplify
+from toolchat.sessions.log import SessionLog
+from toolchat.toolsets.search import search_tools
+from toolchat.util.text import one_line
+
+MAX_TOOLS_FOUND = 5
+MAX_NAMESPACES_LISTED = 100
+_SUMMARY_CHARS = 120
+_FOOTER_CHARS = 100
+
+
+# A docstring on either of these two would be sent to the model, as part of the schema.
+class _SearchArguments(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    query: str = Field(description='What you need done, in a few words, e.g. "refund an order".')
+
+
+class _PageArguments(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    call: int = Field(description="The number given in the cut result.")
+    offset: int = Field(0, ge=0, description="The character to start at.")
+
+
+TOOL_SEARCH = ToolSpec(
+    name=names.TOOL_SEARCH,
+    description="Find and load more tools. Search before you say that something cannot be done.",
+    returns="The tools that can now be called.",
+    parameters=simplify(_SearchArguments.model_json_schema()),
+    effect="read",
+)
+RESULT_READ = ToolSpec(
+    name=names.RESULT_READ,
+    description="Read a page of an earlier result that was cut.",
+    returns="The text, and the offset of the next page.",
+    parameters=simplify(_PageArguments.model_json_schema()),
+    effect="read",
+)
+BUILTIN_TOOLS = (TOOL_SEARCH, RESULT_READ)
+
+
+def describe_search(namespace_descriptions: Mapping[str, str]) -> ToolSpec:
+    """Return the search tool, with a description that lists where there is more to find."""
+    lines = [f"{TOOL_SEARCH.description} There are more in:"]
+    for name in list(namespace_descriptions)[:MAX_NAMESPACES_LISTED]:
+        lines.append(f"- {name}: {one_line(namespace_descriptions[name], _SUMMARY_CHARS)}")
+    return replace(TOOL_SEARCH, description="\n".join(lines))
+
+
+@dataclass(frozen=True)
+class BuiltinToolset:
+    session: SessionLog
+    searchable: Sequence[ToolSpec]
+    namespace_descriptions: Mapping[str, str]
+
+    async def validate(self, spec: ToolSpec, arguments: Json) -> ValidatedCall:
+        model = _SearchArguments if spec.name == TOOL_SEARCH.name else _PageArguments
+        try:
+            checked = model.model_validate(arguments)
+        except ValidationError as error:
+            problems = [f"{each['loc'][0]}: {each['msg']}" for each in error.errors()]
+            raise CallError("; ".join(problems)) from None
+        return ValidatedCall(spec, arguments, checked.model_dump_json())
+
+    async def preview(self, call: ValidatedCall, context: CallContext) -> None:
+        return None
+
+    async def run(
+        self,
+        call: ValidatedCall,
+        context: CallContext,
+        on_progress: Callable[[str], None],
+    ) -> ToolResult:
+        if call.spec.name == TOOL_SEARCH.name:
+            search = _SearchArguments.model_validate(call.arguments)
+            return ToolResult(self._search(search.query))
+        page = _PageArguments.model_validate(call.arguments)
+        return ToolResult(self._read_page(page, context.result_chars))
+
+    def _search(self, query: str) -> str:
+        found = search_tools(query, self.searchable, self.namespace_descriptions, MAX_TOOLS_FOUND)
+        if not found:
+            raise CallError("no further tool matches; try other words, or a namespace's name")
+        self.session.emit(ev.ToolsLoaded([spec.name for spec in found]))
+
+        lines = ["Loaded:"]
+        for spec in found:
+            lines.append(f"- {spec.name}: {one_line(spec.description, _SUMMARY_CHARS)}")
+        return "\n".join(lines)
+
+    def _read_page(self, page: _PageArguments, result_chars: int) -> str:
+        ended = self.session.history.results.get(page.call)
+        if ended is None:
+            raise CallError(f"there is no result of a call {page.call}")
+        text = ended.result
+        if page.offset >= len(text):
+            raise CallError(f"the result has only {len(text):,} characters")
+
+        page_chars = max(result_chars - _FOOTER_CHARS, result_chars // 2)
+        end = min(len(text), page.offset + page_chars)
+        advice = f"go on with offset={end}" if end < len(text) else "this is the end"
+        footer = f"[characters {page.offset} to {end} of {len(text)}; {advice}]"
+        return f"{text[page.offset : end]}\n{footer}"

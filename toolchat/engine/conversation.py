@@ -1,0 +1,267 @@
+"""One model and one session in a workspace, with any number of subscribers to their events."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from toolchat.core import events as ev
+from toolchat.core.approval import Approver, Rule, RuleSet
+from toolchat.core.broadcast import Broadcaster, Subscriber, Unsubscribe
+from toolchat.core.controls import ToolControls
+from toolchat.core.errors import ConfigError, ToolchatError
+from toolchat.core.status import SessionOpened, SettingsChanged
+from toolchat.core.tools import find_tool
+from toolchat.dialects.arguments import is_whole_object
+from toolchat.engine.controls import resolve_controls
+from toolchat.engine.dispatch import Dispatcher
+from toolchat.engine.exchange import Throttle
+from toolchat.engine.model import Model
+from toolchat.engine.parts import Parts
+from toolchat.engine.turn import Turn, prepare_turn
+from toolchat.gate.errors import TurnStoppedError
+from toolchat.sessions.database import StoreError
+from toolchat.sessions.info import SessionInfo
+from toolchat.sessions.log import SessionLog
+from toolchat.util.text import repair_surrogates
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionStatus:
+    """The open session at one moment."""
+
+    info: SessionInfo
+    """The title and totals are those of when it was opened. The library has the current ones."""
+    revision: int
+    """This grows with every event that changes the session's trace."""
+    awaits_reply: bool
+    context_tokens: int
+    turn_usage: ev.Usage
+    session_usage: ev.Usage
+    saving_problem: str | None
+
+
+class Conversation:
+    """Does one thing at a time: a turn, a typed call or a change of session waits for the last.
+
+    Cancelling the task that awaits `send` or `call` stops it, and leaves the session whole.
+    """
+
+    def __init__(self, parts: Parts, approver: Approver | None, throttle: Throttle) -> None:
+        self._parts = parts
+        self._approver = approver
+        self._throttle = throttle
+        self._environment = parts.settings.environment
+        self._events = Broadcaster()
+        self._busy = asyncio.Lock()
+        self._session = parts.sessions.new_log(parts.settings.workspace, self._events.publish)
+        self._grants = parts.new_grants()
+        self._next_controls: ToolControls | None = None
+        self._unshared_result: str | None = None
+        self._leave_workspace = parts.events.subscribe(self._emit)
+        self.model = Model(parts.settings, parts.credentials, parts.open_transport, self._emit)
+
+    def subscribe(self, subscriber: Subscriber) -> Unsubscribe:
+        return self._events.subscribe(subscriber)
+
+    async def close(self) -> None:
+        """Save and release the session. `status.saving_problem` then tells of any loss."""
+        self._leave_workspace()
+        await asyncio.gather(self._session.close(), self.model.close())
+
+    # The session
+
+    @property
+    def status(self) -> SessionStatus:
+        session = self._session
+        return SessionStatus(
+            info=session.info,
+            revision=session.revision,
+            awaits_reply=session.history.awaits_reply,
+            context_tokens=session.context_tokens,
+            turn_usage=session.ledger.turn_usage,
+            session_usage=session.ledger.session_usage,
+            saving_problem=session.saving_problem,
+        )
+
+    async def open_session(self, info: SessionInfo | None) -> None:
+        """Resume a session or raise SessionBusyError. With None, start a new one."""
+        async with self._busy:
+            await self._open_session(info)
+
+    async def _open_session(self, info: SessionInfo | None) -> None:
+        previous = self._session
+        if not await previous.flush():
+            raise ToolchatError(
+                f"This session is not saved yet, so it stays open. {previous.saving_problem}"
+            )
+
+        library = self._parts.sessions
+        past: list[ev.Event] = []
+        if info is None:
+            self._session = library.new_log(self._parts.settings.workspace, self._events.publish)
+        else:
+            self._session, past = await library.open_log(info.id, self._events.publish)
+        self._grants = self._parts.new_grants()
+        self._unshared_result = None
+        self._events.publish(SessionOpened(past))
+        await previous.close()
+
+    # Rules and controls
+
+    async def read_rules(self) -> RuleSet:
+        return await asyncio.to_thread(self._parts.gate.policy.read_rules, self._grants)
+
+    async def revoke(self, rule: Rule) -> None:
+        """Take back a grant. For any other rule, raise an error that says where it is."""
+        await asyncio.to_thread(self._grants.revoke, rule)
+
+    @property
+    def controls(self) -> ToolControls:
+        """These are the controls that the next turn will have."""
+        return self._next_controls or self._parts.settings.options.tool_controls
+
+    def set_next_controls(self, controls: ToolControls) -> None:
+        """Set the controls for one turn, or raise ConfigError if they name no loaded tool."""
+        self._next_controls = resolve_controls(controls, self._parts.toolbox.specs)
+        self._emit(SettingsChanged())
+
+    # Turns
+
+    async def send(self, text: str | None, attachments: Sequence[str] = ()) -> ev.TurnEnded:
+        """Run a turn. With no text, ask the model again for the reply that the session awaits.
+
+        A failure is the turn's outcome. Only a ConfigError in a conversation with no approver is
+        raised as well, since nobody is there to correct it.
+        """
+        async with self._busy:
+            return await self._send(text, attachments)
+
+    async def retry(self) -> ev.TurnEnded:
+        """Retry or go on with the last turn. If that ended in an answer, ask again in a fork."""
+        async with self._busy:
+            history = self._session.history
+            if not history.entries:
+                raise ToolchatError("There is nothing to retry yet.")
+            if not history.awaits_reply:
+                library = self._parts.sessions
+                source = await library.refresh(self._session.info)
+                await self._open_session(await library.fork_before_last_answer(source))
+            return await self._send(None, ())
+
+    async def propose_calls(self, prompt: str) -> list[ev.Call]:
+        """Return the calls that the model makes for a prompt, outside the session. None runs."""
+        scratch = SessionLog.scratch(self._environment.masker)
+        scratch.emit(ev.TurnStarted(prompt))
+        dispatcher = replace(self._new_dispatcher(), session=scratch, approver=None)
+        await self._parts.toolbox.start_loading()
+        turn = await self._prepare_turn(dispatcher, self.controls)
+        return await turn.propose_calls()
+
+    async def _send(self, text: str | None, attachments: Sequence[str]) -> ev.TurnEnded:
+        controls = self.controls
+        self._next_controls = None
+        ended = ev.TurnEnded("cancelled", "Stopped.")
+        try:
+            await self._start_turn(text, attachments)
+            ended = await self._run_turn(controls)
+        except ToolchatError as error:
+            ended = ev.TurnEnded("failed", self._clean(str(error)))
+            if isinstance(error, ConfigError) and self._approver is None:
+                raise
+        except Exception as error:
+            ended = ev.TurnEnded("failed", self._environment.log.report(error))
+        finally:
+            self._emit(ended)
+            await self._session.flush()
+        return ended
+
+    async def _start_turn(self, text: str | None, attachments: Sequence[str]) -> None:
+        """Put the user's message into the session, whatever goes wrong before it."""
+        try:
+            await self._deliver_undo_notes()
+            await self.model.find_key()  # It must be known, to be masked in the message.
+        finally:
+            for attachment in attachments:
+                self._tell_model(attachment)
+            self._emit(ev.TurnStarted(text and self._clean(text)))
+
+    async def _run_turn(self, controls: ToolControls) -> ev.TurnEnded:
+        connection = self.model.connection
+        await self._parts.toolbox.start_loading()  # Plugins load while the client does.
+        await connection.transport()
+        await connection.settle_model()
+        turn = await self._prepare_turn(self._new_dispatcher(), controls)
+        return await turn.run()
+
+    async def _prepare_turn(self, dispatcher: Dispatcher, controls: ToolControls) -> Turn:
+        connection = self.model.connection
+        return await prepare_turn(self._parts, dispatcher, connection, controls, self._throttle)
+
+    async def _deliver_undo_notes(self) -> None:
+        journal = self._parts.gate.journal
+        with suppress(StoreError):  # They stay in the store, for the next turn.
+            notes = await asyncio.to_thread(journal.read_notes, self._session.id)
+            for text in notes.values():
+                self._tell_model(text)
+            if notes:
+                await asyncio.to_thread(journal.remove_notes, notes)
+
+    # Typed calls
+
+    async def call(self, name: str, arguments: str) -> ev.CallEnded:
+        """Call a tool with no model, through the same gate. A custom tool takes its text bare."""
+        async with self._busy:
+            await self._parts.toolbox.load()
+            call = self._new_typed_call(name, self._clean(arguments))
+            self._emit(ev.CallTyped(call))
+            try:
+                with suppress(TurnStoppedError):
+                    await self._new_dispatcher().answer([call], ToolControls())
+            finally:
+                await self._session.flush()
+
+            ended = self._session.history.results[call.number]
+            self._unshared_result = (
+                f"The user called {name} with {arguments}. The result:\n{ended.shown}"
+            )
+            return ended
+
+    def share_last_call(self) -> None:
+        """Give the model the result of the last typed call, which it does not see otherwise."""
+        if self._unshared_result is None:
+            raise ToolchatError("You have typed no call yet. Try /fs.list {}")
+        self._tell_model(self._unshared_result)
+        self._unshared_result = None
+
+    def _new_typed_call(self, name: str, arguments: str) -> ev.Call:
+        number = self._session.history.next_call_number
+        spec = find_tool(self._parts.toolbox.specs, name)
+        is_bare_text = spec is not None and spec.custom and not is_whole_object(arguments)
+        return ev.Call(
+            number=number,
+            id=f"typed{number}",
+            name=name,
+            arguments=arguments,
+            style="custom" if is_bare_text else "json",
+        )
+
+    # Shared steps
+
+    def _new_dispatcher(self) -> Dispatcher:
+        return Dispatcher(
+            gate=self._parts.gate,
+            catalog=self._parts.catalog,
+            session=self._session,
+            grants=self._grants,
+            approver=self._approver,
+        )
+
+    def _tell_model(self, text: str) -> None:
+        self._emit(ev.NoteAdded(self._clean(text)))
+
+    def _clean(self, text: str) -> str:
+        return self._environment.masker.mask(repair_surrogates(text))
+
+    def _emit(self, event: ev.Event) -> None:
+        self._session.emit(event)

@@ -1,0 +1,117 @@
+"""The model of one conversation, which the user can change between turns."""
+
+import asyncio
+
+from toolchat.config.schema import Profile
+from toolchat.config.server import NO_SERVER, Server, ServerChoice
+from toolchat.config.settings import Settings
+from toolchat.core.broadcast import Subscriber
+from toolchat.core.errors import ConfigError
+from toolchat.core.status import SettingsChanged
+from toolchat.providers import prices
+from toolchat.providers.connection import Connection
+from toolchat.providers.credentials import Credentials
+from toolchat.providers.transport import ModelInfo, TransportFactory
+
+
+class Model:
+    """Starts as the launch chose it, which may be no model at all."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        credentials: Credentials,
+        open_transport: TransportFactory,
+        publish: Subscriber,
+    ) -> None:
+        self._settings = settings
+        self._credentials = credentials
+        self._open_transport = open_transport
+        self._publish = publish
+        self._choice = settings.options.server_choice
+        self._first_address: str | None = None
+        self._connection: Connection | None = None
+        if settings.server is not None:
+            self._connection = self._connect(settings.server, key=None)
+
+    @property
+    def choice(self) -> ServerChoice:
+        """This is what the user has asked for so far. Change a field of it, and `switch`."""
+        return self._choice
+
+    @property
+    def server(self) -> Server | None:
+        if self._connection is None:
+            return None
+        return self._connection.server
+
+    @property
+    def profile(self) -> Profile:
+        """Requests follow this profile. With no server, it is what any server would accept."""
+        if self._connection is None:
+            return Profile()
+        return self._connection.profile
+
+    @property
+    def connection(self) -> Connection:
+        """The engine sends requests through this. With no server, asking raises ConfigError."""
+        if self._connection is None:
+            raise ConfigError(NO_SERVER)
+        return self._connection
+
+    @property
+    def missing_key_warning(self) -> str | None:
+        """Once the model has been connected, this says whether its provider's key is missing."""
+        if self._connection is None or not self._connection.lacks_key:
+            return None
+        return f"{self._connection.server.name} needs a key. {self._connection.key_advice}"
+
+    async def switch(self, choice: ServerChoice, key: str | None = None) -> None:
+        """Change the server, model, API or effort. `key` is one that the user has just typed."""
+        server = self._settings.choose_server(choice)
+        if server is None:
+            raise ConfigError(NO_SERVER)
+        self._choice = choice
+
+        previous = self._connection
+        if previous is not None and previous.server.address == server.address and not key:
+            previous.change_server(server)
+        else:
+            self._connection = self._connect(server, key)
+        self._publish(SettingsChanged())
+        if previous is not None and previous is not self._connection:
+            await previous.close()
+
+    async def find_key(self) -> None:
+        """Look up the server's key, if there is a server, so that it is masked from now on."""
+        if self._connection is not None:
+            await self._connection.find_key()
+
+    async def connect(self) -> None:
+        """Do what the first request would wait for, such as starting the local model."""
+        await self.connection.transport()
+
+    async def list_models(self) -> list[ModelInfo]:
+        transport = await self.connection.transport()
+        return await transport.list_models()
+
+    async def read_context_window(self) -> int | None:
+        """Return how many tokens the model can read, if that is known."""
+        return await asyncio.to_thread(prices.context_window, self.profile)
+
+    async def close(self) -> None:
+        if self._connection is not None:
+            await self._connection.close()
+
+    def _connect(self, server: Server, key: str | None) -> Connection:
+        if self._first_address is None:
+            self._first_address = server.address
+        return Connection(
+            server,
+            credentials=self._credentials,
+            environment=self._settings.environment,
+            publish=self._publish,
+            open_transport=self._open_transport,
+            at_launch=server.address == self._first_address,
+            key=key,
+        )

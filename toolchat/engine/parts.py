@@ -1,0 +1,87 @@
+"""Builds the parts that a workspace and its conversations share."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from toolchat.config.settings import Settings
+from toolchat.core.broadcast import Broadcaster
+from toolchat.engine.loading import ToolLoader
+from toolchat.engine.places import list_plugin_folders, list_protected
+from toolchat.engine.toolbox import Toolbox
+from toolchat.gate.grants import Grants
+from toolchat.gate.parts import Gate
+from toolchat.gate.policy import Policy
+from toolchat.gate.sandbox.bubblewrap import Sandbox
+from toolchat.gate.trust import Trust
+from toolchat.gate.undo.journal import Journal
+from toolchat.providers.credentials import Credentials, Keyring
+from toolchat.providers.transport import TransportFactory
+from toolchat.sessions.library import SessionLibrary
+from toolchat.toolsets.catalog import Catalog
+from toolchat.toolsets.environment import ToolEnvironment
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parts:
+    settings: Settings
+    events: Broadcaster
+    """These are the events of the workspace, which each of its conversations passes on."""
+    credentials: Credentials
+    open_transport: TransportFactory
+    trust: Trust
+    catalog: Catalog
+    toolbox: Toolbox
+    sessions: SessionLibrary
+    gate: Gate
+
+    def new_grants(self) -> Grants:
+        """Return the grants of a session that has just been opened, which has none of its own."""
+        return Grants(self.settings.workspace, self.settings.environment.folders)
+
+
+def build_parts(settings: Settings, keyring: Keyring, open_transport: TransportFactory) -> Parts:
+    """Wire the parts together. This blocks on the disk, and starts no process."""
+    environment = settings.environment
+    workspace = settings.workspace
+    events = Broadcaster()
+    credentials = Credentials(settings.config, environment, keyring)
+    sessions = SessionLibrary(environment)
+    trust = Trust(workspace, environment)
+
+    tool_environment = ToolEnvironment(
+        workspace=workspace,
+        masker=environment.masker,
+        find_secret=credentials.find_secret,
+        log=environment.log,
+        variables=environment.variables,
+    )
+    catalog = Catalog(tool_environment, events.publish)
+    plugin_folders = list_plugin_folders(settings, trust)
+    loader = ToolLoader(
+        settings=settings,
+        catalog=catalog,
+        plugin_folders=plugin_folders,
+        listed_servers=settings.read_mcp_files(),
+        trust=trust,
+        publish=events.publish,
+    )
+
+    policy = Policy(settings, trust, partial(list_protected, settings, plugin_folders, catalog))
+    gate = Gate(
+        policy=policy,
+        sandbox=Sandbox(workspace, environment),
+        journal=Journal(sessions.database, workspace),
+        limits=settings.limits,
+        masker=environment.masker,
+    )
+    return Parts(
+        settings=settings,
+        events=events,
+        credentials=credentials,
+        open_transport=open_transport,
+        trust=trust,
+        catalog=catalog,
+        toolbox=Toolbox(catalog, loader, policy.switches, events.publish),
+        sessions=sessions,
+        gate=gate,
+    )

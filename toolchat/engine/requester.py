@@ -1,0 +1,143 @@
+"""Gets a turn's replies from the model, whatever has to be trimmed or left out for that."""
+
+from dataclasses import dataclass, replace
+
+from toolchat.core import events as ev
+from toolchat.core.controls import ToolChoice, ToolControls
+from toolchat.core.errors import ToolchatError
+from toolchat.core.tools import ToolSpec
+from toolchat.dialects import MARKERS
+from toolchat.dialects.request import Request
+from toolchat.engine.context_window import ContextWindow
+from toolchat.engine.examples import example_turns
+from toolchat.engine.exchange import Exchange, Throttle
+from toolchat.engine.selection import ToolSelection, ToolSelector
+from toolchat.engine.toolbox import Toolbox
+from toolchat.providers.connection import Connection
+from toolchat.providers.refusal import RefusalError, mentions_overflow
+from toolchat.sessions.log import SessionLog
+from toolchat.util.masking import Masker
+
+USE_MARKERS_COMMAND = f"/api {MARKERS.name}"
+
+
+@dataclass(frozen=True)
+class Answer:
+    reply: ev.ReplyEnded
+    searchable: list[ToolSpec]
+    """The request kept these tools back, so a search in the reply can find them."""
+
+
+class Requester:
+    """Makes the requests of one turn."""
+
+    def __init__(
+        self,
+        *,
+        session: SessionLog,
+        connection: Connection,
+        toolbox: Toolbox,
+        system_prompt: str,
+        masker: Masker,
+        throttle: Throttle,
+    ) -> None:
+        self._session = session
+        self._connection = connection
+        self._toolbox = toolbox
+        self._system_prompt = system_prompt
+        self._masker = masker
+        self._throttle = throttle
+        self._window = ContextWindow(session)
+        self._selector = ToolSelector(toolbox.enabled_for(connection.profile), session.history)
+
+    async def ask(self, controls: ToolControls) -> Answer:
+        """Get one reply, or raise ToolchatError for a refusal that there is no way round."""
+        while True:
+            transport = await self._connection.transport()
+            # What led to a request is on the disk before the server hears of it.
+            await self._session.flush()
+
+            selection = self._select_tools(controls)
+            request = self._build_request(selection, controls)
+            tokens = self._window.estimate(request)
+            if self._window.trim_if_full(request, tokens):
+                continue
+            self._session.record_estimate(int(tokens))
+
+            exchange = Exchange(request, self._session, self._masker)
+            try:
+                reply = await exchange.run(transport, self._throttle)
+            except RefusalError as refusal:
+                if self._work_around(refusal, tokens):
+                    continue
+                raise await self._give_up(refusal) from None
+
+            has_overflowed = reply.ending == "failed" and mentions_overflow(reply.problem)
+            if has_overflowed and self._window.trim_after_overflow(tokens):
+                continue
+            if reply.usage is not None:
+                self._window.calibrate(tokens, reply.usage)
+            return Answer(reply, selection.searchable)
+
+    def _select_tools(self, controls: ToolControls) -> ToolSelection:
+        profile = self._connection.profile
+        tools = self._toolbox.enabled_for(profile)
+        descriptions = self._toolbox.namespace_descriptions
+        return self._selector.select(tools, descriptions, profile, controls)
+
+    def _build_request(self, selection: ToolSelection, controls: ToolControls) -> Request:
+        profile = self._connection.profile
+        listed_names = {spec.name for spec in selection.listed}
+        entries = self._session.history.entries_for_model()
+        if profile.example_turns:
+            entries = example_turns(listed_names) + entries
+
+        sent_controls = replace(controls, allowed=selection.allowed)
+        forced_tool = controls.choice.tool
+        if forced_tool is not None and forced_tool not in listed_names:  # It was switched off.
+            sent_controls = replace(sent_controls, choice=ToolChoice())
+        if "parallel" in self._connection.workarounds:
+            sent_controls = replace(sent_controls, parallel=None)
+
+        return Request(
+            profile=profile,
+            origin=self._connection.origin,
+            system=self._system_prompt,
+            entries=entries,
+            tools=selection.listed,
+            deferred=selection.deferred_by_server,
+            namespace_descriptions=self._toolbox.namespace_descriptions,
+            controls=sent_controls,
+        )
+
+    def _work_around(self, refusal: RefusalError, tokens: float) -> bool:
+        """Change what the server has refused, and tell whether that was possible."""
+        if refusal.is_overflow:
+            return self._window.trim_after_overflow(tokens)
+        if not refusal.may_name_a_field:
+            return False
+        workaround = self._connection.dialect.find_workaround(
+            refusal.message,
+            self._session.last_request_body,
+            self._connection.workarounds,
+        )
+        if workaround is None:
+            return False
+        self._connection.add_workaround(workaround.changes)
+        self._session.emit(ev.Notice(workaround.notice))
+        return True
+
+    async def _give_up(self, refusal: RefusalError) -> ToolchatError:
+        connection = self._connection
+        if refusal.refuses_tools and connection.dialect.has_native_tools:
+            advice = "Text markers work on models with no native tools."
+            self._session.emit(ev.Notice(advice, offer=USE_MARKERS_COMMAND))
+
+        explanation = refusal.explain(
+            url=connection.profile.base_url or "the local server",
+            model=connection.profile.model,
+            key_advice=connection.key_advice,
+        )
+        if refusal.is_key_refused:
+            await connection.forget_key()
+        return ToolchatError(explanation)

@@ -1,0 +1,123 @@
+"""A workspace's tools, as front ends see them. No call can be run from here."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from toolchat.config.schema import Profile
+from toolchat.core.broadcast import Subscriber
+from toolchat.core.errors import CallError
+from toolchat.core.status import ToolsChanged
+from toolchat.core.tools import Json, Namespace, ToolSpec
+from toolchat.dialects import dialect_for
+from toolchat.dialects.base import ToolDefinition
+from toolchat.engine.loading import ToolLoader
+from toolchat.engine.selection import choose_deferred
+from toolchat.gate.switches import Switches
+from toolchat.toolsets.catalog import Catalog
+from toolchat.util.text import estimate_tokens
+
+ToolState = Literal["on", "deferred", "off"]
+
+
+@dataclass(frozen=True)
+class ToolListing:
+    """A tool's state for one profile, and exactly what its model is sent for the tool."""
+
+    spec: ToolSpec
+    state: ToolState
+    profile: Profile
+
+    @property
+    def definition(self) -> ToolDefinition:
+        return dialect_for(self.profile).define_tool(self.spec, self.profile)
+
+    @property
+    def estimated_tokens(self) -> int:
+        return estimate_tokens(self.definition.render())
+
+
+class Toolbox:
+    """Every change to what it reports is announced by a ToolsChanged event."""
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        loader: ToolLoader,
+        switches: Switches,
+        publish: Subscriber,
+    ) -> None:
+        self._catalog = catalog
+        self._loader = loader
+        self._switches = switches
+        self._publish = publish
+
+    @property
+    def namespaces(self) -> list[Namespace]:
+        """The namespaces are in the order in which they were found."""
+        return self._catalog.namespaces
+
+    @property
+    def namespace_descriptions(self) -> dict[str, str]:
+        return {namespace.name: namespace.description for namespace in self.namespaces}
+
+    @property
+    def specs(self) -> list[ToolSpec]:
+        """These are all the tools that have loaded, whether they are switched on or not."""
+        return self._catalog.tools
+
+    def is_enabled(self, name: str) -> bool:
+        """Tell whether a tool or a namespace is switched on."""
+        return self._switches.is_enabled(name)
+
+    def set_enabled(self, name: str, enabled: bool) -> None:
+        """Switch a tool or a namespace on or off, until toolchat ends."""
+        self._switches.set_enabled(name, enabled, self.specs)
+        self._publish(ToolsChanged())
+
+    def enabled_for(self, profile: Profile) -> list[ToolSpec]:
+        """List the tools that a profile's model gets. A small one gets few of the shipped ones."""
+        enabled = [spec for spec in self.specs if self.is_enabled(spec.name)]
+        if not profile.shipped_tools:
+            return enabled
+        shipped = {each.name for each in self.namespaces if each.kind == "shipped"}
+        return [
+            spec
+            for spec in enabled
+            if spec.namespace not in shipped or spec.name in profile.shipped_tools
+        ]
+
+    def list_for(self, profile: Profile) -> list[ToolListing]:
+        enabled = self.enabled_for(profile)
+        states: dict[str, ToolState] = {spec.name: "on" for spec in enabled}
+        for name in choose_deferred(enabled):
+            states[name] = "deferred"
+        return [ToolListing(spec, states.get(spec.name, "off"), profile) for spec in self.specs]
+
+    async def check_arguments(self, spec: ToolSpec, arguments: Json) -> None:
+        """Raise CallError unless a tool would take these arguments as they are."""
+        async with self._catalog.in_use():
+            if spec.namespace not in self.namespace_descriptions:
+                raise CallError(f"{spec.name} is no longer installed")
+            await self._catalog.toolset(spec.namespace).validate(spec, arguments)
+
+    async def start_loading(self) -> None:
+        """Look for plugins and servers that are new or were saved, without waiting for them."""
+        await self._loader.refresh()
+
+    async def wait_until_loaded(self) -> None:
+        """Wait for what has started loading, but go on without a namespace that is slow."""
+        await self._loader.wait_patiently()
+
+    async def load(self) -> None:
+        """Bring the tools up to date, but go on without a namespace that is slow."""
+        await self.start_loading()
+        await self.wait_until_loaded()
+
+    async def load_all(self) -> None:
+        """Bring the tools up to date, however long a namespace takes."""
+        await self.start_loading()
+        await self._catalog.wait()
+
+    async def watch(self) -> None:
+        """Reload plugins and servers as their files are saved, until this is cancelled."""
+        await self._loader.watch()
