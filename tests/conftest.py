@@ -3,6 +3,7 @@ from hypothesis import settings
 
 from tests.support.environment import KEY, make_environment
 from tests.support.server import Server
+from tests.support.world import World
 
 settings.register_profile(
     "seeded",
@@ -24,3 +25,13 @@ def server():
     scripted = Server()
     yield scripted
     scripted.close()
+
+
+@pytest.fixture
+async def world(environment, server, request):
+    made = World(environment, server)
+    yield made
+    await made.close()
+    # toolchat survives its own faults, so they would otherwise go unnoticed here.
+    if not request.node.get_closest_marker("internal_error"):
+        assert made.read_log() == ""

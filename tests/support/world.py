@@ -1,92 +1,142 @@
-"""A home folder, a workspace and a scripted server, and ways to run toolchat in them."""
+"""An account, a workspace and a scripted server, with ways to run toolchat in them."""
 
-import asyncio
 import subprocess
 import sys
 import textwrap
-import time
 from pathlib import Path
 
-from tests.support.server import Server, answer, asking
-from toolchat import paths
-from toolchat.config.reading import read_config
-from toolchat.config.settings import Options, choose_server
-from toolchat.engine.approval import Answer
-from toolchat.engine.chat import Chat
+from tests.support.environment import write_file
+from tests.support.server import answer, asking
+from toolchat.config.options import Options
+from toolchat.config.settings import Settings
+from toolchat.core.approval import Approve, Deny
+from toolchat.engine.workspace import Workspace
+from toolchat.providers.credentials import Keyring
+from toolchat.util.environment import Environment
 
+# The lab's tools append a line to runs.log in the workspace whenever they run.
 LAB = Path(__file__).with_name("plugins")
-KEY = "sk-canary-5f1c9a7e3b2d4086"
 
 
-def isolated_environment(home):
-    folders = {f"XDG_{kind.upper()}_HOME": str(home / kind) for kind in ("config", "data")}
-    return folders | {"HOME": str(home), "PYTHON_KEYRING_BACKEND": "keyring.backends.fail.Keyring"}
+async def approve(request):
+    return Approve(request)
 
 
-async def until(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline, "the condition never held"
-        await asyncio.sleep(0.01)
+async def deny(request):
+    return Deny()
+
+
+class MemoryKeyring:
+    def __init__(self):
+        self.passwords = {}
+
+    def get_password(self, service, account):
+        return self.passwords.get((service, account))
+
+    def set_password(self, service, account, password):
+        self.passwords[service, account] = password
+
+    def delete_password(self, service, account):
+        del self.passwords[service, account]
 
 
 class World:
-    def __init__(self, root):
-        self.root, self.home, self.workspace = root, root / "home", root / "home" / "work"
-        self.workspace.mkdir(parents=True)
-        self.server, self.chats, self.events, self.questions = Server(), [], [], []
+    def __init__(self, environment, server):
+        self.server = server
+        self.folders = environment.folders
+        self.variables = dict(environment.variables)
+        """A test may change these until it starts toolchat."""
+        self.keyring = Keyring(MemoryKeyring())
+        self.folder = self.folders.home / "work"
+        self.folder.mkdir(parents=True)
+        self.events = []
+        self.approval_requests = []
+        self.workspaces = []
 
-    def write(self, name, text):
-        path = self.workspace / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(text if isinstance(text, bytes) else textwrap.dedent(text).encode())
-        return path
+    # Files
+
+    def write(self, name, content):
+        return write_file(self.folder / name, content)
 
     def configure(self, text):
-        return self.write(paths.config_file(), text)
+        return write_file(self.folders.config_file, text)
 
     def plugin(self, name, source):
-        return self.write(paths.config_folder() / "tools" / name, "from toolchat import *\n" + textwrap.dedent(source))
+        source = "from toolchat import *\n" + textwrap.dedent(source)
+        return write_file(self.folders.plugins / name, source)
 
     @property
     def runs(self):
-        log = self.workspace / "runs.log"
-        return log.read_text().splitlines() if log.exists() else []
+        log = self.folder / "runs.log"
+        if not log.exists():
+            return []
+        return log.read_text().splitlines()
 
-    def launch(self, *, shipped=False, **options):
-        """With the lab's tools, or with the shipped ones."""
-        defaults = {"base_url": self.server.url, "model": "mock", "workspace": self.workspace}
-        tools = {} if shipped else {"no_builtin": True, "tools": (LAB,)}
-        chosen, config = Options(**defaults | tools | options), read_config()
-        return chosen, config, choose_server(chosen, config)
+    # In this process
 
-    def chat(self, approver=None, **options):
-        chat = Chat(*self.launch(**options))
-        chat.listener = self.events.append
+    def settings(self, *, shipped=False, **options):
+        """Launch on the scripted server, with the lab's tools or else with the shipped ones."""
+        defaults = {"base_url": self.server.url, "model": "mock", "workspace": self.folder}
+        if not shipped:
+            defaults |= {"no_builtin": True, "tools": (LAB,)}
+        environment = Environment(dict(self.variables), self.folders)
+        return Settings.load(Options(**defaults | options), environment)
 
-        async def ask(question):
-            self.questions.append(question)
-            return Answer(approver, question) if isinstance(approver, str) else await approver(question)
+    async def open(self, **options):
+        workspace = await Workspace.open(self.settings(**options), keyring=self.keyring)
+        self.workspaces.append(workspace)
+        return workspace
 
-        chat.approver = ask if approver else None
-        self.chats.append(chat)
-        return chat
+    @property
+    def workspace(self):
+        """This is the workspace that was opened last."""
+        return self.workspaces[-1]
 
-    async def turn(self, chat, *calls):
-        """One reply with these calls, then an answer. Returns what the model was told of them."""
+    async def conversation(self, approver=None, **options):
+        """Open a workspace, and start a conversation whose events and requests are kept here."""
+
+        async def keep_and_ask(request):
+            self.approval_requests.append(request)
+            return await approver(request)
+
+        workspace = await self.open(**options)
+        conversation = workspace.new_conversation(keep_and_ask if approver else None)
+        conversation.subscribe(self.events.append)
+        return conversation
+
+    async def turn(self, conversation, *calls):
+        """Play a reply with these calls and then an answer. Return what the model was told."""
         self.server.play(asking(*calls), answer("ok"))
-        await chat.send("go")
+        await conversation.send("go")
         return self.server.results[-len(calls) :]
 
-    def of(self, kind):
+    def events_of(self, kind):
         return [event for event in self.events if isinstance(event, kind)]
 
-    def cli(self, *words, stdin=""):
-        command = [sys.executable, "-m", "toolchat", *map(str, words)]
-        done = subprocess.run(command, input=stdin, cwd=self.workspace, capture_output=True, text=True, timeout=600)
-        assert "Traceback (most recent" not in done.stderr, done.stderr
-        return done
+    async def close(self):
+        """Close the workspaces that are open, as when toolchat ends."""
+        while self.workspaces:
+            await self.workspaces.pop().close()
+
+    # In a process of its own
 
     @property
     def on_mock(self):
         return ["--base-url", self.server.url, "--model", "mock"]
+
+    def cli(self, *words, stdin=""):
+        done = subprocess.run(
+            [sys.executable, "-m", "toolchat", *map(str, words)],
+            input=stdin,
+            cwd=self.folder,
+            env=self.variables,
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+        assert "Traceback (most recent" not in done.stderr, done.stderr
+        return done
+
+    def read_log(self):
+        log = self.folders.data / "toolchat.log"
+        return log.read_text() if log.exists() else ""
