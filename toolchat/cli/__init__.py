@@ -1,72 +1,48 @@
-"""The command line. Each command imports what it needs when it runs, so that the chat paints early."""
+"""The command line. A command imports what it needs when it runs, so that the chat paints early."""
 
 import io
 import os
 import sys
-from typing import Any
 
 import click
 
-from toolchat import __version__
-from toolchat.cli import auth, doctor, run, sessions, tools, workspace
-from toolchat.cli.options import chat_options, complain, launch
-from toolchat.errors import ToolchatError
-
-_EXAMPLES = """\b
-Examples:
-  toolchat                                   chat; the first start helps you choose a model
-  toolchat --profile ollama --tools ./tools  your own plugins, on a local server
-  toolchat --continue                        go on with this folder's latest session
-  git diff | toolchat run "Review this"      one turn, with no UI
-  toolchat tools new crm                     start a plugin
-"""
-
-
-@click.group(invoke_without_command=True, epilog=_EXAMPLES, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__, prog_name="toolchat")
-@chat_options
-@click.pass_context
-def cli(context: click.Context, /, **given: Any) -> None:
-    """A terminal chat to see, control and debug tool calling. With no command, it opens the chat."""
-    if context.invoked_subcommand is None:
-        run.open_chat(launch(given))
-
-
-@cli.command()
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-def completion(shell: str) -> None:
-    """Print a shell's completion script.
-
-    For bash or zsh, add to its startup file: eval "$(toolchat completion bash)"
-    """
-    from click.shell_completion import get_completion_class
-
-    completer = get_completion_class(shell)
-    assert completer
-    click.echo(completer(cli, {}, "toolchat", "_TOOLCHAT_COMPLETE").source())
-
-
-for command in (run.run, sessions.sessions, tools.tools, auth.auth, workspace.trust, workspace.undo, doctor.doctor):
-    cli.add_command(command)
+from toolchat.cli.headless import INTERRUPTED_STATUS
+from toolchat.cli.output import print_error
+from toolchat.cli.root import root
+from toolchat.core.errors import ToolchatError
+from toolchat.util.environment import Environment
 
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack the model's script.
         sys.stdout.reconfigure(errors="backslashreplace")
+    sys.exit(run_command(root, Environment.current()))
+
+
+def run_command(command: click.Command, environment: Environment) -> int | None:
+    """Run the process's arguments, turn any failure into a sentence, and return the exit status."""
     try:
-        status = cli.main(prog_name="toolchat", standalone_mode=False)
+        status: int | None = command.main(
+            prog_name="toolchat",
+            obj=environment,
+            standalone_mode=False,
+        )
     except click.ClickException as error:
         error.show()
-        status = error.exit_code
+        return error.exit_code
     except (click.Abort, KeyboardInterrupt):
-        status = 130
+        return INTERRUPTED_STATUS
     except ToolchatError as error:
-        complain(f"toolchat: {error}")
-        status = error.exit_status
+        print_error(f"toolchat: {error}")
+        return error.exit_status
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the flush at exit complains.
-        status = 1
+        # Otherwise Python's last flush would print the same error.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except OSError as error:
-        complain(f"toolchat: {error}. Check the path, its permissions and the free space.")
-        status = 1
-    sys.exit(status)
+        print_error(f"toolchat: {error}. Check the path, its permissions and the free space.")
+        return 1
+    except Exception as error:
+        print_error(environment.log.report(error))
+        return 1
+    return status

@@ -1,29 +1,23 @@
 """`toolchat auth`."""
 
-import os
 import sys
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from toolchat.cli.options import address_options, launch, say
-from toolchat.errors import ConfigError
+from toolchat.cli.options import address_options, current_environment, load_settings
+from toolchat.cli.output import print_result
+from toolchat.config.schema import Config
+from toolchat.core.errors import ConfigError
 
 if TYPE_CHECKING:
-    from toolchat.providers.credentials import Slot
+    from toolchat.providers.credentials import Credentials, Slot
 
-_SECRET = click.option("--secret", metavar="NAMESPACE.NAME", help="A plugin's secret, in place of a server's key.")
-
-
-def _slot(secret: str | None, given: dict[str, Any]) -> "Slot":
-    from toolchat.providers.credentials import key_slot, secret_slot
-
-    if secret:
-        return secret_slot(secret)
-    _, config, server = launch(given)
-    if server is None or server.profile.embedded:
-        raise ConfigError("Say whose key this is, with --profile or --base-url. The local profile needs none.")
-    return key_slot(server, config)
+_secret_option = click.option(
+    "--secret",
+    metavar="NAMESPACE.NAME",
+    help="A plugin's secret, in place of a server's key.",
+)
 
 
 @click.group()
@@ -32,41 +26,72 @@ def auth() -> None:
 
 
 @auth.command("set")
-@_SECRET
+@_secret_option
 @address_options
-def set_key(secret: str | None, **given: Any) -> None:
+def set_key(secret: str | None, **options: Any) -> None:
     """Store a key, from a prompt or a pipe."""
-    from toolchat.providers.credentials import checked_key
+    from toolchat.providers.credentials import check_key
 
-    slot = _slot(secret, given)
-    typed = (
-        click.prompt(f"Key for {slot.account}", hide_input=True, err=True) if sys.stdin.isatty() else sys.stdin.read()
-    )
-    value = typed.removeprefix("\ufeff").strip()
-    slot.write(value if secret and value else checked_key(value, "the input"))
-    say(f"Stored for {slot.account}.")
-
-
-@auth.command()
-@_SECRET
-@address_options
-def status(secret: str | None, **given: Any) -> None:
-    """Say where the key comes from, without showing it."""
-    from toolchat.providers.credentials import find_key
-
-    slot = _slot(secret, given)
-    _, config, server = launch(given)
-    if server and not secret:
-        source = find_key(server, config, at_launch=True).source
+    credentials, slot = _find_slot(secret, options)
+    if sys.stdin.isatty():
+        typed = click.prompt(f"Key for {slot.account}", hide_input=True, err=True)
     else:
-        source = slot.variable if os.environ.get(slot.variable) else "the keyring" if slot.read() else "none"
-    say(f"{slot.account}: {source}" + (f". {slot.variable} can give it." if source.startswith("none") else ""))
+        typed = sys.stdin.read()
+    value = typed.removeprefix("\ufeff").strip()
+
+    # A secret goes into no header, so it can be any text but an empty one.
+    if not secret or not value:
+        check_key(value, "the input")
+    credentials.store(slot, value)
+    print_result(f"Stored for {slot.account}.")
 
 
 @auth.command()
-@_SECRET
+@_secret_option
 @address_options
-def remove(secret: str | None, **given: Any) -> None:
+def status(secret: str | None, **options: Any) -> None:
+    """Say where the key comes from, without showing it."""
+    credentials, slot = _find_slot(secret, options)
+    server = load_settings(options).server
+    if server is not None and not secret:
+        key = credentials.find_key(server, at_launch=True)
+        source = key.source
+        is_set = bool(key.value)
+    else:
+        secret_source = credentials.secret_source(slot)
+        source = secret_source or "none"
+        is_set = secret_source is not None
+
+    if is_set:
+        print_result(f"{slot.account}: {source}")
+    else:
+        print_result(f"{slot.account}: {source}. {slot.variable} can give it.")
+
+
+@auth.command()
+@_secret_option
+@address_options
+def remove(secret: str | None, **options: Any) -> None:
     """Take a key out of the keyring."""
-    slot = _slot(secret, given)
-    say(f"Removed {slot.account}." if slot.remove() else f"Nothing was stored for {slot.account}.")
+    credentials, slot = _find_slot(secret, options)
+    if credentials.remove(slot):
+        print_result(f"Removed {slot.account}.")
+    else:
+        print_result(f"Nothing was stored for {slot.account}.")
+
+
+def _find_slot(secret: str | None, options: dict[str, Any]) -> tuple["Credentials", "Slot"]:
+    """Find the keyring entry that the options mean, with the means to reach it."""
+    from toolchat.providers.credentials import Credentials, Keyring
+
+    if secret:  # A secret needs no config, so a mistake in one is not in its way.
+        credentials = Credentials(Config(), current_environment(), Keyring())
+        return credentials, credentials.secret_slot(secret)
+
+    settings = load_settings(options)
+    if settings.server is None or settings.server.profile.embedded:
+        raise ConfigError(
+            "Say whose key this is, with --profile or --base-url. The local profile needs none."
+        )
+    credentials = Credentials(settings.config, settings.environment, Keyring())
+    return credentials, credentials.key_slot(settings.server)

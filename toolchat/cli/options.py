@@ -1,21 +1,21 @@
-"""The options that several commands share, and safe printing."""
+"""The options that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar, get_args
 
 import click
 from click.core import ParameterSource
 
+from toolchat.config.options import Options
 from toolchat.config.profiles import BUILT_IN
-from toolchat.config.reading import read_config
-from toolchat.config.schema import Config
-from toolchat.config.settings import Options, Server, choose_server
-from toolchat.errors import ConfigError
-from toolchat.text import visible
+from toolchat.config.schema import Api, AskLevel
+from toolchat.config.settings import Settings
+from toolchat.util.environment import Environment
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+
 FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
 
@@ -24,93 +24,124 @@ def one_of(*choices: str) -> click.Choice[str]:
     return click.Choice(choices, case_sensitive=False)
 
 
-def _profiles(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+def _complete_profile(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
     return [name for name in BUILT_IN if name.startswith(start)]
 
 
-def _together(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
-    def apply(command: Command) -> Command:
+def _combine(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
         for decorator in reversed(decorators):
             command = decorator(command)
         return command
 
-    return apply
+    return decorate
 
 
-address_options = _together(
+json_array_option = click.option(
+    "--json",
+    "as_json",
+    is_flag=True,
+    help="Print an array of objects.",
+)
+workspace_option = click.option(
+    "--workspace",
+    type=FOLDER,
+    help="The folder that tools may touch. Default: this one.",
+)
+address_options = _combine(
     click.option(
         "--profile",
         metavar="NAME",
         envvar="TOOLCHAT_PROFILE",
-        shell_complete=_profiles,
+        shell_complete=_complete_profile,
         help=f"A server: {', '.join(BUILT_IN)}, or one from the config.",
     ),
-    click.option("--base-url", metavar="URL", envvar="TOOLCHAT_BASE_URL", help="Any OpenAI-compatible server."),
+    click.option(
+        "--base-url",
+        metavar="URL",
+        envvar="TOOLCHAT_BASE_URL",
+        help="Any OpenAI-compatible server.",
+    ),
 )
-server_options = _together(
+server_options = _combine(
     address_options,
-    click.option("--model", metavar="NAME", envvar="TOOLCHAT_MODEL", help="In place of the profile's."),
-    click.option("--api", type=one_of("chat", "responses", "text"), help="text is for models with no native tools."),
+    click.option(
+        "--model",
+        metavar="NAME",
+        envvar="TOOLCHAT_MODEL",
+        help="In place of the profile's.",
+    ),
+    click.option(
+        "--api",
+        type=one_of(*get_args(Api)),
+        help="text is for models with no native tools.",
+    ),
     click.option("--strict/--no-strict", default=None, help="Send strict schemas."),
     click.option("--effort", metavar="LEVEL", help="Reasoning effort, such as low or high."),
 )
-workspace_option = click.option("--workspace", type=FOLDER, help="The folder that tools may touch. Default: this one.")
-tool_options = _together(
+tool_options = _combine(
     workspace_option,
     click.option("--tools", type=FOLDER, multiple=True, help="A folder of plugins. Repeatable."),
     click.option("--no-builtin", is_flag=True, help="Leave out the shipped tools."),
     click.option("--mcp", type=FILE, multiple=True, help="An mcpServers JSON file. Repeatable."),
-    click.option("--allow", metavar="RULE", multiple=True, help="Run without asking, e.g. 'fs.write(docs/**)'."),
+    click.option(
+        "--allow",
+        metavar="RULE",
+        multiple=True,
+        help="Run without asking, e.g. 'fs.write(docs/**)'.",
+    ),
     click.option("--deny", metavar="RULE", multiple=True, help="Never run. Deny wins."),
 )
-chat_options = _together(
+chat_options = _combine(
     server_options,
     tool_options,
-    click.option("--ask", type=one_of("all", "changes", "irreversible"), help="Which calls ask. Default: changes."),
+    click.option(
+        "--ask",
+        type=one_of(*get_args(AskLevel)),
+        help="Which calls ask. Default: changes.",
+    ),
     click.option("--tool-choice", metavar="CHOICE", help="auto, none, required, or a tool's name."),
     click.option("--allowed-tools", metavar="NAME,NAME", help="Only these may be called."),
     click.option("--no-parallel", is_flag=True, help="At most one call a reply."),
     click.option("--system", metavar="TEXT", help="In place of the default system prompt."),
-    click.option("--continue", "continue_latest", is_flag=True, help="Go on with this workspace's latest session."),
+    click.option(
+        "--continue",
+        "continue_latest",
+        is_flag=True,
+        help="Go on with this workspace's latest session.",
+    ),
     click.option("--resume", metavar="ID", help="Go on with any session."),
 )
 
 
-class Launch(NamedTuple):
-    options: Options
-    config: Config
-    server: Server | None
+def current_environment() -> Environment:
+    """Return the environment that the entry point gave to click."""
+    environment: Environment = click.get_current_context().obj
+    return environment
 
 
-def launch(given: dict[str, Any]) -> Launch:
-    """Options count on either side of the command's name."""
-    context, values = click.get_current_context(), dict[str, Any]()
-    for source, params in ((context.find_root(), context.find_root().params), (context, given)):
-        for name in params.keys() & {field.name for field in fields(Options)}:
-            origin = source.get_parameter_source(name)
-            if origin is ParameterSource.COMMANDLINE and isinstance(params[name], tuple):
-                values[name] = tuple(dict.fromkeys((*values.get(name, ()), *params[name])))
-            elif origin is ParameterSource.COMMANDLINE or (
-                origin is ParameterSource.ENVIRONMENT and name not in values
-            ):
-                values[name] = params[name]
-    options, config = Options(**values), read_config()
-    if options.resume and options.continue_latest:
-        raise ConfigError("--continue and --resume name different sessions. Give one of them.")
-    return Launch(options, config, choose_server(options, config))
+def load_settings(command_options: Mapping[str, Any]) -> Settings:
+    """Merge the options from both sides of the command's name, and read the user's config."""
+    context = click.get_current_context()
+    root_context = context.find_root()
+    values: dict[str, Any] = {}
+    _merge_options(values, root_context, root_context.params)
+    _merge_options(values, context, command_options)
+    return Settings.load(Options(**values), current_environment())
 
 
-def say(text: str) -> None:
-    click.echo(visible(text))
-
-
-def complain(text: str) -> None:
-    click.echo(visible(text), err=True)
-
-
-def table(rows: list[list[str]]) -> str:
-    from rich.cells import cell_len, set_cell_size
-
-    rows = [[visible(cell) for cell in row] for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows)
+def _merge_options(
+    values: dict[str, Any],
+    context: click.Context,
+    given: Mapping[str, Any],
+) -> None:
+    """Add what was given to `values`. Repeatable options add up, and a typed one wins."""
+    for name in given.keys() & {field.name for field in fields(Options)}:
+        value = given[name]
+        source = context.get_parameter_source(name)
+        if source is ParameterSource.ENVIRONMENT:
+            values.setdefault(name, value)
+        elif source is ParameterSource.COMMANDLINE:
+            if isinstance(value, tuple):
+                value = tuple(dict.fromkeys(values.get(name, ()) + value))
+            values[name] = value

@@ -1,53 +1,36 @@
-"""`toolchat sessions`."""
+"""`toolchat sessions`. These commands read no config, so a mistake in one is not in their way."""
 
+import asyncio
 import sys
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from toolchat.cli.options import FILE, FOLDER, chat_options, complain, launch, one_of, say, table
-from toolchat.cli.run import open_chat
-from toolchat.masking import Masker
-from toolchat.text import money, to_json
+from toolchat.cli.chat import open_chat
+from toolchat.cli.options import (
+    FILE,
+    FOLDER,
+    chat_options,
+    current_environment,
+    json_array_option,
+    load_settings,
+    one_of,
+)
+from toolchat.cli.output import format_table, print_error, print_result
+from toolchat.util.formatting import format_dollars
+from toolchat.util.text import to_json
 
 if TYPE_CHECKING:
-    from toolchat.sessions.store import SessionInfo, Store
+    from toolchat.sessions.export import ExportFormat
+    from toolchat.sessions.info import SessionInfo
+    from toolchat.sessions.library import SessionLibrary
 
-_ID = click.argument("session", metavar="ID")
-_JSON = click.option("--json", "as_json", is_flag=True, help="Print an array of objects.")
-_WORKSPACE = click.option("--workspace", type=FOLDER, help="Only this folder's sessions.")
+Result = TypeVar("Result")
 
-
-def _store() -> "Store":
-    from toolchat.sessions.store import Store
-
-    store = Store(Masker().mask)
-    click.get_current_context().call_on_close(store.close)
-    return store
-
-
-def _print_list(found: list["SessionInfo"], as_json: bool) -> None:
-    if as_json:
-        click.echo(to_json(found, indent=1))
-    elif found:
-        rows = [
-            [s.id, s.date, s.model, str(s.calls), str(s.failures), "" if s.cost is None else money(s.cost), s.title]
-            for s in found
-        ]
-        heading = [["ID", "DATE", "MODEL", "CALLS", "FAILED", "COST", "TITLE"]] if sys.stdout.isatty() else []
-        say(table(heading + rows))
-    else:
-        complain("No sessions found.")
-
-
-def _print_export(session: str, form: str) -> None:
-    from toolchat.sessions.export import export
-    from toolchat.sessions.recovery import read_closed
-
-    store = _store()
-    info = store.find(session)
-    click.echo(store.mask(export(info, read_closed(store, info.id, streams=form == "json"), form)).encode())
+_id_argument = click.argument("session", metavar="ID")
+_folder_option = click.option("--workspace", type=FOLDER, help="Only this folder's sessions.")
 
 
 @click.group()
@@ -56,78 +39,129 @@ def sessions() -> None:
 
 
 @sessions.command("list")
-@_JSON
-@_WORKSPACE
+@json_array_option
+@_folder_option
 def list_sessions(as_json: bool, workspace: Path | None) -> None:
     """List sessions, newest first."""
-    _print_list(_store().sessions(workspace), as_json)
+    found = _with_library(lambda library: library.list_sessions(workspace))
+    _print_sessions(found, as_json=as_json)
 
 
 @sessions.command()
 @click.argument("text", nargs=-1, required=True)
-@_JSON
-@_WORKSPACE
+@json_array_option
+@_folder_option
 def search(text: tuple[str, ...], as_json: bool, workspace: Path | None) -> None:
     """Search messages, arguments and results. Exits 1 if nothing matches."""
-    _print_list(found := _store().sessions(workspace, " ".join(text)), as_json)
+    found = _with_library(lambda library: library.list_sessions(workspace, " ".join(text)))
+    _print_sessions(found, as_json=as_json)
     sys.exit(0 if found else 1)
 
 
 @sessions.command()
-@_ID
+@_id_argument
 def show(session: str) -> None:
     """Print a session's trace."""
     _print_export(session, "text")
 
 
 @sessions.command()
-@_ID
-@click.option("--format", "form", type=one_of("json", "markdown", "html"), default="markdown", show_default=True)
-def export(session: str, form: str) -> None:
+@_id_argument
+@click.option(
+    "--format",
+    "export_format",
+    type=one_of("json", "markdown", "html"),
+    default="markdown",
+    show_default=True,
+)
+def export(session: str, export_format: "ExportFormat") -> None:
     """Print a session with its whole results."""
-    _print_export(session, form)
+    _print_export(session, export_format)
 
 
 @sessions.command("import")
 @click.argument("file", type=FILE)
 def import_file(file: Path) -> None:
     """Add a JSON export to this workspace, and print its new id."""
-    from toolchat.sessions.export import import_session
-
-    say(import_session(_store(), file, Path.cwd()).id)
+    imported = _with_library(lambda library: library.import_file(file, Path.cwd()))
+    print_result(imported.id)
 
 
 @sessions.command()
-@_ID
+@_id_argument
 def fork(session: str) -> None:
     """Copy a session, and print the copy's id. The inspector can fork from any step."""
-    from toolchat.sessions.fork import fork as copy
-
-    store = _store()
-    info = store.find(session)
-    say(copy(store, info, store.records(info.id)).id)
+    copy = _with_session(session, lambda library, info: library.fork(info))
+    print_result(copy.id)
 
 
 @sessions.command()
-@_ID
+@_id_argument
 @click.argument("title")
 def rename(session: str, title: str) -> None:
     """Give a session a title."""
-    store = _store()
-    store.rename(store.find(session).id, title)
+    _with_session(session, lambda library, info: library.rename(info.id, title))
 
 
 @sessions.command()
-@_ID
+@_id_argument
 def delete(session: str) -> None:
     """Remove a session, with its copies for undo."""
-    store = _store()
-    store.delete(store.find(session).id)
+    _with_session(session, lambda library, info: library.delete(info.id))
 
 
 @sessions.command()
-@_ID
+@_id_argument
 @chat_options
-def replay(session: str, **given: Any) -> None:
+def replay(session: str, **options: Any) -> None:
     """Play a session again in the UI. No request is sent and no tool runs."""
-    open_chat(launch(given), replay=_store().find(session).id)
+    settings = load_settings(options)
+    info = _with_library(lambda library: library.find(session))
+    open_chat(settings, replay=info.id)
+
+
+def _with_library(work: Callable[["SessionLibrary"], Awaitable[Result]]) -> Result:
+    from toolchat.sessions.library import SessionLibrary
+
+    library = SessionLibrary(current_environment())
+
+    async def work_and_close() -> Result:
+        try:
+            return await work(library)
+        finally:
+            await library.close()
+
+    return asyncio.run(work_and_close())
+
+
+def _with_session(
+    prefix: str,
+    work: Callable[["SessionLibrary", "SessionInfo"], Awaitable[Result]],
+) -> Result:
+    async def find_and_work(library: "SessionLibrary") -> Result:
+        return await work(library, await library.find(prefix))
+
+    return _with_library(find_and_work)
+
+
+def _print_export(prefix: str, export_format: "ExportFormat") -> None:
+    text = _with_session(prefix, lambda library, info: library.export(info, export_format))
+    click.echo(text.encode())  # An export is UTF-8, whatever the terminal's encoding.
+
+
+def _print_sessions(found: Sequence["SessionInfo"], *, as_json: bool) -> None:
+    if as_json:
+        click.echo(to_json(found, indent=1))
+        return
+    if not found:
+        print_error("No sessions found.")
+        return
+
+    rows = []
+    if sys.stdout.isatty():
+        rows.append(["ID", "DATE", "MODEL", "CALLS", "FAILED", "COST", "TITLE"])
+    for info in found:
+        cost = "" if info.cost is None else format_dollars(info.cost)
+        counts = [str(info.calls), str(info.failures)]
+        rows.append([info.id, info.date, info.model, *counts, cost, info.title])
+    print_result(format_table(rows))

@@ -1,29 +1,32 @@
-"""`toolchat tools`: tools without a chat."""
+"""`toolchat tools`, which works with tools without a chat."""
 
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from toolchat import paths
-from toolchat.cli.options import FILE, complain, launch, say, server_options, table, tool_options
-from toolchat.cli.run import with_chat
-from toolchat.config.schema import Profile
-from toolchat.errors import ToolchatError
-from toolchat.text import counted, one_line, to_json
+from toolchat.cli.headless import run_headless
+from toolchat.cli.options import (
+    FILE,
+    current_environment,
+    json_array_option,
+    load_settings,
+    server_options,
+    tool_options,
+)
+from toolchat.cli.output import format_table, print_error, print_result
+from toolchat.core.approval import ApprovalRequest, Approve
+from toolchat.core.errors import ToolchatError
+from toolchat.core.tools import Json, find_tool
+from toolchat.util.formatting import pluralize
+from toolchat.util.text import one_line, to_json
 
 if TYPE_CHECKING:
-    from toolchat.engine.chat import Chat
-    from toolchat.engine.inventory import Item
-
-
-async def _loaded(chat: "Chat") -> list["Item"]:
-    from toolchat.engine.inventory import inventory
-
-    await chat.bench.refresh()
-    await chat.bench.catalog.wait()
-    return inventory(chat.bench, chat.connection.profile if chat.connection else Profile())
+    from toolchat.engine.conversation import Conversation
+    from toolchat.engine.toolbox import ToolListing
+    from toolchat.engine.workspace import Workspace
 
 
 @click.group()
@@ -32,115 +35,161 @@ def tools() -> None:
 
 
 @tools.command("list")
-@click.option("--json", "as_json", is_flag=True, help="Print an array of objects.")
+@json_array_option
 @tool_options
 @server_options
-def list_tools(as_json: bool, **given: Any) -> None:
+def list_tools(as_json: bool, **options: Any) -> None:
     """List the tools, with the estimated tokens of each."""
 
-    async def work(chat: "Chat") -> int:
-        items = await _loaded(chat)
-        rows: list[dict[str, Any]] = [
-            {"name": i.spec.name, "effect": i.spec.effect, "state": i.state, "tokens": i.tokens}
-            | {"description": i.spec.description, "source": i.spec.file}
-            for i in items
-        ]
-        cells = [[r["name"], r["effect"], r["state"], f"~{r['tokens']}", one_line(r["description"], 70)] for r in rows]
-        say(to_json(rows, indent=1) if as_json else table([["NAME", "EFFECT", "STATE", "TOKENS", ""], *cells]))
+    async def work(workspace: "Workspace", conversation: "Conversation") -> int:
+        await workspace.tools.load_all()
+        listings = workspace.tools.list_for(conversation.model.profile)
+        if as_json:
+            print_result(to_json([_to_object(listing) for listing in listings], indent=1))
+        else:
+            heading = ["NAME", "EFFECT", "STATE", "TOKENS", ""]
+            print_result(format_table([heading, *map(_to_row, listings)]))
         return 0
 
-    with_chat(launch(given), work)
+    run_headless(load_settings(options), work)
+
+
+def _to_object(listing: "ToolListing") -> Json:
+    return {
+        "name": listing.spec.name,
+        "effect": listing.spec.effect,
+        "state": listing.state,
+        "tokens": listing.estimated_tokens,
+        "description": listing.spec.description,
+        "source": listing.spec.file,
+    }
+
+
+def _to_row(listing: "ToolListing") -> list[str]:
+    spec = listing.spec
+    tokens = f"~{listing.estimated_tokens}"
+    return [spec.name, spec.effect, listing.state, tokens, one_line(spec.description, 70)]
 
 
 @tools.command()
 @click.argument("name")
 @tool_options
 @server_options
-def show(name: str, **given: Any) -> None:
+def show(name: str, **options: Any) -> None:
     """Print exactly what the model is sent for a tool."""
 
-    async def work(chat: "Chat") -> int:
-        from toolchat.toolbox.catalog import find_tool
+    async def work(workspace: "Workspace", conversation: "Conversation") -> int:
+        await workspace.tools.load_all()
+        spec = find_tool(workspace.tools.specs, name)
+        for listing in workspace.tools.list_for(conversation.model.profile):
+            if listing.spec == spec:
+                _print_listing(listing)
+                return 0
+        raise ToolchatError(f"No tool is named {name!r}. `toolchat tools list` shows them.")
 
-        items = {item.spec.name: item for item in await _loaded(chat)}
-        if (spec := find_tool(chat.bench.catalog.tools, name)) is None:
-            raise ToolchatError(f"No tool is named {name!r}. `toolchat tools list` shows them.")
-        item = items[spec.name]
-        say(f"{spec.name}: {spec.effect}, {item.state}, about {item.tokens} tokens, from {spec.file}:{spec.line}")
-        say(item.definition(indent=2) + (f"\nSent without strict: {item.lax_reason}." if item.lax_reason else ""))
-        return 0
+    run_headless(load_settings(options), work)
 
-    with_chat(launch(given), work)
+
+def _print_listing(listing: "ToolListing") -> None:
+    spec = listing.spec
+    print_result(
+        f"{spec.name}: {spec.effect}, {listing.state}, about {listing.estimated_tokens} tokens, "
+        f"from {spec.file}:{spec.line}"
+    )
+    definition = listing.definition
+    print_result(definition.render(indent=2))
+    if definition.lax_reason is not None:
+        print_result(f"Sent without strict: {definition.lax_reason}.")
 
 
 @tools.command()
 @click.argument("name")
 @click.argument("arguments", metavar="JSON", default="{}")
 @tool_options
-def call(name: str, arguments: str, **given: Any) -> None:
+def call(name: str, arguments: str, **options: Any) -> None:
     """Call a tool. Typing this is the approval; validation and deny rules still hold."""
-    from toolchat.engine.approval import Answer, Question
 
-    async def approve(question: Question) -> Answer:
-        return Answer("approve", question, by="the command line")
+    async def approve(request: ApprovalRequest) -> Approve:
+        return Approve(request, by="the command line")
 
-    async def work(chat: "Chat") -> int:
-        await _loaded(chat)
-        chat.approver = approve
-        ended = await chat.call(name, arguments)
+    async def work(workspace: "Workspace", conversation: "Conversation") -> int:
+        await workspace.tools.load_all()
+        ended = await conversation.call(name, arguments)
         if ended.debug:
-            complain(ended.debug)
-        (say if ended.state == "done" else complain)(ended.result)
-        return 0 if ended.state == "done" else 1
+            print_error(ended.debug)
+        if ended.state != "done":
+            print_error(ended.result)
+            return 1
+        print_result(ended.result)
+        return 0
 
-    with_chat(launch(given), work)
+    run_headless(load_settings(options), work, approve)
 
 
 @tools.command()
 @tool_options
-def lint(**given: Any) -> None:
+def lint(**options: Any) -> None:
     """Report what would confuse a model. Exits 1 on a finding."""
-    from toolchat.engine.offer import MOST_UP_FRONT
-    from toolchat.toolbox.lint import lint as find_faults
+    from toolchat.devtools.lint import lint_namespaces
+    from toolchat.engine.toolbox import MAX_UP_FRONT
 
-    async def work(chat: "Chat") -> int:
-        items = await _loaded(chat)
+    async def work(workspace: "Workspace", conversation: "Conversation") -> int:
+        await workspace.tools.load_all()
         # An MCP server's descriptions are not the user's to mend.
-        plugins = [space for space in chat.bench.catalog.namespaces.values() if Path(space.source).is_absolute()]
-        findings = find_faults(plugins, MOST_UP_FRONT)
-        say("\n".join([*map(str, findings), f"{counted(len(findings), 'finding')} in {counted(len(items), 'tool')}."]))
+        plugins = [each for each in workspace.tools.namespaces if each.kind != "mcp"]
+        findings = lint_namespaces(plugins, MAX_UP_FRONT)
+        for finding in findings:
+            print_result(str(finding))
+        tool_count = len(workspace.tools.specs)
+        print_result(f"{pluralize(len(findings), 'finding')} in {pluralize(tool_count, 'tool')}.")
         return 1 if findings else 0
 
-    with_chat(launch(given), work)
+    run_headless(load_settings(options), work)
 
 
 @tools.command()
 @click.argument("file", type=FILE)
 @click.option(
-    "-n", "--runs", type=click.IntRange(1, 1000), default=5, show_default=True, help="Times to ask each case."
+    "-n",
+    "--runs",
+    type=click.IntRange(1, 1000),
+    default=5,
+    show_default=True,
+    help="Times to ask each case.",
 )
 @tool_options
 @server_options
-def check(file: Path, runs: int, **given: Any) -> None:
+def check(file: Path, runs: int, **options: Any) -> None:
     """Measure whether a model picks the right tool. No tool runs. Exits 1 on a miss."""
-    from toolchat.engine.cases import HIT, NO_CALL, read_cases, run_case
+    from toolchat.devtools.cases import read_cases
+    from toolchat.devtools.checks import NO_CALL, check_case
 
-    async def work(chat: "Chat") -> int:
-        await _loaded(chat)
-        cases = read_cases(file, chat.bench.catalog.tools)
-        if chat.connection:
-            await chat.connection.settle_model()
-        rows, hits, total = [["HITS", "EXPECTED", "PROMPT", "INSTEAD"]], 0, len(cases) * runs
+    async def work(workspace: "Workspace", conversation: "Conversation") -> int:
+        await workspace.tools.load_all()
+        cases = read_cases(file, workspace.tools.specs)
+        total = len(cases) * runs
+        total_hits = 0
+        rows = [["HITS", "EXPECTED", "PROMPT", "INSTEAD"]]
+
         with click.progressbar(range(total), label="Asking", file=sys.stderr, show_pos=True) as bar:
             for case in cases:
-                outcomes = await run_case(chat, case, runs, lambda: bar.update(1))
-                hits += (hit := outcomes.pop(HIT, 0))
-                instead = ", ".join(f"{name} ×{count}" for name, count in outcomes.most_common())
-                rows.append([f"{hit}/{runs}", case.tool or NO_CALL, one_line(case.prompt, 50), instead])
-        say(f"{table(rows)}\n{hits} of {total} ({hits / max(total, 1):.0%})")
-        return 0 if hits == total else 1
+                misses: Counter[str] = Counter()
+                for _ in range(runs):
+                    miss = await check_case(case, conversation, workspace.tools)
+                    if miss is not None:
+                        misses[miss.instead] += 1
+                    bar.update(1)
+                hits = runs - misses.total()
+                total_hits += hits
+                instead = ", ".join(f"{what} ×{count}" for what, count in misses.most_common())
+                prompt = one_line(case.prompt, 50)
+                rows.append([f"{hits}/{runs}", case.tool or NO_CALL, prompt, instead])
 
-    with_chat(launch(given), work)
+        print_result(format_table(rows))
+        print_result(f"{total_hits} of {total} ({total_hits / max(total, 1):.0%})")
+        return 0 if total_hits == total else 1
+
+    run_headless(load_settings(options), work)
 
 
 @tools.command()
@@ -154,8 +203,11 @@ def check(file: Path, runs: int, **given: Any) -> None:
 )
 def new(namespace: str, folders: tuple[Path, ...]) -> None:
     """Write a plugin to start from."""
-    from toolchat.toolbox.scaffold import scaffold
+    from toolchat.devtools.scaffold import write_plugin
 
-    path = scaffold(namespace, folders[-1] if folders else paths.config_folder() / "tools")
-    where = f" --tools {path.parent}" if folders else ""
-    say(f"""Wrote {path}\nTry it: toolchat tools call {path.stem}.greet '{{"name": "Ada"}}'{where}""")
+    folder = folders[-1] if folders else current_environment().folders.plugins
+    path = write_plugin(namespace, folder)
+    command = f"""toolchat tools call {path.stem}.greet '{{"name": "Ada"}}'"""
+    if folders:
+        command += f" --tools {path.parent}"
+    print_result(f"Wrote {path}\nTry it: {command}")

@@ -154,7 +154,6 @@ class Conversation:
         scratch = SessionLog.scratch(self._environment.masker)
         scratch.emit(ev.TurnStarted(prompt))
         dispatcher = replace(self._new_dispatcher(), session=scratch, approver=None)
-        await self._parts.toolbox.start_loading()
         turn = await self._prepare_turn(dispatcher, self.controls)
         return await turn.propose_calls()
 
@@ -164,7 +163,8 @@ class Conversation:
         ended = ev.TurnEnded("cancelled", "Stopped.")
         try:
             await self._start_turn(text, attachments)
-            ended = await self._run_turn(controls)
+            turn = await self._prepare_turn(self._new_dispatcher(), controls)
+            ended = await turn.run()
         except ToolchatError as error:
             ended = ev.TurnEnded("failed", self._clean(str(error)))
             if isinstance(error, ConfigError) and self._approver is None:
@@ -185,18 +185,6 @@ class Conversation:
             for attachment in attachments:
                 self._tell_model(attachment)
             self._emit(ev.TurnStarted(text and self._clean(text)))
-
-    async def _run_turn(self, controls: ToolControls) -> ev.TurnEnded:
-        connection = self.model.connection
-        await self._parts.toolbox.start_loading()  # Plugins load while the client does.
-        await connection.transport()
-        await connection.settle_model()
-        turn = await self._prepare_turn(self._new_dispatcher(), controls)
-        return await turn.run()
-
-    async def _prepare_turn(self, dispatcher: Dispatcher, controls: ToolControls) -> Turn:
-        connection = self.model.connection
-        return await prepare_turn(self._parts, dispatcher, connection, controls, self._throttle)
 
     async def _deliver_undo_notes(self) -> None:
         journal = self._parts.gate.journal
@@ -256,6 +244,10 @@ class Conversation:
             grants=self._grants,
             approver=self._approver,
         )
+
+    async def _prepare_turn(self, dispatcher: Dispatcher, controls: ToolControls) -> Turn:
+        connection = self.model.connection
+        return await prepare_turn(self._parts, dispatcher, connection, controls, self._throttle)
 
     def _tell_model(self, text: str) -> None:
         self._emit(ev.NoteAdded(self._clean(text)))

@@ -30,14 +30,14 @@ class Project:
 
     async def review(self) -> ProjectReview:
         files = await self.read_files()
-        return ProjectReview(files, await asyncio.to_thread(self._trust.diff, files))
+        return ProjectReview(files, await self.diff(files))
 
     async def read_files(self) -> ProjectFiles:
         return await asyncio.to_thread(self._trust.read_files)
 
     async def trust(self, files: ProjectFiles) -> None:
-        """Trust the files as they were read, not as they may have become since."""
+        """Trust the files as they were read, not as they are by now. Giving none revokes trust."""
         await asyncio.to_thread(self._trust.trust, files)
 
-    async def revoke_trust(self) -> None:
-        await self.trust({})
+    async def diff(self, files: ProjectFiles) -> str:
+        return await asyncio.to_thread(self._trust.diff, files)

@@ -11,10 +11,12 @@ from toolchat.core.tools import Json, Namespace, ToolSpec
 from toolchat.dialects import dialect_for
 from toolchat.dialects.base import ToolDefinition
 from toolchat.engine.loading import ToolLoader
-from toolchat.engine.selection import choose_deferred
+from toolchat.engine.selection import MAX_UP_FRONT, choose_deferred
 from toolchat.gate.switches import Switches
 from toolchat.toolsets.catalog import Catalog
 from toolchat.util.text import estimate_tokens
+
+__all__ = ["MAX_UP_FRONT", "ToolListing", "ToolState", "Toolbox"]
 
 ToolState = Literal["on", "deferred", "off"]
 

@@ -112,9 +112,13 @@ async def prepare_turn(
     controls: ToolControls,
     throttle: Throttle,
 ) -> Turn:
-    """Wait for the tools, and settle what stays the same for the whole turn."""
+    """Wait for the server and the tools, and settle what stays the same for the whole turn."""
     settings = parts.settings
+    await parts.toolbox.start_loading()  # Plugins load while the transport does.
+    await connection.transport()
+    await connection.settle_model()
     await parts.toolbox.wait_until_loaded()
+
     system_prompt = await asyncio.to_thread(
         build_system_prompt,
         settings.system_prompt,

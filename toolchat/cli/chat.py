@@ -1,0 +1,37 @@
+"""Starts the terminal UI."""
+
+import gc
+import os
+import sys
+
+from toolchat.config.settings import Settings
+from toolchat.core.errors import ConfigError
+
+
+def open_chat(settings: Settings, replay: str | None = None) -> None:
+    """Run the chat, or a replay of the session with this id, and exit."""
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise ConfigError(
+            "The chat needs a terminal. In a script or a pipe, use `toolchat run PROMPT`."
+        )
+    _tune_process(settings)
+    from toolchat.ui.app import ToolchatApp
+
+    app = ToolchatApp(settings, replay=replay)
+    app.run()
+    if app.failure is not None:
+        raise app.failure
+    sys.exit(app.return_code)
+
+
+def _tune_process(settings: Settings) -> None:
+    """Textual reads its variables when it is imported, so this has to come first."""
+    # In iTerm2, the kitty key protocol loses text from an input method.
+    if settings.environment.variables.get("TERM_PROGRAM") == "iTerm.app":
+        os.environ.setdefault("TEXTUAL_DISABLE_KITTY_KEY", "1")
+    # A key's echo waits for the next tick. While the app is idle, nothing ticks.
+    os.environ.setdefault("TEXTUAL_FPS", "200")
+    # Keys stay quick while a thread imports the engine.
+    sys.setswitchinterval(0.001)
+    # Starting up makes no garbage. The app turns collection on again once it has loaded.
+    gc.disable()

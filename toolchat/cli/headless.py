@@ -1,0 +1,63 @@
+"""Runs a command's work in a workspace, with no UI."""
+
+import asyncio
+import signal
+import sys
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from toolchat.cli.output import print_error
+from toolchat.config.settings import Settings
+from toolchat.core import events as ev
+from toolchat.core.approval import Approver
+from toolchat.core.status import ModelProgress
+
+if TYPE_CHECKING:
+    from toolchat.engine.conversation import Conversation
+    from toolchat.engine.workspace import Workspace
+
+INTERRUPTED_STATUS = 130
+
+# The work returns the command's exit status.
+Work = Callable[["Workspace", "Conversation"], Awaitable[int]]
+
+
+def run_headless(settings: Settings, work: Work, approver: Approver | None = None) -> None:
+    """Do the work with notices going to stderr, and exit with its status."""
+    sys.exit(asyncio.run(_open_and_work(settings, work, approver)))
+
+
+async def _open_and_work(settings: Settings, work: Work, approver: Approver | None) -> int:
+    from toolchat.engine.workspace import Workspace
+
+    workspace = await Workspace.open(settings)
+    try:
+        _cancel_on_sigterm()
+        conversation = workspace.new_conversation(approver)
+        conversation.subscribe(_print_notice)
+        return await work(workspace, conversation)
+    except asyncio.CancelledError:
+        return INTERRUPTED_STATUS
+    finally:
+        await workspace.close()
+
+
+def _cancel_on_sigterm() -> None:
+    """Stop as for Ctrl+C, so that tools are ended and the session is closed."""
+    task = asyncio.current_task()
+    assert task is not None
+    with suppress(NotImplementedError):  # Windows has no such handlers.
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+
+
+def _print_notice(event: ev.Event) -> None:
+    match event:
+        case ev.Notice():
+            print_error(event.text)
+        case ModelProgress() if event.text:
+            print_error(event.text)
+        case ev.SavingChanged() if event.problem:
+            print_error(f"Not saved: {event.problem}")
+        case ev.SavingChanged():
+            print_error("Saving has resumed.")

@@ -1,0 +1,26 @@
+"""Prints text without letting a terminal obey anything in it."""
+
+from collections.abc import Sequence
+
+import click
+
+from toolchat.util.text import visible
+
+
+def print_result(text: str) -> None:
+    click.echo(visible(text))
+
+
+def print_error(text: str) -> None:
+    """Print to stderr, which also takes notices and progress."""
+    click.echo(visible(text), err=True)
+
+
+def format_table(rows: Sequence[Sequence[str]]) -> str:
+    from rich.cells import cell_len, set_cell_size
+
+    rows = [list(map(visible, row)) for row in rows]
+    columns = zip(*rows, strict=True)
+    widths = [max(map(cell_len, column)) for column in columns]
+    lines = ["  ".join(map(set_cell_size, row, widths)) for row in rows]
+    return "\n".join(line.rstrip() for line in lines)

@@ -1,0 +1,65 @@
+"""The two ways in which `toolchat run` prints a turn."""
+
+import sys
+import time
+from collections.abc import Callable
+
+import click
+
+from toolchat.cli.output import print_error, print_result
+from toolchat.core import events as ev
+from toolchat.core.status import StatusEvent
+from toolchat.util.formatting import format_duration
+from toolchat.util.text import one_line, to_json, visible
+
+
+class TextPrinter:
+    """Prints the answer to stdout, and the calls to stderr."""
+
+    def __init__(self) -> None:
+        # Text can turn out to have been reasoning, so a pipe gets a reply only once it is whole.
+        self._is_streaming = sys.stdout.isatty()
+        self._tools_by_call: dict[int, str] = {}
+
+    def __call__(self, event: ev.Event) -> None:
+        match event:
+            case ev.TextDelta() if self._is_streaming:
+                click.echo(visible(event.text), nl=False)
+            case ev.ReplyEnded():
+                self._print_reply(event)
+            case ev.CallReady():
+                print_error(f"● {event.tool} {one_line(to_json(event.arguments), 200)}")
+            case ev.CallEnded():
+                self._print_result(event)
+
+    def _print_reply(self, reply: ev.ReplyEnded) -> None:
+        for call in reply.calls:
+            self._tools_by_call[call.number] = call.tool
+        if reply.text.strip():
+            if self._is_streaming:
+                click.echo()
+            else:
+                print_result(reply.text.replace("\r\n", "\n").rstrip())
+        for name, details in reply.hosted:
+            print_error(f"◇ {name}, run by the provider: {details}")
+
+    def _print_result(self, ended: ev.CallEnded) -> None:
+        tool = self._tools_by_call[ended.call]
+        if ended.state == "done":
+            print_error(f"✓ {tool} {format_duration(ended.seconds)}: {one_line(ended.shown, 100)}")
+        else:
+            print_error(f"✗ {tool} {one_line(ended.shown, 300)}")
+
+
+class JsonPrinter:
+    """Prints each event of a session as a line of JSON."""
+
+    def __init__(self, session_id: str, mask: Callable[[str], str]) -> None:
+        self._session_id = session_id
+        self._mask = mask
+
+    def __call__(self, event: ev.Event) -> None:
+        if isinstance(event, StatusEvent):
+            return
+        line = {"session": self._session_id, **ev.Record(time.time(), event).to_dict()}
+        click.echo(self._mask(to_json(line)))

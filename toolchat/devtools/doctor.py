@@ -1,0 +1,120 @@
+"""Checks the machine, the tools and the server, for `toolchat doctor`."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Literal
+
+from toolchat.config.profiles import GENERIC
+from toolchat.config.server import NO_SERVER, Server
+from toolchat.core.errors import ToolchatError
+from toolchat.core.tools import Json, Namespace
+from toolchat.devtools.probe import Probe
+from toolchat.engine.model import Model
+from toolchat.engine.workspace import Workspace
+from toolchat.providers.connection import Connection
+from toolchat.util.formatting import pluralize
+from toolchat.util.text import to_json
+
+
+@dataclass(frozen=True)
+class Check:
+    status: Literal["good", "note", "bad"]
+    topic: str
+    text: str
+
+
+class Doctor:
+    def __init__(self, workspace: Workspace, model: Model) -> None:
+        self.suggested_config: str | None = None
+        """Once a probe has ended, this is the TOML of a profile that matches its findings."""
+        self._workspace = workspace
+        self._model = model
+        self._environment = workspace.settings.environment
+        self._folders = self._environment.folders
+
+    async def examine(self, *, probe: bool) -> AsyncIterator[Check]:
+        """Give each check as soon as it is done. Without `probe`, the server is sent nothing."""
+        yield self._check_config()
+        yield await self._check_store()
+        yield self._check_log()
+        yield await self._check_keyring()
+        yield await self._check_sandbox()
+
+        await self._workspace.tools.load_all()
+        for namespace in sorted(self._workspace.tools.namespaces, key=lambda each: each.name):
+            yield self._check_namespace(namespace)
+
+        if self._model.server is None:
+            yield Check("note", "server", NO_SERVER)
+            return
+        try:
+            async for check in self._check_server(self._model.connection, probe=probe):
+                yield check
+        except ToolchatError as error:
+            yield Check("bad", "server", self._workspace.mask(str(error)))
+
+    def _check_config(self) -> Check:
+        text = self._folders.abbreviate(self._folders.config_file)
+        if not self._folders.config_file.exists():
+            text += " (none; the defaults apply)"
+        return Check("good", "config", text)
+
+    async def _check_store(self) -> Check:
+        sessions = self._workspace.sessions
+        path = self._folders.abbreviate(sessions.path)
+        inconsistency = await sessions.find_inconsistency()
+        if inconsistency is not None:
+            return Check("bad", "sessions", f"{path}: {inconsistency}")
+        return Check("good", "sessions", f"{path}: ok")
+
+    def _check_log(self) -> Check:
+        log_file = self._environment.log.path
+        path = self._folders.abbreviate(log_file)
+        if log_file.exists():
+            return Check("note", "log", f"{path} holds tracebacks of internal errors")
+        return Check("good", "log", f"{path} (none; there has been no internal error)")
+
+    async def _check_keyring(self) -> Check:
+        problem = await self._workspace.find_keyring_problem()
+        if problem is not None:
+            return Check("note", "keyring", problem)
+        return Check("good", "keyring", "it answers")
+
+    async def _check_sandbox(self) -> Check:
+        problem = await self._workspace.find_sandbox_problem()
+        if problem is not None:
+            return Check("note", "sandbox", f"no sandbox: {problem}")
+        return Check("good", "sandbox", "bubblewrap works")
+
+    def _check_namespace(self, namespace: Namespace) -> Check:
+        if namespace.error:
+            return Check("bad", namespace.name, namespace.error)
+        tools = pluralize(len(namespace.tools), "tool")
+        source = self._folders.abbreviate(namespace.source)
+        return Check("good", namespace.name, f"{tools} from {source}")
+
+    async def _check_server(self, connection: Connection, *, probe: bool) -> AsyncIterator[Check]:
+        if not connection.profile.embedded:
+            await connection.find_key()
+            yield Check("good" if connection.key.value else "note", "key", connection.key.source)
+        if not probe:
+            yield Check("note", "server", f"{connection.server.title} (not contacted)")
+            return
+
+        await connection.settle_model()
+        yield Check("good", "server", connection.server.title)
+        settings: Json = {}
+        async for finding in Probe(connection, self._environment.masker).run():
+            yield Check("good" if finding.is_good else "note", finding.feature, finding.summary)
+            settings |= finding.settings
+        self.suggested_config = _write_profile(connection.server, settings)
+
+
+def _write_profile(server: Server, settings: Json) -> str:
+    name = server.name
+    fields = {"model": server.profile.model, **settings}
+    if name == GENERIC:
+        name = "mine"
+        fields = {"base_url": server.profile.base_url, **fields}
+    lines = [f"{key} = {to_json(value)}" for key, value in fields.items()]
+    return "\n".join([f"[profiles.{name}]", *lines])
