@@ -1,5 +1,6 @@
 """A scrolling view of blocks, in which a frame costs the same however many there are."""
 
+from itertools import zip_longest
 from typing import Any, NamedTuple, Self
 
 from rich.segment import Segment
@@ -101,10 +102,8 @@ class BlockView(Widget, can_focus=True):
         self._lay_out()
 
         changed = []
-        for y in range(max(len(previous_rows), len(self._visible_rows))):
-            has_text_changed = previous_rows[y : y + 1] != self._visible_rows[y : y + 1]
-            has_thumb_changed = (y in previous_thumb) != (y in self._thumb_rows)
-            if has_text_changed or has_thumb_changed:
+        for y, (previous_row, row) in enumerate(zip_longest(previous_rows, self._visible_rows)):
+            if row != previous_row or (y in previous_thumb) != (y in self._thumb_rows):
                 changed.append(y)
         if changed:
             height = changed[-1] - changed[0] + 1
@@ -186,10 +185,12 @@ class BlockView(Widget, can_focus=True):
             has_thumb = y in self._thumb_rows
             span = None if selection is None else selection.get_span(line_number(*position))
             key = (id(strip), has_thumb, span)
-            if key not in self._framed_rows:
-                self._framed_rows[key] = _FramedRow(frame(strip, has_thumb, span), strip)
-            in_use[key] = self._framed_rows[key]
-            lines.append(in_use[key].framed)
+            row = self._framed_rows.get(key)
+            if row is None:
+                row = _FramedRow(frame(strip, has_thumb, span), strip)
+                self._framed_rows[key] = row
+            in_use[key] = row
+            lines.append(row.framed)
         self._framed_rows = in_use
         return lines
 
