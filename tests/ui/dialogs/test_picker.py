@@ -1,0 +1,60 @@
+import asyncio
+
+import pytest
+
+from tests.ui.widgets.host import hosting
+from toolchat.core.errors import ToolchatError
+from toolchat.ui.dialogs.picker import Choice, FreeTextPicker, Picker
+
+CHOICES = [Choice("ab", "ab", "Big one"), Choice("a", "a", "small one"), Choice("c", "c")]
+
+
+@pytest.mark.parametrize(
+    ("picker", "keys", "result"),
+    [
+        (Picker, ["enter"], "ab"),
+        (Picker, ["down", "enter"], "a"),
+        (Picker, ["tab", "end", "enter"], "c"),
+        (Picker, [*"ONE sm", "enter"], "a"),
+        (Picker, ["a", "enter"], "a"),
+        (Picker, ["z", "enter", "escape"], None),
+        (FreeTextPicker, ["z", "enter"], "z"),
+        (FreeTextPicker, ["b", "enter"], "ab"),
+        (FreeTextPicker, ["b", "down", "enter"], "b"),
+    ],
+)
+async def test_what_keys_pick(picker, keys, result):
+    async with hosting() as host:
+        await host.open(picker("Pick", CHOICES))
+        await host.press(*keys)
+        assert await host.result() == result
+
+
+async def test_a_listed_value_is_not_offered_again_as_typed():
+    async with hosting() as host:
+        await host.open(FreeTextPicker("Pick", CHOICES))
+        await host.press("c")
+        assert "as typed" not in host.text
+
+
+async def test_slow_choices_appear_when_they_have_loaded():
+    release = asyncio.Event()
+
+    async def load():
+        await release.wait()
+        return CHOICES
+
+    async with hosting() as host:
+        await host.open(Picker("Pick", load))
+        assert "Big one" not in host.text
+        release.set()
+        await host.see("Big one")
+
+
+async def test_a_list_that_cannot_be_loaded_says_why():
+    async def load():
+        raise ToolchatError("It is [down].")
+
+    async with hosting() as host:
+        await host.open(FreeTextPicker("Pick", load))
+        await host.see("No list; type a name. It is [down].")

@@ -1,0 +1,28 @@
+import pytest
+
+from tests.ui.widgets.host import hosting
+from toolchat.ui.dialogs.prompt import Prompt
+
+
+@pytest.mark.parametrize(
+    ("keys", "result"),
+    [(["enter"], "old"), (["n", "enter"], "n"), (["backspace", "enter"], ""), (["escape"], None)],
+)
+async def test_what_keys_answer(keys, result):
+    async with hosting() as host:
+        await host.open(Prompt("Title", "old"))
+        await host.press(*keys)
+        assert await host.result() == result
+
+
+async def test_the_title_and_the_value_stay_text():
+    async with hosting() as host:
+        await host.open(Prompt("[/b]\x1b", "[/i]\x9b"))
+        assert "[/b]␛" in host.text
+        assert "[/i]<U+009B>" in host.text
+
+
+async def test_a_secret_is_not_shown():
+    async with hosting() as host:
+        await host.open(Prompt("Key", "hunter2", secret=True))
+        assert "hunter2" not in host.text

@@ -1,0 +1,34 @@
+from tests.ui.widgets.host import hosting
+from toolchat.ui.dialogs.reader import Reader
+from toolchat.ui.render.text_blocks import verbatim_blocks
+
+
+async def test_a_long_page_scrolls():
+    async with hosting() as host:
+        await host.open(Reader("Page", verbatim_blocks("row\n" * 99 + "the last")))
+        await host.see("lines below")
+        await host.press("end")
+        assert "the last" in host.text
+
+
+async def test_ctrl_y_confirms(clock):
+    async with hosting() as host:
+        await host.open(Reader("Trust?", [], confirm_label="trust", clock=clock))
+        clock.pass_guard()
+        await host.press("ctrl+y")
+        assert await host.result() is True
+
+
+async def test_a_key_already_on_its_way_does_not_confirm(clock):
+    async with hosting() as host:
+        await host.open(Reader("Trust?", [], confirm_label="trust", clock=clock))
+        await host.press("ctrl+y")
+        assert host.results == []
+
+
+async def test_a_page_with_nothing_to_confirm_ignores_ctrl_y(clock):
+    async with hosting() as host:
+        await host.open(Reader("Help", [], clock=clock))
+        clock.pass_guard()
+        await host.press("ctrl+y")
+        assert host.results == []

@@ -1,0 +1,44 @@
+from contextlib import contextmanager
+
+import pytest
+
+from toolchat.core.errors import ToolchatError
+from toolchat.ui.widgets.external_editor import edit_draft
+
+
+class SuspendableApp:
+    """Like Textual's, it does not resume after an exception."""
+
+    is_suspended = False
+
+    @contextmanager
+    def suspend(self):
+        self.is_suspended = True
+        yield
+        self.is_suspended = False
+
+
+def appending(text):
+    return f"""sh -c 'printf "{text}" >> "$0"'"""
+
+
+def test_the_draft_comes_back_edited_with_plain_line_endings():
+    variables = {"EDITOR": appending(r" more\r\nlines\n\n")}
+    assert edit_draft(SuspendableApp(), "draft", variables) == "draft more\nlines"
+
+
+def test_visual_comes_before_editor():
+    variables = {"VISUAL": appending("visual"), "EDITOR": appending("editor")}
+    assert edit_draft(SuspendableApp(), "", variables) == "visual"
+
+
+def test_a_draft_that_was_not_saved_stays():
+    assert edit_draft(SuspendableApp(), "draft", {"EDITOR": "true"}) == "draft"
+
+
+@pytest.mark.parametrize("editor", ["false", "/no/such/editor", "'unclosed", appending(r"\377")])
+def test_a_failure_is_reported_after_the_app_has_resumed(editor):
+    app = SuspendableApp()
+    with pytest.raises(ToolchatError, match="failed, and the draft is unchanged"):
+        edit_draft(app, "draft", {"EDITOR": editor})
+    assert not app.is_suspended
