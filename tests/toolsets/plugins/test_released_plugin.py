@@ -9,7 +9,7 @@ from toolchat import Preview
 from toolchat.core.events import Media
 from toolchat.toolsets.plugins.folder import PluginFolder
 
-FOLDER = Path(__file__).with_name("release-0.1.0")
+FOLDER = Path(__file__).parents[2] / "fixtures" / "release-0.1.0" / "plugins"
 
 
 @pytest.fixture
