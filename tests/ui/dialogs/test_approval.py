@@ -83,6 +83,15 @@ def test_the_guard_holds_for_as_long_as_the_dialog_is_not_drawn(clock):
     assert not guard.has_expired
 
 
+async def test_a_dialog_that_has_come_back_approves_nothing_before_it_is_drawn(clock):
+    async with asking(clock) as host:
+        dialog = host.app.screen
+        dialog.on_screen_resume()
+        dialog.action_approve()
+        await host.pilot.pause()
+        assert host.results == []
+
+
 async def test_denying_need_not_wait(clock):
     async with asking(clock, just_opened=True) as host:
         await host.press("escape")
