@@ -44,10 +44,6 @@ def test_a_description_has_the_fields_of_a_spec():
     assert described == {field.name for field in fields(tools.ToolSpec)}
 
 
-def test_both_sides_name_a_custom_tools_input_alike():
-    assert protocol.CUSTOM_INPUT == tools.CUSTOM_INPUT
-
-
 def test_the_catalog_imports_no_heavy_library_before_it_needs_one():
     code = "import sys, toolchat.toolsets.catalog; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -9,9 +9,6 @@ from toolchat.sdk.api import Effect, Grammar
 
 Json = dict[str, Any]
 
-# Where a server has no custom tools, one is sent as a function with this single parameter.
-CUSTOM_INPUT = "input"
-
 
 @dataclass(frozen=True, kw_only=True)
 class ToolSpec:

@@ -4,13 +4,14 @@ import re
 from dataclasses import dataclass
 
 from toolchat.core import events as ev
-from toolchat.core.tools import CUSTOM_INPUT, Json
+from toolchat.core.tools import Json
 from toolchat.dialects.literals import (
     ArgumentsError,
     PythonArguments,
     parse_json,
     parse_python_arguments,
 )
+from toolchat.sdk.api import CUSTOM_INPUT
 from toolchat.util.text import one_line
 
 __all__ = [

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from toolchat.core import events as ev
 from toolchat.core.history import Round
-from toolchat.core.tools import CUSTOM_INPUT
 from toolchat.dialects.arguments import is_whole_object
 from toolchat.dialects.ids import short_id
 from toolchat.dialects.request import Request
+from toolchat.sdk.api import CUSTOM_INPUT
 from toolchat.util.text import to_json
 
 _SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")

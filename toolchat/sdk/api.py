@@ -13,6 +13,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # The attribute in which `@tool` leaves its Declaration on a function.
 DECLARATION_ATTRIBUTE = "__toolchat__"
 
+# Where a server has no custom tools, one is sent as a function with this single parameter.
+CUSTOM_INPUT = "input"
+
 
 class ToolError(Exception):
     """Raise this for an expected failure. The model reads `[error]` and the message."""

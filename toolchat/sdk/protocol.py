@@ -19,9 +19,6 @@ from toolchat.sdk.resources import Resources
 MAX_RESULT_CHARS = 4_000_000
 MAX_MEDIA_BYTES = 10_000_000
 
-# This is the name of a custom tool's single parameter.
-CUSTOM_INPUT = "input"
-
 
 # What toolchat sends.
 

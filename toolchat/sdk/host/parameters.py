@@ -13,9 +13,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from toolchat.sdk.api import ToolError
+from toolchat.sdk.api import CUSTOM_INPUT, ToolError
 from toolchat.sdk.context import Context
-from toolchat.sdk.protocol import CUSTOM_INPUT
 from toolchat.sdk.resources import ResourceKind, ResourceMarker, Resources
 from toolchat.sdk.text import one_line
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from toolchat.core.errors import CallError
 from toolchat.core.events import Media
-from toolchat.core.tools import CUSTOM_INPUT, Json, Namespace, ToolSpec
+from toolchat.core.tools import Json, Namespace, ToolSpec
 from toolchat.core.toolset import CallContext, ToolResult, ValidatedCall
-from toolchat.sdk.api import Grammar, Preview
+from toolchat.sdk.api import CUSTOM_INPUT, Grammar, Preview
 from toolchat.sdk.protocol import Invocation, Returned, Run, ShowPreview, Validate, Validated
 from toolchat.toolsets.plugins.folder import Plugin, is_namespace_name
 from toolchat.toolsets.plugins.grammar import check_input, find_grammar_problem
