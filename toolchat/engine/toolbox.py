@@ -8,6 +8,7 @@ from toolchat.core.broadcast import Subscriber
 from toolchat.core.errors import CallError
 from toolchat.core.status import ToolsChanged
 from toolchat.core.tools import Json, Namespace, ToolSpec
+from toolchat.core.toolset import ValidatedCall
 from toolchat.dialects import dialect_for
 from toolchat.dialects.base import ToolDefinition
 from toolchat.engine.loading import ToolLoader
@@ -95,12 +96,12 @@ class Toolbox:
             states[name] = "deferred"
         return [ToolListing(spec, states.get(spec.name, "off"), profile) for spec in self.specs]
 
-    async def check_arguments(self, spec: ToolSpec, arguments: Json) -> None:
-        """Raise CallError unless a tool would take these arguments as they are."""
+    async def check_arguments(self, spec: ToolSpec, arguments: Json) -> ValidatedCall:
+        """Return the call as a tool would take it, or raise CallError. Nothing runs."""
         async with self._catalog.in_use():
             if spec.namespace not in self.namespace_descriptions:
                 raise CallError(f"{spec.name} is no longer installed")
-            await self._catalog.toolset(spec.namespace).validate(spec, arguments)
+            return await self._catalog.toolset(spec.namespace).validate(spec, arguments)
 
     async def start_loading(self) -> None:
         """Look for plugins and servers that are new or were saved, without waiting for them."""

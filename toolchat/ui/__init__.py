@@ -1,1 +1,4 @@
-"""The terminal UI. Until the first paint it imports nothing heavier than textual."""
+"""The chat's Textual app.
+
+Imports point rightwards: app > startup > commands > screens > chat > dialogs > widgets > render.
+"""

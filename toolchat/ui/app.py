@@ -1,112 +1,188 @@
-"""The application: it paints first, and loads the engine behind the first screen."""
+"""The application. It paints first, and loads the engine behind the first screen."""
 
 import asyncio
 import gc
-import subprocess
-from collections.abc import Iterable
-from contextlib import suppress
-from functools import partial
+from collections.abc import Awaitable, Callable, Iterable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from textual import events, work
 from textual.app import App, SystemCommand
 from textual.screen import Screen
+from textual.worker import WorkerFailed
 
-from toolchat.config.schema import Config
-from toolchat.config.settings import Options, Server
-from toolchat.errors import ToolchatError
-from toolchat.system import clipboard_command
-from toolchat.text import counted
+from toolchat.config.settings import Settings
+from toolchat.core.errors import ToolchatError
 from toolchat.ui import theme
-from toolchat.ui.chat_screen import COMMAND_KEYS, ChatScreen
+from toolchat.ui.chat.screen import ChatScreen
+from toolchat.ui.clipboard import SystemClipboard
+from toolchat.ui.tasks import TaskRunner
+from toolchat.util.formatting import pluralize
 
 if TYPE_CHECKING:
-    from toolchat.engine.chat import Chat
-    from toolchat.sessions.store import SessionInfo
+    from toolchat.engine.workspace import Workspace
+    from toolchat.ui.startup import Chat
+
+WorkspaceOpener = Callable[[Settings], Awaitable["Workspace"]]
+
+
+async def _open_workspace(settings: Settings) -> "Workspace":
+    from toolchat.engine.workspace import Workspace
+
+    return await Workspace.open(settings)
 
 
 class ToolchatApp(App[None]):
+    """Once `run` has returned, `failure` says what went wrong, if anything did."""
+
     TITLE = "toolchat"
     CSS_PATH = "app.tcss"
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (100, "-wide"), (170, "-huge")]
 
-    def __init__(self, options: Options, config: Config, server: Server | None, *, replay: str = "") -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        *,
+        replay: str | None = None,
+        open_workspace: WorkspaceOpener | None = None,
+    ) -> None:
+        """With `replay`, the app plays the session of that id and exits."""
         super().__init__()
-        self.options, self.config, self.server, self._replay = options, config, server, replay
         self.failure: ToolchatError | None = None
+        self.workspace: Workspace | None = None
         self.chat: Chat | None = None
-        self.ansi_theme_dark, self.ansi_theme_light = theme.DARK_ANSI, theme.LIGHT_ANSI
+        """The workspace and the chat are None until the engine has loaded."""
+        self.chat_screen = ChatScreen(settings, self._complete_command)
+
+        self._settings = settings
+        self._replay = replay
+        self._open_workspace = open_workspace or _open_workspace
+        self._error_log = settings.environment.log
+        self._last_reported: str | None = None
+        self._system_clipboard = SystemClipboard(settings.environment.variables)
+        self._task_runner = TaskRunner(self, self.chat_screen.show_notice, self._error_log)
+
+        self.ansi_theme_dark = theme.DARK_ANSI
+        self.ansi_theme_light = theme.LIGHT_ANSI
         self.register_theme(theme.DARK)
         self.register_theme(theme.LIGHT)
-        self.theme, self.animation_level = config.theme, "none"
-        self.main = ChatScreen(options, config, server)
+        self.theme = settings.config.theme
+        self.animation_level = "none"
 
     def get_default_screen(self) -> Screen[Any]:
-        return self.main
+        return self.chat_screen
+
+    # Starting and ending
+
+    def on_load(self) -> None:
+        asyncio.get_running_loop().set_exception_handler(self._on_loop_error)
 
     def on_ready(self) -> None:
-        self.run_worker(self._load())
+        self._start()
 
-    def _make_chat(self) -> "tuple[Chat, SessionInfo | None]":
-        """And the session that was asked for, if another toolchat has it open."""
-        from toolchat.engine.chat import Chat
-
-        chat = Chat(self.options, self.config, self.server)
-        import_module("toolchat.ui.controller")
-        info = None if self._replay else chat.requested_session()
-        if info and chat.bench.store.is_open(info.id):
-            return chat, info
-        chat.open(info)
-        return chat, None
-
-    async def _load(self) -> None:
+    @work
+    async def _start(self) -> None:
         try:
-            chat, taken = await asyncio.to_thread(self._make_chat)
-            self.chat = chat
-            if self._replay:
-                from toolchat.ui.screens.replay import Replay
-
-                await self.push_screen_wait(
-                    Replay(chat.bench.store, chat.bench.store.find(self._replay), self.config.limits)
-                )
-                self.exit()
-                return
+            await self._load()
         except ToolchatError as error:
             self.failure = error
             self.exit()
-            return
-        finally:
-            gc.freeze()  # Modules and the session's past live on, so no collection need walk them again.
-            gc.enable()
-        from toolchat.ui.controller import Controller
+        except Exception as error:
+            self._handle_exception(error)
 
-        await Controller(self.main, chat).start(taken)
+    async def _load(self) -> None:
+        try:
+            await asyncio.to_thread(import_module, "toolchat.ui.startup")
+            from toolchat.ui.startup import Chat, load_replay
+
+            self.workspace = await self._open_workspace(self._settings)
+            if self._replay:
+                replay = await load_replay(self.workspace, self._replay)
+                self.push_screen(replay, lambda _: self.exit())
+            else:
+                self.chat = await Chat.start(self.workspace, self.chat_screen, self._task_runner)
+        finally:
+            # Modules and the session's past live on, so no collection need walk them again.
+            gc.freeze()
+            gc.enable()
 
     async def on_unmount(self) -> None:
-        if self.main.controller:
-            await self.main.controller.stop()
-        if self.chat:
-            await self.chat.close()
-            if self.chat.session.unsaved:
-                self.failure = ToolchatError(
-                    f"The end of the session was not saved. {self.chat.session.saving_problem}"
-                )
+        # Textual has cancelled the workers, but a turn has yet to record that it was stopped.
+        await asyncio.gather(*(worker.wait() for worker in self.workers), return_exceptions=True)
+        try:
+            await self._close_workspace()
+        except Exception as error:
+            self._handle_exception(error)
+
+    async def _close_workspace(self) -> None:
+        if self.workspace is not None:
+            await self.workspace.close()
+        if self.chat is None or self.failure is not None:
+            return
+        problem = self.chat.conversation.status.saving_problem
+        if problem is not None:
+            self.failure = ToolchatError(f"The end of the session was not saved. {problem}")
+
+    # Input
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            await self._task_runner.hold_key()
+        await super().on_event(event)
+
+    def action_command(self, name: str) -> None:
+        if self.chat is not None:
+            self.chat.dispatcher.run_command(name)
+
+    def on_chat_screen_stop_requested(self) -> None:
+        if self.chat is not None:
+            self.chat.turns.stop()
+
+    def _complete_command(self, first_line: str, before_cursor: str) -> list[str]:
+        if self.chat is None:
+            return []
+        return self.chat.dispatcher.complete(first_line, before_cursor)
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        if screen is self.main and (controller := self.main.controller):
-            for name, command in controller.commands.items():
-                key = f" ({COMMAND_KEYS[name].title()})" if name in COMMAND_KEYS else ""
-                yield SystemCommand(f"/{name:<10} {command.help}{key}", "", partial(controller.command, name))
+        if self.chat is None or screen is not self.chat_screen:
+            return []
+        return self.chat.dispatcher.list_palette_entries()
+
+    # The clipboard
 
     def copy_to_clipboard(self, text: str) -> None:
         super().copy_to_clipboard(text)
-        if (command := clipboard_command()) and not self.is_headless:
-            with suppress(OSError, subprocess.SubprocessError):
-                subprocess.run(
-                    command, input=text.encode(), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, timeout=1
-                )
-        self.notify(f"Copied {counted(len(text), 'character')}.", timeout=1.5)
+        if not self.is_headless:
+            self._task_runner.start(self._system_clipboard.copy, text)
+        self.notify(f"Copied {pluralize(len(text), 'character')}.", timeout=1.5)
 
     def on_text_selected(self) -> None:
-        if text := self.screen.get_selected_text():
+        text = self.screen.get_selected_text()
+        if text:
             self.copy_to_clipboard(text)
+
+    # Internal errors
+
+    def _handle_exception(self, error: Exception) -> None:
+        """Go on after a failed worker. After a failed handler its widget is dead, so exit."""
+        if isinstance(error, WorkerFailed):
+            self._report(error.error)
+            return
+        message = self._error_log.report(error)
+        if self.failure is None:
+            self.failure = ToolchatError(message)
+        super()._handle_exception(error)
+
+    def _fatal_error(self) -> None:
+        """Exit without Textual's traceback, which shows local variables and so could show a key."""
+        self.panic()
+
+    def _on_loop_error(self, _loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        self._report(context.get("exception") or RuntimeError(context["message"]))
+
+    def _report(self, error: BaseException) -> None:
+        message = self._error_log.report(error)
+        # If painting is what failed, showing each failure would cause the next.
+        if message != self._last_reported:
+            self._last_reported = message
+            self.chat_screen.show_notice(message, "error")

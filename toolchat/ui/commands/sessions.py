@@ -1,122 +1,136 @@
 """Commands that open, inspect, fork and export sessions."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING
+from functools import partial
 
-from toolchat import events as ev
-from toolchat.errors import ToolchatError
-from toolchat.sessions.fork import fork
-from toolchat.sessions.store import SessionBusy, SessionInfo
-from toolchat.ui.screens.dialogs import Choice, Picker, Prompt
-
-if TYPE_CHECKING:
-    from toolchat.ui.controller import Controller
-
-
-def records_of(controller: "Controller", info: SessionInfo) -> list[ev.Record]:
-    from toolchat.sessions.recovery import read_closed
-
-    session, store = controller.chat.session, controller.chat.bench.store
-    return store.records(info.id) + session.unsaved if info.id == session.info.id else read_closed(store, info.id)
+from toolchat.core.errors import SessionBusyError
+from toolchat.sessions.info import SessionInfo, workspace_key
+from toolchat.ui.commands.context import CommandContext
+from toolchat.ui.commands.servers import switch_model
+from toolchat.ui.dialogs.picker import Choice, Picker
+from toolchat.ui.dialogs.prompt import Prompt
+from toolchat.ui.screens.inspector import Inspector
+from toolchat.ui.screens.sessions import SessionActions, SessionBrowser
 
 
-def current(controller: "Controller") -> SessionInfo:
-    """With its title and totals, once it has been saved."""
-    info = controller.chat.session.info
-    try:
-        return controller.chat.bench.store.find(info.id)
-    except ToolchatError:
-        return info
+async def start_new(context: CommandContext, _argument: str) -> None:
+    await _open_session(context, None)
 
 
-def _open(controller: "Controller", info: SessionInfo | None) -> None:
-    controller.require_idle()
-    if info is None or info.id != controller.chat.session.info.id:
-        controller.chat.open(info)
-        controller.show_session()
-    while len(controller.app.screen_stack) > 1:
-        controller.app.screen.dismiss()
+async def browse(context: CommandContext, argument: str) -> None:
+    actions = SessionActions(
+        resume=partial(_resume, context),
+        inspect=partial(_inspect_session, context),
+        export=partial(_export_session, context),
+        delete=partial(_delete, context),
+    )
+    await context.tasks.show(SessionBrowser(context.workspace, context.tasks, actions, argument))
 
 
-async def new(controller: "Controller", argument: str) -> None:
-    _open(controller, None)
+async def inspect(context: CommandContext, argument: str) -> None:
+    if argument:
+        info = await context.workspace.sessions.find(argument)
+    else:
+        info = await _read_current(context)
+    await _inspect_session(context, info)
 
 
-async def resume(controller: "Controller", info: SessionInfo) -> None:
-    try:
-        _open(controller, info)
-    except SessionBusy:
-        choices = [Choice("read", "Read it", "in the inspector"), Choice("fork", "Fork it", "go on in a copy")]
-        way = await controller.open(Picker("This session is open in another toolchat", choices))
-        if way == "read":
-            await inspect_session(controller, info)
-        elif way == "fork":
-            open_fork(controller, info, records_of(controller, info))
-        return
-    if info.workspace != str(controller.chat.bench.workspace):
-        controller.tell(f"This session began in {info.workspace}. Tools work in the current workspace.", "warning")
+async def export(context: CommandContext, argument: str) -> None:
+    await _export_session(context, await _read_current(context), argument or None)
 
 
-def open_fork(controller: "Controller", info: SessionInfo, records: list[ev.Record]) -> None:
-    controller.require_idle()
-    _open(controller, fork(controller.chat.bench.store, info, records))
-
-
-async def browse(controller: "Controller", argument: str) -> None:
-    from toolchat.ui.screens.sessions import Sessions
-
-    await controller.open(Sessions(controller, argument))
-
-
-async def inspect_session(controller: "Controller", info: SessionInfo) -> None:
-    from toolchat.ui.screens.inspector import Inspector
-
-    await controller.open(Inspector(controller, info))
-
-
-async def inspect(controller: "Controller", argument: str) -> None:
-    await inspect_session(controller, controller.chat.bench.store.find(argument) if argument else current(controller))
-
-
-async def export_session(controller: "Controller", info: SessionInfo, name: str = "") -> None:
-    from toolchat.sessions import export as formats
-
-    if not (
-        name := name
-        or await controller.open(Prompt("Export to (.md, .html or .json)", f"session-{info.id}.html"))
-        or ""
-    ):
-        return
-    path = controller.chat.bench.workspace / Path(name.strip()).expanduser()
-    form = next((form for form, suffix in formats.SUFFIXES.items() if path.suffix.lower() == f".{suffix}"), None)
-    if form is None or path.exists():
-        raise ToolchatError(f"Give the name of a new file that ends in .md, .html or .json, not {name}.")
-    text = formats.export(info, records_of(controller, info), form)
-    path.write_text(controller.chat.bench.masker.mask(text) + "\n", encoding="utf-8")
-    controller.tell(f"Wrote {path}.")
-
-
-async def export(controller: "Controller", argument: str) -> None:
-    await export_session(controller, current(controller), argument)
-
-
-async def retry(controller: "Controller", argument: str) -> None:
-    controller.require_idle()
-    if offer := controller.offer:
-        controller.offer = ""
-        name, _, rest = offer[1:].partition(" ")
-        await controller.commands[name].run(controller, rest)
+async def retry(context: CommandContext, _argument: str) -> None:
+    """Run the command that a notice has offered, or else ask the model again."""
+    context.turns.require_idle()
+    offered = context.turns.take_offered_command()
+    if offered is not None:
+        name, _, argument = offered.removeprefix("/").partition(" ")
+        await context.commands[name].run(context, argument)
         if name != "api":  # Only another API calls for asking again.
             return
-    history = controller.chat.session.history
-    if not history.entries:
-        raise ToolchatError("There is nothing to retry yet.")
-    if not history.awaits_reply:
-        # Only the last request is asked again, so the calls before it neither run twice nor are forgotten.
-        records = records_of(controller, info := current(controller))
-        last = max(
-            n for n, (_, e) in enumerate(records) if isinstance(e, ev.ReplyEnded) and e.text and e.ending != "failed"
+    context.turns.retry()
+
+
+async def offer_busy_session(context: CommandContext, info: SessionInfo) -> None:
+    """Offer the two things that can be done with a session that another toolchat has open."""
+    choices = [
+        Choice(_inspect_session, "Read it", "in the inspector"),
+        Choice(_open_fork, "Fork it", "go on in a copy"),
+    ]
+    action = await context.tasks.show(Picker("This session is open in another toolchat", choices))
+    if action is not None:
+        await action(context, info)
+
+
+async def _read_current(context: CommandContext) -> SessionInfo:
+    return await context.workspace.sessions.refresh(context.conversation.status.info)
+
+
+def _is_current(context: CommandContext, info: SessionInfo) -> bool:
+    return info.id == context.conversation.status.info.id
+
+
+async def _open_session(context: CommandContext, info: SessionInfo | None) -> None:
+    """Go back to the chat screen, in this session or else in a new one."""
+    context.turns.require_idle()
+    if info is None or not _is_current(context, info):
+        await context.conversation.open_session(info)
+    app = context.screen.app
+    while app.screen is not context.screen:
+        app.screen.dismiss()
+
+
+async def _resume(context: CommandContext, info: SessionInfo) -> None:
+    try:
+        await _open_session(context, info)
+    except SessionBusyError:
+        await offer_busy_session(context, info)
+        return
+    if info.workspace != workspace_key(context.workspace.path):
+        context.screen.show_notice(
+            f"This session began in {info.workspace}. Tools work in the current workspace.",
+            "warning",
         )
-        start = max(n for n, (_, event) in enumerate(records[:last]) if isinstance(event, ev.RequestSent))
-        open_fork(controller, info, records[:start])
-    controller.send(None)
+
+
+async def _open_fork(context: CommandContext, info: SessionInfo) -> None:
+    context.turns.require_idle()
+    await _open_session(context, await context.workspace.sessions.fork(info))
+
+
+async def _inspect_session(context: CommandContext, info: SessionInfo) -> None:
+    inspector = Inspector(
+        info,
+        workspace=context.workspace,
+        conversation=context.conversation,
+        turns=context.turns,
+        tasks=context.tasks,
+        switch_model=partial(switch_model, context),
+        show_notice=context.screen.show_notice,
+    )
+    await inspector.load()
+    fork = await context.tasks.show(inspector)
+    if fork is None:
+        return
+    await _open_session(context, fork.info)
+    if fork.message is not None or context.conversation.status.awaits_reply:
+        context.turns.send(fork.message)
+
+
+async def _export_session(
+    context: CommandContext,
+    info: SessionInfo,
+    name: str | None = None,
+) -> None:
+    if name is None:
+        prompt = Prompt("Export to (.md, .html or .json)", f"session-{info.id}.html")
+        name = await context.tasks.show(prompt)
+    if name:
+        path = await context.workspace.sessions.export_to_file(info, context.workspace.path, name)
+        context.screen.show_notice(f"Wrote {path}.")
+
+
+async def _delete(context: CommandContext, info: SessionInfo) -> None:
+    if _is_current(context, info):
+        context.turns.require_idle()
+        await context.conversation.open_session(None)
+    await context.workspace.sessions.delete(info.id)

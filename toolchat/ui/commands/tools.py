@@ -1,91 +1,97 @@
 """Commands about tools and the gate in front of them."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, cast, get_args
+from typing import cast, get_args
 
 from toolchat.config.schema import AskLevel
-from toolchat.engine.undo import undo as take_back
-from toolchat.errors import ToolchatError
-from toolchat.paths import PROJECT_FOLDER
-from toolchat.text import one_line
-from toolchat.ui.lines.blocks import GAP, verbatim, words
-from toolchat.ui.screens.dialogs import Choice, Picker, Prompt, Reader
-from toolchat.wire.request import CHOICE_MODES
+from toolchat.core.controls import CHOICE_MODES, ToolChoice, split_tool_names
+from toolchat.core.errors import ToolchatError
+from toolchat.ui.commands.context import CommandContext
+from toolchat.ui.dialogs.picker import Choice, Picker
+from toolchat.ui.dialogs.prompt import Prompt
+from toolchat.ui.dialogs.reader import Reader
+from toolchat.ui.render.block import GAP
+from toolchat.ui.render.text_blocks import verbatim_blocks, wrapped_blocks
+from toolchat.ui.screens.rules import RuleBrowser
+from toolchat.ui.screens.tools import ToolBrowser
+from toolchat.util.folders import PROJECT_FOLDER
+from toolchat.util.text import one_line
 
-if TYPE_CHECKING:
-    from toolchat.ui.controller import Controller
+MAX_DESCRIPTION_CHARS = 60
 
-
-def set_controls(controller: "Controller", **changes: Any) -> None:
-    controls = replace(controller.controls, **changes)
-    controller.next_controls = controls.resolved(controller.chat.bench.catalog.tools)
-    controller.update()
-
-
-async def browse(controller: "Controller", argument: str) -> None:
-    from toolchat.ui.screens.tools import Tools
-
-    await controller.open(Tools(controller))
+_TRUST_WARNING = (
+    "Its plugins and servers will run as you, with no sandbox, and its allow rules will hold."
+)
 
 
-async def show_rules(controller: "Controller", argument: str) -> None:
-    from toolchat.ui.screens.rules import Rules
-
-    await controller.open(Rules(controller))
-
-
-async def choose_tool(controller: "Controller", argument: str) -> None:
-    await controller.chat.bench.ready()
-    choices = [Choice(mode, mode) for mode in CHOICE_MODES]
-    choices += [
-        Choice(spec.name, spec.name, one_line(spec.description, 60)) for spec in controller.chat.bench.catalog.tools
-    ]
-    if choice := argument or await controller.open(Picker("The next turn's tool choice", choices)):
-        set_controls(controller, choice=choice)
+async def browse(context: CommandContext, _argument: str) -> None:
+    browser = ToolBrowser(context.workspace, context.conversation, context.turns, context.tasks)
+    call = await context.tasks.show(browser)
+    if call is not None:
+        await context.turns.call(call.tool, call.arguments)
 
 
-async def allow_only(controller: "Controller", argument: str) -> None:
-    await controller.chat.bench.ready()
-    names = argument or await controller.open(Prompt("Allow only these, such as fs.read, crm.* (empty for all)"))
-    if names is not None:
-        set_controls(controller, allowed=tuple(names.replace(",", " ").split()) or None)
+async def show_rules(context: CommandContext, _argument: str) -> None:
+    await context.tasks.show(RuleBrowser(context.conversation, context.tasks))
 
 
-async def toggle_parallel(controller: "Controller", argument: str) -> None:
-    set_controls(controller, parallel=controller.controls.parallel is False)
+async def choose_tool(context: CommandContext, argument: str) -> None:
+    tools = context.workspace.tools
+    await tools.load()
+    choices: list[Choice[str]] = [Choice(mode, mode) for mode in CHOICE_MODES]
+    for spec in tools.specs:
+        description = one_line(spec.description, MAX_DESCRIPTION_CHARS)
+        choices.append(Choice(spec.name, spec.name, description))
+
+    text = argument or await context.tasks.show(Picker("The next turn's tool choice", choices))
+    if text:
+        controls = replace(context.conversation.controls, choice=ToolChoice.parse(text))
+        context.conversation.set_next_controls(controls)
 
 
-async def set_ask(controller: "Controller", argument: str) -> None:
-    policy = controller.chat.bench.policy
-    level = argument.lower() or ("changes" if policy.ask == "all" else "all")
-    if level not in get_args(AskLevel):
-        raise ToolchatError(f"There is no level {level!r}. Choose from: {', '.join(get_args(AskLevel))}.")
-    policy.ask = cast(AskLevel, level)
+async def allow_only(context: CommandContext, argument: str) -> None:
+    await context.workspace.tools.load()
+    title = "Allow only these, such as fs.read, crm.* (empty for all)"
+    text = argument or await context.tasks.show(Prompt(title))
+    if text is not None:
+        controls = replace(context.conversation.controls, allowed=split_tool_names(text) or None)
+        context.conversation.set_next_controls(controls)
 
 
-async def trust(controller: "Controller", argument: str) -> None:
-    state = controller.chat.bench.state
-    if state.is_trusted():
-        controller.tell(f"There is nothing new to trust in {PROJECT_FOLDER}/.")
+async def toggle_parallel(context: CommandContext, _argument: str) -> None:
+    controls = context.conversation.controls
+    was_off = controls.parallel is False
+    context.conversation.set_next_controls(replace(controls, parallel=was_off))
+
+
+async def set_ask_level(context: CommandContext, argument: str) -> None:
+    toggled = "changes" if context.workspace.ask_level == "all" else "all"
+    level = argument.lower() or toggled
+    levels = get_args(AskLevel)
+    if level not in levels:
+        raise ToolchatError(f"There is no level {level!r}. Choose from: {', '.join(levels)}.")
+    context.workspace.set_ask_level(cast(AskLevel, level))
+
+
+async def trust(context: CommandContext, _argument: str) -> None:
+    project = context.workspace.project
+    if await project.is_trusted():
+        context.screen.show_notice(f"There is nothing new to trust in {PROJECT_FOLDER}/.")
         return
-    files = state.project_files()
-    warning = words("Its plugins and servers will run as you, with no sandbox, and its allow rules will hold.", "bold")
-    blocks = [*warning, GAP, *verbatim(state.changes(files), "diff")]
-    if await controller.open(Reader(f"Trust {PROJECT_FOLDER}/?", blocks, confirm="trust")):
-        state.trust(files)
-        controller.tell(f"{PROJECT_FOLDER}/ is trusted as it is now.")
+
+    review = await project.review()
+    blocks = [*wrapped_blocks(_TRUST_WARNING, "bold"), GAP, *verbatim_blocks(review.diff, "diff")]
+    if await context.tasks.show(Reader(f"Trust {PROJECT_FOLDER}/?", blocks, confirm_label="trust")):
+        await project.trust(review.files)
+        context.screen.show_notice(f"{PROJECT_FOLDER}/ is trusted as it is now.")
 
 
-async def undo(controller: "Controller", argument: str) -> None:
-    controller.require_idle()
-    report, whole = take_back(controller.chat.bench)
-    controller.tell(report, "info" if whole else "warning")
+async def undo(context: CommandContext, _argument: str) -> None:
+    context.turns.require_idle()
+    report = await context.workspace.undo()
+    context.screen.show_notice(str(report), "info" if report.is_complete else "warning")
 
 
-async def add_result(controller: "Controller", argument: str) -> None:
-    controller.require_idle()
-    if controller.last_typed is None:
-        raise ToolchatError("You have typed no call yet. Try /fs.list {}")
-    name, arguments, ended = controller.last_typed
-    controller.chat.note(f"The user called {name} with {arguments}. The result:\n{ended.shown}")
-    controller.last_typed = None
+async def add_result(context: CommandContext, _argument: str) -> None:
+    context.turns.require_idle()
+    context.conversation.share_last_call()

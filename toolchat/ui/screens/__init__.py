@@ -1,1 +1,1 @@
-"""Everything that opens over the chat."""
+"""The screens that cover the chat."""

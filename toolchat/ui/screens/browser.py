@@ -1,6 +1,6 @@
-"""The shape that the sessions, inspector, tools and rules screens share: a list, and its current item."""
+"""The shape that the sessions, inspector, tools and rules screens share."""
 
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -10,60 +10,71 @@ from textual.content import Content
 from textual.screen import Screen
 from textual.widget import Widget
 
-from toolchat.errors import ToolchatError
-from toolchat.ui.lines.blocks import Block, words
-from toolchat.ui.lines.rows import Rows
-from toolchat.ui.lines.view import BlockView
-from toolchat.ui.theme import BAD
-from toolchat.ui.widgets import Bar, Hint, foreign, hints
+from toolchat.ui.render.block import Block
+from toolchat.ui.render.line import safe_content
+from toolchat.ui.widgets.bar import Bar
+from toolchat.ui.widgets.block_view import BlockView
+from toolchat.ui.widgets.key_hint import KeyHint, format_hints
+from toolchat.ui.widgets.row_list import RowList
 
-if TYPE_CHECKING:
-    from toolchat.ui.controller import Controller
+MAX_HINTS_IN_A_ROW = 5
+
+_BACK_HINT = KeyHint("esc", "back", "screen.dismiss")
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
-def bound(*keys: Hint) -> list[Binding]:
-    """The bindings for the keys that a screen shows as hints."""
-    return [
-        Binding(key.replace("^", "ctrl+"), action.removeprefix("screen."), show=False, priority=True)
-        for key, _, action in keys
-        if action
-    ]
+class Browser(Screen[Result], Generic[Item, Result]):
+    """Shows a list, and the detail of its current item. Escape dismisses it with None."""
 
+    HINTS: ClassVar[tuple[KeyHint, ...]] = ()
+    """The footer shows these. A subclass binds them itself."""
 
-class Browser(Screen[None], Generic[Item]):
-    KEYS: tuple[Hint, ...] = ()
     BINDINGS = [
         Binding("escape", "dismiss", show=False),
         Binding("pageup", "page(-1)", show=False, priority=True),
         Binding("pagedown", "page(1)", show=False, priority=True),
     ]
 
-    def __init__(self, controller: "Controller", *above: Widget) -> None:
+    def __init__(self, *above_list: Widget) -> None:
         super().__init__()
-        self.controller, self._above = controller, above
-        self.rows, self.detail, self._heading = Rows(self.row, "pane"), BlockView(classes="pane"), Bar()
+        self.rows = RowList(self.draw_row, classes="pane")
+        self.detail = BlockView(classes="pane")
+        self._heading = Bar()
+        self._above_list = above_list
 
-    def row(self, item: Item, width: int) -> Text:
+    def draw_row(self, item: Item, width: int) -> Text:
+        """Make an item's row with `make_line`. This is called for every frame that shows it."""
         raise NotImplementedError
 
     def describe(self, item: Item) -> list[Block]:
+        """Make an item's detail, without any I/O. For one that needs it, override `show_detail`."""
         raise NotImplementedError
 
+    def show_detail(self) -> None:
+        item = self.rows.current
+        self.detail.show([] if item is None else self.describe(item))
+
+    def show_heading(self, title: str, subtitle: str, *right: str) -> None:
+        left = Content.assemble((title, "bold $primary"), "   ", safe_content(subtitle))
+        self._heading.show(left, *right)
+
+    def finish(self, result: Result) -> None:
+        """Dismiss the screen from an action, unless the user has left it meanwhile."""
+        if self.is_active:
+            self.dismiss(result)
+
     def compose(self) -> ComposeResult:
-        yield from (self._heading, *self._above, Container(self.rows, self.detail, id="browser"))
-        keys = (("esc", "back", "screen.dismiss"), *self.KEYS)
-        yield from (Bar(hints(*keys[start : start + 5])) for start in range(0, len(keys), 5))
+        yield self._heading
+        yield from self._above_list
+        yield Container(self.rows, self.detail, id="browser")
+        hints = (_BACK_HINT, *self.HINTS)
+        for start in range(0, len(hints), MAX_HINTS_IN_A_ROW):
+            yield Bar(format_hints(*hints[start : start + MAX_HINTS_IN_A_ROW]))
 
-    def show_heading(self, title: str, about: str = "", *right: str) -> None:
-        self._heading.show(Content.assemble((title, "bold $primary"), "   ", foreign(about)), *right)
-
-    def on_rows_moved(self) -> None:
-        try:
-            self.detail.show([] if (item := self.rows.current) is None else self.describe(item))
-        except ToolchatError as error:
-            self.detail.show(words(str(error), BAD))
+    def on_row_list_moved(self) -> None:
+        self.show_detail()
 
     def action_page(self, pages: int) -> None:
         self.detail.action_page(pages)

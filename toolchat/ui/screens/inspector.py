@@ -1,169 +1,265 @@
 """The inspector: a session's steps on a timeline, and what can be done from each."""
 
+import asyncio
 import difflib
 from collections import Counter
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable, Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
 
 from rich.text import Text
 from textual.binding import Binding
 from textual.content import Content
 
-from toolchat import events as ev
-from toolchat.engine.cases import Case, save_case
-from toolchat.errors import ToolchatError
-from toolchat.sessions.fork import through_results, with_result
-from toolchat.sessions.store import SessionInfo
-from toolchat.sessions.trace import AnyStep, CallStep, RequestStep, Trace, Words
-from toolchat.text import counted
-from toolchat.ui.commands import servers, sessions
-from toolchat.ui.lines.blocks import Block, section
-from toolchat.ui.screens.browser import Browser, bound
-from toolchat.ui.screens.dialogs import Editor, Prompt, Reader, as_it_is
-from toolchat.ui.screens.step_views import Waterfall, pages, step_row
+from toolchat.core import events as ev
+from toolchat.core.errors import ToolchatError
+from toolchat.devtools.cases import append_case, case_from_turn
+from toolchat.engine.conversation import Conversation
+from toolchat.engine.workspace import Workspace
+from toolchat.sessions.info import SessionInfo
+from toolchat.sessions.trace import AnyStep, CallStep, MessageStep, RequestStep, Trace
+from toolchat.ui.chat.turns import TurnRunner
+from toolchat.ui.dialogs.editor import Editor, EditorAction, keep_text
+from toolchat.ui.dialogs.prompt import Prompt
+from toolchat.ui.dialogs.reader import Reader
+from toolchat.ui.render.block import Block
+from toolchat.ui.render.text_blocks import section_blocks
+from toolchat.ui.screens.browser import Browser
+from toolchat.ui.screens.step_pages import list_pages
+from toolchat.ui.screens.timeline import Timeline
+from toolchat.ui.tasks import Refresher, TaskRunner
+from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
+from toolchat.util.formatting import pluralize
 
-if TYPE_CHECKING:
-    from toolchat.ui.controller import Controller
+# Following a live session means reading all of it again.
+MIN_SECONDS_BETWEEN_READS = 0.5
 
 
-class Inspector(Browser[AnyStep]):
-    KEYS = (
-        ("← →", "page", ""),
-        ("f", "first failure", "screen.failure"),
-        ("c", "copy as curl", "screen.act('curl')"),
-        ("r", "run call again", "screen.act('rerun')"),
-        ("s", "save case", "screen.act('save')"),
-        ("k", "fork and edit", "screen.act('fork')"),
-        ("m", "fork with another model", "screen.act('model')"),
+@dataclass(frozen=True)
+class Fork:
+    """A copy of the session that the user wants to go on in."""
+
+    info: SessionInfo
+    message: str | None = None
+    """This is to be sent in it. With None, the model is asked if the copy awaits a reply."""
+
+
+class Inspector(Browser[AnyStep, Fork]):
+    HINTS = (
+        KeyHint("← →", "page"),
+        KeyHint("f", "first failure", "screen.go_to_failure"),
+        KeyHint("c", "copy as curl", "screen.copy_as_curl"),
+        KeyHint("r", "run call again", "screen.run_again"),
+        KeyHint("s", "save case", "screen.save_case"),
+        KeyHint("k", "fork and edit", "screen.fork_and_edit"),
+        KeyHint("m", "fork with another model", "screen.fork_with_model"),
     )
-    BINDINGS = [*bound(*KEYS), Binding("left", "turn(-1)", priority=True), Binding("right", "turn(1)", priority=True)]
+    BINDINGS = [
+        *bind_hints(*HINTS),
+        Binding("left", "turn_page(-1)", priority=True),
+        Binding("right", "turn_page(1)", priority=True),
+    ]
 
-    def __init__(self, controller: "Controller", info: SessionInfo) -> None:
-        super().__init__(controller)
+    def __init__(
+        self,
+        info: SessionInfo,
+        *,
+        workspace: Workspace,
+        conversation: Conversation,
+        turns: TurnRunner,
+        tasks: TaskRunner,
+        switch_model: Callable[[], Awaitable[bool]],
+        show_notice: Callable[[str], None],
+    ) -> None:
+        """Call `load` before showing it.
+
+        `switch_model` lets the user pick another model, and tells whether they did.
+        """
+        super().__init__()
         self._info = info
-        self._pages: Counter[type] = Counter()
-        """Each kind of step keeps the page that it was turned to."""
-        self._read()
+        self._trace = Trace([])
+        self._timeline = Timeline([])
+        self._read_revision = 0
+        self._workspace = workspace
+        self._conversation = conversation
+        self._turns = turns
+        self._tasks = tasks
+        self._switch_model = switch_model
+        self._show_notice = show_notice
+        # Each kind of step keeps the page that it was turned to.
+        self._page_numbers: Counter[type] = Counter()
+        self._subscriptions = ExitStack()
+        self._refresher = Refresher(tasks, self._read_again)
 
-    def _read(self) -> None:
-        self._seen = self.controller.chat.session.revision
-        self._trace = Trace(sessions.records_of(self.controller, self._info))
-        self._waterfall = Waterfall(self._trace.steps)
+    # The timeline
+
+    async def load(self) -> None:
+        self._read_revision = self._conversation.status.revision
+        self._trace = await self._workspace.sessions.read_trace(self._info.id)
+        self._timeline = Timeline(self._trace.steps)
 
     def on_mount(self) -> None:
-        self._list()
-        if self._info.id == self.controller.chat.session.info.id:
-            self.set_interval(0.5, self._follow)
+        self._list_steps()
+        if self._info.id != self._conversation.status.info.id:
+            return
+        self._subscriptions.callback(self._conversation.subscribe(self._observe))
+        self._refresh_if_stale()
 
-    def _follow(self) -> None:
-        if self._seen != self.controller.chat.session.revision:
-            self._read()
-            self._list()
+    def on_unmount(self) -> None:
+        self._subscriptions.close()
 
-    def _list(self) -> None:
+    def _observe(self, event: ev.Event) -> None:
+        if not isinstance(event, ev.LiveEvent):
+            self._refresh_if_stale()
+
+    def _refresh_if_stale(self) -> None:
+        if self._conversation.status.revision != self._read_revision:
+            self._refresher.request()
+
+    async def _read_again(self) -> None:
+        if not self.is_attached:
+            return
+        await self.load()
+        self._list_steps()
+        await asyncio.sleep(MIN_SECONDS_BETWEEN_READS)
+
+    def _list_steps(self) -> None:
         steps = self._trace.steps
         self.rows.show(steps, "Nothing has happened in this session yet.", self.rows.cursor)
-        totals = [
-            counted(len(self._trace.requests), "request"),
-            counted(sum(step.failed for step in steps if not isinstance(step, Words)), "failure"),
-        ]
-        self.show_heading("Inspector", self._info.title, self._info.id, *totals)
+        failure_count = sum(step.failed for step in steps if not isinstance(step, MessageStep))
+        self.show_heading(
+            "Inspector",
+            self._info.title,
+            self._info.id,
+            pluralize(len(self._trace.requests), "request"),
+            pluralize(failure_count, "failure"),
+        )
 
-    def row(self, item: AnyStep, width: int) -> Text:
-        return step_row(item, self._waterfall, width)
+    def draw_row(self, item: AnyStep, width: int) -> Text:
+        return self._timeline.draw_row(item, width)
 
     def describe(self, item: AnyStep) -> list[Block]:
-        named = pages(self._trace, item)
-        shown = list(named)[self._pages[type(item)] % len(named)]
-        tabs = (Content.styled(name, "bold reverse $primary" if name == shown else "$text-muted") for name in named)
+        pages = list_pages(self._trace, item)
+        shown = pages[self._page_numbers[type(item)] % len(pages)]
+        tabs = []
+        for page in pages:
+            style = "bold reverse $primary" if page is shown else "$text-muted"
+            tabs.append(Content.styled(page.title, style))
         self.detail.border_title = Content("  ").join(tabs)
-        return named[shown]()
+        return shown.make_blocks()
 
-    def action_turn(self, pages: int) -> None:
-        self._pages[type(self.rows.current)] += pages
-        self.on_rows_moved()
+    def action_turn_page(self, pages: int) -> None:
+        self._page_numbers[type(self.rows.current)] += pages
+        self.show_detail()
 
-    def action_failure(self) -> None:
-        """The first one; pressed on a failure, the next."""
-        failures = [position for position, step in enumerate(self._trace.steps) if step.failed]
+    def action_go_to_failure(self) -> None:
+        """Go to the first failure, or from a failure to the next."""
+        failures = [index for index, step in enumerate(self._trace.steps) if step.failed]
         if not failures:
             self.notify("Nothing failed in this session.")
             return
-        later = [position for position in failures if position > self.rows.cursor]
-        self.rows.action_go((later if later and self.rows.cursor in failures else failures)[0])
+        target = 0
+        if self.rows.cursor in failures:
+            target = (failures.index(self.rows.cursor) + 1) % len(failures)
+        self.rows.move_to(failures[target])
 
-    def action_act(self, name: str) -> None:
-        acts = {
-            "curl": self._copy,
-            "rerun": self._rerun,
-            "save": self._save,
-            "fork": self._fork,
-            "model": self._fork_model,
-        }
-        if step := self.rows.current:
-            self.controller.spawn(acts[name](step))
+    # What can be done from a step
 
-    async def _copy(self, step: AnyStep) -> None:
+    def action_copy_as_curl(self) -> None:
+        self._start_on_current(self._copy_as_curl)
+
+    def action_run_again(self) -> None:
+        self._start_on_current(self._run_again)
+
+    def action_save_case(self) -> None:
+        self._start_on_current(self._save_case)
+
+    def action_fork_and_edit(self) -> None:
+        self._start_on_current(self._fork_and_edit)
+
+    def action_fork_with_model(self) -> None:
+        self._start_on_current(self._fork_with_model)
+
+    def _start_on_current(self, action: Callable[[AnyStep], Awaitable[None]]) -> None:
+        if self.rows.current is not None:
+            self._tasks.start_action(action, self.rows.current)
+
+    async def _copy_as_curl(self, step: AnyStep) -> None:
         request = step.request if isinstance(step, CallStep) else step
         if not isinstance(request, RequestStep):
             raise ToolchatError("Move to a request first.")
         self.app.copy_to_clipboard(self._trace.curl(request))
 
-    async def _rerun(self, step: AnyStep) -> None:
+    async def _run_again(self, step: AnyStep) -> None:
         if not isinstance(step, CallStep):
             raise ToolchatError("Move to a call first.")
-        then = step.ended.result if step.ended else ""
-        now = await self.controller.call(step.tool, step.arguments)
-        diff = "\n".join(difflib.unified_diff(then.split("\n"), now.result.split("\n"), "then", "now", lineterm=""))
-        blocks = section("What differs", diff, "diff") or section("The result is the same", now.result)
-        await self.controller.open(Reader(f"{step.tool}, run again", blocks + section("For the developer", now.debug)))
+        ended = await self._turns.call(step.tool, step.arguments)
+        if ended is not None:
+            blocks = _compare_results(step.ended, ended)
+            await self._tasks.show(Reader(f"{step.tool}, run again", blocks))
 
-    async def _save(self, step: AnyStep) -> None:
-        steps = self._trace.steps
-        starts = [n for n, each in enumerate(steps) if isinstance(each, Words) and each.speaker == "user"]
-        start = max((n for n in starts if n <= self.rows.cursor), default=None)
-        if start is None or not isinstance(message := steps[start], Words):
+    async def _save_case(self, _step: AnyStep) -> None:
+        case = case_from_turn(self._trace.steps, self.rows.cursor)
+        if case is None:
             raise ToolchatError("Move to a turn first.")
-        turn = steps[start : next((n for n in starts if n > start), None)]
-        ready = next(
-            (each.ready for each in turn if isinstance(each, CallStep) and each.ready and "." in each.tool), None
-        )
-        case = Case(message.text, ready.tool, ready.arguments) if ready else Case(message.text)
-        if name := await self.controller.open(
-            Prompt(f"Add a case that expects {case.tool or 'no call'} to", "cases.toml")
-        ):
-            save_case(self.controller.chat.bench.workspace / Path(name).expanduser(), case)
-            self.controller.tell(f"Saved. Run it with: toolchat tools check {name}")
+        title = f"Add a case that expects {case.tool or 'no call'} to"
+        name = await self._tasks.show(Prompt(title, "cases.toml"))
+        if not name:
+            return
+        path = self._workspace.path / self._workspace.settings.environment.folders.expand(name)
+        await asyncio.to_thread(append_case, path, case)
+        self._show_notice(f"Saved. Run it with: toolchat tools check {name}")
 
-    async def _edited(self, title: str, text: str) -> str | None:
-        edited: str | None = await self.controller.open(Editor(title, text, {"fork and send": as_it_is}))
-        return edited and self.controller.chat.bench.masker.mask(edited)
-
-    def _before_reply(self, step: AnyStep) -> list[ev.Record]:
-        """Up to where the model is next asked."""
-        records = self._trace.records
-        return records[: step.position] if isinstance(step, RequestStep) else through_results(records, step.position)
-
-    async def _fork(self, step: AnyStep) -> None:
-        self.controller.require_idle()
-        records, message = self._before_reply(step), None
-        if isinstance(step, Words) and step.speaker == "user":
-            if not (message := await self._edited("The message, in the fork", step.text)):
-                return
-            records = records[: step.position]
+    async def _fork_and_edit(self, step: AnyStep) -> None:
+        self._turns.require_idle()
+        if isinstance(step, MessageStep) and step.speaker == "user":
+            await self._fork_with_message(step)
         elif isinstance(step, CallStep) and step.ended and step.request:
-            if (result := await self._edited(f"The result of {step.tool}, in the fork", step.ended.shown)) is None:
-                return
-            records = with_result(records, step.call.number, result)
-        self._go_on(records, message)
+            await self._fork_with_result(step, step.ended)
+        else:
+            await self._fork_at(step)
 
-    async def _fork_model(self, step: AnyStep) -> None:
-        self.controller.require_idle()
-        if model := await servers.pick_model(self.controller):
-            await servers.choose_model(self.controller, model)
-            self._go_on(self._before_reply(step), None)
+    async def _fork_with_message(self, step: MessageStep) -> None:
+        message = await self._edit("The message, in the fork", step.text)
+        if message:
+            info = await self._workspace.sessions.fork_before_message(self._info, self._trace, step)
+            self.finish(Fork(info, message))
 
-    def _go_on(self, records: list[ev.Record], message: str | None) -> None:
-        sessions.open_fork(self.controller, self._info, records)
-        if message or self.controller.chat.session.history.awaits_reply:
-            self.controller.send(message)
+    async def _fork_with_result(self, step: CallStep, ended: ev.CallEnded) -> None:
+        result = await self._edit(f"The result of {step.tool}, in the fork", ended.shown)
+        if result is not None:
+            library = self._workspace.sessions
+            self.finish(Fork(await library.fork_with_result(self._info, self._trace, step, result)))
+
+    async def _fork_with_model(self, step: AnyStep) -> None:
+        self._turns.require_idle()
+        if await self._switch_model():
+            await self._fork_at(step)
+
+    async def _fork_at(self, step: AnyStep) -> None:
+        self.finish(Fork(await self._workspace.sessions.fork_at(self._info, self._trace, step)))
+
+    async def _edit(self, title: str, text: str) -> str | None:
+        edited = await self._tasks.show(
+            Editor(title, text, EditorAction("fork and send", keep_text))
+        )
+        if edited is None:
+            return None
+        return self._workspace.mask(edited)
+
+
+def _compare_results(then: ev.CallEnded | None, now: ev.CallEnded) -> list[Block]:
+    earlier = "" if then is None else then.result
+    lines = difflib.unified_diff(
+        earlier.split("\n"),
+        now.result.split("\n"),
+        fromfile="then",
+        tofile="now",
+        lineterm="",
+    )
+    diff = "\n".join(lines)
+    if diff:
+        blocks = section_blocks("What differs", diff, "diff")
+    else:
+        blocks = section_blocks("The result is the same", now.result)
+    return blocks + section_blocks("For the developer", now.debug)

@@ -1,44 +1,68 @@
 """Every rule in force, and where it comes from."""
 
+from typing import Literal, NamedTuple
+
 from rich.text import Text
+from textual.binding import Binding
 
-from toolchat.errors import ToolchatError
-from toolchat.gate.rules import Rule
-from toolchat.ui.lines.blocks import Block, line, section, spread
-from toolchat.ui.screens.browser import Browser, bound
+from toolchat.core.approval import Rule
+from toolchat.core.errors import ToolchatError
+from toolchat.engine.conversation import Conversation
+from toolchat.ui.render.block import Block
+from toolchat.ui.render.line import align_ends, make_line
+from toolchat.ui.render.text_blocks import section_blocks
+from toolchat.ui.screens.browser import Browser
+from toolchat.ui.tasks import TaskRunner
 from toolchat.ui.theme import BAD, GOOD, MUTED
+from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
 
 
-class Rules(Browser[tuple[str, Rule]]):
-    KEYS = (("delete", "revoke", "screen.revoke"),)
-    BINDINGS = [*bound(*KEYS, ("backspace", "", "screen.revoke"))]
+class _ListedRule(NamedTuple):
+    kind: Literal["allow", "deny"]
+    rule: Rule
+
+
+class RuleBrowser(Browser[_ListedRule, None]):
+    HINTS = (KeyHint("delete", "revoke", "screen.revoke"),)
+    BINDINGS = [*bind_hints(*HINTS), Binding("backspace", "revoke", show=False, priority=True)]
+
+    def __init__(self, conversation: Conversation, tasks: TaskRunner) -> None:
+        super().__init__()
+        self._conversation = conversation
+        self._tasks = tasks
 
     def on_mount(self) -> None:
         self.show_heading("Rules", "deny wins")
-        self._list()
+        self._tasks.start_action(self._list_rules)
 
-    def _list(self) -> None:
+    async def _list_rules(self) -> None:
         try:
-            allow, deny = self.controller.chat.bench.policy.rules()
+            rules = await self._conversation.read_rules()
         except ToolchatError as error:
             self.rows.show([], str(error))
             return
-        rules = [*(("deny", rule) for rule in deny), *(("allow", rule) for rule in allow)]
-        self.rows.show(rules, "No rules. Ctrl+S in an approval dialog grants one.", self.rows.cursor)
+        listed = [_ListedRule("deny", rule) for rule in rules.deny]
+        listed += [_ListedRule("allow", rule) for rule in rules.allow]
+        empty_text = "No rules. Ctrl+S in an approval dialog grants one."
+        self.rows.show(listed, empty_text, self.rows.cursor)
 
-    def row(self, item: tuple[str, Rule], width: int) -> Text:
-        kind, rule = item
-        return spread(
-            line((f"{kind:<7}", BAD if kind == "deny" else GOOD), str(rule)), line((rule.source, MUTED)), width
-        )
+    def draw_row(self, item: _ListedRule, width: int) -> Text:
+        colour = BAD if item.kind == "deny" else GOOD
+        left = make_line((f"{item.kind:<7}", colour), str(item.rule))
+        return align_ends(left, make_line((item.rule.source, MUTED)), width)
 
-    def describe(self, item: tuple[str, Rule]) -> list[Block]:
-        return section(item[0].capitalize(), str(item[1])) + section("Source", item[1].source)
+    def describe(self, item: _ListedRule) -> list[Block]:
+        return [
+            *section_blocks(item.kind.capitalize(), str(item.rule)),
+            *section_blocks("Source", item.rule.source),
+        ]
 
     def action_revoke(self) -> None:
-        if item := self.rows.current:
-            try:
-                self.controller.chat.bench.policy.revoke(item[1])
-            except ToolchatError as error:
-                self.controller.complain(str(error))
-            self._list()
+        if self.rows.current is not None:
+            self._tasks.start_action(self._revoke, self.rows.current.rule)
+
+    async def _revoke(self, rule: Rule) -> None:
+        try:
+            await self._conversation.revoke(rule)
+        finally:
+            await self._list_rules()

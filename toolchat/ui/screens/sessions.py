@@ -1,114 +1,213 @@
 """The session browser."""
 
-from typing import TYPE_CHECKING
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
 
 from rich.text import Text
 from textual.widgets import Input
 
-from toolchat.errors import ToolchatError
-from toolchat.paths import from_home
-from toolchat.sessions.recovery import read_closed
-from toolchat.sessions.store import SessionInfo
-from toolchat.text import counted, money, one_line
-from toolchat.ui.commands import sessions as commands
-from toolchat.ui.lines.blocks import Block, line, spread, words
-from toolchat.ui.screens.browser import Browser, bound
-from toolchat.ui.screens.dialogs import MOVES, Prompt, Reader
-from toolchat.ui.screens.replay import Replay
+from toolchat.core.errors import ToolchatError
+from toolchat.engine.workspace import Workspace
+from toolchat.sessions.info import SessionInfo
+from toolchat.ui.chat.transcript import Transcript
+from toolchat.ui.dialogs.prompt import Prompt
+from toolchat.ui.dialogs.reader import Reader
+from toolchat.ui.render.block import Block
+from toolchat.ui.render.line import align_ends, make_line
+from toolchat.ui.render.text_blocks import wrapped_blocks
+from toolchat.ui.screens.browser import Browser
+from toolchat.ui.screens.replay import ReplayScreen
+from toolchat.ui.tasks import Refresher, TaskRunner
 from toolchat.ui.theme import BAD, MUTED
-from toolchat.ui.transcript import Transcript
+from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
+from toolchat.ui.widgets.row_list import MOVE_BINDINGS
+from toolchat.util.formatting import format_dollars, pluralize
+from toolchat.util.text import one_line
 
-if TYPE_CHECKING:
-    from toolchat.ui.controller import Controller
+MAX_PREVIEWED_EVENTS = 300
 
-_PREVIEWED_EVENTS = 300
+SessionAction = Callable[[SessionInfo], Awaitable[None]]
 
 
-class Sessions(Browser[SessionInfo]):
-    KEYS = (
-        ("enter", "resume", "screen.act('resume')"),
-        ("f2", "inspect", "screen.act('inspect')"),
-        ("f3", "all or here", "screen.scope"),
-        ("f4", "rename", "screen.act('rename')"),
-        ("f5", "replay", "screen.act('replay')"),
-        ("f6", "export", "screen.act('export')"),
-        ("f8", "delete", "screen.act('delete')"),
+@dataclass(frozen=True, kw_only=True)
+class SessionActions:
+    """What the browser leaves to the chat. Each runs as an action, with the browser still open."""
+
+    resume: SessionAction
+    inspect: SessionAction
+    export: SessionAction
+    delete: SessionAction
+    """The user has already confirmed this."""
+
+
+@dataclass(frozen=True)
+class _Query:
+    workspace: Path | None
+    """None means every workspace."""
+    search: str
+
+
+class SessionBrowser(Browser[SessionInfo, None]):
+    HINTS = (
+        KeyHint("enter", "resume", "screen.resume"),
+        KeyHint("f2", "inspect", "screen.inspect"),
+        KeyHint("f3", "all or here", "screen.toggle_scope"),
+        KeyHint("f4", "rename", "screen.rename"),
+        KeyHint("f5", "replay", "screen.replay"),
+        KeyHint("f6", "export", "screen.export"),
+        KeyHint("f8", "delete", "screen.delete"),
     )
-    BINDINGS = [*bound(*KEYS), *MOVES]
+    BINDINGS = [*bind_hints(*HINTS), *MOVE_BINDINGS]
 
-    def __init__(self, controller: "Controller", search: str) -> None:
-        self._search = Input(search, placeholder="Search messages, arguments and results")
-        super().__init__(controller, self._search)
-        self._store, self._everywhere = controller.chat.bench.store, False
+    def __init__(
+        self,
+        workspace: Workspace,
+        tasks: TaskRunner,
+        actions: SessionActions,
+        search: str,
+    ) -> None:
+        search_box = Input(search, placeholder="Search messages, arguments and results")
+        super().__init__(search_box)
+        self._search_box = search_box
+        self._workspace = workspace
+        self._folders = workspace.settings.environment.folders
+        self._tasks = tasks
+        self._actions = actions
+        self._is_everywhere = False
+        self._listed_query: _Query | None = None
+        self._list_refresher = Refresher(tasks, self._list_sessions)
+        self._preview_refresher = Refresher(tasks, self._show_preview)
+
+    # The list
+
+    @property
+    def _query(self) -> _Query:
+        workspace = None if self._is_everywhere else self._workspace.path
+        return _Query(workspace, self._search_box.value)
 
     def on_screen_resume(self) -> None:
-        self._list(self.rows.cursor)
+        self._list_refresher.request()
 
     def on_input_changed(self) -> None:
-        self._list(0)
+        self._list_refresher.request()
 
-    def _list(self, cursor: int) -> None:
-        workspace = None if self._everywhere else self.controller.chat.bench.workspace
-        empty = "Nothing matches." if self._search.value else "No sessions yet."
+    def action_toggle_scope(self) -> None:
+        self._is_everywhere = not self._is_everywhere
+        self._list_refresher.request()
+
+    async def _list_sessions(self) -> None:
+        query = self._query
+        empty_text = "Nothing matches." if query.search else "No sessions yet."
         try:
-            found = self._store.sessions(workspace, self._search.value)
+            found = await self._workspace.sessions.list_sessions(query.workspace, query.search)
         except ToolchatError as error:
-            found, empty = [], str(error)
-        self.rows.show(found, empty + ("" if self._everywhere else " F3 looks in every workspace."), cursor)
-        self.show_heading(
-            "Sessions", from_home(workspace) if workspace else "every workspace", counted(len(found), "session")
-        )
+            found = []
+            empty_text = str(error)
 
-    def row(self, item: SessionInfo, width: int) -> Text:
-        right = line(
-            (f"{one_line(item.model, 18):>18} " if width > 90 else f"{one_line(item.model, 10):>10} ", MUTED),
-            (f"{counted(item.calls, 'call'):>8} ", MUTED),
-            (f"{item.failures:>2}✗" if item.failures else "   ", BAD),
-            (f" {'' if item.cost is None else money(item.cost):>7}", MUTED),
-        )
-        return spread(line((f"{item.date}  ", MUTED), item.title), right, width)
+        scope = "every workspace"
+        if query.workspace is not None:
+            scope = self._folders.abbreviate(query.workspace)
+            empty_text += " F3 looks in every workspace."
+        cursor = self.rows.cursor if query == self._listed_query else 0
+        self._listed_query = query
+        self.rows.show(found, empty_text, cursor)
+        self.show_heading("Sessions", scope, pluralize(len(found), "session"))
 
-    def describe(self, item: SessionInfo) -> list[Block]:
-        transcript = Transcript()
-        for _, event in read_closed(self._store, item.id, streams=False)[:_PREVIEWED_EVENTS]:
-            transcript.apply(event)
-        origin = f", forked from {item.parent}" if item.parent else ""
-        return [*words(f"{item.id} in {from_home(item.workspace)}{origin}\n", MUTED), *transcript.conversation]
+    async def _wait_for_list(self) -> None:
+        """Wait until the list answers all that has been typed."""
+        # A key with a priority binding overtakes the letters that the search box has yet to take.
+        has_taken_letters = asyncio.Event()
+        if self._search_box.call_later(has_taken_letters.set):
+            await has_taken_letters.wait()
+        if self._query != self._listed_query:
+            self._list_refresher.request()
+        await self._list_refresher.catch_up()
+
+    def draw_row(self, item: SessionInfo, width: int) -> Text:
+        model_width = 18 if width > 90 else 10
+        failures = f"{item.failures}✗" if item.failures else ""
+        cost = "" if item.cost is None else format_dollars(item.cost)
+        right = make_line(
+            (f"{one_line(item.model, model_width):>{model_width}} ", MUTED),
+            (f"{pluralize(item.calls, 'call'):>8} ", MUTED),
+            (f"{failures:>3}", BAD),
+            (f" {cost:>7}", MUTED),
+        )
+        return align_ends(make_line((f"{item.date}  ", MUTED), item.title), right, width)
+
+    # The preview
+
+    def show_detail(self) -> None:
+        self._preview_refresher.request()
+
+    async def _show_preview(self) -> None:
+        info = self.rows.current
+        try:
+            blocks = [] if info is None else await self._read_preview(info)
+        except ToolchatError as error:
+            blocks = wrapped_blocks(str(error), BAD)
+        if info == self.rows.current:
+            self.detail.show(blocks)
+
+    async def _read_preview(self, info: SessionInfo) -> list[Block]:
+        records = await self._workspace.sessions.read_records(info.id, streams=False)
+        transcript = Transcript(record.event for record in records[:MAX_PREVIEWED_EVENTS])
+        heading = f"{info.id} in {self._folders.abbreviate(info.workspace)}"
+        if info.parent:
+            heading += f", forked from {info.parent}"
+        return [*wrapped_blocks(f"{heading}\n", MUTED), *transcript.conversation]
+
+    # The keys
 
     def action_move(self, steps: int) -> None:
+        self._tasks.start_action(self._move, steps)
+
+    async def _move(self, steps: int) -> None:
+        await self._wait_for_list()
         self.rows.action_move(steps)
 
-    def action_scope(self) -> None:
-        self._everywhere = not self._everywhere
-        self._list(0)
+    def on_row_list_chosen(self) -> None:
+        self.action_resume()
 
-    def on_rows_chosen(self) -> None:
-        self.action_act("resume")
+    def action_resume(self) -> None:
+        self._start_on_current(self._actions.resume)
 
-    def action_act(self, name: str) -> None:
-        if info := self.rows.current:
-            self.controller.spawn(self._act(name, info))
+    def action_inspect(self) -> None:
+        self._start_on_current(self._actions.inspect)
 
-    async def _act(self, name: str, info: SessionInfo) -> None:
-        controller = self.controller
-        match name:
-            case "resume":
-                await commands.resume(controller, info)
-            case "inspect":
-                await commands.inspect_session(controller, info)
-            case "export":
-                await commands.export_session(controller, info)
-            case "replay":
-                await controller.open(Replay(self._store, info, controller.chat.bench.limits))
-            case "rename" if title := await controller.open(Prompt("Title", info.title)):
-                self._store.rename(info.id, title)
-            case "delete" if await controller.open(
-                Reader("Delete this session?", self.describe(info), confirm="delete")
-            ):
-                if info.id == controller.chat.session.info.id:
-                    controller.require_idle()
-                    controller.chat.open(None)
-                    controller.show_session()
-                self._store.delete(info.id)
-        if self.is_attached:
-            self._list(self.rows.cursor)
+    def action_export(self) -> None:
+        self._start_on_current(self._actions.export)
+
+    def action_rename(self) -> None:
+        self._start_on_current(self._rename)
+
+    def action_replay(self) -> None:
+        self._start_on_current(self._replay)
+
+    def action_delete(self) -> None:
+        self._start_on_current(self._confirm_and_delete)
+
+    def _start_on_current(self, action: SessionAction) -> None:
+        async def run() -> None:
+            await self._wait_for_list()
+            if self.rows.current is not None and self.is_active:
+                await action(self.rows.current)
+
+        self._tasks.start_action(run)
+
+    async def _rename(self, info: SessionInfo) -> None:
+        title = await self._tasks.show(Prompt("Title", info.title))
+        if title:
+            await self._workspace.sessions.rename(info.id, title)
+            self._list_refresher.request()
+
+    async def _replay(self, info: SessionInfo) -> None:
+        await self._tasks.show(await ReplayScreen.load(self._workspace, info))
+
+    async def _confirm_and_delete(self, info: SessionInfo) -> None:
+        preview = await self._read_preview(info)
+        if await self._tasks.show(Reader("Delete this session?", preview, confirm_label="delete")):
+            await self._actions.delete(info)
+            self._list_refresher.request()

@@ -1,134 +1,229 @@
 """The tools screen: what is installed, what it costs, and what the model sees of it."""
 
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rich.text import Text
 
-from toolchat.config.schema import Profile
-from toolchat.engine.inventory import Item, inventory
-from toolchat.paths import from_home
-from toolchat.text import counted, one_line
-from toolchat.toolbox.namespace import Namespace
-from toolchat.ui.commands.tools import set_controls
-from toolchat.ui.lines.blocks import GAP, Block, line, section, spread, words
-from toolchat.ui.screens.browser import Browser, bound
-from toolchat.ui.screens.call_form import CallForm
+from toolchat.core.controls import ToolChoice
+from toolchat.core.events import Event
+from toolchat.core.status import ToolsChanged
+from toolchat.core.tools import Namespace, ToolSpec
+from toolchat.engine.conversation import Conversation
+from toolchat.engine.toolbox import ToolListing
+from toolchat.engine.workspace import Workspace
+from toolchat.ui.chat.turns import TurnRunner
+from toolchat.ui.render.block import GAP, Block
+from toolchat.ui.render.line import align_ends, make_line
+from toolchat.ui.render.text_blocks import section_blocks, wrapped_blocks
+from toolchat.ui.screens.browser import Browser
+from toolchat.ui.tasks import TaskRunner
 from toolchat.ui.theme import ACCENT, BAD, CAUTION, EFFECT_STYLES, GOOD, MUTED
+from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
+from toolchat.util.formatting import pluralize
+from toolchat.util.text import one_line
 
-_STATES = {
-    "on": ("●", GOOD),
-    "deferred": ("◌", ACCENT),
-    "off": ("○", MUTED),
-    "failed": ("✗", BAD),
-    "loading": ("…", MUTED),
-}
+_STATE_SHAPES = {"on": "●", "deferred": "◌", "off": "○"}
+_STATE_COLOURS = {"on": GOOD, "deferred": ACCENT, "off": MUTED, "failed": BAD, "loading": MUTED}
 
 
-class Tools(Browser[Namespace | Item]):
-    KEYS = (
-        ("space", "on or off", "screen.switch"),
-        ("enter", "call", "screen.call"),
-        ("f", "force next turn", "screen.force"),
-        ("a", "allow only these", "screen.allow"),
+@dataclass(frozen=True)
+class TypedCall:
+    """A call that the user has filled in, and that the chat is to run."""
+
+    tool: str
+    arguments: str
+
+
+class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
+    HINTS = (
+        KeyHint("space", "on or off", "screen.switch"),
+        KeyHint("enter", "call", "screen.call"),
+        KeyHint("f", "force next turn", "screen.force"),
+        KeyHint("a", "allow only these", "screen.allow"),
     )
-    BINDINGS = [*bound(*KEYS)]
+    BINDINGS = [*bind_hints(*HINTS)]
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        conversation: Conversation,
+        turns: TurnRunner,
+        tasks: TaskRunner,
+    ) -> None:
+        super().__init__()
+        self._tools = workspace.tools
+        self._folders = workspace.settings.environment.folders
+        self._conversation = conversation
+        self._turns = turns
+        self._tasks = tasks
+        self._subscriptions = ExitStack()
+        self._listings_by_namespace: dict[str, list[ToolListing]] = {}
 
     def on_mount(self) -> None:
-        self._seen: object = None
-        self._follow()
-        self.set_interval(0.5, self._follow)
+        self._subscriptions.callback(self._conversation.subscribe(self._observe))
+        self._list_tools()
 
-    def _follow(self) -> None:
-        bench, connection = self.controller.chat.bench, self.controller.chat.connection
-        spaces = [space for _, space in sorted(bench.catalog.namespaces.items())]
-        now = (
-            [(space.name, space.state, space.error, space.tools) for space in spaces],
-            set(bench.policy.switched_off),
-        )
-        if now == self._seen:
-            return
-        self._seen = now
-        items = inventory(bench, connection.profile if connection else Profile())
-        self._members: dict[str, list[Item]] = {space.name: [] for space in spaces}
-        for item in items:
-            self._members[item.spec.namespace].append(item)
-        rows: list[Namespace | Item] = []
-        for space in spaces:
-            rows += [space, *self._members[space.name]]
-        self.rows.show(rows, "No tools. `toolchat tools new NAME` starts a plugin.", self.rows.cursor)
-        sent = [item for item in items if item.state == "on"]
-        self.show_heading("Tools", f"{len(sent)} of {len(items)} sent: ~{_tokens(sent):,} tokens a request (estimated)")
+    def on_unmount(self) -> None:
+        self._subscriptions.close()
 
-    def row(self, item: Namespace | Item, width: int) -> Text:
+    def _observe(self, event: Event) -> None:
+        if isinstance(event, ToolsChanged):
+            self._list_tools()
+
+    def _list_tools(self) -> None:
+        namespaces = sorted(self._tools.namespaces, key=lambda namespace: namespace.name)
+        listings = self._tools.list_for(self._conversation.model.profile)
+        self._listings_by_namespace = {namespace.name: [] for namespace in namespaces}
+        for listing in listings:
+            self._listings_by_namespace[listing.spec.namespace].append(listing)
+
+        items: list[Namespace | ToolListing] = []
+        for namespace in namespaces:
+            items += [namespace, *self._listings_by_namespace[namespace.name]]
+        empty_text = "No tools. `toolchat tools new NAME` starts a plugin."
+        self.rows.show(items, empty_text, self.rows.cursor)
+
+        sent_count = sum(listing.state == "on" for listing in listings)
+        cost = f"~{_count_sent_tokens(listings):,} tokens a request (estimated)"
+        self.show_heading("Tools", f"{sent_count} of {len(listings)} sent: {cost}")
+
+    # The rows
+
+    def draw_row(self, item: Namespace | ToolListing, width: int) -> Text:
         if isinstance(item, Namespace):
-            is_off = item.name in self.controller.chat.bench.policy.switched_off
-            state = item.state if item.state != "ready" else "off" if is_off else ""
-            about = (item.error, BAD) if item.error else (one_line(item.description, width), MUTED)
-            source = "shipped" if item.shipped else Path(item.source).name if Path(item.source).is_absolute() else "MCP"
-            right = line(
-                (f"{source:<13}", MUTED),
-                (f"{state:<9}", _STATES.get(state, ("", ""))[1]),
-                (f"{f'~{_tokens(self._members[item.name])}':>6}", MUTED),
-            )
-            return spread(line((f"{item.name}  ", "bold"), about), right, width)
-        (shape, colour), spec = _STATES[item.state], item.spec
-        controls = self.controller.controls
-        mark = (
-            "  forced" if controls.choice == spec.name else "  allowed" if spec.name in (controls.allowed or ()) else ""
+            return self._draw_namespace(item, width)
+        return self._draw_tool(item, width)
+
+    def _draw_namespace(self, namespace: Namespace, width: int) -> Text:
+        about = (one_line(namespace.description, width), MUTED)
+        if namespace.error:
+            about = (namespace.error, BAD)
+        state: str = namespace.state
+        if state == "ready":
+            state = "" if self._tools.is_enabled(namespace.name) else "off"
+        tokens = _count_sent_tokens(self._listings_by_namespace[namespace.name])
+
+        left = make_line((f"{namespace.name}  ", "bold"), about)
+        right = make_line(
+            (f"{_name_source(namespace):<13}", MUTED),
+            (f"{state:<9}", _STATE_COLOURS.get(state, "")),
+            (f"~{tokens}".rjust(6), MUTED),
         )
-        right = line(
+        return align_ends(left, right, width)
+
+    def _draw_tool(self, listing: ToolListing, width: int) -> Text:
+        spec = listing.spec
+        colour = _STATE_COLOURS[listing.state]
+        left = make_line(
+            (f"  {_STATE_SHAPES[listing.state]} ", colour),
+            spec.name,
+            (self._describe_controls(spec), CAUTION),
+        )
+        right = make_line(
             (f"{spec.effect:<13}", EFFECT_STYLES[spec.effect]),
-            (f"{item.state:<9}", colour),
-            (f"{f'~{item.tokens}':>6}", MUTED),
+            (f"{listing.state:<9}", colour),
+            (f"~{listing.estimated_tokens}".rjust(6), MUTED),
         )
-        return spread(line((f"  {shape} ", colour), spec.name, (mark, CAUTION)), right, width)
+        return align_ends(left, right, width)
 
-    def describe(self, item: Namespace | Item) -> list[Block]:
+    def _describe_controls(self, spec: ToolSpec) -> str:
+        controls = self._conversation.controls
+        if controls.choice.tool == spec.name:
+            return "  forced"
+        if spec.name in (controls.allowed or ()):
+            return "  allowed"
+        return ""
+
+    # The detail
+
+    def describe(self, item: Namespace | ToolListing) -> list[Block]:
         if isinstance(item, Namespace):
-            head = words(f"{from_home(item.source)} · {counted(len(item.tools), 'tool')}", MUTED)
-            details = section("Error", item.error) + section("Traceback and output", item.debug)
-            return [*head, GAP, *section("Description", item.description), *details]
-        place = f"{from_home(item.spec.file)}:{item.spec.line}" if item.spec.line else item.spec.file
-        lax = words(f"Sent without strict: {item.lax_reason}.", CAUTION) if item.lax_reason else []
-        language = "" if item.profile.api == "text" else "json"
-        return [*words(place, MUTED), *lax, GAP, *section("What the model sees", item.definition(indent=2), language)]
+            return self._describe_namespace(item)
+        return self._describe_tool(item)
+
+    def _describe_namespace(self, namespace: Namespace) -> list[Block]:
+        source = self._folders.abbreviate(namespace.source)
+        return [
+            *wrapped_blocks(f"{source} · {pluralize(len(namespace.tools), 'tool')}", MUTED),
+            GAP,
+            *section_blocks("Description", namespace.description),
+            *section_blocks("Error", namespace.error),
+            *section_blocks("Traceback and output", namespace.debug),
+        ]
+
+    def _describe_tool(self, listing: ToolListing) -> list[Block]:
+        spec = listing.spec
+        definition = listing.definition
+        place = spec.file
+        if spec.line:
+            place = f"{self._folders.abbreviate(spec.file)}:{spec.line}"
+
+        blocks = wrapped_blocks(place, MUTED)
+        if definition.lax_reason:
+            blocks += wrapped_blocks(f"Sent without strict: {definition.lax_reason}.", CAUTION)
+        text = definition.render(indent=2)
+        return [*blocks, GAP, *section_blocks("What the model sees", text, definition.language)]
+
+    # The keys
 
     def action_switch(self) -> None:
-        if (item := self.rows.current) is None:
+        item = self.rows.current
+        if item is None:
             return
-        off = self.controller.chat.bench.policy.switched_off
-        if isinstance(item, Item) and item.spec.namespace in off:  # One tool comes back on; the others stay off.
-            off ^= {item.spec.namespace}
-            off |= {each.spec.name for each in self._members[item.spec.namespace]}
-        off ^= {item.name if isinstance(item, Namespace) else item.spec.name}
-        self._follow()
+        name = item.name if isinstance(item, Namespace) else item.spec.name
+        self._tools.set_enabled(name, not self._tools.is_enabled(name))
 
     def action_force(self) -> None:
-        if isinstance(item := self.rows.current, Item):
-            forced = self.controller.controls.choice == item.spec.name
-            set_controls(self.controller, choice="auto" if forced else item.spec.name, allowed=None)
-            self.rows.refresh()
+        item = self.rows.current
+        if not isinstance(item, ToolListing):
+            return
+        choice = ToolChoice.forcing(item.spec.name)
+        if choice == self._conversation.controls.choice:
+            choice = ToolChoice()
+        self._tasks.start_action(self._set_controls, choice, None)
 
     def action_allow(self) -> None:
-        if (item := self.rows.current) is not None:
-            names = {item.spec.name} if isinstance(item, Item) else {spec.name for spec in item.tools}
-            allowed = set(self.controller.controls.allowed or ()) ^ names
-            set_controls(self.controller, choice="auto", allowed=tuple(sorted(allowed)) or None)
-            self.rows.refresh()
+        item = self.rows.current
+        if item is None:
+            return
+        specs = item.tools if isinstance(item, Namespace) else [item.spec]
+        toggled = {spec.name for spec in specs}
+        allowed = toggled.symmetric_difference(self._conversation.controls.allowed or ())
+        self._tasks.start_action(self._set_controls, ToolChoice(), tuple(sorted(allowed)) or None)
+
+    async def _set_controls(self, choice: ToolChoice, allowed: tuple[str, ...] | None) -> None:
+        """Run as an action, since it is refused if an allowed tool has been removed meanwhile."""
+        controls = replace(self._conversation.controls, choice=choice, allowed=allowed)
+        self._conversation.set_next_controls(controls)
+        self.rows.refresh()
+
+    def on_row_list_chosen(self) -> None:
+        self.action_call()
 
     def action_call(self) -> None:
-        if isinstance(item := self.rows.current, Item):
-            self.controller.spawn(self._call(item))
+        if isinstance(self.rows.current, ToolListing):
+            self._tasks.start_action(self._fill_in_call, self.rows.current.spec)
 
-    on_rows_chosen = action_call
+    async def _fill_in_call(self, spec: ToolSpec) -> None:
+        # Few sessions use the form, which alone needs Textual's Select.
+        from toolchat.ui.dialogs.call_form import CallForm
 
-    async def _call(self, item: Item) -> None:
-        self.controller.require_idle()
-        runner = self.controller.chat.bench.catalog.namespaces[item.spec.namespace].runner
-        if (arguments := await self.controller.open(CallForm(item.spec, runner))) is not None:
-            self.dismiss()
-            await self.controller.call(item.spec.name, arguments)
+        self._turns.require_idle()
+        arguments = await self._tasks.show(CallForm(spec, self._tools.check_arguments))
+        if arguments is not None:
+            self.finish(TypedCall(spec.name, arguments))
 
 
-def _tokens(items: list[Item]) -> int:
-    return sum(item.tokens for item in items if item.state == "on")
+def _count_sent_tokens(listings: Iterable[ToolListing]) -> int:
+    return sum(listing.estimated_tokens for listing in listings if listing.state == "on")
+
+
+def _name_source(namespace: Namespace) -> str:
+    if namespace.kind == "shipped":
+        return "shipped"
+    if namespace.kind == "mcp":
+        return "MCP"
+    return Path(namespace.source).name

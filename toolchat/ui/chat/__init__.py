@@ -1,0 +1,1 @@
+"""The chat screen, and what connects it to a conversation."""

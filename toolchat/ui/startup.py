@@ -1,0 +1,107 @@
+"""Connects the first screen to the engine. Importing this loads the engine, so a thread does it."""
+
+import asyncio
+import gc
+from contextlib import suppress
+from functools import partial
+
+from toolchat.core.errors import SessionBusyError, ToolchatError
+from toolchat.engine.workspace import Workspace
+from toolchat.sessions.info import SessionInfo
+from toolchat.ui.chat.approver import ask_for_approval
+from toolchat.ui.chat.pacer import Pacer
+from toolchat.ui.chat.presenter import Presenter
+from toolchat.ui.chat.screen import ChatScreen
+from toolchat.ui.chat.turns import TurnRunner
+from toolchat.ui.commands import servers, sessions
+from toolchat.ui.commands.context import CommandContext
+from toolchat.ui.commands.dispatcher import Dispatcher
+from toolchat.ui.commands.table import COMMANDS
+from toolchat.ui.render.markdown import warm_up_rendering
+from toolchat.ui.screens.replay import ReplayScreen
+from toolchat.ui.tasks import TaskRunner
+
+
+async def load_replay(workspace: Workspace, session_id: str) -> ReplayScreen:
+    info = await workspace.sessions.find(session_id)
+    return await ReplayScreen.load(workspace, info)
+
+
+class Chat:
+    """Wires a conversation to the chat screen, and takes its first steps."""
+
+    def __init__(self, workspace: Workspace, screen: ChatScreen, tasks: TaskRunner) -> None:
+        self._workspace = workspace
+        self._screen = screen
+        self._tasks = tasks
+
+        pacer = Pacer()
+        approver = partial(ask_for_approval, screen, workspace.settings)
+        self.conversation = workspace.new_conversation(approver, pacer.throttle)
+        self.turns = TurnRunner(workspace, self.conversation, screen, tasks)
+        self._presenter = Presenter(workspace, self.conversation, screen, tasks)
+        self.conversation.subscribe(pacer.observe)
+        self.conversation.subscribe(self.turns.observe)
+        self.conversation.subscribe(self._presenter.observe)
+
+        self._context = CommandContext(
+            workspace=workspace,
+            conversation=self.conversation,
+            screen=screen,
+            turns=self.turns,
+            tasks=tasks,
+            commands=COMMANDS,
+        )
+        self.dispatcher = Dispatcher(self._context)
+
+    @classmethod
+    async def start(cls, workspace: Workspace, screen: ChatScreen, tasks: TaskRunner) -> "Chat":
+        """Open the session that the launch asked for, or raise ToolchatError."""
+        chat = cls(workspace, screen, tasks)
+        await chat._start()
+        return chat
+
+    async def _start(self) -> None:
+        earlier_messages = await self._workspace.sessions.read_recent_messages(self._workspace.path)
+        self._screen.composer.add_earlier_messages(earlier_messages)
+        busy_session = await self._open_requested_session()
+        self._screen.show_busy(False)
+        self._presenter.show_status()
+        self._tasks.start(self._warm_up_and_watch)
+
+        # What was typed early goes back to the draft if it has no session or no model to go to.
+        if busy_session is not None:
+            self._screen.return_queue()
+            self._tasks.start_action(sessions.offer_busy_session, self._context, busy_session)
+        elif self.conversation.model.server is None:
+            self._screen.return_queue()
+            self._tasks.start_action(servers.set_up, self._context, "")
+        self._tasks.start(self.dispatcher.read_input)
+
+    async def _open_requested_session(self) -> SessionInfo | None:
+        """Resume the session, or return it if another toolchat has it open."""
+        info = await self._workspace.find_requested_session()
+        if info is None:
+            self._screen.show_session([])
+            return None
+        try:
+            await self.conversation.open_session(info)
+        except SessionBusyError:
+            return info
+        return None
+
+    async def _warm_up_and_watch(self) -> None:
+        """Do what the first message would wait for, and then reload tools as they are saved."""
+        model = self.conversation.model
+        loading = [self._workspace.tools.start_loading()]
+        if model.server is not None:
+            loading.append(model.connect())
+        with suppress(ToolchatError):  # It is reported when a message is sent.
+            await asyncio.gather(*loading)
+        if model.missing_key_warning is not None:
+            self._screen.show_notice(model.missing_key_warning, "warning")
+
+        await asyncio.to_thread(warm_up_rendering)
+        gc.freeze()
+        self._presenter.refresh_context_window()
+        await self._workspace.tools.watch()
