@@ -193,6 +193,7 @@ class Conversation:
             for text in notes.values():
                 self._tell_model(text)
             if notes:
+                await self._session.flush()  # Otherwise a kill could lose them from both places.
                 await asyncio.to_thread(journal.remove_notes, notes)
 
     # Typed calls

@@ -69,6 +69,10 @@ class Exchange:
         except asyncio.CancelledError:
             self._decoder.cancel()
             raise
+        except Exception:
+            # The session goes on after the turn reports this, so no call may be left unanswered.
+            self._decoder.fail("toolchat met an internal error.")
+            raise
         finally:
             reply = self._end()
         return reply
