@@ -1,0 +1,101 @@
+"""Searching for deferred tools, and paging through a result that was cut."""
+
+import pytest
+
+from tests.engine.support import NO_TOOLS
+from tests.support.world import approve
+from toolchat.engine.builtin_tools import MAX_NAMESPACES_LISTED, describe_search
+
+LONG_ECHO = ("lab.echo", {"text": "0123456789", "times": 1000})
+
+
+@pytest.fixture
+async def searched(world):
+    """This conversation's model has found 30 of a plugin's 60 tools."""
+    tools = [
+        f'@tool(effect="read")\ndef job{n}():\n    "Chore group{n // 5}."\n' for n in range(60)
+    ]
+    world.plugin("big.py", "".join(tools))
+    conversation = await world.conversation()
+    await world.turn(conversation, *(("tool_search", {"query": f"group{n}"}) for n in range(6)))
+    return conversation
+
+
+async def test_a_search_loads_what_it_finds(world, searched):
+    assert "big__job7" not in world.server.offered(0)
+    assert "big__job7" in world.server.offered()
+
+
+async def test_a_turn_starts_with_under_twenty_tools_however_many_were_loaded(world, searched):
+    await world.turn(searched, ("big.job0", {}))
+
+    assert len(world.server.offered(-2)) == 19
+
+
+async def test_a_deferred_tool_can_be_called_without_a_search(world):
+    results = await world.turn(await world.conversation(), ("lab.invoice", {"number": 1}))
+
+    assert results == ["invoice 1"]
+
+
+async def test_a_search_does_not_find_a_tool_that_is_switched_off(world):
+    conversation = await world.conversation()
+    world.workspace.tools.set_enabled("lab.invoice", False)
+
+    (result,) = await world.turn(conversation, ("tool_search", {"query": "invoices"}))
+
+    assert "no further tool matches" in result
+
+
+def test_the_search_tool_lists_only_so_many_namespaces():
+    spec = describe_search({f"space{n}": "About it." for n in range(500)})
+
+    assert spec.description.count("\n- ") == MAX_NAMESPACES_LISTED
+
+
+async def test_a_cut_result_says_how_to_read_on(world):
+    (shown,) = await world.turn(await world.conversation(), LONG_ECHO)
+
+    assert len(shown) <= 4000
+    assert "result_read(call=1)" in shown
+    assert "result_read" in world.server.offered()
+
+
+async def test_a_cut_result_can_be_paged_through(world):
+    conversation = await world.conversation()
+    await world.turn(conversation, LONG_ECHO)
+
+    first, last, beyond = await world.turn(
+        conversation,
+        ("result_read", {"call": 1}),
+        ("result_read", {"call": 1, "offset": 9995}),
+        ("result_read", {"call": 1, "offset": 10_000}),
+    )
+
+    assert first.endswith("[characters 0 to 3900 of 10000; go on with offset=3900]")
+    assert last == "56789\n[characters 9995 to 10000 of 10000; this is the end]"
+    assert "only 10,000 characters" in beyond
+
+
+@pytest.mark.parametrize(
+    ("call", "told"),
+    [
+        (("result_read", {"call": 9}), "no result of a call 9"),
+        (("result_read", {"call": 1, "offset": -1}), "offset: Input should be greater"),
+        (("result_read", {"call": 1, "page": 2}), "page"),
+        (("tool_search", {}), "query"),
+    ],
+)
+async def test_a_wrong_call_is_explained(world, call, told):
+    (result,) = await world.turn(await world.conversation(**NO_TOOLS), call)
+
+    assert result.startswith("[error]")
+    assert told in result
+
+
+async def test_a_builtin_tool_passes_the_gate_like_any_other(world):
+    conversation = await world.conversation(approve, ask="all")
+
+    await world.turn(conversation, ("tool_search", {"query": "invoices"}))
+
+    assert [request.preview for request in world.approval_requests] == [None]

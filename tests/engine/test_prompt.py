@@ -1,0 +1,78 @@
+"""The workspace's files that go into a prompt."""
+
+import pytest
+
+from tests.engine.support import NO_TOOLS, say, user_messages
+from tests.support.server import answer
+from toolchat.core.errors import ToolchatError
+from toolchat.engine.prompt import MAX_ATTACHED_BYTES
+
+
+@pytest.fixture
+async def workspace(world):
+    return await world.open(**NO_TOOLS)
+
+
+async def test_agents_md_joins_the_system_prompt(world):
+    world.write("AGENTS.md", b"\xef\xbb\xbfUse tabs.\r\n")
+
+    await say(world, await world.conversation(system="Be brief.", **NO_TOOLS))
+
+    system = world.server.last["messages"][0]["content"]
+    assert system == "Be brief.\n\nThe workspace's AGENTS.md says:\nUse tabs."
+
+
+async def test_agents_md_cannot_link_to_a_secret(world):
+    (world.folder / "AGENTS.md").symlink_to(world.write(".env", "A=1"))
+
+    ended = await say(world, await world.conversation(**NO_TOOLS))
+
+    assert "secret" in ended.message
+    assert world.server.bodies == []
+
+
+async def test_an_attachment_reaches_the_model_before_its_message(world):
+    world.write("a.txt", "alpha")
+    conversation = await world.conversation(**NO_TOOLS)
+    world.server.play(answer("ok"))
+
+    await conversation.send("Read @a.txt", await world.workspace.read_attachments("Read @a.txt"))
+
+    assert "\n\n".join(user_messages(world.server)) == (
+        "The user attached a.txt:\nalpha\n\nRead @a.txt"
+    )
+
+
+@pytest.mark.parametrize(
+    ("message", "names"),
+    [
+        ("Is it in @a.txt?", ["a.txt"]),
+        ('@"b c.txt" and @a.txt, and @a.txt', ["b c.txt", "a.txt"]),
+        ("ada@a.txt", []),
+        ("@absent @. @nul\0", []),
+        ("@" + "x" * 300, []),
+    ],
+)
+async def test_only_a_mention_of_a_file_attaches_it(world, workspace, message, names):
+    world.write("a.txt", "text")
+    world.write("b c.txt", "text")
+
+    notes = await workspace.read_attachments(message)
+
+    assert notes == [f"The user attached {name}:\ntext" for name in names]
+
+
+@pytest.mark.parametrize("name", [".env", "../outside.txt", "link"])
+async def test_a_secret_or_outside_file_is_not_attached(world, workspace, name):
+    world.write(".env", "A=1")
+    (world.folder / "link").symlink_to(world.write("../outside.txt", "text"))
+
+    with pytest.raises(ToolchatError, match="secret file or is outside"):
+        await workspace.read_attachments(f"@{name}")
+
+
+async def test_a_large_file_is_not_attached(world, workspace):
+    world.write("big", "x" * (MAX_ATTACHED_BYTES + 1))
+
+    with pytest.raises(ToolchatError, match="100 KB"):
+        await workspace.read_attachments("@big")
