@@ -3,14 +3,15 @@
 import asyncio
 import signal
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from toolchat.cli.output import print_error
 from toolchat.config.settings import Settings
 from toolchat.core import events as ev
 from toolchat.core.approval import Approver
+from toolchat.core.broadcast import Subscriber
 from toolchat.core.status import ModelProgress
 
 if TYPE_CHECKING:
@@ -20,12 +21,40 @@ if TYPE_CHECKING:
 INTERRUPTED_STATUS = 130
 
 # The work returns the command's exit status.
-Work = Callable[["Workspace", "Conversation"], Awaitable[int]]
+Work = Callable[["Workspace", "Conversation"], Coroutine[Any, Any, int]]
+Result = TypeVar("Result")
 
 
 def run_headless(settings: Settings, work: Work, approver: Approver | None = None) -> None:
     """Do the work with notices going to stderr, and exit with its status."""
     sys.exit(asyncio.run(_open_and_work(settings, work, approver)))
+
+
+async def print_during(
+    work: Coroutine[Any, Any, Result],
+    conversation: "Conversation",
+    printer: Subscriber,
+) -> Result:
+    """Print events from now on. If that fails, as in a closed pipe, stop the work and raise."""
+    task = asyncio.create_task(work)
+    failure: OSError | None = None
+
+    def print_or_stop(event: ev.Event) -> None:
+        nonlocal failure
+        if failure is not None:
+            return
+        try:
+            printer(event)
+        except OSError as error:  # The engine would take it for a fault of its own.
+            failure = error
+            task.cancel()
+
+    conversation.subscribe(print_or_stop)
+    try:
+        return await task
+    finally:
+        if failure is not None:
+            raise failure
 
 
 async def _open_and_work(settings: Settings, work: Work, approver: Approver | None) -> int:
@@ -35,8 +64,7 @@ async def _open_and_work(settings: Settings, work: Work, approver: Approver | No
     try:
         _cancel_on_sigterm()
         conversation = workspace.new_conversation(approver)
-        conversation.subscribe(_print_notice)
-        return await work(workspace, conversation)
+        return await print_during(work(workspace, conversation), conversation, _print_notice)
     except asyncio.CancelledError:
         return INTERRUPTED_STATUS
     finally:

@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from toolchat.cli.headless import run_headless
+from toolchat.cli.headless import print_during, run_headless
 from toolchat.cli.options import chat_options, load_settings
 from toolchat.cli.output import print_error
 from toolchat.cli.printers import JsonPrinter, TextPrinter
 from toolchat.config.server import NO_SERVER
 from toolchat.core import events as ev
+from toolchat.core.broadcast import Subscriber
 from toolchat.core.errors import ConfigError, ToolchatError
 from toolchat.util.formatting import format_dollars
 
@@ -44,11 +45,10 @@ def run(prompt: str, as_json: bool, **options: Any) -> None:
         requested = await workspace.find_requested_session()
         if requested is not None:
             await conversation.open_session(requested)
+        printer: Subscriber = TextPrinter()
         if as_json:
-            conversation.subscribe(JsonPrinter(conversation.status.info.id, workspace.mask))
-        else:
-            conversation.subscribe(TextPrinter())
-        ended = await conversation.send("\n\n".join(parts))
+            printer = JsonPrinter(conversation.status.info.id, workspace.mask)
+        ended = await print_during(conversation.send("\n\n".join(parts)), conversation, printer)
         _report_ending(ended, conversation.status)
         return 0
 

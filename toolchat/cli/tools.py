@@ -1,5 +1,6 @@
 """`toolchat tools`, which works with tools without a chat."""
 
+import asyncio
 import sys
 from collections import Counter
 from pathlib import Path
@@ -166,7 +167,9 @@ def check(file: Path, runs: int, **options: Any) -> None:
 
     async def work(workspace: "Workspace", conversation: "Conversation") -> int:
         await workspace.tools.load_all()
-        cases = read_cases(file, workspace.tools.specs)
+        cases = await asyncio.to_thread(read_cases, file, workspace.tools.specs)
+        if conversation.model.server is not None:  # If no model is chosen, say so before the bar.
+            await conversation.model.connection.settle_model()
         total = len(cases) * runs
         total_hits = 0
         rows = [["HITS", "EXPECTED", "PROMPT", "INSTEAD"]]
