@@ -160,6 +160,9 @@ class Batch:
             self._results.fail(number, "not_run", f"not run: {error}")
 
     def _check_budget(self) -> None:
+        # Reads that start together share one check, or chance would decide which of them run.
+        if self._reads and not self._decider.has_asked:
+            return
         if self._budget is not None and self._budget.chars_left <= 0:
             self._budget.reach_char_limit()
             raise CallBlockedError("not_run", self._budget.refusal)

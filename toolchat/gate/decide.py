@@ -17,6 +17,7 @@ from toolchat.dialects.arguments import parse_object
 from toolchat.gate.errors import CallBlockedError, CallDeniedError
 from toolchat.gate.grants import Grants
 from toolchat.gate.parts import Gate
+from toolchat.gate.policy import SWITCHED_OFF
 from toolchat.gate.undo.snapshots import digests_of
 from toolchat.gate.validate import validate_call
 from toolchat.sdk.api import Preview
@@ -42,7 +43,7 @@ def fingerprint_of(call: ValidatedCall) -> str:
     return hashlib.sha256(identity.encode()).hexdigest()[:24]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Decider:
     gate: Gate
     grants: Grants
@@ -52,6 +53,7 @@ class Decider:
     ledger: Ledger | None
     """With no ledger, as for a call that the user typed, nothing counts as a repeat."""
     emit: Subscriber
+    has_asked: bool = field(default=False, init=False)
 
     async def decide(self, call: ValidatedCall) -> Permission:
         """Return the permission to run, or raise CallBlockedError."""
@@ -71,6 +73,11 @@ class Decider:
         if verdict.action == "deny":
             raise CallDeniedError.by_policy(verdict.reason)
         return verdict
+
+    def check_switch(self, call: ValidatedCall) -> None:
+        """Raise CallDeniedError if the tool is switched off. Unlike `judge`, this never waits."""
+        if not self.gate.policy.switches.is_enabled(call.spec.name):
+            raise CallDeniedError.by_policy(SWITCHED_OFF)
 
     def _check_repeat(self, call: ValidatedCall) -> Verdict | None:
         """Skip a pointless repeat, and return the verdict that makes a dangerous one ask."""
@@ -102,6 +109,7 @@ class Decider:
         )
 
     async def _ask(self, approver: Approver, call: ValidatedCall, verdict: Verdict) -> Permission:
+        self.has_asked = True
         response = await approver(await self._build_request(call, verdict))
         if isinstance(response, Deny):
             message = "denied by the user"

@@ -53,9 +53,14 @@ class Execution:
         context = await asyncio.to_thread(self._gate.context_for, self._call)
         try:
             # The slow steps come first, so that little time passes after the last checks.
-            await self._back_up()
+            is_store_usable = await self._back_up()
             await self._check_again()
+            self._record_decision()
+            if not is_store_usable:
+                raise _unrecorded_error()
             await self._record_start()
+            # The user can act during any await, so none may follow this check.
+            self._decider.check_switch(self._call)
         except BaseException:
             if self._backup is not None:
                 await finish_in_thread(self._backup.discard)
@@ -78,26 +83,28 @@ class Execution:
             if self._backup is not None:
                 await finish_in_thread(self._backup.finish)
 
-    async def _back_up(self) -> None:
+    async def _back_up(self) -> bool:
+        """Copy the files that a change names. Return False if the store cannot take them."""
         paths = self._call.resources.paths
         if self._call.spec.effect == "read" or not paths:
-            return
+            return True
         size_problem = await asyncio.to_thread(find_size_problem, paths)
         if size_problem is not None:
             warning = f"Undo will not cover this call: it names {size_problem}."
             self._session.emit(ev.Notice(warning, "warning"))
-            return
+            return True
 
         # The journal's rows refer to the session's.
         if not await self._session.flush():
-            raise _unrecorded_error()
+            return False
         turn_id = TurnId(self._session.id, self._session.turn_key)
         self._backup = Backup(paths, turn_id, self._gate.journal, self._gate.masker)
         try:
             await finish_in_thread(self._backup.record)
         except StoreError as error:
             self._session.emit(ev.Notice(str(error), "error"))
-            raise _unrecorded_error() from None
+            return False
+        return True
 
     async def _check_again(self) -> None:
         """The files and the rules may have changed while the user was making up their mind."""
@@ -109,11 +116,12 @@ class Execution:
             )
         await self._decider.judge(self._call)
 
-    async def _record_start(self) -> None:
-        call = self._call
-        edited = call.arguments if self._permission.edited else None
+    def _record_decision(self) -> None:
+        edited = self._call.arguments if self._permission.edited else None
         self._session.emit(ev.CallDecided(self._number, True, self._permission.by, edited))
 
+    async def _record_start(self) -> None:
+        call = self._call
         running = ev.CallRunning(self._number, call.spec.effect, fingerprint_of(call))
         if await self._session.emit_if_saved(running):
             return

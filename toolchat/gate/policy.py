@@ -14,6 +14,8 @@ from toolchat.gate.trust import Trust
 from toolchat.gate.undo.snapshots import find_size_problem
 from toolchat.sdk.api import Effect
 
+SWITCHED_OFF = "the tool is switched off"
+
 _EFFECTS_THAT_ASK: dict[AskLevel, tuple[Effect, ...]] = {
     "all": ("read", "write", "irreversible"),
     "changes": ("write", "irreversible"),
@@ -47,7 +49,7 @@ class Policy:
         except ToolchatError as error:
             return Verdict("deny", f"the rules cannot be read: {error}")
         if not self.switches.is_enabled(call.spec.name):
-            return Verdict("deny", "the tool is switched off")
+            return Verdict("deny", SWITCHED_OFF)
         for rule in rules.deny:
             if matching.denies(rule, call, self._workspace):
                 return Verdict("deny", _cite(rule))

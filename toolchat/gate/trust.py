@@ -3,6 +3,8 @@
 import difflib
 import hashlib
 import os
+import time
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -30,13 +32,18 @@ ProjectFiles = dict[str, ProjectFile]
 class Trust:
     """Trust is given to exact contents, so any change ends it. Every method blocks on the disk."""
 
-    def __init__(self, workspace: Path, environment: Environment) -> None:
+    def __init__(
+        self,
+        workspace: Path,
+        environment: Environment,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
         self._root = workspace / PROJECT_FOLDER
         self._masker = environment.masker
         self._record = StateFile("trust", workspace, environment.folders)
         # Trust is checked several times for each call, and both sides can be megabytes.
-        self._file_hashes = FileCache(_hash_file)
-        self._trusted_hashes = FileCache(lambda _: _hashes(self._read_trusted()))
+        self._file_hashes = FileCache(_hash_file, clock)
+        self._trusted_hashes = FileCache(lambda _: _hashes(self._read_trusted()), clock)
 
     @property
     def watched_paths(self) -> list[Path]:
