@@ -1,0 +1,193 @@
+"""The sandbox's promises, on real files and a loopback server of the test's own."""
+
+import os
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from tests.gate.harness import make_call, make_parts
+from tests.support.environment import write_file
+from toolchat.gate.sandbox import bubblewrap
+from toolchat.gate.sandbox.bubblewrap import Sandbox
+from toolchat.util.environment import Environment
+
+HIDDEN = "hidden words"
+
+
+@pytest.fixture
+def confine(world, needs_sandbox):
+    """Run a command behind the words that the gate hands a shell tool."""
+
+    def run(command, **options):
+        gate = make_parts(world, tools=(world.folder / "lib/own",), **options).gate
+        context = gate.context_for(make_call("shell.run", commands=[command]))
+        words = [*context.sandbox, "bash", "-c", command]
+        return subprocess.run(
+            words,
+            cwd=world.folder,
+            env=world.variables,
+            capture_output=True,
+            text=True,
+        )
+
+    return run
+
+
+@pytest.fixture
+def repository(world):
+    subprocess.run(["git", "init", "-q", world.folder], env=world.variables, check=True)
+    world.write(".toolchat/config.toml", "")
+    world.write("lib/own/a.py", "")
+
+
+def test_the_workspace_is_writable(world, confine):
+    confine("touch made")
+
+    assert (world.folder / "made").exists()
+
+
+def test_tmp_is_writable_and_private(tmp_path, confine):
+    beside_home = write_file(tmp_path / "beside", "")
+
+    done = confine(f'touch "$TMPDIR/scratch" && test ! -e {beside_home}')
+
+    assert done.returncode == 0
+
+
+@pytest.mark.parametrize("command", ["touch ../outside", "test -w /usr"])
+def test_nothing_else_is_writable(confine, command):
+    assert confine(command).returncode != 0
+
+
+def test_there_is_no_network(world, confine):
+    port = world.server.address.rpartition(":")[2]
+    connect = f"exec 3<>/dev/tcp/127.0.0.1/{port}"
+
+    assert subprocess.run(["bash", "-c", connect]).returncode == 0
+    assert confine(connect).returncode != 0
+
+
+def test_a_command_has_no_capabilities(confine):
+    assert confine("grep CapEff /proc/self/status").stdout.split() == ["CapEff:", "0" * 16]
+
+
+@pytest.mark.parametrize("flag", ["--die-with-parent", "--new-session"])
+@pytest.mark.usefixtures("needs_sandbox")
+def test_a_command_neither_outlives_its_host_nor_shares_a_terminal(world, environment, flag):
+    assert flag in Sandbox(world.folder, environment).command_prefix([], [])
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        ".env",
+        "deep/server.key",
+        "deep/.ssh/config",
+        "../.ssh/id_rsa",
+        "../.cargo/credentials.toml",
+        "../.unheard-of/token",
+    ],
+)
+def test_credentials_and_secret_files_are_hidden(world, confine, name):
+    world.write(name, HIDDEN)
+
+    assert confine(f"cat {name}; echo ran").stdout == "ran\n"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [".docker/config.json", "data/toolchat/notes", "config/toolchat/config.toml"],
+)
+def test_credentials_and_our_own_files_are_hidden_in_a_workspace_that_is_home(world, confine, name):
+    write_file(world.folders.home / name, f"# {HIDDEN}")
+
+    done = confine(f"cat {name}; touch made && echo ran", workspace=world.folders.home)
+
+    assert done.stdout == "ran\n"
+
+
+def test_a_secret_file_in_a_secret_folder_does_not_show_its_name(world, confine):
+    world.write(".ssh/id_rsa", HIDDEN)
+
+    assert confine("ls .ssh; echo ran").stdout == "ran\n"
+
+
+def test_a_hidden_folder_takes_no_files_that_would_be_lost(world, confine):
+    world.write(".ssh/config", HIDDEN)
+
+    assert confine("touch .ssh/new").returncode != 0
+
+
+@pytest.mark.parametrize("folder", [".cargo", "on-path", "chosen"])
+def test_toolchains_and_chosen_folders_are_readable_only(world, confine, folder):
+    file = write_file(world.folders.home / folder / "file", "readable")
+    world.variables["PATH"] += f"{os.pathsep}{world.folders.home / 'on-path'}"
+    world.configure('sandbox_read = ["~/chosen"]')
+
+    assert confine(f"echo changed > {file}; cat {file}").stdout == "readable"
+
+
+def test_home_on_the_path_stays_hidden(world, confine):
+    world.write("../token", HIDDEN)
+    world.variables["PATH"] += f"{os.pathsep}{world.folders.home}"
+
+    assert confine("cat ../token; echo ran").stdout == "ran\n"
+
+
+@pytest.mark.usefixtures("repository")
+@pytest.mark.parametrize(
+    "command",
+    [
+        "touch lib/own/b.py",
+        "touch .toolchat/a",
+        "touch .git/hooks/a",
+        "echo >> .git/config",
+        "mv .git moved",
+        "mv lib moved",
+    ],
+)
+def test_what_can_run_code_is_read_only(confine, command):
+    assert confine(command).returncode != 0
+
+
+@pytest.mark.usefixtures("repository")
+def test_git_still_works(confine):
+    assert confine("touch a && git add a").returncode == 0
+
+
+def test_protecting_a_place_outside_the_workspace_does_not_reveal_it(world, confine):
+    plugin = world.plugin("mine.py", "")
+
+    assert confine(f"cat {plugin}; echo ran").stdout == "ran\n"
+
+
+@pytest.mark.usefixtures("needs_sandbox")
+def test_a_home_that_is_the_root_is_not_emptied(world, environment):
+    folders = replace(environment.folders, home=Path("/"))
+    sandbox = Sandbox(world.folder, Environment({"PATH": "/usr/bin"}, folders))
+
+    assert subprocess.run([*sandbox.command_prefix([], []), "true"]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("program", "problem"),
+    [
+        (None, "bubblewrap is not installed"),
+        ("#!/bin/sh\necho no >&2; exit 1", "bubblewrap is refused here: no"),
+        ("not a program", "bubblewrap does not run"),
+    ],
+)
+def test_there_is_no_sandbox_unless_a_trial_run_works(
+    world, environment, tmp_path, monkeypatch, program, problem
+):
+    monkeypatch.setattr(bubblewrap, "CAN_SANDBOX", True)
+    if program is not None:
+        write_file(tmp_path / "bin/bwrap", program).chmod(0o755)
+    variables = {"PATH": str(tmp_path / "bin")}
+
+    sandbox = Sandbox(world.folder, Environment(variables, environment.folders))
+
+    assert sandbox.problem.startswith(problem)
+    assert sandbox.command_prefix([], []) == []

@@ -1,0 +1,57 @@
+import pytest
+
+from tests.support.environment import write_file
+from toolchat.core.errors import ToolchatError
+from toolchat.gate.sandbox import survey
+from toolchat.gate.sandbox.survey import survey_workspace
+
+
+def make_repository(folder):
+    write_file(folder / "HEAD", "")
+    (folder / "objects").mkdir()
+
+
+def test_secrets_are_found_at_any_depth_but_not_in_libraries(tmp_path):
+    for name in (".env", "a/.ssh/config", "a/notes", "node_modules/b/test.key"):
+        write_file(tmp_path / name, "")
+
+    assert survey_workspace(tmp_path).secrets == [tmp_path / ".env", tmp_path / "a/.ssh"]
+
+
+def test_a_worktrees_pointer_counts_as_code(tmp_path):
+    pointer = write_file(tmp_path / ".git", "gitdir: elsewhere")
+
+    assert survey_workspace(tmp_path).git_code == [pointer]
+
+
+def test_a_submodules_config_counts_as_code(tmp_path):
+    make_repository(tmp_path / ".git")
+    make_repository(tmp_path / ".git/modules/part")
+
+    assert tmp_path / ".git/modules/part/config" in survey_workspace(tmp_path).git_code
+
+
+def test_a_missing_folder_of_hooks_is_made_so_that_it_can_be_protected(tmp_path):
+    make_repository(tmp_path / ".git")
+
+    survey_workspace(tmp_path)
+
+    assert (tmp_path / ".git/hooks").is_dir()
+
+
+@pytest.mark.parametrize("limit", ["MAX_ENTRIES", "MAX_SECRETS"])
+def test_a_workspace_past_a_limit_is_refused(tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(survey, limit, 1)
+    write_file(tmp_path / "a.key", "")
+    write_file(tmp_path / "b.key", "")
+
+    with pytest.raises(ToolchatError, match="too many to sandbox"):
+        survey_workspace(tmp_path)
+
+
+def test_a_repositorys_hooks_and_configs_count_as_code(tmp_path):
+    make_repository(tmp_path / ".git")
+
+    names = [path.name for path in survey_workspace(tmp_path).git_code]
+
+    assert names == ["hooks", "config", "config.worktree"]
