@@ -1,0 +1,177 @@
+import sqlite3
+import tomllib
+from contextlib import closing
+
+import pytest
+
+from tests.support.environment import KEY, write_file
+from tests.support.server import answer, refusal
+from toolchat.devtools.doctor import Check, Doctor
+from toolchat.providers.credentials import Keyring
+
+
+async def new_doctor(world, **options):
+    conversation = await world.conversation(tools=(), **options)
+    return Doctor(world.workspace, conversation.model)
+
+
+async def examine(doctor, probe=False):
+    return {check.topic: check async for check in doctor.examine(probe=probe)}
+
+
+async def check_of(world, topic, **options):
+    checks = await examine(await new_doctor(world, **options))
+    return checks[topic]
+
+
+async def test_the_machine_comes_first_then_the_tools_by_name_then_the_server(world):
+    world.plugin("zoo.py", "@tool\ndef feed(): ...\n")
+    world.configure('[mcp.art]\ncommand = "./absent"\n')
+
+    checks = await examine(await new_doctor(world))
+
+    machine = ["config", "sessions", "log", "keyring", "sandbox"]
+    assert list(checks) == [*machine, "art", "zoo", "key", "server"]
+
+
+async def test_a_missing_config_is_no_fault(world):
+    text = "~/config/toolchat/config.toml (none; the defaults apply)"
+
+    assert await check_of(world, "config") == Check("good", "config", text)
+
+
+async def test_a_config_is_named(world):
+    world.configure("")
+
+    assert (await check_of(world, "config")).text == "~/config/toolchat/config.toml"
+
+
+async def test_a_sound_store_is_named(world):
+    text = "~/data/toolchat/sessions.sqlite3: ok"
+
+    assert await check_of(world, "sessions") == Check("good", "sessions", text)
+
+
+async def test_an_inconsistent_store_is_a_fault(world):
+    doctor = await new_doctor(world)
+    with closing(sqlite3.connect(world.workspace.sessions.path)) as connection:
+        connection.executescript("""
+            CREATE TABLE odd (value);
+            INSERT INTO odd VALUES (NULL);
+            PRAGMA writable_schema = ON;
+            UPDATE sqlite_master SET sql = 'CREATE TABLE odd (value NOT NULL)' WHERE name = 'odd';
+        """)
+
+    check = (await examine(doctor))["sessions"]
+
+    assert check.status == "bad"
+    assert "odd.value" in check.text
+
+
+@pytest.mark.internal_error
+async def test_a_log_that_has_entries_is_pointed_out(world):
+    write_file(world.folders.data / "toolchat.log", "Traceback")
+    text = "~/data/toolchat/toolchat.log holds tracebacks of internal errors"
+
+    assert await check_of(world, "log") == Check("note", "log", text)
+
+
+async def test_a_keyring_that_answers_is_good(world):
+    assert (await check_of(world, "keyring")).status == "good"
+
+
+async def test_a_broken_keyring_is_noted_with_the_alternative(world):
+    world.keyring = Keyring(backend=object())
+
+    check = await check_of(world, "keyring")
+
+    assert check.status == "note"
+    assert "TOOLCHAT_API_KEY" in check.text
+
+
+async def test_a_missing_sandbox_is_noted(world):
+    world.variables["PATH"] = str(world.folder)
+
+    check = await check_of(world, "sandbox")
+
+    assert check.status == "note"
+    assert check.text.startswith("no sandbox: ")
+
+
+async def test_a_plugin_is_listed_with_its_file(world):
+    world.plugin("zoo.py", "@tool\ndef feed(): ...\n")
+    text = "1 tool from ~/config/toolchat/tools/zoo.py"
+
+    assert await check_of(world, "zoo") == Check("good", "zoo", text)
+
+
+async def test_a_plugin_that_does_not_load_is_a_fault(world):
+    world.plugin("zoo.py", "1 / 0\n")
+
+    check = await check_of(world, "zoo")
+
+    assert check.status == "bad"
+    assert "ZeroDivisionError" in check.text
+
+
+async def test_having_no_server_is_noted(world):
+    check = await check_of(world, "server", base_url=None, model=None)
+
+    assert check.status == "note"
+    assert "No server is chosen" in check.text
+
+
+async def test_the_keys_source_is_named(world):
+    assert await check_of(world, "key") == Check("good", "key", "TOOLCHAT_API_KEY")
+
+
+async def test_having_no_key_is_noted(world):
+    del world.variables["TOOLCHAT_API_KEY"]
+
+    assert await check_of(world, "key") == Check("note", "key", "none")
+
+
+async def test_the_local_model_needs_no_key(world):
+    doctor = await new_doctor(world, profile="local", base_url=None, model=None)
+
+    assert "key" not in await examine(doctor)
+
+
+async def test_without_a_probe_the_server_is_sent_nothing(world):
+    doctor = await new_doctor(world, model=None)
+
+    await examine(doctor)
+
+    assert world.server.bodies == []
+    assert world.server.fetched == []
+    assert doctor.suggested_config is None
+
+
+async def test_a_servers_refusal_is_a_fault_that_shows_no_key(world):
+    world.server.play(refusal(400, f"who is {KEY}"))
+
+    check = (await examine(await new_doctor(world), probe=True))["server"]
+
+    assert check.status == "bad"
+    assert "who is" in check.text
+    assert KEY not in check.text
+
+
+async def test_a_bare_address_gets_a_new_profile(world):
+    world.server.play(answer("Sunny."))
+    doctor = await new_doctor(world)
+
+    await examine(doctor, probe=True)
+
+    profile = {"base_url": world.server.url, "model": "mock", "api": "text"}
+    assert tomllib.loads(doctor.suggested_config) == {"profiles": {"mine": profile}}
+
+
+async def test_a_named_profile_gets_additions(world):
+    world.configure(f'[profiles.desk]\nbase_url = "{world.server.url}"\n')
+    world.server.play(answer("Sunny."))
+    doctor = await new_doctor(world, profile="desk", base_url=None)
+
+    await examine(doctor, probe=True)
+
+    assert doctor.suggested_config == '[profiles.desk]\nmodel = "mock"\napi = "text"'
