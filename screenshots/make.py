@@ -1,6 +1,6 @@
-"""Pictures of the real app, on a scripted server and the example shop. It needs rsvg-convert.
+"""Makes pictures of the real app, on a scripted server and the example shop.
 
-python -m screenshots.make
+It needs rsvg-convert. Run it as `python -m screenshots.make`.
 """
 
 import asyncio
@@ -10,6 +10,7 @@ import re
 import subprocess
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 from PIL import Image
@@ -17,11 +18,23 @@ from PIL import Image
 from tests.benchmarks import fresh_world
 from tests.support.pilot import driven
 from tests.support.server import answer, asking, delta, usage
-from toolchat import paths
+from toolchat.util.folders import shipped_tools_folder
 
 HERE = Path(__file__).parent
 SIZE = (112, 30)
-MAIL = "Hello Ada,\n\nWe are sorry that your teapot arrived damaged.\nWe have paid back the whole $34.00.\n\nThe shop"
+NARROW_SIZE = (80, 24)
+FRAME_MILLISECONDS = 170
+LAST_FRAME_MILLISECONDS = 3500
+FONTS = "font-family: 'DejaVu Sans Mono', 'Noto Sans Mono CJK SC';"
+
+REQUEST = "Refund Ada's last order, and tell her."
+MAIL = """\
+Hello Ada,
+
+We are sorry that your teapot arrived damaged.
+We have paid back the whole $34.00.
+
+The shop"""
 ANSWER = """\
 Order **1042** is refunded, and Ada has been told.
 
@@ -35,23 +48,37 @@ To see it in the books:
 SELECT status FROM orders WHERE id = 1042;
 ```"""
 
+# These keys lead from the chat to each screen's picture.
+SCREEN_KEYS = {
+    "inspector": ["f2", "down", "down", "down"],
+    "sessions": ["ctrl+o", "down"],
+    "tools": ["ctrl+t", "down", "down"],
+}
 
-def slowly(events, seconds=0.05):
-    return [step for event in events for step in (event, lambda: time.sleep(seconds))]
+
+def slow_down(events, seconds=0.05):
+    steps = []
+    for event in events:
+        steps += [event, partial(time.sleep, seconds)]
+    return steps
 
 
-def picture(svg):
-    svg = re.sub(r"font-family: [^;]*;", "font-family: 'DejaVu Sans Mono', 'Noto Sans Mono CJK SC';", svg)
-    svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1).replace("font-size: 20px", "font-size: 20.26px")
-    png = subprocess.run(
-        ["rsvg-convert", "--zoom=0.8", "-b", "#0b0d10"], input=svg.encode(), capture_output=True, check=True
+def rasterize(svg):
+    svg = re.sub(r"font-family: [^;]*;", FONTS, svg)
+    svg = svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
+    svg = svg.replace("font-size: 20px", "font-size: 20.26px")
+    converted = subprocess.run(
+        ["rsvg-convert", "--zoom=0.8", "-b", "#0b0d10"],
+        input=svg.encode(),
+        capture_output=True,
+        check=True,
     )
-    return Image.open(io.BytesIO(png.stdout)).convert("RGB")
+    return Image.open(io.BytesIO(converted.stdout)).convert("RGB")
 
 
-async def shoot(ui, name):
+async def take_picture(ui, name):
     await ui.pilot.pause(0.4)
-    picture(ui.app.export_screenshot()).save(HERE / f"{name}.png", optimize=True)
+    rasterize(ui.app.export_screenshot()).save(HERE / f"{name}.png", optimize=True)
 
 
 async def film(ui, frames):
@@ -60,86 +87,104 @@ async def film(ui, frames):
         await asyncio.sleep(0.15)
 
 
-async def refund(world, ui):
-    """The main scene, which is also filmed."""
-    paused = threading.Event()
-    find = asking(("crm.find", {"email": "ada@example.com"}), size=4)
-    mail = {"customer": 1, "subject": "Your refund", "body": MAIL}
-    act = asking(("billing.refund", {"order": 1042, "reason": "arrived damaged"}), ("crm.email", mail), size=4)
-    world.server.play(
-        [*slowly([delta(reasoning_content="I need her orders first."), *find]), usage(1480, 31)],
-        [
-            *slowly([*answer("Her last order is the teapot. Refunding it now.", 4)[:-1], *act[:-9]]),
-            paused.wait,
-            *slowly(act[-9:]),
-            usage(1590, 96, 1408),
-        ],
-        [*slowly(answer(ANSWER, 6)), usage(1730, 64, 1536)],
+def save_film(frames):
+    images = [rasterize(frame) for frame in frames]
+    # A frame late in the scene has all of its colours.
+    palette = images[len(images) * 2 // 3].quantize(255, Image.Quantize.FASTOCTREE)
+    first, *rest = [image.quantize(palette=palette, dither=Image.Dither.NONE) for image in images]
+    first.save(
+        HERE / "demo.gif",
+        save_all=True,
+        append_images=rest,
+        duration=[FRAME_MILLISECONDS] * len(rest) + [LAST_FRAME_MILLISECONDS],
+        loop=0,
     )
+
+
+def script_refund(server, pause):
+    """The second reply calls `pause` in the middle of the mail."""
+    thought = delta(reasoning_content="I need her orders first.")
+    find = asking(("crm.find", {"email": "ada@example.com"}), size=4)
+    remark = answer("Her last order is the teapot. Refunding it now.", size=4)[:-1]
+    calls = asking(
+        ("billing.refund", {"order": 1042, "reason": "arrived damaged"}),
+        ("crm.email", {"customer": 1, "subject": "Your refund", "body": MAIL}),
+        size=4,
+    )
+    server.play(
+        [*slow_down([thought, *find]), usage(1480, 31)],
+        [*slow_down([*remark, *calls[:-9]]), pause, *slow_down(calls[-9:]), usage(1590, 96, 1408)],
+        [*slow_down(answer(ANSWER, size=6)), usage(1730, 64, 1536)],
+    )
+
+
+async def play_refund(world, ui):
+    """Play the main scene, which is also filmed."""
+    may_go_on = threading.Event()
+    script_refund(world.server, may_go_on.wait)
     frames = []
     camera = asyncio.create_task(film(ui, frames))
-    for word in "Refund Ada's last order, and tell her.".split():  # noqa: SIM905
+
+    for word in REQUEST.split():
         ui.composer.insert(f"{word} ")
         await asyncio.sleep(0.2)
     await ui.press("enter")
     await ui.see("We have paid")
-    await shoot(ui, "streaming")
-    paused.set()
+    await take_picture(ui, "streaming")
+
+    may_go_on.set()
     for name in ("billing.refund", "crm.email"):
         await ui.see(f"Approve {name}?")
         await asyncio.sleep(2)
-        await ui.press("ctrl+y")
-    await ui.idle()
+        await ui.confirm()
+    await ui.wait_until_idle()
     await asyncio.sleep(0.5)
+
     camera.cancel()
-    await shoot(ui, "chat")
-    palette = (images := [picture(frame) for frame in frames])[len(images) * 2 // 3].quantize(
-        255, Image.Quantize.FASTOCTREE
-    )
-    first, *rest = (image.quantize(palette=palette, dither=Image.Dither.NONE) for image in images)
-    first.save(HERE / "demo.gif", save_all=True, append_images=rest, duration=[*[170] * len(rest), 3500], loop=0)
+    await take_picture(ui, "chat")
+    save_film(frames)
 
 
-async def edit(world, ui):
+async def play_edit(world, ui):
     world.write("prices.py", "TAX = 0.2\n\n\ndef total(cents):\n    return cents + cents * TAX\n")
+    misspelt_read = asking(("fs.read", {"path": "price.py"}))
     change = {"path": "prices.py", "old": "cents + cents * TAX", "new": "round(cents * (1 + TAX))"}
+    commit = {"command": "git commit -am 'Round totals'"}
     world.server.play(
-        [*slowly(asking(("fs.read", {"path": "price.py"})), 0.03), usage(1400, 20)],
-        [
-            *slowly(asking(("fs.edit", change), ("shell.run", {"command": "git commit -am 'Round totals'"})), 0.02),
-            usage(1460, 60),
-        ],
-        [*slowly(answer("Totals are rounded now. I did not commit.")), usage(1560, 12)],
+        [*slow_down(misspelt_read, 0.03), usage(1400, 20)],
+        [*slow_down(asking(("fs.edit", change), ("shell.run", commit)), 0.02), usage(1460, 60)],
+        [*slow_down(answer("Totals are rounded now. I did not commit.")), usage(1560, 12)],
     )
+
     await ui.say("Round the totals to whole cents.")
-    await ui.dialog()
-    await shoot(ui, "approval")
-    await ui.press("ctrl+y")
+    await ui.wait_for_approval()
+    await take_picture(ui, "approval")
+    await ui.confirm()
     await ui.see("Approve shell.run?")
     await ui.press("escape")
-    await ui.idle()
+    await ui.wait_until_idle()
 
 
 async def main():
     with fresh_world() as world:
-        world.configure(f'[profiles.demo]\nbase_url = {json.dumps(world.server.url)}\nprices = "openai"')
-        (shop := world.home / "tools").symlink_to(paths.shipped_tools() / "examples")
+        url = json.dumps(world.server.url)
+        world.configure(f'[profiles.demo]\nbase_url = {url}\nprices = "openai"')
+        shop = world.folders.home / "tools"
+        shop.symlink_to(shipped_tools_folder() / "examples")
         options = {"shipped": True, "tools": (shop,), "profile": "demo", "model": "scripted"}
+
         async with driven(world, SIZE, **options) as ui:
-            await refund(world, ui)
+            await play_refund(world, ui)
             await ui.say("/new")
-            await edit(world, ui)
-            for name, keys in {
-                "inspector": ["f2", *["down"] * 3],
-                "sessions": ["ctrl+o", "down"],
-                "tools": ["ctrl+t", "down", "down"],
-            }.items():
+            await play_edit(world, ui)
+            for name, keys in SCREEN_KEYS.items():
                 await ui.press(*keys)
-                await shoot(ui, name)
+                await take_picture(ui, name)
                 await ui.press("escape")
-        async with driven(world, (80, 24), continue_latest=True, **options) as ui:
+
+        async with driven(world, NARROW_SIZE, continue_latest=True, **options) as ui:
             await ui.say("/theme")
-            await shoot(ui, "narrow-light")
+            await take_picture(ui, "narrow-light")
 
 
 if __name__ == "__main__":

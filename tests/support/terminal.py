@@ -1,6 +1,5 @@
 """toolchat in a pseudo-terminal, with an emulated screen."""
 
-import os
 import sys
 import time
 from contextlib import suppress
@@ -8,8 +7,14 @@ from contextlib import suppress
 import pexpect
 import pyte
 
+from tests.support.waiting import PATIENCE_SECONDS
+
+_READ_BYTES = 1 << 20
+
 
 class _Screen(pyte.Screen):
+    """Ignores colours and status queries, some of which pyte cannot parse."""
+
     def select_graphic_rendition(self, *_, **__):
         pass
 
@@ -18,12 +23,27 @@ class _Screen(pyte.Screen):
 
 
 class Terminal:
-    def __init__(self, *arguments, size=(120, 40), cwd=None, program=(sys.executable, "-m", "toolchat")):
+    """Runs toolchat in a world's folder, with its variables, until the `with` block ends."""
+
+    def __init__(
+        self,
+        world,
+        *arguments,
+        size=(120, 40),
+        program=(sys.executable, "-m", "toolchat"),
+    ):
+        columns, rows = size
         self.output = b""
-        self._screen = _Screen(*size)
+        self._screen = _Screen(columns, rows)
         self._stream = pyte.ByteStream(self._screen)
-        env = os.environ | {"TERM": "xterm-256color"}
-        self.child = pexpect.spawn(program[0], [*program[1:], *arguments], env=env, cwd=cwd, dimensions=size[::-1])
+        command, *words = map(str, [*program, *arguments])
+        self.child = pexpect.spawn(
+            command,
+            words,
+            env=world.variables | {"TERM": "xterm-256color"},
+            cwd=world.folder,
+            dimensions=(rows, columns),
+        )
         self.child.delaybeforesend = None
 
     def __enter__(self):
@@ -33,18 +53,23 @@ class Terminal:
         self.child.close(force=True)
 
     def read(self, seconds):
+        """Wait this long for output, and then take all that there is."""
         with suppress(pexpect.TIMEOUT, pexpect.EOF):
-            while data := self.child.read_nonblocking(1 << 20, seconds):
+            while True:
+                data = self.child.read_nonblocking(_READ_BYTES, seconds)
                 self.output += data
                 self._stream.feed(data)
                 seconds = 0
 
     @property
     def text(self):
-        rows = (self._screen.buffer[y] for y in range(self._screen.lines))
-        return "\n".join("".join(row[x].data for x in range(self._screen.columns)) for row in rows)
+        lines = []
+        for y in range(self._screen.lines):
+            row = self._screen.buffer[y]
+            lines.append("".join(row[x].data for x in range(self._screen.columns)))
+        return "\n".join(lines)
 
-    def see(self, text, seconds=30):
+    def see(self, text, seconds=PATIENCE_SECONDS):
         deadline = time.monotonic() + seconds
         while text not in self.text:
             assert time.monotonic() < deadline, f"{text!r} never appeared on:\n{self.text}"
@@ -52,3 +77,12 @@ class Terminal:
 
     def type(self, keys):
         self.child.send(keys.encode())
+
+    def wait_for_exit(self):
+        """Return the exit status, once all the output has been read."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while self.child.isalive():
+            assert time.monotonic() < deadline, f"toolchat did not exit from:\n{self.text}"
+            self.read(0.05)
+        self.read(0)
+        return self.child.exitstatus

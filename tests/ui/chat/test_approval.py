@@ -1,0 +1,141 @@
+"""The approval dialog, with the engine behind it."""
+
+from textual import events
+
+from tests.support.pilot import driven
+from tests.support.server import answer, asking
+from toolchat.core.approval import RuleSource
+
+SEND = ("lab.send", {"to": "ada"})
+
+
+async def ask_about(world, ui, *calls):
+    world.server.play(asking(*calls, size=999), answer("Finished"))
+    await ui.say("go")
+    await ui.wait_for_approval()
+
+
+async def test_typing_never_decides_and_reaches_the_draft(world):
+    async with driven(world, (80, 24)) as ui:
+        await ask_about(world, ui, SEND)
+
+        await ui.press("y", "enter", "tab", "tab", "д", "enter", "space", "enter")
+        ui.app.post_message(events.Paste("yes\n"))
+
+        await ui.see("Your draft: yд yes")
+        assert "Approve lab.send?" in ui.text
+        assert ui.composer.text == "yд yes\n"
+
+
+async def test_the_first_button_denies(world):
+    async with driven(world) as ui:
+        await ask_about(world, ui, SEND)
+
+        await ui.press("down", "enter")
+        await ui.see("Finished")
+
+        assert "denied" in ui.text
+        assert "✓" not in ui.text
+    assert world.runs == []
+
+
+async def test_a_key_that_was_already_on_its_way_does_not_approve(world, monkeypatch):
+    monkeypatch.setattr("toolchat.ui.dialogs.guard.GUARD_SECONDS", 600)
+    world.server.play(asking(SEND, ("lab.count", {})))
+    async with driven(world) as ui:
+        await ui.say("go")
+        await ui.see("Approve lab.send?")
+
+        await ui.press("ctrl+y", "ctrl+s", "ctrl+c")
+        await ui.see("stopped the turn")
+
+    assert world.runs == []
+    assert len(world.server.bodies) == 1
+
+
+async def test_a_dialog_that_is_dismissed_from_outside_denies(world):
+    async with driven(world) as ui:
+        await ask_about(world, ui, SEND)
+
+        ui.app.screen.dismiss()
+        await ui.see("Finished")
+
+    assert world.server.results == ["[error] denied by the user"]
+
+
+async def test_every_character_is_reachable_at_80_by_24(world):
+    body = "".join(f"<{number:04}>" for number in range(1700))
+    async with driven(world, (80, 24)) as ui:
+        await ask_about(world, ui, ("lab.send", {"to": "ada", "body": body}))
+
+        seen_rows = {}
+        for _ in range(20):
+            assert "Deny all, stop" in ui.text
+            assert "PgUp PgDn" in ui.text
+            for row in ui.text.split("\n"):
+                if row.startswith("│ │"):
+                    seen_rows[row.split("│")[2].strip(" ▐")] = None
+            await ui.press("pagedown")
+
+    assert "".join(seen_rows) == body
+
+
+async def test_edited_arguments_are_checked_and_are_what_runs(world):
+    async with driven(world) as ui:
+        await ask_about(world, ui, SEND)
+        await ui.press("f2")
+
+        ui.write_in_editor("{}")
+        await ui.press("ctrl+s")
+        await ui.see("Field required")
+        ui.write_in_editor('{"to": "grace"}')
+        await ui.press("ctrl+s")
+        await ui.see("edited by you")
+        await ui.confirm()
+        await ui.see("Finished")
+
+    assert world.runs == ["send grace"]
+
+
+async def test_a_grant_covers_the_next_call(world):
+    async with driven(world) as ui:
+        await ask_about(world, ui, SEND, ("lab.send", {"to": "bob"}))
+        await ui.see("grants lab.send, for all its calls")
+
+        await ui.press("ctrl+s")
+        await ui.see("Finished")
+
+    assert world.runs == ["send ada", "send bob"]
+
+
+async def test_the_model_reads_the_reason_for_a_denial(world):
+    async with driven(world) as ui:
+        await ask_about(world, ui, SEND)
+
+        await ui.press("f4", *"no", "enter")
+        await ui.see("Finished")
+
+    assert world.server.results == ["[error] denied by the user: no"]
+
+
+async def test_a_rule_can_be_edited_and_kept_for_the_workspace(world):
+    async with driven(world, shipped=True) as ui:
+        await ask_about(world, ui, ("fs.write", {"path": "docs/a", "content": "x"}))
+        await ui.press("f3")
+        await ui.see("fs.write(docs/a)")
+
+        ui.write_in_editor("fs.write(docs/**)")
+        await ui.press("f5")
+        await ui.see("Finished")
+
+        [rule] = (await ui.conversation.read_rules()).allow
+    assert str(rule) == "fs.write(docs/**)"
+    assert rule.source == RuleSource.WORKSPACE_GRANT
+
+
+async def test_quitting_at_the_dialog_runs_nothing(world):
+    async with driven(world) as ui:
+        await ask_about(world, ui, SEND)
+
+    assert world.runs == []
+    assert ui.app.failure is None

@@ -1,0 +1,95 @@
+import pytest
+
+from tests.support.pilot import driven
+from tests.support.server import answer, asking, refusal
+
+ECHO = ("lab.echo", {"text": "ab", "times": 3})
+
+
+async def test_retry_takes_the_offered_api_and_asks_again(world):
+    world.server.play(refusal(400, "it does not support tools"), answer("By markers"))
+    async with driven(world) as ui:
+        await ui.say("go")
+        await ui.see("Ctrl+R retries")
+        await ui.wait_until_idle()
+
+        await ui.press("ctrl+r")
+        await ui.see("By markers")
+
+    assert "tools" not in world.server.last
+
+
+async def test_retry_after_an_answer_asks_again_in_a_fork(world):
+    async with driven(world) as ui:
+        await ui.finish_turn()
+        world.server.play(answer("Another try"))
+
+        await ui.press("ctrl+r")
+        await ui.see("Another try")
+
+        assert "Answer number" not in ui.text
+        assert len(await ui.app.workspace.sessions.list_sessions()) == 2
+
+
+async def test_retry_needs_a_turn(world):
+    async with driven(world) as ui:
+        await ui.press("ctrl+r")
+
+        await ui.see("There is nothing to retry yet.")
+
+
+async def test_a_second_opener_can_fork_the_session(world):
+    holder = await world.conversation()
+    await world.turn(holder, ECHO)
+    async with driven(world, continue_latest=True) as ui:
+        await ui.see("open in another toolchat")
+
+        await ui.press("down", "enter")
+
+        await ui.see(f"Forked from session {holder.status.info.id}")
+
+
+async def test_a_session_that_is_open_elsewhere_can_be_read_from_the_browser(world):
+    await world.turn(await world.conversation(), ECHO)
+    async with driven(world) as ui:
+        await ui.press("ctrl+o", "enter")
+        await ui.see("open in another toolchat")
+
+        await ui.press("enter")
+
+        await ui.see("Inspector")
+
+
+async def test_inspect_takes_the_start_of_an_id(world, record_session):
+    info = await record_session(ECHO)
+    async with driven(world) as ui:
+        await ui.say(f"/inspect {info.id[:5]}")
+
+        await ui.see(f"{info.id}   2 requests")
+
+
+@pytest.mark.parametrize(
+    ("name", "opening"),
+    [("out.md", "# go"), ("out.html", "<!doctype html>"), ("out.json", "{")],
+)
+async def test_export_writes_the_format_that_the_name_ends_in(world, name, opening):
+    async with driven(world) as ui:
+        await ui.finish_turn(asking(ECHO))
+
+        await ui.say(f"/export {name}")
+        await ui.see("Wrote")
+
+    written = (world.folder / name).read_text()
+    assert written.lower().startswith(opening)
+    assert "ababab" in written
+
+
+async def test_export_does_not_overwrite_a_file(world):
+    existing = world.write("out.md", "my own words")
+    async with driven(world) as ui:
+        await ui.finish_turn()
+
+        await ui.say("/export out.md")
+        await ui.see("Give the name of a new file")
+
+    assert existing.read_text() == "my own words"

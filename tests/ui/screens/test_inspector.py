@@ -1,0 +1,160 @@
+import tomllib
+
+import pytest
+
+from tests.support.environment import KEY
+from tests.support.pilot import driven
+from tests.support.server import answer, asking, delta
+from tests.support.waiting import until
+
+ECHO = ("lab.echo", {"text": "[/odd] teapot"})
+TO_REQUEST = ("f2", "down")
+TO_CALL = ("f2", "down", "down")
+
+
+@pytest.fixture
+async def launch(record_session):
+    """These options open a session whose steps are a message, a request, a call and a request."""
+    await record_session(ECHO)
+    return {"size": (120, 44), "continue_latest": True}
+
+
+@pytest.fixture
+async def mended(world, record_session):
+    """These options open a session with a failed call, whose tool has since been mended."""
+    world.plugin("live.py", '@tool(effect="read")\ndef get(): raise KeyError("column")')
+    await record_session(ECHO, ("live.get", {}))
+    world.plugin("live.py", '@tool(effect="read")\ndef get(): return "mended"')
+    return {"size": (120, 44), "continue_latest": True}
+
+
+@pytest.mark.parametrize(
+    ("keys", "pages"),
+    [
+        (TO_REQUEST, ["first token", '"stream": true', '"stream":true', "data: {"]),
+        (TO_CALL, ["Parsed arguments", "[0] name lab.echo", "the model was shown all of it"]),
+    ],
+    ids=["request", "call"],
+)
+async def test_a_step_has_pages_that_go_round(world, launch, keys, pages):
+    async with driven(world, **launch) as ui:
+        await ui.press(*keys)
+
+        for text in [*pages, pages[0]]:
+            await ui.see(text)
+            await ui.press("right")
+
+
+async def test_a_request_is_copied_as_curl_without_the_key(world, launch):
+    async with driven(world, **launch) as ui:
+        await ui.press(*TO_REQUEST, "c")
+
+        await until(lambda: ui.app.clipboard)
+        assert world.server.bodies[0] in ui.app.clipboard
+        assert KEY not in ui.app.clipboard
+
+
+@pytest.mark.parametrize(
+    ("key", "message"),
+    [
+        ("c", "Move to a request first."),
+        ("r", "Move to a call first."),
+        ("f", "Nothing failed in this session."),
+    ],
+)
+async def test_a_key_that_does_not_apply_says_so(world, launch, key, message):
+    async with driven(world, **launch) as ui:
+        await ui.press("f2", key)
+
+        await ui.see(message)
+
+
+async def test_f_goes_to_the_failure(world, mended):
+    async with driven(world, **mended) as ui:
+        await ui.press("f2", "f")
+
+        await ui.see('raise KeyError("column")')
+
+
+async def test_running_a_call_again_shows_what_differs(world, mended):
+    async with driven(world, **mended) as ui:
+        await ui.press("f2", "f", "r")
+
+        await ui.see("+mended")
+
+
+async def test_a_case_expects_the_first_call_of_the_turn(world, mended):
+    async with driven(world, **mended) as ui:
+        await ui.press("f2", "f", "s", "enter")
+        await ui.see("Saved.")
+
+    [case] = tomllib.loads((world.folder / "cases.toml").read_text())["case"]
+    assert case["tool"] == "lab.echo"
+
+
+async def test_a_fork_can_have_another_result(world, mended):
+    world.server.play(answer("After the edit"))
+    async with driven(world, **mended) as ui:
+        await ui.press("f2", "f", "k")
+
+        ui.write_in_editor("invented")
+        await ui.press("ctrl+s")
+        await ui.see("After the edit")
+
+    assert world.server.results == ["[/odd] teapot", "invented"]
+
+
+async def test_a_fork_can_have_another_message(world, launch):
+    world.server.play(answer("Reworded"))
+    async with driven(world, **launch) as ui:
+        await ui.press("f2", "k", "end", "!", "ctrl+s")
+        await ui.see("Reworded")
+
+    assert world.server.last["messages"][1:] == [{"role": "user", "content": "go!"}]
+
+
+async def test_a_fork_can_have_another_model(world, launch):
+    world.server.play(answer("Other model"))
+    async with driven(world, **launch) as ui:
+        await ui.press(*TO_REQUEST, "m")
+        await ui.see("╭─ Model")
+        await ui.see("mock  ")
+
+        await ui.press(*"other", "enter")
+        await ui.see("Other model")
+
+    assert world.server.last["model"] == "other"
+    assert world.server.last["messages"][1:] == [{"role": "user", "content": "go"}]
+
+
+async def test_a_fork_from_under_the_session_browser_goes_back_to_the_chat(world, launch):
+    world.server.play(answer("Asked again"))
+    async with driven(world) as ui:
+        await ui.press("ctrl+o", *TO_REQUEST, "k")
+
+        await ui.see("Asked again")
+        assert ui.app.screen is ui.screen
+
+
+async def test_a_turn_that_began_on_a_closed_screen_can_be_approved(world, launch):
+    world.server.play(asking(("lab.send", {"to": "ada"})), answer("Finished"))
+    async with driven(world, **launch) as ui:
+        await ui.press(*TO_REQUEST, "k")
+        await ui.wait_for_approval()
+
+        await ui.confirm()
+
+        await ui.see("Finished")
+
+
+async def test_the_timeline_follows_a_running_turn(world, release):
+    world.server.play([delta(content="Half"), release.wait, *answer(" and the rest")])
+    async with driven(world) as ui:
+        await ui.say("go")
+        await ui.see("Half")
+        await ui.press("f2")
+        await ui.see("request 1 …")
+
+        release.set()
+
+        await ui.see("request 1 Half and the rest")

@@ -1,0 +1,33 @@
+from tests.support.pilot import driven
+from tests.support.server import answer, asking
+
+SEND = ("lab.send", {"to": "ada"})
+
+
+async def test_a_call_asks_again_once_its_grant_is_revoked(world):
+    world.server.play(asking(SEND), answer("Finished"), asking(SEND))
+    async with driven(world) as ui:
+        await ui.say("go")
+        await ui.wait_for_approval()
+        await ui.press("ctrl+s")
+        await ui.see("Finished")
+        await ui.say("/rules")
+        await ui.see("granted for this session")
+
+        await ui.press("delete")
+        await ui.see("No rules.")
+        await ui.press("escape")
+        await ui.say("again")
+
+        await ui.see("Approve lab.send?")
+
+
+async def test_a_rule_that_is_not_a_grant_stays(world):
+    async with driven(world, deny=("lab.send",)) as ui:
+        await ui.say("/rules")
+        await ui.see("deny   lab.send")
+
+        await ui.press("backspace", "escape")
+
+        await ui.see("✗")
+        assert len((await ui.conversation.read_rules()).deny) == 1

@@ -1,0 +1,158 @@
+import asyncio
+
+import pytest
+
+from tests.support.pilot import driven
+from tests.support.server import answer
+from tests.support.waiting import until
+from toolchat.core.errors import ToolchatError
+
+ECHO = ("lab.echo", {"text": "[/odd] teapot"})
+
+
+@pytest.fixture
+async def teapot(record_session):
+    """This is the older of two sessions, so the cursor does not start on it."""
+    info = await record_session(ECHO)
+    await record_session(("lab.count", {}))
+    return info
+
+
+async def open_browser(ui):
+    await ui.press("ctrl+o")
+    await ui.see("2 sessions")
+
+
+async def test_a_search_finds_a_session_to_resume(world, teapot):
+    async with driven(world) as ui:
+        await open_browser(ui)
+
+        await ui.press(*"teapot", "enter")
+
+        await ui.see("→ [/odd] teapot")
+        assert ui.session_id == teapot.id
+
+
+async def test_enter_right_behind_a_search_resumes_its_result(world, teapot):
+    async with driven(world) as ui:
+        await open_browser(ui)
+
+        ui.press_at_once(*"teapot", "enter")
+
+        await ui.see("Conversation")
+        assert ui.session_id == teapot.id
+
+
+async def test_a_message_right_behind_enter_goes_to_the_resumed_session(world, teapot, monkeypatch):
+    monkeypatch.setattr("toolchat.ui.tasks.MAX_KEY_HOLD_SECONDS", 600)
+    world.server.play(answer("Finished"))
+    async with driven(world) as ui:
+        await ui.say("/sessions teapot")
+        await ui.see("1 session")
+
+        ui.press_at_once("enter", *"more", "enter")
+        await ui.see("Finished")
+
+    assert world.server.results == ["[/odd] teapot"]
+    assert world.server.last["messages"][-1]["content"] == "more"
+
+
+async def test_a_slow_search_does_not_replace_a_later_one(world, teapot, monkeypatch):
+    may_finish = asyncio.Event()
+    finished = []
+    async with driven(world) as ui:
+        await open_browser(ui)
+        list_sessions = ui.app.workspace.sessions.list_sessions
+
+        async def list_first_slowly(workspace, search):
+            found = await list_sessions(workspace, search)
+            if search == "t":
+                await may_finish.wait()
+            finished.append(search)
+            return found
+
+        monkeypatch.setattr(ui.app.workspace.sessions, "list_sessions", list_first_slowly)
+        await ui.press(*"teapot")
+        may_finish.set()
+        await until(lambda: {"t", "teapot"} <= set(finished))
+        await ui.pilot.pause()
+
+        assert "1 session " in ui.text
+
+
+async def test_the_preview_follows_the_cursor(world, teapot):
+    async with driven(world) as ui:
+        await open_browser(ui)
+
+        await ui.press("down")
+
+        await ui.see(f"{teapot.id} in ~/work")
+        await ui.see("✓ lab.echo")
+
+
+@pytest.mark.parametrize("method", ["list_sessions", "read_records"])
+async def test_a_store_that_cannot_be_read_is_explained(world, teapot, monkeypatch, method):
+    async def refuse(*_, **__):
+        raise ToolchatError("The store is damaged.")
+
+    async with driven(world) as ui:
+        monkeypatch.setattr(ui.app.workspace.sessions, method, refuse)
+
+        await ui.press("ctrl+o")
+
+        await ui.see("The store is damaged.")
+
+
+async def test_a_session_of_another_workspace_is_found_with_f3_and_warns(world, teapot):
+    elsewhere = world.folders.home / "elsewhere"
+    elsewhere.mkdir()
+    async with driven(world, workspace=elsewhere) as ui:
+        await ui.press("ctrl+o")
+        await ui.see("No sessions yet. F3 looks in every workspace.")
+
+        await ui.press("f3", "enter")
+
+        await ui.see("This session began in")
+
+
+async def test_a_session_can_be_renamed(world, teapot):
+    async with driven(world) as ui:
+        await open_browser(ui)
+
+        await ui.press("down", "f4", *"[b]new", "enter")
+
+        await ui.see("  [b]new ")
+        assert (await ui.app.workspace.sessions.find(teapot.id)).title == "[b]new"
+
+
+async def test_a_session_can_be_exported_under_the_suggested_name(world, teapot):
+    async with driven(world) as ui:
+        await open_browser(ui)
+
+        await ui.press("down", "f6", "enter")
+        await ui.see("Wrote")
+
+    assert "teapot" in (world.folder / f"session-{teapot.id}.html").read_text()
+
+
+async def test_deleting_the_open_session_starts_a_new_one(world, teapot):
+    async with driven(world, resume=teapot.id) as ui:
+        await open_browser(ui)
+
+        await ui.press("down", "f8")
+        await ui.confirm()
+
+        await ui.see("1 session ")
+        assert ui.session_id != teapot.id
+
+
+async def test_escape_at_the_question_deletes_nothing(world, teapot):
+    async with driven(world) as ui:
+        await open_browser(ui)
+        await ui.press("f8")
+        await ui.see("Delete this session?")
+
+        await ui.press("escape")
+        await ui.wait_until_idle()
+
+        assert len(await ui.app.workspace.sessions.list_sessions()) == 2

@@ -1,0 +1,79 @@
+from tests.support.pilot import driven
+
+TO_ECHO = ("ctrl+t", "down")
+
+
+async def test_a_plugin_that_failed_shows_its_error(world):
+    world.plugin("zbad.py", "1 / 0")
+    async with driven(world) as ui:
+        await ui.press("ctrl+t", "end")
+
+        await ui.see("line 2: ZeroDivisionError")
+
+
+async def test_a_plugin_that_is_saved_meanwhile_appears(world):
+    async with driven(world) as ui:
+        await ui.press("ctrl+t")
+
+        world.plugin("added.py", '@tool(effect="read")\ndef get(): return 1')
+
+        await ui.see("● added.get")
+
+
+async def test_a_tool_shows_what_the_model_sees(world):
+    async with driven(world) as ui:
+        await ui.press(*TO_ECHO)
+
+        await ui.see('"name": "lab__echo"')
+
+
+async def test_a_tool_that_is_switched_off_is_not_offered(world):
+    async with driven(world) as ui:
+        await ui.press(*TO_ECHO, "space")
+        await ui.see("○ lab.echo")
+
+        await ui.press("escape")
+        await ui.finish_turn()
+
+    assert "lab__echo" not in world.server.offered()
+
+
+async def test_one_tool_of_a_namespace_that_is_off_can_come_back_alone(world):
+    async with driven(world) as ui:
+        await ui.press("ctrl+t", "space", "down", "space", "escape")
+        await ui.finish_turn()
+
+    assert world.server.offered() == ["lab__echo"]
+
+
+async def test_a_tool_is_forced_for_one_turn(world):
+    async with driven(world) as ui:
+        await ui.press(*TO_ECHO, "f")
+        await ui.see("lab.echo  forced")
+
+        await ui.press("escape")
+        await ui.finish_turn()
+        await ui.finish_turn()
+
+    assert ['"tool_choice"' in body for body in world.server.bodies] == [True, False]
+
+
+async def test_tools_are_allowed_one_by_one(world):
+    async with driven(world) as ui:
+        await ui.press(*TO_ECHO, "a", "down", "a")
+        await ui.see("lab.send  allowed")
+
+        await ui.press("escape")
+        await ui.finish_turn()
+
+    assert world.server.offered() == ["lab__echo", "lab__send"]
+
+
+async def test_a_tool_is_called_from_a_form_once_its_values_fit(world):
+    async with driven(world) as ui:
+        await ui.press(*TO_ECHO, "enter", *"ab", "tab", "x", "ctrl+s")
+        await ui.see("times: write this value as JSON")
+
+        await ui.press("backspace", "2", "ctrl+s")
+
+        await ui.see("→ abab")

@@ -1,0 +1,149 @@
+"""Starting, ending, and toolchat's own faults."""
+
+import asyncio
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.environment import KEY
+from tests.support.pilot import Driver, driven, make_app
+from tests.support.server import answer
+from tests.support.waiting import until
+from toolchat.engine.workspace import Workspace
+from toolchat.ui.app import ToolchatApp
+from toolchat.ui.chat.screen import ChatScreen
+
+HEAVY_MODULES = {
+    "openai",
+    "pydantic",
+    "mcp",
+    "keyring",
+    "httpx2",
+    "sqlite3",
+    "psutil",
+    "genai_prices",
+    "rich.markdown",
+    "toolchat.engine",
+}
+WIDE = (240, 30)
+NAMES_THE_LOG = "Its traceback is in ~/data/toolchat/toolchat.log."
+
+
+def fail(*_):
+    raise LookupError(f"lost {KEY}")
+
+
+async def fail_later(*_):
+    fail()
+
+
+def test_the_first_paint_waits_for_no_heavy_import():
+    script = "import sys, toolchat.cli, toolchat.ui.app; print(*sys.modules)"
+
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
+
+    assert "textual" in loaded
+    assert loaded & HEAVY_MODULES == set()
+
+
+async def test_lines_that_are_sent_before_the_engine_has_loaded_act_in_order(world):
+    may_open = asyncio.Event()
+
+    async def open_late(settings):
+        await may_open.wait()
+        return await Workspace.open(settings, keyring=world.keyring)
+
+    world.server.play(answer("Finished"))
+    app = ToolchatApp(world.settings(), open_workspace=open_late)
+    async with app.run_test(size=(120, 36)) as pilot:
+        ui = Driver(pilot, world)
+        await ui.say("/model other")
+        await ui.say("go")
+        await ui.see("Starting…   queued (2): /model other")
+
+        may_open.set()
+        await ui.see("Finished")
+
+    assert world.server.last["model"] == "other"
+    assert len(world.server.bodies) == 1
+
+
+async def test_a_session_that_does_not_exist_is_the_apps_failure(world):
+    app = make_app(world, continue_latest=True)
+    async with app.run_test():
+        await until(lambda: app.failure)
+
+    assert "no session to continue" in str(app.failure)
+
+
+async def test_an_end_that_could_not_be_saved_is_the_apps_failure(world, lock_store, monkeypatch):
+    monkeypatch.setattr("toolchat.sessions.database.MAX_BUSY_SECONDS", 0)
+    await world.open()
+    with lock_store():
+        async with driven(world) as ui:
+            await ui.finish_turn()
+            await ui.see("NOT SAVED")
+
+    assert "The end of the session was not saved." in str(ui.app.failure)
+
+
+async def test_a_notice_is_masked(world):
+    async with driven(world) as ui:
+        ui.screen.show_notice(f"Refused {KEY}")
+
+        await ui.see("Refused [masked key]")
+
+
+@pytest.mark.internal_error
+async def test_a_fault_in_a_command_names_the_log_and_the_chat_goes_on(world, monkeypatch):
+    monkeypatch.setattr(Workspace, "undo", fail_later)
+    async with driven(world, WIDE) as ui:
+        await ui.say("/undo")
+
+        await ui.see(NAMES_THE_LOG)
+        await ui.finish_turn()
+
+    assert "in fail_later" in world.read_log()
+
+
+@pytest.mark.internal_error
+async def test_a_fault_in_a_widgets_worker_names_the_log(world, monkeypatch):
+    monkeypatch.setattr("toolchat.ui.chat.composer.complete_path", fail)
+    async with driven(world, WIDE) as ui:
+        await ui.press("@")
+
+        await ui.see(f"(LookupError: lost [masked key]). {NAMES_THE_LOG}")
+
+
+@pytest.mark.internal_error
+async def test_a_fault_that_recurs_in_a_loop_callback_is_shown_once(world):
+    async with driven(world, WIDE) as ui:
+        for _ in range(2):
+            asyncio.get_running_loop().call_soon(fail)
+
+        await ui.see(NAMES_THE_LOG)
+        await ui.wait_until_idle()
+        assert ui.text.count(NAMES_THE_LOG) == 1
+
+
+@pytest.mark.internal_error
+async def test_a_fault_in_a_handler_ends_the_app_and_fails_a_test(world, monkeypatch):
+    monkeypatch.setattr(ChatScreen, "action_page", fail)
+    with pytest.raises(LookupError):
+        async with driven(world) as ui:
+            ui.press_at_once("pageup")
+            await until(lambda: ui.app.failure)
+
+    assert NAMES_THE_LOG in str(ui.app.failure)
+    assert ui.app.return_code == 1
+
+
+@pytest.mark.internal_error
+async def test_a_fault_while_the_engine_loads_ends_the_app(world):
+    app = ToolchatApp(world.settings(), open_workspace=fail_later)
+    with pytest.raises(LookupError):
+        async with app.run_test():
+            await until(lambda: app.failure)
+
+    assert NAMES_THE_LOG in str(app.failure)
