@@ -13,7 +13,7 @@ from toolchat.providers.credentials import Keyring
 def first_start(world):
     """Return the options of a launch that names no server. Only the mock is ever looked at."""
     del world.variables["TOOLCHAT_API_KEY"]
-    urls = {name: f"{world.server.address}/absent" for name in LOCAL_SERVERS}
+    urls = dict.fromkeys(LOCAL_SERVERS, f"{world.server.address}/absent")
     urls["ollama"] = world.server.url
     tables = [f'[profiles.{name}]\nbase_url = "{url}"\n' for name, url in urls.items()]
     mine = f'[profiles.mine]\nbase_url = "{world.server.url}"\nmodel = "m"\nkey_env = "MY_KEY"\n'
