@@ -11,24 +11,45 @@ from tests.benchmarks import fresh_world
 from tests.support.server import answer, asking
 from tests.support.terminal import Terminal
 
-if __name__ == "__main__":
-    program = sys.argv[1]
+CTRL_Y = "\x19"
+
+
+def approve_a_write(world, program):
+    world.server.play(asking(("fs.write", {"path": "made", "content": "x"})), answer("Finished"))
+    with Terminal(world, *world.on_mock, program=[program]) as terminal:
+        terminal.see("mock")
+        terminal.type("go\r")
+        terminal.see("Approve fs.write?")
+        # The dialog ignores keys for a moment after it opens.
+        while not (world.folder / "made").exists() and terminal.child.isalive():
+            terminal.type(CTRL_Y)
+            terminal.read(0.5)
+        terminal.see("Finished")
+
+
+def check_packaged_files(world, program):
+    """Use the shipped plugins, the export's template and the marker for type checkers."""
+    assert "_bundled_tools" in read_output(world, program, "tools", "show", "fs.read")
+
+    session_id = read_output(world, program, "sessions", "list").split()[0]
+    page = read_output(world, program, "sessions", "export", session_id, "--format", "html")
+    assert "Finished" in page
+
+    virtual_environment = Path(program).parent.parent
+    assert list(virtual_environment.glob("lib/*/site-packages/toolchat/py.typed"))
+
+
+def read_output(world, *command):
+    return subprocess.check_output(command, cwd=world.folder, env=world.variables, text=True)
+
+
+def main(program):
     with fresh_world() as world:
-        world.server.play(asking(("fs.write", {"path": "made", "content": "x"})), answer("Finished"))
-        with Terminal(*world.on_mock, cwd=world.workspace, program=[program]) as terminal:
-            terminal.see("mock")
-            terminal.type("go\r")
-            terminal.see("Approve fs.write?")
-            while not (world.workspace / "made").exists() and terminal.child.isalive():
-                terminal.type("\x19")
-                terminal.read(0.5)
-            terminal.see("Finished")
+        approve_a_write(world, program)
+        check_packaged_files(world, program)
+        assert "complete" in read_output(world, program, "completion", "bash")
+        print(read_output(world, program, "--version").strip(), "runs its main job")
 
-        def output(*words):
-            return subprocess.check_output([program, *words], cwd=world.workspace, text=True)
 
-        assert "_bundled_tools" in output("tools", "show", "fs.read")
-        assert "Finished" in output("sessions", "export", output("sessions", "list").split()[0], "--format", "html")
-        assert "complete" in output("completion", "bash")
-        assert list(Path(program).parent.parent.glob("lib/*/site-packages/toolchat/py.typed"))
-        print(output("--version").strip(), "runs its main job")
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,19 +1,21 @@
 """Measurements, not tests: nothing here is collected. docs/performance.md has the commands."""
 
-import os
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
-from unittest.mock import patch
 
-from tests.support.world import World, isolated_environment
+from tests.support.environment import make_environment
+from tests.support.server import Server
+from tests.support.world import World
 
 
 @contextmanager
 def fresh_world():
-    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, isolated_environment(Path(folder, "home"))):
-        world = World(Path(folder).resolve())
+    """Give an account with no config, no key and no sessions, and a server of its own."""
+    with tempfile.TemporaryDirectory() as folder:
+        environment = make_environment(Path(folder).resolve() / "home")
+        server = Server()
         try:
-            yield world
+            yield World(environment, server)
         finally:
-            world.server.close()
+            server.close()

@@ -11,70 +11,140 @@ import sys
 import threading
 import time
 from collections import Counter
+from contextlib import closing, contextmanager
 
 from tests.benchmarks import fresh_world
 from tests.support.server import answer, asking
+from tests.support.waiting import PATIENCE_SECONDS
 from tests.support.world import LAB
-from toolchat import events as ev
+from toolchat.core import events as ev
+from toolchat.sessions.database import Database
 from toolchat.sessions.recovery import read_closed
 from toolchat.sessions.store import Store
-from toolchat.sessions.trace import CallStep, Trace, Words
+from toolchat.sessions.trace import CallStep, MessageStep, Trace
+from toolchat.util.masking import Masker
 
+DEFAULT_KILLS = 200
 TURNS_A_SESSION = 10
 
 
-def reply(request, asked, finished):
-    messages = request["messages"]
-    calls = [call["id"] for message in messages for call in message.get("tool_calls", [])]
-    assert calls == [message["tool_call_id"] for message in messages if message["role"] == "tool"]
-    if messages[-1]["role"] == "tool":
-        return [*answer("All sent."), finished.set]
-    turn = messages[-1]["content"]
-    return [asked.set, *asking(*(("lab.send", {"to": f"{turn}-{n}"}) for n in range(3)))]
+class ScriptedTurn:
+    """Asks for three messages to be sent, each to a name of its own, and then answers."""
+
+    def __init__(self):
+        self.asked = threading.Event()
+        self.finished = threading.Event()
+
+    def reply(self, request):
+        messages = request["messages"]
+        check_every_call_has_a_result(messages)
+        if messages[-1]["role"] == "tool":
+            return [*answer("All sent."), self.finished.set]
+        prompt = messages[-1]["content"]
+        calls = [("lab.send", {"to": f"{prompt}-{number}"}) for number in range(3)]
+        return [self.asked.set, *asking(*calls)]
+
+
+def check_every_call_has_a_result(messages):
+    call_ids = []
+    for message in messages:
+        call_ids += [call["id"] for call in message.get("tool_calls", [])]
+    result_ids = [message["tool_call_id"] for message in messages if message["role"] == "tool"]
+    assert call_ids == result_ids
+
+
+@contextmanager
+def running_turn(world, number):
+    """Start a turn, and give its process and its script once the first request has arrived."""
+    script = ScriptedTurn()
+    world.server.fallback = script.reply
+    options = ["--no-builtin", "--tools", str(LAB), "--allow", "lab.send", *world.on_mock]
+    if number % TURNS_A_SESSION:
+        options.append("--continue")
+
+    with subprocess.Popen(
+        [sys.executable, "-m", "toolchat", "run", f"t{number}", *options],
+        cwd=world.folder,
+        env=world.variables,
+        start_new_session=True,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    ) as process:
+        assert script.asked.wait(PATIENCE_SECONDS), f"the session did not open for turn {number}"
+        yield process, script
+
+
+def time_whole_turn(world):
+    with running_turn(world, 0) as (_, script):
+        started = time.monotonic()
+        script.finished.wait(PATIENCE_SECONDS)
+        return time.monotonic() - started
+
+
+def kill_turns(world, kills, window):
+    seeded = random.Random(1)
+    for number in range(1, kills + 1):
+        with running_turn(world, number) as (process, _):
+            time.sleep(seeded.uniform(0, window))
+            os.killpg(process.pid, signal.SIGKILL)
+    time.sleep(0.5)  # A tool that outlived its toolchat would show itself by now.
+
+
+def read_traces(world):
+    with closing(Database(world.folders)) as database:
+        with database.reading() as connection:
+            assert connection.execute("PRAGMA integrity_check").fetchone() == ("ok",)
+        store = Store(database, Masker({}))
+        sessions = store.list_sessions(workspace=None)
+        return [Trace(read_closed(store, info.id, streams=True)) for info in sessions]
+
+
+def count_faults(steps, runs, turns):
+    """Compare what was recorded with the lines that the tool wrote whenever it really ran."""
+    prompts = set()
+    states = {}
+    for step in steps:
+        if isinstance(step, MessageStep) and step.speaker == "user":
+            prompts.add(step.text)
+        elif isinstance(step, CallStep) and step.ready:
+            states[step.ready.arguments["to"]] = step.state
+
+    times_run = Counter(line.split()[1] for line in runs)
+    done = {name for name, state in states.items() if state == "done"}
+    unknown = {name for name, state in states.items() if state == "unknown"}
+    return {
+        "messages lost": turns - len(prompts),
+        "calls repeated": sum(times > 1 for times in times_run.values()),
+        "calls run unrecorded": len(times_run.keys() - done - unknown),
+        "calls recorded as done that never ran": len(done - times_run.keys()),
+    }
 
 
 def main(kills):
-    seeded, window = random.Random(1), 0
     with fresh_world() as world:
-        for turn in range(kills + 1):  # The first is left to finish, and measures how long a turn takes.
-            asked, finished = threading.Event(), threading.Event()
-            world.server.fallback = lambda request, a=asked, f=finished: reply(request, a, f)
-            options = ["--no-builtin", "--tools", str(LAB), "--allow", "lab.send", *world.on_mock]
-            options += ["--continue"] if turn % TURNS_A_SESSION else []
-            command = [sys.executable, "-m", "toolchat", "run", f"t{turn}", *options]
-            quiet = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
-            with subprocess.Popen(command, cwd=world.workspace, start_new_session=True, **quiet) as process:
-                assert asked.wait(30), f"the session did not open for turn {turn}"
-                started = time.monotonic()
-                if turn:
-                    time.sleep(seeded.uniform(0, window))
-                    os.killpg(process.pid, signal.SIGKILL)
-                else:
-                    finished.wait(30)
-                    window = time.monotonic() - started
-        time.sleep(0.5)
-        report(world, kills, window)
+        window = time_whole_turn(world)
+        kill_turns(world, kills, window)
+        traces = read_traces(world)
+        runs = world.runs
 
+    steps = []
+    endings = []
+    for trace in traces:
+        steps += trace.steps
+        endings += [event for _, event in trace.records if isinstance(event, ev.TurnEnded)]
+    cut_short = sum(ending.outcome != "done" for ending in endings)
+    states = Counter(step.state for step in steps if isinstance(step, CallStep))
+    faults = count_faults(steps, runs, turns=kills + 1)
 
-def report(world, kills, window):
-    store = Store(str)
-    assert store.database.connection.execute("PRAGMA integrity_check").fetchone() == ("ok",)
-    traces = [Trace(read_closed(store, info.id)) for info in store.sessions()]
-    steps = [step for trace in traces for step in trace.steps]
-    said = {step.text for step in steps if isinstance(step, Words) and step.speaker == "user"}
-    states = {step.ready.arguments["to"]: step.state for step in steps if isinstance(step, CallStep) and step.ready}
-    ran = Counter(line.split()[1] for line in world.runs)
-    faults = {
-        "messages lost": kills + 1 - len(said),
-        "calls repeated": sum(count > 1 for count in ran.values()),
-        "calls run unrecorded": sum(states.get(name) not in ("done", "unknown") for name in ran),
-        "calls recorded as done that never ran": sum(s == "done" and name not in ran for name, s in states.items()),
-    }
-    cut = sum(isinstance(e, ev.TurnEnded) and e.outcome != "done" for trace in traces for _, e in trace.records)
-    print(f"{kills} kills within {window * 1000:.0f} ms of the first request; {cut} turns were cut short")
-    print(f"calls: {dict(Counter(step.state for step in steps if isinstance(step, CallStep)))}\n{faults}")
+    print(
+        f"{kills} kills within {window * 1000:.0f} ms of the first request; "
+        f"{cut_short} turns were cut short"
+    )
+    print(f"calls: {dict(states)}")
+    print(faults)
     sys.exit(1 if any(faults.values()) else 0)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 200)
+    main(int(sys.argv[1]) if sys.argv[1:] else DEFAULT_KILLS)

@@ -5,6 +5,7 @@ import sys
 import click
 import pytest
 
+from tests.cli.processes import run_into_closed_pipe
 from tests.support.environment import KEY
 from toolchat import __version__
 from toolchat.cli import run_command
@@ -41,6 +42,12 @@ def test_a_profiles_name_is_completed(world):
     }
 
     assert world.cli().stdout == "plain,ollama\n"
+
+
+def test_a_closed_pipe_ends_a_completion_without_a_word(world):
+    world.variables["_TOOLCHAT_COMPLETE"] = "bash_source"
+
+    assert run_into_closed_pipe(world) == (1, b"")
 
 
 @pytest.mark.parametrize(
