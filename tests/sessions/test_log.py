@@ -21,19 +21,18 @@ from toolchat.core.status import ToolsChanged
 from toolchat.sessions.log import SessionLog
 
 
-async def test_an_event_is_applied_and_published_before_it_is_saved(log, published):
+async def test_an_event_is_applied_and_published_before_it_is_saved(library, log, published):
     log.emit(ev.TurnStarted("hello"))
 
     assert log.history.entries == [UserMessage("hello")]
     assert published == [ev.TurnStarted("hello")]
-    assert log.has_unsaved
+    assert not library.path.exists()
 
 
 async def test_a_flush_puts_every_event_on_the_disk_in_order(log, published, other_library):
     play_turn(log, "go", "one", "two")
 
     assert await log.flush()
-    assert not log.has_unsaved
     assert await read_events(other_library, log.id) == published
 
 

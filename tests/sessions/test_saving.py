@@ -1,11 +1,13 @@
 """A store that is locked, full or at fault delays saving, and loses nothing."""
 
 import asyncio
+import threading
 
 import pytest
 
 from tests.sessions.scripts import (
     full_disk,
+    ignore,
     of_type,
     play_turn,
     query,
@@ -151,7 +153,7 @@ async def test_closing_on_a_full_disk_tells_of_the_loss(library, log):
         log.emit(LARGE_RESULT)
         await log.close()
 
-    assert log.has_unsaved
+    assert "full" in log.saving_problem
     assert not await library.is_open(log.id)
 
 
@@ -170,3 +172,63 @@ async def test_a_failed_batch_leaves_no_part_of_itself(library, log):
         await log.flush()
 
         assert query(library, "SELECT id FROM sessions") == []
+
+
+async def test_a_cancelled_close_still_releases_the_session(
+    library,
+    other_library,
+    log,
+    write_attempts,
+):
+    with write_locked(library):
+        log.emit(ev.TurnStarted("go"))
+        closing = asyncio.create_task(log.close())
+        await until(lambda: write_attempts)
+        closing.cancel()
+    await library.close()
+
+    assert not await other_library.is_open(log.id)
+    assert stored_kinds(library) == ["turn_started"]
+
+
+async def test_a_session_that_is_closing_is_read_whole(library, log, write_attempts):
+    with write_locked(library):
+        log.emit(ev.NoteAdded("unsaved"))
+        closing = asyncio.create_task(log.close())
+        await until(lambda: write_attempts)
+
+        assert await read_events(library, log.id) == [ev.NoteAdded("unsaved")]
+    await closing
+
+
+async def test_a_fork_has_what_its_source_has_not_saved(library, log):
+    with full_disk(library):
+        log.emit(LARGE_RESULT)
+        await log.flush()
+
+    fork = await library.fork(log.info)
+
+    assert LARGE_RESULT in await read_events(library, fork.id)
+
+
+async def test_a_cancelled_resume_releases_the_session(library, other_library):
+    info = await store_turn(library)
+    is_reading = threading.Event()
+    may_go_on = threading.Event()
+
+    def hold_up(statement):
+        if "FROM events" in statement:
+            is_reading.set()
+            may_go_on.wait()
+
+    with library.database.reading() as connection:
+        connection.set_trace_callback(hold_up)
+    resuming = asyncio.create_task(library.open_log(info.id, ignore))
+    await until(is_reading.is_set)
+
+    resuming.cancel()
+    may_go_on.set()
+    await asyncio.wait([resuming])
+
+    assert resuming.cancelled()
+    assert not await other_library.is_open(info.id)

@@ -15,10 +15,7 @@ async def test_an_error_of_the_work_is_raised():
         await finish_in_thread(lambda: 1 / 0)
 
 
-@pytest.mark.parametrize(
-    "cancels",
-    [1, pytest.param(2, marks=pytest.mark.xfail(reason="A second cancel ends the wait."))],
-)
+@pytest.mark.parametrize("cancels", [1, 2])
 async def test_a_cancellation_waits_until_the_work_has_ended(cancels):
     release = threading.Event()
     task = asyncio.create_task(finish_in_thread(release.wait))

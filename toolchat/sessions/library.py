@@ -20,6 +20,7 @@ from toolchat.sessions.store import Store
 from toolchat.sessions.trace import AnyStep, CallStep, MessageStep, Trace
 from toolchat.sessions.writer import SessionWriter
 from toolchat.util.environment import Environment
+from toolchat.util.threads import finish_in_thread
 
 # The latest chat is looked for among this many of a workspace's sessions.
 MAX_LATEST_CANDIDATES = 200
@@ -28,7 +29,8 @@ MAX_LATEST_CANDIDATES = 200
 class SessionLibrary:
     """Finds, reads, copies and opens sessions, with all of its I/O off the event loop.
 
-    It needs no config, and touches no file until it is used. Any method may raise a ToolchatError.
+    It needs no config, and touches no file until it is used. Any method may raise a ToolchatError,
+    and `export_to_file` also an OSError.
     """
 
     def __init__(self, environment: Environment) -> None:
@@ -48,8 +50,7 @@ class SessionLibrary:
     async def close(self) -> None:
         """Close every log that is still open, and then the store."""
         for writer in list(self._writers.values()):
-            if not writer.is_closed:
-                await writer.close()
+            await writer.close()
         await asyncio.to_thread(self.database.close)
 
     async def find_inconsistency(self) -> str | None:
@@ -88,8 +89,8 @@ class SessionLibrary:
             return log, [record.event for record in past], closing
 
         try:
-            log, past_events, closing = await asyncio.to_thread(resume)
-        except Exception:
+            log, past_events, closing = await finish_in_thread(resume)
+        except BaseException:
             await writer.close()
             raise
         for record in closing:
@@ -142,8 +143,8 @@ class SessionLibrary:
         One that is live here includes what is not saved yet. One that was interrupted is closed
         as its next writer will close it.
         """
-        writer = self._writers.get(session_id)
-        if writer and not writer.is_closed:
+        writer = self._find_writer(session_id)
+        if writer is not None:
             return await writer.read_records(streams=streams)
         return await asyncio.to_thread(read_closed, self._store, session_id, streams=streams)
 
@@ -171,8 +172,12 @@ class SessionLibrary:
     # Forking. Each method stores a new session, and leaves the source as it is.
 
     async def fork(self, source: SessionInfo) -> SessionInfo:
-        """Copy all that is stored of a session."""
-        return await self._fork(source, lambda: self._store.read_records(source.id))
+        """Copy a whole session. One that is live here includes what is not saved yet."""
+        writer = self._find_writer(source.id)
+        if writer is None:
+            return await self._fork(source, lambda: self._store.read_records(source.id))
+        records = await writer.read_records(streams=True)
+        return await self._fork(source, lambda: records)
 
     async def fork_at(self, source: SessionInfo, trace: Trace, step: AnyStep) -> SessionInfo:
         """Copy up to where the model is next asked: at this request, or after this other step."""
@@ -245,6 +250,12 @@ class SessionLibrary:
             return store_fork(self._store, source, select_records())
 
         return await asyncio.to_thread(select_and_store)
+
+    def _find_writer(self, session_id: str) -> SessionWriter | None:
+        writer = self._writers.get(session_id)
+        if writer is None or writer.is_closed:
+            return None
+        return writer
 
     def _remember(self, session_id: str, writer: SessionWriter) -> None:
         still_open = {key: each for key, each in self._writers.items() if not each.is_closed}

@@ -62,10 +62,6 @@ class SessionLog:
         return self._writer.problem
 
     @property
-    def has_unsaved(self) -> bool:
-        return self._writer is not None and self._writer.has_unsaved
-
-    @property
     def last_request_body(self) -> str:
         return "".join(self._last_request)
 
@@ -114,7 +110,7 @@ class SessionLog:
         return await self._writer.flush()
 
     async def close(self) -> None:
-        """Flush, and let another writer take the session. `has_unsaved` tells of any loss."""
+        """Flush, and let another writer take the session. `saving_problem` tells of any loss."""
         if self._writer:
             await self._writer.close()
 

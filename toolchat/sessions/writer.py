@@ -34,7 +34,6 @@ class SessionWriter:
     ) -> None:
         # While saving fails, this says why.
         self.problem: str | None = None
-        self.is_closed = False
         self._info = info
         self._store = store
         self._error_log = error_log
@@ -46,21 +45,17 @@ class SessionWriter:
         self._writing = asyncio.Lock()
         self._next_write: asyncio.Task[bool] | None = None
         self._retry: asyncio.TimerHandle | None = None
+        self._closing: asyncio.Task[None] | None = None
 
     @property
-    def has_unsaved(self) -> bool:
-        return bool(self._pending)
+    def is_closed(self) -> bool:
+        """The last write has ended, and the session has been released."""
+        return self._closing is not None and self._closing.done()
 
     def take_session(self) -> None:
         """Become the only writer of a stored session, or raise SessionBusyError. This blocks."""
         self._session_lock = self._store.lock(self._info.id)
         self._last_saved_row = self._store.find_last_row(self._info.id)
-
-    def release_session(self) -> None:
-        """Let another writer take the session. This blocks."""
-        if self._session_lock:
-            self._session_lock.release()
-            self._session_lock = None
 
     def add(self, record: ev.Record) -> None:
         self._pending.append(_Pending(record, is_tentative=False))
@@ -95,11 +90,18 @@ class SessionWriter:
         return saved + unsaved
 
     async def close(self) -> None:
-        self.is_closed = True
+        """Try once more to save, and release the session. Cancelling this does not stop that."""
+        if self._closing is None:
+            self._closing = asyncio.create_task(self._save_and_release())
+        await asyncio.shield(self._closing)
+
+    async def _save_and_release(self) -> None:
         self._cancel_retry()
         await self.flush()
         async with self._writing:
-            await asyncio.to_thread(self.release_session)
+            if self._session_lock is not None:
+                await asyncio.to_thread(self._session_lock.release)
+                self._session_lock = None
 
     def _schedule_write(self) -> asyncio.Task[bool]:
         """Return the write that has yet to begin. All that is added until then is in its batch."""
@@ -139,7 +141,7 @@ class SessionWriter:
             raise ToolchatError(self._error_log.report(error)) from error
 
     def _schedule_retry(self) -> None:
-        if not self.is_closed:
+        if self._closing is None:
             loop = asyncio.get_running_loop()
             self._retry = loop.call_later(RETRY_SECONDS, self._schedule_write)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TypeVar
 
 Result = TypeVar("Result")
@@ -16,5 +17,8 @@ async def finish_in_thread(work: Callable[[], Result]) -> Result:
     try:
         return await asyncio.shield(future)
     except asyncio.CancelledError:
-        await asyncio.gather(future, return_exceptions=True)
+        outcome = asyncio.gather(future, return_exceptions=True)
+        while not outcome.done():
+            with suppress(asyncio.CancelledError):  # The task may be cancelled again.
+                await asyncio.wait([outcome])
         raise
