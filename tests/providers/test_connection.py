@@ -1,4 +1,6 @@
 import asyncio
+import threading
+from dataclasses import replace
 
 import pytest
 
@@ -296,3 +298,19 @@ async def test_a_missing_extra_says_how_to_install_it(rig, monkeypatch):
         await rig.connect(profile="local").transport()
 
     assert rig.events == [ModelProgress(None)]
+
+
+async def test_prices_load_off_the_loop_though_the_context_window_is_given(rig, monkeypatch):
+    threads = []
+    monkeypatch.setattr(
+        "genai_prices.calc_price",
+        lambda *_, **__: threads.append(threading.current_thread()),
+    )
+    connection = rig.connect(base_url=OWN_URL, model="has-its-own-window")
+    profile = replace(connection.profile, prices="openai", context_window=1000)
+    connection.change_server(replace(connection.server, profile=profile))
+
+    await connection.transport()
+
+    assert len(threads) == 1
+    assert threads[0] is not threading.current_thread()

@@ -199,8 +199,7 @@ class Connection:
         else:
             base_url = profile.base_url
             await self.find_key()
-        # The first look-up loads the price list, which would otherwise block the event loop.
-        await asyncio.to_thread(prices.context_window, profile)
+        await asyncio.to_thread(prices.load, profile)
         return await self._open_transport(
             base_url,
             self._key.value,

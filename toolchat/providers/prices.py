@@ -1,6 +1,6 @@
 """Prices and context windows, from the data that comes with genai-prices. Nothing is fetched.
 
-The first look-up for a profile that has prices loads that data, so make it off the event loop.
+The first look-up for a profile that has prices loads that data, so call `load` in a thread first.
 """
 
 from functools import lru_cache
@@ -11,6 +11,11 @@ from toolchat.core.events import Usage
 
 if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation
+
+
+def load(profile: Profile) -> None:
+    """Load the data that this profile's look-ups need. This blocks."""
+    _published_window(profile.prices, profile.model)
 
 
 def cost(profile: Profile, usage: Usage) -> float | None:

@@ -1,9 +1,12 @@
 """MCP servers as namespaces."""
 
 import asyncio
+import os
 import socket
 import subprocess
 import sys
+import threading
+from contextlib import AsyncExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +18,7 @@ from tests.toolsets.harness import SUPPORT
 from toolchat.config.schema import McpServer
 from toolchat.core.errors import CallError
 from toolchat.core.status import ToolsChanged
+from toolchat.toolsets.mcp.transport import create_http_transport
 from toolchat.util.masking import MASK
 
 SMALL = McpServer(command=sys.executable, args=["-P", str(SUPPORT / "mcp_server.py")])
@@ -175,3 +179,20 @@ async def test_the_real_everything_server_sends_an_image(tools):
     await connect(tools, everything=McpServer(command="mcp-server-everything"))
     result = await tools.result("everything.get-tiny-image")
     assert result.media[0].media_type == "image/png"
+
+
+async def test_the_http_client_reads_the_variables_on_the_loop(tools, monkeypatch):
+    """The loop briefly takes OpenAI's variables out, which breaks a thread that is listing them."""
+    threads = set()
+    list_variables = os.environ.items
+
+    def note_thread():
+        threads.add(threading.current_thread())
+        return list_variables()
+
+    monkeypatch.setattr(os.environ, "items", note_thread)
+
+    async with AsyncExitStack() as stack:
+        await create_http_transport(McpServer(url="http://mock.invalid"), tools.environment, stack)
+
+    assert threads <= {threading.current_thread()}

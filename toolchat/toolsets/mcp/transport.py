@@ -28,9 +28,10 @@ async def create_http_transport(
     stack: AsyncExitStack,
 ) -> Transport:
     """Create the transport, and leave its HTTP client for the stack to close."""
-    # Creating a client reads the system's certificates.
-    http_client = await asyncio.to_thread(
-        httpx2.AsyncClient,
+    tls = await asyncio.to_thread(httpx2.create_ssl_context)
+    # A client lists `os.environ` for proxies, and in a thread would race with the loop's changes.
+    http_client = httpx2.AsyncClient(
+        verify=tls,
         headers=_expand_and_mask(config.headers, environment),
         timeout=httpx2.Timeout(MAX_CONNECT_SECONDS, read=None),
     )
