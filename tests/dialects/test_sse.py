@@ -3,7 +3,7 @@
 import pytest
 
 from toolchat.dialects import sse
-from toolchat.dialects.limits import StreamError
+from toolchat.dialects.errors import StreamError
 from toolchat.dialects.sse import DONE, EventParser, LineBuffer
 
 

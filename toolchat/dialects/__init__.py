@@ -9,7 +9,7 @@ from toolchat.dialects.markers.dialect import MarkersDialect
 from toolchat.dialects.responses.dialect import ResponsesDialect
 from toolchat.dialects.responses.tools import RESERVED_NAMESPACES
 
-__all__ = ["DIALECTS", "MARKERS", "RESERVED_NAMESPACES", "dialect_for"]
+__all__ = ["DIALECTS", "MARKERS", "RESERVED_NAMESPACES", "dialect_for", "dialect_named"]
 
 MARKERS: Dialect = MarkersDialect()
 """This is the dialect to suggest when native calls do not work."""
@@ -21,3 +21,8 @@ DIALECTS: Mapping[str, Dialect] = {
 
 def dialect_for(profile: Profile) -> Dialect:
     return DIALECTS[profile.api]
+
+
+def dialect_named(api: str) -> Dialect:
+    """Find the dialect that a session names. An imported one can name any, and must still open."""
+    return DIALECTS.get(api, DIALECTS[ChatDialect.name])

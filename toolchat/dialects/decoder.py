@@ -8,7 +8,8 @@ from typing import Any
 from toolchat.core import events as ev
 from toolchat.core.tools import Json
 from toolchat.dialects.drafts import ReplyDraft
-from toolchat.dialects.limits import REPLY_TOO_DEEP, StreamError, is_too_deep
+from toolchat.dialects.errors import StreamError
+from toolchat.dialects.limits import REPLY_TOO_DEEP, is_too_deep
 from toolchat.dialects.sse import DONE, EventParser
 from toolchat.util.text import repair_surrogates, to_json
 

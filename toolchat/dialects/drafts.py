@@ -7,8 +7,9 @@ from toolchat.core import events as ev
 from toolchat.core.names import dotted_name
 from toolchat.core.tools import Json
 from toolchat.dialects.arguments import is_whole_object, parse_object
+from toolchat.dialects.errors import StreamError
 from toolchat.dialects.ids import random_id
-from toolchat.dialects.limits import MAX_CALLS, MAX_REPLY_CHARS, StreamError
+from toolchat.dialects.limits import MAX_CALLS, MAX_REPLY_CHARS
 from toolchat.dialects.tags import TagScanner
 from toolchat.util.text import repair_surrogates, to_json
 

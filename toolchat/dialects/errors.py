@@ -1,9 +1,13 @@
-"""Reads the errors that servers send."""
+"""The failure of a reply, and the words for it in the errors that servers send."""
 
-from toolchat.dialects.limits import StreamError
+from toolchat.core.errors import ToolchatError
 from toolchat.util.text import one_line, repair_surrogates, to_json
 
 MAX_MESSAGE_CHARS = 600
+
+
+class StreamError(ToolchatError):
+    """The reply cannot be used, and nothing in it may run."""
 
 
 def error_message(error: object) -> str:

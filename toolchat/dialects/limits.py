@@ -1,7 +1,5 @@
 """What a reply may not exceed."""
 
-from toolchat.core.errors import ToolchatError
-
 MAX_REPLY_CHARS = 8_000_000
 MAX_STREAM_BYTES = 256_000_000
 MAX_LINE_BYTES = 32_000_000
@@ -9,10 +7,6 @@ MAX_CALLS = 512
 MAX_NESTING = 64
 
 REPLY_TOO_DEEP = f"The reply is nested past the limit of {MAX_NESTING} levels."
-
-
-class StreamError(ToolchatError):
-    """The reply cannot be used, and nothing in it may run."""
 
 
 def is_too_deep(value: object) -> bool:

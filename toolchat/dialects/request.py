@@ -46,6 +46,16 @@ class Request:
         return reply.origin == self.origin
 
 
+def write_control_fields(request: Request, tool_choice: Json | str) -> Json:
+    """Write the controls over tool calls, less those that are the default or not supported."""
+    fields: Json = {}
+    if request.profile.tool_choice and tool_choice != "auto":
+        fields["tool_choice"] = tool_choice
+    if request.controls.parallel is not None:
+        fields["parallel_tool_calls"] = request.controls.parallel
+    return fields
+
+
 def finish_body(fields: Json, profile: Profile, history_field: str, history: list[Json]) -> Json:
     """Add the profile's own fields, then the history, so that a request is a prefix of the next."""
     return fields | profile.extra_body | {history_field: history}

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from toolchat.dialects.limits import MAX_LINE_BYTES, MAX_STREAM_BYTES, REPLY_TOO_DEEP, StreamError
+from toolchat.dialects.errors import StreamError
+from toolchat.dialects.limits import MAX_LINE_BYTES, MAX_STREAM_BYTES, REPLY_TOO_DEEP
 from toolchat.util.text import one_line
 
 DONE = object()

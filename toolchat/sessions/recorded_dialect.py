@@ -10,7 +10,6 @@ if TYPE_CHECKING:
 
 def dialect_of(request: ev.RequestSent) -> "Dialect":
     # Most commands that read sessions decode no stream, and need not wait for this import.
-    from toolchat.dialects import DIALECTS
+    from toolchat.dialects import dialect_named
 
-    # An imported session can name any API. It must still open, so it is read as the commonest.
-    return DIALECTS.get(request.api, DIALECTS["chat"])
+    return dialect_named(request.api)

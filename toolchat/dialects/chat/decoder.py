@@ -6,8 +6,7 @@ from toolchat.core.tools import Json
 from toolchat.dialects.chat.calls import CallAssembler
 from toolchat.dialects.decoder import Decoder
 from toolchat.dialects.drafts import MODEL_REFUSED, ReplyDraft
-from toolchat.dialects.errors import reported_error
-from toolchat.dialects.limits import StreamError
+from toolchat.dialects.errors import StreamError, reported_error
 from toolchat.dialects.usage import read_usage
 
 _TOKEN_LIMIT_REASONS = frozenset({"length", "max_tokens", "max_output_tokens", "model_length"})

@@ -8,7 +8,7 @@ from toolchat.dialects.chat.messages import MessageWriter
 from toolchat.dialects.chat.tools import write_tool, write_tool_choice
 from toolchat.dialects.decoder import Decoder
 from toolchat.dialects.drafts import ReplyDraft
-from toolchat.dialects.request import Request, finish_body
+from toolchat.dialects.request import Request, finish_body, write_control_fields
 
 
 class ChatDialect(Dialect):
@@ -21,7 +21,8 @@ class ChatDialect(Dialect):
         profile = request.profile
         fields = write_basic_fields(profile)
         if request.tools:
-            fields |= _write_tool_fields(request)
+            fields["tools"] = [write_tool(spec, profile) for spec in request.tools]
+            fields |= write_control_fields(request, write_tool_choice(request))
             if profile.chat_reasoning_effort:
                 fields.setdefault("reasoning_effort", profile.chat_reasoning_effort)
 
@@ -42,14 +43,4 @@ def write_basic_fields(profile: Profile) -> Json:
         fields["stream_options"] = {"include_usage": True}
     if profile.reasoning_effort:
         fields["reasoning_effort"] = profile.reasoning_effort
-    return fields
-
-
-def _write_tool_fields(request: Request) -> Json:
-    fields: Json = {"tools": [write_tool(spec, request.profile) for spec in request.tools]}
-    choice = write_tool_choice(request)
-    if request.profile.tool_choice and choice != "auto":
-        fields["tool_choice"] = choice
-    if request.controls.parallel is not None:
-        fields["parallel_tool_calls"] = request.controls.parallel
     return fields

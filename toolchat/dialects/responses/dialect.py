@@ -5,7 +5,7 @@ from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.base import Dialect, ToolDefinition
 from toolchat.dialects.decoder import Decoder
 from toolchat.dialects.drafts import ReplyDraft
-from toolchat.dialects.request import Request, finish_body
+from toolchat.dialects.request import Request, finish_body, write_control_fields
 from toolchat.dialects.responses.decoder import ResponsesDecoder
 from toolchat.dialects.responses.items import write_input
 from toolchat.dialects.responses.tools import write_tool, write_tool_choice, write_tools
@@ -25,7 +25,8 @@ class ResponsesDialect(Dialect):
         if request.system:
             fields["instructions"] = request.system
         if request.tools:
-            fields |= _write_tool_fields(request)
+            fields["tools"] = write_tools(request)
+            fields |= write_control_fields(request, write_tool_choice(request))
         return finish_body(fields, profile, "input", write_input(request))
 
     def define_tool(self, spec: ToolSpec, profile: Profile) -> ToolDefinition:
@@ -48,14 +49,4 @@ def _write_reasoning_fields(profile: Profile) -> Json:
         fields["include"] = ["reasoning.encrypted_content"]
     if reasoning:
         fields["reasoning"] = reasoning
-    return fields
-
-
-def _write_tool_fields(request: Request) -> Json:
-    fields: Json = {"tools": write_tools(request)}
-    choice = write_tool_choice(request)
-    if request.profile.tool_choice and choice != "auto":
-        fields["tool_choice"] = choice
-    if request.controls.parallel is not None:
-        fields["parallel_tool_calls"] = request.controls.parallel
     return fields

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 from toolchat.config.schema import Profile
-from toolchat.core.names import flat_name
+from toolchat.core.names import flat_name, namespace_of
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.definitions import function_fields, is_sent_as_custom, tool_type
 from toolchat.dialects.request import Request
@@ -39,7 +39,7 @@ def is_sent_in_namespace(tool: str, request: Request) -> bool:
     controls = request.controls
     if tool == controls.choice.tool or tool in (controls.allowed or ()):
         return False
-    namespace = tool.rpartition(".")[0]
+    namespace = namespace_of(tool)
     return namespace == flat_name(namespace) and namespace not in RESERVED_NAMESPACES
 
 
