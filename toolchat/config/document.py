@@ -16,6 +16,8 @@ KeyPath = Sequence[str | int]
 
 
 class Document:
+    """A parsed file. Creating one raises ConfigError if the text has a syntax error."""
+
     def __init__(self, path: Path, text: str, syntax: Literal["TOML", "JSON"] = "TOML") -> None:
         self._path = path
         self._text = text

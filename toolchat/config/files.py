@@ -14,7 +14,7 @@ from toolchat.util.folders import PROJECT_FOLDER
 
 
 def read_user_config(path: Path) -> Config:
-    """Read the user's config as it is now, with the built-in profiles merged in."""
+    """Read the user's config as it is now, with the built-in profiles merged in. This blocks."""
     if not path.exists():
         return Config(profiles=BUILT_IN)
     return _parse_user_config(path, read_user_text(path))

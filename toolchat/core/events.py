@@ -95,7 +95,7 @@ class Event:
 
 
 class LiveEvent(Event):
-    """An event that is shown but not stored, because a later one holds the whole of it."""
+    """An event that is shown but not stored, such as a delta of a reply that is stored whole."""
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ def paging_advice(call_number: int) -> str:
 
 
 class History:
-    """Is built from a session's events, and from nothing else."""
+    """The messages and rounds of a session. It is built from the session's events alone."""
 
     def __init__(self) -> None:
         self.entries: list[Entry] = []

@@ -4,7 +4,7 @@ from toolchat.core import events as ev
 
 
 class Ledger:
-    """Is built from a session's events, and from nothing else."""
+    """The running totals of a session. It is built from the session's events alone."""
 
     def __init__(self) -> None:
         self.turn_calls = 0

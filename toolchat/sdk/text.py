@@ -1,6 +1,6 @@
 """Shortens text. The host needs this too, so it is here and not in `util`."""
 
-# A limit is looked for within this many times its length, so that huge text costs no more.
+# `one_line` reads no more than this many times its limit, so that huge text costs no more time.
 _LOOKAHEAD = 4
 
 

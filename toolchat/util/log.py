@@ -23,7 +23,10 @@ class ErrorLog:
         self._masker = masker
 
     def report(self, error: BaseException) -> str:
-        """Log an unexpected error, and return the sentences that tell the user about it."""
+        """Log an unexpected error, and return the sentences that tell the user about it.
+
+        This blocks for one small write.
+        """
         # Masking comes before cutting, which could leave half a key unrecognised.
         summary = one_line(self._masker.mask(f"{type(error).__name__}: {error}"), 200)
         message = f"toolchat met an internal error ({summary.removesuffix(':')})."

@@ -1,10 +1,12 @@
 """Paths, previews and the context of a call."""
 
+import asyncio
 import datetime
 
 import pytest
 
 from tests.support.environment import KEY, write_file
+from tests.support.waiting import until
 from toolchat import Preview
 from toolchat.core.errors import CallError
 from toolchat.sdk.paths import PathFilter
@@ -135,13 +137,16 @@ async def test_a_flood_of_progress_is_thinned_to_the_latest(tools):
         def flood(context: Context):
             for number in range(10_000):
                 context.progress(number)
-            time.sleep(0.5)
+            while not os.path.exists("go"):
+                time.sleep(0.01)
     """
     tools.plugin("a.py", source)
     await tools.load()
-    await tools.result("a.flood")
+    flood = asyncio.create_task(tools.result("a.flood"))
+    await until(lambda: "9999" in tools.progress)
+    (tools.workspace / "go").touch()
+    await flood
     assert len(tools.progress) < 1000
-    assert tools.progress[-1] == "9999"
 
 
 async def test_denied_paths_reach_the_context(tools):

@@ -13,7 +13,7 @@ PROGRESS_INTERVAL_SECONDS = 0.05
 
 
 class Caller:
-    """toolchat, as one request sees it. Any thread may use it."""
+    """Lets the tool that runs for one request talk back to toolchat. Any thread may use it."""
 
     def __init__(self, channel: Channel, request_id: int) -> None:
         self._channel = channel

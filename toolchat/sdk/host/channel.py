@@ -15,7 +15,7 @@ _STDERR = 2
 
 
 class Channel:
-    """One thread receives, and any thread may send."""
+    """Carries messages to and from toolchat. One thread receives, and any thread may send."""
 
     def __init__(self, incoming: BinaryIO, outgoing: BinaryIO) -> None:
         self._incoming = incoming

@@ -13,7 +13,7 @@ from toolchat.sdk.protocol import ToolDescription
 
 
 class Tool:
-    """Creating one raises an exception if the function cannot be a tool."""
+    """A function as a tool. Creating one raises an exception if the function is unfit."""
 
     def __init__(self, namespace: str, name: str, function: Callable[..., Any]) -> None:
         if not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):

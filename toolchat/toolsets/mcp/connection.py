@@ -23,7 +23,7 @@ MAX_STDERR_BYTES = 4000
 
 
 class Connection:
-    """Can be opened again after it has failed or was closed. The tools outlast it."""
+    """A connection that can be opened again after a failure. Its tools stay known meanwhile."""
 
     def __init__(
         self,

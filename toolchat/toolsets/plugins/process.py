@@ -66,7 +66,10 @@ class _PendingRequest:
 
 
 class HostProcess(asyncio.SubprocessProtocol):
-    """Make one with `start`. It serves until it crashes, or a request times out or is cancelled."""
+    """A running host, which `start` makes.
+
+    It serves until it crashes, or until a request times out or is cancelled.
+    """
 
     _transport: asyncio.SubprocessTransport
 
