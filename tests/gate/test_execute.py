@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import threading
 
 import pytest
 
@@ -64,6 +65,30 @@ async def test_escape_at_any_await_leaves_no_undo_rows_and_one_result_each(
         assert not harness.has_undo_rows
         assert not harness.gate.changing.locked()
         assert results == ["[error] not run: the user stopped the turn"] * 2
+
+
+async def test_escape_while_the_backup_is_being_saved_leaves_no_undo_rows(open_gate, monkeypatch):
+    harness = open_gate(approve)
+    add = harness.gate.journal.add
+    is_saved = threading.Event()
+    release = threading.Event()
+
+    def add_and_linger(turn_id, changes):
+        added = add(turn_id, changes)
+        is_saved.set()
+        release.wait()
+        return added
+
+    monkeypatch.setattr(harness.gate.journal, "add", add_and_linger)
+    task = asyncio.create_task(harness.reply(WRITE))
+    await until(is_saved.is_set)
+
+    task.cancel()
+    await asyncio.wait([task], timeout=0.2)
+    release.set()
+    await asyncio.wait([task])
+
+    assert not harness.has_undo_rows
 
 
 @pytest.mark.parametrize("call", [WRITE, SEND])

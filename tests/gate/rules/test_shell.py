@@ -118,7 +118,7 @@ def test_bash_runs_nothing_that_the_parser_missed():
         pytest.param("aa 'b\\\nb'", id="backslash ends a line"),
         pytest.param("aa\n\\bb", id="backslash starts a line"),
         pytest.param("aa |\\  bb", id="escaped space before a word"),
-        pytest.param("aa; \\ ", id="escaped space at the end"),
+        pytest.param("aa \\ \n", id="escaped space at the end"),
         pytest.param("aa;#bb", id="comment with no space before it"),
     ],
 )
