@@ -4,7 +4,8 @@ import pytest
 
 from tests.engine.support import NO_TOOLS
 from tests.support.world import approve
-from toolchat.engine.builtin_tools import MAX_NAMESPACES_LISTED, describe_search
+from toolchat.core import events as ev
+from toolchat.engine.builtin_tools import MAX_NAMESPACES_LISTED, MAX_TOOLS_FOUND, describe_search
 
 LONG_ECHO = ("lab.echo", {"text": "0123456789", "times": 1000})
 
@@ -24,6 +25,12 @@ async def searched(world):
 async def test_a_search_loads_what_it_finds(world, searched):
     assert "big__job7" not in world.server.offered(0)
     assert "big__job7" in world.server.offered()
+
+
+async def test_a_search_loads_only_a_few_of_many_matches(world, searched):
+    await world.turn(searched, ("tool_search", {"query": "chore"}))
+
+    assert len(world.events_of(ev.ToolsLoaded)[-1].names) == MAX_TOOLS_FOUND
 
 
 async def test_a_turn_starts_with_under_twenty_tools_however_many_were_loaded(world, searched):

@@ -288,6 +288,15 @@ async def test_a_proposed_call_does_not_run(world, calls):
     assert world.runs == []
 
 
+async def test_a_proposal_asks_the_user_nothing(world):
+    conversation = await world.conversation(approve, ask="all", **NO_TOOLS)
+    world.server.play(asking(SEARCH), answer("No call."))
+
+    await conversation.propose_calls("go")
+
+    assert world.approval_requests == []
+
+
 async def test_a_proposal_leaves_no_trace(world):
     conversation = await world.conversation(**NO_TOOLS)
     world.server.play(answer("No call."))

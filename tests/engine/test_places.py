@@ -49,3 +49,10 @@ async def test_the_target_of_a_linked_config_is_protected(world):
     world.folders.config_file.symlink_to(world.write("settings.toml", ""))
 
     assert await is_asked_about(world, "settings.toml")
+
+
+async def test_the_target_of_a_linked_project_folder_is_protected(world):
+    (world.folder / "shared").mkdir()
+    (world.folder / ".toolchat").symlink_to(world.folder / "shared")
+
+    assert await is_asked_about(world, "shared/config.toml")

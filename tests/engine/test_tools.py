@@ -67,6 +67,34 @@ async def test_arguments_can_be_checked_without_a_run(world):
     assert world.runs == []
 
 
+async def test_a_plugin_is_not_dropped_while_it_checks_arguments(world):
+    source = """
+        import os, time
+        from typing import Annotated
+        from pydantic import AfterValidator
+        def slowly(value):
+            open("started", "w").close()
+            while not os.path.exists("go"):
+                time.sleep(0.01)
+            return value
+        @tool
+        def take(value: Annotated[int, AfterValidator(slowly)]): ...
+    """
+    plugin = world.plugin("slow.py", source)
+    tools = (await world.open(**NO_TOOLS)).tools
+    await tools.load_all()
+    check = asyncio.create_task(tools.check_arguments(tools.specs[0], {"value": 1}))
+    await until((world.folder / "started").exists)
+
+    plugin.unlink()
+    reload = asyncio.create_task(tools.start_loading())
+    await asyncio.wait([reload], timeout=0.5)
+    assert tools.specs != []
+    world.write("go", "")
+
+    await asyncio.gather(check, reload)
+
+
 async def test_the_arguments_of_a_tool_that_has_gone_cannot_be_checked(world):
     tools = (await world.open(**NO_TOOLS)).tools
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import threading
 
 import pytest
 
@@ -23,6 +24,7 @@ from toolchat.core.errors import ConfigError, ToolchatError
 from toolchat.core.status import SettingsChanged
 from toolchat.gate.undo.journal import Journal
 from toolchat.providers.credentials import Keyring
+from toolchat.sessions.store import Store
 
 STAMP = ("lab.stamp", {"paths": ["a.txt"]})
 
@@ -141,11 +143,19 @@ async def test_the_note_of_an_undo_is_in_the_session_before_it_is_removed(
 ):
     library = world.workspace.sessions
     stored_by_then = []
-    monkeypatch.setattr(
-        Journal,
-        "remove_notes",
-        lambda journal, notes: stored_by_then.extend(stored_kinds(library)),
-    )
+    is_removed = threading.Event()
+    append = Store.append
+
+    def append_slowly(*arguments):
+        is_removed.wait(0.3)
+        return append(*arguments)
+
+    def remove_notes(journal, notes):
+        stored_by_then.extend(stored_kinds(library))
+        is_removed.set()
+
+    monkeypatch.setattr(Store, "append", append_slowly)
+    monkeypatch.setattr(Journal, "remove_notes", remove_notes)
 
     await say(world, undone)
 
@@ -160,6 +170,27 @@ async def test_notes_that_cannot_be_read_wait_for_a_later_turn(world, undone):
 
     assert ended.outcome == "done"
     assert count_rows(library, "hidden") == 1
+
+
+async def test_a_cancelled_undo_ends_only_when_its_work_has(world, monkeypatch):
+    has_started = threading.Event()
+    release = threading.Event()
+
+    def undo_slowly(*arguments):
+        has_started.set()
+        release.wait()
+
+    monkeypatch.setattr("toolchat.engine.workspace.undo_latest_turn", undo_slowly)
+    workspace = await world.open()
+    undo = asyncio.create_task(workspace.undo())
+    await until(has_started.is_set)
+
+    undo.cancel()
+    ended_early, _ = await asyncio.wait([undo], timeout=0.1)
+    release.set()
+    await asyncio.wait([undo])
+
+    assert not ended_early
 
 
 async def test_undo_waits_for_a_change_that_is_running(world):
