@@ -186,3 +186,14 @@ async def test_a_path_that_an_earlier_change_led_out_of_the_workspace_is_invalid
 
     assert "outside the workspace" in results[1]
     assert len(world.approval_requests) == 1
+
+
+async def test_a_fault_of_toolchats_own_is_not_blamed_on_the_user(open_gate, world):
+    async def fail(request):
+        raise RuntimeError("a bug")
+
+    with pytest.raises(RuntimeError):
+        await open_gate(fail).reply(SEND)
+
+    [ended] = world.events_of(ev.CallEnded)
+    assert ended.shown == "[error] not run: toolchat failed"

@@ -23,6 +23,8 @@ from toolchat.gate.validate import find_objection, unknown_tool_error, validate_
 from toolchat.sessions.log import SessionLog
 from toolchat.util.text import one_line
 
+_STOPPED = "the user stopped the turn"
+
 
 class ToolSource(Toolset, Protocol):
     """Every tool that a batch can reach, behind one Toolset."""
@@ -68,7 +70,6 @@ class Batch:
 
     async def run(self, calls: Sequence[ev.Call], controls: ToolControls) -> None:
         """Answer every call, even if this is cancelled or raises TurnStoppedError."""
-        unanswered_state: ev.CallState = "cancelled"
         try:
             async with self._source.in_use():
                 valid = await self._validate_all(self._admit(calls), controls)
@@ -76,10 +77,14 @@ class Batch:
                     await self._answer(number, call)
                 await self._wait_for_reads()
         except TurnStoppedError:
-            unanswered_state = "denied"
+            self._abandon(calls, "denied", _STOPPED)
             raise
-        finally:
-            self._abandon(calls, unanswered_state)
+        except asyncio.CancelledError:
+            self._abandon(calls, "cancelled", _STOPPED)
+            raise
+        except BaseException:
+            self._abandon(calls, "cancelled", "toolchat failed")
+            raise
 
     def _admit(self, calls: Sequence[ev.Call]) -> Sequence[ev.Call]:
         """Return the calls that are within the turn's count, and answer the rest."""
@@ -192,14 +197,14 @@ class Batch:
         await asyncio.gather(*self._reads)
         self._reads = []
 
-    def _abandon(self, calls: Sequence[ev.Call], state: ev.CallState) -> None:
+    def _abandon(self, calls: Sequence[ev.Call], state: ev.CallState, cause: str) -> None:
         """Answer the calls that have no result yet."""
         for read in self._reads:
             read.cancel()
         for call in calls:
             execution = self._started.get(call.number)
             if execution is None:
-                self._results.fail(call.number, state, "not run: the user stopped the turn")
+                self._results.fail(call.number, state, f"not run: {cause}")
             else:
                 message = "cancelled while it was running; it may have partly taken effect"
                 self._results.fail(call.number, "cancelled", message, seconds=execution.seconds)
