@@ -116,3 +116,9 @@ def test_a_file_that_cannot_be_saved_says_so(world):
 
     with pytest.raises(ToolchatError, match="could not be saved"):
         StateFile("grants", world.folder, world.folders).write([])
+
+
+def test_a_data_folder_that_is_a_file_is_not_mistaken_for_damaged_grants(world, grants):
+    world.write(world.folders.data, "")
+
+    assert grants.read() == []

@@ -25,7 +25,7 @@ class StateFile:
         """Return the value, or None if none has been written."""
         try:
             return json.loads(self.path.read_bytes())[self._name]
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return None
         except (OSError, ValueError, LookupError, TypeError):
             raise ToolchatError(
