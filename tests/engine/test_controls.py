@@ -127,6 +127,17 @@ async def test_the_next_controls_last_one_turn(world):
     assert choices == ["none", None]
 
 
+async def test_using_up_the_next_controls_is_announced(world):
+    conversation = await world.conversation(**NO_TOOLS)
+    conversation.set_next_controls(ToolControls(parallel=False))
+    world.events.clear()
+    world.server.play(answer("ok"))
+
+    await conversation.send("go")
+
+    assert SettingsChanged() in world.events
+
+
 async def test_the_next_controls_are_announced(world):
     conversation = await world.conversation(**NO_TOOLS)
 

@@ -159,7 +159,9 @@ class Conversation:
 
     async def _send(self, text: str | None, attachments: Sequence[str]) -> ev.TurnEnded:
         controls = self.controls
-        self._next_controls = None
+        if self._next_controls is not None:
+            self._next_controls = None
+            self._emit(SettingsChanged())
         ended = ev.TurnEnded("cancelled", "Stopped.")
         try:
             await self._start_turn(text, attachments)
