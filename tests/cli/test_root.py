@@ -90,7 +90,7 @@ def test_an_internal_error_is_a_sentence_that_names_the_log(fail_with, capsys):
 
     assert status == 1
     assert capsys.readouterr().err == (
-        "toolchat met an internal error (ZeroDivisionError: boom). "
+        "toolchat: There was an internal error (ZeroDivisionError: boom). "
         "Its traceback is in ~/data/toolchat/toolchat.log.\n"
     )
 

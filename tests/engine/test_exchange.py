@@ -119,7 +119,7 @@ async def test_an_internal_error_ends_the_turn_and_names_the_log(world):
 
     assert ended == ev.TurnEnded(
         "failed",
-        "toolchat met an internal error (RuntimeError: a bug near [masked key]). "
+        "There was an internal error (RuntimeError: a bug near [masked key]). "
         "Its traceback is in ~/data/toolchat/toolchat.log.",
     )
     assert "Traceback" in world.read_log()

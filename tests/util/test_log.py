@@ -18,7 +18,7 @@ def raised(message):
 
 def test_the_user_is_told_the_error_and_where_the_log_is(log):
     assert log.report(raised("boom")) == (
-        "toolchat met an internal error (ValueError: boom). "
+        "There was an internal error (ValueError: boom). "
         "Its traceback is in ~/data/toolchat/toolchat.log."
     )
 

@@ -43,6 +43,6 @@ def run_command(command: click.Command, environment: Environment) -> int | None:
         print_error(f"toolchat: {error}. Check the path, its permissions and the free space.")
         return 1
     except Exception as error:
-        print_error(environment.log.report(error))
+        print_error(f"toolchat: {environment.log.report(error)}")
         return 1
     return status

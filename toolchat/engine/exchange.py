@@ -71,7 +71,7 @@ class Exchange:
             raise
         except Exception:
             # The session goes on after the turn reports this, so no call may be left unanswered.
-            self._decoder.fail("toolchat met an internal error.")
+            self._decoder.fail("There was an internal error.")
             raise
         finally:
             reply = self._end()

@@ -29,7 +29,7 @@ class ErrorLog:
         """
         # Masking comes before cutting, which could leave half a key unrecognised.
         summary = one_line(self._masker.mask(f"{type(error).__name__}: {error}"), 200)
-        message = f"toolchat met an internal error ({summary.removesuffix(':')})."
+        message = f"There was an internal error ({summary.removesuffix(':')})."
         try:
             self._append("".join(traceback.format_exception(error)))
         except OSError as failure:
