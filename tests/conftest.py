@@ -4,6 +4,7 @@ from hypothesis import settings
 from tests.support.environment import KEY, make_environment
 from tests.support.server import Server
 from tests.support.world import World
+from toolchat.util.folders import Folders
 
 settings.register_profile(
     "seeded",
@@ -16,8 +17,11 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture
-def environment(tmp_path):
-    return make_environment(tmp_path / "home", TOOLCHAT_API_KEY=KEY)
+def environment(tmp_path, request):
+    cache = None
+    if request.node.get_closest_marker("real"):  # A model is too large to fetch for every test.
+        cache = Folders.of_current_user().cache
+    return make_environment(tmp_path / "home", cache=cache, TOOLCHAT_API_KEY=KEY)
 
 
 @pytest.fixture

@@ -1,1 +1,1 @@
-"""A scripted server and a toolchat to point at it, shared by the tests, benchmarks and screenshots."""
+"""A scripted server and a toolchat to point at it, for tests, benchmarks and screenshots."""

@@ -13,14 +13,13 @@ KEY = "sk-canary-5f1c9a7e3b2d4086"
 _INHERITED = ("PATH", "LANG", "LC_", "COVERAGE_", "HF_", "SSL_", "REQUESTS_CA_BUNDLE")
 
 
-def make_environment(home, **variables):
+def make_environment(home, *, cache=None, **variables):
     """The variables lead a toolchat in a child process to the same folders."""
     folders = Folders(
         home=home,
         config=home / "config" / "toolchat",
         data=home / "data" / "toolchat",
-        # Downloaded models are too large to fetch for every test.
-        cache=Folders.of_current_user().cache,
+        cache=cache or home / "cache" / "toolchat",
     )
     inherited = {name: value for name, value in os.environ.items() if name.startswith(_INHERITED)}
     isolated = {

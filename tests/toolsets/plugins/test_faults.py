@@ -1,6 +1,8 @@
 """Crashes, timeouts and cancels, and the restarts that follow them."""
 
 import asyncio
+import os
+import signal
 
 import pytest
 
@@ -18,7 +20,7 @@ COUNTER = """
         return len(calls)
 """
 RISKY = """
-    import subprocess, threading
+    import subprocess
     from pathlib import Path
 
     @tool(effect="read")
@@ -55,10 +57,6 @@ RISKY = """
     def spawn(detached: bool):
         return subprocess.Popen(["sleep", "600"], start_new_session=detached).pid
 
-    @tool
-    def freeze():
-        threading.Timer(0.05, sum, [range(10**15)]).start()  # This never lets go of the GIL.
-        return os.getpid()
 """
 FAULTS = [
     ("key", "LookupError: key"),
@@ -171,8 +169,8 @@ async def test_closing_ends_a_child_that_has_detached_itself(risky):
 
 
 async def test_closing_ends_a_host_that_does_not_respond(risky):
-    host = int(await risky.text("risky.freeze"))
-    await asyncio.sleep(0.2)
+    host = int(await risky.text("risky.pid"))
+    os.kill(host, signal.SIGSTOP)
     await risky.catalog.close()
     assert has_ended(host)
 
