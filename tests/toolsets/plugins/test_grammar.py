@@ -2,7 +2,9 @@ import pytest
 
 from toolchat import lark, regex
 from toolchat.core.errors import CallError
+from toolchat.toolsets.plugins.folder import PluginFolder
 from toolchat.toolsets.plugins.grammar import CHUNK_BYTES, check_input, find_grammar_problem
+from toolchat.util.folders import shipped_tools_folder
 
 
 async def test_input_in_the_grammar_reaches_the_tool(lab):
@@ -47,3 +49,11 @@ async def test_a_mismatch_in_long_input_is_counted_in_characters():
 
 def test_a_sound_grammar_has_no_problem():
     assert find_grammar_problem(lark('start: "a"')) is None
+
+
+async def test_the_shipped_grammars_compile(tools):
+    tools.folders = [PluginFolder(shipped_tools_folder(), shipped=True)]
+    await tools.load()
+    grammars = {spec.name: spec.grammar for spec in tools.catalog.tools if spec.grammar}
+    problems = {name: find_grammar_problem(grammar) for name, grammar in grammars.items()}
+    assert problems == {"sql.query": None}

@@ -94,9 +94,7 @@ class PluginToolset:
         broken_tools = []
         problems = []
         for spec in loaded.tools:
-            problem = None
-            if spec.grammar is not None:
-                problem = await asyncio.to_thread(find_grammar_problem, spec.grammar)
+            problem = await self._find_grammar_problem(spec)
             if problem is None:
                 tools.append(spec)
             else:  # It can still be described, so lint can say more about it.
@@ -112,6 +110,12 @@ class PluginToolset:
             error="; ".join(problems),
             debug=loaded.printed,
         )
+
+    async def _find_grammar_problem(self, spec: ToolSpec) -> str | None:
+        # The tests compile the shipped grammars, which spares most sessions a 4 MB library.
+        if spec.grammar is None or self._plugin.folder.shipped:
+            return None
+        return await asyncio.to_thread(find_grammar_problem, spec.grammar)
 
     def _fail(self, error: str, debug: str = "") -> None:
         self._namespace = replace(self._namespace, state="failed", error=error, debug=debug)
