@@ -81,10 +81,17 @@ async def test_reads_that_start_together_all_run_however_quick_the_first_is(open
     assert results[1:] == ["ok"] * 3
 
 
+async def test_reads_that_follow_an_approved_change_still_start_together(open_gate):
+    results = await open_gate(approve).reply(SEND, LONG_READ, *polls(2))
+
+    assert results[2:] == ["ok"] * 2
+
+
 async def test_the_user_is_not_asked_about_more_reads_once_the_budget_is_spent(open_gate):
-    results = await open_gate(approve, ask="all").reply(LONG_READ, *polls(2))
+    results = await open_gate(approve, ask="all").reply(LONG_READ, *polls(3))
 
     assert "limits.turn_chars" in results[2]
+    assert "limits.turn_chars" in results[3]
 
 
 async def test_a_result_is_cut_to_what_the_turn_can_afford(open_gate):

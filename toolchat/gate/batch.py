@@ -67,6 +67,7 @@ class Batch:
         self._started: dict[int, Execution] = {}
         self._reads: list[asyncio.Task[None]] = []
         self._has_run_a_change = False
+        self._times_asked_at_budget_check = 0
 
     async def run(self, calls: Sequence[ev.Call], controls: ToolControls) -> None:
         """Answer every call, even if this is cancelled or raises TurnStoppedError."""
@@ -165,12 +166,17 @@ class Batch:
             self._results.fail(number, "not_run", f"not run: {error}")
 
     def _check_budget(self) -> None:
-        # Reads that start together share one check, or chance would decide which of them run.
-        if self._reads and not self._decider.has_asked:
+        """Reads that start together share one check, or chance would decide which of them run.
+
+        They do not start together if the user is asked between them.
+        """
+        times_asked = self._decider.times_asked
+        if self._reads and times_asked == self._times_asked_at_budget_check:
             return
         if self._budget is not None and self._budget.chars_left <= 0:
             self._budget.reach_char_limit()
             raise CallBlockedError("not_run", self._budget.refusal)
+        self._times_asked_at_budget_check = times_asked
 
     async def _execute(self, number: int, permission: Permission) -> None:
         execution = Execution(

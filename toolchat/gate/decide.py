@@ -53,7 +53,7 @@ class Decider:
     ledger: Ledger | None
     """With no ledger, as for a call that the user typed, nothing counts as a repeat."""
     emit: Subscriber
-    has_asked: bool = field(default=False, init=False)
+    times_asked: int = field(default=0, init=False)
 
     async def decide(self, call: ValidatedCall) -> Permission:
         """Return the permission to run, or raise CallBlockedError."""
@@ -109,7 +109,7 @@ class Decider:
         )
 
     async def _ask(self, approver: Approver, call: ValidatedCall, verdict: Verdict) -> Permission:
-        self.has_asked = True
+        self.times_asked += 1
         response = await approver(await self._build_request(call, verdict))
         if isinstance(response, Deny):
             message = "denied by the user"
