@@ -3,6 +3,8 @@
 import asyncio
 import itertools
 import threading
+from contextlib import asynccontextmanager
+from dataclasses import replace
 
 import pytest
 
@@ -122,6 +124,23 @@ async def test_switching_off_stops_calls_that_are_already_queued(world, change):
     await world.turn(conversation, ("lab.send", {"to": "ada"}), ("lab.echo", {"text": "a"}))
 
     assert world.runs == []
+
+
+async def test_a_change_that_has_waited_does_not_run_on_a_rule_that_is_gone(world, open_gate):
+    world.configure('allow = ["stub.send"]')
+    harness = open_gate(approve)
+
+    @asynccontextmanager
+    async def remove_the_rule_meanwhile():
+        world.configure("")
+        yield
+
+    harness.gate = replace(harness.gate, changing=remove_the_rule_meanwhile())
+
+    [result] = await harness.reply(SEND)
+
+    assert harness.stub.runs == []
+    assert result == "[error] not run: it now needs approval (no rule allows it). Send it again"
 
 
 @pytest.mark.parametrize("replacement", ["content", "link"])

@@ -32,6 +32,7 @@ class Permission:
 
     call: ValidatedCall
     by: str
+    was_asked: bool = False
     edited: bool = False
     file_digests: dict[str, str] = field(default_factory=dict)
     """The permission holds only while these files are as the user saw them."""
@@ -57,7 +58,7 @@ class Decider:
 
     async def decide(self, call: ValidatedCall) -> Permission:
         """Return the permission to run, or raise CallBlockedError."""
-        verdict = await self.judge(call)
+        verdict = await self._judge(call)
         verdict = self._check_repeat(call) or verdict
         if verdict.action == "run":
             return Permission(call=call, by=verdict.reason)
@@ -65,7 +66,27 @@ class Decider:
             raise self._deny_unattended(call, verdict)
         return await self._ask(self.approver, call, verdict)
 
-    async def judge(self, call: ValidatedCall) -> Verdict:
+    async def confirm(self, permission: Permission) -> None:
+        """Raise CallBlockedError if the files or the rules have changed since the permission."""
+        previewed = permission.file_digests
+        if previewed and previewed != await asyncio.to_thread(digests_of, previewed):
+            raise CallBlockedError(
+                "not_run",
+                "not run: the file changed after the preview. Read it again first",
+            )
+        verdict = await self._judge(permission.call)
+        if verdict.action == "ask" and not permission.was_asked:
+            raise CallBlockedError(
+                "not_run",
+                f"not run: it now needs approval ({verdict.reason}). Send it again",
+            )
+
+    def check_switch(self, call: ValidatedCall) -> None:
+        """Raise CallDeniedError if the tool is switched off. Unlike `confirm`, this never waits."""
+        if not self.gate.policy.switches.is_enabled(call.spec.name):
+            raise CallDeniedError.by_policy(SWITCHED_OFF)
+
+    async def _judge(self, call: ValidatedCall) -> Verdict:
         """Apply the rules as they are now, and raise CallDeniedError if they deny the call."""
         attended = self.approver is not None
         judge = self.gate.policy.judge
@@ -73,11 +94,6 @@ class Decider:
         if verdict.action == "deny":
             raise CallDeniedError.by_policy(verdict.reason)
         return verdict
-
-    def check_switch(self, call: ValidatedCall) -> None:
-        """Raise CallDeniedError if the tool is switched off. Unlike `judge`, this never waits."""
-        if not self.gate.policy.switches.is_enabled(call.spec.name):
-            raise CallDeniedError.by_policy(SWITCHED_OFF)
 
     def _check_repeat(self, call: ValidatedCall) -> Verdict | None:
         """Skip a pointless repeat, and return the verdict that makes a dangerous one ask."""
@@ -125,6 +141,7 @@ class Decider:
         return Permission(
             call=shown.call,
             by=by,
+            was_asked=True,
             edited=shown.edited,
             file_digests=shown.file_digests,
         )
@@ -157,7 +174,7 @@ class Decider:
     async def _revise(self, spec: ToolSpec, arguments: str) -> ApprovalRequest:
         call = await validate_call(self.validator, spec, parse_object(arguments))
         try:
-            verdict = await self.judge(call)
+            verdict = await self._judge(call)
         except CallDeniedError as denial:
             raise CallError(str(denial)) from None
         return replace(await self._build_request(call, verdict), edited=True)

@@ -13,7 +13,7 @@ from toolchat.gate.parts import Gate
 from toolchat.gate.results import Results
 from toolchat.gate.undo.backup import Backup
 from toolchat.gate.undo.journal import TurnId
-from toolchat.gate.undo.snapshots import digests_of, find_size_problem
+from toolchat.gate.undo.snapshots import find_size_problem
 from toolchat.sessions.database import StoreError
 from toolchat.sessions.log import SessionLog
 from toolchat.util.text import one_line, to_json
@@ -54,7 +54,7 @@ class Execution:
         try:
             # The slow steps come first, so that little time passes after the last checks.
             is_store_usable = await self._back_up()
-            await self._check_again()
+            await self._decider.confirm(self._permission)
             self._record_decision()
             if not is_store_usable:
                 raise _unrecorded_error()
@@ -105,16 +105,6 @@ class Execution:
             self._session.emit(ev.Notice(str(error), "error"))
             return False
         return True
-
-    async def _check_again(self) -> None:
-        """The files and the rules may have changed while the user was making up their mind."""
-        previewed = self._permission.file_digests
-        if previewed and previewed != await asyncio.to_thread(digests_of, previewed):
-            raise CallBlockedError(
-                "not_run",
-                "not run: the file changed after the preview. Read it again first",
-            )
-        await self._decider.judge(self._call)
 
     def _record_decision(self) -> None:
         edited = self._call.arguments if self._permission.edited else None
