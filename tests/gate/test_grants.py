@@ -1,3 +1,5 @@
+import threading
+
 import pytest
 
 from tests.gate.harness import SEND
@@ -95,6 +97,31 @@ def test_revoking_a_grant_keeps_the_others(grants, scope):
     grants.revoke(Rule.parse("a.b(c)", scope))
 
     assert grants.read() == [Rule.parse("a.d", scope)]
+
+
+def test_a_grant_in_one_session_does_not_bring_back_what_another_revokes(
+    world,
+    grants,
+    monkeypatch,
+):
+    grants.add(Grant(("a.old",), WORKSPACE))
+    other_session = Grants(world.folder, world.folders)
+    old_rule = Rule.parse("a.old", WORKSPACE)
+    revoking = threading.Thread(target=other_session.revoke, args=[old_rule])
+    write = StateFile.write
+
+    def write_late(file, value):
+        if threading.current_thread() is not revoking:
+            revoking.start()
+            revoking.join(0.2)
+        write(file, value)
+
+    monkeypatch.setattr(StateFile, "write", write_late)
+
+    grants.add(Grant(("a.new",), WORKSPACE))
+    revoking.join()
+
+    assert grants.read() == [Rule.parse("a.new", WORKSPACE)]
 
 
 def test_a_rule_from_a_file_cannot_be_revoked(grants):

@@ -1,11 +1,15 @@
 """The allow rules that the user has added in approval dialogs."""
 
+import threading
 from pathlib import Path
 
 from toolchat.core.approval import Grant, Rule, RuleSource
 from toolchat.core.errors import ToolchatError
 from toolchat.gate.state_file import StateFile
 from toolchat.util.folders import Folders
+
+# An edit reads the rules and writes them back, in a thread, and sessions share one file.
+_EDITING = threading.Lock()
 
 
 class Grants:
@@ -25,15 +29,17 @@ class Grants:
         return rules
 
     def add(self, grant: Grant) -> None:
-        texts = [*self._load(grant.scope), *grant.rules]
-        self._save(grant.scope, list(dict.fromkeys(texts)))
+        with _EDITING:
+            texts = [*self._load(grant.scope), *grant.rules]
+            self._save(grant.scope, list(dict.fromkeys(texts)))
 
     def revoke(self, rule: Rule) -> None:
         scope = rule.source
         if scope not in (RuleSource.WORKSPACE_GRANT, RuleSource.SESSION_GRANT):
             raise ToolchatError(f"This rule comes from {scope}; remove it there.")
-        others = [text for text in self._load(scope) if Rule.parse(text, scope) != rule]
-        self._save(scope, others)
+        with _EDITING:
+            others = [text for text in self._load(scope) if Rule.parse(text, scope) != rule]
+            self._save(scope, others)
 
     def _load(self, scope: RuleSource) -> list[str]:
         if scope is RuleSource.SESSION_GRANT:
