@@ -16,14 +16,14 @@ from tests.engine.support import (
     user_messages,
 )
 from tests.sessions.scripts import count_rows, query, stored_kinds
-from tests.support.environment import write_file
+from tests.support.environment import KEY, write_file
 from tests.support.waiting import until
 from tests.support.world import approve, deny
 from toolchat.core import events as ev
 from toolchat.core.errors import ConfigError, ToolchatError
 from toolchat.core.status import SettingsChanged
 from toolchat.gate.undo.journal import Journal
-from toolchat.providers.credentials import Keyring
+from toolchat.providers.credentials import Keyring, Slot
 from toolchat.sessions.store import Store
 
 STAMP = ("lab.stamp", {"paths": ["a.txt"]})
@@ -160,6 +160,38 @@ async def test_the_note_of_an_undo_is_in_the_session_before_it_is_removed(
     await say(world, undone)
 
     assert "note_added" in stored_by_then
+
+
+async def send_and_cancel_at_the_note(conversation, text):
+    def cancel_at_note(event):
+        if isinstance(event, ev.NoteAdded):
+            turn.cancel()
+
+    unsubscribe = conversation.subscribe(cancel_at_note)
+    turn = asyncio.create_task(conversation.send(text))
+    await asyncio.wait([turn])
+    unsubscribe()
+    assert turn.cancelled()
+
+
+async def test_a_cancel_while_the_note_of_an_undo_is_saved_does_not_double_it(world, undone):
+    await send_and_cancel_at_the_note(undone, "go")
+
+    await say(world, undone)
+
+    assert len(world.events_of(ev.NoteAdded)) == 1
+
+
+async def test_a_cancel_while_the_note_of_an_undo_is_saved_leaves_no_key_unmasked(world):
+    del world.variables["TOOLCHAT_API_KEY"]
+    world.keyring.write(Slot(f"generic@{world.server.address}", ""), KEY)
+    conversation = await world.conversation(approve)
+    await conversation.call("lab.stamp", '{"paths": ["a.txt"]}')
+    await world.workspace.undo()
+
+    await send_and_cancel_at_the_note(conversation, f"Use {KEY}")
+
+    assert world.events_of(ev.TurnStarted) == [ev.TurnStarted("Use [masked key]")]
 
 
 async def test_notes_that_cannot_be_read_wait_for_a_later_turn(world, undone):

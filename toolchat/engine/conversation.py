@@ -1,7 +1,7 @@
 """One model and one session in a workspace, with any number of subscribers to their events."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -181,22 +181,34 @@ class Conversation:
     async def _start_turn(self, text: str | None, attachments: Sequence[str]) -> None:
         """Put the user's message into the session, whatever goes wrong before it."""
         try:
-            await self._deliver_undo_notes()
             await self.model.find_key()  # It must be known, to be masked in the message.
+            await self._deliver_undo_notes()
         finally:
             for attachment in attachments:
                 self._tell_model(attachment)
             self._emit(ev.TurnStarted(text and self._clean(text)))
 
     async def _deliver_undo_notes(self) -> None:
-        journal = self._parts.gate.journal
-        with suppress(StoreError):  # They stay in the store, for the next turn.
-            notes = await asyncio.to_thread(journal.read_notes, self._session.id)
-            for text in notes.values():
-                self._tell_model(text)
-            if notes:
-                await self._session.flush()  # Otherwise a kill could lose them from both places.
-                await asyncio.to_thread(journal.remove_notes, notes)
+        try:
+            notes = await asyncio.to_thread(self._parts.gate.journal.read_notes, self._session.id)
+        except StoreError:  # They stay in the store, for the next turn.
+            return
+        if not notes:
+            return
+        for text in notes.values():
+            self._tell_model(text)
+
+        # A cancellation waits for this, or the next turn would deliver the notes again.
+        removal = asyncio.create_task(self._remove_undo_notes(notes))
+        try:
+            await asyncio.shield(removal)
+        finally:
+            await removal
+
+    async def _remove_undo_notes(self, note_ids: Iterable[int]) -> None:
+        await self._session.flush()  # Otherwise a kill could lose them from both places.
+        with suppress(StoreError):
+            await asyncio.to_thread(self._parts.gate.journal.remove_notes, note_ids)
 
     # Typed calls
 
