@@ -103,6 +103,26 @@ async def test_a_subscriber_can_leave(world):
     assert heard == []
 
 
+@pytest.mark.internal_error
+@pytest.mark.parametrize("kind", [ev.ReplyEnded, ev.CallEnded])
+async def test_a_subscriber_that_fails_leaves_no_call_unanswered(world, kind):
+    def fail(event):
+        if isinstance(event, kind):
+            raise RuntimeError("a bug")
+
+    conversation = await world.conversation(**NO_TOOLS)
+    unsubscribe = conversation.subscribe(fail)
+    world.server.play(asking(ECHO, ECHO, ECHO))
+
+    failed = await conversation.send("go")
+    unsubscribe()
+    following = await say(world, conversation)
+
+    assert "RuntimeError: a bug" in failed.message
+    assert following.outcome == "done"
+    assert len(world.server.results) == 3
+
+
 async def test_a_closed_conversation_hears_nothing_of_its_workspace(world):
     conversation = await world.conversation(**NO_TOOLS)
 

@@ -10,6 +10,7 @@ from toolchat.core.approval import Approver, Rule, RuleSet
 from toolchat.core.broadcast import Broadcaster, Subscriber, Unsubscribe
 from toolchat.core.controls import ToolControls
 from toolchat.core.errors import ConfigError, ToolchatError
+from toolchat.core.history import Round
 from toolchat.core.status import SessionOpened, SettingsChanged
 from toolchat.core.tools import find_tool
 from toolchat.dialects.arguments import is_whole_object
@@ -24,6 +25,8 @@ from toolchat.sessions.database import StoreError
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.log import SessionLog
 from toolchat.util.text import repair_surrogates
+
+_NO_RESULT = "[error] toolchat failed before this call had a result"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +68,10 @@ class Conversation:
         return self._events.subscribe(subscriber)
 
     async def close(self) -> None:
-        """Save and release the session. `status.saving_problem` then tells of any loss."""
+        """Save and release the session. `status.saving_problem` then tells of any loss.
+
+        A turn or typed call that is running must first be cancelled and awaited.
+        """
         self._leave_workspace()
         await asyncio.gather(self._session.close(), self.model.close())
 
@@ -173,10 +179,23 @@ class Conversation:
                 raise
         except Exception as error:
             ended = ev.TurnEnded("failed", self._environment.log.report(error))
+            self._answer_open_calls()
         finally:
             self._emit(ended)
             await self._session.flush()
         return ended
+
+    def _answer_open_calls(self) -> None:
+        """A subscriber's fault can interrupt any step, and no request can carry an open call."""
+        history = self._session.history
+        rounds = [entry for entry in history.entries if isinstance(entry, Round)]
+        if not rounds:
+            return
+        for call in rounds[-1].reply.calls:
+            if call.number not in history.results:
+                # The subscriber may fail again, but only once the session has the event.
+                with suppress(Exception):
+                    self._emit(ev.CallEnded(call.number, "cancelled", _NO_RESULT))
 
     async def _start_turn(self, text: str | None, attachments: Sequence[str]) -> None:
         """Put the user's message into the session, whatever goes wrong before it."""
