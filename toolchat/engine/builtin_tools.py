@@ -62,6 +62,8 @@ def describe_search(namespace_descriptions: Mapping[str, str]) -> ToolSpec:
 
 @dataclass(frozen=True)
 class BuiltinToolset:
+    """Answers the search and paging calls of one batch."""
+
     session: SessionLog
     searchable: Sequence[ToolSpec]
     namespace_descriptions: Mapping[str, str]

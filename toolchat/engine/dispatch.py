@@ -1,24 +1,28 @@
-"""Connects one session's calls to the gate."""
+"""Connects one session's calls to the gate, and the gate to the toolsets that answer them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 
 from toolchat.core.approval import Approver
 from toolchat.core.controls import ToolControls
 from toolchat.core.events import Call
-from toolchat.core.tools import ToolSpec
-from toolchat.engine.builtin_tools import BuiltinToolset
-from toolchat.engine.router import ToolRouter
+from toolchat.core.tools import Json, ToolSpec
+from toolchat.core.toolset import CallContext, ToolResult, Toolset, ValidatedCall
+from toolchat.engine.builtin_tools import BUILTIN_TOOLS, BuiltinToolset
 from toolchat.gate.batch import Batch
 from toolchat.gate.budget import TurnBudget
 from toolchat.gate.grants import Grants
 from toolchat.gate.parts import Gate
+from toolchat.sdk.api import Preview
 from toolchat.sessions.log import SessionLog
 from toolchat.toolsets.catalog import Catalog
 
 
 @dataclass(frozen=True, kw_only=True)
 class Dispatcher:
+    """Sends each batch of a session's calls through the gate, with its grants and approver."""
+
     gate: Gate
     catalog: Catalog
     session: SessionLog
@@ -38,10 +42,44 @@ class Dispatcher:
         builtin = BuiltinToolset(self.session, searchable, descriptions)
         batch = Batch(
             gate=self.gate,
-            source=ToolRouter(self.catalog, builtin),
+            source=_ToolRouter(self.catalog, builtin),
             session=self.session,
             grants=self.grants,
             approver=self.approver,
             budget=budget,
         )
         await batch.run(calls, controls)
+
+
+class _ToolRouter:
+    """The gate's `ToolSource`. It hands each call to the toolset of its namespace."""
+
+    def __init__(self, catalog: Catalog, builtin: BuiltinToolset) -> None:
+        self._catalog = catalog
+        self._builtin = builtin
+
+    @property
+    def tools(self) -> list[ToolSpec]:
+        return [*self._catalog.tools, *BUILTIN_TOOLS]
+
+    def in_use(self) -> AbstractAsyncContextManager[None]:
+        return self._catalog.in_use()
+
+    async def validate(self, spec: ToolSpec, arguments: Json) -> ValidatedCall:
+        return await self._toolset_of(spec).validate(spec, arguments)
+
+    async def preview(self, call: ValidatedCall, context: CallContext) -> Preview | None:
+        return await self._toolset_of(call.spec).preview(call, context)
+
+    async def run(
+        self,
+        call: ValidatedCall,
+        context: CallContext,
+        on_progress: Callable[[str], None],
+    ) -> ToolResult:
+        return await self._toolset_of(call.spec).run(call, context, on_progress)
+
+    def _toolset_of(self, spec: ToolSpec) -> Toolset:
+        if not spec.namespace:
+            return self._builtin
+        return self._catalog.toolset(spec.namespace)

@@ -33,6 +33,8 @@ async def unthrottled(chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytes, Non
 
 
 class Exchange:
+    """Can be run once. However that ends, its RequestSent is followed by a ReplyEnded."""
+
     def __init__(self, request: Request, session: SessionLog, masker: Masker) -> None:
         self._request = request
         self._session = session

@@ -21,6 +21,8 @@ MAX_REQUESTS_FOR_A_PROPOSAL = 3
 
 
 class Turn:
+    """Alternates requests and their calls. `prepare_turn` makes one."""
+
     def __init__(
         self,
         requester: Requester,

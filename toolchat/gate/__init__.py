@@ -1,1 +1,5 @@
-"""The one path of every call: validate it, decide on it, record it, run it, and cut its result."""
+"""Every call takes the same path through the gate.
+
+`batch` leads it through `validate`, `decide`, `execute` and `results`, in that order. `policy`
+gives the verdict, from the `rules`, `guards`, `grants`, `switches` and `trust`.
+"""

@@ -46,6 +46,8 @@ def fingerprint_of(call: ValidatedCall) -> str:
 
 @dataclass(kw_only=True)
 class Decider:
+    """Decides on the calls of one batch, by the rules or by asking the user."""
+
     gate: Gate
     grants: Grants
     validator: Validator
