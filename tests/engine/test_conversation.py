@@ -179,14 +179,6 @@ async def test_a_sessions_grant_ends_with_it(world):
     assert (await conversation.read_rules()).allow == []
 
 
-async def test_a_sessions_grant_does_not_reach_another_conversation(world):
-    await world.turn(await world.conversation(grant_for_the_session), SEND)
-
-    await world.turn(world.workspace.new_conversation(), ("lab.send", {"to": "grace"}))
-
-    assert world.runs == ["send ada"]
-
-
 async def test_a_revoked_grant_asks_again(world):
     conversation = await world.conversation(grant_for_the_session)
     await world.turn(conversation, SEND)

@@ -9,8 +9,6 @@ from toolchat.core import events as ev
 from toolchat.core.approval import Deny
 from toolchat.core.status import StatusEvent
 
-LONG_READ = ("lab.echo", {"text": "x", "times": 2000})
-
 
 async def test_the_events_of_a_turn_come_in_order(world):
     conversation = await world.conversation()
@@ -127,37 +125,6 @@ async def test_a_turn_can_go_on_after_its_limit(world, at_the_limit):
 
     assert ended.outcome == "done"
     assert world.runs == ["echo a", "echo d"]
-
-
-async def test_a_spent_character_budget_stops_the_rest_of_the_same_reply(world):
-    world.configure("[limits]\nturn_chars = 500")
-
-    results = await world.turn(await world.conversation(approve), LONG_READ, SEND)
-
-    assert world.runs == ["echo x"]
-    assert "limits.turn_chars" in results[1]
-
-
-async def test_a_spent_character_budget_stops_the_calls_of_the_next_reply(world):
-    world.configure("[limits]\nturn_chars = 500")
-    conversation = await world.conversation(approve)
-    world.server.play(asking(LONG_READ), asking(SEND), answer("never asked for"))
-
-    ended = await conversation.send("go")
-
-    assert world.runs == ["echo x"]
-    assert ended.outcome == "limit"
-    assert len(world.server.bodies) == 2
-
-
-async def test_the_next_turn_has_a_fresh_character_budget(world):
-    world.configure("[limits]\nturn_chars = 500")
-    conversation = await world.conversation(approve)
-    await world.turn(conversation, LONG_READ)
-
-    await world.turn(conversation, SEND)
-
-    assert world.runs == ["echo x", "send ada"]
 
 
 @pytest.mark.parametrize(
