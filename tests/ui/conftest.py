@@ -1,3 +1,4 @@
+import asyncio
 import sqlite3
 import threading
 from contextlib import closing, contextmanager
@@ -11,6 +12,24 @@ def release():
     event = threading.Event()
     yield event
     event.set()
+
+
+@pytest.fixture
+def hold_back(monkeypatch):
+    """Make an asynchronous method wait, as on a slow disk, until the returned event is set."""
+
+    def hold(owner, name):
+        may_go_on = asyncio.Event()
+        method = getattr(owner, name)
+
+        async def wait_and_call(*arguments, **options):
+            await may_go_on.wait()
+            return await method(*arguments, **options)
+
+        monkeypatch.setattr(owner, name, wait_and_call)
+        return may_go_on
+
+    return hold
 
 
 @pytest.fixture

@@ -36,7 +36,7 @@ class Chat:
         self._tasks = tasks
 
         pacer = Pacer()
-        approver = partial(ask_for_approval, screen, workspace.settings)
+        approver = partial(ask_for_approval, screen, tasks, workspace.settings)
         self.conversation = workspace.new_conversation(approver, pacer.throttle)
         self.turns = TurnRunner(workspace, self.conversation, screen, tasks)
         self._presenter = Presenter(workspace, self.conversation, screen, tasks)

@@ -22,13 +22,6 @@ Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
 
 
-async def show_screen(app: App[Any], screen: Screen[Result]) -> Result | None:
-    """Show a screen from a worker, and return what it is dismissed with."""
-    # A callback would be sent to whichever screen began the work, and that may be gone by then.
-    result = app.push_screen(screen, wait_for_dismiss=True)
-    return await asyncio.shield(result)
-
-
 class TaskRunner:
     """Starts work that outlives the screen that asked for it, and tells the user if it fails.
 
@@ -48,6 +41,7 @@ class TaskRunner:
         self._hold_count = 0
         self._keys_held_until = 0.0
         self._released = asyncio.Event()
+        self._top_screen = asyncio.Lock()
 
     def start(
         self,
@@ -84,7 +78,26 @@ class TaskRunner:
     async def show(self, screen: Screen[Result]) -> Result | None:
         """Show a screen from an action, and return what it is dismissed with."""
         with self.accepting_input():
-            return await show_screen(self._app, screen)
+            async with self._top_screen:
+                result = self._push(screen)
+            return await result
+
+    async def interrupt_with(self, screen: Screen[Result]) -> Result | None:
+        """Show a question that a turn waits for, and return what it is dismissed with.
+
+        No action's screen covers it, and it closes if the turn is stopped.
+        """
+        async with self._top_screen:
+            try:
+                return await self._push(screen)
+            except asyncio.CancelledError:
+                if self._app.is_running and screen.is_active:
+                    screen.dismiss()
+                raise
+
+    def _push(self, screen: Screen[Result]) -> Awaitable[Result | None]:
+        # A callback would be sent to whichever screen began the work, and that may be gone by then.
+        return asyncio.shield(self._app.push_screen(screen, wait_for_dismiss=True))
 
     @contextmanager
     def accepting_input(self) -> Iterator[None]:

@@ -139,3 +139,31 @@ async def test_quitting_at_the_dialog_runs_nothing(world):
 
     assert world.runs == []
     assert ui.app.failure is None
+
+
+async def test_a_stop_that_was_on_its_way_closes_the_dialog(world):
+    async with driven(world) as ui:
+        await ask_about(world, ui, SEND)
+
+        ui.screen.post_message(ui.screen.StopRequested())
+        await ui.wait_until_idle()
+
+        assert ui.app.screen is ui.screen
+    assert world.runs == []
+
+
+async def test_a_screen_that_was_slow_to_load_waits_behind_the_dialog(world, release, hold_back):
+    world.server.play([release.wait, *asking(SEND)], answer("Finished"))
+    async with driven(world) as ui:
+        may_read = hold_back(ui.app.workspace.sessions, "read_trace")
+        await ui.say("go")
+        await ui.pilot.press("f2")
+        release.set()
+        await ui.wait_for_approval()
+
+        may_read.set()
+        await ui.wait_for_actions()
+
+        assert "Approve lab.send?" in ui.text
+        await ui.confirm()
+        await ui.see("Inspector")

@@ -4,11 +4,12 @@ from toolchat.config.settings import Settings
 from toolchat.core.approval import ApprovalRequest, ApprovalResponse, Deny
 from toolchat.ui.chat.screen import ChatScreen
 from toolchat.ui.dialogs.approval import ApprovalDialog
-from toolchat.ui.tasks import show_screen
+from toolchat.ui.tasks import TaskRunner
 
 
 async def ask_for_approval(
     screen: ChatScreen,
+    tasks: TaskRunner,
     settings: Settings,
     request: ApprovalRequest,
 ) -> ApprovalResponse:
@@ -16,5 +17,5 @@ async def ask_for_approval(
     if settings.config.bell:
         screen.app.bell()
     dialog = ApprovalDialog(request, screen.composer, settings.workspace)
-    response = await show_screen(screen.app, dialog)
+    response = await tasks.interrupt_with(dialog)
     return response or Deny()
