@@ -136,6 +136,19 @@ async def test_a_fork_from_under_the_session_browser_goes_back_to_the_chat(world
         assert ui.app.screen is ui.screen
 
 
+async def test_a_key_pressed_twice_on_a_slow_store_makes_one_fork(world, launch, hold_back):
+    world.server.play(answer("Asked again"))
+    async with driven(world, **launch) as ui:
+        await ui.press(*TO_REQUEST)
+        may_fork = hold_back(ui.app.workspace.sessions, "fork_at")
+
+        await ui.pilot.press("k", "k")
+        may_fork.set()
+        await ui.see("Asked again")
+
+        assert len(await ui.app.workspace.sessions.list_sessions()) == 2
+
+
 async def test_a_turn_that_began_on_a_closed_screen_can_be_approved(world, launch):
     world.server.play(asking(("lab.send", {"to": "ada"})), answer("Finished"))
     async with driven(world, **launch) as ui:

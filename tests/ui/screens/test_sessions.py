@@ -57,6 +57,20 @@ async def test_a_message_right_behind_enter_goes_to_the_resumed_session(world, t
     assert world.server.last["messages"][-1]["content"] == "more"
 
 
+async def test_enter_twice_on_a_slow_session_resumes_it_once(world, teapot, hold_back):
+    async with driven(world) as ui:
+        await open_browser(ui)
+        await ui.press("down")
+        may_open = hold_back(ui.app.workspace.sessions, "open_log")
+
+        await ui.pilot.press("enter", "enter")
+        may_open.set()
+        await ui.wait_for_actions()
+
+        assert ui.session_id == teapot.id
+        assert ui.app.screen is ui.screen
+
+
 async def test_a_slow_search_does_not_replace_a_later_one(world, teapot, monkeypatch):
     may_finish = asyncio.Event()
     finished = []

@@ -1,5 +1,6 @@
 """The shape that the sessions, inspector, tools and rules screens share."""
 
+from collections.abc import Awaitable, Callable
 from typing import ClassVar, Generic, TypeVar
 
 from rich.text import Text
@@ -12,6 +13,7 @@ from textual.widget import Widget
 
 from toolchat.ui.render.block import Block
 from toolchat.ui.render.line import safe_content
+from toolchat.ui.tasks import TaskRunner
 from toolchat.ui.widgets.bar import Bar
 from toolchat.ui.widgets.block_view import BlockView
 from toolchat.ui.widgets.key_hint import KeyHint, format_hints
@@ -37,12 +39,14 @@ class Browser(Screen[Result], Generic[Item, Result]):
         Binding("pagedown", "page(1)", show=False, priority=True),
     ]
 
-    def __init__(self, *above_list: Widget) -> None:
+    def __init__(self, tasks: TaskRunner, *above_list: Widget) -> None:
         super().__init__()
+        self.tasks = tasks
         self.rows = RowList(self.draw_row, classes="pane")
         self.detail = BlockView(classes="pane")
         self._heading = Bar()
         self._above_list = above_list
+        self._last_action: Callable[[Item], Awaitable[None]] | None = None
 
     def draw_row(self, item: Item, width: int) -> Text:
         """Make an item's row with `make_line`. This is called for every frame that shows it."""
@@ -59,6 +63,22 @@ class Browser(Screen[Result], Generic[Item, Result]):
     def show_heading(self, title: str, subtitle: str, *right: str) -> None:
         left = Content.assemble((title, "bold $primary"), "   ", safe_content(subtitle))
         self._heading.show(left, *right)
+
+    async def wait_for_rows(self) -> None:
+        """Wait until the list is up to date. Override this if it is read in the background."""
+
+    def start_on_current(self, action: Callable[[Item], Awaitable[None]]) -> None:
+        """Start an action on the current item, if there is one."""
+        # While the store is slow nothing shows that a key was taken, so it is pressed again.
+        is_repeat = action == self._last_action and self.tasks.is_holding_input
+        if not is_repeat:
+            self._last_action = action
+            self.tasks.start_action(self._run_on_current, action)
+
+    async def _run_on_current(self, action: Callable[[Item], Awaitable[None]]) -> None:
+        await self.wait_for_rows()
+        if self.rows.current is not None and self.is_active:
+            await action(self.rows.current)
 
     def finish(self, result: Result) -> None:
         """Dismiss the screen from an action, unless the user has left it meanwhile."""

@@ -75,7 +75,7 @@ class Inspector(Browser[AnyStep, Fork]):
 
         `switch_model` lets the user pick another model, and tells whether they did.
         """
-        super().__init__()
+        super().__init__(tasks)
         self._info = info
         self._trace = Trace([])
         self._timeline = Timeline([])
@@ -83,7 +83,6 @@ class Inspector(Browser[AnyStep, Fork]):
         self._workspace = workspace
         self._conversation = conversation
         self._turns = turns
-        self._tasks = tasks
         self._switch_model = switch_model
         self._show_notice = show_notice
         # Each kind of step keeps the page that it was turned to.
@@ -166,23 +165,19 @@ class Inspector(Browser[AnyStep, Fork]):
     # What can be done from a step
 
     def action_copy_as_curl(self) -> None:
-        self._start_on_current(self._copy_as_curl)
+        self.start_on_current(self._copy_as_curl)
 
     def action_run_again(self) -> None:
-        self._start_on_current(self._run_again)
+        self.start_on_current(self._run_again)
 
     def action_save_case(self) -> None:
-        self._start_on_current(self._save_case)
+        self.start_on_current(self._save_case)
 
     def action_fork_and_edit(self) -> None:
-        self._start_on_current(self._fork_and_edit)
+        self.start_on_current(self._fork_and_edit)
 
     def action_fork_with_model(self) -> None:
-        self._start_on_current(self._fork_with_model)
-
-    def _start_on_current(self, action: Callable[[AnyStep], Awaitable[None]]) -> None:
-        if self.rows.current is not None:
-            self._tasks.start_action(action, self.rows.current)
+        self.start_on_current(self._fork_with_model)
 
     async def _copy_as_curl(self, step: AnyStep) -> None:
         request = step.request if isinstance(step, CallStep) else step
@@ -196,14 +191,14 @@ class Inspector(Browser[AnyStep, Fork]):
         ended = await self._turns.call(step.tool, step.arguments)
         if ended is not None:
             blocks = _compare_results(step.ended, ended)
-            await self._tasks.show(Reader(f"{step.tool}, run again", blocks))
+            await self.tasks.show(Reader(f"{step.tool}, run again", blocks))
 
     async def _save_case(self, _step: AnyStep) -> None:
         case = case_from_turn(self._trace.steps, self.rows.cursor)
         if case is None:
             raise ToolchatError("Move to a turn first.")
         title = f"Add a case that expects {case.tool or 'no call'} to"
-        name = await self._tasks.show(Prompt(title, "cases.toml"))
+        name = await self.tasks.show(Prompt(title, "cases.toml"))
         if not name:
             return
         path = self._workspace.path / self._workspace.settings.environment.folders.expand(name)
@@ -240,9 +235,8 @@ class Inspector(Browser[AnyStep, Fork]):
         self.finish(Fork(await self._workspace.sessions.fork_at(self._info, self._trace, step)))
 
     async def _edit(self, title: str, text: str) -> str | None:
-        edited = await self._tasks.show(
-            Editor(title, text, EditorAction("fork and send", keep_text))
-        )
+        editor = Editor(title, text, EditorAction("fork and send", keep_text))
+        edited = await self.tasks.show(editor)
         if edited is None:
             return None
         return self._workspace.mask(edited)

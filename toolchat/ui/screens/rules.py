@@ -27,13 +27,12 @@ class RuleBrowser(Browser[_ListedRule, None]):
     BINDINGS = [*bind_hints(*HINTS), Binding("backspace", "revoke", show=False, priority=True)]
 
     def __init__(self, conversation: Conversation, tasks: TaskRunner) -> None:
-        super().__init__()
+        super().__init__(tasks)
         self._conversation = conversation
-        self._tasks = tasks
 
     def on_mount(self) -> None:
         self.show_heading("Rules", "deny wins")
-        self._tasks.start_action(self._list_rules)
+        self.tasks.start_action(self._list_rules)
 
     async def _list_rules(self) -> None:
         try:
@@ -58,11 +57,10 @@ class RuleBrowser(Browser[_ListedRule, None]):
         ]
 
     def action_revoke(self) -> None:
-        if self.rows.current is not None:
-            self._tasks.start_action(self._revoke, self.rows.current.rule)
+        self.start_on_current(self._revoke)
 
-    async def _revoke(self, rule: Rule) -> None:
+    async def _revoke(self, item: _ListedRule) -> None:
         try:
-            await self._conversation.revoke(rule)
+            await self._conversation.revoke(item.rule)
         finally:
             await self._list_rules()

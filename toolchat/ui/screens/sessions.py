@@ -69,11 +69,10 @@ class SessionBrowser(Browser[SessionInfo, None]):
         search: str,
     ) -> None:
         search_box = Input(search, placeholder="Search messages, arguments and results")
-        super().__init__(search_box)
+        super().__init__(tasks, search_box)
         self._search_box = search_box
         self._workspace = workspace
         self._folders = workspace.settings.environment.folders
-        self._tasks = tasks
         self._actions = actions
         self._is_everywhere = False
         self._listed_query: _Query | None = None
@@ -115,7 +114,7 @@ class SessionBrowser(Browser[SessionInfo, None]):
         self.rows.show(found, empty_text, cursor)
         self.show_heading("Sessions", scope, pluralize(len(found), "session"))
 
-    async def _wait_for_list(self) -> None:
+    async def wait_for_rows(self) -> None:
         """Wait until the list answers all that has been typed."""
         # A key with a priority binding overtakes the letters that the search box has yet to take.
         has_taken_letters = asyncio.Event()
@@ -162,52 +161,44 @@ class SessionBrowser(Browser[SessionInfo, None]):
     # The keys
 
     def action_move(self, steps: int) -> None:
-        self._tasks.start_action(self._move, steps)
+        self.tasks.start_action(self._move, steps)
 
     async def _move(self, steps: int) -> None:
-        await self._wait_for_list()
+        await self.wait_for_rows()
         self.rows.action_move(steps)
 
     def on_row_list_chosen(self) -> None:
         self.action_resume()
 
     def action_resume(self) -> None:
-        self._start_on_current(self._actions.resume)
+        self.start_on_current(self._actions.resume)
 
     def action_inspect(self) -> None:
-        self._start_on_current(self._actions.inspect)
+        self.start_on_current(self._actions.inspect)
 
     def action_export(self) -> None:
-        self._start_on_current(self._actions.export)
+        self.start_on_current(self._actions.export)
 
     def action_rename(self) -> None:
-        self._start_on_current(self._rename)
+        self.start_on_current(self._rename)
 
     def action_replay(self) -> None:
-        self._start_on_current(self._replay)
+        self.start_on_current(self._replay)
 
     def action_delete(self) -> None:
-        self._start_on_current(self._confirm_and_delete)
-
-    def _start_on_current(self, action: SessionAction) -> None:
-        async def run() -> None:
-            await self._wait_for_list()
-            if self.rows.current is not None and self.is_active:
-                await action(self.rows.current)
-
-        self._tasks.start_action(run)
+        self.start_on_current(self._confirm_and_delete)
 
     async def _rename(self, info: SessionInfo) -> None:
-        title = await self._tasks.show(Prompt("Title", info.title))
+        title = await self.tasks.show(Prompt("Title", info.title))
         if title:
             await self._workspace.sessions.rename(info.id, title)
             self._list_refresher.request()
 
     async def _replay(self, info: SessionInfo) -> None:
-        await self._tasks.show(await ReplayScreen.load(self._workspace, info))
+        await self.tasks.show(await ReplayScreen.load(self._workspace, info))
 
     async def _confirm_and_delete(self, info: SessionInfo) -> None:
         preview = await self._read_preview(info)
-        if await self._tasks.show(Reader("Delete this session?", preview, confirm_label="delete")):
+        if await self.tasks.show(Reader("Delete this session?", preview, confirm_label="delete")):
             await self._actions.delete(info)
             self._list_refresher.request()

@@ -53,12 +53,11 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
         turns: TurnRunner,
         tasks: TaskRunner,
     ) -> None:
-        super().__init__()
+        super().__init__(tasks)
         self._tools = workspace.tools
         self._folders = workspace.settings.environment.folders
         self._conversation = conversation
         self._turns = turns
-        self._tasks = tasks
         self._subscriptions = ExitStack()
         self._listings_by_namespace: dict[str, list[ToolListing]] = {}
 
@@ -183,7 +182,7 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
         choice = ToolChoice.forcing(item.spec.name)
         if choice == self._conversation.controls.choice:
             choice = ToolChoice()
-        self._tasks.start_action(self._set_controls, choice, None)
+        self.tasks.start_action(self._set_controls, choice, None)
 
     def action_allow(self) -> None:
         item = self.rows.current
@@ -192,7 +191,7 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
         specs = item.tools if isinstance(item, Namespace) else [item.spec]
         toggled = {spec.name for spec in specs}
         allowed = toggled.symmetric_difference(self._conversation.controls.allowed or ())
-        self._tasks.start_action(self._set_controls, ToolChoice(), tuple(sorted(allowed)) or None)
+        self.tasks.start_action(self._set_controls, ToolChoice(), tuple(sorted(allowed)) or None)
 
     async def _set_controls(self, choice: ToolChoice, allowed: tuple[str, ...] | None) -> None:
         """Run as an action, since it is refused if an allowed tool has been removed meanwhile."""
@@ -205,14 +204,14 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
 
     def action_call(self) -> None:
         if isinstance(self.rows.current, ToolListing):
-            self._tasks.start_action(self._fill_in_call, self.rows.current.spec)
+            self.tasks.start_action(self._fill_in_call, self.rows.current.spec)
 
     async def _fill_in_call(self, spec: ToolSpec) -> None:
         # Few sessions use the form, which alone needs Textual's Select.
         from toolchat.ui.dialogs.call_form import CallForm
 
         self._turns.require_idle()
-        arguments = await self._tasks.show(CallForm(spec, self._tools.check_arguments))
+        arguments = await self.tasks.show(CallForm(spec, self._tools.check_arguments))
         if arguments is not None:
             self.finish(TypedCall(spec.name, arguments))
 
