@@ -13,6 +13,13 @@ def read_entries(home):
     return json.loads(path.read_text()) if path.exists() else {}
 
 
+def use_file_keyring(world):
+    """Give the world's processes this keyring, and no key in a variable."""
+    del world.variables["TOOLCHAT_API_KEY"]
+    world.variables["PYTHON_KEYRING_BACKEND"] = "file_keyring.FileKeyring"
+    world.variables["PYTHONPATH"] = str(Path(__file__).parent)
+
+
 class FileKeyring(KeyringBackend):
     priority = 0
 

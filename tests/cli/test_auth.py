@@ -1,11 +1,10 @@
 """`toolchat auth`."""
 
 import json
-from pathlib import Path
 
 import pytest
 
-from tests.cli.file_keyring import FILE_NAME, read_entries
+from tests.cli.file_keyring import FILE_NAME, read_entries, use_file_keyring
 from tests.cli.processes import in_terminal
 
 GROQ = ["--profile", "groq"]
@@ -16,9 +15,7 @@ SECRET = ["--secret", "crm.token"]
 @pytest.fixture
 def home(world):
     """Give toolchat a keyring that works, and return the folder that holds it."""
-    del world.variables["TOOLCHAT_API_KEY"]
-    world.variables["PYTHON_KEYRING_BACKEND"] = "file_keyring.FileKeyring"
-    world.variables["PYTHONPATH"] = str(Path(__file__).parent)
+    use_file_keyring(world)
     return world.folders.home
 
 

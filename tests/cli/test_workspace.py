@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.cli.file_keyring import use_file_keyring
+from tests.support.environment import KEY
 from tests.support.world import approve
 
 PLUGIN = '''\
@@ -110,3 +112,13 @@ async def test_undo_exits_1_if_it_leaves_a_file_as_it_is(world):
 
     assert done.returncode == 1
     assert path.read_text() == "later work"
+
+
+async def test_undo_restores_a_file_that_held_the_keyrings_key(world):
+    path = await stamp_file(world, f"key = {KEY}")
+    use_file_keyring(world)
+    world.cli("auth", "set", "--base-url", world.server.url, stdin=KEY)
+
+    world.cli("undo", "--base-url", world.server.url)
+
+    assert path.read_text() == f"key = {KEY}"

@@ -5,7 +5,7 @@ from functools import partial
 
 from textual import events
 
-from tests.support.server import answer
+from tests.support.server import answer, delta
 from tests.support.waiting import until
 from toolchat.engine.workspace import Workspace
 from toolchat.ui.app import ToolchatApp
@@ -92,6 +92,12 @@ class Driver:
 
     def write_in_editor(self, text):
         self.app.screen.query_one(TextBox).replace_all(text)
+
+    async def start_stalled_turn(self, release, *rest):
+        """Send a message whose reply stalls until `release` is set, and then has the rest."""
+        self._world.server.play([delta(content="Half an answer"), release.wait, *rest])
+        await self.say("start")
+        await self.see("Half an answer")
 
     async def finish_turn(self, *replies, message="go"):
         """Send a message, to which the server gives these replies and then an answer."""

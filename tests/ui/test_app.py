@@ -47,16 +47,10 @@ def test_the_first_paint_waits_for_no_heavy_import():
     assert loaded & HEAVY_MODULES == set()
 
 
-async def test_lines_that_are_sent_before_the_engine_has_loaded_act_in_order(world):
-    may_open = asyncio.Event()
-
-    async def open_late(settings):
-        await may_open.wait()
-        return await Workspace.open(settings, keyring=world.keyring)
-
+async def test_lines_that_are_sent_before_the_engine_has_loaded_act_in_order(world, hold_back):
+    may_open = hold_back(Workspace, "open")
     world.server.play(answer("Finished"))
-    app = ToolchatApp(world.settings(), open_workspace=open_late)
-    async with app.run_test(size=(120, 36)) as pilot:
+    async with make_app(world).run_test(size=(120, 36)) as pilot:
         ui = Driver(pilot, world)
         await ui.say("/model other")
         await ui.say("go")
@@ -67,6 +61,45 @@ async def test_lines_that_are_sent_before_the_engine_has_loaded_act_in_order(wor
 
     assert world.server.last["model"] == "other"
     assert len(world.server.bodies) == 1
+
+
+async def test_an_early_message_returns_to_the_draft_if_its_session_is_taken(world, hold_back):
+    await world.turn(await world.conversation(), ("lab.count", {}))
+    may_open = hold_back(Workspace, "open")
+    async with make_app(world, continue_latest=True).run_test() as pilot:
+        ui = Driver(pilot, world)
+        await ui.say("early")
+
+        may_open.set()
+        await ui.see("open in another toolchat")
+
+        assert ui.composer.text == "early"
+
+
+async def test_quitting_closes_the_workspace_only_after_a_turn_has_cleaned_up(world, monkeypatch):
+    steps = []
+    close = Workspace.close
+
+    async def send_until_stopped(*_):
+        steps.append("started")
+        try:
+            await asyncio.Event().wait()
+        finally:
+            await until(lambda: not ui.screen.is_attached)
+            await asyncio.sleep(0.2)
+            steps.append("cleaned up")
+
+    async def note_and_close(workspace):
+        steps.append("closed")
+        await close(workspace)
+
+    monkeypatch.setattr(Workspace, "close", note_and_close)
+    async with driven(world) as ui:
+        monkeypatch.setattr(ui.conversation, "send", send_until_stopped)
+        await ui.say("go")
+        await until(lambda: steps)
+
+    assert steps == ["started", "cleaned up", "closed"]
 
 
 async def test_a_session_that_does_not_exist_is_the_apps_failure(world):

@@ -1,5 +1,7 @@
 """Sending, queueing and stopping."""
 
+import asyncio
+
 import psutil
 import pytest
 from textual import events
@@ -20,12 +22,6 @@ SLOW_PLUGIN = '''
         replace_file(Path("pid"), str(os.getpid()).encode())
         time.sleep(600)
 '''
-
-
-async def start_stalled_turn(world, ui, release, *rest):
-    world.server.play([delta(content="Half an answer"), release.wait, *rest])
-    await ui.say("start")
-    await ui.see("Half an answer")
 
 
 async def stop(ui, key="escape"):
@@ -58,7 +54,7 @@ async def test_typing_and_pasting_in_a_pane_go_to_the_composer(world):
 
 async def test_messages_that_are_sent_during_a_turn_follow_it_in_order(world, release):
     async with driven(world) as ui:
-        await start_stalled_turn(world, ui, release, delta("stop"))
+        await ui.start_stalled_turn(release, delta("stop"))
         world.server.play(answer("Second"), answer("Third"))
         await ui.say("one")
         await ui.say("two")
@@ -110,7 +106,7 @@ async def test_up_recalls_a_message_of_an_earlier_launch(world, record_session):
 @pytest.mark.parametrize("key", ["escape", "ctrl+c"])
 async def test_stopping_a_stream_keeps_the_text_so_far_for_the_next_turn(world, release, key):
     async with driven(world) as ui:
-        await start_stalled_turn(world, ui, release, *answer(" and the rest"))
+        await ui.start_stalled_turn(release, *answer(" and the rest"))
 
         await stop(ui, key)
         await ui.finish_turn()
@@ -140,7 +136,7 @@ async def test_escape_in_a_stream_drops_a_call_whose_arguments_are_whole(world, 
 
 async def test_escape_returns_a_queued_message_to_the_draft(world, release):
     async with driven(world) as ui:
-        await start_stalled_turn(world, ui, release)
+        await ui.start_stalled_turn(release)
         await ui.say("meanwhile")
 
         await stop(ui)
@@ -157,6 +153,31 @@ async def test_a_turn_that_is_stopped_before_its_first_step_leaves_the_chat_usab
         await ui.wait_until_idle()
 
         assert ui.composer.text == "never sent"
+
+
+async def test_a_second_escape_lets_the_turn_finish_cleaning_up(world, monkeypatch):
+    may_finish = asyncio.Event()
+    steps = []
+
+    async def send_until_stopped(*_):
+        steps.append("started")
+        try:
+            await asyncio.Event().wait()
+        finally:
+            await may_finish.wait()
+            steps.append("cleaned up")
+
+    async with driven(world) as ui:
+        monkeypatch.setattr(ui.conversation, "send", send_until_stopped)
+        await ui.say("go")
+        await until(lambda: steps)
+
+        await ui.press("escape", "escape")
+        await ui.pilot.pause()
+        may_finish.set()
+        await ui.wait_until_idle()
+
+    assert steps == ["started", "cleaned up"]
 
 
 async def test_escape_in_a_running_tool_ends_its_process(world):
@@ -190,7 +211,7 @@ async def test_escape_in_a_running_tool_gives_each_call_of_the_reply_a_result(wo
 
 async def test_quitting_in_a_turn_records_that_it_stopped_and_sends_nothing_queued(world, release):
     async with driven(world) as ui:
-        await start_stalled_turn(world, ui, release)
+        await ui.start_stalled_turn(release)
         await ui.say("meanwhile")
 
     workspace = await world.open()

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from tests.support.pilot import driven
-from tests.support.server import answer, asking, delta
+from tests.support.server import answer, asking
 from tests.support.waiting import until
 
 
@@ -45,10 +45,8 @@ async def test_a_command_is_read_in_any_letter_case(world):
     ["/new", "/retry", "/undo", "/add", "/editor", "/model other", "/lab.count"],
 )
 async def test_a_command_that_needs_the_session_is_refused_during_a_turn(world, release, line):
-    world.server.play([delta(content="Half an answer"), release.wait])
     async with driven(world) as ui:
-        await ui.say("start")
-        await ui.see("Half an answer")
+        await ui.start_stalled_turn(release)
 
         await ui.say(line)
 
@@ -116,3 +114,10 @@ async def test_the_palette_runs_a_command(world):
         await ui.press("enter")
 
         await until(lambda: ui.app.theme == "light")
+
+
+async def test_the_palette_has_no_commands_over_another_screen(world):
+    async with driven(world) as ui:
+        await ui.press("ctrl+t")
+
+        assert list(ui.app.get_system_commands(ui.app.screen)) == []

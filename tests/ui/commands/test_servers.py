@@ -3,9 +3,10 @@ import tomllib
 import pytest
 from keyring.backends import fail
 
-from tests.support.pilot import driven
+from tests.support.pilot import Driver, driven, make_app
 from tests.support.server import Http
 from toolchat.config.profiles import LOCAL_SERVERS
+from toolchat.engine.workspace import Workspace
 from toolchat.providers.credentials import Keyring
 
 
@@ -25,13 +26,18 @@ def read_default_profile(world):
     return tomllib.loads(world.folders.config_file.read_text()).get("profile")
 
 
-async def paste_key(ui, key):
+async def type_key(ui, key):
     await ui.see("a weak demo")
     await ui.press(*"paste", "enter")
     await ui.see("Whose key?")
     await ui.press(*"mine", "enter")
     await ui.see("Key for mine")
-    await ui.press(*key, "enter")
+    await ui.press(*key)
+
+
+async def paste_key(ui, key):
+    await type_key(ui, key)
+    await ui.press("enter")
 
 
 async def test_a_first_start_offers_a_server_that_is_running(world, first_start):
@@ -64,6 +70,36 @@ async def test_a_pasted_key_that_cannot_be_stored_works_with_a_warning(world, fi
 
         await ui.see("MY_KEY")
         await ui.finish_turn()
+
+
+async def test_a_key_is_not_shown_as_it_is_typed(world, first_start):
+    async with driven(world, **first_start) as ui:
+        await type_key(ui, "k1k2")
+
+        await ui.see("••••")
+        assert "k1k2" not in ui.text
+
+
+async def test_a_pasted_key_does_not_switch_the_server_during_a_turn(world, first_start, release):
+    async with driven(world) as ui:
+        await ui.start_stalled_turn(release)
+        await ui.say("/setup")
+
+        await paste_key(ui, "k1")
+
+        await ui.see("A turn is running.")
+
+
+async def test_an_early_message_returns_to_the_draft_at_the_welcome(world, first_start, hold_back):
+    may_open = hold_back(Workspace, "open")
+    async with make_app(world, **first_start).run_test() as pilot:
+        ui = Driver(pilot, world)
+        await ui.say("early")
+
+        may_open.set()
+        await ui.see("Welcome.")
+
+        assert ui.composer.text == "early"
 
 
 async def test_leaving_the_welcome_saves_nothing(world, first_start):

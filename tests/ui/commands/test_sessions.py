@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.pilot import driven
 from tests.support.server import answer, asking, refusal
+from toolchat.core import events as ev
 
 ECHO = ("lab.echo", {"text": "ab", "times": 3})
 
@@ -17,6 +18,39 @@ async def test_retry_takes_the_offered_api_and_asks_again(world):
         await ui.see("By markers")
 
     assert "tools" not in world.server.last
+
+
+async def test_retry_asks_nothing_after_an_offer_that_is_not_an_api(world):
+    async with driven(world) as ui:
+        await ui.finish_turn()
+        ui.conversation._emit(ev.Notice("Look.", offer="/ask all"))
+
+        await ui.press("ctrl+r")
+        await ui.see("ask: all")
+        await ui.wait_until_idle()
+
+    assert len(world.server.bodies) == 1
+
+
+async def test_an_offer_ends_with_the_next_turn(world):
+    async with driven(world) as ui:
+        ui.conversation._emit(ev.Notice("Look.", offer="/ask all"))
+        await ui.finish_turn()
+        world.server.play(answer("Another try"))
+
+        await ui.press("ctrl+r")
+
+        await ui.see("Another try")
+
+
+async def test_an_offer_is_not_taken_during_a_turn(world, release):
+    async with driven(world) as ui:
+        await ui.start_stalled_turn(release)
+        ui.conversation._emit(ev.Notice("Look.", offer="/ask all"))
+
+        await ui.press("ctrl+r")
+
+        await ui.see("A turn is running.")
 
 
 async def test_retry_after_an_answer_asks_again_in_a_fork(world):
@@ -58,6 +92,20 @@ async def test_a_session_that_is_open_elsewhere_can_be_read_from_the_browser(wor
         await ui.press("enter")
 
         await ui.see("Inspector")
+
+
+async def test_no_fork_is_stored_if_a_turn_has_begun_behind_the_offer(world, release):
+    await world.turn(await world.conversation(), ECHO)
+    world.server.play([release.wait])
+    async with driven(world, continue_latest=True) as ui:
+        await ui.see("open in another toolchat")
+        ui.app.chat.turns.send("start")
+
+        await ui.press("down", "enter")
+        await ui.see("A turn is running.")
+
+        found = await ui.app.workspace.sessions.list_sessions()
+        assert [info for info in found if info.parent] == []
 
 
 async def test_inspect_takes_the_start_of_an_id(world, record_session):

@@ -113,6 +113,42 @@ async def test_a_fork_can_have_another_message(world, launch):
     assert world.server.last["messages"][1:] == [{"role": "user", "content": "go!"}]
 
 
+async def test_a_key_in_an_edited_result_is_masked(world, mended):
+    async with driven(world, **mended) as ui:
+        await ui.press("f2", "f", "k")
+
+        ui.write_in_editor(f"invented {KEY}")
+        world.server.play(answer("After the edit"))
+        await ui.press("ctrl+s")
+        await ui.see("After the edit")
+
+        await ui.see("invented [masked key]")
+
+
+@pytest.mark.parametrize("key", ["r", "k", "m"])
+async def test_running_again_and_forking_are_refused_during_a_turn(world, launch, release, key):
+    async with driven(world, **launch) as ui:
+        await ui.start_stalled_turn(release)
+
+        await ui.press(*TO_CALL, key)
+
+        await ui.see("A turn is running.")
+
+
+async def test_leaving_while_a_fork_is_stored_stays_in_the_session(world, launch, hold_back):
+    async with driven(world, **launch) as ui:
+        session_id = ui.session_id
+        await ui.press(*TO_REQUEST)
+        may_fork = hold_back(ui.app.workspace.sessions, "fork_at")
+
+        await ui.pilot.press("k", "escape")
+        await ui.see("Conversation")
+        may_fork.set()
+        await ui.wait_until_idle()
+
+        assert ui.session_id == session_id
+
+
 async def test_a_fork_can_have_another_model(world, launch):
     world.server.play(answer("Other model"))
     async with driven(world, **launch) as ui:

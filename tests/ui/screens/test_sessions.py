@@ -170,3 +170,22 @@ async def test_escape_at_the_question_deletes_nothing(world, teapot):
         await ui.wait_until_idle()
 
         assert len(await ui.app.workspace.sessions.list_sessions()) == 2
+
+
+async def test_the_open_session_is_not_deleted_during_a_turn(world, release):
+    async with driven(world) as ui:
+        await ui.start_stalled_turn(release)
+        await ui.press("ctrl+o", "f8")
+
+        await ui.confirm()
+
+        await ui.see("A turn is running.")
+
+
+async def test_resuming_the_open_session_goes_back_to_it(world, teapot):
+    async with driven(world, resume=teapot.id) as ui:
+        await open_browser(ui)
+
+        await ui.press("down", "enter")
+
+        assert ui.app.screen is ui.screen

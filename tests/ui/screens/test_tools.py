@@ -77,3 +77,12 @@ async def test_a_tool_is_called_from_a_form_once_its_values_fit(world):
         await ui.press("backspace", "2", "ctrl+s")
 
         await ui.see("→ abab")
+
+
+async def test_the_form_does_not_open_during_a_turn(world, release):
+    async with driven(world) as ui:
+        await ui.start_stalled_turn(release)
+
+        await ui.press(*TO_ECHO, "enter")
+
+        await ui.see("A turn is running.")
