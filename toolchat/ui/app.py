@@ -33,7 +33,10 @@ async def _open_workspace(settings: Settings) -> "Workspace":
 
 
 class ToolchatApp(App[None]):
-    """Once `run` has returned, `failure` says what went wrong, if anything did."""
+    """Shows the chat screen at once, and passes its keys to a `Chat` once there is one.
+
+    When `run` has returned, `failure` says what went wrong, if anything did.
+    """
 
     TITLE = "toolchat"
     CSS_PATH = "app.tcss"
@@ -100,7 +103,9 @@ class ToolchatApp(App[None]):
                 replay = await load_replay(self.workspace, self._replay)
                 self.push_screen(replay, lambda _: self.exit())
             else:
-                self.chat = await Chat.start(self.workspace, self.chat_screen, self._task_runner)
+                chat = Chat(self.workspace, self.chat_screen, self._task_runner)
+                await chat.start()
+                self.chat = chat
         finally:
             # Modules and the session's past live on, so no collection need walk them again.
             gc.freeze()

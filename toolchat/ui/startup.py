@@ -54,14 +54,8 @@ class Chat:
         )
         self.dispatcher = Dispatcher(self._context)
 
-    @classmethod
-    async def start(cls, workspace: Workspace, screen: ChatScreen, tasks: TaskRunner) -> "Chat":
-        """Open the session that the launch asked for, or raise ToolchatError."""
-        chat = cls(workspace, screen, tasks)
-        await chat._start()
-        return chat
-
-    async def _start(self) -> None:
+    async def start(self) -> None:
+        """Open the session that the launch asked for and take input, or raise ToolchatError."""
         earlier_messages = await self._workspace.sessions.read_recent_messages(self._workspace.path)
         self._screen.composer.add_earlier_messages(earlier_messages)
         busy_session = await self._open_requested_session()

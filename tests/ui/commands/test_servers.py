@@ -172,6 +172,15 @@ async def test_the_api_is_picked_from_a_list(world):
         await ui.see("· mock · responses")
 
 
+async def test_the_api_outlasts_a_change_of_model(world):
+    async with driven(world) as ui:
+        await ui.say("/api text")
+
+        await ui.say("/model other")
+
+        await ui.see("· other · text")
+
+
 async def test_an_unknown_api_is_refused(world):
     async with driven(world, (200, 30)) as ui:
         await ui.say("/api soap")

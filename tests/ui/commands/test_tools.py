@@ -116,6 +116,16 @@ async def test_choice_forces_a_tool_in_the_turns_first_request_only(world):
     assert "tool_choice" not in world.server.last
 
 
+async def test_a_typed_call_leaves_the_choice_for_the_next_turn(world):
+    async with driven(world) as ui:
+        await ui.say("/choice required")
+        await ui.say("/lab.count")
+
+        await ui.finish_turn()
+
+    assert json.loads(world.server.bodies[0])["tool_choice"] == "required"
+
+
 async def test_choice_none_stops_a_call_that_the_model_makes_anyway(world):
     async with driven(world) as ui:
         await ui.say("/choice none")

@@ -1,4 +1,4 @@
-"""What the user has sent and toolchat has not acted on yet."""
+"""Keeps what the user has sent and toolchat has not acted on yet."""
 
 import asyncio
 from collections import deque

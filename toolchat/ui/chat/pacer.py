@@ -22,7 +22,10 @@ _PROSE_DELTAS = (ev.TextDelta, ev.ReasoningDelta)
 
 
 class Pacer:
-    """Subscribe `observe` to the conversation that is given `throttle`."""
+    """Pauses a reply now and then, so that the keys and the screen get their turn.
+
+    Subscribe `observe` to the conversation that is given `throttle`.
+    """
 
     def __init__(self) -> None:
         self._last_event: ev.Event | None = None

@@ -20,7 +20,7 @@ _ACTIVITIES: dict[type[ev.Event], str] = {
 
 
 class Presenter:
-    """Subscribe `observe` to the conversation."""
+    """Keeps the panes and the bars up to date, once `observe` is subscribed to the conversation."""
 
     def __init__(
         self,

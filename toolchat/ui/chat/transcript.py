@@ -24,7 +24,7 @@ _NOTICE_PREFIXES: dict[ev.Level, Styled] = {
 
 
 class Transcript:
-    """Is the source of a `Panes`."""
+    """Holds the blocks of one session, which a `Panes` draws. It is that widget's `PaneSource`."""
 
     def __init__(self, past: Iterable[ev.Event] = ()) -> None:
         self.conversation: list[Block] = []

@@ -19,7 +19,10 @@ Result = TypeVar("Result")
 
 
 class TurnRunner:
-    """Subscribe `observe` to the conversation. Starting a job during another raises an error."""
+    """Runs jobs, each of which is a turn or a typed call. Starting one during another is an error.
+
+    Subscribe `observe` to the conversation, so that it learns which command a notice offers.
+    """
 
     def __init__(
         self,

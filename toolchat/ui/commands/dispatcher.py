@@ -1,11 +1,12 @@
 """Decides whether a line is a command, a tool's call or a message, and acts on it."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from textual.app import SystemCommand
 
 from toolchat.core.errors import ToolchatError
-from toolchat.core.tools import find_tool
+from toolchat.core.tools import ToolSpec, find_tool
 from toolchat.ui.chat.completion import complete_command
 from toolchat.ui.commands.context import CommandContext
 
@@ -45,14 +46,14 @@ class Dispatcher:
     async def _call_tool(self, line: str, name: str, arguments: str) -> None:
         turns = self._context.turns
         tools = self._context.workspace.tools
-        if not turns.is_busy:
-            await tools.load()
-        if turns.is_busy or find_tool(tools.specs, name) is None:
-            self._context.screen.composer.restore(line)
+        try:
             turns.require_idle()
-            raise ToolchatError(
-                f"There is no command or tool /{name}. Start with a space to send it as a message."
-            )
+            await tools.load()
+            turns.require_idle()  # A key may have started a turn meanwhile.
+            _require_tool(tools.specs, name)
+        except ToolchatError:
+            self._context.screen.composer.restore(line)
+            raise
         await turns.call(name, arguments or "{}")
 
     def complete(self, first_line: str, before_cursor: str) -> list[str]:
@@ -66,3 +67,10 @@ class Dispatcher:
             SystemCommand(f"/{name:<10} {command.help}", "", partial(self.run_command, name))
             for name, command in self._context.commands.items()
         ]
+
+
+def _require_tool(specs: Sequence[ToolSpec], name: str) -> None:
+    if find_tool(specs, name) is None:
+        raise ToolchatError(
+            f"There is no command or tool /{name}. Start with a space to send it as a message."
+        )

@@ -109,9 +109,8 @@ async def set_up(context: CommandContext, _argument: str) -> None:
     """Lead the user to a server, and make it the default."""
     onboarding = context.workspace.start_onboarding(context.conversation)
     list_steps = partial(_list_setup_steps, context, onboarding)
-    step = await context.tasks.show(
-        Picker("Welcome. Where should the model come from?", list_steps)
-    )
+    welcome = Picker("Welcome. Where should the model come from?", list_steps)
+    step = await context.tasks.show(welcome)
     if step is not None:
         await step()
 

@@ -35,7 +35,8 @@ async def inspect(context: CommandContext, argument: str) -> None:
 
 
 async def export(context: CommandContext, argument: str) -> None:
-    await _export_session(context, await _read_current(context), argument or None)
+    info = await _read_current(context)
+    await _export_session(context, info, argument or None)
 
 
 async def retry(context: CommandContext, _argument: str) -> None:
@@ -94,7 +95,8 @@ async def _resume(context: CommandContext, info: SessionInfo) -> None:
 
 async def _open_fork(context: CommandContext, info: SessionInfo) -> None:
     context.turns.require_idle()
-    await _open_session(context, await context.workspace.sessions.fork(info))
+    copy = await context.workspace.sessions.fork(info)
+    await _open_session(context, copy)
 
 
 async def _inspect_session(context: CommandContext, info: SessionInfo) -> None:

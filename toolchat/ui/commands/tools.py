@@ -81,7 +81,8 @@ async def trust(context: CommandContext, _argument: str) -> None:
 
     review = await project.review()
     blocks = [*wrapped_blocks(_TRUST_WARNING, "bold"), GAP, *verbatim_blocks(review.diff, "diff")]
-    if await context.tasks.show(Reader(f"Trust {PROJECT_FOLDER}/?", blocks, confirm_label="trust")):
+    question = Reader(f"Trust {PROJECT_FOLDER}/?", blocks, confirm_label="trust")
+    if await context.tasks.show(question):
         await project.trust(review.files)
         context.screen.show_notice(f"{PROJECT_FOLDER}/ is trusted as it is now.")
 

@@ -224,7 +224,8 @@ class Inspector(Browser[AnyStep, Fork]):
         result = await self._edit(f"The result of {step.tool}, in the fork", ended.shown)
         if result is not None:
             library = self._workspace.sessions
-            self.finish(Fork(await library.fork_with_result(self._info, self._trace, step, result)))
+            info = await library.fork_with_result(self._info, self._trace, step, result)
+            self.finish(Fork(info))
 
     async def _fork_with_model(self, step: AnyStep) -> None:
         self._turns.require_idle()
@@ -232,7 +233,8 @@ class Inspector(Browser[AnyStep, Fork]):
             await self._fork_at(step)
 
     async def _fork_at(self, step: AnyStep) -> None:
-        self.finish(Fork(await self._workspace.sessions.fork_at(self._info, self._trace, step)))
+        info = await self._workspace.sessions.fork_at(self._info, self._trace, step)
+        self.finish(Fork(info))
 
     async def _edit(self, title: str, text: str) -> str | None:
         editor = Editor(title, text, EditorAction("fork and send", keep_text))

@@ -195,10 +195,12 @@ class SessionBrowser(Browser[SessionInfo, None]):
             self._list_refresher.request()
 
     async def _replay(self, info: SessionInfo) -> None:
-        await self.tasks.show(await ReplayScreen.load(self._workspace, info))
+        replay = await ReplayScreen.load(self._workspace, info)
+        await self.tasks.show(replay)
 
     async def _confirm_and_delete(self, info: SessionInfo) -> None:
         preview = await self._read_preview(info)
-        if await self.tasks.show(Reader("Delete this session?", preview, confirm_label="delete")):
+        question = Reader("Delete this session?", preview, confirm_label="delete")
+        if await self.tasks.show(question):
             await self._actions.delete(info)
             self._list_refresher.request()

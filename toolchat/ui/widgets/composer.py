@@ -34,7 +34,7 @@ class Composer(TextBox):
     def __init__(self) -> None:
         super().__init__(placeholder="Ask something, or type / for commands")
         self.completions: list[str] = []
-        """These are what the word before the cursor could become. The screen keeps them fresh."""
+        """These are what the word before the cursor could become. A subclass keeps them fresh."""
         self._sent_messages: list[str] = []
         self._steps_back = 0
         self._draft_before_recall = ""
