@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 from hypothesis import settings
 
@@ -14,6 +16,13 @@ settings.register_profile(
     max_examples=150,
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+async def start_tasks_as_the_chat_does():
+    """From Python 3.12 on, Textual makes tasks start eagerly, though not in its test mode."""
+    factory = getattr(asyncio, "eager_task_factory", None)
+    asyncio.get_running_loop().set_task_factory(factory)
 
 
 @pytest.fixture

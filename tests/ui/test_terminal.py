@@ -115,6 +115,15 @@ async def test_a_copy_also_goes_to_the_systems_program(world):
     assert (world.folder / "copied").read_text() == "Finished"
 
 
+async def test_a_turn_is_stored_whole(world):
+    with Terminal(world, *world.on_mock, "--no-builtin") as terminal:
+        finish_turn(world, terminal)
+        terminal.type("/quit\r")
+        terminal.wait_for_exit()
+
+    assert world.cli("sessions", "search", "Finished").returncode == 0
+
+
 async def test_quit_exits_with_status_0(world):
     with Terminal(world, *world.on_mock, "--no-builtin") as terminal:
         terminal.see("mock")

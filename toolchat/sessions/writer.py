@@ -110,6 +110,8 @@ class SessionWriter:
         return self._next_write
 
     async def _write_pending(self) -> bool:
+        # Where tasks start eagerly, this would otherwise run before `_next_write` is assigned.
+        await asyncio.sleep(0)
         async with self._writing:
             self._next_write = None
             self._cancel_retry()
