@@ -16,6 +16,7 @@ from toolchat.core.errors import ToolchatError
 from toolchat.ui import theme
 from toolchat.ui.chat.screen import ChatScreen
 from toolchat.ui.clipboard import SystemClipboard
+from toolchat.ui.dialogs.palette import Palette
 from toolchat.ui.tasks import TaskRunner
 from toolchat.util.formatting import pluralize
 
@@ -138,6 +139,10 @@ class ToolchatApp(App[None]):
     def action_command(self, name: str) -> None:
         if self.chat is not None:
             self.chat.dispatcher.run_command(name)
+
+    def action_command_palette(self) -> None:
+        if not isinstance(self.screen, Palette):
+            self.push_screen(Palette())
 
     def on_chat_screen_stop_requested(self) -> None:
         if self.chat is not None:

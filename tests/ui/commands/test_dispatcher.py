@@ -116,6 +116,32 @@ async def test_the_palette_runs_a_command(world):
         await until(lambda: ui.app.theme == "light")
 
 
+async def test_a_burst_of_enters_in_the_palette_runs_one_command(world):
+    async with driven(world) as ui:
+        await ui.press("ctrl+p", *"/theme")
+        await until(lambda: "Switch between" in ui.text and "/help" not in ui.text)
+        await until(lambda: ui.app.screen.query_one("CommandList").highlighted is not None)
+
+        ui.press_at_once("enter", "enter")
+        await until(lambda: ui.app.screen is ui.screen)
+        await ui.say("/lab.count")
+        await ui.see("lab.count")
+
+        assert ui.app.theme == "light"
+
+
+async def test_a_burst_of_enters_closes_a_dialog_once(world):
+    async with driven(world) as ui:
+        await ui.say("/api")
+        await ui.see("responses")
+
+        ui.press_at_once("enter", "enter")
+        await until(lambda: ui.app.screen is ui.screen)
+        await ui.press(*"hi")
+
+        assert ui.composer.text == "hi"
+
+
 async def test_the_palette_has_no_commands_over_another_screen(world):
     async with driven(world) as ui:
         await ui.press("ctrl+t")

@@ -9,7 +9,6 @@ from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
-from textual.screen import ModalScreen
 from textual.widgets import Button, Static
 
 from toolchat.core.approval import (
@@ -27,6 +26,7 @@ from toolchat.ui.dialogs.approval_text import (
     describe_reason,
     offered_rules,
 )
+from toolchat.ui.dialogs.dialog import Dialog
 from toolchat.ui.dialogs.editor import Editor, EditorAction
 from toolchat.ui.dialogs.guard import Clock, TypeAheadGuard
 from toolchat.ui.dialogs.prompt import Prompt
@@ -60,7 +60,7 @@ _BUTTON_ROWS = (
 )
 
 
-class ApprovalDialog(ModalScreen[ApprovalResponse]):
+class ApprovalDialog(Dialog[ApprovalResponse]):
     """Asks about one call. The user may be in mid-sentence, so typing goes on into the composer."""
 
     # No button has the focus until the user moves to it, so Enter presses none.

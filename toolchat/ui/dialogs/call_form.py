@@ -7,7 +7,6 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import VerticalScroll
 from textual.content import Content
-from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Select, Static
 
@@ -16,6 +15,7 @@ from toolchat.core.tools import Json, ToolSpec
 from toolchat.core.toolset import ValidatedCall
 from toolchat.dialects.arguments import ArgumentsError, parse_json
 from toolchat.dialects.schemas import allows_type, alternatives
+from toolchat.ui.dialogs.dialog import Dialog
 from toolchat.ui.dialogs.frame import CLOSE_BINDING, make_frame
 from toolchat.ui.render.line import safe_content
 from toolchat.ui.widgets.key_hint import KeyHint
@@ -28,7 +28,7 @@ _HINTS = (
 )
 
 
-class CallForm(ModalScreen[str]):
+class CallForm(Dialog[str]):
     """Is dismissed with valid arguments, as JSON."""
 
     AUTO_FOCUS = "TextBox, Select"

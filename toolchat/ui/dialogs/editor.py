@@ -6,10 +6,10 @@ from typing import Generic, TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.screen import ModalScreen
 from textual.widgets import Static
 
 from toolchat.core.errors import CallError, ToolchatError
+from toolchat.ui.dialogs.dialog import Dialog
 from toolchat.ui.dialogs.frame import CLOSE_BINDING, make_frame
 from toolchat.ui.render.line import safe_content
 from toolchat.ui.widgets.key_hint import KeyHint
@@ -32,7 +32,7 @@ async def keep_text(text: str) -> str:
     return text
 
 
-class Editor(ModalScreen[Result]):
+class Editor(Dialog[Result]):
     """Is dismissed with what an action makes of the text. If it is refused, the text stays."""
 
     BINDINGS = [

@@ -6,10 +6,10 @@ from typing import Generic, TypeVar
 
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.screen import ModalScreen
 from textual.widgets import Input
 
 from toolchat.core.errors import ToolchatError
+from toolchat.ui.dialogs.dialog import Dialog
 from toolchat.ui.dialogs.frame import CLOSE_BINDING, make_frame
 from toolchat.ui.render.line import make_line
 from toolchat.ui.theme import MUTED
@@ -33,7 +33,7 @@ class Choice(Generic[Value]):
         return all(word in text for word in typed.lower().split())
 
 
-class Picker(ModalScreen[Value]):
+class Picker(Dialog[Value]):
     """Filters its choices as the user types, and is dismissed with the value of one."""
 
     BINDINGS = [CLOSE_BINDING, *MOVE_BINDINGS]

@@ -1,15 +1,15 @@
 """A dialog that asks for one line."""
 
 from textual.app import ComposeResult
-from textual.screen import ModalScreen
 from textual.widgets import Input
 
+from toolchat.ui.dialogs.dialog import Dialog
 from toolchat.ui.dialogs.frame import CLOSE_BINDING, make_frame
 from toolchat.ui.widgets.key_hint import KeyHint
 from toolchat.util.text import visible
 
 
-class Prompt(ModalScreen[str]):
+class Prompt(Dialog[str]):
     """Is dismissed with the line, which may be empty."""
 
     BINDINGS = [CLOSE_BINDING]

@@ -4,8 +4,8 @@ import time
 
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.screen import ModalScreen
 
+from toolchat.ui.dialogs.dialog import Dialog
 from toolchat.ui.dialogs.frame import CLOSE_BINDING, make_frame
 from toolchat.ui.dialogs.guard import Clock, TypeAheadGuard
 from toolchat.ui.render.block import Block
@@ -13,7 +13,7 @@ from toolchat.ui.widgets.block_view import BlockView
 from toolchat.ui.widgets.key_hint import KeyHint
 
 
-class Reader(ModalScreen[bool]):
+class Reader(Dialog[bool]):
     """If it has a `confirm_label`, Ctrl+Y dismisses it with True."""
 
     BINDINGS = [CLOSE_BINDING, Binding("ctrl+y", "confirm", show=False)]

@@ -1,0 +1,18 @@
+"""The base of every dialog."""
+
+from typing import TypeVar
+
+from textual.await_complete import AwaitComplete
+from textual.screen import ModalScreen
+
+Result = TypeVar("Result")
+
+
+class Dialog(ModalScreen[Result]):
+    """Closes only once, although keys that came in a burst may still reach it afterwards."""
+
+    def dismiss(self, result: Result | None = None) -> AwaitComplete:
+        # Textual would close whichever screen is now on top, or crash if that is the last one.
+        if self not in self.app.screen_stack:
+            return AwaitComplete()
+        return super().dismiss(result)
