@@ -169,7 +169,7 @@ def check(file: Path, runs: int, **options: Any) -> None:
         await workspace.tools.load_all()
         cases = await asyncio.to_thread(read_cases, file, workspace.tools.specs)
         if conversation.model.server is not None:  # If no model is chosen, say so before the bar.
-            await conversation.model.connection.settle_model()
+            await conversation.model.settle()
         total = len(cases) * runs
         total_hits = 0
         rows = [["HITS", "EXPECTED", "PROMPT", "INSTEAD"]]

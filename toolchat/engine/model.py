@@ -91,6 +91,10 @@ class Model:
         """Do what the first request would wait for, such as starting the local model."""
         await self.connection.transport()
 
+    async def settle(self) -> None:
+        """If the profile names no model, take the server's only one or raise ToolchatError."""
+        await self.connection.settle_model()
+
     async def list_models(self) -> list[ModelInfo]:
         transport = await self.connection.transport()
         return await transport.list_models()
