@@ -108,6 +108,13 @@ def test_the_tests_that_a_page_names_exist(page):
     assert [name for name in named if f"def {name}(" not in source] == []
 
 
+@pytest.mark.parametrize("page", PAGES)
+def test_the_test_files_that_a_page_names_exist(page):
+    named = re.findall(r"`(tests/[\w/.]+)`", PAGES[page])
+
+    assert [name for name in named if not (ROOT / name).exists()] == []
+
+
 def test_the_example_config_is_valid(world):
     path = world.configure(fenced("configuration.md", "toml")[0])
 
