@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.sessions.scripts import count_rows, ignore, query, store_turn
+from tests.sessions.scripts import count_rows, ignore, query, store_turn, write_locked
 from toolchat.sessions import database
 from toolchat.sessions.database import StoreError
 
@@ -71,6 +71,15 @@ async def test_a_data_folder_that_cannot_be_made_is_explained(environment, libra
 
     with pytest.raises(StoreError, match="cannot be used"):
         await library.list_sessions()
+
+
+async def test_a_locked_store_is_not_blamed_on_the_disk(library, monkeypatch):
+    monkeypatch.setattr(database, "MAX_BUSY_SECONDS", 0)
+    library.database.open()
+
+    explained = pytest.raises(StoreError, match="Another program is writing to it")
+    with write_locked(library), explained, library.database.writing():
+        pass
 
 
 @pytest.mark.parametrize("change", ["kind = 'unheard_of'", "data = '[]'", "data = x'00'"])

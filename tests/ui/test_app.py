@@ -121,6 +121,23 @@ async def test_an_end_that_could_not_be_saved_is_the_apps_failure(world, lock_st
     assert "The end of the session was not saved." in str(ui.app.failure)
 
 
+async def test_a_slow_exit_says_what_it_waits_for(world, monkeypatch):
+    printed = []
+    close = Workspace.close
+
+    async def close_once_explained(workspace):
+        await until(lambda: printed)
+        await close(workspace)
+
+    monkeypatch.setattr("toolchat.ui.app.QUIET_EXIT_SECONDS", 0)
+    monkeypatch.setattr("click.echo", lambda text, err: printed.append(text))
+    monkeypatch.setattr(Workspace, "close", close_once_explained)
+    async with driven(world):
+        pass
+
+    assert printed == ["Saving the session and stopping the tools…"]
+
+
 async def test_a_notice_is_masked(world):
     async with driven(world) as ui:
         ui.screen.show_notice(f"Refused {KEY}")

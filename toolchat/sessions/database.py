@@ -117,9 +117,10 @@ class Database:
         try:
             yield
         except (sqlite3.OperationalError, OSError) as error:
-            raise StoreError(
-                f"{self.path} cannot be used ({error}). Check its disk's free space and access."
-            ) from None
+            advice = "Check its disk's free space and access."
+            if getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
+                advice = "Another program is writing to it."
+            raise StoreError(f"{self.path} cannot be used ({error}). {advice}") from None
         except sqlite3.IntegrityError:
             raise StoreError("The session is no longer in the store.") from None
         except sqlite3.DatabaseError as error:

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+import click
 from textual import events, work
 from textual.app import App, SystemCommand
 from textual.screen import Screen
@@ -26,11 +27,19 @@ if TYPE_CHECKING:
 
 WorkspaceOpener = Callable[[Settings], Awaitable["Workspace"]]
 
+# An exit that takes longer, as it does while another program has the store locked, says why.
+QUIET_EXIT_SECONDS = 2
+
 
 async def _open_workspace(settings: Settings) -> "Workspace":
     from toolchat.engine.workspace import Workspace
 
     return await Workspace.open(settings)
+
+
+def _explain_slow_exit() -> None:
+    # The screen has closed by now.
+    click.echo("Saving the session and stopping the tools…", err=True)
 
 
 class ToolchatApp(App[None]):
@@ -113,14 +122,17 @@ class ToolchatApp(App[None]):
             gc.enable()
 
     async def on_unmount(self) -> None:
-        # Textual has cancelled the workers, but a turn has yet to record that it was stopped.
-        await asyncio.gather(*(worker.wait() for worker in self.workers), return_exceptions=True)
+        notice = asyncio.get_running_loop().call_later(QUIET_EXIT_SECONDS, _explain_slow_exit)
         try:
             await self._close_workspace()
         except Exception as error:
             self._handle_exception(error)
+        finally:
+            notice.cancel()
 
     async def _close_workspace(self) -> None:
+        # Textual has cancelled the workers, but a turn has yet to record that it was stopped.
+        await asyncio.gather(*(worker.wait() for worker in self.workers), return_exceptions=True)
         if self.workspace is not None:
             await self.workspace.close()
         if self.chat is None or self.failure is not None:

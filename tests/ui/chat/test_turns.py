@@ -242,3 +242,18 @@ async def test_keys_and_the_session_list_work_while_the_store_is_locked(
 
         await ui.press("escape")
         await ui.see("Saved at last")
+
+
+async def test_a_stopped_turn_that_waits_for_the_store_says_so(world, lock_store, monkeypatch):
+    monkeypatch.setattr("toolchat.sessions.database.MAX_BUSY_SECONDS", 120)
+    async with driven(world) as ui:
+        await ui.finish_turn()
+
+        with lock_store():
+            await ui.say("more")
+            await ui.see("Getting ready…")
+            await ui.press("escape")
+            await ui.see("Stopped.")
+            await ui.say("/new")
+
+            await ui.see("The turn is stopping. Wait until it has been saved.")

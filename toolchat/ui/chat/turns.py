@@ -52,8 +52,11 @@ class TurnRunner:
         return command
 
     def require_idle(self) -> None:
-        if self.is_busy:
-            raise ToolchatError("A turn is running. Wait for it, or stop it with Escape.")
+        if not self.is_busy:
+            return
+        if self._stoppable_job is None:
+            raise ToolchatError("The turn is stopping. Wait until it has been saved.")
+        raise ToolchatError("A turn is running. Wait for it, or stop it with Escape.")
 
     def queue_message(self, text: str) -> None:
         """Send a message with the files that it names, as soon as nothing else is running."""
