@@ -38,7 +38,9 @@ async def fail_later(*_):
     fail()
 
 
-def test_the_first_paint_waits_for_no_heavy_import():
+def test_the_first_paint_waits_for_no_heavy_import(monkeypatch):
+    # Coverage, started in the subprocess, would import sqlite3 itself.
+    monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)
     script = "import sys, toolchat.cli, toolchat.ui.app; print(*sys.modules)"
 
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
