@@ -25,6 +25,7 @@ def approve_a_write(world, program):
             terminal.type(CTRL_Y)
             terminal.read(0.5)
         terminal.see("Finished")
+        terminal.quit()
 
 
 def check_packaged_files(world, program):

@@ -10,6 +10,7 @@ import pyte
 from tests.support.waiting import PATIENCE_SECONDS
 
 _READ_BYTES = 1 << 20
+_CTRL_Q = "\x11"
 
 
 class _Screen(pyte.Screen):
@@ -23,7 +24,10 @@ class _Screen(pyte.Screen):
 
 
 class Terminal:
-    """Runs toolchat in a world's folder, with its variables, until the `with` block ends."""
+    """Runs toolchat in a world's folder, with its variables, until the `with` block ends.
+
+    That end is a kill, and the screen is ahead of the store. Call `quit` before reading the store.
+    """
 
     def __init__(
         self,
@@ -77,6 +81,10 @@ class Terminal:
 
     def type(self, keys):
         self.child.send(keys.encode())
+
+    def quit(self):
+        self.type(_CTRL_Q)
+        assert self.wait_for_exit() == 0
 
     def wait_for_exit(self):
         """Return the exit status, once all the output has been read."""

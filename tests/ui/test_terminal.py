@@ -3,13 +3,14 @@
 import os
 import re
 import sys
+import threading
 
 import pytest
 
 from tests.support.environment import KEY
-from tests.support.server import answer, asking
+from tests.support.server import answer, asking, delta
 from tests.support.terminal import Terminal
-from tests.support.waiting import until
+from tests.support.waiting import PATIENCE_SECONDS, until
 from tests.support.world import LAB
 
 CTRL_G = "\x07"
@@ -48,6 +49,11 @@ def finish_turn(world, terminal):
     terminal.type("go\r")
     terminal.see("Finished")
     terminal.see("quit")
+
+
+def export_only_session(world):
+    session_id = world.cli("sessions", "list").stdout.split()[0]
+    return world.cli("sessions", "export", session_id, "--format", "html").stdout
 
 
 async def test_no_control_character_reaches_the_terminal(world):
@@ -118,10 +124,23 @@ async def test_a_copy_also_goes_to_the_systems_program(world):
 async def test_a_turn_is_stored_whole(world):
     with Terminal(world, *world.on_mock, "--no-builtin") as terminal:
         finish_turn(world, terminal)
-        terminal.type("/quit\r")
-        terminal.wait_for_exit()
+        terminal.quit()
 
-    assert world.cli("sessions", "search", "Finished").returncode == 0
+    assert "Finished" in export_only_session(world)
+
+
+async def test_quitting_during_a_reply_stores_what_was_shown(world):
+    has_quit = threading.Event()
+    world.server.play([delta(content="Halfway"), lambda: has_quit.wait(PATIENCE_SECONDS)])
+    with Terminal(world, *world.on_mock, "--no-builtin") as terminal:
+        terminal.see("mock")
+        terminal.type("go\r")
+        terminal.see("Halfway")
+
+        terminal.quit()
+    has_quit.set()
+
+    assert "Halfway" in export_only_session(world)
 
 
 async def test_quit_exits_with_status_0(world):
