@@ -3,7 +3,7 @@
 from toolchat.sdk.api import File, Image, Preview, ToolError, lark, regex, tool
 from toolchat.sdk.context import Context
 from toolchat.sdk.files import replace_file
-from toolchat.sdk.resources import ShellCommand, WebUrl, WorkspacePath
+from toolchat.sdk.resources import ShellCommand, WebUrl, WorkspaceEntry, WorkspacePath
 
 __version__ = "0.1.0"
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "ShellCommand",
     "ToolError",
     "WebUrl",
+    "WorkspaceEntry",
     "WorkspacePath",
     "lark",
     "regex",

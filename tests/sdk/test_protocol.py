@@ -19,6 +19,7 @@ INVOCATION = protocol.Invocation(
     result_chars=1,
     sandbox=["confine"],
     denied_paths=[PathFilter("a", absolute=True)],
+    withheld_variables=["GITHUB_TOKEN"],
 )
 
 

@@ -113,5 +113,6 @@ class Config(ProjectConfig):
     theme: Literal["dark", "light"] = "dark"
     bell: bool = True
     sandbox_read: list[str] = field(default_factory=list)
+    sandbox_env: list[str] = field(default_factory=list)
     limits: Limits = Limits()
     profiles: dict[str, Profile] = field(default_factory=dict)

@@ -23,6 +23,7 @@ class LiveConfig:
     mcp_servers: dict[str, McpServer]
     plugin_settings: dict[str, Json]
     sandbox_read: list[Path]
+    sandbox_env: list[str]
     project_trusted: bool
 
     def parse_rules(self) -> RuleSet:
@@ -103,6 +104,7 @@ class Settings:
             mcp_servers=user.mcp | project.mcp,
             plugin_settings=plugin_settings,
             sandbox_read=[folders.expand(path) for path in user.sandbox_read],
+            sandbox_env=user.sandbox_env,
             project_trusted=project_trusted,
         )
 

@@ -30,6 +30,7 @@ class CallContext:
     result_chars: int
     sandbox: list[str]
     denied_paths: list[PathFilter]
+    withheld_variables: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from toolchat.config.schema import Limits
 from toolchat.core.toolset import CallContext, ValidatedCall
 from toolchat.gate.policy import Policy
-from toolchat.gate.rules.matching import denied_paths
 from toolchat.gate.sandbox.bubblewrap import Sandbox
 from toolchat.gate.undo.journal import Journal
 from toolchat.util.masking import Masker
@@ -32,5 +31,5 @@ class Gate:
             settings=config.plugin_settings.get(call.spec.namespace, {}),
             result_chars=self.limits.result_chars,
             sandbox=sandbox,
-            denied_paths=denied_paths(call.spec.name, config.parse_rules().deny),
+            denied_paths=self.policy.read_denied_paths(call.spec.name),
         )

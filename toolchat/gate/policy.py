@@ -13,6 +13,7 @@ from toolchat.gate.switches import Switches
 from toolchat.gate.trust import Trust
 from toolchat.gate.undo.snapshots import find_size_problem
 from toolchat.sdk.api import Effect
+from toolchat.sdk.paths import PathFilter
 
 SWITCHED_OFF = "the tool is switched off"
 
@@ -41,6 +42,10 @@ class Policy:
         """Return every rule in force, or raise ToolchatError if some cannot be read."""
         configured = self.read_config().parse_rules()
         return RuleSet(allow=configured.allow + grants.read(), deny=configured.deny)
+
+    def read_denied_paths(self, tool: str) -> list[PathFilter]:
+        """List what the rules keep from a tool that walks folders, or from any reader of files."""
+        return matching.denied_paths(tool, self.read_config().parse_rules().deny)
 
     def judge(self, call: ValidatedCall, grants: Grants, *, attended: bool) -> Verdict:
         """Give the verdict on a call. `attended` says that someone is there to be asked."""

@@ -18,6 +18,8 @@ class Context:
     result_chars: int = 4000
     sandbox: Sequence[str] = ()
     """A tool with a `ShellCommand` puts these words before a command to confine it."""
+    withheld_variables: Sequence[str] = ()
+    """Such a tool leaves these out of a command's environment, even if there is no sandbox."""
     _denied: Sequence[PathFilter] = ()
     _find_secret: Callable[[str], str] | None = None
     _report_progress: Callable[[str], None] | None = None

@@ -50,6 +50,7 @@ class Invocation:
     result_chars: int
     sandbox: list[str]
     denied_paths: list[PathFilter]
+    withheld_variables: list[str]
 
 
 @dataclass(frozen=True)

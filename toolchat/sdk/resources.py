@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-ResourceKind = Literal["path", "command", "url"]
+ResourceKind = Literal["path", "entry", "command", "url"]
 
 
 @dataclass(frozen=True)
@@ -43,5 +43,7 @@ class ResourceMarker:
 
 
 WorkspacePath = Annotated[Path, ResourceMarker("path")]
+# A path that ends in a link stands for the link itself, which is what deleting or renaming needs.
+WorkspaceEntry = Annotated[Path, ResourceMarker("entry")]
 ShellCommand = Annotated[str, ResourceMarker("command")]
 WebUrl = Annotated[str, ResourceMarker("url")]

@@ -136,19 +136,22 @@ class _ResourceCollector:
         self._workspace = workspace
 
     def collect(self, kind: ResourceKind, value: Any) -> Any:
-        if kind == "path":
-            return self._collect_path(value)
+        if kind in ("path", "entry"):
+            return self._collect_path(value, follow_last_link=kind == "path")
         if kind == "command":
             self.resources.commands.append(str(value))
         else:
             self.resources.urls.append(str(value))
         return value
 
-    def _collect_path(self, written: Path) -> Path:
+    def _collect_path(self, written: Path, *, follow_last_link: bool) -> Path:
         """Return where a path really leads, which must be inside the workspace."""
         try:
             absolute = self._workspace / written.expanduser()
-            real = absolute.resolve()
+            if follow_last_link or not os.path.islink(absolute):  # noqa: PTH114 (It never raises.)
+                real = absolute.resolve()
+            else:
+                real = absolute.parent.resolve() / absolute.name
         except (OSError, RuntimeError) as error:
             raise ValueError(f"{written} cannot be resolved ({error})") from None
         if not real.is_relative_to(self._workspace):

@@ -92,6 +92,7 @@ class Service:
             settings=invocation.settings,
             result_chars=invocation.result_chars,
             sandbox=invocation.sandbox,
+            withheld_variables=invocation.withheld_variables,
             _denied=invocation.denied_paths,
             _find_secret=partial(caller.find_secret, tool.namespace),
             _report_progress=caller.report_progress,

@@ -161,4 +161,5 @@ def _to_invocation(call: ValidatedCall, context: CallContext) -> Invocation:
         result_chars=context.result_chars,
         sandbox=context.sandbox,
         denied_paths=context.denied_paths,
+        withheld_variables=context.withheld_variables,
     )
