@@ -21,7 +21,9 @@ STORED = {
     "call_running": "call effect fingerprint",
     "call_ended": "call state shown whole media seconds debug",
     "tools_loaded": "names",
-    "context_trimmed": "dropped_entries shortened_entries",
+    "context_trimmed": (
+        "dropped_entries shortened_entries cut_entries omitted_entries origin context_window"
+    ),
     "turn_ended": "outcome message",
 }
 ONLY_PRINTED = {

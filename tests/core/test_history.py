@@ -2,6 +2,7 @@ import pytest
 
 from toolchat.core import events as ev
 from toolchat.core.history import SHORTENED_RESULT_CHARS, History, Round, UserMessage
+from toolchat.core.trims import Trim
 
 ASKED = ev.TurnStarted("go")
 
@@ -114,9 +115,9 @@ def test_loaded_tools_add_up():
 
 
 def test_dropped_entries_are_not_sent():
-    history = history_of(ev.TurnStarted("first"), ASKED, ev.ContextTrimmed(1, 0))
+    history = history_of(ev.TurnStarted("first"), ASKED)
 
-    assert history.entries_for_model() == [UserMessage("go")]
+    assert history.entries_for_model(Trim(first_kept=1)) == [UserMessage("go")]
 
 
 @pytest.fixture
@@ -129,12 +130,11 @@ def shortened():
         result(1, long, media=[ev.Media("image/png", "")]),
         reply(2),
         result(2, long),
-        ev.ContextTrimmed(dropped_entries=0, shortened_entries=2),
     )
 
 
 def test_a_shortened_result_is_small_and_says_how_to_read_the_rest(shortened):
-    sent = shortened.entries_for_model()[1].results[1]
+    sent = shortened.entries_for_model(Trim(first_whole=2))[1].results[1]
 
     assert len(sent.shown) <= SHORTENED_RESULT_CHARS
     assert "result_read(call=1)" in sent.shown
@@ -142,13 +142,13 @@ def test_a_shortened_result_is_small_and_says_how_to_read_the_rest(shortened):
 
 
 def test_messages_and_later_results_are_not_shortened(shortened):
-    message, _, later_round = shortened.entries_for_model()
+    message, _, later_round = shortened.entries_for_model(Trim(first_whole=2))
 
     assert len(message.text) == 1000
     assert len(later_round.results[2].shown) == 1000
 
 
 def test_shortening_leaves_the_record_whole(shortened):
-    shortened.entries_for_model()
+    shortened.entries_for_model(Trim(first_whole=2))
 
     assert len(shortened.entries[1].results[1].shown) == 1000

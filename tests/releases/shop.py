@@ -60,9 +60,5 @@ class Shop:
 
     async def conversation(self, **options):
         """Start a conversation in which the config, and no option, chooses the server."""
-        return await self.world.conversation(
-            base_url=None,
-            model=None,
-            tools=(),
-            **options,
-        )
+        unset = {"base_url": None, "model": None, "tools": ()}
+        return await self.world.conversation(**unset | options)

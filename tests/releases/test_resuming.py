@@ -45,3 +45,11 @@ async def test_a_tool_that_was_searched_for_is_still_loaded(shop, server):
     await resume(shop, RESUMED["chat"])
 
     assert "shop__invoice" in server.offered()
+
+
+async def test_another_model_gets_what_the_release_trimmed(shop, server):
+    server.play(answer("Yes."))
+
+    await resume(shop, RESUMED["trimmed"] | {"options": ["--model", "larger"]})
+
+    assert server.last["messages"][1]["content"] == "List the goods."

@@ -305,12 +305,19 @@ class ToolsLoaded(Event):
 
 @dataclass(frozen=True)
 class ContextTrimmed(Event):
-    """The model is sent less of the history. Both counts are from the history's start."""
+    """One model is sent less of the history. All numbers count from the history's start."""
 
     kind = "context_trimmed"
 
     dropped_entries: int
     shortened_entries: int
+    cut_entries: list[int] = field(default_factory=list)
+    """These later entries have their results shortened too."""
+    omitted_entries: list[int] = field(default_factory=list)
+    """These later entries are left out, since each is too long by itself."""
+    origin: str = ""
+    """The trim holds for this API, server and model, while its window is `context_window`."""
+    context_window: int | None = None
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from toolchat.core import events as ev
 from toolchat.core.tools import Json
+from toolchat.core.trims import KeptTrims, Trim
 from toolchat.util.text import head_and_tail
 
 SHORTENED_RESULT_CHARS = 240
@@ -42,6 +43,17 @@ def shorten_entry(entry: Entry) -> Entry:
     return entry
 
 
+def _stand_in_for(entry: Entry) -> Entry:
+    if isinstance(entry, UserMessage):
+        size = f"{len(entry.text):,} characters"
+        return UserMessage(f"[A message or attachment of {size} was too long, and is left out.]")
+    text = "[This reply was too long, and is left out.]"
+    tools = dict.fromkeys(call.tool for call in entry.reply.calls)
+    if tools:
+        text += f" [It called {', '.join(tools)}.]"
+    return Round(ev.ReplyEnded(text=text))
+
+
 def paging_advice(call_number: int) -> str:
     """Tell the model how to read what was cut from a result."""
     return f"; read them with result_read(call={call_number})"
@@ -54,15 +66,22 @@ class History:
         self.entries: list[Entry] = []
         self.results: dict[int, ev.CallEnded] = {}
         self.loaded_tools: list[str] = []
-        self.trimmed = ev.ContextTrimmed(dropped_entries=0, shortened_entries=0)
+        # A turn starts with the notes and attachments that come before its message.
+        self.turn_starts = [0]
+        self.trims = KeptTrims()
         self.has_cut_results = False
         self.next_call_number = 1
         self._rounds_by_open_call: dict[int, Round] = {}
+        self._waiting_notes = 0
 
     def apply(self, event: ev.Event) -> None:
+        self.trims.apply(event)
         match event:
-            case ev.TurnStarted(text=str(text)) | ev.NoteAdded(text=text):
-                self.entries.append(UserMessage(text))
+            case ev.TurnStarted():
+                self._start_turn(event.text)
+            case ev.NoteAdded():
+                self.entries.append(UserMessage(event.text))
+                self._waiting_notes += 1
             case ev.ReplyEnded():
                 self._add_reply(event)
             case ev.CallStarted():
@@ -75,10 +94,14 @@ class History:
                 self._add_result(event)
             case ev.ToolsLoaded():
                 self.loaded_tools += event.names
-            case ev.ContextTrimmed():
-                self.trimmed = event
-                if self.results:
+            case ev.ContextTrimmed() if self.results:
+                if event.shortened_entries or event.cut_entries:
                     self.has_cut_results = True
+
+    @property
+    def turn_start(self) -> int:
+        """This is the position of the latest turn's first entry."""
+        return self.turn_starts[-1]
 
     @property
     def awaits_reply(self) -> bool:
@@ -88,12 +111,26 @@ class History:
         last = self.entries[-1]
         return isinstance(last, UserMessage) or bool(last.reply.calls)
 
-    def entries_for_model(self) -> list[Entry]:
-        """Return the entries that are left after trimming."""
-        first_kept = self.trimmed.dropped_entries
-        first_whole = max(first_kept, self.trimmed.shortened_entries)
-        shortened = [shorten_entry(entry) for entry in self.entries[first_kept:first_whole]]
-        return shortened + self.entries[first_whole:]
+    def entries_for_model(self, trim: Trim) -> list[Entry]:
+        """Return the entries that a trim leaves."""
+        entries = []
+        for position, entry in enumerate(self.entries[trim.first_kept :], trim.first_kept):
+            if position in trim.omitted:
+                entries.append(_stand_in_for(entry))
+            elif trim.shortens(position):
+                entries.append(shorten_entry(entry))
+            else:
+                entries.append(entry)
+        return entries
+
+    def _start_turn(self, text: str | None) -> None:
+        start = len(self.entries) - self._waiting_notes
+        self._waiting_notes = 0
+        if text is None:
+            return
+        if start > self.turn_start:
+            self.turn_starts.append(start)
+        self.entries.append(UserMessage(text))
 
     def _reserve_number(self, call_number: int) -> None:
         self.next_call_number = max(self.next_call_number, call_number + 1)

@@ -1,13 +1,17 @@
 """Keeps a long session within the model's context. It needs no model, and the store keeps all."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from toolchat.core import events as ev
 from toolchat.core.controls import ToolChoice
-from toolchat.core.history import Entry, History, Round, UserMessage, shorten_entry
+from toolchat.core.history import Entry, Round
+from toolchat.core.trims import Trim
 from toolchat.dialects import dialect_for
 from toolchat.dialects.request import Request
+from toolchat.engine.trimming import TrimPlanner, estimate_entry
 from toolchat.providers import prices
+from toolchat.providers.connection import Connection
 from toolchat.sessions.log import SessionLog
 from toolchat.util.formatting import pluralize
 from toolchat.util.text import estimate_tokens, to_json
@@ -16,18 +20,34 @@ from toolchat.util.text import estimate_tokens, to_json
 TRIM_ABOVE = 0.85
 TRIM_DOWN_TO = 0.6
 
-_MEDIA_TOKENS = 1000
-_ENVELOPE_TOKENS = 10
+# After an overflow, these shares of what can be trimmed are tried in turn. There are fewer if the
+# current turn is most of the request, since then the turn itself is the likely cause.
+_SHARES = (0.6, 0.36, 0.2, 0.1, 0.04, 0.01, 0)
+_SHARES_BESIDE_A_LARGE_TURN = (0.5, 0)
+
 _MAX_CORRECTION = 3
 
 
 class ContextWindow:
-    """Estimates the size of one turn's requests, and trims the history to make them fit."""
+    """Estimates the size of one turn's requests, and tries trims until one of them fits.
 
-    def __init__(self, session: SessionLog) -> None:
+    A trim is stored only once the model has answered with it, and holds only for that model.
+    """
+
+    def __init__(self, session: SessionLog, connection: Connection) -> None:
         self._session = session
+        self._history = session.history
+        self._origin = connection.origin
+        self._window = prices.context_window(connection.profile)
         # Tokenizers differ. The server counts this many tokens for each that we estimate.
         self._correction = 1.0
+        self._trim = self._kept_trim()
+        self._retries: Iterator[Trim] | None = None
+
+    @property
+    def entries(self) -> list[Entry]:
+        """These are the entries to send now."""
+        return self._history.entries_for_model(self._trim)
 
     def estimate(self, request: Request) -> float:
         without_history = replace(
@@ -45,82 +65,95 @@ class ContextWindow:
         correction = self._correction * usage.input / estimated_tokens
         self._correction = min(_MAX_CORRECTION, max(1, correction))
 
-    def trim_if_full(self, request: Request, estimated_tokens: float) -> bool:
-        """Trim if the model's window is known and nearly full. Tell whether anything went."""
-        window = prices.context_window(request.profile)
-        if window is None or estimated_tokens <= window * TRIM_ABOVE:
+    def trim_if_full(self, estimated_tokens: float) -> bool:
+        """Try a trim if the window is known and nearly full, unless none can make enough room."""
+        if self._window is None or estimated_tokens <= self._window * TRIM_ABOVE:
             return False
-        return self._trim(estimated_tokens - window * TRIM_DOWN_TO)
+        planner = TrimPlanner(self._history)
+        overhead = estimated_tokens / self._correction - planner.measure(self._trim)
+        for cut_newest, share in (
+            (False, TRIM_DOWN_TO),
+            (False, TRIM_ABOVE),
+            (True, TRIM_DOWN_TO),
+            (True, TRIM_ABOVE),
+            (True, 1),
+        ):
+            target = self._window * share / self._correction - overhead
+            if planner.measure(planner.smallest(cut_newest=cut_newest)) <= target:
+                return self._try(planner.plan(target, cut_newest=cut_newest), planner)
+        return False
 
-    def trim_after_overflow(self, estimated_tokens: float) -> bool:
-        """Trim because the server has found the request too long. Tell whether anything went."""
-        return self._trim(estimated_tokens * (1 - TRIM_DOWN_TO))
+    def trim_after_overflow(self) -> bool:
+        """Try a smaller request than the one that was too long. Tell whether there is one."""
+        planner = TrimPlanner(self._history)
+        if self._retries is None:
+            self._retries = _plan_retries(planner, planner.measure(self._trim))
+        return any(self._try(trim, planner) for trim in self._retries)
 
-    def _trim(self, excess_tokens: float) -> bool:
-        trim = _Trim(self._session.history, excess_tokens / self._correction)
-        trim.shed()
-        steps = []
-        if trim.results_shortened:
-            steps.append(f"shortened {pluralize(trim.results_shortened, 'old result')}")
-        if trim.turns_dropped:
-            steps.append(f"left out the oldest {pluralize(trim.turns_dropped, 'turn')}")
-        if not steps:
-            return False
+    def keep_trim(self) -> None:
+        """Store the trim with which the model has just answered, and tell the user of it."""
+        self._retries = None
+        if self._trim == self._history.trims.find(self._origin, self._window):
+            return
+        self._session.emit(self._trim.to_event(self._origin, self._window))
+        what = self._describe_trim()
+        if what:
+            text = f"To fit the context, toolchat {what}. The saved session keeps everything."
+            self._session.emit(ev.Notice(text))
 
-        self._session.emit(ev.ContextTrimmed(trim.first_kept, trim.first_whole))
-        what = " and ".join(steps)
-        self._session.emit(
-            ev.Notice(f"To fit the context, toolchat {what}. The saved session keeps everything.")
+    def give_up(self) -> str:
+        """Keep a turn that is too long by itself out of later ones. Return what the user reads."""
+        oversized = TrimPlanner(self._history).find_oversized()
+        if not oversized:
+            return "The conversation is kept."
+        kept = self._kept_trim()
+        trim = replace(kept, omitted=kept.omitted | oversized)
+        self._session.emit(trim.to_event(self._origin, self._window))
+        return "The earlier conversation is kept, and this model goes on without the long text."
+
+    def _kept_trim(self) -> Trim:
+        """The current turn is always sent, though it was too long when it was last tried."""
+        kept = self._history.trims.find(self._origin, self._window)
+        turn_start = self._history.turn_start
+        return replace(
+            kept,
+            first_kept=min(kept.first_kept, turn_start),
+            omitted=frozenset(position for position in kept.omitted if position < turn_start),
         )
+
+    def _try(self, trim: Trim, planner: TrimPlanner) -> bool:
+        """Use a trim for the next request, if it makes that smaller."""
+        if planner.measure(trim) >= planner.measure(self._trim):
+            return False
+        self._trim = trim
+        if planner.find_shortened(trim):
+            self._history.has_cut_results = True  # The request must offer a way to read them.
         return True
 
+    def _describe_trim(self) -> str:
+        planner = TrimPlanner(self._history)
+        shortened = [self._history.entries[each] for each in planner.find_shortened(self._trim)]
+        result_count = sum(len(entry.results) for entry in shortened if isinstance(entry, Round))
+        turn_count = planner.count_dropped_turns(self._trim)
 
-def estimate_entry(entry: Entry) -> int:
-    if isinstance(entry, UserMessage):
-        return estimate_tokens(entry.text) + _ENVELOPE_TOKENS
-    texts = [entry.reply.text]
-    texts += [call.arguments for call in entry.reply.calls]
-    texts += [result.shown for result in entry.results.values()]
-    text_tokens = sum(estimate_tokens(text) + _ENVELOPE_TOKENS for text in texts)
-    media_count = sum(len(result.media) for result in entry.results.values())
-    return text_tokens + media_count * _MEDIA_TOKENS
+        steps = []
+        if result_count:
+            steps.append(f"shortened {pluralize(result_count, 'result')}")
+        if self._trim.omitted:
+            steps.append(f"left out {pluralize(len(self._trim.omitted), 'very long message')}")
+        if turn_count:
+            steps.append(f"left out the oldest {pluralize(turn_count, 'turn')}")
+        return " and ".join(steps)
 
 
-class _Trim:
-    """Works out what has to go from a history for it to shrink by some tokens."""
+def _plan_retries(planner: TrimPlanner, refused_tokens: int) -> Iterator[Trim]:
+    """Plan ever smaller trims. The newest results are shortened only if all else has failed."""
+    floor = planner.measure(planner.smallest(cut_newest=False))
+    shares = _SHARES_BESIDE_A_LARGE_TURN if floor > refused_tokens / 2 else _SHARES
+    for share in shares:
+        yield planner.plan(floor + (refused_tokens - floor) * share, cut_newest=False)
 
-    def __init__(self, history: History, excess_tokens: float) -> None:
-        self.first_kept = history.trimmed.dropped_entries
-        self.first_whole = max(self.first_kept, history.trimmed.shortened_entries)
-        self.turns_dropped = 0
-        self.results_shortened = 0
-        self._entries = history.entries
-        self._excess_tokens = excess_tokens
-
-    def shed(self) -> None:
-        """The oldest results go first, then the oldest turns, and last the newest results."""
-        self._shorten_results(end=len(self._entries) - 1)
-        self._drop_turns()
-        self._shorten_results(end=len(self._entries))
-
-    def _shorten_results(self, end: int) -> None:
-        while self._excess_tokens > 0 and self.first_whole < end:
-            entry = self._entries[self.first_whole]
-            self.first_whole += 1
-            if not isinstance(entry, Round):
-                continue
-            saved_tokens = estimate_entry(entry) - estimate_entry(entry.shortened())
-            if saved_tokens > 0:
-                self._excess_tokens -= saved_tokens
-                self.results_shortened += len(entry.results)
-
-    def _drop_turns(self) -> None:
-        for position in range(self.first_kept + 1, len(self._entries)):
-            if self._excess_tokens <= 0:
-                return
-            if not isinstance(self._entries[position], UserMessage):
-                continue
-            for entry in self._entries[self.first_kept : position]:
-                self._excess_tokens -= estimate_entry(shorten_entry(entry))
-            self.first_kept = position
-            self.turns_dropped += 1
+    # That makes room, so the earlier turns get another chance.
+    lower_floor = planner.measure(planner.smallest(cut_newest=True))
+    for share in (0.6, 0.2, 0):
+        yield planner.plan(lower_floor + (floor - lower_floor) * share, cut_newest=True)

@@ -14,7 +14,7 @@ from toolchat.engine.exchange import Exchange, Throttle
 from toolchat.engine.selection import ToolSelection, ToolSelector
 from toolchat.engine.toolbox import Toolbox
 from toolchat.providers.connection import Connection
-from toolchat.providers.refusal import RefusalError, mentions_overflow
+from toolchat.providers.refusal import OVERFLOW_REMEDY, RefusalError, mentions_overflow
 from toolchat.sessions.log import SessionLog
 from toolchat.util.masking import Masker
 
@@ -47,11 +47,12 @@ class Requester:
         self._system_prompt = system_prompt
         self._masker = masker
         self._throttle = throttle
-        self._window = ContextWindow(session)
+        self._window = ContextWindow(session, connection)
         self._selector = ToolSelector(toolbox.enabled_for(connection.profile), session.history)
 
     async def ask(self, controls: ToolControls) -> Answer:
         """Get one reply, or raise ToolchatError for a refusal that there is no way round."""
+        may_trim_early = True
         while True:
             transport = await self._connection.transport()
             # What led to a request is on the disk before the server hears of it.
@@ -60,21 +61,26 @@ class Requester:
             selection = self._select_tools(controls)
             request = self._build_request(selection, controls)
             tokens = self._window.estimate(request)
-            if self._window.trim_if_full(request, tokens):
-                continue
+            if may_trim_early:
+                may_trim_early = False
+                if self._window.trim_if_full(tokens):
+                    continue
             self._session.record_estimate(int(tokens))
 
             exchange = Exchange(request, self._session, self._masker)
             try:
                 reply = await exchange.run(transport, self._throttle)
             except RefusalError as refusal:
-                if self._work_around(refusal, tokens):
+                if self._work_around(refusal):
                     continue
                 raise await self._give_up(refusal) from None
 
-            has_overflowed = reply.ending == "failed" and mentions_overflow(reply.problem)
-            if has_overflowed and self._window.trim_after_overflow(tokens):
-                continue
+            if reply.ending != "failed":
+                self._window.keep_trim()
+            elif mentions_overflow(reply.problem):
+                if self._window.trim_after_overflow():
+                    continue
+                raise ToolchatError(f"{reply.problem} {OVERFLOW_REMEDY} {self._window.give_up()}")
             if reply.usage is not None:
                 self._window.calibrate(tokens, reply.usage)
             return Answer(reply, selection.searchable)
@@ -88,7 +94,7 @@ class Requester:
     def _build_request(self, selection: ToolSelection, controls: ToolControls) -> Request:
         profile = self._connection.profile
         listed_names = {spec.name for spec in selection.listed}
-        entries = self._session.history.entries_for_model()
+        entries = self._window.entries
         if profile.example_turns:
             entries = example_turns(listed_names) + entries
 
@@ -110,10 +116,10 @@ class Requester:
             controls=sent_controls,
         )
 
-    def _work_around(self, refusal: RefusalError, tokens: float) -> bool:
+    def _work_around(self, refusal: RefusalError) -> bool:
         """Change what the server has refused, and tell whether that was possible."""
         if refusal.is_overflow:
-            return self._window.trim_after_overflow(tokens)
+            return self._window.trim_after_overflow()
         if not refusal.may_name_a_field:
             return False
         workaround = self._connection.dialect.find_workaround(
@@ -138,6 +144,8 @@ class Requester:
             model=connection.profile.model,
             key_advice=connection.key_advice,
         )
+        if refusal.is_overflow:
+            explanation += f" {self._window.give_up()}"
         if refusal.is_key_refused:
             await connection.forget_key()
         return ToolchatError(explanation)

@@ -4,6 +4,11 @@ import re
 
 from toolchat.core.errors import ToolchatError
 
+OVERFLOW_REMEDY = (
+    "Even the latest turn alone is too long; "
+    "send less, choose a larger model, switch tools off or lower limits.turn_chars."
+)
+
 # Servers agree on no error codes, so these go by their words.
 _OVERFLOW = re.compile(
     "|".join(
@@ -88,10 +93,7 @@ class RefusalError(ToolchatError):
         if self.refuses_tools:
             return "This model or server takes no native tools; use text markers with --api text."
         if self.is_overflow:
-            return (
-                "Even the latest turn alone is too long; "
-                "start a new session or lower limits.turn_chars."
-            )
+            return OVERFLOW_REMEDY
         if self.status == 404 or "model" in self.message.lower():
             return (
                 f"Check that the model {model!r} is served at {url}, "
