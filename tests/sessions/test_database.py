@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.sessions.scripts import count_rows, ignore, query, store_turn, write_locked
+from tests.sessions.scripts import count_rows, store_turn, write_locked
 from toolchat.sessions import database
 from toolchat.sessions.database import StoreError
 
@@ -80,17 +80,6 @@ async def test_a_locked_store_is_not_blamed_on_the_disk(library, monkeypatch):
     explained = pytest.raises(StoreError, match="Another program is writing to it")
     with write_locked(library), explained, library.database.writing():
         pass
-
-
-@pytest.mark.parametrize("change", ["kind = 'unheard_of'", "data = '[]'", "data = x'00'"])
-async def test_a_bad_record_is_explained_and_leaves_the_session_free(library, change):
-    info = await store_turn(library)
-    query(library, f"UPDATE events SET {change} WHERE id = 1")
-
-    with pytest.raises(StoreError, match="damaged, or from a newer toolchat") as held:
-        await library.open_log(info.id, ignore)
-    # The traceback keeps the lock alive, so only a release can have freed it.
-    assert not await library.is_open(info.id), held
 
 
 async def test_a_row_for_a_deleted_session_is_refused(library):

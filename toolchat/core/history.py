@@ -153,6 +153,7 @@ class History:
 
     def _add_result(self, result: ev.CallEnded) -> None:
         self.results[result.call] = result
+        self._reserve_number(result.call)  # The record of the call itself may be damaged.
         # A call that the user typed belongs to no round, and the model never sees it.
         its_round = self._rounds_by_open_call.pop(result.call, None)
         if its_round is None:

@@ -21,9 +21,11 @@ from toolchat.engine.model import Model
 from toolchat.engine.parts import Parts
 from toolchat.engine.turn import Turn, prepare_turn
 from toolchat.gate.errors import TurnStoppedError
+from toolchat.sessions.codec import DamageNotice
 from toolchat.sessions.database import StoreError
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.log import SessionLog
+from toolchat.util.formatting import pluralize
 from toolchat.util.text import repair_surrogates
 
 _NO_RESULT = "[error] toolchat failed before this call had a result"
@@ -111,7 +113,17 @@ class Conversation:
         self._grants = self._parts.new_grants()
         self._unshared_result = None
         self._events.publish(SessionOpened(past))
+        self._warn_of_damage(past)
         await previous.close()
+
+    def _warn_of_damage(self, past: list[ev.Event]) -> None:
+        count = sum(isinstance(event, DamageNotice) for event in past)
+        if count:
+            text = (
+                f"{pluralize(count, 'record')} of this session could not be read in full. "
+                f"`toolchat sessions show {self._session.id}` says which."
+            )
+            self._emit(ev.Notice(text, "warning"))
 
     # Rules and controls
 

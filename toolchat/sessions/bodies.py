@@ -70,7 +70,14 @@ def make_diff(previous: list[str], pieces: list[str]) -> list[DiffStep]:
 
 
 def apply_diff(pieces: list[str], diff: Sequence[DiffStep]) -> None:
-    """Turn one request's pieces into the next one's, in place."""
+    """Turn one request's pieces into the next one's, in place.
+
+    If it builds on a request that was lost, no pieces are left.
+    """
+    if any(not isinstance(step, str) and sum(step) > len(pieces) for step in diff):
+        pieces.clear()
+        return
+
     # Most of a request is the start that it shares with the previous one, so that is not copied.
     shared_count = 0
     if diff and not isinstance(diff[0], str):

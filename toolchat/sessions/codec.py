@@ -1,17 +1,75 @@
 """Reads an event back from its `kind` and its JSON."""
 
+import json
+import zlib
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 from toolchat.core import events as ev
+from toolchat.util.text import one_line, to_json
 
 _EVENT_TYPES = {event_type.kind: event_type for event_type in ev.STORED_EVENTS}
+
+# An item of these lists stands by itself, so a bad one can go without the others.
+_LISTS_OF_PARTS = ("media", "calls")
+_MAX_KIND_CHARS = 40
+
+
+@dataclass(frozen=True)
+class DamageNotice(ev.Notice):
+    """Marks the place of a stored record that could not be read, wholly or in part."""
 
 
 def decode_event(kind: str, data: str | bytes) -> ev.Event:
     """Raise KeyError if the kind is unknown, and ValueError if the fields are wrong."""
     event: ev.Event = _validator(kind).validate_json(data)
     return event
+
+
+def decode_stored(kind: str, data: str | bytes) -> list[ev.Event]:
+    """Return the event in a row of the store. Of a bad one, return a notice and what is left."""
+    try:
+        if isinstance(data, bytes):
+            data = zlib.decompress(data)
+        return [decode_event(kind, data)]
+    except (KeyError, ValueError, zlib.error):
+        return _salvage(kind, data)
+
+
+def _salvage(kind: str, data: str | bytes) -> list[ev.Event]:
+    name = one_line(kind, _MAX_KIND_CHARS)
+    try:
+        fields = json.loads(data)
+        lost_fields = _remove_bad_fields(kind, fields)
+        event = decode_event(kind, to_json(fields))
+    except (LookupError, TypeError, ValueError, RecursionError):
+        text = f"A {name!r} record could not be read: it is damaged, or from a newer toolchat."
+        return [DamageNotice(text, "warning")]
+
+    part = ", ".join(lost_fields) or "its text"
+    text = f"Part of a {name!r} record could not be read ({part}). The rest is kept."
+    return [DamageNotice(text, "warning"), event]
+
+
+def _remove_bad_fields(kind: str, fields: dict[str, Any]) -> list[str]:
+    from pydantic import ValidationError
+
+    try:
+        decode_event(kind, to_json(fields))
+    except ValidationError as error:
+        places = [problem["loc"] for problem in error.errors()]
+    else:
+        return []
+
+    names = list(dict.fromkeys(str(place[0]) for place in places))
+    for name in names:
+        if name in _LISTS_OF_PARTS and isinstance(fields[name], list):
+            bad = {place[1] for place in places if place[0] == name}
+            fields[name] = [item for index, item in enumerate(fields[name]) if index not in bad]
+        else:
+            del fields[name]
+    return names
 
 
 @cache

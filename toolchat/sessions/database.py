@@ -139,6 +139,7 @@ class Database:
                     self._migrate()
                 reader = self._new_connection()
                 reader.execute("PRAGMA query_only = ON")
+                reader.text_factory = _decode_text
                 self._connections = _Connections(reader=reader, writer=self._new_connection())
             return self._connections
 
@@ -200,6 +201,11 @@ def find_inconsistency(connection: sqlite3.Connection) -> str | None:
     if verdict == "ok":
         return None
     return str(verdict)
+
+
+def _decode_text(data: bytes) -> str:
+    """By default, one damaged byte would fail the whole query."""
+    return data.decode(errors="replace")
 
 
 @contextmanager

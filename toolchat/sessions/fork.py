@@ -5,14 +5,12 @@ from dataclasses import replace
 from toolchat.core import events as ev
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.recovery import OpenEnds
+from toolchat.sessions.repair import AFTER_A_BATCH
 from toolchat.sessions.store import Store
 from toolchat.sessions.trace import AnyStep, CallStep, RequestStep
 
 TITLE_SUFFIX = " (fork)"
 EDITED_RESULT_NOTE = "This result was edited in a fork; the tool did not return it."
-
-# Each of these comes only when every call before it has its result.
-_AFTER_A_BATCH = (ev.RequestSent, ev.TurnStarted, ev.TurnEnded, ev.CallTyped)
 
 
 def store_fork(store: Store, source: SessionInfo, records: list[ev.Record]) -> SessionInfo:
@@ -32,7 +30,7 @@ def until_next_request(records: list[ev.Record], step: AnyStep) -> list[ev.Recor
     if isinstance(step, RequestStep):
         return records[: step.position]
     for position in range(step.position + 1, len(records)):
-        if isinstance(records[position].event, _AFTER_A_BATCH):
+        if isinstance(records[position].event, AFTER_A_BATCH):
             return records[:position]
     return records
 

@@ -9,6 +9,7 @@ from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
 from toolchat.sessions.codec import decode_event
 from toolchat.sessions.export import JSON_FORMAT, JSON_VERSION
+from toolchat.sessions.repair import LOST_REQUEST
 from toolchat.sessions.trace import Trace
 from toolchat.util.text import repair_surrogates, to_json
 
@@ -48,6 +49,10 @@ def _parse(path: Path) -> ExportedSession:
 
     # Each body builds on the one before, so a broken chain shows in the last.
     trace = Trace(records)
-    if trace.requests:
-        json.loads(trace.body(trace.requests[-1]))
+    was_damaged = any(request.sent == LOST_REQUEST for request in trace.requests)
+    if trace.requests and not was_damaged:
+        try:
+            trace.body(trace.requests[-1])
+        except ToolchatError:
+            raise ValueError("its requests do not follow from each other") from None
     return ExportedSession(title, records)

@@ -11,9 +11,10 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from toolchat.core import events as ev
 from toolchat.core.errors import SessionBusyError, ToolchatError
-from toolchat.sessions.codec import decode_event
-from toolchat.sessions.database import Database, StoreError, find_inconsistency
+from toolchat.sessions.codec import decode_stored
+from toolchat.sessions.database import Database, find_inconsistency
 from toolchat.sessions.info import SessionInfo, workspace_key
+from toolchat.sessions.repair import repair
 from toolchat.sessions.search import fold, search_conditions, searchable_text
 from toolchat.util.masking import Masker
 from toolchat.util.text import one_line, repair_surrogates, to_json
@@ -26,9 +27,16 @@ MAX_RECENT_MESSAGES = 200
 MAX_LOCK_WAIT_SECONDS = 0.1
 
 _NO_LIMIT = -1
+
+# SQLite lets any column hold any type, so a damaged value is cast to one that can be shown.
+_TIME = "max(0.0, min(CAST({} AS REAL), 1e11))"
 _INFO_COLUMNS = (
-    "id, workspace, parent, created, updated, title, model, calls, failures, tokens, cost"
+    "CAST(id AS TEXT), CAST(workspace AS TEXT), CAST(parent AS TEXT), "
+    f"{_TIME.format('created')}, {_TIME.format('updated')}, "
+    "CAST(title AS TEXT), CAST(model AS TEXT), CAST(calls AS INTEGER), "
+    "CAST(failures AS INTEGER), CAST(tokens AS INTEGER), CAST(cost AS REAL)"
 )
+_EVENT_COLUMNS = "CAST(kind AS TEXT), iif(typeof(data) = 'blob', data, CAST(data AS TEXT))"
 
 
 class Store:
@@ -92,7 +100,7 @@ class Store:
         last_row: int | None = None,
     ) -> list[ev.Record]:
         """Read a session in order, and no further than `last_row` if that is given."""
-        query = "SELECT at, kind, data FROM events WHERE session = ?"
+        query = f"SELECT {_TIME.format('at')}, {_EVENT_COLUMNS} FROM events WHERE session = ?"
         values: list[object] = [session_id]
         if not streams:
             query += " AND kind != ?"
@@ -101,7 +109,10 @@ class Store:
             query += " AND id <= ?"
             values.append(last_row)
         rows = self._fetch(query + " ORDER BY id", values)
-        return [ev.Record(at, self._decode(kind, data)) for at, kind, data in rows]
+        records = []
+        for at, kind, data in rows:
+            records += [ev.Record(at, event) for event in decode_stored(kind, data)]
+        return repair(records)
 
     def find_last_row(self, session_id: str) -> int:
         """Return the row id of a session's last event, or 0 if it has none."""
@@ -111,20 +122,20 @@ class Store:
     def read_last_stream(self, session_id: str) -> list[str]:
         """Return the raw lines that arrived after the session's last request, chunk by chunk."""
         rows = self._fetch(
-            "SELECT kind, data FROM events WHERE session = ?1 AND kind = ?2 AND id > "
+            f"SELECT {_EVENT_COLUMNS} FROM events WHERE session = ?1 AND kind = ?2 AND id > "
             "(SELECT max(id) FROM events WHERE session = ?1 AND kind = ?3) ORDER BY id",
             [session_id, ev.StreamReceived.kind, ev.RequestSent.kind],
         )
         chunks: list[str] = []
         for kind, data in rows:
-            event = self._decode(kind, data)
+            event = decode_stored(kind, data)[-1]
             if isinstance(event, ev.StreamReceived):
                 chunks += [lines for _, lines in event.chunks]
         return chunks
 
     def read_recent_messages(self, workspace: Path) -> list[str]:
         rows = self._fetch(
-            "SELECT kind, data FROM events WHERE kind = ? AND session IN "
+            f"SELECT {_EVENT_COLUMNS} FROM events WHERE kind = ? AND session IN "
             "(SELECT id FROM sessions WHERE workspace = ? ORDER BY updated DESC LIMIT ?) "
             "ORDER BY id DESC LIMIT ?",
             [
@@ -136,7 +147,7 @@ class Store:
         )
         messages = []
         for kind, data in reversed(rows):
-            event = self._decode(kind, data)
+            event = decode_stored(kind, data)[-1]
             if isinstance(event, ev.TurnStarted) and event.text:
                 messages.append(event.text)
         return messages
@@ -197,17 +208,6 @@ class Store:
         if isinstance(event, ev.StreamReceived):
             return zlib.compress(text.encode(), level=1)
         return text
-
-    def _decode(self, kind: str, data: str | bytes) -> ev.Event:
-        try:
-            if isinstance(data, bytes):
-                data = zlib.decompress(data)
-            return decode_event(kind, data)
-        except (KeyError, ValueError, zlib.error):
-            raise StoreError(
-                f"A {kind!r} record in {self._database.path} is damaged, "
-                "or from a newer toolchat. Nothing was changed."
-            ) from None
 
     def _insert_event(
         self,

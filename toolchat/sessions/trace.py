@@ -2,10 +2,12 @@
 
 import json
 import shlex
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
 from toolchat.core import events as ev
+from toolchat.core.errors import ToolchatError
 from toolchat.sessions.bodies import apply_diff
 from toolchat.sessions.recorded_dialect import dialect_of
 from toolchat.sessions.request_changes import RequestChanges, compare_bodies
@@ -144,11 +146,17 @@ class Trace:
             self._apply(position, at, event)
 
     def body(self, request: RequestStep) -> str:
-        """Rebuild exactly what was sent."""
+        """Rebuild exactly what was sent, or raise ToolchatError if damage prevents that."""
         pieces: list[str] = []
         for each in self.requests[: request.number]:
             apply_diff(pieces, each.sent.body)
-        return "".join(pieces)
+        body = "".join(pieces)
+        with suppress(ValueError, RecursionError):
+            if isinstance(json.loads(body), dict):
+                return body
+        raise ToolchatError(
+            f"Request {request.number} cannot be rebuilt, since a record that it needs is damaged."
+        )
 
     def curl(self, request: RequestStep) -> str:
         """Write a shell command that sends the request again."""
@@ -168,9 +176,14 @@ class Trace:
         # The API may have changed between the two.
         previous_dialect = dialect_of(previous.sent)
         dialect = dialect_of(request.sent)
+        try:
+            previous_body = self.body(previous)
+            body = self.body(request)
+        except ToolchatError as error:
+            return RequestChanges(str(error), lines=[])
         return compare_bodies(
-            json.loads(self.body(previous)),
-            json.loads(self.body(request)),
+            json.loads(previous_body),
+            json.loads(body),
             prompt_fields=previous_dialect.prompt_fields + dialect.prompt_fields,
             tools_fields=(previous_dialect.tools_field, dialect.tools_field),
         )

@@ -2,6 +2,7 @@ import tomllib
 
 import pytest
 
+from tests.sessions.scripts import query
 from tests.support.environment import KEY
 from tests.support.pilot import driven
 from tests.support.server import answer, asking, delta
@@ -207,3 +208,15 @@ async def test_the_timeline_follows_a_running_turn(world, release):
         release.set()
 
         await ui.see("request 1 Half and the rest")
+
+
+async def test_a_damaged_request_is_named_on_its_pages(world, record_session):
+    info = await record_session(("lab.echo", {"text": "a"}))
+    async with driven(world) as chat:
+        query(chat.app.workspace.sessions, "UPDATE events SET data = '{' WHERE id = 2")
+        await chat.say(f"/inspect {info.id}")
+        await chat.see("could not be read")
+
+        await chat.press("down", "down", "right")
+
+        await chat.see("Request 1 cannot be rebuilt")

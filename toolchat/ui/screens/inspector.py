@@ -23,11 +23,12 @@ from toolchat.ui.dialogs.editor import Editor, EditorAction, keep_text
 from toolchat.ui.dialogs.prompt import Prompt
 from toolchat.ui.dialogs.reader import Reader
 from toolchat.ui.render.block import Block
-from toolchat.ui.render.text_blocks import section_blocks
+from toolchat.ui.render.text_blocks import section_blocks, wrapped_blocks
 from toolchat.ui.screens.browser import Browser
 from toolchat.ui.screens.step_pages import list_pages
 from toolchat.ui.screens.timeline import Timeline
 from toolchat.ui.tasks import Refresher, TaskRunner
+from toolchat.ui.theme import BAD
 from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
 from toolchat.util.formatting import pluralize
 
@@ -145,7 +146,10 @@ class Inspector(Browser[AnyStep, Fork]):
             style = "bold reverse $primary" if page is shown else "$text-muted"
             tabs.append(Content.styled(page.title, style))
         self.detail.border_title = Content("  ").join(tabs)
-        return shown.make_blocks()
+        try:
+            return shown.make_blocks()
+        except ToolchatError as error:
+            return wrapped_blocks(str(error), BAD)
 
     def action_turn_page(self, pages: int) -> None:
         self._page_numbers[type(self.rows.current)] += pages
