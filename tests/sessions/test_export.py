@@ -51,6 +51,19 @@ async def test_an_export_needs_a_new_file_of_a_known_format(library, hostile, tm
     assert (tmp_path / "taken.md").read_text() == "mine"
 
 
+async def test_an_export_into_a_missing_folder_names_the_folder(library, hostile, tmp_path):
+    with pytest.raises(ToolchatError, match=r"There is no folder .*missing\."):
+        await library.export_to_file(hostile, tmp_path, "missing/a.md")
+
+
+async def test_an_export_does_not_follow_a_dangling_link(library, hostile, tmp_path):
+    (tmp_path / "link.md").symlink_to("elsewhere")
+
+    with pytest.raises(ToolchatError, match="exists already"):
+        await library.export_to_file(hostile, tmp_path, "link.md")
+    assert not (tmp_path / "elsewhere").exists()
+
+
 async def test_an_import_has_the_records_of_its_export(library, hostile, tmp_path):
     path = await library.export_to_file(hostile, tmp_path, "session.json")
 

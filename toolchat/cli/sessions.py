@@ -106,8 +106,10 @@ def rename(session: str, title: str) -> None:
 @sessions.command()
 @_id_argument
 def delete(session: str) -> None:
-    """Remove a session, with its copies for undo."""
-    _with_session(session, lambda library, info: library.delete(info.id))
+    """Erase a session, with its copies for undo, and free its space."""
+    what_remains = _with_session(session, lambda library, info: library.delete(info.id))
+    if what_remains is not None:
+        print_error(what_remains)
 
 
 @sessions.command()

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from filelock import FileLock
 
@@ -73,20 +74,20 @@ class Database:
         self._folders = folders
         self._connections: _Connections | None = None
         self._damage: StoreError | None = None
-        self._open_lock = threading.Lock()
+        self._open_lock = threading.RLock()
         self._reader_lock = threading.Lock()
         self._writer_lock = threading.Lock()
 
     def open(self) -> None:
-        """Open the file now, to learn early whether it can be used."""
-        with self.explaining_errors():
-            self._connect()
+        """Open the file now, to learn early whether it can at least be read."""
+        with self.explaining_errors(), self._lend_reader():
+            pass
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
         """Lend the connection that reads. Fetch every row before the block ends."""
-        with self._reader_lock, self.explaining_errors():
-            yield self._connect().reader
+        with self._reader_lock, self.explaining_errors(), self._lend_reader() as reader:
+            yield reader
 
     @contextmanager
     def writing(self, durable: bool = False) -> Iterator[sqlite3.Connection]:
@@ -103,6 +104,22 @@ class Database:
             with _transaction(writer):
                 yield writer
 
+    def erase_deleted(self) -> None:
+        """Leave no copy of a deleted row in any file, and give its space back to the disk.
+
+        `secure_delete` is not enough: SQLite leaves stale copies behind when it moves rows.
+        """
+        with self._writer_lock, self.explaining_errors():
+            writer = self._connect().writer
+            try:
+                # A deletion only adds a marker to the search index. Merging applies the markers.
+                writer.execute("INSERT INTO words (words) VALUES ('optimize')")
+                writer.execute("VACUUM")
+            finally:
+                is_blocked, _, _ = writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        if is_blocked:
+            raise StoreError(f"Another program is still reading {self.path}.")
+
     def close(self) -> None:
         """Wait for whoever is reading or writing, and close the file."""
         with self._writer_lock, self._reader_lock, self._open_lock:
@@ -118,7 +135,7 @@ class Database:
             yield
         except (sqlite3.OperationalError, OSError) as error:
             advice = "Check its disk's free space and access."
-            if getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
+            if _is_busy(error):
                 advice = "Another program is writing to it."
             raise StoreError(f"{self.path} cannot be used ({error}). {advice}") from None
         except sqlite3.IntegrityError:
@@ -130,6 +147,23 @@ class Database:
                 "Move it aside to start afresh; sqlite3's .recover command may save its sessions."
             )
             raise self._damage from None
+
+    @contextmanager
+    def _lend_reader(self) -> Iterator[sqlite3.Connection]:
+        """On a disk that is full or read-only, lend a connection that needs no writing."""
+        # No other thread may connect meanwhile: closing that one would drop its locks.
+        with self._open_lock:
+            try:
+                reader = self._connect().reader
+            except (sqlite3.OperationalError, OSError) as error:
+                if _is_busy(error) or not self.path.is_file():
+                    raise
+                with closing(_connect_without_writing(self.path)) as connection:
+                    if self._check_format(connection) != len(MIGRATIONS):
+                        raise
+                    yield connection
+                return
+        yield reader
 
     def _connect(self) -> _Connections:
         with self._open_lock:
@@ -154,20 +188,24 @@ class Database:
         # The check only reads, so that a file which is not ours to change stays as it is.
         uri = f"{self.path.as_uri()}?mode=ro"
         with closing(sqlite3.connect(uri, uri=True, timeout=MAX_BUSY_SECONDS)) as connection:
-            version, application_id, table_count = connection.execute(
-                "SELECT *, (SELECT count(*) FROM sqlite_master) "
-                "FROM pragma_user_version, pragma_application_id"
-            ).fetchone()
-            if version > len(MIGRATIONS):
-                raise StoreError(
-                    f"{self.path} has format {version}, from a newer toolchat; this one reads up "
-                    f"to {len(MIGRATIONS)}. It was left untouched. Upgrade toolchat."
-                )
-            if table_count and application_id != APPLICATION_ID:
-                raise sqlite3.DatabaseError("it is not a toolchat store")
+            version = self._check_format(connection)
             is_small = self.path.stat().st_size <= MAX_CHECKED_BYTES
             if is_small and find_inconsistency(connection):
                 raise sqlite3.DatabaseError("some of its pages are inconsistent")
+        return version
+
+    def _check_format(self, connection: sqlite3.Connection) -> int:
+        version, application_id, table_count = connection.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) "
+            "FROM pragma_user_version, pragma_application_id"
+        ).fetchone()
+        if version > len(MIGRATIONS):
+            raise StoreError(
+                f"{self.path} has format {version}, from a newer toolchat; this one reads up "
+                f"to {len(MIGRATIONS)}. It was left untouched. Upgrade toolchat."
+            )
+        if table_count and application_id != APPLICATION_ID:
+            raise sqlite3.DatabaseError("it is not a toolchat store")
         return int(version)
 
     def _new_connection(self) -> sqlite3.Connection:
@@ -201,6 +239,24 @@ def find_inconsistency(connection: sqlite3.Connection) -> str | None:
     if verdict == "ok":
         return None
     return str(verdict)
+
+
+def _connect_without_writing(path: Path) -> sqlite3.Connection:
+    """Connect without the index of the write-ahead log, a file that even readers have to make."""
+    log = path.with_name(f"{path.name}-wal")
+    # `immutable` would ignore the log. In exclusive mode its index is kept in memory, and the
+    # lock for that, which a read-only file cannot have, is left out by `unix-none`.
+    has_log = log.exists() and log.stat().st_size > 0
+    options = "vfs=unix-none" if has_log else "immutable=1"
+    connection = sqlite3.connect(f"{path.as_uri()}?mode=ro&{options}", uri=True)
+    connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+    connection.execute("PRAGMA temp_store = MEMORY")
+    connection.text_factory = _decode_text
+    return connection
+
+
+def _is_busy(error: Exception) -> bool:
+    return str(getattr(error, "sqlite_errorname", "")).startswith("SQLITE_BUSY")
 
 
 def _decode_text(data: bytes) -> str:

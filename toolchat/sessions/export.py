@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from toolchat.core import events as ev
+from toolchat.core.errors import ToolchatError
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.trace import CallStep, MessageStep, RequestStep, Trace
 from toolchat.util.text import to_json, visible
@@ -19,6 +20,24 @@ _FORMATS_BY_SUFFIX: dict[str, ExportFormat] = {".json": "json", ".md": "markdown
 
 def format_for_file(path: Path) -> ExportFormat | None:
     return _FORMATS_BY_SUFFIX.get(path.suffix.lower())
+
+
+def write_new_file(path: Path, text: str) -> None:
+    """Write all of the text or leave no file, and never replace one. This blocks."""
+    try:
+        file = path.open("x", encoding="utf-8")
+        try:
+            with file:
+                file.write(text)
+        except OSError:
+            path.unlink()
+            raise
+    except FileExistsError:
+        raise ToolchatError(f"{path} exists already. Give the name of a new file.") from None
+    except FileNotFoundError:
+        raise ToolchatError(f"There is no folder {path.parent}. Create it first.") from None
+    except OSError as error:
+        raise ToolchatError(f"{path} could not be written: {error.strerror}.") from None
 
 
 def render_session(info: SessionInfo, records: list[ev.Record], export_format: ExportFormat) -> str:

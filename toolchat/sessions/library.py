@@ -9,7 +9,7 @@ from toolchat.core import events as ev
 from toolchat.core.broadcast import Subscriber
 from toolchat.core.errors import ToolchatError
 from toolchat.sessions.database import Database
-from toolchat.sessions.export import ExportFormat, format_for_file, render_session
+from toolchat.sessions.export import ExportFormat, format_for_file, render_session, write_new_file
 from toolchat.sessions.fork import before_last_answer, store_fork, until_next_request, with_result
 from toolchat.sessions.importing import read_export
 from toolchat.sessions.info import SessionInfo
@@ -29,8 +29,7 @@ MAX_LATEST_CANDIDATES = 200
 class SessionLibrary:
     """Finds, reads, copies and opens sessions, with all of its I/O off the event loop.
 
-    It needs no config, and touches no file until it is used. Any method may raise a ToolchatError,
-    and `export_to_file` also an OSError.
+    It needs no config, and touches no file until it is used. Any method may raise a ToolchatError.
     """
 
     def __init__(self, environment: Environment) -> None:
@@ -165,9 +164,17 @@ class SessionLibrary:
     async def rename(self, session_id: str, title: str) -> None:
         await asyncio.to_thread(self._store.rename, session_id, title)
 
-    async def delete(self, session_id: str) -> None:
-        """Remove a session with its search text and undo copies, or raise SessionBusyError."""
+    async def delete(self, session_id: str) -> str | None:
+        """Erase a session with its search text and undo copies, or raise SessionBusyError.
+
+        If it has forks, return a sentence that says what they keep.
+        """
+        forks = await asyncio.to_thread(self._store.list_forks, session_id)
         await asyncio.to_thread(self._store.delete, session_id)
+        if not forks:
+            return None
+        ids = ", ".join(fork.id for fork in forks)
+        return f"Its forks keep their own copies of its text: {ids}."
 
     # Forking. Each method stores a new session, and leaves the source as it is.
 
@@ -220,14 +227,17 @@ class SessionLibrary:
 
     async def export_to_file(self, info: SessionInfo, folder: Path, name: str) -> Path:
         """Write a new file in the format of its suffix. `name` is a path as the user typed it."""
-        path = folder / self._environment.folders.expand(name.strip())
+        try:
+            path = folder / self._environment.folders.expand(name.strip())
+        except RuntimeError:
+            raise ToolchatError(f"{name} starts in the home folder of no known user.") from None
         export_format = format_for_file(path)
-        if export_format is None or await asyncio.to_thread(path.exists):
+        if export_format is None:
             raise ToolchatError(
                 f"Give the name of a new file that ends in .md, .html or .json, not {name}."
             )
         text = await self.export(info, export_format)
-        await asyncio.to_thread(path.write_text, text + "\n", encoding="utf-8")
+        await asyncio.to_thread(write_new_file, path, text + "\n")
         return path
 
     async def import_file(self, path: Path, workspace: Path) -> SessionInfo:

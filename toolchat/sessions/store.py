@@ -12,7 +12,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 from toolchat.core import events as ev
 from toolchat.core.errors import SessionBusyError, ToolchatError
 from toolchat.sessions.codec import decode_stored
-from toolchat.sessions.database import Database, find_inconsistency
+from toolchat.sessions.database import Database, StoreError, find_inconsistency
 from toolchat.sessions.info import SessionInfo, workspace_key
 from toolchat.sessions.repair import repair
 from toolchat.sessions.search import fold, search_conditions, searchable_text
@@ -50,8 +50,7 @@ class Store:
         """Take the right to write a session. The system takes it back from a process that dies."""
         # Opening makes the data folder private, before the lock can create it.
         self._database.open()
-        path = self._database.path.parent / "locks" / session_id
-        lock = FileLock(path, thread_local=False, mode=0o600)
+        lock = FileLock(self._lock_path(session_id), thread_local=False, mode=0o600)
         with self._database.explaining_errors():
             try:
                 lock.acquire(timeout=MAX_LOCK_WAIT_SECONDS)
@@ -60,10 +59,14 @@ class Store:
         return lock
 
     def is_open(self, session_id: str) -> bool:
+        if not self._lock_path(session_id).exists():
+            return False
         try:
             self.lock(session_id).release()
         except SessionBusyError:
             return True
+        except StoreError:  # Where no lock can be taken, as on a read-only disk, nobody writes.
+            return False
         return False
 
     def list_sessions(
@@ -190,6 +193,22 @@ class Store:
                 connection.execute("DELETE FROM sessions WHERE id = ?", (session_id,))
         finally:
             lock.release()
+
+        try:
+            with self._database.explaining_errors():
+                self._lock_path(session_id).unlink(missing_ok=True)
+            self._database.erase_deleted()
+        except StoreError as error:
+            raise StoreError(
+                f"Session {session_id} is deleted, but its text may remain in the store's files "
+                f"until another session is deleted. {error}"
+            ) from None
+
+    def list_forks(self, session_id: str) -> list[SessionInfo]:
+        return self._select_sessions("parent = ?", [session_id], _NO_LIMIT)
+
+    def _lock_path(self, session_id: str) -> Path:
+        return self._database.path.parent / "locks" / session_id
 
     def _fetch(self, query: str, values: Sequence[object]) -> list[Any]:
         with self._database.reading() as connection:

@@ -189,3 +189,16 @@ async def test_resuming_the_open_session_goes_back_to_it(world, teapot):
         await ui.press("down", "enter")
 
         assert ui.app.screen is ui.screen
+
+
+async def test_the_messages_of_a_deleted_session_cannot_be_recalled(world):
+    async with driven(world) as chat:
+        await chat.finish_turn(message="a private matter")
+        await chat.press("ctrl+o", "f8")
+        await chat.see("Delete this session?")
+        await chat.confirm()
+        await chat.see("No sessions yet.")
+
+        await chat.press("escape", "up")
+
+        assert chat.composer.text == ""

@@ -3,6 +3,7 @@
 from functools import partial
 
 from toolchat.core.errors import SessionBusyError
+from toolchat.core.events import TurnStarted
 from toolchat.sessions.info import SessionInfo, workspace_key
 from toolchat.ui.commands.context import CommandContext
 from toolchat.ui.commands.servers import switch_model
@@ -135,4 +136,10 @@ async def _delete(context: CommandContext, info: SessionInfo) -> None:
     if _is_current(context, info):
         context.turns.require_idle()
         await context.conversation.open_session(None)
-    await context.workspace.sessions.delete(info.id)
+    library = context.workspace.sessions
+    records = await library.read_records(info.id, streams=False)
+    messages = [event.text for _, event in records if isinstance(event, TurnStarted) and event.text]
+    context.screen.composer.forget_messages(messages)
+    what_remains = await library.delete(info.id)
+    if what_remains is not None:
+        context.screen.show_notice(what_remains)

@@ -201,6 +201,9 @@ class SessionBrowser(Browser[SessionInfo, None]):
     async def _confirm_and_delete(self, info: SessionInfo) -> None:
         preview = await self._read_preview(info)
         question = Reader("Delete this session?", preview, confirm_label="delete")
-        if await self.tasks.show(question):
+        if not await self.tasks.show(question):
+            return
+        try:
             await self._actions.delete(info)
+        finally:  # It can be deleted, and yet not be erased.
             self._list_refresher.request()

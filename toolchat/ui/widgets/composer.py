@@ -49,6 +49,12 @@ class Composer(TextBox):
         """Let Up reach these messages, oldest first, beyond the ones sent from this composer."""
         self._sent_messages = messages + self._sent_messages
 
+    def forget_messages(self, messages: list[str]) -> None:
+        """Put these messages out of the reach of Up."""
+        forgotten = set(messages)
+        self._sent_messages = [sent for sent in self._sent_messages if sent not in forgotten]
+        self._steps_back = 0
+
     def restore(self, text: str) -> None:
         """Put back text that could not be sent, above whatever has been typed since."""
         parts = [part for part in (text, self.text) if part]
