@@ -1,6 +1,5 @@
 """Writes a session as text, Markdown, one HTML page, or JSON that can be imported again."""
 
-import re
 from pathlib import Path
 from typing import Literal
 
@@ -86,41 +85,27 @@ def _indent(text: str) -> str:
 
 
 def _render_markdown(info: SessionInfo, trace: Trace) -> str:
-    blocks = [f"# {_escape_inline(info.title)}", f"Session {info.id}, {info.date}"]
+    # Other commands need not wait for the Markdown parser's import.
+    from toolchat.sessions.markdown import write_fence, write_line, write_reply
+
+    blocks = [f"# {write_line(info.title)}", f"Session {info.id}, {info.date}"]
     for step in trace.steps:
         match step:
             case MessageStep():
                 blocks.append(f"## {step.speaker.capitalize()}")
-                blocks.append(_fence(step.text, "text"))
+                blocks.append(write_fence(step.text, "text"))
             case RequestStep():
                 blocks.append("## Model")
-                blocks.append(f"*{_escape_inline(step.summary)}*")
+                blocks.append(f"*{write_line(step.summary)}*")
                 if step.reply and step.reply.text:
-                    blocks.append(_quote(step.reply.text))
+                    blocks.append(write_reply(step.reply.text))
             case CallStep():
-                blocks.append(f"### {_escape_inline(step.tool)}")
-                blocks.append(_escape_inline(step.summary))
-                blocks.append(_fence(step.arguments, "json"))
+                blocks.append(f"### {write_line(step.tool)}")
+                blocks.append(write_line(step.summary))
+                blocks.append(write_fence(step.arguments, "json"))
                 if step.ended:
-                    blocks.append(_fence(step.ended.result))
+                    blocks.append(write_fence(step.ended.result))
     return "\n\n".join(blocks)
-
-
-def _escape_inline(text: str) -> str:
-    line = " ".join(text.split())
-    return re.sub(r"([\\`*_\[\]<>#&])", r"\\\1", line)
-
-
-def _fence(text: str, language: str = "") -> str:
-    """Put text in a fence that is longer than any run of backticks in it."""
-    longest_run = max(map(len, re.findall("`+", text)), default=0)
-    fence = "`" * max(3, longest_run + 1)
-    return f"{fence}{language}\n{text}\n{fence}"
-
-
-def _quote(text: str) -> str:
-    """Quote a reply, so that a fence which the model left open cannot swallow the page."""
-    return "> " + text.replace("\n", "\n> ")
 
 
 def _render_html(info: SessionInfo, trace: Trace) -> str:
