@@ -103,12 +103,12 @@ async def test_a_stored_key_is_masked(rig):
     assert rig.environment.masker.mask("stored-key-0123456789") == "[masked key]"
 
 
-async def test_a_forgotten_key_gives_way_to_one_stored_meanwhile(rig):
+async def test_a_refused_key_gives_way_to_one_stored_meanwhile(rig):
     connection = rig.connect(key="refused", base_url=OWN_URL)
     first = await connection.transport()
     rig.store_key(connection, "stored")
 
-    await connection.forget_key()
+    await connection.reconsider_key(is_refused=True)
     second = await connection.transport()
 
     assert first.is_closed

@@ -63,7 +63,8 @@ def test_refusing_one_field_is_not_refusing_tools():
 @pytest.mark.parametrize(
     ("question", "statuses"),
     [
-        ("is_key_refused", [401, 403]),
+        ("is_key_refused", [401]),
+        ("is_access_denied", [401, 403]),
         ("is_account_problem", [401, 402, 403, 429]),
         ("may_name_a_field", [400, 404, 422, 500]),
     ],
@@ -95,3 +96,20 @@ def test_the_servers_message_ends_in_one_full_stop():
     explanation = refused(401, "No.").explain(url="URL", model="m", key_advice="Give a key.")
 
     assert explanation == "The server answered 401: No. Give a key."
+
+
+@pytest.mark.parametrize(
+    ("message", "is_key_refused"),
+    [
+        ("Invalid API key", True),
+        ("Your API key was reported as leaked", True),
+        ("This key does not have access to the model", False),
+        ("Your input was flagged", False),
+    ],
+)
+def test_a_403_refuses_the_key_only_if_it_says_so(message, is_key_refused):
+    assert refused(403, message).is_key_refused == is_key_refused
+
+
+def test_a_refusal_that_nobody_explains_is_still_a_sentence():
+    assert str(refused(500, "It broke")) == "The server answered 500: It broke."

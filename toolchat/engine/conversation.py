@@ -246,6 +246,8 @@ class Conversation:
     async def call(self, name: str, arguments: str) -> ev.CallEnded:
         """Call a tool with no model, through the same gate. A custom tool takes its text bare."""
         async with self._busy:
+            with suppress(ConfigError):  # A key that cannot be sent does not hinder a tool.
+                await self.model.find_key()  # It must be known, to be masked in the call.
             await self._parts.toolbox.load()
             call = self._new_typed_call(name, self._clean(arguments))
             self._emit(ev.CallTyped(call))

@@ -30,6 +30,8 @@ class Model:
         self._publish = publish
         self._choice = settings.options.server_choice
         self._first_address: str | None = None
+        # The keyring may not have taken these, and they must outlast a visit to another server.
+        self._typed_keys_by_address: dict[str, str] = {}
         self._connection: Connection | None = None
         if settings.server is not None:
             self._connection = self._connect(settings.server, key=None)
@@ -110,6 +112,8 @@ class Model:
     def _connect(self, server: Server, key: str | None) -> Connection:
         if self._first_address is None:
             self._first_address = server.address
+        if key:
+            self._typed_keys_by_address[server.address] = key
         return Connection(
             server,
             credentials=self._credentials,
@@ -117,5 +121,5 @@ class Model:
             publish=self._publish,
             open_transport=self._open_transport,
             at_launch=server.address == self._first_address,
-            key=key,
+            key=self._typed_keys_by_address.get(server.address),
         )

@@ -102,6 +102,8 @@ class Requester:
         forced_tool = controls.choice.tool
         if forced_tool is not None and forced_tool not in listed_names:  # It was switched off.
             sent_controls = replace(sent_controls, choice=ToolChoice())
+        if selection.allowed is not None and listed_names.isdisjoint(selection.allowed):
+            sent_controls = replace(sent_controls, choice=ToolChoice("none"), allowed=None)
         if "parallel" in self._connection.workarounds:
             sent_controls = replace(sent_controls, parallel=None)
 
@@ -146,6 +148,6 @@ class Requester:
         )
         if refusal.is_overflow:
             explanation += f" {self._window.give_up()}"
-        if refusal.is_key_refused:
-            await connection.forget_key()
+        if refusal.is_access_denied:
+            await connection.reconsider_key(is_refused=refusal.is_key_refused)
         return ToolchatError(explanation)

@@ -19,8 +19,10 @@ from toolchat.providers.credentials import LAUNCH_KEY_VARIABLE, Credentials, Key
 from toolchat.providers.local.process import LocalServer
 from toolchat.providers.transport import Transport, TransportFactory
 from toolchat.util.environment import Environment
+from toolchat.util.threads import finish_in_thread
 
 MAX_MODELS_NAMED = 12
+_TYPED = "this run only"
 
 
 async def open_openai_transport(
@@ -64,8 +66,9 @@ class Connection:
         self._open_transport = open_transport
         self._at_launch = at_launch
 
-        self._key = Key(key, "this run only") if key else Key()
+        self._key = Key(key, _TYPED) if key else Key()
         self._is_key_settled = bool(key)
+        environment.masker.add(self._key.value)
         self._workarounds: dict[str, Any] = {}
         self._local_server: LocalServer | None = None
         self._opening: asyncio.Task[Transport] | None = None
@@ -159,24 +162,25 @@ class Connection:
         self._server = replace(self._server, profile=profile)
 
     async def find_key(self) -> None:
-        """Look the key up unless that has been done, and have it masked from now on."""
+        """Look the key up unless that has been done, and have it masked from now on.
+
+        A cancellation waits for the look-up, since what is stored next may hold the key.
+        """
         # An embedded server makes its own.
         if not self._is_key_settled and not self._is_embedded:
-            self._key = await asyncio.to_thread(
-                self._credentials.find_key,
-                self._server,
-                at_launch=self._at_launch,
-            )
-            self._is_key_settled = True
+            await finish_in_thread(self._look_up_key)
         self._environment.masker.add(self._key.value)
 
-    async def forget_key(self) -> None:
-        """Give up a refused key, so that a retry finds one that was stored in the meantime."""
-        if self._is_embedded:
+    async def reconsider_key(self, *, is_refused: bool) -> None:
+        """Have the next request look for a key that was stored meanwhile, or else keep this one.
+
+        A key that the user has typed gives way only if the server has refused the key itself.
+        """
+        if self._is_embedded or (self._key.source == _TYPED and not is_refused):
             return
+        self._is_key_settled = False
         await self.close()
         self._opening = None
-        self._is_key_settled = False
 
     async def close(self) -> None:
         """Close the transport, even one that is still opening, and end the local server."""
@@ -191,6 +195,14 @@ class Connection:
     @property
     def _is_embedded(self) -> bool:
         return self._server.profile.embedded
+
+    def _look_up_key(self) -> None:
+        """This blocks. A keyring that has been locked since does not cost the key it once gave."""
+        found = self._credentials.find_key(self._server, at_launch=self._at_launch)
+        self._environment.masker.add(found.value)
+        if found.value or not self._key.value:
+            self._key = found
+        self._is_key_settled = True
 
     async def _open(self) -> Transport:
         profile = self._server.profile

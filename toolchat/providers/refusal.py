@@ -36,6 +36,15 @@ _NO_TOOLS = re.compile(
     ),
     re.IGNORECASE,
 )
+_BAD_KEY = re.compile(
+    "|".join(
+        [
+            r"(invalid|incorrect|expired|revoked)[ _](api[ _]?)?key\b",
+            r"key[ _]((is|was|has|been|reported|as) )*(invalid|not valid|expired|revoked|leaked)",
+        ]
+    ),
+    re.IGNORECASE,
+)
 
 
 def mentions_overflow(text: str) -> bool:
@@ -52,6 +61,9 @@ class RefusalError(ToolchatError):
         self.message = message
         self.body = body
 
+    def __str__(self) -> str:
+        return f"The server answered {self.status}: {self.message.rstrip('.')}."
+
     @property
     def is_overflow(self) -> bool:
         """The request does not fit the context window."""
@@ -66,12 +78,20 @@ class RefusalError(ToolchatError):
 
     @property
     def is_key_refused(self) -> bool:
+        """A 403 can also be about a model, a region, the prompt or a proxy on the way."""
+        if self.status == 403:
+            return _BAD_KEY.search(self.message) is not None
+        return self.status == 401
+
+    @property
+    def is_access_denied(self) -> bool:
+        """Another key might help, whether or not this one is at fault."""
         return self.status in (401, 403)
 
     @property
     def is_account_problem(self) -> bool:
         """The key, the credit or a rate limit is at fault, so no other request would do better."""
-        return self.is_key_refused or self._is_out_of_quota
+        return self.is_access_denied or self._is_out_of_quota
 
     @property
     def may_name_a_field(self) -> bool:
@@ -85,11 +105,13 @@ class RefusalError(ToolchatError):
     def explain(self, *, url: str, model: str, key_advice: str) -> str:
         """Say what the server answered, and what the user can do about it."""
         remedy = self._remedy(url, model, key_advice)
-        return f"The server answered {self.status}: {self.message.rstrip('.')}. {remedy}"
+        return f"{self} {remedy}"
 
     def _remedy(self, url: str, model: str, key_advice: str) -> str:
         if self.is_key_refused:
             return key_advice
+        if self.is_access_denied:
+            return f"Check that the account may use {model!r} and send this request. {key_advice}"
         if self.refuses_tools:
             return "This model or server takes no native tools; use text markers with --api text."
         if self.is_overflow:
