@@ -13,15 +13,19 @@ from tests.support.world import LAB
 LAB_ONLY = ["--no-builtin", "--tools", LAB]
 
 
+def heed_signals():
+    """The tests may run as a background job or under nohup, whose children ignore these."""
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
 def start(world, *words, **streams):
     defaults = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     return subprocess.Popen(
         [sys.executable, "-m", "toolchat", *map(str, words)],
         cwd=world.folder,
         env=world.variables,
-        # A shell makes its background jobs, and so their children, ignore Ctrl+C.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        **defaults | streams,
+        **{"preexec_fn": heed_signals} | defaults | streams,
     )
 
 

@@ -79,8 +79,7 @@ def test_a_system_error_comes_with_advice_and_is_not_logged(fail_with, environme
 
     assert status == 1
     assert capsys.readouterr().err == (
-        "toolchat: [Errno 13] Permission denied: 'a'. "
-        "Check the path, its permissions and the free space.\n"
+        "toolchat: a: Permission denied. Check the path, its permissions and the free space.\n"
     )
     assert not environment.log.path.exists()
 

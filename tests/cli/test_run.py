@@ -149,8 +149,10 @@ async def test_a_session_that_cannot_be_saved_exits_1(world, run_words):
     assert "The session could not be saved." in done.stderr
 
 
-@pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_ends_the_turn_and_exits_130(world, run_words, signal_number):
+@pytest.mark.parametrize(
+    "signal_number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT]
+)
+def test_a_signal_ends_the_turn_with_the_usual_status(world, run_words, signal_number):
     asked = threading.Event()
     ended = threading.Event()
     world.server.play([delta(content="a"), asked.set, lambda: ended.wait(PATIENCE_SECONDS)])
@@ -161,7 +163,7 @@ def test_a_signal_ends_the_turn_and_exits_130(world, run_words, signal_number):
         stdout, _ = process.communicate()
     ended.set()
 
-    assert process.returncode == 130
+    assert process.returncode == 128 + signal_number
     assert parse_events(stdout)[-1]["outcome"] == "cancelled"
 
 

@@ -1,22 +1,39 @@
 """The command line. A command imports what it needs when it runs, so that the chat paints early."""
 
-import io
-import os
+import errno
 import sys
+from contextlib import suppress
 
 import click
 
 from toolchat.cli.headless import INTERRUPTED_STATUS
 from toolchat.cli.output import print_error
 from toolchat.cli.root import root
+from toolchat.cli.streams import discard_unwritable_output, prepare_streams
 from toolchat.core.errors import ToolchatError
 from toolchat.util.environment import Environment
+from toolchat.util.lifetime import signals
+
+_REMEDIES = {
+    errno.ENOSPC: "Free some space on the disk.",
+    errno.EDQUOT: "Free some space within your quota.",
+    errno.EROFS: "Use a place that can be written to.",
+}
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack the model's script.
-        sys.stdout.reconfigure(errors="backslashreplace")
-    sys.exit(run_command(root, Environment.current()))
+    prepare_streams()
+    status: int | str | None
+    try:
+        signals.catch()
+        status = run_command(root, Environment.current())
+    except SystemExit as request:
+        status = request.code
+    except KeyboardInterrupt:
+        status = INTERRUPTED_STATUS
+    with signals.stopping_with(lambda: None):
+        discard_unwritable_output()
+    sys.exit(signals.exit_status() or status)
 
 
 def run_command(command: click.Command, environment: Environment) -> int | None:
@@ -28,21 +45,33 @@ def run_command(command: click.Command, environment: Environment) -> int | None:
             standalone_mode=False,
         )
     except click.ClickException as error:
-        error.show()
+        with suppress(OSError):
+            error.show()
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
         return INTERRUPTED_STATUS
     except ToolchatError as error:
-        print_error(f"toolchat: {error}")
+        _print_failure(str(error))
         return error.exit_status
     except BrokenPipeError:
-        # Otherwise Python's last flush would print the same error.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except OSError as error:
-        print_error(f"toolchat: {error}. Check the path, its permissions and the free space.")
+        _print_failure(_describe(error))
         return 1
     except Exception as error:
-        print_error(f"toolchat: {environment.log.report(error)}")
+        _print_failure(environment.log.report(error))
         return 1
     return status
+
+
+def _describe(error: OSError) -> str:
+    remedy = _REMEDIES.get(error.errno or 0, "Check the path, its permissions and the free space.")
+    cause = error.strerror or str(error)
+    if error.filename is not None:
+        cause = f"{error.filename}: {cause}"
+    return f"{cause}. {remedy}"
+
+
+def _print_failure(message: str) -> None:
+    with suppress(OSError):  # If stderr is what failed, only the exit status can tell.
+        print_error(f"toolchat: {message}")

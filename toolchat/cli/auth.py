@@ -7,6 +7,7 @@ import click
 
 from toolchat.cli.options import address_options, current_environment, load_settings
 from toolchat.cli.output import print_result
+from toolchat.cli.streams import read_piped_text
 from toolchat.config.schema import Config
 from toolchat.core.errors import ConfigError
 
@@ -36,7 +37,7 @@ def set_key(secret: str | None, **options: Any) -> None:
     if sys.stdin.isatty():
         typed = click.prompt(f"Key for {slot.account}", hide_input=True, err=True)
     else:
-        typed = sys.stdin.read()
+        typed = read_piped_text()
     value = typed.removeprefix("\ufeff").strip()
 
     # A secret goes into no header, so it can be any text but an empty one.

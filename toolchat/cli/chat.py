@@ -6,6 +6,7 @@ import sys
 
 from toolchat.config.settings import Settings
 from toolchat.core.errors import ConfigError
+from toolchat.util.lifetime import signals
 
 
 def open_chat(settings: Settings, replay: str | None = None) -> None:
@@ -18,7 +19,8 @@ def open_chat(settings: Settings, replay: str | None = None) -> None:
     from toolchat.ui.app import ToolchatApp
 
     app = ToolchatApp(settings, replay=replay)
-    app.run()
+    with signals.stopping_with(app.request_exit):
+        app.run()
     if app.failure is not None:
         raise app.failure
     sys.exit(app.return_code)

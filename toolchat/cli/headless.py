@@ -1,10 +1,8 @@
 """Runs a command's work in a workspace, with no UI."""
 
 import asyncio
-import signal
 import sys
 from collections.abc import Callable, Coroutine
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from toolchat.cli.output import print_error
@@ -13,6 +11,7 @@ from toolchat.core import events as ev
 from toolchat.core.approval import Approver
 from toolchat.core.broadcast import Subscriber
 from toolchat.core.status import ModelProgress
+from toolchat.util.lifetime import signals
 
 if TYPE_CHECKING:
     from toolchat.engine.conversation import Conversation
@@ -60,23 +59,26 @@ async def print_during(
 async def _open_and_work(settings: Settings, work: Work, approver: Approver | None) -> int:
     from toolchat.engine.workspace import Workspace
 
-    workspace = await Workspace.open(settings)
-    try:
-        _cancel_on_sigterm()
+    loop = asyncio.get_running_loop()
+    workspace: Workspace | None = None
+
+    async def open_and_work() -> int:
+        nonlocal workspace
+        workspace = await Workspace.open(settings)
         conversation = workspace.new_conversation(approver)
         return await print_during(work(workspace, conversation), conversation, _print_notice)
-    except asyncio.CancelledError:
-        return INTERRUPTED_STATUS
-    finally:
-        await workspace.close()
 
-
-def _cancel_on_sigterm() -> None:
-    """Stop as for Ctrl+C, so that tools are ended and the session is closed."""
-    task = asyncio.current_task()
-    assert task is not None
-    with suppress(NotImplementedError):  # Windows has no such handlers.
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+    # A signal cancels only this task, so it cannot cut the closing short.
+    task = asyncio.create_task(open_and_work())
+    with signals.stopping_with(lambda: loop.call_soon_threadsafe(task.cancel)):
+        try:
+            return await task
+        except asyncio.CancelledError:
+            return INTERRUPTED_STATUS
+        finally:
+            signals.limit_closing()
+            if workspace is not None:
+                await workspace.close()
 
 
 def _print_notice(event: ev.Event) -> None:

@@ -13,6 +13,7 @@ from toolchat.config.profiles import BUILT_IN
 from toolchat.config.schema import Api, AskLevel
 from toolchat.config.settings import Settings
 from toolchat.util.environment import Environment
+from toolchat.util.text import repair_surrogates
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -22,6 +23,13 @@ FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path
 
 def one_of(*choices: str) -> click.Choice[str]:
     return click.Choice(choices, case_sensitive=False)
+
+
+def exact_text(value: str) -> str:
+    """Refuse bytes that are not UTF-8, in a value that would mean something else without them."""
+    if repair_surrogates(value) != value:
+        raise ValueError("it is not UTF-8 text. Convert it first.")
+    return value
 
 
 def _complete_profile(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
@@ -59,6 +67,7 @@ address_options = _combine(
     click.option(
         "--base-url",
         metavar="URL",
+        type=exact_text,
         envvar="TOOLCHAT_BASE_URL",
         help="Any OpenAI-compatible server.",
     ),
@@ -68,6 +77,7 @@ server_options = _combine(
     click.option(
         "--model",
         metavar="NAME",
+        type=exact_text,
         envvar="TOOLCHAT_MODEL",
         help="In place of the profile's.",
     ),
@@ -77,7 +87,9 @@ server_options = _combine(
         help="text is for models with no native tools.",
     ),
     click.option("--strict/--no-strict", default=None, help="Send strict schemas."),
-    click.option("--effort", metavar="LEVEL", help="Reasoning effort, such as low or high."),
+    click.option(
+        "--effort", metavar="LEVEL", type=exact_text, help="Reasoning effort, such as low or high."
+    ),
 )
 tool_options = _combine(
     workspace_option,

@@ -1,6 +1,5 @@
 """`toolchat run`."""
 
-import sys
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,6 +8,7 @@ from toolchat.cli.headless import print_during, run_headless
 from toolchat.cli.options import chat_options, load_settings
 from toolchat.cli.output import print_error
 from toolchat.cli.printers import JsonPrinter, TextPrinter
+from toolchat.cli.streams import read_piped_text
 from toolchat.config.server import NO_SERVER
 from toolchat.core import events as ev
 from toolchat.core.broadcast import Subscriber
@@ -18,8 +18,6 @@ from toolchat.util.formatting import format_dollars
 if TYPE_CHECKING:
     from toolchat.engine.conversation import Conversation, SessionStatus
     from toolchat.engine.workspace import Workspace
-
-MAX_PIPED_BYTES = 4_000_000
 
 
 @click.command()
@@ -33,7 +31,8 @@ def run(prompt: str, as_json: bool, **options: Any) -> None:
     permits it.
     """
     settings = load_settings(options)
-    parts = [part for part in (prompt, _read_piped_text()) if part.strip()]
+    piped = read_piped_text().replace("\r\n", "\n")
+    parts = [part for part in (prompt, piped) if part.strip()]
     if not parts:
         raise ConfigError(
             'There is nothing to send. Give a prompt, as in: toolchat run "What is in this folder?"'
@@ -53,21 +52,6 @@ def run(prompt: str, as_json: bool, **options: Any) -> None:
         return 0
 
     run_headless(settings, work)
-
-
-def _read_piped_text() -> str:
-    if sys.stdin is None or sys.stdin.isatty():
-        return ""
-    data = sys.stdin.buffer.read(MAX_PIPED_BYTES + 1)
-    if len(data) > MAX_PIPED_BYTES:
-        raise ConfigError(
-            f"The piped input is past the limit of {MAX_PIPED_BYTES // 10**6} MB. "
-            "Send a part of it."
-        )
-    try:
-        return data.decode("utf-8-sig").replace("\r\n", "\n")
-    except UnicodeDecodeError:
-        raise ConfigError("The piped input is not UTF-8 text. Convert it first.") from None
 
 
 def _report_ending(ended: ev.TurnEnded, status: "SessionStatus") -> None:

@@ -12,6 +12,7 @@ from toolchat.cli.headless import run_headless
 from toolchat.cli.options import (
     FILE,
     current_environment,
+    exact_text,
     json_array_option,
     load_settings,
     server_options,
@@ -105,7 +106,7 @@ def _print_listing(listing: "ToolListing") -> None:
 
 @tools.command()
 @click.argument("name")
-@click.argument("arguments", metavar="JSON", default="{}")
+@click.argument("arguments", metavar="JSON", type=exact_text, default="{}")
 @tool_options
 def call(name: str, arguments: str, **options: Any) -> None:
     """Call a tool. Typing this is the approval; validation and deny rules still hold."""

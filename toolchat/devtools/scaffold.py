@@ -1,5 +1,6 @@
 """Writes a first plugin, which passes lint as it is."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from toolchat.core.errors import ConfigError, ToolchatError
@@ -43,7 +44,15 @@ def write_plugin(namespace: str, folder: Path) -> Path:
     if path.exists() or package.exists():
         raise ToolchatError(f"{folder} already has a plugin {namespace}. Choose another name.")
     folder.mkdir(parents=True, exist_ok=True)
-    path.write_text(_PLUGIN, encoding="utf-8")
+    try:
+        path.write_text(_PLUGIN, encoding="utf-8")
+    except OSError as error:
+        with suppress(OSError):  # Half a plugin would fail to load, and be in a new one's way.
+            path.unlink()
+        raise ToolchatError(
+            f"{path} could not be written: {error.strerror}. "
+            "Make room there, or choose another folder with --tools."
+        ) from None
     return path
 
 

@@ -2,13 +2,16 @@
 
 import asyncio
 import gc
+import sys
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import click
 from textual import events, work
 from textual.app import App, SystemCommand
+from textual.driver import Driver
 from textual.screen import Screen
 from textual.worker import WorkerFailed
 
@@ -20,6 +23,7 @@ from toolchat.ui.clipboard import SystemClipboard
 from toolchat.ui.dialogs.palette import Palette
 from toolchat.ui.tasks import TaskRunner
 from toolchat.util.formatting import pluralize
+from toolchat.util.lifetime import signals
 
 if TYPE_CHECKING:
     from toolchat.engine.workspace import Workspace
@@ -39,7 +43,8 @@ async def _open_workspace(settings: Settings) -> "Workspace":
 
 def _explain_slow_exit() -> None:
     # The screen has closed by now.
-    click.echo("Saving the session and stopping the tools…", err=True)
+    with suppress(OSError):  # So may the terminal.
+        click.echo("Saving the session and stopping the tools…", err=True)
 
 
 class ToolchatApp(App[None]):
@@ -69,6 +74,7 @@ class ToolchatApp(App[None]):
 
         self._settings = settings
         self._replay = replay
+        self._is_exit_requested = False
         self._open_workspace = open_workspace or _open_workspace
         self._error_log = settings.environment.log
         self._last_reported: str | None = None
@@ -85,13 +91,29 @@ class ToolchatApp(App[None]):
     def get_default_screen(self) -> Screen[Any]:
         return self.chat_screen
 
+    def get_driver_class(self) -> type[Driver]:
+        if sys.platform == "win32":
+            return super().get_driver_class()
+        from toolchat.ui.driver import TerminalDriver
+
+        return TerminalDriver
+
     # Starting and ending
+
+    def request_exit(self) -> None:
+        """Quit as the user would. A signal's handler may call this, even before the app runs."""
+        self._is_exit_requested = True
+        if self._loop is not None:
+            self._loop.call_soon_threadsafe(self.exit)
 
     def on_load(self) -> None:
         asyncio.get_running_loop().set_exception_handler(self._on_loop_error)
 
     def on_ready(self) -> None:
-        self._start()
+        if self._is_exit_requested:
+            self.exit()
+        else:
+            self._start()
 
     @work
     async def _start(self) -> None:
@@ -122,6 +144,7 @@ class ToolchatApp(App[None]):
             gc.enable()
 
     async def on_unmount(self) -> None:
+        signals.limit_closing()
         notice = asyncio.get_running_loop().call_later(QUIET_EXIT_SECONDS, _explain_slow_exit)
         try:
             await self._close_workspace()

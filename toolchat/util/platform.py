@@ -6,14 +6,32 @@ import signal
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 
 CAN_SANDBOX = sys.platform == "linux"
+
+_RUN_MODULE = (
+    "import runpy, sys; sys.path.append(sys.argv.pop(1)); "
+    "runpy.run_module(sys.argv.pop(1), run_name='__main__')"
+)
 
 
 def python_module_command(name: str) -> list[str]:
     """Return the command that runs one of our modules."""
     # -P keeps the workspace's files off the import path.
     return [sys.executable, "-P", "-m", name]
+
+
+def isolated_module_command(name: str) -> list[str]:
+    """The same, for a module that needs no library and must start whatever its variables say."""
+    return [sys.executable, "-I", "-S", "-c", _RUN_MODULE, str(Path(__file__).parents[2]), name]
+
+
+def kept_command(command: list[str]) -> list[str]:
+    """Put a command under a keeper. On Windows, the MCP library has a job object for that."""
+    if sys.platform == "win32":
+        return command
+    return [*isolated_module_command("toolchat.util.lifetime.keeper"), str(os.getpid()), *command]
 
 
 def kill_tree(pid: int) -> None:

@@ -27,6 +27,11 @@ def test_the_draft_comes_back_edited_with_plain_line_endings():
     assert edit_draft(SuspendableApp(), "draft", variables) == "draft more\nlines"
 
 
+def test_a_byte_that_is_not_utf8_costs_only_itself():
+    variables = {"EDITOR": appending(r" caf\351 au lait")}
+    assert edit_draft(SuspendableApp(), "draft", variables) == "draft caf\ufffd au lait"
+
+
 def test_visual_comes_before_editor():
     variables = {"VISUAL": appending("visual"), "EDITOR": appending("editor")}
     assert edit_draft(SuspendableApp(), "", variables) == "visual"
@@ -36,7 +41,7 @@ def test_a_draft_that_was_not_saved_stays():
     assert edit_draft(SuspendableApp(), "draft", {"EDITOR": "true"}) == "draft"
 
 
-@pytest.mark.parametrize("editor", ["false", "/no/such/editor", "'unclosed", appending(r"\377")])
+@pytest.mark.parametrize("editor", ["false", "/no/such/editor", "'unclosed"])
 def test_a_failure_is_reported_after_the_app_has_resumed(editor):
     app = SuspendableApp()
     with pytest.raises(ToolchatError, match="failed, and the draft is unchanged"):

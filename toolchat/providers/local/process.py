@@ -12,6 +12,7 @@ from toolchat.config.schema import Profile
 from toolchat.core.errors import ToolchatError
 from toolchat.providers.local.protocol import Report, ServeRequest, encode_line
 from toolchat.util.environment import Environment
+from toolchat.util.lifetime.watcher import Watcher
 from toolchat.util.platform import kill_tree, python_module_command
 
 _LOCAL_EXTRA_MODULES = ("xllamacpp", "gguf", "huggingface_hub")
@@ -26,11 +27,13 @@ class LocalServer:
         self._environment = environment
         self._log_path = environment.folders.data / "local-model.log"
         self._process: asyncio.subprocess.Process | None = None
+        self._watching: asyncio.Task[None] | None = None
 
     async def start(self, profile: Profile, on_progress: Callable[[str], None]) -> str:
         """Download the model if need be, serve it, and return the base URL."""
         await asyncio.to_thread(_check_local_extra)
         self._process = await self._spawn()
+        self._watching = asyncio.create_task(_watch(self._process))
         assert self._process.stdin and self._process.stdout
 
         request = ServeRequest(
@@ -58,6 +61,8 @@ class LocalServer:
         if self._process is not None and self._process.returncode is None:
             await asyncio.to_thread(kill_tree, self._process.pid)
             await self._process.communicate()
+        if self._watching is not None:
+            await self._watching
 
     async def _spawn(self) -> asyncio.subprocess.Process:
         with await asyncio.to_thread(self._open_log) as log:
@@ -73,6 +78,13 @@ class LocalServer:
     def _open_log(self) -> BinaryIO:
         self._environment.folders.ensure_data()
         return self._log_path.open("wb")
+
+
+async def _watch(process: asyncio.subprocess.Process) -> None:
+    """The server ends when its input closes, but not while loading a model holds the GIL."""
+    watcher = Watcher.to_kill(process.pid)
+    await process.wait()
+    watcher.dismiss()
 
 
 def _check_local_extra() -> None:

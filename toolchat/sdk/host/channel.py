@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import BinaryIO, cast
 
 from toolchat.sdk.protocol import Envelope, Message
@@ -42,6 +43,7 @@ class Channel:
 
     def send(self, request_id: int, message: Message) -> None:
         line = Envelope(request_id, message).encode()
-        with self._sending:
+        # If toolchat is gone, the thread that receives ends the host, and its children first.
+        with self._sending, suppress(BrokenPipeError):
             self._outgoing.write(line)
             self._outgoing.flush()

@@ -8,7 +8,7 @@ from typing import NoReturn
 from toolchat.sdk.host.caller import Caller
 from toolchat.sdk.host.channel import Channel
 from toolchat.sdk.host.failures import describe_call_failure, describe_load_failure
-from toolchat.sdk.host.processes import kill_descendants, kill_own_group
+from toolchat.sdk.host.processes import kill_descendants, kill_group
 from toolchat.sdk.host.service import Service
 from toolchat.sdk.protocol import Failure, Load, Reply, Request, SecretFound, Shutdown
 
@@ -45,13 +45,14 @@ class Server:
                 if caller is not None:
                     caller.deliver(message)
             elif isinstance(message, Shutdown):
-                kill_descendants()
+                kill_descendants(os.getpid())
                 # An ordinary exit would wait for the plugins' threads and exit handlers.
                 os._exit(0)
 
-        # toolchat is gone, so nobody else will clean up.
-        kill_descendants()
-        kill_own_group()
+        # toolchat is gone. Its watcher does the same, in case a tool keeps this thread from it.
+        kill_descendants(os.getpid())
+        kill_group(os.getpid())
+        os._exit(1)
 
     def _dispatch(self, request_id: int, request: Request) -> None:
         if self._main_is_busy.acquire(blocking=False):

@@ -98,7 +98,7 @@ class Connection:
         if self._config.url:
             transport = await create_http_transport(self._config, self._environment, stack)
         else:
-            transport = create_stdio_transport(self._config, self._environment, stderr)
+            transport = await create_stdio_transport(self._config, self._environment, stderr)
         client = mcp.Client(
             transport,
             mode="auto",

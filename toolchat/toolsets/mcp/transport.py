@@ -1,9 +1,12 @@
 """Reaches a server as its entry says: over HTTP, or as a child process."""
 
 import asyncio
+import os
 import re
+import shutil
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
+from pathlib import Path
 from typing import IO, TextIO, cast
 
 import httpx2
@@ -15,6 +18,7 @@ from mcp.client.streamable_http import streamable_http_client
 from toolchat.config.schema import McpServer
 from toolchat.sdk.protocol import MAX_MEDIA_BYTES
 from toolchat.toolsets.environment import ToolEnvironment
+from toolchat.util.platform import kept_command
 
 MAX_CONNECT_SECONDS = 30
 
@@ -44,19 +48,25 @@ async def create_http_transport(
     )
 
 
-def create_stdio_transport(
+async def create_stdio_transport(
     config: McpServer,
     environment: ToolEnvironment,
     stderr: IO[bytes],
 ) -> Transport:
     variables = _select_inherited(environment.variables) | _expand_and_mask(config.env, environment)
-    parameters = StdioServerParameters(
-        command=config.command,
-        args=config.args,
-        env=variables,
-        cwd=config.cwd or environment.workspace,
-    )
+    folder = Path(config.cwd or environment.workspace)
+    program, *arguments = kept_command([config.command, *config.args])
+    if program != config.command:
+        await asyncio.to_thread(_check_program, config.command, folder, variables)
+    parameters = StdioServerParameters(command=program, args=arguments, env=variables, cwd=folder)
     return stdio_client(parameters, errlog=cast(TextIO, stderr))
+
+
+def _check_program(command: str, folder: Path, variables: Mapping[str, str]) -> None:
+    """Once its keeper has started, a missing program would show only as a closed connection."""
+    places = [folder] if "/" in command else [folder / each for each in os.get_exec_path(variables)]
+    if not any(shutil.which(place.absolute() / command) for place in places):
+        raise FileNotFoundError(f"the program {command!r} is not found, or is not executable")
 
 
 def _select_inherited(variables: Mapping[str, str]) -> dict[str, str]:

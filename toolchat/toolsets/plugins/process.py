@@ -20,6 +20,7 @@ from toolchat.sdk.protocol import (
     Shutdown,
 )
 from toolchat.toolsets.environment import ToolEnvironment
+from toolchat.util.lifetime.watcher import Watcher
 from toolchat.util.platform import kill_tree, python_module_command
 from toolchat.util.text import repair_surrogates
 
@@ -75,6 +76,7 @@ class HostProcess(asyncio.SubprocessProtocol):
 
     def __init__(self, environment: ToolEnvironment) -> None:
         self._environment = environment
+        self._watcher: Watcher | None = None
         self._is_usable = True
         self._ended = asyncio.Event()
         self._request_ids = itertools.count()
@@ -92,6 +94,7 @@ class HostProcess(asyncio.SubprocessProtocol):
                 env=environment.masker.child_environment(),
                 start_new_session=True,  # It has no terminal to read from or to paint on.
             )
+            process.watch()
         except OSError as error:
             raise CallError(f"the plugin's process could not start: {error}") from None
         return process
@@ -176,6 +179,15 @@ class HostProcess(asyncio.SubprocessProtocol):
         self._is_usable = False
         self._spawn(self._clean_up())
 
+    def watch(self) -> None:
+        """Have the process end even if toolchat is killed while a tool holds the GIL."""
+        if self._is_usable:
+            try:
+                self._watcher = Watcher.to_kill(self._transport.get_pid())
+            except OSError:
+                self._transport.close()
+                raise
+
     def _send(self, request_id: int, message: Message) -> None:
         pipe = self._transport.get_pipe_transport(_STDIN)
         if isinstance(pipe, asyncio.WriteTransport) and not pipe.is_closing():
@@ -220,6 +232,8 @@ class HostProcess(asyncio.SubprocessProtocol):
             for pending in unanswered:
                 error = HostEndedError(message, pending.format_debug(), was_alone=was_alone)
                 pending.outcome.set_exception(error)
+            if self._watcher is not None:
+                self._watcher.dismiss()
             self._transport.close()
             self._ended.set()
 

@@ -1,14 +1,20 @@
 """Hands the terminal to the user's own editor."""
 
 import re
+import shlex
+import subprocess
 import sys
+import tempfile
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
-import click
 from textual.app import App
 
 from toolchat.core.errors import ToolchatError
+from toolchat.util.lifetime import signals
+from toolchat.util.lifetime.cleanup import terminate_tree
+from toolchat.util.lifetime.watcher import Watcher
 
 _DEFAULT_EDITOR = "notepad" if sys.platform == "win32" else "vi"
 
@@ -22,16 +28,31 @@ def edit_draft(app: App[Any], draft: str, variables: Mapping[str, str]) -> str:
     with app.suspend():
         # An exception that got out of this block would leave the app suspended.
         try:
-            return _run_editor(editor, draft)
-        except (click.ClickException, OSError, ValueError) as error:
+            return _edit(editor, draft)
+        except subprocess.CalledProcessError as error:
+            problem = f"It ended with status {error.returncode}."
+        except (OSError, ValueError) as error:
             problem = str(error)
     raise ToolchatError(
         f"The editor {editor!r} failed, and the draft is unchanged. Check $EDITOR. ({problem})"
     )
 
 
-def _run_editor(editor: str, draft: str) -> str:
-    # Given a string, click would add a line break to it.
-    saved = click.edit(draft.encode(), editor=editor, extension=".md", require_save=False)
-    text = (saved or b"").decode("utf-8-sig")
+def _edit(editor: str, draft: str) -> str:
+    with tempfile.TemporaryDirectory(prefix="toolchat-") as folder:
+        file = Path(folder, "draft.md")
+        file.write_bytes(draft.encode(errors="replace"))
+        _run_editor([*shlex.split(editor), str(file)])
+        text = file.read_bytes().decode("utf-8-sig", errors="replace")
     return re.sub(r"\r\n?", "\n", text).rstrip("\n")
+
+
+def _run_editor(command: list[str]) -> None:
+    """Wait for the editor, which does not outlive toolchat."""
+    with signals.leaving_keys_to_child(), subprocess.Popen(command) as process:
+        watcher = Watcher.to_terminate(process.pid)
+        with signals.stopping_with(lambda: terminate_tree(process.pid)):
+            status = process.wait()
+        watcher.dismiss()
+    if status != 0:
+        raise subprocess.CalledProcessError(status, command)
