@@ -102,3 +102,13 @@ def test_reasoning_is_kept_apart(written, text, reasoning, size):
     assert reply.text == text
     assert reply.reasoning == reasoning
     assert reply.calls == []
+
+
+@pytest.mark.parametrize("last", ["<tool>a()</tool>" * 9, "<tool>a"], ids=["whole", "held back"])
+def test_too_many_markers_in_one_delta_fail_the_reply(last):
+    decoder = DIALECTS["text"].new_decoder(1)
+    decoder.feed(sse([delta(content="<tool>a()</tool>" * 512 + last)]))
+
+    decoder.close()
+
+    assert "limit of 512 calls" in decoder.reply().problem

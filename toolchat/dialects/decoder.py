@@ -34,7 +34,10 @@ class Decoder(ABC):
     def close(self) -> list[ev.Event]:
         """Read what was held back in case more would come."""
         self._read_events(self._parser.close())
-        self._draft.flush()
+        try:
+            self._draft.flush()
+        except StreamError as error:
+            self.fail(str(error))
         return self._draft.take_events()
 
     def fail(self, problem: str) -> None:

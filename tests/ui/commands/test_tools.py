@@ -176,6 +176,25 @@ async def test_undo_restores_what_the_turn_changed(world):
     assert notes.read_text() == "before"
 
 
+async def test_a_retry_during_a_slow_undo_waits_for_its_note(world, hold_back):
+    world.write("notes", "before")
+    async with driven(world, allow=("lab.stamp",)) as ui:
+        world.server.play(asking(("lab.stamp", {"paths": ["notes"]})))
+        await ui.say("go")
+        await ui.see("Ctrl+R retries")
+        await ui.wait_until_idle()
+        may_undo = hold_back(ui.app.workspace, "undo")
+        await ui.say("/undo")
+
+        await ui.pilot.press("ctrl+r")
+        await ui.pilot.pause(0.3)
+        may_undo.set()
+        await ui.wait_until_idle()
+
+    assert world.server.last["messages"][-1]["role"] == "user"
+    assert "notes" in world.server.last["messages"][-1]["content"]
+
+
 async def test_add_gives_the_model_the_result_of_a_typed_call(world):
     async with driven(world) as ui:
         await ui.say('/lab.echo {"text": "typed"}')

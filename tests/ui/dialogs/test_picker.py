@@ -46,7 +46,7 @@ async def test_slow_choices_appear_when_they_have_loaded():
 
     async with hosting() as host:
         await host.open(Picker("Pick", load))
-        assert "Big one" not in host.text
+        await host.see("Loading…")
         release.set()
         await host.see("Big one")
 

@@ -32,3 +32,12 @@ async def test_a_page_with_nothing_to_confirm_ignores_ctrl_y(clock):
         clock.pass_guard()
         await host.press("ctrl+y")
         assert host.results == []
+
+
+async def test_the_guard_counts_from_when_the_dialog_is_shown(clock):
+    async with hosting() as host:
+        reader = Reader("Trust?", [], confirm_label="trust", clock=clock)
+        clock.pass_guard()
+        await host.open(reader)
+        await host.press("ctrl+y")
+        assert host.results == []

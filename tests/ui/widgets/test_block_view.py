@@ -88,7 +88,8 @@ async def test_a_click_on_the_scrollbar_jumps():
         assert host.rows[-1] == "row 49"
 
 
-async def test_a_click_reaches_the_block_under_it():
+@pytest.mark.parametrize("cell", [0, 1])
+async def test_a_click_reaches_the_block_under_it(cell):
     clicked = []
 
     class Clickable(WrappedText):
@@ -97,8 +98,8 @@ async def test_a_click_reaches_the_block_under_it():
 
     blocks = [Clickable("one"), Clickable("two")]
     async with hosting(make_view(blocks), size=SIZE) as host:
-        await host.pilot.click(offset=(1, 1))
-        assert clicked == [blocks[1]]
+        await host.pilot.click(offset=(cell, cell))
+        assert clicked == [blocks[cell]]
 
 
 async def test_the_border_counts_the_hidden_rows():

@@ -38,6 +38,7 @@ class TurnRunner:
         self._tasks = tasks
         self._stoppable_job: Worker[Any] | None = None
         self._offered_command: str | None = None
+        self._working = asyncio.Lock()
 
     def observe(self, event: ev.Event) -> None:
         if isinstance(event, ev.Notice) and event.offer:
@@ -78,6 +79,12 @@ class TurnRunner:
                 return await job.wait()
             except WorkerCancelled:
                 return None
+
+    async def run_between_jobs(self, work: Callable[[], Awaitable[Result]]) -> Result:
+        """Do what no job may overlap. A key can still start one, which then waits."""
+        self.require_idle()
+        async with self._working:
+            return await work()
 
     def stop(self) -> None:
         # A second cancellation would interrupt the cleaning up after the first.
@@ -126,7 +133,8 @@ class TurnRunner:
 
     async def _run_job(self, work: Callable[[], Awaitable[Result]]) -> Result:
         try:
-            return await work()
+            async with self._working:
+                return await work()
         except Exception:
             self._screen.return_queue()
             raise

@@ -88,8 +88,7 @@ async def trust(context: CommandContext, _argument: str) -> None:
 
 
 async def undo(context: CommandContext, _argument: str) -> None:
-    context.turns.require_idle()
-    report = await context.workspace.undo()
+    report = await context.turns.run_between_jobs(context.workspace.undo)
     context.screen.show_notice(str(report), "info" if report.is_complete else "warning")
 
 

@@ -58,6 +58,7 @@ class Picker(Dialog[Value]):
         yield make_frame(self._title, self._filter, self._list, hints=hints)
 
     def on_mount(self) -> None:
+        self._show_matches()  # Until it has been shown something, the list has no height.
         self.run_worker(self._load_choices())
 
     async def _load_choices(self) -> None:

@@ -31,13 +31,17 @@ class Reader(Dialog[bool]):
         self._confirm_label = confirm_label
         self._page = BlockView(blocks, id="page", count_hidden=True)
         self._guard = TypeAheadGuard(clock)
-        self._guard.start()
 
     def compose(self) -> ComposeResult:
         hints = []
         if self._confirm_label is not None:
             hints.append(KeyHint("^y", self._confirm_label, "screen.confirm"))
         yield make_frame(self._title, self._page, hints=hints, tall=True)
+
+    def on_screen_resume(self) -> None:
+        """Count the guard from when the dialog is drawn, also after another has covered it."""
+        self._guard.reset()
+        self.call_after_refresh(self._guard.start)
 
     def action_confirm(self) -> None:
         if self._confirm_label is not None and self._guard.has_expired:

@@ -241,7 +241,7 @@ class BlockView(Widget, can_focus=True):
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        if not offset:
+        if offset is None:
             return
         if offset.x >= self._viewport.width and self._thumb_rows:
             share = offset.y / max(1, self.size.height - 1)
