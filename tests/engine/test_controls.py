@@ -173,3 +173,26 @@ async def test_a_mistyped_control_is_raised_where_nobody_can_correct_it(world):
         await conversation.send("go")
 
     assert world.events_of(ev.TurnEnded)[0].outcome == "failed"
+
+
+async def test_switching_off_the_only_allowed_tool_allows_no_other(world):
+    conversation = await world.conversation()
+    await world.workspace.tools.load_all()
+    conversation.set_next_controls(ToolControls(allowed=("lab.send",)))
+    world.workspace.tools.set_enabled("lab.send", False)
+
+    await world.turn(conversation, ECHO)
+
+    assert world.runs == []
+    assert "lab.send. No tool is allowed" in notices(world)[0]
+
+
+async def test_a_tool_forced_at_launch_may_go_once_it_has_worked(world):
+    conversation = await world.conversation(approve, tool_choice="lab.echo")
+    await world.turn(conversation, ECHO)
+    world.workspace.tools.set_enabled("lab.echo", False)
+
+    ended = await say(world, conversation)
+
+    assert ended.outcome == "done"
+    assert "No tool is forced" in notices(world)[0]

@@ -14,7 +14,7 @@ from toolchat.core.history import Round
 from toolchat.core.status import SessionOpened, SettingsChanged
 from toolchat.core.tools import find_tool
 from toolchat.dialects.arguments import is_whole_object
-from toolchat.engine.controls import resolve_controls
+from toolchat.engine.controls import drop_missing, find_allowed, resolve_change
 from toolchat.engine.dispatch import Dispatcher
 from toolchat.engine.exchange import Throttle
 from toolchat.engine.model import Model
@@ -62,6 +62,7 @@ class Conversation:
         self._session = parts.sessions.new_log(parts.settings.workspace, self._events.publish)
         self._grants = parts.new_grants()
         self._next_controls: ToolControls | None = None
+        self._has_prepared_turn = False
         self._unshared_result: str | None = None
         self._leave_workspace = parts.events.subscribe(self._emit)
         self.model = Model(parts.settings, parts.credentials, parts.open_transport, self._emit)
@@ -139,9 +140,14 @@ class Conversation:
         """These are the controls that the next turn will have."""
         return self._next_controls or self._parts.settings.options.tool_controls
 
+    @property
+    def allowed_tools(self) -> set[str]:
+        """These loaded tools are on the next turn's allowed list, if it has one."""
+        return find_allowed(self.controls, self._parts.toolbox.specs)
+
     def set_next_controls(self, controls: ToolControls) -> None:
-        """Set the controls for one turn, or raise ConfigError if they name no loaded tool."""
-        self._next_controls = resolve_controls(controls, self._parts.toolbox.specs)
+        """Set the controls for one turn, or raise ConfigError if a new name is unknown."""
+        self._next_controls = resolve_change(controls, self.controls, self._parts.toolbox.specs)
         self._emit(SettingsChanged())
 
     # Turns
@@ -177,13 +183,18 @@ class Conversation:
 
     async def _send(self, text: str | None, attachments: Sequence[str]) -> ev.TurnEnded:
         controls = self.controls
+        # Until the launch's names have worked once, one that is unknown is a mistake in them.
+        are_names_checked = self._next_controls is not None or self._has_prepared_turn
         if self._next_controls is not None:
             self._next_controls = None
             self._emit(SettingsChanged())
         ended = ev.TurnEnded("cancelled", "Stopped.")
         try:
             await self._start_turn(text, attachments)
+            if are_names_checked:
+                controls = await self._drop_missing_tools(controls)
             turn = await self._prepare_turn(self._new_dispatcher(), controls)
+            self._has_prepared_turn = True
             ended = await turn.run()
         except ToolchatError as error:
             ended = ev.TurnEnded("failed", self._clean(str(error)))
@@ -196,6 +207,16 @@ class Conversation:
             self._emit(ended)
             await self._session.flush()
         return ended
+
+    async def _drop_missing_tools(self, controls: ToolControls) -> ToolControls:
+        if controls.choice.tool is None and controls.allowed is None:
+            return controls
+        toolbox = self._parts.toolbox
+        await toolbox.load()
+        controls, warning = drop_missing(controls, toolbox.enabled_for(self.model.profile))
+        if warning:
+            self._emit(ev.Notice(warning, "warning"))
+        return controls
 
     def _answer_open_calls(self) -> None:
         """A subscriber's fault can interrupt any step, and no request can carry an open call."""

@@ -1,3 +1,7 @@
+from contextlib import asynccontextmanager
+
+import pytest
+
 from tests.support.pilot import driven
 
 TO_ECHO = ("ctrl+t", "down")
@@ -86,3 +90,55 @@ async def test_the_form_does_not_open_during_a_turn(world, release):
         await ui.press(*TO_ECHO, "enter")
 
         await ui.see("A turn is running.")
+
+
+def write_plugin(world, *names):
+    tools = [f'@tool(effect="read")\ndef {name}(): return 1\n' for name in names]
+    world.plugin("desk.py", "".join(tools))
+
+
+@asynccontextmanager
+async def after_renaming(world, command):
+    """Name desk.old in a command, and then rename it to desk.new with the tools screen open."""
+    write_plugin(world, "old", "stays")
+    async with driven(world, tools=()) as ui:
+        await ui.say(command)
+        await ui.see(": desk.old")
+        await ui.press("ctrl+t")
+        write_plugin(world, "new", "stays")
+        await ui.see("desk.new")
+        yield ui
+
+
+@pytest.mark.parametrize("command", ["/only desk.old", "/choice desk.old"])
+@pytest.mark.parametrize(("key", "mark"), [("a", "allowed"), ("f", "forced")])
+async def test_the_keys_work_after_a_named_tool_is_renamed(world, command, key, mark):
+    async with after_renaming(world, command) as ui:
+        await ui.press("down", key)
+
+        await ui.see(f"desk.new  {mark}")
+
+
+@pytest.mark.parametrize(
+    ("command", "next_command", "shown"),
+    [
+        ("/only desk.old", "/parallel", "one call a reply"),
+        ("/only desk.old", "/choice required", "choice: required"),
+        ("/choice desk.old", "/only desk.new", "only: desk.new"),
+    ],
+)
+async def test_commands_work_after_a_named_tool_is_renamed(world, command, next_command, shown):
+    async with after_renaming(world, command) as ui:
+        await ui.press("escape")
+        await ui.say(next_command)
+
+        await ui.see(shown)
+
+
+async def test_the_next_turn_goes_on_with_the_allowed_tools_that_are_left(world):
+    async with after_renaming(world, "/only desk.old desk.stays") as ui:
+        await ui.press("escape")
+        await ui.finish_turn()
+
+        await ui.see("renamed or removed: desk.old")
+    assert world.server.offered() == ["desk__stays"]

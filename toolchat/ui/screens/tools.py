@@ -190,11 +190,11 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
             return
         specs = item.tools if isinstance(item, Namespace) else [item.spec]
         toggled = {spec.name for spec in specs}
-        allowed = toggled.symmetric_difference(self._conversation.controls.allowed or ())
+        allowed = toggled ^ self._conversation.allowed_tools
         self.tasks.start_action(self._set_controls, ToolChoice(), tuple(sorted(allowed)) or None)
 
     async def _set_controls(self, choice: ToolChoice, allowed: tuple[str, ...] | None) -> None:
-        """Run as an action, since it is refused if an allowed tool has been removed meanwhile."""
+        """Run as an action, since it is refused if the tool has been removed meanwhile."""
         controls = replace(self._conversation.controls, choice=choice, allowed=allowed)
         self._conversation.set_next_controls(controls)
         self.rows.refresh()
