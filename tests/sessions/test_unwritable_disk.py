@@ -8,7 +8,13 @@ import pytest
 
 from tests.sessions.scripts import WORKSPACE, ignore, make_call, send_request, store_turn
 from tests.support.server import answer
+from tests.support.terminal import Terminal
 from toolchat.core import events as ev
+
+ESCAPE = "\x1b"
+F2 = "\x1bOQ"
+F3 = "\x1bOR"
+F5 = "\x1b[15~"
 
 IN_A_NAMESPACE = ["unshare", "--map-root-user", "--mount"]
 MOUNT = 'mount -t tmpfs -o size=2m,mode=700 none "$DATA" && cp -r "$COPY"/. "$DATA"'
@@ -53,13 +59,19 @@ async def store_killed_session(library, copy, state):
     return log.id
 
 
+def shell_on(disk, world, copy):
+    """Return a command that mounts the disk as the data folder, and then runs its arguments."""
+    world.variables |= {"DATA": str(world.folders.data), "COPY": str(copy)}
+    world.variables["PYTHON"] = sys.executable
+    return [*IN_A_NAMESPACE, "sh", "-c", f'{MOUNT} && {SPOIL[disk]} && exec "$@"', "sh"]
+
+
 def run_on(disk, world, copy, script):
-    variables = {"DATA": str(world.folders.data), "COPY": str(copy), "PYTHON": sys.executable}
-    prelude = f'toolchat() {{ "$PYTHON" -m toolchat "$@"; }}; {MOUNT} && {SPOIL[disk]} || exit 99'
+    prelude = 'toolchat() { "$PYTHON" -m toolchat "$@"; }'
     done = subprocess.run(
-        [*IN_A_NAMESPACE, "sh", "-c", f"{prelude}; {script}"],
+        [*shell_on(disk, world, copy), "sh", "-c", f"{prelude}; {script}"],
         cwd=world.folder,
-        env=world.variables | variables,
+        env=world.variables,
         capture_output=True,
         text=True,
         timeout=300,
@@ -105,3 +117,43 @@ async def test_an_export_that_does_not_fit_leaves_no_file(world, library, copy):
     done = run_on("full", world, copy, f'"$PYTHON" -c "{write}"; ls "$DATA"')
 
     assert done.stdout.endswith("a.md could not be written: No space left on device.\nfiller\n")
+
+
+@pytest.mark.parametrize("disk", SPOIL)
+async def test_the_chat_browses_inspects_and_replays(world, library, copy, disk):
+    await store_killed_session(library, copy, "log without its index")
+    program = [*shell_on(disk, world, copy), sys.executable, "-m", "toolchat"]
+
+    with Terminal(world, "--no-builtin", *world.on_mock, program=program) as terminal:
+        terminal.see("Ask for something")
+        terminal.type("/sessions\r")
+        terminal.see("No sessions yet.")
+        terminal.type(F3)
+        terminal.see("This turn was interrupted.")
+        terminal.type(F2)
+        terminal.see("1 request")
+        terminal.type(ESCAPE)
+        terminal.see("2 sessions")
+        terminal.type(F5)
+        terminal.see("ended")
+        terminal.quit()
+
+
+async def test_reading_from_a_full_disk_leaves_the_log_whole(world, library, copy):
+    await store_killed_session(library, copy, "log without its index")
+
+    script = 'toolchat sessions list && cmp "$DATA"/*-wal "$COPY"/*-wal'
+    done = run_on("full", world, copy, script)
+
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize("disk", SPOIL)
+async def test_a_deletion_that_cannot_be_written_is_refused(world, library, copy, disk):
+    session_id = await store_killed_session(library, copy, "closed")
+
+    script = f"toolchat sessions delete {session_id} || toolchat sessions list"
+    done = run_on(disk, world, copy, script)
+
+    assert "free space and access" in done.stderr
+    assert session_id in done.stdout

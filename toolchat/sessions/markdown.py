@@ -65,7 +65,7 @@ def _prefix_lines(text: str, first: str, others: str) -> str:
 
 
 def _write_blocks(nodes: Sequence[SyntaxTreeNode]) -> str:
-    parts = []
+    parts: list[str] = []
     is_after_tight_text = False
     for node in nodes:
         block = _write_block(node)
@@ -117,7 +117,7 @@ def _write_list(node: SyntaxTreeNode) -> str:
 
 
 def _write_table(node: SyntaxTreeNode) -> str:
-    rows = [row for section in node.children for row in section.children]
+    rows = [row.children for section in node.children for row in section.children]
     cells = [[_write_inline(cell.children[0], in_table=True) for cell in row] for row in rows]
     cells.insert(1, [_ALIGNMENTS.get(str(cell.attrs.get("style")), "---") for cell in rows[0]])
     return "\n".join(f"| {' | '.join(row)} |" for row in cells)
