@@ -1,4 +1,6 @@
+import hashlib
 import json
+import random
 
 import pytest
 
@@ -85,3 +87,33 @@ def test_data_cannot_be_unsealed_without_its_key():
     sealed = knowing(KEY).seal(KEY.encode())
 
     assert knowing().unseal(sealed) is None
+
+
+def test_a_key_that_is_no_longer_known_can_be_masked_instead():
+    sealed = knowing(KEY, "another-long-key").seal(f"{KEY} another-long-key".encode())
+
+    assert knowing(KEY).unseal_or_mask(sealed) == f"{KEY} [masked key]".encode()
+
+
+def test_data_that_looks_sealed_comes_back_byte_for_byte():
+    masker = knowing(KEY, "toolchat-key")
+    pieces = [KEY.encode(), masker.seal(KEY.encode()), b"\0toolchat-key:", b"\0", b"a" * 64]
+    seeded = random.Random(1)
+    for _ in range(300):
+        data = b"".join(seeded.choices(pieces, k=4))
+
+        assert masker.unseal(masker.seal(data)) == data
+
+
+def test_data_that_the_first_release_sealed_comes_back():
+    seal = b"\0toolchat-key:" + hashlib.sha256(KEY.encode()).hexdigest().encode()
+
+    assert knowing(KEY).unseal(seal + b"\0toolchat-key:") == KEY.encode() + b"\0toolchat-key:"
+
+
+def test_bytes_with_a_known_key_hold_it():
+    assert knowing(KEY).holds_key(b"\xff" + KEY.encode())
+
+
+def test_other_bytes_hold_no_key():
+    assert not knowing(KEY).holds_key(b"[masked key]")

@@ -16,6 +16,7 @@ _KEY_VARIABLE = re.compile(
     r".*API_KEY|TOOLCHAT_SECRET_.*|OPENAI_(ADMIN_KEY|WEBHOOK_SECRET|CUSTOM_HEADERS)"
 )
 _SEAL_PREFIX = b"\0toolchat-key:"
+_SEAL = re.compile(re.escape(_SEAL_PREFIX) + rb"[0-9a-f]{64}")
 
 
 class Masker:
@@ -49,6 +50,10 @@ class Masker:
             text = text.replace(key, MASK)
         return text
 
+    def holds_key(self, data: bytes) -> bool:
+        """Tell whether `mask` would hide something in a file with these bytes."""
+        return any(os.fsencode(key) in data for key in self._keys)
+
     def child_environment(self) -> dict[str, str]:
         """Return the environment variables, less every one that holds a key."""
         return {
@@ -59,18 +64,29 @@ class Masker:
 
     def seal(self, data: bytes) -> bytes:
         """Swap each key for its hash, in a file that has to come back byte for byte."""
-        for key in self._keys:
-            data = data.replace(os.fsencode(key), _seal_of(key))
-        return data
+        # One pass, or a key could be found inside another's seal.
+        sealable = re.compile(b"|".join(map(re.escape, self._list_sealable())))
+        return sealable.sub(lambda found: _seal_of(found[0]), data)
 
     def unseal(self, data: bytes) -> bytes | None:
         """Reverse `seal`, or return None if the data held a key that is no longer known."""
-        for key in self._keys:
-            data = data.replace(_seal_of(key), os.fsencode(key))
-        if _SEAL_PREFIX in data:
+        originals = self._map_seals()
+        if any(seal[0] not in originals for seal in _SEAL.finditer(data)):
             return None
-        return data
+        return _SEAL.sub(lambda seal: originals[seal[0]], data)
+
+    def unseal_or_mask(self, data: bytes) -> bytes:
+        """Reverse `seal`, with the mask in place of each key that is no longer known."""
+        originals = self._map_seals()
+        return _SEAL.sub(lambda seal: originals.get(seal[0], MASK.encode()), data)
+
+    def _list_sealable(self) -> list[bytes]:
+        # A file's own copy of the prefix is sealed like a key, so that it cannot pass for a seal.
+        return [*map(os.fsencode, self._keys), _SEAL_PREFIX]
+
+    def _map_seals(self) -> dict[bytes, bytes]:
+        return {_seal_of(original): original for original in self._list_sealable()}
 
 
-def _seal_of(key: str) -> bytes:
-    return _SEAL_PREFIX + hashlib.sha256(os.fsencode(key)).hexdigest().encode()
+def _seal_of(original: bytes) -> bytes:
+    return _SEAL_PREFIX + hashlib.sha256(original).hexdigest().encode()
