@@ -93,3 +93,12 @@ def test_what_is_disarmed_can_still_be_read(reply, shown):
 
 def test_code_is_kept_apart_from_a_bare_address():
     assert write_reply("http://a.test/`<b>`") == "> http://a.test/ `<b>`"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    ["\\![link](http://a.test/i)", "| a | b |\n|-|-|\n| `x\\|<b>` | c |"],
+    ids=["a mark before a link", "a bar in a cell's code"],
+)
+def test_writing_a_reply_again_makes_nothing_live(reply):
+    assert_inert(export(reply), GFM)
