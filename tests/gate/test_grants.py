@@ -92,7 +92,7 @@ def test_a_rule_that_is_granted_twice_is_listed_once(grants):
 
 @pytest.mark.parametrize("scope", [SESSION, WORKSPACE])
 def test_revoking_a_grant_keeps_the_others(grants, scope):
-    grants.add(Grant(("a__b( c )", "a.d"), scope))
+    grants.add(Grant(("a__b(c)", "a.d"), scope))
 
     grants.revoke(Rule.parse("a.b(c)", scope))
 

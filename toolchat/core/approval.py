@@ -21,9 +21,14 @@ class RuleSource(StrEnum):
     DENY_OPTION = "--deny"
     USER_CONFIG = "config.toml"
     PROJECT_CONFIG = ".toolchat/config.toml"
+    BROKEN_PROJECT_CONFIG = "until the deny rules in .toolchat/config.toml can be read"
     WORKSPACE_GRANT = "granted for this workspace"
     SESSION_GRANT = "granted for this session"
     DIALOG = "your edit"
+
+    @property
+    def is_grant(self) -> bool:
+        return self in (RuleSource.WORKSPACE_GRANT, RuleSource.SESSION_GRANT)
 
 
 @dataclass(frozen=True)
@@ -43,7 +48,8 @@ class Rule:
                 f"{text!r} ({source}) is not a rule. Write crm.refund, crm.* or fs.write(docs/**)."
             )
         pattern = match["pattern"]
-        if pattern is not None:
+        # People pad what they type. In a grant, a space at an edge is part of a file's name.
+        if pattern is not None and not source.is_grant:
             pattern = pattern.strip()
         return cls(dotted_name(match["tools"]), pattern, source)
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from toolchat.core.names import dotted_name, flat_name, namespace_of
 from toolchat.sdk.api import Effect, Grammar
+from toolchat.sdk.resources import ResourceKind
 
 Json = dict[str, Any]
 
@@ -28,6 +29,8 @@ class ToolSpec:
     repeatable: bool = False
     timeout: float = 120
     has_preview: bool = False
+    resource_kinds: list[ResourceKind] = field(default_factory=list)
+    """These kinds of typed parameter occur in it, at any depth."""
     file: str = ""
     line: int = 0
 

@@ -1,7 +1,9 @@
 """What the gate needs from any source of tools."""
 
+import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Protocol
 
 from toolchat.core.events import Media
@@ -10,6 +12,8 @@ from toolchat.sdk.api import Preview
 from toolchat.sdk.paths import PathFilter
 from toolchat.sdk.resources import Resources
 
+_MAX_EXACT_FLOAT = 2**53
+
 
 @dataclass(frozen=True)
 class ValidatedCall:
@@ -17,9 +21,25 @@ class ValidatedCall:
 
     spec: ToolSpec
     arguments: Json
+    """These are as the model wrote them."""
     canonical_arguments: str
-    """These are the arguments with their defaults, in one spelling, to recognise a repeat."""
+    """This is the JSON of `values`."""
     resources: Resources = field(default_factory=Resources)
+
+    @cached_property
+    def values(self) -> Json:
+        """These are what the tool will get: validated, and with every default filled in."""
+        values: Json = json.loads(self.canonical_arguments, parse_float=_read_float)
+        in_order = [name for name in self.spec.parameters.get("properties", ()) if name in values]
+        return dict.fromkeys(in_order) | values
+
+
+def _read_float(text: str) -> int | float:
+    """Read 1.0 as 1, so that one number has one spelling."""
+    number = float(text)
+    if number.is_integer() and abs(number) < _MAX_EXACT_FLOAT:
+        return int(number)
+    return number
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -43,11 +43,18 @@ def _conform_list(items: list[Any], branches: list[Json], root: Json) -> list[An
     return [_conform(item, {"anyOf": item_schemas}, root) for item in items]
 
 
-def _conform_object(values: Json, branches: list[Json], root: Json) -> Json:
+def choose_object_schema(values: Json, branches: list[Json]) -> Json | None:
+    """Return the branch of a union that fits an object best, among those that have properties."""
     object_schemas = [branch for branch in branches if "properties" in branch]
     if not object_schemas:
+        return None
+    return max(object_schemas, key=lambda branch: _rate_fit(values, branch["properties"]))
+
+
+def _conform_object(values: Json, branches: list[Json], root: Json) -> Json:
+    schema = choose_object_schema(values, branches)
+    if schema is None:
         return values
-    schema = max(object_schemas, key=lambda branch: _rate_fit(values, branch["properties"]))
 
     conformed = {}
     for name, value in values.items():

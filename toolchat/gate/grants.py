@@ -35,7 +35,7 @@ class Grants:
 
     def revoke(self, rule: Rule) -> None:
         scope = rule.source
-        if scope not in (RuleSource.WORKSPACE_GRANT, RuleSource.SESSION_GRANT):
+        if not scope.is_grant:
             raise ToolchatError(f"This rule comes from {scope}; remove it there.")
         with _EDITING:
             others = [text for text in self._load(scope) if Rule.parse(text, scope) != rule]

@@ -1,10 +1,13 @@
 """The files that always ask, whatever a wildcard allows: secrets, and places that make code run."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from toolchat.core.approval import Rule
 from toolchat.core.toolset import ValidatedCall
+from toolchat.gate.rules.matching import FILE_READER, denied_paths, is_path_denied
+from toolchat.gate.rules.path import Roots
 from toolchat.sdk.paths import is_secret
 from toolchat.util.folders import PROJECT_FOLDER
 
@@ -12,6 +15,9 @@ from toolchat.util.folders import PROJECT_FOLDER
 ListProtected = Callable[[], list[Path]]
 
 _PROTECTED_NAMES = (".git", PROJECT_FOLDER)
+
+# These tell the model nothing of what a file held.
+_BLIND_TOOLS = ("fs.write", "fs.delete")
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,19 @@ def find_guarded_paths(
             continue
         elif _has_protected_name(names) or _overlaps(path, workspace, list_protected()):
             guarded.append(GuardedPath(relative.as_posix(), "is protected: it can make code run"))
+    return guarded
+
+
+def find_unreadable(call: ValidatedCall, deny: Sequence[Rule], roots: Roots) -> list[GuardedPath]:
+    """Find the files that the model may not read. An edit's failure would say what one holds."""
+    if call.spec.name in _BLIND_TOOLS:
+        return []
+    filters = denied_paths(FILE_READER, deny, roots)
+    guarded = []
+    for path in call.resources.paths:
+        if is_path_denied(path, call, filters, roots):
+            relative_path = Path(path).relative_to(roots.workspace).as_posix()
+            guarded.append(GuardedPath(relative_path, f"is denied to {FILE_READER}"))
     return guarded
 
 

@@ -6,8 +6,9 @@ from toolchat.core.approval import Rule, RuleSet, Verdict
 from toolchat.core.errors import ToolchatError
 from toolchat.core.toolset import ValidatedCall
 from toolchat.gate.grants import Grants
-from toolchat.gate.guards import ListProtected, find_guarded_paths
+from toolchat.gate.guards import ListProtected, find_guarded_paths, find_unreadable
 from toolchat.gate.rules import matching
+from toolchat.gate.rules.path import Roots
 from toolchat.gate.rules.targets import find_targets, suggest_rules
 from toolchat.gate.switches import Switches
 from toolchat.gate.trust import Trust
@@ -31,6 +32,7 @@ class Policy:
         self.ask_level = settings.ask_level
         self.switches = Switches()
         self.list_protected = list_protected
+        self.roots = Roots(settings.workspace, settings.environment.folders.home)
         self._settings = settings
         self._workspace = settings.workspace
         self._trust = trust
@@ -45,7 +47,7 @@ class Policy:
 
     def read_denied_paths(self, tool: str) -> list[PathFilter]:
         """List what the rules keep from a tool that walks folders, or from any reader of files."""
-        return matching.denied_paths(tool, self.read_config().parse_rules().deny)
+        return matching.denied_paths(tool, self.read_config().parse_rules().deny, self.roots)
 
     def judge(self, call: ValidatedCall, grants: Grants, *, attended: bool) -> Verdict:
         """Give the verdict on a call. `attended` says that someone is there to be asked."""
@@ -56,34 +58,29 @@ class Policy:
         if not self.switches.is_enabled(call.spec.name):
             return Verdict("deny", SWITCHED_OFF)
         for rule in rules.deny:
-            if matching.denies(rule, call, self._workspace):
+            if matching.denies(rule, call, self.roots):
                 return Verdict("deny", _cite(rule))
 
-        allow_rules = matching.allow_rules_for(call.spec.name, rules.allow)
-        return self._run_or_ask(call, allow_rules, attended=attended)
+        return self._run_or_ask(call, rules, attended=attended)
 
-    def _run_or_ask(
-        self,
-        call: ValidatedCall,
-        allow_rules: list[Rule],
-        *,
-        attended: bool,
-    ) -> Verdict:
+    def _run_or_ask(self, call: ValidatedCall, rules: RuleSet, *, attended: bool) -> Verdict:
         effect = call.spec.effect
+        allow_rules = matching.allow_rules_for(call.spec.name, rules.allow)
         targets = find_targets(call, self._workspace)
-        suggested = suggest_rules(call.spec.name, targets)
+        suggested = suggest_rules(call, targets)
         guarded_paths = find_guarded_paths(call, self._workspace, self.list_protected)
+        guarded_paths += find_unreadable(call, rules.deny, self.roots)
         sensitive = bool(guarded_paths)
 
         for guarded in guarded_paths:
-            if not matching.is_spelled_out(guarded.relative_path, allow_rules):
+            if not matching.is_spelled_out(guarded.relative_path, allow_rules, self.roots):
                 reason = f"{guarded.relative_path} {guarded.reason}"
                 return Verdict("ask", reason, suggested, sensitive)
 
         if self.ask_level == "all" and attended:
             return Verdict("ask", "every call asks", sensitive=sensitive)
 
-        covering = matching.find_covering_rules(allow_rules, targets, self._workspace)
+        covering = matching.find_covering_rules(allow_rules, targets, self.roots)
         if covering:
             return Verdict("run", ", ".join(map(_cite, covering)))
 

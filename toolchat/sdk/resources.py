@@ -19,6 +19,10 @@ class Resources:
     aliases: dict[str, str] = field(default_factory=dict)
     """Where a link led elsewhere, this maps the real path to the name that the model wrote."""
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.paths or self.commands or self.urls)
+
 
 @dataclass(frozen=True)
 class ResourceMarker:

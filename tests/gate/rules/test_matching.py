@@ -7,6 +7,7 @@ import pytest
 from tests.gate.harness import judge, make_call
 from toolchat.core.approval import Rule, RuleSource
 from toolchat.gate.rules.matching import denied_paths
+from toolchat.gate.rules.path import Roots
 from toolchat.gate.rules.targets import find_targets, suggest_rules
 
 
@@ -64,7 +65,9 @@ def test_a_deny_rule_for_one_of_two_paths_is_enough(world, move):
     [("fs.search(a)", 1), ("fs.read(a)", 1), ("fs.write(a)", 0), ("fs.read", 0)],
 )
 def test_a_search_skips_what_may_not_be_searched_or_read(rule, count):
-    assert len(denied_paths("fs.search", [Rule.parse(rule, RuleSource.DENY_OPTION)])) == count
+    deny = [Rule.parse(rule, RuleSource.DENY_OPTION)]
+
+    assert len(denied_paths("fs.search", deny, Roots(Path("/shop"), Path("/ada")))) == count
 
 
 @pytest.mark.parametrize(
@@ -79,6 +82,6 @@ def test_a_search_skips_what_may_not_be_searched_or_read(rule, count):
     ],
 )
 def test_the_suggested_rules_are_the_narrowest(resources, rules):
-    targets = find_targets(make_call("a.b", **resources), Path("/work"))
+    call = make_call("a.b", **resources)
 
-    assert suggest_rules("a.b", targets) == rules
+    assert suggest_rules(call, find_targets(call, Path("/work"))) == rules

@@ -1,4 +1,3 @@
-import glob
 from pathlib import Path
 
 import pytest
@@ -7,16 +6,22 @@ from hypothesis import strategies as st
 
 from toolchat.gate.rules import path
 
-WORKSPACE = Path("/work")
-names = st.text("ab/*?[].", min_size=1).map("a{}a".format)
+ROOTS = path.Roots(workspace=Path("/people/ada/shop"), home=Path("/people/ada"))
+parts = st.text("abA~*?[]. é", min_size=1, max_size=4).filter(lambda part: part not in (".", ".."))
+names = st.lists(parts, min_size=1, max_size=3).map("/".join)
+
+
+def denies(pattern, name, roots=ROOTS):
+    filters = path.compile_denial(pattern, roots)
+    return path.is_denied(roots.workspace / name, filters, roots.workspace)
 
 
 @given(names, names)
 def test_an_escaped_path_matches_only_itself(name, other):
-    pattern = glob.escape(name)
+    pattern = path.escape(name)
 
-    assert path.allows(pattern, name, WORKSPACE)
-    assert path.allows(pattern, other, WORKSPACE) == (name == other)
+    assert path.allows(pattern, name, ROOTS)
+    assert path.allows(pattern, other, ROOTS) == (name == other)
 
 
 @pytest.mark.parametrize(
@@ -24,7 +29,7 @@ def test_an_escaped_path_matches_only_itself(name, other):
     [
         ("docs/", "docs/a/b", True),
         ("./docs/**", "docs", True),
-        ("/work/docs/*", "docs/a", True),
+        ("/people/ada/shop/docs/*", "docs/a", True),
         ("**/a.md", "a.md", True),
         ("docs**", "docs2/a", True),
         ("*.md", "docs/a.md", False),
@@ -36,7 +41,7 @@ def test_an_escaped_path_matches_only_itself(name, other):
     ],
 )
 def test_an_allow_pattern_is_narrow(pattern, name, is_allowed):
-    assert path.allows(pattern, name, WORKSPACE) == is_allowed
+    assert path.allows(pattern, name, ROOTS) == is_allowed
 
 
 @pytest.mark.parametrize(
@@ -44,11 +49,11 @@ def test_an_allow_pattern_is_narrow(pattern, name, is_allowed):
     [
         ("PRIVATE", "a/Private/b", True),
         ("./a/private/", "a/private/b", True),
-        ("/work/a", "a/b", True),
+        ("/people/ada/shop/a", "a/b", True),
         ("private/**", "private/a\nb", True),
         ("a/private", "b/a/private", False),
         ("private", "private2", False),
     ],
 )
 def test_a_deny_pattern_is_wide(pattern, name, is_denied):
-    assert path.denies(pattern, WORKSPACE / name, WORKSPACE) == is_denied
+    assert denies(pattern, name) == is_denied

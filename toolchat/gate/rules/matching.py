@@ -1,16 +1,25 @@
 """Applies rules to a whole call."""
 
+import os
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 from toolchat.core.approval import Rule
 from toolchat.core.toolset import ValidatedCall
 from toolchat.gate.rules import command, path, url, value
+from toolchat.gate.rules.path import Roots
 from toolchat.gate.rules.targets import Target
 from toolchat.sdk.paths import PathFilter
 
 NEVER_ALLOWED_BY_WILDCARD = {"shell.unconfined"}
+
+# A path that is denied to this tool reaches the model by no other road.
+FILE_READER = "fs.read"
+
+# In these shipped namespaces a pattern is for the path, command or address, and not for the rest.
+_TYPED_NAMESPACES = ("fs", "shell", "net")
 
 
 def names_tool(rule: Rule, tool: str) -> bool:
@@ -29,62 +38,88 @@ def allow_rules_for(tool: str, allow: Sequence[Rule]) -> list[Rule]:
 def find_covering_rules(
     rules: Sequence[Rule],
     targets: Sequence[Target],
-    workspace: Path,
+    roots: Roots,
 ) -> list[Rule]:
     """Find allow rules that cover every target between them, or else return an empty list."""
     covering = []
     for target in targets:
-        matching = [rule for rule in rules if _covers(rule, target, workspace)]
+        matching = [rule for rule in rules if _covers(rule, target, roots)]
         if not matching:
             return []
         covering.append(matching[0])
     return list(dict.fromkeys(covering))
 
 
-def _covers(rule: Rule, target: Target, workspace: Path) -> bool:
+def _covers(rule: Rule, target: Target, roots: Roots) -> bool:
     if rule.pattern is None:
         return True
-    if target.text is None:
-        return False
     match target.kind:
         case "path":
-            return path.allows(rule.pattern, target.text, workspace)
+            return path.allows(rule.pattern, target.content, roots)
         case "command":
-            return command.allows(rule.pattern, target.text)
+            return command.allows(rule.pattern, target.content)
         case "url":
-            return url.allows(rule.pattern, target.text)
+            return url.allows(rule.pattern, target.content)
         case "value":
-            return value.allows(rule.pattern, target.text)
+            return value.allows(rule.pattern, target.content)
+        case "opaque":
+            return False
 
 
-def is_spelled_out(relative_path: str, rules: Sequence[Rule]) -> bool:
+def is_spelled_out(relative_path: str, rules: Sequence[Rule], roots: Roots) -> bool:
     """Tell whether one of the allow rules names this very file, with no wildcard."""
     patterns = [rule.pattern for rule in rules if rule.pattern is not None]
-    return any(path.spells_out(pattern, relative_path) for pattern in patterns)
+    return any(path.spells_out(pattern, relative_path, roots) for pattern in patterns)
 
 
-def denies(rule: Rule, call: ValidatedCall, workspace: Path) -> bool:
-    if not names_tool(rule, call.spec.name):
-        return False
+def denies(rule: Rule, call: ValidatedCall, roots: Roots) -> bool:
     pattern = rule.pattern
+    if not names_tool(rule, call.spec.name):
+        is_other_road = call.spec.effect == "read" and names_tool(rule, FILE_READER)
+        return is_other_road and pattern is not None and _denies_a_path(pattern, call, roots)
     if pattern is None:
         return True
 
     resources = call.resources
-    if not (resources.paths or resources.commands or resources.urls):
-        return any(value.denies(pattern, str(each)) for each in call.arguments.values())
-    return (
-        any(path.denies(pattern, Path(each), workspace) for each in resources.paths)
-        or any(command.denies(pattern, each) for each in resources.commands)
-        or any(url.denies(pattern, each) for each in resources.urls)
-    )
+    if _denies_a_path(pattern, call, roots):
+        return True
+    if any(command.denies(pattern, each) for each in resources.commands):
+        return True
+    if any(url.denies(pattern, each) for each in resources.urls):
+        return True
+    if call.spec.namespace in _TYPED_NAMESPACES and not resources.is_empty:
+        return False
+    return value.denies(pattern, _list_values(call), roots)
 
 
-def denied_paths(tool: str, deny: Sequence[Rule]) -> list[PathFilter]:
+def _denies_a_path(pattern: str, call: ValidatedCall, roots: Roots) -> bool:
+    filters = path.compile_denial(pattern, roots)
+    return any(is_path_denied(each, call, filters, roots) for each in call.resources.paths)
+
+
+def is_path_denied(real: str, call: ValidatedCall, filters: list[PathFilter], roots: Roots) -> bool:
+    """Judge one of a call's paths by where it leads, and by the link that it was named through."""
+    written = call.resources.aliases.get(real, real)
+    names = {Path(real), Path(os.path.normpath(roots.workspace / written))}
+    return any(path.is_denied(name, filters, roots.workspace) for name in names)
+
+
+def _list_values(call: ValidatedCall) -> list[Any]:
+    """List every value as it will run and as it was written, and the keys that are data too."""
+    both = [*call.values.values(), *call.arguments.values()]
+    field_names = set(value.list_keys(call.spec.parameters))
+    free_keys = [key for key in value.list_keys(both) if key not in field_names]
+    # A pattern may also span a list or an object, as Python prints it.
+    printed = [str(each) for each in call.arguments.values() if isinstance(each, list | dict)]
+    leaves = [leaf for each in both for leaf in value.list_leaves(each)]
+    return leaves + free_keys + printed
+
+
+def denied_paths(tool: str, deny: Sequence[Rule], roots: Roots) -> list[PathFilter]:
     """List what a tool that walks folders must skip. What may not be read may not be searched."""
     filters = []
     for rule in deny:
-        applies = names_tool(rule, tool) or names_tool(rule, "fs.read")
+        applies = names_tool(rule, tool) or names_tool(rule, FILE_READER)
         if applies and rule.pattern:
-            filters.append(path.compile_denial(rule.pattern))
+            filters += path.compile_denial(rule.pattern, roots)
     return filters

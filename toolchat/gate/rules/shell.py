@@ -26,10 +26,8 @@ class Script:
 
 
 def parse_script(text: str) -> Script:
-    from tree_sitter import Parser
-
     source = text.encode()
-    root = Parser(_bash_language()).parse(source).root_node
+    root = _parse(source)
     nodes = list(_walk(root))
     commands = [_spell(node, source) for node in nodes if node.type in _COMMAND_NODES]
 
@@ -42,6 +40,24 @@ def parse_script(text: str) -> Script:
         and not _has_comment_inside_word(nodes, source)
     )
     return Script(commands, is_plain)
+
+
+def remove_redirects(text: str) -> str:
+    """The parser takes the words after a redirect for its own, where to bash they are arguments."""
+    source = bytearray(text.encode())
+    for node in _walk(_parse(bytes(source))):
+        if node.type not in ("file_redirect", "herestring_redirect"):
+            continue
+        destination = node.child_by_field_name("destination") or node
+        length = destination.end_byte - node.start_byte
+        source[node.start_byte : destination.end_byte] = b" " * length
+    return source.decode()
+
+
+def _parse(source: bytes) -> "Node":
+    from tree_sitter import Parser
+
+    return Parser(_bash_language()).parse(source).root_node
 
 
 @cache

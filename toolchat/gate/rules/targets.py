@@ -3,60 +3,74 @@
 import glob
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from toolchat.core.toolset import ValidatedCall
+from toolchat.dialects.defaults import drop_defaults
+from toolchat.gate.rules import path, value
+from toolchat.gate.rules.address import parse_address
 from toolchat.gate.rules.shell import parse_script
-from toolchat.gate.rules.url import host_of
 
 
 @dataclass(frozen=True)
 class Target:
-    kind: Literal["path", "command", "url", "value"]
-    text: str | None
-    """The text is None if no pattern can vouch for the target, but only a rule without one."""
+    kind: Literal["path", "command", "url", "value", "opaque"]
+    """No pattern can vouch for an opaque target, but only a rule without one."""
+    content: Any = None
 
 
 def find_targets(call: ValidatedCall, workspace: Path) -> list[Target]:
     """List what a call touches. There is always at least one target."""
     targets = []
-    for path in call.resources.paths:
-        targets.append(Target("path", Path(path).relative_to(workspace).as_posix()))
+    for each in call.resources.paths:
+        targets.append(Target("path", Path(each).relative_to(workspace).as_posix()))
     for text in call.resources.commands:
         targets += _command_targets(text)
-    for url in call.resources.urls:
-        targets.append(Target("url", url if host_of(url) else None))
-    return targets or [_value_target(call)]
+    targets += [Target("url", url) for url in call.resources.urls]
+    return targets or _value_targets(call)
 
 
 def _command_targets(text: str) -> list[Target]:
     script = parse_script(text)
     if not script.is_plain:
-        return [Target("command", None)]
+        return [Target("opaque")]
     return [Target("command", command) for command in script.commands]
 
 
-def _value_target(call: ValidatedCall) -> Target:
-    """With no typed parameter, a pattern can only mean the call's one argument."""
-    if len(call.arguments) != 1:
-        return Target("value", None)
-    (argument,) = call.arguments.values()
-    return Target("value", str(argument) or None)
+def _value_targets(call: ValidatedCall) -> list[Target]:
+    """With no typed parameter, a pattern is for the one argument that is not at its default."""
+    chosen = drop_defaults(call.values, call.arguments, call.spec.parameters)
+    if not chosen and call.values:
+        # All are at their defaults. It is then for the only one written, or else for the first.
+        written = [name for name in call.values if name in call.arguments]
+        name = written[0] if len(written) == 1 else next(iter(call.values))
+        chosen = {name: call.values[name]}
+    if len(chosen) != 1:
+        return [Target("opaque")]
+    return [Target("value", leaf) for leaf in value.list_leaves(chosen)]
 
 
-def suggest_rules(tool: str, targets: list[Target]) -> tuple[str, ...]:
+def suggest_rules(call: ValidatedCall, targets: list[Target]) -> tuple[str, ...]:
     """Write the rules that allow these targets, and as little else as a rule can.
 
     There are none if a path, command or address is such that no pattern can vouch for it.
     """
-    rules = []
-    for target in targets:
-        if target.kind == "value":
-            return (tool,)
-        text = target.text
-        if text is not None and target.kind == "url":
-            text = host_of(text)
-        if text is None:
-            return ()
-        rules.append(f"{tool}({glob.escape(text)})")
-    return tuple(dict.fromkeys(rules))
+    tool = call.spec.name
+    if call.resources.is_empty:
+        return (tool,)
+    patterns = [_write_pattern(target) for target in targets]
+    # A line break would split a rule in its editor.
+    if not all(pattern and pattern.isprintable() for pattern in patterns):
+        return ()
+    return tuple(dict.fromkeys(f"{tool}({pattern})" for pattern in patterns))
+
+
+def _write_pattern(target: Target) -> str | None:
+    if target.kind == "path":
+        return path.escape(target.content)
+    if target.kind == "command":
+        return glob.escape(str(target.content))
+    if target.kind == "url":
+        address = parse_address(target.content)
+        return address.authority if address else None
+    return None

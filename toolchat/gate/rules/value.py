@@ -1,12 +1,102 @@
-"""Patterns for plain text, such as an argument of a tool that has no typed parameter."""
+"""Patterns for plain values, such as the arguments of a tool that has no typed parameter."""
 
+import json
+import os
+import re
+import unicodedata
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from toolchat.gate.rules import path, url
+from toolchat.gate.rules.address import parse_address
+
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
+# Several recipients are often one string, and each may have a name before it.
+_LIST_PUNCTUATION = re.compile(r"[,;<>]")
+_MAX_PATH_CHARS = 4096
 
 
-def allows(pattern: str, text: str) -> bool:
-    return fnmatchcase(text, pattern)
+def list_leaves(value: Any) -> Iterator[Any]:
+    """Yield the strings, numbers and so on at any depth. An empty list or object is a leaf."""
+    if not value or not isinstance(value, list | dict):
+        yield value
+        return
+    for item in value.values() if isinstance(value, dict) else value:
+        yield from list_leaves(item)
 
 
-def denies(pattern: str, text: str) -> bool:
+def list_keys(value: Any) -> Iterator[str]:
+    """Yield the keys of the objects at any depth."""
+    if isinstance(value, dict):
+        yield from value
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from list_keys(item)
+
+
+def allows(pattern: str, leaf: Any) -> bool:
+    if not isinstance(leaf, str):
+        return _matches_other(pattern, leaf)
+    if not leaf or not fnmatchcase(leaf, pattern):
+        return False
+    # The tool may take the text for an address or a path, in which a star must not go astray.
+    if "://" in pattern and _is_address(leaf):
+        return url.allows(pattern, leaf)
+    return "/" not in pattern or ".." in pattern or ".." not in leaf.split("/")
+
+
+def denies(pattern: str, leaves: list[Any], roots: path.Roots) -> bool:
+    texts = [leaf for leaf in leaves if isinstance(leaf, str)]
+    others = [leaf for leaf in leaves if not isinstance(leaf, str)]
+    return (
+        any(_matches_other(pattern, leaf) for leaf in others)
+        or any(_denies_text(pattern, text) for text in texts)
+        or any(url.denies(pattern, text) for text in texts if _is_address(text))
+        or _denies_as_paths(pattern, texts, roots)
+    )
+
+
+def denies_phrase(pattern: str, text: str) -> bool:
     # With the space, `git push *` also denies a bare `git push`.
     return fnmatchcase(text, pattern) or fnmatchcase(f"{text} ", pattern)
+
+
+def _matches_other(pattern: str, leaf: Any) -> bool:
+    """Match what is not text as JSON or Python spells it, and a number by its value."""
+    if type(leaf) in (int, float) and _NUMBER.fullmatch(pattern):
+        return bool(leaf == (float(pattern) if "." in pattern else int(pattern)))
+    return fnmatchcase(json.dumps(leaf), pattern) or fnmatchcase(str(leaf), pattern)
+
+
+def _denies_text(pattern: str, text: str) -> bool:
+    if fnmatchcase(text, pattern):
+        return True
+    pattern = _fold(pattern)
+    text = _fold(text)
+    pieces = {text, *_LIST_PUNCTUATION.split(text)}
+    return any(denies_phrase(pattern, piece.strip()) for piece in pieces)
+
+
+def _fold(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def _is_address(text: str) -> bool:
+    return text[:8].lower().startswith(("http://", "https://")) and parse_address(text) is not None
+
+
+def _denies_as_paths(pattern: str, texts: list[str], roots: path.Roots) -> bool:
+    """An MCP server's paths are plain strings. They are tidied, but no link is followed."""
+    if "/" not in pattern:
+        return False
+    filters = path.compile_denial(pattern, roots)
+    for text in texts:
+        if len(text) > _MAX_PATH_CHARS or "\n" in text:
+            continue
+        written = roots.home / text[2:] if text.startswith("~/") else roots.workspace / text
+        if path.is_denied(Path(os.path.normpath(written)), filters, roots.workspace):
+            return True
+    return False

@@ -2,7 +2,6 @@
 
 import inspect
 import json
-import os
 import typing
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,12 +9,12 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
-from pydantic.fields import FieldInfo
-from pydantic_core import to_jsonable_python
 
 from toolchat.sdk.api import CUSTOM_INPUT, ToolError
 from toolchat.sdk.context import Context
-from toolchat.sdk.resources import ResourceKind, ResourceMarker, Resources
+from toolchat.sdk.host.collector import ResourceCollector
+from toolchat.sdk.host.values import Member, PlainWriter, list_members
+from toolchat.sdk.resources import Resources
 from toolchat.sdk.text import one_line
 
 MAX_PROBLEMS = 6
@@ -27,9 +26,20 @@ class Arguments:
 
     values: dict[str, Any]
     resources: Resources
+    _members: list[Member]
+    _written: dict[str, Any]
+    _workspace: Path
 
     def to_canonical_json(self) -> str:
-        plain = to_jsonable_python(self.values, fallback=repr, bytes_mode="base64")
+        """Write the values that will run, under the names that the model knows."""
+        paths = map(Path, self.resources.paths)
+        writer = PlainWriter({path: path.relative_to(self._workspace).as_posix() for path in paths})
+        plain = {}
+        for member in self._members:
+            try:
+                plain[member.wire_name] = writer.write_member(member)
+            except (ValueError, RecursionError):  # It is an object of the plugin's own.
+                plain[member.wire_name] = self._written.get(member.wire_name, repr(member.value))
         return json.dumps(plain, sort_keys=True)
 
 
@@ -48,18 +58,20 @@ class Parameters:
 
     def validate(self, arguments: dict[str, Any], workspace: Path) -> Arguments:
         """Convert the model's arguments, or raise a ToolError that lets it correct them."""
-        collector = _ResourceCollector(workspace)
+        collector = ResourceCollector(workspace)
         try:
             model = self._model.model_validate_json(
                 json.dumps(arguments),
-                context={ResourceMarker: collector.collect},
+                context=collector.context,
                 # A misspelt key in a nested model is an error too, unless a model wants extra keys.
                 extra=None if self._allows_extra_keys else "forbid",
             )
+            collector.collect_defaults(model)
         except ValidationError as error:
             raise ToolError(self._explain(error)) from None
-        values = [value for _field_name, value in model]
-        return Arguments(dict(zip(self.wire_names, values, strict=True)), collector.resources)
+        members = list_members(model) or []
+        values = {name: each.value for name, each in zip(self.wire_names, members, strict=True)}
+        return Arguments(values, collector.resources, members, arguments, workspace)
 
     def _build_model(self, function: Callable[..., Any], custom: bool) -> type[BaseModel]:
         hints = typing.get_type_hints(function, include_extras=True)
@@ -99,17 +111,7 @@ def _define_field(parameter: inspect.Parameter, hint: Any, wire_name: str) -> tu
     default = parameter.default
     if default is parameter.empty:
         default = ...
-
-    # A default path is resolved and judged like a given one, so it has to look like one.
-    could_be_given = isinstance(default, str | Path | list | tuple | FieldInfo)
-    validate_default = could_be_given and _has_resource(hint)
-    if validate_default and not isinstance(default, FieldInfo):
-        default = to_jsonable_python(default)
-    return Annotated[hint, Field(alias=wire_name, validate_default=validate_default)], default
-
-
-def _has_resource(hint: object) -> bool:
-    return isinstance(hint, ResourceMarker) or any(map(_has_resource, typing.get_args(hint)))
+    return Annotated[hint, Field(alias=wire_name)], default
 
 
 def _build_schema(model: type[BaseModel]) -> dict[str, Any]:
@@ -126,38 +128,3 @@ def _has_open_model(schema: dict[str, Any]) -> bool:
         definition.get("additionalProperties") and "properties" in definition
         for definition in schema.get("$defs", {}).values()
     )
-
-
-class _ResourceCollector:
-    """Notes each marked value that pydantic meets while it validates one call."""
-
-    def __init__(self, workspace: Path) -> None:
-        self.resources = Resources()
-        self._workspace = workspace
-
-    def collect(self, kind: ResourceKind, value: Any) -> Any:
-        if kind in ("path", "entry"):
-            return self._collect_path(value, follow_last_link=kind == "path")
-        if kind == "command":
-            self.resources.commands.append(str(value))
-        else:
-            self.resources.urls.append(str(value))
-        return value
-
-    def _collect_path(self, written: Path, *, follow_last_link: bool) -> Path:
-        """Return where a path really leads, which must be inside the workspace."""
-        try:
-            absolute = self._workspace / written.expanduser()
-            if follow_last_link or not os.path.islink(absolute):  # noqa: PTH114 (It never raises.)
-                real = absolute.resolve()
-            else:
-                real = absolute.parent.resolve() / absolute.name
-        except (OSError, RuntimeError) as error:
-            raise ValueError(f"{written} cannot be resolved ({error})") from None
-        if not real.is_relative_to(self._workspace):
-            raise ValueError(f"{written} is outside the workspace; use a path inside it")
-
-        self.resources.paths.append(str(real))
-        if str(real) != os.path.normpath(absolute):
-            self.resources.aliases[str(real)] = str(written)
-        return real

@@ -12,6 +12,7 @@ from toolchat.config.schema import McpServer
 from toolchat.core.errors import CallError
 from toolchat.core.tools import Json, Namespace, ToolSpec
 from toolchat.core.toolset import CallContext, ToolResult, ValidatedCall
+from toolchat.dialects.defaults import fill_defaults
 from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.mcp.connection import Connection
 from toolchat.toolsets.mcp.errors import describe_error
@@ -44,7 +45,8 @@ class McpToolset:
 
     async def validate(self, spec: ToolSpec, arguments: Json) -> ValidatedCall:
         await asyncio.to_thread(_check_arguments, spec.parameters, arguments)
-        return ValidatedCall(spec, arguments, json.dumps(arguments, sort_keys=True))
+        values = fill_defaults(arguments, spec.parameters)
+        return ValidatedCall(spec, arguments, json.dumps(values, sort_keys=True))
 
     async def preview(self, call: ValidatedCall, context: CallContext) -> None:
         return None

@@ -1,0 +1,76 @@
+"""Matches a deny pattern word by word, since a program takes its options in any order."""
+
+import posixpath
+import re
+from fnmatch import fnmatchcase
+
+_SUBCOMMAND = re.compile(r"[a-z][a-z-]*\*?")
+_SHORT_OPTIONS = re.compile(r"-[A-Za-z]+")
+# A longer word may be one option, such as find's -exec.
+_PATTERN_OF_SHORT_OPTIONS = re.compile(r"-(?P<letters>[A-Za-z]{1,3})\*?")
+
+
+def matches(pattern: list[str], words: list[str]) -> bool:
+    """Tell whether a command has the pattern's program, options and operands, and maybe more."""
+    if not pattern or not fnmatchcase(words[0].lower(), pattern[0].lower()):
+        return False
+    arguments = words[1:]
+    options = [glob for glob in pattern[1:] if _is_option(glob)]
+    operands = [glob for glob in pattern[1:] if not _is_option(glob)]
+    if not all(_has_option(glob, arguments) for glob in options):
+        return False
+
+    # The next operand may be looked for from each of these positions.
+    starts = {0}
+    follows_star = False
+    for glob in operands:
+        if glob != "*":
+            is_anchored = _SUBCOMMAND.fullmatch(glob) is not None and not follows_star
+            starts = _find_operand(glob, arguments, starts, is_anchored=is_anchored)
+        follows_star = glob == "*"
+    return bool(starts)
+
+
+def _is_option(word: str) -> bool:
+    return word.startswith("-")
+
+
+def _has_option(glob: str, arguments: list[str]) -> bool:
+    for argument in arguments:
+        if fnmatchcase(argument, glob) or fnmatchcase(argument.partition("=")[0], glob):
+            return True
+    wanted = _PATTERN_OF_SHORT_OPTIONS.fullmatch(glob)
+    given_letters = "".join(filter(_SHORT_OPTIONS.fullmatch, arguments))
+    return wanted is not None and set(wanted["letters"]) <= set(given_letters)
+
+
+def _find_operand(
+    glob: str,
+    arguments: list[str],
+    starts: set[int],
+    *,
+    is_anchored: bool,
+) -> set[int]:
+    """Return the positions after each match. Only options may come before an anchored operand.
+
+    So `git push` is found in `git -C . push`, but not in `git stash push`.
+    """
+    ends = set()
+    is_reachable = False
+    may_be_a_value = False
+    for position, argument in enumerate(arguments):
+        is_reachable = is_reachable or position in starts
+        if is_reachable and _is_same_operand(glob, argument):
+            ends.add(position + 1)
+        is_option = argument.startswith(("-", "+"))
+        if is_anchored and not is_option and not may_be_a_value:
+            is_reachable = False
+        may_be_a_value = is_option and "=" not in argument
+    return ends
+
+
+def _is_same_operand(glob: str, argument: str) -> bool:
+    if fnmatchcase(argument, glob):
+        return True
+    # `./data/` and `data` are one folder.
+    return "*" not in glob and posixpath.normpath(argument) == posixpath.normpath(glob)
