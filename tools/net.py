@@ -30,7 +30,7 @@ def fetch(url: WebUrl) -> str | Image | File:
     try:
         return _download(httpx2.URL(url))
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        raise ToolError(f"it could not be fetched: {error}") from None
+        raise ToolError(f"it could not be fetched: {str(error) or type(error).__name__}") from None
 
 
 def _download(address: "httpx2.URL") -> str | Image | File:

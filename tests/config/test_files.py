@@ -5,11 +5,11 @@ import pytest
 from tests.support.environment import write_file
 from toolchat.config.files import (
     read_mcp_file,
-    read_project_config,
     read_user_config,
     save_default_server,
 )
 from toolchat.config.profiles import BUILT_IN, for_model
+from toolchat.config.project import read_project
 from toolchat.config.schema import Config, McpServer
 from toolchat.core.errors import ConfigError
 
@@ -109,7 +109,7 @@ def test_a_project_cannot_set_what_is_the_users_to_choose(tmp_path, line):
     write_file(tmp_path / ".toolchat" / "config.toml", line)
 
     with pytest.raises(ConfigError, match="unknown key"):
-        read_project_config(tmp_path)
+        read_project(tmp_path, trusted=True)
 
 
 def test_other_programs_keys_in_an_mcp_file_are_passed_over(tmp_path):

@@ -104,11 +104,56 @@ def test_an_untrusted_project_can_do_nothing_else(load):
     assert live.plugin_settings == {}
 
 
-@pytest.mark.parametrize("mistake", ["oops", 'deny = ["fs.write("]'])
-def test_an_untrusted_projects_mistake_does_not_stop_the_chat(load, mistake):
-    live = load(project=mistake).read_live(project_trusted=False)
+@pytest.mark.parametrize(
+    ("project", "denied", "named"),
+    [
+        ("oops", [], "not valid TOML"),
+        ("# deny nothing\noops", [], "not valid TOML"),
+        ('deny = ["fs.write("]', [], "'fs.write('"),
+        ('deny = ["fs.delete"]\ntheme = "dark"', ["fs.delete"], "line 2: theme"),
+        ('deny = ["fs.delete"]\nallow = ["("]', ["fs.delete"], "line 2: allow"),
+        ('deny = ["fs.delete"]\n[mcp.a]', ["fs.delete"], "command or url"),
+        ('deny = [\n"fs.delete",\n"a b",\n"net"]', ["fs.delete", "net"], "line 3: deny: 'a b'"),
+        ('deny = ["a b", "c d", "net"]', ["net"], "'c d'"),
+        ('deny = "fs.delete"', ["fs.delete"], "line 1: deny"),
+        ('denny = ["fs.delete"]', [], "denny: unknown key"),
+        ('[settings.sql]\ndeny = ["fs.delete"]', [], "move them above the first table"),
+    ],
+)
+def test_an_untrusted_projects_mistake_costs_only_itself(load, project, denied, named):
+    live = load(project=project).read_live(project_trusted=False)
 
-    assert live.parse_rules().deny == []
+    assert [str(rule) for rule in live.parse_rules().deny] == denied
+    assert named in " ".join(live.warnings)
+
+
+@pytest.mark.parametrize(
+    "project",
+    ['deny = ["fs.delete"', b'# caf\xe9\ndeny = ["fs"]', 'Deny = ["fs"]', '[mcp.a]\ndeny = ["fs"]'],
+)
+def test_deny_rules_that_cannot_be_read_deny_everything(load, project):
+    live = load(project=project).read_live(project_trusted=False)
+
+    assert [str(rule) for rule in live.parse_rules().deny] == ["*", "fs.read(**)"]
+    assert "every call is denied" in live.warnings[0]
+
+
+def test_rules_below_a_plugins_table_get_a_warning(load):
+    live = load('[settings.sql]\nallow = ["fs"]').read_live(project_trusted=True)
+
+    assert "under [settings.sql]" in live.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("user", "told"),
+    [
+        ("[limits]\nturn_chars = 5\ncalls = 0", "line 3: limits.calls: it must be at least 1"),
+        ('allow = [\n"fs.read",\n"fs.write(",\n]', "line 3: allow: 'fs.write\\('"),
+    ],
+)
+def test_a_wrong_limit_or_rule_is_told_with_its_line(load, user, told):
+    with pytest.raises(ConfigError, match=told):
+        load(user)
 
 
 @pytest.mark.parametrize("mistake", ["oops", 'deny = ["fs.write("]'])

@@ -1,8 +1,11 @@
+import itertools
+
 import pytest
 
 from toolchat.core import events as ev
 from toolchat.core.ledger import Ledger
 
+NUMBERS = itertools.count(1)
 NEW_TURN = ev.TurnStarted("go")
 GOING_ON = ev.TurnStarted(None)
 REPLY = ev.ReplyEnded(usage=ev.Usage(10, 2))
@@ -17,7 +20,7 @@ def ledger_of(*events):
 
 
 def running(fingerprint, effect):
-    return ev.CallRunning(1, effect, fingerprint)
+    return ev.CallRunning(next(NUMBERS), effect, fingerprint)
 
 
 def test_a_turn_counts_its_calls_and_what_the_model_read_of_them():
@@ -62,3 +65,32 @@ def test_a_call_is_remembered_until_a_new_turn(start, is_remembered):
 )
 def test_only_another_calls_later_change_counts(events, has_changes):
     assert ledger_of(*events).has_changes_since("a") == has_changes
+
+
+@pytest.mark.parametrize(
+    ("effect", "state", "counts"),
+    [
+        ("irreversible", "done", True),
+        ("irreversible", "failed", True),
+        ("irreversible", "cancelled", True),
+        ("irreversible", "unknown", True),
+        ("irreversible", "denied", False),
+        ("irreversible", "not_run", False),
+        ("read", "done", True),
+        ("read", "failed", False),
+        ("read", "cancelled", False),
+    ],
+)
+def test_a_call_counts_as_run_if_it_may_have_had_its_effect(effect, state, counts):
+    start = running("a", effect)
+
+    assert ledger_of(start, ev.CallEnded(start.call, state, "")).has_run("a") == counts
+
+
+def test_a_change_that_is_held_back_frees_only_reads():
+    held_back = [ev.CallReady(0, "fs.edit", "write", {}), ev.CallEnded(0, "not_run", "")]
+
+    ledger = ledger_of(running("a", "read"), running("b", "irreversible"), *held_back)
+
+    assert not ledger.has_run("a")
+    assert ledger.has_run("b")

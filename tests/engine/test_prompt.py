@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.engine.support import NO_TOOLS, say, user_messages
+from tests.engine.support import NO_TOOLS, notices, say, user_messages
 from tests.support.server import answer
 from toolchat.core.errors import ToolchatError
 from toolchat.engine.prompt import MAX_ATTACHED_BYTES
@@ -25,10 +25,54 @@ async def test_agents_md_joins_the_system_prompt(world):
 async def test_agents_md_cannot_link_to_a_secret(world):
     (world.folder / "AGENTS.md").symlink_to(world.write(".env", "A=1"))
 
-    ended = await say(world, await world.conversation(**NO_TOOLS))
+    await say(world, await world.conversation(**NO_TOOLS))
 
-    assert "secret" in ended.message
-    assert world.server.bodies == []
+    assert "secret" in notices(world)[0]
+    assert "A=1" not in world.server.last["messages"][0]["content"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        pytest.param(b"caf\xe9", "not UTF-8", id="Latin-1"),
+        pytest.param("x" * (MAX_ATTACHED_BYTES + 1), "100 KB", id="too large"),
+    ],
+)
+async def test_an_unusable_agents_md_costs_one_warning_and_no_turn(world, content, cause):
+    world.write("AGENTS.md", content)
+    conversation = await world.conversation(**NO_TOOLS)
+
+    endings = [await say(world, conversation), await say(world, conversation)]
+
+    assert [ended.outcome for ended in endings] == ["done", "done"]
+    [warning] = notices(world)
+    assert warning.startswith("Going on without AGENTS.md.")
+    assert cause in warning
+
+
+async def test_a_denied_agents_md_is_not_sent(world):
+    world.write("AGENTS.md", "Use tabs.")
+
+    await say(world, await world.conversation(deny=("fs.read(*.md)",), **NO_TOOLS))
+
+    assert "Use tabs." not in world.server.last["messages"][0]["content"]
+
+
+@pytest.mark.parametrize("name", ["private/a.txt", "to-private", "private/to-public"])
+async def test_a_denied_file_is_not_attached(world, name):
+    (world.folder / "to-private").symlink_to(world.write("private/a.txt", "text"))
+    (world.folder / "private/to-public").symlink_to(world.write("public.txt", "text"))
+    workspace = await world.open(deny=("fs.read(private/**)",), **NO_TOOLS)
+
+    with pytest.raises(ToolchatError, match="A rule denies"):
+        await workspace.read_attachments(f"@{name}")
+
+
+async def test_a_link_with_a_secret_name_is_not_attached(world, workspace):
+    (world.folder / ".env").symlink_to(world.write("values.txt", "A=1"))
+
+    with pytest.raises(ToolchatError, match="secret file"):
+        await workspace.read_attachments("@.env")
 
 
 async def test_an_attachment_reaches_the_model_before_its_message(world):

@@ -161,4 +161,4 @@ async def test_an_irreversible_repeat_asks_whatever_the_rules(open_gate):
 async def test_an_irreversible_repeat_is_denied_with_nobody_to_ask(open_gate):
     results = await open_gate(allow=("stub.*",)).reply(SEND, OTHER_SEND, SEND)
 
-    assert results[2] == "[error] not run again: it repeats an irreversible call of this turn"
+    assert results[2] == "[error] not run: it repeats an irreversible call of this turn"

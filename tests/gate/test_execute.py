@@ -307,3 +307,24 @@ async def test_a_tool_is_told_which_paths_to_skip(world, open_gate):
 
     [denied] = harness.stub.contexts[0].denied_paths
     assert denied.matches(world.folder / "a/private/b", world.folder)
+
+
+@pytest.mark.parametrize(
+    ("approver", "allow", "arguments", "warning_count"),
+    [
+        (None, ("stub.*",), "command", 1),
+        (None, ("stub.*",), "text", 0),
+        (approve, (), "command", 0),
+    ],
+)
+async def test_a_command_that_runs_unasked_with_no_sandbox_says_so_once_in_a_turn(
+    world, open_gate, approver, allow, arguments, warning_count
+):
+    world.variables["PATH"] = "/nowhere"
+    harness = open_gate(approver, allow=allow)
+
+    await harness.reply(("stub.send", {arguments: "ls"}), ("stub.send", {arguments: "pwd"}))
+
+    warnings = [notice.text for notice in world.events_of(ev.Notice)]
+    assert len(warnings) == warning_count
+    assert all("no sandbox" in text and "toolchat doctor" in text for text in warnings)

@@ -41,9 +41,11 @@ class Document:
             problem = first["msg"].removeprefix("Value error, ")
         raise self.error_at([*at, *first["loc"]], problem)
 
-    def error_at(self, keys: KeyPath, problem: str) -> ConfigError:
-        """Make the error for a wrong value, with the file and the line that it is on."""
-        line = self._text.count("\n", 0, self._offset_of(keys)) + 1
+    def error_at(self, keys: KeyPath, problem: str, item: str = "") -> ConfigError:
+        """Make the error for a wrong value, or for an item of it, with its file and line."""
+        offset = self._offset_of(keys)
+        offset = max(offset, self._text.find(item, offset))
+        line = self._text.count("\n", 0, offset) + 1
         subject = ".".join(map(str, keys)) or "the file"
         return ConfigError(f"{self._path}, line {line}: {subject}: {problem}.")
 

@@ -9,8 +9,9 @@ from toolchat.config.document import Document
 from toolchat.config.profiles import BUILT_IN
 from toolchat.config.schema import Config, McpServer, Profile, ProjectConfig
 from toolchat.config.text_files import read_user_text
+from toolchat.core.approval import Rule, RuleSource
+from toolchat.core.errors import ConfigError
 from toolchat.sdk.files import replace_file
-from toolchat.util.folders import PROJECT_FOLDER
 
 
 def read_user_config(path: Path) -> Config:
@@ -24,6 +25,11 @@ def read_user_config(path: Path) -> Config:
 def _parse_user_config(path: Path, text: str) -> Config:
     document = Document(path, text)
     config = document.validate(Config, document.data)
+    check_rules(document, config, RuleSource.USER_CONFIG)
+    for name, limit in vars(config.limits).items():
+        if limit < 1:
+            raise document.error_at(["limits", name], "it must be at least 1")
+
     profiles = dict(BUILT_IN)
     for name, written in config.profiles.items():
         if written.extends and written.extends not in profiles:
@@ -56,17 +62,27 @@ def _written_fields(profile: Profile, table: dict[str, Any]) -> dict[str, Any]:
     return {key: getattr(profile, key) for key in table}
 
 
-def read_project_config(workspace: Path) -> ProjectConfig:
-    path = workspace / PROJECT_FOLDER / "config.toml"
-    if not path.is_file():
-        return ProjectConfig()
-    return _parse_project_config(path, read_user_text(path))
+def check_rules(document: Document, config: ProjectConfig, source: RuleSource) -> None:
+    """Raise ConfigError, with its line, for the first rule that is mistyped."""
+    for key, texts in (("deny", config.deny), ("allow", config.allow)):
+        for text in texts:
+            try:
+                Rule.parse(text, source)
+            except ConfigError as error:
+                raise document.error_at([key], str(error).rstrip("."), item=text) from None
 
 
-@lru_cache(maxsize=1)
-def _parse_project_config(path: Path, text: str) -> ProjectConfig:
-    document = Document(path, text)
-    return document.validate(ProjectConfig, document.data)
+def find_misplaced_rules(config: ProjectConfig) -> list[str]:
+    """In TOML, a line that is added at the end of a file belongs to the last table."""
+    warnings = []
+    for namespace, table in config.settings.items():
+        for key in ("allow", "deny"):
+            if isinstance(table.get(key), list):
+                warnings.append(
+                    f"{key} = {table[key]} is under [settings.{namespace}], so it is that "
+                    "plugin's setting. If these are rules, move them above the first table."
+                )
+    return warnings
 
 
 def read_mcp_file(path: Path) -> dict[str, McpServer]:

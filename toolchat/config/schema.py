@@ -67,11 +67,6 @@ class Limits(NoUnknownKeys):
     turn_chars: int = 24000
     calls: int = 16
 
-    def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if value < 1:
-                raise ValueError(f"{name} must be at least 1")
-
 
 @dataclass(frozen=True, kw_only=True)
 class McpServer(NoUnknownKeys):

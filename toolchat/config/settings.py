@@ -4,14 +4,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from toolchat.config.files import read_mcp_file, read_project_config, read_user_config
+from toolchat.config.files import find_misplaced_rules, read_mcp_file, read_user_config
 from toolchat.config.options import Options
-from toolchat.config.schema import AskLevel, Config, Limits, McpServer, ProjectConfig
+from toolchat.config.project import read_project
+from toolchat.config.schema import AskLevel, Config, Limits, McpServer
 from toolchat.config.server import Server, ServerChoice, choose_server
 from toolchat.core.approval import Rule, RuleSet, RuleSource
 from toolchat.core.errors import ConfigError
 from toolchat.core.tools import Json
 from toolchat.util.environment import Environment
+
+# These rules deny every call, and every file to whatever else reads files for the model.
+_EVERYTHING = ("*", "fs.read(**)")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +29,8 @@ class LiveConfig:
     sandbox_read: list[Path]
     sandbox_env: list[str]
     project_trusted: bool
+    warnings: list[str]
+    """Each tells of rules that were written, but are not in force."""
 
     def parse_rules(self) -> RuleSet:
         """Return the rules, or raise ConfigError for the first one that is mistyped."""
@@ -84,7 +90,8 @@ class Settings:
         """Read both config files as they are now. This blocks on the disk."""
         folders = self.environment.folders
         user = read_user_config(folders.config_file)
-        project = self._read_project(trusted=project_trusted)
+        in_force = read_project(self.workspace, trusted=project_trusted)
+        project = in_force.config
 
         plugin_settings = {
             namespace: user.settings.get(namespace, {}) | project.settings.get(namespace, {})
@@ -100,26 +107,15 @@ class Settings:
                 RuleSource.DENY_OPTION: self.options.deny,
                 RuleSource.USER_CONFIG: user.deny,
                 RuleSource.PROJECT_CONFIG: project.deny,
+                RuleSource.BROKEN_PROJECT_CONFIG: _EVERYTHING if in_force.has_lost_denials else (),
             },
             mcp_servers=user.mcp | project.mcp,
             plugin_settings=plugin_settings,
             sandbox_read=[folders.expand(path) for path in user.sandbox_read],
             sandbox_env=user.sandbox_env,
             project_trusted=project_trusted,
+            warnings=in_force.warnings + find_misplaced_rules(user),
         )
-
-    def _read_project(self, *, trusted: bool) -> ProjectConfig:
-        """An untrusted project can only deny. It cannot even stop the chat with a mistake."""
-        try:
-            project = read_project_config(self.workspace)
-            _parse_rules({RuleSource.PROJECT_CONFIG: project.deny})
-        except ConfigError:
-            if trusted:
-                raise
-            return ProjectConfig()
-        if trusted:
-            return project
-        return ProjectConfig(deny=project.deny)
 
 
 def _parse_rules(texts_by_source: Mapping[RuleSource, Sequence[str]]) -> list[Rule]:

@@ -1,6 +1,7 @@
 """What a session and its current turn have spent and run."""
 
 from toolchat.core import events as ev
+from toolchat.util.masking import MASK
 
 
 class Ledger:
@@ -11,9 +12,12 @@ class Ledger:
         self.turn_result_chars = 0
         self.turn_usage = ev.Usage()
         self.session_usage = ev.Usage()
-        self._change_count = 0
-        # For each fingerprint that ran in this turn: the change count once it had started.
-        self._change_count_at: dict[str, int] = {}
+        self.turn_notices: set[str] = set()
+        self.has_shown_mask = False
+        """The model has been sent the mask, probably in place of a key."""
+        self._runs: dict[int, ev.CallRunning] = {}
+        """These calls of the turn have started, in this order, and can be repeated."""
+        self._changes: set[int] = set()
 
     def apply(self, event: ev.Event) -> None:
         match event:
@@ -22,23 +26,55 @@ class Ledger:
                 self.turn_calls = 0
                 self.turn_result_chars = 0
                 if event.text is not None:
-                    self.turn_usage = ev.Usage()
-                    self._change_count_at = {}
+                    self._start_turn(event.text)
+            case ev.NoteAdded():
+                self._note_shown(event.text)
+            case ev.Notice():
+                self.turn_notices.add(event.text)
             case ev.ReplyEnded(usage=ev.Usage() as usage):
                 self.turn_usage += usage
                 self.session_usage += usage
+            case ev.CallReady() if event.effect != "read":
+                self._changes.add(event.call)
             case ev.CallRunning():
-                if event.effect != "read":
-                    self._change_count += 1
-                self._change_count_at[event.fingerprint] = self._change_count
+                self._runs[event.call] = event
             case ev.CallEnded():
                 self.turn_calls += 1
                 self.turn_result_chars += len(event.shown)
+                self._note_shown(event.shown)
+                self._end_call(event)
 
     def has_run(self, fingerprint: str) -> bool:
         """Tell whether such a call has run in this turn."""
-        return fingerprint in self._change_count_at
+        return any(run.fingerprint == fingerprint for run in self._runs.values())
 
     def has_changes_since(self, fingerprint: str) -> bool:
         """Tell whether another call has changed something since this one last ran."""
-        return self._change_count > self._change_count_at[fingerprint]
+        for run in reversed(self._runs.values()):
+            if run.fingerprint == fingerprint:
+                break
+            if run.effect != "read":
+                return True
+        return False
+
+    def _start_turn(self, text: str) -> None:
+        self.turn_usage = ev.Usage()
+        self.turn_notices = set()
+        self._runs = {}
+        self._changes = set()
+        self._note_shown(text)
+
+    def _note_shown(self, text: str) -> None:
+        if MASK in text:
+            self.has_shown_mask = True
+
+    def _end_call(self, ended: ev.CallEnded) -> None:
+        if ended.state in ("done", "skipped"):
+            return
+        run = self._runs.get(ended.call)
+        # A call can be held back even after its start is on record. A read may be tried again.
+        if run is not None and (ended.state in ("denied", "not_run") or run.effect == "read"):
+            del self._runs[ended.call]
+        # A change that does not fit its file tells the model to read the file again.
+        if ended.call in self._changes and ended.state in ("invalid", "not_run"):
+            self._runs = {call: run for call, run in self._runs.items() if run.effect != "read"}

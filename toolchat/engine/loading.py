@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from toolchat.config.schema import McpServer
@@ -9,6 +10,9 @@ from toolchat.config.settings import Settings
 from toolchat.core.broadcast import Subscriber
 from toolchat.core.errors import ToolchatError
 from toolchat.core.events import Notice
+from toolchat.engine.builtin_tools import BUILTIN_TOOLS
+from toolchat.engine.warnings import StandingWarnings
+from toolchat.gate.policy import Policy
 from toolchat.gate.trust import Trust
 from toolchat.toolsets.catalog import Catalog
 from toolchat.toolsets.plugins.folder import PluginFolder
@@ -33,6 +37,8 @@ class ToolLoader:
         plugin_folders: Sequence[PluginFolder],
         listed_servers: Mapping[str, McpServer],
         trust: Trust,
+        policy: Policy,
+        warnings: StandingWarnings,
         publish: Subscriber,
     ) -> None:
         """`listed_servers` are those of the `--mcp` files, which are read only once."""
@@ -41,6 +47,8 @@ class ToolLoader:
         self._plugin_folders = plugin_folders
         self._listed_servers = listed_servers
         self._trust = trust
+        self._policy = policy
+        self._warnings = warnings
         self._publish = publish
         self._was_trusted = True
         self._given_up_on: set[str] = set()
@@ -63,6 +71,14 @@ class ToolLoader:
             self._warn(f"Going on without {', '.join(slow)}, which is still loading.")
         self._given_up_on = set(slow)
 
+    async def review_rules(self) -> None:
+        """Warn of each rule that does not fit the tools that have loaded."""
+        tools = [*self._catalog.tools, *BUILTIN_TOOLS]
+        unready = [each.name for each in self._catalog.namespaces if each.state != "ready"]
+        with suppress(ToolchatError):  # A config that cannot be read is reported by itself.
+            warnings = await asyncio.to_thread(self._policy.list_warnings, tools, unready)
+            self._warnings.update("rules", warnings)
+
     async def watch(self) -> None:
         """Reload plugins and servers as their files are saved, until this is cancelled."""
         last_problem = None
@@ -74,7 +90,21 @@ class ToolLoader:
                     self._warn(problem)
                 last_problem = problem
                 if paths == self._list_watched():
-                    await changed.wait()
+                    await self._review_rules_until(changed)
+
+    async def _review_rules_until(self, changed: asyncio.Event) -> None:
+        """Review the rules now, and again once all has loaded, without holding up a reload."""
+
+        async def review() -> None:
+            await self.review_rules()
+            await self._catalog.wait()
+            await self.review_rules()
+
+        reviewing = asyncio.create_task(review())
+        try:
+            await changed.wait()
+        finally:
+            reviewing.cancel()
 
     async def _reload(self) -> str | None:
         """Refresh and say what has loaded, or return the problem that prevents it."""

@@ -8,6 +8,7 @@ from toolchat.core.broadcast import Broadcaster
 from toolchat.engine.loading import ToolLoader
 from toolchat.engine.places import list_plugin_folders, list_protected
 from toolchat.engine.toolbox import Toolbox
+from toolchat.engine.warnings import StandingWarnings
 from toolchat.gate.grants import Grants
 from toolchat.gate.parts import Gate
 from toolchat.gate.policy import Policy
@@ -33,6 +34,7 @@ class Parts:
     toolbox: Toolbox
     sessions: SessionLibrary
     gate: Gate
+    warnings: StandingWarnings
 
     def new_grants(self) -> Grants:
         """Return the grants of a session that has just been opened, which has none of its own."""
@@ -57,16 +59,19 @@ def build_parts(settings: Settings, keyring: Keyring, open_transport: TransportF
     )
     catalog = Catalog(tool_environment, events.publish)
     plugin_folders = list_plugin_folders(settings, trust)
+    policy = Policy(settings, trust, partial(list_protected, settings, plugin_folders, catalog))
+    warnings = StandingWarnings(events.publish, environment.masker)
     loader = ToolLoader(
         settings=settings,
         catalog=catalog,
         plugin_folders=plugin_folders,
         listed_servers=settings.read_mcp_files(),
         trust=trust,
+        policy=policy,
+        warnings=warnings,
         publish=events.publish,
     )
 
-    policy = Policy(settings, trust, partial(list_protected, settings, plugin_folders, catalog))
     gate = Gate(
         policy=policy,
         sandbox=Sandbox(workspace, environment),
@@ -84,4 +89,5 @@ def build_parts(settings: Settings, keyring: Keyring, open_transport: TransportF
         toolbox=Toolbox(catalog, loader, policy.switches, events.publish),
         sessions=sessions,
         gate=gate,
+        warnings=warnings,
     )

@@ -3,11 +3,15 @@
 Every function blocks on the disk.
 """
 
+import os
 import re
 from pathlib import Path
 
 from toolchat.config.text_files import read_user_text
 from toolchat.core.errors import ToolchatError
+from toolchat.gate.policy import Policy
+from toolchat.gate.rules.matching import FILE_READER
+from toolchat.gate.rules.path import is_denied
 from toolchat.sdk.paths import is_secret
 from toolchat.util.text import repair_surrogates
 
@@ -21,15 +25,19 @@ _MENTION = re.compile(r'(?<!\S)@(?:"(?P<quoted>[^"\n]+)"|(?P<bare>\S+))')
 _SENTENCE_PUNCTUATION = ".,;:!?)"
 
 
-def build_system_prompt(users_prompt: str, workspace: Path) -> str:
+def read_guide(policy: Policy) -> str:
+    """Return the workspace's `AGENTS.md`, or raise ToolchatError if it has one that is unusable."""
+    return (_read_workspace_file(policy, "AGENTS.md") or "").strip()
+
+
+def build_system_prompt(users_prompt: str, guide: str) -> str:
     prompt = users_prompt or DEFAULT_SYSTEM_PROMPT
-    guide = (_read_workspace_file(workspace, "AGENTS.md") or "").strip()
     if guide:
         prompt += f"\n\nThe workspace's AGENTS.md says:\n{guide}"
     return repair_surrogates(prompt)
 
 
-def read_attachments(message: str, workspace: Path) -> list[str]:
+def read_attachments(message: str, policy: Policy) -> list[str]:
     """Write a note for each `@path` that names a file. Any other `@word` is left as it is."""
     names = []
     for mention in _MENTION.finditer(message):
@@ -37,14 +45,15 @@ def read_attachments(message: str, workspace: Path) -> list[str]:
 
     notes = []
     for name in dict.fromkeys(names):
-        text = _read_workspace_file(workspace, name)
+        text = _read_workspace_file(policy, name)
         if text is not None:
             notes.append(f"The user attached {name}:\n{text}")
     return notes
 
 
-def _read_workspace_file(workspace: Path, name: str) -> str | None:
-    """Return None if there is no such file. No link leads to a secret or out of the workspace."""
+def _read_workspace_file(policy: Policy, name: str) -> str | None:
+    """Return None if there is no such file. A link is judged by its own name and its target's."""
+    workspace = policy.roots.workspace
     try:
         path = (workspace / name).resolve()
         if not path.is_file():
@@ -52,10 +61,15 @@ def _read_workspace_file(workspace: Path, name: str) -> str | None:
     except (OSError, RuntimeError, ValueError):
         return None
 
-    if not path.is_relative_to(workspace) or is_secret(path.relative_to(workspace)):
+    is_outside = not path.is_relative_to(workspace)
+    if is_outside or is_secret(path.relative_to(workspace)) or is_secret(Path(name)):
         raise ToolchatError(
             f"{name} is a secret file or is outside the workspace, so it is not sent."
         )
+    denied = policy.read_denied_paths(FILE_READER)
+    written = Path(os.path.normpath(workspace / name))
+    if is_denied(path, denied, workspace) or is_denied(written, denied, workspace):
+        raise ToolchatError(f"A rule denies {name} to {FILE_READER}, so it is not sent.")
     if path.stat().st_size > MAX_ATTACHED_BYTES:
         raise ToolchatError(
             f"{name} is past the limit of {MAX_ATTACHED_BYTES // 1000} KB for a file in a prompt."

@@ -110,6 +110,7 @@ class Toolbox:
     async def wait_until_loaded(self) -> None:
         """Wait for what has started loading, but go on without a namespace that is slow."""
         await self._loader.wait_patiently()
+        await self._loader.review_rules()
 
     async def load(self) -> None:
         """Bring the tools up to date, but go on without a namespace that is slow."""
@@ -120,6 +121,7 @@ class Toolbox:
         """Bring the tools up to date, however long a namespace takes."""
         await self.start_loading()
         await self._catalog.wait()
+        await self._loader.review_rules()
 
     async def watch(self) -> None:
         """Reload plugins and servers as their files are saved, until this is cancelled."""

@@ -11,7 +11,7 @@ from toolchat.engine.controls import resolve_controls
 from toolchat.engine.dispatch import Dispatcher
 from toolchat.engine.exchange import Throttle
 from toolchat.engine.parts import Parts
-from toolchat.engine.prompt import build_system_prompt
+from toolchat.engine.prompt import build_system_prompt, read_guide
 from toolchat.engine.requester import USE_MARKERS_COMMAND, Answer, Requester
 from toolchat.gate.budget import TurnBudget
 from toolchat.gate.errors import TurnStoppedError
@@ -121,11 +121,7 @@ async def prepare_turn(
     await connection.settle_model()
     await parts.toolbox.wait_until_loaded()
 
-    system_prompt = await asyncio.to_thread(
-        build_system_prompt,
-        settings.system_prompt,
-        settings.workspace,
-    )
+    system_prompt = build_system_prompt(settings.system_prompt, await _read_guide(parts))
 
     controls = resolve_controls(controls, parts.toolbox.enabled_for(connection.profile))
     if controls.parallel is None:
@@ -139,3 +135,14 @@ async def prepare_turn(
         throttle=throttle,
     )
     return Turn(requester, dispatcher, connection, controls)
+
+
+async def _read_guide(parts: Parts) -> str:
+    guide = ""
+    warnings = []
+    try:
+        guide = await asyncio.to_thread(read_guide, parts.gate.policy)
+    except ToolchatError as error:
+        warnings.append(f"Going on without AGENTS.md. {error}")
+    parts.warnings.update("guide", warnings)
+    return guide

@@ -103,7 +103,7 @@ class Workspace:
 
     async def read_attachments(self, message: str) -> list[str]:
         """Read the files that a message names with `@`, for `Conversation.send`."""
-        return await asyncio.to_thread(read_attachments, message, self.path)
+        return await asyncio.to_thread(read_attachments, message, self._parts.gate.policy)
 
     async def undo(self) -> UndoReport:
         """Take back the file changes of the latest turn that made some."""

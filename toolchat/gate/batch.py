@@ -63,6 +63,7 @@ class Batch:
             approver=approver,
             ledger=None if budget is None else session.ledger,
             emit=session.emit,
+            tools=source.tools,
         )
         self._started: dict[int, Execution] = {}
         self._reads: list[asyncio.Task[None]] = []

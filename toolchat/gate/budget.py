@@ -2,6 +2,7 @@
 
 from toolchat.config.schema import Limits
 from toolchat.core.ledger import Ledger
+from toolchat.util.formatting import pluralize
 
 
 class TurnBudget:
@@ -30,7 +31,7 @@ class TurnBudget:
         calls_left = max(0, self._limits.calls - self._ledger.turn_calls)
         if call_count <= calls_left:
             return call_count
-        self.reached_limit = f"{self._limits.calls:,} calls (limits.calls)"
+        self.reached_limit = f"{pluralize(self._limits.calls, 'call')} (limits.calls)"
         return calls_left
 
     def reach_char_limit(self) -> None:

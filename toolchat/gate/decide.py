@@ -1,13 +1,13 @@
 """The second step: decides whether a validated call may run. Nothing here can run one."""
 
 import asyncio
-import hashlib
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from toolchat.core import events as ev
-from toolchat.core.approval import ApprovalRequest, Approver, Deny, Verdict
+from toolchat.core.approval import ApprovalRequest, Approver, Deny, Grant, Rule, Verdict
 from toolchat.core.broadcast import Subscriber
 from toolchat.core.errors import CallError
 from toolchat.core.ledger import Ledger
@@ -16,11 +16,15 @@ from toolchat.core.toolset import ValidatedCall, Validator
 from toolchat.dialects.arguments import parse_object
 from toolchat.gate.errors import CallBlockedError, CallDeniedError
 from toolchat.gate.grants import Grants
+from toolchat.gate.masked import writes_the_mask
 from toolchat.gate.parts import Gate
 from toolchat.gate.policy import SWITCHED_OFF
+from toolchat.gate.repeats import fingerprint_of
+from toolchat.gate.rules.review import review_rule
 from toolchat.gate.undo.snapshots import digests_of
 from toolchat.gate.validate import validate_call
 from toolchat.sdk.api import Preview
+from toolchat.util.masking import MASK
 
 _NOBODY = "nobody to ask"
 _THE_USER = "the user"
@@ -38,12 +42,6 @@ class Permission:
     """The permission holds only while these files are as the user saw them."""
 
 
-def fingerprint_of(call: ValidatedCall) -> str:
-    """Return a short text that is equal for calls that repeat each other."""
-    identity = f"{call.spec.name} {call.canonical_arguments}"
-    return hashlib.sha256(identity.encode()).hexdigest()[:24]
-
-
 @dataclass(kw_only=True)
 class Decider:
     """Decides on the calls of one batch, by the rules or by asking the user."""
@@ -56,12 +54,20 @@ class Decider:
     ledger: Ledger | None
     """With no ledger, as for a call that the user typed, nothing counts as a repeat."""
     emit: Subscriber
+    tools: Sequence[ToolSpec] = ()
+    """A rule that the user grants is checked against these."""
     times_asked: int = field(default=0, init=False)
 
     async def decide(self, call: ValidatedCall) -> Permission:
         """Return the permission to run, or raise CallBlockedError."""
         verdict = await self._judge(call)
-        verdict = self._check_repeat(call) or verdict
+        # No rule can lift either of these reasons to ask.
+        objection = await self._check_repeat(call) or await self._check_mask(call)
+        if objection is not None:
+            if self.approver is None:
+                raise CallDeniedError(f"not run: {objection}", by=_NOBODY)
+            verdict = Verdict("ask", objection, sensitive=verdict.sensitive)
+
         if verdict.action == "run":
             return Permission(call=call, by=verdict.reason)
         if self.approver is None:
@@ -97,10 +103,12 @@ class Decider:
             raise CallDeniedError.by_policy(verdict.reason)
         return verdict
 
-    def _check_repeat(self, call: ValidatedCall) -> Verdict | None:
-        """Skip a pointless repeat, and return the verdict that makes a dangerous one ask."""
-        fingerprint = fingerprint_of(call)
-        if self.ledger is None or call.spec.repeatable or not self.ledger.has_run(fingerprint):
+    async def _check_repeat(self, call: ValidatedCall) -> str | None:
+        """Skip a pointless repeat, and return the reason to ask about a dangerous one."""
+        if self.ledger is None or call.spec.repeatable:
+            return None
+        fingerprint = await asyncio.to_thread(fingerprint_of, call)
+        if not self.ledger.has_run(fingerprint):
             return None
         if not self.ledger.has_changes_since(fingerprint):
             raise CallBlockedError(
@@ -109,11 +117,17 @@ class Decider:
             )
         if call.spec.effect != "irreversible":
             return None
+        return "it repeats an irreversible call of this turn"
 
-        reason = "it repeats an irreversible call of this turn"
-        if self.approver is None:
-            raise CallDeniedError(f"not run again: {reason}", by=_NOBODY)
-        return Verdict("ask", reason)
+    async def _check_mask(self, call: ValidatedCall) -> str | None:
+        """Refuse to write the mask over a key, and return the reason to ask if it may be that."""
+        if not await asyncio.to_thread(writes_the_mask, call, self.gate.masker):
+            return None
+        if self.ledger is None:  # A key that the user typed was masked before it got here.
+            raise CallError(f"a key was replaced by {MASK}, so the tool would get those words")
+        if not self.ledger.has_shown_mask:
+            return None
+        return f"its arguments have the words {MASK}, not the key that they stand for"
 
     def _deny_unattended(self, call: ValidatedCall, verdict: Verdict) -> CallDeniedError:
         tool = call.spec.name
@@ -137,7 +151,7 @@ class Decider:
 
         by = response.by
         if response.grant is not None and response.grant.rules:
-            await asyncio.to_thread(self.grants.add, response.grant)
+            await self._grant(response.grant)
             by += f", with {', '.join(response.grant.rules)} {response.grant.scope}"
         shown = response.request
         return Permission(
@@ -147,6 +161,15 @@ class Decider:
             edited=shown.edited,
             file_digests=shown.file_digests,
         )
+
+    async def _grant(self, grant: Grant) -> None:
+        await asyncio.to_thread(self.grants.add, grant)
+        roots = self.gate.policy.roots
+        for text in grant.rules:
+            rule = Rule.parse(text, grant.scope)
+            warning = await asyncio.to_thread(review_rule, "allow", rule, self.tools, roots)
+            if warning is not None:
+                self.emit(ev.Notice(warning, "warning"))
 
     async def _build_request(self, call: ValidatedCall, verdict: Verdict) -> ApprovalRequest:
         # The digests come first, so that a change during the preview is noticed too.
@@ -179,4 +202,5 @@ class Decider:
             verdict = await self._judge(call)
         except CallDeniedError as denial:
             raise CallError(str(denial)) from None
+        await self._check_mask(call)
         return replace(await self._build_request(call, verdict), edited=True)

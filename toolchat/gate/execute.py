@@ -7,10 +7,12 @@ from dataclasses import replace
 from toolchat.core import events as ev
 from toolchat.core.errors import CallError
 from toolchat.core.toolset import CallContext, Toolset
-from toolchat.gate.decide import Decider, Permission, fingerprint_of
+from toolchat.gate.decide import Decider, Permission
 from toolchat.gate.errors import CallBlockedError
 from toolchat.gate.parts import Gate
+from toolchat.gate.repeats import fingerprint_of
 from toolchat.gate.results import Results
+from toolchat.gate.rules.matching import UNCONFINED_SHELL
 from toolchat.gate.undo.backup import Backup
 from toolchat.gate.undo.journal import TurnId
 from toolchat.gate.undo.snapshots import find_size_problem
@@ -51,6 +53,7 @@ class Execution:
     async def start(self) -> CallContext:
         """Put on record that the call runs, or raise CallBlockedError if it must not."""
         context = await asyncio.to_thread(self._gate.context_for, self._call)
+        fingerprint = await asyncio.to_thread(fingerprint_of, self._call)
         try:
             # The slow steps come first, so that little time passes after the last checks.
             is_store_usable = await self._back_up()
@@ -58,7 +61,8 @@ class Execution:
             self._record_decision()
             if not is_store_usable:
                 raise _unrecorded_error()
-            await self._record_start()
+            self._warn_if_unconfined(context)
+            await self._record_start(fingerprint)
             # The user can act during any await, so none may follow this check.
             self._decider.check_switch(self._call)
         except BaseException:
@@ -110,9 +114,23 @@ class Execution:
         edited = self._call.arguments if self._permission.edited else None
         self._session.emit(ev.CallDecided(self._number, True, self._permission.by, edited))
 
-    async def _record_start(self) -> None:
+    def _warn_if_unconfined(self, context: CallContext) -> None:
+        """Say once in a turn what the dialog would have said of each command."""
         call = self._call
-        running = ev.CallRunning(self._number, call.spec.effect, fingerprint_of(call))
+        if not call.resources.commands or context.sandbox or self._permission.was_asked:
+            return
+        if call.spec.name == UNCONFINED_SHELL:
+            return
+        warning = (
+            f"There is no sandbox here ({self._gate.sandbox.problem}), so {call.spec.name} runs "
+            "unasked with all your rights and the network. `toolchat doctor` gives the remedy."
+        )
+        if warning not in self._session.ledger.turn_notices:
+            self._session.emit(ev.Notice(warning, "warning"))
+
+    async def _record_start(self, fingerprint: str) -> None:
+        call = self._call
+        running = ev.CallRunning(self._number, call.spec.effect, fingerprint)
         if await self._session.emit_if_saved(running):
             return
         if call.spec.effect != "read":

@@ -1,14 +1,18 @@
 """Says whether a call runs, asks or is denied. The rules are read again for every call."""
 
+from collections.abc import Sequence
+
 from toolchat.config.schema import AskLevel
 from toolchat.config.settings import LiveConfig, Settings
 from toolchat.core.approval import Rule, RuleSet, Verdict
 from toolchat.core.errors import ToolchatError
+from toolchat.core.tools import ToolSpec
 from toolchat.core.toolset import ValidatedCall
 from toolchat.gate.grants import Grants
 from toolchat.gate.guards import ListProtected, find_guarded_paths, find_unreadable
 from toolchat.gate.rules import matching
 from toolchat.gate.rules.path import Roots
+from toolchat.gate.rules.review import review_rule
 from toolchat.gate.rules.targets import find_targets, suggest_rules
 from toolchat.gate.switches import Switches
 from toolchat.gate.trust import Trust
@@ -49,6 +53,15 @@ class Policy:
         """List what the rules keep from a tool that walks folders, or from any reader of files."""
         return matching.denied_paths(tool, self.read_config().parse_rules().deny, self.roots)
 
+    def list_warnings(self, tools: Sequence[ToolSpec], unready: Sequence[str]) -> list[str]:
+        """Say which rules do not mean what they seem to. `unready` namespaces have no tools yet."""
+        config = self.read_config()
+        rules = config.parse_rules()
+        warnings: list[str | None] = list(config.warnings)
+        warnings += [review_rule("deny", each, tools, self.roots, unready) for each in rules.deny]
+        warnings += [review_rule("allow", each, tools, self.roots, unready) for each in rules.allow]
+        return [warning for warning in warnings if warning is not None]
+
     def judge(self, call: ValidatedCall, grants: Grants, *, attended: bool) -> Verdict:
         """Give the verdict on a call. `attended` says that someone is there to be asked."""
         try:
@@ -82,7 +95,7 @@ class Policy:
 
         covering = matching.find_covering_rules(allow_rules, targets, self.roots)
         if covering:
-            return Verdict("run", ", ".join(map(_cite, covering)))
+            return Verdict("run", ", ".join(map(_cite, covering)), sensitive=sensitive)
 
         # A write may run unasked only because it can be undone.
         if effect == "write":
@@ -93,7 +106,7 @@ class Policy:
 
         if effect in _EFFECTS_THAT_ASK[self.ask_level]:
             return Verdict("ask", "no rule allows it", suggested, sensitive)
-        return Verdict("run", f"default for {effect} (ask: {self.ask_level})")
+        return Verdict("run", f"default for {effect} (ask: {self.ask_level})", sensitive=sensitive)
 
 
 def _cite(rule: Rule) -> str:

@@ -1,16 +1,21 @@
+import shlex
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.gate.harness import judge, make_call
+from toolchat.gate.rules import command
 
 RULES = {"allow": ("shell.run(ls*)", "shell.run(echo *)"), "deny": ("shell.run(rm *)",)}
 
 
-def action_for(world, command, tool="shell.run", **rules):
-    return judge(world, make_call(tool, commands=[command]), **rules).action
+def action_for(world, script, tool="shell.run", **rules):
+    return judge(world, make_call(tool, commands=[script]), **rules).action
 
 
 @pytest.mark.parametrize(
-    ("command", "action"),
+    ("script", "action"),
     [
         ("ls -l && echo 'a;b' | ls", "run"),
         ('ls a\\ b "c  d" # note', "run"),
@@ -44,12 +49,12 @@ def action_for(world, command, tool="shell.run", **rules):
         ("echo rm x", "run"),
     ],
 )
-def test_each_part_of_a_command_must_match(world, command, action):
-    assert action_for(world, command, **RULES) == action
+def test_each_part_of_a_command_must_match(world, script, action):
+    assert action_for(world, script, **RULES) == action
 
 
 @pytest.mark.parametrize(
-    ("pattern", "command"),
+    ("pattern", "script"),
     [
         ("* | sh", " cat a | sh "),
         ("./deploy *", "ls; ./deploy now"),
@@ -57,8 +62,8 @@ def test_each_part_of_a_command_must_match(world, command, action):
         ("echo *", "ls; echo $'\\''"),
     ],
 )
-def test_a_deny_rule_matches_the_script_and_each_command_as_written(world, pattern, command):
-    assert action_for(world, command, deny=(f"shell.run({pattern})",)) == "deny"
+def test_a_deny_rule_matches_the_script_and_each_command_as_written(world, pattern, script):
+    assert action_for(world, script, deny=(f"shell.run({pattern})",)) == "deny"
 
 
 @pytest.mark.parametrize(
@@ -75,3 +80,102 @@ def test_a_wildcard_does_deny_leaving_the_sandbox(world):
 
 def test_a_chain_with_a_command_missing_is_still_searched(world):
     assert action_for(world, "rm x |", **RULES) == "deny"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "script"),
+    [
+        ("git push*", "git -C . push"),
+        ("git push*", "git -c a=b --git-dir=.git --no-pager push origin"),
+        ("git push *", "GIT 'pu'sh"),
+        ("Git push", "git push origin main"),
+        ("git push*", "git pu\\\nsh"),
+        ("git push*", "$'git' push"),
+        ("git push*", "git 2>&1 push"),
+        ("git push*", ">log git <<<a push"),
+        ("git push*", "bash -lc 'cd a && git -C . push'"),
+        ("git push*", """sh -c -- "eval 'git push'" """),
+        ("git push*", "eval git push"),
+        ("git push*", "timeout 5 nice -n 1 env A=1 B=2 C=3 /bin/git push"),
+        ("git push*", "git push $'a\\''"),
+        ("git push --force*", "git push origin main --force-with-lease"),
+        ("git push -f", "git push -uf origin"),
+        ("git * main", "git -C . push origin main --tags"),
+        ("git push --repo", "git push --repo=a"),
+        ("rm -rf *", "rm -fr a"),
+        ("rm -rf*", "rm a -v -r -f"),
+        ("rm data", "rm a ./data/"),
+        ("rm notes.md", "rm a notes.md"),
+        ("rm *.md", "rm a.md b"),
+        ("rm *", "find . -name a -exec rm {} +"),
+        ("rm *", "ls | xargs -n 1 rm"),
+        ("pip install*", "python3.12 -m pip install a"),
+        ("pip install*", "uv run pip -q install a"),
+        ("cargo publish", "cargo +nightly publish"),
+        ("docker compose down*", "docker --context a compose -f b.yml down"),
+        ("*dd if=*", "'dd' 'if=a'"),
+    ],
+)
+def test_a_denied_command_is_found_however_it_is_spelled(pattern, script):
+    assert command.denies(pattern, script)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "script"),
+    [
+        ("git push*", "git stash push"),
+        ("git push*", "git --git-dir=a stash push"),
+        ("git push*", "git -C . commit -m push"),
+        ("git push*", "git log --grep 'git push'"),
+        ("git push*", "echo git push"),
+        ("git push*", "hg push"),
+        ("git push*", "git status > push"),
+        ("git push*", "bash script.sh 'git push'"),
+        ("git push*", "grep -c 'git push' a"),
+        ("git push origin", "git origin push"),
+        ("git push --force*", "git push origin"),
+        ("git branch -D *", "git branch -d a"),
+        ("rm -rf *", "rm -r a"),
+        ("rm -rf *", "rm -r --from f"),
+        ("rm -rf /", "rm -rf /tmp/a"),
+        ("rm -rf /*", "rm -rf a"),
+        ("rm *", "find . -name rm"),
+        ("find -delete", "find . -depth -ls -empty"),
+        ("", "ls"),
+    ],
+)
+def test_a_deny_pattern_spares_other_commands(pattern, script):
+    assert not command.denies(pattern, script)
+
+
+def test_scripts_nested_past_the_limit_are_denied():
+    assert not command.denies("rm *", "eval " * command.MAX_NESTED_SCRIPTS + "ls")
+    assert command.denies("rm *", "eval " * (command.MAX_NESTED_SCRIPTS + 1) + "ls")
+
+
+global_options = st.lists(st.sampled_from(["-C .", "-c a=b", "--no-pager", "--git-dir=a", "2>&1"]))
+disguises = st.sampled_from(
+    [
+        "sudo -u ada {}".format,
+        "A=1 {}".format,
+        "ls && {}".format,
+        "{} | cat".format,
+        "( {} )".format,
+        "echo $( {} )".format,
+        "if true; then {}; fi".format,
+    ]
+)
+
+
+@given(
+    st.sampled_from(["git", "'git'", "/usr/bin/git", "g\\it"]),
+    global_options,
+    st.sampled_from(["push", '"push"', "status", "commit -m push"]),
+    st.lists(disguises, max_size=3),
+)
+def test_a_subcommand_is_denied_behind_any_options_and_nesting(program, options, rest, layers):
+    script = " ".join([program, *options, rest])
+    for disguise in layers:
+        script = disguise(f"sh -c {shlex.quote(script)}")
+
+    assert command.denies("git push*", script) == (rest.strip('"') == "push")

@@ -1,6 +1,9 @@
 """Only the tests that name the scripted server fetch anything. The others judge a text."""
 
+import httpx2
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.gate.harness import judge, make_call
 from tests.support.server import Http
@@ -12,6 +15,8 @@ DOUBTFUL = [
     "https://[a",
     "https://a.test\\b",
     "a.test",
+    "//a.test",
+    "https://a%2etest",
 ]
 
 
@@ -30,6 +35,39 @@ DOUBTFUL = [
         ("a.test/docs/*", "https://a.test/other", "ask"),
         ("https://a.test/*", "https://a.test/x", "run"),
         ("https://a.test/*", "http://a.test/x", "ask"),
+        ("HTTPS://A.test/*", "https://a.test:443", "run"),
+        ("a.test:443", "https://a.test", "run"),
+        ("*.a.test/docs/*", "https://b.a.test/docs/1?q=1#top", "run"),
+        ("*.a.test/docs/*", "https://other.test/x.a.test/docs/1", "ask"),
+        ("*.a.test/docs/*", "https://other.test?.a.test/docs/1", "ask"),
+        ("a.test/docs/*", "https://a.test:8443/docs/1", "ask"),
+        ("a.test:*/docs/*", "https://a.test:8443/docs/1", "run"),
+        ("a.test:8443/docs/*", "https://a.test:8443/docs/1", "run"),
+        ("*/docs/*", "https://a.test:8443/docs/1", "run"),
+        ("/docs/*", "https://a.test/docs/1", "ask"),
+        ("a.test/docs/*", "https://a.test/Docs/1", "ask"),
+        ("a.test/docs/*", "https://a.test/docs/../admin", "ask"),
+        ("a.test/docs/*", "https://a.test/docs/%2E%2e/admin", "ask"),
+        ("a.test/docs/*", "https://a.test/docs/..%252fadmin", "ask"),
+        ("a.test/docs/*", "https://a.test/docs/..;/admin", "ask"),
+        ("a.test/docs/*", "https://a.test/docs/..\\admin", "ask"),
+        ("a.test/*", "https://a.test/docs/%2e%2e/admin", "run"),
+        ("a.test/*.html", "https://a.test/admin?.html", "ask"),
+        ("a.test/page", "https://a.test/page?data=1", "ask"),
+        ("a.test/page?q=*", "https://a.test/page?q=1", "run"),
+        ("a.test/page?q=*", "https://a.test/page?data=1", "ask"),
+        ("a.test/page?q=*", "https://a.test/other?q=1", "ask"),
+        ("a.test/v?", "https://a.test/v2", "run"),
+        ("a.test/мир/*", "https://a.test/мир/1", "run"),
+        ("a.test/a%20b", "https://a.test/a b", "run"),
+        ("https://a.test", "https://a.test", "run"),
+        ("https://a.test", "https://a.test/x", "ask"),
+        ("https://*", "https://a.test:8443/x", "run"),
+        ("bücher.test", "https://xn--bcher-kva.test", "run"),
+        ("[::1]:81", "http://[0::1]:81", "run"),
+        ("[[]::1]", "http://[::1]:81", "run"),
+        ("[::1]", "http://[::2]", "ask"),
+        ("domain:a.test", "https://a.test", "ask"),
     ],
 )
 def test_an_allow_rule_covers_only_its_own_addresses(world, pattern, address, action):
@@ -48,6 +86,72 @@ def test_every_pattern_denies_an_address_whose_host_is_in_doubt(world, address):
     call = make_call("net.fetch", urls=[address])
 
     assert judge(world, call, allow=("net.fetch",), deny=("net.fetch(c.test)",)).action == "deny"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "address", "is_denied"),
+    [
+        ("a.test/admin*", "https://a.test/docs/../admin", True),
+        ("/admin*", "https://a.test/docs/../admin", True),
+        ("a.test/Admin", "https://A.test.:8443/ADMIN/users?x", True),
+        ("a.test/admin", "https://a.test/admin?x", True),
+        ("a.test/admin", "https://a.test//admin", True),
+        ("a.test/admin", "https://a.test/%61dmin;x", True),
+        ("a.test/admin", "https://a.test/docs/%2e%2e/admin", True),
+        ("a.test/admin/**", "https://a.test/admin", True),
+        ("a.test/admin/", "https://a.test/admin/%2e%2e/docs", True),
+        ("a.test/admin", "https://a.test/administrator", False),
+        ("a.test/admin", "https://a.test/docs/admin", False),
+        ("a.test/admin", "https://b.test/admin", False),
+        ("a.test/a%20b", "https://a.test/a b", True),
+        ("a.test/x?drop=*", "https://a.test/x?%64rop=1", True),
+        ("a.test/x?a=%20", "https://a.test/x?a=%20", True),
+        ("*token=*", "https://a.test/x?token=1", True),
+        ("*/private/*", "https://a.test/x/private/1", True),
+        ("*/a.pdf", "https://a.test/x/a.pdf", True),
+        ("http://*/a.pdf", "http://a.test/x/a.pdf", True),
+        ("*.a.test", "https://b.test/x.a.test", False),
+        ("https://a.test", "https://a.test/x", True),
+        ("http://*", "https://a.test", False),
+        ("a.test:80", "http://a.test", True),
+        ("a.test:80", "https://a.test", False),
+        ("192.0.2.1", "http://3221225985", True),
+        ("192.0.2.*", "http://0xc0.0.513", True),
+        ("192.0.2.1", "http://[::ffff:192.0.2.1]", True),
+        ("bücher.test", "https://BÜCHER.test", True),
+        ("domain:a.test", "https://a.test", False),
+    ],
+)
+def test_a_deny_pattern_covers_every_spelling_of_its_addresses(pattern, address, is_denied):
+    assert url.denies(pattern, address) == is_denied
+
+
+pieces = ["x.a.test", "b.test", "/", "/docs/", "/admin", "/..", "/.", "?", "#", "@", ":81", "."]
+addresses = st.builds(
+    lambda start, rest: "https://" + start + "".join(rest),
+    st.sampled_from(["x.a.test", "x.a.test/docs/", "b.test"]),
+    st.lists(st.sampled_from(pieces), max_size=5),
+)
+
+
+@given(addresses)
+def test_what_a_rule_allows_is_sent_where_the_rule_says(address):
+    if url.allows("*.a.test/docs/*", address):
+        request = httpx2.Request("GET", address)
+        assert request.headers["host"].rstrip(".").endswith(".a.test")
+        assert request.url.raw_path.startswith(b"/docs/")
+
+
+@given(addresses)
+def test_what_a_rule_does_not_deny_is_sent_elsewhere(address):
+    if not url.denies("x.a.test/admin*", address):
+        sent = httpx2.Request("GET", address).url
+        assert sent.host.rstrip(".") != "x.a.test" or not sent.raw_path.startswith(b"/admin")
+
+
+@given(addresses, st.sampled_from(["*.a.test", "x.a.test/docs/*", "https://b.test/*", "*:81"]))
+def test_a_pattern_denies_all_that_it_would_allow(address, pattern):
+    assert url.denies(pattern, address) or not url.allows(pattern, address)
 
 
 async def fetch(world, path, denied):

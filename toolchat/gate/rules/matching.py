@@ -13,13 +13,14 @@ from toolchat.gate.rules.path import Roots
 from toolchat.gate.rules.targets import Target
 from toolchat.sdk.paths import PathFilter
 
-NEVER_ALLOWED_BY_WILDCARD = {"shell.unconfined"}
+# No wildcard allows this tool, but only its own name.
+UNCONFINED_SHELL = "shell.unconfined"
 
 # A path that is denied to this tool reaches the model by no other road.
 FILE_READER = "fs.read"
 
 # In these shipped namespaces a pattern is for the path, command or address, and not for the rest.
-_TYPED_NAMESPACES = ("fs", "shell", "net")
+TYPED_NAMESPACES = ("fs", "shell", "net")
 
 
 def names_tool(rule: Rule, tool: str) -> bool:
@@ -30,7 +31,7 @@ def names_tool(rule: Rule, tool: str) -> bool:
 
 
 def allow_rules_for(tool: str, allow: Sequence[Rule]) -> list[Rule]:
-    if tool in NEVER_ALLOWED_BY_WILDCARD:
+    if tool == UNCONFINED_SHELL:
         return [rule for rule in allow if rule.tools == tool]
     return [rule for rule in allow if names_tool(rule, tool)]
 
@@ -87,7 +88,7 @@ def denies(rule: Rule, call: ValidatedCall, roots: Roots) -> bool:
         return True
     if any(url.denies(pattern, each) for each in resources.urls):
         return True
-    if call.spec.namespace in _TYPED_NAMESPACES and not resources.is_empty:
+    if call.spec.namespace in TYPED_NAMESPACES and not resources.is_empty:
         return False
     return value.denies(pattern, _list_values(call), roots)
 

@@ -53,7 +53,7 @@ def normalize(pattern: str, roots: Roots) -> str:
     parts = pattern.split("/")
     start, _ = split_literal_start(pattern)
     for length in range(1, len(start.parts) + 1):
-        if _follow_links(Path(*start.parts[:length])) == roots.workspace:
+        if follow_links(Path(*start.parts[:length])) == roots.workspace:
             return "/".join(parts[length:]) or "."
     return pattern
 
@@ -96,7 +96,7 @@ def compile_denial(pattern: str, roots: Roots) -> list[PathFilter]:
     # Calls are judged by where their paths lead, so a link that the rule names is followed too.
     start, rest = split_literal_start(normal)
     written_start = roots.workspace / start
-    real_start = _follow_links(written_start)
+    real_start = follow_links(written_start)
     if real_start != written_start:
         patterns.append(posixpath.join(glob.escape(str(real_start)), rest).rstrip("/"))
     return [_compile_filter(each) for each in patterns]
@@ -116,7 +116,7 @@ def _compile_filter(pattern: str) -> PathFilter:
     return PathFilter(regex=regex, absolute=pattern.startswith("/"))
 
 
-def _follow_links(path: Path) -> Path:
+def follow_links(path: Path) -> Path:
     try:
         return Path(os.path.realpath(path))
     except ValueError:  # No file has a null in its name.

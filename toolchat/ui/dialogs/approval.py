@@ -211,7 +211,8 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
         self.app.push_screen(editor, self._show_revision)
 
     def _show_revision(self, revised: ApprovalRequest | None) -> None:
-        if revised is None or revised.call.arguments == self._request.call.arguments:
+        # JSON tells 1 from true, which Python's == does not.
+        if revised is None or to_json(revised.call.values) == to_json(self._request.call.values):
             return
         self._request = revised
         self.set_focus(None)

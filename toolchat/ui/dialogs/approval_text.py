@@ -55,7 +55,7 @@ def describe_reason(request: ApprovalRequest) -> Content:
 
 
 def describe_call(request: ApprovalRequest, workspace: Path) -> list[Block]:
-    """Show where links lead, the preview, and every character of every argument."""
+    """Show where links lead, the preview, and every character of every value that will run."""
     blocks: list[Block] = []
     for real_path, written_path in request.call.resources.aliases.items():
         target = Path(real_path).relative_to(workspace)
@@ -66,9 +66,9 @@ def describe_call(request: ApprovalRequest, workspace: Path) -> list[Block]:
         blocks += verbatim_blocks(preview.text, preview.language)
         blocks.append(GAP)
 
-    for name, value in request.call.arguments.items():
+    for name, value in request.call.values.items():
         if not _is_previewed_command(request, value):
-            blocks += _describe_argument(name, value)
+            blocks += _describe_argument(name, value, is_default=name not in request.call.arguments)
 
     if not blocks:
         return [WrappedText("No arguments.")]
@@ -83,7 +83,7 @@ def _is_previewed_command(request: ApprovalRequest, value: object) -> bool:
     return request.preview.text == value
 
 
-def _describe_argument(name: str, value: object) -> list[Block]:
+def _describe_argument(name: str, value: object, *, is_default: bool) -> list[Block]:
     if isinstance(value, str):
         text = value
         inline_text = f'"{value}"'
@@ -93,8 +93,9 @@ def _describe_argument(name: str, value: object) -> list[Block]:
         inline_text = text
         language = "json"
 
+    remark = " (default)" if is_default else ""
     is_short = len(name) + len(text) <= MAX_INLINE_ARGUMENT_CHARS
     # A prefix is drawn as it is, so only a plain name may become one.
     if is_short and text.isprintable() and name.isidentifier():
-        return [WrappedText(inline_text, prefix=(f"{name:<10} ", ACCENT))]
-    return [WrappedText(name, ACCENT), *verbatim_blocks(text, language, CODE_GUTTER)]
+        return [WrappedText(inline_text + remark, prefix=(f"{name:<10} ", ACCENT))]
+    return [WrappedText(name + remark, ACCENT), *verbatim_blocks(text, language, CODE_GUTTER)]

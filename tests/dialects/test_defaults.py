@@ -1,0 +1,75 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from toolchat.dialects.defaults import drop_defaults, fill_defaults
+
+TARGET = {"properties": {"env": {"default": "prod"}, "dry": {"default": False}}}
+SCHEMA = {
+    "properties": {
+        "name": {},
+        "tags": {},
+        "one": TARGET | {"default": {}},
+        "many": {"anyOf": [{"type": "null"}, {"items": TARGET}]},
+        "named": {"additionalProperties": TARGET},
+        "merged": {"allOf": [TARGET, {"properties": {"size": {"default": 1}}}]},
+    },
+    "required": ["name"],
+}
+FILLED = {"env": "prod", "dry": False}
+
+
+@pytest.mark.parametrize(
+    ("written", "filled"),
+    [
+        ({}, {}),
+        ({"many": [{}, {"env": "test"}]}, {"many": [FILLED, FILLED | {"env": "test"}]}),
+        ({"named": {"a": {}}}, {"named": {"a": FILLED}}),
+        ({"merged": {}}, {"merged": FILLED | {"size": 1}}),
+    ],
+)
+def test_defaults_are_filled_in_at_any_depth(written, filled):
+    assert fill_defaults(written, SCHEMA) == {"one": FILLED} | filled
+
+
+def test_a_recursive_default_ends():
+    schema = {"properties": {"next": {"$ref": "#", "default": {}}}}
+
+    assert fill_defaults({}, schema) == {"next": {"next": {}}}
+
+
+@pytest.mark.parametrize(
+    ("written", "chosen"),
+    [
+        ({"name": []}, {"name": []}),
+        ({"tags": []}, {}),
+        ({"tags": ["a"]}, {"tags": ["a"]}),
+        ({"many": [{"env": "test", "dry": False}]}, {"many": [{"env": "test"}]}),
+        ({"many": [{"dry": 0}]}, {"many": [{"dry": 0}]}),
+        ({"other": None}, {"other": None}),
+    ],
+)
+def test_only_what_is_not_at_its_default_is_chosen(written, chosen):
+    assert drop_defaults(fill_defaults(written, SCHEMA), written, SCHEMA) == chosen
+
+
+def test_a_field_that_was_written_under_another_name_is_chosen():
+    assert drop_defaults({"tags": ["a"]}, {"labels": ["a"]}, SCHEMA) == {"tags": ["a"]}
+
+
+def test_items_that_validation_has_added_are_chosen():
+    values = {"many": [{"env": "a"}, {"env": "b"}]}
+
+    assert drop_defaults(values, {"many": [{}]}, SCHEMA) == values
+
+
+targets = st.fixed_dictionaries(
+    {}, optional={"env": st.sampled_from(["prod", "test"]), "dry": st.booleans()}
+)
+
+
+@given(st.fixed_dictionaries({}, optional={"one": targets, "many": st.lists(targets, max_size=3)}))
+def test_dropping_defaults_loses_nothing_that_would_run(written):
+    values = fill_defaults(written, SCHEMA)
+
+    assert fill_defaults(drop_defaults(values, written, SCHEMA), SCHEMA) == values

@@ -1,0 +1,45 @@
+"""Recognises a call that repeats another."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from itertools import islice
+
+from toolchat.core.toolset import ValidatedCall
+
+# To look through a larger folder could cost more than to read it again.
+MAX_STAMPED_ENTRIES = 2000
+
+
+def fingerprint_of(call: ValidatedCall) -> str:
+    """Return a short text that is equal for calls that repeat each other. This blocks."""
+    identity = f"{call.spec.name} {json.dumps(call.values, sort_keys=True)}"
+    if call.spec.effect == "read":  # It is a repeat only while its files stay as they were.
+        identity += "".join(map(_stamp, call.resources.paths))
+    return hashlib.sha256(identity.encode()).hexdigest()[:24]
+
+
+def _stamp(path: str) -> str:
+    """Describe a file, or all that is in a folder, by a text that any change alters."""
+    entries = list(islice(_list_entries(path), MAX_STAMPED_ENTRIES + 1))
+    if len(entries) > MAX_STAMPED_ENTRIES:
+        return os.urandom(12).hex()
+    return json.dumps([_read_status(entry) for entry in sorted(entries)])
+
+
+def _list_entries(path: str) -> Iterator[str]:
+    yield path
+    for folder, subfolders, files in os.walk(path):
+        if ".git" in subfolders:
+            subfolders.remove(".git")
+        for name in (*subfolders, *files):
+            yield f"{folder}/{name}"
+
+
+def _read_status(path: str) -> tuple[int, ...]:
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return ()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
