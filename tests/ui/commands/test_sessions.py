@@ -138,6 +138,6 @@ async def test_export_does_not_overwrite_a_file(world):
         await ui.finish_turn()
 
         await ui.say("/export out.md")
-        await ui.see("Give the name of a new file")
+        await ui.see("already.")
 
     assert existing.read_text() == "my own words"
