@@ -31,6 +31,10 @@ def test_free_text_or_a_grammar_makes_a_custom_tool(options):
         ({"effect": "safe"}, "effect must be"),
         ({"timeout": 0}, "timeout must be"),
         ({"timeout": float("nan")}, "timeout must be"),
+        ({"timeout": "5"}, "timeout must be"),
+        ({"timeout": None}, "timeout must be"),
+        ({"repeatable": "no"}, "repeatable must be"),
+        ({"preview": "text"}, "preview must be"),
         ({"grammar": "a+"}, "grammar must be"),
     ],
 )

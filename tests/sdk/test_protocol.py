@@ -1,8 +1,11 @@
+import json
 import subprocess
 import sys
 from dataclasses import fields
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from toolchat import Preview
 from toolchat.core import tools
@@ -38,6 +41,29 @@ def test_a_message_travels_unchanged_as_one_line(message):
     envelope = Envelope(7, message)
     [line] = envelope.encode().splitlines()
     assert Envelope.decode(line) == envelope
+
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(),
+    lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
+    max_leaves=4,
+)
+
+
+@given(st.sampled_from(["media_type", "base64", "name"]), JSON.filter(lambda v: type(v) is not str))
+def test_a_field_of_another_type_is_refused_under_its_requests_number(field, value):
+    attachment = {"media_type": "image/png", "base64": "ZG90", "name": "", field: value}
+    body = {"text": "a", "attachments": [attachment]}
+    with pytest.raises(protocol.ProtocolError, match=field) as refusal:
+        Envelope.decode(json.dumps({"id": 7, "type": "Returned", "body": body}).encode())
+    assert refusal.value.request_id == 7
+
+
+@given(st.binary() | JSON.map(json.dumps).map(str.encode))
+def test_any_other_line_is_refused_under_no_number(line):
+    with pytest.raises(protocol.ProtocolError) as refusal:
+        Envelope.decode(line)
+    assert refusal.value.request_id is None
 
 
 def test_a_description_has_the_fields_of_a_spec():

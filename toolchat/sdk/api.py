@@ -5,7 +5,7 @@ Nothing heavy is imported here, so a plugin is cheap to import and to test.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar, get_args, overload
+from typing import Any, Literal, SupportsFloat, TypeVar, get_args, overload
 
 Effect = Literal["read", "write", "irreversible"]
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -112,17 +112,19 @@ def tool(
         raise TypeError(f"tool takes keyword arguments, as in @tool(effect={function!r})")
     if effect not in get_args(Effect):
         raise ValueError(f'effect must be "read", "write" or "irreversible", not {effect!r}')
-    if not timeout > 0:
+    if not isinstance(timeout, SupportsFloat) or not float(timeout) > 0:
         raise ValueError(f"timeout must be a positive number of seconds, not {timeout!r}")
     if grammar is not None and not isinstance(grammar, Grammar):
         raise TypeError("grammar must be made by regex(...) or lark(...)")
+    if preview is not None and not callable(preview):
+        raise TypeError(f"preview must be a function, not {preview!r}")
 
     declaration = Declaration(
         effect=effect,
-        timeout=timeout,
-        defer=defer,
-        repeatable=repeatable,
-        custom=freeform or grammar is not None,
+        timeout=float(timeout),
+        defer=_to_flag("defer", defer),
+        repeatable=_to_flag("repeatable", repeatable),
+        custom=_to_flag("freeform", freeform) or grammar is not None,
         grammar=grammar,
         preview=preview,
     )
@@ -134,3 +136,9 @@ def tool(
     if function is None:
         return declare
     return declare(function)
+
+
+def _to_flag(name: str, value: object) -> bool:
+    if isinstance(value, str):  # "false" would count as true.
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)

@@ -1,15 +1,17 @@
 """The messages between toolchat and a plugin host, which travel as lines of JSON.
 
 toolchat numbers each request. The host gives it exactly one reply, or a `Failure`, under the same
-number. Before that it may send `Progress` and `SecretWanted`. Requests can overlap.
+number. Before that it sends `Started`, and may send `Progress` and `SecretWanted`. Requests can
+overlap.
 
 Both sides import this module, so it must not import pydantic, which toolchat loads late or never.
 """
 
 import json
+import re
 from dataclasses import dataclass, fields, is_dataclass
-from types import UnionType
-from typing import Any, get_args, get_origin
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin
 
 from toolchat.sdk.api import Effect, Grammar, Preview
 from toolchat.sdk.paths import PathFilter
@@ -18,6 +20,18 @@ from toolchat.sdk.resources import Resources
 # No result of any tool is kept beyond these sizes.
 MAX_RESULT_CHARS = 4_000_000
 MAX_MEDIA_BYTES = 10_000_000
+MAX_MESSAGE_BYTES = 100_000_000
+MAX_PROGRESS_CHARS = 2000
+
+TOOL_NAME = "[A-Za-z][A-Za-z0-9_]*"
+
+_MEDIA_TYPE = re.compile(r"[a-z0-9][\w.+-]{0,126}/[a-z0-9][\w.+-]{0,126}", re.ASCII)
+
+
+def parse_media_type(text: str) -> str | None:
+    """Return a media type in lower case and without parameters, or None if it is not one."""
+    plain = text.partition(";")[0].strip().lower()
+    return plain if _MEDIA_TYPE.fullmatch(plain) else None
 
 
 # What toolchat sends.
@@ -77,7 +91,19 @@ class Shutdown:
     """End all that the plugins have started, and exit. There is no reply."""
 
 
+@dataclass(frozen=True)
+class Ping:
+    """The host sends this back, unless a tool keeps it from serving any other."""
+
+
 # What a host sends.
+
+
+@dataclass(frozen=True)
+class Started:
+    """Work on a request has begun, in the thread with this native id."""
+
+    thread: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -149,9 +175,19 @@ class Failure:
 
 Request = Load | Validate | ShowPreview | Run
 Reply = Loaded | Validated | Preview | Returned
-Message = Request | Reply | Failure | Progress | SecretWanted | SecretFound | Shutdown
+Message = (
+    Request | Reply | Failure | Started | Progress | SecretWanted | SecretFound | Ping | Shutdown
+)
 
 _MESSAGE_TYPES = {each.__name__: each for each in get_args(Message)}
+
+
+class ProtocolError(ValueError):
+    """A line is not a message. It may still have said which request it belongs to."""
+
+    def __init__(self, problem: str, request_id: int | None = None) -> None:
+        super().__init__(problem)
+        self.request_id = request_id
 
 
 @dataclass(frozen=True)
@@ -168,8 +204,18 @@ class Envelope:
 
     @classmethod
     def decode(cls, line: bytes | bytearray) -> "Envelope":
-        data = json.loads(line)
-        return cls(data["id"], _from_plain(_MESSAGE_TYPES[data["type"]], data["body"]))
+        """Read one line, or raise ProtocolError unless every field has its declared type."""
+        try:
+            data = json.loads(line)
+        except (ValueError, RecursionError):
+            raise ProtocolError("it is not JSON") from None
+        match data:
+            case {"id": int(request_id), "type": str(name), "body": body} if name in _MESSAGE_TYPES:
+                try:
+                    return cls(request_id, _from_plain(_MESSAGE_TYPES[name], body, name))
+                except ProtocolError as error:
+                    raise ProtocolError(str(error), request_id) from None
+        raise ProtocolError("it is not a message")
 
 
 def _to_plain(value: object) -> object:
@@ -179,19 +225,27 @@ def _to_plain(value: object) -> object:
     return str(value)
 
 
-def _from_plain(annotation: Any, value: Any) -> Any:
+def _from_plain(annotation: Any, value: Any, place: str) -> Any:
     """Rebuild dataclasses by their annotations, so that no argument can pose as one."""
-    if value is None:
-        return None
-    if is_dataclass(annotation) and isinstance(annotation, type):
+    origin = get_origin(annotation)
+    arguments = get_args(annotation)
+    if annotation is Any:
+        return value
+    if origin in (UnionType, Union):
+        (present_type,) = set(arguments) - {NoneType}
+        return None if value is None else _from_plain(present_type, value, place)
+    if origin is Literal and value in arguments:
+        return value
+    if origin is list and isinstance(value, list):
+        return [_from_plain(arguments[0], item, place) for item in value]
+    if origin is dict and isinstance(value, dict):
+        return {key: _from_plain(arguments[1], item, place) for key, item in value.items()}
+    if is_dataclass(annotation) and isinstance(annotation, type) and isinstance(value, dict):
         values = {
-            field.name: _from_plain(field.type, value[field.name]) for field in fields(annotation)
+            field.name: _from_plain(field.type, value.get(field.name), f"{place}.{field.name}")
+            for field in fields(annotation)
         }
         return annotation(**values)
-    if get_origin(annotation) is list:
-        (item_type,) = get_args(annotation)
-        return [_from_plain(item_type, item) for item in value]
-    if get_origin(annotation) is UnionType:
-        present_type, _none = get_args(annotation)
-        return _from_plain(present_type, value)
-    return value
+    if type(value) is annotation:
+        return value
+    raise ProtocolError(f"{place} cannot be {type(value).__name__}")

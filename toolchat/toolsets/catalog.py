@@ -57,6 +57,7 @@ class Catalog:
         self._discovery = Discovery({}, [], [])
         self._syncing = asyncio.Lock()
         self._use = SharedLock()
+        self._syncs: set[asyncio.Task[list[str]]] = set()
         self._is_closed = False
 
     @property
@@ -109,7 +110,27 @@ class Catalog:
 
         `servers` is called in a thread. What it raises is passed on, as is an OSError of the scan.
         If anything has changed, this waits until the catalog is not in use.
+        Cancelling ends only the wait: a reload that stopped halfway would leave a namespace out.
         """
+        task = asyncio.create_task(self._sync(folders, servers))
+        self._syncs.add(task)
+        task.add_done_callback(self._forget_sync)
+        await asyncio.wait([task])
+        return [] if task.cancelled() else task.result()
+
+    async def close(self) -> None:
+        self._is_closed = True
+        for task in self._syncs:
+            task.cancel()
+        await asyncio.gather(*self._syncs, return_exceptions=True)
+        await asyncio.gather(*map(_close_entry, self._entries.values()))
+        await self._hosts.close()
+
+    async def _sync(
+        self,
+        folders: Sequence[PluginFolder],
+        servers: Callable[[], Mapping[str, McpServer]],
+    ) -> list[str]:
         async with self._syncing:
             await self._discover(folders, servers)
             if not self._find_changes():
@@ -121,10 +142,10 @@ class Catalog:
                     await self._discover(folders, servers)
                 return await self._apply_changes()
 
-    async def close(self) -> None:
-        self._is_closed = True
-        await asyncio.gather(*map(_close_entry, self._entries.values()))
-        await self._hosts.close()
+    def _forget_sync(self, task: asyncio.Task[list[str]]) -> None:
+        self._syncs.discard(task)
+        if not task.cancelled():
+            task.exception()  # If its caller has gone, the next sync meets the same problem.
 
     async def _discover(
         self,
@@ -146,7 +167,8 @@ class Catalog:
         changed = self._find_changes()
         for name in changed:
             if name in self._entries:
-                await _close_entry(self._entries.pop(name))
+                await _close_entry(self._entries[name])
+                del self._entries[name]
         for name in changed:
             if name in self._discovery.sources:
                 await self._add(name, self._discovery.sources[name])

@@ -49,6 +49,17 @@ def kill_tree(pid: int) -> None:
             os.killpg(pid, signal.SIGKILL)
 
 
+def read_thread_times(pid: int) -> dict[int, float]:
+    """Return the CPU seconds of each thread by its native id, where the system tells them."""
+    import psutil
+
+    if sys.platform != "darwin":  # There, psutil gives positions in place of ids.
+        with suppress(psutil.Error):
+            threads = psutil.Process(pid).threads()
+            return {thread.id: thread.user_time + thread.system_time for thread in threads}
+    return {}
+
+
 def clipboard_command(variables: Mapping[str, str]) -> list[str] | None:
     """Find a program that copies its input, for terminals that ignore the escape sequence."""
     if sys.platform == "darwin":

@@ -9,7 +9,7 @@ from tests.support.environment import write_file
 from tests.support.waiting import PATIENCE_SECONDS, until
 from tests.toolsets.harness import has_ended
 from toolchat.sdk.host import processes
-from toolchat.sdk.protocol import Envelope, Failure, Load, Shutdown, Validate
+from toolchat.sdk.protocol import Envelope, Failure, Load, Shutdown, Started, Validate
 from toolchat.util.platform import python_module_command
 
 # The shell exits at once, so its child is an orphan in a session of its own.
@@ -35,7 +35,9 @@ def host(tmp_path, environment):
 
 def ask(host, message):
     host.stdin.write(Envelope(0, message).encode())
-    return Envelope.decode(host.stdout.readline()).message
+    lines = filter(bytes.strip, host.stdout)
+    assert isinstance(Envelope.decode(next(lines)).message, Started)
+    return Envelope.decode(next(lines)).message
 
 
 def test_an_unknown_tool_is_a_failure(host):

@@ -39,6 +39,22 @@ def test_an_image_is_attached():
     assert convert(TEXT, IMAGE).media == [Media("image/png", "ZG90", "file")]
 
 
+@pytest.mark.parametrize(
+    "flaw",
+    [{"data": '"><script>'}, {"data": "é"}, {"data": ""}, {"mimeType": 'image/png" onerror="'}],
+)
+def test_an_unusable_image_is_left_out_and_the_text_stays(flaw):
+    result = convert(TEXT, IMAGE | flaw)
+    assert result.media == []
+    assert result.text.startswith("words\n")
+    assert "left out" in result.text
+
+
+def test_an_image_is_given_its_usual_spelling():
+    result = convert(IMAGE | {"data": "ZG\n90_w", "mimeType": "Image/PNG; a=b"})
+    assert result.media == [Media("image/png", "ZG90/w==", "file")]
+
+
 def test_an_image_over_the_limit_is_left_out():
     assert convert(IMAGE | {"data": "AA" * MAX_MEDIA_BYTES}).media == []
 

@@ -6,9 +6,8 @@ import time
 
 from toolchat.sdk.api import ToolError
 from toolchat.sdk.host.channel import Channel
-from toolchat.sdk.protocol import Failure, Progress, SecretFound, SecretWanted
+from toolchat.sdk.protocol import MAX_PROGRESS_CHARS, Failure, Progress, SecretFound, SecretWanted
 
-MAX_PROGRESS_CHARS = 2000
 PROGRESS_INTERVAL_SECONDS = 0.05
 
 
@@ -25,6 +24,8 @@ class Caller:
 
     def find_secret(self, namespace: str, name: str) -> str:
         """Ask for a secret and wait for it, or raise ToolError if there is none."""
+        if not isinstance(name, str) or not name or not name.isprintable():
+            raise TypeError(f"a secret's name must be a line of text, not {name!r}")
         self._channel.send(self._request_id, SecretWanted(namespace, name))
         answer = self._answers.get()
         if isinstance(answer, Failure):

@@ -1,18 +1,29 @@
 """Turns whatever a tool or its preview returns into a reply."""
 
 import base64
+import os
 
 from pydantic_core import to_json
 
 from toolchat.sdk.api import File, Image, Preview, ToolError
-from toolchat.sdk.protocol import MAX_MEDIA_BYTES, MAX_RESULT_CHARS, Attachment, Returned
-from toolchat.sdk.text import head_and_tail
+from toolchat.sdk.protocol import (
+    MAX_MEDIA_BYTES,
+    MAX_RESULT_CHARS,
+    Attachment,
+    Returned,
+    parse_media_type,
+)
+from toolchat.sdk.text import head_and_tail, one_line
 
 
 def convert_preview(value: object) -> Preview:
     if not isinstance(value, Preview):
         value = Preview(str(value))
-    return Preview(head_and_tail(value.text, MAX_RESULT_CHARS), value.language, value.note)
+    parts = {"text": value.text, "language": value.language or "text", "note": value.note or ""}
+    for name, part in parts.items():
+        if not isinstance(part, str):
+            raise TypeError(f"a Preview's {name} must be a string, not {type(part).__name__}")
+    return Preview(**{name: head_and_tail(part, MAX_RESULT_CHARS) for name, part in parts.items()})
 
 
 def convert_result(value: object) -> Returned:
@@ -21,8 +32,12 @@ def convert_result(value: object) -> Returned:
     attachments = []
     for part in _split_parts(value):
         if isinstance(part, Image | File):
-            attachments.append(_attach(part))
-            texts.append(f"[{part.media_type}, {len(part.data):,} bytes]")
+            media_type = _check_media_type(part)
+            data = _check_data(part, media_type)
+            texts.append(f"[{media_type}, {len(data):,} bytes]")
+            if data:  # Servers refuse an empty attachment.
+                encoded = base64.b64encode(data).decode()
+                attachments.append(Attachment(media_type, encoded, _check_name(part)))
         else:
             texts.append(_to_text(part))
     return Returned(head_and_tail("\n".join(texts), MAX_RESULT_CHARS), attachments)
@@ -35,12 +50,34 @@ def _split_parts(value: object) -> list[object]:
     return [value]
 
 
-def _attach(part: Image | File) -> Attachment:
-    if len(part.data) > MAX_MEDIA_BYTES:
-        megabytes = MAX_MEDIA_BYTES // 10**6
-        raise ToolError(f"the tool ran, but its {part.media_type} is over {megabytes} MB")
-    name = part.name if isinstance(part, File) else ""
-    return Attachment(part.media_type, base64.b64encode(part.data).decode(), name)
+def _check_media_type(part: Image | File) -> str:
+    media_type = parse_media_type(part.media_type) if isinstance(part.media_type, str) else None
+    if media_type is None:
+        given = one_line(repr(part.media_type), 60)
+        raise _misuse(part, f'media_type must be such as "image/png", not {given}')
+    return media_type
+
+
+def _check_data(part: Image | File, media_type: str) -> bytes:
+    try:
+        view = memoryview(part.data)
+    except TypeError:
+        raise _misuse(part, f"data must be bytes, not {type(part.data).__name__}") from None
+    if view.nbytes > MAX_MEDIA_BYTES:
+        raise ToolError(f"the tool ran, but its {media_type} is over {MAX_MEDIA_BYTES // 10**6} MB")
+    return view.tobytes()
+
+
+def _check_name(part: Image | File) -> str:
+    if isinstance(part, Image):
+        return ""
+    if not isinstance(part.name, str | os.PathLike):
+        raise _misuse(part, f"name must be a string, not {type(part.name).__name__}")
+    return str(part.name)
+
+
+def _misuse(part: Image | File, problem: str) -> ToolError:
+    return ToolError(f"the tool ran, but its {type(part).__name__}'s {problem}")
 
 
 def _to_text(value: object) -> str:

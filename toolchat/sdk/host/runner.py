@@ -30,6 +30,13 @@ class FunctionRunner:
                 threading.Thread(target=self._loop.run_forever, daemon=True).start()
         return asyncio.run_coroutine_threadsafe(_contain_exit(result), self._loop).result()
 
+    def call_when_free(self, callback: Callable[[], None]) -> None:
+        """Call back once no async tool is blocking the loop."""
+        if self._loop is None:
+            callback()
+        else:
+            self._loop.call_soon_threadsafe(callback)
+
 
 async def _contain_exit(work: Coroutine[Any, Any, Any]) -> Any:
     try:

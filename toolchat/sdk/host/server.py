@@ -3,6 +3,7 @@
 import os
 import queue
 import threading
+from functools import partial
 from typing import NoReturn
 
 from toolchat.sdk.host.caller import Caller
@@ -10,7 +11,16 @@ from toolchat.sdk.host.channel import Channel
 from toolchat.sdk.host.failures import describe_call_failure, describe_load_failure
 from toolchat.sdk.host.processes import kill_descendants, kill_group
 from toolchat.sdk.host.service import Service
-from toolchat.sdk.protocol import Failure, Load, Reply, Request, SecretFound, Shutdown
+from toolchat.sdk.protocol import (
+    Failure,
+    Load,
+    Ping,
+    Reply,
+    Request,
+    SecretFound,
+    Shutdown,
+    Started,
+)
 
 
 class Server:
@@ -44,6 +54,9 @@ class Server:
                 caller = self._callers.get(envelope.request_id)
                 if caller is not None:
                     caller.deliver(message)
+            elif isinstance(message, Ping):
+                answer = partial(self._channel.send, envelope.request_id, message)
+                self._service.call_when_free(answer)
             elif isinstance(message, Shutdown):
                 kill_descendants(os.getpid())
                 # An ordinary exit would wait for the plugins' threads and exit handlers.
@@ -67,6 +80,7 @@ class Server:
     def _handle(self, request_id: int, request: Request) -> Reply | Failure:
         caller = Caller(self._channel, request_id)
         self._callers[request_id] = caller
+        self._channel.send(request_id, Started(threading.get_native_id()))
         try:
             return self._service.handle(request, caller)
         except BaseException as error:  # sys.exit() in a plugin ends its call, not the host.
@@ -75,3 +89,5 @@ class Server:
             return describe_call_failure(error)
         finally:
             del self._callers[request_id]
+            if self._channel.is_in_fork:  # The plugin forked, and its child has come back here too.
+                os._exit(0)

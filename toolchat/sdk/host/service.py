@@ -48,6 +48,10 @@ class Service:
             case Run():
                 return self._run(request.invocation, caller)
 
+    def call_when_free(self, callback: Callable[[], None]) -> None:
+        """Call back as soon as any kind of tool could run."""
+        self._runner.call_when_free(callback)
+
     def _load(self, path: Path) -> Loaded:
         module = self._importer.import_plugin(path)
         descriptions = []

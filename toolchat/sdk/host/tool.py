@@ -9,14 +9,14 @@ import docstring_parser
 
 from toolchat.sdk.api import DECLARATION_ATTRIBUTE, Declaration
 from toolchat.sdk.host.parameters import Parameters
-from toolchat.sdk.protocol import ToolDescription
+from toolchat.sdk.protocol import TOOL_NAME, ToolDescription
 
 
 class Tool:
     """A function as a tool. Creating one raises an exception if the function is unfit."""
 
     def __init__(self, namespace: str, name: str, function: Callable[..., Any]) -> None:
-        if not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
+        if not re.fullmatch(TOOL_NAME, name):
             raise TypeError("a tool's name must start with a letter, and be ASCII")
         self.namespace = namespace
         self.function = function

@@ -1,6 +1,7 @@
 """The connection to one server, and what is known of the server through it."""
 
 import asyncio
+import logging
 import os
 import tempfile
 from collections.abc import Callable
@@ -20,6 +21,9 @@ from toolchat.util.text import one_line
 
 MAX_START_SECONDS = 60
 MAX_STDERR_BYTES = 4000
+
+# With no handler, the library prints a traceback for each stray line from a server.
+logging.getLogger("mcp").addHandler(logging.NullHandler())
 
 
 class Connection:
@@ -41,6 +45,7 @@ class Connection:
         self._tools: dict[str, RemoteTool] = {}
         self._client: mcp.Client | None = None
         self._task: asyncio.Task[None] | None = None
+        self._is_closing = False
         self._attempt_is_over = asyncio.Event()
         self._list_has_changed = asyncio.Event()
 
@@ -53,7 +58,10 @@ class Connection:
 
     async def open(self) -> mcp.Client | None:
         """Connect if need be. If that fails, return None and give the reason in `namespace`."""
+        if self._is_closing:
+            await self.close()
         if self._task is None or self._task.done():
+            self._is_closing = False
             self._attempt_is_over.clear()
             # When a server dies, the client tears down whichever task opened it.
             self._task = asyncio.create_task(self._stay_connected())
@@ -61,9 +69,19 @@ class Connection:
         return self._client
 
     async def close(self) -> None:
-        if self._task is not None:
+        """The closing goes on even if this is cancelled."""
+        if self._task is None:
+            return
+        # A second cancel would cut short the library's ending of the server.
+        if not self._is_closing:
+            self._is_closing = True
             self._task.cancel()
-            await asyncio.wait([self._task])
+        await asyncio.wait([self._task])
+
+    async def drop(self, client: mcp.Client) -> None:
+        """Close the connection, unless another call has replaced this client already."""
+        if client is self._client:
+            await self.close()
 
     async def _stay_connected(self) -> None:
         try:

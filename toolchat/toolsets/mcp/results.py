@@ -11,9 +11,9 @@ from mcp.types import (
 )
 
 from toolchat.core.errors import CallError
-from toolchat.core.events import Media
 from toolchat.core.toolset import ToolResult
-from toolchat.sdk.protocol import MAX_MEDIA_BYTES, MAX_RESULT_CHARS
+from toolchat.sdk.protocol import MAX_RESULT_CHARS, parse_media_type
+from toolchat.toolsets.media import create_media
 from toolchat.util.text import head_and_tail, repair_surrogates, to_json
 
 # Models can take these media types.
@@ -51,9 +51,11 @@ def _convert_block(block: ContentBlock) -> ToolResult:
 
 
 def _convert_binary(base64: str, media_type: str | None) -> ToolResult:
-    media_type = media_type or "application/octet-stream"
-    size = len(base64) * 3 // 4
-    label = f"{media_type}, {size:,} bytes"
-    if size > MAX_MEDIA_BYTES or not media_type.startswith(_USABLE_TYPES):
+    media_type = parse_media_type(media_type or "") or "application/octet-stream"
+    label = f"{media_type}, {len(base64.rstrip('=')) * 3 // 4:,} bytes"
+    if not media_type.startswith(_USABLE_TYPES):
         return ToolResult(f"[{label}, left out]")
-    return ToolResult(f"[{label}]", [Media(media_type, base64, "file")])
+    try:
+        return ToolResult(f"[{label}]", [create_media(media_type, base64, "file")])
+    except ValueError as error:
+        return ToolResult(f"[{label}, left out: {error}]")

@@ -5,7 +5,6 @@ import json
 from collections.abc import Callable
 
 import jsonschema
-import mcp
 import referencing
 
 from toolchat.config.schema import McpServer
@@ -14,6 +13,7 @@ from toolchat.core.tools import Json, Namespace, ToolSpec
 from toolchat.core.toolset import CallContext, ToolResult, ValidatedCall
 from toolchat.dialects.defaults import fill_defaults
 from toolchat.toolsets.environment import ToolEnvironment
+from toolchat.toolsets.mcp.calls import Caller
 from toolchat.toolsets.mcp.connection import Connection
 from toolchat.toolsets.mcp.errors import describe_error
 from toolchat.toolsets.mcp.results import convert_result
@@ -32,6 +32,7 @@ class McpToolset:
     ) -> None:
         """`on_change` is called whenever `namespace` has changed, as a server's can at any time."""
         self._connection = Connection(name, config, environment, on_change)
+        self._caller = Caller(self._connection)
 
     @property
     def namespace(self) -> Namespace:
@@ -57,31 +58,7 @@ class McpToolset:
         context: CallContext,
         on_progress: Callable[[str], None],
     ) -> ToolResult:
-        client = await self._connection.open()
-        tool = self._connection.find_tool(call.spec.name)
-        if client is None or tool is None:
-            reason = self.namespace.error or "it dropped this tool"
-            raise CallError(f"the MCP server is unavailable: {reason}")
-
-        async def report(progress: float, total: float | None, message: str | None) -> None:
-            on_progress(message or _format_progress(progress, total))
-
-        try:
-            async with asyncio.timeout(call.spec.timeout):
-                reply = await client.call_tool(
-                    tool.remote_name,
-                    call.arguments,
-                    progress_callback=report,
-                )
-        except TimeoutError:
-            raise CallError(
-                f"timed out after {call.spec.timeout:g} s; the server may still carry it out"
-            ) from None
-        except Exception as error:
-            if _is_connection_lost(error):
-                await self._connection.close()  # The next call reconnects.
-            raise CallError(f"the MCP server failed: {describe_error(error)}") from None
-        return convert_result(reply)
+        return convert_result(await self._caller.call(call, on_progress))
 
 
 def _check_arguments(schema: Json, arguments: Json) -> None:
@@ -95,14 +72,3 @@ def _check_arguments(schema: Json, arguments: Json) -> None:
     if mismatch is not None:
         place = mismatch.json_path.removeprefix("$").lstrip(".") or "arguments"
         raise CallError(f"{place}: {one_line(mismatch.message, 300)}")
-
-
-def _format_progress(progress: float, total: float | None) -> str:
-    if total:
-        return f"{progress:g} of {total:g}"
-    return f"{progress:g}"
-
-
-def _is_connection_lost(error: Exception) -> bool:
-    """Tell a broken connection from an error that a working server has sent."""
-    return isinstance(error, mcp.ConnectionClosedError) or not isinstance(error, mcp.MCPError)

@@ -1,20 +1,25 @@
 """Keeps plugins loaded in host processes, and decides which plugins share one."""
 
 import asyncio
-from dataclasses import dataclass, replace
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from toolchat.core.errors import CallError
 from toolchat.core.tools import ToolSpec
-from toolchat.dialects.schemas import simplify
-from toolchat.sdk.protocol import Load, Loaded, ToolDescription
+from toolchat.sdk.protocol import Load, Loaded
 from toolchat.toolsets.environment import ToolEnvironment
+from toolchat.toolsets.errors import DisturbedError
 from toolchat.toolsets.plugins.folder import Plugin
 from toolchat.toolsets.plugins.process import HostProcess
+from toolchat.toolsets.plugins.replies import to_spec, to_text
 
 MAX_LOAD_SECONDS = 60
 # A plugin has a process to itself up to this many. Past it they share, to bound memory.
 MAX_HOSTS = 8
+# This many of one host's calls can be run again at once, each in a process of its own.
+MAX_SPARES = 4
 
 
 @dataclass(frozen=True)
@@ -31,8 +36,6 @@ class PluginHost:
     """Starts a process when it is needed, and again after a crash, a timeout or a cancel."""
 
     def __init__(self, environment: ToolEnvironment) -> None:
-        self.retrying = asyncio.Lock()
-        """A call holds this while it runs again after a crash, so that retries take turns."""
         self._environment = environment
         self._assigned: set[Path] = set()
         self._loaded: dict[Path, LoadedPlugin] = {}
@@ -40,6 +43,7 @@ class PluginHost:
         # Processes before the current one may still be finishing their calls.
         self._processes: list[HostProcess] = []
         self._importing = asyncio.Lock()
+        self._spare_slots = asyncio.Semaphore(MAX_SPARES)
 
     @property
     def plugin_count(self) -> int:
@@ -63,7 +67,20 @@ class PluginHost:
         if loaded is not None:
             return loaded
         async with self._importing:
-            return self._find_loaded(plugin) or await self._import(plugin)
+            try:
+                return self._find_loaded(plugin) or await self._import(plugin)
+            except DisturbedError:  # That process is no longer used, so this gets a new one.
+                return await self._import(plugin)
+
+    @asynccontextmanager
+    async def spare(self) -> AsyncIterator["PluginHost"]:
+        """Lend a host that nothing else uses, and end it afterwards."""
+        async with self._spare_slots:
+            host = PluginHost(self._environment)
+            try:
+                yield host
+            finally:
+                await host.close()
 
     async def close(self) -> None:
         await asyncio.gather(*(process.close() for process in self._processes))
@@ -80,8 +97,8 @@ class PluginHost:
 
         process = await self._ensure_process()
         response = await process.request(Load(str(plugin.path)), Loaded, MAX_LOAD_SECONDS)
-        tools = [_to_spec(tool) for tool in response.reply.tools]
-        loaded = LoadedPlugin(process, response.reply.description, tools, response.printed)
+        tools = [to_spec(tool, plugin.name) for tool in response.reply.tools]
+        loaded = LoadedPlugin(process, to_text(response.reply.description), tools, response.printed)
         self._loaded[plugin.path] = loaded
         return loaded
 
@@ -91,11 +108,6 @@ class PluginHost:
             self._processes = [earlier for earlier in self._processes if not earlier.has_ended]
             self._processes.append(self._current)
         return self._current
-
-
-def _to_spec(tool: ToolDescription) -> ToolSpec:
-    spec = ToolSpec(**vars(tool))
-    return replace(spec, parameters=simplify(spec.parameters))
 
 
 class HostPool:

@@ -9,26 +9,38 @@ from typing import Any, Generic, TypeVar, cast
 
 from toolchat.core.errors import CallError
 from toolchat.sdk.protocol import (
+    MAX_PROGRESS_CHARS,
     Envelope,
     Failure,
     Message,
+    Ping,
     Progress,
     Reply,
     Request,
     SecretFound,
     SecretWanted,
     Shutdown,
+    Started,
 )
 from toolchat.toolsets.environment import ToolEnvironment
+from toolchat.toolsets.errors import DisturbedError
+from toolchat.toolsets.plugins.reader import FloodError, MessageReader
+from toolchat.toolsets.plugins.replies import to_text
+from toolchat.toolsets.plugins.requests import (
+    OpenRequest,
+    blame_in_stalled_host,
+    blame_in_working_host,
+)
 from toolchat.util.lifetime.watcher import Watcher
-from toolchat.util.platform import kill_tree, python_module_command
-from toolchat.util.text import repair_surrogates
+from toolchat.util.platform import kill_tree, python_module_command, read_thread_times
 
 MAX_PRINTED_BYTES = 20_000
 # An idle host has this long to exit by itself, before it is killed.
 MAX_SHUTDOWN_SECONDS = 2
 # The last words of a process that has ended may still be in the pipes.
 LAST_WORDS_SECONDS = 0.02
+# A host that takes longer to answer a ping has stalled.
+MAX_PING_SECONDS = 0.5
 
 _STDIN = 0
 _STDERR = 2
@@ -36,34 +48,10 @@ _STDERR = 2
 ReplyT = TypeVar("ReplyT", bound=Reply)
 
 
-class HostEndedError(CallError):
-    """The process ended before it had answered."""
-
-    def __init__(self, message: str, debug: str = "", *, was_alone: bool) -> None:
-        super().__init__(message, debug)
-        self.was_alone = was_alone
-        """No other request was in flight, so this one was the cause."""
-
-
-def timeout_error(seconds: float, debug: str = "") -> CallError:
-    return CallError(f"timed out after {seconds:g} s, and was stopped", debug)
-
-
 @dataclass(frozen=True)
 class Response(Generic[ReplyT]):
     reply: ReplyT
     printed: str
-
-
-@dataclass
-class _PendingRequest:
-    outcome: asyncio.Future[Message]
-    on_progress: Callable[[str], None] | None
-    printed: bytes = b""
-
-    def format_debug(self, traceback: str = "") -> str:
-        text = self.printed.decode(errors="replace") + traceback
-        return repair_surrogates(text.strip())
 
 
 class HostProcess(asyncio.SubprocessProtocol):
@@ -80,8 +68,11 @@ class HostProcess(asyncio.SubprocessProtocol):
         self._is_usable = True
         self._ended = asyncio.Event()
         self._request_ids = itertools.count()
-        self._pending: dict[int, _PendingRequest] = {}
-        self._unfinished_line = bytearray()
+        self._open: dict[int, OpenRequest] = {}
+        self._awaited: set[OpenRequest] = set()
+        self._pings: dict[int, asyncio.Event] = {}
+        self._reader = MessageReader()
+        self._flood: FloodError | None = None
         self._tasks: set[asyncio.Task[None]] = set()
 
     @classmethod
@@ -112,40 +103,37 @@ class HostProcess(asyncio.SubprocessProtocol):
         request: Request,
         reply_type: type[ReplyT],
         seconds: float,
+        *,
+        can_repeat: bool = True,
         on_progress: Callable[[str], None] | None = None,
     ) -> Response[ReplyT]:
-        """Send a request and wait for its reply. Every failure is raised as CallError."""
+        """Send a request and wait for its reply. Every failure is raised as CallError.
+
+        It is a DisturbedError if another request may be the cause. One that can be repeated gets
+        that before its time is up, if the process is found to be stuck.
+        """
         if self.has_ended:
-            raise HostEndedError("the plugin's process has ended", was_alone=False)
+            raise DisturbedError("the plugin's process has ended")
 
-        request_id = next(self._request_ids)
-        pending = _PendingRequest(asyncio.get_running_loop().create_future(), on_progress)
-        self._pending[request_id] = pending
-        try:
-            self._send(request_id, request)
-            async with asyncio.timeout(seconds):
-                reply = await pending.outcome
-        except TimeoutError:
-            self._is_usable = False
-            raise timeout_error(seconds, pending.format_debug()) from None
-        except asyncio.CancelledError:
-            self._is_usable = False
-            raise
-        finally:
-            del self._pending[request_id]
-            # Only a kill stops abandoned work. It waits until the calls beside it are done.
-            if not self._is_usable and not self._pending:
-                await self._kill()
-
-        if isinstance(reply, Failure):
-            debug = pending.format_debug(reply.traceback)
-            raise CallError(repair_surrogates(reply.message), debug)
-        assert isinstance(reply, reply_type)
-        return Response(reply, pending.format_debug())
+        opened = OpenRequest(
+            outcome=asyncio.get_running_loop().create_future(),
+            seconds=seconds,
+            can_repeat=can_repeat,
+            on_progress=on_progress,
+        )
+        outcome = await self._exchange(request, opened)
+        if isinstance(outcome, CallError):
+            raise outcome
+        if isinstance(outcome, Failure):
+            debug = opened.format_debug(to_text(outcome.traceback))
+            raise CallError(to_text(outcome.message), debug)
+        if not isinstance(outcome, reply_type):
+            raise CallError("the plugin sent a reply of the wrong kind", opened.format_debug())
+        return Response(outcome, opened.format_debug())
 
     async def close(self) -> None:
         """End the process and all that it started."""
-        is_idle = self._is_usable and not self._pending
+        is_idle = self._is_usable and not self._open
         self._is_usable = False
         try:
             if is_idle:
@@ -164,16 +152,16 @@ class HostProcess(asyncio.SubprocessProtocol):
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if fd == _STDERR:
             # There is no telling which request printed it.
-            for pending in self._pending.values():
-                pending.printed = (pending.printed + data)[-MAX_PRINTED_BYTES:]
-            return
-
-        self._unfinished_line += data
-        if b"\n" in data:
-            lines = self._unfinished_line.split(b"\n")
-            self._unfinished_line = lines.pop()
-            for line in lines:
-                self._receive(Envelope.decode(line))
+            for opened in self._awaited:
+                opened.printed = (opened.printed + data)[-MAX_PRINTED_BYTES:]
+        elif self._flood is None:
+            try:
+                for envelope in self._reader.feed(data):
+                    self._receive(envelope)
+            except FloodError as flood:
+                self._flood = flood
+                self._is_usable = False
+                self._spawn(self._kill())
 
     def process_exited(self) -> None:
         self._is_usable = False
@@ -188,23 +176,75 @@ class HostProcess(asyncio.SubprocessProtocol):
                 self._transport.close()
                 raise
 
+    async def _exchange(self, request: Request, opened: OpenRequest) -> Message | CallError:
+        request_id = next(self._request_ids)
+        self._send(request_id, request)
+        self._open[request_id] = opened
+        self._awaited.add(opened)
+        try:
+            opened.start_clock()
+            await opened.wait()
+            if not opened.outcome.done():
+                self._is_usable = False
+                await self._find_blame(opened)
+            return opened.outcome.result()
+        except asyncio.CancelledError:
+            self._is_usable = False
+            opened.outcome.cancel()
+            raise
+        finally:
+            self._awaited.remove(opened)
+            # Only a kill stops abandoned work. It waits until the calls beside it are done.
+            if not self._is_usable and not self._awaited:
+                await self._kill()
+
+    async def _find_blame(self, late: OpenRequest) -> None:
+        """Settle a request whose time is up, without charging it with another's fault."""
+        if len(self._open) == 1:
+            blame_in_working_host(late, [late])
+            return
+        pid = self._transport.get_pid()
+        before = await asyncio.to_thread(read_thread_times, pid)
+        if await self._answers_ping():
+            blame_in_working_host(late, list(self._open.values()))
+            return
+        after = await asyncio.to_thread(read_thread_times, pid)
+        used = {thread: seconds - before.get(thread, 0) for thread, seconds in after.items()}
+        blame_in_stalled_host(late, list(self._open.values()), used)
+
+    async def _answers_ping(self) -> bool:
+        request_id = next(self._request_ids)
+        answered = asyncio.Event()
+        self._pings[request_id] = answered
+        self._send(request_id, Ping())
+        with suppress(TimeoutError):
+            await asyncio.wait_for(answered.wait(), MAX_PING_SECONDS)
+        return answered.is_set()
+
     def _send(self, request_id: int, message: Message) -> None:
         pipe = self._transport.get_pipe_transport(_STDIN)
         if isinstance(pipe, asyncio.WriteTransport) and not pipe.is_closing():
             pipe.write(Envelope(request_id, message).encode())
 
     def _receive(self, envelope: Envelope) -> None:
-        pending = self._pending.get(envelope.request_id)
-        if pending is None or pending.outcome.done():
+        request_id = envelope.request_id
+        if request_id in self._pings:
+            self._pings.pop(request_id).set()
+        opened = self._open.get(request_id)
+        if opened is None:
             return
-        message = envelope.message
-        if isinstance(message, SecretWanted):
-            self._spawn(self._send_secret(envelope.request_id, message))
-        elif isinstance(message, Progress):
-            if pending.on_progress is not None:
-                pending.on_progress(repair_surrogates(message.text))
-        else:
-            pending.outcome.set_result(message)
+        match envelope.message:
+            case Started() as started:
+                opened.note_start(started)
+            case SecretWanted() as wanted:
+                if not opened.outcome.done():
+                    self._spawn(self._send_secret(request_id, wanted))
+            case Progress(text):
+                if opened.on_progress is not None and not opened.outcome.done():
+                    opened.on_progress(to_text(text[-MAX_PROGRESS_CHARS:]))
+            case reply:
+                del self._open[request_id]
+                opened.settle(reply)
 
     async def _send_secret(self, request_id: int, wanted: SecretWanted) -> None:
         answer = await asyncio.to_thread(_look_up_secret, wanted, self._environment)
@@ -223,15 +263,15 @@ class HostProcess(asyncio.SubprocessProtocol):
         """Fail the requests that the process did not live to answer."""
         try:
             await self._kill_tree()  # A crash leaves children in its group.
-            if self._pending:
+            if self._awaited:
                 await asyncio.sleep(LAST_WORDS_SECONDS)
         finally:
             message = f"the plugin's process ended with status {self._transport.get_returncode()}"
-            unanswered = [each for each in self._pending.values() if not each.outcome.done()]
-            was_alone = len(unanswered) == 1
-            for pending in unanswered:
-                error = HostEndedError(message, pending.format_debug(), was_alone=was_alone)
-                pending.outcome.set_exception(error)
+            if self._flood is not None:
+                message = f"the plugin's process was stopped, because it sent {self._flood}"
+            error_type = CallError if len(self._open) == 1 else DisturbedError
+            for opened in self._open.values():
+                opened.settle(error_type(message, opened.format_debug()))
             if self._watcher is not None:
                 self._watcher.dismiss()
             self._transport.close()
@@ -251,7 +291,7 @@ def _look_up_secret(wanted: SecretWanted, environment: ToolEnvironment) -> Secre
     except Exception as error:
         return Failure(environment.log.report(error))
     if not value:
-        name = f"{wanted.namespace}.{wanted.name}"
+        name = to_text(f"{wanted.namespace}.{wanted.name}")
         return Failure(f"the secret {name} is not set; run `toolchat auth set --secret {name}`")
     environment.masker.add(value)
     return SecretFound(value)

@@ -5,17 +5,26 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from toolchat.core.errors import CallError
-from toolchat.core.events import Media
 from toolchat.core.tools import Json, Namespace, ToolSpec
 from toolchat.core.toolset import CallContext, ToolResult, ValidatedCall
 from toolchat.sdk.api import CUSTOM_INPUT, Grammar, Preview
-from toolchat.sdk.protocol import Invocation, Returned, Run, ShowPreview, Validate, Validated
+from toolchat.sdk.protocol import (
+    Invocation,
+    Request,
+    Returned,
+    Run,
+    ShowPreview,
+    Validate,
+    Validated,
+)
+from toolchat.toolsets.errors import DisturbedError
 from toolchat.toolsets.plugins.folder import Plugin, is_namespace_name
 from toolchat.toolsets.plugins.grammar import check_input, find_grammar_problem
 from toolchat.toolsets.plugins.host import PluginHost
-from toolchat.toolsets.plugins.process import HostEndedError, HostProcess, timeout_error
+from toolchat.toolsets.plugins.process import ReplyT, Response
+from toolchat.toolsets.plugins.replies import to_preview, to_result
+from toolchat.toolsets.plugins.requests import timeout_error
 from toolchat.util.log import ErrorLog
-from toolchat.util.text import repair_surrogates
 
 # Validating a call, or previewing it, may take this long.
 MAX_CHECK_SECONDS = 20
@@ -50,9 +59,8 @@ class PluginToolset:
         await self._host.remove(self._plugin)
 
     async def validate(self, spec: ToolSpec, arguments: Json) -> ValidatedCall:
-        process = await self._find_process(spec)
         request = Validate(spec.name, arguments)
-        response = await process.request(request, Validated, MAX_CHECK_SECONDS)
+        response = await self._ask(spec, request, Validated, MAX_CHECK_SECONDS)
         if spec.grammar is not None:
             await _check_grammar(spec.grammar, arguments)
         validated = response.reply
@@ -61,10 +69,9 @@ class PluginToolset:
     async def preview(self, call: ValidatedCall, context: CallContext) -> Preview | None:
         if not call.spec.has_preview:
             return None
-        process = await self._find_process(call.spec)
         request = ShowPreview(_to_invocation(call, context))
-        response = await process.request(request, Preview, MAX_CHECK_SECONDS)
-        return response.reply
+        response = await self._ask(call.spec, request, Preview, MAX_CHECK_SECONDS)
+        return to_preview(response.reply)
 
     async def run(
         self,
@@ -72,15 +79,9 @@ class PluginToolset:
         context: CallContext,
         on_progress: Callable[[str], None],
     ) -> ToolResult:
-        try:
-            return await self._run_once(call, context, on_progress)
-        except HostEndedError as error:
-            if error.was_alone or call.spec.effect != "read":
-                raise
-        # One of several reads crashed the process. Reads are safe to run again, and alone each
-        # shows whether it was the one.
-        async with self._host.retrying:
-            return await self._run_once(call, context, on_progress)
+        request = Run(_to_invocation(call, context))
+        response = await self._ask(call.spec, request, Returned, call.spec.timeout, on_progress)
+        return to_result(response.reply, response.printed)
 
     async def _describe(self) -> Namespace:
         if not is_namespace_name(self._plugin.name):
@@ -120,25 +121,34 @@ class PluginToolset:
     def _fail(self, error: str, debug: str = "") -> None:
         self._namespace = replace(self._namespace, state="failed", error=error, debug=debug)
 
-    async def _find_process(self, spec: ToolSpec) -> HostProcess:
-        """Return a process that has the tool exactly as the model was told of it."""
-        loaded = await self._host.ensure_loaded(self._plugin)
-        if spec not in loaded.tools:
-            raise CallError(f"{spec.name} was changed on disk after it was offered; call it again")
-        return loaded.process
-
-    async def _run_once(
+    async def _ask(
         self,
-        call: ValidatedCall,
-        context: CallContext,
-        on_progress: Callable[[str], None],
-    ) -> ToolResult:
-        process = await self._find_process(call.spec)
-        request = Run(_to_invocation(call, context))
-        response = await process.request(request, Returned, call.spec.timeout, on_progress)
-        returned = response.reply
-        media = [Media(each.media_type, each.base64, each.name) for each in returned.attachments]
-        return ToolResult(repair_surrogates(returned.text), media, response.printed)
+        spec: ToolSpec,
+        request: Request,
+        reply_type: type[ReplyT],
+        seconds: float,
+        on_progress: Callable[[str], None] | None = None,
+    ) -> Response[ReplyT]:
+        """Ask the shared host, and a spare one if a neighbour may have spoilt the answer."""
+        can_repeat = spec.effect == "read" or not isinstance(request, Run)
+
+        async def ask(host: PluginHost) -> Response[ReplyT]:
+            loaded = await host.ensure_loaded(self._plugin)
+            if spec not in loaded.tools:  # The model must have been told of exactly this tool.
+                raise CallError(
+                    f"{spec.name} was changed on disk after it was offered; call it again"
+                )
+            return await loaded.process.request(
+                request, reply_type, seconds, can_repeat=can_repeat, on_progress=on_progress
+            )
+
+        try:
+            return await ask(self._host)
+        except DisturbedError:
+            if not can_repeat:
+                raise
+        async with self._host.spare() as spare:
+            return await ask(spare)
 
 
 async def _check_grammar(grammar: Grammar, arguments: Json) -> None:

@@ -1,0 +1,29 @@
+"""Checks an image or a document, which is stored and then sent with every later request."""
+
+import binascii
+from base64 import b64decode, b64encode
+
+from toolchat.core.events import Media
+from toolchat.sdk.protocol import MAX_MEDIA_BYTES, parse_media_type
+from toolchat.util.text import one_line, repair_surrogates
+
+MAX_NAME_CHARS = 255
+
+
+def create_media(media_type: str, base64: str, name: str) -> Media:
+    """Return it in one spelling, or raise ValueError with what is wrong in a few words."""
+    plain_type = parse_media_type(media_type)
+    if plain_type is None:
+        raise ValueError("its media type is not one")
+    try:
+        # Some encoders break lines, or leave the padding out.
+        letters = "".join(base64.split()).rstrip("=")
+        data = b64decode(letters + "=" * (-len(letters) % 4), altchars=b"-_", validate=True)
+    except (binascii.Error, ValueError):
+        raise ValueError("it is not base64") from None
+    if not data:
+        raise ValueError("it is empty")
+    if len(data) > MAX_MEDIA_BYTES:
+        raise ValueError(f"it is over {MAX_MEDIA_BYTES // 10**6} MB")
+    plain_name = one_line(repair_surrogates(name), MAX_NAME_CHARS)
+    return Media(plain_type, b64encode(data).decode(), plain_name)

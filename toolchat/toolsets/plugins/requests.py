@@ -1,0 +1,82 @@
+"""The requests that a host has not answered, and which of them is to blame for a timeout."""
+
+import asyncio
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from toolchat.core.errors import CallError
+from toolchat.sdk.protocol import Message, Started
+from toolchat.toolsets.errors import DisturbedError
+from toolchat.util.text import repair_surrogates
+
+# A thread that only waits for the GIL uses less CPU time than this during a probe.
+MIN_BUSY_SECONDS = 0.03
+
+
+def timeout_error(seconds: float, debug: str = "") -> CallError:
+    return CallError(f"timed out after {seconds:g} s, and was stopped", debug)
+
+
+@dataclass(eq=False, kw_only=True)
+class OpenRequest:
+    """It stays open after its caller has given up, for as long as the host works on it."""
+
+    outcome: asyncio.Future[Message | CallError]
+    seconds: float
+    can_repeat: bool
+    on_progress: Callable[[str], None] | None = None
+    printed: bytes = b""
+    thread: int | None = None
+    deadline: float = 0
+
+    def start_clock(self) -> None:
+        self.deadline = self.outcome.get_loop().time() + self.seconds
+
+    def note_start(self, started: Started) -> None:
+        """The time that it waited for its turn is not counted against it."""
+        if self.thread is None:
+            self.thread = started.thread
+            self.start_clock()
+
+    async def wait(self) -> None:
+        """Return when there is an outcome, or the time is up."""
+        loop = self.outcome.get_loop()
+        while not self.outcome.done() and loop.time() < self.deadline:
+            await asyncio.wait([self.outcome], timeout=self.deadline - loop.time())
+
+    def settle(self, outcome: Message | CallError) -> None:
+        """Only the first outcome counts."""
+        if not self.outcome.done():
+            self.outcome.set_result(outcome)
+
+    def format_debug(self, traceback: str = "") -> str:
+        text = self.printed.decode(errors="replace") + traceback
+        return repair_surrogates(text.strip())
+
+
+def blame_in_working_host(late: OpenRequest, requests: Sequence[OpenRequest]) -> None:
+    """Fail a late request. If an older one is still open, it may hold a lock that this needs."""
+    error = timeout_error(late.seconds, late.format_debug())
+    if requests and requests[0] is not late:
+        error = DisturbedError(str(error), error.debug)
+    late.settle(error)
+
+
+def blame_in_stalled_host(
+    late: OpenRequest,
+    requests: Sequence[OpenRequest],
+    cpu_seconds: Mapping[int, float],
+) -> None:
+    """Fail a late request, and release the others that can be tried elsewhere.
+
+    Something holds the GIL, or blocks the loop of the async tools. If a single thread is busy,
+    that is the one. `cpu_seconds` has what each thread used during the probe.
+    """
+    busy_threads = [thread for thread, used in cpu_seconds.items() if used >= MIN_BUSY_SECONDS]
+    for request in requests:
+        if busy_threads == [request.thread]:
+            if request is late:
+                late.settle(timeout_error(late.seconds, late.format_debug()))
+        elif request is late or request.can_repeat:
+            message = "the plugin's process got stuck with this call and others in it"
+            request.settle(DisturbedError(f"{message}, and was stopped", request.format_debug()))
