@@ -29,12 +29,23 @@ SPINNER = """
 
     @tool(effect="read")
     def spin():
-        subprocess.run("sleep 600 &", shell=True, start_new_session=True)
+        subprocess.run("sleep 600 & echo $! > daemon", shell=True, start_new_session=True)
         open("busy", "w").close()
         re.match("(a+)+$", "a" * 60 + "b")
 """
 # This never answers, heeds neither SIGTERM nor the end of its input, and has a daemon too.
-STUBBORN_SERVER = "trap '' TERM; (setsid sleep 600 &); sh -c 'touch busy; sleep 600'; true"
+STUBBORN_SERVER = """
+    trap '' TERM
+    (setsid sleep 600 & echo $! > daemon)
+    sh -c 'touch busy; sleep 600'
+    true
+"""
+# In place of llama.cpp, this is busy loading and does not look at its input.
+BUSY_LOCAL_MODEL = """
+from toolchat.providers.local import process
+process._check_local_extra = lambda: None
+process.python_module_command = lambda _: ["sh", "-c", "sleep 0.3; touch busy; sleep 600"]
+"""
 
 LAUNCH = """
 import signal
@@ -76,12 +87,15 @@ class Family:
 
     def __init__(self, world):
         self._marker = world.folder / "busy"
+        self._daemon_file = world.folder / "daemon"
         self._members = []
 
     def note_when_busy(self, pid, terminal=None):
         wait_until(self._marker.exists, terminal)
         self._members = psutil.Process(pid).children(recursive=True)
         assert self._members
+        if self._daemon_file.exists():
+            self._members.append(psutil.Process(int(self._daemon_file.read_text())))
 
     def expect_all_to_end(self):
         wait_until(lambda: all(has_ended(member.pid) for member in self._members))
@@ -195,6 +209,19 @@ def test_a_stubborn_mcp_server_ends_with_all_that_it_started(world, family, numb
     entry = {"command": "sh", "args": ["-c", STUBBORN_SERVER]}
     servers = world.write("mcp.json", json.dumps({"mcpServers": {"stubborn": entry}}))
     with start(world, "tools", "list", "--no-builtin", "--mcp", servers) as process:
+        family.note_when_busy(process.pid)
+
+        process.send_signal(number)
+
+    family.expect_all_to_end()
+
+
+@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGKILL])
+def test_a_busy_local_model_ends(world, family, number):
+    command = [*launching(BUSY_LOCAL_MODEL), "run", "go", "--profile", "local", "--no-builtin"]
+    with subprocess.Popen(
+        command, cwd=world.folder, env=world.variables, stdin=subprocess.DEVNULL
+    ) as process:
         family.note_when_busy(process.pid)
 
         process.send_signal(number)
