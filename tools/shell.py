@@ -4,12 +4,12 @@ import os
 import selectors
 import shutil
 import subprocess
+import sys
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
-import psutil
 from pydantic import Field
 
 from toolchat import Context, Preview, ShellCommand, ToolError, tool
@@ -21,6 +21,10 @@ Seconds = Annotated[float, Field(gt=0, le=MAX_SECONDS)]
 MAX_KEPT_BYTES = 500_000
 _PROGRESS_BYTES = 2000
 _READ_BYTES = 65536
+# A process that could not be ended may write for ever, so only this long is spent on the rest.
+_REST_SECONDS = 1
+
+_SUPERVISOR = Path(__file__).with_name("_supervisor.py")
 
 # Nobody is there to page, edit or type a password, so nothing may wait for that.
 _NON_INTERACTIVE = {
@@ -49,7 +53,7 @@ def _preview_run(command: str, context: Context) -> Preview:
 # The tool's timeout is the longer one, so that a command that is stopped still gives its output.
 @tool(timeout=MAX_SECONDS + 10, repeatable=True, preview=_preview_run)
 def run(command: ShellCommand, context: Context, timeout: Seconds = 120) -> str:
-    """Run a bash command with no input. In the sandbox there is no network, and only the workspace is writable.
+    """Run a bash command with no input. If this machine has a sandbox, there is no network, and only the workspace is writable.
 
     Args:
         command: The command line, e.g. "git status".
@@ -58,7 +62,7 @@ def run(command: ShellCommand, context: Context, timeout: Seconds = 120) -> str:
     Returns:
         Its output; or an error with its exit status and output.
     """  # noqa: E501 (the model would be sent the line break)
-    return _execute(command, context, timeout, sandbox=context.sandbox)
+    return _execute(command, context, timeout, context.sandbox, context.withheld_variables)
 
 
 def _preview_unconfined(command: str) -> Preview:
@@ -68,7 +72,7 @@ def _preview_unconfined(command: str) -> Preview:
 
 @tool(timeout=MAX_SECONDS + 10, repeatable=True, preview=_preview_unconfined)
 def unconfined(command: ShellCommand, context: Context, timeout: Seconds = 120) -> str:
-    """Run a bash command outside the sandbox. Use it only when run lacks the network or a file.
+    """Run a bash command outside the sandbox. Use it only when run lacks the network, a file or a secret variable.
 
     Args:
         command: The command line, e.g. "pip install requests".
@@ -76,8 +80,8 @@ def unconfined(command: ShellCommand, context: Context, timeout: Seconds = 120) 
 
     Returns:
         Its output; or an error with its exit status and output.
-    """
-    return _execute(command, context, timeout, sandbox=[])
+    """  # noqa: E501 (the model would be sent the line break)
+    return _execute(command, context, timeout, sandbox=[], withheld=[])
 
 
 class _Output:
@@ -104,7 +108,8 @@ class _Output:
         return bool(data)
 
     def read_rest(self) -> None:
-        while self.read_more(wait_seconds=0):
+        deadline = time.monotonic() + _REST_SECONDS
+        while self.read_more(wait_seconds=0) and time.monotonic() < deadline:
             pass
 
     def latest(self) -> str:
@@ -119,10 +124,17 @@ class _Output:
         return (self._head + gap + self._tail).decode(errors="replace").rstrip()
 
 
-def _execute(command: str, context: Context, timeout: float, sandbox: Sequence[str]) -> str:
+def _execute(
+    command: str,
+    context: Context,
+    timeout: float,
+    sandbox: Sequence[str],
+    withheld: Sequence[str],
+) -> str:
     deadline = time.monotonic() + timeout
-    with _start(command, context, sandbox) as process, selectors.DefaultSelector() as selector:
-        assert process.stdout
+    process = _start(command, context, sandbox, withheld)
+    with process, selectors.DefaultSelector() as selector:
+        assert process.stdin and process.stdout
         output = _Output(process.stdout.fileno(), selector)
         # The command's end counts, not the pipe's: a child in the background may hold that open.
         while process.poll() is None and time.monotonic() < deadline:
@@ -131,7 +143,8 @@ def _execute(command: str, context: Context, timeout: float, sandbox: Sequence[s
             else:
                 time.sleep(0.002)  # A pipe that has been closed is always ready.
         exit_status = process.returncode
-        _end_descendants()
+        process.stdin.close()  # The supervisor stops the command at this.
+        process.wait()
         output.read_rest()
 
     if exit_status is None:
@@ -141,24 +154,22 @@ def _execute(command: str, context: Context, timeout: float, sandbox: Sequence[s
     return output.text() or "success"
 
 
-def _start(command: str, context: Context, sandbox: Sequence[str]) -> subprocess.Popen[bytes]:
+def _start(
+    command: str,
+    context: Context,
+    sandbox: Sequence[str],
+    withheld: Sequence[str],
+) -> subprocess.Popen[bytes]:
     bash = shutil.which("bash")
     if bash is None:
         raise ToolError("bash is not installed")
+    variables = {name: value for name, value in os.environ.items() if name not in withheld}
     return subprocess.Popen(
-        [*sandbox, bash, "-c", command],
+        [sys.executable, "-I", "-S", _SUPERVISOR, *sandbox, bash, "-c", command],
         cwd=context.workspace,
-        env=os.environ | _NON_INTERACTIVE,
-        stdin=subprocess.DEVNULL,
+        env=variables | _NON_INTERACTIVE,
+        stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
+        start_new_session=True,  # It must outlive a kill of the host's group, to clean up.
     )
-
-
-def _end_descendants() -> None:
-    """Commands run one at a time in their host, so all that is below it belongs to this one."""
-    children = psutil.Process().children(recursive=True)
-    for child in children:
-        with suppress(psutil.Error):
-            child.kill()
-    psutil.wait_procs(children, timeout=1)
