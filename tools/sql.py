@@ -1,29 +1,30 @@
 """Query the workspace's SQLite database."""
 
-import sqlite3
-from contextlib import closing
+import json
+import subprocess
+import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from toolchat import Context, ToolError, lark, tool
 
-MAX_ROWS = 200
-MAX_VALUE_BYTES = 1_000_000
+MAX_SECONDS = 20
 
+_WORKER = Path(__file__).with_name("_sqlite.py")
 _DATABASE_SUFFIXES = (".db", ".sqlite", ".sqlite3")
-_READING_ACTIONS = {
-    sqlite3.SQLITE_SELECT,
-    sqlite3.SQLITE_READ,
-    sqlite3.SQLITE_FUNCTION,
-    sqlite3.SQLITE_RECURSIVE,
-}
 _ONE_SELECT = r"""
-start: QUERY ";"?
-QUERY: /(?i:SELECT|WITH)[ \n]([^;'"]|'[^']*'|"[^"]*")+/
+start: STATEMENT
+STATEMENT: GAP* /(?i:SELECT|WITH|VALUES)/ (GAP | QUOTED | /[^\w;'"`]/) PART* (";" GAP*)? COMMENT?
+PART: GAP | QUOTED | /[^;'"`]/
+QUOTED: /'[^']*'/ | /"[^"]*"/ | /`[^`]*`/ | /\[[^\]]*\]/
+GAP: /[ \t\r\n\f]/ | COMMENT "\n" | /\/\*([^*]|\*+[^*\/])*\*+\//
+COMMENT: /--[^\n]*/
 """
 
 
-@tool(effect="read", timeout=30, grammar=lark(_ONE_SELECT))
+# The tool's timeout is the longer one, since it would end the host that other tools share.
+@tool(effect="read", timeout=MAX_SECONDS + 10, grammar=lark(_ONE_SELECT))
 def query(statement: str, context: Context) -> dict[str, Any]:
     """Run one read-only SELECT on the workspace's SQLite database.
 
@@ -33,40 +34,38 @@ def query(statement: str, context: Context) -> dict[str, Any]:
     Returns:
         The columns and up to 200 rows; or an error.
     """
-    address = f"{_find_database(context).as_uri()}?mode=ro"
+    database = _find_database(context).resolve()
+    request = {"database": str(database), "statement": statement, "seconds": MAX_SECONDS}
     try:
-        with closing(sqlite3.connect(address, uri=True)) as connection:
-            # The grammar only shapes the text. This is what keeps it from writing or attaching.
-            connection.set_authorizer(_allow_only_reading)
-            connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES)
-            cursor = connection.execute(statement)
-            rows = cursor.fetchmany(MAX_ROWS + 1)
-            columns = [column[0] for column in cursor.description]
-    except sqlite3.Error as error:
-        raise ToolError(f"SQLite: {error}") from None
+        done = subprocess.run(
+            [sys.executable, "-I", "-S", _WORKER],
+            input=json.dumps(request).encode(),
+            stdout=subprocess.PIPE,
+            timeout=MAX_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        raise ToolError(
+            f"the query was stopped after {MAX_SECONDS:g} s; narrow it with WHERE or LIMIT"
+        ) from None
+    if done.returncode != 0:
+        raise ToolError(f"the query's process ended with status {done.returncode}")
 
-    result: dict[str, Any] = {"columns": columns, "rows": rows[:MAX_ROWS]}
-    if len(rows) > MAX_ROWS:
-        result["more_rows"] = True
-    return result
-
-
-def _allow_only_reading(action: int, *_details: str | None) -> int:
-    if action in _READING_ACTIONS:
-        return sqlite3.SQLITE_OK
-    return sqlite3.SQLITE_DENY
+    result: dict[str, Any] = json.loads(done.stdout)
+    if "error" in result:
+        raise ToolError(result["error"])
+    return result | {"rows": [tuple(row) for row in result["rows"]]}
 
 
 def _find_database(context: Context) -> Path:
     """Return the database that the settings name, or else the workspace's only one."""
     chosen = context.settings.get("database")
     if chosen:
-        return context.workspace / Path(chosen).expanduser()
+        return _check_chosen(chosen, context)
 
     databases = [
         path
         for path in sorted(context.workspace.iterdir())
-        if path.suffix.lower() in _DATABASE_SUFFIXES and not context.hidden(path)
+        if path.suffix.lower() in _DATABASE_SUFFIXES and path.is_file() and not context.hidden(path)
     ]
     advice = "the user can name one as database under [settings.sql]"
     if not databases:
@@ -75,3 +74,17 @@ def _find_database(context: Context) -> Path:
         names = ", ".join(path.name for path in databases)
         raise ToolError(f"the workspace has several databases ({names}); {advice}")
     return databases[0]
+
+
+def _check_chosen(chosen: object, context: Context) -> Path:
+    if not isinstance(chosen, str):
+        raise ToolError("database under [settings.sql] must be a path in quotes")
+    path = context.workspace / Path(chosen).expanduser()
+    if not path.is_file():
+        raise ToolError(f"the database {chosen}, named under [settings.sql], does not exist")
+    # The user may name one outside the workspace, where `hidden` would refuse every file.
+    if not path.resolve().is_relative_to(context.workspace):
+        context = replace(context, workspace=Path(path.anchor))
+    if context.hidden(path):
+        raise ToolError(f"the database {chosen} is a secret file, or a deny rule covers it")
+    return path
