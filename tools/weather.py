@@ -1,11 +1,18 @@
 """The weather anywhere, from Open-Meteo."""
 
+import json
+import time
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from toolchat import Context, ToolError, tool
 
 GEOCODING_URL = "https://geocoding-api.open-meteo.com/v1/search"
 FORECAST_URL = "https://api.open-meteo.com/v1/forecast"
+
+MAX_BYTES = 1_000_000
+# Two requests, each with one last wait, end before the tool's timeout would end its host.
+MAX_REQUEST_SECONDS = 6
 
 # Each kind of sky is listed under the highest of its WMO weather codes.
 _SKIES = {
@@ -38,7 +45,13 @@ def current(
     Returns:
         The place that was found, its sky, temperature and wind; or an error.
     """
-    place = _find_place(city, context)
+    try:
+        return _report(_find_place(city, context), units, context)
+    except (LookupError, TypeError, AttributeError):
+        raise ToolError("the weather service failed: its answer has an unknown form") from None
+
+
+def _report(place: Any, units: str, context: Context) -> dict[str, str]:
     report = _get_json(
         context.settings.get("forecast_url", FORECAST_URL),
         latitude=place["latitude"],
@@ -75,10 +88,22 @@ def _describe_sky(weather_code: int) -> str:
 def _get_json(url: str, **query: Any) -> Any:
     import httpx2  # This is not at the top: every start loads this plugin, and few call it.
 
+    deadline = time.monotonic() + MAX_REQUEST_SECONDS
     try:
-        response = httpx2.get(url, params=query, timeout=10)
-        response.raise_for_status()
-        return response.json()
-    except (httpx2.HTTPError, ValueError) as error:
+        with httpx2.stream("GET", url, params=query, timeout=MAX_REQUEST_SECONDS) as response:
+            response.raise_for_status()
+            return json.loads(_join_within_limits(response.iter_bytes(), deadline))
+    except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
         cause = str(error) or repr(error)
         raise ToolError(f"the weather service failed: {cause.splitlines()[0]}") from None
+
+
+def _join_within_limits(chunks: Iterable[bytes], deadline: float) -> bytes:
+    body = bytearray()
+    for chunk in chunks:
+        body += chunk
+        if len(body) > MAX_BYTES:
+            raise ValueError(f"its answer is over {MAX_BYTES // 1_000_000} MB")
+        if time.monotonic() > deadline:
+            raise ValueError(f"its answer took over {MAX_REQUEST_SECONDS} s")
+    return bytes(body)

@@ -1,3 +1,6 @@
+from itertools import count
+from types import SimpleNamespace
+
 import pytest
 
 from tests.support.server import Http
@@ -56,9 +59,26 @@ def test_an_unknown_place_is_an_error(server, context):
         weather.current("Atlantis", context)
 
 
-@pytest.mark.parametrize("page", [Http(500), Http(200, "<html>")])
+@pytest.mark.parametrize(
+    "page", [Http(500), Http(200, "<html>"), Http(200, [1]), Http(200, {"results": [{}]})]
+)
 def test_a_failing_service_is_an_error_of_one_line(server, context, page):
     server.pages["/find"] = page
 
     with pytest.raises(ToolError, match=r"\Athe weather service failed: .+\Z"):
+        weather.current("Oslo", context)
+
+
+def test_a_huge_answer_is_not_read(server, context):
+    server.pages["/find"] = Http(200, " " * 2_000_000)
+
+    with pytest.raises(ToolError, match="over 1 MB"):
+        weather.current("Oslo", context)
+
+
+def test_an_answer_that_trickles_is_given_up(context, monkeypatch):
+    clock = count(step=weather.MAX_REQUEST_SECONDS + 1)
+    monkeypatch.setattr(weather, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+
+    with pytest.raises(ToolError, match="took over 6 s"):
         weather.current("Oslo", context)
