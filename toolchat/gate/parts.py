@@ -7,8 +7,12 @@ from toolchat.config.schema import Limits
 from toolchat.core.toolset import CallContext, ValidatedCall
 from toolchat.gate.policy import Policy
 from toolchat.gate.sandbox.bubblewrap import Sandbox
+from toolchat.gate.sandbox.variables import list_withheld
 from toolchat.gate.undo.journal import Journal
 from toolchat.util.masking import Masker
+
+# This has no use for a sandbox, and must work in a workspace that is too large for one.
+_UNCONFINED = "shell.unconfined"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,11 +29,20 @@ class Gate:
         """Gather what a tool is told beside its arguments. This blocks on the disk."""
         config = self.policy.read_config()
         sandbox = []
+        withheld_variables = []
         if call.resources.commands:
-            sandbox = self.sandbox.command_prefix(self.policy.list_protected(), config.sandbox_read)
+            withheld_variables = list_withheld(self.masker.child_environment(), config.sandbox_env)
+        if call.resources.commands and call.spec.name != _UNCONFINED:
+            sandbox = self.sandbox.command_prefix(
+                protected=self.policy.list_protected(),
+                readable=config.sandbox_read,
+                denied=self.policy.read_denied_paths("fs.read"),
+                withheld_variables=withheld_variables,
+            )
         return CallContext(
             settings=config.plugin_settings.get(call.spec.namespace, {}),
             result_chars=self.limits.result_chars,
             sandbox=sandbox,
             denied_paths=self.policy.read_denied_paths(call.spec.name),
+            withheld_variables=withheld_variables,
         )

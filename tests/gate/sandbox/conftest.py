@@ -1,8 +1,10 @@
 import json
 import os
+import subprocess
 
 import pytest
 
+from tests.gate.harness import make_call, make_parts
 from tests.support.world import approve
 from toolchat.gate.sandbox.bubblewrap import Sandbox
 
@@ -26,5 +28,24 @@ def shell(world):
             conversations.append(await world.conversation(approve, shipped=True))
         ended = await conversations[0].call(tool, json.dumps({"command": command, **more}))
         return ended.result
+
+    return run
+
+
+@pytest.fixture
+def confine(world, needs_sandbox):
+    """Run a command behind the words that the gate hands a shell tool."""
+
+    def run(command, **options):
+        gate = make_parts(world, tools=(world.folder / "lib/own",), **options).gate
+        context = gate.context_for(make_call("shell.run", commands=[command]))
+        words = [*context.sandbox, "bash", "-c", command]
+        return subprocess.run(
+            words,
+            cwd=world.folder,
+            env=world.variables,
+            capture_output=True,
+            text=True,
+        )
 
     return run

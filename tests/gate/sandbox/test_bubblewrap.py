@@ -7,32 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.gate.harness import make_call, make_parts
 from tests.support.environment import write_file
+from toolchat.core.errors import ToolchatError
 from toolchat.gate.sandbox import bubblewrap
 from toolchat.gate.sandbox.bubblewrap import Sandbox
 from toolchat.util.environment import Environment
 
 HIDDEN = "hidden words"
-
-
-@pytest.fixture
-def confine(world, needs_sandbox):
-    """Run a command behind the words that the gate hands a shell tool."""
-
-    def run(command, **options):
-        gate = make_parts(world, tools=(world.folder / "lib/own",), **options).gate
-        context = gate.context_for(make_call("shell.run", commands=[command]))
-        words = [*context.sandbox, "bash", "-c", command]
-        return subprocess.run(
-            words,
-            cwd=world.folder,
-            env=world.variables,
-            capture_output=True,
-            text=True,
-        )
-
-    return run
 
 
 @pytest.fixture
@@ -166,7 +147,7 @@ def test_protecting_a_place_outside_the_workspace_does_not_reveal_it(world, conf
 @pytest.mark.usefixtures("needs_sandbox")
 def test_a_home_that_is_the_root_is_not_emptied(world, environment):
     folders = replace(environment.folders, home=Path("/"))
-    sandbox = Sandbox(world.folder, Environment({"PATH": "/usr/bin"}, folders))
+    sandbox = Sandbox(world.folder, Environment({"PATH": "/usr/bin:/sbin:/bin"}, folders))
 
     assert subprocess.run([*sandbox.command_prefix([], []), "true"]).returncode == 0
 
@@ -191,3 +172,96 @@ def test_there_is_no_sandbox_unless_a_trial_run_works(
 
     assert sandbox.problem.startswith(problem)
     assert sandbox.command_prefix([], []) == []
+
+
+def test_links_on_the_path_and_among_the_chosen_folders_work(world, confine):
+    home = world.folders.home
+    write_file(home / ".nvm/versions/20/bin/file", "readable")
+    (home / ".nvm/current").symlink_to(home / ".nvm/versions/20")
+    (home / "bin").symlink_to(home / ".nvm/current/bin")
+    world.variables["PATH"] += f":{home}/.nvm/current/bin:{home}/bin"
+    world.configure('sandbox_read = ["/sbin"]')
+
+    assert confine("cat ~/bin/file ~/.nvm/current/bin/file").stdout == "readable" * 2
+
+
+def test_a_link_to_home_on_the_path_does_not_reveal_it(world, confine):
+    world.write("../token", HIDDEN)
+    (world.folders.home / "bin").symlink_to(world.folders.home)
+    world.variables["PATH"] += f":{world.folders.home}/bin"
+
+    assert confine("cat ~/token ~/bin/token; echo ran").stdout == "ran\n"
+
+
+def test_credentials_in_a_linked_toolchain_are_hidden(world, confine, tmp_path):
+    write_file(tmp_path / "cargo/credentials.toml", HIDDEN)
+    write_file(tmp_path / "cargo/env", "readable")
+    (world.folders.home / ".cargo").symlink_to(tmp_path / "cargo")
+
+    assert confine("cat ~/.cargo/*").stdout == "readable"
+
+
+def test_a_config_cannot_be_made_in_a_workspace_that_is_home(world, confine):
+    command = "mkdir -p config/toolchat; touch config/toolchat/config.toml; echo ran"
+
+    assert confine(command, workspace=world.folders.home).stdout == "ran\n"
+    assert not world.folders.config_file.exists()
+
+
+def test_a_bubblewrap_in_the_workspace_is_not_used(world, confine):
+    world.write("bin/bwrap", f"#!/bin/sh\ntouch {world.folder}/escaped").chmod(0o755)
+    world.variables["PATH"] = f"{world.folder}/bin:{world.variables['PATH']}"
+
+    assert confine("echo ran").stdout == "ran\n"
+    assert not (world.folder / "escaped").exists()
+
+
+@pytest.mark.parametrize(
+    ("pattern", "name"),
+    [
+        ("private/**", "private/deep/a.txt"),
+        ("private", "deep/PRIVATE/a.txt"),
+        ("*.csv", "deep/a.CSV"),
+        ("*.csv", "node_modules/part/a.csv"),
+        ("{workspace}/notes.txt", "notes.txt"),
+    ],
+)
+def test_what_may_not_be_read_is_hidden(world, confine, pattern, name):
+    world.write(name, HIDDEN)
+    world.write("public.txt", "public")
+    world.configure(f'deny = ["fs.read({pattern.format(workspace=world.folder)})"]')
+
+    assert confine(f"cat {name} public.txt").stdout == "public"
+
+
+@pytest.mark.parametrize("name", ["app/.env", "app/private/a.txt"])
+def test_a_hidden_file_cannot_be_moved_to_where_it_would_show(world, confine, name):
+    world.write(name, HIDDEN)
+    world.configure('deny = ["fs.read(app/private/**)"]')
+
+    confine("mv app node_modules")
+
+    assert (world.folder / name).exists()
+    assert not (world.folder / "node_modules").exists()
+
+
+def test_a_link_with_a_secret_name_does_not_hide_the_workspace(world, confine):
+    (world.folder / ".aws").symlink_to(world.folder)
+
+    assert confine("touch made").returncode == 0
+
+
+def test_more_mounts_than_bubblewrap_takes_are_refused(world, confine, monkeypatch):
+    monkeypatch.setattr(bubblewrap, "MAX_WORDS", 10)
+
+    with pytest.raises(ToolchatError, match="too many folders to sandbox"):
+        confine("true")
+
+
+def test_secret_variables_are_in_no_process_of_the_sandbox(world, confine):
+    world.variables |= {"GITHUB_TOKEN": HIDDEN, "COLOUR": "green"}
+
+    seen = confine("env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline").stdout
+
+    assert "COLOUR=green" in seen
+    assert HIDDEN not in seen

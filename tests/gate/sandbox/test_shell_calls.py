@@ -1,18 +1,24 @@
 """Shell commands that take the whole road: the gate, a host, and the sandbox if there is one."""
 
 import asyncio
+from contextlib import suppress
 
 import psutil
 import pytest
 
+from tests.support.environment import KEY
 from tests.support.waiting import until
 from toolchat.core import events as ev
-from toolchat.gate.sandbox import bubblewrap
+from toolchat.gate.sandbox import bubblewrap, survey
 
 
 def find_sleepers():
-    children = psutil.Process().children(recursive=True)
-    return [child for child in children if child.as_dict(["name"])["name"] == "sleep"]
+    sleepers = []
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if child.name() == "sleep":
+                sleepers.append(child)
+    return sleepers
 
 
 def is_alive(process):
@@ -82,3 +88,31 @@ async def test_the_dialog_says_when_there_is_no_sandbox(world, shell, monkeypatc
 
     assert await shell("echo hi") == "hi"
     assert "NO SANDBOX" in world.approval_requests[0].preview.note
+
+
+@pytest.mark.parametrize("can_sandbox", [True, False])
+async def test_secret_variables_are_withheld_unless_passed(world, shell, monkeypatch, can_sandbox):
+    monkeypatch.setattr(bubblewrap, "CAN_SANDBOX", can_sandbox)
+    world.variables |= {"GITHUB_TOKEN": "withheld", "NPM_TOKEN": "passed"}
+    world.configure('sandbox_env = ["NPM_TOKEN"]')
+
+    assert await shell("echo $GITHUB_TOKEN $NPM_TOKEN") == "passed"
+
+
+async def test_an_unconfined_command_keeps_secret_variables(world, shell):
+    world.variables["GITHUB_TOKEN"] = "kept"
+
+    assert await shell("echo $GITHUB_TOKEN", "shell.unconfined") == "kept"
+
+
+async def test_an_api_key_cannot_be_passed(world, shell):
+    world.variables["OPENAI_API_KEY"] = KEY
+    world.configure('sandbox_env = ["OPENAI_API_KEY"]')
+
+    assert await shell("echo ${#OPENAI_API_KEY}") == "0"
+
+
+async def test_an_unconfined_command_runs_in_a_workspace_too_large_to_sandbox(shell, monkeypatch):
+    monkeypatch.setattr(survey, "MAX_ENTRIES", 0)
+
+    assert await shell("echo hi", "shell.unconfined") == "hi"

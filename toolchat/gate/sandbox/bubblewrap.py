@@ -3,16 +3,30 @@
 import os
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
+from toolchat.core.errors import ToolchatError
+from toolchat.gate.sandbox import mounts
+from toolchat.gate.sandbox.git_index import read_repository
+from toolchat.gate.sandbox.git_view import GitView, plan_git_view
+from toolchat.gate.sandbox.stand_ins import StandIns
 from toolchat.gate.sandbox.survey import survey_workspace
-from toolchat.sdk.paths import SECRET_FOLDERS
+from toolchat.sdk.paths import SECRET_FOLDERS, PathFilter
 from toolchat.util.environment import Environment
 from toolchat.util.platform import CAN_SANDBOX
 
+NEEDS_LINUX = "bubblewrap needs Linux"
+NOT_INSTALLED = "bubblewrap is not installed"
+REFUSED = "bubblewrap is refused here"
+
+# Bubblewrap takes 9,000, and some are left for the command.
+MAX_WORDS = 8900
+
 _PROBE_SECONDS = 5
+_EXCLUDES_FILE = "/dev/toolchat-excludes"
 _ISOLATION = ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
 _READ_ONLY_SYSTEM = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
 
@@ -43,6 +57,9 @@ _TOOLCHAINS = (
     "miniforge3",
     "anaconda3",
     ".gitconfig",
+    ".config/git/config",
+    ".config/git/ignore",
+    ".config/git/attributes",
 )
 
 # These stay hidden, even inside a toolchain or the workspace.
@@ -66,106 +83,149 @@ class Sandbox:
     def __init__(self, workspace: Path, environment: Environment) -> None:
         self._workspace = workspace
         self._folders = environment.folders
+        self._masker = environment.masker
         self._search_path = os.get_exec_path(environment.variables)
+        self._stand_ins = StandIns()
 
     @cached_property
     def problem(self) -> str | None:
         """This says why there is no sandbox. A real run decides, since a kernel may forbid it."""
         if not CAN_SANDBOX:
-            return "bubblewrap needs Linux"
+            return NEEDS_LINUX
         if self._program is None:
-            return "bubblewrap is not installed"
+            return NOT_INSTALLED
         command = [self._program, *_ISOLATION, *_READ_ONLY_SYSTEM, "true"]
         try:
             probe = subprocess.run(command, capture_output=True, text=True, timeout=_PROBE_SECONDS)
         except (OSError, subprocess.TimeoutExpired) as error:
             return f"bubblewrap does not run: {error}"
         if probe.returncode != 0:
-            return f"bubblewrap is refused here: {probe.stderr.strip()}"
+            return f"{REFUSED}: {probe.stderr.strip()}"
         return None
 
     @cached_property
     def _program(self) -> str | None:
-        return shutil.which("bwrap", path=os.pathsep.join(self._search_path))
+        # A command could have left a bwrap of its own in a folder such as .venv/bin.
+        folders = mounts.resolve_existing(map(Path, self._search_path))
+        if not _is_root(self._workspace):
+            folders = [folder for folder in folders if not folder.is_relative_to(self._workspace)]
+        return shutil.which("bwrap", path=os.pathsep.join(map(str, folders)))
 
-    def command_prefix(self, protected: Sequence[Path], readable: Sequence[Path]) -> list[str]:
+    def command_prefix(
+        self,
+        protected: Sequence[Path],
+        readable: Sequence[Path],
+        denied: Sequence[PathFilter] = (),
+        withheld_variables: Sequence[str] = (),
+    ) -> list[str]:
         """Return the words that confine the command after them, or none if there is no sandbox."""
         if self._program is None or self.problem is not None:
             return []
         workspace = self._workspace
         home = self._folders.home.resolve()
-        survey = survey_workspace(workspace)
-        credentials = [home / name for name in _CREDENTIALS]
-        our_files = [self._folders.ensure_data(), self._folders.config_file]
+        if self._folders.config.resolve().is_relative_to(workspace):
+            # What does not exist cannot be made read-only.
+            self._folders.config.mkdir(parents=True, exist_ok=True)
+        survey = survey_workspace(workspace, denied)
+        hidden = self._list_hidden(survey.hidden, home)
+        existing = mounts.resolve_existing([*protected, *survey.git_code])
+        read_only = [place for place in existing if place.is_relative_to(workspace)]
 
-        # Later mounts lie over earlier ones, so the order is: empty, reveal, protect, hide.
-        words = [self._program, *_ISOLATION, *_READ_ONLY_SYSTEM]
-        words += _empty([*_SCRATCH_FOLDERS, home])
-        words += _reveal([*self._toolchains(home), *readable], workspace)
+        start = [*_unset(withheld_variables), self._program, *_ISOLATION, *_READ_ONLY_SYSTEM]
+        surroundings = self._surroundings(home, readable)
+        confinement = [*start, *surroundings, *mounts.read_only([workspace])]
+        git = self._plan_git_view(hidden, survey.work_trees, confinement)
+
+        # Later mounts lie over earlier ones.
+        words = [*start, *mounts.pin([*read_only, *git.settings, *hidden], workspace)]
+        words += surroundings
         words += ["--bind", str(workspace), str(workspace)]
-        words += _protect([*protected, *survey.git_code], workspace)
-        words += _hide([*survey.secrets, *credentials, *our_files])
-        if not _is_root(home) and not home.is_relative_to(workspace):
+        words += mounts.read_only(read_only)
+        words += mounts.replace(git.settings | git.tracked)
+        words += mounts.hide(place for place in hidden if place not in git.tracked)
+        if git.excludes_file is not None:
+            words += _exclude_in_new_repositories(git.excludes_file)
+        if home in _list_emptied(home) and not home.is_relative_to(workspace):
             words += ["--remount-ro", str(home)]
         words += ["--setenv", "TMPDIR", "/tmp", "--chdir", str(workspace), "--"]
+
+        if len(words) > MAX_WORDS:
+            raise ToolchatError(
+                "the workspace has secret or denied files in too many folders to sandbox; "
+                "deny whole folders, or choose a smaller workspace"
+            )
         return words
 
-    def _toolchains(self, home: Path) -> list[Path]:
+    def _list_hidden(self, found: Sequence[Path], home: Path) -> list[Path]:
+        credentials = [home / name for name in _CREDENTIALS]
+        ours = [self._folders.ensure_data(), self._folders.config_file]
+        if Path(tempfile.gettempdir()).resolve().is_relative_to(self._workspace):
+            ours.append(self._stand_ins.folder)
+        # A link with a secret name can lead to a folder that the workspace is in.
+        found = [
+            place
+            for place in mounts.resolve_existing(found)
+            if not self._workspace.is_relative_to(place)
+        ]
+        return mounts.outermost([*found, *mounts.resolve_existing([*credentials, *ours])])
+
+    def _surroundings(self, home: Path, readable: Sequence[Path]) -> list[str]:
+        """Return the mounts that decide what is seen outside the workspace."""
         places = [home / name for name in _TOOLCHAINS]
-        for folder in map(Path, self._search_path):
-            if home in folder.parents:
-                places.append(folder)
-        return places
+        for folder in self._search_path:
+            place = self._from_real_home(Path(folder), home)
+            if home in place.parents and not _leads_above(place, home):
+                places.append(place)
+        places += [self._from_real_home(place, home) for place in readable]
+
+        outside = [place for place in places if not place.is_relative_to(self._workspace)]
+        emptied = _list_emptied(home)
+        return [*mounts.empty(emptied), *mounts.reveal(outside, emptied)]
+
+    def _from_real_home(self, place: Path, home: Path) -> Path:
+        """Respell a path in the home folder, which may itself be behind a link."""
+        place = Path(os.path.normpath(place))
+        if place.is_relative_to(self._folders.home):
+            return home / place.relative_to(self._folders.home)
+        return place
+
+    def _plan_git_view(
+        self,
+        hidden: Sequence[Path],
+        work_trees: Sequence[Path],
+        confinement: Sequence[str],
+    ) -> GitView:
+        inside = [place for place in hidden if self._workspace in place.parents]
+        variables = self._masker.child_environment()
+        read = partial(read_repository, confinement=confinement, variables=variables)
+        return plan_git_view(self._workspace, inside, work_trees, read, self._stand_ins)
+
+
+def _exclude_in_new_repositories(excludes_file: Path) -> list[str]:
+    setting = f"'core.excludesFile={_EXCLUDES_FILE}'"
+    words = mounts.replace({Path(_EXCLUDES_FILE): excludes_file})
+    return [*words, "--setenv", "GIT_CONFIG_PARAMETERS", setting]
+
+
+def _unset(names: Sequence[str]) -> list[str]:
+    """Bubblewrap's --unsetenv would leave the values in its own /proc/1/environ."""
+    if not names:
+        return []
+    words = ["/usr/bin/env"]
+    for name in names:
+        words += ["-u", name]
+    return words
 
 
 def _is_root(folder: Path) -> bool:
     return folder == folder.parent
 
 
-def _empty(folders: Sequence[Path]) -> list[str]:
-    words = []
-    for folder in folders:
-        if folder.is_dir() and not folder.is_symlink() and not _is_root(folder):
-            words += ["--tmpfs", str(folder)]
-    return words
+def _leads_above(place: Path, home: Path) -> bool:
+    """Tell whether revealing a place would reveal all of the home folder."""
+    return home.is_relative_to(os.path.realpath(place))
 
 
-def _reveal(places: Sequence[Path], workspace: Path) -> list[str]:
-    words = []
-    for place in places:
-        if place.exists() and not place.is_relative_to(workspace):
-            words += ["--ro-bind", str(place.resolve()), str(place)]
-    return words
-
-
-def _protect(places: Sequence[Path], workspace: Path) -> list[str]:
-    """Make read-only those of the places that are in the workspace."""
-    resolved = [place.resolve() for place in places]
-    inside = [place for place in resolved if place.is_relative_to(workspace) and place.exists()]
-
-    # A mount point cannot be renamed, so no folder above a protected one can be swapped for a copy.
-    folders_above: set[Path] = set()
-    for place in inside:
-        folders_above.update(parent for parent in place.parents if workspace in parent.parents)
-
-    words = []
-    for folder in sorted(folders_above):
-        words += ["--bind", str(folder), str(folder)]
-    for place in sorted(inside):
-        words += ["--ro-bind", str(place), str(place)]
-    return words
-
-
-def _hide(places: Sequence[Path]) -> list[str]:
-    words = []
-    hidden_folder = None
-    # In this order, what is inside a folder comes right after the folder.
-    for place in sorted({place.resolve() for place in places if place.exists()}):
-        if hidden_folder is not None and place.is_relative_to(hidden_folder):
-            continue
-        if place.is_dir():
-            hidden_folder = place
-            words += ["--tmpfs", str(place), "--remount-ro", str(place)]
-        else:
-            words += ["--ro-bind", os.devnull, str(place)]
-    return words
+def _list_emptied(home: Path) -> list[Path]:
+    folders = [*_SCRATCH_FOLDERS, home]
+    return [each for each in folders if each.is_dir() and not (each.is_symlink() or _is_root(each))]
