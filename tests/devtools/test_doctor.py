@@ -96,6 +96,14 @@ async def test_a_missing_sandbox_is_noted(world):
 
     assert check.status == "note"
     assert check.text.startswith("no sandbox: ")
+    assert "apt install bubblewrap" in check.text
+
+
+async def test_an_api_key_that_cannot_be_passed_to_commands_is_noted(world):
+    world.variables |= {"STRIPE_API_KEY": KEY, "NPM_TOKEN": "passed"}
+    world.configure('sandbox_env = ["STRIPE_API_KEY", "NPM_TOKEN"]')
+
+    assert (await check_of(world, "sandbox_env")).text.startswith("STRIPE_API_KEY holds")
 
 
 async def test_a_plugin_is_listed_with_its_file(world):

@@ -1,5 +1,6 @@
 """Checks the machine, the tools and the server, for `toolchat doctor`."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Literal
@@ -9,6 +10,7 @@ from toolchat.config.server import NO_SERVER, Server
 from toolchat.core.errors import ToolchatError
 from toolchat.core.tools import Json, Namespace
 from toolchat.devtools.probe import Probe
+from toolchat.devtools.sandbox_remedy import find_remedy
 from toolchat.engine.model import Model
 from toolchat.engine.workspace import Workspace
 from toolchat.providers.connection import Connection
@@ -39,6 +41,8 @@ class Doctor:
         yield self._check_log()
         yield await self._check_keyring()
         yield await self._check_sandbox()
+        for check in self._check_passed_variables():
+            yield check
 
         await self._workspace.tools.load_all()
         for namespace in sorted(self._workspace.tools.namespaces, key=lambda each: each.name):
@@ -83,8 +87,17 @@ class Doctor:
     async def _check_sandbox(self) -> Check:
         problem = await self._workspace.find_sandbox_problem()
         if problem is not None:
-            return Check("note", "sandbox", f"no sandbox: {problem}")
+            remedy = await asyncio.to_thread(find_remedy, problem)
+            return Check("note", "sandbox", f"no sandbox: {problem}. {remedy}")
         return Check("good", "sandbox", "bubblewrap works")
+
+    def _check_passed_variables(self) -> list[Check]:
+        given_to_tools = self._environment.masker.child_environment()
+        return [
+            Check("note", "sandbox_env", f"{name} holds an API key, so no command is given it")
+            for name in self._workspace.settings.config.sandbox_env
+            if name in self._environment.variables and name not in given_to_tools
+        ]
 
     def _check_namespace(self, namespace: Namespace) -> Check:
         if namespace.error:
