@@ -132,7 +132,8 @@ class Harness:
         self.gate.policy.switches.set_enabled(name, False, self.stub.tools)
 
     def undo(self):
-        return undo_latest_turn(self.gate.journal, self._world.folder, self.gate.masker)
+        folders = self.parts.settings.environment.folders
+        return undo_latest_turn(self.gate.journal, self._world.folder, self.gate.masker, folders)
 
     @property
     def has_undo_rows(self):

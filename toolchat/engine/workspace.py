@@ -108,9 +108,10 @@ class Workspace:
     async def undo(self) -> UndoReport:
         """Take back the file changes of the latest turn that made some."""
         gate = self._parts.gate
+        folders = self.settings.environment.folders
         async with gate.changing:
             return await finish_in_thread(
-                lambda: undo_latest_turn(gate.journal, self.path, gate.masker)
+                lambda: undo_latest_turn(gate.journal, self.path, gate.masker, folders)
             )
 
     async def find_sandbox_problem(self) -> str | None:

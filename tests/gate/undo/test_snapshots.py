@@ -10,11 +10,21 @@ def test_a_path_below_a_file_is_absent(tmp_path):
     assert digest_of(tmp_path / "file/below") == ABSENT
 
 
-def test_a_link_is_not_copied(tmp_path):
-    (tmp_path / "file").touch()
-    (tmp_path / "link").symlink_to("file")
+def test_a_link_is_copied_and_not_what_it_leads_to(tmp_path):
+    (tmp_path / "folder").mkdir()
+    (tmp_path / "folder" / "file").touch()
+    (tmp_path / "link").symlink_to("folder")
 
-    assert take_snapshots([tmp_path / "link"]) == []
+    [snapshot] = take_snapshots(snapshots.list_affected([str(tmp_path / "link")]))
+
+    assert snapshot.content == b"folder"
+
+
+def test_an_unreadable_file_cannot_be_copied(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setattr(os, "access", lambda path, mode: False)
+
+    assert find_size_problem([str(tmp_path / "file")]) == "a file that cannot be read"
 
 
 def test_a_pipe_is_not_copied(tmp_path):

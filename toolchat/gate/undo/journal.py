@@ -1,5 +1,6 @@
 """The stored record of the files that turns changed, and of what a session must hear of an undo."""
 
+import os
 import sqlite3
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -54,7 +55,7 @@ class Journal:
                         turn_id.session,
                         self._workspace,
                         turn_id.turn,
-                        str(before.path),
+                        _to_column(before.path),
                         before.digest,
                         before.content,
                         before.mode,
@@ -93,7 +94,8 @@ class Journal:
 
         changes = {}
         for change_id, _, path, before, content, mode, after in rows:
-            changes[change_id] = Change(Snapshot(Path(path), before, content, mode), after)
+            snapshot = Snapshot(Path(os.fsdecode(path)), before, content, mode)
+            changes[change_id] = Change(snapshot, after)
         return ChangedTurn(session=rows[0][1], changes=changes)
 
     def mark_undone(self, turn: ChangedTurn, note: str) -> None:
@@ -102,7 +104,7 @@ class Journal:
             _delete_changes(connection, turn.changes)
             connection.execute(
                 "INSERT INTO notes (session, text) VALUES (?, ?)",
-                (turn.session, note),
+                (turn.session, repair_surrogates(note)),
             )
 
     def read_notes(self, session: str) -> dict[int, str]:
@@ -115,6 +117,14 @@ class Journal:
         with self._database.writing(durable=True) as connection:
             for note_id in note_ids:
                 connection.execute("DELETE FROM notes WHERE id = ?", (note_id,))
+
+
+def _to_column(path: Path) -> str | bytes:
+    """SQLite takes a name that is not UTF-8 only as bytes."""
+    text = str(path)
+    if repair_surrogates(text) == text:
+        return text
+    return os.fsencode(text)
 
 
 def _delete_changes(connection: sqlite3.Connection, change_ids: Iterable[int]) -> None:
