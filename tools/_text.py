@@ -1,6 +1,7 @@
 """Text files that keep their byte order mark and line endings through a change."""
 
 import re
+import stat
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,6 +57,11 @@ class Text:
 
         new_like_file = _match_endings(new, like=self.raw)
 
+        if everywhere:
+            growth = sum(len(new_like_file) - len(each[0]) for each in passage.finditer(self.raw))
+            if growth > MAX_CHANGED_BYTES:
+                raise ToolError(f"the file would grow by over {MAX_CHANGED_BYTES // 1024:,} KB")
+
         def replacement(found: re.Match[str]) -> str:
             # In a file of mixed endings, those of the passage itself are the better guide.
             if _LINE_ENDING.search(found[0]):
@@ -76,11 +82,15 @@ def _match_endings(text: str, *, like: str) -> str:
 
 def load_text(path: Path, name: str, max_bytes: int = MAX_READ_BYTES) -> Text:
     """Read a UTF-8 file, or raise a ToolError that calls it `name` and says why not."""
-    if not path.exists():
-        raise ToolError(f"{name} does not exist")
-    if not path.is_file():
+    try:
+        status = path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        raise ToolError(f"{name} does not exist") from None
+    except OSError as error:
+        raise ToolError(f"{name} cannot be read: {error.strerror}") from None
+    if not stat.S_ISREG(status.st_mode):
         raise ToolError(f"{name} is not a regular file")
-    size = path.stat().st_size
+    size = status.st_size
     if size > max_bytes:
         raise ToolError(
             f"{name} is {size // 1024:,} KB, past the limit of {max_bytes // 1024:,} KB"

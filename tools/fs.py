@@ -1,21 +1,28 @@
 """Read, search and change the files in the workspace."""
 
-import re
-from collections.abc import Iterable, Iterator
-from itertools import islice
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
-import pathspec
-
-from toolchat import Context, Preview, ToolError, WorkspacePath, replace_file, tool
+from toolchat import (
+    Context,
+    Preview,
+    ToolError,
+    WorkspaceEntry,
+    WorkspacePath,
+    replace_file,
+    tool,
+)
 
 from ._diff import preview_change
+from ._omissions import printable
 from ._text import MAX_CHANGED_BYTES, Text, load_text
-from ._walk import walk
+from ._walk import OutOfTimeError, Walk
 
 MAX_LISTED = 500
 MAX_MATCHES = 200
-MAX_MATCH_CHARS = 300
 
 # A page leaves this much room for the line that says where the next one starts.
 _FOOTER_CHARS = 120
@@ -52,7 +59,7 @@ def read(path: WorkspacePath, context: Context, start_line: int = 1) -> str:
     return f"{page}[{position}; go on with start_line={last_line + 1}]"
 
 
-@tool(effect="read")
+@tool(effect="read", timeout=30)
 def list(context: Context, path: WorkspacePath = Path(), depth: int = 1) -> str:
     """List a folder, without what .gitignore excludes.
 
@@ -61,69 +68,88 @@ def list(context: Context, path: WorkspacePath = Path(), depth: int = 1) -> str:
         depth: How many levels to go down.
 
     Returns:
-        One path a line, folders ending in "/"; or an error.
+        One path a line, folders ending in "/", then any [left out: ...]; or an error.
     """
-    if not path.is_dir():
-        raise ToolError(f"{_name_of(path, context)} is not a folder")
-    names = (_listed_name(entry, context) for entry in walk(path, context.workspace, depth))
-    return _join_first(names, MAX_LISTED, advice="list a subfolder") or "(an empty folder)"
+    name = _name_of(path, context)
+    _refuse_if_denied(name, context)
+    with _explaining(f"{name} cannot be read"):
+        if not path.is_dir():
+            raise ToolError(f"{name} is not a folder")
+
+    walk = Walk(context)
+    names = (_listed_name(*found, walk) for found in walk.below(path, depth))
+    listed, notes = _collect(names, walk, MAX_LISTED, advice="list a subfolder")
+    if not listed:
+        listed = "(nothing to list)" if notes or walk.omissions.has_git else "(an empty folder)"
+    return f"{listed}\n{notes}".rstrip("\n")
 
 
-def _listed_name(path: Path, context: Context) -> str:
-    if path.is_dir():
-        return _name_of(path, context) + "/"
-    return _name_of(path, context)
+def _listed_name(name: str, entry: os.DirEntry[str], walk: Walk) -> str:
+    if entry.is_symlink():
+        # Of a hidden place, not even that it is a folder is told.
+        target = walk.follow(name)
+        is_folder = target is not None and os.path.isdir(target)  # noqa: PTH112 (It never raises.)
+    else:
+        is_folder = entry.is_dir()
+    return printable(name) + ("/" if is_folder else "")
 
 
 @tool(effect="read", timeout=30)
 def search(pattern: str, context: Context, path: WorkspacePath = Path(), files: str = "*") -> str:
-    """Find lines in text files, skipping secret files and what .gitignore excludes.
+    """Find lines in text files, skipping .git, secret files and what .gitignore excludes.
 
     Args:
-        pattern: A Python regular expression, e.g. "(?i)def main".
+        pattern: A Python regular expression for one line, e.g. "(?i)def main".
         path: The folder or file to look in, e.g. "src".
         files: Only files that match this, e.g. "*.py".
 
     Returns:
-        Matches as path:line:text, or "no matches"; or an error.
+        Matches as path:line:text, or "no matches", then any [left out: ...]; or an error.
     """
+    from ._search import Search  # Every start loads this plugin, but need not load its engines.
+
+    name = _name_of(path, context)
+    _refuse_if_denied(name, context)
+    walk = Walk(context)
+    matches = Search(pattern, files, walk, context).find(path)
+    with _explaining(f"{name} cannot be read"):
+        if not path.exists():
+            raise ToolError(f"{name} does not exist")
+    if not path.is_dir() and not path.is_file():
+        raise ToolError(f"{name} is not a regular file")
+
+    found, notes = _collect(matches, walk, MAX_MATCHES, advice="narrow the search")
+    if not found:
+        found = "no matches in what was searched" if notes else "no matches"
+    return f"{found}\n{notes}".rstrip("\n")
+
+
+def _refuse_if_denied(name: str, context: Context) -> None:
+    """Call this before looking at the disk, or an error could tell what a denied folder holds."""
+    if context.is_denied(name):
+        raise ToolError("the user's rules deny reading this path")
+
+
+def _collect(lines: Iterator[str], walk: Walk, limit: int, advice: str) -> tuple[str, str]:
+    """Return the lines up to a limit, and the notes on what they lack."""
+    taken = []
+    stops = []
     try:
-        regex = re.compile(pattern)
-    except re.error as error:
-        raise ToolError(f"the pattern is not a regular expression: {error}") from None
-    if not path.exists():
-        raise ToolError(f"{_name_of(path, context)} does not exist")
-
-    matches = _find_matches(regex, _find_searchable_files(path, files, context), context)
-    return _join_first(matches, MAX_MATCHES, advice="narrow the search") or "no matches"
-
-
-def _find_searchable_files(path: Path, glob: str, context: Context) -> Iterator[Path]:
-    wanted = pathspec.GitIgnoreSpec.from_lines([glob])
-    candidates = walk(path, context.workspace) if path.is_dir() else [path]
-    for file in candidates:
-        if not file.is_file() or not wanted.match_file(_name_of(file, context)):
-            continue
-        # The rules have seen only `path`, so each file below it is checked here.
-        if not context.hidden(file):
-            yield file
-
-
-def _find_matches(regex: re.Pattern[str], files: Iterable[Path], context: Context) -> Iterator[str]:
-    for file in files:
-        name = _name_of(file, context)
-        try:
-            text = load_text(file, name)
-        except ToolError:  # The file is binary, too large or unreadable.
-            continue
-        for number, line in enumerate(text.lines(), start=1):
-            if regex.search(line):
-                yield f"{name}:{number}:{line.rstrip()[:MAX_MATCH_CHARS]}"
+        for line in lines:
+            if len(taken) == limit:
+                stops.append(f"[stopped after {limit}; {advice}]")
+                break
+            taken.append(line)
+    except OutOfTimeError as place:
+        stops.append(f"[out of time at {printable(str(place))}, in order of names; {advice}]")
+    notes = walk.omissions.describe(found_any=bool(taken)) + stops
+    return "\n".join(taken), "\n".join(notes)
 
 
 def _preview_write(path: Path, content: str, context: Context) -> Preview:
     before = _load_if_exists(path, context)
-    return preview_change(_name_of(path, context), before, _text_to_write(content, before))
+    preview = preview_change(_name_of(path, context), before, _text_to_write(content, before))
+    return replace(preview, note=preview.note + _hard_link_note(path))
 
 
 @tool(effect="write", preview=_preview_write)
@@ -138,15 +164,29 @@ def write(path: WorkspacePath, content: str, context: Context) -> str:
         What was done, or an error.
     """
     before = _load_if_exists(path, context)
-    replace_file(path, _text_to_write(content, before).encode())
-    if before is None:
-        return f"Created {_name_of(path, context)}."
-    return f"Replaced {_name_of(path, context)}."
+    action = "Created" if before is None else "Replaced"
+    return _save(path, _text_to_write(content, before), action, context)
+
+
+def _save(path: Path, text: Text, action: str, context: Context) -> str:
+    name = _name_of(path, context)
+    hard_links = _hard_link_note(path)
+    with _explaining(f"{name} cannot be written"):
+        replace_file(path, text.encode())
+    return f"{action} {name}{hard_links}."
+
+
+def _hard_link_note(path: Path) -> str:
+    """A file is replaced whole, so a write never reaches its other names, wherever they are."""
+    if path.exists() and path.stat().st_nlink > 1:
+        return " (its other hard links keep the old text)"
+    return ""
 
 
 def _load_if_exists(path: Path, context: Context) -> Text | None:
-    if not path.exists():
-        return None
+    with _explaining(f"{_name_of(path, context)} cannot be written"):
+        if not path.exists():
+            return None
     return load_text(path, _name_of(path, context), MAX_CHANGED_BYTES)
 
 
@@ -160,7 +200,8 @@ def _preview_edit(path: Path, old: str, new: str, replace_all: bool, context: Co
     name = _name_of(path, context)
     before = load_text(path, name, MAX_CHANGED_BYTES)
     after = before.replace_passage(old, new, everywhere=replace_all)
-    return preview_change(name, before, after)
+    preview = preview_change(name, before, after)
+    return replace(preview, note=preview.note + _hard_link_note(path))
 
 
 @tool(effect="write", preview=_preview_edit)
@@ -185,15 +226,21 @@ def edit(
     name = _name_of(path, context)
     before = load_text(path, name, MAX_CHANGED_BYTES)
     after = before.replace_passage(old, new, everywhere=replace_all)
-    replace_file(path, after.encode())
-    return f"Edited {name}."
+    return _save(path, after, "Edited", context)
 
 
 def _preview_delete(path: Path, context: Context) -> Preview:
     _check_deletable(path, context)
     name = _name_of(path, context)
+    if path.is_symlink():
+        target = printable(str(path.readlink()))
+        return Preview("", note=f"Deletes the link {name}, and not its target {target}")
     if path.is_dir():
         return Preview("", note=f"Deletes {name} (an empty folder)")
+    if not path.is_file():
+        return Preview(
+            "", note=f"Deletes {name} (a pipe, socket or device; undo cannot restore it)"
+        )
     try:
         before = load_text(path, name)
     except ToolError:  # The file is binary, too large or unreadable.
@@ -202,8 +249,8 @@ def _preview_delete(path: Path, context: Context) -> Preview:
 
 
 @tool(effect="write", preview=_preview_delete)
-def delete(path: WorkspacePath, context: Context) -> str:
-    """Delete a file or an empty folder.
+def delete(path: WorkspaceEntry, context: Context) -> str:
+    """Delete a file, an empty folder, or a link but not what it leads to.
 
     Args:
         path: What to delete, e.g. "old.txt".
@@ -212,19 +259,27 @@ def delete(path: WorkspacePath, context: Context) -> str:
         What was done, or an error.
     """
     _check_deletable(path, context)
-    if path.is_dir():
-        path.rmdir()
-    else:
-        path.unlink()
-    return f"Deleted {_name_of(path, context)}."
+    name = _name_of(path, context)
+    with _explaining(f"{name} cannot be deleted"):
+        if path.is_symlink():
+            path.unlink()
+            return f"Deleted the link {name}."
+        if path.is_dir():
+            path.rmdir()
+        else:
+            path.unlink()
+    return f"Deleted {name}."
 
 
 def _check_deletable(path: Path, context: Context) -> None:
     name = _name_of(path, context)
-    if not path.exists():
-        raise ToolError(f"{name} does not exist")
-    if path.is_dir() and (path == context.workspace or any(path.iterdir())):
-        raise ToolError(f"{name} is a folder that is in use or not empty")
+    with _explaining(f"{name} cannot be deleted"):
+        if path.is_symlink():
+            return
+        if not path.exists():
+            raise ToolError(f"{name} does not exist")
+        if path.is_dir() and (path == context.workspace or any(path.iterdir())):
+            raise ToolError(f"{name} is a folder that is in use or not empty")
 
 
 def _name_of(path: Path, context: Context) -> str:
@@ -232,9 +287,10 @@ def _name_of(path: Path, context: Context) -> str:
     return path.relative_to(context.workspace).as_posix()
 
 
-def _join_first(lines: Iterator[str], limit: int, advice: str) -> str:
-    """Join lines up to a limit, and say so if there were more. The rest are never worked out."""
-    text = "\n".join(islice(lines, limit))
-    if next(lines, None) is None:
-        return text
-    return f"{text}\n[stopped after {limit}; {advice}]"
+@contextmanager
+def _explaining(failure: str) -> Iterator[None]:
+    """Turn the system's refusal into a sentence."""
+    try:
+        yield
+    except OSError as error:
+        raise ToolError(f"{failure}: {error.strerror}") from None

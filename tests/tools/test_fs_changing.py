@@ -1,9 +1,14 @@
+import difflib
+import os
+import random
+
 import pytest
 
 from tests.support.environment import write_file
 from tests.tools.support import preview_of
 from toolchat import Preview, ToolError
-from tools import fs
+from tools import _diff, fs
+from tools._text import Text
 
 BOM = b"\xef\xbb\xbf"
 
@@ -154,3 +159,88 @@ def test_the_preview_of_deleting_a_folder_says_that_it_is_empty(workspace, conte
     (workspace / "sub").mkdir()
 
     assert preview_of(fs.delete)(workspace / "sub", context).note == "Deletes sub (an empty folder)"
+
+
+@pytest.mark.parametrize("target", ["file", "folder", "../outside", "missing", "link"])
+def test_delete_removes_a_link_and_nothing_else(workspace, context, target):
+    files = [write_file(workspace / name, "") for name in ("file", "folder/a", "../outside")]
+    link = workspace / "link"
+    link.symlink_to(target)
+
+    preview = preview_of(fs.delete)(link, context)
+
+    assert preview.note == f"Deletes the link link, and not its target {target}"
+    assert fs.delete(link, context) == "Deleted the link link."
+    assert not link.is_symlink()
+    assert all(file.exists() for file in files)
+
+
+def test_the_preview_of_deleting_a_pipe_says_that_it_is_final(workspace, context):
+    os.mkfifo(workspace / "pipe")
+
+    assert "undo cannot restore it" in preview_of(fs.delete)(workspace / "pipe", context).note
+
+
+def test_a_change_says_that_other_hard_links_keep_the_old_text(workspace, context):
+    file = write_file(workspace / "a", "old")
+    (workspace / "b").hardlink_to(file)
+
+    assert "hard links" in preview_of(fs.write)(file, "new", context).note
+    assert "hard links" in fs.edit(file, "old", "new", context)
+    assert (workspace / "b").read_text() == "old"
+
+
+def test_write_does_not_replace_a_file_that_is_not_utf8(workspace, context):
+    with pytest.raises(ToolError, match="a is not UTF-8 text"):
+        fs.write(write_file(workspace / "a", b"caf\xe9"), "text", context)
+
+
+@pytest.mark.parametrize("name", ["file/below", "x" * 300])
+def test_a_write_that_the_system_refuses_says_why(workspace, context, name):
+    write_file(workspace / "file", "")
+
+    with pytest.raises(ToolError, match=r"cannot be written: \w+"):
+        fs.write(workspace / name, "text", context)
+
+
+def test_an_edit_cannot_multiply_a_file_without_bound(workspace, context):
+    file = write_file(workspace / "a", "x" * 20_000)
+
+    with pytest.raises(ToolError, match="would grow by over 10,240 KB"):
+        fs.edit(file, "x", "y" * 1000, context, replace_all=True)
+
+
+def test_a_preview_says_when_only_line_endings_change(workspace, context):
+    file = write_file(workspace / "a", b"one\r\ntwo\nthree\n")
+
+    assert "only line endings" in preview_of(fs.write)(file, "one\ntwo\nthree\n", context).text
+
+
+def make_random_texts(seed):
+    seeded = random.Random(seed)
+    before = seeded.choices(["a\n", "b\n", "c\n", "d\n"], k=seeded.randrange(40))
+    after = [line if seeded.random() < 0.9 else seeded.choice(["", "e\nf\n"]) for line in before]
+    return Text("".join(before)), Text("".join(after) + seeded.choice(["", "g\n"]))
+
+
+def test_a_diff_is_that_of_difflib():
+    for seed in range(200):
+        before, after = make_random_texts(seed)
+        expected = "".join(list(difflib.unified_diff(before.lines(), after.lines()))[2:])
+
+        assert _diff.preview_change("a", before, after).text == (expected[:-1] or "(no change)")
+
+
+def test_a_diff_past_its_budget_still_turns_one_text_into_the_other(monkeypatch):
+    monkeypatch.setattr(_diff, "_MAX_COMPARISONS", 0)
+    for seed in range(200):
+        before, after = make_random_texts(seed)
+        rebuilt = []
+        matcher = _diff._BoundedMatcher(before.lines(), after.lines())
+        for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+            if tag == "equal":
+                rebuilt += before.lines()[old_start:old_end]
+            else:
+                rebuilt += after.lines()[new_start:new_end]
+
+        assert rebuilt == after.lines()

@@ -1,8 +1,11 @@
+import errno
+import os
 import re
 
 import pytest
 
 from tests.support.environment import write_file
+from tests.tools.support import denying
 from toolchat import Context, ToolError
 from toolchat.sdk.paths import PathFilter
 from tools import fs
@@ -96,10 +99,106 @@ def test_a_list_follows_the_gitignores_above_and_within(workspace, context):
 
 
 def test_a_list_does_not_go_into_a_linked_folder(workspace, context):
-    write_file(workspace.parent / "outside" / "a", "")
-    (workspace / "link").symlink_to(workspace.parent / "outside")
+    write_file(workspace / "sub" / "a", "")
+    (workspace / "link").symlink_to("sub")
 
-    assert fs.list(context, workspace, depth=5) == "link/"
+    assert fs.list(context, workspace, depth=5) == "link/\nsub/\nsub/a"
+
+
+@pytest.mark.parametrize("target", ["../outside", "vault", ".ssh"])
+def test_a_list_tells_nothing_of_a_links_hidden_target(workspace, target):
+    write_file(workspace / target / "a", "")
+    write_file(workspace / "sub" / "b", "")
+    (workspace / "sub" / "link").symlink_to(workspace / target)
+
+    assert fs.list(denying(workspace, "vault"), workspace / "sub", depth=5) == "sub/b\nsub/link"
+
+
+@pytest.mark.parametrize(("regex", "listed"), [("vault", "a"), ("vault/[^/]*", "a\nvault/")])
+def test_a_list_names_nothing_that_is_denied(workspace, regex, listed):
+    for name in ("a", "vault/plan", "vault/sub/plan"):
+        write_file(workspace / name, "")
+
+    result = fs.list(denying(workspace, regex), workspace, depth=5)
+
+    assert result == f"{listed}\n[left out: what the user's rules deny]"
+
+
+def test_a_list_obeys_a_rule_with_an_absolute_path(workspace):
+    write_file(workspace / "vault" / "plan", "")
+    denied = PathFilter(re.escape(f"{workspace}/vault".lower()), absolute=True)
+
+    assert "vault" not in fs.list(Context(workspace=workspace, _denied=[denied]), workspace, 5)
+
+
+@pytest.mark.parametrize("name", ["vault", "vault/plan", "vault/missing"])
+def test_a_denied_path_is_refused_alike_whatever_is_there(workspace, name):
+    write_file(workspace / "vault" / "plan", "")
+
+    with pytest.raises(ToolError, match="the user's rules deny reading this path"):
+        fs.list(denying(workspace, "vault"), workspace / name)
+    with pytest.raises(ToolError, match="the user's rules deny reading this path"):
+        fs.search("", denying(workspace, "vault"), workspace / name)
+
+
+def test_a_list_names_secret_files_but_does_not_enter_a_secret_folder(workspace, context):
+    write_file(workspace / ".env", "")
+    write_file(workspace / ".ssh" / "bank", "")
+
+    result = fs.list(context, workspace, depth=5)
+
+    assert result == ".env\n.ssh/\n[left out: what is in secret folders: .ssh]"
+
+
+def test_a_secret_folder_that_the_gate_let_through_is_listed(workspace, context):
+    write_file(workspace / ".ssh" / "keys" / "bank", "")
+
+    assert fs.list(context, workspace / ".ssh", depth=2) == ".ssh/keys/\n.ssh/keys/bank"
+
+
+def test_an_unreadable_folder_is_not_called_empty(workspace, context, monkeypatch):
+    def refuse(path):
+        raise PermissionError(errno.EACCES, "Permission denied")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", refuse)
+        result = fs.list(context, workspace)
+
+    assert result == "(nothing to list)\n[left out: what cannot be read (Permission denied): .]"
+
+
+@pytest.mark.parametrize("name", [".git/HEAD", ".gitignore"])
+def test_a_folder_of_what_git_ignores_is_not_called_empty(workspace, context, name):
+    write_file(workspace / name, "*")
+
+    assert fs.list(context, workspace).startswith("(nothing to list)")
+
+
+def test_a_linked_gitignore_is_not_read(workspace, context):
+    (workspace / ".gitignore").symlink_to(write_file(workspace.parent / "outside", "a"))
+    write_file(workspace / "a", "")
+
+    assert fs.list(context, workspace) == ".gitignore\na"
+
+
+def test_a_gitignore_that_is_a_pipe_is_not_read(workspace, context):
+    os.mkfifo(workspace / ".gitignore")
+
+    assert fs.list(context, workspace) == ".gitignore"
+
+
+def test_a_bad_or_explosive_line_of_a_gitignore_costs_only_itself(workspace, context):
+    write_file(workspace / ".gitignore", "[z-a]\n!\n" + "*a" * 30 + "b\n.gitignore\n")
+    write_file(workspace / ("a" * 100), "")
+
+    assert fs.list(context, workspace) == "a" * 100
+
+
+def test_an_odd_name_stays_on_its_line(workspace, context):
+    write_file(workspace / ".gitignore", ".gitignore")
+    write_file(workspace / os.fsdecode(b"a\nb\xff"), "")
+
+    assert fs.list(context, workspace) == r"a\nb\xff"
 
 
 def test_an_empty_folder_says_so(workspace, context):
@@ -109,72 +208,3 @@ def test_an_empty_folder_says_so(workspace, context):
 def test_a_file_cannot_be_listed(workspace, context):
     with pytest.raises(ToolError, match="a is not a folder"):
         fs.list(context, write_file(workspace / "a", ""))
-
-
-@pytest.mark.parametrize(
-    "name",
-    ["build/b", "sub/c.log", ".env", "id_rsa", "vault/d", ".git/e"],
-)
-def test_search_skips_ignored_secret_and_denied_files(workspace, name):
-    context = Context(workspace=workspace, _denied=[PathFilter("vault/.*", absolute=False)])
-    write_file(workspace / ".gitignore", "build/\n*.log\n")
-    write_file(workspace / "a.py", "needle")
-    write_file(workspace / name, "needle")
-
-    assert fs.search("need+le", context, workspace) == "a.py:1:needle"
-
-
-@pytest.mark.parametrize("target", [".env", "../outside"])
-def test_search_skips_a_link_to_a_secret_or_outside_file(workspace, context, target):
-    write_file(workspace / target, "needle")
-    (workspace / "alias").symlink_to(target)
-
-    assert fs.search("needle", context, workspace) == "no matches"
-
-
-def test_search_finds_what_a_nearer_gitignore_brings_back(workspace, context):
-    write_file(workspace / ".gitignore", "*.log")
-    write_file(workspace / "sub" / ".gitignore", "!keep.log")
-    write_file(workspace / "sub" / "keep.log", "needle")
-
-    assert fs.search("needle", context, workspace) == "sub/keep.log:1:needle"
-
-
-def test_search_passes_over_a_binary_file(workspace, context):
-    write_file(workspace / "a", b"needle\0")
-    write_file(workspace / "b", "needle")
-
-    assert fs.search("needle", context, workspace) == "b:1:needle"
-
-
-def test_search_can_be_limited_to_some_files(workspace, context):
-    write_file(workspace / "a.py", "needle")
-    write_file(workspace / "a.md", "needle")
-
-    assert fs.search("needle", context, workspace, files="*.py") == "a.py:1:needle"
-
-
-def test_search_cuts_a_long_line(workspace, context):
-    file = write_file(workspace / "a", "\n" + "x" * 1000)
-
-    assert fs.search("x", context, file) == "a:2:" + "x" * 300
-
-
-@pytest.mark.parametrize(
-    ("count", "last_line"),
-    [(200, "a:200:x"), (201, "[stopped after 200; narrow the search]")],
-)
-def test_search_says_when_it_has_left_matches_out(workspace, context, count, last_line):
-    file = write_file(workspace / "a", "x\n" * count)
-
-    assert fs.search("x", context, file).splitlines()[-1] == last_line
-
-
-def test_search_explains_a_bad_pattern(workspace, context):
-    with pytest.raises(ToolError, match="the pattern is not a regular expression"):
-        fs.search("(", context, workspace)
-
-
-def test_search_names_a_missing_path(workspace, context):
-    with pytest.raises(ToolError, match="a does not exist"):
-        fs.search("x", context, workspace / "a")

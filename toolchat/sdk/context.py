@@ -1,5 +1,6 @@
 """What toolchat hands to a tool beside the model's arguments."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -37,10 +38,21 @@ class Context:
 
     def hidden(self, path: Path) -> bool:
         """Tell whether a tool that walks a folder must skip a file: secret, denied, or outside."""
-        real = path.resolve()
+        real = Path(os.path.realpath(path))  # Path.resolve raises for a loop of links.
         if not real.is_relative_to(self.workspace):
             return True
+        name = real.relative_to(self.workspace).as_posix()
         # A link is secret by its own name, and by that of its target.
-        if is_secret(Path(path.name)) or is_secret(real.relative_to(self.workspace)):
-            return True
-        return any(denied.matches(real, self.workspace) for denied in self._denied)
+        return is_secret(path.name) or is_secret(name) or self.is_denied(name)
+
+    def is_denied(self, name: str) -> bool:
+        """Tell whether a rule denies a name such as "src/a.py". No link is followed."""
+        for denied in self._denied:
+            path = f"{self.workspace.as_posix().rstrip('/')}/{name}" if denied.absolute else name
+            if denied.matches_text(path):
+                return True
+        return False
+
+    def is_secret(self, name: str) -> bool:
+        """Tell whether such a name is a secret file's, or with a final slash a secret folder's."""
+        return is_secret(name)
