@@ -11,7 +11,7 @@ from pathlib import Path
 from toolchat import Context
 
 from ._globs import Globs
-from ._omissions import Omissions
+from ._omissions import Omissions, printable
 
 # This leaves time to answer before the call is killed.
 MAX_SECONDS = 20
@@ -92,6 +92,22 @@ class Walk:
                 self.omissions.add("what is in secret folders", name)
             else:
                 stack.append(self._open(f"{name}/", current.ignore_files))
+
+    def collect(self, lines: Iterator[str], limit: int, advice: str) -> tuple[str, str]:
+        """Return the lines up to a limit, and the notes on what they lack."""
+        taken: list[str] = []
+        stops = []
+        try:
+            for line in lines:
+                if len(taken) == limit:
+                    stops.append(f"[stopped after {limit}; {advice}]")
+                    break
+                taken.append(line)
+        except OutOfTimeError as place:
+            name = printable(str(place))
+            stops.append(f"[out of time at {name}, in order of names; {advice}]")
+        notes = self.omissions.describe(found_any=bool(taken)) + stops
+        return "\n".join(taken), "\n".join(notes)
 
     def follow(self, link: str) -> Path | None:
         """Return where a link leads, unless that is a place that is hidden from the tool."""

@@ -19,7 +19,7 @@ from toolchat import (
 from ._diff import preview_change
 from ._omissions import printable
 from ._text import MAX_CHANGED_BYTES, Text, load_text
-from ._walk import OutOfTimeError, Walk
+from ._walk import Walk
 
 MAX_LISTED = 500
 MAX_MATCHES = 200
@@ -78,7 +78,7 @@ def list(context: Context, path: WorkspacePath = Path(), depth: int = 1) -> str:
 
     walk = Walk(context)
     names = (_listed_name(*found, walk) for found in walk.below(path, depth))
-    listed, notes = _collect(names, walk, MAX_LISTED, advice="list a subfolder")
+    listed, notes = walk.collect(names, MAX_LISTED, advice="list a subfolder")
     if not listed:
         listed = "(nothing to list)" if notes or walk.omissions.has_git else "(an empty folder)"
     return f"{listed}\n{notes}".rstrip("\n")
@@ -118,7 +118,7 @@ def search(pattern: str, context: Context, path: WorkspacePath = Path(), files: 
     if not path.is_dir() and not path.is_file():
         raise ToolError(f"{name} is not a regular file")
 
-    found, notes = _collect(matches, walk, MAX_MATCHES, advice="narrow the search")
+    found, notes = walk.collect(matches, MAX_MATCHES, advice="narrow the search")
     if not found:
         found = "no matches in what was searched" if notes else "no matches"
     return f"{found}\n{notes}".rstrip("\n")
@@ -128,22 +128,6 @@ def _refuse_if_denied(name: str, context: Context) -> None:
     """Call this before looking at the disk, or an error could tell what a denied folder holds."""
     if context.is_denied(name):
         raise ToolError("the user's rules deny reading this path")
-
-
-def _collect(lines: Iterator[str], walk: Walk, limit: int, advice: str) -> tuple[str, str]:
-    """Return the lines up to a limit, and the notes on what they lack."""
-    taken = []
-    stops = []
-    try:
-        for line in lines:
-            if len(taken) == limit:
-                stops.append(f"[stopped after {limit}; {advice}]")
-                break
-            taken.append(line)
-    except OutOfTimeError as place:
-        stops.append(f"[out of time at {printable(str(place))}, in order of names; {advice}]")
-    notes = walk.omissions.describe(found_any=bool(taken)) + stops
-    return "\n".join(taken), "\n".join(notes)
 
 
 def _preview_write(path: Path, content: str, context: Context) -> Preview:
