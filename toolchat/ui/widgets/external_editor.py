@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from toolchat.util.lifetime.cleanup import terminate_tree
 from toolchat.util.lifetime.watcher import Watcher
 
 _DEFAULT_EDITOR = "notepad" if sys.platform == "win32" else "vi"
+_POLL_SECONDS = 0.05
 
 
 def edit_draft(app: App[Any], draft: str, variables: Mapping[str, str]) -> str:
@@ -52,7 +54,9 @@ def _run_editor(command: list[str]) -> None:
     with signals.leaving_keys_to_child(), subprocess.Popen(command) as process:
         watcher = Watcher.to_terminate(process.pid)
         with signals.stopping_with(lambda: terminate_tree(process.pid)):
-            status = process.wait()
+            # If another thread takes a signal, its handler runs only when this one wakes.
+            while process.poll() is None:
+                time.sleep(_POLL_SECONDS)
         watcher.dismiss()
-    if status != 0:
-        raise subprocess.CalledProcessError(status, command)
+    if process.returncode != 0:
+        raise subprocess.CalledProcessError(process.returncode, command)
