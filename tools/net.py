@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from toolchat import File, Image, ToolError, WebUrl, tool
+from toolchat import Context, File, Image, ToolError, WebUrl, tool
 
 # Libraries are imported where they are used: every start loads this plugin, and few call it.
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 # This is not a read: the address itself carries data out, which cannot be called back.
 @tool(effect="irreversible", timeout=30, repeatable=True)
-def fetch(url: WebUrl) -> str | Image | File:
+def fetch(url: WebUrl, context: Context | None = None) -> str | Image | File:
     """Fetch a web address with GET, up to 5 MB.
 
     Args:
@@ -28,12 +28,12 @@ def fetch(url: WebUrl) -> str | Image | File:
     import httpx2
 
     try:
-        return _download(httpx2.URL(url))
+        return _download(httpx2.URL(url), context or Context())
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         raise ToolError(f"it could not be fetched: {str(error) or type(error).__name__}") from None
 
 
-def _download(address: "httpx2.URL") -> str | Image | File:
+def _download(address: "httpx2.URL", context: Context) -> str | Image | File:
     import httpx2
 
     if address.scheme not in ("http", "https") or not address.host or address.userinfo:
@@ -47,6 +47,10 @@ def _download(address: "httpx2.URL") -> str | Image | File:
         # Each host has to pass the user's rules itself, so the model must ask for it anew.
         if not _is_same_site(address, target):
             raise ToolError(f"it redirects to another host; to follow, fetch {target}")
+        try:
+            context.check_url(str(target))
+        except ToolError as error:
+            raise ToolError(f"it redirects to {target}, which was not fetched: {error}") from None
         address = target
     raise ToolError(f"it redirects more than {MAX_REDIRECTS} times")
 

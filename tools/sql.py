@@ -24,7 +24,8 @@ COMMENT: /--[^\n]*/
 
 
 # The tool's timeout is the longer one, since it would end the host that other tools share.
-@tool(effect="read", timeout=MAX_SECONDS + 10, grammar=lark(_ONE_SELECT))
+# The gate cannot see whether the database has changed, so the same query may run again.
+@tool(effect="read", timeout=MAX_SECONDS + 10, repeatable=True, grammar=lark(_ONE_SELECT))
 def query(statement: str, context: Context) -> dict[str, Any]:
     """Run one read-only SELECT on the workspace's SQLite database.
 

@@ -191,7 +191,11 @@ async def test_a_deny_rule_keeps_a_file_out_of_a_search(world):
 
     ended = await conversation.call("fs.search", '{"pattern": "needle"}')
 
-    assert ended.shown == "a.py:1:needle"
+    assert ended.shown.splitlines() == [
+        "a.py:1:needle",
+        "[left out: secret files (1); one given as path needs approval]",
+        "[left out: what the user's rules deny]",
+    ]
 
 
 async def test_the_config_reaches_a_shipped_tool(world):

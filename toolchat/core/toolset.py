@@ -1,7 +1,7 @@
 """What the gate needs from any source of tools."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
@@ -42,6 +42,10 @@ def _read_float(text: str) -> int | float:
     return number
 
 
+# This judges an address that a running call was led to, and raises CallError if it may not go on.
+UrlCheck = Callable[[str], Awaitable[None]]
+
+
 @dataclass(frozen=True, kw_only=True)
 class CallContext:
     """What a tool is told beside its arguments. A plugin's `Context` is made from it."""
@@ -51,6 +55,8 @@ class CallContext:
     sandbox: list[str]
     denied_paths: list[PathFilter]
     withheld_variables: list[str] = field(default_factory=list)
+    check_url: UrlCheck | None = None
+    """Only a call that has been permitted has this."""
 
 
 @dataclass(frozen=True)

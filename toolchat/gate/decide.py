@@ -20,10 +20,12 @@ from toolchat.gate.masked import writes_the_mask
 from toolchat.gate.parts import Gate
 from toolchat.gate.policy import SWITCHED_OFF
 from toolchat.gate.repeats import fingerprint_of
+from toolchat.gate.rules.address import is_on_same_host
 from toolchat.gate.rules.review import review_rule
 from toolchat.gate.undo.snapshots import digests_of
 from toolchat.gate.validate import validate_call
 from toolchat.sdk.api import Preview
+from toolchat.sdk.resources import Resources
 from toolchat.util.masking import MASK
 
 _NOBODY = "nobody to ask"
@@ -88,6 +90,18 @@ class Decider:
                 "not_run",
                 f"not run: it now needs approval ({verdict.reason}). Send it again",
             )
+
+    async def check_url(self, permission: Permission, url: str) -> None:
+        """Raise CallError unless a call that is running may go on to another address."""
+        call = permission.call
+        try:
+            verdict = await self._judge(replace(call, resources=Resources(urls=[url])))
+        except CallDeniedError as denial:
+            raise CallError(str(denial)) from None
+        # The user's yes to an address holds for its host.
+        is_approved = permission.was_asked and is_on_same_host(url, call.resources.urls)
+        if verdict.action == "ask" and not is_approved:
+            raise CallError("it needs approval, so make a call for that address")
 
     def check_switch(self, call: ValidatedCall) -> None:
         """Raise CallDeniedError if the tool is switched off. Unlike `confirm`, this never waits."""

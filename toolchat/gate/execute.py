@@ -3,6 +3,7 @@
 import asyncio
 import time
 from dataclasses import replace
+from functools import partial
 
 from toolchat.core import events as ev
 from toolchat.core.errors import CallError
@@ -70,7 +71,7 @@ class Execution:
                 await finish_in_thread(self._backup.discard)
             raise
         self._started_at = time.monotonic()
-        return context
+        return replace(context, check_url=partial(self._decider.check_url, self._permission))
 
     async def run(self, toolset: Toolset, context: CallContext, results: Results) -> None:
         """Run the call, and give `results` its outcome."""

@@ -6,13 +6,11 @@ from dataclasses import dataclass, field
 from toolchat.config.schema import Limits
 from toolchat.core.toolset import CallContext, ValidatedCall
 from toolchat.gate.policy import Policy
+from toolchat.gate.rules.matching import FILE_READER, UNCONFINED_SHELL
 from toolchat.gate.sandbox.bubblewrap import Sandbox
 from toolchat.gate.sandbox.variables import list_withheld
 from toolchat.gate.undo.journal import Journal
 from toolchat.util.masking import Masker
-
-# This has no use for a sandbox, and must work in a workspace that is too large for one.
-_UNCONFINED = "shell.unconfined"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,11 +30,12 @@ class Gate:
         withheld_variables = []
         if call.resources.commands:
             withheld_variables = list_withheld(self.masker.child_environment(), config.sandbox_env)
-        if call.resources.commands and call.spec.name != _UNCONFINED:
+        # The unconfined shell must work even in a workspace that is too large for a sandbox.
+        if call.resources.commands and call.spec.name != UNCONFINED_SHELL:
             sandbox = self.sandbox.command_prefix(
                 protected=self.policy.list_protected(),
                 readable=config.sandbox_read,
-                denied=self.policy.read_denied_paths("fs.read"),
+                denied=self.policy.read_denied_paths(FILE_READER),
                 withheld_variables=withheld_variables,
             )
         return CallContext(

@@ -23,6 +23,7 @@ class Context:
     """Such a tool leaves these out of a command's environment, even if there is no sandbox."""
     _denied: Sequence[PathFilter] = ()
     _find_secret: Callable[[str], str] | None = None
+    _check_url: Callable[[str], None] | None = None
     _report_progress: Callable[[str], None] | None = None
 
     def secret(self, name: str) -> str:
@@ -30,6 +31,11 @@ class Context:
         if self._find_secret is None:
             raise ToolError(f"the secret {name} is not set")
         return self._find_secret(name)
+
+    def check_url(self, url: str) -> None:
+        """Raise ToolError unless the rules let this call go on to an address, as in a redirect."""
+        if self._check_url:
+            self._check_url(url)
 
     def progress(self, text: str) -> None:
         """Show `text` on the call's card, in place of the previous one."""

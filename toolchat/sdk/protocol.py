@@ -1,8 +1,8 @@
 """The messages between toolchat and a plugin host, which travel as lines of JSON.
 
 toolchat numbers each request. The host gives it exactly one reply, or a `Failure`, under the same
-number. Before that it sends `Started`, and may send `Progress` and `SecretWanted`. Requests can
-overlap.
+number. Before that it sends `Started`, and may send `Progress`, `SecretWanted` and `UrlWanted`.
+Requests can overlap.
 
 Both sides import this module, so it must not import pydantic, which toolchat loads late or never.
 """
@@ -15,7 +15,7 @@ from typing import Any, Literal, Union, get_args, get_origin
 
 from toolchat.sdk.api import Effect, Grammar, Preview
 from toolchat.sdk.paths import PathFilter
-from toolchat.sdk.resources import Resources
+from toolchat.sdk.resources import ResourceKind, Resources
 
 # No result of any tool is kept beyond these sizes.
 MAX_RESULT_CHARS = 4_000_000
@@ -87,6 +87,11 @@ class SecretFound:
 
 
 @dataclass(frozen=True)
+class UrlPermitted:
+    """The rules let the call go on to the address that it asked about."""
+
+
+@dataclass(frozen=True)
 class Shutdown:
     """End all that the plugins have started, and exit. There is no reply."""
 
@@ -121,6 +126,7 @@ class ToolDescription:
     repeatable: bool
     timeout: float
     has_preview: bool
+    resource_kinds: list[ResourceKind]
     file: str
     line: int
 
@@ -166,6 +172,13 @@ class SecretWanted:
 
 
 @dataclass(frozen=True)
+class UrlWanted:
+    """A tool was led to another address. toolchat answers with `UrlPermitted` or a `Failure`."""
+
+    url: str
+
+
+@dataclass(frozen=True)
 class Failure:
     """What was asked for cannot be had. A failure that the tool expected has no traceback."""
 
@@ -175,9 +188,9 @@ class Failure:
 
 Request = Load | Validate | ShowPreview | Run
 Reply = Loaded | Validated | Preview | Returned
-Message = (
-    Request | Reply | Failure | Started | Progress | SecretWanted | SecretFound | Ping | Shutdown
-)
+Question = SecretWanted | UrlWanted
+Answer = SecretFound | UrlPermitted | Failure
+Message = Request | Reply | Question | Answer | Started | Progress | Ping | Shutdown
 
 _MESSAGE_TYPES = {each.__name__: each for each in get_args(Message)}
 

@@ -7,6 +7,9 @@ from typing import Annotated, Any, Literal
 
 ResourceKind = Literal["path", "entry", "command", "url"]
 
+# A marked type has its kind under this key in pydantic's core schema.
+KIND_KEY = "toolchat_resource"
+
 
 @dataclass(frozen=True)
 class Resources:
@@ -43,7 +46,9 @@ class ResourceMarker:
                 return value
             return collector(self.kind, value)
 
-        return core_schema.with_info_after_validator_function(collect, handler(source))
+        return core_schema.with_info_after_validator_function(
+            collect, handler(source), metadata={KIND_KEY: self.kind}
+        )
 
 
 WorkspacePath = Annotated[Path, ResourceMarker("path")]

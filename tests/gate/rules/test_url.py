@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from tests.gate.harness import judge, make_call
 from tests.support.server import Http
+from tests.support.world import approve
 from toolchat.gate.rules import url
 
 DOUBTFUL = [
@@ -173,3 +174,62 @@ async def test_a_deny_rule_leaves_other_addresses_alone(world):
     world.server.pages["/public"] = Http(200, "open to all")
 
     assert await fetch(world, "/public", denied="*/private/*") == "open to all"
+
+
+async def follow(world, location, approver=None, **rules):
+    """Fetch a page that redirects twice, the second time to the location."""
+    world.server.pages["/docs/a"] = Http(302, headers={"Location": "/docs/b"})
+    world.server.pages["/docs/b"] = Http(302, headers={"Location": location})
+    world.server.pages["/docs/c"] = Http(200, "the manual")
+    world.server.pages["/admin"] = Http(200, "the controls")
+    conversation = await world.conversation(approver, shipped=True, **rules)
+    call = ("net.fetch", {"url": f"{world.server.address}/docs/a"})
+    [result] = await world.turn(conversation, call)
+    return result
+
+
+@pytest.mark.parametrize("approver", [None, approve])
+async def test_a_deny_rule_holds_for_every_redirect(world, approver):
+    allow = () if approver else ("net.fetch",)
+
+    result = await follow(world, "../admin", approver, allow=allow, deny=("net.fetch(/admin*)",))
+
+    assert "which was not fetched: denied: rule net.fetch(/admin*)" in result
+    assert len(world.server.fetched) == 2
+
+
+@pytest.mark.parametrize(("location", "told"), [("c", "the manual"), ("/admin", "needs approval")])
+async def test_a_redirect_is_followed_unasked_only_within_the_allow_rules(world, location, told):
+    assert told in await follow(world, location, allow=("net.fetch(127.0.0.1:*/docs/*)",))
+
+
+async def test_an_approval_holds_for_redirects_on_its_host(world):
+    assert await follow(world, "/admin", approve) == "the controls"
+
+
+CRAWLER = """
+@tool(preview=lambda context: context.check_url("https://a.test"))
+def look(url: WebUrl): ...
+
+@tool
+def crawl(url: WebUrl, onward: str, context: Context):
+    context.check_url(onward)
+"""
+
+
+@pytest.mark.parametrize("onward", ["https://b.test", "https://a.test:81", "no address"])
+async def test_an_approval_holds_for_no_other_host(world, onward):
+    world.plugin("web.py", CRAWLER)
+    call = ("web.crawl", {"url": "https://a.test", "onward": onward})
+
+    [result] = await world.turn(await world.conversation(approve), call)
+
+    assert "needs approval" in result
+
+
+async def test_a_preview_is_permitted_no_address(world):
+    world.plugin("web.py", CRAWLER)
+
+    results = await world.turn(await world.conversation(approve), ("web.look", {"url": "a"}))
+
+    assert results == ["[error] a preview may not go to an address"]

@@ -34,6 +34,12 @@ async def test_the_order_of_arguments_does_not_hide_a_repeat(validate):
     assert call.canonical_arguments == '{"a": 1, "b": 2}'
 
 
+async def test_a_schemas_defaults_are_judged_but_left_to_the_server(validate):
+    call = await validate({"properties": {"env": {"default": "prod"}}}, {})
+    assert call.values == {"env": "prod"}
+    assert call.arguments == {}
+
+
 async def test_a_reference_in_a_schema_is_not_fetched(validate, tmp_path):
     referred = tmp_path / "schema.json"
     referred.write_text("{}")

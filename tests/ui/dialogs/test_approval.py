@@ -189,6 +189,12 @@ async def test_the_edited_call_is_shown_and_is_the_one_approved(clock):
         assert response.request.call.arguments == {"to": "grace"}
 
 
+async def test_an_edit_from_one_to_true_is_an_edit(clock):
+    async with asking(clock, make_request({"to": 1})) as host:
+        await edit(host, "f2", '{"to": true}')
+        await host.see("edited by you")
+
+
 async def test_an_edit_takes_the_focus_off_the_buttons(clock):
     async with asking(clock) as host:
         await host.press("tab", "tab")

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from tests.ui.dialogs.requests import WORKSPACE, make_request
@@ -23,6 +25,17 @@ def draw_call(request):
 )
 def test_how_arguments_are_shown(arguments, rows):
     assert draw_call(make_request(arguments)) == rows
+
+
+def test_what_will_run_is_shown_and_a_default_is_marked():
+    request = make_request({"env": "live"})
+    call = replace(request.call, canonical_arguments='{"env": "prod", "force": true, "to": [1]}')
+
+    assert draw_call(replace(request, call=call))[:3] == [
+        'env        "prod"',
+        "force      true (default)",
+        "to (default)",
+    ]
 
 
 def test_a_link_is_named_with_where_it_leads():

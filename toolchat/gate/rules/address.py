@@ -73,6 +73,12 @@ def parse_address(url: str) -> Address | None:
     return Address(scheme=parsed.scheme, host=host, port=port, path=path, query=mark + query)
 
 
+def is_on_same_host(url: str, others: list[str]) -> bool:
+    authorities = {address.authority for address in map(parse_address, others) if address}
+    address = parse_address(url)
+    return address is not None and address.authority in authorities
+
+
 def normalize_host(host: str) -> str:
     """Give a host one spelling, without looking it up. 0x7f.1 is 127.0.0.1 to a resolver."""
     host = host.lower().rstrip(".")

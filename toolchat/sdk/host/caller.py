@@ -1,4 +1,4 @@
-"""What a running tool can ask of toolchat: a secret, or to show its progress."""
+"""What a running tool can ask of toolchat: a secret, a verdict, or to show its progress."""
 
 import queue
 import threading
@@ -6,7 +6,16 @@ import time
 
 from toolchat.sdk.api import ToolError
 from toolchat.sdk.host.channel import Channel
-from toolchat.sdk.protocol import MAX_PROGRESS_CHARS, Failure, Progress, SecretFound, SecretWanted
+from toolchat.sdk.protocol import (
+    MAX_PROGRESS_CHARS,
+    Answer,
+    Failure,
+    Progress,
+    Question,
+    SecretFound,
+    SecretWanted,
+    UrlWanted,
+)
 
 PROGRESS_INTERVAL_SECONDS = 0.05
 
@@ -17,7 +26,8 @@ class Caller:
     def __init__(self, channel: Channel, request_id: int) -> None:
         self._channel = channel
         self._request_id = request_id
-        self._answers: queue.SimpleQueue[SecretFound | Failure] = queue.SimpleQueue()
+        self._answers: queue.SimpleQueue[Answer] = queue.SimpleQueue()
+        self._asking = threading.Lock()  # An answer does not say which question it is for.
         self._latest_progress = ""
         self._progress_is_scheduled = threading.Lock()
         self._next_progress_at = 0.0
@@ -26,14 +36,16 @@ class Caller:
         """Ask for a secret and wait for it, or raise ToolError if there is none."""
         if not isinstance(name, str) or not name or not name.isprintable():
             raise TypeError(f"a secret's name must be a line of text, not {name!r}")
-        self._channel.send(self._request_id, SecretWanted(namespace, name))
-        answer = self._answers.get()
-        if isinstance(answer, Failure):
-            raise ToolError(answer.message)
+        answer = self._ask(SecretWanted(namespace, name))
+        assert isinstance(answer, SecretFound)
         return answer.value
 
-    def deliver(self, answer: SecretFound | Failure) -> None:
-        """Hand toolchat's answer to the thread that waits in `find_secret`."""
+    def check_url(self, url: str) -> None:
+        """Have the gate judge an address, and raise ToolError if the call may not go there."""
+        self._ask(UrlWanted(str(url)))
+
+    def deliver(self, answer: Answer) -> None:
+        """Hand toolchat's answer to the thread that has asked."""
         self._answers.put(answer)
 
     def report_progress(self, text: str) -> None:
@@ -42,6 +54,14 @@ class Caller:
         if self._progress_is_scheduled.acquire(blocking=False):
             delay = max(0, self._next_progress_at - time.monotonic())
             threading.Timer(delay, self._send_progress).start()
+
+    def _ask(self, question: Question) -> Answer:
+        with self._asking:
+            self._channel.send(self._request_id, question)
+            answer = self._answers.get()
+        if isinstance(answer, Failure):
+            raise ToolError(answer.message)
+        return answer
 
     def _send_progress(self) -> None:
         self._next_progress_at = time.monotonic() + PROGRESS_INTERVAL_SECONDS

@@ -9,12 +9,25 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from toolchat.sdk.host.values import COLLECTIONS, Member, list_members
-from toolchat.sdk.resources import ResourceKind, ResourceMarker, Resources
+from toolchat.sdk.resources import KIND_KEY, ResourceKind, ResourceMarker, Resources
 
 
 def has_resource(hint: object) -> bool:
     """Tell whether a type is marked, or is a union or collection of one that is."""
     return isinstance(hint, ResourceMarker) or any(map(has_resource, typing.get_args(hint)))
+
+
+def find_kinds(core_schema: object) -> set[ResourceKind]:
+    """Find the kinds of the marked types in a schema, at any depth."""
+    kinds = set()
+    if isinstance(core_schema, dict):
+        if KIND_KEY in core_schema:
+            kinds.add(core_schema[KIND_KEY])
+        core_schema = list(core_schema.values())
+    if isinstance(core_schema, list | tuple):
+        for part in core_schema:
+            kinds |= find_kinds(part)
+    return kinds
 
 
 class ResourceCollector:

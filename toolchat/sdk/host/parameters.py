@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from toolchat.sdk.api import CUSTOM_INPUT, ToolError
 from toolchat.sdk.context import Context
-from toolchat.sdk.host.collector import ResourceCollector
+from toolchat.sdk.host.collector import ResourceCollector, find_kinds
 from toolchat.sdk.host.values import Member, PlainWriter, list_members
 from toolchat.sdk.resources import Resources
 from toolchat.sdk.text import one_line
@@ -54,6 +54,7 @@ class Parameters:
         self._tool_name = tool_name
         self._model = self._build_model(function, custom)
         self.schema = _build_schema(self._model)
+        self.resource_kinds = sorted(find_kinds(self._model.__pydantic_core_schema__))
         self._allows_extra_keys = _has_open_model(self.schema)
 
     def validate(self, arguments: dict[str, Any], workspace: Path) -> Arguments:

@@ -12,12 +12,12 @@ from toolchat.sdk.host.failures import describe_call_failure, describe_load_fail
 from toolchat.sdk.host.processes import kill_descendants, kill_group
 from toolchat.sdk.host.service import Service
 from toolchat.sdk.protocol import (
+    Answer,
     Failure,
     Load,
     Ping,
     Reply,
     Request,
-    SecretFound,
     Shutdown,
     Started,
 )
@@ -50,7 +50,7 @@ class Server:
             message = envelope.message
             if isinstance(message, Request):
                 self._dispatch(envelope.request_id, message)
-            elif isinstance(message, SecretFound | Failure):
+            elif isinstance(message, Answer):
                 caller = self._callers.get(envelope.request_id)
                 if caller is not None:
                     caller.deliver(message)

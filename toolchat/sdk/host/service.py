@@ -99,6 +99,7 @@ class Service:
             withheld_variables=invocation.withheld_variables,
             _denied=invocation.denied_paths,
             _find_secret=partial(caller.find_secret, tool.namespace),
+            _check_url=caller.check_url,
             _report_progress=caller.report_progress,
         )
         return arguments.values | dict.fromkeys(tool.parameters.context_names, context)

@@ -45,6 +45,7 @@ class Tool:
             repeatable=self.declaration.repeatable,
             timeout=self.declaration.timeout,
             has_preview=self.declaration.preview is not None,
+            resource_kinds=self.parameters.resource_kinds,
             file=code.co_filename,
             line=code.co_firstlineno,
         )

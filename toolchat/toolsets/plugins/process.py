@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, cast
 
 from toolchat.core.errors import CallError
+from toolchat.core.toolset import UrlCheck
 from toolchat.sdk.protocol import (
     MAX_PROGRESS_CHARS,
     Envelope,
@@ -15,15 +16,17 @@ from toolchat.sdk.protocol import (
     Message,
     Ping,
     Progress,
+    Question,
     Reply,
     Request,
-    SecretFound,
     SecretWanted,
     Shutdown,
     Started,
+    UrlWanted,
 )
 from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.errors import DisturbedError
+from toolchat.toolsets.plugins.questions import answer_question
 from toolchat.toolsets.plugins.reader import FloodError, MessageReader
 from toolchat.toolsets.plugins.replies import to_text
 from toolchat.toolsets.plugins.requests import (
@@ -106,6 +109,7 @@ class HostProcess(asyncio.SubprocessProtocol):
         *,
         can_repeat: bool = True,
         on_progress: Callable[[str], None] | None = None,
+        check_url: UrlCheck | None = None,
     ) -> Response[ReplyT]:
         """Send a request and wait for its reply. Every failure is raised as CallError.
 
@@ -120,6 +124,7 @@ class HostProcess(asyncio.SubprocessProtocol):
             seconds=seconds,
             can_repeat=can_repeat,
             on_progress=on_progress,
+            check_url=check_url,
         )
         outcome = await self._exchange(request, opened)
         if isinstance(outcome, CallError):
@@ -236,9 +241,9 @@ class HostProcess(asyncio.SubprocessProtocol):
         match envelope.message:
             case Started() as started:
                 opened.note_start(started)
-            case SecretWanted() as wanted:
+            case SecretWanted() | UrlWanted() as question:
                 if not opened.outcome.done():
-                    self._spawn(self._send_secret(request_id, wanted))
+                    self._spawn(self._answer(request_id, question, opened))
             case Progress(text):
                 if opened.on_progress is not None and not opened.outcome.done():
                     opened.on_progress(to_text(text[-MAX_PROGRESS_CHARS:]))
@@ -246,8 +251,8 @@ class HostProcess(asyncio.SubprocessProtocol):
                 del self._open[request_id]
                 opened.settle(reply)
 
-    async def _send_secret(self, request_id: int, wanted: SecretWanted) -> None:
-        answer = await asyncio.to_thread(_look_up_secret, wanted, self._environment)
+    async def _answer(self, request_id: int, question: Question, opened: OpenRequest) -> None:
+        answer = await answer_question(question, self._environment, opened.check_url)
         self._send(request_id, answer)
 
     async def _kill(self) -> None:
@@ -282,16 +287,3 @@ class HostProcess(asyncio.SubprocessProtocol):
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
-
-
-def _look_up_secret(wanted: SecretWanted, environment: ToolEnvironment) -> SecretFound | Failure:
-    """Find a secret, and mask it before the tool can have it. This blocks."""
-    try:
-        value = environment.find_secret(wanted.namespace, wanted.name)
-    except Exception as error:
-        return Failure(environment.log.report(error))
-    if not value:
-        name = to_text(f"{wanted.namespace}.{wanted.name}")
-        return Failure(f"the secret {name} is not set; run `toolchat auth set --secret {name}`")
-    environment.masker.add(value)
-    return SecretFound(value)

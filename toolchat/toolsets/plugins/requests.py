@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from toolchat.core.errors import CallError
+from toolchat.core.toolset import UrlCheck
 from toolchat.sdk.protocol import Message, Started
 from toolchat.toolsets.errors import DisturbedError
 from toolchat.util.text import repair_surrogates
@@ -25,6 +26,7 @@ class OpenRequest:
     seconds: float
     can_repeat: bool
     on_progress: Callable[[str], None] | None = None
+    check_url: UrlCheck | None = None
     printed: bytes = b""
     thread: int | None = None
     deadline: float = 0

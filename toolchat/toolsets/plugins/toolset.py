@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from toolchat.core.errors import CallError
 from toolchat.core.tools import Json, Namespace, ToolSpec
-from toolchat.core.toolset import CallContext, ToolResult, ValidatedCall
+from toolchat.core.toolset import CallContext, ToolResult, UrlCheck, ValidatedCall
 from toolchat.sdk.api import CUSTOM_INPUT, Grammar, Preview
 from toolchat.sdk.protocol import (
     Invocation,
@@ -80,7 +80,9 @@ class PluginToolset:
         on_progress: Callable[[str], None],
     ) -> ToolResult:
         request = Run(_to_invocation(call, context))
-        response = await self._ask(call.spec, request, Returned, call.spec.timeout, on_progress)
+        response = await self._ask(
+            call.spec, request, Returned, call.spec.timeout, on_progress, context.check_url
+        )
         return to_result(response.reply, response.printed)
 
     async def _describe(self) -> Namespace:
@@ -128,6 +130,7 @@ class PluginToolset:
         reply_type: type[ReplyT],
         seconds: float,
         on_progress: Callable[[str], None] | None = None,
+        check_url: UrlCheck | None = None,
     ) -> Response[ReplyT]:
         """Ask the shared host, and a spare one if a neighbour may have spoilt the answer."""
         can_repeat = spec.effect == "read" or not isinstance(request, Run)
@@ -139,7 +142,12 @@ class PluginToolset:
                     f"{spec.name} was changed on disk after it was offered; call it again"
                 )
             return await loaded.process.request(
-                request, reply_type, seconds, can_repeat=can_repeat, on_progress=on_progress
+                request,
+                reply_type,
+                seconds,
+                can_repeat=can_repeat,
+                on_progress=on_progress,
+                check_url=check_url,
             )
 
         try:

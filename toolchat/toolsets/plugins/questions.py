@@ -1,0 +1,38 @@
+"""Answers what a running tool asks of toolchat."""
+
+import asyncio
+
+from toolchat.core.errors import CallError
+from toolchat.core.toolset import UrlCheck
+from toolchat.sdk.protocol import Answer, Failure, Question, SecretFound, SecretWanted, UrlPermitted
+from toolchat.toolsets.environment import ToolEnvironment
+from toolchat.toolsets.plugins.replies import to_text
+
+
+async def answer_question(
+    question: Question,
+    environment: ToolEnvironment,
+    check_url: UrlCheck | None,
+) -> Answer:
+    """The tool waits for this, so even a fault of toolchat's own gives an answer."""
+    try:
+        if isinstance(question, SecretWanted):
+            return await asyncio.to_thread(_look_up_secret, question, environment)
+        if check_url is None:
+            return Failure("a preview may not go to an address")
+        await check_url(to_text(question.url))
+    except CallError as error:
+        return Failure(str(error))
+    except Exception as error:
+        return Failure(await asyncio.to_thread(environment.log.report, error))
+    return UrlPermitted()
+
+
+def _look_up_secret(wanted: SecretWanted, environment: ToolEnvironment) -> SecretFound | Failure:
+    """Find a secret, and mask it before the tool can have it. This blocks."""
+    value = environment.find_secret(wanted.namespace, wanted.name)
+    if not value:
+        name = to_text(f"{wanted.namespace}.{wanted.name}")
+        return Failure(f"the secret {name} is not set; run `toolchat auth set --secret {name}`")
+    environment.masker.add(value)
+    return SecretFound(value)
