@@ -150,9 +150,10 @@ async def test_a_session_that_cannot_be_saved_exits_1(world, run_words):
 
 
 @pytest.mark.parametrize(
-    "signal_number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT]
+    ("signal_number", "status"),
+    [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGHUP, 129), (signal.SIGQUIT, 131)],
 )
-def test_a_signal_ends_the_turn_with_the_usual_status(world, run_words, signal_number):
+def test_a_signal_ends_the_turn_with_its_status(world, run_words, signal_number, status):
     asked = threading.Event()
     ended = threading.Event()
     world.server.play([delta(content="a"), asked.set, lambda: ended.wait(PATIENCE_SECONDS)])
@@ -163,7 +164,7 @@ def test_a_signal_ends_the_turn_with_the_usual_status(world, run_words, signal_n
         stdout, _ = process.communicate()
     ended.set()
 
-    assert process.returncode == 128 + signal_number
+    assert process.returncode == status
     assert parse_events(stdout)[-1]["outcome"] == "cancelled"
 
 

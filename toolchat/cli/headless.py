@@ -1,6 +1,7 @@
 """Runs a command's work in a workspace, with no UI."""
 
 import asyncio
+import signal
 import sys
 from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -26,6 +27,7 @@ Result = TypeVar("Result")
 
 def run_headless(settings: Settings, work: Work, approver: Approver | None = None) -> None:
     """Do the work with notices going to stderr, and exit with its status."""
+    signals.set_status(signal.SIGTERM, INTERRUPTED_STATUS)  # Scripts rely on this status.
     sys.exit(asyncio.run(_open_and_work(settings, work, approver)))
 
 

@@ -26,6 +26,7 @@ class _Shutdown:
     def __init__(self) -> None:
         self.is_catching = False
         self.status: int | None = None
+        self.statuses_by_signal: dict[int, int] = {}
         self.began_at = 0.0
         self.stoppers: list[Callable[[], object]] = []
 
@@ -38,6 +39,11 @@ def catch() -> None:
     _shutdown.is_catching = True
     for number in _find_unignored(_ENDING_SIGNALS):
         signal.signal(number, _handle)
+
+
+def set_status(number: int, status: int) -> None:
+    """Have a signal call for this exit status, in place of 128 plus its number."""
+    _shutdown.statuses_by_signal[number] = status
 
 
 def exit_status() -> int | None:
@@ -74,7 +80,7 @@ def stop_as_for(number: int) -> None:
     """Begin to end as this signal would have it, unless that has begun."""
     if _shutdown.status is not None:
         return
-    _shutdown.status = 128 + number
+    _shutdown.status = _shutdown.statuses_by_signal.get(number, 128 + number)
     _shutdown.began_at = time.monotonic()
     _give_up_after(MAX_SECONDS_AFTER_SIGNAL)
     if not _shutdown.stoppers:
