@@ -40,6 +40,8 @@ class LinePattern:
         self._confirmer = None
         try:
             tree = _parser.parse(pattern)
+            if any(node == (_parser.LITERAL, ord("\n")) for node in tree[:-1]):
+                raise ToolError("a match cannot span lines; use $ for the end of a line")
             translated = translator.translate(tree, tree.state.flags)
             self._finder = re2.compile(f"(?m){translated}", options)
             if not translator.is_exact:
@@ -82,6 +84,7 @@ class _Translator:
     def __init__(self) -> None:
         self.is_exact = True
         self._steps = 0
+        self._counted_repeats = 0
 
     def translate(self, nodes: Any, flags: int) -> str:
         if flags & re.ASCII:  # RE2 folds letter case outside ASCII too.
@@ -96,8 +99,8 @@ class _Translator:
 
     def _translate_node(self, operator: str, value: Any, flags: int) -> str:
         match operator:
-            case "LITERAL" if value == ord("\n"):
-                raise ToolError("a match cannot span lines; use $ for the end of a line")
+            case "LITERAL" if value == ord("\n"):  # All that a line has of it is its end.
+                return "$"
             case "LITERAL":
                 return _character(value)
             case "NOT_LITERAL":
@@ -134,8 +137,13 @@ class _Translator:
     def _translate_repeat(self, repeat: tuple[int, int, Any], flags: int) -> str:
         least, most, nodes = repeat
         steps_before = self._steps
+        repeats_before = self._counted_repeats
         body = self.translate(nodes, flags)
         self._add_steps((self._steps - steps_before) * least)
+        is_counted = least > 1 or 1 < most < _parser.MAXREPEAT
+        if is_counted and self._counted_repeats > repeats_before:  # RE2 multiplies the counts.
+            return self._loosen(f"{body}{{{min(least, 1)},}}")
+        self._counted_repeats += is_counted
         if most <= _MAX_RE2_COUNT:
             return f"{body}{{{least},{most}}}"
         if most == _parser.MAXREPEAT and least <= _MAX_RE2_COUNT:

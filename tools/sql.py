@@ -1,9 +1,9 @@
 """Query the workspace's SQLite database."""
 
 import json
+import os
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -83,9 +83,8 @@ def _check_chosen(chosen: object, context: Context) -> Path:
     path = context.workspace / Path(chosen).expanduser()
     if not path.is_file():
         raise ToolError(f"the database {chosen}, named under [settings.sql], does not exist")
-    # The user may name one outside the workspace, where `hidden` would refuse every file.
-    if not path.resolve().is_relative_to(context.workspace):
-        context = replace(context, workspace=Path(path.anchor))
-    if context.hidden(path):
-        raise ToolError(f"the database {chosen} is a secret file, or a deny rule covers it")
+    # The user has named it, so it may be a secret file or outside the workspace.
+    names = [os.path.relpath(each, context.workspace) for each in (path, path.resolve())]
+    if any(context.is_denied(Path(name).as_posix()) for name in names):
+        raise ToolError(f"the database {chosen} cannot be read: a deny rule covers it")
     return path

@@ -311,7 +311,7 @@ def test_a_signal_shortens_the_wait_for_a_stuck_closing(world):
 
     process.terminate()
 
-    assert process.wait(PATIENCE_SECONDS) == 128 + signal.SIGTERM
+    assert process.wait(PATIENCE_SECONDS) == 130
 
 
 def test_pressing_ctrl_c_again_gives_up_at_once(world):

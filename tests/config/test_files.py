@@ -82,7 +82,7 @@ def test_the_users_model_patterns_win_over_the_built_in_ones(read):
     [
         (CLEAN.replace("calls", "cals"), "line 3: limits.cals: unknown key"),
         ("# cals = 1\n" + CLEAN.replace("calls", "cals"), "line 4: limits.cals: unknown key"),
-        (CLEAN.replace("3", "0"), "line 2: limits: calls must be at least 1"),
+        (CLEAN.replace("3", "0"), "line 3: limits.calls: it must be at least 1"),
         (CLEAN + 'api = "grpc"', "line 7: profiles.work.api"),
         (CLEAN + '[profiles.work.models."a*"]\nstrikt = true', "line 8"),
         (CLEAN.replace("openai", "nope"), "line 5: profiles.work.extends: there is no profile"),

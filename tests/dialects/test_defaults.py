@@ -12,6 +12,8 @@ SCHEMA = {
         "one": TARGET | {"default": {}},
         "many": {"anyOf": [{"type": "null"}, {"items": TARGET}]},
         "named": {"additionalProperties": TARGET},
+        "either": TARGET
+        | {"anyOf": [{"required": ["a"]}, {"properties": {"env": {"type": "string"}}}]},
         "merged": {"allOf": [TARGET, {"properties": {"size": {"default": 1}}}]},
     },
     "required": ["name"],
@@ -25,6 +27,8 @@ FILLED = {"env": "prod", "dry": False}
         ({}, {}),
         ({"many": [{}, {"env": "test"}]}, {"many": [FILLED, FILLED | {"env": "test"}]}),
         ({"named": {"a": {}}}, {"named": {"a": FILLED}}),
+        ({"either": {}}, {"either": FILLED}),
+        ({"either": {"dry": True}}, {"either": FILLED | {"dry": True}}),
         ({"merged": {}}, {"merged": FILLED | {"size": 1}}),
     ],
 )
@@ -42,7 +46,9 @@ def test_a_recursive_default_ends():
     ("written", "chosen"),
     [
         ({"name": []}, {"name": []}),
-        ({"tags": []}, {}),
+        ({"tags": []}, {"tags": []}),
+        ({"one": {}}, {}),
+        ({"named": {"a": {"env": "prod"}}}, {"named": {"a": {}}}),
         ({"tags": ["a"]}, {"tags": ["a"]}),
         ({"many": [{"env": "test", "dry": False}]}, {"many": [{"env": "test"}]}),
         ({"many": [{"dry": 0}]}, {"many": [{"dry": 0}]}),
@@ -50,17 +56,7 @@ def test_a_recursive_default_ends():
     ],
 )
 def test_only_what_is_not_at_its_default_is_chosen(written, chosen):
-    assert drop_defaults(fill_defaults(written, SCHEMA), written, SCHEMA) == chosen
-
-
-def test_a_field_that_was_written_under_another_name_is_chosen():
-    assert drop_defaults({"tags": ["a"]}, {"labels": ["a"]}, SCHEMA) == {"tags": ["a"]}
-
-
-def test_items_that_validation_has_added_are_chosen():
-    values = {"many": [{"env": "a"}, {"env": "b"}]}
-
-    assert drop_defaults(values, {"many": [{}]}, SCHEMA) == values
+    assert drop_defaults(written, SCHEMA) == chosen
 
 
 targets = st.fixed_dictionaries(
@@ -72,4 +68,4 @@ targets = st.fixed_dictionaries(
 def test_dropping_defaults_loses_nothing_that_would_run(written):
     values = fill_defaults(written, SCHEMA)
 
-    assert fill_defaults(drop_defaults(values, written, SCHEMA), SCHEMA) == values
+    assert fill_defaults(drop_defaults(written, SCHEMA), SCHEMA) == values

@@ -114,7 +114,7 @@ async def at_the_limit(world):
 
 
 async def test_the_model_gets_one_reply_after_it_is_told_of_the_limit(world, at_the_limit):
-    message = "The turn reached its limit of 1 calls (limits.calls)."
+    message = "The turn reached its limit of 1 call (limits.calls)."
     assert world.events_of(ev.TurnEnded) == [ev.TurnEnded("limit", message)]
     assert world.runs == ["echo a"]
     assert len(world.server.bodies) == 3

@@ -38,6 +38,28 @@ class Job:
     files: list[WorkspacePath] = field(default_factory=lambda: [Path("made.txt")])
 
 
+@dataclass
+class Order:
+    amount: int
+    rush: bool = False
+    id: str = field(default_factory=lambda: uuid4().hex)
+
+
+@tool
+def order(order: Order):
+    return "ordered"
+
+
+@tool
+def purge(name: str, keep: list[str] = Field(default_factory=lambda: ["backups"])):
+    return "purged"
+
+
+@tool
+def put(files: dict[str, str]):
+    return "put"
+
+
 class Handle:
     pass
 
@@ -153,6 +175,11 @@ async def test_a_deny_rule_takes_no_field_name_for_a_value(play):
         ("release(test)", {"targets": [{"env": "test", "region": "eu"}]}, True),
         ("release(test)", {"targets": [{"env": "test", "ownedBy": "ada"}]}, False),
         ("release(test)", {"targets": [{"env": "test"}, {}]}, False),
+        ("purge(tmp*)", {"name": "tmp1", "keep": ["backups"]}, True),
+        ("purge(tmp*)", {"name": "tmp1", "keep": []}, False),
+        ("put(docs/*)", {"files": {"src/main.py": "docs/a"}}, False),
+        ("order(5)", {"order": {"amount": 5, "rush": False}}, True),
+        ("order(5)", {"order": {"amount": 5, "id": "a"}}, False),
         ("charge(10.00)", {"amount": "10.00"}, True),
     ],
 )
@@ -179,6 +206,14 @@ async def test_every_spelling_of_a_call_is_a_repeat(play):
 
     assert first == "charged"
     assert [result[:21] for result in others] == ["[error] not run again"] * len(changes)
+
+
+async def test_an_id_that_a_dataclass_makes_does_not_hide_a_repeat(play):
+    call = ("ops.order", {"order": {"amount": 5}})
+
+    results = await play(call, call, allow=("ops.*",))
+
+    assert results[1].startswith("[error] not run again")
 
 
 async def test_calls_that_differ_only_in_a_secret_value_are_no_repeats(play):

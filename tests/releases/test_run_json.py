@@ -5,8 +5,9 @@ import json
 from tests.releases.shop import read_json, read_text
 from tests.support.server import sse
 
-# These fields differ from run to run, so only their types are compared.
-VARYING_FIELDS = {"session", "at", "seconds", "first_token_seconds"}
+# These fields differ from run to run, so only their types are compared. A read's fingerprint
+# depends on when its files were written.
+VARYING_FIELDS = {"session", "at", "seconds", "first_token_seconds", "fingerprint"}
 NUMBER = "a number"
 
 

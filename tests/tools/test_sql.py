@@ -232,6 +232,25 @@ def test_the_settings_can_name_a_database_outside_the_workspace(workspace):
     assert sql.query("SELECT count(*) FROM orders", context)["rows"] == [(2,)]
 
 
+@pytest.mark.parametrize("name", [".secrets/shop.db", "../data/shop.db"])
+def test_a_named_database_is_refused_only_by_a_rule_that_covers_it(workspace, name):
+    (workspace / name).parent.mkdir()
+    make_database(workspace / name)
+    denied = [PathFilter(folder, absolute=False) for folder in ("data", workspace.parts[1])]
+    context = Context(workspace=workspace, settings={"database": name}, _denied=denied)
+
+    assert sql.query("SELECT count(*) FROM orders", context)["rows"] == [(2,)]
+
+
+def test_an_absolute_rule_covers_a_database_outside_the_workspace(workspace):
+    make_database(workspace.parent / "shop.db")
+    denied = [PathFilter(str(workspace.parent / "shop.db").lower(), absolute=True)]
+    context = Context(workspace=workspace, settings={"database": "../shop.db"}, _denied=denied)
+
+    with pytest.raises(ToolError, match="a deny rule covers it"):
+        sql.query("SELECT 1", context)
+
+
 @pytest.mark.parametrize("name", ["shop.db", "../shop.db"])
 def test_a_denied_database_cannot_be_named(workspace, name):
     make_database(workspace / name)

@@ -25,6 +25,16 @@ class ValidatedCall:
     canonical_arguments: str
     """This is the JSON of `values`."""
     resources: Resources = field(default_factory=Resources)
+    chosen_arguments: str | None = None
+    """This is the JSON of `chosen_values`, or None if they are the arguments as written."""
+
+    @property
+    def chosen_values(self) -> Json:
+        """These are the values that are not at their defaults, at any depth."""
+        if self.chosen_arguments is None:
+            return self.arguments
+        chosen: Json = json.loads(self.chosen_arguments, parse_float=_read_float)
+        return chosen
 
     @cached_property
     def values(self) -> Json:

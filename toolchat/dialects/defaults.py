@@ -4,7 +4,7 @@ from typing import Any
 
 from toolchat.core.tools import Json
 from toolchat.dialects.conform import choose_object_schema
-from toolchat.dialects.schemas import alternatives
+from toolchat.dialects.schemas import MAX_UNION_DEPTH, resolve_reference
 
 
 def fill_defaults(arguments: Json, root: Json) -> Json:
@@ -34,65 +34,72 @@ def _fill(value: Any, schema: object, root: Json, *, within_default: bool) -> An
     return filled
 
 
-def drop_defaults(values: Json, written: Json, root: Json) -> Json:
-    """Keep of the validated values those that the model chose. `written` is what it wrote."""
-    chosen: Json = _drop(values, written, root, root)
+def drop_defaults(arguments: Json, root: Json) -> Json:
+    """Return the arguments without those that only spell out a default."""
+    chosen: Json = _drop(arguments, root, root)
     return chosen
 
 
-def _drop(value: Any, written: Any, schema: object, root: Json) -> Any:
+def _drop(value: Any, schema: object, root: Json) -> Any:
     if isinstance(value, list):
         items = _item_schema(schema, root)
-        if not isinstance(written, list) or len(written) != len(value):
-            written = value
-        pairs = zip(value, written, strict=True)
-        return [_drop(item, written_item, items, root) for item, written_item in pairs]
+        return [_drop(item, items, root) for item in value]
     if not isinstance(value, dict):
         return value
 
-    # If a field was written under another name, there is no telling which were left out.
-    if not isinstance(written, dict) or not written.keys() <= value.keys():
-        written = value
     shape = _object_schema(value, schema, root)
     chosen = {}
-    for name in value:
-        if name in written and not _is_at_default(name, value[name], shape):
-            chosen[name] = _drop(value[name], written[name], _child_schema(shape, name), root)
+    for name, item in value.items():
+        if not _is_default(item, shape["properties"].get(name)):
+            chosen[name] = _drop(item, _child_schema(shape, name), root)
     return chosen
 
 
-def _is_at_default(name: str, value: Any, shape: Json) -> bool:
-    child = shape["properties"].get(name)
-    if not isinstance(child, dict) or name in shape["required"]:
+def _is_default(value: Any, schema: object) -> bool:
+    if not isinstance(schema, dict) or "default" not in schema:
         return False
-    if "default" not in child:  # A schema does not show what a default factory makes.
-        return value in (None, [], {})
-    default = child["default"]
+    default = schema["default"]
     return bool(value == default) and isinstance(value, bool) == isinstance(default, bool)
 
 
-def _list_branches(schema: object, root: Json) -> list[Json]:
-    """List a union's branches, each with the parts of its `allOf` folded into it."""
-    branches = []
-    for branch in alternatives(schema, root):
-        merged = dict(branch)
-        for part in branch.get("allOf", ()):
-            [first, *_] = alternatives(part, root)
-            properties = first.get("properties", {}) | merged.get("properties", {})
-            merged = first | merged | {"properties": properties}
-        branches.append(merged)
-    return branches
+def _list_shapes(schema: object, root: Json, depth: int = 0) -> list[Json]:
+    """List a union's branches, each with all the properties that hold for it."""
+    if not isinstance(schema, dict) or depth > MAX_UNION_DEPTH:
+        return [{}]
+    parts = list(schema.get("allOf", ()))
+    if "$ref" in schema:
+        parts.append(resolve_reference(root, schema["$ref"]))
+    shared = schema
+    for part in parts:
+        [first, *_] = _list_shapes(part, root, depth + 1)
+        shared = _merge(first, shared)
+
+    shapes = []
+    for member in schema.get("anyOf") or schema.get("oneOf") or ():
+        shapes += [_merge(shared, shape) for shape in _list_shapes(member, root, depth + 1)]
+    return shapes or [shared]
+
+
+def _merge(base: Json, over: Json) -> Json:
+    properties = dict(base.get("properties", {}))
+    for name, schema in over.get("properties", {}).items():
+        earlier = properties.get(name)
+        can_merge = isinstance(earlier, dict) and isinstance(schema, dict)
+        properties[name] = earlier | schema if can_merge else schema
+    if not properties:
+        return base | over
+    return base | over | {"properties": properties}
 
 
 def _item_schema(schema: object, root: Json) -> Json:
-    return {"anyOf": [branch.get("items", {}) for branch in _list_branches(schema, root)]}
+    return {"anyOf": [branch.get("items", {}) for branch in _list_shapes(schema, root)]}
 
 
 def _object_schema(value: Json, schema: object, root: Json) -> Json:
-    branches = _list_branches(schema, root)
+    branches = _list_shapes(schema, root)
     mappings = [branch for branch in branches if "additionalProperties" in branch]
     shape = choose_object_schema(value, branches) or next(iter(mappings), {})
-    return {"properties": {}, "required": []} | shape
+    return {"properties": {}} | shape
 
 
 def _child_schema(shape: Json, name: str) -> object:

@@ -1,14 +1,16 @@
 """The files that always ask, whatever a wildcard allows: secrets, and places that make code run."""
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from toolchat.core.approval import Rule
 from toolchat.core.toolset import ValidatedCall
 from toolchat.gate.rules.matching import FILE_READER, denied_paths, is_path_denied
-from toolchat.gate.rules.path import Roots
-from toolchat.sdk.paths import is_secret
+from toolchat.gate.rules.path import Roots, find_link_target, follow_links
+from toolchat.sdk.paths import fold, is_secret
 from toolchat.util.folders import PROJECT_FOLDER
 
 # This lists, resolved, the places where a written file would become a rule or code that runs.
@@ -39,11 +41,14 @@ def find_guarded_paths(
         if str(path) in call.resources.aliases:
             names.append(Path(call.resources.aliases[str(path)]))
 
+        # Deleting a link to a protected place would free its name for a file that is not.
+        places = {path, follow_links(path)}
+
         if any(is_secret(name) for name in names):
             guarded.append(GuardedPath(relative.as_posix(), "is a secret file"))
         elif call.spec.effect == "read":
             continue
-        elif _has_protected_name(names) or _overlaps(path, workspace, list_protected()):
+        elif _has_protected_name(names) or _overlaps(places, workspace, list_protected()):
             guarded.append(GuardedPath(relative.as_posix(), "is protected: it can make code run"))
     return guarded
 
@@ -61,21 +66,30 @@ def find_unreadable(call: ValidatedCall, deny: Sequence[Rule], roots: Roots) -> 
     return guarded
 
 
+def find_ruled_links(call: ValidatedCall, deny: Sequence[Rule], roots: Roots) -> list[GuardedPath]:
+    """Find the links through which a deny rule reaches its files, and would not without them."""
+    links = [Path(path) for path in call.resources.paths if os.path.islink(path)]  # noqa: PTH114
+    targets = [find_link_target(rule.pattern, roots) for rule in deny if rule.pattern]
+    places = [target for target in targets if target is not None]
+    return [
+        GuardedPath(link.relative_to(roots.workspace).as_posix(), "is a link in a deny rule")
+        for link in links
+        if _overlaps([follow_links(link)], roots.workspace, places)
+    ]
+
+
 def _has_protected_name(names: list[Path]) -> bool:
     return any(part.lower() in _PROTECTED_NAMES for name in names for part in name.parts)
 
 
-def _overlaps(path: Path, workspace: Path, protected: list[Path]) -> bool:
-    """Tell whether the path is in a protected place, or is a subfolder that holds one."""
-    folded_path = _fold_case(path)
-    for place in map(_fold_case, protected):
-        if folded_path.is_relative_to(place):
+def _overlaps(paths: Iterable[Path], workspace: Path, places: list[Path]) -> bool:
+    """Tell whether a path is in one of the places, or is another folder that holds one."""
+    for path, place in product(paths, places):
+        # Some file systems ignore letter case.
+        folded_path = Path(fold(str(path)))
+        folded_place = Path(fold(str(place)))
+        if folded_path.is_relative_to(folded_place):
             return True
-        if path != workspace and place.is_relative_to(folded_path):
+        if path != workspace and folded_place.is_relative_to(folded_path):
             return True
     return False
-
-
-def _fold_case(path: Path) -> Path:
-    """Some file systems ignore letter case."""
-    return Path(str(path).lower())

@@ -9,7 +9,12 @@ from toolchat.core.errors import ToolchatError
 from toolchat.core.tools import ToolSpec
 from toolchat.core.toolset import ValidatedCall
 from toolchat.gate.grants import Grants
-from toolchat.gate.guards import ListProtected, find_guarded_paths, find_unreadable
+from toolchat.gate.guards import (
+    ListProtected,
+    find_guarded_paths,
+    find_ruled_links,
+    find_unreadable,
+)
 from toolchat.gate.rules import matching
 from toolchat.gate.rules.path import Roots
 from toolchat.gate.rules.review import review_rule
@@ -83,6 +88,7 @@ class Policy:
         suggested = suggest_rules(call, targets)
         guarded_paths = find_guarded_paths(call, self._workspace, self.list_protected)
         guarded_paths += find_unreadable(call, rules.deny, self.roots)
+        guarded_paths += find_ruled_links(call, rules.deny, self.roots)
         sensitive = bool(guarded_paths)
 
         for guarded in guarded_paths:

@@ -1,6 +1,7 @@
 """What toolchat hands to a tool beside the model's arguments."""
 
 import os
+import posixpath
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -54,7 +55,9 @@ class Context:
     def is_denied(self, name: str) -> bool:
         """Tell whether a rule denies a name such as "src/a.py". No link is followed."""
         for denied in self._denied:
-            path = f"{self.workspace.as_posix().rstrip('/')}/{name}" if denied.absolute else name
+            path = name
+            if denied.absolute:
+                path = posixpath.normpath(posixpath.join(self.workspace.as_posix(), name))
             if denied.matches_text(path):
                 return True
         return False

@@ -40,7 +40,8 @@ _SECRET_NAME = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _PUBLIC_NAME = re.compile(
-    r"[-_.](example|sample|template|tmpl|dist|schema)(\.(json|ya?ml|toml|ini|properties))?\Z"
+    r"\A(?!id_).*[-_.](example|sample|template|tmpl|dist|schema)"
+    r"(\.(json|ya?ml|toml|ini|properties))?\Z"
     r"|\Aid_.*\.pub\Z"
 )
 # What editors, file managers and people put after the name of a copy.
@@ -71,11 +72,10 @@ def is_secret_name(name: str) -> bool:
     name = name.lower()
     if len(name) > _MAX_NAME_CHARS or not _HINT.search(name):
         return False
-    originals = list(_list_originals(name))
-    if not any(map(_SECRET_NAME.fullmatch, originals)):
+    # A copy of a template is no template: people fill one in as .env.example.prod.
+    if _PUBLIC_NAME.search(name):
         return False
-    # People fill in a template under a name such as .env.example.local.
-    return ".local" in name or not any(map(_PUBLIC_NAME.search, originals))
+    return any(map(_SECRET_NAME.fullmatch, _list_originals(name)))
 
 
 def is_secret_folder_name(name: str) -> bool:

@@ -139,8 +139,11 @@ class Loaded:
 
 @dataclass(frozen=True)
 class Validated:
+    """The fields are those of toolchat's `ValidatedCall`."""
+
     canonical_arguments: str
     resources: Resources
+    chosen_arguments: str | None = None
 
 
 @dataclass(frozen=True)

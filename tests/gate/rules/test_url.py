@@ -67,6 +67,8 @@ DOUBTFUL = [
         ("bücher.test", "https://xn--bcher-kva.test", "run"),
         ("[::1]:81", "http://[0::1]:81", "run"),
         ("[[]::1]", "http://[::1]:81", "run"),
+        ("192.0.*", "http://192.0.2.1", "run"),
+        ("192.0.*", "http://192.0.other.test", "ask"),
         ("[::1]", "http://[::2]", "ask"),
         ("domain:a.test", "https://a.test", "ask"),
     ],
@@ -209,7 +211,7 @@ async def test_an_approval_holds_for_redirects_on_its_host(world):
 
 CRAWLER = """
 @tool(preview=lambda context: context.check_url("https://a.test"))
-def look(url: WebUrl): ...
+def look(url: WebUrl, context: Context): ...
 
 @tool
 def crawl(url: WebUrl, onward: str, context: Context):

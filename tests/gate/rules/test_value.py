@@ -43,6 +43,10 @@ ROOTS = Roots(workspace=Path("/people/ada/shop"), home=Path("/people/ada"))
         ("/people/ada/notes", "~/notes/a", True),
         ("private/**", "/elsewhere/private/a", False),
         ("private/**", "./private/a\nb", False),
+        ("/people/**", "text/plain", False),
+        ("~/shop/**", "hello", False),
+        ("~/notes/**", "../notes/a", True),
+        ("~/shop/private/**", "private/a", True),
         ("private", "my/private/words", False),
     ],
 )
@@ -76,11 +80,11 @@ def test_an_allow_pattern_is_narrow(pattern, leaf, is_allowed):
 
 
 def nestings(leaves):
-    def nest(inner):
-        keys = st.sampled_from(["j", "k"])
-        return st.lists(inner, max_size=3) | st.dictionaries(keys, inner, max_size=2)
-
-    return st.recursive(leaves, nest, max_leaves=6)
+    return st.recursive(
+        leaves,
+        lambda inner: st.lists(inner, max_size=3) | st.dictionaries(addresses, inner, max_size=2),
+        max_leaves=6,
+    )
 
 
 def call_with(argument):

@@ -40,6 +40,11 @@ async def test_a_schemas_defaults_are_judged_but_left_to_the_server(validate):
     assert call.arguments == {}
 
 
+async def test_an_argument_at_its_default_was_not_chosen(validate):
+    call = await validate({"properties": {"env": {"default": "prod"}}}, {"env": "prod", "tag": 1})
+    assert call.chosen_values == {"tag": 1}
+
+
 async def test_a_reference_in_a_schema_is_not_fetched(validate, tmp_path):
     referred = tmp_path / "schema.json"
     referred.write_text("{}")

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from posixpath import basename
 
@@ -17,8 +17,11 @@ _WRAPPERS = frozenset(
     """.split()  # noqa: SIM905 (As a list, it would take a line for each word.)
 )
 # These do so after a word such as `run`.
-_LAUNCHER = re.compile(r"(uv|poetry|pipenv|pdm|pipx|conda) run|(bundle|npm|pnpm|yarn) (exec|dlx)")
-_PYTHON_MODULE = re.compile(r"python[\d.]* -m")
+_LAUNCHERS = {
+    **dict.fromkeys(["uv", "poetry", "pipenv", "pdm", "pipx", "conda"], "run"),
+    **dict.fromkeys(["bundle", "npm", "pnpm", "yarn"], "exec"),
+}
+_PYTHON = re.compile(r"python[\d.]*")
 _FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "su")
 _SCRIPT_OPTION = re.compile(r"-[a-z]*c[a-z]*")
@@ -74,17 +77,28 @@ def _split(command: str) -> list[str]:
 
 
 def _find_program_positions(words: list[str]) -> list[int]:
-    if not words:
-        return []
+    """Find the first word, the programs that it may run, those that they may run, and so on."""
+    positions = [0] if words else []
+    for position in positions:  # The list grows as programs are found.
+        for offset in _find_inner_programs(words[position:]):
+            if position + offset not in positions and len(positions) < _MAX_PROGRAM_POSITIONS:
+                positions.append(position + offset)
+    return positions
+
+
+def _find_inner_programs(words: list[str]) -> Iterable[int]:
     program = basename(words[0])
-    start = " ".join([program, *words[1:2]])
-    if program in _WRAPPERS or _LAUNCHER.fullmatch(start) or _PYTHON_MODULE.fullmatch(start):
-        # We do not know each wrapper's options, so any of the first words may be the program.
-        return list(range(min(len(words), _MAX_PROGRAM_POSITIONS)))
+    if program in _WRAPPERS:  # We do not know each one's operands, so any word may be the program.
+        return range(1, len(words))
     if program == "find":
-        actions = [place + 1 for place, word in enumerate(words[:-1]) if word in _FIND_ACTIONS]
-        return [0, *actions[:_MAX_PROGRAM_POSITIONS]]
-    return [0]
+        return [place + 1 for place, word in enumerate(words[:-1]) if word in _FIND_ACTIONS]
+    if program in _LAUNCHERS:
+        after_verb = command_words.find_operand(_LAUNCHERS[program], words, {1}, is_anchored=True)
+        after_program = command_words.find_operand("*", words, after_verb, is_anchored=True)
+        return sorted(end - 1 for end in after_program)
+    if _PYTHON.fullmatch(program) and "-m" in words[:-1]:
+        return [words.index("-m") + 1]
+    return []
 
 
 def _find_scripts(words: list[str]) -> list[str]:

@@ -5,6 +5,8 @@ import re
 from fnmatch import fnmatchcase
 
 _SUBCOMMAND = re.compile(r"[a-z][a-z-]*\*?")
+# These take their operands in any order, whatever they look like.
+_WITHOUT_SUBCOMMANDS = {"rm", "rmdir", "mv", "cp", "cat", "chmod", "chown", "kill", "pkill"}
 _SHORT_OPTIONS = re.compile(r"-[A-Za-z]+")
 # A longer word may be one option, such as find's -exec.
 _PATTERN_OF_SHORT_OPTIONS = re.compile(r"-(?P<letters>[A-Za-z]{1,3})\*?")
@@ -22,11 +24,12 @@ def matches(pattern: list[str], words: list[str]) -> bool:
 
     # The next operand may be looked for from each of these positions.
     starts = {0}
+    is_ordered = words[0] not in _WITHOUT_SUBCOMMANDS
     follows_star = False
     for glob in operands:
         if glob != "*":
-            is_anchored = _SUBCOMMAND.fullmatch(glob) is not None and not follows_star
-            starts = _find_operand(glob, arguments, starts, is_anchored=is_anchored)
+            is_anchored = is_ordered and not follows_star and bool(_SUBCOMMAND.fullmatch(glob))
+            starts = find_operand(glob, arguments, starts, is_anchored=is_anchored)
         follows_star = glob == "*"
     return bool(starts)
 
@@ -44,7 +47,7 @@ def _has_option(glob: str, arguments: list[str]) -> bool:
     return wanted is not None and set(wanted["letters"]) <= set(given_letters)
 
 
-def _find_operand(
+def find_operand(
     glob: str,
     arguments: list[str],
     starts: set[int],
@@ -65,7 +68,7 @@ def _find_operand(
         is_option = argument.startswith(("-", "+"))
         if is_anchored and not is_option and not may_be_a_value:
             is_reachable = False
-        may_be_a_value = is_option and "=" not in argument
+        may_be_a_value = is_option and "=" not in argument and not argument.startswith("--no-")
     return ends
 
 

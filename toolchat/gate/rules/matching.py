@@ -10,7 +10,7 @@ from toolchat.core.approval import Rule
 from toolchat.core.toolset import ValidatedCall
 from toolchat.gate.rules import command, path, url, value
 from toolchat.gate.rules.path import Roots
-from toolchat.gate.rules.targets import Target
+from toolchat.gate.rules.targets import Target, list_contents
 from toolchat.sdk.paths import PathFilter
 
 # No wildcard allows this tool, but only its own name.
@@ -106,14 +106,11 @@ def is_path_denied(real: str, call: ValidatedCall, filters: list[PathFilter], ro
 
 
 def _list_values(call: ValidatedCall) -> list[Any]:
-    """List every value as it will run and as it was written, and the keys that are data too."""
-    both = [*call.values.values(), *call.arguments.values()]
-    field_names = set(value.list_keys(call.spec.parameters))
-    free_keys = [key for key in value.list_keys(both) if key not in field_names]
+    """List every value as it will run, and as it was written."""
+    written = list(call.arguments.values())
     # A pattern may also span a list or an object, as Python prints it.
-    printed = [str(each) for each in call.arguments.values() if isinstance(each, list | dict)]
-    leaves = [leaf for each in both for leaf in value.list_leaves(each)]
-    return leaves + free_keys + printed
+    printed = [str(each) for each in written if isinstance(each, list | dict)]
+    return list_contents(call, [*call.values.values(), *written]) + printed
 
 
 def denied_paths(tool: str, deny: Sequence[Rule], roots: Roots) -> list[PathFilter]:

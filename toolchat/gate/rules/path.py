@@ -94,12 +94,19 @@ def compile_denial(pattern: str, roots: Roots) -> list[PathFilter]:
     patterns = [f"**/{normal}" if is_bare_name else normal]
 
     # Calls are judged by where their paths lead, so a link that the rule names is followed too.
-    start, rest = split_literal_start(normal)
-    written_start = roots.workspace / start
-    real_start = follow_links(written_start)
-    if real_start != written_start:
-        patterns.append(posixpath.join(glob.escape(str(real_start)), rest).rstrip("/"))
+    target = find_link_target(pattern, roots)
+    if target is not None:
+        _, rest = split_literal_start(normal)
+        patterns.append(posixpath.join(glob.escape(str(target)), rest).rstrip("/"))
     return [_compile_filter(each) for each in patterns]
+
+
+def find_link_target(pattern: str, roots: Roots) -> Path | None:
+    """Return where the start of a pattern leads, if that is through a link."""
+    start, _ = split_literal_start(normalize(pattern, roots))
+    written = roots.workspace / start
+    real = follow_links(written)
+    return None if real == written else real
 
 
 def is_denied(path: Path, filters: list[PathFilter], workspace: Path) -> bool:

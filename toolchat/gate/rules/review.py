@@ -38,7 +38,18 @@ _HABITS = {
         (r"\w:\*\Z", "the colon is taken as part of the command; write a space before the *"),
         (r"\A\^|\A[\w -]+\.\*\Z", _ANCHORED[1]),
     ),
-    "url": (_QUOTED, _ANCHORED, _BRACES, _LIST),
+    "url": (
+        _QUOTED,
+        _ANCHORED,
+        _BRACES,
+        _LIST,
+        (r"\A[\d.]+/\d{1,2}\Z", "the / starts a path; write a range of addresses like 10.*"),
+        (r"\A\.", "no host starts with a dot; write * before it"),
+        (
+            r"\A\*\.(exe|dmg|iso|msi|pdf|tar|t?gz|jpe?g|png|json|html?)\Z",
+            "with no / it is for a host; write */ before it for a file on any host",
+        ),
+    ),
     "value": (_QUOTED, _ANCHORED, _BRACES, _LIST),
 }
 _FOLDER_TOOLS = ("fs.list", "fs.search", "fs.delete")
@@ -165,6 +176,8 @@ def _check_url(side: Side, pattern: str) -> str | None:
         return None
     if parsed is None or (side == "allow" and not parsed.host):
         return "write a host, such as *.example.com, or an address, such as example.com/docs/*"
+    if side == "allow" and re.search(r"[a-z]\*\Z", parsed.host):
+        return "it allows any host whose name starts so; put : or / before the last *"
     if side == "allow" and parsed.scheme and not parsed.path and not parsed.is_open_ended:
         return "it covers the front page alone; end it in /* for the whole site, or else in /"
     return None

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from toolchat.core.toolset import ValidatedCall
-from toolchat.dialects.defaults import drop_defaults
-from toolchat.gate.rules import path, value
+from toolchat.gate.rules import path
 from toolchat.gate.rules.address import parse_address
 from toolchat.gate.rules.shell import parse_script
+from toolchat.sdk.json_data import list_keys, list_leaves
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def _command_targets(text: str) -> list[Target]:
 
 def _value_targets(call: ValidatedCall) -> list[Target]:
     """With no typed parameter, a pattern is for the one argument that is not at its default."""
-    chosen = drop_defaults(call.values, call.arguments, call.spec.parameters)
+    chosen = call.chosen_values
     if not chosen and call.values:
         # All are at their defaults. It is then for the only one written, or else for the first.
         written = [name for name in call.values if name in call.arguments]
@@ -47,7 +47,16 @@ def _value_targets(call: ValidatedCall) -> list[Target]:
         chosen = {name: call.values[name]}
     if len(chosen) != 1:
         return [Target("opaque")]
-    return [Target("value", leaf) for leaf in value.list_leaves(chosen)]
+    return [Target("value", each) for each in list_contents(call, list(chosen.values()))]
+
+
+def list_contents(call: ValidatedCall, values: list[Any]) -> list[Any]:
+    """List the leaves of some of a call's values, and those keys that are data, not fields."""
+    field_names = set(list_keys(call.spec.parameters))
+    contents = [key for key in list_keys(values) if key not in field_names]
+    for each in values:
+        contents += list_leaves(each)
+    return contents
 
 
 def suggest_rules(call: ValidatedCall, targets: list[Target]) -> tuple[str, ...]:

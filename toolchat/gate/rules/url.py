@@ -16,6 +16,7 @@ _PATTERN = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_IPV4_GLOB = re.compile(r"\d+\.[\d.*?]+")
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,9 @@ class UrlPattern:
         # The brackets of an IPv6 address are no character class.
         if ":" in self.host:
             return address.host == self.host
+        # 192.168.* is for addresses, and not for a name that starts like one.
+        if _IPV4_GLOB.fullmatch(self.host) and not _IPV4_GLOB.fullmatch(address.host):
+            return False
         return fnmatchcase(address.host, self.host or "*")
 
 

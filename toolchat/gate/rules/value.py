@@ -4,7 +4,6 @@ import json
 import os
 import re
 import unicodedata
-from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
@@ -16,25 +15,6 @@ _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 # Several recipients are often one string, and each may have a name before it.
 _LIST_PUNCTUATION = re.compile(r"[,;<>]")
 _MAX_PATH_CHARS = 4096
-
-
-def list_leaves(value: Any) -> Iterator[Any]:
-    """Yield the strings, numbers and so on at any depth. An empty list or object is a leaf."""
-    if not value or not isinstance(value, list | dict):
-        yield value
-        return
-    for item in value.values() if isinstance(value, dict) else value:
-        yield from list_leaves(item)
-
-
-def list_keys(value: Any) -> Iterator[str]:
-    """Yield the keys of the objects at any depth."""
-    if isinstance(value, dict):
-        yield from value
-        value = list(value.values())
-    if isinstance(value, list):
-        for item in value:
-            yield from list_keys(item)
 
 
 def allows(pattern: str, leaf: Any) -> bool:
@@ -93,10 +73,21 @@ def _denies_as_paths(pattern: str, texts: list[str], roots: path.Roots) -> bool:
     if "/" not in pattern:
         return False
     filters = path.compile_denial(pattern, roots)
+    # `/home/**` must not deny text/plain, just because the workspace is in /home.
+    relative_filters = [each for each in filters if not each.absolute]
     for text in texts:
-        if len(text) > _MAX_PATH_CHARS or "\n" in text:
+        if not _looks_like_a_path(text, roots):
             continue
         written = roots.home / text[2:] if text.startswith("~/") else roots.workspace / text
-        if path.is_denied(Path(os.path.normpath(written)), filters, roots.workspace):
+        tidied = Path(os.path.normpath(written))
+        is_from_workspace = not text.startswith(("/", "~/", "../"))
+        applying = relative_filters if is_from_workspace else filters
+        if path.is_denied(tidied, applying, roots.workspace):
             return True
     return False
+
+
+def _looks_like_a_path(text: str, roots: path.Roots) -> bool:
+    if not text or len(text) > _MAX_PATH_CHARS or "\n" in text:
+        return False
+    return "/" in text or os.path.lexists(roots.workspace / text)

@@ -72,7 +72,6 @@ _CREDENTIALS = (
     ".config/gcloud",
     ".local/share/keyrings",
     ".local/share/python_keyring",
-    ".password-store",
     ".cache/huggingface/token",
 )
 

@@ -104,8 +104,8 @@ class _Surveyor:
     def _is_denied(self, path: str) -> bool:
         for denied in self._denied:
             if denied.matches_text(self._prefix + path if denied.absolute else path):
-                # A rule judges a link by where it leads, and the walk gets there by itself.
-                return not Path(self._prefix + path).is_symlink()
+                # A link is hidden by hiding its target, which must be the workspace's to hide.
+                return os.path.realpath(self._prefix + path).startswith(self._prefix)
         return False
 
     def _hide_unlisted(self, error: OSError) -> None:

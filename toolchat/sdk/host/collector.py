@@ -53,7 +53,7 @@ class ResourceCollector:
             return
 
         for member in list_members(value) or ():
-            is_default = within_default or member.is_default
+            is_default = within_default or member.may_be_unvalidated
             if is_default and member.value is not None and has_resource(member.hint):
                 self._validate_in_place(value, member)
             self.collect_defaults(member.value, within_default=is_default)

@@ -14,6 +14,7 @@ from toolchat.sdk.api import CUSTOM_INPUT, ToolError
 from toolchat.sdk.context import Context
 from toolchat.sdk.host.collector import ResourceCollector, find_kinds
 from toolchat.sdk.host.values import Member, PlainWriter, list_members
+from toolchat.sdk.json_data import list_keys
 from toolchat.sdk.resources import Resources
 from toolchat.sdk.text import one_line
 
@@ -30,14 +31,16 @@ class Arguments:
     _written: dict[str, Any]
     _workspace: Path
 
-    def to_canonical_json(self) -> str:
+    def to_canonical_json(self, *, with_defaults: bool = True) -> str:
         """Write the values that will run, under the names that the model knows."""
         paths = map(Path, self.resources.paths)
-        writer = PlainWriter({path: path.relative_to(self._workspace).as_posix() for path in paths})
+        names = {path: path.relative_to(self._workspace).as_posix() for path in paths}
+        writer = PlainWriter(names, set(list_keys(self._written)), with_defaults=with_defaults)
         plain = {}
         for member in self._members:
             try:
-                plain[member.wire_name] = writer.write_member(member)
+                if writer.keeps(member):
+                    plain[member.wire_name] = writer.write_member(member)
             except (ValueError, RecursionError):  # It is an object of the plugin's own.
                 plain[member.wire_name] = self._written.get(member.wire_name, repr(member.value))
         return json.dumps(plain, sort_keys=True)

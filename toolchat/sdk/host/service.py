@@ -64,7 +64,10 @@ class Service:
     def _validate(self, request: Validate) -> Validated:
         tool = self._find_tool(request.tool)
         arguments = tool.parameters.validate(request.arguments, self._workspace)
-        return Validated(arguments.to_canonical_json(), arguments.resources)
+        chosen = None
+        if arguments.resources.is_empty:  # No rule looks at it otherwise, and it can be large.
+            chosen = arguments.to_canonical_json(with_defaults=False)
+        return Validated(arguments.to_canonical_json(), arguments.resources, chosen)
 
     def _preview(self, invocation: Invocation, caller: Caller) -> Preview:
         tool = self._find_tool(invocation.tool)

@@ -7,14 +7,14 @@ import dataclasses
 import json
 import typing
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from decimal import Decimal
 from enum import Enum
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, RootModel
-from pydantic_core import to_jsonable_python
+from pydantic_core import PydanticUndefined, to_jsonable_python
 
 # This stands for a default that differs each time, such as a new id or the present time.
 MADE_WHEN_RUN = "(made when the call runs)"
@@ -30,8 +30,22 @@ class Member:
     wire_name: str
     hint: Any
     value: Any
-    is_default: bool
-    make_default: Callable[[], Any] | None
+    was_given: bool | None
+    """A dataclass does not remember this, so there it is None."""
+    default: Any = dataclasses.MISSING
+    make_default: Callable[[], Any] | None = None
+
+    def find_default(self) -> Any:
+        """Return MISSING if there is none."""
+        if self.make_default is not None:
+            return self.make_default()
+        return self.default
+
+    @property
+    def may_be_unvalidated(self) -> bool:
+        if self.was_given is None:
+            return bool(self.value == self.find_default())
+        return not self.was_given
 
 
 def list_members(value: object) -> list[Member] | None:
@@ -52,11 +66,12 @@ def _model_members(model: BaseModel) -> Iterator[Member]:
             wire_name=wire_name,
             hint=field.rebuild_annotation(),
             value=vars(model).get(name),
-            is_default=name not in model.model_fields_set,
+            was_given=name in model.model_fields_set,
+            default=dataclasses.MISSING if field.default is PydanticUndefined else field.default,
             make_default=factory,
         )
     for name, value in (model.model_extra or {}).items():
-        yield Member(name, name, Any, value, is_default=False, make_default=None)
+        yield Member(name, name, Any, value, was_given=True)
 
 
 def _dataclass_members(instance: Any) -> Iterator[Member]:
@@ -65,37 +80,76 @@ def _dataclass_members(instance: Any) -> Iterator[Member]:
     except NameError:  # The annotations are strings, and name a type that is local to a function.
         hints = {}
     for field in dataclasses.fields(instance):
-        value = getattr(instance, field.name, None)
-        # A dataclass does not remember which of its fields were given.
-        is_default = value is field.default
-        if field.default_factory is not dataclasses.MISSING:
-            is_default = value == field.default_factory()
-        hint = hints.get(field.name, field.type)
-        yield Member(field.name, field.name, hint, value, is_default, make_default=None)
+        factory = field.default_factory
+        yield Member(
+            attribute=field.name,
+            wire_name=field.name,
+            hint=hints.get(field.name, field.type),
+            value=getattr(instance, field.name, None),
+            was_given=None,
+            default=field.default,
+            make_default=None if factory is dataclasses.MISSING else factory,
+        )
 
 
 class PlainWriter:
     """Gives equal values one spelling. It raises ValueError for an object that has none."""
 
-    def __init__(self, names_of_paths: Mapping[Path, str]) -> None:
+    def __init__(
+        self,
+        names_of_paths: Mapping[Path, str],
+        written_keys: Container[str],
+        *,
+        with_defaults: bool,
+    ) -> None:
+        """`written_keys` are the keys that the model wrote, at any depth."""
         self._names_of_paths = names_of_paths
+        self._written_keys = written_keys
+        self._with_defaults = with_defaults
+
+    def keeps(self, member: Member) -> bool:
+        if self._with_defaults:
+            return True
+        if member.was_given is False or self._is_made_when_run(member):
+            return False
+        default = member.find_default()
+        if default is dataclasses.MISSING:
+            return True
+        # To Python, True equals 1.
+        is_same_kind = isinstance(default, bool) == isinstance(member.value, bool)
+        return not (is_same_kind and self._equal(member.value, default))
 
     def write_member(self, member: Member) -> Any:
-        if not member.is_default:
-            return self.write(member.value)
-        if _is_secret(member.value):  # The plugin's own secret is not for the screen.
-            return str(member.value)
-        plain = self.write(member.value)
-        if member.make_default is not None and _differs_each_time(member.make_default):
+        if member.was_given is False and _is_secret(member.value):
+            return str(member.value)  # The plugin's own secret is not for the screen.
+        if self._is_made_when_run(member):
             return MADE_WHEN_RUN
-        return plain
+        return self.write(member.value)
+
+    def _equal(self, value: object, default: object) -> bool:
+        """Compare the spellings, since a default is not validated and may have another type."""
+        whole = PlainWriter(self._names_of_paths, self._written_keys, with_defaults=True)
+        return bool(whole.write(value) == whole.write(default))
+
+    def _is_made_when_run(self, member: Member) -> bool:
+        was_given = member.was_given
+        if was_given is None:
+            was_given = member.wire_name in self._written_keys
+        factory = member.make_default
+        # If the factory is a model, its own fields are each looked at in turn.
+        if was_given or factory is None or isinstance(factory, type):
+            return False
+        first = factory()
+        second = factory()
+        return bool(first != second)
 
     def write(self, value: Any) -> Any:
         if isinstance(value, RootModel):
             return self.write(value.root)
         members = list_members(value)
         if members is not None:
-            return {member.wire_name: self.write_member(member) for member in members}
+            kept = filter(self.keeps, members)
+            return {member.wire_name: self.write_member(member) for member in kept}
         if isinstance(value, Mapping):
             return {self._write_key(key): self.write(item) for key, item in value.items()}
         if isinstance(value, set | frozenset):
@@ -125,11 +179,3 @@ class PlainWriter:
 
 def _is_secret(value: object) -> bool:
     return hasattr(value, "get_secret_value")
-
-
-def _differs_each_time(factory: Callable[[], Any]) -> bool:
-    if isinstance(factory, type):  # A model's own fields are each looked at in turn.
-        return False
-    first = factory()
-    second = factory()
-    return bool(first != second)

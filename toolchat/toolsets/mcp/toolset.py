@@ -11,7 +11,7 @@ from toolchat.config.schema import McpServer
 from toolchat.core.errors import CallError
 from toolchat.core.tools import Json, Namespace, ToolSpec
 from toolchat.core.toolset import CallContext, ToolResult, ValidatedCall
-from toolchat.dialects.defaults import fill_defaults
+from toolchat.dialects.defaults import drop_defaults, fill_defaults
 from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.mcp.calls import Caller
 from toolchat.toolsets.mcp.connection import Connection
@@ -46,8 +46,9 @@ class McpToolset:
 
     async def validate(self, spec: ToolSpec, arguments: Json) -> ValidatedCall:
         await asyncio.to_thread(_check_arguments, spec.parameters, arguments)
-        values = fill_defaults(arguments, spec.parameters)
-        return ValidatedCall(spec, arguments, json.dumps(values, sort_keys=True))
+        values = json.dumps(fill_defaults(arguments, spec.parameters), sort_keys=True)
+        chosen = json.dumps(drop_defaults(arguments, spec.parameters))
+        return ValidatedCall(spec, arguments, values, chosen_arguments=chosen)
 
     async def preview(self, call: ValidatedCall, context: CallContext) -> None:
         return None

@@ -63,8 +63,7 @@ class PluginToolset:
         response = await self._ask(spec, request, Validated, MAX_CHECK_SECONDS)
         if spec.grammar is not None:
             await _check_grammar(spec.grammar, arguments)
-        validated = response.reply
-        return ValidatedCall(spec, arguments, validated.canonical_arguments, validated.resources)
+        return ValidatedCall(spec, arguments, **vars(response.reply))
 
     async def preview(self, call: ValidatedCall, context: CallContext) -> Preview | None:
         if not call.spec.has_preview:
