@@ -1,6 +1,7 @@
 """Run shell commands in the workspace."""
 
 import os
+import re
 import selectors
 import shutil
 import subprocess
@@ -40,6 +41,13 @@ _NON_INTERACTIVE = {
     "NO_COLOR": "1",
     "PYTHONUNBUFFERED": "1",
 }
+
+# A checkout says this, and then exits with 0.
+_GIT_MET_A_HIDDEN_FILE = re.compile(r"^(error|warning): unable to unlink .*resource busy$", re.M)
+_HALF_DONE = (
+    "\n[The sandbox hides that file, so git could not replace it, and its work may be half done. "
+    "Tell the user, or finish it outside the sandbox.]"
+)
 
 
 def _preview_run(command: str, context: Context) -> Preview:
@@ -147,11 +155,14 @@ def _execute(
         process.wait()
         output.read_rest()
 
+    text = output.text()
+    if sandbox and _GIT_MET_A_HIDDEN_FILE.search(text):
+        text += _HALF_DONE
     if exit_status is None:
-        raise ToolError(f"stopped after {timeout:g} s\n{output.text()}")
+        raise ToolError(f"stopped after {timeout:g} s\n{text}")
     if exit_status != 0:
-        raise ToolError(f"exit status {exit_status}\n{output.text()}")
-    return output.text() or "success"
+        raise ToolError(f"exit status {exit_status}\n{text}")
+    return text or "success"
 
 
 def _start(

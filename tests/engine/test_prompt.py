@@ -50,6 +50,14 @@ async def test_an_unusable_agents_md_costs_one_warning_and_no_turn(world, conten
     assert cause in warning
 
 
+async def test_an_agents_md_that_leads_nowhere_is_told_of(world):
+    (world.folder / "AGENTS.md").symlink_to("gone.md")
+
+    await say(world, await world.conversation(**NO_TOOLS))
+
+    assert "a link that leads to none" in notices(world)[0]
+
+
 async def test_a_denied_agents_md_is_not_sent(world):
     world.write("AGENTS.md", "Use tabs.")
 

@@ -6,7 +6,8 @@ import pytest
 from toolchat.sdk.paths import PathFilter, is_secret
 
 SECRET = """
-    .env .ENV.local .envrc .env-prod .env_local .env.example.local .flaskenv .dev.vars prod.env
+    .env .ENV.local .envrc .env-prod .env_local .env.example.local .env.sample.prod id_rsa_dist
+    .flaskenv .dev.vars prod.env
     prod.env.local id_rsa id_ed25519_work ssh_host_rsa_key a.pem a.key a.p8 a.p12 a.pfx a.ppk a.jks
     a.keystore a.kdbx .netrc _netrc .npmrc .pypirc .pgpass .git-credentials .htpasswd .dockercfg
     .s3cfg .boto .my.cnf .vault-token .terraformrc kubeconfig credentials credentials.yml
@@ -14,12 +15,14 @@ SECRET = """
     db-secret.yaml client_secret_12-ab.apps.json serviceAccountKey.json a-firebase-adminsdk-1.json
     token.json terraform.tfstate prod.tfvars a.auto.tfvars.json
 """.split()  # noqa: SIM905
+TEMPLATES = """
+    .env.example .env.local.example .env.a.sample .env-sample .env.template .env.dist id_rsa.pub
+    secrets.example.yaml credentials.schema.json terraform.tfvars.example
+""".split()  # noqa: SIM905
 ORDINARY = """
-    .env.example .env.a.sample .env-sample .env.template .env.dist id_rsa.pub env env.py key.py
-    environment.yml .environment app.env.ts vite-env.d.ts credentials.py secrets.py credentials.md
-    credentials.rst test_credentials.go secrets.example.yaml credentials.schema.json secretary.json
-    terraform.tfvars.example main.tf keys.json monkey config.json hosts.yml .docker/Dockerfile
-    credentials/store.py .env/lib/site.py .sshrc/a
+    env env.py key.py environment.yml .environment app.env.ts vite-env.d.ts credentials.py
+    secrets.py credentials.md credentials.rst test_credentials.go secretary.json main.tf keys.json
+    monkey config.json hosts.yml .docker/Dockerfile credentials/store.py .env/lib/site.py .sshrc/a
 """.split()  # noqa: SIM905
 COPIES = [
     "{}~",
@@ -74,6 +77,11 @@ def test_a_copy_of_a_copy_is_secret():
 )
 def test_secret_paths(path):
     assert is_secret(Path(path))
+
+
+@pytest.mark.parametrize("path", TEMPLATES)
+def test_a_template_or_a_public_key_is_not_secret(path):
+    assert not is_secret(Path(path))
 
 
 @pytest.mark.parametrize("path", ORDINARY)

@@ -27,7 +27,10 @@ _SENTENCE_PUNCTUATION = ".,;:!?)"
 
 def read_guide(policy: Policy) -> str:
     """Return the workspace's `AGENTS.md`, or raise ToolchatError if it has one that is unusable."""
-    return (_read_workspace_file(policy, "AGENTS.md") or "").strip()
+    text = _read_workspace_file(policy, "AGENTS.md")
+    if text is None and os.path.lexists(policy.roots.workspace / "AGENTS.md"):
+        raise ToolchatError("It is not a regular file, or is a link that leads to none.")
+    return (text or "").strip()
 
 
 def build_system_prompt(users_prompt: str, guide: str) -> str:

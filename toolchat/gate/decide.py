@@ -20,8 +20,8 @@ from toolchat.gate.masked import writes_the_mask
 from toolchat.gate.parts import Gate
 from toolchat.gate.policy import SWITCHED_OFF
 from toolchat.gate.repeats import fingerprint_of
+from toolchat.gate.review import review_rule
 from toolchat.gate.rules.address import is_on_same_host
-from toolchat.gate.rules.review import review_rule
 from toolchat.gate.undo.snapshots import digests_of
 from toolchat.gate.validate import validate_call
 from toolchat.sdk.api import Preview

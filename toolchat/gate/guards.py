@@ -48,7 +48,7 @@ def find_guarded_paths(
             guarded.append(GuardedPath(relative.as_posix(), "is a secret file"))
         elif call.spec.effect == "read":
             continue
-        elif _has_protected_name(names) or _overlaps(places, workspace, list_protected()):
+        elif has_protected_name(names) or _overlaps(places, workspace, list_protected()):
             guarded.append(GuardedPath(relative.as_posix(), "is protected: it can make code run"))
     return guarded
 
@@ -78,7 +78,7 @@ def find_ruled_links(call: ValidatedCall, deny: Sequence[Rule], roots: Roots) ->
     ]
 
 
-def _has_protected_name(names: list[Path]) -> bool:
+def has_protected_name(names: list[Path]) -> bool:
     return any(part.lower() in _PROTECTED_NAMES for name in names for part in name.parts)
 
 

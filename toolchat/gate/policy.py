@@ -15,9 +15,9 @@ from toolchat.gate.guards import (
     find_ruled_links,
     find_unreadable,
 )
+from toolchat.gate.review import review_rule
 from toolchat.gate.rules import matching
 from toolchat.gate.rules.path import Roots
-from toolchat.gate.rules.review import review_rule
 from toolchat.gate.rules.targets import find_targets, suggest_rules
 from toolchat.gate.switches import Switches
 from toolchat.gate.trust import Trust

@@ -40,7 +40,7 @@ _SECRET_NAME = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _PUBLIC_NAME = re.compile(
-    r"\A(?!id_).*[-_.](example|sample|template|tmpl|dist|schema)"
+    r"\A(?!.*id_[rde]).*[-_.](example|sample|template|tmpl|dist|schema)"
     r"(\.(json|ya?ml|toml|ini|properties))?\Z"
     r"|\Aid_.*\.pub\Z"
 )

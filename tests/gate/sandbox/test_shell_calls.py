@@ -116,3 +116,22 @@ async def test_an_unconfined_command_runs_in_a_workspace_too_large_to_sandbox(sh
     monkeypatch.setattr(survey, "MAX_ENTRIES", 0)
 
     assert await shell("echo hi", "shell.unconfined") == "hi"
+
+
+@pytest.mark.usefixtures("needs_sandbox")
+async def test_a_checkout_that_cannot_replace_a_hidden_file_says_so(world, shell):
+    commit = "git add -A && git -c user.name=a -c user.email=a@b.test commit -qm"
+    await shell(
+        f"git init -q && echo a > .npmrc && {commit} one && echo bb > .npmrc && {commit} two",
+        "shell.unconfined",
+    )
+
+    result = await shell("git checkout -q HEAD~")
+
+    assert "its work may be half done" in result
+
+
+def test_a_denied_link_cannot_be_read(world, confine):
+    (world.folder / "pay.csv").symlink_to(world.write("store/blob", "salaries"))
+
+    assert confine("cat pay.csv", deny=("fs.read(*.csv)",)).stdout == ""

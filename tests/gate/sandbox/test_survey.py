@@ -86,10 +86,13 @@ def test_a_folder_of_nothing_but_denied_files_is_one_place(tmp_path):
     assert hidden == [tmp_path / "data/all.csv", tmp_path / "data/raw"]
 
 
-def test_a_denied_link_does_not_hide_its_target(tmp_path):
-    (tmp_path / "a.csv").symlink_to(write_file(tmp_path / "public", ""))
+def test_a_denied_link_is_hidden_unless_it_leads_out_of_the_workspace(tmp_path):
+    workspace = tmp_path / "shop"
+    target = write_file(workspace / "blob", "")
+    (workspace / "a.csv").symlink_to(target)
+    (workspace / "b.csv").symlink_to(write_file(tmp_path / "outside", ""))
 
-    assert survey_workspace(tmp_path, [CSV_FILES]).hidden == []
+    assert survey_workspace(workspace, [CSV_FILES]).hidden == [workspace / "a.csv"]
 
 
 def test_a_folder_that_cannot_be_listed_is_hidden(tmp_path, monkeypatch):

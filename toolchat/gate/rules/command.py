@@ -4,10 +4,11 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
+from itertools import chain, dropwhile
 from posixpath import basename
 
 from toolchat.gate.rules import command_words, value
-from toolchat.gate.rules.shell import parse_script, remove_redirects
+from toolchat.gate.rules.shell import list_inputs, parse_script, remove_redirects
 
 # These programs run the command that follows their own options.
 _WRAPPERS = frozenset(
@@ -25,6 +26,8 @@ _PYTHON = re.compile(r"python[\d.]*")
 _FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "su")
 _SCRIPT_OPTION = re.compile(r"-[a-z]*c[a-z]*")
+_JOINT = re.compile(r"&&|\|\|?|;")
+_REDIRECT = re.compile(r" ?([<>]+) ?")
 
 _MAX_PROGRAM_POSITIONS = 32
 MAX_NESTED_SCRIPTS = 64
@@ -36,37 +39,62 @@ def allows(pattern: str, simple_command: str) -> bool:
 
 def denies(pattern: str, script: str) -> bool:
     """Match the whole text, and each command in it however it is quoted, prefixed or wrapped."""
-    pattern_words = _split(pattern)
     scripts = [script]
     for position, text in enumerate(scripts):  # The list grows as nested scripts are found.
         if position > MAX_NESTED_SCRIPTS:  # What is not looked at might be anything.
             return True
         commands = _list_commands(text)
-        if any(value.denies_phrase(pattern, each) for each in (text.strip(), *commands)):
+        if _matches_text(pattern, text) or _matches_chain(_split_chain(pattern), commands):
             return True
-        for words in _list_invocations(commands):
-            if value.denies_phrase(pattern, " ".join(words)):
-                return True
-            if command_words.matches(pattern_words, words):
-                return True
-            scripts += _find_scripts(words)
+        scripts += _find_scripts(text, commands)
     return False
 
 
+def _matches_text(pattern: str, script: str) -> bool:
+    if value.denies_phrase(pattern, script.strip()):
+        return True
+    if not _REDIRECT.search(pattern):
+        return False
+    # Spaces beside a redirect mean nothing, and other commands may come before and after.
+    tight_pattern = _REDIRECT.sub(r"\1", pattern)
+    tight_script = _REDIRECT.sub(r"\1", " ".join(script.split()))
+    return fnmatchcase(f" {tight_script} ", f"*[ ;&|(]{tight_pattern}[ ;&|)]*")
+
+
+def _split_chain(pattern: str) -> list[str]:
+    if re.search(r"""['"\\]""", pattern):  # A joint may be quoted.
+        return [pattern]
+    return [part.strip() for part in _JOINT.split(pattern)]
+
+
+def _matches_chain(patterns: list[str], commands: list[str]) -> bool:
+    """Tell whether each pattern matches a command, in this order."""
+    remaining = iter(commands)
+    return all(any(_matches_command(each, command) for command in remaining) for each in patterns)
+
+
+def _matches_command(pattern: str, command: str) -> bool:
+    if value.denies_phrase(pattern, command):
+        return True
+    pattern_words = _split(pattern)
+    return any(
+        value.denies_phrase(pattern, " ".join(words)) or command_words.matches(pattern_words, words)
+        for words in _list_invocations(command)
+    )
+
+
 def _list_commands(script: str) -> list[str]:
-    joined = script.replace("\\\n", "")
-    commands = []
-    for text in dict.fromkeys([script, remove_redirects(joined)]):
-        commands += parse_script(text).commands
-    return list(dict.fromkeys(commands))
+    commands = parse_script(remove_redirects(script.replace("\\\n", ""))).commands
+    # In a comment, a backslash joins no lines.
+    known = set(commands)
+    return commands + [each for each in parse_script(script).commands if each not in known]
 
 
-def _list_invocations(commands: list[str]) -> Iterator[list[str]]:
+def _list_invocations(command: str) -> Iterator[list[str]]:
     """Yield the words of each program that may run: unquoted, and without the program's folder."""
-    for command in commands:
-        words = _split(command)
-        for position in _find_program_positions(words):
-            yield [basename(words[position]), *words[position + 1 :]]
+    words = _split(command)
+    for position in _find_program_positions(words):
+        yield [basename(words[position]), *words[position + 1 :]]
 
 
 def _split(command: str) -> list[str]:
@@ -88,6 +116,8 @@ def _find_program_positions(words: list[str]) -> list[int]:
 
 def _find_inner_programs(words: list[str]) -> Iterable[int]:
     program = basename(words[0])
+    if words[:2] == ["command", "-v"]:
+        return []
     if program in _WRAPPERS:  # We do not know each one's operands, so any word may be the program.
         return range(1, len(words))
     if program == "find":
@@ -101,13 +131,17 @@ def _find_inner_programs(words: list[str]) -> Iterable[int]:
     return []
 
 
-def _find_scripts(words: list[str]) -> list[str]:
-    """Return the text that `eval` or a shell's `-c` would run."""
-    if words[0] == "eval":
-        return [" ".join(words[1:])]
-    if words[0] not in _SHELLS:
-        return []
-    for position, word in enumerate(words):
-        if _SCRIPT_OPTION.fullmatch(word):
-            return [each for each in words[position + 1 :] if not each.startswith("-")][:1]
-    return []
+def _find_scripts(script: str, commands: list[str]) -> list[str]:
+    """Return the texts that `eval` or a shell would run."""
+    scripts = []
+    may_run_input = False
+    for words in chain.from_iterable(map(_list_invocations, commands)):
+        if words[0] == "eval":
+            scripts.append(" ".join(words[1:]))
+        elif words[0] in _SHELLS:
+            may_run_input = True
+            from_option = dropwhile(lambda word: not _SCRIPT_OPTION.fullmatch(word), words)
+            scripts += [word for word in from_option if not word.startswith("-")][:1]
+    if may_run_input:
+        scripts += list_inputs(script)
+    return scripts

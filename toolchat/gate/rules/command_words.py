@@ -7,6 +7,11 @@ from fnmatch import fnmatchcase
 _SUBCOMMAND = re.compile(r"[a-z][a-z-]*\*?")
 # These take their operands in any order, whatever they look like.
 _WITHOUT_SUBCOMMANDS = {"rm", "rmdir", "mv", "cp", "cat", "chmod", "chown", "kill", "pkill"}
+# The options that people most often deny have several names.
+_SYNONYMS: dict[str, list[tuple[str, ...]]] = {
+    "rm": [("-r", "-R", "--recursive"), ("-f", "--force")],
+    "git": [("-f", "--force")],
+}
 _SHORT_OPTIONS = re.compile(r"-[A-Za-z]+")
 # A longer word may be one option, such as find's -exec.
 _PATTERN_OF_SHORT_OPTIONS = re.compile(r"-(?P<letters>[A-Za-z]{1,3})\*?")
@@ -14,12 +19,15 @@ _PATTERN_OF_SHORT_OPTIONS = re.compile(r"-(?P<letters>[A-Za-z]{1,3})\*?")
 
 def matches(pattern: list[str], words: list[str]) -> bool:
     """Tell whether a command has the pattern's program, options and operands, and maybe more."""
+    if pattern and _is_option(pattern[0]):  # It is for any program.
+        pattern = ["*", *pattern]
     if not pattern or not fnmatchcase(words[0].lower(), pattern[0].lower()):
         return False
     arguments = words[1:]
     options = [glob for glob in pattern[1:] if _is_option(glob)]
     operands = [glob for glob in pattern[1:] if not _is_option(glob)]
-    if not all(_has_option(glob, arguments) for glob in options):
+    spellings = arguments + _list_synonyms(words[0], arguments)
+    if not all(_has_option(glob, spellings) for glob in options):
         return False
 
     # The next operand may be looked for from each of these positions.
@@ -36,6 +44,14 @@ def matches(pattern: list[str], words: list[str]) -> bool:
 
 def _is_option(word: str) -> bool:
     return word.startswith("-")
+
+
+def _list_synonyms(program: str, arguments: list[str]) -> list[str]:
+    synonyms: list[str] = []
+    for group in _SYNONYMS.get(program, ()):
+        if any(_has_option(option, arguments) for option in group):
+            synonyms += group
+    return synonyms
 
 
 def _has_option(glob: str, arguments: list[str]) -> bool:

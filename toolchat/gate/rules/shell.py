@@ -54,6 +54,15 @@ def remove_redirects(text: str) -> str:
     return source.decode()
 
 
+def list_inputs(text: str) -> list[str]:
+    """Return the text of each here-document and here-string."""
+    inputs = []
+    for node in _walk(_parse(text.encode())):
+        if node.type in ("heredoc_body", "herestring_redirect") and node.text:
+            inputs.append(node.text.decode().removeprefix("<<<").strip(" '\""))
+    return inputs
+
+
 def _parse(source: bytes) -> "Node":
     from tree_sitter import Parser
 

@@ -57,11 +57,13 @@ def _denies_text(pattern: str, text: str) -> bool:
     pattern = _fold(pattern)
     text = _fold(text)
     pieces = {text, *_LIST_PUNCTUATION.split(text)}
+    if "@" in pattern:
+        pieces.update(text.split())
     return any(denies_phrase(pattern, piece.strip()) for piece in pieces)
 
 
 def _fold(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def _is_address(text: str) -> bool:

@@ -70,7 +70,8 @@ class Parameters:
                 # A misspelt key in a nested model is an error too, unless a model wants extra keys.
                 extra=None if self._allows_extra_keys else "forbid",
             )
-            collector.collect_defaults(model)
+            if self.resource_kinds:
+                collector.collect_defaults(model)
         except ValidationError as error:
             raise ToolError(self._explain(error)) from None
         members = list_members(model) or []

@@ -32,11 +32,11 @@ class Member:
     value: Any
     was_given: bool | None
     """A dataclass does not remember this, so there it is None."""
-    default: Any = dataclasses.MISSING
+    default: Any = PydanticUndefined
     make_default: Callable[[], Any] | None = None
 
     def find_default(self) -> Any:
-        """Return MISSING if there is none."""
+        """Return PydanticUndefined if there is none."""
         if self.make_default is not None:
             return self.make_default()
         return self.default
@@ -67,7 +67,7 @@ def _model_members(model: BaseModel) -> Iterator[Member]:
             hint=field.rebuild_annotation(),
             value=vars(model).get(name),
             was_given=name in model.model_fields_set,
-            default=dataclasses.MISSING if field.default is PydanticUndefined else field.default,
+            default=field.default,
             make_default=factory,
         )
     for name, value in (model.model_extra or {}).items():
@@ -87,7 +87,7 @@ def _dataclass_members(instance: Any) -> Iterator[Member]:
             hint=hints.get(field.name, field.type),
             value=getattr(instance, field.name, None),
             was_given=None,
-            default=field.default,
+            default=PydanticUndefined if field.default is dataclasses.MISSING else field.default,
             make_default=None if factory is dataclasses.MISSING else factory,
         )
 
@@ -113,7 +113,7 @@ class PlainWriter:
         if member.was_given is False or self._is_made_when_run(member):
             return False
         default = member.find_default()
-        if default is dataclasses.MISSING:
+        if default is PydanticUndefined:
             return True
         # To Python, True equals 1.
         is_same_kind = isinstance(default, bool) == isinstance(member.value, bool)

@@ -9,11 +9,13 @@ from typing import Any, Literal
 
 from toolchat.core.approval import Rule, RuleSource
 from toolchat.core.tools import ToolSpec
+from toolchat.gate.guards import has_protected_name
 from toolchat.gate.rules import path, value
 from toolchat.gate.rules.matching import TYPED_NAMESPACES, allow_rules_for, names_tool
 from toolchat.gate.rules.path import Roots
 from toolchat.gate.rules.shell import parse_script
 from toolchat.gate.rules.url import UrlPattern
+from toolchat.sdk.paths import is_secret
 
 Side = Literal["allow", "deny"]
 
@@ -21,7 +23,7 @@ Side = Literal["allow", "deny"]
 _QUOTED = (r"""\A(["'])[^"']*\1\Z""", "the quotes are taken as part of the text; leave them out")
 _ANCHORED = (r"\A\^|\$\Z|\\\.", "a pattern is no regular expression; its wildcards are * and ?")
 _BRACES = (r"\{[^{}]*,[^{}]*\}", "braces are not expanded; write one rule for each choice")
-_LIST = (r",\s|\|", "a rule has one pattern; write one rule for each")
+_LIST = (r",(?!\])|\|(?!\])", "a rule has one pattern; write one rule for each")
 _HABITS = {
     "path": (
         _QUOTED,
@@ -35,6 +37,7 @@ _HABITS = {
     ),
     "command": (
         _QUOTED,
+        (r"\A[\w *-]+(\w\|\w|, )[\w *,|-]+\Z", _LIST[1]),
         (r"\w:\*\Z", "the colon is taken as part of the command; write a space before the *"),
         (r"\A\^|\A[\w -]+\.\*\Z", _ANCHORED[1]),
     ),
@@ -50,7 +53,14 @@ _HABITS = {
             "with no / it is for a host; write */ before it for a file on any host",
         ),
     ),
-    "value": (_QUOTED, _ANCHORED, _BRACES, _LIST),
+    "value": (
+        _QUOTED,
+        _ANCHORED,
+        _BRACES,
+        _LIST,
+        (r"\A@[\w-]+\.", "a pattern is for a whole value; write * before the @"),
+        (r"\A\w*\s*[<>]=?\s*-?\d", "a pattern cannot compare numbers"),
+    ),
 }
 _FOLDER_TOOLS = ("fs.list", "fs.search", "fs.delete")
 
@@ -147,6 +157,11 @@ def _check_path(side: Side, rule: Rule, spec: ToolSpec, roots: Roots) -> str | N
     if side == "deny":
         return None
 
+    is_guarded = is_secret(pattern.replace("*", ""))
+    if spec.effect != "read":
+        is_guarded = is_guarded or has_protected_name([start])
+    if rest and is_guarded:
+        return "a secret or protected file still asks, unless a rule has its exact path"
     real = path.follow_links(place)
     if real != place and "entry" not in spec.resource_kinds:
         return f"{start} leads through a link, and a call is judged by where it leads: {real}"
@@ -190,6 +205,9 @@ def _check_value(side: Side, pattern: str, spec: ToolSpec, roots: Roots) -> str 
     required = spec.parameters.get("required", ())
     if side == "allow" and len(required) > 1:
         return f"a pattern allows a call with one argument, but {spec.name} needs {len(required)}"
+
+    if pattern in properties:
+        return f"a pattern is matched against values, and {pattern} is a parameter's name"
 
     choices = _list_choices(properties)
     if choices is None or value.denies(pattern, choices, roots):

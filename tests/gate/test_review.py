@@ -8,8 +8,8 @@ from tests.engine.support import cancel, notices, say
 from tests.support.waiting import until
 from toolchat.core.approval import Approve, Grant, Rule, RuleSource
 from toolchat.core.tools import ToolSpec
+from toolchat.gate.review import review_rule
 from toolchat.gate.rules.path import Roots
-from toolchat.gate.rules.review import review_rule
 
 
 def spec(name, kinds=(), required=(), **properties):
@@ -78,6 +78,14 @@ def review(tmp_path):
         ("allow", "net.fetch(https://a.test*)", "any host whose name starts so"),
         ("allow", "net.fetch(/docs/*)", "write a host"),
         ("allow", "net.fetch(https://a.test)", "front page"),
+        ("deny", "shell.run(git push|git pull)", "one pattern"),
+        ("deny", "shell.run(git push, git pull)", "one pattern"),
+        ("deny", "ops.deploy(prod,test)", "one pattern"),
+        ("deny", "mail.send(@corp.com)", "before the @"),
+        ("deny", "mail.send(body)", "parameter's name"),
+        ("deny", "mail.send(amount > 100)", "compare numbers"),
+        ("allow", "fs.read(.env*)", "exact path"),
+        ("allow", "fs.delete(.git/**)", "exact path"),
         ("deny", "ops.ping(a)", "no arguments"),
         ("deny", "ops.deploy(production)", "prod, test"),
         ("allow", "mail.send(*@corp.com)", "needs 2"),
@@ -112,6 +120,8 @@ def test_a_rule_that_cannot_mean_what_it_seems_to_is_named(review, side, rule, a
         ("allow", "net.fetch(https://a.test/)"),
         ("allow", "net.fetch(localhost:*)"),
         ("deny", "ops.*(prod)"),
+        ("deny", "mail.send(Doe[,] Jo)"),
+        ("allow", "fs.read(.env)"),
         ("deny", "ops.deploy(true)"),
         ("deny", "mail.send(*@corp.com)"),
         ("deny", "mail.attach(/elsewhere/*)"),
