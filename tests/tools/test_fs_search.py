@@ -324,3 +324,10 @@ def test_loading_the_plugin_loads_no_regex_engine():
     code = "import sys, tools.fs; print({'re2', 'regex', 'pathspec'} & set(sys.modules))"
 
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize("pattern", [r"foo\n?", r"foo\n", r"(\w{1,50}\.){2,20}foo"])
+def test_a_line_ending_and_nested_counts_can_be_searched_for(workspace, context, pattern):
+    write_file(workspace / "a", "one.two.foo\nother\n")
+
+    assert fs.search(pattern, context, workspace) == "a:1:one.two.foo"
