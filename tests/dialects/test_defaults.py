@@ -36,6 +36,40 @@ def test_defaults_are_filled_in_at_any_depth(written, filled):
     assert fill_defaults(written, SCHEMA) == {"one": FILLED} | filled
 
 
+REFERENCE = {"$ref": "#/$defs/target"}
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        REFERENCE,
+        {"allOf": [REFERENCE]},
+        {"oneOf": [REFERENCE, {"type": "null"}]},
+        {"anyOf": [REFERENCE, {"properties": {}}, True]},
+        REFERENCE | {"properties": {"env": {"type": "string"}}},
+    ],
+)
+def test_defaults_are_found_through_references_and_unions(schema):
+    root = {
+        "properties": {"a": {"$ref": "#/$defs/list"}},
+        "$defs": {"target": TARGET, "list": {"items": schema}},
+    }
+
+    assert fill_defaults({"a": [{}]}, root) == {"a": [FILLED]}
+    assert drop_defaults({"a": [FILLED]}, root) == {"a": [{}]}
+
+
+def test_a_value_that_the_schema_does_not_describe_stays_as_it_is():
+    written = {"a": [{"b": 1}]}
+
+    assert fill_defaults(written, {}) == written
+
+
+@pytest.mark.parametrize("keyword", ["allOf", "anyOf"])
+def test_a_schema_that_is_part_of_itself_ends(keyword):
+    assert fill_defaults({}, {keyword: [{"$ref": "#"}]}) == {}
+
+
 def test_a_recursive_default_ends():
     schema = {"properties": {"next": {"$ref": "#", "default": {}}}}
 

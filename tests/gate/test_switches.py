@@ -25,3 +25,14 @@ def test_a_namespace_comes_back_whole():
 
 def test_one_tool_comes_back_without_the_rest_of_its_namespace():
     assert enabled_after(("a", False), ("a.one", True)) == ["a.one", "b.one"]
+
+
+def test_switching_one_tool_leaves_the_others_off():
+    tools = [ToolSpec(name=name, parameters={}) for name in ("a.x", "b.x", "c.x", "c.y")]
+    switches = Switches()
+    for name in ("a.x", "b", "c"):
+        switches.set_enabled(name, False, tools)
+
+    switches.set_enabled("c.x", True, tools)
+
+    assert [spec.name for spec in tools if switches.is_enabled(spec.name)] == ["c.x"]

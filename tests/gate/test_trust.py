@@ -212,3 +212,17 @@ def test_removing_one_of_several_files_ends_the_trust(world, trust, plugin):
     plugin.unlink()
 
     assert not trust.is_trusted()
+
+
+def test_the_diff_shows_every_new_file(world, trusted):
+    world.write(".toolchat/tools/a.py", "first = 1")
+    world.write(".toolchat/tools/b.py", "second = 2")
+
+    lines = trusted.diff(trusted.read_files()).split("\n")
+
+    assert [line for line in lines if line.startswith("+")] == [
+        "+++ .toolchat/tools/a.py",
+        "+first = 1",
+        "+++ .toolchat/tools/b.py",
+        "+second = 2",
+    ]

@@ -1,3 +1,5 @@
+import os
+import pwd
 from pathlib import Path
 
 import pytest
@@ -29,6 +31,7 @@ def test_an_escaped_path_matches_only_itself(name, other):
     ("pattern", "name", "is_allowed"),
     [
         ("docs/", "docs/a/b", True),
+        ("docs/", "src/a", False),
         ("./docs/**", "docs", True),
         ("/people/ada/shop/docs/*", "docs/a", True),
         ("**/a.md", "a.md", True),
@@ -128,3 +131,10 @@ def test_a_deny_rule_follows_the_links_that_it_names(linked, pattern):
 def test_an_allow_rule_follows_links_only_on_the_way_to_the_workspace(linked):
     assert path.allows("~/shop/data/**", "data/real/a", linked)
     assert not path.allows("~/shop/private/**", "data/real/a", linked)
+
+
+def test_a_pattern_may_start_at_a_named_users_home():
+    user = pwd.getpwuid(os.getuid())
+    roots = path.Roots(Path(user.pw_dir).resolve() / "shop", Path("/nowhere"))
+
+    assert denies(f"~{user.pw_name}/shop/private", "private/a", roots)

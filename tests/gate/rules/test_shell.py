@@ -119,6 +119,8 @@ def test_bash_runs_nothing_that_the_parser_missed():
         pytest.param("aa\n\\bb", id="backslash starts a line"),
         pytest.param("aa |\\  bb", id="escaped space before a word"),
         pytest.param("aa \\ \n", id="escaped space at the end"),
+        pytest.param("\\ aa", id="escaped space at the start"),
+        pytest.param("aa;# bb", id="comment with a space only after it"),
         pytest.param("aa;#bb", id="comment with no space before it"),
     ],
 )
