@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from toolchat.dialects.defaults import drop_defaults, fill_defaults
+from toolchat.dialects.schemas import MAX_UNION_DEPTH
 
 TARGET = {"properties": {"env": {"default": "prod"}, "dry": {"default": False}}}
 SCHEMA = {
@@ -103,3 +104,12 @@ def test_dropping_defaults_loses_nothing_that_would_run(written):
     values = fill_defaults(written, SCHEMA)
 
     assert fill_defaults(drop_defaults(written, SCHEMA), SCHEMA) == values
+
+
+@pytest.mark.parametrize("keyword", ["allOf", "anyOf"])
+def test_defaults_are_found_down_to_the_limit_of_nesting(keyword):
+    schema = TARGET
+    for _ in range(MAX_UNION_DEPTH):
+        schema = {keyword: [schema]}
+
+    assert fill_defaults({}, schema) == FILLED

@@ -149,3 +149,12 @@ def test_a_data_folder_that_is_a_file_is_not_mistaken_for_damaged_grants(world, 
     world.write(world.folders.data, "")
 
     assert grants.read() == []
+
+
+def test_a_revoked_grant_does_not_live_on_among_the_sessions(grants):
+    grants.add(Grant(("a.b",), WORKSPACE))
+    grants.add(Grant(("a.c",), SESSION))
+
+    grants.revoke(Rule.parse("a.b", WORKSPACE))
+
+    assert grants.read() == [Rule.parse("a.c", SESSION)]

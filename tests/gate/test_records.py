@@ -110,3 +110,18 @@ async def test_an_invalid_read_does_not_free_an_earlier_one(world, open_gate):
         await harness.reply(call)
 
     assert states(world) == ["done", "invalid", "skipped"]
+
+
+async def test_a_change_does_not_run_without_its_backup_even_if_saving_resumes(world, open_gate):
+    harness = open_gate(allow=("stub.*",))
+    flush = harness.session.flush
+
+    async def fail_once():
+        harness.session.flush = flush
+        return False
+
+    harness.session.flush = fail_once
+
+    await harness.reply(WRITE)
+
+    assert states(world) == ["not_run"]

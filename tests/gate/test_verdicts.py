@@ -116,3 +116,20 @@ def test_the_order_of_keys_does_not_change_a_fingerprint():
 
 def test_two_kinds_of_read_of_one_file_are_no_repeats(world):
     assert fingerprint_of(touching(world, "a")) != fingerprint_of(touching(world, "a", tool="a.c"))
+
+
+def test_what_git_does_in_a_folder_is_no_change_to_it(world):
+    world.write(".git/index", "one")
+    before = fingerprint_of(touching(world, ""))
+
+    world.write(".git/index", "other")
+
+    assert fingerprint_of(touching(world, "")) == before
+
+
+def test_a_command_is_told_which_variables_to_withhold(world):
+    world.variables["GITHUB_TOKEN"] = "a"
+
+    context = make_parts(world).gate.context_for(make_call("a.b", commands=["ls"]))
+
+    assert "GITHUB_TOKEN" in context.withheld_variables

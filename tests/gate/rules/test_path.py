@@ -138,3 +138,9 @@ def test_a_pattern_may_start_at_a_named_users_home():
     roots = path.Roots(Path(user.pw_dir).resolve() / "shop", Path("/nowhere"))
 
     assert denies(f"~{user.pw_name}/shop/private", "private/a", roots)
+
+
+def test_a_links_target_is_denied_by_its_whole_name(linked):
+    (linked.workspace / "box").symlink_to("data/BOX")
+
+    assert denies("./box", "data/BOX/a", linked)
