@@ -141,6 +141,6 @@ def test_a_pattern_may_start_at_a_named_users_home():
 
 
 def test_a_links_target_is_denied_by_its_whole_name(linked):
-    (linked.workspace / "box").symlink_to("data/BOX")
+    (linked.workspace / "post").symlink_to("data/BOX")
 
-    assert denies("./box", "data/BOX/a", linked)
+    assert denies("post", "data/BOX/a", linked)

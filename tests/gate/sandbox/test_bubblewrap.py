@@ -265,3 +265,18 @@ def test_secret_variables_are_in_no_process_of_the_sandbox(world, confine):
 
     assert "COLOUR=green" in seen
     assert HIDDEN not in seen
+
+
+def test_several_files_are_hidden_at_once(world, confine):
+    for name in ("a/.env", "b/.env", "c/.ssh/config"):
+        world.write(name, "the secret")
+
+    assert confine("cat a/.env b/.env c/.ssh/config").stdout == ""
+
+
+def test_no_folder_above_a_hidden_file_can_be_renamed(world, confine):
+    world.write("a/b/c/.env", "the secret")
+
+    confine("mv a/b/c a/b/x; mv a/b a/x; mv a x")
+
+    assert (world.folder / "a/b/c/.env").exists()

@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -107,3 +108,12 @@ def test_a_folder_that_cannot_be_listed_is_hidden(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "scandir", refuse_locked)
 
     assert survey_workspace(tmp_path).hidden == [tmp_path / "locked"]
+
+
+def test_secret_and_denied_files_are_found_throughout_a_repository(tmp_path):
+    make_repository(tmp_path / ".git")
+    hidden = [write_file(tmp_path / name, "") for name in (".env", "X/.env", "X/notes")]
+    write_file(tmp_path / "X/public", "")
+    denied = PathFilter(re.escape(str(tmp_path / "X/notes").lower()), absolute=True)
+
+    assert sorted(survey_workspace(tmp_path, [denied]).hidden) == hidden
