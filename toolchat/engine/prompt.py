@@ -11,7 +11,7 @@ from toolchat.config.text_files import read_user_text
 from toolchat.core.errors import ToolchatError
 from toolchat.gate.policy import Policy
 from toolchat.gate.rules.matching import FILE_READER
-from toolchat.gate.rules.path import is_denied
+from toolchat.gate.rules.path import is_denied_by_either_name
 from toolchat.sdk.paths import is_secret
 from toolchat.util.text import repair_surrogates
 
@@ -70,8 +70,7 @@ def _read_workspace_file(policy: Policy, name: str) -> str | None:
             f"{name} is a secret file or is outside the workspace, so it is not sent."
         )
     denied = policy.read_denied_paths(FILE_READER)
-    written = Path(os.path.normpath(workspace / name))
-    if is_denied(path, denied, workspace) or is_denied(written, denied, workspace):
+    if is_denied_by_either_name(path, name, denied, workspace):
         raise ToolchatError(f"A rule denies {name} to {FILE_READER}, so it is not sent.")
     if path.stat().st_size > MAX_ATTACHED_BYTES:
         raise ToolchatError(

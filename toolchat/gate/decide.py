@@ -94,10 +94,7 @@ class Decider:
     async def check_url(self, permission: Permission, url: str) -> None:
         """Raise CallError unless a call that is running may go on to another address."""
         call = permission.call
-        try:
-            verdict = await self._judge(replace(call, resources=Resources(urls=[url])))
-        except CallDeniedError as denial:
-            raise CallError(str(denial)) from None
+        verdict = await self._judge_variant(replace(call, resources=Resources(urls=[url])))
         # The user's yes to an address holds for its host.
         is_approved = permission.was_asked and is_on_same_host(url, call.resources.urls)
         if verdict.action == "ask" and not is_approved:
@@ -116,6 +113,13 @@ class Decider:
         if verdict.action == "deny":
             raise CallDeniedError.by_policy(verdict.reason)
         return verdict
+
+    async def _judge_variant(self, call: ValidatedCall) -> Verdict:
+        """Judge an edit or a redirect. Its denial is a CallError, and not the whole call's."""
+        try:
+            return await self._judge(call)
+        except CallDeniedError as denial:
+            raise CallError(str(denial)) from None
 
     async def _check_repeat(self, call: ValidatedCall) -> str | None:
         """Skip a pointless repeat, and return the reason to ask about a dangerous one."""
@@ -212,9 +216,6 @@ class Decider:
 
     async def _revise(self, spec: ToolSpec, arguments: str) -> ApprovalRequest:
         call = await validate_call(self.validator, spec, parse_object(arguments))
-        try:
-            verdict = await self._judge(call)
-        except CallDeniedError as denial:
-            raise CallError(str(denial)) from None
+        verdict = await self._judge_variant(call)
         await self._check_mask(call)
         return replace(await self._build_request(call, verdict), edited=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from toolchat.config.schema import Limits
 from toolchat.core.toolset import CallContext, ValidatedCall
 from toolchat.gate.policy import Policy
-from toolchat.gate.rules.matching import FILE_READER, UNCONFINED_SHELL
+from toolchat.gate.rules.matching import FILE_READER, UNCONFINED_SHELL, denied_paths
 from toolchat.gate.sandbox.bubblewrap import Sandbox
 from toolchat.gate.sandbox.variables import list_withheld
 from toolchat.gate.undo.journal import Journal
@@ -26,6 +26,7 @@ class Gate:
     def context_for(self, call: ValidatedCall) -> CallContext:
         """Gather what a tool is told beside its arguments. This blocks on the disk."""
         config = self.policy.read_config()
+        deny = config.parse_rules().deny
         sandbox = []
         withheld_variables = []
         if call.resources.commands:
@@ -35,13 +36,13 @@ class Gate:
             sandbox = self.sandbox.command_prefix(
                 protected=self.policy.list_protected(),
                 readable=config.sandbox_read,
-                denied=self.policy.read_denied_paths(FILE_READER),
+                denied=denied_paths(FILE_READER, deny, self.policy.roots),
                 withheld_variables=withheld_variables,
             )
         return CallContext(
             settings=config.plugin_settings.get(call.spec.namespace, {}),
             result_chars=self.limits.result_chars,
             sandbox=sandbox,
-            denied_paths=self.policy.read_denied_paths(call.spec.name),
+            denied_paths=denied_paths(call.spec.name, deny, self.policy.roots),
             withheld_variables=withheld_variables,
         )

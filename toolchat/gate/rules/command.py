@@ -84,7 +84,10 @@ def _matches_command(pattern: str, command: str) -> bool:
 
 
 def _list_commands(script: str) -> list[str]:
-    commands = parse_script(remove_redirects(script.replace("\\\n", ""))).commands
+    tidied = remove_redirects(script.replace("\\\n", ""))
+    commands = parse_script(tidied).commands
+    if tidied == script:
+        return commands
     # In a comment, a backslash joins no lines.
     known = set(commands)
     return commands + [each for each in parse_script(script).commands if each not in known]

@@ -1,6 +1,5 @@
 """Applies rules to a whole call."""
 
-import os
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -99,10 +98,8 @@ def _denies_a_path(pattern: str, call: ValidatedCall, roots: Roots) -> bool:
 
 
 def is_path_denied(real: str, call: ValidatedCall, filters: list[PathFilter], roots: Roots) -> bool:
-    """Judge one of a call's paths by where it leads, and by the link that it was named through."""
     written = call.resources.aliases.get(real, real)
-    names = {Path(real), Path(os.path.normpath(roots.workspace / written))}
-    return any(path.is_denied(name, filters, roots.workspace) for name in names)
+    return path.is_denied_by_either_name(Path(real), written, filters, roots.workspace)
 
 
 def _list_values(call: ValidatedCall) -> list[Any]:

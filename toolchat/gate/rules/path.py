@@ -115,6 +115,17 @@ def is_denied(path: Path, filters: list[PathFilter], workspace: Path) -> bool:
     return any(each.matches(path, workspace) for each in filters if each.absolute or is_inside)
 
 
+def is_denied_by_either_name(
+    real: Path,
+    written: str,
+    filters: list[PathFilter],
+    workspace: Path,
+) -> bool:
+    """Judge a path by where it leads, and by the link that it was named through."""
+    names = {real, Path(os.path.normpath(workspace / written))}
+    return any(is_denied(name, filters, workspace) for name in names)
+
+
 def _compile_filter(pattern: str) -> PathFilter:
     regex = _to_regex(fold(pattern))
     # The workspace itself is spelled ".", which `.*` and `?` do not mean.
