@@ -80,7 +80,7 @@ def test_a_command_is_documented_with_its_options(words):
 
 
 def test_every_slash_command_is_documented():
-    assert [name for name in COMMANDS if f"`/{name}" not in PAGES["chat.md"]] == []
+    assert [name for name in COMMANDS if f"`/{name}" not in PAGES["slash-commands.md"]] == []
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -54,7 +54,7 @@ class ToolchatApp(App[None]):
     """
 
     TITLE = "toolchat"
-    CSS_PATH = "app.tcss"
+    CSS_PATH = theme.STYLE_SHEETS
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (100, "-wide"), (170, "-huge")]
 
     def __init__(

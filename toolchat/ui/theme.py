@@ -1,10 +1,16 @@
 """The two themes. Drawn text uses ANSI colour names, which each theme maps to its own shades."""
 
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from rich.terminal_theme import TerminalTheme
 from textual.color import Color
 from textual.theme import Theme
+
+STYLE_SHEETS: list[str | PurePath] = [
+    Path(__file__).with_name("styles") / f"{name}.tcss"
+    for name in ("base", "panes", "chat", "dialogs", "approval", "browser")
+]
 
 ACCENT = "blue"
 MUTED = "bright_black"

@@ -1,7 +1,6 @@
 """A small app, with the real style sheet, in which one widget or dialog can be tried."""
 
 from contextlib import asynccontextmanager
-from pathlib import Path
 
 from textual.app import App
 
@@ -10,7 +9,7 @@ from toolchat.ui import theme
 
 
 class HostApp(App):
-    CSS_PATH = Path(theme.__file__).with_name("app.tcss")
+    CSS_PATH = theme.STYLE_SHEETS
 
     def __init__(self, widgets):
         super().__init__()

@@ -16,13 +16,13 @@ from toolchat.config.settings import Settings
 from toolchat.core import events as ev
 from toolchat.ui.chat.composer import CommandCompleter, CompletingComposer
 from toolchat.ui.chat.input_queue import InputQueue
+from toolchat.ui.chat.panes import Panes
 from toolchat.ui.chat.status_line import StatusLine
 from toolchat.ui.chat.transcript import Transcript
 from toolchat.ui.render.line import safe_content
 from toolchat.ui.widgets.bar import Bar
 from toolchat.ui.widgets.composer import Composer
 from toolchat.ui.widgets.key_hint import KeyHint, format_hints
-from toolchat.ui.widgets.panes import Panes
 from toolchat.util.text import visible
 
 # These commands have a key of their own.

@@ -38,7 +38,7 @@ from toolchat.util.text import to_json
 
 MAX_DRAFT_CHARS = 60
 
-# The box is as wide as in app.tcss. Its borders, padding and scrollbar take some of the columns,
+# The box is as wide as its style says. Its borders, padding and scrollbar take some of the columns,
 # and its borders, heading, grant, buttons and draft some of the rows.
 _BOX_WIDTH = 120
 _CHROME_COLUMNS = 5

@@ -15,11 +15,11 @@ from toolchat.core import events as ev
 from toolchat.engine.workspace import Workspace
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.replay import TimedEvent
+from toolchat.ui.chat.panes import Panes
 from toolchat.ui.chat.transcript import Transcript
 from toolchat.ui.render.line import safe_content
 from toolchat.ui.widgets.bar import Bar
 from toolchat.ui.widgets.key_hint import KeyHint, bind_hints, format_hints
-from toolchat.ui.widgets.panes import Panes
 
 MAX_SPEED = 16
 MAX_TITLE_CHARS = 40

@@ -7,10 +7,10 @@ from tests.ui.widgets.host import hosting
 from toolchat.config.schema import Limits
 from toolchat.core import events as ev
 from toolchat.core.ledger import Ledger
+from toolchat.ui.chat.panes import Panes
 from toolchat.ui.render.block import Block
 from toolchat.ui.render.markdown import MarkdownStream, markdown_blocks
 from toolchat.ui.render.text_blocks import wrapped_blocks
-from toolchat.ui.widgets.panes import Panes
 
 SIZE = (120, 36)
 
@@ -147,7 +147,8 @@ async def test_opening_and_resizing_a_long_session_lay_out_one_screen(laid_out):
 def test_the_widgets_of_the_first_paint_need_no_heavy_import():
     script = (
         "import sys\n"
-        "from toolchat.ui.widgets import bar, composer, key_hint, panes\n"
+        "from toolchat.ui.chat import panes\n"
+        "from toolchat.ui.widgets import bar, composer, key_hint\n"
         "from toolchat.ui.render import card, markdown\n"
         "print(*sys.modules)"
     )
