@@ -18,8 +18,8 @@ STORED = {
     "call_typed": "call",
     "call_ready": "call tool effect arguments guess",
     "call_decided": "call approved by edited",
-    "call_running": "call effect fingerprint",
-    "call_ended": "call state shown whole media seconds debug",
+    "call_running": "call effect fingerprint diff",
+    "call_ended": "call state shown whole media seconds debug outcome",
     "tools_loaded": "names",
     "context_trimmed": (
         "dropped_entries shortened_entries cut_entries omitted_entries origin context_window"

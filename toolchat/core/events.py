@@ -269,6 +269,8 @@ class CallRunning(Event):
     effect: Effect
     fingerprint: str
     """Calls that repeat each other have the same fingerprint."""
+    diff: str = ""
+    """If the tool's preview is a diff of files that are not secret, this is its text."""
 
 
 @dataclass(frozen=True)
@@ -285,6 +287,8 @@ class CallEnded(Event):
     seconds: float = 0
     debug: str = ""
     """The model never reads this. It holds the traceback and what the plugin printed."""
+    outcome: str = ""
+    """The tool's own few words for the user, such as `exit 1`. The model never reads them."""
 
     @property
     def result(self) -> str:
