@@ -1,13 +1,19 @@
 """What a command is, and what it is given."""
 
-from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 
+from toolchat.core.errors import ToolchatError
 from toolchat.engine.conversation import Conversation
 from toolchat.engine.workspace import Workspace
 from toolchat.ui.chat.screen import COMMAND_KEYS, ChatScreen
 from toolchat.ui.chat.turns import TurnRunner
+from toolchat.ui.dialogs.picker import Choice
 from toolchat.ui.tasks import TaskRunner
+
+
+def _no_choices(_context: "CommandContext") -> Sequence[Choice[str]]:
+    return ()
 
 
 @dataclass(frozen=True)
@@ -20,6 +26,20 @@ class Command:
     that takes long inside `tasks.accepting_input`.
     """
     summary: str
+    _: KW_ONLY
+    usage: str = ""
+    """What may follow the name, such as `[on|off]`. A command with no usage takes no argument."""
+    details: str = ""
+    """What `/help NAME` says after the summary."""
+    aliases: tuple[str, ...] = ()
+    choices: Callable[["CommandContext"], Sequence[Choice[str]]] = _no_choices
+    """This lists the arguments to offer while the user types, so it must do no I/O."""
+
+    async def invoke(self, context: "CommandContext", argument: str) -> None:
+        """Run the command. Raise ToolchatError if it is given an argument but takes none."""
+        if argument and not self.usage:
+            raise ToolchatError(f"/{self.name} takes no argument.")
+        await self.run(context, argument)
 
     @property
     def help(self) -> str:
@@ -37,3 +57,11 @@ class CommandContext:
     turns: TurnRunner
     tasks: TaskRunner
     commands: Mapping[str, Command]
+
+    def find_command(self, name: str) -> Command | None:
+        """Return the command with this name or alias, in any letter case."""
+        name = name.lower()
+        for command in self.commands.values():
+            if name == command.name or name in command.aliases:
+                return command
+        return None
