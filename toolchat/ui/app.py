@@ -168,6 +168,7 @@ class ToolchatApp(App[None]):
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            self.chat_screen.clear_hint()
             await self._task_runner.hold_key()
         await super().on_event(event)
 

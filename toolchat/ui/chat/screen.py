@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Horizontal
+from textual.containers import Horizontal, VerticalGroup
 from textual.content import Content
 from textual.message import Message
+from textual.notifications import SeverityLevel
 from textual.screen import Screen
 from textual.widgets import Static
 
@@ -85,7 +86,9 @@ class ChatScreen(Screen[None]):
         self._workspace_name = settings.environment.folders.abbreviate(settings.workspace)
         self._header = Bar()
         self._banner = Static(id="banner")
+        self._hint = Static(id="hint")
         self._footer = Bar(format_hints(_QUIT_HINT, *_OTHER_HINTS))
+        self._bottom = VerticalGroup()
         self._is_starting = True
         self._is_busy = False
         self.show_header(settings.server)
@@ -94,11 +97,17 @@ class ChatScreen(Screen[None]):
         yield self._header
         yield self._banner
         yield self.panes
-        yield self.status_line
-        yield Horizontal(Static("›", id="mark"), self.composer, id="entry")
-        yield self._footer
+        with self._bottom:
+            yield self._hint
+            yield self.status_line
+            yield Horizontal(Static("›", id="mark"), self.composer, id="entry")
+            yield self._footer
 
     # What it shows
+
+    def make_room(self, rows: int) -> None:
+        """End the panes this many rows above the bottom, for a dialog. Zero undoes it."""
+        self._bottom.styles.height = rows or None
 
     def show_header(self, server: Server | None, *figures: str | None) -> None:
         title = "no model chosen" if server is None else server.title
@@ -137,6 +146,21 @@ class ChatScreen(Screen[None]):
                 markup=False,
                 severity="error" if level == "error" else "information",
             )
+
+    def show_hint(self, text: str, level: ev.Level = "info") -> None:
+        """Say something until the next key, or as a toast if another screen is on top."""
+        if not self.is_attached:
+            return
+        text = self._masker.mask(text)
+        if self.is_active:
+            self._hint.update(safe_content(text))
+            self._hint.display = True
+        else:
+            severity: SeverityLevel = "error" if level == "error" else "information"
+            self.notify(visible(text), markup=False, severity=severity)
+
+    def clear_hint(self) -> None:
+        self._hint.display = False
 
     def return_queue(self) -> None:
         """Put back into the composer what was meant to follow a turn that has gone wrong."""

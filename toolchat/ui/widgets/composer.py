@@ -45,6 +45,15 @@ class Composer(TextBox):
         row, column = self.cursor_location
         return self.document.get_line(row)[:column]
 
+    @property
+    def whole_text(self) -> str:
+        """This is the draft as it would be sent."""
+        return self.text
+
+    def paste(self, text: str) -> None:
+        """Put typed or pasted text at the cursor."""
+        self.insert(text)
+
     def add_earlier_messages(self, messages: list[str]) -> None:
         """Let Up reach these messages, oldest first, beyond the ones sent from this composer."""
         self._sent_messages = messages + self._sent_messages
