@@ -62,16 +62,24 @@ class VerbatimText(Block):
         self._gutter = gutter
         self._ending = ending
 
-    def draw(self, width: int) -> list[Strip]:
+    def style_lines(self, printable: str) -> list[list[Segment]]:
+        """Return the segments of each line. They must hold exactly that line's characters."""
         # The first paint does not wait for the lexers.
         from toolchat.ui.render.highlight import highlight
 
-        gutter = [Segment(self._gutter, _GUTTER_STYLE)] if self._gutter else []
-        lines = highlight(self._printable_text(), self._language)
+        return highlight(printable, self._language)
+
+    def draw_gutter(self, line_index: int) -> list[Segment]:
+        """Return the start of a line's first row, which must be as wide as the gutter."""
+        return [Segment(self._gutter, _GUTTER_STYLE)]
+
+    def draw(self, width: int) -> list[Strip]:
+        lines = self.style_lines(self._printable_text())
         rows = []
-        for line, offsets in zip(lines, self._wrap_offsets(width), strict=True):
-            for part in _split_segments(line, offsets):
-                rows.append(Strip([*gutter, *part]))
+        for index, offsets in enumerate(self._wrap_offsets(width)):
+            first, *others = _split_segments(lines[index], offsets)
+            rows.append(Strip([*self.draw_gutter(index), *first]))
+            rows += [Strip([Segment(self._gutter, _GUTTER_STYLE), *part]) for part in others]
         return rows
 
     def height(self, width: int) -> int:
@@ -127,24 +135,24 @@ def _split_segments(segments: list[Segment], offsets: list[int]) -> list[list[Se
     return parts
 
 
-class _Chunk(NamedTuple):
+class Chunk(NamedTuple):
     text: str
     ending: str
     """This stood before the next chunk: a line break, or nothing inside a very long line."""
 
 
-def _split_chunks(text: str) -> Iterator[_Chunk]:
+def split_chunks(text: str) -> Iterator[Chunk]:
     start = 0
     while len(text) - start > MAX_BLOCK_CHARS:
         limit = start + MAX_BLOCK_CHARS
         line_break = text.rfind("\n", start, limit)
         if line_break == -1:
-            yield _Chunk(text[start:limit], "")
+            yield Chunk(text[start:limit], "")
             start = limit
         else:
-            yield _Chunk(text[start:line_break], "\n")
+            yield Chunk(text[start:line_break], "\n")
             start = line_break + 1
-    yield _Chunk(text[start:], "\n")
+    yield Chunk(text[start:], "\n")
 
 
 def wrapped_blocks(text: str, style: str = "", prefix: Styled = _NO_PREFIX) -> list[Block]:
@@ -152,7 +160,7 @@ def wrapped_blocks(text: str, style: str = "", prefix: Styled = _NO_PREFIX) -> l
     if len(text) <= MAX_BLOCK_CHARS:
         return [WrappedText(text, style, prefix)]
 
-    first, *others = _split_chunks(text)
+    first, *others = split_chunks(text)
     indent = (_blank_out(prefix), "")
     blocks: list[Block] = [WrappedText(first.text, style, prefix)]
     blocks += [WrappedText(chunk.text, style, indent) for chunk in others]
@@ -161,7 +169,7 @@ def wrapped_blocks(text: str, style: str = "", prefix: Styled = _NO_PREFIX) -> l
 
 def verbatim_blocks(text: str, language: str = "", gutter: str = "") -> list[Block]:
     """Make `VerbatimText` blocks from text of any length."""
-    chunks = _split_chunks(text)
+    chunks = split_chunks(text)
     return [VerbatimText(chunk.text, language, gutter, chunk.ending) for chunk in chunks]
 
 

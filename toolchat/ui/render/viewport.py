@@ -41,6 +41,20 @@ class Viewport:
     def scroll_to_end(self) -> None:
         self._anchor = None
 
+    @property
+    def is_at_end(self) -> bool:
+        return self._anchor is None
+
+    def reveal(self, index: int, height: int) -> None:
+        """Scroll as little as is needed to show a block, or its start if it is too tall."""
+        visible = self.find_visible_rows(height)
+        first = Position(index, 0)
+        block_height = self.blocks[index].height(self.width)
+        if not visible or first < visible[0] or block_height > height:
+            self.scroll_to_block(index)
+        elif Position(index, block_height - 1) > visible[-1]:
+            self.scroll_from(first, block_height - height)
+
     def scroll_from(self, top: Position, rows: int) -> None:
         """Scroll some rows down from `top`, or up if the number is negative."""
         if rows < 0:
@@ -62,6 +76,9 @@ class Viewport:
         positions = list(islice(self._rows_before(end), height))
         positions.reverse()
         return positions
+
+    def has_rows_after(self, position: Position) -> bool:
+        return any(self._rows_from(Position(position.block, position.row + 1)))
 
     def place_thumb(self, first: Position, last: Position, height: int) -> range:
         """Return the rows of the scrollbar's thumb, or none if everything is in sight."""

@@ -1,5 +1,6 @@
 """A scrolling view of blocks, in which a frame costs the same however many there are."""
 
+from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any, NamedTuple, Self
 
@@ -8,6 +9,7 @@ from rich.style import Style
 from textual import events
 from textual.binding import Binding
 from textual.geometry import Region
+from textual.message import Message
 from textual.selection import Selection
 from textual.strip import Strip
 from textual.widget import Widget
@@ -56,6 +58,12 @@ class BlockView(Widget, can_focus=True):
         Binding("end", "last", show=False),
     ]
 
+    @dataclass
+    class BlockClicked(Message):
+        block: Block
+        chain: int
+        """This is 2 for the second click of a double click."""
+
     def __init__(
         self,
         blocks: list[Block] | None = None,
@@ -91,6 +99,22 @@ class BlockView(Widget, can_focus=True):
         """Show other blocks, from their start, or from their end if the view follows."""
         self.blocks = blocks
         self._viewport.reset()
+        self.paint()
+
+    @property
+    def is_at_end(self) -> bool:
+        """Whether the last row is in sight."""
+        if self._viewport.is_at_end or not self._visible_rows:
+            return True
+        return not self._viewport.has_rows_after(self._visible_rows[-1].position)
+
+    def reveal(self, block_index: int) -> None:
+        """Scroll as little as is needed to show a block, or its start if it is too tall."""
+        if self.size:
+            self._viewport.width = max(MIN_WIDTH, self.size.width - _SCROLLBAR_WIDTH)
+            self._viewport.reveal(block_index, self.size.height)
+        else:
+            self._viewport.scroll_to_block(block_index)
         self.paint()
 
     def paint(self) -> None:
@@ -248,7 +272,9 @@ class BlockView(Widget, can_focus=True):
             self._viewport.scroll_to_block(round(share * len(self.blocks)))
         elif offset.y < len(self._visible_rows):
             position = self._visible_rows[offset.y].position
-            self.blocks[position.block].click()
+            block = self.blocks[position.block]
+            block.click()
+            self.post_message(self.BlockClicked(block, event.chain))
         self.paint()
 
 
