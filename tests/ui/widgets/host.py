@@ -2,13 +2,12 @@
 
 from contextlib import asynccontextmanager
 
-from textual.app import App
-
 from tests.support.waiting import until
 from toolchat.ui import theme
+from toolchat.ui.keys import AnyLayoutApp
 
 
-class HostApp(App):
+class HostApp(AnyLayoutApp):
     CSS_PATH = theme.STYLE_SHEETS
 
     def __init__(self, widgets):

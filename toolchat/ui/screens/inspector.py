@@ -71,6 +71,7 @@ class Inspector(Browser[AnyStep, Fork]):
         tasks: TaskRunner,
         switch_model: Callable[[], Awaitable[bool]],
         show_notice: Callable[[str], None],
+        start_call: int | None = None,
     ) -> None:
         """Call `load` before showing it.
 
@@ -78,6 +79,7 @@ class Inspector(Browser[AnyStep, Fork]):
         """
         super().__init__(tasks)
         self._info = info
+        self._start_call = start_call
         self._trace = Trace([])
         self._timeline = Timeline([])
         self._read_revision = 0
@@ -100,10 +102,21 @@ class Inspector(Browser[AnyStep, Fork]):
 
     def on_mount(self) -> None:
         self._list_steps()
+        self.rows.move_to(self._find_start())
         if self._info.id != self._conversation.status.info.id:
             return
         self._subscriptions.callback(self._conversation.subscribe(self._observe))
         self._refresh_if_stale()
+
+    def _find_start(self) -> int:
+        """Choose the call that was asked for, else the latest call, else the latest step."""
+        start = len(self._trace.steps) - 1
+        for index, step in enumerate(self._trace.steps):
+            if isinstance(step, CallStep):
+                start = index
+                if step.call.number == self._start_call:
+                    break
+        return start
 
     def on_unmount(self) -> None:
         self._subscriptions.close()

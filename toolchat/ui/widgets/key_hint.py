@@ -5,6 +5,8 @@ from typing import NamedTuple
 from textual.binding import Binding
 from textual.content import Content
 
+HINT_SEPARATOR = "  "
+
 
 class KeyHint(NamedTuple):
     """A key and what it does. All three parts go into markup, so they must be our own text."""
@@ -17,7 +19,7 @@ class KeyHint(NamedTuple):
 
 
 def format_hints(*hints: KeyHint) -> Content:
-    return Content.from_markup("  ".join(map(_to_markup, hints)))
+    return Content.from_markup(HINT_SEPARATOR.join(map(_to_markup, hints)))
 
 
 def _to_markup(hint: KeyHint) -> str:
