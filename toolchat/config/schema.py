@@ -10,6 +10,7 @@ from toolchat.sdk.api import Effect
 
 Api = Literal["chat", "responses", "text"]
 AskLevel = Literal["all", "changes", "irreversible"]
+Theme = Literal["dark", "light"]
 
 
 class NoUnknownKeys:
@@ -105,7 +106,7 @@ class Config(ProjectConfig):
     profile: str = ""
     ask: AskLevel = "changes"
     system: str = ""
-    theme: Literal["dark", "light"] = "dark"
+    theme: Theme = "dark"
     bell: bool = True
     sandbox_read: list[str] = field(default_factory=list)
     sandbox_env: list[str] = field(default_factory=list)

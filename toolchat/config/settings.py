@@ -7,8 +7,9 @@ from pathlib import Path
 from toolchat.config.files import find_misplaced_rules, read_mcp_file, read_user_config
 from toolchat.config.options import Options
 from toolchat.config.project import read_project
-from toolchat.config.schema import AskLevel, Config, Limits, McpServer
+from toolchat.config.schema import AskLevel, Config, Limits, McpServer, Theme
 from toolchat.config.server import Server, ServerChoice, choose_server
+from toolchat.config.theme import read_theme
 from toolchat.core.approval import Rule, RuleSet, RuleSource
 from toolchat.core.errors import ConfigError
 from toolchat.core.tools import Json
@@ -70,6 +71,11 @@ class Settings:
     @property
     def ask_level(self) -> AskLevel:
         return self.options.ask or self.config.ask
+
+    @property
+    def theme(self) -> Theme:
+        """This is the theme to start with. Asking for it blocks on the disk."""
+        return read_theme(self.environment.folders, self.config.theme)
 
     @property
     def system_prompt(self) -> str:

@@ -1,22 +1,30 @@
-"""Dialogs that pick one value from a list."""
+"""A dialog that picks one value from a list."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from operator import attrgetter
 from typing import Generic, TypeVar
 
 from rich.text import Text
 from textual.app import ComposeResult
+from textual.binding import Binding
 from textual.widgets import Input
 
 from toolchat.core.errors import ToolchatError
 from toolchat.ui.dialogs.dialog import Dialog
 from toolchat.ui.dialogs.frame import CLOSE_BINDING, make_frame
+from toolchat.ui.dialogs.fuzzy import rank
 from toolchat.ui.render.line import make_line
-from toolchat.ui.theme import MUTED
+from toolchat.ui.theme import ACCENT, MUTED
 from toolchat.ui.widgets.key_hint import KeyHint
 from toolchat.ui.widgets.row_list import LOADING_TEXT, MOVE_BINDINGS, RowList
+from toolchat.util.text import visible
 
 MAX_LABEL_COLUMN = 48
+PAGE_ROWS = 12
+
+_CURRENT_MARK = "● "
 
 Value = TypeVar("Value")
 
@@ -27,30 +35,41 @@ class Choice(Generic[Value]):
     label: str
     detail: str = ""
 
-    def matches(self, typed: str) -> bool:
-        """Tell whether every typed word is in the label or the detail, in any letter case."""
-        text = f"{self.label} {self.detail}".lower()
-        return all(word in text for word in typed.lower().split())
-
 
 class Picker(Dialog[Value]):
     """Filters its choices as the user types, and is dismissed with the value of one."""
 
-    BINDINGS = [CLOSE_BINDING, *MOVE_BINDINGS]
+    BINDINGS = [
+        CLOSE_BINDING,
+        *MOVE_BINDINGS,
+        Binding("pageup", f"move({-PAGE_ROWS})", show=False, priority=True),
+        Binding("pagedown", f"move({PAGE_ROWS})", show=False, priority=True),
+    ]
 
     def __init__(
         self,
         title: str,
         choices: Sequence[Choice[Value]] | Callable[[], Awaitable[Sequence[Choice[Value]]]],
+        *,
+        current: Value | None = None,
+        typed: str = "",
+        placeholder: str = "Type to filter",
+        read_typed: Callable[[str], Choice[Value] | None] = lambda _typed: None,
     ) -> None:
-        """Choices that take time come from a function, which may raise ToolchatError."""
+        """Choices that take time come from a function, which may raise ToolchatError.
+
+        The `current` value is marked, and the cursor starts on it. `read_typed` may make one more
+        choice of what has been typed, which is offered after those that match.
+        """
         super().__init__()
         self._title = title
         self._source = choices
+        self._current = current
+        self._read_typed = read_typed
         self._choices: Sequence[Choice[Value]] = []
         self._empty_text = LOADING_TEXT
         self._label_column = 0
-        self._filter = Input(placeholder="Type to filter")
+        self._filter = Input(visible(typed), placeholder=placeholder, select_on_focus=False)
         self._list = RowList(self._draw_choice)
 
     def compose(self) -> ComposeResult:
@@ -73,15 +92,28 @@ class Picker(Dialog[Value]):
         self._show_matches()
 
     def _draw_choice(self, choice: Choice[Value], _width: int) -> Text:
-        return make_line(choice.label.ljust(self._label_column), (f"  {choice.detail}", MUTED))
+        row = make_line(choice.label.ljust(self._label_column), (f"  {choice.detail}", MUTED))
+        if self._current is None:
+            return row
+        mark = _CURRENT_MARK if choice.value == self._current else " " * len(_CURRENT_MARK)
+        return make_line((mark, ACCENT)) + row
 
     def _show_matches(self) -> None:
-        self._list.show(self._find_matches(self._filter.value.strip()), self._empty_text)
+        typed = self._filter.value.strip()
+        matches = self._find_matches(typed)
+        values = [choice.value for choice in matches]
+        cursor = 0
+        if not typed and self._current is not None and self._current in values:
+            cursor = values.index(self._current)
+        self._list.show(matches, self._empty_text, cursor)
 
     def _find_matches(self, typed: str) -> list[Choice[Value]]:
-        matches = [choice for choice in self._choices if choice.matches(typed)]
-        # A value that was typed in full comes first.
-        matches.sort(key=lambda choice: choice.value != typed)
+        matches = rank(typed, self._choices, attrgetter("label"), attrgetter("detail"))
+        is_listed = any(choice.label == typed for choice in matches)
+        if typed and not is_listed:
+            typed_choice = self._read_typed(typed)
+            if typed_choice is not None:
+                matches.append(typed_choice)
         return matches
 
     def on_input_changed(self) -> None:
@@ -102,12 +134,9 @@ class Picker(Dialog[Value]):
             self.dismiss(choice.value)
 
 
-class FreeTextPicker(Picker[str]):
-    """Also offers whatever has been typed, after the choices that match it."""
+def as_typed(typed: str) -> Choice[str]:
+    """This is a `read_typed` that takes any text."""
+    return Choice(typed, typed, "as typed")
 
-    def _find_matches(self, typed: str) -> list[Choice[str]]:
-        matches = super()._find_matches(typed)
-        is_listed = any(choice.value == typed for choice in matches)
-        if typed and not is_listed:
-            matches.append(Choice(typed, typed, "as typed"))
-        return matches
+
+FreeTextPicker = partial(Picker, read_typed=as_typed)

@@ -1,0 +1,33 @@
+"""Reads what was typed after a command's name."""
+
+from collections.abc import Iterable, Sequence
+
+from toolchat.core.errors import ToolchatError
+from toolchat.ui.dialogs.picker import Choice
+
+# This word unsets any setting.
+DEFAULT = "default"
+
+
+def find_name(typed: str, names: Iterable[str]) -> str | None:
+    """Return the name that was typed, in its own letter case. An exact match wins."""
+    matches = [name for name in names if name.casefold() == typed.casefold()]
+    if typed in matches:
+        return typed
+    return next(iter(matches), None)
+
+
+def read_choice(command: str, argument: str, choices: Sequence[Choice[str]]) -> str:
+    """Return the value that the argument names, or raise ToolchatError with all of them."""
+    values = [choice.value for choice in choices]
+    value = find_name(argument, values)
+    if value is None:
+        raise ToolchatError(f"/{command} takes {join_alternatives(values)}, not {argument!r}.")
+    return value
+
+
+def join_alternatives(words: Sequence[str]) -> str:
+    *others, last = words
+    if not others:
+        return last
+    return f"{', '.join(others)} or {last}"
