@@ -18,6 +18,10 @@ GOOD = "green"
 CAUTION = "yellow"
 BAD = "red"
 
+# Rows are drawn once for both themes, so two ANSI names that no text uses carry a diff's tints.
+ADDED_BACKGROUND = "bright_yellow"
+REMOVED_BACKGROUND = "bright_white"
+
 EFFECT_STYLES = {"read": MUTED, "write": CAUTION, "irreversible": BAD}
 
 
@@ -33,6 +37,8 @@ class _Palette(NamedTuple):
     blue: str
     magenta: str
     cyan: str
+    added: str
+    removed: str
 
 
 _DARK_PALETTE = _Palette(
@@ -47,6 +53,8 @@ _DARK_PALETTE = _Palette(
     blue="#6cb0f5",
     magenta="#c9a0f0",
     cyan="#6fcfd0",
+    added="#1b3324",
+    removed="#3d2024",
 )
 _LIGHT_PALETTE = _Palette(
     background="#fcfcfb",
@@ -60,6 +68,8 @@ _LIGHT_PALETTE = _Palette(
     blue="#0b62c4",
     magenta="#7d42c9",
     cyan="#0b7880",
+    added="#dcf3df",
+    removed="#fbe2e0",
 )
 
 
@@ -86,21 +96,22 @@ def _make_theme(name: str, palette: _Palette) -> Theme:
 
 
 def _make_ansi_theme(palette: _Palette) -> TerminalTheme:
-    # The normal and the bright colours differ only in their first one, black.
-    shared = [
-        palette.red,
-        palette.green,
-        palette.yellow,
-        palette.blue,
-        palette.magenta,
-        palette.cyan,
-        palette.text,
-    ]
+    normal = {
+        "black": palette.border,
+        "red": palette.red,
+        "green": palette.green,
+        "yellow": palette.yellow,
+        "blue": palette.blue,
+        "magenta": palette.magenta,
+        "cyan": palette.cyan,
+        "white": palette.text,
+    }
+    bright = normal | {"black": palette.muted, "yellow": palette.added, "white": palette.removed}
     return TerminalTheme(
         background=_to_rgb(palette.background),
         foreground=_to_rgb(palette.text),
-        normal=[_to_rgb(shade) for shade in (palette.border, *shared)],
-        bright=[_to_rgb(shade) for shade in (palette.muted, *shared)],
+        normal=[_to_rgb(shade) for shade in normal.values()],
+        bright=[_to_rgb(shade) for shade in bright.values()],
     )
 
 
