@@ -40,6 +40,19 @@ class SessionInfo:
         return time.strftime("%Y-%m-%d %H:%M", time.localtime(self.updated))
 
 
+@dataclass(frozen=True)
+class Match:
+    """The first place in a session where a search matched."""
+
+    text: str
+    """This is what matched, as the session spells it."""
+    place: str
+    """This says what kind of text it is in, such as `result`."""
+    before: str
+    after: str
+    """These are a few words from each side of it."""
+
+
 def workspace_key(workspace: Path | str) -> str:
     """Spell a workspace's path as the store does, even if its name is not UTF-8."""
     return repair_surrogates(str(workspace))

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from toolchat.core import events as ev
@@ -12,7 +12,7 @@ from toolchat.sessions.database import Database
 from toolchat.sessions.export import ExportFormat, format_for_file, render_session, write_new_file
 from toolchat.sessions.fork import before_last_answer, store_fork, until_next_request, with_result
 from toolchat.sessions.importing import read_export
-from toolchat.sessions.info import SessionInfo
+from toolchat.sessions.info import Match, SessionInfo
 from toolchat.sessions.log import SessionLog
 from toolchat.sessions.recovery import find_closing_events, read_closed
 from toolchat.sessions.replay import TimedEvent, timed_events
@@ -111,6 +111,10 @@ class SessionLibrary:
         """List the newest first. Each word of `search` must occur in a session, as a substring."""
         return await asyncio.to_thread(self._store.list_sessions, workspace, search)
 
+    async def find_matches(self, session_ids: Sequence[str], search: str) -> dict[str, Match]:
+        """Say where a search first matches in each session. A title is no such place."""
+        return await asyncio.to_thread(self._store.find_matches, session_ids, search)
+
     async def find(self, prefix: str) -> SessionInfo:
         """Find the one session whose id starts with this, or raise a ToolchatError."""
         return await asyncio.to_thread(self._store.find, prefix)
@@ -147,8 +151,8 @@ class SessionLibrary:
             return await writer.read_records(streams=streams)
         return await asyncio.to_thread(read_closed, self._store, session_id, streams=streams)
 
-    async def read_trace(self, session_id: str) -> Trace:
-        records = await self.read_records(session_id)
+    async def read_trace(self, session_id: str, *, streams: bool = True) -> Trace:
+        records = await self.read_records(session_id, streams=streams)
         return await asyncio.to_thread(Trace, records)
 
     async def read_replay(self, session_id: str) -> list[TimedEvent]:

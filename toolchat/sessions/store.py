@@ -13,9 +13,17 @@ from toolchat.core import events as ev
 from toolchat.core.errors import SessionBusyError, ToolchatError
 from toolchat.sessions.codec import decode_stored
 from toolchat.sessions.database import Database, StoreError, find_inconsistency
-from toolchat.sessions.info import SessionInfo, workspace_key
+from toolchat.sessions.info import Match, SessionInfo, workspace_key
 from toolchat.sessions.repair import repair
-from toolchat.sessions.search import fold, search_conditions, searchable_text
+from toolchat.sessions.search import (
+    describe_match,
+    event_condition,
+    find_passage,
+    fold,
+    rank_terms,
+    search_conditions,
+    searchable_text,
+)
 from toolchat.util.masking import Masker
 from toolchat.util.text import one_line, repair_surrogates, to_json
 
@@ -80,6 +88,29 @@ class Store:
             conditions.insert(0, "workspace = ?")
             values.insert(0, workspace_key(workspace))
         return self._select_sessions(" AND ".join(conditions) or "TRUE", values, limit)
+
+    def find_matches(self, session_ids: Sequence[str], search: str) -> dict[str, Match]:
+        matches: dict[str, Match] = {}
+        for term in rank_terms(search):
+            remaining = [each for each in session_ids if each not in matches]
+            if remaining:
+                matches |= self._find_term(remaining, term)
+        return matches
+
+    def _find_term(self, session_ids: list[str], term: str) -> dict[str, Match]:
+        condition, value = event_condition(term)
+        placeholders = ", ".join("?" * len(session_ids))
+        rows = self._fetch(
+            f"SELECT session, {_EVENT_COLUMNS} FROM events WHERE id IN (SELECT min(id) FROM events "
+            f"WHERE {condition} AND session IN ({placeholders}) GROUP BY session)",
+            [value, *session_ids],
+        )
+        matches = {}
+        for session_id, kind, data in rows:
+            passage = find_passage(decode_stored(kind, data)[-1], term)
+            if passage is not None:
+                matches[session_id] = describe_match(passage, term)
+        return matches
 
     def find(self, prefix: str) -> SessionInfo:
         prefix = repair_surrogates(prefix).strip().lower()

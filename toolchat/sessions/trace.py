@@ -8,14 +8,22 @@ from typing import Literal
 
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
+from toolchat.core.tools import Json
 from toolchat.sessions.bodies import apply_diff
 from toolchat.sessions.recorded_dialect import dialect_of
 from toolchat.sessions.request_changes import RequestChanges, compare_bodies
+from toolchat.sessions.search import find_passage, fold
 from toolchat.util.formatting import format_dollars, format_duration
 from toolchat.util.text import to_json
 
 Speaker = Literal["user", "note to the model", "toolchat"]
 CallStepState = ev.CallState | Literal["waiting", "running"]
+
+# A shorter wait is not worth a mention, as when one key approves several calls.
+MIN_MENTIONED_WAIT_SECONDS = 1
+
+# The gate names whoever decided. These words may be followed by a grant.
+_BY_THE_USER = "the user"
 
 
 @dataclass
@@ -83,7 +91,10 @@ class CallStep(Step):
     """A call that the user typed has no request."""
     ready: ev.CallReady | None = None
     decided: ev.CallDecided | None = None
+    running: ev.CallRunning | None = None
     ended: ev.CallEnded | None = None
+    waited: float = 0
+    """The user took this many seconds to decide on it."""
 
     @property
     def failed(self) -> bool:
@@ -119,6 +130,19 @@ class CallStep(Step):
         return self.call.arguments
 
     @property
+    def values(self) -> Json | None:
+        """These are the same arguments, parsed. They are None if they are no JSON object."""
+        if self.decided and self.decided.edited is not None:
+            return self.decided.edited
+        if self.ready:
+            return self.ready.arguments
+        with suppress(ValueError, RecursionError):
+            parsed = json.loads(self.call.arguments)
+            if isinstance(parsed, dict):
+                return parsed
+        return None
+
+    @property
     def summary(self) -> str:
         """This line gives the call's state, effect and time, and who decided on it."""
         parts = [self.state.replace("_", " ")]
@@ -128,10 +152,36 @@ class CallStep(Step):
             parts.append(format_duration(self.seconds))
         if self.decided:
             parts.append(_describe_decision(self.decided))
+        if self.waited >= MIN_MENTIONED_WAIT_SECONDS:
+            parts.append(f"waited {format_duration(self.waited)} for the answer")
         return " · ".join(parts)
 
 
 AnyStep = MessageStep | RequestStep | CallStep
+
+
+class _WaitClock:
+    """No event marks when the user is asked, but it is as soon as the gate is free to ask."""
+
+    def __init__(self) -> None:
+        self._running_reads: set[int] = set()
+        self._free_for_read_at = 0.0
+        self._free_for_change_at = 0.0
+
+    def apply(self, at: float, event: ev.Event) -> None:
+        if isinstance(event, ev.CallRunning) and event.effect == "read":
+            self._running_reads.add(event.call)
+        if isinstance(event, ev.CallEnded) and event.call in self._running_reads:
+            # A change waits for the reads before it, but another read does not.
+            self._free_for_change_at = at
+        elif not isinstance(event, ev.Notice | ev.ToolsLoaded):
+            self._free_for_change_at = at
+            self._free_for_read_at = at
+
+    def measure(self, decided_at: float, step: CallStep) -> float:
+        is_read = step.ready is not None and step.ready.effect == "read"
+        asked_at = self._free_for_read_at if is_read else self._free_for_change_at
+        return max(0, decided_at - asked_at)
 
 
 class Trace:
@@ -142,8 +192,26 @@ class Trace:
         self.steps: list[AnyStep] = []
         self.requests: list[RequestStep] = []
         self._calls: dict[int, CallStep] = {}
+        self._wait_clock = _WaitClock()
         for position, (at, event) in enumerate(records):
             self._apply(position, at, event)
+            self._wait_clock.apply(at, event)
+
+    def find_call(self, number: int) -> CallStep | None:
+        return self._calls.get(number)
+
+    def find_text(self, text: str) -> AnyStep | None:
+        """Find the step in which a search of the store first meets this text. It may take long."""
+        term = fold(text)
+        for position, (_, event) in enumerate(self.records):
+            passage = find_passage(event, term)
+            if passage is None:
+                continue
+            if passage.call is not None:
+                return self.find_call(passage.call)
+            steps = self.requests if isinstance(event, ev.ReplyEnded) else self.steps
+            return next((step for step in reversed(steps) if step.position <= position), None)
+        return None
 
     def body(self, request: RequestStep) -> str:
         """Rebuild exactly what was sent, or raise ToolchatError if damage prevents that."""
@@ -211,14 +279,26 @@ class Trace:
                     self._add_call(CallStep(position, at, call, self.requests[-1]))
             case ev.CallTyped():
                 self._add_call(CallStep(position, at, event.call, request=None))
-            case ev.CallReady() if event.call in self._calls:
-                self._calls[event.call].ready = event
-            case ev.CallDecided() if event.call in self._calls:
-                self._calls[event.call].decided = event
-                # On the timeline a call begins once it is decided, not while it waits for that.
-                self._calls[event.call].at = at
-            case ev.CallEnded() if event.call in self._calls:
-                self._calls[event.call].ended = event
+            case ev.CallReady() | ev.CallDecided() | ev.CallRunning() | ev.CallEnded():
+                if event.call in self._calls:
+                    self._update_call(self._calls[event.call], at, event)
+
+    def _update_call(self, step: CallStep, at: float, event: ev.Event) -> None:
+        """On the timeline a call begins once it is decided, not while it waits for that."""
+        match event:
+            case ev.CallReady():
+                step.ready = event
+            case ev.CallDecided():
+                step.decided = event
+                step.at = at
+                if event.by.startswith(_BY_THE_USER):
+                    step.waited = self._wait_clock.measure(at, step)
+            case ev.CallRunning():
+                step.running = event
+            case ev.CallEnded():
+                step.ended = event
+                if step.decided is None:
+                    step.at = at
 
     def _add_call(self, step: CallStep) -> None:
         self._calls[step.call.number] = step
