@@ -15,6 +15,7 @@ from toolchat.gate.batch import Batch
 from toolchat.gate.budget import TurnBudget
 from toolchat.gate.undo.restore import undo_latest_turn
 from toolchat.providers.connection import open_openai_transport
+from toolchat.sdk.api import Preview
 from toolchat.sdk.resources import Resources
 
 READ = ("stub.read", {})
@@ -55,7 +56,8 @@ class StubValidator:
         return ValidatedCall(spec, arguments, json.dumps(arguments), resources)
 
     async def preview(self, call, context):
-        return self.on_preview()
+        shown = self.on_preview()
+        return shown if isinstance(shown, Preview) else None
 
 
 class StubTools(StubValidator):
@@ -66,7 +68,7 @@ class StubTools(StubValidator):
         self.tools = [
             ToolSpec(name="stub.read", parameters={}, effect="read"),
             ToolSpec(name="stub.poll", parameters={}, effect="read", repeatable=True),
-            ToolSpec(name="stub.write", parameters={}, effect="write"),
+            ToolSpec(name="stub.write", parameters={}, effect="write", has_preview=True),
             ToolSpec(name="stub.send", parameters={}),
         ]
         self.runs = []
@@ -105,7 +107,7 @@ class Harness:
         self.session.emit(ev.TurnStarted("go"))
         self.budget = TurnBudget(self.gate.limits, self.session.ledger)
 
-    async def reply(self, *calls, controls=None):
+    async def reply(self, *calls, controls=None, always_ask=False):
         """Take a reply's calls through the gate, and return what the model would be told."""
         first = self.session.history.next_call_number
         numbered = [
@@ -120,6 +122,7 @@ class Harness:
             grants=self.grants,
             approver=self._ask if self._approver else None,
             budget=self.budget,
+            always_ask=always_ask,
         )
         await batch.run(numbered, controls or ToolControls())
         return [self.session.history.results[call.number].shown for call in numbered]

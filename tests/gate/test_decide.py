@@ -162,3 +162,14 @@ async def test_an_irreversible_repeat_is_denied_with_nobody_to_ask(open_gate):
     results = await open_gate(allow=("stub.*",)).reply(SEND, OTHER_SEND, SEND)
 
     assert results[2] == "[error] not run: it repeats an irreversible call of this turn"
+
+
+@pytest.mark.parametrize("call", [WRITE, SEND])
+async def test_a_change_that_is_run_again_asks_despite_the_rules(open_gate, call):
+    harness = open_gate(deny, allow=("stub.*",))
+
+    assert await harness.reply(call, always_ask=True) == ["[error] denied by the user"]
+
+
+async def test_a_read_that_is_run_again_goes_by_the_rules(open_gate):
+    assert await open_gate(deny).reply(READ, always_ask=True) == ["ok"]

@@ -13,6 +13,9 @@ from toolchat.sdk.api import Preview
 
 _RULE = re.compile(r"\s*(?P<tools>[\w*.-]+)\s*(?:\((?P<pattern>.+)\))?\s*", re.DOTALL)
 
+# The result of a call that the user edited ends in one line that starts so.
+EDIT_NOTE_START = "[The user edited the arguments"
+
 
 class RuleSource(StrEnum):
     """Where a rule was written. The value is how the user is told."""
@@ -119,3 +122,11 @@ ApprovalResponse = Approve | Deny
 
 # A front end's way to ask the user. It may take any time, and is cancelled with its turn.
 Approver = Callable[[ApprovalRequest], Awaitable[ApprovalResponse]]
+
+
+def without_edit_note(result: str) -> str:
+    """Return the result of a call that the user edited, without the line that tells the model."""
+    rest, _, last_line = result.rpartition("\n")
+    if last_line.startswith(EDIT_NOTE_START):
+        return rest
+    return result

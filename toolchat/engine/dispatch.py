@@ -36,8 +36,12 @@ class Dispatcher:
         *,
         searchable: Sequence[ToolSpec] = (),
         budget: TurnBudget | None = None,
+        always_ask: bool = False,
     ) -> None:
-        """Give each call its result. `searchable` are the tools that the request kept back."""
+        """Give each call its result. `searchable` are the tools that the request kept back.
+
+        With `always_ask`, a call that changes anything asks even if a rule allows it.
+        """
         descriptions = {each.name: each.description for each in self.catalog.namespaces}
         builtin = BuiltinToolset(self.session, searchable, descriptions)
         batch = Batch(
@@ -47,6 +51,7 @@ class Dispatcher:
             grants=self.grants,
             approver=self.approver,
             budget=budget,
+            always_ask=always_ask,
         )
         await batch.run(calls, controls)
 

@@ -49,6 +49,7 @@ class Batch:
         grants: Grants,
         approver: Approver | None,
         budget: TurnBudget | None,
+        always_ask: bool = False,
     ) -> None:
         """A typed call belongs to no turn. It has no budget, and is never a repeat."""
         self._gate = gate
@@ -64,6 +65,7 @@ class Batch:
             ledger=None if budget is None else session.ledger,
             emit=session.emit,
             tools=source.tools,
+            always_ask=always_ask,
         )
         self._started: dict[int, Execution] = {}
         self._reads: list[asyncio.Task[None]] = []
@@ -188,14 +190,14 @@ class Batch:
             decider=self._decider,
         )
         if permission.call.spec.effect == "read":
-            context = await execution.start()
+            context = await execution.start(self._source)
             self._started[number] = execution
             run = execution.run(self._source, context, self._results)
             self._reads.append(asyncio.create_task(run))
             return
 
         async with self._gate.changing:
-            context = await execution.start()
+            context = await execution.start(self._source)
             self._started[number] = execution
             self._has_run_a_change = True
             await execution.run(self._source, context, self._results)

@@ -30,6 +30,7 @@ from toolchat.util.masking import MASK
 
 _NOBODY = "nobody to ask"
 _THE_USER = "the user"
+_RUN_AGAIN = "a change that is run again always asks"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +41,10 @@ class Permission:
     by: str
     was_asked: bool = False
     edited: bool = False
+    sensitive: bool = False
+    """The call touches a secret file or a protected place."""
+    preview: Preview | None = None
+    """This is the preview that the user was shown."""
     file_digests: dict[str, str] = field(default_factory=dict)
     """The permission holds only while these files are as the user saw them."""
 
@@ -58,6 +63,8 @@ class Decider:
     emit: Subscriber
     tools: Sequence[ToolSpec] = ()
     """A rule that the user grants is checked against these."""
+    always_ask: bool = False
+    """A call that changes anything asks, even if a rule allows it."""
     times_asked: int = field(default=0, init=False)
 
     async def decide(self, call: ValidatedCall) -> Permission:
@@ -70,8 +77,11 @@ class Decider:
                 raise CallDeniedError(f"not run: {objection}", by=_NOBODY)
             verdict = Verdict("ask", objection, sensitive=verdict.sensitive)
 
+        if verdict.action == "run" and self.always_ask and call.spec.effect != "read":
+            verdict = Verdict("ask", _RUN_AGAIN, sensitive=verdict.sensitive)
+
         if verdict.action == "run":
-            return Permission(call=call, by=verdict.reason)
+            return Permission(call=call, by=verdict.reason, sensitive=verdict.sensitive)
         if self.approver is None:
             raise self._deny_unattended(call, verdict)
         return await self._ask(self.approver, call, verdict)
@@ -177,6 +187,8 @@ class Decider:
             by=by,
             was_asked=True,
             edited=shown.edited,
+            sensitive=shown.verdict.sensitive,
+            preview=shown.preview,
             file_digests=shown.file_digests,
         )
 

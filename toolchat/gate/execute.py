@@ -7,8 +7,9 @@ from functools import partial
 
 from toolchat.core import events as ev
 from toolchat.core.errors import CallError
-from toolchat.core.toolset import CallContext, Toolset
+from toolchat.core.toolset import CallContext, Toolset, Validator
 from toolchat.gate.decide import Decider, Permission
+from toolchat.gate.diffs import find_diff
 from toolchat.gate.errors import CallBlockedError
 from toolchat.gate.parts import Gate
 from toolchat.gate.repeats import fingerprint_of
@@ -51,10 +52,11 @@ class Execution:
         """This is the time since the call started."""
         return time.monotonic() - self._started_at
 
-    async def start(self) -> CallContext:
+    async def start(self, validator: Validator) -> CallContext:
         """Put on record that the call runs, or raise CallBlockedError if it must not."""
         context = await asyncio.to_thread(self._gate.context_for, self._call)
         fingerprint = await asyncio.to_thread(fingerprint_of, self._call)
+        diff = await find_diff(self._permission, context, validator, self._gate)
         try:
             # The slow steps come first, so that little time passes after the last checks.
             is_store_usable = await self._back_up()
@@ -63,7 +65,7 @@ class Execution:
             if not is_store_usable:
                 raise _unrecorded_error()
             self._warn_if_unconfined(context)
-            await self._record_start(fingerprint)
+            await self._record_start(fingerprint, diff)
             # The user can act during any await, so none may follow this check.
             self._decider.check_switch(self._call)
         except BaseException:
@@ -129,9 +131,9 @@ class Execution:
         if warning not in self._session.ledger.turn_notices:
             self._session.emit(ev.Notice(warning, "warning"))
 
-    async def _record_start(self, fingerprint: str) -> None:
+    async def _record_start(self, fingerprint: str, diff: str) -> None:
         call = self._call
-        running = ev.CallRunning(self._number, call.spec.effect, fingerprint)
+        running = ev.CallRunning(self._number, call.spec.effect, fingerprint, diff)
         if await self._session.emit_if_saved(running):
             return
         if call.spec.effect != "read":
