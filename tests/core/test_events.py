@@ -8,7 +8,7 @@ from toolchat.core import events as ev
 
 STORED = {
     "turn_started": "text",
-    "note_added": "text",
+    "note_added": "text media",
     "notice": "text level offer",
     "request_sent": "url api model first_call body",
     "stream_received": "chunks",
@@ -19,19 +19,19 @@ STORED = {
     "call_ready": "call tool effect arguments guess",
     "call_decided": "call approved by edited",
     "call_running": "call effect fingerprint diff",
-    "call_ended": "call state shown whole media seconds debug outcome",
+    "call_ended": "call state shown whole media seconds debug outcome limit",
     "tools_loaded": "names",
     "context_trimmed": (
         "dropped_entries shortened_entries cut_entries omitted_entries origin context_window"
     ),
-    "turn_ended": "outcome message",
+    "turn_ended": "outcome message limit",
 }
 ONLY_PRINTED = {
     "text_delta": "text",
     "reasoning_delta": "text",
     "call_started": "call index name",
     "arguments_delta": "call text",
-    "call_progress": "call text",
+    "call_progress": "call text lines_above",
     "saving_changed": "problem",
 }
 

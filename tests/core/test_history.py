@@ -137,7 +137,7 @@ def test_a_shortened_result_is_small_and_says_how_to_read_the_rest(shortened):
     sent = shortened.entries_for_model(Trim(first_whole=2))[1].results[1]
 
     assert len(sent.shown) <= SHORTENED_RESULT_CHARS
-    assert "result_read(call=1)" in sent.shown
+    assert "result_read(call=1, offset=" in sent.shown
     assert sent.media == []
 
 

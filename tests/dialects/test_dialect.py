@@ -158,3 +158,26 @@ def test_there_is_no_workaround_that_could_not_help(message, sent, applied):
 )
 def test_an_errors_message_is_found_wherever_it_is(body, message):
     assert error_message(body) == message
+
+
+@pytest.mark.parametrize("api", DIALECTS)
+def test_the_system_prompt_is_read_back_from_a_body(api):
+    body = build_body(api, UserMessage("go"), system="Be brief.")
+
+    assert DIALECTS[api].read_system_prompt(body).startswith("Be brief.")
+
+
+@pytest.mark.parametrize("api", NATIVE_APIS)
+def test_the_tools_are_read_back_from_a_body_with_their_names(api):
+    body = build_body(api, tools=[ECHO])
+
+    assert DIALECTS[api].read_tools(body) == [(ECHO.name.replace(".", "__"), body["tools"][0])]
+
+
+@pytest.mark.parametrize("api", DIALECTS)
+@pytest.mark.parametrize("odd", [None, 7, [], [7], {"role": "system"}])
+def test_an_odd_body_has_no_prompt_and_no_tools(api, odd):
+    body = dict.fromkeys(["messages", "instructions", "tools"], odd)
+
+    assert DIALECTS[api].read_system_prompt(body) == ""
+    assert DIALECTS[api].read_tools(body) == []

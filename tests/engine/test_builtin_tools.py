@@ -64,7 +64,7 @@ async def test_a_cut_result_says_how_to_read_on(world):
     (shown,) = await world.turn(await world.conversation(), LONG_ECHO)
 
     assert len(shown) <= 4000
-    assert "result_read(call=1)" in shown
+    assert "result_read(call=1, offset=" in shown
     assert "result_read" in world.server.offered()
 
 
@@ -79,8 +79,10 @@ async def test_a_cut_result_can_be_paged_through(world):
         ("result_read", {"call": 1, "offset": 10_000}),
     )
 
-    assert first.endswith("[characters 0 to 3900 of 10000; go on with offset=3900]")
-    assert last == "56789\n[characters 9995 to 10000 of 10000; this is the end]"
+    assert first.endswith(
+        "[characters 0 to 3921 of 10000; go on with result_read(call=1, offset=3921)]"
+    )
+    assert last == "56789\n[characters 9995 to 10000 of 10000; that is all that was cut]"
     assert "only 10,000 characters" in beyond
 
 

@@ -114,8 +114,8 @@ async def at_the_limit(world):
 
 
 async def test_the_model_gets_one_reply_after_it_is_told_of_the_limit(world, at_the_limit):
-    message = "The turn reached its limit of 1 call (limits.calls)."
-    assert world.events_of(ev.TurnEnded) == [ev.TurnEnded("limit", message)]
+    message = "The turn reached its limit of 1 tool call."
+    assert world.events_of(ev.TurnEnded) == [ev.TurnEnded("limit", message, "calls")]
     assert world.runs == ["echo a"]
     assert len(world.server.bodies) == 3
 

@@ -105,7 +105,7 @@ class Harness:
 
     def start_turn(self):
         self.session.emit(ev.TurnStarted("go"))
-        self.budget = TurnBudget(self.gate.limits, self.session.ledger)
+        self.budget = TurnBudget(self.gate, self.session.ledger)
 
     async def reply(self, *calls, controls=None, always_ask=False):
         """Take a reply's calls through the gate, and return what the model would be told."""

@@ -24,7 +24,7 @@ async def test_calls_past_the_count_do_not_run(open_gate):
     results = await open_gate().reply(*polls(5))
 
     assert results[:4] == ["ok"] * 4
-    assert "its limit of 4 calls (limits.calls)" in results[4]
+    assert "its limit of 4 tool calls" in results[4]
 
 
 async def test_the_count_spans_the_replies_of_a_turn(open_gate):
@@ -42,7 +42,7 @@ async def test_a_spent_character_budget_stops_the_rest_of_the_same_reply(open_ga
     results = await harness.reply(("stub.read", {"text": "x" * 500}), SEND)
 
     assert harness.stub.runs == ["stub.read"]
-    assert "its limit of 500 characters of results (limits.turn_chars)" in results[1]
+    assert "its limit of 500 characters of results" in results[1]
 
 
 async def test_a_spent_character_budget_stops_the_calls_of_the_next_reply(world):
@@ -63,7 +63,7 @@ async def test_no_later_reply_runs_a_call_though_some_characters_are_left(open_g
 
     [result] = await harness.reply(READ)
 
-    assert "limits.turn_chars" in result
+    assert "500 characters of results" in result
 
 
 async def test_the_next_turn_has_a_fresh_character_budget(world):
@@ -90,8 +90,8 @@ async def test_reads_that_follow_an_approved_change_still_start_together(open_ga
 async def test_the_user_is_not_asked_about_more_reads_once_the_budget_is_spent(open_gate):
     results = await open_gate(approve, ask="all").reply(LONG_READ, *polls(3))
 
-    assert "limits.turn_chars" in results[2]
-    assert "limits.turn_chars" in results[3]
+    assert "500 characters of results" in results[2]
+    assert "500 characters of results" in results[3]
 
 
 async def test_a_result_is_cut_to_what_the_turn_can_afford(open_gate):
@@ -112,7 +112,7 @@ async def test_the_first_limit_that_is_reached_is_the_one_named(open_gate):
 
     await harness.reply(*polls(5, "x" * 2000))
 
-    assert harness.budget.reached_limit == "4 calls (limits.calls)"
+    assert harness.budget.reached_limit.name == "calls"
 
 
 async def test_a_typed_call_has_no_budget(open_gate):

@@ -59,7 +59,9 @@ def _report_ending(ended: ev.TurnEnded, status: "SessionStatus") -> None:
     if status.saving_problem is not None:
         raise ToolchatError(f"The session could not be saved. {status.saving_problem}")
     if ended.outcome == "limit":
-        raise ToolchatError(f"{ended.message} Raise it in the config, or go on with --continue.")
+        raise ToolchatError(
+            f"{ended.message} Raise limits.{ended.limit} in the config, or go on with --continue."
+        )
     if ended.outcome != "done":
         raise ToolchatError(ended.message)
 

@@ -27,6 +27,8 @@ class SessionBusyError(ToolchatError):
 class CallError(Exception):
     """A call is invalid or has failed. The message is for the model, `debug` for the developer."""
 
-    def __init__(self, message: str, debug: str = "") -> None:
+    def __init__(self, message: str, debug: str = "", outcome: str = "") -> None:
         super().__init__(message)
         self.debug = debug
+        self.outcome = outcome
+        """These are the tool's few words for the user, as in a `ToolResult`."""

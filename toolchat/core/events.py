@@ -14,6 +14,7 @@ from toolchat.sdk.api import Effect
 CallStyle = Literal["json", "custom", "marker"]
 Ending = Literal["complete", "unconfirmed", "cut", "refused", "failed", "cancelled"]
 Outcome = Literal["done", "limit", "failed", "cancelled"]
+LimitName = Literal["calls", "turn_chars"]
 Level = Literal["info", "warning", "error"]
 CallState = Literal[
     "done",
@@ -53,7 +54,7 @@ class Call:
 
 @dataclass(frozen=True)
 class Media:
-    """An image or a document in a result."""
+    """An image or a document in a result, or a picture that the user attached."""
 
     media_type: str
     base64: str
@@ -136,10 +137,14 @@ DELTAS = (TextDelta, ReasoningDelta, ArgumentsDelta)
 
 @dataclass(frozen=True)
 class CallProgress(LiveEvent):
+    """A running call has something to show, in place of what it showed before."""
+
     kind = "call_progress"
 
     call: int
     text: str
+    lines_above: int = 0
+    """If the text is the tail of an output, this many lines came before it."""
 
 
 @dataclass(frozen=True)
@@ -167,6 +172,7 @@ class NoteAdded(Event):
     kind = "note_added"
 
     text: str
+    media: list[Media] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -289,6 +295,8 @@ class CallEnded(Event):
     """The model never reads this. It holds the traceback and what the plugin printed."""
     outcome: str = ""
     """The tool's own few words for the user, such as `exit 1`. The model never reads them."""
+    limit: LimitName | None = None
+    """This limit of the turn kept the call from running, or its result from being shown whole."""
 
     @property
     def result(self) -> str:
@@ -330,6 +338,8 @@ class TurnEnded(Event):
 
     outcome: Outcome
     message: str = ""
+    limit: LimitName | None = None
+    """If the turn reached a limit, this is its key under `[limits]` in the config."""
 
 
 STORED_EVENTS: tuple[type[Event], ...] = (

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field, replace
 
 from toolchat.core import events as ev
+from toolchat.core.paging import cut_result
 from toolchat.core.tools import Json
 from toolchat.core.trims import KeptTrims, Trim
-from toolchat.util.text import head_and_tail
 
 SHORTENED_RESULT_CHARS = 240
 
@@ -28,7 +28,9 @@ class Round:
         """Return a copy whose results are cut to a few lines, and have no media."""
         results = {}
         for number, result in self.results.items():
-            shown = head_and_tail(result.shown, SHORTENED_RESULT_CHARS, paging_advice(number))
+            shown = result.shown
+            if len(shown) > SHORTENED_RESULT_CHARS:  # The note's offsets are in the whole result.
+                shown = cut_result(result.result, SHORTENED_RESULT_CHARS, number)
             results[number] = replace(result, shown=shown, media=[])
         return replace(self, results=results)
 
@@ -54,11 +56,6 @@ def _stand_in_for(entry: Entry) -> Entry:
     return Round(ev.ReplyEnded(text=text))
 
 
-def paging_advice(call_number: int) -> str:
-    """Tell the model how to read what was cut from a result."""
-    return f"; read them with result_read(call={call_number})"
-
-
 class History:
     """The messages and rounds of a session. It is built from the session's events alone."""
 
@@ -70,6 +67,8 @@ class History:
         self.turn_starts = [0]
         self.trims = KeptTrims()
         self.has_cut_results = False
+        self.ending: ev.TurnEnded | None = None
+        """This is how the latest turn ended. It is None while a turn runs."""
         self.next_call_number = 1
         self._rounds_by_open_call: dict[int, Round] = {}
         self._waiting_notes = 0
@@ -79,6 +78,8 @@ class History:
         match event:
             case ev.TurnStarted():
                 self._start_turn(event.text)
+            case ev.TurnEnded():
+                self.ending = event
             case ev.NoteAdded():
                 self.entries.append(UserMessage(event.text))
                 self._waiting_notes += 1
@@ -111,6 +112,10 @@ class History:
         last = self.entries[-1]
         return isinstance(last, UserMessage) or bool(last.reply.calls)
 
+    @property
+    def is_at_limit(self) -> bool:
+        return self.ending is not None and self.ending.outcome == "limit"
+
     def entries_for_model(self, trim: Trim) -> list[Entry]:
         """Return the entries that a trim leaves."""
         entries = []
@@ -126,6 +131,7 @@ class History:
     def _start_turn(self, text: str | None) -> None:
         start = len(self.entries) - self._waiting_notes
         self._waiting_notes = 0
+        self.ending = None
         if text is None:
             return
         if start > self.turn_start:

@@ -1,5 +1,7 @@
 """What a session and its current turn have spent and run."""
 
+from dataclasses import replace
+
 from toolchat.core import events as ev
 from toolchat.util.masking import MASK
 
@@ -9,6 +11,7 @@ class Ledger:
 
     def __init__(self) -> None:
         self.turn_calls = 0
+        """Calls that the user typed, and calls that were refused past a limit, do not count."""
         self.turn_result_chars = 0
         self.turn_usage = ev.Usage()
         self.session_usage = ev.Usage()
@@ -18,6 +21,7 @@ class Ledger:
         self._runs: dict[int, ev.CallRunning] = {}
         """These calls of the turn have started, in this order, and can be repeated."""
         self._changes: set[int] = set()
+        self._typed_calls: set[int] = set()
 
     def apply(self, event: ev.Event) -> None:
         match event:
@@ -36,11 +40,15 @@ class Ledger:
                 self.session_usage += usage
             case ev.CallReady() if event.effect != "read":
                 self._changes.add(event.call)
+            case ev.CallTyped():
+                self._typed_calls.add(event.call.number)
+            case ev.CallRunning() if event.call in self._typed_calls:
+                # It may change something, but the model never sees it and so cannot repeat it.
+                self._runs[event.call] = replace(event, fingerprint="")
             case ev.CallRunning():
                 self._runs[event.call] = event
             case ev.CallEnded():
-                self.turn_calls += 1
-                self.turn_result_chars += len(event.shown)
+                self._count(event)
                 self._note_shown(event.shown)
                 self._end_call(event)
 
@@ -68,8 +76,16 @@ class Ledger:
         if MASK in text:
             self.has_shown_mask = True
 
+    def _count(self, ended: ev.CallEnded) -> None:
+        was_refused = ended.state == "not_run" and ended.limit is not None
+        if was_refused or ended.call in self._typed_calls:
+            return
+        self.turn_calls += 1
+        self.turn_result_chars += len(ended.shown)
+
     def _end_call(self, ended: ev.CallEnded) -> None:
-        if ended.state in ("done", "skipped"):
+        # A read whose result the turn could not afford has not served its purpose.
+        if ended.state in ("done", "skipped") and ended.limit is None:
             return
         run = self._runs.get(ended.call)
         # A call can be held back even after its start is on record. A read may be tried again.

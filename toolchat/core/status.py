@@ -16,7 +16,7 @@ class ToolsChanged(StatusEvent):
 
 @dataclass(frozen=True)
 class SettingsChanged(StatusEvent):
-    """The server, the next turn's controls or the ask level has changed."""
+    """The server, the next turn's controls, the ask level or a limit has changed."""
 
 
 @dataclass(frozen=True)

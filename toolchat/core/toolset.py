@@ -75,6 +75,13 @@ class ToolResult:
     media: list[Media] = field(default_factory=list)
     debug: str = ""
     """The model never reads this. It holds what the tool printed."""
+    outcome: str = ""
+    """These are a few words for the user, such as `5 rows`. The model never reads them."""
+
+
+class ProgressHandler(Protocol):
+    def __call__(self, text: str, lines_above: int = 0, /) -> None:
+        """Take what a running call has to show. It may be a tail, with more lines above it."""
 
 
 class Validator(Protocol):

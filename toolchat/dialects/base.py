@@ -81,6 +81,17 @@ class Dialect(ABC):
     def new_decoder(self, first_call: int) -> Decoder:
         """Return a decoder for one reply, which must number its calls from `first_call` upwards."""
 
+    @abstractmethod
+    def read_system_prompt(self, body: Json) -> str:
+        """Return the system prompt in a recorded body, or nothing. No body may make it raise."""
+
+    def read_tools(self, body: Json) -> list[tuple[str, Json]]:
+        """List the tools in a recorded body as they were sent, each with its name or its type."""
+        entries = body.get(self.tools_field)
+        if not isinstance(entries, list):
+            return []
+        return [(_name_of(entry), entry) for entry in entries if isinstance(entry, dict)]
+
     def can_limit_tools(self, profile: Profile) -> bool:
         """Say whether a request can list every tool and yet allow only some to be called."""
         return self.has_native_tools and profile.allowed_tools and profile.tool_choice
@@ -106,3 +117,12 @@ class Dialect(ABC):
         is not among them, so that the retries come to an end.
         """
         return find_workaround(message, sent_body, applied)
+
+
+def _name_of(tool: Json) -> str:
+    """The name is in the entry itself, or in the object under the key that its type names."""
+    kind = str(tool.get("type", ""))
+    details = tool.get(kind)
+    if not isinstance(details, dict):
+        details = tool
+    return str(details.get("name", kind))

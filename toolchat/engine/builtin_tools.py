@@ -8,17 +8,18 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from toolchat.core import events as ev
 from toolchat.core import names
 from toolchat.core.errors import CallError
+from toolchat.core.paging import find_page_end, paging_call
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.core.toolset import CallContext, ToolResult, ValidatedCall
 from toolchat.dialects.schemas import simplify
 from toolchat.sessions.log import SessionLog
 from toolchat.toolsets.search import search_tools
+from toolchat.util.formatting import pluralize
 from toolchat.util.text import one_line
 
 MAX_TOOLS_FOUND = 5
 MAX_NAMESPACES_LISTED = 100
 _SUMMARY_CHARS = 120
-_FOOTER_CHARS = 100
 
 
 # A docstring on either of these two would be sent to the model, as part of the schema.
@@ -33,6 +34,7 @@ class _PageArguments(BaseModel):
 
     call: int = Field(description="The number given in the cut result.")
     offset: int = Field(0, ge=0, description="The character to start at.")
+    end: int | None = Field(None, ge=1, description="The character to stop before, if any.")
 
 
 TOOL_SEARCH = ToolSpec(
@@ -45,9 +47,10 @@ TOOL_SEARCH = ToolSpec(
 RESULT_READ = ToolSpec(
     name=names.RESULT_READ,
     description="Read a page of an earlier result that was cut.",
-    returns="The text, and the offset of the next page.",
+    returns="The text, and the call for the next page.",
     parameters=simplify(_PageArguments.model_json_schema()),
     effect="read",
+    repeatable=True,  # A page that the model has read may have been trimmed from its context.
 )
 BUILTIN_TOOLS = (TOOL_SEARCH, RESULT_READ)
 
@@ -88,31 +91,42 @@ class BuiltinToolset:
     ) -> ToolResult:
         if call.spec.name == TOOL_SEARCH.name:
             search = _SearchArguments.model_validate(call.arguments)
-            return ToolResult(self._search(search.query))
+            return self._search(search.query)
         page = _PageArguments.model_validate(call.arguments)
-        return ToolResult(self._read_page(page, context.result_chars))
+        return self._read_page(page, context.result_chars)
 
-    def _search(self, query: str) -> str:
+    def _search(self, query: str) -> ToolResult:
         found = search_tools(query, self.searchable, self.namespace_descriptions, MAX_TOOLS_FOUND)
         if not found:
-            raise CallError("no further tool matches; try other words, or a namespace's name")
+            message = "no further tool matches; try other words, or a namespace's name"
+            raise CallError(message, outcome="no tools found")
         self.session.emit(ev.ToolsLoaded([spec.name for spec in found]))
 
         lines = ["Loaded:"]
         for spec in found:
             lines.append(f"- {spec.name}: {one_line(spec.description, _SUMMARY_CHARS)}")
-        return "\n".join(lines)
+        return ToolResult("\n".join(lines), outcome=f"{pluralize(len(found), 'tool')} loaded")
 
-    def _read_page(self, page: _PageArguments, result_chars: int) -> str:
+    def _read_page(self, page: _PageArguments, result_chars: int) -> ToolResult:
         ended = self.session.history.results.get(page.call)
         if ended is None:
             raise CallError(f"there is no result of a call {page.call}")
         text = ended.result
         if page.offset >= len(text):
             raise CallError(f"the result has only {len(text):,} characters")
+        stop = min(page.end or len(text), len(text))
+        if stop <= page.offset:
+            raise CallError("end must be greater than offset")
 
-        page_chars = max(result_chars - _FOOTER_CHARS, result_chars // 2)
-        end = min(len(text), page.offset + page_chars)
-        advice = f"go on with offset={end}" if end < len(text) else "this is the end"
-        footer = f"[characters {page.offset} to {end} of {len(text)}; {advice}]"
-        return f"{text[page.offset : end]}\n{footer}"
+        def write_footer(end: int, advice: str) -> str:
+            return f"\n[characters {page.offset} to {end} of {len(text)}; {advice}]"
+
+        def advise(end: int) -> str:
+            return f"go on with {paging_call(page.call, end, page.end)}"
+
+        page_chars = result_chars - len(write_footer(stop, advise(stop)))
+        end = min(stop, find_page_end(text, page.offset, max(1, page_chars)))
+        # The text itself may end by saying where its tool goes on, so this must not say "the end".
+        footer = write_footer(end, advise(end) if end < stop else "that is all that was cut")
+        outcome = f"characters {page.offset + 1:,}–{end:,} of {len(text):,}"
+        return ToolResult(text[page.offset : end] + footer, outcome=outcome)

@@ -29,6 +29,10 @@ from toolchat.util.formatting import pluralize
 from toolchat.util.text import repair_surrogates
 
 _NO_RESULT = "[error] toolchat failed before this call had a result"
+GO_ON_NOTE = (
+    "The user lets you go on, and the limits count from zero again. "
+    "Send any call that was not run again, and read what was cut or withheld."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +45,11 @@ class SessionStatus:
     """This grows with every event that changes the session's trace."""
     awaits_reply: bool
     context_tokens: int
+    turn_calls: int
+    turn_result_chars: int
+    """Like the calls, this stops at its limit, though the last results may have gone past it."""
+    reached_limit: ev.LimitName | None
+    """The latest turn has stopped at this limit, and `retry` would go on with it."""
     turn_usage: ev.Usage
     session_usage: ev.Usage
     saving_problem: str | None
@@ -83,11 +92,16 @@ class Conversation:
     @property
     def status(self) -> SessionStatus:
         session = self._session
+        limits = self._parts.gate.limits
+        ending = session.history.ending
         return SessionStatus(
             info=session.info,
             revision=session.revision,
             awaits_reply=session.history.awaits_reply,
             context_tokens=session.context_tokens,
+            turn_calls=min(session.ledger.turn_calls, limits.calls),
+            turn_result_chars=min(session.ledger.turn_result_chars, limits.turn_chars),
+            reached_limit=None if ending is None else ending.limit,
             turn_usage=session.ledger.turn_usage,
             session_usage=session.ledger.session_usage,
             saving_problem=session.saving_problem,
@@ -162,12 +176,12 @@ class Conversation:
             return await self._send(text, attachments)
 
     async def retry(self) -> ev.TurnEnded:
-        """Retry or go on with the last turn. If that ended in an answer, ask again in a fork."""
+        """Go on after a limit, retry after a failure, or after an answer ask again in a fork."""
         async with self._busy:
             history = self._session.history
             if not history.entries:
                 raise ToolchatError("There is nothing to retry yet.")
-            if not history.awaits_reply:
+            if not history.awaits_reply and not history.is_at_limit:
                 library = self._parts.sessions
                 source = await library.refresh(self._session.info)
                 await self._open_session(await library.fork_before_last_answer(source))
@@ -236,6 +250,8 @@ class Conversation:
             await self.model.find_key()  # It must be known, to be masked in the message.
             await self._deliver_undo_notes()
         finally:
+            if text is None and self._session.history.is_at_limit:
+                self._tell_model(GO_ON_NOTE)
             for attachment in attachments:
                 self._tell_model(attachment)
             self._emit(ev.TurnStarted(text and self._clean(text)))

@@ -35,7 +35,7 @@ class Turn:
         self._connection = connection
         self._controls = controls
         self._session = dispatcher.session
-        self._budget = TurnBudget(dispatcher.gate.limits, self._session.ledger)
+        self._budget = TurnBudget(dispatcher.gate, self._session.ledger)
 
     async def run(self) -> ev.TurnEnded:
         """Go on until the model answers in words. The caller emits the ending."""
@@ -54,7 +54,8 @@ class Turn:
             except TurnStoppedError:
                 return ev.TurnEnded("cancelled", "You denied the calls and stopped the turn.")
             if told_limit is not None:
-                return ev.TurnEnded("limit", f"The turn reached its limit of {told_limit}.")
+                message = f"The turn reached its limit of {told_limit}."
+                return ev.TurnEnded("limit", message, told_limit.name)
             if not reply.calls:
                 return self._conclude(reply)
 

@@ -3,11 +3,11 @@
 import asyncio
 from pathlib import Path
 
-from toolchat.config.schema import AskLevel
+from toolchat.config.schema import AskLevel, Limits
 from toolchat.config.settings import Settings
 from toolchat.core.approval import Approver
 from toolchat.core.broadcast import Subscriber, Unsubscribe
-from toolchat.core.errors import ToolchatError
+from toolchat.core.errors import ConfigError, ToolchatError
 from toolchat.core.status import SettingsChanged
 from toolchat.engine.conversation import Conversation
 from toolchat.engine.exchange import Throttle, unthrottled
@@ -15,6 +15,7 @@ from toolchat.engine.onboarding import Onboarding
 from toolchat.engine.parts import Parts, build_parts
 from toolchat.engine.project import Project
 from toolchat.engine.prompt import read_attachments
+from toolchat.gate.rules.matching import FILE_READER
 from toolchat.gate.undo.restore import UndoReport, undo_latest_turn
 from toolchat.providers.connection import open_openai_transport
 from toolchat.providers.credentials import Keyring, KeyringError
@@ -87,6 +88,18 @@ class Workspace:
         self._parts.gate.policy.ask_level = level
         self._parts.events.publish(SettingsChanged())
 
+    @property
+    def limits(self) -> Limits:
+        return self._parts.gate.limits
+
+    def set_limits(self, limits: Limits) -> None:
+        """Use other limits from the next call on, until toolchat ends, or raise ConfigError."""
+        for name, limit in vars(limits).items():
+            if limit < 1:
+                raise ConfigError(f"limits.{name} must be at least 1.")
+        self._parts.gate.limits = limits
+        self._parts.events.publish(SettingsChanged())
+
     async def find_requested_session(self) -> SessionInfo | None:
         """Find the session that --resume or --continue means, if either was given."""
         options = self.settings.options
@@ -105,6 +118,19 @@ class Workspace:
         """Read the files that a message names with `@`, for `Conversation.send`."""
         return await asyncio.to_thread(read_attachments, message, self._parts.gate.policy)
 
+    async def list_files(self) -> list[str]:
+        """List the files that `@` can name, less those that git ignores, the shallow ones first.
+
+        In a very large workspace, the list stops at a limit of files or of time.
+        """
+        return await asyncio.to_thread(self._list_files)
+
+    def _list_files(self) -> list[str]:
+        from toolchat.engine.file_list import list_files  # Most sessions never need its libraries.
+
+        denied = self._parts.gate.policy.read_denied_paths(FILE_READER)
+        return list_files(self.path, denied, self.settings.environment)
+
     async def undo(self) -> UndoReport:
         """Take back the file changes of the latest turn that made some."""
         gate = self._parts.gate
@@ -113,6 +139,10 @@ class Workspace:
             return await finish_in_thread(
                 lambda: undo_latest_turn(gate.journal, self.path, gate.masker, folders)
             )
+
+    async def has_sandbox(self) -> bool:
+        """Tell whether shell commands are confined. The first call tries the sandbox out."""
+        return await self.find_sandbox_problem() is None
 
     async def find_sandbox_problem(self) -> str | None:
         """Say why shell commands cannot be confined here, if they cannot."""

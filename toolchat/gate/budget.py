@@ -1,20 +1,42 @@
 """How many calls, and how many characters of results, a turn can still afford."""
 
-from toolchat.config.schema import Limits
+from dataclasses import dataclass
+
+from toolchat.core.events import LimitName
 from toolchat.core.ledger import Ledger
+from toolchat.core.paging import MIN_PAGE_CHARS
+from toolchat.gate.parts import Gate
 from toolchat.util.formatting import pluralize
 
 
+@dataclass(frozen=True)
+class ReachedLimit:
+    name: LimitName
+    amount: int
+
+    def __str__(self) -> str:
+        if self.name == "calls":
+            return pluralize(self.amount, "tool call")
+        return f"{pluralize(self.amount, 'character')} of results"
+
+
 class TurnBudget:
-    def __init__(self, limits: Limits, ledger: Ledger) -> None:
-        self.reached_limit: str | None = None
-        """This names the first limit that was reached. No call of a later reply runs."""
-        self._limits = limits
+    """It reads the gate's limits anew each time, since the user may change them during a turn."""
+
+    def __init__(self, gate: Gate, ledger: Ledger) -> None:
+        self.reached_limit: ReachedLimit | None = None
+        """This is the first limit that was reached. No call of a later reply runs."""
+        self._gate = gate
         self._ledger = ledger
 
     @property
     def chars_left(self) -> int:
-        return self._limits.turn_chars - self._ledger.turn_result_chars
+        """A small remainder counts as nothing, since no useful page would fit into it."""
+        turn_chars = self._gate.limits.turn_chars
+        left = turn_chars - self._ledger.turn_result_chars
+        if left < min(MIN_PAGE_CHARS, turn_chars // 10):
+            return 0
+        return left
 
     @property
     def refusal(self) -> str:
@@ -28,13 +50,13 @@ class TurnBudget:
         """Return how many of a reply's calls may go ahead."""
         if self.reached_limit is not None:
             return 0
-        calls_left = max(0, self._limits.calls - self._ledger.turn_calls)
+        max_calls = self._gate.limits.calls
+        calls_left = max(0, max_calls - self._ledger.turn_calls)
         if call_count <= calls_left:
             return call_count
-        self.reached_limit = f"{pluralize(self._limits.calls, 'call')} (limits.calls)"
+        self.reached_limit = ReachedLimit("calls", max_calls)
         return calls_left
 
     def reach_char_limit(self) -> None:
         if self.reached_limit is None:
-            chars = self._limits.turn_chars
-            self.reached_limit = f"{chars:,} characters of results (limits.turn_chars)"
+            self.reached_limit = ReachedLimit("turn_chars", self._gate.limits.turn_chars)

@@ -13,12 +13,13 @@ from toolchat.gate.undo.journal import Journal
 from toolchat.util.masking import Masker
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(kw_only=True)
 class Gate:
     policy: Policy
     sandbox: Sandbox
     journal: Journal
     limits: Limits
+    """The user can replace these at any time."""
     masker: Masker
     changing: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Whatever changes files holds this, so that two conversations cannot mix up their backups."""

@@ -1,29 +1,48 @@
 """The last step: gives each call its one result, masked, and cut to what the turn can afford."""
 
+from dataclasses import dataclass
+
 from toolchat.core import events as ev
 from toolchat.core.broadcast import Subscriber
-from toolchat.core.history import paging_advice
+from toolchat.core.paging import MIN_PAGE_CHARS, cut_result, paging_call
 from toolchat.core.toolset import ToolResult
 from toolchat.gate.budget import TurnBudget
 from toolchat.gate.parts import Gate
-from toolchat.util.text import head_and_tail
+from toolchat.util.text import one_line, visible
 
-# No result is cut to less than this for the turn's sake. It is withheld instead.
-_MIN_CUT_CHARS = 200
-_WITHHELD = (
-    "[error] the call succeeded, but its result is withheld: this turn has reached its limit"
-)
+MAX_OUTCOME_CHARS = 60
+
+
+@dataclass(frozen=True)
+class _Shown:
+    """What the model gets of a result."""
+
+    text: str
+    remark: str = ""
+    """If that is not all, this follows the outcome, which speaks of the whole result."""
+    limit: ev.LimitName | None = None
 
 
 class Results:
     """Only the first result that a call is given counts."""
 
     def __init__(self, gate: Gate, budget: TurnBudget | None, emit: Subscriber) -> None:
-        self._result_chars = gate.limits.result_chars
+        self._gate = gate
         self._masker = gate.masker
         self._budget = budget
         self._emit = emit
         self._answered: set[int] = set()
+
+    @property
+    def room(self) -> int:
+        """A result of up to this many characters would now reach the model whole."""
+        if self._budget is None:
+            return self._result_chars
+        return min(self._result_chars, max(self._budget.chars_left, MIN_PAGE_CHARS))
+
+    @property
+    def _result_chars(self) -> int:
+        return max(self._gate.limits.result_chars, MIN_PAGE_CHARS)
 
     def succeed(self, number: int, result: ToolResult, seconds: float) -> None:
         self._end(number, "done", result, seconds)
@@ -35,9 +54,20 @@ class Results:
         message: str,
         *,
         debug: str = "",
+        outcome: str = "",
         seconds: float = 0,
     ) -> None:
-        self._end(number, state, ToolResult(f"[error] {message}", debug=debug), seconds)
+        result = ToolResult(f"[error] {message}", debug=debug, outcome=outcome)
+        self._end(number, state, result, seconds)
+
+    def refuse(self, number: int) -> None:
+        """Answer a call that is past the limit which the turn has reached."""
+        assert self._budget is not None
+        assert self._budget.reached_limit is not None
+        self._answered.add(number)
+        shown = f"[error] {self._budget.refusal}"
+        limit = self._budget.reached_limit.name
+        self._emit(ev.CallEnded(number, "not_run", shown, outcome="past the limit", limit=limit))
 
     def _end(self, number: int, state: ev.CallState, result: ToolResult, seconds: float) -> None:
         if number in self._answered:
@@ -51,24 +81,40 @@ class Results:
             ev.CallEnded(
                 call=number,
                 state=state,
-                shown=shown,
-                whole=None if shown == whole else whole,
+                shown=shown.text,
+                whole=None if shown.text == whole else whole,
                 media=result.media,
                 seconds=round(seconds, 4),
                 debug=self._masker.mask(result.debug),
+                outcome=self._write_outcome(result.outcome, shown.remark),
+                limit=shown.limit,
             )
         )
 
-    def _cut(self, number: int, state: ev.CallState, whole: str) -> str:
-        shown = head_and_tail(whole, self._result_chars, paging_advice(number))
-        if self._budget is None:
-            return shown
-        chars_left = self._budget.chars_left
-        room = max(chars_left, _MIN_CUT_CHARS)
-        if len(shown) <= room:
-            return shown
+    def _cut(self, number: int, state: ev.CallState, whole: str) -> _Shown:
+        room = self.room
+        if len(whole) <= room:
+            return _Shown(whole)
+        if self._budget is None or room == self._result_chars:
+            return _Shown(cut_result(whole, room, number), "cut")
 
         self._budget.reach_char_limit()
-        if chars_left < _MIN_CUT_CHARS and state == "done":
-            return _WITHHELD
-        return head_and_tail(whole, room, "; this turn has reached its limit")
+        if self._budget.chars_left < MIN_PAGE_CHARS and state == "done":
+            return _Shown(_write_withheld(number), "withheld", "turn_chars")
+        # A failure ends with its cause. A page ends with where the next one starts, and the model
+        # would go on from there.
+        text = cut_result(whole, room, number, keep_tail=state != "done", at_limit=True)
+        return _Shown(text, "cut", "turn_chars")
+
+    def _write_outcome(self, outcome: str, remark: str) -> str:
+        words = one_line(self._masker.mask(outcome), MAX_OUTCOME_CHARS)
+        if words and remark:
+            words += f" · {remark}"
+        return visible(words)
+
+
+def _write_withheld(number: int) -> str:
+    return (
+        "[error] the call succeeded, but its result is withheld: this turn has reached its limit. "
+        f"If you may go on, read it with {paging_call(number)}"
+    )

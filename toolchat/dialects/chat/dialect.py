@@ -35,6 +35,12 @@ class ChatDialect(Dialect):
     def new_decoder(self, first_call: int) -> Decoder:
         return ChatDecoder(ReplyDraft(first_call))
 
+    def read_system_prompt(self, body: Json) -> str:
+        match body.get("messages"):
+            case [{"role": "system", "content": str(prompt)}, *_]:
+                return prompt
+        return ""
+
 
 def write_basic_fields(profile: Profile) -> Json:
     """Write the fields that do not depend on the tools or the history."""

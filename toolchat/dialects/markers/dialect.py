@@ -33,3 +33,6 @@ class MarkersDialect(Dialect):
 
     def new_decoder(self, first_call: int) -> Decoder:
         return ChatDecoder(ReplyDraft(first_call, reads_markers=True))
+
+    def read_system_prompt(self, body: Json) -> str:
+        return self.native.read_system_prompt(body)

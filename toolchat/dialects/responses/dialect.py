@@ -35,6 +35,10 @@ class ResponsesDialect(Dialect):
     def new_decoder(self, first_call: int) -> Decoder:
         return ResponsesDecoder(ReplyDraft(first_call))
 
+    def read_system_prompt(self, body: Json) -> str:
+        prompt = body.get("instructions")
+        return prompt if isinstance(prompt, str) else ""
+
     def can_search_tools(self, profile: Profile) -> bool:
         return profile.tool_search
 
