@@ -60,14 +60,25 @@ def preview_change(name: str, before: Text | None, after: Text | None) -> Previe
         action = "Changes"
 
     lines = list(_diff(_lines_of(before), _lines_of(after)))
-    added = sum(line.startswith("+") for line in lines)
-    removed = sum(line.startswith("-") for line in lines)
+    added, removed = _count_changes(lines)
     text = "".join(_end_line(line) for line in lines).removesuffix("\n")
     return Preview(
         text or _describe_empty_diff(before, after),
         language="diff",
         note=f"{action} {name}: +{added} -{removed} lines",
     )
+
+
+def summarize_change(before: Text | None, after: Text) -> str:
+    """Count the lines that a change adds and removes, as in `+1 -1`."""
+    added, removed = _count_changes(list(_diff(_lines_of(before), after.lines())))
+    return f"+{added:,} −{removed:,}"
+
+
+def _count_changes(diff: list[str]) -> tuple[int, int]:
+    added = sum(line.startswith("+") for line in diff)
+    removed = sum(line.startswith("-") for line in diff)
+    return added, removed
 
 
 def _diff(before: list[str], after: list[str]) -> Iterator[str]:

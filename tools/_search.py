@@ -22,6 +22,8 @@ class Search:
     def __init__(self, pattern: str, glob: str, walk: Walk, context: Context) -> None:
         if len(glob) > MAX_GLOB_CHARS:
             raise ToolError(f"files is over {MAX_GLOB_CHARS:,} characters")
+        self.files_of_matches: list[str] = []
+        """Each match that has been yielded has its file's name here."""
         self._pattern = LinePattern(pattern)
         self._glob = glob
         self._wanted = None if glob == "*" else Globs([glob])
@@ -106,6 +108,7 @@ class Search:
                 # A line that is read in pieces can match in several.
                 if column is not None and number != last_shown:
                     last_shown = number
+                    self.files_of_matches.append(name)
                     yield f"{printable(name)}:{number}:{_excerpt(line.rstrip(), column)}"
             number += block.count(b"\n", counted)
 

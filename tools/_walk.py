@@ -40,6 +40,22 @@ class _OpenFolder:
     ignore_files: list[_IgnoreFile]
 
 
+@dataclass(frozen=True)
+class Collected:
+    lines: list[str]
+    notes: list[str]
+    """These say what the lines lack."""
+    has_stopped: bool
+    """The walk has stopped at a limit of lines or of time, so there may be more."""
+
+    def text(self, if_empty: str) -> str:
+        return "\n".join([*(self.lines or [if_empty]), *self.notes])
+
+    def qualify(self, amount: str) -> str:
+        """Keep a count of the lines from passing for a count of all there are."""
+        return f"stopped at {amount}" if self.has_stopped else amount
+
+
 class Walk:
     """One call's walk, which keeps its time and what it has left out."""
 
@@ -93,7 +109,7 @@ class Walk:
             else:
                 stack.append(self._open(f"{name}/", current.ignore_files))
 
-    def collect(self, lines: Iterator[str], limit: int, advice: str) -> tuple[str, str]:
+    def collect(self, lines: Iterator[str], limit: int, advice: str) -> Collected:
         """Return the lines up to a limit, and the notes on what they lack."""
         taken: list[str] = []
         stops = []
@@ -107,7 +123,7 @@ class Walk:
             name = printable(str(place))
             stops.append(f"[out of time at {name}, in order of names; {advice}]")
         notes = self.omissions.describe(found_any=bool(taken)) + stops
-        return "\n".join(taken), "\n".join(notes)
+        return Collected(taken, notes, has_stopped=bool(stops))
 
     def follow(self, link: str) -> Path | None:
         """Return where a link leads, unless that is a place that is hidden from the tool."""

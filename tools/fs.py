@@ -16,7 +16,8 @@ from toolchat import (
     tool,
 )
 
-from ._diff import preview_change
+from ._counts import count
+from ._diff import preview_change, summarize_change
 from ._omissions import printable
 from ._text import MAX_CHANGED_BYTES, Text, load_text
 from ._walk import Walk
@@ -53,10 +54,19 @@ def read(path: WorkspacePath, context: Context, start_line: int = 1) -> str:
         page += line
         last_line += 1
 
+    context.outcome(_describe_page(start_line, last_line, len(lines)))
     if last_line == len(lines):
         return page
     position = f"lines {start_line} to {last_line} of {len(lines)}"
     return f"{page}[{position}; go on with start_line={last_line + 1}]"
+
+
+def _describe_page(first: int, last: int, total: int) -> str:
+    if first == 1 and last == total:
+        return count(total, "line")
+    if first == last:
+        return f"line {first:,} of {total:,}"
+    return f"lines {first:,}–{last:,} of {total:,}"
 
 
 @tool(effect="read", timeout=30)
@@ -78,10 +88,11 @@ def list(context: Context, path: WorkspacePath = Path(), depth: int = 1) -> str:
 
     walk = Walk(context)
     names = (_listed_name(*found, walk) for found in walk.below(path, depth))
-    listed, notes = walk.collect(names, MAX_LISTED, advice="list a subfolder")
-    if not listed:
-        listed = "(nothing to list)" if notes or walk.omissions.has_git else "(an empty folder)"
-    return f"{listed}\n{notes}".rstrip("\n")
+    listed = walk.collect(names, MAX_LISTED, advice="list a subfolder")
+    context.outcome(listed.qualify(count(len(listed.lines), "entry", "entries")))
+    if listed.notes or walk.omissions.has_git:
+        return listed.text(if_empty="(nothing to list)")
+    return listed.text(if_empty="(an empty folder)")
 
 
 def _listed_name(name: str, entry: os.DirEntry[str], walk: Walk) -> str:
@@ -111,17 +122,20 @@ def search(pattern: str, context: Context, path: WorkspacePath = Path(), files: 
     name = _name_of(path, context)
     _refuse_if_denied(name, context)
     walk = Walk(context)
-    matches = Search(pattern, files, walk, context).find(path)
+    finder = Search(pattern, files, walk, context)
     with _explaining(f"{name} cannot be read"):
         if not path.exists():
             raise ToolError(f"{name} does not exist")
     if not path.is_dir() and not path.is_file():
         raise ToolError(f"{name} is not a regular file")
 
-    found, notes = walk.collect(matches, MAX_MATCHES, advice="narrow the search")
-    if not found:
-        found = "no matches in what was searched" if notes else "no matches"
-    return f"{found}\n{notes}".rstrip("\n")
+    found = walk.collect(finder.find(path), MAX_MATCHES, advice="narrow the search")
+    amount = count(len(found.lines), "match", "matches")
+    if found.lines:
+        file_names = set(finder.files_of_matches[: len(found.lines)])
+        amount += f" in {count(len(file_names), 'file')}"
+    context.outcome(found.qualify(amount))
+    return found.text(if_empty="no matches in what was searched" if found.notes else "no matches")
 
 
 def _refuse_if_denied(name: str, context: Context) -> None:
@@ -149,14 +163,15 @@ def write(path: WorkspacePath, content: str, context: Context) -> str:
     """
     before = _load_if_exists(path, context)
     action = "Created" if before is None else "Replaced"
-    return _save(path, _text_to_write(content, before), action, context)
+    return _save(path, before, _text_to_write(content, before), action, context)
 
 
-def _save(path: Path, text: Text, action: str, context: Context) -> str:
+def _save(path: Path, before: Text | None, after: Text, action: str, context: Context) -> str:
     name = _name_of(path, context)
     hard_links = _hard_link_note(path)
     with _explaining(f"{name} cannot be written"):
-        replace_file(path, text.encode())
+        replace_file(path, after.encode())
+    context.outcome(summarize_change(before, after))
     return f"{action} {name}{hard_links}."
 
 
@@ -210,7 +225,7 @@ def edit(
     name = _name_of(path, context)
     before = load_text(path, name, MAX_CHANGED_BYTES)
     after = before.replace_passage(old, new, everywhere=replace_all)
-    return _save(path, after, "Edited", context)
+    return _save(path, before, after, "Edited", context)
 
 
 def _preview_delete(path: Path, context: Context) -> Preview:
@@ -245,14 +260,13 @@ def delete(path: WorkspaceEntry, context: Context) -> str:
     _check_deletable(path, context)
     name = _name_of(path, context)
     with _explaining(f"{name} cannot be deleted"):
-        if path.is_symlink():
-            path.unlink()
-            return f"Deleted the link {name}."
-        if path.is_dir():
+        is_link = path.is_symlink()
+        if path.is_dir() and not is_link:
             path.rmdir()
         else:
             path.unlink()
-    return f"Deleted {name}."
+    context.outcome("deleted")
+    return f"Deleted the link {name}." if is_link else f"Deleted {name}."
 
 
 def _check_deletable(path: Path, context: Context) -> None:

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING
 
 from toolchat import Context, File, Image, ToolError, WebUrl, tool
 
+from ._counts import size
+
 # Libraries are imported where they are used: every start loads this plugin, and few call it.
 if TYPE_CHECKING:
     import httpx2
@@ -27,9 +29,12 @@ def fetch(url: WebUrl, context: Context | None = None) -> str | Image | File:
     """
     import httpx2
 
+    context = context or Context()
     try:
-        return _download(httpx2.URL(url), context or Context())
+        return _download(httpx2.URL(url), context)
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+        if isinstance(error, httpx2.TimeoutException):
+            context.outcome("timed out")
         raise ToolError(f"it could not be fetched: {str(error) or type(error).__name__}") from None
 
 
@@ -42,10 +47,11 @@ def _download(address: "httpx2.URL", context: Context) -> str | Image | File:
     for _ in range(MAX_REDIRECTS + 1):
         with httpx2.stream("GET", address, timeout=15) as response:
             if response.next_request is None:
-                return _read_content(response)
+                return _read_content(response, context)
             target = response.next_request.url
         # Each host has to pass the user's rules itself, so the model must ask for it anew.
         if not _is_same_site(address, target):
+            context.outcome(f"redirects to {target.host}")
             raise ToolError(f"it redirects to another host; to follow, fetch {target}")
         try:
             context.check_url(str(target))
@@ -62,10 +68,12 @@ def _is_same_site(address: "httpx2.URL", target: "httpx2.URL") -> bool:
     return target.scheme in (address.scheme, "https")
 
 
-def _read_content(response: "httpx2.Response") -> str | Image | File:
+def _read_content(response: "httpx2.Response", context: Context) -> str | Image | File:
     if response.is_error:
+        context.outcome(f"{response.status_code} {response.reason_phrase}")
         raise ToolError(f"the server answered {response.status_code} {response.reason_phrase}")
     data = _read_body(response)
+    context.outcome(f"{response.status_code} · {size(len(data))}")
 
     content_type = response.headers.get("content-type", "text/plain")
     media_type = content_type.partition(";")[0].strip().lower()

@@ -101,6 +101,7 @@ class _Output:
         self._head = bytearray()
         self._tail = bytearray()
         self._total_bytes = 0
+        self._total_lines = 0
         selector.register(pipe, selectors.EVENT_READ)
 
     def read_more(self, wait_seconds: float) -> bool:
@@ -113,6 +114,7 @@ class _Output:
         self._tail += data[room_in_head:]
         del self._tail[:-MAX_KEPT_BYTES]
         self._total_bytes += len(data)
+        self._total_lines += data.count(b"\n")
         return bool(data)
 
     def read_rest(self) -> None:
@@ -120,9 +122,10 @@ class _Output:
         while self.read_more(wait_seconds=0) and time.monotonic() < deadline:
             pass
 
-    def latest(self) -> str:
+    def show_latest(self, context: Context) -> None:
         recent = self._head[-_PROGRESS_BYTES:] + self._tail[-_PROGRESS_BYTES:]
-        return recent[-_PROGRESS_BYTES:].decode(errors="replace")
+        latest = recent[-_PROGRESS_BYTES:].decode(errors="replace")
+        context.progress(latest, lines_above=self._total_lines - latest.count("\n"))
 
     def text(self) -> str:
         dropped_bytes = self._total_bytes - len(self._head) - len(self._tail)
@@ -147,7 +150,7 @@ def _execute(
         # The command's end counts, not the pipe's: a child in the background may hold that open.
         while process.poll() is None and time.monotonic() < deadline:
             if output.read_more(wait_seconds=0.05):
-                context.progress(output.latest())
+                output.show_latest(context)
             else:
                 time.sleep(0.002)  # A pipe that has been closed is always ready.
         exit_status = process.returncode
@@ -159,7 +162,9 @@ def _execute(
     if sandbox and _GIT_MET_A_HIDDEN_FILE.search(text):
         text += _HALF_DONE
     if exit_status is None:
+        context.outcome("timed out")
         raise ToolError(f"stopped after {timeout:g} s\n{text}")
+    context.outcome(f"exit {exit_status}")
     if exit_status != 0:
         raise ToolError(f"exit status {exit_status}\n{text}")
     return text or "success"

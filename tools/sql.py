@@ -9,6 +9,8 @@ from typing import Any
 
 from toolchat import Context, ToolError, lark, tool
 
+from ._counts import count
+
 MAX_SECONDS = 20
 
 _WORKER = Path(__file__).with_name("_sqlite.py")
@@ -45,6 +47,7 @@ def query(statement: str, context: Context) -> dict[str, Any]:
             timeout=MAX_SECONDS,
         )
     except subprocess.TimeoutExpired:
+        context.outcome("timed out")
         raise ToolError(
             f"the query was stopped after {MAX_SECONDS:g} s; narrow it with WHERE or LIMIT"
         ) from None
@@ -54,6 +57,8 @@ def query(statement: str, context: Context) -> dict[str, Any]:
     result: dict[str, Any] = json.loads(done.stdout)
     if "error" in result:
         raise ToolError(result["error"])
+    rows = count(len(result["rows"]), "row")
+    context.outcome(f"stopped at {rows}" if result.get("more_rows") else rows)
     return result | {"rows": [tuple(row) for row in result["rows"]]}
 
 

@@ -46,9 +46,11 @@ def current(
         The place that was found, its sky, temperature and wind; or an error.
     """
     try:
-        return _report(_find_place(city, context), units, context)
+        report = _report(_find_place(city, context), units, context)
     except (LookupError, TypeError, AttributeError):
         raise ToolError("the weather service failed: its answer has an unknown form") from None
+    context.outcome(f"{report['sky']} · {report['temperature']}")
+    return report
 
 
 def _report(place: Any, units: str, context: Context) -> dict[str, str]:

@@ -15,8 +15,19 @@ def parse_events(text):
     return [json.loads(line) for line in text.splitlines()]
 
 
+def without_paging_words(value):
+    """How the model is told to read a cut result is wording, which a release may improve."""
+    if isinstance(value, list):
+        return list(map(without_paging_words, value))
+    if isinstance(value, str) and "result_read" in value:
+        return "a text about paging"
+    return value
+
+
 def without_variation(event):
     steady = dict(event)
+    for name in {"shown", "body"} & event.keys():
+        steady[name] = without_paging_words(event[name])
     for name in VARYING_FIELDS & event.keys():
         steady[name] = NUMBER if isinstance(event[name], int | float) else type(event[name])
     if "chunks" in event:

@@ -18,7 +18,7 @@ MARKING_SANDBOX = ["env", "CONFINED=yes"]
 def collect_progress(command, workspace):
     progress = []
 
-    def report(text):
+    def report(text, lines_above):
         progress.append(text)
         (workspace / "seen").touch()
 

@@ -280,17 +280,21 @@ class Conversation:
 
     # Typed calls
 
-    async def call(self, name: str, arguments: str) -> ev.CallEnded:
-        """Call a tool with no model, through the same gate. A custom tool takes its text bare."""
+    async def call(self, name: str, arguments: str, *, always_ask: bool = False) -> ev.CallEnded:
+        """Call a tool with no model, through the same gate. A custom tool takes its text bare.
+
+        With `always_ask`, a call that changes anything asks even if a rule allows it.
+        """
         async with self._busy:
             with suppress(ConfigError):  # A key that cannot be sent does not hinder a tool.
                 await self.model.find_key()  # It must be known, to be masked in the call.
             await self._parts.toolbox.load()
             call = self._new_typed_call(name, self._clean(arguments))
             self._emit(ev.CallTyped(call))
+            dispatcher = self._new_dispatcher()
             try:
                 with suppress(TurnStoppedError):
-                    await self._new_dispatcher().answer([call], ToolControls())
+                    await dispatcher.answer([call], ToolControls(), always_ask=always_ask)
             finally:
                 await self._session.flush()
 

@@ -18,6 +18,7 @@ class Context:
     workspace: Path = field(default_factory=Path.cwd)
     settings: Mapping[str, Any] = field(default_factory=dict)
     result_chars: int = 4000
+    """A result of up to this length reaches the model whole. It shrinks near a turn's limit."""
     sandbox: Sequence[str] = ()
     """A tool with a `ShellCommand` puts these words before a command to confine it."""
     withheld_variables: Sequence[str] = ()
@@ -25,7 +26,8 @@ class Context:
     _denied: Sequence[PathFilter] = ()
     _find_secret: Callable[[str], str] | None = None
     _check_url: Callable[[str], None] | None = None
-    _report_progress: Callable[[str], None] | None = None
+    _report_progress: Callable[[str, int], None] | None = None
+    _report_outcome: Callable[[str], None] | None = None
 
     def secret(self, name: str) -> str:
         """Return one of this namespace's secrets, which toolchat masks from then on."""
@@ -38,10 +40,21 @@ class Context:
         if self._check_url:
             self._check_url(url)
 
-    def progress(self, text: str) -> None:
-        """Show `text` on the call's card, in place of the previous one."""
+    def progress(self, text: str, *, lines_above: int = 0) -> None:
+        """Show `text` on the call's card, in place of the previous one.
+
+        If it is the tail of an output, `lines_above` says how many lines came before it.
+        """
         if self._report_progress:
-            self._report_progress(text)
+            self._report_progress(text, lines_above)
+
+    def outcome(self, text: str) -> None:
+        """Tell the user how the call went, in a few words such as `5 rows` or `exit 1`.
+
+        The model never reads them. The last ones count, even if the tool then fails.
+        """
+        if self._report_outcome:
+            self._report_outcome(text)
 
     def hidden(self, path: Path) -> bool:
         """Tell whether a tool that walks a folder must skip a file: secret, denied, or outside."""

@@ -9,7 +9,7 @@ Both sides import this module, so it must not import pydantic, which toolchat lo
 
 import json
 import re
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import MISSING, dataclass, fields, is_dataclass
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
@@ -159,11 +159,19 @@ class Attachment:
 class Returned:
     text: str
     attachments: list[Attachment]
+    outcome: str = ""
 
 
 @dataclass(frozen=True)
 class Progress:
     text: str
+    lines_above: int = 0
+
+    def shortened(self) -> "Progress":
+        """Keep only as much of the end as may be shown, and count the lines that go."""
+        start = max(0, len(self.text) - MAX_PROGRESS_CHARS)
+        lines_above = max(0, self.lines_above) + self.text.count("\n", 0, start)
+        return Progress(self.text[start:], lines_above)
 
 
 @dataclass(frozen=True)
@@ -187,6 +195,7 @@ class Failure:
 
     message: str
     traceback: str = ""
+    outcome: str = ""
 
 
 Request = Load | Validate | ShowPreview | Run
@@ -260,6 +269,7 @@ def _from_plain(annotation: Any, value: Any, place: str) -> Any:
         values = {
             field.name: _from_plain(field.type, value.get(field.name), f"{place}.{field.name}")
             for field in fields(annotation)
+            if field.name in value or field.default is MISSING
         }
         return annotation(**values)
     if type(value) is annotation:

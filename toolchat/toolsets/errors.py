@@ -2,6 +2,9 @@
 
 from toolchat.core.errors import CallError
 
+# This is the outcome of a call whose time was up.
+TIMED_OUT = "timed out"
+
 
 class DisturbedError(CallError):
     """A request failed, and another in the same process may be the cause.

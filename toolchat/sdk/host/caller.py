@@ -1,4 +1,4 @@
-"""What a running tool can ask of toolchat: a secret, a verdict, or to show its progress."""
+"""What a running tool can ask of toolchat: a secret, a verdict, or to show how it fares."""
 
 import queue
 import threading
@@ -7,7 +7,7 @@ import time
 from toolchat.sdk.api import ToolError
 from toolchat.sdk.host.channel import Channel
 from toolchat.sdk.protocol import (
-    MAX_PROGRESS_CHARS,
+    MAX_RESULT_CHARS,
     Answer,
     Failure,
     Progress,
@@ -24,11 +24,13 @@ class Caller:
     """Lets the tool that runs for one request talk back to toolchat. Any thread may use it."""
 
     def __init__(self, channel: Channel, request_id: int) -> None:
+        self.outcome = ""
+        """This goes to toolchat with the reply."""
         self._channel = channel
         self._request_id = request_id
         self._answers: queue.SimpleQueue[Answer] = queue.SimpleQueue()
         self._asking = threading.Lock()  # An answer does not say which question it is for.
-        self._latest_progress = ""
+        self._latest_progress = Progress("")
         self._progress_is_scheduled = threading.Lock()
         self._next_progress_at = 0.0
 
@@ -48,12 +50,16 @@ class Caller:
         """Hand toolchat's answer to the thread that has asked."""
         self._answers.put(answer)
 
-    def report_progress(self, text: str) -> None:
+    def report_progress(self, text: str, lines_above: int) -> None:
         """Pass on the latest text, at a rate that a tight loop cannot raise."""
-        self._latest_progress = str(text)[-MAX_PROGRESS_CHARS:]
+        self._latest_progress = Progress(str(text), int(lines_above)).shortened()
         if self._progress_is_scheduled.acquire(blocking=False):
             delay = max(0, self._next_progress_at - time.monotonic())
             threading.Timer(delay, self._send_progress).start()
+
+    def report_outcome(self, text: str) -> None:
+        # toolchat shortens it only after masking, since half a key would not be recognised.
+        self.outcome = str(text)[:MAX_RESULT_CHARS]
 
     def _ask(self, question: Question) -> Answer:
         with self._asking:
@@ -66,4 +72,4 @@ class Caller:
     def _send_progress(self) -> None:
         self._next_progress_at = time.monotonic() + PROGRESS_INTERVAL_SECONDS
         self._progress_is_scheduled.release()
-        self._channel.send(self._request_id, Progress(self._latest_progress))
+        self._channel.send(self._request_id, self._latest_progress)

@@ -3,6 +3,7 @@
 import os
 import queue
 import threading
+from dataclasses import replace
 from functools import partial
 from typing import NoReturn
 
@@ -86,7 +87,7 @@ class Server:
         except BaseException as error:  # sys.exit() in a plugin ends its call, not the host.
             if isinstance(request, Load):
                 return describe_load_failure(error, request.path)
-            return describe_call_failure(error)
+            return replace(describe_call_failure(error), outcome=caller.outcome)
         finally:
             del self._callers[request_id]
             if self._channel.is_in_fork:  # The plugin forked, and its child has come back here too.

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -79,7 +80,8 @@ class Service:
     def _run(self, invocation: Invocation, caller: Caller) -> Returned:
         tool = self._find_tool(invocation.tool)
         values = self._bind(tool, invocation, caller)
-        return convert_result(self._runner.run(tool.function, values))
+        returned = convert_result(self._runner.run(tool.function, values))
+        return replace(returned, outcome=caller.outcome)
 
     def _find_tool(self, name: str) -> Tool:
         if name not in self._tools:
@@ -104,6 +106,7 @@ class Service:
             _find_secret=partial(caller.find_secret, tool.namespace),
             _check_url=caller.check_url,
             _report_progress=caller.report_progress,
+            _report_outcome=caller.report_outcome,
         )
         return arguments.values | dict.fromkeys(tool.parameters.context_names, context)
 

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from toolchat.core.errors import CallError
 from toolchat.core.toolset import ValidatedCall
 from toolchat.sdk.protocol import MAX_PROGRESS_CHARS
-from toolchat.toolsets.errors import DisturbedError
+from toolchat.toolsets.errors import TIMED_OUT, DisturbedError
 from toolchat.toolsets.mcp.connection import Connection
 from toolchat.toolsets.mcp.errors import describe_error
 from toolchat.util.text import repair_surrogates
@@ -87,8 +87,8 @@ class Caller:
             self._note_giving_up()
             message = f"timed out after {call.spec.timeout:g} s; the server may still carry it out"
             if was_alone or (was_first and await _is_answering(client)):
-                return CallError(message)
-            return DisturbedError(message)
+                return CallError(message, outcome=TIMED_OUT)
+            return DisturbedError(message, outcome=TIMED_OUT)
 
         message = f"the MCP server failed: {describe_error(error)}"
         if not _is_connection_lost(error):

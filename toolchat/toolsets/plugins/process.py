@@ -131,7 +131,7 @@ class HostProcess(asyncio.SubprocessProtocol):
             raise outcome
         if isinstance(outcome, Failure):
             debug = opened.format_debug(to_text(outcome.traceback))
-            raise CallError(to_text(outcome.message), debug)
+            raise CallError(to_text(outcome.message), debug, to_text(outcome.outcome))
         if not isinstance(outcome, reply_type):
             raise CallError("the plugin sent a reply of the wrong kind", opened.format_debug())
         return Response(outcome, opened.format_debug())

@@ -35,7 +35,7 @@ def to_result(returned: Returned, printed: str) -> ToolResult:
     except ValueError as error:
         raise CallError(f"the tool ran, but its attachment is unusable: {error}", printed) from None
     text = to_text(returned.text) if returned.text.strip() else "(empty)"
-    return ToolResult(text, media, printed)
+    return ToolResult(text, media, printed, to_text(returned.outcome))
 
 
 def to_spec(tool: ToolDescription, namespace: str) -> ToolSpec:

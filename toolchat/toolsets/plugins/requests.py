@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from toolchat.core.errors import CallError
 from toolchat.core.toolset import UrlCheck
 from toolchat.sdk.protocol import Message, Started
-from toolchat.toolsets.errors import DisturbedError
+from toolchat.toolsets.errors import TIMED_OUT, DisturbedError
 from toolchat.util.text import repair_surrogates
 
 # A thread that only waits for the GIL uses less CPU time than this during a probe.
@@ -15,7 +15,7 @@ MIN_BUSY_SECONDS = 0.03
 
 
 def timeout_error(seconds: float, debug: str = "") -> CallError:
-    return CallError(f"timed out after {seconds:g} s, and was stopped", debug)
+    return CallError(f"timed out after {seconds:g} s, and was stopped", debug, TIMED_OUT)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -60,7 +60,7 @@ def blame_in_working_host(late: OpenRequest, requests: Sequence[OpenRequest]) ->
     """Fail a late request. If an older one is still open, it may hold a lock that this needs."""
     error = timeout_error(late.seconds, late.format_debug())
     if requests and requests[0] is not late:
-        error = DisturbedError(str(error), error.debug)
+        error = DisturbedError(str(error), error.debug, error.outcome)
     late.settle(error)
 
 
