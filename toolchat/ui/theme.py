@@ -14,6 +14,7 @@ STYLE_SHEETS: list[str | PurePath] = [
 
 ACCENT = "blue"
 MUTED = "bright_black"
+BORDER = "black"
 GOOD = "green"
 CAUTION = "yellow"
 BAD = "red"

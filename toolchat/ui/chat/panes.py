@@ -1,78 +1,109 @@
-"""The conversation and the calls, side by side."""
+"""The conversation and the panel of calls, which follow each other."""
 
 import asyncio
 import time
-from typing import Protocol
 
-from textual.app import ComposeResult
-from textual.widget import Widget
+from textual.binding import Binding
+from textual.message import Message
 
 from toolchat.config.schema import Limits
 from toolchat.core import events as ev
 from toolchat.core.ledger import Ledger
+from toolchat.ui.chat.call_list import CallList
+from toolchat.ui.chat.transcript import Transcript
 from toolchat.ui.render.block import Block
+from toolchat.ui.render.card import CallCard, CallLine
 from toolchat.ui.render.text_blocks import wrapped_blocks
 from toolchat.ui.theme import MUTED
 from toolchat.ui.widgets.block_view import BlockView
+from toolchat.ui.widgets.key_hint import KeyHint
+from toolchat.ui.widgets.split import Split
 from toolchat.util.formatting import format_count
 
 FRAME_SECONDS = 1 / 16
+SHARE_STEP = 5
 
 _DELTA_DELAY_SECONDS = 0.002
 
 # The steps of a quick call come within moments of each other, and a frame would hold them up.
 _STEP_DELAY_SECONDS = 0.03
 
-
-class PaneSource(Protocol):
-    """Turns a session's events into the blocks of the two panes."""
-
-    conversation: list[Block]
-    calls: list[Block]
-    ledger: Ledger
-
-    def apply(self, event: ev.Event) -> None:
-        """Take in one event. This is called for every delta, so it must lay nothing out."""
-
-    def catch_up(self) -> None:
-        """Bring the blocks up to date with all the events. This is called before each frame."""
+# While a call is asked about, its batch gets no more of the conversation than one row in this many.
+_ROWS_PER_BATCH_LINE = 4
 
 
-class Panes(Widget):
-    """Passes events to its source at once, and paints at most once in FRAME_SECONDS."""
+class Panes(Split):
+    """Passes events to its transcript at once, and paints at most once in FRAME_SECONDS."""
 
-    def __init__(self, source: PaneSource, limits: Limits, greeting: str = "") -> None:
-        """The greeting is shown while the conversation is empty."""
-        super().__init__()
-        self._source = source
-        self._limits = limits
+    BINDINGS = [
+        Binding("escape", "leave", show=False),
+        Binding("tab,shift+tab", "switch", show=False),
+        Binding("z", "toggle_zoom", show=False),
+        Binding("left,plus,equals_sign", f"resize({SHARE_STEP})", show=False),
+        Binding("right,minus", f"resize({-SHARE_STEP})", show=False),
+    ]
+
+    class HintsChanged(Message):
+        """The panes' `hints` may be others now."""
+
+    class Left(Message):
+        """The user is done with the panes, so the focus should go elsewhere."""
+
+    def __init__(
+        self,
+        transcript: Transcript,
+        limits: Limits,
+        greeting: str = "",
+        *,
+        is_live: bool = True,
+    ) -> None:
+        """The greeting is shown while the conversation is empty. A replay is not live."""
         self._greeting = wrapped_blocks(greeting, MUTED)
-        self._no_calls = wrapped_blocks("Each call appears here as it streams.", MUTED)
+        self._conversation = BlockView(self._greeting, id="conversation", follow=True)
+        self.calls = CallList(transcript.calls, is_live=is_live)
+        super().__init__(self._conversation, self.calls)
+
+        self.is_panel_wanted = True
+        self._transcript = transcript
+        self._limits = limits
+        self._asked_number: int | None = None
         self._next_frame: asyncio.TimerHandle | None = None
         self._painted_at = 0.0
         self._shown_budget: str | None = None
+        self._shown_hints: tuple[KeyHint, ...] | None = None
 
-        self._conversation = BlockView(
-            self._greeting, id="conversation", classes="pane", follow=True
-        )
-        self._conversation.border_title = "Conversation"
-        self._calls = BlockView(self._no_calls, id="calls", classes="pane empty", follow=True)
-        self._calls.border_title = "Calls"
+    # What it shows
 
-    def compose(self) -> ComposeResult:
-        yield self._conversation
-        yield self._calls
-
-    def show(self, source: PaneSource) -> None:
+    def show(self, transcript: Transcript) -> None:
         """Show another session, from its end."""
-        self._source = source
+        self._transcript = transcript
+        self.calls.show_log(transcript.calls)
         self._conversation.show([])
-        self._calls.show([])
+        self.paint()
+
+    def show_greeting(self, greeting: str) -> None:
+        self._greeting = wrapped_blocks(greeting, MUTED)
+        self.paint()
+
+    def show_limits(self, limits: Limits) -> None:
+        self._limits = limits
+        self.paint()
+
+    def show_panel(self, is_wanted: bool) -> None:
+        """Even a wanted panel waits for the first call."""
+        self.is_panel_wanted = is_wanted
+        self.paint()
+
+    def show_question(self, call_number: int | None) -> None:
+        """Keep the model's explanation in view while a dialog asks about this call."""
+        self._asked_number = call_number
+        if call_number is not None:
+            self.follow()
         self.paint()
 
     def apply(self, event: ev.Event) -> None:
-        """Pass an event to the source, and see that a frame will show it."""
-        self._source.apply(event)
+        """Pass an event to the transcript, and see that a frame will show it."""
+        self._transcript.apply(event)
         if self._next_frame is not None:
             return
         min_delay = _DELTA_DELAY_SECONDS if isinstance(event, ev.DELTAS) else _STEP_DELAY_SECONDS
@@ -89,30 +120,153 @@ class Panes(Widget):
         if not self.is_attached:
             return
 
-        self._source.catch_up()
-        self._conversation.blocks = self._source.conversation or self._greeting
-        self._calls.blocks = self._source.calls or self._no_calls
-        self._calls.set_class(not self._source.calls, "empty")
+        self._transcript.catch_up()
+        self._conversation.blocks = self._list_conversation_blocks()
+        self._place_panel()
         self._show_budget()
         self._conversation.paint()
-        self._calls.paint()
+        self.calls.paint()
+        self._check_hints()
+
+    def on_resize(self) -> None:
+        self.call_next(self.paint)
+
+    def _list_conversation_blocks(self) -> list[Block]:
+        blocks = self._transcript.conversation
+        if self._asked_number is None:
+            return blocks or self._greeting
+
+        # The dialog lists the later calls, and many earlier ones would push the explanation out.
+        batch = self._transcript.calls.latest_batch
+        so_far = [card for card in batch if (card.call.number or 0) <= self._asked_number]
+        shown = so_far[-max(1, self.size.height // _ROWS_PER_BATCH_LINE) :]
+        hidden = {card.line for card in batch} - {card.line for card in shown}
+        return [block for block in blocks if block not in hidden]
+
+    def _place_panel(self) -> None:
+        gives_way = self.is_stacked and self._asked_number is not None
+        is_shown = self.has_calls and self.is_panel_wanted and not gives_way
+        if not is_shown and self.calls.has_focus:
+            self.post_message(self.Left())
+        self.show_side(is_shown)
 
     def _show_budget(self) -> None:
-        ledger = self._source.ledger
-        calls = f"{ledger.turn_calls}/{self._limits.calls} calls"
-        chars = f"{format_count(ledger.turn_result_chars)}/{format_count(self._limits.turn_chars)}"
-        budget = f"{calls} · {chars}"
-        # Setting a subtitle, even the same one, would draw the whole pane again.
+        budget = _describe_budget(self._transcript.ledger, self._limits)
+        # Setting a title, even the same one, would draw the whole pane again.
         if budget != self._shown_budget:
             self._shown_budget = budget
-            self._calls.border_subtitle = budget
+            self.calls.border_title = f" {budget} "
+
+    # Moving about
+
+    @property
+    def has_calls(self) -> bool:
+        return bool(self._transcript.calls.cards)
+
+    @property
+    def selected_call(self) -> int | None:
+        card = self.calls.selected
+        return None if card is None else card.call.number
+
+    def focus_calls(self, card: CallCard | None = None) -> bool:
+        """Select this card, or else the selected or latest one. Tell whether there is any."""
+        if not self.has_calls:
+            return False
+        self.show_panel(True)
+        if self.zoomed is self._conversation:
+            self.zoom(None)
+        self.screen.set_focus(self.calls)
+        self.calls.select(card or self.calls.selected or self._transcript.calls.cards[-1])
+        return True
 
     def follow(self) -> None:
         """Scroll both panes to their ends, where they then stay."""
+        if self.calls.selected is not None:
+            self.calls.select(None)
+        if self.zoomed is not None:
+            self.zoom(None)
         self._conversation.action_last()
-        self._calls.action_last()
+        self.calls.action_last()
+
+    def search(self, text: str = "") -> None:
+        self._current_view.open_search(text)
 
     def turn_page(self, pages: int) -> None:
-        """Scroll the calls if they have the focus, and otherwise the conversation."""
-        view = self._calls if self._calls.has_focus else self._conversation
-        view.action_page(pages)
+        self._current_view.action_page(pages)
+
+    @property
+    def _current_view(self) -> BlockView:
+        if self.calls.has_focus or self.zoomed is self.calls:
+            return self.calls
+        return self._conversation
+
+    def on_call_list_selected(self) -> None:
+        card = self.calls.selected
+        if card is not None and card.line in self._conversation.blocks:
+            self._conversation.reveal(self._conversation.blocks.index(card.line))
+        self.paint()
+
+    def on_block_view_block_clicked(self, click: BlockView.BlockClicked) -> None:
+        card = click.block.card if isinstance(click.block, CallLine) else click.block
+        # The first click of two moves the cards, so the second may be on another.
+        if click.chain > 1 and self.calls.has_focus:
+            self.calls.action_open()
+        elif isinstance(card, CallCard):
+            self.focus_calls(card)
+
+    # Keys
+
+    @property
+    def hints(self) -> tuple[KeyHint, ...] | None:
+        """These are the keys of the pane that has the focus, if one has."""
+        if self.calls.has_focus:
+            own = self.calls.hints
+            next_stop = KeyHint("tab", "conversation")
+        elif self._conversation.has_focus:
+            own = [KeyHint("↑↓", "scroll")]
+            next_stop = KeyHint("tab", "composer")
+        else:
+            return None
+        zoom = KeyHint("z", "zoom" if self.zoomed is None else "unzoom")
+        others = [zoom, KeyHint("/", "search")]
+        if self.calls.has_focus:
+            others += [KeyHint("c", "copy arguments"), KeyHint("f", "failure")]
+        if self.calls.display and self.zoomed is None:
+            others.append(KeyHint("← →", "resize"))
+        return (KeyHint("esc", "back"), *own, *others, next_stop)
+
+    def _check_hints(self) -> None:
+        hints = self.hints
+        if hints != self._shown_hints:
+            self._shown_hints = hints
+            self.post_message(self.HintsChanged())
+
+    def on_descendant_focus(self) -> None:
+        self._check_hints()
+
+    def on_descendant_blur(self) -> None:
+        self._check_hints()
+
+    def action_leave(self) -> None:
+        self.follow()
+        self.post_message(self.Left())
+
+    def action_switch(self) -> None:
+        self.zoom(None)
+        if self.calls.has_focus:
+            self.screen.set_focus(self._conversation)
+        else:
+            self.post_message(self.Left())
+
+    def action_toggle_zoom(self) -> None:
+        self.zoom(self._current_view if self.zoomed is None else None)
+        self._check_hints()
+
+    def action_resize(self, step: int) -> None:
+        self.set_share(self.share + step)
+
+
+def _describe_budget(ledger: Ledger, limits: Limits) -> str:
+    calls = f"{min(ledger.turn_calls, limits.calls)} of {limits.calls} calls"
+    spent_chars = format_count(min(ledger.turn_result_chars, limits.turn_chars))
+    return f"{calls} · {spent_chars} of {format_count(limits.turn_chars)} characters"

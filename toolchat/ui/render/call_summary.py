@@ -7,7 +7,7 @@ from toolchat.util.formatting import pluralize
 from toolchat.util.text import one_line, to_json
 
 MAX_ARGUMENT_CHARS = 200
-MAX_OUTCOME_CHARS = 40
+MAX_QUOTED_RESULT_CHARS = 20
 
 # Tools of every origin use these names for what a call is about. An earlier one says more.
 _MAIN_NAMES = ("command", "pattern", "query", "url", "path", "file_path")
@@ -36,7 +36,7 @@ def main_argument(arguments: Json) -> str:
 def describe_outcome(ended: CallEnded) -> str:
     """Give the tool's own words, or else a short result itself, its size, or the call's state."""
     if ended.outcome:
-        return one_line(ended.outcome, MAX_OUTCOME_CHARS)
+        return ended.outcome
     if ended.state != "done":
         return STATE_STYLES[ended.state].label
     if ended.media:
@@ -46,7 +46,7 @@ def describe_outcome(ended: CallEnded) -> str:
     line_count = count_lines(result)
     if line_count > 1:
         return pluralize(line_count, "line")
-    if len(result) <= MAX_OUTCOME_CHARS // 2 and result.isprintable():
+    if len(result) <= MAX_QUOTED_RESULT_CHARS and result.isprintable():
         return result
     return pluralize(len(result), "character")
 

@@ -1,144 +1,163 @@
-"""Draws a call as a card in the calls pane, and as one line in the conversation."""
+"""Draws a call as a card in the panel, and as one line in the conversation."""
 
-from collections.abc import Iterator
-
+from rich.cells import cell_len
 from rich.text import Text
 from textual.strip import Strip
 
-from toolchat.core.events import CallEnded
-from toolchat.core.tools import Json
-from toolchat.sdk.api import Effect
-from toolchat.ui.render.block import EMPTY_ROW, Block
-from toolchat.ui.render.call_states import STATE_STYLES, CardState
-from toolchat.ui.render.card_arguments import draw_arguments, parse_partial_arguments
-from toolchat.ui.render.excerpts import first_rows, last_rows, wrap_message
-from toolchat.ui.render.line import align_ends, make_line, to_strip
-from toolchat.ui.theme import ACCENT, EFFECT_STYLES, GOOD, MUTED
+from toolchat.ui.render.block import Block
+from toolchat.ui.render.call_facts import CallFacts
+from toolchat.ui.render.call_states import STATE_STYLES
+from toolchat.ui.render.call_summary import describe_outcome, main_argument, main_argument_name
+from toolchat.ui.render.card_body import draw_body, draw_remarks
+from toolchat.ui.render.line import Styled, align_ends, make_line, to_strip
+from toolchat.ui.theme import ACCENT, MUTED
 from toolchat.util.formatting import format_duration
+from toolchat.util.text import one_line
 
-MAX_RESULT_ROWS = 3
-MAX_PROGRESS_ROWS = 6
-MAX_DEBUG_ROWS = 4
+MAX_UNSELECTED_ROWS = 5
 MIN_BODY_WIDTH = 8
 
-_INDENT = "    "
-_OUTPUT_GUTTER = "┆ "
-_RESULT_ARROW = "→ "
+# A quicker call is not worth a figure on its one line.
+MIN_SHOWN_SECONDS = 1
+
+_NAME_COLUMN = len("shell.run")
+_MIN_ARGUMENT_CELLS = 8
+_MIN_STATUS_CELLS = 12
+_KEPT_END_CHARS = 5
+_INDENT = to_strip(make_line(" " * 6), 6)
 
 
 class CallCard(Block):
-    """What is known of one call so far. Whoever changes an attribute must call `invalidate`."""
+    """Is open while its call streams, runs, has failed or is selected, and one line otherwise.
 
-    def __init__(self, name: str, index: int | None) -> None:
-        """The index is the call's position in its reply, if it came in one."""
-        self.name = name
-        self.index = index
-        self.state: CardState = "streaming"
-        self.effect: Effect | None = None
-        # The fragments are the arguments as they came. They are shown until `arguments` is set.
-        self.fragments: list[str] = []
-        self.arguments: Json | None = None
-        self.notes: list[str] = []
-        self.progress = ""
-        self.ended: CallEnded | None = None
-        self.summary: Block = _SummaryLine(self)
+    Whoever changes `call` must call `invalidate`.
+    """
+
+    def __init__(self, call: CallFacts) -> None:
+        self.call = call
+        self.line = CallLine(self)
+        self.is_selected = False
+        self._max_rows = MAX_UNSELECTED_ROWS
+
+    def select(self, max_rows: int) -> None:
+        """Open the card, with this many rows for its output."""
+        self.is_selected = True
+        self._max_rows = max_rows
+        self.invalidate()
+
+    def deselect(self) -> None:
+        self.is_selected = False
+        self._max_rows = MAX_UNSELECTED_ROWS
+        self.invalidate()
 
     def invalidate(self) -> None:
         super().invalidate()
-        self.summary.invalidate()
+        self.line.invalidate()
+
+    @property
+    def is_open(self) -> bool:
+        call = self.call
+        return self.is_selected or call.has_failed or call.state in ("streaming", "running")
 
     def draw(self, width: int) -> list[Strip]:
-        indent = make_line(_INDENT)
-        body_width = max(MIN_BODY_WIDTH, width - len(_INDENT))
-        rows = [to_strip(self._draw_heading(width), width)]
-        rows += [to_strip(indent + line, width) for line in self._draw_body(body_width)]
-        rows.append(EMPTY_ROW)
-        return rows
+        call = self.call
+        start = _draw_start(self, _NAME_COLUMN)
+        status = _draw_status(call, width - start.cell_len)
+        # While a call streams, its arguments grow in the body.
+        argument = ""
+        if call.state != "streaming":
+            argument = _fit_argument(call, width - start.cell_len - status.cell_len - 1)
+        rows = [to_strip(align_ends(start + make_line(argument), status, width), width)]
+        if not self.is_open:
+            return rows
 
-    def _draw_heading(self, width: int) -> Text:
-        style = STATE_STYLES[self.state]
-        index = "" if self.index is None else f"[{self.index}] "
-        left = make_line(
-            (f"{style.shape} ", style.colour),
-            (index, MUTED),
-            (self.name or "…", "bold"),
-        )
-
-        effect = self.effect or ""
-        status = (self._describe_status(), style.colour)
-        right = make_line((effect, EFFECT_STYLES.get(effect, "")), "  ", status)
-        if left.cell_len + right.cell_len >= width:
-            right = make_line(status)
-        return align_ends(left, right, width)
-
-    def _describe_status(self) -> str:
-        parts = []
-        if self.state != "done":
-            parts.append(STATE_STYLES[self.state].label)
-        if self.ended is not None and self.ended.seconds:
-            parts.append(format_duration(self.ended.seconds))
-        return " ".join(parts)
-
-    def _draw_body(self, width: int) -> Iterator[Text]:
-        yield from self._draw_arguments(width)
-        for note in self.notes:
-            yield from wrap_message(note, width, MUTED)
-
-        if self.ended is None:
-            yield from _draw_progress(self.progress, width)
-            return
-        if self.state == "done":
-            yield from _draw_result(self.ended, width)
-        else:
-            problem = self.ended.shown.removeprefix("[error] ")
-            yield from wrap_message(problem, width, STATE_STYLES[self.state].colour)
-        yield from _draw_debug(self.ended.debug, width)
-
-    def _draw_arguments(self, width: int) -> Iterator[Text]:
-        if self.arguments is not None:
-            return draw_arguments(self.arguments, width, is_growing=False)
-
-        # The fragments stay joined, so that the next frame has only a few to add.
-        text = "".join(self.fragments)
-        self.fragments = [text]
-        is_growing = self.state == "streaming" and not text.endswith('"}')
-        return draw_arguments(parse_partial_arguments(text), width, is_growing=is_growing)
+        # Only a selected card repeats a main argument that its heading had to shorten.
+        is_whole = argument == main_argument(call.arguments) and not _is_shortened(call)
+        hides_main = call.state != "streaming" and (is_whole or not self.is_selected)
+        body_width = max(MIN_BODY_WIDTH, width - _INDENT.cell_length)
+        body = list(draw_body(call, body_width, self._max_rows, hides_main=hides_main))
+        if self.is_selected:
+            body += draw_remarks(call, body_width)
+        return rows + [Strip.join([_INDENT, row]) for row in body]
 
 
-def _draw_progress(progress: str, width: int) -> Iterator[Text]:
-    for row in last_rows(progress.rstrip(), width - len(_OUTPUT_GUTTER), MAX_PROGRESS_ROWS):
-        yield make_line((_OUTPUT_GUTTER, ACCENT), row)
-
-
-def _draw_result(ended: CallEnded, width: int) -> Iterator[Text]:
-    # One row too many tells whether the result goes on.
-    rows = first_rows(ended.result.strip(), width - len(_RESULT_ARROW), MAX_RESULT_ROWS + 1)
-    prefix = _RESULT_ARROW
-    for row in rows[:MAX_RESULT_ROWS]:
-        yield make_line((prefix, GOOD), row)
-        prefix = "  "
-
-    size = f"  {len(ended.result):,} characters"
-    if ended.whole is not None:
-        yield make_line((f"{size}; the model saw {len(ended.shown):,}", MUTED))
-    elif len(rows) > MAX_RESULT_ROWS:
-        yield make_line((size, MUTED))
-
-
-def _draw_debug(debug: str, width: int) -> Iterator[Text]:
-    """Show the end of the traceback, or of what the plugin printed."""
-    for row in last_rows(debug, width - len(_OUTPUT_GUTTER), MAX_DEBUG_ROWS):
-        yield make_line((_OUTPUT_GUTTER + row, MUTED))
-
-
-class _SummaryLine(Block):
+class CallLine(Block):
     """The line that stands for a call in the conversation."""
 
     def __init__(self, card: CallCard) -> None:
-        self._card = card
+        self.card = card
 
     def draw(self, width: int) -> list[Strip]:
-        style = STATE_STYLES[self._card.state]
-        label = "" if self._card.state == "done" else f"  {style.label}"
-        line = make_line((f"  {style.shape} ", style.colour), self._card.name, (label, MUTED))
+        call = self.card.call
+        start = _draw_start(self.card, name_column=0)
+        status = _draw_status(call, width - start.cell_len)
+        argument = _fit_argument(call, width - start.cell_len - status.cell_len - len("  "))
+        gap = "  " if argument else ""
+        line = start + make_line(argument, gap) + status
+        # The panel may be hidden, and `failed` alone tells little.
+        if call.has_failed and call.ended is not None and not call.ended.outcome:
+            line += make_line((f": {one_line(call.output, width)}", MUTED))
         return [to_strip(line, width)]
+
+
+def _draw_start(card: CallCard, name_column: int) -> Text:
+    call = card.call
+    style = STATE_STYLES[call.state]
+    number = "" if call.number is None else str(call.number)
+    if card.is_selected:
+        cursor = (f"▸{number:>2}", f"bold reverse {ACCENT}")
+    else:
+        cursor = (f" {number:>2}", MUTED)
+    name = (call.name or "…").ljust(name_column)
+    return make_line(cursor, (f" {style.shape} ", style.colour), (name, "bold"), " ")
+
+
+def _draw_status(call: CallFacts, room: int) -> Text:
+    """Leave some of the room to the argument. A status keeps its end, which may say `cut`."""
+    status, colour = _describe_status(call)
+    room = max(room - _MIN_ARGUMENT_CELLS - len("  "), _MIN_STATUS_CELLS)
+    if cell_len(status) > room:
+        head = _take_cells(status, room - _KEPT_END_CHARS - 1)
+        status = f"{head}…{status[-_KEPT_END_CHARS:]}"
+    return make_line((status, colour))
+
+
+def _describe_status(call: CallFacts) -> Styled:
+    style = STATE_STYLES[call.state]
+    if call.state == "streaming" and call.index is not None:
+        return (f"index {call.index}", style.colour)
+    if call.ended is None:
+        return (style.label, style.colour)
+
+    status = describe_outcome(call.ended)
+    if call.ended.seconds >= MIN_SHOWN_SECONDS:
+        status += f" · {format_duration(call.ended.seconds)}"
+    return (status, MUTED if call.state == "done" else style.colour)
+
+
+def _fit_argument(call: CallFacts, room: int) -> str:
+    """A path loses its start, since its end names the file. Anything else loses its end."""
+    argument = main_argument(call.arguments)
+    room = max(room, _MIN_ARGUMENT_CELLS)
+    if cell_len(argument) <= room:
+        return argument
+    if call.path:
+        return "…" + _take_cells(argument[::-1], room - 1)[::-1]
+    return _take_cells(argument, room - 1) + "…"
+
+
+def _take_cells(text: str, cells: int) -> str:
+    text = text[:cells]
+    while cell_len(text) > cells:
+        text = text[:-1]
+    return text
+
+
+def _is_shortened(call: CallFacts) -> bool:
+    """Tell whether putting the main argument on one line has changed it."""
+    name = main_argument_name(call.arguments)
+    if name is None:
+        return False
+    value = call.arguments[name]
+    line = main_argument(call.arguments)
+    return value != line if isinstance(value, str) else line.endswith("…")

@@ -1,13 +1,16 @@
 """Draws a call's arguments on its card, also while they are still arriving."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from rich.text import Text
+from textual.strip import Strip
 
 from toolchat.core.tools import Json
-from toolchat.ui.render.excerpts import first_rows, last_rows
-from toolchat.ui.render.line import Styled, make_line
-from toolchat.ui.render.text_blocks import CODE_GUTTER
+from toolchat.ui.render.call_summary import count_lines
+from toolchat.ui.render.excerpts import take_head, take_tail
+from toolchat.ui.render.line import Styled, make_line, to_strip
+from toolchat.ui.render.results import Formatted
+from toolchat.ui.render.text_blocks import CODE_GUTTER, verbatim_blocks
 from toolchat.ui.theme import ACCENT, MUTED
 from toolchat.util.formatting import format_count, pluralize
 from toolchat.util.text import one_line, to_json
@@ -15,36 +18,16 @@ from toolchat.util.text import one_line, to_json
 MAX_ARGUMENTS = 8
 MAX_VALUE_ROWS = 3
 
-_CURSOR: Styled = ("▌", ACCENT)
-
-# A call that is written as a marker has these before its JSON.
-_OPENING_CHARS = "( \n"
+_CURSOR = "▌"
+_make_value_blocks = partial(verbatim_blocks, gutter=CODE_GUTTER)
 
 
-def parse_partial_arguments(text: str) -> Json:
-    """Read as much as has arrived. Text that is no JSON object becomes one nameless argument.
-
-    This is for display only: the partial parser accepts much that the gate refuses.
-    """
-    import jiter
-
-    source = text.lstrip(_OPENING_CHARS)
-    if not source:
-        return {}
-    try:
-        value = jiter.from_json(source.encode(), partial_mode="trailing-strings")
-    except ValueError:
-        value = None
-    if isinstance(value, dict):
-        return value
-    return {"": text}
-
-
-def draw_arguments(arguments: Json, width: int, *, is_growing: bool) -> Iterator[Text]:
+def draw_arguments(arguments: Json, width: int, *, is_growing: bool) -> Iterator[Strip]:
     """While the arguments grow, show their end, with a cursor after the last value."""
     names = list(arguments)
     if len(names) > MAX_ARGUMENTS:
-        yield make_line((f"{len(names) - MAX_ARGUMENTS} more arguments", MUTED))
+        more = pluralize(len(names) - MAX_ARGUMENTS, "more argument")
+        yield to_strip(make_line((more, MUTED)), width)
         names = names[-MAX_ARGUMENTS:] if is_growing else names[:MAX_ARGUMENTS]
 
     longest_name = max(map(len, names), default=0)
@@ -57,7 +40,7 @@ def draw_arguments(arguments: Json, width: int, *, is_growing: bool) -> Iterator
         yield from _draw_argument((label, MUTED), arguments[name], width, has_cursor)
 
 
-def _draw_argument(label: Styled, value: object, width: int, has_cursor: bool) -> list[Text]:
+def _draw_argument(label: Styled, value: object, width: int, has_cursor: bool) -> list[Strip]:
     if isinstance(value, str):
         text = value
         quote = '"'
@@ -66,29 +49,14 @@ def _draw_argument(label: Styled, value: object, width: int, has_cursor: bool) -
         quote = ""
 
     if len(text) < width and "\n" not in text:
-        if has_cursor:
-            row = make_line(label, quote + text, _CURSOR)
-        else:
-            row = make_line(label, quote + text + quote)
+        row = make_line(label, quote + text, (_CURSOR, ACCENT) if has_cursor else quote)
         if row.cell_len <= width:
-            return [row]
+            return [to_strip(row, width)]
 
-    summary = make_line(label, (_describe_size(text), MUTED))
-    return [summary, *_draw_excerpt(text, width, has_cursor)]
-
-
-def _describe_size(text: str) -> str:
-    line_count = text.count("\n")
-    if not text.endswith("\n"):
-        line_count += 1
-    return f"{pluralize(line_count, 'line')}, {format_count(len(text))} characters"
-
-
-def _draw_excerpt(text: str, width: int, has_cursor: bool) -> list[Text]:
-    # One cell is kept for the cursor.
-    room = width - len(CODE_GUTTER) - 1
-    take_rows = last_rows if has_cursor else first_rows
-    rows = [make_line((CODE_GUTTER, MUTED), row) for row in take_rows(text, room, MAX_VALUE_ROWS)]
-    if has_cursor and rows:
-        rows[-1].append(*_CURSOR)
-    return rows
+    size = f"{pluralize(count_lines(text), 'line')}, {format_count(len(text))} characters"
+    if has_cursor:
+        excerpt = take_tail(Formatted(text + _CURSOR, _make_value_blocks), width, MAX_VALUE_ROWS)
+    else:
+        source = Formatted(text.removesuffix("\n"), _make_value_blocks)
+        excerpt = take_head(source, width, MAX_VALUE_ROWS)
+    return [to_strip(make_line(label, (size, MUTED)), width), *excerpt.rows]

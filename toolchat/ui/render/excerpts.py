@@ -1,35 +1,66 @@
-"""Takes a few rows from text of any length, at a cost that does not grow with it."""
+"""Takes a few rows from text of any length, and counts what is left out."""
 
-from rich.cells import chop_cells
-from rich.text import Text
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from toolchat.ui.render.line import CONSOLE, TAB_SIZE
-from toolchat.util.text import visible
+from textual.strip import Strip
 
-MAX_MESSAGE_ROWS = 5
+from toolchat.ui.render.block import Block
+from toolchat.ui.render.call_summary import count_lines
+from toolchat.ui.render.results import Formatted
 
-
-def first_rows(text: str, width: int, count: int) -> list[str]:
-    return _chop(text[: width * count], width)[:count]
-
-
-def last_rows(text: str, width: int, count: int) -> list[str]:
-    return _chop(text[-width * count :], width)[-count:]
+# Colour codes and combining marks take no room, so a row can hold more characters than cells.
+_CHARS_PER_CELL = 4
 
 
-def _chop(text: str, width: int) -> list[str]:
-    if not text:
-        return []
-    printable = visible(text.replace("\r\n", "\n")).expandtabs(TAB_SIZE)
-    rows = []
-    for line in printable.split("\n"):
-        rows += chop_cells(line, width) or [""]
-    return rows
+class Excerpt(NamedTuple):
+    rows: list[Strip]
+    hidden_lines: int
+    """No part of these lines is in the rows."""
+    has_cut_line: bool
 
 
-def wrap_message(message: str, width: int, style: str) -> list[Text]:
-    """Wrap the start of a message at spaces."""
-    # Wrapping at spaces leaves rows short, so one row is kept for what spills over.
-    start = message[: width * (MAX_MESSAGE_ROWS - 1)]
-    lines = Text(visible(start), style).wrap(CONSOLE, width, overflow="fold", tab_size=TAB_SIZE)
-    return lines[:MAX_MESSAGE_ROWS]
+def take_head(source: Formatted, width: int, count: int) -> Excerpt:
+    start = source.text[: width * count * _CHARS_PER_CELL]
+    text = "\n".join(start.split("\n", count)[:count])
+    excerpt = take_first_rows(source.make_blocks(text), count_lines(source.text), width, count)
+    next_char = source.text[len(text) : len(text) + 1]
+    return excerpt._replace(has_cut_line=excerpt.has_cut_line or next_char not in ("", "\n"))
+
+
+def take_first_rows(blocks: Sequence[Block], line_count: int, width: int, count: int) -> Excerpt:
+    """The blocks hold the first lines of a text that has `line_count` of them."""
+    rows, ends_line = _lay_out(blocks, width, count)
+    rows = rows[:count]
+    has_cut_line = not ends_line[len(rows) - 1]
+    shown_lines = sum(ends_line[:count]) + has_cut_line
+    return Excerpt(rows, max(0, line_count - shown_lines), has_cut_line)
+
+
+def take_tail(source: Formatted, width: int, count: int) -> Excerpt:
+    end = source.text[-width * count * _CHARS_PER_CELL :]
+    text = "\n".join(end.rsplit("\n", count)[-count:])
+    rows, ends_line = _lay_out(source.make_blocks(text), width)
+    if len(rows) > count:
+        has_cut_line = not ends_line[-count - 1]
+    else:
+        start = len(source.text) - len(text)
+        has_cut_line = start > 0 and source.text[start - 1] != "\n"
+    hidden_lines = source.text.count("\n") + 1 - sum(ends_line[-count:])
+    return Excerpt(rows[-count:], hidden_lines, has_cut_line)
+
+
+def _lay_out(
+    blocks: Sequence[Block],
+    width: int,
+    enough_rows: int | None = None,
+) -> tuple[list[Strip], list[bool]]:
+    """Return the rows, and for each whether a line ends in it."""
+    rows: list[Strip] = []
+    ends_line: list[bool] = []
+    for block in blocks:
+        rows += block.rows(width)
+        ends_line += [rule.ending == "\n" for rule in block.copy_rules(width)]
+        if enough_rows is not None and len(rows) >= enough_rows:
+            break
+    return rows, ends_line
