@@ -35,7 +35,7 @@ async def test_deciding_needs_no_way_to_run(world):
         emit=world.events.append,
     )
 
-    permission = await decider.decide(make_call("stub.send", arguments={"to": "ada"}))
+    permission = await decider.decide(1, make_call("stub.send", arguments={"to": "ada"}))
 
     assert not hasattr(validator, "run")
     assert permission.call.arguments == {"to": "grace"}
@@ -89,7 +89,7 @@ async def test_edited_arguments_are_what_runs_and_the_model_is_told(world):
     [result] = await world.turn(conversation, ("lab.send", {"to": "ada"}))
 
     assert world.runs == ["send grace"]
-    assert result == '[The user edited the arguments to {"to": "grace"}]\nsuccess'
+    assert result == 'success\n[The user edited the arguments: to is now "grace"]'
     assert world.events_of(ev.CallDecided)[0].edited == {"to": "grace"}
 
 

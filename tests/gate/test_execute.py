@@ -288,7 +288,7 @@ async def test_the_model_is_told_of_an_edit_even_if_the_call_fails(open_gate):
 
     [result] = await harness.reply(SEND)
 
-    assert result == '[error] no answer\n[The user edited the arguments to {"to": "grace"}]'
+    assert result == '[error] no answer\n[The user edited the arguments: to is now "grace"]'
 
 
 async def test_a_tool_is_told_its_own_settings(world, open_gate):

@@ -80,10 +80,37 @@ class Verdict:
     """The call touches a secret file or a protected place."""
 
 
+@dataclass(frozen=True)
+class WideGrant:
+    """Rules for a whole kind of call, which the user may prefer to the narrowest ones."""
+
+    summary: str
+    """This names the kind, such as `all edits`."""
+    rules: tuple[str, ...]
+    caveat: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class LaterCall:
+    """A call that will ask after the one that waits, if nothing changes until then."""
+
+    number: int
+    call: ValidatedCall
+    prepare: Callable[[], Awaitable["ApprovalRequest"]]
+    """This makes its request as things are now, or raises CallError to say why it must wait."""
+    is_approved: bool = False
+    """The user has approved it beside an earlier call."""
+
+
+async def _list_no_calls() -> list[LaterCall]:
+    return []
+
+
 @dataclass(frozen=True, kw_only=True)
 class ApprovalRequest:
     """A call that waits for the user."""
 
+    number: int
     call: ValidatedCall
     verdict: Verdict
     preview: Preview | None
@@ -92,6 +119,16 @@ class ApprovalRequest:
     revise: Callable[[str], Awaitable["ApprovalRequest"]]
     """This takes edited arguments as JSON, and raises CallError if they are invalid or denied."""
     edited: bool = False
+    wide_grant: WideGrant | None = None
+    position: int = 1
+    """This counts the calls of its batch that have needed approval, up to this one."""
+    list_later: Callable[[], Awaitable[list[LaterCall]]] = _list_no_calls
+    """This looks ahead in the batch. It runs nothing, and the model learns nothing from it."""
+    has_changed: bool = False
+    """The user approved it beside an earlier call, but it is no longer as they saw it."""
+
+
+GrantScope = Literal[RuleSource.SESSION_GRANT, RuleSource.WORKSPACE_GRANT]
 
 
 @dataclass(frozen=True)
@@ -99,7 +136,7 @@ class Grant:
     """Allow rules that the user adds while approving a call."""
 
     rules: tuple[str, ...]
-    scope: Literal[RuleSource.SESSION_GRANT, RuleSource.WORKSPACE_GRANT]
+    scope: GrantScope
 
 
 @dataclass(frozen=True)
@@ -108,6 +145,8 @@ class Approve:
     """This is the request that was on the screen, edited or not. Its call is what runs."""
     grant: Grant | None = None
     by: str = "the user"
+    later: tuple[ApprovalRequest, ...] = ()
+    """These are approved too. Each runs unasked only if it is still as it was shown."""
 
 
 @dataclass(frozen=True)

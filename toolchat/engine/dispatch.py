@@ -1,6 +1,6 @@
 """Connects one session's calls to the gate, and the gate to the toolsets that answer them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 
@@ -8,7 +8,7 @@ from toolchat.core.approval import Approver
 from toolchat.core.controls import ToolControls
 from toolchat.core.events import Call
 from toolchat.core.tools import Json, ToolSpec
-from toolchat.core.toolset import CallContext, ToolResult, Toolset, ValidatedCall
+from toolchat.core.toolset import CallContext, ProgressHandler, ToolResult, Toolset, ValidatedCall
 from toolchat.engine.builtin_tools import BUILTIN_TOOLS, BuiltinToolset
 from toolchat.gate.batch import Batch
 from toolchat.gate.budget import TurnBudget
@@ -80,7 +80,7 @@ class _ToolRouter:
         self,
         call: ValidatedCall,
         context: CallContext,
-        on_progress: Callable[[str], None],
+        on_progress: ProgressHandler,
     ) -> ToolResult:
         return await self._toolset_of(call.spec).run(call, context, on_progress)
 

@@ -14,9 +14,11 @@ from toolchat.core.toolset import Toolset, ValidatedCall
 from toolchat.dialects.arguments import read_arguments
 from toolchat.gate.budget import TurnBudget
 from toolchat.gate.decide import Decider, Permission
+from toolchat.gate.edit_notes import EditNotes
 from toolchat.gate.errors import CallBlockedError, CallDeniedError, TurnStoppedError
 from toolchat.gate.execute import Execution
 from toolchat.gate.grants import Grants
+from toolchat.gate.look_ahead import NumberedCall
 from toolchat.gate.parts import Gate
 from toolchat.gate.results import Results
 from toolchat.gate.validate import find_objection, unknown_tool_error, validate_call
@@ -56,7 +58,8 @@ class Batch:
         self._source = source
         self._session = session
         self._budget = budget
-        self._results = Results(gate, budget, session.emit)
+        self._edit_notes = EditNotes(gate, session.emit)
+        self._results = Results(gate, budget, self._edit_notes.emit)
         self._decider = Decider(
             gate=gate,
             grants=grants,
@@ -77,8 +80,10 @@ class Batch:
         try:
             async with self._source.in_use():
                 valid = await self._validate_all(self._admit(calls), controls)
-                for number, call in valid.items():
-                    await self._answer(number, call)
+                queue = [NumberedCall(number, call) for number, call in valid.items()]
+                while queue:
+                    number, call = queue.pop(0)
+                    await self._answer(number, call, later=queue)
                 await self._wait_for_reads()
         except TurnStoppedError:
             self._abandon(calls, "denied", _STOPPED)
@@ -96,7 +101,7 @@ class Batch:
             return calls
         admitted = self._budget.admit(len(calls))
         for call in calls[admitted:]:
-            self._results.fail(call.number, "not_run", self._budget.refusal)
+            self._results.refuse(call.number)
         return calls[:admitted]
 
     async def _validate_all(
@@ -145,15 +150,20 @@ class Batch:
         )
         return validated
 
-    async def _answer(self, number: int, call: ValidatedCall) -> None:
+    async def _answer(self, number: int, call: ValidatedCall, later: list[NumberedCall]) -> None:
         """Reads run side by side. A change waits for them, and holds up all that follows it."""
         if call.spec.effect != "read":
             await self._wait_for_reads()
+        if not self._has_budget():
+            self._results.refuse(number)
+            return
         try:
-            self._check_budget()
             if self._has_run_a_change and call.resources.paths:  # It may have made a link.
                 call = await validate_call(self._source, call.spec, call.arguments)
-            await self._execute(number, await self._decider.decide(call))
+            permission = await self._decider.decide(number, call, later)
+            if permission.edited:
+                await self._edit_notes.add(number, call.arguments, permission.call.arguments)
+            await self._execute(number, permission)
         except CallDeniedError as denial:
             self._session.emit(ev.CallDecided(number, False, denial.by))
             if denial.stop_turn:
@@ -168,18 +178,19 @@ class Batch:
                 raise
             self._results.fail(number, "not_run", f"not run: {error}")
 
-    def _check_budget(self) -> None:
+    def _has_budget(self) -> bool:
         """Reads that start together share one check, or chance would decide which of them run.
 
         They do not start together if the user is asked between them.
         """
         times_asked = self._decider.times_asked
         if self._reads and times_asked == self._times_asked_at_budget_check:
-            return
+            return True
         if self._budget is not None and self._budget.chars_left <= 0:
             self._budget.reach_char_limit()
-            raise CallBlockedError("not_run", self._budget.refusal)
+            return False
         self._times_asked_at_budget_check = times_asked
+        return True
 
     async def _execute(self, number: int, permission: Permission) -> None:
         execution = Execution(

@@ -4,7 +4,6 @@ import asyncio
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 
 from toolchat.core import events as ev
 from toolchat.core.approval import ApprovalRequest, Approver, Deny, Grant, Rule, Verdict
@@ -13,17 +12,17 @@ from toolchat.core.errors import CallError
 from toolchat.core.ledger import Ledger
 from toolchat.core.tools import ToolSpec
 from toolchat.core.toolset import ValidatedCall, Validator
-from toolchat.dialects.arguments import parse_object
 from toolchat.gate.errors import CallBlockedError, CallDeniedError
 from toolchat.gate.grants import Grants
+from toolchat.gate.look_ahead import LookAhead, NumberedCall, is_as_seen
 from toolchat.gate.masked import writes_the_mask
 from toolchat.gate.parts import Gate
 from toolchat.gate.policy import SWITCHED_OFF
 from toolchat.gate.repeats import fingerprint_of
+from toolchat.gate.requests import RequestBuilder
 from toolchat.gate.review import review_rule
 from toolchat.gate.rules.address import is_on_same_host
 from toolchat.gate.undo.snapshots import digests_of
-from toolchat.gate.validate import validate_call
 from toolchat.sdk.api import Preview
 from toolchat.sdk.resources import Resources
 from toolchat.util.masking import MASK
@@ -67,24 +66,31 @@ class Decider:
     """A call that changes anything asks, even if a rule allows it."""
     times_asked: int = field(default=0, init=False)
 
-    async def decide(self, call: ValidatedCall) -> Permission:
-        """Return the permission to run, or raise CallBlockedError."""
-        verdict = await self._judge(call)
-        # No rule can lift either of these reasons to ask.
-        objection = await self._check_repeat(call) or await self._check_mask(call)
-        if objection is not None:
-            if self.approver is None:
-                raise CallDeniedError(f"not run: {objection}", by=_NOBODY)
-            verdict = Verdict("ask", objection, sensitive=verdict.sensitive)
+    def __post_init__(self) -> None:
+        self._requests = RequestBuilder(self.gate, self.validator, self._judge_edit)
+        self._position = 0
+        self._approved_ahead: dict[int, ApprovalRequest] = {}
 
-        if verdict.action == "run" and self.always_ask and call.spec.effect != "read":
-            verdict = Verdict("ask", _RUN_AGAIN, sensitive=verdict.sensitive)
-
+    async def decide(
+        self,
+        number: int,
+        call: ValidatedCall,
+        later: Sequence[NumberedCall] = (),
+    ) -> Permission:
+        """Return the permission to run, or raise CallBlockedError. `later` follow in the batch."""
+        verdict = await self._assess(call)
         if verdict.action == "run":
             return Permission(call=call, by=verdict.reason, sensitive=verdict.sensitive)
         if self.approver is None:
             raise self._deny_unattended(call, verdict)
-        return await self._ask(self.approver, call, verdict)
+
+        request = await self._requests.build(number, call, verdict)
+        self._position += 1
+        seen = self._approved_ahead.pop(number, None)
+        if seen is not None and is_as_seen(request, seen):
+            return _permit(seen, by=f"{_THE_USER}, with an earlier call")
+        request = replace(request, position=self._position, has_changed=seen is not None)
+        return await self._ask(self.approver, request, later)
 
     async def confirm(self, permission: Permission) -> None:
         """Raise CallBlockedError if the files or the rules have changed since the permission."""
@@ -115,6 +121,19 @@ class Decider:
         if not self.gate.policy.switches.is_enabled(call.spec.name):
             raise CallDeniedError.by_policy(SWITCHED_OFF)
 
+    async def _assess(self, call: ValidatedCall) -> Verdict:
+        """Say whether a call runs or asks, or raise if it does neither. This changes nothing."""
+        verdict = await self._judge(call)
+        # No rule can lift any of these reasons to ask.
+        objection = await self._check_repeat(call) or await self._check_mask(call)
+        if objection is not None:
+            if self.approver is None:
+                raise CallDeniedError(f"not run: {objection}", by=_NOBODY)
+            return Verdict("ask", objection, sensitive=verdict.sensitive)
+        if verdict.action == "run" and self.always_ask and call.spec.effect != "read":
+            return Verdict("ask", _RUN_AGAIN, sensitive=verdict.sensitive)
+        return verdict
+
     async def _judge(self, call: ValidatedCall) -> Verdict:
         """Apply the rules as they are now, and raise CallDeniedError if they deny the call."""
         attended = self.approver is not None
@@ -130,6 +149,11 @@ class Decider:
             return await self._judge(call)
         except CallDeniedError as denial:
             raise CallError(str(denial)) from None
+
+    async def _judge_edit(self, call: ValidatedCall) -> Verdict:
+        verdict = await self._judge_variant(call)
+        await self._check_mask(call)
+        return verdict
 
     async def _check_repeat(self, call: ValidatedCall) -> str | None:
         """Skip a pointless repeat, and return the reason to ask about a dangerous one."""
@@ -168,29 +192,36 @@ class Decider:
             by=_NOBODY,
         )
 
-    async def _ask(self, approver: Approver, call: ValidatedCall, verdict: Verdict) -> Permission:
+    async def _ask(
+        self,
+        approver: Approver,
+        request: ApprovalRequest,
+        later: Sequence[NumberedCall],
+    ) -> Permission:
         self.times_asked += 1
-        response = await approver(await self._build_request(call, verdict))
+        look_ahead = LookAhead(
+            waiting=request,
+            later=later,
+            approved=self._approved_ahead,
+            assess=self._assess,
+            requests=self._requests,
+        )
+        async with look_ahead:
+            response = await approver(replace(request, list_later=look_ahead.list_calls))
         if isinstance(response, Deny):
+            # The later calls were approved as part of a plan that no longer holds.
+            self._approved_ahead.clear()
             message = "denied by the user"
             if response.reason:
                 message += f": {response.reason}"
             raise CallDeniedError(message, by=_THE_USER, stop_turn=response.stop_turn)
 
+        self._approved_ahead.update({seen.number: seen for seen in response.later})
         by = response.by
         if response.grant is not None and response.grant.rules:
             await self._grant(response.grant)
             by += f", with {', '.join(response.grant.rules)} {response.grant.scope}"
-        shown = response.request
-        return Permission(
-            call=shown.call,
-            by=by,
-            was_asked=True,
-            edited=shown.edited,
-            sensitive=shown.verdict.sensitive,
-            preview=shown.preview,
-            file_digests=shown.file_digests,
-        )
+        return _permit(response.request, by=by)
 
     async def _grant(self, grant: Grant) -> None:
         await asyncio.to_thread(self.grants.add, grant)
@@ -201,33 +232,14 @@ class Decider:
             if warning is not None:
                 self.emit(ev.Notice(warning, "warning"))
 
-    async def _build_request(self, call: ValidatedCall, verdict: Verdict) -> ApprovalRequest:
-        # The digests come first, so that a change during the preview is noticed too.
-        file_digests = {}
-        if call.spec.effect != "read":
-            file_digests = await asyncio.to_thread(digests_of, call.resources.paths)
-        return ApprovalRequest(
-            call=call,
-            verdict=verdict,
-            preview=await self._preview(call, verdict),
-            file_digests=file_digests,
-            revise=partial(self._revise, call.spec),
-        )
 
-    async def _preview(self, call: ValidatedCall, verdict: Verdict) -> Preview | None:
-        context = await asyncio.to_thread(self.gate.context_for, call)
-        try:
-            return await self.validator.preview(call, context)
-        except CallError as error:
-            # If the tool foresees its failure, nobody need be asked. But the model would read
-            # the error, and must not learn that way what a secret file holds.
-            foresees_failure = not error.debug
-            if foresees_failure and not verdict.sensitive:
-                raise
-            return Preview("", note=f"No preview: {error}")
-
-    async def _revise(self, spec: ToolSpec, arguments: str) -> ApprovalRequest:
-        call = await validate_call(self.validator, spec, parse_object(arguments))
-        verdict = await self._judge_variant(call)
-        await self._check_mask(call)
-        return replace(await self._build_request(call, verdict), edited=True)
+def _permit(shown: ApprovalRequest, *, by: str) -> Permission:
+    return Permission(
+        call=shown.call,
+        by=by,
+        was_asked=True,
+        edited=shown.edited,
+        sensitive=shown.verdict.sensitive,
+        preview=shown.preview,
+        file_digests=shown.file_digests,
+    )

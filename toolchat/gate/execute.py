@@ -20,10 +20,7 @@ from toolchat.gate.undo.journal import TurnId
 from toolchat.gate.undo.snapshots import find_size_problem
 from toolchat.sessions.database import StoreError
 from toolchat.sessions.log import SessionLog
-from toolchat.util.text import one_line, to_json
 from toolchat.util.threads import finish_in_thread
-
-_MAX_EDIT_NOTE_CHARS = 1500
 
 
 class Execution:
@@ -77,14 +74,20 @@ class Execution:
 
     async def run(self, toolset: Toolset, context: CallContext, results: Results) -> None:
         """Run the call, and give `results` its outcome."""
+        # A tool that pages must not write more than the turn can still afford.
+        context = replace(context, result_chars=results.room)
         try:
             result = await toolset.run(self._call, context, self._report_progress)
         except CallError as error:
-            message = f"{error}\n{self._edit_note()}".strip()
-            results.fail(self._number, "failed", message, debug=error.debug, seconds=self.seconds)
+            results.fail(
+                self._number,
+                "failed",
+                str(error).strip(),
+                debug=error.debug,
+                seconds=self.seconds,
+                outcome=error.outcome,
+            )
         else:
-            if self._permission.edited:
-                result = replace(result, text=f"{self._edit_note()}\n{result.text}")
             results.succeed(self._number, result, self.seconds)
         finally:
             if self._backup is not None:
@@ -140,14 +143,9 @@ class Execution:
             raise _unrecorded_error()
         self._session.emit(running)
 
-    def _report_progress(self, text: str) -> None:
-        self._session.emit(ev.CallProgress(self._number, self._gate.masker.mask(text)))
-
-    def _edit_note(self) -> str:
-        if not self._permission.edited:
-            return ""
-        arguments = one_line(to_json(self._call.arguments), _MAX_EDIT_NOTE_CHARS)
-        return f"[The user edited the arguments to {arguments}]"
+    def _report_progress(self, text: str, lines_above: int = 0) -> None:
+        masked = self._gate.masker.mask(text)
+        self._session.emit(ev.CallProgress(self._number, masked, lines_above))
 
 
 def _unrecorded_error() -> CallBlockedError:

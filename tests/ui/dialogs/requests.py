@@ -23,6 +23,7 @@ def make_request(arguments=None, *, rules=("lab.send",), preview=None, edited=Fa
         arguments = {"to": "ada"}
     spec = ToolSpec(name="lab.send", parameters={})
     return ApprovalRequest(
+        number=1,
         call=ValidatedCall(spec, arguments, json.dumps(arguments), Resources(**resources)),
         verdict=Verdict("ask", "it changes things", rules),
         preview=preview,
