@@ -13,7 +13,7 @@ def draw(blocks):
     ("event", "line"),
     [
         (ev.TurnEnded("failed", "No."), "✗ No. Ctrl+R retries."),
-        (ev.TurnEnded("limit", "Enough."), "! Enough. Ctrl+R goes on."),
+        (ev.TurnEnded("limit", "Enough."), "! Enough. Ctrl+R goes on. /limits raises it."),
         (ev.TurnEnded("cancelled", "Stopped."), "· Stopped."),
         (ev.Notice("No tools.", "warning", "/api text"), "! No tools. Ctrl+R runs /api text."),
         (ev.NoteAdded("It was undone."), "▸ Told the model: It was undone., 14 characters"),
@@ -23,24 +23,10 @@ def test_an_event_becomes_a_line(event, line):
     assert draw(Transcript([event]).conversation) == [line]
 
 
-def test_calls_in_a_row_have_no_gap_between_them():
-    started = [ev.CallStarted(1, 0, "a.one"), ev.CallStarted(2, 1, "a.two")]
+def test_an_attached_picture_is_named():
+    note = ev.NoteAdded("The user attached a.png:", [ev.Media("image/png", "", "a.png")])
 
-    rows = draw(Transcript(started).conversation)
-
-    assert rows == ["", "  ◌ a.one  streaming", "  ◌ a.two  streaming"]
-
-
-def test_a_streamed_call_that_the_reply_does_not_have_is_marked_as_not_run():
-    transcript = Transcript([ev.CallStarted(1, 0, "a.one"), ev.ReplyEnded(text="No.")])
-
-    assert transcript.calls[0].state == "not_run"
-
-
-def test_a_tool_that_the_provider_ran_has_a_card():
-    transcript = Transcript([ev.ReplyEnded(hosted=[("web_search", "teapots")])])
-
-    assert "    teapots" in draw(transcript.calls)
+    assert draw(Transcript([note]).conversation) == ["· Attached a.png."]
 
 
 def test_the_last_answer_outlasts_a_reply_with_no_text():

@@ -23,9 +23,14 @@ class Excerpt(NamedTuple):
 def take_head(source: Formatted, width: int, count: int) -> Excerpt:
     start = source.text[: width * count * _CHARS_PER_CELL]
     text = "\n".join(start.split("\n", count)[:count])
-    excerpt = take_first_rows(source.make_blocks(text), count_lines(source.text), width, count)
-    next_char = source.text[len(text) : len(text) + 1]
-    return excerpt._replace(has_cut_line=excerpt.has_cut_line or next_char not in ("", "\n"))
+    line_count = count_lines(source.text)
+    excerpt = take_first_rows(source.make_blocks(text), line_count, width, count)
+
+    reaches_last_line = excerpt.hidden_lines == line_count - count_lines(text)
+    last_line_goes_on = source.text[len(text) : len(text) + 1] not in ("", "\n")
+    if reaches_last_line and last_line_goes_on:
+        return excerpt._replace(has_cut_line=True)
+    return excerpt
 
 
 def take_first_rows(blocks: Sequence[Block], line_count: int, width: int, count: int) -> Excerpt:
