@@ -8,7 +8,7 @@ from toolchat.core import events as ev
 
 STORED = {
     "turn_started": "text",
-    "note_added": "text media",
+    "note_added": "text media attachment",
     "notice": "text level offer",
     "request_sent": "url api model first_call body",
     "stream_received": "chunks",

@@ -86,12 +86,22 @@ async def test_a_cut_result_can_be_paged_through(world):
     assert "only 10,000 characters" in beyond
 
 
+async def test_a_page_must_end_after_its_start(world):
+    conversation = await world.conversation()
+    await world.turn(conversation, LONG_ECHO)
+
+    [result] = await world.turn(conversation, ("result_read", {"call": 1, "offset": 9, "end": 9}))
+
+    assert result == "[error] end must be greater than offset"
+
+
 @pytest.mark.parametrize(
     ("call", "told"),
     [
         (("result_read", {"call": 9}), "no result of a call 9"),
         (("result_read", {"call": 1, "offset": -1}), "offset: Input should be greater"),
         (("result_read", {"call": 1, "page": 2}), "page"),
+        (("result_read", {"call": 1, "end": 0}), "end: Input should be greater"),
         (("tool_search", {}), "query"),
     ],
 )

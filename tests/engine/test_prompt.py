@@ -100,6 +100,8 @@ async def test_an_attachment_reaches_the_model_before_its_message(world):
     [
         ("Is it in @a.txt?", ["a.txt"]),
         ('@"b c.txt" and @a.txt, and @a.txt', ["b c.txt", "a.txt"]),
+        ("@'b c.txt'", ["b c.txt"]),
+        (r"See @b\ c.txt.", ["b c.txt"]),
         ("ada@a.txt", []),
         ("@absent @. @nul\0", []),
         ("@" + "x" * 300, []),
@@ -111,7 +113,7 @@ async def test_only_a_mention_of_a_file_attaches_it(world, workspace, message, n
 
     notes = await workspace.read_attachments(message)
 
-    assert notes == [f"The user attached {name}:\ntext" for name in names]
+    assert [note.text for note in notes] == [f"The user attached {name}:\ntext" for name in names]
 
 
 @pytest.mark.parametrize("name", [".env", "../outside.txt", "link"])

@@ -75,3 +75,9 @@ def test_the_catalog_imports_no_heavy_library_before_it_needs_one():
     code = "import sys, toolchat.toolsets.catalog; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"pydantic", "mcp", "llguidance", "psutil", "jsonschema"}.isdisjoint(modules)
+
+
+def test_shortened_progress_counts_the_lines_that_it_loses():
+    tail = "x" * protocol.MAX_PROGRESS_CHARS
+
+    assert protocol.Progress(f"a\nb\n{tail}", 5).shortened() == protocol.Progress(tail, 7)

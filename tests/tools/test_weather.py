@@ -82,3 +82,11 @@ def test_an_answer_that_trickles_is_given_up(context, monkeypatch):
 
     with pytest.raises(ToolError, match="took over 6 s"):
         weather.current("Oslo", context)
+
+
+def test_the_outcome_is_the_sky_and_the_temperature(context):
+    outcomes = []
+
+    weather.current("Oslo", Context(settings=context.settings, _report_outcome=outcomes.append))
+
+    assert outcomes == ["snow · -3.5 °C"]

@@ -73,7 +73,7 @@ class Harness:
 
     async def run(self, call, **context):
         toolset = self.catalog.toolset(call.spec.namespace)
-        return await toolset.run(call, replace(CONTEXT, **context), self.progress.append)
+        return await toolset.run(call, replace(CONTEXT, **context), self._keep_progress)
 
     async def result(self, tool, /, **arguments):
         return await self.run(await self.validate(tool, **arguments))
@@ -87,6 +87,9 @@ class Harness:
         except CallError as error:
             return error
         raise AssertionError(f"the call succeeded with {result}")
+
+    def _keep_progress(self, text, lines_above=0):
+        self.progress.append(text)
 
     def _find_secret(self, namespace, name):
         secret = self.secrets.get(f"{namespace}.{name}")

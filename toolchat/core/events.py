@@ -173,6 +173,8 @@ class NoteAdded(Event):
 
     text: str
     media: list[Media] = field(default_factory=list)
+    attachment: str = ""
+    """If the note holds a file that the next message names with `@`, this is that name."""
 
 
 @dataclass(frozen=True)
@@ -326,7 +328,7 @@ class ContextTrimmed(Event):
     cut_entries: list[int] = field(default_factory=list)
     """These later entries have their results shortened too."""
     omitted_entries: list[int] = field(default_factory=list)
-    """These later entries are left out, since each is too long by itself."""
+    """These later entries are left out, since each is too long by itself or was refused."""
     origin: str = ""
     """The trim holds for this API, server and model, while its window is `context_window`."""
     context_window: int | None = None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from toolchat.core import events as ev
-from toolchat.core.paging import cut_result
+from toolchat.core.paging import cut_result, has_paging_call
 from toolchat.core.tools import Json
 from toolchat.core.trims import KeptTrims, Trim
 
@@ -13,6 +13,7 @@ SHORTENED_RESULT_CHARS = 240
 @dataclass(frozen=True)
 class UserMessage:
     text: str
+    media: list[ev.Media] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ def shorten_entry(entry: Entry) -> Entry:
 
 
 def _stand_in_for(entry: Entry) -> Entry:
+    if isinstance(entry, UserMessage) and entry.media:
+        return UserMessage(f"{entry.text}\n[The picture could not be sent, and is left out.]")
     if isinstance(entry, UserMessage):
         size = f"{len(entry.text):,} characters"
         return UserMessage(f"[A message or attachment of {size} was too long, and is left out.]")
@@ -81,8 +84,7 @@ class History:
             case ev.TurnEnded():
                 self.ending = event
             case ev.NoteAdded():
-                self.entries.append(UserMessage(event.text))
-                self._waiting_notes += 1
+                self._add_note(event)
             case ev.ReplyEnded():
                 self._add_reply(event)
             case ev.CallStarted():
@@ -116,6 +118,11 @@ class History:
     def is_at_limit(self) -> bool:
         return self.ending is not None and self.ending.outcome == "limit"
 
+    def find_pictures(self, start: int = 0) -> list[int]:
+        """Return the positions, from `start` on, of the pictures that the user has attached."""
+        entries = enumerate(self.entries[start:], start)
+        return [at for at, entry in entries if isinstance(entry, UserMessage) and entry.media]
+
     def entries_for_model(self, trim: Trim) -> list[Entry]:
         """Return the entries that a trim leaves."""
         entries = []
@@ -137,6 +144,12 @@ class History:
         if start > self.turn_start:
             self.turn_starts.append(start)
         self.entries.append(UserMessage(text))
+
+    def _add_note(self, note: ev.NoteAdded) -> None:
+        self.entries.append(UserMessage(note.text, note.media))
+        self._waiting_notes += 1
+        if has_paging_call(note.text):  # The user has shared a typed call's result, which was cut.
+            self.has_cut_results = True
 
     def _reserve_number(self, call_number: int) -> None:
         self.next_call_number = max(self.next_call_number, call_number + 1)

@@ -12,14 +12,16 @@ _READ_THEM = "; read them with"
 _READ_THEM_LATER = ", as this turn has reached its limit. If you may go on, read them with"
 
 
-def paging_call(call_number: int, offset: int = 0, end: int | None = None) -> str:
+def paging_call(call_number: int, offset: int, end: int | None) -> str:
     """Write the call that reads a result from `offset` up to `end`, or to its own end."""
-    arguments = f"call={call_number}"
-    if offset:
-        arguments += f", offset={offset}"
+    arguments = f"call={call_number}, offset={offset}"
     if end is not None:
         arguments += f", end={end}"
     return f"{RESULT_READ}({arguments})"
+
+
+def has_paging_call(text: str) -> bool:
+    return f"{RESULT_READ}(call=" in text
 
 
 def cut_result(
@@ -35,20 +37,20 @@ def cut_result(
         return text
     advice = _READ_THEM_LATER if at_limit else _READ_THEM
 
-    def write_note(cut_chars: int, offset: int, end: int | None) -> str:
+    def write_note(cut_chars: int, offset: int, end: int) -> str:
         call = paging_call(call_number, offset, end)
         return f"\n[{cut_chars:,} of {len(text):,} characters cut{advice} {call}]"
 
-    longest_note = write_note(len(text), len(text), len(text) if keep_tail else None)
+    longest_note = write_note(len(text), len(text), len(text))
     kept_chars = max_chars - len(longest_note) - len("\n")
     tail_chars = kept_chars // 3 if keep_tail else 0
     head_end = find_page_end(text, 0, kept_chars - tail_chars)
     _, tail_start = _find_short_line(text, len(text) - tail_chars)
 
-    cut_chars = tail_start - head_end
+    # The note always has its end, since a line about the user's edit may follow the result.
+    note = write_note(tail_start - head_end, head_end, tail_start)
     if tail_start == len(text):
-        return text[:head_end] + write_note(cut_chars, head_end, None)
-    note = write_note(cut_chars, head_end, tail_start)
+        return text[:head_end] + note
     return f"{text[:head_end]}{note}\n{text[tail_start:]}"
 
 

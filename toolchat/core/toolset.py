@@ -109,7 +109,7 @@ class Toolset(Validator, Protocol):
         self,
         call: ValidatedCall,
         context: CallContext,
-        on_progress: Callable[[str], None],
+        on_progress: ProgressHandler,
     ) -> ToolResult:
         """Run the call within its tool's timeout, and return a result whose text is not blank.
 

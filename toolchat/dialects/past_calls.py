@@ -7,6 +7,7 @@ from toolchat.core import events as ev
 from toolchat.core.history import Round
 from toolchat.dialects.arguments import is_whole_object
 from toolchat.dialects.ids import short_id
+from toolchat.dialects.media import keep_sendable
 from toolchat.dialects.request import Request
 from toolchat.sdk.api import CUSTOM_INPUT
 from toolchat.util.text import to_json
@@ -49,13 +50,14 @@ class CallPreparer:
         call_id = self._choose_id(call, entry.reply)
         self._used_ids.add(call_id)
         result = entry.results[call.number]
+        result_text, media = keep_sendable(result.shown, result.media, self._profile)
         return PastCall(
             original=call,
             id=call_id,
             json_arguments=_write_json_arguments(call, entry),
             is_custom=call.style == "custom" and self._profile.custom_tools,
-            result_text=self._write_result(result),
-            media=[media for media in result.media if self._can_send(media)],
+            result_text=result_text,
+            media=media,
         )
 
     def _choose_id(self, call: ev.Call, reply: ev.ReplyEnded) -> str:
@@ -65,15 +67,6 @@ class CallPreparer:
             return call.id
         return short_id(f"{call.number} {call.id}")
 
-    def _write_result(self, result: ev.CallEnded) -> str:
-        unsent = [media.media_type for media in result.media if not self._can_send(media)]
-        if not unsent:
-            return result.shown
-        return f"{result.shown}\n[This model cannot be sent {', '.join(unsent)}.]"
-
-    def _can_send(self, media: ev.Media) -> bool:
-        return self._profile.images if media.is_image else self._profile.files
-
 
 def _write_json_arguments(call: ev.Call, entry: Round) -> str:
     if call.style == "json" and is_whole_object(call.arguments):
@@ -81,7 +74,3 @@ def _write_json_arguments(call: ev.Call, entry: Round) -> str:
     if call.style == "custom":
         return to_json({CUSTOM_INPUT: call.arguments})
     return to_json(entry.arguments.get(call.number, {}))
-
-
-def data_url(media: ev.Media) -> str:
-    return f"data:{media.media_type};base64,{media.base64}"

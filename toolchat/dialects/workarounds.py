@@ -28,6 +28,8 @@ class _OptionalField:
 
 
 _MEDIA = "image|multimodal|vision|file_data|input_file"
+# A server that takes only text may not know why a message would be a list of parts.
+_NO_PARTS = r"\bcontent\b.{0,80}\b(must be a|expected a|valid) string"
 
 # The first match wins.
 _OPTIONAL_FIELDS = (
@@ -51,7 +53,7 @@ _OPTIONAL_FIELDS = (
     _OptionalField("namespace", '"type":"namespace"', {"namespaces": False, "tool_search": False}),
     _OptionalField(r"\bcustom\b|grammar", '"type":"custom"', {"custom_tools": False}),
     _OptionalField(_MEDIA, '"file_data":', {"files": False}),
-    _OptionalField(_MEDIA, '"image_url":', {"images": False}),
+    _OptionalField(f"{_MEDIA}|{_NO_PARTS}", '"image_url":', {"images": False}),
     _OptionalField(r"\bcontent\b", '"content":null', {"null_content": False}),
     _OptionalField(r"\bcontent\b", '"content":""', {"null_content": True}),
     _OptionalField("reasoning_content", '"role":"assistant"', {"reasoning_on_every_message": True}),

@@ -1,6 +1,6 @@
 """The two tools that toolchat supplies itself: searching deferred tools, and paging a result."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -10,7 +10,7 @@ from toolchat.core import names
 from toolchat.core.errors import CallError
 from toolchat.core.paging import find_page_end, paging_call
 from toolchat.core.tools import Json, ToolSpec
-from toolchat.core.toolset import CallContext, ToolResult, ValidatedCall
+from toolchat.core.toolset import CallContext, ProgressHandler, ToolResult, ValidatedCall
 from toolchat.dialects.schemas import simplify
 from toolchat.sessions.log import SessionLog
 from toolchat.toolsets.search import search_tools
@@ -87,7 +87,7 @@ class BuiltinToolset:
         self,
         call: ValidatedCall,
         context: CallContext,
-        on_progress: Callable[[str], None],
+        on_progress: ProgressHandler,
     ) -> ToolResult:
         if call.spec.name == TOOL_SEARCH.name:
             search = _SearchArguments.model_validate(call.arguments)

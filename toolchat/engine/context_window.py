@@ -106,10 +106,21 @@ class ContextWindow:
         oversized = TrimPlanner(self._history).find_oversized()
         if not oversized:
             return "The conversation is kept."
+        self._omit_from_later_turns(oversized)
+        what = "picture" if oversized.issubset(self._history.find_pictures()) else "long text"
+        return f"The earlier conversation is kept, and this model goes on without the {what}."
+
+    def give_up_pictures(self) -> bool:
+        """Keep the attached pictures out of later turns. Tell whether any were in the request."""
+        sent = set(self._history.find_pictures(self._trim.first_kept)) - self._trim.omitted
+        if sent:
+            self._omit_from_later_turns(sent)
+        return bool(sent)
+
+    def _omit_from_later_turns(self, positions: set[int]) -> None:
         kept = self._kept_trim()
-        trim = replace(kept, omitted=kept.omitted | oversized)
+        trim = replace(kept, omitted=kept.omitted | positions)
         self._session.emit(trim.to_event(self._origin, self._window))
-        return "The earlier conversation is kept, and this model goes on without the long text."
 
     def _kept_trim(self) -> Trim:
         """The current turn is always sent, though it was too long when it was last tried."""
@@ -136,11 +147,16 @@ class ContextWindow:
         result_count = sum(len(entry.results) for entry in shortened if isinstance(entry, Round))
         turn_count = planner.count_dropped_turns(self._trim)
 
+        pictures = self._trim.omitted.intersection(self._history.find_pictures())
+        long_messages = self._trim.omitted - pictures
+
         steps = []
         if result_count:
             steps.append(f"shortened {pluralize(result_count, 'result')}")
-        if self._trim.omitted:
-            steps.append(f"left out {pluralize(len(self._trim.omitted), 'very long message')}")
+        if long_messages:
+            steps.append(f"left out {pluralize(len(long_messages), 'very long message')}")
+        if pictures:
+            steps.append(f"left out {pluralize(len(pictures), 'picture')}")
         if turn_count:
             steps.append(f"left out the oldest {pluralize(turn_count, 'turn')}")
         return " and ".join(steps)

@@ -166,7 +166,9 @@ class Conversation:
 
     # Turns
 
-    async def send(self, text: str | None, attachments: Sequence[str] = ()) -> ev.TurnEnded:
+    async def send(
+        self, text: str | None, attachments: Sequence[ev.NoteAdded] = ()
+    ) -> ev.TurnEnded:
         """Run a turn. With no text, ask the model again for the reply that the session awaits.
 
         A failure is the turn's outcome. Only a ConfigError in a conversation with no approver is
@@ -195,7 +197,7 @@ class Conversation:
         turn = await self._prepare_turn(dispatcher, self.controls)
         return await turn.propose_calls()
 
-    async def _send(self, text: str | None, attachments: Sequence[str]) -> ev.TurnEnded:
+    async def _send(self, text: str | None, attachments: Sequence[ev.NoteAdded]) -> ev.TurnEnded:
         controls = self.controls
         # Until the launch's names have worked once, one that is unknown is a mistake in them.
         are_names_checked = self._next_controls is not None or self._has_prepared_turn
@@ -244,7 +246,7 @@ class Conversation:
                 with suppress(Exception):
                     self._emit(ev.CallEnded(call.number, "cancelled", _NO_RESULT))
 
-    async def _start_turn(self, text: str | None, attachments: Sequence[str]) -> None:
+    async def _start_turn(self, text: str | None, attachments: Sequence[ev.NoteAdded]) -> None:
         """Put the user's message into the session, whatever goes wrong before it."""
         try:
             await self.model.find_key()  # It must be known, to be masked in the message.
@@ -253,7 +255,7 @@ class Conversation:
             if text is None and self._session.history.is_at_limit:
                 self._tell_model(GO_ON_NOTE)
             for attachment in attachments:
-                self._tell_model(attachment)
+                self._attach(attachment)
             self._emit(ev.TurnStarted(text and self._clean(text)))
 
     async def _deliver_undo_notes(self) -> None:
@@ -340,6 +342,11 @@ class Conversation:
 
     def _tell_model(self, text: str) -> None:
         self._emit(ev.NoteAdded(self._clean(text)))
+
+    def _attach(self, note: ev.NoteAdded) -> None:
+        name = self._clean(note.attachment)
+        media = [replace(each, name=name) for each in note.media]
+        self._emit(ev.NoteAdded(self._clean(note.text), media, name))
 
     def _clean(self, text: str) -> str:
         return self._environment.masker.mask(repair_surrogates(text))

@@ -19,7 +19,7 @@ from pathspec import GitIgnoreSpec
 from toolchat.sdk.paths import PathFilter, is_secret
 from toolchat.util.environment import Environment
 
-MAX_FILES = 20_000
+MAX_FILES = 200_000
 MAX_SECONDS = 2
 MAX_SETTINGS_BYTES = 200_000
 

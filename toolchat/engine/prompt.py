@@ -1,10 +1,9 @@
-"""The workspace's files that go into a prompt: `AGENTS.md`, and those named with `@`.
+"""The system prompt with its `AGENTS.md`, and the rules for any file that goes into a prompt.
 
 Every function blocks on the disk.
 """
 
 import os
-import re
 from pathlib import Path
 
 from toolchat.config.text_files import read_user_text
@@ -21,16 +20,15 @@ DEFAULT_SYSTEM_PROMPT = (
 )
 MAX_ATTACHED_BYTES = 100_000
 
-_MENTION = re.compile(r'(?<!\S)@(?:"(?P<quoted>[^"\n]+)"|(?P<bare>\S+))')
-_SENTENCE_PUNCTUATION = ".,;:!?)"
-
 
 def read_guide(policy: Policy) -> str:
     """Return the workspace's `AGENTS.md`, or raise ToolchatError if it has one that is unusable."""
-    text = _read_workspace_file(policy, "AGENTS.md")
-    if text is None and os.path.lexists(policy.roots.workspace / "AGENTS.md"):
+    path = find_workspace_file(policy, "AGENTS.md")
+    if path is not None:
+        return read_prompt_text(path, "AGENTS.md").strip()
+    if os.path.lexists(policy.roots.workspace / "AGENTS.md"):
         raise ToolchatError("It is not a regular file, or is a link that leads to none.")
-    return (text or "").strip()
+    return ""
 
 
 def build_system_prompt(users_prompt: str, guide: str) -> str:
@@ -40,22 +38,11 @@ def build_system_prompt(users_prompt: str, guide: str) -> str:
     return repair_surrogates(prompt)
 
 
-def read_attachments(message: str, policy: Policy) -> list[str]:
-    """Write a note for each `@path` that names a file. Any other `@word` is left as it is."""
-    names = []
-    for mention in _MENTION.finditer(message):
-        names.append(mention["quoted"] or mention["bare"].rstrip(_SENTENCE_PUNCTUATION))
+def find_workspace_file(policy: Policy, name: str) -> Path | None:
+    """Return None if there is no such file, and raise ToolchatError if it may not be sent.
 
-    notes = []
-    for name in dict.fromkeys(names):
-        text = _read_workspace_file(policy, name)
-        if text is not None:
-            notes.append(f"The user attached {name}:\n{text}")
-    return notes
-
-
-def _read_workspace_file(policy: Policy, name: str) -> str | None:
-    """Return None if there is no such file. A link is judged by its own name and its target's."""
+    A link is judged by its own name and its target's.
+    """
     workspace = policy.roots.workspace
     try:
         path = (workspace / name).resolve()
@@ -72,6 +59,10 @@ def _read_workspace_file(policy: Policy, name: str) -> str | None:
     denied = policy.read_denied_paths(FILE_READER)
     if is_denied_by_either_name(path, name, denied, workspace):
         raise ToolchatError(f"A rule denies {name} to {FILE_READER}, so it is not sent.")
+    return path
+
+
+def read_prompt_text(path: Path, name: str) -> str:
     if path.stat().st_size > MAX_ATTACHED_BYTES:
         raise ToolchatError(
             f"{name} is past the limit of {MAX_ATTACHED_BYTES // 1000} KB for a file in a prompt."

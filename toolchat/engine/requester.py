@@ -20,6 +20,15 @@ from toolchat.util.masking import Masker
 
 USE_MARKERS_COMMAND = f"/api {MARKERS.name}"
 
+_PICTURES_NOT_SENT = (
+    "This model takes no pictures (images = false), so it was told only the name. "
+    "The session keeps the picture for a model that does."
+)
+_PICTURES_GIVEN_UP = (
+    "An attached picture may be the cause, so from your next message on this model is sent "
+    "none of those so far."
+)
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -58,6 +67,7 @@ class Requester:
             # What led to a request is on the disk before the server hears of it.
             await self._session.flush()
 
+            self._warn_of_unsent_pictures()
             selection = self._select_tools(controls)
             request = self._build_request(selection, controls)
             tokens = self._window.estimate(request)
@@ -84,6 +94,13 @@ class Requester:
             if reply.usage is not None:
                 self._window.calibrate(tokens, reply.usage)
             return Answer(reply, selection.searchable)
+
+    def _warn_of_unsent_pictures(self) -> None:
+        history = self._session.history
+        if self._connection.profile.images or not history.find_pictures(history.turn_start):
+            return
+        if _PICTURES_NOT_SENT not in self._session.ledger.turn_notices:
+            self._session.emit(ev.Notice(_PICTURES_NOT_SENT, "warning"))
 
     def _select_tools(self, controls: ToolControls) -> ToolSelection:
         profile = self._connection.profile
@@ -148,6 +165,9 @@ class Requester:
         )
         if refusal.is_overflow:
             explanation += f" {self._window.give_up()}"
+        may_blame_pictures = refusal.may_blame_content and connection.profile.images
+        if may_blame_pictures and self._window.give_up_pictures():
+            explanation += f" {_PICTURES_GIVEN_UP}"
         if refusal.is_access_denied:
             await connection.reconsider_key(is_refused=refusal.is_key_refused)
         return ToolchatError(explanation)

@@ -7,6 +7,7 @@ from toolchat.core.history import Entry, History, UserMessage, shorten_entry
 from toolchat.core.trims import Trim
 from toolchat.util.text import estimate_tokens
 
+# Servers scale a picture down, so its size in bytes says little about its tokens.
 _MEDIA_TOKENS = 1000
 _ENVELOPE_TOKENS = 10
 
@@ -20,7 +21,7 @@ _OVERSIZED_TURN_SHARE = 0.1
 
 def estimate_entry(entry: Entry) -> int:
     if isinstance(entry, UserMessage):
-        return estimate_tokens(entry.text) + _ENVELOPE_TOKENS
+        return estimate_tokens(entry.text) + _ENVELOPE_TOKENS + len(entry.media) * _MEDIA_TOKENS
     texts = [entry.reply.text]
     texts += [call.arguments for call in entry.reply.calls]
     texts += [result.shown for result in entry.results.values()]

@@ -8,13 +8,14 @@ from toolchat.config.settings import Settings
 from toolchat.core.approval import Approver
 from toolchat.core.broadcast import Subscriber, Unsubscribe
 from toolchat.core.errors import ConfigError, ToolchatError
+from toolchat.core.events import NoteAdded
 from toolchat.core.status import SettingsChanged
+from toolchat.engine.attachments import read_attachments
 from toolchat.engine.conversation import Conversation
 from toolchat.engine.exchange import Throttle, unthrottled
 from toolchat.engine.onboarding import Onboarding
 from toolchat.engine.parts import Parts, build_parts
 from toolchat.engine.project import Project
-from toolchat.engine.prompt import read_attachments
 from toolchat.gate.rules.matching import FILE_READER
 from toolchat.gate.undo.restore import UndoReport, undo_latest_turn
 from toolchat.providers.connection import open_openai_transport
@@ -114,7 +115,7 @@ class Workspace:
             )
         return latest
 
-    async def read_attachments(self, message: str) -> list[str]:
+    async def read_attachments(self, message: str) -> list[NoteAdded]:
         """Read the files that a message names with `@`, for `Conversation.send`."""
         return await asyncio.to_thread(read_attachments, message, self._parts.gate.policy)
 

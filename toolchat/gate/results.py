@@ -100,7 +100,7 @@ class Results:
 
         self._budget.reach_char_limit()
         if self._budget.chars_left < MIN_PAGE_CHARS and state == "done":
-            return _Shown(_write_withheld(number), "withheld", "turn_chars")
+            return _Shown(_write_withheld(number, len(whole)), "withheld", "turn_chars")
         # A failure ends with its cause. A page ends with where the next one starts, and the model
         # would go on from there.
         text = cut_result(whole, room, number, keep_tail=state != "done", at_limit=True)
@@ -113,8 +113,8 @@ class Results:
         return visible(words)
 
 
-def _write_withheld(number: int) -> str:
+def _write_withheld(number: int, chars: int) -> str:
     return (
         "[error] the call succeeded, but its result is withheld: this turn has reached its limit. "
-        f"If you may go on, read it with {paging_call(number)}"
+        f"If you may go on, read it with {paging_call(number, 0, chars)}"
     )

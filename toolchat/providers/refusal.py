@@ -99,6 +99,11 @@ class RefusalError(ToolchatError):
         return self.status in (400, 404, 422, 500)
 
     @property
+    def may_blame_content(self) -> bool:
+        """The same history would be refused again, and the server has named no known cause."""
+        return self.status in (400, 415, 422) and not (self.is_overflow or self.refuses_tools)
+
+    @property
     def _is_out_of_quota(self) -> bool:
         return self.status in (402, 429)
 

@@ -15,6 +15,8 @@ def create_media(media_type: str, base64: str, name: str) -> Media:
     plain_type = parse_media_type(media_type)
     if plain_type is None:
         raise ValueError("its media type is not one")
+    if plain_type == "image/jpg":  # This is a common misspelling, and would not be sent.
+        plain_type = "image/jpeg"
     try:
         # Some encoders break lines, or leave the padding out.
         letters = "".join(base64.split()).rstrip("=")

@@ -4,7 +4,8 @@ from toolchat.core import events as ev
 from toolchat.core.history import UserMessage
 from toolchat.core.names import flat_name
 from toolchat.core.tools import Json
-from toolchat.dialects.past_calls import CallPreparer, PastCall, data_url
+from toolchat.dialects.media import data_url, keep_sendable
+from toolchat.dialects.past_calls import CallPreparer, PastCall
 from toolchat.dialects.request import Request
 
 
@@ -22,7 +23,7 @@ class MessageWriter:
         preparer = CallPreparer(self._request)
         for entry in self._request.entries:
             if isinstance(entry, UserMessage):
-                self._add_user(entry.text)
+                self._add_message(entry)
             else:
                 self._add_round(entry.reply, preparer.prepare(entry))
         return self._messages
@@ -40,6 +41,13 @@ class MessageWriter:
         for call in calls:
             message = {"role": "tool", "tool_call_id": call.id, "content": call.result_text}
             self._messages.append(message)
+
+    def _add_message(self, message: UserMessage) -> None:
+        text, media = keep_sendable(message.text, message.media, self._request.profile)
+        if media:
+            self._add_user([{"type": "text", "text": text}, *map(_write_media, media)])
+        else:
+            self._add_user(text)
 
     def _add_round(self, reply: ev.ReplyEnded, calls: list[PastCall]) -> None:
         fields = self._write_reply(reply, calls)

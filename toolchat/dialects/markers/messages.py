@@ -18,6 +18,24 @@ class MarkerMessageWriter(MessageWriter):
     def _add_results(self, calls: list[PastCall]) -> None:
         self._add_user("\n".join(_write_result(call) for call in calls))
 
+    def _add_user(self, content: str | list[Json]) -> None:
+        # The chat templates of many models that need markers refuse two user messages in a row.
+        if self._messages and self._messages[-1]["role"] == "user":
+            content = _join(self._messages.pop()["content"], content)
+        super()._add_user(content)
+
+
+def _join(first: str | list[Json], second: str | list[Json]) -> str | list[Json]:
+    if isinstance(first, str) and isinstance(second, str):
+        return f"{first}\n\n{second}"
+    return _to_parts(first) + _to_parts(second)
+
+
+def _to_parts(content: str | list[Json]) -> list[Json]:
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}]
+    return content
+
 
 def write_call(tool: str, json_arguments: str) -> str:
     return f"<tool>{tool}({json_arguments})</tool>"

@@ -5,7 +5,8 @@ from toolchat.core import events as ev
 from toolchat.core.history import UserMessage
 from toolchat.core.names import flat_name
 from toolchat.core.tools import Json
-from toolchat.dialects.past_calls import CallPreparer, PastCall, data_url
+from toolchat.dialects.media import data_url, keep_sendable
+from toolchat.dialects.past_calls import CallPreparer, PastCall
 from toolchat.dialects.request import Request
 from toolchat.dialects.responses.tools import is_sent_in_namespace
 
@@ -22,7 +23,8 @@ def write_input(request: Request) -> list[Json]:
     preparer = CallPreparer(request)
     for entry in request.entries:
         if isinstance(entry, UserMessage):
-            items.append({"role": "user", "content": entry.text})
+            text, media = keep_sendable(entry.text, entry.media, request.profile)
+            items.append({"role": "user", "content": _write_content(text, media)})
         else:
             items += _write_round(entry.reply, preparer.prepare(entry), request)
     return items
@@ -37,7 +39,8 @@ def _write_round(reply: ev.ReplyEnded, calls: list[PastCall], request: Request) 
     call_items = [item for item in items if is_call(item)]
     for item, call in zip(call_items, calls, strict=True):
         output_type = f"{item['type']}_output"
-        items.append({"type": output_type, "call_id": call.id, "output": _write_output(call)})
+        output = _write_content(call.result_text, call.media)
+        items.append({"type": output_type, "call_id": call.id, "output": output})
     return items
 
 
@@ -95,12 +98,10 @@ def _rebuild_call(call: PastCall, request: Request) -> Json:
     return {"type": "function_call", "call_id": call.id, **names, "arguments": call.json_arguments}
 
 
-def _write_output(call: PastCall) -> str | list[Json]:
-    if not call.media:
-        return call.result_text
-    parts: list[Json] = [{"type": "input_text", "text": call.result_text}]
-    parts += [_write_media(media) for media in call.media]
-    return parts
+def _write_content(text: str, media: list[ev.Media]) -> str | list[Json]:
+    if not media:
+        return text
+    return [{"type": "input_text", "text": text}, *map(_write_media, media)]
 
 
 def _write_media(media: ev.Media) -> Json:

@@ -1,14 +1,13 @@
 """Makes the calls to one server, so that one that is stuck or fatal does not cost the others."""
 
 import asyncio
-from collections.abc import Callable
 
 import mcp
 from mcp.types import CallToolResult
 from pydantic import ValidationError
 
 from toolchat.core.errors import CallError
-from toolchat.core.toolset import ValidatedCall
+from toolchat.core.toolset import ProgressHandler, ValidatedCall
 from toolchat.sdk.protocol import MAX_PROGRESS_CHARS
 from toolchat.toolsets.errors import TIMED_OUT, DisturbedError
 from toolchat.toolsets.mcp.connection import Connection
@@ -28,7 +27,7 @@ class Caller:
         self._probing = asyncio.Lock()
         self._retrying = asyncio.Lock()
 
-    async def call(self, call: ValidatedCall, on_progress: Callable[[str], None]) -> CallToolResult:
+    async def call(self, call: ValidatedCall, on_progress: ProgressHandler) -> CallToolResult:
         """Return the server's reply, or raise CallError. Only a read is ever sent twice."""
         try:
             return await self._call_once(call, on_progress)
@@ -41,7 +40,7 @@ class Caller:
     async def _call_once(
         self,
         call: ValidatedCall,
-        on_progress: Callable[[str], None],
+        on_progress: ProgressHandler,
     ) -> CallToolResult:
         client = await self._open_working_client()
         tool = self._connection.find_tool(call.spec.name)

@@ -10,7 +10,7 @@ import referencing
 from toolchat.config.schema import McpServer
 from toolchat.core.errors import CallError
 from toolchat.core.tools import Json, Namespace, ToolSpec
-from toolchat.core.toolset import CallContext, ToolResult, ValidatedCall
+from toolchat.core.toolset import CallContext, ProgressHandler, ToolResult, ValidatedCall
 from toolchat.dialects.defaults import drop_defaults, fill_defaults
 from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.mcp.calls import Caller
@@ -57,7 +57,7 @@ class McpToolset:
         self,
         call: ValidatedCall,
         context: CallContext,
-        on_progress: Callable[[str], None],
+        on_progress: ProgressHandler,
     ) -> ToolResult:
         return convert_result(await self._caller.call(call, on_progress))
 

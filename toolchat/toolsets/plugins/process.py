@@ -2,15 +2,14 @@
 
 import asyncio
 import itertools
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, cast
 
 from toolchat.core.errors import CallError
-from toolchat.core.toolset import UrlCheck
+from toolchat.core.toolset import ProgressHandler, UrlCheck
 from toolchat.sdk.protocol import (
-    MAX_PROGRESS_CHARS,
     Envelope,
     Failure,
     Message,
@@ -108,7 +107,7 @@ class HostProcess(asyncio.SubprocessProtocol):
         seconds: float,
         *,
         can_repeat: bool = True,
-        on_progress: Callable[[str], None] | None = None,
+        on_progress: ProgressHandler | None = None,
         check_url: UrlCheck | None = None,
     ) -> Response[ReplyT]:
         """Send a request and wait for its reply. Every failure is raised as CallError.
@@ -244,9 +243,10 @@ class HostProcess(asyncio.SubprocessProtocol):
             case SecretWanted() | UrlWanted() as question:
                 if not opened.outcome.done():
                     self._spawn(self._answer(request_id, question, opened))
-            case Progress(text):
+            case Progress() as progress:
                 if opened.on_progress is not None and not opened.outcome.done():
-                    opened.on_progress(to_text(text[-MAX_PROGRESS_CHARS:]))
+                    tail = progress.shortened()
+                    opened.on_progress(to_text(tail.text), tail.lines_above)
             case reply:
                 del self._open[request_id]
                 opened.settle(reply)

@@ -1,11 +1,11 @@
 """The requests that a host has not answered, and which of them is to blame for a timeout."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from toolchat.core.errors import CallError
-from toolchat.core.toolset import UrlCheck
+from toolchat.core.toolset import ProgressHandler, UrlCheck
 from toolchat.sdk.protocol import Message, Started
 from toolchat.toolsets.errors import TIMED_OUT, DisturbedError
 from toolchat.util.text import repair_surrogates
@@ -25,7 +25,7 @@ class OpenRequest:
     outcome: asyncio.Future[Message | CallError]
     seconds: float
     can_repeat: bool
-    on_progress: Callable[[str], None] | None = None
+    on_progress: ProgressHandler | None = None
     check_url: UrlCheck | None = None
     printed: bytes = b""
     thread: int | None = None

@@ -1,12 +1,11 @@
 """One plugin as a toolset."""
 
 import asyncio
-from collections.abc import Callable
 from dataclasses import replace
 
 from toolchat.core.errors import CallError
 from toolchat.core.tools import Json, Namespace, ToolSpec
-from toolchat.core.toolset import CallContext, ToolResult, UrlCheck, ValidatedCall
+from toolchat.core.toolset import CallContext, ProgressHandler, ToolResult, UrlCheck, ValidatedCall
 from toolchat.sdk.api import CUSTOM_INPUT, Grammar, Preview
 from toolchat.sdk.protocol import (
     Invocation,
@@ -76,7 +75,7 @@ class PluginToolset:
         self,
         call: ValidatedCall,
         context: CallContext,
-        on_progress: Callable[[str], None],
+        on_progress: ProgressHandler,
     ) -> ToolResult:
         request = Run(_to_invocation(call, context))
         response = await self._ask(
@@ -128,7 +127,7 @@ class PluginToolset:
         request: Request,
         reply_type: type[ReplyT],
         seconds: float,
-        on_progress: Callable[[str], None] | None = None,
+        on_progress: ProgressHandler | None = None,
         check_url: UrlCheck | None = None,
     ) -> Response[ReplyT]:
         """Ask the shared host, and a spare one if a neighbour may have spoilt the answer."""
