@@ -5,8 +5,11 @@ from typing import Literal
 
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
+from toolchat.sessions.export_text import render_text
 from toolchat.sessions.info import SessionInfo
-from toolchat.sessions.trace import CallStep, MessageStep, RequestStep, Trace
+from toolchat.sessions.pictures import describe_media, picture_url
+from toolchat.sessions.setups import find_setup_changes
+from toolchat.sessions.trace import Trace
 from toolchat.util.text import to_json, visible
 
 ExportFormat = Literal["text", "markdown", "html", "json"]
@@ -45,9 +48,12 @@ def render_session(info: SessionInfo, records: list[ev.Record], export_format: E
         case "json":
             return _render_json(info, records)
         case "text":
-            return visible(_render_text(info, Trace(records)))
+            return visible(render_text(info, Trace(records)))
         case "markdown":
-            return visible(_render_markdown(info, Trace(records)))
+            # Other commands need not wait for the Markdown parser's import.
+            from toolchat.sessions.export_markdown import render_markdown
+
+            return visible(render_markdown(info, Trace(records)))
         case "html":
             return visible(_render_html(info, Trace(records)))
 
@@ -62,52 +68,6 @@ def _render_json(info: SessionInfo, records: list[ev.Record]) -> str:
     return to_json(document, indent=1)
 
 
-def _render_text(info: SessionInfo, trace: Trace) -> str:
-    lines = [f"{info.id}  {info.date}  {info.title}", f"workspace: {info.workspace}"]
-    for step in trace.steps:
-        match step:
-            case MessageStep():
-                lines += ["", f"{step.speaker}:", _indent(step.text)]
-            case RequestStep():
-                lines += ["", f"request {step.number}: {step.summary}"]
-                if step.reply and step.reply.text:
-                    lines.append(_indent(step.reply.text))
-            case CallStep():
-                lines.append(f"  call {step.call.number}: {step.tool} {step.arguments}")
-                lines.append(_indent(step.summary))
-                if step.ended:
-                    lines.append(_indent(f"→ {step.ended.result}"))
-    return "\n".join(lines)
-
-
-def _indent(text: str) -> str:
-    return "    " + text.replace("\n", "\n    ")
-
-
-def _render_markdown(info: SessionInfo, trace: Trace) -> str:
-    # Other commands need not wait for the Markdown parser's import.
-    from toolchat.sessions.markdown import write_fence, write_line, write_reply
-
-    blocks = [f"# {write_line(info.title)}", f"Session {info.id}, {info.date}"]
-    for step in trace.steps:
-        match step:
-            case MessageStep():
-                blocks.append(f"## {step.speaker.capitalize()}")
-                blocks.append(write_fence(step.text, "text"))
-            case RequestStep():
-                blocks.append("## Model")
-                blocks.append(f"*{write_line(step.summary)}*")
-                if step.reply and step.reply.text:
-                    blocks.append(write_reply(step.reply.text))
-            case CallStep():
-                blocks.append(f"### {write_line(step.tool)}")
-                blocks.append(write_line(step.summary))
-                blocks.append(write_fence(step.arguments, "json"))
-                if step.ended:
-                    blocks.append(write_fence(step.ended.result))
-    return "\n\n".join(blocks)
-
-
 def _render_html(info: SessionInfo, trace: Trace) -> str:
     import jinja2
     from markdown_it import MarkdownIt
@@ -116,4 +76,12 @@ def _render_html(info: SessionInfo, trace: Trace) -> str:
     markdown = MarkdownIt("js-default").disable("image")
     source = Path(__file__).with_name("export.html.jinja").read_text(encoding="utf-8")
     template = jinja2.Environment(autoescape=True).from_string(source)
-    return template.render(info=info, steps=trace.steps, markdown=markdown.render)
+    return template.render(
+        info=info,
+        steps=trace.steps,
+        setup_changes=find_setup_changes(trace),
+        markdown=markdown.render,
+        to_json=to_json,
+        picture_url=picture_url,
+        describe_media=describe_media,
+    )

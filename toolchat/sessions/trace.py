@@ -42,6 +42,7 @@ class MessageStep(Step):
     speaker: Speaker
     text: str
     failed: bool = False
+    media: list[ev.Media] = field(default_factory=list)
 
 
 @dataclass
@@ -261,7 +262,8 @@ class Trace:
             case ev.TurnStarted(text=str(text)):
                 self.steps.append(MessageStep(position, at, "user", text))
             case ev.NoteAdded():
-                self.steps.append(MessageStep(position, at, "note to the model", event.text))
+                note = MessageStep(position, at, "note to the model", event.text, media=event.media)
+                self.steps.append(note)
             case ev.Notice() if event.text:
                 self.steps.append(MessageStep(position, at, "toolchat", event.text))
             case ev.TurnEnded() if event.message:
