@@ -6,7 +6,6 @@ from tests.support.environment import write_file
 from toolchat.config.files import (
     read_mcp_file,
     read_user_config,
-    save_default_server,
 )
 from toolchat.config.profiles import BUILT_IN, for_model
 from toolchat.config.project import read_project
@@ -131,29 +130,3 @@ def test_other_programs_keys_in_an_mcp_file_are_passed_over(tmp_path):
 def test_a_mistake_in_an_mcp_file_is_named_with_its_line(tmp_path, text, told):
     with pytest.raises(ConfigError, match=re.escape(told)):
         read_mcp_file(write_file(tmp_path / "mcp.json", text))
-
-
-def test_a_saved_server_is_the_default(config_file):
-    save_default_server(config_file, "ollama", "tiny")
-
-    config = read_user_config(config_file)
-    assert config.profile == "ollama"
-    assert config.profiles["ollama"].model == "tiny"
-
-
-def test_saving_a_server_keeps_the_rest_of_the_file(config_file):
-    write_file(config_file, "# mine\n[limits]\ncalls = 3\n")
-
-    save_default_server(config_file, "ollama", "tiny")
-
-    assert "# mine" in config_file.read_text()
-    assert read_user_config(config_file).limits.calls == 3
-
-
-def test_saving_a_server_writes_through_a_link(config_file, tmp_path):
-    target = write_file(tmp_path / "dotfiles" / "toolchat.toml", "")
-    config_file.symlink_to(target)
-
-    save_default_server(config_file, "groq", None)
-
-    assert target.read_text() == 'profile = "groq"\n'

@@ -1,4 +1,4 @@
-"""Reads and writes the user's config, a project's config, and MCP files."""
+"""Reads the user's config, a project's config, and MCP files."""
 
 from dataclasses import fields, replace
 from functools import lru_cache
@@ -11,7 +11,6 @@ from toolchat.config.schema import Config, McpServer, Profile, ProjectConfig
 from toolchat.config.text_files import read_user_text
 from toolchat.core.approval import Rule, RuleSource
 from toolchat.core.errors import ConfigError
-from toolchat.sdk.files import replace_file
 
 
 def read_user_config(path: Path) -> Config:
@@ -105,16 +104,3 @@ def _read_mcp_entry(document: Document, name: str, entry: object) -> McpServer:
         our_keys = {field.name for field in fields(McpServer)}
         entry = {key: value for key, value in entry.items() if key in our_keys}
     return document.validate(McpServer, entry, at)
-
-
-def save_default_server(config_file: Path, profile: str, model: str | None) -> None:
-    """Make a profile and its model the default, and keep the rest of the file as it was written."""
-    import tomlkit
-
-    path = config_file.resolve()
-    document = tomlkit.parse(read_user_text(path) if path.exists() else "")
-    document["profile"] = profile
-    if model:
-        profiles = document.setdefault("profiles", tomlkit.table(is_super_table=True))
-        profiles.setdefault(profile, tomlkit.table())["model"] = model
-    replace_file(path, tomlkit.dumps(document).encode())

@@ -1,6 +1,8 @@
 """Changes single values in the user's config.toml, and keeps the rest as it was written."""
 
-from collections.abc import Mapping, MutableMapping
+import tomllib
+from collections.abc import Callable, Mapping, MutableMapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +14,14 @@ from toolchat.sdk.files import replace_file
 # Each key is the way to a value, such as ("limits", "calls"). None removes the value.
 Changes = Mapping[tuple[str, ...], str | int | None]
 
+_Table = MutableMapping[str, Any]
+
 
 def save_values(config_file: Path, changes: Changes) -> None:
     """Make all of the changes, or none and raise ConfigError. This blocks."""
-    import tomlkit
-
     path = config_file.resolve()  # A link, as into a repository of dotfiles, stays a link.
     text = read_user_text(path) if path.exists() else ""
-    Document(path, text)  # This names the line of a syntax error.
-
-    document = tomlkit.parse(text)
-    for keys, value in changes.items():
-        _change_value(path, document, keys, value)
-    changed_text = tomlkit.dumps(document)
+    changed_text = _change_text(path, text, changes)
     if changed_text == text:
         return
 
@@ -36,26 +33,37 @@ def save_values(config_file: Path, changes: Changes) -> None:
         raise ConfigError(f"{path} cannot be written: {error.strerror}.") from None
 
 
-def _change_value(
-    path: Path,
-    table: MutableMapping[str, Any],
-    keys: tuple[str, ...],
-    value: str | int | None,
-) -> None:
+def _change_text(path: Path, text: str, changes: Changes) -> str:
     import tomlkit
-    from tomlkit.items import InlineTable
+    from tomlkit.exceptions import TOMLKitError
 
-    *table_names, key = keys
-    for name in table_names:
-        if name not in table:
-            if value is None:
-                return
-            table[name] = tomlkit.inline_table() if isinstance(table, InlineTable) else {}
-        table = table[name]
-        if not isinstance(table, MutableMapping):
-            raise ConfigError(f"{path} is left as it is, since its {name} is not a table.")
+    expected = Document(path, text).data
+    _apply(path, expected, changes, dict)
 
-    if value is None:
-        table.pop(key, None)
-    else:
-        table[key] = value
+    # Among dotted keys, tomlkit can put a new table's header above keys that are not the table's.
+    # So what it writes is read back, and an inline table, which has no header, is tried next.
+    for make_table in (dict, tomlkit.inline_table):
+        with suppress(TOMLKitError, ValueError):
+            document = tomlkit.parse(text)
+            _apply(path, document, changes, make_table)
+            changed_text = tomlkit.dumps(document)
+            if tomllib.loads(changed_text) == expected:
+                return changed_text
+    names = ", ".join(".".join(keys) for keys in changes)
+    raise ConfigError(f"{path} cannot be changed safely. Set {names} there yourself.")
+
+
+def _apply(path: Path, root: _Table, changes: Changes, make_table: Callable[[], _Table]) -> None:
+    for (*table_names, key), value in changes.items():
+        table = root
+        for name in table_names:
+            if name not in table and value is not None:
+                table[name] = make_table()
+            table = table.get(name, {})
+            if not isinstance(table, MutableMapping):
+                raise ConfigError(f"{path} is left as it is, since its {name} is not a table.")
+
+        if value is None:
+            table.pop(key, None)
+        else:
+            table[key] = value

@@ -36,11 +36,15 @@ class Server:
     profile: Profile
 
     @property
-    def title(self) -> str:
-        place = self.name
+    def place(self) -> str:
+        """This is what the user calls the server: its profile, or else its host and port."""
         if self.name == GENERIC:
-            place = urlsplit(self.profile.base_url).netloc
-        return f"{place} · {self.profile.model or 'no model yet'} · {self.profile.api}"
+            return urlsplit(self.profile.base_url).netloc
+        return self.name
+
+    @property
+    def title(self) -> str:
+        return f"{self.place} · {self.profile.model or 'no model yet'} · {self.profile.api}"
 
     @property
     def address(self) -> str:

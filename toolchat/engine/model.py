@@ -24,6 +24,8 @@ class Model:
         open_transport: TransportFactory,
         publish: Subscriber,
     ) -> None:
+        self.default_choice = ServerChoice()
+        """This leads to the server of a start with no options, even one that was saved just now."""
         self._settings = settings
         self._credentials = credentials
         self._open_transport = open_transport
@@ -32,6 +34,7 @@ class Model:
         self._first_address: str | None = None
         # The keyring may not have taken these, and they must outlast a visit to another server.
         self._typed_keys_by_address: dict[str, str] = {}
+        self._models_by_address: dict[str, list[ModelInfo]] = {}
         self._connection: Connection | None = None
         if settings.server is not None:
             self._connection = self._connect(settings.server, key=None)
@@ -70,9 +73,7 @@ class Model:
 
     async def switch(self, choice: ServerChoice, key: str | None = None) -> None:
         """Change the server, model, API or effort. `key` is one that the user has just typed."""
-        server = self._settings.choose_server(choice)
-        if server is None:
-            raise ConfigError(NO_SERVER)
+        server = self._choose_server(choice)
         self._choice = choice
 
         previous = self._connection
@@ -83,6 +84,11 @@ class Model:
         self._publish(SettingsChanged())
         if previous is not None and previous is not self._connection:
             await previous.close()
+
+    def connect_apart(self, choice: ServerChoice, key: str | None) -> Connection:
+        """Make a connection that changes nothing here and tells nobody. The caller closes it."""
+        server = self._choose_server(choice)
+        return self._make_connection(server, key, publish=lambda _event: None)
 
     async def find_key(self) -> None:
         """Look up the server's key, if there is a server, so that it is masked from now on."""
@@ -98,8 +104,18 @@ class Model:
         await self.connection.settle_model()
 
     async def list_models(self) -> list[ModelInfo]:
-        transport = await self.connection.transport()
-        return await transport.list_models()
+        connection = self.connection
+        transport = await connection.transport()
+        models = await transport.list_models()
+        self._models_by_address[connection.server.address] = models
+        return models
+
+    @property
+    def listed_models(self) -> list[ModelInfo]:
+        """This is what `list_models` last gave for this server, if it has been called."""
+        if self.server is None:
+            return []
+        return self._models_by_address.get(self.server.address, [])
 
     async def read_context_window(self) -> int | None:
         """Return how many tokens the model can read, if that is known."""
@@ -109,17 +125,26 @@ class Model:
         if self._connection is not None:
             await self._connection.close()
 
+    def _choose_server(self, choice: ServerChoice) -> Server:
+        server = self._settings.choose_server(choice)
+        if server is None:
+            raise ConfigError(NO_SERVER)
+        return server
+
     def _connect(self, server: Server, key: str | None) -> Connection:
         if self._first_address is None:
             self._first_address = server.address
         if key:
             self._typed_keys_by_address[server.address] = key
+        return self._make_connection(server, key, self._publish)
+
+    def _make_connection(self, server: Server, key: str | None, publish: Subscriber) -> Connection:
         return Connection(
             server,
             credentials=self._credentials,
             environment=self._settings.environment,
-            publish=self._publish,
+            publish=publish,
             open_transport=self._open_transport,
             at_launch=server.address == self._first_address,
-            key=self._typed_keys_by_address.get(server.address),
+            key=key or self._typed_keys_by_address.get(server.address),
         )

@@ -1,64 +1,155 @@
-"""The steps of choosing a first server, apart from the dialogs that lead through them."""
+"""The steps of choosing a default server, apart from the dialogs that lead through them."""
 
 import asyncio
+import re
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from urllib.parse import urlsplit
 
-from toolchat.config.files import save_default_server
-from toolchat.config.server import ServerChoice
+from toolchat.config.address import list_base_urls
+from toolchat.config.profiles import GENERIC
+from toolchat.config.saving import save_values
+from toolchat.config.server import Server, ServerChoice
 from toolchat.config.settings import Settings
 from toolchat.core.errors import ToolchatError
 from toolchat.engine.model import Model
+from toolchat.engine.server_trial import KeyWantedError, try_connection, try_model
 from toolchat.providers.connection import Connection
 from toolchat.providers.credentials import READ_SECONDS, Credentials, KeyringError, check_key
 from toolchat.providers.discovery import find_running_servers
 from toolchat.providers.local.catalog import LOCAL_MODELS
+from toolchat.providers.transport import ModelInfo
 
-__all__ = ["LOCAL_MODELS", "Onboarding"]
+__all__ = ["LOCAL_MODELS", "KeyWantedError", "ModelInfo", "Onboarding", "WorkingServer"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorkingServer:
+    """A server that has been tried, and has let the user in."""
+
+    choice: ServerChoice
+    usual_model: str
+    """This is the profile's model, if it names one."""
+    models: list[ModelInfo]
+    """This is empty if the server keeps no list."""
+    typed_key: str | None = field(repr=False)
 
 
 class Onboarding:
-    """One run through the setup. In between, the user's choice goes to `Model.switch`."""
+    """Nothing is switched, stored or saved until `use` and `save_default`."""
 
     def __init__(self, model: Model, settings: Settings, credentials: Credentials) -> None:
         self._model = model
         self._settings = settings
         self._credentials = credentials
-        self._initial_connection: Connection | None = None
-        if model.server is not None:
-            self._initial_connection = model.connection
 
     async def find_running_servers(self) -> list[str]:
         """Name the profiles whose servers are running on this machine."""
         return await find_running_servers(self._settings.config)
 
-    async def use_key(self, profile_name: str, typed_key: str) -> str | None:
-        """Switch to a provider and store its key. Return a warning if it cannot be stored."""
-        key = check_key(typed_key.strip(), "the prompt")
-        await self._model.switch(ServerChoice(profile=profile_name), key)
-        slot = self._credentials.key_slot(self._model.connection.server)
+    def read_address(self, address: str) -> list[ServerChoice]:
+        """Return what a typed address may mean, the likeliest first, or raise ConfigError."""
+        return [self._choose_base_url(base_url) for base_url in list_base_urls(address)]
+
+    def _choose_base_url(self, base_url: str) -> ServerChoice:
+        # A profile knows what its server supports.
+        for name, profile in self._settings.config.profiles.items():
+            if profile.base_url.rstrip("/") == base_url:
+                return ServerChoice(profile=name, base_url=base_url)
+        return ServerChoice(profile=GENERIC, base_url=base_url)
+
+    async def try_server(
+        self,
+        choices: Sequence[ServerChoice],
+        typed_key: str | None = None,
+    ) -> WorkingServer:
+        """Return the first choice that works. Raise KeyWantedError, or else the first failure."""
+        if typed_key is not None:
+            typed_key = check_key(typed_key.strip(), "the prompt")
+        failures = []
+        for choice in choices:
+            try:
+                return await self._try_choice(choice, typed_key)
+            except ToolchatError as error:
+                failures.append(error)
+
+        refusals = [error for error in failures if isinstance(error, KeyWantedError)]
+        raise (refusals or failures)[0]
+
+    async def _try_choice(self, choice: ServerChoice, typed_key: str | None) -> WorkingServer:
+        async with self._trying(choice, typed_key) as connection:
+            models = await try_connection(connection)
+        return WorkingServer(
+            choice=choice,
+            usual_model=connection.profile.model,
+            models=models,
+            typed_key=typed_key,
+        )
+
+    async def try_model(self, working: WorkingServer, model_name: str) -> str:
+        """Return a name that no list vouches for, once the server has accepted it."""
+        if not model_name:
+            raise ToolchatError("Type the name of a model.")
+        choice = replace(working.choice, model=model_name)
+        async with self._trying(choice, working.typed_key) as connection:
+            await try_model(connection)
+        return model_name
+
+    @asynccontextmanager
+    async def _trying(self, choice: ServerChoice, key: str | None) -> AsyncIterator[Connection]:
+        connection = self._model.connect_apart(choice, key)
+        mask = self._settings.environment.masker.mask  # A refusal may repeat the key.
         try:
-            await asyncio.to_thread(self._credentials.store, slot, key, READ_SECONDS)
+            yield connection
+        except KeyWantedError as error:
+            raise KeyWantedError(mask(str(error))) from None
+        except ToolchatError as error:
+            raise ToolchatError(mask(str(error))) from None
+        finally:
+            await connection.close()
+
+    async def use(self, working: WorkingServer, model_name: str) -> str | None:
+        """Switch to a server and store its typed key. Return a warning if that cannot be stored."""
+        await self._model.switch(replace(working.choice, model=model_name), working.typed_key)
+        if working.typed_key is None:
+            return None
+
+        server = self._model.connection.server
+        slot = self._credentials.key_slot(replace(server, name=self._name_profile(server)))
+        try:
+            await asyncio.to_thread(self._credentials.store, slot, working.typed_key, READ_SECONDS)
         except KeyringError as error:
             return f"The key works until you quit, but is not stored. {error}"
         return None
 
-    async def save_default(self) -> Path | None:
-        """Make a newly chosen server the default once it has started, and return the config file.
-
-        Nothing is saved if no new server was chosen, or if it does not start.
-        """
-        if self._model.server is None or self._model.connection is self._initial_connection:
-            return None
+    async def save_default(self) -> Path:
+        """Make the server in use the default once it has started, and return the config file."""
+        choice = self._model.choice
         connection = self._model.connection
-        try:
-            await connection.transport()
-        except ToolchatError:  # Whoever connects after the switch reports this.
-            return None
+        await connection.transport()
 
-        profile_name = connection.server.name
-        model_name: str | None = connection.profile.model
-        if model_name == self._settings.config.profiles[profile_name].model:
-            model_name = None
+        server = connection.server
+        name = self._name_profile(server)
+        changes: dict[tuple[str, ...], str] = {("profile",): name}
+        if server.name == GENERIC:
+            changes["profiles", name, "base_url"] = server.profile.base_url
+        changes["profiles", name, "model"] = server.profile.model
+
         config_file = self._settings.environment.folders.config_file
-        await asyncio.to_thread(save_default_server, config_file, profile_name, model_name)
+        await asyncio.to_thread(save_values, config_file, changes)
+        self._model.default_choice = choice
         return config_file
+
+    def _name_profile(self, server: Server) -> str:
+        """An address gets a profile of its own, or its model would go to every other address."""
+        if server.name != GENERIC:
+            return server.name
+        host = re.sub(r"\W+", "-", urlsplit(server.profile.base_url).netloc).strip("-")
+        name = host
+        number = 1
+        while name in self._settings.config.profiles:
+            number += 1
+            name = f"{host}-{number}"
+        return name

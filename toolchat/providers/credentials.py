@@ -74,7 +74,8 @@ class Credentials:
     def key_variable(self, server: Server) -> str | None:
         """Name the key variable of the provider that lives at this server's origin, if one does."""
         origin = url_origin(server.profile.base_url)
-        own_profile = self._config.profiles[server.name]
+        # A profile that is about to be saved is not in the config yet.
+        own_profile = self._config.profiles.get(server.name, Profile())
         for profile in (own_profile, *self._config.profiles.values()):
             if profile.key_env and self._lives_at(profile, origin):
                 return profile.key_env

@@ -1,134 +1,29 @@
-import tomllib
-
 import pytest
-from keyring.backends import fail
 
-from tests.support.pilot import Driver, driven, make_app
+from tests.support.pilot import driven
 from tests.support.server import Http
-from toolchat.config.profiles import LOCAL_SERVERS
-from toolchat.engine.workspace import Workspace
-from toolchat.providers.credentials import Keyring
+from tests.support.waiting import until
 
 
-@pytest.fixture
-def first_start(world):
-    """Return the options of a launch that names no server. Only the mock is ever looked at."""
-    del world.variables["TOOLCHAT_API_KEY"]
-    urls = dict.fromkeys(LOCAL_SERVERS, f"{world.server.address}/absent")
-    urls["ollama"] = world.server.url
-    tables = [f'[profiles.{name}]\nbase_url = "{url}"\n' for name, url in urls.items()]
-    mine = f'[profiles.mine]\nbase_url = "{world.server.url}"\nmodel = "m"\nkey_env = "MY_KEY"\n'
-    world.configure("".join([*tables, mine]))
-    return {"base_url": None, "model": None}
+def configure_profile(world, more=""):
+    world.configure(f'[profiles.Mine]\nbase_url = "{world.server.url}"\nmodel = "mock"\n{more}')
+    return {"profile": "Mine", "base_url": None, "model": None}
 
 
-def read_default_profile(world):
-    return tomllib.loads(world.folders.config_file.read_text()).get("profile")
+async def wait_for_model(ui, name):
+    await until(lambda: ui.conversation.model.profile.model == name)
 
 
-async def type_key(ui, key):
-    await ui.see("a weak demo")
-    await ui.press(*"paste", "enter")
-    await ui.see("Whose key?")
-    await ui.press(*"mine", "enter")
-    await ui.see("Key for mine")
-    await ui.press(*key)
-
-
-async def paste_key(ui, key):
-    await type_key(ui, key)
-    await ui.press("enter")
-
-
-async def test_a_first_start_offers_a_server_that_is_running(world, first_start):
-    async with driven(world, **first_start) as ui:
-        await ui.see("Use ollama")
-        await ui.press("enter")
-        await ui.see("other")
-        await ui.press("enter")
-        await ui.see("This is now the default")
-        await ui.finish_turn()
-
-    assert read_default_profile(world) == "ollama"
-    assert world.server.headers[0]["Authorization"] is None
-
-
-async def test_a_first_start_takes_a_pasted_key(world, first_start):
-    async with driven(world, **first_start) as ui:
-        await paste_key(ui, "k1")
-        await ui.see("This is now the default")
-        await ui.finish_turn()
-
-    assert read_default_profile(world) == "mine"
-    assert world.server.headers[0]["Authorization"] == "Bearer k1"
-
-
-async def test_a_pasted_key_that_cannot_be_stored_works_with_a_warning(world, first_start):
-    world.keyring = Keyring(fail.Keyring())
-    async with driven(world, **first_start) as ui:
-        await paste_key(ui, "k1")
-
-        await ui.see("MY_KEY")
-        await ui.finish_turn()
-
-
-async def test_a_key_is_not_shown_as_it_is_typed(world, first_start):
-    async with driven(world, **first_start) as ui:
-        await type_key(ui, "k1k2")
-
-        await ui.see("••••")
-        assert "k1k2" not in ui.text
-
-
-async def test_a_pasted_key_does_not_switch_the_server_during_a_turn(world, first_start, release):
-    async with driven(world) as ui:
-        await ui.start_stalled_turn(release)
-        await ui.say("/setup")
-
-        await paste_key(ui, "k1")
-
-        await ui.see("A turn is running.")
-
-
-async def test_an_early_message_returns_to_the_draft_at_the_welcome(world, first_start, hold_back):
-    may_open = hold_back(Workspace, "open")
-    async with make_app(world, **first_start).run_test() as pilot:
-        ui = Driver(pilot, world)
-        await ui.say("early")
-
-        may_open.set()
-        await ui.see("Welcome.")
-
-        assert ui.composer.text == "early"
-
-
-async def test_leaving_the_welcome_saves_nothing(world, first_start):
-    async with driven(world, **first_start) as ui:
-        await ui.see("Welcome.")
-
-        await ui.press("escape")
-        await ui.see("No model is chosen yet")
+async def test_the_model_picker_starts_on_the_model_in_use(world):
+    async with driven(world, model="other") as ui:
         await ui.press("f3")
-        await ui.see("Choose a server first")
+        await ui.see("› ● other")
 
-    assert read_default_profile(world) is None
-
-
-async def test_a_profile_whose_key_is_missing_is_pointed_out(world, first_start):
-    async with driven(world, **first_start, profile="mine") as ui:
-        await ui.see("mine needs a key.")
-
-
-async def test_the_model_picker_lists_the_servers_models(world):
-    async with driven(world) as ui:
-        await ui.press("f3")
-        await ui.see("other")
-
-        await ui.press("down", "enter")
-        await ui.see("· other · chat")
+        await ui.press("up", "enter")
+        await ui.see("The model is now mock.")
         await ui.finish_turn()
 
-    assert world.server.last["model"] == "other"
+    assert world.server.last["model"] == "mock"
 
 
 async def test_a_model_can_be_typed_where_the_server_has_no_list(world):
@@ -139,60 +34,187 @@ async def test_a_model_can_be_typed_where_the_server_has_no_list(world):
 
         await ui.press(*"mine", "enter")
 
-        await ui.see("· mine · chat")
+        await wait_for_model(ui, "mine")
 
 
-async def test_a_base_url_as_the_profile_asks_for_a_model(world):
+async def test_a_named_model_is_taken_on_trust_where_the_server_has_no_list(world):
+    world.server.pages["/v1/models"] = Http(404)
     async with driven(world) as ui:
-        await ui.say(f"/profile {world.server.url}")
+        await ui.say("/model Mine")
+
+        await wait_for_model(ui, "Mine")
+
+
+async def test_a_named_model_gets_the_servers_spelling(world):
+    async with driven(world) as ui:
+        await ui.say("/model OTHER")
+
+        await wait_for_model(ui, "other")
+
+
+async def test_words_after_model_filter_the_list(world):
+    async with driven(world) as ui:
+        await ui.say("/model ot er")
+        await ui.see("› other")
+
+        await ui.press("enter")
+
+        await wait_for_model(ui, "other")
+
+
+async def test_a_model_that_is_not_listed_is_used_only_once_it_is_confirmed(world):
+    async with driven(world) as ui:
+        await ui.say("/model banana")
+        await ui.see("banana  not in the server's list")
+        assert ui.conversation.model.profile.model == "mock"
+
+        await ui.press("enter")
+
+        await wait_for_model(ui, "banana")
+
+
+async def test_the_default_model_is_the_profiles(world):
+    async with driven(world, **configure_profile(world) | {"model": "other"}) as ui:
+        await ui.say("/model default")
+
+        await wait_for_model(ui, "mock")
+
+
+async def test_a_servers_model_that_is_named_default_can_be_picked(world):
+    world.server.pages["/v1/models"] = Http(200, {"data": [{"id": "default"}, {"id": "mock"}]})
+    async with driven(world) as ui:
+        await ui.press("f3")
+        await ui.see("● mock")
+
+        await ui.press("up", "enter")
+
+        await wait_for_model(ui, "default")
+
+
+@pytest.mark.parametrize("path", ["/v1", "", "/v1/chat/completions"])
+async def test_an_address_as_the_profile_asks_for_a_model(world, path):
+    async with driven(world) as ui:
+        await ui.say(f"/profile {world.server.address.removeprefix('http://')}{path}")
         await ui.see("other")
 
         await ui.press("down", "enter")
 
-        await ui.see("· other · chat")
+        await wait_for_model(ui, "other")
+        assert ui.conversation.model.profile.base_url == world.server.url
+
+
+async def test_a_profile_is_found_in_any_letter_case(world):
+    configure_profile(world)
+    async with driven(world) as ui:
+        await ui.say("/profile mINE")
+
+        await ui.see("The server is now Mine, with mock.")
+
+
+async def test_the_profile_picker_starts_on_the_server_in_use(world):
+    async with driven(world, **configure_profile(world)) as ui:
+        await ui.say("/profile")
+
+        await ui.see("› ● Mine")
+
+
+async def test_the_default_profile_is_the_configs(world):
+    world.configure(f'profile = "a"\n[profiles.a]\nbase_url = "{world.server.url}"\nmodel = "m"')
+    async with driven(world, profile="generic") as ui:
+        await ui.say("/profile default")
+
+        await ui.see("The server is now a, with m.")
+
+
+async def test_there_may_be_no_default_profile(world):
+    async with driven(world) as ui:
+        await ui.say("/profile default")
+
+        await ui.see("There is no default server yet.")
 
 
 async def test_the_local_profile_asks_for_a_model_before_anything_is_downloaded(world):
     async with driven(world) as ui:
-        await ui.say("/profile local")
+        await ui.say("/profile LOCAL")
         await ui.see("a weak demo")
 
         await ui.press("escape")
+        await ui.wait_until_idle()
 
-        await ui.see("· mock · chat")
+        assert ui.conversation.model.server.name == "generic"
 
 
 async def test_the_api_is_picked_from_a_list(world):
     async with driven(world) as ui:
         await ui.say("/api")
-        await ui.see("the Responses API")
+        await ui.see("› ● chat")
 
         await ui.press("down", "enter")
 
-        await ui.see("· mock · responses")
+        await ui.see("The API is now responses.")
 
 
 async def test_the_api_outlasts_a_change_of_model(world):
     async with driven(world) as ui:
-        await ui.say("/api text")
+        await ui.say("/api TEXT")
 
         await ui.say("/model other")
 
-        await ui.see("· other · text")
+        await wait_for_model(ui, "other")
+        assert ui.conversation.model.profile.api == "text"
 
 
-async def test_an_unknown_api_is_refused(world):
-    async with driven(world, (200, 30)) as ui:
-        await ui.say("/api soap")
+async def test_the_default_api_is_the_profiles(world):
+    async with driven(world, **configure_profile(world, 'api = "text"'), api="chat") as ui:
+        await ui.say("/api default")
 
-        await ui.see("There is no API 'soap'. Choose from: chat, responses, text.")
+        await ui.see("The API is now text.")
 
 
 async def test_the_effort_is_sent(world):
     async with driven(world) as ui:
-        await ui.say("/effort low")
+        await ui.say("/effort LOW")
         await ui.see("The reasoning effort is now low.")
 
         await ui.finish_turn()
 
     assert world.server.last["reasoning_effort"] == "low"
+
+
+@pytest.mark.parametrize("option", [None, "low"])
+async def test_the_effort_of_an_option_or_a_profile_can_be_unset(world, option):
+    launch = configure_profile(world, 'reasoning_effort = "high"')
+    async with driven(world, **launch, effort=option) as ui:
+        await ui.say("/effort default")
+
+        await ui.finish_turn()
+
+    assert "reasoning_effort" not in world.server.last
+
+
+async def test_an_unusual_effort_from_the_launch_stays_a_choice(world):
+    async with driven(world, effort="Ultra") as ui:
+        await ui.say("/effort low")
+        await ui.say("/effort ultra")
+
+        await ui.finish_turn()
+
+    assert world.server.last["reasoning_effort"] == "Ultra"
+
+
+async def test_the_effort_picker_starts_on_the_level_in_use(world):
+    async with driven(world, effort="high") as ui:
+        await ui.say("/effort")
+
+        await ui.see("› ● high")
+
+
+async def test_a_change_of_effort_keeps_the_servers_only_model(world):
+    world.server.pages["/v1/models"] = Http(200, {"data": [{"id": "only"}]})
+    async with driven(world, model=None) as ui:
+        await ui.finish_turn()
+
+        await ui.say("/effort low")
+        await ui.see("The reasoning effort is now low.")
+
+        assert ui.conversation.model.profile.model == "only"

@@ -141,3 +141,32 @@ async def test_export_does_not_overwrite_a_file(world):
         await ui.see("already.")
 
     assert existing.read_text() == "my own words"
+
+
+async def test_clear_starts_afresh_and_says_how_to_come_back(world):
+    async with driven(world) as ui:
+        await ui.finish_turn(message="an old question")
+        old_id = ui.session_id
+
+        await ui.say("/clear")
+        await ui.see(f"/resume {old_id} brings back")
+        assert "an old question" not in ui.text
+
+        await ui.say(f"/resume {old_id[:6].upper()}")
+        await ui.see("an old question")
+
+
+async def test_clear_offers_no_way_back_to_an_empty_session(world):
+    async with driven(world) as ui:
+        await ui.say("/clear")
+        await ui.wait_until_idle()
+
+        assert "brings back" not in ui.text
+
+
+async def test_resume_with_no_id_lists_the_sessions(world, record_session):
+    await record_session(("lab.count", {}))
+    async with driven(world) as ui:
+        await ui.say("/resume")
+
+        await ui.see("Sessions")

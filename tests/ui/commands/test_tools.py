@@ -5,6 +5,7 @@ import pytest
 from tests.support.pilot import driven
 from tests.support.server import asking
 from tests.support.waiting import until
+from toolchat.core.controls import ToolChoice, ToolControls
 
 PROJECT_CONFIG = 'allow = ["lab.send"]'
 ECHO = ("lab.echo", {"text": "hi"})
@@ -98,10 +99,46 @@ async def test_only_with_an_empty_answer_allows_all_again(world):
         await ui.say("/only")
         await ui.see("Allow only these")
 
-        await ui.press("enter")
+        await ui.press("backspace", "enter")
         await ui.finish_turn()
 
     assert "lab__send" in world.server.offered()
+
+
+@pytest.mark.parametrize(
+    ("option", "line", "controls"),
+    [
+        ({}, "/only LAB.Cou*", ToolControls(allowed=("lab.count",))),
+        ({"allowed_tools": "lab.count"}, "/only Default", ToolControls()),
+        ({}, "/choice LAB__COUNT", ToolControls(choice=ToolChoice.forcing("lab.count"))),
+        ({"tool_choice": "none"}, "/choice DEFAULT", ToolControls()),
+        ({}, "/parallel ON", ToolControls(parallel=True)),
+        ({"no_parallel": True}, "/parallel off", ToolControls(parallel=False)),
+        ({"no_parallel": True}, "/parallel", ToolControls(parallel=True)),
+        ({"no_parallel": True}, "/parallel default", ToolControls()),
+    ],
+)
+async def test_a_control_is_set_or_unset_in_any_letter_case(world, option, line, controls):
+    async with driven(world, **option) as ui:
+        await ui.say(line)
+        await ui.see("he next turn")
+
+        assert ui.conversation.controls == controls
+
+
+async def test_the_default_ask_level_is_the_configs(world):
+    world.configure('ask = "all"')
+    async with driven(world, ask="irreversible") as ui:
+        await ui.say("/ask default")
+
+        await until(lambda: ui.app.workspace.ask_level == "all")
+
+
+async def test_tools_opens_on_the_tool_that_is_named(world):
+    async with driven(world) as ui:
+        await ui.say("/tools LAB.send")
+
+        await ui.see('"name": "lab__send"')
 
 
 async def test_choice_forces_a_tool_in_the_turns_first_request_only(world):
@@ -150,8 +187,8 @@ async def test_choice_with_no_argument_offers_a_picker(world):
     ("line", "shown"),
     [
         ("/parallel", "one call a reply"),
-        ("/ask", "ask: all"),
-        ("/ask never", "There is no level 'never'."),
+        ("/ask", "You are now asked about every call."),
+        ("/ask IRREVERSIBLE", "each call that cannot be undone"),
         ("/only lab.ecko", "Did you mean lab.echo?"),
         ("/trust", "There is nothing new to trust"),
         ("/undo", "There is nothing to undo"),

@@ -1,12 +1,15 @@
 import asyncio
+from functools import partial
 
 import pytest
 
 from tests.ui.widgets.host import hosting
 from toolchat.core.errors import ToolchatError
-from toolchat.ui.dialogs.picker import Choice, FreeTextPicker, Picker
+from toolchat.ui.dialogs.picker import Choice, Picker
 
 CHOICES = [Choice("ab", "ab", "Big one"), Choice("a", "a", "small one"), Choice("c", "c")]
+
+FreeTextPicker = partial(Picker, read_typed=lambda typed: Choice(typed, typed, "as typed"))
 
 
 @pytest.mark.parametrize(
@@ -16,6 +19,10 @@ CHOICES = [Choice("ab", "ab", "Big one"), Choice("a", "a", "small one"), Choice(
         (Picker, ["down", "enter"], "a"),
         (Picker, ["tab", "end", "enter"], "c"),
         (Picker, [*"ONE sm", "enter"], "a"),
+        (Picker, ["pagedown", "enter"], "c"),
+        (partial(Picker, current="c"), ["enter"], "c"),
+        (partial(Picker, current="c"), ["a", "enter"], "a"),
+        (partial(Picker, typed="a"), ["b", "enter"], "ab"),
         (Picker, ["a", "enter"], "a"),
         (Picker, ["z", "enter", "escape"], None),
         (FreeTextPicker, ["z", "enter"], "z"),
@@ -58,3 +65,10 @@ async def test_a_list_that_cannot_be_loaded_says_why():
     async with hosting() as host:
         await host.open(FreeTextPicker("Pick", load))
         await host.see("No list; type a name. It is [down].")
+
+
+async def test_the_current_value_is_marked():
+    async with hosting() as host:
+        await host.open(Picker("Pick", CHOICES, current="a"))
+        await host.see("› ● a ")
+        assert host.text.count("●") == 1

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from toolchat.core.errors import ToolchatError
-from toolchat.ui.dialogs.picker import Choice
+from toolchat.ui.commands.context import CommandContext
+from toolchat.ui.dialogs.picker import Choice, Picker
 
 # This word unsets any setting.
 DEFAULT = "default"
@@ -22,11 +23,26 @@ def read_choice(command: str, argument: str, choices: Sequence[Choice[str]]) -> 
     values = [choice.value for choice in choices]
     value = find_name(argument, values)
     if value is None:
-        raise ToolchatError(f"/{command} takes {join_alternatives(values)}, not {argument!r}.")
+        raise ToolchatError(f"/{command} takes {_join_alternatives(values)}, not {argument!r}.")
     return value
 
 
-def join_alternatives(words: Sequence[str]) -> str:
+async def choose(
+    context: CommandContext,
+    command: str,
+    argument: str,
+    *,
+    title: str,
+    current: str,
+) -> str | None:
+    """Read one of a command's choices, or with no argument have the user pick one."""
+    choices = context.commands[command].choices(context)
+    if argument:
+        return read_choice(command, argument, choices)
+    return await context.tasks.show(Picker(title, choices, current=current))
+
+
+def _join_alternatives(words: Sequence[str]) -> str:
     *others, last = words
     if not others:
         return last

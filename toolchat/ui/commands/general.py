@@ -1,58 +1,42 @@
 """Commands about the screen and the draft."""
 
+import asyncio
+from typing import cast
+
+from toolchat.config.schema import Theme
+from toolchat.config.theme import DEFAULT_THEME, remember_theme
 from toolchat.core.errors import ToolchatError
-from toolchat.ui.commands.context import CommandContext
+from toolchat.ui.commands.arguments import DEFAULT, read_choice
+from toolchat.ui.commands.context import Command, CommandContext
 from toolchat.ui.dialogs.picker import Choice, Picker
-from toolchat.ui.dialogs.reader import Reader
-from toolchat.ui.render.block import GAP, Block
-from toolchat.ui.render.text_blocks import WrappedText
-from toolchat.ui.theme import ACCENT
 from toolchat.ui.widgets.external_editor import edit_draft
 from toolchat.util.text import one_line
 
 MAX_CODE_LABEL_CHARS = 80
 
-_CHAT_KEYS = {
-    "Enter": "Send; during a turn, queue",
-    "Ctrl+J": "New line (also Shift+Enter or Alt+Enter, where the terminal sends them)",
-    "Up, Down": "Earlier messages",
-    "Tab": "Complete /command, /tool and @file; otherwise move to a pane",
-    "PgUp, PgDn": "Scroll; dragging with the mouse selects and copies",
-    "Escape": "Stop the turn",
-    "Ctrl+P": "The command palette",
-    "Ctrl+Q": "Quit",
-}
-_APPROVAL_KEYS = {
-    "Ctrl+Y": "Approve once",
-    "Ctrl+S": "Approve, and grant the rule shown for this session",
-    "Escape": "Deny",
-    "Ctrl+C": "Deny all and stop",
-    "F2, F3, F4": "Edit the arguments; edit the rule or keep it; deny with a reason",
-}
-
-
-async def show_help(context: CommandContext, _argument: str) -> None:
-    commands = {f"/{name}": command.help for name, command in context.commands.items()}
-    commands["/fs.list {}"] = "Call any tool with no model"
-    blocks = [
-        *_make_help_section("Chat", _CHAT_KEYS),
-        *_make_help_section("Approval", _APPROVAL_KEYS),
-        *_make_help_section("Commands", commands),
-    ]
-    await context.tasks.show(Reader("Help", blocks))
-
-
-def _make_help_section(title: str, rows: dict[str, str]) -> list[Block]:
-    blocks = [WrappedText(text, prefix=(f"  {key:<13}", ACCENT)) for key, text in rows.items()]
-    return [WrappedText(title, "bold"), *blocks, GAP]
+_COPY_CHOICES = (
+    Choice("answer", "answer", "the last answer"),
+    Choice("code", "code", "a code block from it"),
+)
+_REASONING_CHOICES = (
+    Choice("on", "on", "unfolded"),
+    Choice("off", "off", "folded"),
+    Choice(DEFAULT, DEFAULT, "the same as off"),
+)
+_THEME_CHOICES = (
+    Choice("dark", "dark"),
+    Choice("light", "light"),
+    Choice(DEFAULT, DEFAULT, "as config.toml has it, or else dark"),
+)
 
 
 async def copy(context: CommandContext, argument: str) -> None:
+    part = read_choice("copy", argument or "answer", _COPY_CHOICES)
     answer = context.screen.transcript.last_answer
-    if argument:
-        await _copy_code(context, answer or "")
-    elif answer is None:
+    if answer is None:
         raise ToolchatError("There is no answer to copy.")
+    if part == "code":
+        await _copy_code(context, answer)
     else:
         context.screen.app.copy_to_clipboard(answer)
 
@@ -72,22 +56,70 @@ async def _copy_code(context: CommandContext, answer: str) -> None:
     context.screen.app.copy_to_clipboard(code)
 
 
-async def open_editor(context: CommandContext, _argument: str) -> None:
+async def open_editor(context: CommandContext, argument: str) -> None:
     context.turns.require_idle()  # The editor has the terminal, so nothing could be drawn or asked.
     composer = context.screen.composer
     variables = context.workspace.settings.environment.variables
-    composer.replace_all(edit_draft(context.screen.app, composer.text, variables))
+    draft = "\n".join(filter(None, [argument, composer.whole_text]))
+    composer.replace_all(edit_draft(context.screen.app, draft, variables))
 
 
-async def toggle_reasoning(context: CommandContext, _argument: str) -> None:
-    context.screen.transcript.toggle_folds()
+async def show_reasoning(context: CommandContext, argument: str) -> None:
+    transcript = context.screen.transcript
+    toggled = "off" if transcript.are_folds_open else "on"
+    is_open = read_choice("reasoning", argument or toggled, _REASONING_CHOICES) == "on"
+    transcript.set_folds_open(is_open)
     context.screen.panes.paint()
+    context.screen.show_hint(f"Reasoning is {'unfolded' if is_open else 'folded'}.")
 
 
-async def toggle_theme(context: CommandContext, _argument: str) -> None:
+async def choose_theme(context: CommandContext, argument: str) -> None:
     app = context.screen.app
-    app.theme = "light" if app.theme == "dark" else "dark"
+    toggled = "light" if app.theme == "dark" else "dark"
+    word = read_choice("theme", argument or toggled, _THEME_CHOICES)
+    theme = None if word == DEFAULT else cast(Theme, word)
+
+    settings = context.workspace.settings
+    configured = settings.config.theme
+    app.theme = theme or configured or DEFAULT_THEME
+    await asyncio.to_thread(remember_theme, settings.environment.folders, theme, configured)
+    context.screen.show_hint(f"The theme is now {app.theme}, for later starts too.")
 
 
 async def quit_app(context: CommandContext, _argument: str) -> None:
-    context.screen.app.exit()
+    await context.screen.app.run_action("quit")
+
+
+COMMANDS = (
+    Command(
+        "copy",
+        copy,
+        "Copy the last answer, or a code block from it",
+        usage="[answer|code]",
+        choices=lambda _context: _COPY_CHOICES,
+    ),
+    Command(
+        "editor",
+        open_editor,
+        "Write the draft in $EDITOR",
+        usage="[TEXT]",
+        details="The editor is $VISUAL, or else $EDITOR. It starts with the text, if you give one.",
+    ),
+    Command(
+        "reasoning",
+        show_reasoning,
+        "Unfold or fold the reasoning",
+        usage="[on|off|default]",
+        details="With no argument, it switches. /effort sets how much the model reasons.",
+        choices=lambda _context: _REASONING_CHOICES,
+    ),
+    Command(
+        "theme",
+        choose_theme,
+        "Switch between dark and light",
+        usage="[dark|light|default]",
+        details="The theme is remembered, until you change the one in config.toml.",
+        choices=lambda _context: _THEME_CHOICES,
+    ),
+    Command("quit", quit_app, "Leave toolchat", aliases=("exit",)),
+)

@@ -1,20 +1,34 @@
 """Commands that open, inspect, fork and export sessions."""
 
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from toolchat.core.errors import SessionBusyError
 from toolchat.core.events import TurnStarted
 from toolchat.sessions.info import SessionInfo, workspace_key
-from toolchat.ui.commands.context import CommandContext
-from toolchat.ui.commands.servers import switch_model
+from toolchat.ui.commands.context import Command, CommandContext
+from toolchat.ui.commands.models import switch_model
 from toolchat.ui.dialogs.picker import Choice, Picker
 from toolchat.ui.dialogs.prompt import Prompt
 from toolchat.ui.screens.inspector import Inspector
 from toolchat.ui.screens.sessions import SessionActions, SessionBrowser
 
+_SessionAction = Callable[[CommandContext, SessionInfo], Awaitable[None]]
+
 
 async def start_new(context: CommandContext, _argument: str) -> None:
+    previous = await _read_current(context)
     await _open_session(context, None)
+    if previous.updated:  # An empty session is never stored.
+        hint = f"This is a new session. /resume {previous.id} brings back the last one."
+        context.screen.show_hint(hint)
+
+
+async def resume(context: CommandContext, argument: str) -> None:
+    if argument:
+        await _resume(context, await context.workspace.sessions.find(argument))
+    else:
+        await browse(context, "")
 
 
 async def browse(context: CommandContext, argument: str) -> None:
@@ -32,7 +46,13 @@ async def inspect(context: CommandContext, argument: str) -> None:
         info = await context.workspace.sessions.find(argument)
     else:
         info = await _read_current(context)
-    await _inspect_session(context, info)
+    start_call = context.screen.panes.selected_call if _is_current(context, info) else None
+    await _inspect_session(context, info, start_call=start_call)
+
+
+async def inspect_call(context: CommandContext, number: int) -> None:
+    """Open the inspector on a call of the current session."""
+    await _inspect_session(context, await _read_current(context), start_call=number)
 
 
 async def export(context: CommandContext, argument: str) -> None:
@@ -46,7 +66,7 @@ async def retry(context: CommandContext, _argument: str) -> None:
     offered = context.turns.take_offered_command()
     if offered is not None:
         name, _, argument = offered.removeprefix("/").partition(" ")
-        await context.commands[name].run(context, argument)
+        await context.commands[name].invoke(context, argument)
         if name != "api":  # Only another API calls for asking again.
             return
     context.turns.retry()
@@ -54,7 +74,7 @@ async def retry(context: CommandContext, _argument: str) -> None:
 
 async def offer_busy_session(context: CommandContext, info: SessionInfo) -> None:
     """Offer the two things that can be done with a session that another toolchat has open."""
-    choices = [
+    choices: list[Choice[_SessionAction]] = [
         Choice(_inspect_session, "Read it", "in the inspector"),
         Choice(_open_fork, "Fork it", "go on in a copy"),
     ]
@@ -100,7 +120,13 @@ async def _open_fork(context: CommandContext, info: SessionInfo) -> None:
     await _open_session(context, copy)
 
 
-async def _inspect_session(context: CommandContext, info: SessionInfo) -> None:
+async def _inspect_session(
+    context: CommandContext,
+    info: SessionInfo,
+    search: str = "",
+    *,
+    start_call: int | None = None,
+) -> None:
     inspector = Inspector(
         info,
         workspace=context.workspace,
@@ -109,6 +135,7 @@ async def _inspect_session(context: CommandContext, info: SessionInfo) -> None:
         tasks=context.tasks,
         switch_model=partial(switch_model, context),
         show_notice=context.screen.show_notice,
+        start_call=start_call,
     )
     await inspector.load()
     fork = await context.tasks.show(inspector)
@@ -143,3 +170,51 @@ async def _delete(context: CommandContext, info: SessionInfo) -> None:
     what_remains = await library.delete(info.id)
     if what_remains is not None:
         context.screen.show_notice(what_remains)
+
+
+COMMANDS = (
+    Command(
+        "new",
+        start_new,
+        "Start a new session on a clean screen",
+        details="The old session stays in the store, and /resume brings it back.",
+        aliases=("clear",),
+    ),
+    Command(
+        "resume",
+        resume,
+        "Go on with a past session",
+        usage="[ID]",
+        details="An id can be shortened to its start. With none, the sessions are listed.",
+    ),
+    Command(
+        "sessions",
+        browse,
+        "Search, resume, rename or delete sessions",
+        usage="[TEXT]",
+        details="The text is searched for in messages, arguments and results.",
+    ),
+    Command(
+        "inspect",
+        inspect,
+        "See requests and calls, down to the bytes",
+        usage="[ID]",
+        details="It opens this session at the selected call, or the session that has the id.",
+    ),
+    Command(
+        "export",
+        export,
+        "Write this session to a .md, .html or .json file",
+        usage="[FILE]",
+        details="The file must be new. Its suffix chooses the format.",
+    ),
+    Command(
+        "retry",
+        retry,
+        "Retry, go on, or ask again in a fork",
+        details=(
+            "After a failure it retries, and after a limit it goes on. After an answer it asks for "
+            "that again in a fork, in which no earlier call runs twice."
+        ),
+    ),
+)

@@ -1,14 +1,14 @@
 """Commands about tools and the gate in front of them."""
 
-from dataclasses import replace
-from typing import cast, get_args
+from difflib import get_close_matches
+from typing import cast
 
 from toolchat.config.schema import AskLevel
-from toolchat.core.controls import CHOICE_MODES, ToolChoice, split_tool_names
 from toolchat.core.errors import ToolchatError
-from toolchat.ui.commands.context import CommandContext
-from toolchat.ui.dialogs.picker import Choice, Picker
-from toolchat.ui.dialogs.prompt import Prompt
+from toolchat.core.names import dotted_name
+from toolchat.ui.commands.arguments import DEFAULT, find_name, read_choice
+from toolchat.ui.commands.context import Command, CommandContext
+from toolchat.ui.dialogs.picker import Choice
 from toolchat.ui.dialogs.reader import Reader
 from toolchat.ui.render.block import GAP
 from toolchat.ui.render.text_blocks import verbatim_blocks, wrapped_blocks
@@ -22,61 +22,69 @@ MAX_DESCRIPTION_CHARS = 60
 _TRUST_WARNING = (
     "Its plugins and servers will run as you, with no sandbox, and its allow rules will hold."
 )
+_ASKED_CALLS = {
+    "all": "every call",
+    "changes": "each call that changes something",
+    "irreversible": "each call that cannot be undone",
+}
 
 
-async def browse(context: CommandContext, _argument: str) -> None:
-    browser = ToolBrowser(context.workspace, context.conversation, context.turns, context.tasks)
+def list_tools(context: CommandContext) -> list[Choice[str]]:
+    return [
+        Choice(spec.name, spec.name, one_line(spec.description, MAX_DESCRIPTION_CHARS))
+        for spec in context.workspace.tools.specs
+    ]
+
+
+async def browse(context: CommandContext, argument: str) -> None:
+    if argument:
+        await _find_tool_or_namespace(context, argument)
+    browser = ToolBrowser(
+        context.workspace,
+        context.conversation,
+        context.turns,
+        context.tasks,
+    )
     call = await context.tasks.show(browser)
     if call is not None:
         await context.turns.call(call.tool, call.arguments)
+
+
+async def _find_tool_or_namespace(context: CommandContext, typed: str) -> str:
+    tools = context.workspace.tools
+    await tools.load()
+    names = [spec.name for spec in tools.specs]
+    names += [namespace.name for namespace in tools.namespaces]
+    name = find_name(dotted_name(typed), names)
+    if name is None:
+        near_names = get_close_matches(typed, names, 1)
+        advice = f"Did you mean {near_names[0]}?" if near_names else "/tools lists them."
+        raise ToolchatError(f"No tool is named {typed!r}. {advice}")
+    return name
 
 
 async def show_rules(context: CommandContext, _argument: str) -> None:
     await context.tasks.show(RuleBrowser(context.conversation, context.tasks))
 
 
-async def choose_tool(context: CommandContext, argument: str) -> None:
-    tools = context.workspace.tools
-    await tools.load()
-    choices: list[Choice[str]] = [Choice(mode, mode) for mode in CHOICE_MODES]
-    for spec in tools.specs:
-        description = one_line(spec.description, MAX_DESCRIPTION_CHARS)
-        choices.append(Choice(spec.name, spec.name, description))
-
-    text = argument or await context.tasks.show(Picker("The next turn's tool choice", choices))
-    if text:
-        controls = replace(context.conversation.controls, choice=ToolChoice.parse(text))
-        context.conversation.set_next_controls(controls)
-
-
-async def allow_only(context: CommandContext, argument: str) -> None:
-    await context.workspace.tools.load()
-    title = "Allow only these, such as fs.read, crm.* (empty for all)"
-    text = argument or await context.tasks.show(Prompt(title))
-    if text is not None:
-        controls = replace(context.conversation.controls, allowed=split_tool_names(text) or None)
-        context.conversation.set_next_controls(controls)
-
-
-async def toggle_parallel(context: CommandContext, _argument: str) -> None:
-    controls = context.conversation.controls
-    was_off = controls.parallel is False
-    context.conversation.set_next_controls(replace(controls, parallel=was_off))
+def _list_ask_levels(context: CommandContext) -> list[Choice[str]]:
+    choices = [Choice(level, level, calls) for level, calls in _ASKED_CALLS.items()]
+    return [*choices, Choice(DEFAULT, DEFAULT, context.workspace.settings.config.ask)]
 
 
 async def set_ask_level(context: CommandContext, argument: str) -> None:
-    toggled = "changes" if context.workspace.ask_level == "all" else "all"
-    level = argument.lower() or toggled
-    levels = get_args(AskLevel)
-    if level not in levels:
-        raise ToolchatError(f"There is no level {level!r}. Choose from: {', '.join(levels)}.")
-    context.workspace.set_ask_level(cast(AskLevel, level))
+    workspace = context.workspace
+    toggled = "changes" if workspace.ask_level == "all" else "all"
+    word = read_choice("ask", argument or toggled, _list_ask_levels(context))
+    level = workspace.settings.config.ask if word == DEFAULT else cast(AskLevel, word)
+    workspace.set_ask_level(level)
+    context.screen.show_hint(f"You are now asked about {_ASKED_CALLS[level]}.")
 
 
 async def trust(context: CommandContext, _argument: str) -> None:
     project = context.workspace.project
     if await project.is_trusted():
-        context.screen.show_notice(f"There is nothing new to trust in {PROJECT_FOLDER}/.")
+        context.screen.show_hint(f"There is nothing new to trust in {PROJECT_FOLDER}/.")
         return
 
     review = await project.review()
@@ -95,3 +103,37 @@ async def undo(context: CommandContext, _argument: str) -> None:
 async def add_result(context: CommandContext, _argument: str) -> None:
     context.turns.require_idle()
     context.conversation.share_last_call()
+
+
+COMMANDS = (
+    Command(
+        "tools",
+        browse,
+        "See, switch, force and call tools",
+        usage="[TOOL]",
+        details="With the name of a tool or a namespace, the list opens there.",
+        choices=list_tools,
+    ),
+    Command(
+        "add",
+        add_result,
+        "Give the model the result of the call that you typed",
+        details="The model does not otherwise see a call such as /fs.list {}.",
+    ),
+    Command(
+        "undo",
+        undo,
+        "Take back the latest turn's file changes",
+        details="Each /undo goes one turn further back. What shell commands changed stays.",
+    ),
+    Command(
+        "ask",
+        set_ask_level,
+        "Choose which calls wait for your approval",
+        usage="[all|changes|irreversible|default]",
+        details="With no argument, it switches between all and changes.",
+        choices=_list_ask_levels,
+    ),
+    Command("rules", show_rules, "List and revoke rules"),
+    Command("trust", trust, "Review and trust this workspace's .toolchat/"),
+)

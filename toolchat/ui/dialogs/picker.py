@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from operator import attrgetter
 from typing import Generic, TypeVar
 
@@ -132,11 +131,3 @@ class Picker(Dialog[Value]):
         choice = self._list.current
         if choice is not None:
             self.dismiss(choice.value)
-
-
-def as_typed(typed: str) -> Choice[str]:
-    """This is a `read_typed` that takes any text."""
-    return Choice(typed, typed, "as typed")
-
-
-FreeTextPicker = partial(Picker, read_typed=as_typed)

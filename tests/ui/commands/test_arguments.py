@@ -1,0 +1,54 @@
+"""No command ignores what is typed after its name."""
+
+import pytest
+
+from tests.support.pilot import driven
+from tests.support.waiting import until
+from toolchat.ui.commands.table import COMMANDS
+
+WRONG_ARGUMENTS = {
+    "help": ("modle", "There is no command /modle. Did you mean /model?"),
+    "new": ("one", "/new takes no argument."),
+    "resume": ("banana", "There is no session 'banana'."),
+    "inspect": ("banana", "There is no session 'banana'."),
+    "export": ("notes.txt", "that ends in .md, .html or .json"),
+    "retry": ("twice", "/retry takes no argument."),
+    "model": ("two words", "No model matches 'two words'."),
+    "effort": ("banana", "takes none, minimal, low, medium, high, xhigh, max or default, not"),
+    "api": ("soap", "/api takes chat, responses, text or default, not 'soap'."),
+    "profile": ("banana", "/profile takes openai, openrouter"),
+    "setup": ("banana", "/setup takes an address"),
+    "limits": ("calls many", "calls takes a whole number above 0"),
+    "tools": ("lab.ecko", "Did you mean lab.echo?"),
+    "add": ("it", "/add takes no argument."),
+    "undo": ("3", "/undo takes no argument."),
+    "ask": ("never", "/ask takes all, changes, irreversible or default, not 'never'."),
+    "rules": ("x", "/rules takes no argument."),
+    "trust": ("all", "/trust takes no argument."),
+    "choice": ("banana", "No tool is named 'banana'."),
+    "only": ("lab.echo banana", "No tool is named 'banana'."),
+    "parallel": ("maybe", "/parallel takes on, off or default, not 'maybe'."),
+    "copy": ("banana", "/copy takes answer or code, not 'banana'."),
+    "reasoning": ("high", "/reasoning takes on, off or default, not 'high'."),
+    "theme": ("pink", "/theme takes dark, light or default, not 'pink'."),
+    "quit": ("now", "/quit takes no argument."),
+}
+TAKING_ANY_TEXT = {"sessions", "editor"}
+
+
+@pytest.mark.parametrize("name", [name for name in COMMANDS if name not in TAKING_ANY_TEXT])
+async def test_a_wrong_argument_is_refused_and_returns_to_the_draft(world, name):
+    argument, told = WRONG_ARGUMENTS[name]
+    line = f"/{name.upper()} {argument}"
+    async with driven(world, (200, 24)) as ui:
+        await ui.say(line)
+
+        await ui.see(told)
+        await until(lambda: ui.composer.text == line)
+        assert world.server.bodies == []
+
+
+def test_no_two_commands_share_a_name():
+    names = [name for command in COMMANDS.values() for name in (command.name, *command.aliases)]
+
+    assert len(names) == len(set(names))

@@ -1,0 +1,52 @@
+"""The keys that the help lists. Those that run a command are listed with it."""
+
+KEYS_BY_PLACE = {
+    "Writing": {
+        "Enter": "Send; during a turn, queue",
+        "Ctrl+J": "New line (or Shift+Enter, where the terminal sends it)",
+        "/, @": "List the commands and tools; list files to attach",
+        "Tab": "Take what is suggested, or else go to the calls",
+        "Up, Down": "Earlier messages",
+        "Alt+Up": "Edit an earlier message and send it again (or Ctrl+Up)",
+        "Ctrl+X": "Unfold a long paste",
+        "Ctrl+A, E": "Go to the line's start; to its end",
+        "Ctrl+W, U, K": "Delete a word; to the line's start; to its end",
+        "Ctrl+_": "Undo",
+    },
+    "The chat": {
+        "Escape": "Stop the turn",
+        "Ctrl+C": "Stop the turn, or clear the draft; twice, quit",
+        "Ctrl+Q, Ctrl+D": "Quit; Ctrl+D only if the draft is empty",
+        "Ctrl+Z, Ctrl+L": "Suspend; repaint",
+        "PgUp, PgDn": "Scroll; dragging with the mouse selects and copies",
+        "Ctrl+End": "Back to the end",
+        "Ctrl+F": "Search the conversation",
+        "Ctrl+P": "The command palette",
+    },
+    "The calls, and other lists and pages": {
+        "Up, Down": "Select",
+        "Enter": "Open",
+        "/, n, N": "Search; next match; previous match",
+        "y, z": "Copy; zoom",
+        "r, i": "Run a call again; inspect it",
+        "?": "The keys of the inspector or of a browser",
+        "Escape": "Back",
+    },
+    "Approval": {
+        "Ctrl+Y": "Approve",
+        "Escape": "Deny",
+        "Ctrl+C": "Deny all and stop",
+        "F2, F3, F4": "Edit the arguments; change the rule; deny with a reason",
+        "F5, F9": "Zoom; show the arguments that a diff stands for",
+        "F6, F7": "Approve, and grant the rule shown; or the wider one",
+        "F8": "Approve the calls of the batch that you have seen",
+        "Left, Right": "Step through the batch",
+        "Tab, Enter": "Go to a choice; take it",
+    },
+    "Editing arguments": {
+        "Ctrl+S": "Save",
+        "Tab": "Next field",
+        "Ctrl+G": "Write the field in $EDITOR",
+        "F3": "Leave the field out, or make it empty or null",
+    },
+}
