@@ -22,7 +22,7 @@ def join_rows(blocks, width):
     text = ""
     for block in blocks:
         for row, rule in zip(block.rows(width), block.copy_rules(width), strict=True):
-            text += row.text + rule.ending
+            text += row.text[rule.gutter_chars :] + rule.ending
     return text
 
 

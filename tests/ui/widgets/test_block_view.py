@@ -58,7 +58,7 @@ async def test_it_follows_new_rows_only_from_the_end(keys, bottom_row):
         await host.press(*keys)
         add_row(view)
         await host.pilot.pause()
-        assert host.rows[-1] == bottom_row
+        assert host.rows[-1].startswith(bottom_row)
 
 
 async def test_other_blocks_are_shown_from_their_start():

@@ -36,12 +36,16 @@ class Reader(Dialog[bool]):
         hints = []
         if self._confirm_label is not None:
             hints.append(KeyHint("^y", self._confirm_label, "screen.confirm"))
+        hints.append(KeyHint("/", "search", "screen.search"))
         yield make_frame(self._title, self._page, hints=hints, tall=True)
 
     def on_screen_resume(self) -> None:
         """Count the guard from when the dialog is drawn, also after another has covered it."""
         self._guard.reset()
         self.call_after_refresh(self._guard.start)
+
+    def action_search(self) -> None:
+        self._page.open_search()
 
     def action_confirm(self) -> None:
         if self._confirm_label is not None and self._guard.has_expired:

@@ -5,6 +5,7 @@ from itertools import groupby
 
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
+from pygments.token import Comment, String
 from pygments.util import ClassNotFound
 from rich.segment import Segment
 from rich.style import Style
@@ -16,6 +17,9 @@ _THEME = Syntax.get_theme("ansi_dark")
 _DIFF_STYLES = {"+": Style(color="green"), "-": Style(color="red"), "@": Style(color="cyan")}
 _LANGUAGES_WITHOUT_LEXER = ("", "text", "diff")
 
+# Some lexers know a comment or a string only by its end, which may be in the next part of the code.
+_CLOSERS = "*/ --> `\n"
+
 
 def highlight(code: str, language: str) -> list[list[Segment]]:
     """Return the segments of each line. Together they hold exactly the code's characters."""
@@ -24,13 +28,31 @@ def highlight(code: str, language: str) -> list[list[Segment]]:
 
     lexer = _find_lexer(language.lower())
     if lexer is not None:
-        source = code + "\n"
+        source = f"{code}\n{_CLOSERS}"
         segments = _lex(source, lexer)
         # Some lexers drop or tidy characters.
         if "".join(segment.text for segment in segments) == source:
-            return list(Segment.split_lines(segments))
+            return list(Segment.split_lines(segments))[:-1]
 
     return [[Segment(line)] for line in code.split("\n")]
+
+
+def find_unclosed_line(code: str, language: str) -> str:
+    """Return the line that begins a string or comment which the code leaves open, if any."""
+    lexer = _find_lexer(language.lower())
+    if lexer is None:
+        return ""
+
+    source = code + "\n"
+    line_start = 0
+    for offset, kind, text in lexer.get_tokens_unprocessed(source + _CLOSERS):
+        if offset >= len(source):
+            break
+        spans_lines = kind in String or kind in Comment.Multiline or kind is Comment
+        if "\n" in text and not spans_lines:
+            line_start = offset + text.rindex("\n") + 1
+    line, line_break, _rest = source[line_start:].partition("\n")
+    return line + line_break
 
 
 @lru_cache(maxsize=64)

@@ -1,19 +1,19 @@
 """Shows and copies the text that the mouse has selected in a list of blocks."""
 
-from rich.cells import cell_len
+from rich.segment import Segment
 from rich.style import Style
 from textual.selection import Selection
 from textual.strip import Strip
 
 from toolchat.ui.render.block import Block, CopyRule
+from toolchat.ui.render.wrap import Span, cut_segments
 
 # A selection addresses a row by one number, so each block is given a range of this many.
-_LINES_PER_BLOCK = 100_000
+_LINES_PER_BLOCK = 10_000_000
 
 _SELECTED_STYLE = Style(reverse=True)
 
-# The start and end of what is selected in a row, in characters. The end may be _ROW_END.
-Span = tuple[int, int]
+# A selected span has this end if it goes on in the next row.
 _ROW_END = -1
 
 
@@ -22,19 +22,17 @@ def line_number(block_index: int, row: int) -> int:
     return block_index * _LINES_PER_BLOCK + row
 
 
-def highlight_span(strip: Strip, span: Span) -> Strip:
+def highlight_span(strip: Strip, span: Span, style: Style = _SELECTED_STYLE) -> Strip:
     start, end = span
-    start_cell = cell_len(strip.text[:start])
-    end_cell = strip.cell_length if end == _ROW_END else cell_len(strip.text[:end])
-
-    before = strip.crop(0, start_cell)
-    selected = strip.crop(start_cell, end_cell).apply_style(_SELECTED_STYLE)
-    after = strip.crop(end_cell, strip.cell_length)
-    return Strip.join([before, selected, after])
+    length = len(strip.text)
+    if end == _ROW_END:
+        end = length
+    before, inside, after = cut_segments(list(strip), [(0, start), (start, end), (end, length)])
+    return Strip([*before, *Segment.apply_style(inside, post_style=style), *after])
 
 
 def extract_text(blocks: list[Block], width: int, selection: Selection) -> str:
-    """Return the selected text, without gutters, and with wrapped code joined up again."""
+    """Return the selected text, without gutters, and with wrapped lines joined up again."""
     first_block = 0
     if selection.start is not None:
         first_block = selection.start.y // _LINES_PER_BLOCK
@@ -54,9 +52,10 @@ def extract_text(blocks: list[Block], width: int, selection: Selection) -> str:
 
 def _copy_row(text: str, span: Span, rule: CopyRule) -> str:
     start, end = span
-    if end != _ROW_END:
-        text = text[:end]
-    text = text[max(start, rule.gutter_chars) :]
-    if rule.ending:
-        return text.rstrip() + rule.ending
-    return text
+    first = max(0, start - rule.gutter_chars)
+    last = None if end == _ROW_END else max(0, end - rule.gutter_chars)
+    if rule.original is None:
+        copied = text[rule.gutter_chars :][first:last].rstrip(" ")
+    else:
+        copied = "".join(rule.original[first:last])
+    return copied + rule.ending if end == _ROW_END else copied

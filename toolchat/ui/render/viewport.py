@@ -7,7 +7,6 @@ from typing import NamedTuple
 from toolchat.ui.render.block import Block
 
 MIN_WIDTH = 4
-THUMB_ROWS = 2
 
 
 class Position(NamedTuple):
@@ -35,6 +34,9 @@ class Viewport:
         else:
             self.scroll_to_block(0)
 
+    def scroll_to(self, position: Position) -> None:
+        self._anchor = position
+
     def scroll_to_block(self, index: int) -> None:
         self._anchor = Position(index, 0)
 
@@ -42,7 +44,7 @@ class Viewport:
         self._anchor = None
 
     @property
-    def is_at_end(self) -> bool:
+    def keeps_to_end(self) -> bool:
         return self._anchor is None
 
     def reveal(self, index: int, height: int) -> None:
@@ -54,6 +56,15 @@ class Viewport:
             self.scroll_to_block(index)
         elif Position(index, block_height - 1) > visible[-1]:
             self.scroll_from(first, block_height - height)
+
+    def reveal_row(self, position: Position, height: int) -> None:
+        """Stay if the row is well in sight, and otherwise show it with some rows above it."""
+        visible = self.find_visible_rows(height)
+        # What starts in the last row may go on below it.
+        if position in visible[:-1]:
+            self._anchor = visible[0]
+        else:
+            self.scroll_from(position, -(height // 3))
 
     def scroll_from(self, top: Position, rows: int) -> None:
         """Scroll some rows down from `top`, or up if the number is negative."""
@@ -80,20 +91,8 @@ class Viewport:
     def has_rows_after(self, position: Position) -> bool:
         return any(self._rows_from(Position(position.block, position.row + 1)))
 
-    def place_thumb(self, first: Position, last: Position, height: int) -> range:
-        """Return the rows of the scrollbar's thumb, or none if everything is in sight."""
-        has_rows_above = any(self._rows_before(first))
-        has_rows_below = any(self._rows_from(Position(last.block, last.row + 1)))
-        if not has_rows_above and not has_rows_below:
-            return range(0)
-
-        start = height - THUMB_ROWS
-        if has_rows_below:
-            # The share is of the blocks, since most of their heights are unknown.
-            share_of_block = first.row / self.blocks[first.block].height(self.width)
-            share = (first.block + share_of_block) / len(self.blocks)
-            start = int(share * start)
-        return range(start, start + THUMB_ROWS)
+    def has_rows_before(self, position: Position) -> bool:
+        return any(self._rows_before(position))
 
     def count_rows_before(self, position: Position) -> int:
         """Count exactly, which measures every block on that side."""

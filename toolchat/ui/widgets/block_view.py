@@ -1,289 +1,252 @@
-"""A scrolling view of blocks, in which a frame costs the same however many there are."""
+"""A scrolling view of blocks that can be searched."""
 
+import re
 from dataclasses import dataclass
-from itertools import zip_longest
-from typing import Any, NamedTuple, Self
+from typing import Literal
 
-from rich.segment import Segment
-from rich.style import Style
 from textual import events
 from textual.binding import Binding
-from textual.geometry import Region
 from textual.message import Message
-from textual.selection import Selection
 from textual.strip import Strip
+from textual.timer import Timer
 from textual.widget import Widget
 
 from toolchat.ui.render.block import Block
-from toolchat.ui.render.selection import Span, extract_text, highlight_span, line_number
-from toolchat.ui.render.viewport import MIN_WIDTH, Position, Viewport
-from toolchat.ui.theme import MUTED
-from toolchat.util.formatting import pluralize
+from toolchat.ui.render.search import Search, compile_query
+from toolchat.ui.render.search_line import Marker, draw_search_line
+from toolchat.ui.render.viewport import Position
+from toolchat.ui.widgets.scrolling_view import ScrollingView
 
-_WHEEL_ROWS = 3
-_SCROLLBAR_WIDTH = 1
-_THUMB = Segment("▐", Style(color=MUTED))
-_TRACK = Segment(" ")
+MAX_QUERY_CHARS = 200
 
+# Matches are counted in slices, with a pause for keys and frames after each.
+COUNTING_SECONDS = 0.015
+_PAUSE_SECONDS = 0.002
 
-class _VisibleRow(NamedTuple):
-    position: Position
-    strip: Strip
-
-
-class _FramedRow(NamedTuple):
-    """A row as it goes to the screen: styled, with the scrollbar and the borders."""
-
-    framed: Strip
-    source: Strip
-    """The source is kept alive, so that no other strip can get the id in this row's key."""
+_LINE_KEYS = ("escape", "enter", "up", "down", "backspace", "ctrl+u", "ctrl+w", "ctrl+c")
+_LAST_WORD = re.compile(r"\S*\s*$")
 
 
-# The id of a row's strip, whether the thumb is beside it, and what is selected in it.
-_RowKey = tuple[int, bool, Span | None]
+class BlockView(ScrollingView):
+    """Draws its search line in its last row, and takes the keys for it itself.
 
-
-class BlockView(Widget, can_focus=True):
-    """Shows blocks on the Line API. After changing them, call `paint`."""
-
-    # Selecting text should not take the keys away from the composer.
-    FOCUS_ON_CLICK = False
+    An `Input` would first have to be mounted and focused, and letters typed meanwhile would
+    reach the screen's bindings.
+    """
 
     BINDINGS = [
-        Binding("up", "move(-1)", show=False),
-        Binding("down", "move(1)", show=False),
-        Binding("pageup", "page(-1)", show=False),
-        Binding("pagedown", "page(1)", show=False),
-        Binding("home", "first", show=False),
-        Binding("end", "last", show=False),
+        Binding("slash", "search", show=False),
+        Binding("n", "next_match(1)", show=False),
+        Binding("N", "next_match(-1)", show=False),
+        Binding("escape", "close_search", show=False),
     ]
 
     @dataclass
-    class BlockClicked(Message):
-        block: Block
-        chain: int
-        """This is 2 for the second click of a double click."""
+    class SearchChanged(Message):
+        """The query has changed, or whether the line is open and takes text."""
 
-    def __init__(
-        self,
-        blocks: list[Block] | None = None,
-        *,
-        id: str | None = None,
-        classes: str = "",
-        follow: bool = False,
-        count_hidden: bool = False,
-    ) -> None:
-        """With `follow`, the view keeps to the end until it is scrolled up.
+        view: "BlockView"
 
-        With `count_hidden`, the border says how many rows are out of sight.
-        """
-        super().__init__(id=id, classes=classes)
-        self._viewport = Viewport([] if blocks is None else blocks, follow=follow)
-        self._count_hidden = count_hidden
-        self._visible_rows: list[_VisibleRow] = []
-        self._thumb_rows = range(0)
-        self._empty_frame: list[Strip] | None = None
-        self._is_drawing_empty_frame = False
-        self._framed_rows: dict[_RowKey, _FramedRow] = {}
+    _line: Literal["closed", "typing", "shown"] = "closed"
+    _query = ""
+    _search: Search | None = None
+    _marker: Marker | None = None
+    _counting: Timer | None = None
+    _previous_focus: Widget | None = None
 
     @property
-    def blocks(self) -> list[Block]:
-        """Setting the blocks keeps the scroll position, and waits for the next `paint`."""
-        return self._viewport.blocks
+    def search_text(self) -> str:
+        """What is searched for, or nothing if no search is active."""
+        return "" if self._search is None else self._query
 
-    @blocks.setter
-    def blocks(self, blocks: list[Block]) -> None:
-        self._viewport.blocks = blocks
+    @property
+    def is_typing(self) -> bool:
+        """Whether letters go to the search line."""
+        return self._line == "typing"
+
+    @property
+    def text_height(self) -> int:
+        return self.size.height - (self._line != "closed")
+
+    def open_search(self, text: str = "") -> None:
+        """Open the search line and take the focus, which goes back when the line is closed."""
+        if self.screen.focused is not self:
+            self._previous_focus = self.screen.focused
+            self.screen.set_focus(self, scroll_visible=False)
+        self._set_line("typing")
+        self._set_query(text)
+
+    def find(self, text: str, start_block: int = 0) -> None:
+        """Go to a text's first match in any letter case, without opening the search line."""
+        self.prepare_search(text)
+        self._start_search(text, Position(start_block, 0), ignore_case=True)
+
+    def prepare_search(self, text: str) -> None:
+        """A subclass may change its blocks before each search. The text is empty after the last."""
+
+    def close_search(self) -> None:
+        """Take away the line and the marks. The query is kept for `n`."""
+        self._search = None
+        self._marker = None
+        self.prepare_search("")
+        self.post_message(self.SearchChanged(self))
+        self._set_line("closed")
+        if self._previous_focus is not None and self.screen.focused is self:
+            self.screen.set_focus(self._previous_focus, scroll_visible=False)
+        self._previous_focus = None
+        self.paint()
 
     def show(self, blocks: list[Block]) -> None:
-        """Show other blocks, from their start, or from their end if the view follows."""
-        self.blocks = blocks
-        self._viewport.reset()
-        self.paint()
+        if self._search is not None or self._line != "closed":
+            self.close_search()
+        super().show(blocks)
 
-    @property
-    def is_at_end(self) -> bool:
-        """Whether the last row is in sight."""
-        if self._viewport.is_at_end or not self._visible_rows:
-            return True
-        return not self._viewport.has_rows_after(self._visible_rows[-1].position)
+    def draw_rows(self, positions: list[Position]) -> list[Strip]:
+        if self._marker is None:
+            return super().draw_rows(positions)
+        strips = self._marker.draw(self.blocks, positions, self._viewport.width)
+        self._schedule_counting()
+        return strips
 
-    def reveal(self, block_index: int) -> None:
-        """Scroll as little as is needed to show a block, or its start if it is too tall."""
-        if self.size:
-            self._viewport.width = max(MIN_WIDTH, self.size.width - _SCROLLBAR_WIDTH)
-            self._viewport.reveal(block_index, self.size.height)
+    def draw_bottom_row(self) -> Strip | None:
+        if self._line == "closed":
+            return None
+        keys = "↑↓ next  esc close" if self.is_typing else "n N next  esc close"
+        width = self._viewport.width
+        return draw_search_line(self._query, self._search, keys, width, is_typing=self.is_typing)
+
+    # Keys
+
+    def check_consume_key(self, key: str, character: str | None) -> bool:
+        """Hide the line's keys from the bindings of the screen, even from those with priority."""
+        if self.is_typing:
+            return key in _LINE_KEYS or (character is not None and character.isprintable())
+        return key == "escape" and self._line == "shown"
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action == "close_search":
+            return self._line != "closed"
+        if action == "next_match":
+            return bool(self._query)
+        return True
+
+    def on_key(self, event: events.Key) -> None:
+        if self.is_typing and self.check_consume_key(event.key, event.character):
+            self._type(event)
+        elif event.key == "slash":
+            # The binding would run too late for letters that came in the same burst.
+            self.action_search()
         else:
-            self._viewport.scroll_to_block(block_index)
+            return
+        event.stop()
+        event.prevent_default()
+
+    def on_paste(self, event: events.Paste) -> None:
+        if self.is_typing:
+            event.stop()
+            self._set_query(self._query + event.text.strip().partition("\n")[0].rstrip())
+
+    def on_blur(self) -> None:
+        # Nothing has the focus while the terminal's window is in the background.
+        if self.is_typing and self.is_attached and self.screen.focused not in (self, None):
+            self.close_search()
+
+    def action_search(self) -> None:
+        self.open_search()
+
+    def action_close_search(self) -> None:
+        self.close_search()
+
+    def action_next_match(self, direction: int) -> None:
+        """A view that follows is searched from its end, so there the next match is an older one."""
+        self._set_line("shown")
+        if self._search is None:
+            self._set_query(self._query)
+        else:
+            self._step(-direction if self._follows else direction)
+
+    def _type(self, event: events.Key) -> None:
+        match event.key:
+            case "escape" | "ctrl+c":
+                self.close_search()
+            case "enter":
+                self._confirm()
+            case "up":
+                self._step(-1)
+            case "down":
+                self._step(1)
+            case "backspace":
+                self._set_query(self._query[:-1])
+            case "ctrl+w":
+                self._set_query(_LAST_WORD.sub("", self._query))
+            case "ctrl+u":
+                self._set_query("")
+            case _:
+                self._set_query(self._query + (event.character or ""))
+
+    def _confirm(self) -> None:
+        """As in less, Enter hands the keys back to the view, unless it only borrowed the focus."""
+        if not self._query:
+            self.close_search()
+        elif self._previous_focus is None:
+            self._set_line("shown")
+            self.paint()
+        else:
+            self._step(-1 if self._follows else 1)
+
+    # Matches
+
+    def _set_line(self, line: Literal["closed", "typing", "shown"]) -> None:
+        if line != self._line:
+            self._line = line
+            self.post_message(self.SearchChanged(self))
+
+    def _set_query(self, query: str) -> None:
+        """Search from the end if the view follows, and otherwise from the first row in sight."""
+        self.prepare_search(query)
+        top = self._positions[0] if self._positions else Position(0, 0)
+        self._start_search(query, None if self._follows else top)
+
+    def _start_search(
+        self, query: str, origin: Position | None, *, ignore_case: bool = False
+    ) -> None:
+        if self._search is not None:
+            self._search.abandon()
+        self._query = query[:MAX_QUERY_CHARS]
+        self._search = None
+        self._marker = None
+        if self._query:
+            pattern = compile_query(self._query, ignore_case=ignore_case)
+            self._search = Search(pattern, self._viewport, origin)
+            self._marker = Marker(self._search)
+        self.post_message(self.SearchChanged(self))
+        self._count()
+
+    def _count(self) -> None:
+        # Without a size there is no width. The first frame will schedule the counting.
+        if self._search is not None and self.size:
+            self._fit_width()
+            had_match = self._search.current is not None
+            self._search.count(COUNTING_SECONDS)
+            if not had_match:
+                self._reveal_match(self._search)
         self.paint()
 
-    def paint(self) -> None:
-        """Lay out what is in sight, and refresh the rows that differ from the last frame's."""
-        if not self.size:
-            return
-        previous_rows = self._visible_rows
-        previous_thumb = self._thumb_rows
-        self._lay_out()
+    def _schedule_counting(self) -> None:
+        if self._counting is None and self._search is not None and self._search.is_counting:
+            self._counting = self.set_timer(_PAUSE_SECONDS, self._go_on_counting)
 
-        changed = []
-        for y, (previous_row, row) in enumerate(zip_longest(previous_rows, self._visible_rows)):
-            if row != previous_row or (y in previous_thumb) != (y in self._thumb_rows):
-                changed.append(y)
-        if changed:
-            height = changed[-1] - changed[0] + 1
-            # The region takes in the borders, so that no row has to be cropped.
-            self.refresh(Region(-self.gutter.left, changed[0], self.outer_size.width, height))
+    def _go_on_counting(self) -> None:
+        self._counting = None
+        self._count()
 
-    def _lay_out(self) -> None:
-        width, height = self.size
-        viewport = self._viewport
-        viewport.width = max(MIN_WIDTH, width - _SCROLLBAR_WIDTH)
-        positions = viewport.find_visible_rows(height)
-
-        self._visible_rows = []
-        for position in positions:
-            rows = viewport.blocks[position.block].rows(viewport.width)
-            self._visible_rows.append(_VisibleRow(position, rows[position.row]))
-
-        if not positions:
-            self._thumb_rows = range(0)
-            return
-        self._thumb_rows = viewport.place_thumb(positions[0], positions[-1], height)
-        if self._count_hidden:
-            self.border_subtitle = _describe_hidden_rows(
-                above=viewport.count_rows_before(positions[0]),
-                below=viewport.count_rows_after(positions[-1]),
-            )
-
-    def refresh(self, *regions: Region, **options: Any) -> Self:
-        # New text comes with a region. Without one, it is a style, size, title or selection.
-        if not regions:
-            self._empty_frame = None
-            self._framed_rows = {}
-        return super().refresh(*regions, **options)
-
-    def render_lines(self, crop: Region) -> list[Strip]:
-        """Frame each row once. Textual would style and frame them all again on every scroll."""
-        if self._empty_frame is None or len(self._empty_frame) != self.outer_size.height:
-            self._empty_frame = self._draw_empty_frame()
-            self._framed_rows = {}
-
-        lines = list(self._empty_frame)
-        if self.size:
-            top = self.gutter.top
-            content = self._frame_visible_rows(blank_line=lines[top])
-            lines[top : top + len(content)] = content
-        return [line.crop(crop.x, crop.right) for line in lines[crop.y : crop.bottom]]
-
-    def _draw_empty_frame(self) -> list[Strip]:
-        """Have Textual draw the borders, titles and padding around no content."""
-        self._is_drawing_empty_frame = True
-        lines = super().render_lines(self.outer_size.region)
-        self._is_drawing_empty_frame = False
-        return lines
-
-    def _frame_visible_rows(self, blank_line: Strip) -> list[Strip]:
-        outer_width = self.outer_size.width
-        gutter = self.gutter
-        left_edge = blank_line.crop(0, gutter.left)
-        right_edge = blank_line.crop(outer_width - gutter.right, outer_width)
-        # Each of these is costly to look up, so it is done once for all the rows.
-        style = self.rich_style
-        line_filters = self.get_line_filters()
-        _, background = self.background_colors
-        selection = self.text_selection
-
-        def frame(strip: Strip, has_thumb: bool, span: Span | None) -> Strip:
-            if span is not None:
-                strip = highlight_span(strip, span)
-            text = strip.adjust_cell_length(self._viewport.width)
-            scrollbar = _THUMB if has_thumb else _TRACK
-            segments = list(Segment.apply_style([*text, scrollbar], style))
-            for line_filter in line_filters:
-                segments = line_filter.apply(segments, background)
-            return Strip([*left_edge, *segments, *right_edge], outer_width)
-
-        lines = []
-        in_use = {}
-        for y, (position, strip) in enumerate(self._visible_rows[: self.size.height]):
-            has_thumb = y in self._thumb_rows
-            span = None if selection is None else selection.get_span(line_number(*position))
-            key = (id(strip), has_thumb, span)
-            row = self._framed_rows.get(key)
-            if row is None:
-                row = _FramedRow(frame(strip, has_thumb, span), strip)
-                self._framed_rows[key] = row
-            in_use[key] = row
-            lines.append(row.framed)
-        self._framed_rows = in_use
-        return lines
-
-    def render_line(self, y: int) -> Strip:
-        """Apart from the empty frame only the mouse asks, and only it needs the costly offsets."""
-        if self._is_drawing_empty_frame or not self._visible_rows:
-            return Strip.blank(self.size.width, self.rich_style)
-
-        if y < len(self._visible_rows):
-            position, strip = self._visible_rows[y]
-            return Strip([*strip, _TRACK]).apply_offsets(0, line_number(*position))
-        last = self._visible_rows[-1].position
-        return Strip([_TRACK]).apply_offsets(0, line_number(*last) + 1)
-
-    def get_selection(self, selection: Selection) -> tuple[str, str] | None:
-        return extract_text(self.blocks, self._viewport.width, selection), "\n"
-
-    def text_select_all(self) -> None:
-        """Do nothing, since a double click would otherwise lay out the whole session."""
-
-    def action_move(self, rows: int) -> None:
-        if self._visible_rows:
-            self._viewport.scroll_from(self._visible_rows[0].position, rows)
+    def _step(self, direction: int) -> None:
+        if self._search is not None:
+            self._search.step(direction)
+            self._reveal_match(self._search)
             self.paint()
 
-    def action_page(self, pages: int) -> None:
-        # One row stays in sight.
-        page_rows = max(1, self.size.height - 1)
-        self.action_move(pages * page_rows)
-
-    def action_first(self) -> None:
-        self._viewport.scroll_to_block(0)
-        self.paint()
-
-    def action_last(self) -> None:
-        self._viewport.scroll_to_end()
-        self.paint()
-
-    def on_resize(self) -> None:
-        self.refresh()
-        self.paint()
-
-    def on_mouse_scroll_up(self) -> None:
-        self.action_move(-_WHEEL_ROWS)
-
-    def on_mouse_scroll_down(self) -> None:
-        self.action_move(_WHEEL_ROWS)
-
-    def on_click(self, event: events.Click) -> None:
-        offset = event.get_content_offset(self)
-        if offset is None:
-            return
-        if offset.x >= self._viewport.width and self._thumb_rows:
-            share = offset.y / max(1, self.size.height - 1)
-            self._viewport.scroll_to_block(round(share * len(self.blocks)))
-        elif offset.y < len(self._visible_rows):
-            position = self._visible_rows[offset.y].position
-            block = self.blocks[position.block]
-            block.click()
-            self.post_message(self.BlockClicked(block, event.chain))
-        self.paint()
-
-
-def _describe_hidden_rows(above: int, below: int) -> str:
-    parts = []
-    if above:
-        parts.append(f"{pluralize(above, 'line')} above")
-    if below:
-        parts.append(f"{pluralize(below, 'line')} below")
-    if parts:
-        parts.append("PgUp PgDn")
-    return " · ".join(parts)
+    def _reveal_match(self, search: Search) -> None:
+        position = search.locate()
+        if position is not None:
+            self._viewport.reveal_row(position, self.text_height)

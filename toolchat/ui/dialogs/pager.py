@@ -1,0 +1,150 @@
+"""A full screen for reading long text, with the keys of less."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.content import Content
+from textual.message import Message
+
+from toolchat.ui.dialogs.dialog import Dialog
+from toolchat.ui.render.block import Block
+from toolchat.ui.render.line import make_line
+from toolchat.ui.render.line_numbers import describe_lines
+from toolchat.ui.widgets.bar import Bar
+from toolchat.ui.widgets.block_view import BlockView
+from toolchat.ui.widgets.footer import Footer
+from toolchat.ui.widgets.key_hint import KeyHint
+from toolchat.ui.widgets.tabs import format_tabs
+
+_CLOSE_HINT = KeyHint("q", "close", "screen.dismiss")
+_SEARCH_HINT = KeyHint("/", "search", "screen.search")
+_COPY_HINT = KeyHint("y", "copy", "screen.copy")
+_TABS_HINT = KeyHint("←→", "tabs", "screen.turn_page(1)")
+_SCROLL_HINTS = (KeyHint("space b", "page"), KeyHint("j k", "line"), KeyHint("g G", "top, end"))
+_TYPING_HINTS = (KeyHint("enter", "done"), KeyHint("^u", "clear"))
+
+
+class Page(NamedTuple):
+    title: str
+    make_blocks: Callable[[], list[Block]]
+    """This is called when the page is first shown."""
+    text: str
+    """This is what `y` copies."""
+
+
+class _PageView(BlockView):
+    BINDINGS = [
+        Binding("j,enter", "move(1)", show=False),
+        Binding("k", "move(-1)", show=False),
+        Binding("space,f", "page(1)", show=False),
+        Binding("b", "page(-1)", show=False),
+        Binding("d", "half_page(1)", show=False),
+        Binding("u", "half_page(-1)", show=False),
+        Binding("g", "first", show=False),
+        Binding("G", "last", show=False),
+    ]
+
+    @dataclass
+    class Painted(Message, namespace="page_view"):
+        pass
+
+    @property
+    def can_scroll(self) -> bool:
+        return bool(self._scrollbar.thumb)
+
+    def describe_position(self) -> str:
+        if not self.visible_positions:
+            return ""
+        return describe_lines(self.blocks, self.wrap_width, self.visible_positions)
+
+    def paint(self) -> None:
+        super().paint()
+        self.post_message(self.Painted())
+
+    def action_half_page(self, direction: int) -> None:
+        self.action_move(direction * max(1, self.text_height // 2))
+
+
+class Pager(Dialog[None]):
+    """Shows one of its pages at a time, and remembers how far each was scrolled."""
+
+    CSS = """
+    Pager {
+        background: $background;
+    }
+
+    Pager > BlockView {
+        height: 1fr;
+        padding-left: 1;
+    }
+    """
+
+    BINDINGS = [
+        Binding("escape,q,ctrl+c", "dismiss", show=False),
+        Binding("left,shift+tab", "turn_page(-1)", show=False),
+        Binding("right,tab", "turn_page(1)", show=False),
+        Binding("y", "copy", show=False),
+    ]
+
+    def __init__(self, title: str, pages: Sequence[Page]) -> None:
+        """There must be at least one page."""
+        super().__init__()
+        self._title = title
+        self._pages = pages
+        self._index = 0
+        self._views = [_PageView() for _page in pages]
+        self._heading = Bar()
+        self._tabs = Bar()
+        self._footer = Footer()
+
+    @property
+    def _view(self) -> _PageView:
+        return self._views[self._index]
+
+    def compose(self) -> ComposeResult:
+        yield self._heading
+        yield self._tabs
+        yield from self._views
+        yield self._footer
+
+    def on_mount(self) -> None:
+        self.action_show_page(0)
+
+    def on_page_view_painted(self) -> None:
+        title = Content.styled(make_line(self._title).plain, "bold $primary")
+        self._heading.show(title)
+        titles = [page.title for page in self._pages]
+        tabs = format_tabs(titles, self._index, "screen.show_page")
+        self._tabs.show(tabs, self._view.describe_position())
+        self._footer.show_hints(*self._list_hints())
+
+    def _list_hints(self) -> list[KeyHint]:
+        if self._view.is_typing:
+            return list(_TYPING_HINTS)
+        hints = [_CLOSE_HINT, _SEARCH_HINT, _COPY_HINT]
+        if len(self._pages) > 1:
+            hints.append(_TABS_HINT)
+        if self._view.can_scroll:
+            hints += _SCROLL_HINTS
+        return hints
+
+    def action_show_page(self, index: int) -> None:
+        self._index = index
+        for view in self._views:
+            view.display = view is self._view
+        if not self._view.blocks:
+            self._view.blocks = self._pages[index].make_blocks()
+        self.set_focus(self._view)
+        self._view.paint()
+
+    def action_turn_page(self, step: int) -> None:
+        self.action_show_page((self._index + step) % len(self._pages))
+
+    def action_search(self) -> None:
+        self._view.open_search()
+
+    def action_copy(self) -> None:
+        self.app.copy_to_clipboard(self._pages[self._index].text)
