@@ -35,6 +35,10 @@ class Driver:
     def text(self):
         return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
 
+    @property
+    def rows(self):
+        return self.text.split("\n")
+
     # Waiting
 
     async def see(self, text):
@@ -46,6 +50,7 @@ class Driver:
     async def wait_until_ready(self):
         await until(lambda: self.app.chat)
         await self.app.workspace.tools.load_all()
+        await until(lambda: self.screen.header._facts.has_sandbox is not None)
 
     async def wait_for_actions(self):
         await until(lambda: not self.app._task_runner.is_holding_input)
@@ -81,6 +86,10 @@ class Driver:
         """Deliver keys in one burst, as when they were typed while the app was busy."""
         for key in keys:
             self.app.post_message(events.Key(key, key if len(key) == 1 else None))
+
+    async def paste(self, text):
+        self.app.post_message(events.Paste(text))
+        await self.pilot.pause()
 
     async def say(self, text):
         self.composer.insert(text)

@@ -79,6 +79,10 @@ class Terminal:
             assert time.monotonic() < deadline, f"{text!r} never appeared on:\n{self.text}"
             self.read(0.05)
 
+    def erase(self):
+        """Blank the screen behind toolchat's back, as another program could."""
+        self._screen.erase_in_display(2)
+
     def type(self, keys):
         self.child.send(keys.encode())
 

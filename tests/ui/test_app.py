@@ -56,7 +56,8 @@ async def test_lines_that_are_sent_before_the_engine_has_loaded_act_in_order(wor
         ui = Driver(pilot, world)
         await ui.say("/model other")
         await ui.say("go")
-        await ui.see("Starting…   queued (2): /model other")
+        await ui.see("Starting")
+        await ui.see("queued (2): /model other")
 
         may_open.set()
         await ui.see("Finished")
@@ -161,7 +162,7 @@ async def test_a_fault_in_a_command_names_the_log_and_the_chat_goes_on(world, mo
 
 @pytest.mark.internal_error
 async def test_a_fault_in_a_widgets_worker_names_the_log(world, monkeypatch):
-    monkeypatch.setattr("toolchat.ui.chat.composer.complete_path", fail)
+    monkeypatch.setattr("toolchat.ui.chat.file_completion.FileIndex.search", fail)
     async with driven(world, WIDE) as ui:
         await ui.press("@")
 

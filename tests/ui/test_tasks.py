@@ -5,7 +5,7 @@ from textual.app import App
 from toolchat.ui.tasks import Refresher, TaskRunner
 
 
-async def test_requests_during_a_refresh_lead_to_one_more_after_it(environment):
+async def test_requests_during_a_refresh_lead_to_one_more_after_it():
     steps = []
 
     async def refresh():
@@ -17,7 +17,7 @@ async def test_requests_during_a_refresh_lead_to_one_more_after_it(environment):
         steps.append("end")
 
     app = App()
-    refresher = Refresher(TaskRunner(app, print, environment.log), refresh)
+    refresher = Refresher(TaskRunner(app, print, print), refresh)
     async with app.run_test():
         refresher.request()
         await refresher.catch_up()

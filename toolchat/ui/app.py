@@ -2,7 +2,6 @@
 
 import asyncio
 import gc
-import sys
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from importlib import import_module
@@ -10,18 +9,20 @@ from typing import TYPE_CHECKING, Any
 
 import click
 from textual import events, work
-from textual.app import App, SystemCommand
-from textual.driver import Driver
+from textual.app import SystemCommand
 from textual.screen import Screen
 from textual.worker import WorkerFailed
 
+from toolchat.config.options import Options
 from toolchat.config.settings import Settings
 from toolchat.core.errors import ToolchatError
 from toolchat.ui import theme
+from toolchat.ui.chat.drafts import DraftStore
 from toolchat.ui.chat.screen import ChatScreen
 from toolchat.ui.clipboard import SystemClipboard
 from toolchat.ui.dialogs.palette import Palette
 from toolchat.ui.tasks import TaskRunner
+from toolchat.ui.terminal_app import TerminalApp
 from toolchat.util.formatting import pluralize
 from toolchat.util.lifetime import signals
 
@@ -47,10 +48,11 @@ def _explain_slow_exit() -> None:
         click.echo("Saving the session and stopping the tools…", err=True)
 
 
-class ToolchatApp(App[None]):
+class ToolchatApp(TerminalApp):
     """Shows the chat screen at once, and passes its keys to a `Chat` once there is one.
 
-    When `run` has returned, `failure` says what went wrong, if anything did.
+    When `run` has returned, `failure` says what went wrong, if anything did, and
+    `resume_options` would open the session again, if there is one.
     """
 
     TITLE = "toolchat"
@@ -67,10 +69,11 @@ class ToolchatApp(App[None]):
         """With `replay`, the app plays the session of that id and exits."""
         super().__init__()
         self.failure: ToolchatError | None = None
+        self.resume_options: Options | None = None
         self.workspace: Workspace | None = None
         self.chat: Chat | None = None
         """The workspace and the chat are None until the engine has loaded."""
-        self.chat_screen = ChatScreen(settings, self._complete_command)
+        self.chat_screen = ChatScreen(settings, self._resend)
 
         self._settings = settings
         self._replay = replay
@@ -79,24 +82,17 @@ class ToolchatApp(App[None]):
         self._error_log = settings.environment.log
         self._last_reported: str | None = None
         self._system_clipboard = SystemClipboard(settings.environment.variables)
-        self._task_runner = TaskRunner(self, self.chat_screen.show_notice, self._error_log)
+        self._task_runner = TaskRunner(self, self.chat_screen.show_hint, self._report_fault)
 
         self.ansi_theme_dark = theme.DARK_ANSI
         self.ansi_theme_light = theme.LIGHT_ANSI
         self.register_theme(theme.DARK)
         self.register_theme(theme.LIGHT)
-        self.theme = settings.config.theme
+        self.theme = settings.theme
         self.animation_level = "none"
 
     def get_default_screen(self) -> Screen[Any]:
         return self.chat_screen
-
-    def get_driver_class(self) -> type[Driver]:
-        if sys.platform == "win32":
-            return super().get_driver_class()
-        from toolchat.ui.driver import TerminalDriver
-
-        return TerminalDriver
 
     # Starting and ending
 
@@ -147,15 +143,28 @@ class ToolchatApp(App[None]):
         signals.limit_closing()
         notice = asyncio.get_running_loop().call_later(QUIET_EXIT_SECONDS, _explain_slow_exit)
         try:
+            await self._keep_draft()
             await self._close_workspace()
         except Exception as error:
             self._handle_exception(error)
         finally:
             notice.cancel()
 
+    async def _keep_draft(self) -> None:
+        texts = [*self.chat_screen.queue.waiting, *self.chat_screen.composer.unsent_texts]
+        if self.chat is not None and self.chat.turns.unsent_message is not None:
+            texts.insert(0, self.chat.turns.unsent_message)
+        store = DraftStore(self._settings.environment, self._settings.workspace)
+        try:
+            await asyncio.to_thread(store.keep, texts)
+        except OSError as error:
+            self.failure = self.failure or ToolchatError(f"The draft was not kept. {error}")
+
     async def _close_workspace(self) -> None:
         # Textual has cancelled the workers, but a turn has yet to record that it was stopped.
         await asyncio.gather(*(worker.wait() for worker in self.workers), return_exceptions=True)
+        if self.chat is not None:
+            self.resume_options = await self.chat.find_resume_options()
         if self.workspace is not None:
             await self.workspace.close()
         if self.chat is None or self.failure is not None:
@@ -166,15 +175,15 @@ class ToolchatApp(App[None]):
 
     # Input
 
-    async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
-            self.chat_screen.clear_hint()
-            await self._task_runner.hold_key()
-        await super().on_event(event)
+    async def prepare_for_input(self, event: events.Key | events.Paste) -> None:
+        await self._task_runner.hold_key()
+        if self.chat_screen.is_active:
+            self.chat_screen.prepare_for_input(event)
 
-    def action_command(self, name: str) -> None:
+    def action_command(self, name: str, argument: str = "") -> None:
         if self.chat is not None:
-            self.chat.dispatcher.run_command(name)
+            self.chat_screen.hint.clear()
+            self.chat.dispatcher.run_command(name, argument)
 
     def action_command_palette(self) -> None:
         if not isinstance(self.screen, Palette):
@@ -184,10 +193,9 @@ class ToolchatApp(App[None]):
         if self.chat is not None:
             self.chat.turns.stop()
 
-    def _complete_command(self, first_line: str, before_cursor: str) -> list[str]:
-        if self.chat is None:
-            return []
-        return self.chat.dispatcher.complete(first_line, before_cursor)
+    def _resend(self, index: int, text: str) -> None:
+        if self.chat is not None:
+            self.chat.dispatcher.resend(index, text)
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if self.chat is None or screen is not self.chat_screen:
@@ -212,7 +220,7 @@ class ToolchatApp(App[None]):
     def _handle_exception(self, error: Exception) -> None:
         """Go on after a failed worker. After a failed handler its widget is dead, so exit."""
         if isinstance(error, WorkerFailed):
-            self._report(error.error)
+            self._report_once(error.error)
             return
         message = self._error_log.report(error)
         if self.failure is None:
@@ -224,9 +232,12 @@ class ToolchatApp(App[None]):
         self.panic()
 
     def _on_loop_error(self, _loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-        self._report(context.get("exception") or RuntimeError(context["message"]))
+        self._report_once(context.get("exception") or RuntimeError(context["message"]))
 
-    def _report(self, error: BaseException) -> None:
+    def _report_fault(self, error: BaseException) -> None:
+        self.chat_screen.show_notice(self._error_log.report(error), "error")
+
+    def _report_once(self, error: BaseException) -> None:
         message = self._error_log.report(error)
         # If painting is what failed, showing each failure would cause the next.
         if message != self._last_reported:

@@ -6,6 +6,7 @@ import select
 import signal
 import sys
 import termios
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, TextIO, cast
@@ -50,15 +51,74 @@ class _ForgivingOutput:
         return self._file.fileno()
 
 
+def _is_ending() -> bool:
+    return signals.exit_status() is not None
+
+
 class TerminalDriver(LinuxDriver):
     def __init__(self, *arguments: Any, **options: Any) -> None:
+        self._stop_disposition = signal.getsignal(signal.SIGTSTP)
         super().__init__(*arguments, **options)
         assert sys.__stderr__ is not None
         self._output = _ForgivingOutput(sys.__stderr__)
         self._file = cast(Any, self._output)
         self._watcher: Watcher | None = None
+        self._release_job_signals()
+
+    @property
+    def _has_terminal(self) -> bool:
+        return self._writer_thread is not None and self._writer_thread.is_alive()
+
+    # Job control
+
+    @property
+    def has_job_control(self) -> bool:
+        """A shell that can resume a job gives it a process group, and lets it be stopped."""
+        return self._stop_disposition != signal.SIG_IGN and os.getpgrp() != os.getsid(0)
+
+    def stop_job(self) -> None:
+        """Give the terminal back to the shell. This blocks until the job is in front again."""
+        if not self._has_terminal:
+            return
+        with self._app.suspend():
+            # As from the terminal, a wrapper such as `uv run` stops too. Unlike SIGSTOP, this
+            # signal is dropped if no shell is left to undo it.
+            os.killpg(os.getpgrp(), signal.SIGTSTP)
+            while self._is_in_background and not _is_ending():
+                os.killpg(os.getpgrp(), signal.SIGTSTP)
+                time.sleep(_TICK_SECONDS)
+
+    def _take_terminal_again(self) -> None:
+        """After a stop that could not be caught, the shell has drawn and set its own modes."""
+        if self._has_terminal and not _is_ending():
+            with self._app.suspend():
+                pass
+
+    @property
+    def _is_in_background(self) -> bool:
+        try:
+            return os.tcgetpgrp(self.fileno) != os.getpgrp()
+        except OSError:  # The terminal is gone, or is not this session's.
+            return False
+
+    def _catch_job_signals(self) -> None:
+        """Textual's own handlers work in the middle of any code, and stop where nothing resumes."""
+        call_soon = self._loop.call_soon_threadsafe
+        signal.signal(signal.SIGCONT, lambda *_: call_soon(self._take_terminal_again))
+        if self.has_job_control:
+            signal.signal(signal.SIGTSTP, lambda *_: call_soon(self.stop_job))
+
+    def _release_job_signals(self) -> None:
+        signal.signal(signal.SIGCONT, signal.SIG_DFL)
+        signal.signal(signal.SIGTSTP, self._stop_disposition)
+
+    # The terminal's modes
 
     def start_application_mode(self) -> None:
+        # A stopped job that is killed has to end without the terminal.
+        if self._is_in_background and _is_ending():
+            return
+        self._catch_job_signals()
         if self._watcher is None:
             with suppress(termios.error):  # The terminal is gone.
                 modes = termios.tcgetattr(self.fileno)[:4]
@@ -66,15 +126,20 @@ class TerminalDriver(LinuxDriver):
         super().start_application_mode()  # type: ignore[no-untyped-call]
 
     def stop_application_mode(self) -> None:
-        if self._writer_thread is not None and self._writer_thread.is_alive():
+        self._release_job_signals()
+        if self._has_terminal:
             super().stop_application_mode()
         if self._watcher is not None:
             self._watcher.dismiss()
             self._watcher = None
 
+    def disable_input(self) -> None:
+        if self._has_terminal:
+            super().disable_input()
+
     def write(self, data: str) -> None:
         # If the terminal went while the editor had it, Textual has started no thread to write.
-        if self._writer_thread is not None and self._writer_thread.is_alive():
+        if self._has_terminal:
             super().write(data)
 
     def run_input_thread(self) -> None:

@@ -3,17 +3,21 @@
 import asyncio
 import gc
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
+from toolchat.config.options import Options
+from toolchat.core.approval import ApprovalRequest, ApprovalResponse
 from toolchat.core.errors import SessionBusyError, ToolchatError
 from toolchat.engine.workspace import Workspace
 from toolchat.sessions.info import SessionInfo
 from toolchat.ui.chat.approver import ask_for_approval
+from toolchat.ui.chat.drafts import DraftStore
 from toolchat.ui.chat.pacer import Pacer
 from toolchat.ui.chat.presenter import Presenter
 from toolchat.ui.chat.screen import ChatScreen
 from toolchat.ui.chat.turns import TurnRunner
-from toolchat.ui.commands import servers, sessions
+from toolchat.ui.commands import sessions
 from toolchat.ui.commands.context import CommandContext
 from toolchat.ui.commands.dispatcher import Dispatcher
 from toolchat.ui.commands.table import COMMANDS
@@ -36,8 +40,8 @@ class Chat:
         self._tasks = tasks
 
         pacer = Pacer()
-        approver = partial(ask_for_approval, screen, tasks, workspace.settings)
-        self.conversation = workspace.new_conversation(approver, pacer.throttle)
+        self._approver = partial(ask_for_approval, screen, tasks, workspace.settings)
+        self.conversation = workspace.new_conversation(self._ask_user, pacer.throttle)
         self.turns = TurnRunner(workspace, self.conversation, screen, tasks)
         self._presenter = Presenter(workspace, self.conversation, screen, tasks)
         self.conversation.subscribe(pacer.observe)
@@ -59,6 +63,8 @@ class Chat:
         earlier_messages = await self._workspace.sessions.read_recent_messages(self._workspace.path)
         self._screen.composer.add_earlier_messages(earlier_messages)
         busy_session = await self._open_requested_session()
+        await self._offer_kept_draft()
+        await self._screen.input_area.start_completing(self.dispatcher.complete)
         self._screen.show_busy(False)
         self._presenter.show_status()
         self._tasks.start(self._warm_up_and_watch)
@@ -69,8 +75,41 @@ class Chat:
             self._tasks.start_action(sessions.offer_busy_session, self._context, busy_session)
         elif self.conversation.model.server is None:
             self._screen.return_queue()
-            self._tasks.start_action(servers.set_up, self._context, "")
+            self.dispatcher.run_command("setup")
         self._tasks.start(self.dispatcher.read_input)
+
+    async def find_resume_options(self) -> Options | None:
+        """Return the options that would open the chat as it is now, if its session is stored."""
+        try:
+            info = await self._workspace.sessions.find(self.conversation.status.info.id)
+        except ToolchatError:
+            return None
+        settings = self._workspace.settings
+        options = replace(settings.options, **vars(self.conversation.model.choice))
+        if self._workspace.ask_level != settings.ask_level:
+            options = replace(options, ask=self._workspace.ask_level)
+        return replace(options, resume=info.id, continue_latest=False)
+
+    async def _ask_user(self, request: ApprovalRequest) -> ApprovalResponse:
+        self._screen.status_line.show_waiting_for_user(True)
+        try:
+            return await self._approver(request)
+        finally:
+            self._screen.status_line.show_waiting_for_user(False)
+
+    async def _offer_kept_draft(self) -> None:
+        store = DraftStore(self._workspace.settings.environment, self._workspace.path)
+        draft = await asyncio.to_thread(store.take)
+        if not draft:
+            return
+        composer = self._screen.composer
+        composer.remember(draft)
+        if composer.text or self._screen.queue.waiting:
+            # It must not get into a message that the user has begun.
+            self._screen.show_hint("Up brings back the draft that you left here.", "warning")
+        else:
+            composer.load(draft)
+            self._screen.show_hint("You left this draft here. Ctrl+C clears it.")
 
     async def _open_requested_session(self) -> SessionInfo | None:
         """Resume the session, or return it if another toolchat has it open."""
@@ -92,9 +131,11 @@ class Chat:
             loading.append(model.connect())
         with suppress(ToolchatError):  # It is reported when a message is sent.
             await asyncio.gather(*loading)
+        self._presenter.show_tools()
         if model.missing_key_warning is not None:
             self._screen.show_notice(model.missing_key_warning, "warning")
 
+        await self._presenter.show_sandbox()
         await asyncio.to_thread(warm_up_rendering)
         gc.freeze()
         self._presenter.refresh_context_window()

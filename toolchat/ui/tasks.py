@@ -13,7 +13,6 @@ from textual.worker import Worker
 
 from toolchat.core.errors import ToolchatError
 from toolchat.core.events import Level
-from toolchat.util.log import ErrorLog
 
 # Keys wait this long for an action. One that takes longer, as on a locked store, lets them pass.
 MAX_KEY_HOLD_SECONDS = 0.5
@@ -32,12 +31,13 @@ class TaskRunner:
     def __init__(
         self,
         app: App[Any],
-        show_notice: Callable[[str, Level], None],
-        error_log: ErrorLog,
+        show_hint: Callable[[str, Level], None],
+        report_fault: Callable[[BaseException], None],
     ) -> None:
+        """An expected failure becomes a hint, and any other is reported as toolchat's own fault."""
         self._app = app
-        self._show_notice = show_notice
-        self._error_log = error_log
+        self._show_hint = show_hint
+        self._report_fault = report_fault
         self._hold_count = 0
         self._keys_held_until = 0.0
         self._released = asyncio.Event()
@@ -56,9 +56,9 @@ class TaskRunner:
         try:
             return await work()
         except (ToolchatError, OSError) as error:
-            self._show_notice(str(error), "error")
+            self._show_hint(str(error), "error")
         except Exception as error:
-            self._show_notice(self._error_log.report(error), "error")
+            self._report_fault(error)
         return None
 
     def start_action(

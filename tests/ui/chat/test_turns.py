@@ -4,7 +4,6 @@ import asyncio
 
 import psutil
 import pytest
-from textual import events
 
 from tests.support.pilot import driven
 from tests.support.server import answer, asking, delta, fragment, refusal
@@ -42,14 +41,6 @@ async def test_keys_that_arrive_together_keep_their_order(world):
 
         assert ui.composer.text == "c"
     assert list_messages(world) == ["ab"]
-
-
-async def test_typing_and_pasting_in_a_pane_go_to_the_composer(world):
-    async with driven(world) as ui:
-        await ui.press("tab", "a", "tab")
-        ui.app.post_message(events.Paste("b"))
-
-        await ui.see("› ab")
 
 
 async def test_messages_that_are_sent_during_a_turn_follow_it_in_order(world, release):
@@ -112,13 +103,6 @@ async def test_stopping_a_stream_keeps_the_text_so_far_for_the_next_turn(world, 
         await ui.finish_turn()
 
     assert list_messages(world) == ["start", "Half an answer", "go"]
-
-
-async def test_ctrl_c_with_nothing_to_stop_names_the_key_that_quits(world):
-    async with driven(world) as ui:
-        await ui.press("ctrl+c")
-
-        await ui.see("Ctrl+Q quits.")
 
 
 async def test_escape_in_a_stream_drops_a_call_whose_arguments_are_whole(world, release):
@@ -232,7 +216,7 @@ async def test_keys_and_the_session_list_work_while_the_store_is_locked(
 
         with lock_store():
             await ui.say("more")
-            await ui.see("Getting ready…")
+            await ui.see("Getting ready")
             await ui.press(*"typed")
             await ui.see("› typed")
             await ui.press("ctrl+o")
@@ -251,7 +235,7 @@ async def test_a_stopped_turn_that_waits_for_the_store_says_so(world, lock_store
 
         with lock_store():
             await ui.say("more")
-            await ui.see("Getting ready…")
+            await ui.see("Getting ready")
             await ui.press("escape")
             await ui.see("Stopped.")
             await ui.say("/new")

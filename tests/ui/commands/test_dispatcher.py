@@ -13,7 +13,7 @@ async def test_a_tool_can_be_called_with_no_model(world):
     async with driven(world) as ui:
         await ui.say('/lab.echo {"text": "typed"}')
 
-        await ui.see("→ typed")
+        await ui.see("✓ lab.echo")
     assert world.server.bodies == []
 
 
@@ -37,7 +37,7 @@ async def test_a_command_is_read_in_any_letter_case(world):
     async with driven(world) as ui:
         await ui.say("/ASK\nall")
 
-        await ui.see("ask: all")
+        await ui.see("asks for all")
 
 
 @pytest.mark.parametrize(

@@ -71,19 +71,6 @@ async def test_up_moves_within_a_draft_of_several_lines(composer):
         assert composer.text == "ac\nb"
 
 
-@pytest.mark.parametrize(
-    ("completions", "text"),
-    [(["@docs/a", "@docs/b"], "see @docs/"), (["@data", "@docs"], "see @data")],
-    ids=["as far as they agree", "the first if they agree no further"],
-)
-async def test_tab_completes_the_word(composer, completions, text):
-    async with hosting(composer) as host:
-        composer.insert("see @d")
-        composer.completions = completions
-        await host.press("tab")
-        assert composer.text == text
-
-
 @pytest.mark.parametrize(("typed", "text"), [("", "unsent"), ("new", "unsent\nnew")])
 async def test_restored_text_goes_above_the_draft(composer, typed, text):
     async with hosting(composer):
@@ -97,3 +84,26 @@ async def test_a_pasted_control_is_kept_but_not_drawn(composer):
         host.app.post_message(events.Paste("a\x1bb\u202e"))
         await host.see("a\ufffdb\ufffd")
         assert composer.text == "a\x1bb\u202e"
+
+
+@pytest.mark.parametrize(
+    ("keys", "text"),
+    [
+        (["ctrl+a"], "!see src/a.py"),
+        (["ctrl+a", "ctrl+e"], "see src/a.py!"),
+        (["ctrl+w"], "see !"),
+        (["ctrl+ц"], "see !"),
+        (["left", "ctrl+u"], "!y"),
+        (["ctrl+a", "right", "ctrl+k"], "s!"),
+        (["ctrl+a", "ctrl+d"], "!ee src/a.py"),
+        (["ctrl+w", "ctrl+underscore"], "see src/a.py!"),
+    ],
+)
+async def test_readlines_keys_work_in_a_burst(composer, keys, text):
+    async with hosting(composer) as host:
+        composer.insert("see src/a.py")
+        for key in (*keys, "!"):
+            host.app.post_message(events.Key(key, key if len(key) == 1 else None))
+        await until(lambda: "!" in composer.text)
+        await host.pilot.pause()
+        assert composer.text == text

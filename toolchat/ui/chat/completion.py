@@ -1,72 +1,129 @@
-"""Completes `/command`, `/namespace.tool`, a tool's parameters, and `@path`."""
+"""What the word before the cursor could become, and the list that shows it."""
 
-import os
-from collections.abc import Iterable, Sequence
-from itertools import islice
-from pathlib import Path
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 
-from toolchat.core.tools import ToolSpec
+from rich.cells import cell_len
+from rich.text import Text
+from textual import events
+from textual.message import Message
 
-MAX_FOLDER_ENTRIES = 5000
+from toolchat.ui.render.line import make_line
+from toolchat.ui.theme import ACCENT, MUTED
+from toolchat.ui.widgets.row_list import RowList
+from toolchat.util.text import visible_in_place
 
-
-def last_word(text: str) -> str:
-    return text.rpartition(" ")[2]
-
-
-def complete_command(
-    first_line: str,
-    before_cursor: str,
-    commands: Iterable[str],
-    tools: Sequence[ToolSpec],
-) -> list[str]:
-    """List what the word before the cursor could become, in a draft that starts with a slash."""
-    word = last_word(before_cursor)
-    if word == first_line:
-        names = [*commands, *(spec.name for spec in tools)]
-        lines = [f"/{name} " for name in names]
-        return [line for line in lines if line.startswith((word, word.lower()))]
-
-    for spec in tools:
-        if first_line.startswith(f"/{spec.name} ") and not spec.custom:
-            return _complete_parameter(spec, first_line, before_cursor)
-    return []
+MAX_COMMAND_COLUMN = 28
+_GAP = "  "
 
 
-def _complete_parameter(spec: ToolSpec, first_line: str, before_cursor: str) -> list[str]:
-    word = last_word(before_cursor)
-    opens_object = word.startswith("{") or "{" not in first_line
-    follows_separator = before_cursor.removesuffix(word).rstrip().endswith((",", "{"))
-    if not opens_object and not follows_separator:
-        return []
-
-    opening = "{" if opens_object else ""
-    missing = [name for name in spec.parameters["properties"] if f'"{name}"' not in first_line]
-    keys = [f'{opening}"{name}": ' for name in missing]
-    return [key for key in keys if key.startswith(word)]
+@dataclass(frozen=True, kw_only=True)
+class Completion:
+    text: str
+    """This takes the place of what was typed."""
+    label: str
+    usage: str = ""
+    detail: str = ""
 
 
-def complete_path(word: str, workspace: Path) -> list[str]:
-    """List what a word that starts with `@` could become. This blocks on the disk."""
-    folder, slash, start = word.removeprefix("@").rpartition("/")
-    try:
-        with os.scandir(workspace / folder) as entries:
-            first_entries = islice(entries, MAX_FOLDER_ENTRIES)
-            listing = sorted((entry.name, entry.is_dir()) for entry in first_entries)
-    except (OSError, ValueError):
-        return []
+@dataclass(frozen=True, kw_only=True)
+class Completions:
+    """The completions of one word, with the best first."""
 
-    completions = []
-    for name, is_folder in listing:
-        is_hidden = name.startswith(".") and not start
-        if name.lower().startswith(start.lower()) and not is_hidden:
-            completions.append(_write_mention(folder + slash + name, is_folder))
-    return completions
+    items: Sequence[Completion] = ()
+    typed: str = ""
+    """This is the text before the cursor that a completion replaces."""
+    query: str = ""
+    """These letters are marked in the labels."""
+    is_unfinished: bool = False
+    """What was typed cannot be meant as it is, so Enter takes a completion and sends nothing."""
 
 
-def _write_mention(path: str, is_folder: bool) -> str:
-    if is_folder:
-        return f"@{path}/"
-    if " " in path:
-        return f'@"{path}" '
-    return f"@{path} "
+NO_COMPLETIONS = Completions()
+
+# This is given the draft before the cursor.
+Completer = Callable[[str], Awaitable[Completions]]
+
+
+class CompletionList(RowList[Completion], can_focus=False):
+    """Lies over what is above the composer, which keeps the focus and passes on its keys."""
+
+    class Clicked(Message):
+        """The current completion was clicked."""
+
+    def __init__(self) -> None:
+        super().__init__(self._draw_completion)
+        self.completions = NO_COMPLETIONS
+        self.is_seen = False
+        """These completions have been drawn."""
+        self.display = False
+        self._label_column = 0
+        self._is_browsed = False
+
+    @property
+    def wants_enter(self) -> bool:
+        """Enter is to take the current completion, in place of sending what was typed."""
+        return self._is_browsed or self.completions.is_unfinished
+
+    def offer(self, completions: Completions) -> None:
+        """Show other completions. With none, the list closes."""
+        if completions == self.completions:
+            return
+        self.completions = completions
+        self.is_seen = False
+        self._is_browsed = False
+        widths = [cell_len(f"{item.label} {item.usage}".rstrip()) for item in completions.items]
+        self._label_column = max(widths, default=0)
+        if any(item.usage for item in completions.items):
+            self._label_column = min(self._label_column, MAX_COMMAND_COLUMN)
+        self.display = bool(completions.items)
+        self.show(completions.items, "")
+
+    def browse(self, steps: int) -> None:
+        self._is_browsed = True
+        self.move_to((self.cursor + steps) % len(self.completions.items))
+
+    def on_click(self, event: events.Click) -> None:
+        event.prevent_default()
+        offset = event.get_content_offset(self)
+        if offset is not None:
+            self.move_to(offset.y + self.scroll_offset.y)
+            self.post_message(self.Clicked())
+
+    def _draw_completion(self, completion: Completion, width: int) -> Text:
+        self.is_seen = True
+        column = min(self._label_column, width * 2 // 3)
+        label = _shorten_from_left(visible_in_place(completion.label), column)
+        name = make_line(label, (f" {completion.usage}".rstrip(), MUTED))
+        for position in find_matched_letters(self.completions.query, label):
+            name.stylize(f"bold underline {ACCENT}", position, position + 1)
+        name.truncate(column, overflow="ellipsis", pad=True)
+        return name + make_line(_GAP, (completion.detail, MUTED))
+
+
+def _shorten_from_left(label: str, width: int) -> str:
+    """A path's end says the most."""
+    if cell_len(label) <= width:
+        return label
+    while label and cell_len(label) >= width:
+        label = label[1:]
+    return f"…{label}"
+
+
+def find_matched_letters(query: str, label: str) -> list[int]:
+    """Find a query's letters in a label: in one run if they are there so, or else scattered."""
+    query = query.lower()
+    # Lowering the whole label could shift its letters.
+    label = "".join(letter.lower()[0] for letter in label)
+    start = label.rfind(query)
+    if start >= 0:
+        return list(range(start, start + len(query)))
+
+    positions = []
+    end = len(label)
+    for letter in reversed(query):
+        end = label.rfind(letter, 0, end)
+        if end < 0:
+            return []
+        positions.append(end)
+    return positions[::-1]

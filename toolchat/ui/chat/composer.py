@@ -1,61 +1,150 @@
-"""The chat's composer, which keeps its own completions fresh."""
+"""The chat's composer, which also edits earlier messages and has a terminal's keys."""
 
-import asyncio
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
-from textual import events, work
+from textual import events
 from textual.message import Message
 
-from toolchat.ui.chat.completion import complete_path, last_word
-from toolchat.ui.widgets.composer import Composer
+from toolchat.ui.chat.completing_composer import CompletingComposer
+from toolchat.ui.widgets.text_box import name_key
 
-# This is given the draft's first line, and the text before the cursor.
-CommandCompleter = Callable[[str, str], list[str]]
+_EDIT_STEPS = {"alt+up": -1, "ctrl+up": -1, "alt+down": 1, "ctrl+down": 1}
 
 
-class CompletingComposer(Composer):
-    class CompletionsChanged(Message):
-        """The composer's `completions` are others now."""
+@dataclass(frozen=True)
+class Editing:
+    index: int
+    """This counts the user's messages in the session, from zero."""
+    count: int
+    original: str
+    draft: str
+    """The composer held this before, and will again."""
 
-    def __init__(self, workspace: Path, complete_command: CommandCompleter) -> None:
+
+class ChatComposer(CompletingComposer):
+    """It handles its keys without bindings, so that they act in the order they were typed."""
+
+    class Resubmitted(Message):
+        """The user has sent this text in place of an earlier message."""
+
+        def __init__(self, index: int, text: str) -> None:
+            super().__init__()
+            self.index = index
+            self.text = text
+
+    class EditingChanged(Message):
+        """The composer's `editing` is another now."""
+
+    class DraftCleared(Message):
+        """Ctrl+C has emptied the composer."""
+
+    class ActionRequested(Message):
+        """A key had nothing to do in the draft, and so means this action of the screen."""
+
+        def __init__(self, action: str) -> None:
+            super().__init__()
+            self.action = action
+
+    def __init__(self, list_messages: Callable[[], Sequence[str]]) -> None:
+        """`list_messages` returns what the user has sent in the session, oldest first."""
         super().__init__()
-        self._workspace = workspace
-        self._complete_command = complete_command
+        self.is_turn_running = False
+        self.first_message: str | None = None
+        """Tab puts this suggestion into an empty draft."""
+        self.editing: Editing | None = None
+        self._list_messages = list_messages
 
     @property
-    def _is_in_path(self) -> bool:
-        return last_word(self.text_before_cursor).startswith("@")
-
-    def on_text_area_changed(self) -> None:
-        if self._is_in_path:
-            self._find_in_background()
-        else:
-            self._find_commands()
+    def unsent_texts(self) -> list[str]:
+        if self.editing is None:
+            return super().unsent_texts
+        if self.whole_text == self.editing.original:
+            return [self.editing.draft]
+        return [self.editing.draft, self.whole_text]
 
     async def on_key(self, event: events.Key) -> None:
-        """Textual calls this before the Composer's own handler, and later keys wait for both."""
-        if event.key == "tab":
-            await self._find_completions()
+        if self._act_on(name_key(event)):
+            event.stop()
+            event.prevent_default()
 
-    @work(exclusive=True)
-    async def _find_in_background(self) -> None:
-        await self._find_completions()
+    def _act_on(self, key: str) -> bool:
+        is_empty = not self.text
+        if key in _EDIT_STEPS:
+            self._step_through_messages(_EDIT_STEPS[key])
+        elif key == "escape" and self.editing is not None and not self.is_list_open:
+            self.cancel_editing()
+        elif key == "ctrl+c":
+            self._interrupt()
+        elif key == "ctrl+d" and is_empty and self.editing is None:
+            self.post_message(self.ActionRequested("quit_if_idle"))
+        elif key == "end" and is_empty:
+            self.post_message(self.ActionRequested("follow"))
+        elif key == "tab" and is_empty and self.first_message is not None:
+            self.replace_all(self.first_message)
+        else:
+            return False
+        return True
 
-    async def _find_completions(self) -> None:
-        if not self._is_in_path:
-            self._find_commands()
+    def _interrupt(self) -> None:
+        if self.is_turn_running or (not self.text and self.editing is None):
+            self.post_message(self.ActionRequested("interrupt"))
+        elif self.selected_text:
+            self.action_copy()
+            self.move_cursor(self.cursor_location)
+        elif self.editing is not None:
+            self.cancel_editing()
+        else:
+            self.close_list()
+            self.take_draft()
+            self.post_message(self.DraftCleared())
+
+    # Editing an earlier message
+
+    def edit_message(self, index: int, text: str | None = None) -> None:
+        """Set the draft aside and edit a message, starting from `text` if that is given."""
+        self.cancel_editing()
+        messages = self._list_messages()
+        self._set_editing(Editing(index, len(messages), messages[index], self.whole_text))
+        self.load(text or messages[index])
+
+    def cancel_editing(self) -> None:
+        """Bring the draft back. If the message was changed, Up recalls that."""
+        if self.editing is None:
             return
-        typed = self.text_before_cursor
-        paths = await asyncio.to_thread(complete_path, last_word(typed), self._workspace)
-        if typed == self.text_before_cursor:
-            self._set_completions(paths)
+        if self.whole_text != self.editing.original:
+            self.take_draft()
+        self.load(self.editing.draft)
+        self._set_editing(None)
 
-    def _find_commands(self) -> None:
-        first_line = self.document.get_line(0)
-        self._set_completions(self._complete_command(first_line, self.text_before_cursor))
+    def submit(self) -> None:
+        if self.editing is None:
+            super().submit()
+        elif self.whole_text.strip():
+            self.post_message(self.Resubmitted(self.editing.index, self.take_draft()))
+            self.cancel_editing()
 
-    def _set_completions(self, completions: list[str]) -> None:
-        if completions != self.completions:
-            self.completions = completions
-            self.post_message(self.CompletionsChanged())
+    def recall(self, steps: int) -> None:
+        # An Up too many must not replace the message that is being edited.
+        if self.editing is None:
+            super().recall(steps)
+
+    def restore(self, text: str) -> None:
+        if self.editing is None:
+            super().restore(text)
+        else:
+            draft = "\n".join(part for part in (text, self.editing.draft) if part)
+            self.editing = replace(self.editing, draft=draft)
+
+    def _step_through_messages(self, step: int) -> None:
+        """After the latest message comes the draft."""
+        count = len(self._list_messages())
+        index = step + (count if self.editing is None else self.editing.index)
+        if index >= count:
+            self.cancel_editing()
+        elif index >= 0:
+            self.edit_message(index)
+
+    def _set_editing(self, editing: Editing | None) -> None:
+        self.editing = editing
+        self.post_message(self.EditingChanged())

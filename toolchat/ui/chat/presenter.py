@@ -1,22 +1,16 @@
 """Shows a conversation's events and figures on the chat screen."""
 
 from toolchat.core import events as ev
-from toolchat.core.status import ModelProgress, SessionOpened, SettingsChanged
-from toolchat.engine.conversation import Conversation
+from toolchat.core.status import ModelProgress, SessionOpened, SettingsChanged, ToolsChanged
+from toolchat.core.tools import ToolSpec
+from toolchat.engine.conversation import Conversation, SessionStatus
 from toolchat.engine.workspace import Workspace
+from toolchat.ui.chat.activity import Activity
+from toolchat.ui.chat.greeting import suggest_first_message
+from toolchat.ui.chat.header import Facts
 from toolchat.ui.chat.screen import ChatScreen
 from toolchat.ui.tasks import Refresher, TaskRunner
 from toolchat.util.formatting import format_count, format_dollars
-
-_ACTIVITIES: dict[type[ev.Event], str] = {
-    ev.TurnStarted: "Getting ready…",
-    ev.RequestSent: "Waiting for the model…",
-    ev.ReasoningDelta: "Reasoning…",
-    ev.TextDelta: "Answering…",
-    ev.CallStarted: "Receiving a call…",
-    ev.CallReady: "Waiting…",
-    ev.CallRunning: "Running…",
-}
 
 
 class Presenter:
@@ -32,8 +26,11 @@ class Presenter:
         self._workspace = workspace
         self._conversation = conversation
         self._screen = screen
+        self._activity = Activity()
         self._last_kind: type[ev.Event] | None = None
         self._context_window: int | None = None
+        self._has_sandbox: bool | None = None
+        self._tool_count: int | None = None
         self._window_refresher = Refresher(tasks, self._read_context_window)
 
     def observe(self, event: ev.Event) -> None:
@@ -48,8 +45,9 @@ class Presenter:
             self._react(event)
 
     def _react(self, event: ev.Event) -> None:
-        if type(event) in _ACTIVITIES:
-            self._screen.status_line.show_activity(_ACTIVITIES[type(event)])
+        activity = self._activity.follow(event)
+        if activity is not None:
+            self._screen.status_line.show_activity(activity)
         match event:
             case ModelProgress():
                 self._screen.status_line.show_progress(event.text)
@@ -61,12 +59,20 @@ class Presenter:
             case SessionOpened():
                 self._screen.show_session(event.past)
                 self.show_status()
-            case SettingsChanged() | ev.TurnEnded():
-                # Either may come with another model, since a turn can choose the server's only one.
+            case ToolsChanged():
+                self.show_tools()
+            case SettingsChanged():
+                self._screen.panes.show_limits(self._workspace.limits)
+                self.refresh_context_window()
+                self.show_tools()
+            case ev.TurnEnded():
+                # A turn can choose the server's only model.
                 self.refresh_context_window()
                 self.show_status()
-            case ev.TurnStarted() | ev.RequestSent() | ev.ReplyEnded():
+            case ev.TurnStarted() | ev.RequestSent() | ev.ReplyEnded() | ev.CallTyped():
                 self.show_status()
+            case ev.CallStarted():
+                self._screen.refresh_keys()
 
     def refresh_context_window(self) -> None:
         self._window_refresher.request()
@@ -75,43 +81,75 @@ class Presenter:
         self._context_window = await self._conversation.model.read_context_window()
         self.show_status()
 
-    def show_status(self) -> None:
-        """Bring the figures in the header and the status line up to date."""
-        status = self._conversation.status
-        self._screen.show_header(
-            self._conversation.model.server,
-            self._describe_context(status.context_tokens),
-            _describe_usage(status.session_usage),
-        )
-        self._screen.status_line.show_modes(self._list_modes(status.turn_usage))
+    async def show_sandbox(self) -> None:
+        self._has_sandbox = await self._workspace.has_sandbox()
+        self.show_status()
 
-    def _describe_context(self, tokens: int) -> str | None:
+    def show_tools(self) -> None:
+        """Count the tools that the model gets, and suggest a first message that fits them."""
+        namespaces = self._workspace.tools.namespaces
+        tools = self._list_offered_tools()
+        is_loading = any(namespace.state == "loading" for namespace in namespaces)
+        if tools or not is_loading:
+            self._tool_count = len(tools)
+            shipped = [namespace.name for namespace in namespaces if namespace.kind == "shipped"]
+            self._screen.suggest(suggest_first_message(tools, shipped))
+        self.show_status()
+
+    def _list_offered_tools(self) -> list[ToolSpec]:
+        toolbox = self._workspace.tools
+        server = self._conversation.model.server
+        if server is None:
+            return [spec for spec in toolbox.specs if toolbox.is_enabled(spec.name)]
+        return toolbox.enabled_for(server.profile)
+
+    def show_status(self) -> None:
+        """Bring the header, the status line and the footer up to date."""
+        status = self._conversation.status
+        settings = self._workspace.settings
+        facts = Facts(
+            server=self._conversation.model.server,
+            workspace=settings.environment.folders.abbreviate(settings.workspace),
+            ask_level=self._workspace.ask_level,
+            has_sandbox=self._has_sandbox,
+            tool_count=self._tool_count,
+            context=self._describe_context(status.context_tokens),
+            usage=_describe_usage(status.session_usage),
+        )
+        self._screen.header.show(facts)
+        self._screen.status_line.show_turn(_describe_turn(status), self._list_modes())
+        self._screen.show_limit_reached(status.reached_limit is not None)
+
+    def _describe_context(self, tokens: int) -> str:
         if not tokens:
-            return None
+            return ""
         if self._context_window is None:
             return f"context ~{format_count(tokens)}"
-        return f"context {tokens / self._context_window:.0%}"
+        return f"context {format_count(tokens)} of {format_count(self._context_window)}"
 
-    def _list_modes(self, turn_usage: ev.Usage) -> list[str]:
-        """List what the turn has spent, and each setting that is not the usual one."""
+    def _list_modes(self) -> list[str]:
+        """List each control that is not the usual one."""
         controls = self._conversation.controls
         modes = []
-        if turn_usage.total:
-            modes.append(f"turn: {_describe_usage(turn_usage)}")
         if controls.choice.mode != "auto":
             modes.append(f"choice: {controls.choice}")
         if controls.allowed is not None:
             modes.append(f"only: {', '.join(controls.allowed)}")
         if controls.parallel is False:
             modes.append("one call a reply")
-        if self._workspace.ask_level != "changes":
-            modes.append(f"ask: {self._workspace.ask_level}")
         return modes
 
 
-def _describe_usage(usage: ev.Usage) -> str | None:
+def _describe_turn(status: SessionStatus) -> str:
+    """In the first turn, the session's figures say it all."""
+    if status.turn_usage.total in (0, status.session_usage.total):
+        return ""
+    return f"turn: {_describe_usage(status.turn_usage)}"
+
+
+def _describe_usage(usage: ev.Usage) -> str:
     if not usage.total:
-        return None
+        return ""
     parts = [f"{format_count(usage.total)} tokens"]
     if usage.cached:
         parts.append(f"({format_count(usage.cached)} cached)")

@@ -1,61 +1,37 @@
 """The chat screen's layout and keys. It is painted before the engine has loaded."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
-from textual import events
+from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Horizontal, VerticalGroup
-from textual.content import Content
 from textual.message import Message
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 from textual.widgets import Static
 
-from toolchat.config.server import Server
 from toolchat.config.settings import Settings
 from toolchat.core import events as ev
-from toolchat.ui.chat.composer import CommandCompleter, CompletingComposer
+from toolchat.ui.chat.composer import ChatComposer
+from toolchat.ui.chat.greeting import GREETING, write_greeting
+from toolchat.ui.chat.header import Facts, Header
+from toolchat.ui.chat.input_area import InputArea
 from toolchat.ui.chat.input_queue import InputQueue
+from toolchat.ui.chat.keys import COMMAND_KEYS, list_composer_hints
 from toolchat.ui.chat.panes import Panes
-from toolchat.ui.chat.status_line import StatusLine
 from toolchat.ui.chat.transcript import Transcript
+from toolchat.ui.keys import latin_key
 from toolchat.ui.render.line import safe_content
-from toolchat.ui.widgets.bar import Bar
-from toolchat.ui.widgets.composer import Composer
-from toolchat.ui.widgets.key_hint import KeyHint, format_hints
 from toolchat.util.text import visible
 
-# These commands have a key of their own.
-COMMAND_KEYS = {
-    "tools": "ctrl+t",
-    "sessions": "ctrl+o",
-    "retry": "ctrl+r",
-    "editor": "ctrl+g",
-    "help": "f1",
-    "inspect": "f2",
-    "model": "f3",
-    "ask": "f4",
+__all__ = ["COMMAND_KEYS", "ChatScreen"]
+
+_QUIT_AGAIN = "Press Ctrl+C again to quit."
+_SEVERITIES: dict[ev.Level, SeverityLevel] = {
+    "info": "information",
+    "warning": "warning",
+    "error": "error",
 }
-
-_GREETING = (
-    "Ask for something, and watch the model's calls assemble. "
-    "A call that changes anything waits for your yes.\n"
-    "\n"
-    "Enter sends, and Ctrl+J starts a new line.\n"
-    "@ attaches a file.\n"
-    "/ runs a command, or a tool with no model."
-)
-
-_STOP_HINT = KeyHint("esc", "stop", "screen.stop")
-_QUIT_HINT = KeyHint("^q", "quit", "app.quit")
-_OTHER_HINTS = (
-    KeyHint("^t", "tools", "app.command('tools')"),
-    KeyHint("^o", "sessions", "app.command('sessions')"),
-    KeyHint("f2", "inspect", "app.command('inspect')"),
-    KeyHint("^p", "commands", "app.command_palette"),
-    KeyHint("f1", "help", "app.command('help')"),
-)
 
 
 class ChatScreen(Screen[None]):
@@ -66,6 +42,9 @@ class ChatScreen(Screen[None]):
     BINDINGS = [
         Binding("escape", "stop", show=False),
         Binding("ctrl+c", "interrupt", show=False),
+        Binding("tab", "focus_calls", show=False),
+        Binding("ctrl+f", "search", show=False),
+        Binding("ctrl+end", "follow", show=False),
         Binding("pageup", "page(-1)", show=False, priority=True),
         Binding("pagedown", "page(1)", show=False, priority=True),
         *(Binding(key, f"app.command('{name}')", show=False) for name, key in COMMAND_KEYS.items()),
@@ -74,45 +53,44 @@ class ChatScreen(Screen[None]):
     class StopRequested(Message):
         """The user wants the turn stopped. What was queued is already back in the composer."""
 
-    def __init__(self, settings: Settings, complete_command: CommandCompleter) -> None:
+    def __init__(self, settings: Settings, resend: Callable[[int, str], None]) -> None:
+        """`resend` is given an earlier message's index, and the text to send in its place."""
         super().__init__()
         self.transcript = Transcript()
-        self.panes = Panes(self.transcript, settings.limits, _GREETING)
-        self.composer = CompletingComposer(settings.workspace, complete_command)
-        self.status_line = StatusLine()
+        self.panes = Panes(self.transcript, settings.limits, GREETING)
+        self.composer = ChatComposer(lambda: self.transcript.messages)
+        self.input_area = InputArea(self.composer)
+        self.status_line = self.input_area.status_line
+        self.hint = self.input_area.hint
         self.queue = InputQueue(self.status_line.show_queue)
+        facts = Facts(
+            server=settings.server,
+            workspace=settings.environment.folders.abbreviate(settings.workspace),
+            ask_level=settings.ask_level,
+        )
+        self.header = Header(facts, self.status_line.show_figures)
 
+        self._resend = resend
         self._masker = settings.environment.masker
-        self._workspace_name = settings.environment.folders.abbreviate(settings.workspace)
-        self._header = Bar()
         self._banner = Static(id="banner")
-        self._hint = Static(id="hint")
-        self._footer = Bar(format_hints(_QUIT_HINT, *_OTHER_HINTS))
-        self._bottom = VerticalGroup()
+        self._suggestion: str | None = None
         self._is_starting = True
-        self._is_busy = False
-        self.show_header(settings.server)
+        self._is_at_limit = False
 
     def compose(self) -> ComposeResult:
-        yield self._header
+        yield self.header
         yield self._banner
         yield self.panes
-        with self._bottom:
-            yield self._hint
-            yield self.status_line
-            yield Horizontal(Static("›", id="mark"), self.composer, id="entry")
-            yield self._footer
+        yield self.input_area
+
+    def on_mount(self) -> None:
+        self.refresh_keys()
 
     # What it shows
 
     def make_room(self, rows: int) -> None:
         """End the panes this many rows above the bottom, for a dialog. Zero undoes it."""
-        self._bottom.styles.height = rows or None
-
-    def show_header(self, server: Server | None, *figures: str | None) -> None:
-        title = "no model chosen" if server is None else server.title
-        left = Content.assemble(("toolchat", "bold $primary"), "   ", safe_content(title))
-        self._header.show(left, self._workspace_name, *figures)
+        self.input_area.styles.height = rows or None
 
     def show_banner(self, text: str | None) -> None:
         self._banner.update(safe_content(text or ""))
@@ -121,46 +99,64 @@ class ChatScreen(Screen[None]):
     def show_busy(self, is_busy: bool) -> None:
         """Say whether a turn or a typed call is running. The first call ends the start-up."""
         self._is_starting = False
-        self._is_busy = is_busy
-        self._show_footer(can_stop=is_busy)
-        if not is_busy:
-            self.status_line.show_activity(None)
+        self._show_work("Getting ready" if is_busy else None)
 
-    def _show_footer(self, *, can_stop: bool) -> None:
-        first_hint = _STOP_HINT if can_stop else _QUIT_HINT
-        self._footer.show(format_hints(first_hint, *_OTHER_HINTS))
+    def _show_work(self, activity: str | None) -> None:
+        self.composer.is_turn_running = activity is not None
+        self.status_line.show_activity(activity)
+        self.refresh_keys()
+
+    def show_limit_reached(self, is_at_limit: bool) -> None:
+        self._is_at_limit = is_at_limit
+        self.refresh_keys()
 
     def show_session(self, past: Iterable[ev.Event]) -> None:
+        self.composer.cancel_editing()
         self.transcript = Transcript(past)
         self.panes.show(self.transcript)
+        self.refresh_keys()
+
+    def suggest(self, first_message: str | None) -> None:
+        self._suggestion = first_message
+        self.panes.show_greeting(write_greeting(first_message))
+        self.refresh_keys()
 
     def show_notice(self, text: str, level: ev.Level = "info") -> None:
-        """Add a line to the conversation, and pop it up as well if another screen covers that."""
+        """Add a lasting fact to the conversation, and pop it up if another screen covers that."""
         if not self.is_attached:
             return
-        text = self._masker.mask(text)
-        self.panes.apply(ev.Notice(text, level))
+        self.panes.apply(ev.Notice(self._masker.mask(text), level))
+        self.refresh_keys()
         if not self.is_active:
-            self.notify(
-                visible(text),
-                markup=False,
-                severity="error" if level == "error" else "information",
-            )
+            self.show_hint(text, level)
 
     def show_hint(self, text: str, level: ev.Level = "info") -> None:
-        """Say something until the next key, or as a toast if another screen is on top."""
+        """Say something in passing: above the composer, or in a toast over another screen."""
         if not self.is_attached:
             return
         text = self._masker.mask(text)
         if self.is_active:
-            self._hint.update(safe_content(text))
-            self._hint.display = True
+            self.hint.show(text, level)
         else:
-            severity: SeverityLevel = "error" if level == "error" else "information"
-            self.notify(visible(text), markup=False, severity=severity)
+            self.app.clear_notifications()
+            self.notify(visible(text), markup=False, severity=_SEVERITIES[level])
 
-    def clear_hint(self) -> None:
-        self._hint.display = False
+    @on(ChatComposer.Changed)
+    @on(ChatComposer.KeysChanged)
+    @on(ChatComposer.EditingChanged)
+    @on(Panes.HintsChanged)
+    @on(events.DescendantFocus)
+    def refresh_keys(self) -> None:
+        """Name the keys that apply now."""
+        is_greeting_shown = not self.transcript.conversation
+        self.composer.first_message = self._suggestion if is_greeting_shown else None
+        hints = self.panes.hints or list_composer_hints(
+            self.composer,
+            has_messages=bool(self.transcript.messages),
+            has_calls=self.panes.has_calls,
+            is_at_limit=self._is_at_limit,
+        )
+        self.input_area.footer.show_hints(*hints)
 
     def return_queue(self) -> None:
         """Put back into the composer what was meant to follow a turn that has gone wrong."""
@@ -170,39 +166,84 @@ class ChatScreen(Screen[None]):
 
     # Input
 
-    def on_composer_submitted(self, message: Composer.Submitted) -> None:
+    def prepare_for_input(self, event: events.Key | events.Paste) -> None:
+        """Prepare for input that the app is about to pass to the focused widget.
+
+        A handler here would be too late: it runs before a pane's bindings, and after later keys.
+        """
+        key = event.key if isinstance(event, events.Key) else ""
+        if "ctrl+c" not in (key, latin_key(key)):
+            self.hint.clear_unless_problem()
+        if self._is_text_for_composer(event):
+            self.set_focus(self.composer)
+
+    def _is_text_for_composer(self, event: events.Key | events.Paste) -> bool:
+        is_in_text_box = self.focused is not None and self.focused.check_consume_key("a", "a")
+        if is_in_text_box:
+            return False
+        if isinstance(event, events.Paste):
+            return True
+        is_bound = self.active_bindings.keys() & {event.key, latin_key(event.key)}
+        return event.is_printable and not is_bound
+
+    def on_composer_submitted(self, message: ChatComposer.Submitted) -> None:
+        self.hint.clear()
         self.panes.follow()
         self.queue.add_line(message.text)
         if self._is_starting:
-            self.status_line.show_activity("Starting…")
-            self._show_footer(can_stop=True)
+            self._show_work("Starting")
 
-    def on_completing_composer_completions_changed(self) -> None:
-        self.status_line.show_completions(self.composer.completions)
+    def on_chat_composer_resubmitted(self, message: ChatComposer.Resubmitted) -> None:
+        self.hint.clear()
+        self._resend(message.index, message.text)
 
-    def on_key(self, event: events.Key) -> None:
-        if event.character and event.is_printable:
-            self._redirect_to_composer(event.character)
+    async def on_chat_composer_action_requested(
+        self,
+        message: ChatComposer.ActionRequested,
+    ) -> None:
+        await self.run_action(message.action)
 
-    def on_paste(self, event: events.Paste) -> None:
-        self._redirect_to_composer(event.text)
-
-    def _redirect_to_composer(self, text: str) -> None:
-        if not self.composer.has_focus:
-            self.composer.focus()
-            self.composer.insert(text)
+    def on_panes_left(self) -> None:
+        self.set_focus(self.composer)
 
     def action_stop(self) -> None:
+        self.hint.clear()
         self.clear_selection()
         self.return_queue()
         self.composer.focus()
         self.post_message(self.StopRequested())
+        if self._is_starting:
+            self._show_work(None)
 
-    def action_interrupt(self) -> None:
-        if self._is_busy:
+    @property
+    def _is_idle(self) -> bool:
+        return not self.composer.is_turn_running and not self.queue.waiting
+
+    async def action_interrupt(self) -> None:
+        if not self._is_idle:
             self.action_stop()
+        elif self.hint.text == _QUIT_AGAIN:
+            await self.app.run_action("quit")
+        elif self.focused is self.composer:
+            self.show_hint(_QUIT_AGAIN)
         else:
-            self.notify("Ctrl+Q quits.", timeout=2)
+            self.composer.focus()
+
+    async def action_quit_if_idle(self) -> None:
+        if self._is_idle:
+            await self.app.run_action("quit")
+        else:
+            self.show_hint("A turn is running. Escape stops it, and Ctrl+Q quits.")
+
+    def action_focus_calls(self) -> None:
+        if self.focused is not self.composer or not self.panes.focus_calls():
+            self.focus_next()
+
+    def action_search(self) -> None:
+        self.panes.search()
+
+    def action_follow(self) -> None:
+        self.panes.follow()
 
     def action_page(self, pages: int) -> None:
         self.panes.turn_page(pages)

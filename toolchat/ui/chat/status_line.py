@@ -1,5 +1,7 @@
 """The line above the composer."""
 
+import asyncio
+import time
 from collections.abc import Sequence
 
 from textual.content import Content
@@ -8,52 +10,105 @@ from toolchat.ui.render.line import safe_content
 from toolchat.ui.widgets.bar import Bar
 from toolchat.util.text import one_line
 
-MAX_SHOWN_COMPLETIONS = 30
 MAX_QUEUED_CHARS = 40
+
+SPIN_SECONDS = 0.25
+_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
 
 class StatusLine(Bar):
-    """Has the activity and the queue on its left, unless there are completions to show."""
+    """Has the activity and the queue on its left. Its timer runs only while its spinner turns."""
 
     def __init__(self) -> None:
         super().__init__()
         self._activity: str | None = None
         self._progress: str | None = None
+        self._is_waiting_for_user = False
+        self._began_at = 0.0
+        self._next_spin: asyncio.TimerHandle | None = None
         self._queued: Sequence[str] = ()
-        self._completions: Sequence[str] = ()
+        self._figures: Sequence[str] = ()
+        self._turn_usage = ""
         self._modes: Sequence[str] = ()
 
     def show_activity(self, activity: str | None) -> None:
-        self._activity = activity
-        self._update()
+        """Say what is going on, and count its seconds."""
+        if activity != self._activity:
+            self._activity = activity
+            self._began_at = time.monotonic()
+            self._update()
 
     def show_progress(self, progress: str | None) -> None:
         """The local model's progress stands in place of the activity while it lasts."""
+        if self._activity is None and self._progress is None:
+            self._began_at = time.monotonic()
         self._progress = progress
+        self._update()
+
+    def show_waiting_for_user(self, is_waiting: bool) -> None:
+        self._is_waiting_for_user = is_waiting
+        self._began_at = time.monotonic()
         self._update()
 
     def show_queue(self, queued: Sequence[str]) -> None:
         self._queued = queued
         self._update()
 
-    def show_completions(self, completions: Sequence[str]) -> None:
-        self._completions = completions
+    def show_figures(self, figures: Sequence[str]) -> None:
+        self._figures = figures
         self._update()
 
-    def show_modes(self, modes: Sequence[str]) -> None:
+    def show_turn(self, usage: str, modes: Sequence[str]) -> None:
+        """Say what the turn has spent, and which controls the next one will have."""
+        self._turn_usage = usage
         self._modes = modes
         self._update()
 
+    def on_unmount(self) -> None:
+        self._stop_spinning()
+
+    @property
+    def _is_spinning(self) -> bool:
+        return bool(self._progress or self._activity) and not self._is_waiting_for_user
+
     def _update(self) -> None:
-        self.show(self._make_left_end(), *self._modes)
+        self.show(self._make_left_end(), self._turn_usage, *self._figures, *self._modes)
+        if not self._is_spinning or not self.is_attached:
+            self._stop_spinning()
+        elif self._next_spin is None:
+            self._next_spin = asyncio.get_running_loop().call_later(SPIN_SECONDS, self._spin)
+
+    def _spin(self) -> None:
+        self._next_spin = None
+        self._update()
+
+    def _stop_spinning(self) -> None:
+        if self._next_spin is not None:
+            self._next_spin.cancel()
+            self._next_spin = None
 
     def _make_left_end(self) -> Content:
-        if self._completions:
-            words = " ".join(self._completions[:MAX_SHOWN_COMPLETIONS])
-            return Content.assemble(("tab  ", "bold"), safe_content(words, "$text-muted"))
-
-        activity = safe_content(self._progress or self._activity or "", "$primary")
+        activity = self._describe_activity()
         if not self._queued:
             return activity
         first = one_line(self._queued[0], MAX_QUEUED_CHARS)
         return activity + safe_content(f"   queued ({len(self._queued)}): {first}", "$warning")
+
+    def _describe_activity(self) -> Content:
+        if self._is_waiting_for_user:
+            return Content.styled("? Waiting for you", "$primary")
+        if not self._is_spinning:
+            return Content()
+        now = time.monotonic()
+        frame = _SPINNER[int(now / SPIN_SECONDS) % len(_SPINNER)]
+        activity = safe_content(f"{frame} {self._progress or self._activity}", "$primary")
+        return activity + Content.styled(format_elapsed(now - self._began_at), "$text-muted")
+
+
+def format_elapsed(seconds: float) -> str:
+    minutes, whole_seconds = divmod(int(seconds), 60)
+    if minutes:
+        return f" · {minutes} min {whole_seconds} s"
+    if whole_seconds:
+        return f" · {whole_seconds} s"
+    return ""

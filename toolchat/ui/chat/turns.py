@@ -32,6 +32,8 @@ class TurnRunner:
         tasks: TaskRunner,
     ) -> None:
         self.is_busy = False
+        self.unsent_message: str | None = None
+        """This message has left the queue, but its files are still being read."""
         self._workspace = workspace
         self._conversation = conversation
         self._screen = screen
@@ -39,6 +41,12 @@ class TurnRunner:
         self._stoppable_job: Worker[Any] | None = None
         self._offered_command: str | None = None
         self._working = asyncio.Lock()
+        self._busy_watchers: list[Callable[[], None]] = []
+
+    def watch_busy(self, watcher: Callable[[], None]) -> Callable[[], None]:
+        """Call a function after each change of `is_busy`. Return the function that ends this."""
+        self._busy_watchers.append(watcher)
+        return partial(self._busy_watchers.remove, watcher)
 
     def observe(self, event: ev.Event) -> None:
         if isinstance(event, ev.Notice) and event.offer:
@@ -71,9 +79,16 @@ class TurnRunner:
     def retry(self) -> None:
         self._start_turn(self._conversation.retry)
 
-    async def call(self, name: str, arguments: str) -> ev.CallEnded | None:
+    async def call(
+        self,
+        name: str,
+        arguments: str,
+        *,
+        always_ask: bool = False,
+    ) -> ev.CallEnded | None:
         """Call a tool from an action. Return None if that was stopped, or could not be done."""
-        job = self._start_job(partial(self._conversation.call, name, arguments))
+        call = partial(self._conversation.call, name, arguments, always_ask=always_ask)
+        job = self._start_job(call)
         with self._tasks.accepting_input():
             try:
                 return await job.wait()
@@ -99,6 +114,7 @@ class TurnRunner:
             return
         text = self._screen.queue.take_message()
         if text is not None:
+            self.unsent_message = text
             self._start_turn(partial(self._send_with_attachments, text))
 
     async def _send_with_attachments(self, text: str) -> ev.TurnEnded:
@@ -107,12 +123,14 @@ class TurnRunner:
         except BaseException:
             self._return_to_composer(text)
             raise
+        self.unsent_message = None
         return await self._conversation.send(text, attachments)
 
     def _return_to_composer(self, text: str) -> None:
         if self._screen.is_attached:
             self._screen.return_queue()
             self._screen.composer.restore(text)
+            self.unsent_message = None
 
     def _start_turn(self, run_turn: Callable[[], Awaitable[ev.TurnEnded]]) -> None:
         async def run() -> None:
@@ -147,3 +165,5 @@ class TurnRunner:
     def _set_busy(self, is_busy: bool) -> None:
         self.is_busy = is_busy
         self._screen.show_busy(is_busy)
+        for watcher in list(self._busy_watchers):
+            watcher()

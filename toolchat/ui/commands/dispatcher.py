@@ -1,19 +1,22 @@
 """Decides whether a line is a command, a tool's call or a message, and acts on it."""
 
-from collections.abc import Sequence
 from functools import partial
 
 from textual.app import SystemCommand
 
 from toolchat.core.errors import ToolchatError
-from toolchat.core.tools import ToolSpec, find_tool
-from toolchat.ui.chat.completion import complete_command
-from toolchat.ui.commands.context import CommandContext
+from toolchat.core.tools import find_tool
+from toolchat.ui.chat.completion import Completions
+from toolchat.ui.chat.file_completion import FileCompleter
+from toolchat.ui.commands.completion import complete_line, find_nearest_names
+from toolchat.ui.commands.context import Command, CommandContext
+from toolchat.ui.commands.editing import resend
 
 
 class Dispatcher:
     def __init__(self, context: CommandContext) -> None:
         self._context = context
+        self._files = FileCompleter(context.workspace)
 
     async def read_input(self) -> None:
         """Act on each line once the commands before it have acted, until this is cancelled."""
@@ -26,41 +29,62 @@ class Dispatcher:
                 self._dispatch(line)
 
     def _dispatch(self, line: str) -> None:
-        first_word = line.split(maxsplit=1)[0]
-        name = first_word.removeprefix("/")
-        is_path = "/" in name
-        if not line.startswith("/") or is_path:
+        if _is_message(line):
             self._context.turns.queue_message(line)
             return
 
+        first_word = line.split(maxsplit=1)[0]
+        name = first_word.removeprefix("/")
         argument = line.removeprefix(first_word).strip()
-        if name.lower() in self._context.commands:
-            self.run_command(name.lower(), argument)
-        else:
+        command = self._context.find_command(name)
+        if command is None:
             self._context.tasks.start_action(self._call_tool, line, name, argument)
+        else:
+            self._context.tasks.start_action(self._run_typed_command, line, command, argument)
 
     def run_command(self, name: str, argument: str = "") -> None:
         command = self._context.commands[name]
-        self._context.tasks.start_action(command.run, self._context, argument)
+        self._context.tasks.start_action(command.invoke, self._context, argument)
+
+    def resend(self, index: int, text: str) -> None:
+        self._context.tasks.start_action(resend, self._context, index, text)
+
+    async def _run_typed_command(self, line: str, command: Command, argument: str) -> None:
+        try:
+            await command.invoke(self._context, argument)
+        except ToolchatError:
+            if argument:  # It may only need correcting.
+                self._context.screen.composer.restore(line)
+            raise
 
     async def _call_tool(self, line: str, name: str, arguments: str) -> None:
         turns = self._context.turns
-        tools = self._context.workspace.tools
         try:
+            if not turns.is_busy:  # A turn's tools must not change under it.
+                await self._context.workspace.tools.load()
+            self._require_tool(name)
             turns.require_idle()
-            await tools.load()
-            turns.require_idle()  # A key may have started a turn meanwhile.
-            _require_tool(tools.specs, name)
         except ToolchatError:
             self._context.screen.composer.restore(line)
             raise
         await turns.call(name, arguments or "{}")
 
-    def complete(self, first_line: str, before_cursor: str) -> list[str]:
-        if not first_line.startswith("/"):
-            return []
-        tools = self._context.workspace.tools.specs
-        return complete_command(first_line, before_cursor, self._context.commands, tools)
+    def _require_tool(self, name: str) -> None:
+        if find_tool(self._context.workspace.tools.specs, name) is not None:
+            return
+        nearest = find_nearest_names(self._context, name)
+        if nearest:
+            advice = f"Did you mean {' or '.join(nearest)}?"
+        else:
+            advice = "Start with a space to send it as a message."
+        raise ToolchatError(f"There is no command or tool /{name}. {advice}")
+
+    async def complete(self, before_cursor: str) -> Completions:
+        """Complete what the draft would be taken for, if it were sent."""
+        is_editing = self._context.screen.composer.editing is not None
+        if _is_message(before_cursor) or is_editing:
+            return await self._files.complete(before_cursor)
+        return complete_line(self._context, before_cursor)
 
     def list_palette_entries(self) -> list[SystemCommand]:
         return [
@@ -69,8 +93,6 @@ class Dispatcher:
         ]
 
 
-def _require_tool(specs: Sequence[ToolSpec], name: str) -> None:
-    if find_tool(specs, name) is None:
-        raise ToolchatError(
-            f"There is no command or tool /{name}. Start with a space to send it as a message."
-        )
+def _is_message(line: str) -> bool:
+    """A line that starts with a path, such as `/etc/hosts`, is a message too."""
+    return not line.startswith("/") or line.split(maxsplit=1)[0].count("/") > 1

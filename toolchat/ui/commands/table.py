@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from toolchat.ui.commands import (
     controls,
+    editing,
     general,
     help_page,
     limits,
@@ -18,6 +19,7 @@ from toolchat.ui.commands.context import Command
 _IN_ORDER = (
     *help_page.COMMANDS,
     *sessions.COMMANDS,
+    *editing.COMMANDS,
     *models.COMMANDS,
     *servers.COMMANDS,
     *welcome.COMMANDS,

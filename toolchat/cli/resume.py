@@ -1,0 +1,46 @@
+"""Writes the command that opens a session again."""
+
+import shlex
+from dataclasses import fields
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from toolchat.config.options import Options
+from toolchat.util.environment import Environment
+from toolchat.util.text import visible
+
+_VARIABLES = {
+    "profile": "TOOLCHAT_PROFILE",
+    "base_url": "TOOLCHAT_BASE_URL",
+    "model": "TOOLCHAT_MODEL",
+}
+
+
+def write_resume_command(options: Options, environment: Environment, folder: Path) -> str:
+    """Write `toolchat --resume ID` and the other options, as they are needed in this folder."""
+    defaults = Options(workspace=folder)
+    words = ["toolchat", "--resume", str(options.resume)]
+    for field in fields(Options):
+        value = getattr(options, field.name)
+        is_default = value == getattr(defaults, field.name)
+        variable = _VARIABLES.get(field.name)
+        is_in_variable = variable is not None and value == environment.variables.get(variable)
+        if field.name != "resume" and not is_default and not is_in_variable:
+            words += _write_option(field.name, value)
+    return visible(shlex.join(map(environment.masker.mask, words)))
+
+
+def _write_option(name: str, value: object) -> list[str]:
+    flag = name.replace("_", "-")
+    match value:
+        case True:
+            return [f"--{flag}"]
+        case False:
+            return [f"--no-{flag}"]
+        case tuple():
+            return [word for each in value for word in (f"--{flag}", str(each))]
+        case str() if name == "base_url" and urlsplit(value).query:
+            # Some servers take their key in the query.
+            return [f"--{flag}", "URL"]
+        case _:
+            return [f"--{flag}", str(value)]

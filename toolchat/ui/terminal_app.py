@@ -1,0 +1,54 @@
+"""The habits of a terminal, which hold on every screen."""
+
+import sys
+
+from textual import events
+from textual._keyboard_protocol import MODIFIER_FUNCTIONAL_KEYS
+from textual.binding import Binding
+from textual.driver import Driver
+
+from toolchat.ui.keys import AnyLayoutApp
+
+
+class TerminalApp(AnyLayoutApp[None]):
+    """Suspends on Ctrl+Z, and repaints on Ctrl+L."""
+
+    BINDINGS = [
+        Binding("ctrl+z", "suspend_process", show=False, priority=True),
+        Binding("ctrl+l", "repaint", show=False, priority=True),
+    ]
+
+    def get_driver_class(self) -> type[Driver]:
+        if sys.platform == "win32":
+            return super().get_driver_class()
+        from toolchat.ui.driver import TerminalDriver
+
+        return TerminalDriver
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key) and _is_bare_modifier(event.key):
+            return
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            await self.prepare_for_input(event)
+        await super().on_event(event)
+
+    async def prepare_for_input(self, event: events.Key | events.Paste) -> None:
+        """This is called for each key and paste in turn, before any binding or widget has it."""
+
+    def action_suspend_process(self) -> None:
+        if sys.platform != "win32":
+            from toolchat.ui.driver import TerminalDriver
+
+            if isinstance(self._driver, TerminalDriver) and self._driver.has_job_control:
+                self._driver.stop_job()
+                return
+        self.clear_notifications()
+        self.notify("There is no shell with job control to go back to.", timeout=2)
+
+    def action_repaint(self) -> None:
+        self.refresh(layout=True)
+
+
+def _is_bare_modifier(key: str) -> bool:
+    """Under the kitty protocol, pressing Ctrl or Shift is a key of its own."""
+    return key.rpartition("+")[2] in MODIFIER_FUNCTIONAL_KEYS
