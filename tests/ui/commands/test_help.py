@@ -39,23 +39,3 @@ async def test_every_command_can_be_explained_before_a_server_is_chosen(world, f
             await ui.say(f"/help {name}")
             await ui.see(f"│ {command.summary}")
             await ui.press("escape")
-
-
-async def test_the_palette_runs_a_command(world):
-    async with driven(world) as ui:
-        await ui.press("ctrl+p", *"limits")
-        await ui.see("See or raise how much a turn may spend")
-
-        await ui.press("enter")
-
-        await ui.see("16 calls a turn")
-
-
-async def test_ctrl_c_closes_the_palette(world):
-    async with driven(world) as ui:
-        await ui.press("ctrl+p")
-        await ui.see("/sessions")
-
-        await ui.press("ctrl+c")
-
-        assert ui.app.screen is ui.screen

@@ -17,7 +17,7 @@ def read_saved_limits(world):
 async def stop_at_one_call(ui):
     await ui.finish_turn(TWO_CALLS)
     await ui.say("/limits")
-    await ui.see("the turn stopped at calls")
+    await ui.see("the turn stopped at its limit of calls")
 
 
 @pytest.mark.parametrize(

@@ -23,13 +23,19 @@ KEYS_BY_PLACE = {
         "Ctrl+F": "Search the conversation",
         "Ctrl+P": "The command palette",
     },
-    "The calls, and other lists and pages": {
-        "Up, Down": "Select",
-        "Enter": "Open",
+    "The calls": {
+        "Up, Down": "Select (or j, k, Home, End, or a click)",
+        "Enter": "Open in the pager",
+        "y, c": "Copy the result; the arguments",
+        "r, i": "Run again; inspect",
+        "f": "Go to the previous failure",
+        "Left, Right": "Resize the panel (or +, -)",
+        "Tab": "Go to the conversation, and then back to the draft",
+    },
+    "Any list or page": {
         "/, n, N": "Search; next match; previous match",
         "y, z": "Copy; zoom",
-        "r, i": "Run a call again; inspect it",
-        "?": "The keys of the inspector or of a browser",
+        "?": "All the keys of the inspector or of a browser",
         "Escape": "Back",
     },
     "Approval": {

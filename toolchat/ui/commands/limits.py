@@ -14,17 +14,18 @@ from toolchat.ui.commands.arguments import DEFAULT, read_choice
 from toolchat.ui.commands.context import Command, CommandContext
 from toolchat.ui.dialogs.checked_prompt import CheckedPrompt
 from toolchat.ui.dialogs.picker import Choice, Picker
-from toolchat.util.formatting import format_count
+from toolchat.util.formatting import format_count, pluralize
 
 # These are new amounts by the names of their limits. None unsets one.
 _Amounts = Mapping[str, int | None]
 _Step = Callable[[], Awaitable[None]]
 
 _SAVE = "save"
+# Each limit counts a thing, within some scope.
 _UNITS = {
-    "calls": "calls a turn",
-    "turn_chars": "characters of results a turn",
-    "result_chars": "characters a result",
+    "calls": ("call", "a turn"),
+    "turn_chars": ("character", "of results a turn"),
+    "result_chars": ("character", "a result"),
 }
 _ALL_UNSET: _Amounts = dict.fromkeys(_UNITS)
 
@@ -87,7 +88,7 @@ def _make_title(context: CommandContext) -> str:
     reached = context.conversation.status.reached_limit
     if reached is None:
         return "Limits"
-    return f"Limits · the turn stopped at {reached}"
+    return f"Limits · the turn stopped at its limit of {_UNITS[reached][0]}s"
 
 
 def _list_steps(context: CommandContext) -> list[Choice[_Step]]:
@@ -136,8 +137,9 @@ async def _ask_for_amount(context: CommandContext, name: str) -> None:
     async def check(text: str) -> _Amounts:
         return {name: _read_amount(name, text)}
 
+    noun, scope = _UNITS[name]
     prompt = CheckedPrompt(
-        _UNITS[name].capitalize(),
+        f"How many {noun}s {scope}?",
         check,
         note="A number such as 40 or 100k, or default",
         value=str(getattr(context.workspace.limits, name)),
@@ -185,7 +187,8 @@ def _advise(limits: Limits) -> str:
 
 
 def _describe(limits: Limits, name: str) -> str:
-    return f"{getattr(limits, name):,} {_UNITS[name]}"
+    noun, scope = _UNITS[name]
+    return f"{pluralize(getattr(limits, name), noun)} {scope}"
 
 
 def _find_differences(before: Limits, after: Limits) -> dict[str, int]:

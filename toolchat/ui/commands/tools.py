@@ -69,7 +69,8 @@ async def show_rules(context: CommandContext, _argument: str) -> None:
 
 def _list_ask_levels(context: CommandContext) -> list[Choice[str]]:
     choices = [Choice(level, level, calls) for level, calls in _ASKED_CALLS.items()]
-    return [*choices, Choice(DEFAULT, DEFAULT, context.workspace.settings.config.ask)]
+    configured = context.workspace.settings.config.ask
+    return [*choices, Choice(DEFAULT, DEFAULT, f"the config's: {configured}")]
 
 
 async def set_ask_level(context: CommandContext, argument: str) -> None:

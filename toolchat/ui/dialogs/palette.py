@@ -1,18 +1,21 @@
 """The command palette."""
 
-from textual import on
-from textual.command import CommandPalette
-from textual.message import Message
-from textual.widgets import Input, OptionList
+from collections.abc import Callable
 
-from toolchat.ui.dialogs.dialog import Dialog
+from toolchat.ui.dialogs.picker import Choice, Picker
 
 
-class Palette(CommandPalette, Dialog[None]):
-    """Runs one command, however often Enter is pressed before it has closed."""
+class Palette(Picker[Callable[[], object]]):
+    """Runs one of the commands that the app has for the screen below."""
 
-    @on(Input.Submitted)
-    @on(OptionList.OptionSelected)
-    def _ignore_once_closed(self, message: Message) -> None:
-        if self not in self.app.screen_stack:
-            message.prevent_default()
+    def __init__(self) -> None:
+        commands = self.app.get_system_commands(self.app.screen)
+        choices = [Choice(each.callback, each.title, each.help) for each in commands]
+        super().__init__("Commands", choices)
+
+    def action_choose(self) -> None:
+        choice = self.chosen
+        # A burst of keys may go on arriving after the first Enter has closed the palette.
+        if choice is not None and self in self.app.screen_stack:
+            self.dismiss()
+            choice.value()

@@ -8,13 +8,13 @@ from typing import Generic, TypeVar
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.widgets import Input
+from textual.widgets import Input, Static
 
 from toolchat.core.errors import ToolchatError
 from toolchat.ui.dialogs.dialog import Dialog
 from toolchat.ui.dialogs.frame import CLOSE_BINDING, make_frame
 from toolchat.ui.dialogs.fuzzy import rank
-from toolchat.ui.render.line import make_line
+from toolchat.ui.render.line import make_line, safe_content
 from toolchat.ui.theme import ACCENT, MUTED
 from toolchat.ui.widgets.key_hint import KeyHint
 from toolchat.ui.widgets.row_list import LOADING_TEXT, MOVE_BINDINGS, RowList
@@ -70,22 +70,40 @@ class Picker(Dialog[Value]):
         self._label_column = 0
         self._filter = Input(visible(typed), placeholder=placeholder, select_on_focus=False)
         self._list = RowList(self._draw_choice)
+        self._problem = Static()
+        self._problem.display = False
+
+    @property
+    def chosen(self) -> Choice[Value] | None:
+        """This is the choice under the cursor."""
+        return self._list.current
 
     def compose(self) -> ComposeResult:
         hints = [KeyHint("enter", "choose", "screen.choose")]
-        yield make_frame(self._title, self._filter, self._list, hints=hints)
+        yield make_frame(self._title, self._filter, self._list, self._problem, hints=hints)
 
     def on_mount(self) -> None:
-        self._show_matches()  # Until it has been shown something, the list has no height.
-        self.run_worker(self._load_choices())
-
-    async def _load_choices(self) -> None:
-        try:
-            self._choices = await self._source() if callable(self._source) else self._source
-        except ToolchatError as error:
-            self._empty_text = f"No list; type a name. {error}"
+        if callable(self._source):
+            self._show_choices([], LOADING_TEXT)
+            self.run_worker(self._load_choices(self._source))
         else:
-            self._empty_text = "Nothing matches."
+            self._show_choices(self._source)
+
+    async def _load_choices(self, load: Callable[[], Awaitable[Sequence[Choice[Value]]]]) -> None:
+        try:
+            self._show_choices(await load())
+        except ToolchatError as error:
+            self._show_choices([], "")
+            self._problem.update(safe_content(f"No list; type a name. {error}"))
+            self._problem.display = True
+
+    def _show_choices(
+        self,
+        choices: Sequence[Choice[Value]],
+        empty_text: str = "Nothing matches.",
+    ) -> None:
+        self._choices = choices
+        self._empty_text = empty_text
         longest_label = max((len(choice.label) for choice in self._choices), default=0)
         self._label_column = min(MAX_LABEL_COLUMN, longest_label)
         self._show_matches()
@@ -128,6 +146,5 @@ class Picker(Dialog[Value]):
         self._list.action_move(steps)
 
     def action_choose(self) -> None:
-        choice = self._list.current
-        if choice is not None:
-            self.dismiss(choice.value)
+        if self.chosen is not None:
+            self.dismiss(self.chosen.value)
