@@ -106,7 +106,7 @@ class Config(ProjectConfig):
     profile: str = ""
     ask: AskLevel = "changes"
     system: str = ""
-    theme: Theme = "dark"
+    theme: Theme | None = None
     bell: bool = True
     sandbox_read: list[str] = field(default_factory=list)
     sandbox_env: list[str] = field(default_factory=list)

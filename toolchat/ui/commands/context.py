@@ -6,7 +6,8 @@ from dataclasses import KW_ONLY, dataclass
 from toolchat.core.errors import ToolchatError
 from toolchat.engine.conversation import Conversation
 from toolchat.engine.workspace import Workspace
-from toolchat.ui.chat.screen import COMMAND_KEYS, ChatScreen
+from toolchat.ui.chat.keys import COMMAND_KEYS
+from toolchat.ui.chat.screen import ChatScreen
 from toolchat.ui.chat.turns import TurnRunner
 from toolchat.ui.dialogs.picker import Choice
 from toolchat.ui.tasks import TaskRunner

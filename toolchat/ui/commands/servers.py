@@ -10,7 +10,6 @@ from toolchat.core.errors import ToolchatError
 from toolchat.ui.commands.arguments import DEFAULT, find_name, read_choice
 from toolchat.ui.commands.context import Command, CommandContext
 from toolchat.ui.commands.models import LOOK_UP_SECONDS, pick_local_model, switch, switch_model
-from toolchat.ui.commands.welcome import set_up as set_up
 from toolchat.ui.dialogs.picker import Choice, Picker
 
 
