@@ -13,6 +13,7 @@ WRONG_ARGUMENTS = {
     "inspect": ("banana", "There is no session 'banana'."),
     "export": ("notes.txt", "that ends in .md, .html or .json"),
     "retry": ("twice", "/retry takes no argument."),
+    "edit": ("first", "There is no message"),
     "model": ("two words", "No model matches 'two words'."),
     "effort": ("banana", "takes none, minimal, low, medium, high, xhigh, max or default, not"),
     "api": ("soap", "/api takes chat, responses, text or default, not 'soap'."),
