@@ -2,7 +2,6 @@ import pytest
 
 from toolchat.core import events as ev
 from toolchat.ui.chat.transcript import Transcript
-from toolchat.ui.render.fold import MAX_UNFOLDED_CHARS
 
 
 def draw(blocks):
@@ -16,7 +15,7 @@ def draw(blocks):
         (ev.TurnEnded("limit", "Enough."), "! Enough. Ctrl+R goes on. /limits raises it."),
         (ev.TurnEnded("cancelled", "Stopped."), "· Stopped."),
         (ev.Notice("No tools.", "warning", "/api text"), "! No tools. Ctrl+R runs /api text."),
-        (ev.NoteAdded("It was undone."), "▸ Told the model: It was undone., 14 characters"),
+        (ev.NoteAdded("It was undone."), "▸ Told the model: It was undone, 14 characters"),
     ],
 )
 def test_an_event_becomes_a_line(event, line):
@@ -24,7 +23,7 @@ def test_an_event_becomes_a_line(event, line):
 
 
 def test_an_attached_picture_is_named():
-    note = ev.NoteAdded("The user attached a.png:", [ev.Media("image/png", "", "a.png")])
+    note = ev.NoteAdded("The user attached a.png:", [ev.Media("image/png", "", "a.png")], "a.png")
 
     assert draw(Transcript([note]).conversation) == ["· Attached a.png."]
 
@@ -37,16 +36,17 @@ def test_the_last_answer_outlasts_a_reply_with_no_text():
 
 def test_reasoning_that_comes_after_unfolding_is_unfolded_too():
     transcript = Transcript()
-    transcript.toggle_folds()
+    transcript.set_folds_open(True)
 
     transcript.apply(ev.ReasoningDelta("hm"))
 
     assert draw(transcript.conversation) == ["▾ Reasoning, 2 characters", "  hm"]
 
 
-def test_long_reasoning_unfolds_to_its_end_only():
-    transcript = Transcript([ev.ReasoningDelta("start " + "x " * MAX_UNFOLDED_CHARS)])
+def test_a_long_message_is_folded_until_it_is_clicked():
+    transcript = Transcript([ev.TurnStarted("\n".join(f"line {n}" for n in range(200)))])
+    assert draw(transcript.conversation)[-1].startswith("  ▸ 195 more lines")
 
     transcript.conversation[0].click()
 
-    assert draw(transcript.conversation)[1].startswith("  (The inspector has the start.) …x x")
+    assert "  line 199" in draw(transcript.conversation)

@@ -57,6 +57,8 @@ class CallList(BlockView):
             if call.ended is not None:
                 hints.append(KeyHint("r", "run again", "focused.command('run')"))
             hints.append(KeyHint("i", "inspect", "focused.command('inspect')"))
+        if self._log.has_failures:
+            hints.append(KeyHint("f", "failure", "focused.select_failure"))
         return hints
 
     # Selecting

@@ -17,6 +17,7 @@ class CallLog:
         self.cards: list[CallCard] = []
         self.latest_batch: list[CallCard] = []
         """These are the cards of the latest reply's calls."""
+        self.has_failures = False
         self._on_card_added = on_card_added
         self._cards_by_number: dict[int, CallCard] = {}
         self._dividers: dict[CallCard, Divider] = {}
@@ -71,6 +72,7 @@ class CallLog:
                 self._edit(event.call).progress = event
             case ev.CallEnded():
                 self._edit(event.call).end(event)
+                self.has_failures |= event.state in ev.FAILED_STATES
 
     def _end_reply(self, reply: ev.ReplyEnded) -> None:
         """Add what was not streamed, which in a past session is all of it."""

@@ -219,21 +219,21 @@ class Panes(Split):
     @property
     def hints(self) -> tuple[KeyHint, ...] | None:
         """These are the keys of the pane that has the focus, if one has."""
-        if self.calls.has_focus:
-            own = self.calls.hints
-            next_stop = KeyHint("tab", "conversation")
-        elif self._conversation.has_focus:
-            own = [KeyHint("↑↓", "scroll")]
-            next_stop = KeyHint("tab", "composer")
-        else:
+        view = self._current_view
+        if not view.has_focus:
             return None
-        zoom = KeyHint("z", "zoom" if self.zoomed is None else "unzoom")
-        others = [zoom, KeyHint("/", "search")]
-        if self.calls.has_focus:
-            others += [KeyHint("c", "copy arguments"), KeyHint("f", "failure")]
+        if view.is_typing:
+            return (KeyHint("esc", "close"), KeyHint("↑↓", "next match"))
+
+        hints = [KeyHint("esc", "back")]
+        hints += self.calls.hints if view is self.calls else [KeyHint("↑↓", "scroll")]
+        hints.append(KeyHint("z", "zoom" if self.zoomed is None else "unzoom"))
+        hints.append(KeyHint("/", "search"))
+        if view is self.calls:
+            hints += [KeyHint("c", "copy arguments"), KeyHint("tab", "conversation")]
         if self.calls.display and self.zoomed is None:
-            others.append(KeyHint("← →", "resize"))
-        return (KeyHint("esc", "back"), *own, *others, next_stop)
+            hints.append(KeyHint("← →", "resize"))
+        return tuple(hints)
 
     def _check_hints(self) -> None:
         hints = self.hints
@@ -245,6 +245,9 @@ class Panes(Split):
         self._check_hints()
 
     def on_descendant_blur(self) -> None:
+        self._check_hints()
+
+    def on_block_view_search_changed(self) -> None:
         self._check_hints()
 
     def action_leave(self) -> None:

@@ -6,7 +6,7 @@ from toolchat.core import events as ev
 from toolchat.core.ledger import Ledger
 from toolchat.ui.chat.call_log import CallLog
 from toolchat.ui.render.block import GAP, Block
-from toolchat.ui.render.fold import Fold
+from toolchat.ui.render.fold import PREVIEW_ROWS, Fold, FoldedText
 from toolchat.ui.render.line import Styled
 from toolchat.ui.render.markdown import MarkdownStream, markdown_blocks
 from toolchat.ui.render.text_blocks import wrapped_blocks
@@ -14,6 +14,7 @@ from toolchat.ui.theme import ACCENT, BAD, CAUTION, MUTED
 from toolchat.util.text import one_line
 
 MAX_NOTE_TITLE_CHARS = 40
+MAX_UNFOLDED_MESSAGE_CHARS = 600
 
 _USER_PREFIX = ("› ", f"bold {ACCENT}")
 _NOTICE_PREFIXES: dict[ev.Level, Styled] = {
@@ -46,9 +47,6 @@ class Transcript:
         if self._answer is not None:
             self._answer.catch_up()
 
-    def toggle_folds(self) -> None:
-        self.set_folds_open(not self.are_folds_open)
-
     def set_folds_open(self, is_open: bool) -> None:
         self.are_folds_open = is_open
         for block in self.conversation:
@@ -68,18 +66,13 @@ class Transcript:
                     self._reasoning = self._add_fold("Reasoning")
                 self._reasoning.append(event.text)
             case ev.TurnStarted(text=str(text)):
-                self.messages.append(text)
-                self._add_paragraph(wrapped_blocks(text, "bold", _USER_PREFIX))
+                self._add_message(text)
             case ev.CallTyped():
                 self._add_paragraph([])
             case ev.ReplyEnded():
                 self._end_reply(event)
-            case ev.NoteAdded(media=[_, *_]):
-                names = ", ".join(picture.name for picture in event.media)
-                self._add_notice(f"Attached {names}.", "info")
             case ev.NoteAdded():
-                start = one_line(event.text, MAX_NOTE_TITLE_CHARS)
-                self._add_fold(f"Told the model: {start}").append(event.text)
+                self._add_note(event)
             case ev.Notice() if event.offer:
                 self._add_notice(f"{event.text} Ctrl+R runs {event.offer}.", event.level)
             case ev.Notice():
@@ -101,6 +94,22 @@ class Transcript:
 
         self._answer = None
         self._reasoning = None
+
+    def _add_message(self, text: str) -> None:
+        self.messages.append(text)
+        if len(text) > MAX_UNFOLDED_MESSAGE_CHARS or text.count("\n") > PREVIEW_ROWS:
+            self._add_paragraph([FoldedText(text, "bold", _USER_PREFIX)])
+        else:
+            self._add_paragraph(wrapped_blocks(text, "bold", _USER_PREFIX))
+
+    def _add_note(self, note: ev.NoteAdded) -> None:
+        if note.media:
+            self._add_notice(f"Attached {note.attachment}.", "info")
+        elif note.attachment:
+            self._add_fold(f"Attached {note.attachment}").append(note.text)
+        else:
+            start = one_line(note.text, MAX_NOTE_TITLE_CHARS).removesuffix(".")
+            self._add_fold(f"Told the model: {start}").append(note.text)
 
     def _end_turn(self, ended: ev.TurnEnded) -> None:
         match ended.outcome:

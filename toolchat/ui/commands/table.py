@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from toolchat.ui.commands import (
+    calls,
     controls,
     editing,
     general,
@@ -20,6 +21,7 @@ _IN_ORDER = (
     *help_page.COMMANDS,
     *sessions.COMMANDS,
     *editing.COMMANDS,
+    *calls.COMMANDS,
     *models.COMMANDS,
     *servers.COMMANDS,
     *welcome.COMMANDS,
