@@ -11,6 +11,15 @@ async def test_a_long_page_scrolls():
         assert "the last" in host.text
 
 
+async def test_a_page_can_be_searched():
+    async with hosting() as host:
+        await host.open(Reader("Page", verbatim_blocks("row\n" * 99 + "the last")))
+        await host.press(*"/last")
+        await host.see("the last")
+        await host.press("escape")
+        assert host.results == []
+
+
 async def test_ctrl_y_confirms(clock):
     async with hosting() as host:
         await host.open(Reader("Trust?", [], confirm_label="trust", clock=clock))

@@ -1,11 +1,13 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.ui.render.drawing import draw
+from tests.ui.render.drawing import copy_all, draw, style_of
+from toolchat.ui.render.block import join_runs
 from toolchat.ui.render.markdown import MarkdownStream, markdown_blocks
 from toolchat.ui.render.text_blocks import WrappedText
 
@@ -21,7 +23,17 @@ PARTS = [
     "  x = 1\n",
     "|a|b|\n|-|-|\n",
     "東京",
+    "> ",
+    "1. ",
+    "\t",
+    "**bold** ",
+    "|wider cell|`x`|\n",
+    "\r\n",
+    "---\n",
+    "[a](b) ",
 ]
+MARKDOWN = st.lists(st.sampled_from(PARTS), max_size=15).map("".join)
+ANSWERS = sorted(Path(__file__).with_name("answers").glob("*.md"))
 
 
 def show(stream, delta):
@@ -29,19 +41,110 @@ def show(stream, delta):
     stream.catch_up()
 
 
-@given(st.lists(st.sampled_from(PARTS), max_size=15).map("".join), st.integers(1, 9))
-def test_a_streamed_answer_looks_like_a_past_one(text, delta_size):
+def stream_in(text, delta_size, width=40):
+    """Draw after every delta, so that rows which were kept by mistake would show."""
     blocks = []
     stream = MarkdownStream(blocks)
     for start in range(0, len(text), delta_size):
         show(stream, text[start : start + delta_size])
+        draw(blocks, width)
     stream.finish(text)
-    assert draw(blocks) == draw(markdown_blocks(text))
+    return blocks
+
+
+@given(MARKDOWN, st.integers(1, 9))
+def test_a_streamed_answer_looks_like_a_past_one(text, delta_size):
+    assert draw(stream_in(text, delta_size)) == draw(markdown_blocks(text))
+
+
+@given(MARKDOWN, st.integers(4, 30))
+def test_what_is_searched_is_what_is_drawn(text, width):
+    [block] = markdown_blocks(text)
+    rows = block.rows(width)
+    runs = block.runs(width)
+    assert sorted(join_runs(runs).split()) == sorted(block.search_text(width).split())
+    assert all(rows[run.row].text[run.start :].startswith(run.text) for run in runs)
+    assert all(row.cell_length <= width for row in rows)
+
+
+@pytest.mark.parametrize("path", ANSWERS, ids=lambda path: path.stem)
+def test_how_a_typical_answer_is_laid_out(path, snapshot):
+    text = path.read_text()
+    pages = ["\n".join(draw(markdown_blocks(text), width)) for width in (40, 78)]
+    assert pages == snapshot
+
+
+@pytest.mark.parametrize("path", ANSWERS, ids=lambda path: path.stem)
+def test_a_typical_answer_is_drawn_and_copied_alike_whether_it_streamed_or_not(path):
+    text = path.read_text()
+    streamed = stream_in(text, 7)
+    assert draw(streamed) == draw(markdown_blocks(text))
+    assert copy_all(streamed) == copy_all(markdown_blocks(text))
+
+
+@pytest.mark.parametrize(
+    "template",
+    ["```\n{}\n```", "1. item\n   ```\n   {}\n   ```", "> ```\n> {}\n> ```", "- ```\n  {}\n  ```"],
+    ids=["alone", "in a list", "in a quote", "right after a marker"],
+)
+def test_code_is_copied_back_exactly(template):
+    code = "\t  if ready:\tcall(" + "argument, " * 9 + ")  "
+    assert copy_all(markdown_blocks(template.format(code))).split("\n")[-1] == code
 
 
 @pytest.mark.parametrize(
     "text",
-    ["List<int> <b>", "[note]: gone", "x[i] [/foo]", "#", "    indented code"],
+    ["1. " + "word " * 30 + "end", "A sentence of words. " * 400 + "End.", "word " * 2000 + "end"],
+    ids=["an item", "many sentences", "one sentence"],
+)
+def test_wrapped_prose_is_copied_as_one_line(text):
+    assert copy_all(markdown_blocks(text)) == text
+
+
+def test_a_very_long_item_keeps_its_words_whole_and_its_indentation():
+    _gap, first, *others = draw(markdown_blocks("- " + "elephant " * 1000))
+    assert first.startswith("• elephant")
+    assert {row[:3] for row in others} == {"  e"}
+    assert set(" ".join(others).split()) == {"elephant"}
+
+
+def test_a_long_nested_list_stays_nested():
+    rows = draw(markdown_blocks("- outer\n" + "    - inner\n" * 120))
+    assert rows[2:] == ["  • inner"] * 120
+
+
+@pytest.mark.parametrize(
+    ("language", "opening", "closing"), [("python", '"""', '"""'), ("js", "/*", "*/")]
+)
+def test_a_string_or_comment_keeps_its_colour_across_cuts(language, opening, closing):
+    inside = "if inside\n" * 120
+    text = f"```{language}\nif (a)\n{opening} first\n{inside}last {closing}\nif (b)\n```"
+    blocks = stream_in(text, 200)
+    assert style_of(blocks, "if inside") == style_of(blocks, "last") == style_of(blocks, "first")
+    assert len(style_of(blocks, "if", in_row="if (")) == 1
+
+
+def make_long_table():
+    return "|n|name|\n|-:|-|\n" + "".join(f"|{n}|x|\n" for n in range(1, 1001))
+
+
+def test_a_long_table_has_one_head_and_one_set_of_widths():
+    rows = draw(stream_in(make_long_table(), 500))
+    assert rows == ["", "   n  name", "────  ────", *(f"{n:4}  x" for n in range(1, 1001))]
+
+
+def test_a_table_whose_words_do_not_fit_becomes_records():
+    rows = draw(markdown_blocks("|a|b|\n|-|-|\n|elephants|crocodiles|\n|1|2|"), 16)
+    assert rows == ["", "a  elephants", "b  crocodiles", "", "a  1", "b  2"]
+
+
+def test_a_cell_without_a_title_is_not_dropped():
+    assert draw(markdown_blocks("|a|\n|-|\n|1|2|"))[-1] == "1 | 2"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["List<int> <b>", "[note]: gone", "x[i] [/foo]", "#", "42.", "2 * 3 * 4"],
 )
 def test_markdown_loses_no_text(text):
     assert draw(markdown_blocks(text)) == ["", text.strip()]
@@ -113,4 +216,4 @@ def test_warming_up_loads_the_parser():
         "print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert "rich.markdown" in loaded
+    assert "toolchat.ui.render.prose" in loaded

@@ -1,20 +1,19 @@
 import pytest
 
-from toolchat.ui.render.splitter import MAX_PIECE_LINES, MarkdownSplitter, Piece
+from toolchat.ui.render.splitter import MAX_PIECE_LINES, MarkdownSplitter
 from toolchat.ui.render.text_blocks import MAX_BLOCK_CHARS
 
 
 def split(text):
     splitter = MarkdownSplitter()
-    pieces = [*splitter.feed(text), splitter.open_piece()]
-    return [piece for piece in pieces if piece is not None]
+    return splitter.feed(text) + splitter.open_pieces()
 
 
 @pytest.mark.parametrize(
     ("text", "texts"),
     [
-        ("one\n\ntwo\n", ["one\n", "two"]),
-        ("- item\n\n  more\n", ["- item\n\n  more"]),
+        ("one\n\ntwo\n", ["one", "two"]),
+        ("- item\n\n  more\n", ["item", "more"]),
         ("one\r\ntwo\r\n", ["one\ntwo"]),
         ("  ```\n  x\n  ```\nafter\n", ["x", "after"]),
         ("````\n```\n````\n", ["```"]),
@@ -25,7 +24,7 @@ def split(text):
     ],
     ids=[
         "paragraphs",
-        "indented text stays with its list",
+        "the paragraphs of an item",
         "CRLF",
         "an indented fence",
         "fewer marks close nothing",
@@ -36,22 +35,35 @@ def split(text):
     ],
 )
 def test_where_pieces_end(text, texts):
-    assert [piece.text for piece in split(text)] == texts
+    assert ["\n".join(piece.lines) for piece in split(text)] == texts
 
 
 def test_the_rest_of_a_long_fence_keeps_its_language():
     pieces = split("```py\n" + "x\n" * (MAX_PIECE_LINES + 1))
-    assert pieces[-1] == Piece("x", "py", is_continuation=True)
+    assert (pieces[-1].lines, pieces[-1].language, pieces[-1].part) == (["x"], "py", 1)
 
 
-def test_the_rest_of_a_long_table_repeats_its_head():
-    pieces = split("|a|\n|-|\n" + "|1|\n" * (MAX_PIECE_LINES - 1))
-    assert pieces[-1].text == "|a|\n|-|\n|1|"
+@pytest.mark.parametrize(
+    ("text", "margin"),
+    [
+        ("1. a\n\n   b", "   "),
+        ("1. a\n  - b", "   • "),
+        ("- a\n\t- b", "  • "),
+        ("- a\n    - b\n- c", "• "),
+        ("> - a\n>   ```\n>   b", "▌   "),
+        ("> ```\n> a\nb", ""),
+        ("- - -", ""),
+        ("    - code", ""),
+        ("> " * 50 + "a", "▌ " * 8),
+    ],
+)
+def test_lists_and_quotes_become_the_margin(text, margin):
+    assert split(text)[-1].first_margin == margin
 
 
 @pytest.mark.parametrize("unit", ["seven.. ", "x"])
 def test_a_long_line_is_cut_without_loss(unit):
     text = unit * (MAX_BLOCK_CHARS + 1)
-    texts = [piece.text for piece in split(text)]
+    texts = ["\n".join(piece.lines) for piece in split(text)]
     assert max(map(len, texts)) <= MAX_BLOCK_CHARS
     assert "".join(texts) == text

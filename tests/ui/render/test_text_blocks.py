@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.ui.render.drawing import draw
+from tests.ui.render.drawing import copy_all, draw, style_of
+from toolchat.ui.render.code_part import MAX_CHAIN_PARTS
 from toolchat.ui.render.highlight import highlight
 from toolchat.ui.render.text_blocks import (
     MAX_BLOCK_CHARS,
@@ -95,3 +96,27 @@ def test_code_that_cannot_be_coloured_stays_plain(code, language):
     [[segment]] = highlight(code, language)
     assert segment.text == code
     assert segment.style is None
+
+
+def test_code_wraps_at_a_space_and_marks_the_rows_that_go_on():
+    rows = draw([VerbatimText("  call(first, second)", gutter="│ ")], 20)
+    assert rows == ["│   call(first,", "↪   second)"]
+
+
+def test_a_line_that_is_cut_between_blocks_is_marked_as_going_on():
+    rows = draw(verbatim_blocks("x" * 2 * MAX_BLOCK_CHARS))
+    assert all(row.startswith("↪ ") for row in rows[1:])
+
+
+def test_long_wrapped_text_is_cut_between_words_and_copied_whole():
+    text = "elephants " * 1000 + "elephants"
+    blocks = wrapped_blocks(text, prefix=("› ", ""))
+    assert set(" ".join(draw(blocks)).split()) == {"›", "elephants"}
+    assert copy_all(blocks) == text
+
+
+def test_docstrings_keep_their_colour_all_through_a_long_file():
+    function = 'def f():\n    """\n' + "    if inside\n" * 9 + '    """\n'
+    blocks = verbatim_blocks(function * 400, "python")
+    assert len(blocks) > MAX_CHAIN_PARTS + 1
+    assert len(style_of(blocks, "if")) == 1

@@ -94,7 +94,7 @@ async def test_the_current_match_differs_from_the_others_in_more_than_colour():
         assert marked(host, is_current=False) == ["cat", "Cat"]
 
 
-@pytest.mark.parametrize("make_blocks", [verbatim_blocks])
+@pytest.mark.parametrize("make_blocks", [markdown_blocks, verbatim_blocks])
 async def test_a_match_that_is_wrapped_is_marked_in_both_rows(make_blocks):
     async with hosting(make_view(make_blocks("x" * 44 + " one two")), size=SIZE) as host:
         await host.press(*"/one two")

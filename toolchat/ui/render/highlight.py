@@ -17,6 +17,8 @@ _THEME = Syntax.get_theme("ansi_dark")
 _DIFF_STYLES = {"+": Style(color="green"), "-": Style(color="red"), "@": Style(color="cyan")}
 _LANGUAGES_WITHOUT_LEXER = ("", "text", "diff")
 
+_MULTILINE_KINDS = (String, Comment, Comment.Multiline)
+
 # Some lexers know a comment or a string only by its end, which may be in the next part of the code.
 _CLOSERS = "*/ --> `\n"
 
@@ -48,7 +50,7 @@ def find_unclosed_line(code: str, language: str) -> str:
     for offset, kind, text in lexer.get_tokens_unprocessed(source + _CLOSERS):
         if offset >= len(source):
             break
-        spans_lines = kind in String or kind in Comment.Multiline or kind is Comment
+        spans_lines = kind in _MULTILINE_KINDS or kind.parent is String
         if "\n" in text and not spans_lines:
             line_start = offset + text.rindex("\n") + 1
     line, line_break, _rest = source[line_start:].partition("\n")

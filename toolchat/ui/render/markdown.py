@@ -1,11 +1,13 @@
 """Turns Markdown into blocks, whether it is whole or still streaming."""
 
+import copy
+from functools import cached_property
 from importlib import import_module
 
-from textual.strip import Strip
-
-from toolchat.ui.render.block import GAP, Block
+from toolchat.ui.render.block import GAP, Block, estimate_rows
+from toolchat.ui.render.group import Group, Indented
 from toolchat.ui.render.splitter import MarkdownSplitter, Piece
+from toolchat.ui.render.table import Table
 from toolchat.ui.render.text_blocks import CODE_GUTTER, MAX_BLOCK_CHARS, VerbatimText
 
 _COMMON_LANGUAGES = ("python", "bash", "json")
@@ -24,6 +26,7 @@ class MarkdownStream:
     def __init__(self, blocks: list[Block]) -> None:
         self._blocks = blocks
         self._splitter = MarkdownSplitter()
+        self._maker = _BlockMaker()
         self._deltas: list[str] = []
         self._shown_deltas = 0
         # The answer is blocks[start:end], and only blocks[open_start:end] can still change.
@@ -37,25 +40,30 @@ class MarkdownStream:
 
     def catch_up(self) -> None:
         """Bring the blocks up to date with the deltas."""
-        if self._shown_deltas == len(self._deltas):
-            return
-        new_text = "".join(self._deltas[self._shown_deltas :])
-        self._shown_deltas = len(self._deltas)
-
-        closed_blocks = _make_blocks(self._splitter.feed(new_text))
-        open_blocks = _make_open_blocks(self._splitter)
-        self._blocks[self._open_start : self._end] = closed_blocks + open_blocks
-        self._open_start += len(closed_blocks)
-        self._end = self._open_start + len(open_blocks)
+        if self._shown_deltas < len(self._deltas):
+            closed_blocks = self._take_deltas()
+            # What the open pieces leave in the maker must not be there when they come again.
+            open_blocks = copy.copy(self._maker).make(self._splitter.open_pieces())
+            self._replace_open_blocks(closed_blocks, open_blocks)
 
     def finish(self, text: str) -> None:
         """End the stream with the answer's final text."""
         if text == "".join(self._deltas):
-            self.append("\n")
-            self.catch_up()
+            closed_blocks = self._take_deltas()
+            self._replace_open_blocks(closed_blocks, self._maker.make(self._splitter.finish()))
         else:
             # Some of what was streamed turned out to be reasoning.
             self._blocks[self._start : self._end] = markdown_blocks(text)
+
+    def _take_deltas(self) -> list[Block]:
+        new_text = "".join(self._deltas[self._shown_deltas :])
+        self._shown_deltas = len(self._deltas)
+        return self._maker.make(self._splitter.feed(new_text))
+
+    def _replace_open_blocks(self, closed_blocks: list[Block], open_blocks: list[Block]) -> None:
+        self._blocks[self._open_start : self._end] = closed_blocks + open_blocks
+        self._open_start += len(closed_blocks)
+        self._end = self._open_start + len(open_blocks)
 
 
 def warm_up_rendering() -> None:
@@ -68,50 +76,87 @@ def warm_up_rendering() -> None:
         VerbatimText("x", language).rows(width=10)
 
 
-class _Prose(Block):
-    def __init__(self, text: str) -> None:
+class _Prose(Group):
+    def __init__(self, text: str, ending: str) -> None:
         self._text = text
+        self._ending = ending
 
-    def draw(self, width: int) -> list[Strip]:
+    @cached_property
+    def _blocks(self) -> list[Block]:
         # The first paint does not wait for the Markdown parser.
-        from toolchat.ui.render.prose import render_prose
+        from toolchat.ui.render.prose import prose_blocks
 
-        return render_prose(self._text, width)
+        return prose_blocks(self._text, self._ending)
+
+    def parts(self, width: int) -> list[Block]:
+        return self._blocks
+
+    def estimate_height(self, width: int) -> int:
+        return estimate_rows(self._text, width)
 
 
-class _ShortAnswer(Block):
+class _ShortAnswer(Group):
     """A short past answer. Most are never scrolled to, so even splitting it waits."""
 
     def __init__(self, text: str) -> None:
         self._text = text
+        self._search_text: str | None = None
 
-    def draw(self, width: int) -> list[Strip]:
-        rows = []
-        for block in _split_into_blocks(self._text):
-            rows += block.rows(width)
-        return rows
+    @cached_property
+    def _blocks(self) -> list[Block]:
+        return _split_into_blocks(self._text)
+
+    def parts(self, width: int) -> list[Block]:
+        return self._blocks
+
+    def estimate_height(self, width: int) -> int:
+        return 1 + estimate_rows(self._text, width)
+
+    def search_text(self, width: int) -> str:
+        # A search asks every answer. Keeping the blocks of them all would take much memory.
+        if self._search_text is None:
+            blocks = _split_into_blocks(self._text)
+            self._search_text = "".join([block.search_text(width) for block in blocks])
+        return self._search_text
 
 
 def _split_into_blocks(text: str) -> list[Block]:
     splitter = MarkdownSplitter()
-    closed_blocks = _make_blocks(splitter.feed(text + "\n"))
-    return closed_blocks + _make_open_blocks(splitter)
+    return _BlockMaker().make(splitter.feed(text) + splitter.finish())
 
 
-def _make_open_blocks(splitter: MarkdownSplitter) -> list[Block]:
-    piece = splitter.open_piece()
-    if piece is None:
-        return []
-    return _make_blocks([piece])
+class _BlockMaker:
+    """Remembers the last fence and table, which a later piece may go on with."""
+
+    def __init__(self) -> None:
+        self._code: VerbatimText | None = None
+        self._table: Table | None = None
+
+    def make(self, pieces: list[Piece]) -> list[Block]:
+        blocks = []
+        for piece in pieces:
+            if piece.gap_margin is not None:
+                blocks.append(_indent(GAP, piece.gap_margin, piece.gap_margin))
+            blocks.append(_indent(self._make_block(piece), piece.first_margin, piece.margin))
+        return blocks
+
+    def _make_block(self, piece: Piece) -> Block:
+        if piece.kind == "table":
+            return self._make_table_part(piece)
+        text = "\n".join(piece.lines)
+        if piece.kind == "prose":
+            return _Prose(text, piece.ending)
+        previous = self._code if piece.part else None
+        self._code = VerbatimText(text, piece.language, CODE_GUTTER, piece.ending, previous)
+        return self._code
+
+    def _make_table_part(self, piece: Piece) -> Block:
+        if piece.part and self._table is not None:
+            return self._table.make_part(piece.part, piece.lines)
+        titles, rule, *lines = piece.lines
+        self._table = Table(titles, rule)
+        return self._table.make_part(0, lines)
 
 
-def _make_blocks(pieces: list[Piece]) -> list[Block]:
-    blocks = []
-    for piece in pieces:
-        if not piece.is_continuation:
-            blocks.append(GAP)
-        if piece.language is None:
-            blocks.append(_Prose(piece.text))
-        else:
-            blocks.append(VerbatimText(piece.text, piece.language, CODE_GUTTER))
-    return blocks
+def _indent(block: Block, first_margin: str, margin: str) -> Block:
+    return Indented(block, first_margin, margin) if margin else block

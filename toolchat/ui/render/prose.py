@@ -1,115 +1,61 @@
-"""Renders the Markdown between fences, through Rich, with a parser that drops no text.
+"""Turns the paragraphs, headings and rules of Markdown into blocks.
 
 This is slow to import, so it is loaded on first use.
 """
 
-import copy
-from collections.abc import Iterator
-
-from markdown_it import MarkdownIt
-from markdown_it.token import Token
-from rich import markdown
-from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
-from rich.table import Table
-from rich.text import Text
-from rich.theme import Theme
+from rich.segment import Segment
+from rich.style import Style
 from textual.strip import Strip
 
-from toolchat.ui.render.line import make_console
+from toolchat.ui.render.block import GAP, Block, Run
+from toolchat.ui.render.inline import PARSER, style_tokens
+from toolchat.ui.render.text_blocks import (
+    CODE_GUTTER,
+    Chunk,
+    StyledText,
+    VerbatimText,
+    WrappedText,
+    move_spaces_to_ending,
+)
 from toolchat.ui.theme import ACCENT, MUTED
 from toolchat.util.text import visible
 
-_CODE_STYLE = "cyan"
-_STYLES = {
-    "markdown.h1": f"bold {ACCENT}",
-    "markdown.h2": f"bold {ACCENT}",
-    "markdown.h3": "bold",
-    "markdown.h4": "bold",
-    "markdown.h5": "bold",
-    "markdown.h6": "bold",
-    "markdown.block_quote": MUTED,
-    "markdown.code": _CODE_STYLE,
-    "markdown.hr": MUTED,
-    "markdown.item.bullet": MUTED,
-    "markdown.item.number": MUTED,
-    "markdown.link": ACCENT,
-    "markdown.link_url": MUTED,
-    "markdown.table.border": MUTED,
-    "markdown.table.header": "bold",
-}
-_CONSOLE = make_console(Theme(_STYLES))
-
-# With HTML on, `List<int>` would vanish, and with references on, a line like `[note]: x`.
-_PARSER = MarkdownIt("js-default").disable(["image", "reference"])
+_MAJOR_HEADING_STYLE = Style(color=ACCENT, bold=True)
+_MINOR_HEADING_STYLE = Style(bold=True)
+_RULE_STYLE = Style(color=MUTED)
 
 
-class _Heading(markdown.Heading):
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        yield self.text
+def prose_blocks(text: str, ending: str) -> list[Block]:
+    """The text must have no blank line. The ending follows it in a copy."""
+    source, ending = move_spaces_to_ending(Chunk(visible(text), ending))
+    tokens = PARSER.parse(source)
+    blocks: list[Block] = []
+    for index, token in enumerate(tokens):
+        # A paragraph's closing token comes after its text.
+        own_ending = ending if index >= len(tokens) - 2 else "\n"
+        if token.type == "hr":
+            block: Block = _Rule()
+        elif token.type == "code_block":
+            block = VerbatimText(token.content.removesuffix("\n"), gutter=CODE_GUTTER)
+        elif token.children:
+            style = _choose_style(tokens[index - 1].tag)
+            block = StyledText(style_tokens(token.children, style), own_ending)
+        else:
+            continue
+        blocks += [GAP, block] if blocks else [block]
+    # Markup that renders as nothing, such as a lone `#`, is shown as it was written.
+    return blocks or [WrappedText(source.strip(), ending=ending)]
 
 
-class _PlainCode(markdown.CodeBlock):
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        yield Text(str(self.text).rstrip(), _CODE_STYLE)
+def _choose_style(tag: str) -> Style | None:
+    if tag == "p":
+        return None
+    return _MAJOR_HEADING_STYLE if tag in ("h1", "h2") else _MINOR_HEADING_STYLE
 
 
-class _FoldingTable(markdown.TableElement):
-    """A table whose cells wrap, where Rich's would end in an ellipsis."""
+class _Rule(Block):
+    def draw(self, width: int) -> list[Strip]:
+        return [Strip([Segment("─" * width, _RULE_STYLE)])]
 
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        for table in super().__rich_console__(console, options):
-            if isinstance(table, Table):
-                table.show_edge = False
-                for column in table.columns:
-                    column.overflow = "fold"
-            yield table
-
-
-class _Document(markdown.Markdown):
-    elements = markdown.Markdown.elements | {
-        "heading_open": _Heading,
-        "code_block": _PlainCode,
-        "fence": _PlainCode,
-        "table_open": _FoldingTable,
-    }
-
-
-# Without hyperlinks a link shows its address, so that none can hide behind its label.
-_EMPTY_DOCUMENT = _Document("", hyperlinks=False, justify="default")
-
-
-def render_prose(text: str, width: int) -> list[Strip]:
-    """Render Markdown with no blank rows around it."""
-    source = visible(text)
-    # Rich's constructor would build a parser of its own each time.
-    document = copy.copy(_EMPTY_DOCUMENT)
-    document.parsed = _parse(source)
-
-    rows = _render(document, width)
-    filled = [index for index, row in enumerate(rows) if row.text.strip()]
-    if not filled:
-        # Markup that renders as nothing, such as a lone `#`, is shown as it was written.
-        return _render(Text(source.strip()), width)
-    return rows[filled[0] : filled[-1] + 1]
-
-
-def _parse(source: str) -> list[Token]:
-    tokens = _PARSER.parse(source)
-    for token in _walk(tokens):
-        # An entity may have decoded to a control.
-        token.content = visible(token.content)
-        if token.type == "softbreak":
-            token.type = "hardbreak"
-    return tokens
-
-
-def _walk(tokens: list[Token]) -> Iterator[Token]:
-    for token in tokens:
-        yield token
-        if token.children:
-            yield from _walk(token.children)
-
-
-def _render(renderable: RenderableType, width: int) -> list[Strip]:
-    options = _CONSOLE.options.update_width(width)
-    return [Strip(row) for row in _CONSOLE.render_lines(renderable, options, pad=False)]
+    def runs(self, width: int) -> list[Run]:
+        return []

@@ -80,6 +80,17 @@ class WrappedText(Block):
         return _make_printable(self._text) + self.ending
 
 
+class StyledText(WrappedText):
+    """Wrapped text in several styles. The segments may hold line breaks, but no other control."""
+
+    def __init__(self, segments: list[Segment], ending: str = "\n") -> None:
+        super().__init__("".join([segment.text for segment in segments]), ending=ending)
+        self._segments = segments
+
+    def style_lines(self, printable: str) -> list[list[Segment]]:
+        return list(Segment.split_lines([*self._segments, Segment("\n")]))
+
+
 class VerbatimText(Block):
     """Text that keeps every character, and is highlighted by its language."""
 
@@ -167,7 +178,7 @@ class VerbatimText(Block):
         mark = CONTINUATION_MARK.rjust(len(self._gutter))
         for index, line in enumerate(self._printable.split("\n")):
             indent = len(line) - len(line.lstrip(" "))
-            hanging = mark + " " * min(indent, width // 4)
+            hanging = mark + " " * min(indent, (width - len(mark)) // 4)
             gutter = hanging if self._is_continued(index, 0) else self._gutter
             yield _WrappedLine(wrap_code(line, width - len(gutter), width - len(hanging)), hanging)
 

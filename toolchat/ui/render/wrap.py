@@ -107,4 +107,7 @@ def _find_break(line: str, start: int, limit: int) -> int:
         # The pattern is slow to compile, so that waits for the first text that needs it.
         breaks = re.compile(_BETWEEN_IDEOGRAPHS).finditer(line, first_word + 1, limit + 1)
         offset = max([offset, *(match.start() for match in breaks if match.start() <= limit)])
-    return offset if offset > first_word else limit
+    if offset > first_word:
+        return offset
+    # A word that is longer than the row is often a path or an address.
+    return line.rfind("/", (start + limit) // 2, limit) + 1 or limit

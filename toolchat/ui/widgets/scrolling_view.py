@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from rich.segment import Segment
 from rich.style import Style
 from textual import events
+from textual.actions import SkipAction
 from textual.binding import Binding
 from textual.geometry import Offset
 from textual.message import Message
@@ -36,7 +37,8 @@ class ScrollingView(Canvas, can_focus=True):
         Binding("pageup", "page(-1)", show=False),
         Binding("pagedown", "page(1)", show=False),
         Binding("home", "first", show=False),
-        Binding("end,ctrl+end", "last", show=False),
+        Binding("end", "last", show=False),
+        Binding("ctrl+end", "last_and_pass_on", show=False),
     ]
 
     @dataclass
@@ -69,7 +71,8 @@ class ScrollingView(Canvas, can_focus=True):
         self._end_mark: Segment | None = None
         # While the thumb is dragged, this is the row of it that the mouse holds.
         self._grip: int | None = None
-        self._was_scrollbar_pressed = False
+        # A click counts only if the button comes up where it went down, and not on the scrollbar.
+        self._pressed_at: Offset | None = None
 
     @property
     def blocks(self) -> list[Block]:
@@ -191,6 +194,11 @@ class ScrollingView(Canvas, can_focus=True):
         self._viewport.scroll_to_end()
         self.paint()
 
+    def action_last_and_pass_on(self) -> None:
+        """The screen may have other views that go to their ends on the same key."""
+        self.action_last()
+        raise SkipAction
+
     def on_resize(self) -> None:
         self.refresh()
         self.paint()
@@ -210,9 +218,10 @@ class ScrollingView(Canvas, can_focus=True):
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         offset = event.get_content_offset_capture(self)
-        self._was_scrollbar_pressed = self._is_on_scrollbar(offset)
-        if not self._was_scrollbar_pressed:
+        if not self._is_on_scrollbar(offset):
+            self._pressed_at = offset
             return
+        self._pressed_at = None
         self.capture_mouse()
         thumb = self._scrollbar.thumb
         if offset.y in thumb:
@@ -237,7 +246,7 @@ class ScrollingView(Canvas, can_focus=True):
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
-        if offset is None or self._was_scrollbar_pressed or offset.y >= len(self._positions):
+        if offset is None or offset != self._pressed_at or offset.y >= len(self._positions):
             return
         if self._is_on_end_mark(offset):
             self.action_last()
