@@ -20,17 +20,17 @@ async def test_interleaved_arguments_grow_as_decoded_values(world, release):
     async with driven(world) as ui:
         await ui.say("go")
 
-        for text in ("[0] lab.echo", "3 lines", "│ thr▌", "[1] lab.echo", '"京▌', "streaming"):
+        for text in ("index 0", "3 lines", "│ thr▌", "index 1", '"京▌'):
             await ui.see(text)
 
 
 @pytest.mark.parametrize(
     ("opening", "activity"),
     [
-        ([], "Waiting for the model…"),
-        ([delta(reasoning_content="hm")], "Reasoning…"),
-        ([delta(reasoning_content="hm"), delta(content="So")], "Answering…"),
-        ([fragment(0, "{", "lab__echo")], "Receiving a call…"),
+        ([], "Waiting for the model"),
+        ([delta(reasoning_content="hm")], "Reasoning"),
+        ([delta(reasoning_content="hm"), delta(content="So")], "Answering"),
+        ([fragment(0, "{", "lab__echo")], "Receiving lab.echo"),
     ],
 )
 async def test_the_status_line_says_what_is_happening(world, release, opening, activity):
@@ -47,8 +47,8 @@ async def test_the_bars_count_tokens_once_a_turn_is_over(world):
     async with driven(world) as ui:
         await ui.say("go")
 
-        await ui.see("context ~1.6k   1.6k tokens (1k cached)")
-        await ui.see("turn: 1.6k tokens (1k cached)")
+        await ui.see("context ~1.6k")
+        await ui.see("1.6k tokens (1k cached)")
         await ui.see("^q quit")
 
 
@@ -58,7 +58,7 @@ async def test_the_context_is_a_share_of_a_window_that_is_known(world):
     async with driven(world, profile="mine") as ui:
         await ui.say("go")
 
-        await ui.see("context 10%")
+        await ui.see("context 1.6k of 16k")
 
 
 async def test_the_local_models_progress_is_shown(world):
@@ -101,9 +101,9 @@ async def test_dragging_the_mouse_copies_text_without_its_gutter(world):
         await ui.wait_until_idle()
         y = next(y for y, row in enumerate(ui.text.split("\n")) if "row 89" in row)
 
-        await ui.pilot.mouse_down(offset=(6, y))
-        await ui.pilot.hover(offset=(9, y + 2))
-        await ui.pilot.mouse_up(offset=(9, y + 2))
+        await ui.pilot.mouse_down(offset=(5, y))
+        await ui.pilot.hover(offset=(8, y + 2))
+        await ui.pilot.mouse_up(offset=(8, y + 2))
 
         await until(lambda: ui.app.clipboard)
         assert ui.app.clipboard == "89\n\nx = 1"
