@@ -26,7 +26,7 @@ async def test_retry_asks_nothing_after_an_offer_that_is_not_an_api(world):
         ui.conversation._emit(ev.Notice("Look.", offer="/ask all"))
 
         await ui.press("ctrl+r")
-        await ui.see("ask: all")
+        await ui.see("asks for all")
         await ui.wait_until_idle()
 
     assert len(world.server.bodies) == 1
