@@ -197,9 +197,10 @@ class _Welcome:
             return
 
         place = environment.folders.abbreviate(config_file)
-        screen.show_notice(f"Ready. This is now the default, in {place}.")
+        # A notice would take the place of the greeting, with its suggestion of a first message.
+        screen.show_hint(f"Ready. This is now the default, in {place}.")
         if environment.variables.get("OPENAI_BASE_URL"):
-            screen.show_notice("OPENAI_BASE_URL wins over it, while that is set.", "warning")
+            screen.show_notice("While OPENAI_BASE_URL is set, it wins over the default.", "warning")
 
 
 COMMANDS = (
