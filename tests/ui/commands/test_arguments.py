@@ -29,12 +29,14 @@ WRONG_ARGUMENTS = {
     "choice": ("banana", "No tool is named 'banana'."),
     "only": ("lab.echo banana", "No tool is named 'banana'."),
     "parallel": ("maybe", "/parallel takes on, off or default, not 'maybe'."),
+    "call": ("banana", "/call takes open, copy, run or inspect, not 'banana'."),
+    "panel": ("banana", "/panel takes show, hide, zoom or default, not 'banana'."),
     "copy": ("banana", "/copy takes answer or code, not 'banana'."),
     "reasoning": ("high", "/reasoning takes on, off or default, not 'high'."),
     "theme": ("pink", "/theme takes dark, light or default, not 'pink'."),
     "quit": ("now", "/quit takes no argument."),
 }
-TAKING_ANY_TEXT = {"sessions", "editor"}
+TAKING_ANY_TEXT = {"sessions", "editor", "find"}
 
 
 @pytest.mark.parametrize("name", [name for name in COMMANDS if name not in TAKING_ANY_TEXT])

@@ -8,6 +8,7 @@ KEYS_BY_PLACE = {
         "Tab": "Take what is suggested, or else go to the calls",
         "Up, Down": "Earlier messages",
         "Alt+Up": "Edit an earlier message and send it again (or Ctrl+Up)",
+        "Alt+Down": "While editing one, go to a later message (or Ctrl+Down)",
         "Ctrl+X": "Unfold a long paste",
         "Ctrl+A, E": "Go to the line's start; to its end",
         "Ctrl+W, U, K": "Delete a word; to the line's start; to its end",
