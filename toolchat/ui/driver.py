@@ -84,9 +84,13 @@ class TerminalDriver(LinuxDriver):
             # As from the terminal, a wrapper such as `uv run` stops too. Unlike SIGSTOP, this
             # signal is dropped if no shell is left to undo it.
             os.killpg(os.getpgrp(), signal.SIGTSTP)
-            while self._is_in_background and not _is_ending():
-                os.killpg(os.getpgrp(), signal.SIGTSTP)
+            while self._is_in_background:
+                # `bg` has woken the job, or `kill` has, whose signal takes a moment to be handled.
                 time.sleep(_TICK_SECONDS)
+                if _is_ending():
+                    break
+                if self._is_in_background:
+                    os.killpg(os.getpgrp(), signal.SIGTSTP)
 
     def _take_terminal_again(self) -> None:
         """After a stop that could not be caught, the shell has drawn and set its own modes."""
