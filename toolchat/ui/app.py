@@ -178,7 +178,7 @@ class ToolchatApp(TerminalApp):
     async def prepare_for_input(self, event: events.Key | events.Paste) -> None:
         await self._task_runner.hold_key()
         if self.chat_screen.is_active:
-            self.chat_screen.prepare_for_input(event)
+            await self.chat_screen.prepare_for_input(event)
 
     def action_command(self, name: str, argument: str = "") -> None:
         if self.chat is not None:

@@ -68,6 +68,7 @@ class Chat:
         self._screen.show_busy(False)
         self._presenter.show_status()
         self._tasks.start(self._warm_up_and_watch)
+        self._tasks.start(self._presenter.show_sandbox)
 
         # What was typed early goes back to the draft if it has no session or no model to go to.
         if busy_session is not None:
@@ -135,7 +136,6 @@ class Chat:
         if model.missing_key_warning is not None:
             self._screen.show_notice(model.missing_key_warning, "warning")
 
-        await self._presenter.show_sandbox()
         await asyncio.to_thread(warm_up_rendering)
         gc.freeze()
         self._presenter.refresh_context_window()

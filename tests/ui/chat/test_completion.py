@@ -44,7 +44,8 @@ async def test_a_command_is_listed_with_its_usage_summary_and_key(world):
     async with driven(world) as ui:
         await type_until_listed(ui, "/insp", "› /inspect [")
 
-        assert "(F2)" in ui.text
+        [row] = [row for row in ui.rows if "/inspect" in row]
+        assert row.split()[-3:] == ["the", "bytes", "F2"]
 
 
 async def test_scattered_letters_find_a_command(world):
@@ -156,6 +157,24 @@ async def test_a_commands_arguments_are_listed(world):
         await ui.finish_turn(message="the first words")
 
         await type_until_listed(ui, "/edit ", "› 1  the first words")
+
+
+async def test_enter_takes_the_rest_of_an_argument_from_a_closed_set(world):
+    async with driven(world) as ui:
+        await type_until_listed(ui, "/theme li", "› light")
+
+        await ui.press("enter")
+
+        assert ui.composer.text == "/theme light"
+
+
+async def test_enter_sends_a_free_argument_although_a_choice_starts_with_it(world):
+    async with driven(world) as ui:
+        await type_until_listed(ui, "/effort hi", "› high")
+
+        await ui.press("enter")
+
+        await ui.see("not 'hi'")
 
 
 async def test_a_recalled_command_opens_no_list(world):

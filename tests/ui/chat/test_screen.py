@@ -1,6 +1,7 @@
 """The keys, the bars and the hints around the panes."""
 
 import pytest
+from textual import events
 
 from tests.support.environment import KEY
 from tests.support.pilot import driven
@@ -77,10 +78,22 @@ async def test_ctrl_f_searches_and_keeps_its_letters_from_the_composer(world):
     async with driven(world) as ui:
         await ui.finish_turn()
 
-        await ui.press("ctrl+f", *"wer")
+        ui.press_at_once("ctrl+f", *"wer")
+        await ui.paste("_num")
 
-        assert not ui.composer.has_focus
+        await until(lambda: ui.app.focused.search_text == "wer_num")
         assert ui.composer.text == ""
+
+
+async def test_letters_right_behind_a_slash_in_a_pane_are_searched_for(world):
+    async with driven(world) as ui:
+        await ui.finish_turn(ECHO)
+        await ui.press("tab")
+
+        ui.app.post_message(events.Key("slash", "/"))
+        ui.press_at_once(*"head")
+
+        await until(lambda: ui.screen.panes.calls.search_text == "head")
 
 
 @pytest.mark.parametrize("key", ["ctrl+end", "end"])

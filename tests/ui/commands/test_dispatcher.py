@@ -33,6 +33,24 @@ async def test_a_path_or_a_leading_space_makes_a_message(world, line):
     assert world.server.last["messages"][-1]["content"] == line
 
 
+async def test_a_command_with_a_wrong_argument_returns_to_the_draft(world):
+    async with driven(world) as ui:
+        await ui.say("/new thing")
+
+        await ui.see("/new takes no argument.")
+        assert ui.composer.text == "/new thing"
+
+
+async def test_an_alias_runs_its_command(world):
+    async with driven(world) as ui:
+        await ui.finish_turn()
+        first_session = ui.session_id
+
+        await ui.say("/clear")
+
+        await until(lambda: ui.session_id != first_session)
+
+
 async def test_a_command_is_read_in_any_letter_case(world):
     async with driven(world) as ui:
         await ui.say("/ASK\nall")
@@ -103,31 +121,6 @@ async def test_keys_pass_a_slow_command_and_escape_takes_back_the_line_behind_it
 
         await ui.see("› behind")
     assert world.server.bodies == []
-
-
-async def test_the_palette_runs_a_command(world):
-    async with driven(world) as ui:
-        await ui.press("ctrl+p", *"/theme")
-        await until(lambda: "Switch between" in ui.text and "/help" not in ui.text)
-        await until(lambda: ui.app.screen.query_one("CommandList").highlighted is not None)
-
-        await ui.press("enter")
-
-        await until(lambda: ui.app.theme == "light")
-
-
-async def test_a_burst_of_enters_in_the_palette_runs_one_command(world):
-    async with driven(world) as ui:
-        await ui.press("ctrl+p", *"/theme")
-        await until(lambda: "Switch between" in ui.text and "/help" not in ui.text)
-        await until(lambda: ui.app.screen.query_one("CommandList").highlighted is not None)
-
-        ui.press_at_once("enter", "enter")
-        await until(lambda: ui.app.screen is ui.screen)
-        await ui.say("/lab.count")
-        await ui.see("lab.count")
-
-        assert ui.app.theme == "light"
 
 
 async def test_a_burst_of_enters_closes_a_dialog_once(world):

@@ -8,12 +8,13 @@ from rich.text import Text
 from textual import events
 from textual.message import Message
 
-from toolchat.ui.render.line import make_line
+from toolchat.ui.render.line import align_ends, make_line
 from toolchat.ui.theme import ACCENT, MUTED
 from toolchat.ui.widgets.row_list import RowList
 from toolchat.util.text import visible_in_place
 
-MAX_COMMAND_COLUMN = 28
+# Only this many of the first completions widen the first column with their usage.
+_MEASURED_USAGES = 8
 _GAP = "  "
 
 
@@ -24,6 +25,7 @@ class Completion:
     label: str
     usage: str = ""
     detail: str = ""
+    key: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,10 +74,7 @@ class CompletionList(RowList[Completion], can_focus=False):
         self.completions = completions
         self.is_seen = False
         self._is_browsed = False
-        widths = [cell_len(f"{item.label} {item.usage}".rstrip()) for item in completions.items]
-        self._label_column = max(widths, default=0)
-        if any(item.usage for item in completions.items):
-            self._label_column = min(self._label_column, MAX_COMMAND_COLUMN)
+        self._label_column = _measure_labels(completions.items)
         self.display = bool(completions.items)
         self.show(completions.items, "")
 
@@ -98,7 +97,14 @@ class CompletionList(RowList[Completion], can_focus=False):
         for position in find_matched_letters(self.completions.query, label):
             name.stylize(f"bold underline {ACCENT}", position, position + 1)
         name.truncate(column, overflow="ellipsis", pad=True)
-        return name + make_line(_GAP, (completion.detail, MUTED))
+        row = name + make_line(_GAP, (completion.detail, MUTED))
+        return align_ends(row, make_line(completion.key), width)
+
+
+def _measure_labels(items: Sequence[Completion]) -> int:
+    labels = [item.label for item in items]
+    with_usage = [f"{item.label} {item.usage}".rstrip() for item in items[:_MEASURED_USAGES]]
+    return max(map(cell_len, labels + with_usage), default=0)
 
 
 def _shorten_from_left(label: str, width: int) -> str:

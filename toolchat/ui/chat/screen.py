@@ -1,5 +1,6 @@
 """The chat screen's layout and keys. It is painted before the engine has loaded."""
 
+import asyncio
 from collections.abc import Callable, Iterable
 
 from textual import events, on
@@ -24,8 +25,6 @@ from toolchat.ui.keys import latin_key
 from toolchat.ui.render.line import safe_content
 from toolchat.util.text import visible
 
-__all__ = ["COMMAND_KEYS", "ChatScreen"]
-
 _QUIT_AGAIN = "Press Ctrl+C again to quit."
 _SEVERITIES: dict[ev.Level, SeverityLevel] = {
     "info": "information",
@@ -43,7 +42,7 @@ class ChatScreen(Screen[None]):
         Binding("escape", "stop", show=False),
         Binding("ctrl+c", "interrupt", show=False),
         Binding("tab", "focus_calls", show=False),
-        Binding("ctrl+f", "search", show=False),
+        Binding("ctrl+f", "search", show=False, priority=True),
         Binding("ctrl+end", "follow", show=False),
         Binding("pageup", "page(-1)", show=False, priority=True),
         Binding("pagedown", "page(1)", show=False, priority=True),
@@ -166,7 +165,7 @@ class ChatScreen(Screen[None]):
 
     # Input
 
-    def prepare_for_input(self, event: events.Key | events.Paste) -> None:
+    async def prepare_for_input(self, event: events.Key | events.Paste) -> None:
         """Prepare for input that the app is about to pass to the focused widget.
 
         A handler here would be too late: it runs before a pane's bindings, and after later keys.
@@ -174,8 +173,17 @@ class ChatScreen(Screen[None]):
         key = event.key if isinstance(event, events.Key) else ""
         if "ctrl+c" not in (key, latin_key(key)):
             self.hint.clear_unless_problem()
+        if self.focused is self.composer:
+            return
+        await self._wait_for_earlier_keys()
         if self._is_text_for_composer(event):
             self.set_focus(self.composer)
+
+    async def _wait_for_earlier_keys(self) -> None:
+        """One that a pane has yet to handle may open its search line."""
+        handled = asyncio.Event()
+        if self.focused is not None and self.focused.call_later(handled.set):
+            await handled.wait()
 
     def _is_text_for_composer(self, event: events.Key | events.Paste) -> bool:
         is_in_text_box = self.focused is not None and self.focused.check_consume_key("a", "a")

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 from toolchat.core.tools import Json, ToolSpec, find_tool
 from toolchat.ui.chat.completion import NO_COMPLETIONS, Completion, Completions
+from toolchat.ui.chat.keys import COMMAND_KEYS
 from toolchat.ui.commands.context import Command, CommandContext
 from toolchat.ui.dialogs.fuzzy import rank
 from toolchat.util.text import one_line
@@ -60,7 +61,8 @@ def _complete_name(context: CommandContext, name: str) -> Completions:
 def _list_names(context: CommandContext, *, with_aliases: bool) -> list[Completion]:
     items = []
     for command in context.commands.values():
-        items.append(_offer_name(command.name, command.usage, command.help))
+        key = COMMAND_KEYS.get(command.name, "").title()
+        items.append(_offer_name(command.name, command.usage, command.summary, key))
         if with_aliases:
             detail = f"The same as /{command.name}"
             items += [_offer_name(alias, command.usage, detail) for alias in command.aliases]
@@ -70,8 +72,8 @@ def _list_names(context: CommandContext, *, with_aliases: bool) -> list[Completi
     return items
 
 
-def _offer_name(name: str, usage: str, detail: str) -> Completion:
-    return Completion(text=f"/{name} ", label=f"/{name}", usage=usage, detail=detail)
+def _offer_name(name: str, usage: str, detail: str, key: str = "") -> Completion:
+    return Completion(text=f"/{name} ", label=f"/{name}", usage=usage, detail=detail, key=key)
 
 
 def _complete_argument(context: CommandContext, command: Command, argument: str) -> Completions:

@@ -88,7 +88,7 @@ class Dispatcher:
 
     def list_palette_entries(self) -> list[SystemCommand]:
         return [
-            SystemCommand(f"/{name:<10} {command.help}", "", partial(self.run_command, name))
+            SystemCommand(f"/{name}", command.help, partial(self.run_command, name))
             for name, command in self._context.commands.items()
         ]
 
