@@ -58,6 +58,7 @@ class ToolchatApp(TerminalApp):
     TITLE = "toolchat"
     CSS_PATH = theme.STYLE_SHEETS
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (100, "-wide"), (170, "-huge")]
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-tall")]
 
     def __init__(
         self,

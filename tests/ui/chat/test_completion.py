@@ -170,11 +170,12 @@ async def test_enter_takes_the_rest_of_an_argument_from_a_closed_set(world):
 
 async def test_enter_sends_a_free_argument_although_a_choice_starts_with_it(world):
     async with driven(world) as ui:
-        await type_until_listed(ui, "/effort hi", "› high")
+        await type_until_listed(ui, "/choice lab.ec", "› lab.echo")
 
         await ui.press("enter")
 
-        await ui.see("not 'hi'")
+        await until(lambda: ui.screen.hint.text)
+        assert ui.composer.text == "/choice lab.ec"
 
 
 async def test_a_recalled_command_opens_no_list(world):

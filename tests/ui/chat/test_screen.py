@@ -130,6 +130,11 @@ async def test_the_panes_make_room_for_a_dialog_and_take_it_back(world):
         await until(lambda: ui.screen.panes.region.bottom == usual_bottom)
 
 
+async def test_a_short_terminal_gives_the_composer_one_row(world):
+    async with driven(world, NARROW) as ui:
+        assert ui.screen.input_area.size.height == 3
+
+
 # The footer
 
 

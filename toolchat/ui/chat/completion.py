@@ -13,6 +13,8 @@ from toolchat.ui.theme import ACCENT, MUTED
 from toolchat.ui.widgets.row_list import RowList
 from toolchat.util.text import visible_in_place
 
+# In a wider row, the key at its end would be far from its command.
+MAX_ROW_WIDTH = 116
 # Only this many of the first completions widen the first column with their usage.
 _MEASURED_USAGES = 8
 _GAP = "  "
@@ -91,6 +93,7 @@ class CompletionList(RowList[Completion], can_focus=False):
 
     def _draw_completion(self, completion: Completion, width: int) -> Text:
         self.is_seen = True
+        width = min(width, MAX_ROW_WIDTH)
         column = min(self._label_column, width * 2 // 3)
         label = _shorten_from_left(visible_in_place(completion.label), column)
         name = make_line(label, (f" {completion.usage}".rstrip(), MUTED))

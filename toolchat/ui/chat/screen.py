@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from textual import events, on
 from textual.app import ComposeResult
@@ -23,6 +24,7 @@ from toolchat.ui.chat.panes import Panes
 from toolchat.ui.chat.transcript import Transcript
 from toolchat.ui.keys import latin_key
 from toolchat.ui.render.line import safe_content
+from toolchat.ui.tasks import MAX_KEY_HOLD_SECONDS
 from toolchat.util.text import visible
 
 _QUIT_AGAIN = "Press Ctrl+C again to quit."
@@ -183,7 +185,8 @@ class ChatScreen(Screen[None]):
         """One that a pane has yet to handle may open its search line."""
         handled = asyncio.Event()
         if self.focused is not None and self.focused.call_later(handled.set):
-            await handled.wait()
+            with suppress(TimeoutError):  # A pane that has crashed never answers.
+                await asyncio.wait_for(handled.wait(), MAX_KEY_HOLD_SECONDS)
 
     def _is_text_for_composer(self, event: events.Key | events.Paste) -> bool:
         is_in_text_box = self.focused is not None and self.focused.check_consume_key("a", "a")

@@ -12,7 +12,7 @@ from toolchat.util.text import one_line
 
 MAX_QUEUED_CHARS = 40
 
-SPIN_SECONDS = 0.25
+SPIN_SECONDS = 1 / 3
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
 

@@ -42,7 +42,7 @@ async def resend(context: CommandContext, index: int, text: str) -> None:
         context.screen.composer.edit_message(index, text)
         raise
     context.screen.show_notice(
-        f"The original stays as it was: /resume {original.id}. Files are not rolled back."
+        f"The original is kept: /resume {original.id}. Files are not rolled back."
     )
     context.turns.queue_message(text)
 
