@@ -107,6 +107,13 @@ async def test_markdown_is_searched_as_it_is_shown():
         await host.see("1 of 1")
 
 
+async def test_a_match_is_marked_in_the_wrapped_cell_of_a_table():
+    table = "|a|b|\n|-|-|\n|東京 " + "word " * 9 + "|" + "x" * 20 + " one two|"
+    async with hosting(make_view(markdown_blocks(table)), size=SIZE) as host:
+        await host.press(*"/one two")
+        assert marked(host, is_current=True) == ["one", "two"]
+
+
 async def test_a_fold_is_open_only_while_the_current_match_is_in_it():
     fold = Fold("Reasoning", is_open=False)
     fold.append("a hidden cat")

@@ -52,11 +52,13 @@ class Fold(Group):
 
     def set_open(self, is_open: bool) -> None:
         self._is_open = is_open
-        self.peek(False)
+        self._is_peeking = False
+        self.invalidate()
 
     def peek(self, is_peeking: bool) -> None:
-        self._is_peeking = is_peeking
-        self.invalidate()
+        if is_peeking != self._is_peeking:
+            self._is_peeking = is_peeking
+            self.invalidate()
 
     def click(self) -> None:
         self.set_open(not self.is_open)
@@ -65,6 +67,9 @@ class Fold(Group):
         arrow = "▾" if self.is_open else "▸"
         title = _Label(f"{arrow} {self._title}, {format_count(self._chars)} characters")
         return [title, *self._body()] if self.is_open else [title]
+
+    def estimate_height(self, width: int) -> int:
+        return 1 + self._chars // width if self.is_open else 1
 
     def search_text(self, width: int) -> str:
         return "".join([block.search_text(width) for block in self._body()])

@@ -2,15 +2,12 @@
 
 import re
 import time
-from bisect import bisect_left, bisect_right
 from collections import deque
-from collections.abc import Iterable
-from itertools import accumulate
 from typing import NamedTuple
 
-from toolchat.ui.render.block import Block, join_runs
+from toolchat.ui.render.block import Block
+from toolchat.ui.render.matches import BlockMatches
 from toolchat.ui.render.viewport import Position, Viewport
-from toolchat.ui.render.wrap import Span
 from toolchat.util.text import visible
 
 
@@ -21,33 +18,10 @@ class Match(NamedTuple):
     ordinal: int
 
 
-class Mark(NamedTuple):
-    """The part of a match that lies in one row."""
-
-    ordinal: int
-    row: int
-    span: Span
-
-
 def compile_query(query: str, *, ignore_case: bool = False) -> re.Pattern[str]:
     """Case is also ignored if the query has no capital letter."""
     flags = re.IGNORECASE if ignore_case or query == query.lower() else re.NOFLAG
     return re.compile(re.escape(visible(query)), flags)
-
-
-def find_marks(block: Block, width: int, pattern: re.Pattern[str]) -> list[Mark]:
-    runs = block.runs(width)
-    starts = list(accumulate((len(run.text) + len(run.ending) for run in runs), initial=0))
-    marks = []
-    for ordinal, match in enumerate(pattern.finditer(join_runs(runs))):
-        first_run = bisect_right(starts, match.start()) - 1
-        for index in range(first_run, bisect_left(starts, match.end())):
-            run = runs[index]
-            start = max(0, match.start() - starts[index])
-            end = match.end() - starts[index]
-            span = (run.start + min(start, len(run.text)), run.start + min(end, len(run.text)))
-            marks.append(Mark(ordinal, run.row, span))
-    return marks
 
 
 class Search:
@@ -57,12 +31,13 @@ class Search:
         self, pattern: re.Pattern[str], viewport: Viewport, origin: Position | None
     ) -> None:
         """Without an origin, the search runs backwards from the end."""
-        self.pattern = pattern
+        self._pattern = pattern
         self.current: Match | None = None
         self._viewport = viewport
         self._origin = origin
         self._counts: dict[int, int] = {}
         self._peeked: Block | None = None
+        self._placed: dict[int, BlockMatches] = {}
 
         self._block_count = len(viewport.blocks)
         self._uncounted = deque(range(self._block_count))
@@ -101,15 +76,13 @@ class Search:
         if self.current is None and self._counts and not self._uncounted:
             self._select(Match(min(self._counts), 0))
 
-    def recount(self, indexes: Iterable[int]) -> None:
-        """Take in any change to these blocks, and to the number of all."""
+    def place_matches(self, indexes: set[int]) -> dict[int, BlockMatches]:
+        """Place the matches of the blocks in sight, and take in any change to those blocks."""
         self._follow_length()
-        for index in indexes:
-            self._count_block(index)
-        if self.current is None:
-            return
-        if self.current.ordinal >= self._counts.get(self.current.block, 0):
-            self._select(self._neighbour(self.current.block + 1, -1))
+        placed = {index: self._place(index) for index in indexes}
+        self._placed = dict(placed)
+        self._replace_lost_match()
+        return placed
 
     def step(self, direction: int) -> None:
         """Go to the next match for 1, or to the previous one for -1."""
@@ -127,14 +100,18 @@ class Search:
         """Return the row in which the current match starts."""
         if self.current is None:
             return None
-        for mark in self._find_marks(self.current.block):
-            if mark.ordinal == self.current.ordinal:
-                return Position(self.current.block, mark.row)
-        return Position(self.current.block, 0)
+        block, ordinal = self.current
+        return Position(block, self._place(block).row_of(ordinal))
 
     def abandon(self) -> None:
         """Close a fold that was opened only to show the current match."""
         self._select(None)
+
+    def _replace_lost_match(self) -> None:
+        if self.current is None:
+            return
+        if self.current.ordinal >= self._counts.get(self.current.block, 0):
+            self._select(self._neighbour(self.current.block + 1, -1))
 
     def _select(self, match: Match | None) -> None:
         self.current = match
@@ -161,17 +138,21 @@ class Search:
             return Match(index, self._counts[index] - 1)
         if index != self._origin.block or self._origin.row == 0:
             return Match(index, 0)
-        for mark in self._find_marks(index):
-            if mark.row >= self._origin.row:
-                return Match(index, mark.ordinal)
-        return None
+        ordinal = self._place(index).first_from(self._origin.row)
+        return None if ordinal is None else Match(index, ordinal)
 
-    def _find_marks(self, index: int) -> list[Mark]:
-        return find_marks(self._viewport.blocks[index], self._viewport.width, self.pattern)
+    def _place(self, index: int) -> BlockMatches:
+        block = self._viewport.blocks[index]
+        width = self._viewport.width
+        known = self._placed.get(index)
+        if known is None or known.rows is not block.rows(width):
+            self._placed[index] = BlockMatches(block, width, self._pattern)
+            self._count_block(index)
+        return self._placed[index]
 
     def _count_block(self, index: int) -> None:
         text = self._viewport.blocks[index].search_text(self._viewport.width)
-        count = len(self.pattern.findall(text))
+        count = len(self._pattern.findall(text))
         if count:
             self._counts[index] = count
         else:

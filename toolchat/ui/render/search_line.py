@@ -1,22 +1,18 @@
 """Draws a search: the row with its query, and its marks on the text."""
 
-import re
-from collections import defaultdict
-
 from rich.cells import cell_len
 from rich.style import Style
 from textual.strip import Strip
 
-from toolchat.ui.render.block import Block
 from toolchat.ui.render.line import align_ends, make_line, to_strip
-from toolchat.ui.render.search import Mark, Search, find_marks
+from toolchat.ui.render.search import Search
 from toolchat.ui.render.selection import highlight_span
 from toolchat.ui.render.viewport import Position
 from toolchat.ui.theme import ACCENT, CAUTION, MUTED
 
 # The two differ in more than colour, for a terminal that has none.
-MATCH_STYLE = Style(color=MUTED, reverse=True, bold=False, underline=False, dim=False)
-CURRENT_STYLE = Style(color=ACCENT, reverse=True, bold=True, underline=True, dim=False)
+_MATCH_STYLE = Style(color=MUTED, reverse=True, bold=False, underline=False, dim=False)
+_CURRENT_STYLE = Style(color=ACCENT, reverse=True, bold=True, underline=True, dim=False)
 
 _PROMPT = "/"
 _CURSOR = (" ", "reverse")
@@ -54,39 +50,13 @@ def _describe_progress(search: Search | None) -> str:
     return f"{search.number:,} of {search.total:,}"
 
 
-class Marker:
-    """Marks the matches in rows, and keeps those of the blocks that stay in sight unchanged."""
-
-    def __init__(self, search: Search) -> None:
-        self._search = search
-        self._known: dict[int, _BlockMarks] = {}
-
-    def draw(self, blocks: list[Block], positions: list[Position], width: int) -> list[Strip]:
-        known = {}
-        changed = []
-        for index in dict.fromkeys(position.block for position in positions):
-            marks = self._known.get(index)
-            if marks is None or marks.rows is not blocks[index].rows(width):
-                marks = _BlockMarks(blocks[index], width, self._search.pattern)
-                changed.append(index)
-            known[index] = marks
-        self._known = known
-        self._search.recount(changed)
-
-        strips = []
-        for index, row in positions:
-            strip = known[index].rows[row]
-            for mark in known[index].by_row[row]:
-                is_current = (index, mark.ordinal) == self._search.current
-                style = CURRENT_STYLE if is_current else MATCH_STYLE
-                strip = highlight_span(strip, mark.span, style)
-            strips.append(strip)
-        return strips
-
-
-class _BlockMarks:
-    def __init__(self, block: Block, width: int, pattern: re.Pattern[str]) -> None:
-        self.rows = block.rows(width)
-        self.by_row: defaultdict[int, list[Mark]] = defaultdict(list)
-        for mark in find_marks(block, width, pattern):
-            self.by_row[mark.row].append(mark)
+def draw_marked_rows(search: Search, positions: list[Position]) -> list[Strip]:
+    placed = search.place_matches({position.block for position in positions})
+    strips = []
+    for index, row in positions:
+        strip = placed[index].rows[row]
+        for ordinal, span in placed[index].marks_in(row):
+            is_current = (index, ordinal) == search.current
+            strip = highlight_span(strip, span, _CURRENT_STYLE if is_current else _MATCH_STYLE)
+        strips.append(strip)
+    return strips

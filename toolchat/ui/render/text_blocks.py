@@ -32,6 +32,8 @@ _SENTENCE_END = re.compile(r"[.!?] (?=[^\W\d])|[。！？]")
 class WrappedText(Block):
     """Text that is wrapped at spaces. The rows after the first are indented past the prefix."""
 
+    _row_endings: list[str]
+
     def __init__(
         self, text: str, style: str = "", prefix: Styled = NO_PREFIX, ending: str = "\n"
     ) -> None:
@@ -52,26 +54,25 @@ class WrappedText(Block):
         indent = Segment(" " * len(prefix))
 
         rows = []
+        endings = []
         printable = _make_printable(self._text)
         for line, segments in zip(printable.split("\n"), self.style_lines(printable), strict=True):
-            for part in cut_segments(segments, wrap_words(line, width - len(prefix))):
+            spans = wrap_words(line, width - len(prefix))
+            for part in cut_segments(segments, spans):
                 rows.append(Strip([start, *part] if prefix else part))
                 start = indent
+            endings += [line[end:next_start] for (_, end), (next_start, _) in pairwise(spans)]
+            endings.append("\n")
+        self._row_endings = [*endings[:-1], self.ending]
         return rows
 
     def estimate_height(self, width: int) -> int:
         return estimate_rows(self._text, width)
 
     def copy_rules(self, width: int) -> list[CopyRule]:
+        self.rows(width)
         prefix, _style = self._prefix
-        rules = []
-        for line in _make_printable(self._text).split("\n"):
-            spans = wrap_words(line, width - len(prefix))
-            for (_, end), (next_start, _) in pairwise(spans):
-                rules.append(CopyRule(len(prefix), line[end:next_start]))
-            rules.append(CopyRule(len(prefix), "\n"))
-        rules[-1] = CopyRule(len(prefix), self.ending)
-        return rules
+        return [CopyRule(len(prefix), ending) for ending in self._row_endings]
 
     def count_lines(self, width: int) -> int:
         return self._text.count("\n") + self.ending.count("\n")

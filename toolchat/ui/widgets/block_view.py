@@ -13,7 +13,7 @@ from textual.widget import Widget
 
 from toolchat.ui.render.block import Block
 from toolchat.ui.render.search import Search, compile_query
-from toolchat.ui.render.search_line import Marker, draw_search_line
+from toolchat.ui.render.search_line import draw_marked_rows, draw_search_line
 from toolchat.ui.render.viewport import Position
 from toolchat.ui.widgets.scrolling_view import ScrollingView
 
@@ -50,7 +50,6 @@ class BlockView(ScrollingView):
     _line: Literal["closed", "typing", "shown"] = "closed"
     _query = ""
     _search: Search | None = None
-    _marker: Marker | None = None
     _counting: Timer | None = None
     _previous_focus: Widget | None = None
 
@@ -87,7 +86,6 @@ class BlockView(ScrollingView):
     def close_search(self) -> None:
         """Take away the line and the marks. The query is kept for `n`."""
         self._search = None
-        self._marker = None
         self.prepare_search("")
         self.post_message(self.SearchChanged(self))
         self._set_line("closed")
@@ -102,9 +100,9 @@ class BlockView(ScrollingView):
         super().show(blocks)
 
     def draw_rows(self, positions: list[Position]) -> list[Strip]:
-        if self._marker is None:
+        if self._search is None:
             return super().draw_rows(positions)
-        strips = self._marker.draw(self.blocks, positions, self._viewport.width)
+        strips = draw_marked_rows(self._search, positions)
         self._schedule_counting()
         return strips
 
@@ -214,11 +212,9 @@ class BlockView(ScrollingView):
             self._search.abandon()
         self._query = query[:MAX_QUERY_CHARS]
         self._search = None
-        self._marker = None
         if self._query:
             pattern = compile_query(self._query, ignore_case=ignore_case)
             self._search = Search(pattern, self._viewport, origin)
-            self._marker = Marker(self._search)
         self.post_message(self.SearchChanged(self))
         self._count()
 
@@ -241,7 +237,7 @@ class BlockView(ScrollingView):
         self._count()
 
     def _step(self, direction: int) -> None:
-        if self._search is not None:
+        if self._search is not None and self.size:
             self._search.step(direction)
             self._reveal_match(self._search)
             self.paint()
