@@ -112,8 +112,8 @@ async def test_escape_ends_a_search_before_it_closes_the_pager():
 async def test_the_footer_leaves_out_keys_that_would_do_nothing():
     async with hosting() as host:
         await host.open(Pager("Call", [make_page("Result", "short")]))
-        await host.see("q close")
-        assert host.rows[-1].strip() == "q close  / search  y copy"
+        await host.see("esc back")
+        assert host.rows[-1].strip() == "esc back  / search  y copy"
 
 
 async def test_an_empty_page_can_be_scrolled_and_searched():

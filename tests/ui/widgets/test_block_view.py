@@ -84,6 +84,13 @@ async def test_the_thumb_is_as_long_as_the_share_in_sight(rows, size):
         assert host.text.count("▐") == size
 
 
+async def test_the_thumb_stands_out_under_the_mouse():
+    async with hosting(make_view(), size=SIZE) as host:
+        resting = host.app.screen.get_style_at(39, 0).color
+        await host.pilot.hover(offset=(39, 5))
+        assert host.app.screen.get_style_at(39, 0).color != resting
+
+
 async def drag(host, start, end):
     await host.pilot.mouse_down(offset=start)
     host.app.post_message(events.MouseMove(None, *end, 0, 0, 1, False, False, False))

@@ -108,7 +108,7 @@ async def test_markdown_is_searched_as_it_is_shown():
 
 
 async def test_a_match_is_marked_in_the_wrapped_cell_of_a_table():
-    table = "|a|b|\n|-|-|\n|東京 " + "word " * 9 + "|" + "x" * 20 + " one two|"
+    table = "|a|b|\n|-|-|\n|東京 " + "word " * 9 + "|" + "x" * 20 + " one two" + "x" * 20 + "|"
     async with hosting(make_view(markdown_blocks(table)), size=SIZE) as host:
         await host.press(*"/one two")
         assert marked(host, is_current=True) == ["one", "two"]

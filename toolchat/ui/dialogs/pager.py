@@ -19,7 +19,7 @@ from toolchat.ui.widgets.footer import Footer
 from toolchat.ui.widgets.key_hint import KeyHint
 from toolchat.ui.widgets.tabs import format_tabs
 
-_CLOSE_HINT = KeyHint("q", "close", "screen.dismiss")
+_BACK_HINT = KeyHint("esc", "back", "screen.dismiss")
 _SEARCH_HINT = KeyHint("/", "search", "screen.search")
 _COPY_HINT = KeyHint("y", "copy", "screen.copy")
 _TABS_HINT = KeyHint("←→", "tabs", "screen.turn_page(1)")
@@ -124,7 +124,9 @@ class Pager(Dialog[None]):
     def _list_hints(self) -> list[KeyHint]:
         if self._view.is_typing:
             return list(_TYPING_HINTS)
-        hints = [_CLOSE_HINT, _SEARCH_HINT, _COPY_HINT]
+        # During a search Escape ends that, as the search line says.
+        hints = [] if self._view.search_text else [_BACK_HINT]
+        hints += [_SEARCH_HINT, _COPY_HINT]
         if len(self._pages) > 1:
             hints.append(_TABS_HINT)
         if self._view.can_scroll:

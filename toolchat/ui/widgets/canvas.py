@@ -11,19 +11,20 @@ from textual.widget import Widget
 
 from toolchat.ui.render.selection import highlight_span
 from toolchat.ui.render.wrap import Span
-from toolchat.ui.theme import MUTED
+from toolchat.ui.theme import BORDER, MUTED
 
 SCROLLBAR_WIDTH = 1
 
-_THUMB = Segment("▐", Style(color=MUTED))
-_TRACK = Segment(" ")
+THUMB = Segment("▐", Style(color=BORDER))
+ACTIVE_THUMB = Segment("▐", Style(color=MUTED))
+TRACK = Segment(" ")
 
 
 class CanvasRow(NamedTuple):
     strip: Strip
     line: int | None = None
     """A selection knows the row by this number. A row without one cannot be selected."""
-    has_thumb: bool = False
+    scrollbar: Segment = TRACK
 
 
 class _FramedRow(NamedTuple):
@@ -34,8 +35,8 @@ class _FramedRow(NamedTuple):
     """The source is kept alive, so that no other strip can get the id in this row's key."""
 
 
-# The id of a row's strip, whether the thumb is beside it, and what is selected in it.
-_RowKey = tuple[int, bool, Span | None]
+# The id of a row's strip, the part of the scrollbar beside it, and what is selected in it.
+_RowKey = tuple[int, Segment, Span | None]
 
 
 class Canvas(Widget):
@@ -97,11 +98,10 @@ class Canvas(Widget):
         _, background = self.background_colors
         selection = self.text_selection
 
-        def frame(strip: Strip, has_thumb: bool, span: Span | None) -> Strip:
+        def frame(strip: Strip, scrollbar: Segment, span: Span | None) -> Strip:
             if span is not None:
                 strip = highlight_span(strip, span)
             text = strip.adjust_cell_length(text_width)
-            scrollbar = _THUMB if has_thumb else _TRACK
             segments = list(Segment.apply_style([*text, scrollbar], style))
             for line_filter in line_filters:
                 segments = line_filter.apply(segments, background)
@@ -109,12 +109,12 @@ class Canvas(Widget):
 
         lines = []
         in_use = {}
-        for strip, line, has_thumb in self._canvas_rows[: self.size.height]:
+        for strip, line, scrollbar in self._canvas_rows[: self.size.height]:
             span = None if selection is None or line is None else selection.get_span(line)
-            key = (id(strip), has_thumb, span)
+            key = (id(strip), scrollbar, span)
             row = self._framed_rows.get(key)
             if row is None:
-                row = _FramedRow(frame(strip, has_thumb, span), strip)
+                row = _FramedRow(frame(strip, scrollbar, span), strip)
                 self._framed_rows[key] = row
             in_use[key] = row
             lines.append(row.framed)
@@ -127,5 +127,5 @@ class Canvas(Widget):
         if self._is_drawing_empty_frame or not lines:
             return Strip.blank(self.size.width, self.rich_style)
         if y < len(lines):
-            return Strip([*self._canvas_rows[y].strip, _TRACK]).apply_offsets(0, lines[y])
-        return Strip([_TRACK]).apply_offsets(0, lines[-1] + 1)
+            return Strip([*self._canvas_rows[y].strip, TRACK]).apply_offsets(0, lines[y])
+        return Strip([TRACK]).apply_offsets(0, lines[-1] + 1)

@@ -17,7 +17,14 @@ from toolchat.ui.render.scrollbar import Scrollbar
 from toolchat.ui.render.selection import extract_text, line_number
 from toolchat.ui.render.viewport import MIN_WIDTH, Position, Viewport
 from toolchat.ui.theme import ACCENT, MUTED
-from toolchat.ui.widgets.canvas import SCROLLBAR_WIDTH, Canvas, CanvasRow
+from toolchat.ui.widgets.canvas import (
+    ACTIVE_THUMB,
+    SCROLLBAR_WIDTH,
+    THUMB,
+    TRACK,
+    Canvas,
+    CanvasRow,
+)
 from toolchat.util.formatting import pluralize
 
 _WHEEL_ROWS = 3
@@ -71,6 +78,7 @@ class ScrollingView(Canvas, can_focus=True):
         self._end_mark: Segment | None = None
         # While the thumb is dragged, this is the row of it that the mouse holds.
         self._grip: int | None = None
+        self._is_thumb_active = False
         # A click counts only if the button comes up where it went down, and not on the scrollbar.
         self._pressed_at: Offset | None = None
 
@@ -135,9 +143,11 @@ class ScrollingView(Canvas, can_focus=True):
         self._scrollbar.place_thumb(self._positions, self.text_height)
         self._add_end_mark(strips)
 
+        thumb = ACTIVE_THUMB if self._is_thumb_active else THUMB
         rows = []
         for y, (position, strip) in enumerate(zip(self._positions, strips, strict=True)):
-            rows.append(CanvasRow(strip, line_number(*position), y in self._scrollbar.thumb))
+            scrollbar = thumb if y in self._scrollbar.thumb else TRACK
+            rows.append(CanvasRow(strip, line_number(*position), scrollbar))
         bottom_row = self.draw_bottom_row()
         if bottom_row is not None:
             rows += [CanvasRow(EMPTY_ROW)] * (self.text_height - len(rows))
@@ -231,13 +241,17 @@ class ScrollingView(Canvas, can_focus=True):
             self._drag_thumb(offset.y - self._grip)
 
     def on_mouse_move(self, event: events.MouseMove) -> None:
+        offset = event.get_content_offset_capture(self)
         if self._grip is None:
-            return
-        if event.button:
-            self._drag_thumb(event.get_content_offset_capture(self).y - self._grip)
+            self._activate_thumb(self._is_on_scrollbar(offset))
+        elif event.button:
+            self._drag_thumb(offset.y - self._grip)
         else:
             # The button came up where the view could not hear of it.
             self.on_mouse_up()
+
+    def on_leave(self) -> None:
+        self._activate_thumb(self._grip is not None)
 
     def on_mouse_up(self) -> None:
         if self._grip is not None:
@@ -255,6 +269,11 @@ class ScrollingView(Canvas, can_focus=True):
         if index < len(self.blocks):
             self.blocks[index].click()
             self.post_message(self.BlockClicked(self.blocks[index], event.chain))
+            self.paint()
+
+    def _activate_thumb(self, is_active: bool) -> None:
+        if is_active != self._is_thumb_active:
+            self._is_thumb_active = is_active
             self.paint()
 
     def _drag_thumb(self, start: int) -> None:
