@@ -88,4 +88,4 @@ def test_a_text_leads_to_its_step(text, index):
     ]
     trace = Trace([ev.Record(0, event) for event in events])
 
-    assert trace.find_text(text) is trace.steps[index]
+    assert trace.find_text(text) == [index]

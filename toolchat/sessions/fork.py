@@ -42,7 +42,14 @@ def with_result(records: list[ev.Record], step: CallStep, result: str) -> list[e
     edited = []
     for at, event in until_next_request(records, step):
         if isinstance(event, ev.CallEnded) and event.call == step.call.number:
-            event = replace(event, shown=result, whole=None, debug=EDITED_RESULT_NOTE)
+            event = replace(
+                event,
+                shown=result,
+                whole=None,
+                debug=EDITED_RESULT_NOTE,
+                outcome="",
+                limit=None,
+            )
         edited.append(ev.Record(at, event))
     return edited
 

@@ -101,12 +101,9 @@ def rank_terms(search: str) -> list[str]:
     return [" ".join(words), *sorted(words, key=len, reverse=True)]
 
 
-def find_passage(event: ev.Event, term: str) -> Passage | None:
-    """Return the first part of an event that has a folded term in it."""
-    for passage in list_passages(event):
-        if term in fold(passage.text):
-            return passage
-    return None
+def find_passages(event: ev.Event, term: str) -> list[Passage]:
+    """List the parts of an event that have a folded term in them."""
+    return [passage for passage in list_passages(event) if term in fold(passage.text)]
 
 
 def describe_match(passage: Passage, term: str) -> Match:

@@ -18,7 +18,7 @@ from toolchat.sessions.repair import repair
 from toolchat.sessions.search import (
     describe_match,
     event_condition,
-    find_passage,
+    find_passages,
     fold,
     rank_terms,
     search_conditions,
@@ -107,9 +107,9 @@ class Store:
         )
         matches = {}
         for session_id, kind, data in rows:
-            passage = find_passage(decode_stored(kind, data)[-1], term)
-            if passage is not None:
-                matches[session_id] = describe_match(passage, term)
+            passages = find_passages(decode_stored(kind, data)[-1], term)
+            if passages:
+                matches[session_id] = describe_match(passages[0], term)
         return matches
 
     def find(self, prefix: str) -> SessionInfo:

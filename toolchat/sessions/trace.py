@@ -2,6 +2,8 @@
 
 import json
 import shlex
+from bisect import bisect_right
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
@@ -12,7 +14,7 @@ from toolchat.core.tools import Json
 from toolchat.sessions.bodies import apply_diff
 from toolchat.sessions.recorded_dialect import dialect_of
 from toolchat.sessions.request_changes import RequestChanges, compare_bodies
-from toolchat.sessions.search import find_passage, fold
+from toolchat.sessions.search import Passage, find_passages, fold
 from toolchat.util.formatting import format_dollars, format_duration
 from toolchat.util.text import to_json
 
@@ -201,18 +203,28 @@ class Trace:
     def find_call(self, number: int) -> CallStep | None:
         return self._calls.get(number)
 
-    def find_text(self, text: str) -> AnyStep | None:
-        """Find the step in which a search of the store first meets this text. It may take long."""
+    def find_text(self, text: str) -> list[int]:
+        """List the indexes of the steps that have this text, in the order that the store meets it.
+
+        This reads every message, reply, call and result, so it may take long.
+        """
         term = fold(text)
+        indexes = {id(step): index for index, step in enumerate(self.steps)}
+        found = []
         for position, (_, event) in enumerate(self.records):
-            passage = find_passage(event, term)
-            if passage is None:
-                continue
-            if passage.call is not None:
-                return self.find_call(passage.call)
-            steps = self.requests if isinstance(event, ev.ReplyEnded) else self.steps
-            return next((step for step in reversed(steps) if step.position <= position), None)
-        return None
+            for passage in find_passages(event, term):
+                step = self._find_owner(position, passage)
+                if step is not None:
+                    found.append(indexes[id(step)])
+        return found
+
+    def _find_owner(self, position: int, passage: Passage) -> AnyStep | None:
+        if passage.call is not None:
+            return self.find_call(passage.call)
+        is_reply = isinstance(self.records[position].event, ev.ReplyEnded)
+        steps: Sequence[AnyStep] = self.requests if is_reply else self.steps
+        count = bisect_right(steps, position, key=lambda step: step.position)
+        return steps[count - 1] if count else None
 
     def body(self, request: RequestStep) -> str:
         """Rebuild exactly what was sent, or raise ToolchatError if damage prevents that."""

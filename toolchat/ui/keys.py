@@ -1,6 +1,7 @@
 """Makes the keys that are bound by their Latin names work on a Cyrillic layout too."""
 
 from textual.app import App, ReturnType
+from textual.keys import key_to_character
 
 # The rows of ЙЦУКЕН, each above the keys that it shares with QWERTY.
 _LETTER_ROWS = (
@@ -63,8 +64,14 @@ class AnyLayoutApp(App[ReturnType]):
     """
 
     async def _check_bindings(self, key: str, priority: bool = False) -> bool:
-        # Textual looks every binding up here, and leaves out those that a text box would type.
+        # Textual looks every binding up here.
         if await super()._check_bindings(key, priority):
             return True
         latin = latin_key(key)
-        return latin is not None and await super()._check_bindings(latin, priority)
+        if latin is None or self._is_text(key):
+            return False
+        return await super()._check_bindings(latin, priority)
+
+    def _is_text(self, key: str) -> bool:
+        focused = self.focused
+        return focused is not None and focused.check_consume_key(key, key_to_character(key))

@@ -7,10 +7,11 @@ from tests.support.environment import KEY
 from tests.support.pilot import driven
 from tests.support.server import answer, asking, delta
 from tests.support.waiting import until
+from tests.ui.screens.stored import read_footer
 
 ECHO = ("lab.echo", {"text": "[/odd] teapot"})
-TO_REQUEST = ("f2", "down")
-TO_CALL = ("f2", "down", "down")
+TO_REQUEST = ("f2", "up")
+TO_CALL = ("f2",)
 
 
 @pytest.fixture
@@ -33,7 +34,7 @@ async def mended(world, record_session):
     ("keys", "pages"),
     [
         (TO_REQUEST, ["first token", '"stream": true', '"stream":true', "data: {"]),
-        (TO_CALL, ["Parsed arguments", "[0] name lab.echo", "the model was shown all of it"]),
+        (TO_CALL, ["text: [/odd] teapot", '{"text": "[/odd]', "[0] name lab.echo", "│ [/odd]"]),
     ],
     ids=["request", "call"],
 )
@@ -55,38 +56,33 @@ async def test_a_request_is_copied_as_curl_without_the_key(world, launch):
         assert KEY not in ui.app.clipboard
 
 
-@pytest.mark.parametrize(
-    ("key", "message"),
-    [
-        ("c", "Move to a request first."),
-        ("r", "Move to a call first."),
-        ("f", "Nothing failed in this session."),
-    ],
-)
-async def test_a_key_that_does_not_apply_says_so(world, launch, key, message):
-    async with driven(world, **launch) as ui:
-        await ui.press("f2", key)
-
-        await ui.see(message)
-
-
 async def test_f_goes_to_the_failure(world, mended):
     async with driven(world, **mended) as ui:
-        await ui.press("f2", "f")
+        await ui.press("f2", "home", "f")
 
         await ui.see('raise KeyError("column")')
 
 
 async def test_running_a_call_again_shows_what_differs(world, mended):
     async with driven(world, **mended) as ui:
-        await ui.press("f2", "f", "r")
+        await ui.press("f2", "r")
 
-        await ui.see("+mended")
+        await ui.see("+ mended")
+
+
+async def test_running_a_change_again_asks_although_a_rule_allows_it(world):
+    async with driven(world, allow=("lab.send",)) as ui:
+        await ui.finish_turn(asking(("lab.send", {"to": "ada"})))
+
+        await ui.press("f2", "r")
+
+        await ui.see("Approve lab.send?")
+        assert len(world.runs) == 1
 
 
 async def test_a_case_expects_the_first_call_of_the_turn(world, mended):
     async with driven(world, **mended) as ui:
-        await ui.press("f2", "f", "s", "enter")
+        await ui.press("f2", "s", "enter")
         await ui.see("Saved.")
 
     [case] = tomllib.loads((world.folder / "cases.toml").read_text())["case"]
@@ -96,7 +92,7 @@ async def test_a_case_expects_the_first_call_of_the_turn(world, mended):
 async def test_a_fork_can_have_another_result(world, mended):
     world.server.play(answer("After the edit"))
     async with driven(world, **mended) as ui:
-        await ui.press("f2", "f", "k")
+        await ui.press("f2", "k")
 
         ui.write_in_editor("invented")
         await ui.press("ctrl+s")
@@ -108,7 +104,7 @@ async def test_a_fork_can_have_another_result(world, mended):
 async def test_a_fork_can_have_another_message(world, launch):
     world.server.play(answer("Reworded"))
     async with driven(world, **launch) as ui:
-        await ui.press("f2", "k", "end", "!", "ctrl+s")
+        await ui.press("f2", "home", "k", "end", "!", "ctrl+s")
         await ui.see("Reworded")
 
     assert world.server.last["messages"][1:] == [{"role": "user", "content": "go!"}]
@@ -116,7 +112,7 @@ async def test_a_fork_can_have_another_message(world, launch):
 
 async def test_a_key_in_an_edited_result_is_masked(world, mended):
     async with driven(world, **mended) as ui:
-        await ui.press("f2", "f", "k")
+        await ui.press("f2", "k")
 
         ui.write_in_editor(f"invented {KEY}")
         world.server.play(answer("After the edit"))
@@ -127,13 +123,18 @@ async def test_a_key_in_an_edited_result_is_masked(world, mended):
 
 
 @pytest.mark.parametrize("key", ["r", "k", "m"])
-async def test_running_again_and_forking_are_refused_during_a_turn(world, launch, release, key):
-    async with driven(world, **launch) as ui:
+async def test_running_again_and_forking_wait_for_a_turn_to_end(world, launch, release, key):
+    async with driven(world, **launch | {"size": (170, 44)}) as ui:
         await ui.start_stalled_turn(release)
+        await ui.press(*TO_CALL)
+        before = ui.text
 
-        await ui.press(*TO_CALL, key)
+        await ui.press(key)
+        assert ui.text == before
+        assert f"  {key} " not in read_footer(ui)
 
-        await ui.see("A turn is running.")
+        release.set()
+        await until(lambda: f"  {key} " in read_footer(ui))
 
 
 async def test_leaving_while_a_fork_is_stored_stays_in_the_session(world, launch, hold_back):
@@ -143,7 +144,7 @@ async def test_leaving_while_a_fork_is_stored_stays_in_the_session(world, launch
         may_fork = hold_back(ui.app.workspace.sessions, "fork_at")
 
         await ui.pilot.press("k", "escape")
-        await ui.see("Conversation")
+        await until(lambda: ui.app.screen is ui.screen)
         may_fork.set()
         await ui.wait_until_idle()
 
@@ -217,6 +218,6 @@ async def test_a_damaged_request_is_named_on_its_pages(world, record_session):
         await chat.say(f"/inspect {info.id}")
         await chat.see("could not be read")
 
-        await chat.press("down", "down", "right")
+        await chat.press("home", "down", "down", "right")
 
         await chat.see("Request 1 cannot be rebuilt")

@@ -27,7 +27,7 @@ async def test_a_replay_sends_and_runs_nothing(world, record_session):
         await ui.press("ctrl+o", "f5")
 
         await ui.see("ended")
-        await ui.see("→ [/odd] teapot")
+        await ui.see("✓ lab.echo [/odd] teapot")
 
     assert len(world.server.bodies) == 2
     assert len(world.runs) == 1
@@ -37,7 +37,7 @@ async def test_an_app_that_was_started_for_a_replay_ends_with_it(world, record_s
     info = await record_session(ECHO)
     app = make_app(world, replay=info.id)
     async with app.run_test(size=(120, 36)) as pilot:
-        await Driver(pilot, world).see("→ [/odd] teapot")
+        await Driver(pilot, world).see("✓ lab.echo [/odd] teapot")
 
         await pilot.press("escape")
 
@@ -73,3 +73,27 @@ async def test_end_skips_to_the_end(world):
         await ui.press("end")
 
         await ui.see("3/3   ended")
+
+
+async def test_a_call_of_a_replay_can_be_selected_and_copied(world, record_session):
+    await record_session(ECHO)
+    async with driven(world) as ui:
+        await ui.press("ctrl+o", "f5")
+        await ui.see("ended")
+        assert "pause" not in ui.text
+
+        await ui.press("tab", "y")
+        assert ui.app.clipboard == "[/odd] teapot"
+
+        await ui.press("escape")
+        await ui.see("tab calls")
+
+
+async def test_the_letters_of_a_search_do_not_reach_the_player(world):
+    async with replaying_slowly(world) as ui:
+        await ui.press("right", "/", *"fir")
+        await ui.see("1 of 1")
+
+        await ui.press("escape", "space")
+
+        await ui.see("playing ×1 ")

@@ -27,7 +27,17 @@ async def test_a_rule_that_is_not_a_grant_stays(world):
         await ui.say("/rules")
         await ui.see("deny   lab.send")
 
-        await ui.press("backspace", "escape")
+        await ui.press("backspace", "delete")
 
-        await ui.see("✗")
+        assert "revoke" not in ui.text
         assert len((await ui.conversation.read_rules()).deny) == 1
+
+
+async def test_a_rule_can_be_copied(world):
+    async with driven(world, deny=("lab.send",)) as ui:
+        await ui.say("/rules")
+        await ui.see("deny   lab.send")
+
+        await ui.press("y")
+
+        assert ui.app.clipboard == "lab.send"

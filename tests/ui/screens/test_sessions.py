@@ -5,6 +5,8 @@ import pytest
 from tests.support.pilot import driven
 from tests.support.server import answer
 from tests.support.waiting import until
+from tests.ui.screens.stored import SHOP, read_footer, request, store
+from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
 
 ECHO = ("lab.echo", {"text": "[/odd] teapot"})
@@ -29,7 +31,7 @@ async def test_a_search_finds_a_session_to_resume(world, teapot):
 
         await ui.press(*"teapot", "enter")
 
-        await ui.see("→ [/odd] teapot")
+        await until(lambda: ui.app.screen is ui.screen)
         assert ui.session_id == teapot.id
 
 
@@ -39,7 +41,7 @@ async def test_enter_right_behind_a_search_resumes_its_result(world, teapot):
 
         ui.press_at_once(*"teapot", "enter")
 
-        await ui.see("Conversation")
+        await until(lambda: ui.app.screen is ui.screen)
         assert ui.session_id == teapot.id
 
 
@@ -202,3 +204,75 @@ async def test_the_messages_of_a_deleted_session_cannot_be_recalled(world):
         await chat.press("escape", "up")
 
         assert chat.composer.text == ""
+
+
+def bury(timed_events):
+    """Put these events behind more than a preview shows, and before more than a screen does."""
+    filler = [(0, ev.TurnStarted("filler")), (0, request()), (0, ev.ReplyEnded(text="padding"))]
+    return [*filler * 120, *timed_events, *filler * 30, (0, ev.TurnEnded("done"))]
+
+
+@pytest.mark.parametrize(
+    ("search", "listed", "previewed", "inspected"),
+    [
+        ("TEST_TOTAL", "result  FAILED test_total", "│ FAILED test_total", "›    2 ✗ shell.run"),
+        ("pytest", "call    …", "command: pytest -q", "›    2 ✗ shell.run"),
+        ("fractions", "reply   …", "│ One test expects fractions.", "›  ⇄ request 122"),
+        ("the totals", "message Round the totals", "› Round the totals", "› Round the totals"),
+    ],
+    ids=["result", "arguments", "reply", "message"],
+)
+async def test_a_search_leads_to_its_match(world, search, listed, previewed, inspected):
+    async with driven(world, size=(80, 24)) as ui:
+        store(ui, bury(SHOP))
+
+        await ui.say(f"/sessions {search}")
+        await ui.see(listed)
+        await ui.see(previewed)
+        assert ui.app.screen.detail.search_text.lower() == search.lower()
+
+        await ui.press("f2")
+        await ui.see(inspected)
+        await ui.see("1 of ")
+
+
+async def test_a_match_far_down_a_result_is_in_view_in_both_screens(world):
+    result = "line\n" * 5000 + "a needle here\n" + "line\n" * 5000
+    async with driven(world, size=(80, 24)) as ui:
+        store(ui, [*SHOP[:3], (3, ev.CallEnded(1, "done", "cut", whole=result))])
+
+        await ui.say("/sessions needle")
+        await ui.see("│ a needle here")
+
+        await ui.press("f2")
+        await ui.see("Inspector")
+        await ui.see("│ a needle here")
+
+
+async def test_a_row_past_those_that_name_their_match_is_previewed_at_it(world, monkeypatch):
+    monkeypatch.setattr("toolchat.ui.screens.sessions.MAX_ROWS_WITH_MATCH", 0)
+    async with driven(world) as ui:
+        store(ui, bury(SHOP))
+
+        await ui.say("/sessions test_total")
+
+        await ui.see("│ FAILED test_total")
+
+
+async def test_tab_moves_to_the_preview_and_escape_back_to_the_search_box(world, teapot):
+    async with driven(world) as ui:
+        await open_browser(ui)
+
+        await ui.press("tab", "z")
+        await ui.see("z unzoom")
+        await ui.press("escape", "escape", *"teapot")
+
+        await ui.see("1 session ")
+
+
+async def test_an_empty_list_offers_only_another_scope(world):
+    async with driven(world) as ui:
+        await ui.press("ctrl+o")
+        await ui.see("No sessions yet.")
+
+        await until(lambda: read_footer(ui).split() == ["f3", "all", "esc", "back", "f1", "keys"])

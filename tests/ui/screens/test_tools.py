@@ -3,6 +3,8 @@ from contextlib import asynccontextmanager
 import pytest
 
 from tests.support.pilot import driven
+from tests.ui.screens.stored import read_footer
+from toolchat.ui.screens.tools import ToolBrowser
 
 TO_ECHO = ("ctrl+t", "down")
 
@@ -80,7 +82,7 @@ async def test_a_tool_is_called_from_a_form_once_its_values_fit(world):
 
         await ui.press("backspace", "2", "ctrl+s")
 
-        await ui.see("→ abab")
+        await ui.see("abab")
 
 
 async def test_the_form_does_not_open_during_a_turn(world, release):
@@ -89,7 +91,58 @@ async def test_the_form_does_not_open_during_a_turn(world, release):
 
         await ui.press(*TO_ECHO, "enter")
 
-        await ui.see("A turn is running.")
+        assert isinstance(ui.app.screen, ToolBrowser)
+        assert "enter call" not in read_footer(ui)
+
+        release.set()
+        await ui.see("enter call")
+
+
+async def test_it_can_open_on_a_tool(world):
+    async with driven(world) as ui:
+        chat = ui.app.chat
+        tools = ToolBrowser(
+            ui.app.workspace, ui.conversation, chat.turns, ui.app._task_runner, "lab.send"
+        )
+
+        await ui.app.push_screen(tools)
+
+        await ui.see('"name": "lab__send"')
+
+
+async def test_a_filter_takes_the_letters_that_are_keys_of_the_list(world):
+    async with driven(world) as ui:
+        await ui.press("ctrl+t")
+
+        ui.press_at_once("slash", *"lab.send")
+        await ui.see("›   ● lab.send")
+
+        assert "lab.echo" not in ui.text
+        assert ui.conversation.allowed_tools == set()
+
+
+async def test_escape_clears_the_filter_and_keeps_the_row(world):
+    async with driven(world) as ui:
+        await ui.press("ctrl+t", "/", *"lab.send", "enter", "space", "escape")
+
+        await ui.see("lab.echo")
+        await ui.see("›   ○ lab.send")
+
+
+async def test_the_footer_names_what_a_key_would_do(world):
+    async with driven(world) as ui:
+        await ui.press(*TO_ECHO, "f")
+        await ui.see("space turn off  f unforce")
+
+        await ui.press("space")
+        await ui.see("space turn on  / filter")
+
+
+async def test_a_definition_can_be_copied(world):
+    async with driven(world) as ui:
+        await ui.press(*TO_ECHO, "y")
+
+        assert '"name": "lab__echo"' in ui.app.clipboard
 
 
 def write_plugin(world, *names):

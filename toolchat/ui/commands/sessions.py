@@ -136,6 +136,7 @@ async def _inspect_session(
         switch_model=partial(switch_model, context),
         show_notice=context.screen.show_notice,
         start_call=start_call,
+        search=search,
     )
     await inspector.load()
     fork = await context.tasks.show(inspector)

@@ -1,71 +1,96 @@
 """The shape that the sessions, inspector, tools and rules screens share."""
 
 from collections.abc import Awaitable, Callable
-from typing import ClassVar, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import Container
 from textual.content import Content
-from textual.screen import Screen
 from textual.widget import Widget
 
 from toolchat.ui.render.block import Block
 from toolchat.ui.render.line import safe_content
+from toolchat.ui.screens.keyed import KeyedScreen
+from toolchat.ui.screens.page_view import PageView
 from toolchat.ui.tasks import TaskRunner
 from toolchat.ui.widgets.bar import Bar
-from toolchat.ui.widgets.block_view import BlockView
-from toolchat.ui.widgets.key_hint import KeyHint, format_hints
+from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
 from toolchat.ui.widgets.row_list import RowList
 
-MAX_HINTS_IN_A_ROW = 5
+SWITCH_PANE = KeyHint("tab", "page", "screen.switch_pane", "move between the list and the page")
+SEARCH = KeyHint("/", "search", "screen.search", "search the page")
+NEXT_MATCH = KeyHint("n", "next match", "screen.next_match")
+PREVIOUS_MATCH = KeyHint("N", "previous", "screen.previous_match", "previous match")
+ZOOM = KeyHint("z", "zoom", "screen.zoom", "give the page the whole screen, or take that back")
+SCROLL = KeyHint("pgup pgdn", "scroll the page")
 
-_BACK_HINT = KeyHint("esc", "back", "screen.dismiss")
+PAGE_KEYS = (SWITCH_PANE, SEARCH, NEXT_MATCH, PREVIOUS_MATCH, ZOOM)
+
+# The search line binds these itself.
+SEARCH_LINE_HINTS = (KeyHint("enter", "done"), KeyHint("esc", "cancel", "screen.back"))
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-class Browser(Screen[Result], Generic[Item, Result]):
-    """Shows a list, and the detail of its current item. Escape dismisses it with None."""
+class Browser(KeyedScreen[Result], Generic[Item, Result]):
+    """Shows a list, and a page on its current item. Escape dismisses it with None."""
 
-    HINTS: ClassVar[tuple[KeyHint, ...]] = ()
-    """The footer shows these. A subclass binds them itself."""
+    HORIZONTAL_BREAKPOINTS = [(0, "-stacked"), (140, "-side-by-side")]
 
     BINDINGS = [
-        Binding("escape", "dismiss", show=False),
         Binding("pageup", "page(-1)", show=False, priority=True),
         Binding("pagedown", "page(1)", show=False, priority=True),
+        Binding("shift+tab", "switch_pane", show=False, priority=True),
+        *bind_hints(*PAGE_KEYS),
     ]
 
     def __init__(self, tasks: TaskRunner, *above_list: Widget) -> None:
         super().__init__()
         self.tasks = tasks
         self.rows = RowList(self.draw_row, classes="pane")
-        self.detail = BlockView(classes="pane")
+        self.detail = PageView(classes="pane")
         self._heading = Bar()
         self._above_list = above_list
+        self._is_zoomed = False
+        self._was_on_page = False
         self._last_action: Callable[[Item], Awaitable[None]] | None = None
+
+    def compose(self) -> ComposeResult:
+        yield self._heading
+        yield from self._above_list
+        yield Container(self.rows, self.detail, id="browser")
+        yield self.footer
+
+    # What a subclass provides
 
     def draw_row(self, item: Item, width: int) -> Text:
         """Make an item's row with `make_line`. This is called for every frame that shows it."""
         raise NotImplementedError
 
     def describe(self, item: Item) -> list[Block]:
-        """Make an item's detail, without any I/O. For one that needs it, override `show_detail`."""
+        """Make an item's page, without any I/O. For one that needs it, override `show_detail`."""
         raise NotImplementedError
 
     def show_detail(self) -> None:
         item = self.rows.current
-        self.detail.show([] if item is None else self.describe(item))
+        self.detail.show_page([] if item is None else self.describe(item))
+
+    async def wait_for_rows(self) -> None:
+        """Wait until the list is up to date. Override this if it is read in the background."""
+
+    @property
+    def list_focus(self) -> Widget:
+        """This has the focus while the keys go to the list."""
+        return self.rows
+
+    # What a subclass uses
 
     def show_heading(self, title: str, subtitle: str, *right: str) -> None:
         left = Content.assemble((title, "bold $primary"), "   ", safe_content(subtitle))
         self._heading.show(left, *right)
-
-    async def wait_for_rows(self) -> None:
-        """Wait until the list is up to date. Override this if it is read in the background."""
 
     def start_on_current(self, action: Callable[[Item], Awaitable[None]]) -> None:
         """Start an action on the current item, if there is one."""
@@ -85,16 +110,80 @@ class Browser(Screen[Result], Generic[Item, Result]):
         if self.is_active:
             self.dismiss(result)
 
-    def compose(self) -> ComposeResult:
-        yield self._heading
-        yield from self._above_list
-        yield Container(self.rows, self.detail, id="browser")
-        hints = (_BACK_HINT, *self.HINTS)
-        for start in range(0, len(hints), MAX_HINTS_IN_A_ROW):
-            yield Bar(format_hints(*hints[start : start + MAX_HINTS_IN_A_ROW]))
+    @property
+    def is_on_page(self) -> bool:
+        return self.focused is self.detail
+
+    @property
+    def switch_hint(self) -> KeyHint:
+        return SWITCH_PANE._replace(label="list") if self.is_on_page else SWITCH_PANE
+
+    @property
+    def zoom_hint(self) -> KeyHint:
+        return ZOOM._replace(label="unzoom") if self._is_zoomed else ZOOM
+
+    @property
+    def match_hints(self) -> list[KeyHint]:
+        return [NEXT_MATCH, PREVIOUS_MATCH] if self.detail.search_text else []
+
+    @property
+    def fold_hints(self) -> list[KeyHint]:
+        return self.detail.fold_hints if self.is_on_page else []
+
+    @property
+    def page_hints(self) -> list[KeyHint]:
+        return [*self.match_hints, *self.fold_hints, self.switch_hint, SEARCH, self.zoom_hint]
+
+    # Messages and keys
 
     def on_row_list_moved(self) -> None:
         self.show_detail()
+        self.show_hints()
+
+    def on_page_view_changed(self) -> None:
+        self.show_hints()
+
+    def on_block_view_search_changed(self) -> None:
+        self.show_hints()
+
+    def focus_pane(self, *, page: bool) -> None:
+        self.set_class(self._is_zoomed and page, "-only-page")
+        self.set_class(self._is_zoomed and not page, "-only-list")
+        self.set_focus(self.detail if page else self.list_focus)
+        self.show_hints()
+
+    def action_switch_pane(self) -> None:
+        self.focus_pane(page=not self.is_on_page)
+
+    def action_zoom(self) -> None:
+        self._is_zoomed = not self._is_zoomed
+        if self._is_zoomed:
+            self._was_on_page = self.is_on_page
+        self.focus_pane(page=self._is_zoomed or self._was_on_page)
 
     def action_page(self, pages: int) -> None:
         self.detail.action_page(pages)
+
+    def action_search(self) -> None:
+        self.focus_pane(page=True)
+        self.detail.open_search()
+
+    def action_next_match(self) -> None:
+        self.go_to_match(1)
+
+    def action_previous_match(self) -> None:
+        self.go_to_match(-1)
+
+    def go_to_match(self, direction: int) -> None:
+        self.detail.action_next_match(direction)
+
+    def action_back(self) -> None:
+        """Undo one thing at a time: the search, the zoom, the move to the page, and the screen."""
+        if self.detail.has_search_line:
+            self.detail.close_search()
+        elif self._is_zoomed:
+            self.action_zoom()
+        elif self.is_on_page:
+            self.focus_pane(page=False)
+        else:
+            self.dismiss()

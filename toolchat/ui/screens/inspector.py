@@ -1,65 +1,43 @@
-"""The inspector: a session's steps on a timeline, and what can be done from each."""
+"""The inspector: a session's steps on a timeline, and the pages of each."""
 
 import asyncio
-import difflib
-from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from functools import partial
 
 from rich.text import Text
-from textual.binding import Binding
-from textual.content import Content
 
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
-from toolchat.devtools.cases import append_case, case_from_turn
+from toolchat.devtools.cases import case_from_turn
 from toolchat.engine.conversation import Conversation
 from toolchat.engine.workspace import Workspace
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.trace import AnyStep, CallStep, MessageStep, RequestStep, Trace
 from toolchat.ui.chat.turns import TurnRunner
-from toolchat.ui.dialogs.editor import Editor, EditorAction, keep_text
-from toolchat.ui.dialogs.prompt import Prompt
-from toolchat.ui.dialogs.reader import Reader
 from toolchat.ui.render.block import Block
-from toolchat.ui.render.text_blocks import section_blocks, wrapped_blocks
-from toolchat.ui.screens.browser import Browser
-from toolchat.ui.screens.step_pages import list_pages
+from toolchat.ui.render.text_blocks import wrapped_blocks
+from toolchat.ui.screens import inspector_keys as keys
+from toolchat.ui.screens.browser import SEARCH, SEARCH_LINE_HINTS, Browser
+from toolchat.ui.screens.call_pages import list_call_pages
+from toolchat.ui.screens.keyed import BACK
+from toolchat.ui.screens.page import Page
+from toolchat.ui.screens.request_pages import list_request_pages
+from toolchat.ui.screens.step_actions import Fork, StepActions, find_editable_text
 from toolchat.ui.screens.timeline import Timeline
 from toolchat.ui.tasks import Refresher, TaskRunner
 from toolchat.ui.theme import BAD
-from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
+from toolchat.ui.widgets.key_hint import KeyHint
+from toolchat.ui.widgets.tabs import format_tabs
 from toolchat.util.formatting import pluralize
 
 # Following a live session means reading all of it again.
 MIN_SECONDS_BETWEEN_READS = 0.5
 
 
-@dataclass(frozen=True)
-class Fork:
-    """A copy of the session that the user wants to go on in."""
-
-    info: SessionInfo
-    message: str | None = None
-    """This is to be sent in it. With None, the model is asked if the copy awaits a reply."""
-
-
 class Inspector(Browser[AnyStep, Fork]):
-    HINTS = (
-        KeyHint("← →", "page"),
-        KeyHint("f", "first failure", "screen.go_to_failure"),
-        KeyHint("c", "copy as curl", "screen.copy_as_curl"),
-        KeyHint("r", "run call again", "screen.run_again"),
-        KeyHint("s", "save case", "screen.save_case"),
-        KeyHint("k", "fork and edit", "screen.fork_and_edit"),
-        KeyHint("m", "fork with another model", "screen.fork_with_model"),
-    )
-    BINDINGS = [
-        *bind_hints(*HINTS),
-        Binding("left", "turn_page(-1)", priority=True),
-        Binding("right", "turn_page(1)", priority=True),
-    ]
+    KEYS = keys.ALL
+    BINDINGS = [*keys.BINDINGS]
 
     def __init__(
         self,
@@ -72,44 +50,56 @@ class Inspector(Browser[AnyStep, Fork]):
         switch_model: Callable[[], Awaitable[bool]],
         show_notice: Callable[[str], None],
         start_call: int | None = None,
+        search: str = "",
     ) -> None:
         """Call `load` before showing it.
 
-        `switch_model` lets the user pick another model, and tells whether they did.
+        It opens where `search` first occurs, else on the call numbered `start_call`, else on the
+        latest call. `switch_model` lets the user pick another model, and tells whether they did.
         """
         super().__init__(tasks)
         self._info = info
-        self._start_call = start_call
-        self._trace = Trace([])
-        self._timeline = Timeline([])
-        self._read_revision = 0
-        self._workspace = workspace
+        self._library = workspace.sessions
         self._conversation = conversation
         self._turns = turns
-        self._switch_model = switch_model
-        self._show_notice = show_notice
+        self._actions = StepActions(
+            info=info,
+            workspace=workspace,
+            turns=turns,
+            tasks=tasks,
+            switch_model=switch_model,
+            show_notice=show_notice,
+        )
+        self._start_call = start_call
+        self._start_search = search
+        self._start_index = 0
+        self._trace = Trace([])
+        self._timeline = Timeline([])
+        self._failure_indexes: list[int] = []
+        self._read_revision = 0
         # Each kind of step keeps the page that it was turned to.
-        self._page_numbers: Counter[type] = Counter()
+        self._page_titles: dict[type, str] = {}
+        self._shown_place: tuple[int, str] | None = None
+        self._shown_step: AnyStep | None = None
         self._subscriptions = ExitStack()
         self._refresher = Refresher(tasks, self._read_again)
 
     # The timeline
 
     async def load(self) -> None:
-        self._read_revision = self._conversation.status.revision
-        self._trace = await self._workspace.sessions.read_trace(self._info.id)
-        self._timeline = Timeline(self._trace.steps)
+        await self._read()
+        self._start_index = await asyncio.to_thread(self._find_start)
 
-    def on_mount(self) -> None:
-        self._list_steps()
-        self.rows.move_to(self._find_start())
-        if self._info.id != self._conversation.status.info.id:
-            return
-        self._subscriptions.callback(self._conversation.subscribe(self._observe))
-        self._refresh_if_stale()
+    async def _read(self) -> None:
+        self._read_revision = self._conversation.status.revision
+        self._trace = await self._library.read_trace(self._info.id)
+        self._timeline = Timeline(self._trace.steps)
+        self._failure_indexes = [i for i, step in enumerate(self._trace.steps) if step.failed]
 
     def _find_start(self) -> int:
-        """Choose the call that was asked for, else the latest call, else the latest step."""
+        matching = self._trace.find_text(self._start_search) if self._start_search else []
+        if matching:
+            return matching[0]
         start = len(self._trace.steps) - 1
         for index, step in enumerate(self._trace.steps):
             if isinstance(step, CallStep):
@@ -117,6 +107,18 @@ class Inspector(Browser[AnyStep, Fork]):
                 if step.call.number == self._start_call:
                     break
         return start
+
+    def on_mount(self) -> None:
+        self._list_steps()
+        self.rows.move_to(self._start_index)
+        self.show_detail()
+        if self._start_search:
+            self.detail.resume_search(self._start_search)
+
+        self._subscriptions.callback(self._turns.watch_busy(self.show_hints))
+        if self._info.id == self._conversation.status.info.id:
+            self._subscriptions.callback(self._conversation.subscribe(self._observe))
+            self._refresh_if_stale()
 
     def on_unmount(self) -> None:
         self._subscriptions.close()
@@ -132,13 +134,13 @@ class Inspector(Browser[AnyStep, Fork]):
     async def _read_again(self) -> None:
         if not self.is_attached:
             return
-        await self.load()
+        await self._read()
         self._list_steps()
         await asyncio.sleep(MIN_SECONDS_BETWEEN_READS)
 
     def _list_steps(self) -> None:
         steps = self._trace.steps
-        self.rows.show(steps, "Nothing has happened in this session yet.", self.rows.cursor)
+        self.rows.update(steps, "Nothing has happened in this session yet.")
         failure_count = sum(step.failed for step in steps if not isinstance(step, MessageStep))
         self.show_heading(
             "Inspector",
@@ -151,35 +153,141 @@ class Inspector(Browser[AnyStep, Fork]):
     def draw_row(self, item: AnyStep, width: int) -> Text:
         return self._timeline.draw_row(item, width)
 
+    # The pages
+
+    def _list_pages(self, step: AnyStep) -> list[Page]:
+        if isinstance(step, CallStep):
+            return list_call_pages(step)
+        if isinstance(step, RequestStep):
+            return list_request_pages(self._trace, step)
+        make_blocks = partial(wrapped_blocks, step.text)
+        return [Page(step.speaker.capitalize(), make_blocks, lambda: step.text)]
+
+    def _find_page_index(self, step: AnyStep) -> int:
+        titles = [page.title for page in self._list_pages(step)]
+        title = self._page_titles.get(type(step))
+        return titles.index(title) if title in titles else 0
+
+    def _find_page(self, step: AnyStep) -> Page:
+        return self._list_pages(step)[self._find_page_index(step)]
+
+    def show_detail(self) -> None:
+        step = self.rows.current
+        if step is None:
+            return
+        titles = [page.title for page in self._list_pages(step)]
+        index = self._find_page_index(step)
+        self.detail.border_title = format_tabs(titles, index, "screen.show_page")
+
+        # A session only grows at its end, so a step keeps its row when it is read again.
+        place = (self.rows.cursor, titles[index])
+        if place != self._shown_place:
+            search_text = self.detail.search_text
+            self.detail.show_page(self.describe(step))
+            if search_text:
+                self.detail.resume_search(search_text)
+        elif step != self._shown_step:
+            self.detail.update_page(self.describe(step))
+        self._shown_place = place
+        self._shown_step = step
+
     def describe(self, item: AnyStep) -> list[Block]:
-        pages = list_pages(self._trace, item)
-        shown = pages[self._page_numbers[type(item)] % len(pages)]
-        tabs = []
-        for page in pages:
-            style = "bold reverse $primary" if page is shown else "$text-muted"
-            tabs.append(Content.styled(page.title, style))
-        self.detail.border_title = Content("  ").join(tabs)
         try:
-            return shown.make_blocks()
+            return self._find_page(item).make_blocks()
         except ToolchatError as error:
             return wrapped_blocks(str(error), BAD)
 
-    def action_turn_page(self, pages: int) -> None:
-        self._page_numbers[type(self.rows.current)] += pages
-        self.show_detail()
+    def action_show_page(self, index: int) -> None:
+        step = self.rows.current
+        if step is not None:
+            pages = self._list_pages(step)
+            self._page_titles[type(step)] = pages[index % len(pages)].title
+            self.show_detail()
+            self.show_hints()
 
-    def action_go_to_failure(self) -> None:
-        """Go to the first failure, or from a failure to the next."""
-        failures = [index for index, step in enumerate(self._trace.steps) if step.failed]
-        if not failures:
-            self.notify("Nothing failed in this session.")
+    def action_next_page(self) -> None:
+        self._turn_page(1)
+
+    def action_previous_page(self) -> None:
+        self._turn_page(-1)
+
+    def _turn_page(self, pages: int) -> None:
+        if self.rows.current is not None:
+            self.action_show_page(self._find_page_index(self.rows.current) + pages)
+
+    # Searching
+
+    def go_to_match(self, direction: int) -> None:
+        """After a page's last match comes the first in the next step that has one."""
+        if self.detail.has_match_ahead(direction):
+            super().go_to_match(direction)
+        else:
+            self.tasks.start_action(self._go_to_matching_step, direction)
+
+    async def _go_to_matching_step(self, direction: int) -> None:
+        indexes = await asyncio.to_thread(self._trace.find_text, self.detail.search_text)
+        index = _find_next(indexes, self.rows.cursor, direction)
+        if index is None:
+            self.detail.action_next_match(direction)
             return
-        target = 0
-        if self.rows.cursor in failures:
-            target = (failures.index(self.rows.cursor) + 1) % len(failures)
-        self.rows.move_to(failures[target])
+        self._page_titles.clear()
+        self.rows.move_to(index)
+        self.show_detail()
+        if direction < 0:
+            self.detail.action_next_match(direction)
 
-    # What can be done from a step
+    # The keys that apply
+
+    def list_hints(self) -> list[KeyHint]:
+        step = self.rows.current
+        if step is None:
+            return [BACK]
+        if self.detail.is_typing:
+            return [*SEARCH_LINE_HINTS]
+
+        hints = [*self.match_hints, *self.fold_hints, self.switch_hint]
+        if len(self._list_pages(step)) > 1:
+            hints.append(keys.TURN_PAGE)
+        hints += [keys.COPY._replace(label=self._label_copy(step)), SEARCH]
+        if isinstance(step, CallStep) and not self._turns.is_busy:
+            hints.append(keys.RUN_AGAIN)
+        hints.append(self.zoom_hint)
+        if self._find_next_failure() is not None:
+            hints.append(keys.NEXT_FAILURE)
+        if _find_request(step) is not None:
+            hints.append(keys.COPY_AS_CURL)
+        if not self._turns.is_busy:
+            is_editable = find_editable_text(step) is not None
+            hints.append(keys.FORK._replace(label="edit and fork") if is_editable else keys.FORK)
+            hints.append(keys.FORK_WITH_MODEL)
+        if case_from_turn(self._trace.steps, self.rows.cursor) is not None:
+            hints.append(keys.SAVE_CASE)
+        return [*hints, BACK]
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        # One hint stands for both arrows.
+        return super().check_action(action.replace("previous_page", "next_page"), parameters)
+
+    def _label_copy(self, step: AnyStep) -> str:
+        if self.detail.selected is not None:
+            return "copy this part"
+        return self._find_page(step).copy_label
+
+    def _find_next_failure(self) -> int | None:
+        return _find_next(self._failure_indexes, self.rows.cursor, direction=1)
+
+    # What the keys do
+
+    def on_row_list_chosen(self) -> None:
+        self.focus_pane(page=True)
+
+    def action_next_failure(self) -> None:
+        index = self._find_next_failure()
+        if index is not None:
+            self.rows.move_to(index)
+
+    def action_copy(self) -> None:
+        self.start_on_current(self._copy)
 
     def action_copy_as_curl(self) -> None:
         self.start_on_current(self._copy_as_curl)
@@ -188,91 +296,50 @@ class Inspector(Browser[AnyStep, Fork]):
         self.start_on_current(self._run_again)
 
     def action_save_case(self) -> None:
-        self.start_on_current(self._save_case)
+        case = case_from_turn(self._trace.steps, self.rows.cursor)
+        if case is not None:
+            self.tasks.start_action(self._actions.save_case, case)
 
-    def action_fork_and_edit(self) -> None:
-        self.start_on_current(self._fork_and_edit)
+    def action_fork(self) -> None:
+        self.start_on_current(self._fork)
 
     def action_fork_with_model(self) -> None:
         self.start_on_current(self._fork_with_model)
 
+    async def _copy(self, step: AnyStep) -> None:
+        section = self.detail.selected
+        text = self._find_page(step).make_text() if section is None else section.text
+        self.app.copy_to_clipboard(text)
+
     async def _copy_as_curl(self, step: AnyStep) -> None:
-        request = step.request if isinstance(step, CallStep) else step
-        if not isinstance(request, RequestStep):
-            raise ToolchatError("Move to a request first.")
-        self.app.copy_to_clipboard(self._trace.curl(request))
+        request = _find_request(step)
+        if request is not None:
+            self.app.copy_to_clipboard(self._trace.curl(request))
 
     async def _run_again(self, step: AnyStep) -> None:
-        if not isinstance(step, CallStep):
-            raise ToolchatError("Move to a call first.")
-        ended = await self._turns.call(step.tool, step.arguments)
-        if ended is not None:
-            blocks = _compare_results(step.ended, ended)
-            await self.tasks.show(Reader(f"{step.tool}, run again", blocks))
+        if isinstance(step, CallStep):
+            await self._actions.run_again(step)
 
-    async def _save_case(self, _step: AnyStep) -> None:
-        case = case_from_turn(self._trace.steps, self.rows.cursor)
-        if case is None:
-            raise ToolchatError("Move to a turn first.")
-        title = f"Add a case that expects {case.tool or 'no call'} to"
-        name = await self.tasks.show(Prompt(title, "cases.toml"))
-        if not name:
-            return
-        path = self._workspace.path / self._workspace.settings.environment.folders.expand(name)
-        await asyncio.to_thread(append_case, path, case)
-        self._show_notice(f"Saved. Run it with: toolchat tools check {name}")
-
-    async def _fork_and_edit(self, step: AnyStep) -> None:
-        self._turns.require_idle()
-        if isinstance(step, MessageStep) and step.speaker == "user":
-            await self._fork_with_message(step)
-        elif isinstance(step, CallStep) and step.ended and step.request:
-            await self._fork_with_result(step, step.ended)
-        else:
-            await self._fork_at(step)
-
-    async def _fork_with_message(self, step: MessageStep) -> None:
-        message = await self._edit("The message, in the fork", step.text)
-        if message:
-            info = await self._workspace.sessions.fork_before_message(self._info, self._trace, step)
-            self.finish(Fork(info, message))
-
-    async def _fork_with_result(self, step: CallStep, ended: ev.CallEnded) -> None:
-        result = await self._edit(f"The result of {step.tool}, in the fork", ended.shown)
-        if result is not None:
-            library = self._workspace.sessions
-            info = await library.fork_with_result(self._info, self._trace, step, result)
-            self.finish(Fork(info))
+    async def _fork(self, step: AnyStep) -> None:
+        self._go_on_in(await self._actions.fork(self._trace, step))
 
     async def _fork_with_model(self, step: AnyStep) -> None:
-        self._turns.require_idle()
-        if await self._switch_model():
-            await self._fork_at(step)
+        self._go_on_in(await self._actions.fork_with_model(self._trace, step))
 
-    async def _fork_at(self, step: AnyStep) -> None:
-        info = await self._workspace.sessions.fork_at(self._info, self._trace, step)
-        self.finish(Fork(info))
-
-    async def _edit(self, title: str, text: str) -> str | None:
-        editor = Editor(title, text, EditorAction("fork and send", keep_text))
-        edited = await self.tasks.show(editor)
-        if edited is None:
-            return None
-        return self._workspace.mask(edited)
+    def _go_on_in(self, fork: Fork | None) -> None:
+        if fork is not None:
+            self.finish(fork)
 
 
-def _compare_results(then: ev.CallEnded | None, now: ev.CallEnded) -> list[Block]:
-    earlier = "" if then is None else then.result
-    lines = difflib.unified_diff(
-        earlier.split("\n"),
-        now.result.split("\n"),
-        fromfile="then",
-        tofile="now",
-        lineterm="",
-    )
-    diff = "\n".join(lines)
-    if diff:
-        blocks = section_blocks("What differs", diff, "diff")
-    else:
-        blocks = section_blocks("The result is the same", now.result)
-    return blocks + section_blocks("For the developer", now.debug)
+def _find_next(indexes: Sequence[int], cursor: int, direction: int) -> int | None:
+    """Find the nearest other index in one direction, going round at the end."""
+    later = sorted(index for index in indexes if index > cursor)
+    earlier = sorted(index for index in indexes if index < cursor)
+    in_order = (later + earlier)[::direction]
+    return in_order[0] if in_order else None
+
+
+def _find_request(step: AnyStep) -> RequestStep | None:
+    if isinstance(step, CallStep):
+        return step.request
+    return step if isinstance(step, RequestStep) else None

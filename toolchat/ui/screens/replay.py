@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from textual import work
 from textual.app import ComposeResult
+from textual.binding import Binding
 from textual.content import Content
-from textual.screen import Screen
 
 from toolchat.config.schema import Limits
 from toolchat.core import events as ev
@@ -18,26 +18,36 @@ from toolchat.sessions.replay import TimedEvent
 from toolchat.ui.chat.panes import Panes
 from toolchat.ui.chat.transcript import Transcript
 from toolchat.ui.render.line import safe_content
+from toolchat.ui.screens.keyed import BACK, KeyedScreen
 from toolchat.ui.widgets.bar import Bar
-from toolchat.ui.widgets.key_hint import KeyHint, bind_hints, format_hints
+from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
 
 MAX_SPEED = 16
 MAX_TITLE_CHARS = 40
 
-_HINTS = (
-    KeyHint("escape", "back", "screen.dismiss"),
-    KeyHint("space", "pause", "screen.pause"),
-    KeyHint("right", "step", "screen.step"),
-    KeyHint("f", "faster", "screen.faster"),
-    KeyHint("end", "skip to the end", "screen.skip_to_end"),
-)
+_PAUSE = KeyHint("space", "pause", "screen.pause", "pause, or play on")
+_STEP = KeyHint("→", "step", "screen.step")
+_FASTER = KeyHint("f", "faster", "screen.faster", "double the speed, up to ×16 and then ×1 again")
+_SKIP = KeyHint("end", "skip to the end", "screen.skip_to_end")
+_CALLS = KeyHint("tab", "calls", "screen.focus_calls", "select a call, to open or copy it")
+_SEARCH = KeyHint("/", "search", "screen.search")
+_SCROLL = KeyHint("pgup pgdn", "scroll")
+_PLAYER_KEYS = (_PAUSE, _STEP, _FASTER, _SKIP, _CALLS, _SEARCH)
 
 # These change nothing in the panes, so a step goes on past them.
 _UNSEEN_EVENTS = (ev.RequestSent, ev.ToolsLoaded, ev.ContextTrimmed)
 
 
-class ReplayScreen(Screen[None]):
-    BINDINGS = [*bind_hints(*_HINTS)]
+class ReplayScreen(KeyedScreen[None]):
+    """The player has the keys until a pane takes the focus."""
+
+    AUTO_FOCUS = ""
+    KEYS = (*_PLAYER_KEYS, _SCROLL, BACK)
+    BINDINGS = [
+        *bind_hints(*_PLAYER_KEYS),
+        Binding("pageup", "page(-1)", show=False),
+        Binding("pagedown", "page(1)", show=False),
+    ]
 
     def __init__(self, info: SessionInfo, events: Sequence[TimedEvent], limits: Limits) -> None:
         super().__init__()
@@ -47,17 +57,17 @@ class ReplayScreen(Screen[None]):
         self._speed = 1
         self._is_paused = False
         self._heading = Bar()
-        self._panes = Panes(Transcript(), limits)
+        self._panes = Panes(Transcript(), limits, is_live=False)
 
     @classmethod
     async def load(cls, workspace: Workspace, info: SessionInfo) -> "ReplayScreen":
         events = await workspace.sessions.read_replay(info.id)
-        return cls(info, events, workspace.settings.limits)
+        return cls(info, events, workspace.limits)
 
     def compose(self) -> ComposeResult:
         yield self._heading
         yield self._panes
-        yield Bar(format_hints(*_HINTS))
+        yield self.footer
 
     def on_mount(self) -> None:
         self._restart_player()
@@ -90,6 +100,7 @@ class ReplayScreen(Screen[None]):
         left = Content.assemble(("Replay", "bold $primary"), "   ", title)
         position = f"{self._event_count - len(self._remaining)}/{self._event_count}"
         self._heading.show(left, self._info.model, position, self._describe_state())
+        self.show_hints()
 
     def _describe_state(self) -> str:
         if not self._remaining:
@@ -97,6 +108,39 @@ class ReplayScreen(Screen[None]):
         if self._is_paused:
             return "paused"
         return f"playing ×{self._speed}"
+
+    def list_hints(self) -> list[KeyHint]:
+        pause = _PAUSE._replace(label="play") if self._is_paused else _PAUSE
+        pane_hints = self._panes.hints
+        if pane_hints is not None:
+            return [*pane_hints, pause] if self._remaining else [*pane_hints]
+
+        hints = [pause, _STEP, _FASTER, _SKIP] if self._remaining else []
+        if self._panes.has_calls:
+            hints.append(_CALLS)
+        return [*hints, _SEARCH, BACK]
+
+    def on_panes_hints_changed(self) -> None:
+        self.show_hints()
+
+    def on_panes_left(self) -> None:
+        self.set_focus(None)
+        self.show_hints()
+
+    def action_back(self) -> None:
+        if self._panes.hints is None:
+            self.dismiss()
+        else:
+            self._panes.action_leave()
+
+    def action_focus_calls(self) -> None:
+        self._panes.focus_calls()
+
+    def action_search(self) -> None:
+        self._panes.search()
+
+    def action_page(self, pages: int) -> None:
+        self._panes.turn_page(pages)
 
     def action_pause(self) -> None:
         self._is_paused = not self._is_paused

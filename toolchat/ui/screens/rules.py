@@ -10,11 +10,15 @@ from toolchat.core.errors import ToolchatError
 from toolchat.engine.conversation import Conversation
 from toolchat.ui.render.block import Block
 from toolchat.ui.render.line import align_ends, make_line
-from toolchat.ui.render.text_blocks import section_blocks
-from toolchat.ui.screens.browser import Browser
+from toolchat.ui.render.text_blocks import section_blocks, wrapped_blocks
+from toolchat.ui.screens.browser import PAGE_KEYS, SCROLL, SEARCH_LINE_HINTS, Browser
+from toolchat.ui.screens.keyed import BACK
 from toolchat.ui.tasks import TaskRunner
 from toolchat.ui.theme import BAD, GOOD, MUTED
 from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
+
+_REVOKE = KeyHint("del", "revoke", "screen.revoke", "revoke a rule that was granted in a dialog")
+_COPY = KeyHint("y", "copy", "screen.copy", "copy the rule")
 
 
 class _ListedRule(NamedTuple):
@@ -23,8 +27,11 @@ class _ListedRule(NamedTuple):
 
 
 class RuleBrowser(Browser[_ListedRule, None]):
-    HINTS = (KeyHint("delete", "revoke", "screen.revoke"),)
-    BINDINGS = [*bind_hints(*HINTS), Binding("backspace", "revoke", show=False, priority=True)]
+    KEYS = (_REVOKE, _COPY, SCROLL, *PAGE_KEYS, BACK)
+    BINDINGS = [
+        *bind_hints(_REVOKE, _COPY),
+        Binding("backspace", "revoke", show=False, priority=True),
+    ]
 
     def __init__(self, conversation: Conversation, tasks: TaskRunner) -> None:
         super().__init__(tasks)
@@ -42,7 +49,7 @@ class RuleBrowser(Browser[_ListedRule, None]):
             return
         listed = [_ListedRule("deny", rule) for rule in rules.deny]
         listed += [_ListedRule("allow", rule) for rule in rules.allow]
-        empty_text = "No rules. Ctrl+S in an approval dialog grants one."
+        empty_text = "No rules. An approval dialog offers to grant one."
         self.rows.show(listed, empty_text, self.rows.cursor)
 
     def draw_row(self, item: _ListedRule, width: int) -> Text:
@@ -51,10 +58,24 @@ class RuleBrowser(Browser[_ListedRule, None]):
         return align_ends(left, make_line((item.rule.source, MUTED)), width)
 
     def describe(self, item: _ListedRule) -> list[Block]:
-        return [
-            *section_blocks(item.kind.capitalize(), str(item.rule)),
-            *section_blocks("Source", item.rule.source),
-        ]
+        blocks = section_blocks(item.kind.capitalize(), str(item.rule))
+        blocks += section_blocks("Source", item.rule.source)
+        if not item.rule.source.is_grant:
+            blocks += wrapped_blocks("It can be removed only at its source.", MUTED)
+        return blocks
+
+    def list_hints(self) -> list[KeyHint]:
+        item = self.rows.current
+        if item is None:
+            return [BACK]
+        if self.detail.is_typing:
+            return [*SEARCH_LINE_HINTS]
+        revoke = [_REVOKE] if item.rule.source.is_grant else []
+        return [*revoke, _COPY, *self.page_hints, BACK]
+
+    def action_copy(self) -> None:
+        if self.rows.current is not None:
+            self.app.copy_to_clipboard(str(self.rows.current.rule))
 
     def action_revoke(self) -> None:
         self.start_on_current(self._revoke)

@@ -6,27 +6,39 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rich.text import Text
+from textual.widget import Widget
 from textual.widgets import Input
 
 from toolchat.core.errors import ToolchatError
 from toolchat.engine.workspace import Workspace
-from toolchat.sessions.info import SessionInfo
-from toolchat.ui.chat.transcript import Transcript
+from toolchat.sessions.info import Match, SessionInfo
 from toolchat.ui.dialogs.prompt import Prompt
 from toolchat.ui.dialogs.reader import Reader
-from toolchat.ui.render.block import Block
+from toolchat.ui.render.block import GAP
 from toolchat.ui.render.line import align_ends, make_line
 from toolchat.ui.render.text_blocks import wrapped_blocks
-from toolchat.ui.screens.browser import Browser
+from toolchat.ui.screens.browser import PAGE_KEYS, SCROLL, SEARCH_LINE_HINTS, SWITCH_PANE, Browser
+from toolchat.ui.screens.keyed import BACK
 from toolchat.ui.screens.replay import ReplayScreen
+from toolchat.ui.screens.session_preview import Preview, make_preview
 from toolchat.ui.tasks import Refresher, TaskRunner
-from toolchat.ui.theme import BAD, MUTED
+from toolchat.ui.theme import ACCENT, BAD, MUTED
 from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
 from toolchat.ui.widgets.row_list import MOVE_BINDINGS
 from toolchat.util.formatting import format_dollars, pluralize
 from toolchat.util.text import one_line
 
-MAX_PREVIEWED_EVENTS = 300
+# Saying what matched means reading an event of each session, so only the first rows do.
+MAX_ROWS_WITH_MATCH = 100
+
+_RESUME = KeyHint("enter", "resume", "screen.resume")
+_INSPECT = KeyHint("f2", "inspect", "screen.inspect", "inspect, at the match if there is one")
+_SCOPE = KeyHint("f3", "all", "screen.toggle_scope", "list all workspaces, or only this one")
+_RENAME = KeyHint("f4", "rename", "screen.rename")
+_REPLAY = KeyHint("f5", "replay", "screen.replay")
+_EXPORT = KeyHint("f6", "export", "screen.export")
+_DELETE = KeyHint("f8", "delete", "screen.delete")
+_SESSION_KEYS = (_RESUME, _INSPECT, _SCOPE, _RENAME, _REPLAY, _EXPORT, _DELETE)
 
 SessionAction = Callable[[SessionInfo], Awaitable[None]]
 
@@ -36,7 +48,8 @@ class SessionActions:
     """What the browser leaves to the chat. Each runs as an action, with the browser still open."""
 
     resume: SessionAction
-    inspect: SessionAction
+    inspect: Callable[[SessionInfo, str], Awaitable[None]]
+    """This also takes the text that matched the search, if any did."""
     export: SessionAction
     delete: SessionAction
     """The user has already confirmed this."""
@@ -50,16 +63,8 @@ class _Query:
 
 
 class SessionBrowser(Browser[SessionInfo, None]):
-    HINTS = (
-        KeyHint("enter", "resume", "screen.resume"),
-        KeyHint("f2", "inspect", "screen.inspect"),
-        KeyHint("f3", "all or here", "screen.toggle_scope"),
-        KeyHint("f4", "rename", "screen.rename"),
-        KeyHint("f5", "replay", "screen.replay"),
-        KeyHint("f6", "export", "screen.export"),
-        KeyHint("f8", "delete", "screen.delete"),
-    )
-    BINDINGS = [*bind_hints(*HINTS), *MOVE_BINDINGS]
+    KEYS = (*_SESSION_KEYS, SCROLL, *PAGE_KEYS, BACK)
+    BINDINGS = [*bind_hints(*_SESSION_KEYS), *MOVE_BINDINGS]
 
     def __init__(
         self,
@@ -70,12 +75,15 @@ class SessionBrowser(Browser[SessionInfo, None]):
     ) -> None:
         search_box = Input(search, placeholder="Search messages, arguments and results")
         super().__init__(tasks, search_box)
+        self.rows.can_focus = False
         self._search_box = search_box
         self._workspace = workspace
         self._folders = workspace.settings.environment.folders
         self._actions = actions
         self._is_everywhere = False
         self._listed_query: _Query | None = None
+        self._matches: dict[str, Match] = {}
+        self._previewed: tuple[SessionInfo | None, str] | None = None
         self._list_refresher = Refresher(tasks, self._list_sessions)
         self._preview_refresher = Refresher(tasks, self._show_preview)
 
@@ -85,6 +93,10 @@ class SessionBrowser(Browser[SessionInfo, None]):
     def _query(self) -> _Query:
         workspace = None if self._is_everywhere else self._workspace.path
         return _Query(workspace, self._search_box.value)
+
+    @property
+    def list_focus(self) -> Widget:
+        return self._search_box
 
     def on_screen_resume(self) -> None:
         self._list_refresher.request()
@@ -99,8 +111,11 @@ class SessionBrowser(Browser[SessionInfo, None]):
     async def _list_sessions(self) -> None:
         query = self._query
         empty_text = "Nothing matches." if query.search else "No sessions yet."
+        library = self._workspace.sessions
         try:
-            found = await self._workspace.sessions.list_sessions(query.workspace, query.search)
+            found = await library.list_sessions(query.workspace, query.search)
+            first_ids = [info.id for info in found[:MAX_ROWS_WITH_MATCH]]
+            self._matches = await library.find_matches(first_ids, query.search)
         except ToolchatError as error:
             found = []
             empty_text = str(error)
@@ -125,6 +140,12 @@ class SessionBrowser(Browser[SessionInfo, None]):
         await self._list_refresher.catch_up()
 
     def draw_row(self, item: SessionInfo, width: int) -> Text:
+        left = make_line((f"{item.date}  ", MUTED), item.title)
+        match = self._matches.get(item.id)
+        if match is not None:
+            left.truncate(width // 2, overflow="ellipsis", pad=True)
+            return left + _draw_match(match)
+
         model_width = 18 if width > 90 else 10
         failures = f"{item.failures}✗" if item.failures else ""
         cost = "" if item.cost is None else format_dollars(item.cost)
@@ -134,7 +155,7 @@ class SessionBrowser(Browser[SessionInfo, None]):
             (f"{failures:>3}", BAD),
             (f" {cost:>7}", MUTED),
         )
-        return align_ends(make_line((f"{item.date}  ", MUTED), item.title), right, width)
+        return align_ends(left, right, width)
 
     # The preview
 
@@ -143,22 +164,52 @@ class SessionBrowser(Browser[SessionInfo, None]):
 
     async def _show_preview(self) -> None:
         info = self.rows.current
+        if info is None:
+            self._previewed = None
+            self.detail.show_page([])
+            return
         try:
-            blocks = [] if info is None else await self._read_preview(info)
+            text = await self._find_matched_text(info)
+            if (info, text) == self._previewed:
+                return
+            preview = await self._read_preview(info, text)
         except ToolchatError as error:
-            blocks = wrapped_blocks(str(error), BAD)
+            self._previewed = None
+            self.detail.show_page(wrapped_blocks(str(error), BAD))
+            return
         if info == self.rows.current:
-            self.detail.show(blocks)
+            self._previewed = (info, text)
+            self.detail.show_page(preview.before_match + preview.from_match)
+            self.detail.find(text, start_block=len(preview.before_match))
 
-    async def _read_preview(self, info: SessionInfo) -> list[Block]:
-        records = await self._workspace.sessions.read_records(info.id, streams=False)
-        transcript = Transcript(record.event for record in records[:MAX_PREVIEWED_EVENTS])
+    async def _find_matched_text(self, info: SessionInfo) -> str:
+        matches = self._matches
+        if self.rows.cursor >= MAX_ROWS_WITH_MATCH:
+            matches = await self._workspace.sessions.find_matches([info.id], self._query.search)
+        return matches[info.id].text if info.id in matches else ""
+
+    async def _read_preview(self, info: SessionInfo, matched_text: str = "") -> Preview:
+        trace = await self._workspace.sessions.read_trace(info.id, streams=False)
+        preview = await asyncio.to_thread(make_preview, trace, matched_text)
         heading = f"{info.id} in {self._folders.abbreviate(info.workspace)}"
         if info.parent:
             heading += f", forked from {info.parent}"
-        return [*wrapped_blocks(f"{heading}\n", MUTED), *transcript.conversation]
+        before = [*wrapped_blocks(heading, MUTED), GAP, *preview.before_match]
+        return Preview(before, preview.from_match)
 
     # The keys
+
+    def list_hints(self) -> list[KeyHint]:
+        if self.detail.is_typing:
+            return [*SEARCH_LINE_HINTS]
+        scope = _SCOPE._replace(label="only here") if self._is_everywhere else _SCOPE
+        # A key may come before the list that it is meant for.
+        if self.rows.current is None and self._query == self._listed_query:
+            return [scope, BACK]
+        others = [_INSPECT, scope, _RENAME, _REPLAY, _EXPORT, _DELETE]
+        if self.is_on_page:
+            return [*self.page_hints, *others, BACK]
+        return [_RESUME, *others, SWITCH_PANE._replace(label="preview"), BACK]
 
     def action_move(self, steps: int) -> None:
         self.tasks.start_action(self._move, steps)
@@ -174,7 +225,7 @@ class SessionBrowser(Browser[SessionInfo, None]):
         self.start_on_current(self._actions.resume)
 
     def action_inspect(self) -> None:
-        self.start_on_current(self._actions.inspect)
+        self.start_on_current(self._inspect)
 
     def action_export(self) -> None:
         self.start_on_current(self._actions.export)
@@ -188,6 +239,9 @@ class SessionBrowser(Browser[SessionInfo, None]):
     def action_delete(self) -> None:
         self.start_on_current(self._confirm_and_delete)
 
+    async def _inspect(self, info: SessionInfo) -> None:
+        await self._actions.inspect(info, await self._find_matched_text(info))
+
     async def _rename(self, info: SessionInfo) -> None:
         title = await self.tasks.show(Prompt("Title", info.title))
         if title:
@@ -200,10 +254,19 @@ class SessionBrowser(Browser[SessionInfo, None]):
 
     async def _confirm_and_delete(self, info: SessionInfo) -> None:
         preview = await self._read_preview(info)
-        question = Reader("Delete this session?", preview, confirm_label="delete")
+        blocks = preview.before_match + preview.from_match
+        question = Reader("Delete this session?", blocks, confirm_label="delete")
         if not await self.tasks.show(question):
             return
         try:
             await self._actions.delete(info)
         finally:  # It can be deleted, and yet not be erased.
             self._list_refresher.request()
+
+
+def _draw_match(match: Match) -> Text:
+    return make_line(
+        (f"  {match.place:<8}{match.before}", MUTED),
+        (match.text, f"bold underline {ACCENT}"),
+        (match.after, MUTED),
+    )

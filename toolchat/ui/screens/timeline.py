@@ -1,42 +1,32 @@
 """Draws the inspector's rows, with a bar for when each request and call ran."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from rich.text import Text
 
 from toolchat.sessions.trace import AnyStep, CallStep, MessageStep, RequestStep
 from toolchat.ui.render.call_states import STATE_STYLES
+from toolchat.ui.render.call_summary import describe_outcome, main_argument
 from toolchat.ui.render.line import align_ends, make_line
+from toolchat.ui.screens.waterfall import Span, lay_out_waterfall
 from toolchat.ui.theme import ACCENT, BAD, MUTED
-from toolchat.util.formatting import format_duration
+from toolchat.util.formatting import format_duration, pluralize
 from toolchat.util.text import one_line
 
-MIN_SPAN_SECONDS = 0.001
+MAX_BAR_WIDTH = 24
 
-
-@dataclass
-class _Span:
-    start: float
-    end: float
+# The bars take this share of a row.
+_BAR_SHARE = 1 / 6
+_DURATION_WIDTH = 8
+# A call's outcome gives way, so that its tool and the start of its argument always show.
+_MIN_CALL_WIDTH = 28
 
 
 class Timeline:
-    """Gives each turn a scale of its own, since the pauses between turns would dwarf the rest."""
-
     def __init__(self, steps: Sequence[AnyStep]) -> None:
-        # The steps of a turn share one span, which is kept under the id of each.
-        self._spans: dict[int, _Span] = {}
-        span = None
-        for step in steps:
-            if isinstance(step, MessageStep):
-                if step.speaker == "user":
-                    span = None
-                continue
-            if span is None:
-                span = _Span(step.at, step.at)
-            span.end = max(span.end, step.at + step.seconds)
-            self._spans[id(step)] = span
+        self._spans = lay_out_waterfall(steps)
+        numbers = [step.call.number for step in steps if isinstance(step, CallStep)]
+        self._number_width = len(str(max(numbers, default=0)))
 
     def draw_row(self, step: AnyStep, width: int) -> Text:
         if isinstance(step, MessageStep):
@@ -48,46 +38,62 @@ class Timeline:
     def _draw_request(self, step: RequestStep, width: int) -> Text:
         shape = "✗" if step.failed else "⇄"
         colour = BAD if step.failed else ACCENT
-        outcome = "…"
-        if step.reply is not None:
-            outcome = step.reply.problem or step.reply.text
         left = make_line(
-            (f"  {shape} ", colour),
+            (f" {shape} ", colour),
             f"request {step.number} ",
-            (one_line(outcome, width), MUTED),
+            (one_line(_describe_reply(step), width), MUTED),
         )
-        right = self._draw_timing(step, format_duration(step.seconds), colour, width)
-        return align_ends(left, right, width)
+        return align_ends(left, self._draw_timing(step, colour, width), width)
 
     def _draw_call(self, step: CallStep, width: int) -> Text:
         style = STATE_STYLES[step.state]
         left = make_line(
-            (f"    {style.shape} ", style.colour),
+            (f"   {step.call.number:>{self._number_width}} ", MUTED),
+            (f"{style.shape} ", style.colour),
             f"{step.tool} ",
-            (one_line(step.arguments, width), MUTED),
+            (describe_arguments(step), MUTED),
         )
-        label = format_duration(step.seconds) if step.seconds else step.state.replace("_", " ")
-        return align_ends(left, self._draw_timing(step, label, style.colour, width), width)
+        timing = self._draw_timing(step, style.colour, width)
+        outcome = make_line((describe_state(step), BAD if step.failed else MUTED))
+        outcome.truncate(max(1, width - timing.cell_len - _MIN_CALL_WIDTH), overflow="ellipsis")
+        return align_ends(left, outcome + timing, width)
 
-    def _draw_timing(
-        self,
-        step: RequestStep | CallStep,
-        label: str,
-        colour: str,
-        row_width: int,
-    ) -> Text:
-        width = row_width // 4
-        span = self._spans[id(step)]
-        cells_per_second = width / max(span.end - span.start, MIN_SPAN_SECONDS)
-        offset = int((step.at - span.start) * cells_per_second)
-        offset = max(0, min(width - 1, offset))
-        length = min(width - offset, round(step.seconds * cells_per_second))
-        bar = " " * offset + ("━" * length or "╸")
-        return make_line((f"{label:>9} ", MUTED), (bar.ljust(width), colour))
+    def _draw_timing(self, step: RequestStep | CallStep, colour: str, row_width: int) -> Text:
+        duration = format_duration(step.seconds) if step.seconds else ""
+        width = min(MAX_BAR_WIDTH, int(row_width * _BAR_SHARE))
+        bar = _draw_bar(self._spans[id(step)], width)
+        return make_line((f" {duration:>{_DURATION_WIDTH - 1}} ", MUTED), (bar, colour))
+
+
+def describe_arguments(step: CallStep) -> str:
+    """Give the main argument, or the start of the text if that is no object."""
+    values = step.values
+    if values is None:
+        return main_argument({"text": step.arguments})
+    return main_argument(values)
+
+
+def describe_state(step: CallStep) -> str:
+    if step.ended is None:
+        return STATE_STYLES[step.state].label
+    return describe_outcome(step.ended)
+
+
+def _describe_reply(step: RequestStep) -> str:
+    reply = step.reply
+    if reply is None:
+        return "…"
+    return reply.problem or reply.text or pluralize(len(reply.calls), "call")
+
+
+def _draw_bar(span: Span, width: int) -> str:
+    offset = max(0, min(width - 1, int(span.start * width)))
+    length = min(width - offset, round(span.length * width))
+    return (" " * offset + ("━" * length or "╸")).ljust(width)
 
 
 def _draw_message(step: MessageStep, width: int) -> Text:
     text = one_line(step.text, width)
     if step.speaker == "user":
         return make_line((text, "bold"))
-    return make_line((f"  · {text}", BAD if step.failed else MUTED))
+    return make_line((f" · {text}", BAD if step.failed else MUTED))

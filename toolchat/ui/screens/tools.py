@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rich.text import Text
+from textual.widgets import Input
 
 from toolchat.core.controls import ToolChoice
 from toolchat.core.events import Event
@@ -18,15 +19,25 @@ from toolchat.ui.chat.turns import TurnRunner
 from toolchat.ui.render.block import GAP, Block
 from toolchat.ui.render.line import align_ends, make_line
 from toolchat.ui.render.text_blocks import section_blocks, wrapped_blocks
-from toolchat.ui.screens.browser import Browser
+from toolchat.ui.screens.browser import PAGE_KEYS, SCROLL, SEARCH, SEARCH_LINE_HINTS, Browser
+from toolchat.ui.screens.keyed import BACK
 from toolchat.ui.tasks import TaskRunner
 from toolchat.ui.theme import ACCENT, BAD, CAUTION, EFFECT_STYLES, GOOD, MUTED
 from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
+from toolchat.ui.widgets.row_list import MOVE_BINDINGS
 from toolchat.util.formatting import pluralize
 from toolchat.util.text import one_line
 
 _STATE_SHAPES = {"on": "●", "deferred": "◌", "off": "○"}
 _STATE_COLOURS = {"on": GOOD, "deferred": ACCENT, "off": MUTED, "failed": BAD, "loading": MUTED}
+
+_CALL = KeyHint("enter", "call", "screen.call", "call the tool from a form")
+_SWITCH = KeyHint("space", "turn off", "screen.switch", "turn a tool or a namespace off or on")
+_FORCE = KeyHint("f", "force", "screen.force", "force the model to call this tool next turn")
+_ALLOW = KeyHint("a", "allow only", "screen.allow", "allow only the marked tools next turn")
+_COPY = KeyHint("y", "copy", "screen.copy", "copy the tool's definition, or the plugin's error")
+_FILTER = SEARCH._replace(label="filter", help="in the list, filter by name and description")
+_TOOL_KEYS = (_CALL, _SWITCH, _FORCE, _ALLOW, _COPY)
 
 
 @dataclass(frozen=True)
@@ -38,13 +49,9 @@ class TypedCall:
 
 
 class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
-    HINTS = (
-        KeyHint("space", "on or off", "screen.switch"),
-        KeyHint("enter", "call", "screen.call"),
-        KeyHint("f", "force next turn", "screen.force"),
-        KeyHint("a", "allow only these", "screen.allow"),
-    )
-    BINDINGS = [*bind_hints(*HINTS)]
+    KEYS = (*_TOOL_KEYS, _FILTER, SCROLL, *PAGE_KEYS, BACK)
+    BINDINGS = [*bind_hints(*_TOOL_KEYS), *MOVE_BINDINGS]
+    AUTO_FOCUS = "RowList"
 
     def __init__(
         self,
@@ -52,8 +59,14 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
         conversation: Conversation,
         turns: TurnRunner,
         tasks: TaskRunner,
+        start_name: str | None = None,
     ) -> None:
-        super().__init__(tasks)
+        """It opens on the tool or the namespace that is named `start_name`."""
+        filter_box = Input(placeholder="Filter by name and description", select_on_focus=False)
+        filter_box.display = False
+        super().__init__(tasks, filter_box)
+        self._filter_box = filter_box
+        self._start_name = start_name
         self._tools = workspace.tools
         self._folders = workspace.settings.environment.folders
         self._conversation = conversation
@@ -63,31 +76,79 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
 
     def on_mount(self) -> None:
         self._subscriptions.callback(self._conversation.subscribe(self._observe))
-        self._list_tools()
+        self._subscriptions.callback(self._turns.watch_busy(self.show_hints))
+        self._list_tools(self._start_name)
 
     def on_unmount(self) -> None:
         self._subscriptions.close()
 
     def _observe(self, event: Event) -> None:
         if isinstance(event, ToolsChanged):
-            self._list_tools()
+            current = self.rows.current
+            self._list_tools(None if current is None else _name_of(current))
 
-    def _list_tools(self) -> None:
+    def _list_tools(self, cursor_name: str | None) -> None:
+        """The cursor goes to the row of this name, or stays where it is if there is none."""
         namespaces = sorted(self._tools.namespaces, key=lambda namespace: namespace.name)
         listings = self._tools.list_for(self._conversation.model.profile)
         self._listings_by_namespace = {namespace.name: [] for namespace in namespaces}
         for listing in listings:
             self._listings_by_namespace[listing.spec.namespace].append(listing)
 
-        items: list[Namespace | ToolListing] = []
-        for namespace in namespaces:
-            items += [namespace, *self._listings_by_namespace[namespace.name]]
+        items = self._filter_items(namespaces)
+        names = [_name_of(item) for item in items]
+        cursor = names.index(cursor_name) if cursor_name in names else self.rows.cursor
         empty_text = "No tools. `toolchat tools new NAME` starts a plugin."
-        self.rows.show(items, empty_text, self.rows.cursor)
+        self.rows.show(items, "Nothing matches." if namespaces else empty_text, cursor)
 
         sent_count = sum(listing.state == "on" for listing in listings)
         cost = f"~{_count_sent_tokens(listings):,} tokens a request (estimated)"
         self.show_heading("Tools", f"{sent_count} of {len(listings)} sent: {cost}")
+
+    # The filter
+
+    def _filter_items(self, namespaces: list[Namespace]) -> list[Namespace | ToolListing]:
+        """Under a filter, a namespace has a row only if it has no tools to stand for it."""
+        words = self._filter_box.value.casefold().split()
+        items: list[Namespace | ToolListing] = []
+        for namespace in namespaces:
+            listings = self._listings_by_namespace[namespace.name]
+            if not words or not listings:
+                items.append(namespace)
+            items += listings
+        return [item for item in items if _has_words(item, words)]
+
+    def action_search(self) -> None:
+        if self.is_on_page:
+            super().action_search()
+        else:
+            self._filter_box.display = True
+            self.set_focus(self._filter_box)
+
+    def on_input_changed(self) -> None:
+        current = self.rows.current
+        if self._filter_box.value:
+            self._list_tools(None)
+            self.rows.move_to(0)
+        elif current is not None:
+            self._list_tools(_name_of(current))
+        else:
+            self._list_tools(self._start_name)
+
+    def on_input_submitted(self) -> None:
+        self._filter_box.display = bool(self._filter_box.value)
+        self.focus_pane(page=False)
+
+    def action_move(self, steps: int) -> None:
+        self.rows.action_move(steps)
+
+    def action_back(self) -> None:
+        if self.is_on_page or not self._filter_box.display:
+            super().action_back()
+            return
+        self._filter_box.clear()
+        self._filter_box.display = False
+        self.focus_pane(page=False)
 
     # The rows
 
@@ -168,12 +229,41 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
 
     # The keys
 
-    def action_switch(self) -> None:
+    def list_hints(self) -> list[KeyHint]:
         item = self.rows.current
+        if self.detail.is_typing or self.focused is self._filter_box:
+            return [*SEARCH_LINE_HINTS]
+        back = BACK._replace(label="clear filter") if self._filter_box.display else BACK
         if item is None:
-            return
-        name = item.name if isinstance(item, Namespace) else item.spec.name
-        self._tools.set_enabled(name, not self._tools.is_enabled(name))
+            return [_FILTER, back] if self._filter_box.display else [back]
+
+        copy = [_COPY] if _find_text_to_copy(item) else []
+        if self.is_on_page:
+            return [*self.page_hints, *copy, BACK]
+        hints = self._list_row_hints(item)
+        return [*hints, _FILTER, self.switch_hint, *copy, self.zoom_hint, back]
+
+    def _list_row_hints(self, item: Namespace | ToolListing) -> list[KeyHint]:
+        if not self._tools.is_enabled(_name_of(item)):
+            return [_SWITCH._replace(label="turn on")]
+        if isinstance(item, Namespace):
+            return [_SWITCH, _ALLOW] if item.tools else [_SWITCH]
+
+        is_forced = self._conversation.controls.choice.tool == item.spec.name
+        is_allowed = item.spec.name in self._conversation.allowed_tools
+        force = _FORCE._replace(label="unforce") if is_forced else _FORCE
+        allow = _ALLOW._replace(label="unmark") if is_allowed else _ALLOW
+        call = [] if self._turns.is_busy else [_CALL]
+        return [*call, _SWITCH, force, allow]
+
+    def action_copy(self) -> None:
+        if self.rows.current is not None:
+            self.app.copy_to_clipboard(_find_text_to_copy(self.rows.current))
+
+    def action_switch(self) -> None:
+        if self.rows.current is not None:
+            name = _name_of(self.rows.current)
+            self._tools.set_enabled(name, not self._tools.is_enabled(name))
 
     def action_force(self) -> None:
         item = self.rows.current
@@ -198,9 +288,10 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
         controls = replace(self._conversation.controls, choice=choice, allowed=allowed)
         self._conversation.set_next_controls(controls)
         self.rows.refresh()
+        self.show_hints()
 
-    def on_row_list_chosen(self) -> None:
-        self.action_call()
+    async def on_row_list_chosen(self) -> None:
+        await self.run_action("call")
 
     def action_call(self) -> None:
         if isinstance(self.rows.current, ToolListing):
@@ -214,6 +305,22 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
         arguments = await self.tasks.show(CallForm(spec, self._tools.check_arguments))
         if arguments is not None:
             self.finish(TypedCall(spec.name, arguments))
+
+
+def _name_of(item: Namespace | ToolListing) -> str:
+    return item.name if isinstance(item, Namespace) else item.spec.name
+
+
+def _has_words(item: Namespace | ToolListing, words: list[str]) -> bool:
+    description = item.description if isinstance(item, Namespace) else item.spec.description
+    text = f"{_name_of(item)} {description}".casefold()
+    return all(word in text for word in words)
+
+
+def _find_text_to_copy(item: Namespace | ToolListing) -> str:
+    if isinstance(item, Namespace):
+        return item.debug or item.error
+    return item.definition.render(indent=2)
 
 
 def _count_sent_tokens(listings: Iterable[ToolListing]) -> int:

@@ -7,15 +7,19 @@ from textual.content import Content
 
 HINT_SEPARATOR = "  "
 
+_KEY_NAMES = {"esc": "escape", "del": "delete", "←": "left", "→": "right"}
+
 
 class KeyHint(NamedTuple):
-    """A key and what it does. All three parts go into markup, so they must be our own text."""
+    """A key and what it does. Its parts go into markup, so they must be our own text."""
 
     key: str
     """The key is spelled as it is shown, with `^` for Ctrl."""
     label: str
     action: str | None = None
     """A click on the label runs this action, such as `screen.dismiss`."""
+    help: str = ""
+    """A list of all the keys has room for these words in place of the label."""
 
 
 def format_hints(*hints: KeyHint) -> Content:
@@ -32,7 +36,7 @@ def bind_hints(*hints: KeyHint) -> list[Binding]:
     bindings = []
     for hint in hints:
         if hint.action is not None:
-            key = hint.key.replace("^", "ctrl+")
+            key = _KEY_NAMES.get(hint.key, hint.key).replace("^", "ctrl+")
             action = hint.action.removeprefix("screen.")
             bindings.append(Binding(key, action, show=False, priority=True))
     return bindings

@@ -28,6 +28,7 @@ MOVE_BINDINGS = (
 _CURSOR = "› "
 _NO_CURSOR = "  "
 _RIGHT_MARGIN = 1
+_CONTEXT_ROWS = 1
 
 
 class RowList(ScrollView, Generic[Item], can_focus=True):
@@ -35,10 +36,12 @@ class RowList(ScrollView, Generic[Item], can_focus=True):
 
     ALLOW_SELECT = False
 
+    # Without priority, a screen's key right behind one of these would act on the previous row.
     BINDINGS = [
-        *MOVE_BINDINGS,
-        Binding("home", "first", show=False),
-        Binding("end", "last", show=False),
+        Binding("up", "move(-1)", show=False, priority=True),
+        Binding("down", "move(1)", show=False, priority=True),
+        Binding("home", "first", show=False, priority=True),
+        Binding("end", "last", show=False, priority=True),
         Binding("enter", "choose", show=False),
     ]
 
@@ -68,19 +71,39 @@ class RowList(ScrollView, Generic[Item], can_focus=True):
 
     def show(self, items: Sequence[Item], empty_text: str, cursor: int = 0) -> None:
         """Replace the items. If there are none, `empty_text` is shown."""
+        self._replace_items(items, empty_text)
+        self.move_to(cursor)
+
+    def update(self, items: Sequence[Item], empty_text: str) -> None:
+        """Replace the items with a newer list of the same, and scroll nowhere."""
+        self._replace_items(items, empty_text)
+        self._place_cursor(self._cursor)
+
+    def _replace_items(self, items: Sequence[Item], empty_text: str) -> None:
         self._items = items
         self._empty_text = empty_text
         self.virtual_size = Size(0, max(1, len(items)))
         self.refresh(layout=True)
-        self.move_to(cursor)
 
     def move_to(self, index: int) -> None:
         """Put the cursor on an item, or on the nearest one if there is no such index."""
+        self._place_cursor(index)
+        self.call_after_refresh(self._scroll_to_cursor)
+
+    def _place_cursor(self, index: int) -> None:
         self._cursor = max(0, min(index, len(self._items) - 1))
-        row = Region(0, self._cursor, 1, 1)
-        self.call_after_refresh(self.scroll_to_region, row, animate=False, immediate=True)
         self.refresh()
         self.post_message(self.Moved())
+
+    def _scroll_to_cursor(self) -> None:
+        """Show the rows beside the cursor too, so that it is plain where the list goes on."""
+        top = max(0, self._cursor - _CONTEXT_ROWS)
+        rows = Region(0, top, 1, self._cursor + _CONTEXT_ROWS + 1 - top)
+        self.scroll_to_region(rows, animate=False, immediate=True)
+        self.scroll_to_region(Region(0, self._cursor, 1, 1), animate=False, immediate=True)
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._scroll_to_cursor)
 
     def action_move(self, steps: int) -> None:
         self.move_to(self._cursor + steps)

@@ -1,0 +1,64 @@
+"""A screen whose footer lists the keys that apply just now, and on which the others do nothing."""
+
+from collections.abc import Sequence
+from typing import ClassVar, TypeVar
+
+from textual.binding import Binding
+from textual.screen import Screen
+
+from toolchat.ui.dialogs.reader import Reader
+from toolchat.ui.render.block import Block
+from toolchat.ui.render.text_blocks import wrapped_blocks
+from toolchat.ui.theme import ACCENT
+from toolchat.ui.widgets.footer import Footer
+from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
+
+BACK = KeyHint("esc", "back", "screen.back")
+HELP = KeyHint("f1", "keys", "screen.list_keys")
+
+Result = TypeVar("Result")
+
+
+class KeyedScreen(Screen[Result]):
+    """Keys are bound with priority, so that those in a burst act in the order they were pressed."""
+
+    KEYS: ClassVar[tuple[KeyHint, ...]] = ()
+    """These are all of the screen's keys, as its help lists them. A subclass binds them itself."""
+
+    BINDINGS = [
+        *bind_hints(BACK, HELP),
+        Binding("ctrl+c", "back", show=False, priority=True),
+        Binding("question_mark", "list_keys", show=False),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.footer = Footer(pinned=HELP)
+
+    def list_hints(self) -> Sequence[KeyHint]:
+        """List the keys that apply just now, the most useful first."""
+        raise NotImplementedError
+
+    def show_hints(self) -> None:
+        """Call this whenever `list_hints` may have changed."""
+        self.footer.show_hints(*self.list_hints())
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        name = f"screen.{action}"
+        if name == BACK.action or all(hint.action != name for hint in self.KEYS):
+            return True
+        return any(hint.action == name for hint in self.list_hints())
+
+    def on_descendant_focus(self) -> None:
+        self.show_hints()
+
+    def action_back(self) -> None:
+        self.dismiss()
+
+    def action_list_keys(self) -> None:
+        key_width = max(len(hint.key) for hint in self.KEYS)
+        blocks: list[Block] = []
+        for hint in self.KEYS:
+            prefix = (f"{hint.key:<{key_width}}  ", f"bold {ACCENT}")
+            blocks += wrapped_blocks(hint.help or hint.label, prefix=prefix)
+        self.app.push_screen(Reader("Keys", blocks))

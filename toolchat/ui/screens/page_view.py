@@ -1,0 +1,217 @@
+"""Shows a page whose sections open and fold, by click, by key and for a search."""
+
+from textual.binding import Binding
+from textual.message import Message
+
+from toolchat.ui.render.block import GAP, Block
+from toolchat.ui.render.search import compile_query
+from toolchat.ui.render.viewport import Position
+from toolchat.ui.screens.section import Section
+from toolchat.ui.widgets.block_view import BlockView
+from toolchat.ui.widgets.key_hint import KeyHint
+
+SELECT = KeyHint("↑↓", "select", help="choose a row; on the page, a section, or else scroll")
+FOLD = KeyHint("enter", "open", "focused.fold", "go to the page; there, open or fold a section")
+FOLD_ALL = KeyHint("e", "open all", "focused.fold_all", "on the page, open or fold every section")
+
+_OWN_ACTIONS = ("step", "fold", "fold_all")
+
+
+class PageView(BlockView):
+    """A section's content follows it as blocks of their own, so only what is in sight is drawn."""
+
+    BINDINGS = [
+        Binding("up", "step(-1)", show=False, priority=True),
+        Binding("down", "step(1)", show=False, priority=True),
+        Binding("enter,space", "fold", show=False, priority=True),
+        Binding("e", "fold_all", show=False, priority=True),
+    ]
+
+    class Changed(Message):
+        """Another section is selected, or one has opened or folded."""
+
+    def __init__(self, *, classes: str = "") -> None:
+        super().__init__(classes=classes)
+        self.selected: Section | None = None
+        self._page: list[Block] = []
+        self._sections: list[Section] = []
+        self._opened_by_search: set[Section] = set()
+
+    def show_page(self, page: list[Block]) -> None:
+        """Show another page, from its start."""
+        if self.search_text or self.has_search_line:
+            self.close_search()
+        self._take_page(page)
+        self._select(None)
+        self.show(self._expand())
+
+    def update_page(self, page: list[Block]) -> None:
+        """Show a newer form of the same page, and keep the place, the folds and the search."""
+        previous = {section.title: section for section in self._sections}
+        selected = self.selected
+        self._take_page(page)
+        self._select(None)
+        for section in self._sections:
+            if section.title in previous:
+                section.set_open(previous[section.title].is_open)
+            if selected is not None and section.title == selected.title:
+                self._select(section)
+        self._rearrange()
+
+    def _take_page(self, page: list[Block]) -> None:
+        self._page = page
+        self._sections = [block for block in page if isinstance(block, Section)]
+        self._opened_by_search = set()
+
+    def _expand(self) -> list[Block]:
+        blocks = []
+        for block in self._page:
+            blocks.append(block)
+            if isinstance(block, Section) and block.is_open:
+                blocks += block.content
+        return blocks
+
+    def _rearrange(self) -> None:
+        """Take in what has opened or folded, and leave the top row where it is."""
+        previous = self.blocks
+        self.blocks = self._expand()
+        if self._search is not None:
+            self._search.recount(range(len(self.blocks)))
+        if self.visible_positions:
+            self.scroll_to_position(_follow(self.visible_positions[0], previous, self.blocks))
+        self.post_message(self.Changed())
+
+    # Sections
+
+    @property
+    def fold_hints(self) -> list[KeyHint]:
+        if not self._sections:
+            return []
+        hints = [SELECT]
+        if self.selected is not None:
+            hints = [FOLD._replace(label="fold") if self.selected.is_open else FOLD]
+        return [*hints, FOLD_ALL if self._has_folded else FOLD_ALL._replace(label="fold all")]
+
+    @property
+    def _has_folded(self) -> bool:
+        return not all(section.is_open for section in self._sections)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action in _OWN_ACTIONS:
+            return not self.is_typing
+        return super().check_action(action, parameters)
+
+    def _select(self, section: Section | None) -> None:
+        if self.selected is not None:
+            self.selected.set_selected(False)
+        if section is not None:
+            section.set_selected(True)
+        self.selected = section
+        self.post_message(self.Changed())
+
+    def action_step(self, direction: int) -> None:
+        """Select the next section if it is in sight, and scroll towards it otherwise."""
+        section = self._find_next_in_sight(direction)
+        if section is None:
+            self.action_move(direction)
+            section = self._find_next_in_sight(direction)
+        if section is not None:
+            self._select(section)
+            self.paint()
+
+    def _find_next_in_sight(self, direction: int) -> Section | None:
+        selected_index = None if self.selected is None else self.blocks.index(self.selected)
+        for index, _row in self.visible_positions[::direction]:
+            block = self.blocks[index]
+            is_ahead = selected_index is None or (index - selected_index) * direction > 0
+            if is_ahead and isinstance(block, Section):
+                return block
+        return None
+
+    def action_fold(self) -> None:
+        if self.selected is not None:
+            self._toggle(self.selected)
+
+    def action_fold_all(self) -> None:
+        is_open = self._has_folded
+        for section in self._sections:
+            section.set_open(is_open)
+        self._opened_by_search = set()
+        self._rearrange()
+
+    def on_block_view_block_clicked(self, click: BlockView.BlockClicked) -> None:
+        if isinstance(click.block, Section) and click.block in self._sections:
+            if self.has_focus:
+                self._select(click.block)
+            self._toggle(click.block)
+
+    def _toggle(self, section: Section) -> None:
+        section.set_open(not section.is_open)
+        self._opened_by_search.discard(section)
+        self._rearrange()
+        index = self.blocks.index(section)
+        if section.is_open:
+            # At the bottom of the view, opening would otherwise show nothing new.
+            self.reveal(index + len(section.content))
+        self.reveal(index)
+
+    def on_blur(self) -> None:
+        # Nothing has the focus while the terminal's window is in the background.
+        if (
+            self.selected is not None
+            and self.is_attached
+            and self.screen.focused not in (self, None)
+        ):
+            self._select(None)
+            self.paint()
+
+    # Searching
+
+    @property
+    def has_search_line(self) -> bool:
+        return self._line != "closed"
+
+    def resume_search(self, text: str) -> None:
+        """Go to a text's first match, with the search line saying what is searched for."""
+        self._set_line("shown")
+        self.find(text)
+
+    def has_match_ahead(self, direction: int) -> bool:
+        """Tell whether a step to the next match, or the previous one, need not wrap around."""
+        search = self._search
+        if search is None or search.is_counting:
+            return True
+        return 1 <= search.number + direction <= search.total
+
+    def prepare_search(self, text: str) -> None:
+        """Open the sections that have the text, and fold those that an earlier text opened."""
+        in_sight = {self.blocks[index] for index, _row in self.visible_positions}
+        pattern = compile_query(text, ignore_case=True)
+        was_open = [section.is_open for section in self._sections]
+        for section in self._opened_by_search:
+            # What the user has found and is reading stays open after the search.
+            section.set_open(not text and not in_sight.isdisjoint(section.content))
+        self._opened_by_search = set()
+        for section in self._sections:
+            if text and not section.is_open and section.has_match(pattern, self.wrap_width):
+                section.set_open(True)
+                self._opened_by_search.add(section)
+        if was_open != [section.is_open for section in self._sections]:
+            self._rearrange()
+
+
+def _follow(position: Position, before: list[Block], after: list[Block]) -> Position:
+    """Find a row again, after blocks have come, gone or been made anew."""
+    block = before[position.block]
+    if block is not GAP and block in after:
+        return Position(after.index(block), position.row)
+
+    headings = {each.title: index for index, each in enumerate(after) if isinstance(each, Section)}
+    for index in range(position.block, -1, -1):
+        section = before[index]
+        if isinstance(section, Section) and section.title in headings:
+            offset = position.block - index
+            if not section.is_open and block is not GAP and block in section.content:
+                return Position(headings[section.title], 0)
+            return Position(headings[section.title] + offset, position.row)
+    return position

@@ -1,0 +1,87 @@
+"""The inspector's pages for a request: one for reading, and then the exact forms."""
+
+import json
+from functools import partial
+
+from toolchat.core import events as ev
+from toolchat.core.errors import ToolchatError
+from toolchat.sessions.trace import RequestStep, Trace
+from toolchat.ui.render.block import Block
+from toolchat.ui.render.text_blocks import verbatim_blocks, wrapped_blocks
+from toolchat.ui.screens.body_outline import outline_body
+from toolchat.ui.screens.page import Page, exact_page, format_size, text_section
+from toolchat.ui.screens.section import Section
+from toolchat.ui.theme import BAD, CAUTION, MUTED
+from toolchat.util.text import one_line, to_json
+
+MAX_CHANGE_CHARS = 400
+
+
+def list_request_pages(trace: Trace, step: RequestStep) -> list[Page]:
+    body = partial(trace.body, step)
+    return [
+        Page("Request", partial(_describe_request, trace, step), body, "copy body"),
+        exact_page("Sent", lambda: to_json(json.loads(body()), indent=2), "json"),
+        exact_page("Sent, exactly", body),
+        Page("Received", partial(_describe_stream, step), partial(_join_stream, step)),
+    ]
+
+
+def _describe_request(trace: Trace, step: RequestStep) -> list[Block]:
+    blocks = wrapped_blocks(step.summary) + wrapped_blocks(f"POST {step.sent.url}", MUTED)
+    if step.reply is not None:
+        blocks += _describe_reply(step.reply)
+    try:
+        body = json.loads(trace.body(step))
+    except ToolchatError as error:
+        return blocks + wrapped_blocks(str(error), BAD)
+    return blocks + _describe_changes(trace, step) + outline_body(body)
+
+
+def _describe_reply(reply: ev.ReplyEnded) -> list[Block]:
+    hosted = "\n".join(f"{name}: {details}" for name, details in reply.hosted)
+    return [
+        *_prose_section("Problem", reply.problem, BAD, is_open=True),
+        *_prose_section("Reasoning", reply.reasoning, MUTED, is_open=False),
+        *_prose_section("Reply", reply.text, "", is_open=True),
+        *text_section("Run by the provider", hosted),
+    ]
+
+
+def _prose_section(title: str, text: str, style: str, *, is_open: bool) -> list[Block]:
+    if not text:
+        return []
+    make_content = partial(wrapped_blocks, text, style, ("  ", ""))
+    return [Section(title, text, make_content, is_open=is_open, size=format_size(text))]
+
+
+def _describe_changes(trace: Trace, step: RequestStep) -> list[Block]:
+    changes = trace.changes(step)
+    if not changes.lines:
+        return wrapped_blocks(changes.verdict, MUTED)
+
+    def make_content() -> list[Block]:
+        lines = "\n".join(one_line(line, MAX_CHANGE_CHARS) for line in changes.lines)
+        verdict = wrapped_blocks(changes.verdict, style, ("  ", ""))
+        return verdict + verbatim_blocks(lines, "diff", "  ")
+
+    style = CAUTION if changes.breaks_cache else MUTED
+    section = Section(
+        "Changes",
+        "\n".join(changes.lines),
+        make_content,
+        is_open=changes.breaks_cache,
+        preview=changes.verdict,
+    )
+    return [section]
+
+
+def _describe_stream(step: RequestStep) -> list[Block]:
+    rows = []
+    for seconds, lines in step.chunks:
+        rows += [f"{seconds:8.3f}  {line}" for line in lines.split("\n") if line]
+    return verbatim_blocks("\n".join(rows) or "Nothing was received.")
+
+
+def _join_stream(step: RequestStep) -> str:
+    return "".join(lines for _, lines in step.chunks)
