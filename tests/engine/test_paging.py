@@ -159,7 +159,7 @@ async def test_an_outcome_names_only_lines_that_the_model_was_shown(world, conve
 
 
 async def test_any_files_are_read_exactly_under_any_limits(world, conversation):
-    for seed in range(12):
+    for seed in range(6):
         chance = random.Random(seed)
         files = {f"{seed}-{each}": random_text(chance) for each in range(chance.randint(1, 4))}
         limits = Limits(

@@ -20,7 +20,7 @@ from toolchat.sdk.paths import PathFilter, is_secret
 from toolchat.util.environment import Environment
 
 MAX_FILES = 200_000
-MAX_SECONDS = 2
+MAX_SECONDS = 3
 MAX_SETTINGS_BYTES = 200_000
 
 _EXCLUDES_SETTING = re.compile(r'^\s*excludesfile\s*=\s*"?([^"\r\n]*[^"\s])', re.I | re.M)
