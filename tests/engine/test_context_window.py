@@ -36,7 +36,7 @@ async def test_a_full_context_loses_old_turns_next(world, filled):
 
 
 async def test_a_long_message_leaves_the_turns_that_still_fit_beside_it(world, filled):
-    await say(world, filled, "y" * 7000)
+    await say(world, filled, "y" * 6800)
 
     assert len(world.server.results) == 3
 
@@ -168,14 +168,14 @@ async def test_the_message_after_an_oversized_one_has_the_conversation(world, ch
 
 
 async def test_a_message_is_never_sent_without_its_oversized_attachment(world, chat):
-    ended = await chat.send("read it", [HUGE])
+    ended = await chat.send("read it", [ev.NoteAdded(HUGE)])
 
     assert ended.outcome == "failed"
     assert all(HUGE in body for body in world.server.bodies[2:])
 
 
 async def test_only_the_oversized_attachment_is_left_out_later(world, chat):
-    await chat.send("read them", [HUGE, "a small file"])
+    await chat.send("read them", [ev.NoteAdded(HUGE), ev.NoteAdded("a small file")])
 
     await chat.send("third")
 

@@ -82,7 +82,8 @@ async def test_a_stop_during_the_look_up_leaves_no_key_in_the_message(world, bac
         return STORED
 
     backend.get_password = answer_slowly
-    turn = asyncio.create_task(conversation.send(f"use {STORED}", [f"a file with {STORED}"]))
+    attachment = ev.NoteAdded(f"a file with {STORED}")
+    turn = asyncio.create_task(conversation.send(f"use {STORED}", [attachment]))
     await until(asked.is_set)
 
     turn.cancel()

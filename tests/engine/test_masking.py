@@ -39,7 +39,8 @@ async def test_a_key_from_the_keyring_is_masked_in_the_first_message_and_its_fil
     world.keyring.write(Slot(f"generic@{world.server.address}", ""), KEY)
     conversation = await world.conversation(**NO_TOOLS)
 
-    await conversation.send(f"Use {KEY}", [f"It has {KEY}"])
+    attachment = ev.NoteAdded(f"It has {KEY}", [ev.Media("image/png", "ZG90", KEY)], KEY)
+    await conversation.send(f"Use {KEY}", [attachment])
 
     assert world.events[:2] == [
         ev.NoteAdded("It has [masked key]"),

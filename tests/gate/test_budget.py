@@ -5,6 +5,7 @@ import pytest
 from tests.gate.harness import READ, SEND
 from tests.support.server import answer, asking
 from tests.support.world import approve
+from toolchat.core.errors import CallError
 
 LONG_READ = ("stub.read", {"text": "x" * 2000})
 LONG_ECHO = ("lab.echo", {"text": "x", "times": 2000})
@@ -120,3 +121,24 @@ async def test_a_typed_call_has_no_budget(open_gate):
     harness.budget = None
 
     assert await harness.reply(LONG_READ) == ["x" * 2000]
+
+
+async def test_a_page_that_the_limit_cuts_loses_its_word_on_where_to_go_on(open_gate):
+    page = "a line\n" * 300 + "[go on with start_line=301]"
+
+    [result] = await open_gate().reply(("stub.read", {"text": page}))
+
+    assert "start_line" not in result
+    assert result.endswith(f"end={len(page)})]")
+
+
+async def test_a_failure_that_the_limit_cuts_keeps_its_last_line(open_gate):
+    async def fail(on_progress):
+        raise CallError("a line\n" * 300 + "ValueError")
+
+    harness = open_gate()
+    harness.stub.actions["stub.read"] = fail
+
+    [result] = await harness.reply(READ)
+
+    assert result.endswith("\nValueError")
