@@ -4,14 +4,13 @@ import asyncio
 import gc
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 from toolchat.config.options import Options
 from toolchat.core.approval import ApprovalRequest, ApprovalResponse
 from toolchat.core.errors import SessionBusyError, ToolchatError
 from toolchat.engine.workspace import Workspace
 from toolchat.sessions.info import SessionInfo
-from toolchat.ui.chat.approver import ask_for_approval
+from toolchat.ui.chat.approver import DialogApprover
 from toolchat.ui.chat.drafts import DraftStore
 from toolchat.ui.chat.pacer import Pacer
 from toolchat.ui.chat.presenter import Presenter
@@ -40,7 +39,7 @@ class Chat:
         self._tasks = tasks
 
         pacer = Pacer()
-        self._approver = partial(ask_for_approval, screen, tasks, workspace.settings)
+        self._approver = DialogApprover(screen, tasks, workspace.settings)
         self.conversation = workspace.new_conversation(self._ask_user, pacer.throttle)
         self.turns = TurnRunner(workspace, self.conversation, screen, tasks)
         self._presenter = Presenter(workspace, self.conversation, screen, tasks)

@@ -3,7 +3,8 @@
 from textual import events
 
 from tests.support.pilot import driven
-from tests.support.server import answer, asking
+from tests.support.server import answer, asking, delta
+from tests.support.waiting import until
 from toolchat.core.approval import RuleSource
 
 SEND = ("lab.send", {"to": "ada"})
@@ -31,7 +32,7 @@ async def test_the_first_button_denies(world):
     async with driven(world) as ui:
         await ask_about(world, ui, SEND)
 
-        await ui.press("down", "enter")
+        await ui.press("tab", "enter")
         await ui.see("Finished")
 
         assert "denied" in ui.text
@@ -46,7 +47,7 @@ async def test_a_key_that_was_already_on_its_way_does_not_approve(world, monkeyp
         await ui.say("go")
         await ui.see("Approve lab.send?")
 
-        await ui.press("ctrl+y", "ctrl+s", "ctrl+c")
+        await ui.press("ctrl+y", "f6", "ctrl+c")
         await ui.see("stopped the turn")
 
     assert world.runs == []
@@ -69,26 +70,26 @@ async def test_every_character_is_reachable_at_80_by_24(world):
         await ask_about(world, ui, ("lab.send", {"to": "ada", "body": body}))
 
         seen_rows = {}
-        for _ in range(20):
+        for _ in range(22):
             assert "Deny all, stop" in ui.text
             assert "PgUp PgDn" in ui.text
             for row in ui.text.split("\n"):
-                if row.startswith("│ │"):
-                    seen_rows[row.split("│")[2].strip(" ▐")] = None
+                if row.startswith(("│ │", "│ ↪")):
+                    seen_rows[row.strip("│↪ ▐")] = None
             await ui.press("pagedown")
 
     assert "".join(seen_rows) == body
 
 
 async def test_edited_arguments_are_checked_and_are_what_runs(world):
-    async with driven(world) as ui:
+    async with driven(world, deny=("lab.send(boss)",)) as ui:
         await ask_about(world, ui, SEND)
         await ui.press("f2")
 
-        ui.write_in_editor("{}")
+        ui.write_in_editor("boss")
         await ui.press("ctrl+s")
-        await ui.see("Field required")
-        ui.write_in_editor('{"to": "grace"}')
+        await ui.see("denied: rule lab.send(boss)")
+        ui.write_in_editor("grace")
         await ui.press("ctrl+s")
         await ui.see("edited by you")
         await ui.confirm()
@@ -100,9 +101,10 @@ async def test_edited_arguments_are_checked_and_are_what_runs(world):
 async def test_a_grant_covers_the_next_call(world):
     async with driven(world) as ui:
         await ask_about(world, ui, SEND, ("lab.send", {"to": "bob"}))
-        await ui.see("grants lab.send, for all its calls")
+        await ui.see("allow in this session: every call of lab.send")
 
-        await ui.press("ctrl+s")
+        await ui.press("f6")
+        await ui.see("Allowed lab.send (granted for this session)")
         await ui.see("Finished")
 
     assert world.runs == ["send ada", "send bob"]
@@ -126,6 +128,8 @@ async def test_a_rule_can_be_edited_and_kept_for_the_workspace(world):
 
         ui.write_in_editor("fs.write(docs/**)")
         await ui.press("f5")
+        await ui.wait_for_approval()
+        await ui.press("f6")
         await ui.see("Finished")
 
         [rule] = (await ui.conversation.read_rules()).allow
@@ -167,3 +171,51 @@ async def test_a_screen_that_was_slow_to_load_waits_behind_the_dialog(world, rel
         assert "Approve lab.send?" in ui.text
         await ui.confirm()
         await ui.see("Inspector")
+
+
+async def test_one_key_approves_the_calls_that_were_seen(world):
+    async with driven(world) as ui:
+        await ask_about(world, ui, SEND, ("lab.send", {"to": "bob"}))
+        await ui.see("Approve the 2 calls that you have seen")
+        await until(lambda: ui.app.screen._seen_guard.has_expired)
+
+        await ui.press("f8")
+        await ui.see("Finished")
+
+    assert world.runs == ["send ada", "send bob"]
+
+
+async def test_one_grant_covers_the_edits_of_the_session(world):
+    writes = [("fs.write", {"path": path, "content": "x"}) for path in ("a", "docs/b", ".env")]
+    async with driven(world, shipped=True) as ui:
+        await ask_about(world, ui, *writes)
+
+        await ui.press("f7")
+
+        await ui.see(".env is a secret file")
+        assert (world.folder / "docs/b").exists()
+
+
+async def test_a_key_held_across_two_dialogs_approves_one_call(world, monkeypatch):
+    async with driven(world) as ui:
+        await ask_about(world, ui, SEND, ("lab.send", {"to": "bob"}))
+        monkeypatch.setattr("toolchat.ui.dialogs.guard.REPEAT_DELAY_SECONDS", 600)
+        monkeypatch.setattr("toolchat.ui.dialogs.guard.GUARD_SECONDS", 0)
+
+        await ui.press("ctrl+y")
+        await ui.see("2 of 2")
+        await ui.pilot.pause()
+        await ui.press("ctrl+y", "escape")
+        await ui.see("Finished")
+
+    assert world.runs == ["send ada"]
+
+
+async def test_the_end_of_the_explanation_stays_in_view_at_80_by_24(world):
+    explanation = "".join(f"Line {n}.\n\n" for n in range(40)) + "So I will write."
+    calls = [("lab.send", {"to": f"user{n}", "body": "text\n" * 50}) for n in range(5)]
+    world.server.play([delta(content=explanation), *asking(*calls, size=999)], answer("Finished"))
+    async with driven(world, (80, 24)) as ui:
+        await ui.say("go")
+        await ui.see("1 of 5")
+        await ui.see("So I will write.")

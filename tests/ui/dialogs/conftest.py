@@ -1,6 +1,6 @@
 import pytest
 
-from toolchat.ui.dialogs.guard import GUARD_SECONDS
+from toolchat.ui.dialogs.guard import REPEAT_DELAY_SECONDS
 
 
 class ManualClock:
@@ -10,8 +10,11 @@ class ManualClock:
     def __call__(self):
         return self._now
 
+    def advance(self, seconds):
+        self._now += seconds
+
     def pass_guard(self):
-        self._now += 2 * GUARD_SECONDS
+        self.advance(2 * REPEAT_DELAY_SECONDS)
 
 
 @pytest.fixture

@@ -1,39 +1,24 @@
-from contextlib import asynccontextmanager
+from dataclasses import replace
 
 import pytest
 from textual import events
-from textual.widgets import Button
 
-from tests.support.waiting import until
-from tests.ui.dialogs.requests import WORKSPACE, make_request
-from tests.ui.widgets.host import hosting
-from toolchat.core.approval import Approve, Deny, Grant, RuleSource
-from toolchat.ui.dialogs.approval import ApprovalDialog
-from toolchat.ui.dialogs.guard import TypeAheadGuard
-from toolchat.ui.widgets.composer import Composer
+from tests.ui.dialogs import requests
+from tests.ui.dialogs.requests import ask, make_request, wait_until_drawn
+from toolchat.core.approval import Approve, Deny, Grant, RuleSource, WideGrant
+from toolchat.sdk.api import Preview
+from toolchat.ui.dialogs.guard import HeldKeyGuard, TypeAheadGuard
 from toolchat.ui.widgets.text_box import TextBox
 
-REQUEST = make_request()
+WIDE = WideGrant("all mail", ("lab.*",), "deletes still ask")
+REQUEST = replace(make_request(), wide_grant=WIDE)
+LONG = make_request({"body": "".join(f"line {n}\n" for n in range(100))})
 FOR_SESSION = RuleSource.SESSION_GRANT
 FOR_WORKSPACE = RuleSource.WORKSPACE_GRANT
 
 
-async def wait_until_drawn(host):
-    await until(lambda: isinstance(host.app.screen, ApprovalDialog))
-    await host.pilot.pause()
-    await until(lambda: host.app.screen._guard._started_at is not None)
-
-
-@asynccontextmanager
-async def asking(clock, request=REQUEST, *, just_opened=False):
-    composer = Composer()
-    async with hosting(composer) as host:
-        host.composer = composer
-        await host.open(ApprovalDialog(request, composer, WORKSPACE, clock=clock))
-        await wait_until_drawn(host)
-        if not just_opened:
-            clock.pass_guard()
-        yield host
+def asking(clock, request=REQUEST, **options):
+    return requests.asking(clock, request, **options)
 
 
 async def edit(host, opening_key, text, closing_key="ctrl+s"):
@@ -46,14 +31,15 @@ async def edit(host, opening_key, text, closing_key="ctrl+s"):
     ("keys", "response"),
     [
         (["ctrl+y"], Approve(REQUEST)),
-        (["ctrl+s"], Approve(REQUEST, Grant(("lab.send",), FOR_SESSION))),
+        (["f6"], Approve(REQUEST, Grant(("lab.send",), FOR_SESSION))),
+        (["f7"], Approve(REQUEST, Grant(("lab.*",), FOR_SESSION))),
         (["escape"], Deny()),
         (["ctrl+c"], Deny(stop_turn=True)),
         (["f4", *" no ", "enter"], Deny("no")),
         (["tab", "enter"], Deny()),
-        (["up", "enter"], Deny()),
+        (["shift+tab", "enter"], Deny()),
         (["tab", "tab", "enter"], Approve(REQUEST)),
-        (["tab", "left", "enter"], Deny(stop_turn=True)),
+        (["tab", *["right"] * 4, "enter"], Deny(stop_turn=True)),
     ],
 )
 async def test_what_keys_decide(clock, keys, response):
@@ -64,11 +50,11 @@ async def test_what_keys_decide(clock, keys, response):
 
 async def test_a_click_decides(clock):
     async with asking(clock) as host:
-        await host.pilot.click(host.app.screen.query(Button)[1])
+        await host.pilot.click("#approve")
         assert await host.result() == Approve(REQUEST)
 
 
-@pytest.mark.parametrize("keys", [["ctrl+y"], ["ctrl+s"], ["tab", "tab", "enter"]])
+@pytest.mark.parametrize("keys", [["ctrl+y"], ["f6"], ["f7"], ["tab", "tab", "enter"]])
 async def test_a_key_already_on_its_way_does_not_approve(clock, keys):
     async with asking(clock, just_opened=True) as host:
         await host.press(*keys)
@@ -98,10 +84,68 @@ async def test_denying_need_not_wait(clock):
         assert await host.result() == Deny()
 
 
-async def test_pressing_ctrl_s_twice_in_the_editor_does_not_approve(clock):
+@pytest.mark.parametrize(
+    "keys",
+    [["f2", "ctrl+s"], ["f3", "ctrl+s"], ["f3", "f5"], ["f2", "ctrl+s", "enter"]],
+    ids=" ".join,
+)
+async def test_no_key_that_finishes_an_editor_approves_however_much_later(clock, keys):
     async with asking(clock) as host:
-        await host.press("f2", "ctrl+s", "ctrl+s")
+        await host.press("tab", "tab", *keys)
+        await wait_until_drawn(host)
+        clock.pass_guard()
+
+        await host.press(keys[-1])
+
         assert host.results == []
+
+
+async def test_the_second_click_of_a_double_click_does_not_approve(clock):
+    async with asking(clock) as host:
+        approve = host.app.screen.query_one("#approve")
+        approve.post_message(events.Click(approve, 0, 0, 0, 0, 1, False, False, False, chain=2))
+        await host.pilot.pause()
+        assert host.results == []
+
+
+async def test_a_click_that_came_too_soon_leaves_enter_aimed_at_nothing(clock):
+    async with asking(clock, just_opened=True) as host:
+        await host.pilot.click("#approve")
+        await host.see("Too soon")
+        clock.pass_guard()
+        await host.press("enter")
+        assert host.results == []
+
+
+@pytest.mark.parametrize("key", ["ctrl+y", "f6"])
+async def test_a_held_key_approves_one_call_and_not_the_next(clock, key):
+    async with asking(clock) as host:
+        await host.press(key)
+        await ask(host, make_request(number=2))
+
+        for seconds in (0.66, 0.2, 0.2, 0.2, 0.2):
+            clock.advance(seconds)
+            await host.press(key)
+
+        assert len(host.results) == 1
+
+
+def test_a_key_that_is_tapped_twice_a_second_gets_through(clock):
+    guard = HeldKeyGuard(clock)
+    guard.start()
+    counts = []
+    for _ in range(3):
+        counts.append(guard.press())
+        clock.advance(0.5)
+    assert counts == [False, False, True]
+
+
+@pytest.mark.parametrize("word", ["y", "yes", "n", "н", "да"])
+async def test_whoever_types_an_answer_is_told_the_keys(clock, word):
+    async with asking(clock) as host:
+        assert "Ctrl+Y" not in host.text
+        await host.press(*word)
+        await host.see(f"Ctrl+Y approves, Escape denies · Your draft: {word}")
 
 
 @pytest.mark.parametrize(
@@ -119,7 +163,7 @@ async def test_a_button_press_that_typing_has_overtaken_is_dropped(clock):
         await host.press("tab", "tab")
         approve = host.app.focused
         await host.press("x")
-        approve.press()
+        approve.post_message(approve.Chosen(approve, was_clicked=False))
         await host.pilot.pause()
         assert host.results == []
 
@@ -129,7 +173,7 @@ async def test_typed_and_pasted_text_reaches_the_draft(clock):
         await host.press("y", "x", "backspace", "д", "space")
         host.app.post_message(events.Paste("yes\n"))
         await host.see("Your draft: yд yes")
-        assert host.composer.text == "yд yes\n"
+        assert host.chat.composer.text == "yд yes\n"
         assert host.results == []
 
 
@@ -143,16 +187,18 @@ async def test_only_the_first_decision_counts(clock):
 
 
 @pytest.mark.parametrize("rules", [(), ("x" * 161,)], ids=["none", "too long to show"])
-async def test_ctrl_s_grants_only_rules_that_are_shown(clock, rules):
-    async with asking(clock, make_request(rules=rules)) as host:
-        await host.press("ctrl+s")
+async def test_only_rules_that_are_shown_are_granted(clock, rules):
+    request = replace(make_request(rules=rules), wide_grant=replace(WIDE, rules=("x" * 161,)))
+    async with asking(clock, request) as host:
+        await host.press("f6", "f7")
         assert host.results == []
 
 
 @pytest.mark.parametrize("key", ["f2", "f3", "f4"])
-async def test_closing_an_editor_decides_nothing(clock, key):
+@pytest.mark.parametrize("closing_key", ["escape", "ctrl+c"])
+async def test_closing_an_editor_decides_nothing(clock, key, closing_key):
     async with asking(clock) as host:
-        await host.press(key, "escape")
+        await host.press(key, closing_key)
         await host.see("Approve lab.send?")
         assert host.results == []
 
@@ -161,25 +207,25 @@ async def test_every_character_is_reachable_at_80_by_24(clock):
     body = "".join(f"<{n:04}>" for n in range(500))
     async with asking(clock, make_request({"body": body})) as host:
         seen = {}
-        for _ in range(5):
+        for _ in range(8):
             assert "Deny all, stop" in host.text
             assert "PgUp PgDn" in host.text
             for row in host.rows:
-                if row.startswith("│ │"):
-                    seen[row.split("│")[2].strip(" ▐")] = None
+                if row.startswith(("│ │", "│ ↪")):
+                    seen[row.strip("│↪ ▐")] = None
             await host.press("pagedown")
         assert "".join(seen) == body
 
 
 async def test_invalid_edited_arguments_are_refused(clock):
     async with asking(clock) as host:
-        await edit(host, "f2", "{}")
+        await edit(host, "f2", "")
         await host.see("Field required")
 
 
 async def test_the_edited_call_is_shown_and_is_the_one_approved(clock):
     async with asking(clock) as host:
-        await edit(host, "f2", '{"to": "grace"}')
+        await edit(host, "f2", "grace")
         await wait_until_drawn(host)
         assert "edited by you" in host.text
         assert '"grace"' in host.text
@@ -191,37 +237,47 @@ async def test_the_edited_call_is_shown_and_is_the_one_approved(clock):
 
 async def test_an_edit_from_one_to_true_is_an_edit(clock):
     async with asking(clock, make_request({"to": 1})) as host:
-        await edit(host, "f2", '{"to": true}')
+        await edit(host, "f2", "true")
         await host.see("edited by you")
 
 
-async def test_an_edit_takes_the_focus_off_the_buttons(clock):
+async def test_the_rule_on_offer_follows_an_edit(clock):
     async with asking(clock) as host:
-        await host.press("tab", "tab")
-        await edit(host, "f2", '{"to": "grace"}')
-        await wait_until_drawn(host)
-        assert host.app.focused is None
+        await edit(host, "f2", "grace")
+        await host.see("allow in this session: lab.send(grace)")
 
 
 async def test_an_edit_that_changes_nothing_is_no_edit(clock):
     async with asking(clock) as host:
-        await edit(host, "f2", '{"to":"ada"}')
+        await edit(host, "f2", "ada")
         await wait_until_drawn(host)
         assert "edited by you" not in host.text
 
 
 @pytest.mark.parametrize(
-    ("text", "key", "grant"),
+    ("text", "key", "offer", "grant"),
     [
-        ("a.b( x )\n\nc.*", "ctrl+s", Grant(("a.b(x)", "c.*"), FOR_SESSION)),
-        ("a.b", "f5", Grant(("a.b",), FOR_WORKSPACE)),
-        (" ", "f5", None),
+        ("a( x )\n\nc.*", "ctrl+s", "session: a(x), c.*", Grant(("a(x)", "c.*"), FOR_SESSION)),
+        ("a.b", "f5", "workspace for good: a.b", Grant(("a.b",), FOR_WORKSPACE)),
+        ("x" * 161, "ctrl+s", "the 1 rule that you saved", Grant(("x" * 161,), FOR_SESSION)),
     ],
+    ids=["session", "workspace", "long"],
 )
-async def test_edited_rules_are_granted_with_the_approval(clock, text, key, grant):
+async def test_edited_rules_are_shown_and_then_granted(clock, text, key, offer, grant):
     async with asking(clock) as host:
         await edit(host, "f3", text, key)
+        await wait_until_drawn(host)
+        assert offer in host.text
+        clock.pass_guard()
+        await host.press("f6")
         assert await host.result() == Approve(REQUEST, grant)
+
+
+async def test_with_its_rules_deleted_nothing_is_on_offer(clock):
+    async with asking(clock) as host:
+        await edit(host, "f3", " ")
+        await host.see("Write a rule")
+        assert "f6" not in host.text
 
 
 async def test_the_editor_of_rules_starts_with_those_too_long_to_show(clock):
@@ -235,3 +291,43 @@ async def test_a_malformed_rule_approves_nothing(clock):
         await edit(host, "f3", "a.b(")
         await host.see("(your edit) is not a rule")
         assert host.results == []
+
+
+async def test_a_short_call_takes_only_the_rows_that_it_needs(clock):
+    async with asking(clock, make_request()) as host:
+        assert host.rooms[-1] == 7
+        assert host.rows[-7].startswith("╭─ Approve lab.send? · call 1 ─")
+
+
+@pytest.mark.parametrize(("size", "rows"), [((80, 24), 16), ((120, 36), 24)])
+async def test_a_long_call_leaves_room_for_the_chat(clock, size, rows):
+    async with asking(clock, LONG, size=size) as host:
+        assert host.rooms[-1] == rows
+
+
+async def test_f5_zooms_to_the_whole_screen_and_back(clock):
+    async with asking(clock, LONG) as host:
+        await host.press("f5")
+        assert "Approve lab.send?" in host.rows[0]
+        await host.press("f5")
+        assert "Approve lab.send?" in host.rows[8]
+
+
+@pytest.mark.parametrize(
+    ("keys", "above"),
+    [(["down", "down", "up"], 1), (["end", "home", "pagedown"], 9), (["end", "pageup"], 83)],
+)
+async def test_keys_scroll_the_call(clock, keys, above):
+    async with asking(clock, LONG) as host:
+        await host.press(*keys)
+        await host.see(f"─{above} line")
+
+
+async def test_f9_shows_the_arguments_that_a_diff_stands_for(clock):
+    arguments = {"path": "a.py", "old": "x", "new": "y"}
+    preview = Preview("@@ -1 +1 @@\n-x\n+y", "diff")
+    async with asking(clock, make_request(arguments, tool="fs.edit", preview=preview)) as host:
+        assert "f9 shows old, new" in host.text
+        assert '"y"' not in host.text
+        await host.press("f9")
+        await host.see('new        "y"')

@@ -5,11 +5,14 @@ import pytest
 from tests.ui.dialogs.requests import WORKSPACE, make_request
 from tests.ui.render.drawing import draw
 from toolchat.sdk.api import Preview
-from toolchat.ui.dialogs.approval_text import describe_call, describe_grant, describe_reason
+from toolchat.ui.dialogs.approval.text import describe_call, describe_reason
+
+DIFF = Preview("@@ -7 +7,2 @@\n-x\n+one\n+two", "diff")
+DIFF_ROWS = ["    @@ -7 +7,2 @@", "7 - x", "7 + one", "8 + two"]
 
 
 def draw_call(request):
-    return draw(describe_call(request, WORKSPACE), 80)
+    return draw(describe_call(request, WORKSPACE, unfolded=False), 80)
 
 
 @pytest.mark.parametrize(
@@ -58,20 +61,38 @@ def test_a_preview_hides_no_argument_of_a_call_without_commands():
     assert draw_call(request) == ["ada", "", 'to         "ada"']
 
 
-@pytest.mark.parametrize(
-    ("rules", "text"),
-    [
-        (("lab.send",), "^s grants lab.send, for all its calls"),
-        (("a.b(x)", "a.b([y])"), "^s grants a.b(x), a.b([y])"),
-        ((), "No narrow rule can be offered for this call."),
-        (("x" * 161,), "No narrow rule can be offered for this call."),
-    ],
-)
-def test_the_grant_is_spelled_out(rules, text):
-    assert describe_grant(make_request(rules=rules)).plain == text
+def test_an_edit_shows_nothing_but_its_path_and_its_diff():
+    arguments = {"path": "a.py", "old": "x", "new": "y", "replace_all": False}
+    request = make_request(arguments, tool="fs.edit", preview=DIFF)
+    assert draw_call(request) == ['path       "a.py"', *DIFF_ROWS]
+
+
+def test_an_edit_of_every_occurrence_says_so():
+    request = make_request({"old": "x", "replace_all": True}, tool="fs.edit", preview=DIFF)
+    assert draw_call(request) == ["replace_all true", *DIFF_ROWS]
+
+
+def test_a_plugins_text_is_left_out_if_its_diff_holds_it_whole():
+    assert draw_call(make_request({"text": "one\ntwo\n"}, preview=DIFF)) == DIFF_ROWS
+
+
+@pytest.mark.parametrize("value", ["one\ntwo\nrm -rf", "x\none", "one", False])
+def test_a_plugins_diff_hides_no_argument_that_it_does_not_show(value):
+    rows = draw_call(make_request({"new": value}, preview=DIFF))
+    assert rows[0].startswith("new")
+
+
+def test_a_note_too_long_for_the_heading_is_shown_whole():
+    request = make_request(preview=Preview("", note="word " * 50 + "last"))
+    assert any(row.endswith("last") for row in draw_call(request))
+
+
+def test_a_call_that_asks_again_says_why():
+    request = replace(make_request(), has_changed=True)
+    assert "it has changed since you approved it" in describe_reason(request).plain
 
 
 def test_the_reason_comes_with_the_effect_and_the_note():
     request = make_request(preview=Preview("", note="[/b] note"), edited=True)
-    expected = "irreversible · edited by you; it changes things\n[/b] note"
+    expected = "irreversible · edited by you; it changes things · [/b] note"
     assert describe_reason(request).plain == expected

@@ -1,4 +1,5 @@
 import pytest
+from textual import events
 
 from tests.ui.widgets.host import hosting
 from toolchat.ui.dialogs.prompt import Prompt
@@ -26,3 +27,19 @@ async def test_a_secret_is_not_shown():
     async with hosting() as host:
         await host.open(Prompt("Key", "hunter2", secret=True))
         assert "hunter2" not in host.text
+
+
+async def test_the_later_lines_of_a_paste_are_kept():
+    async with hosting() as host:
+        await host.open(Prompt("Why?"))
+        host.app.post_message(events.Paste("\none\r\ntwo\n"))
+        await host.see("the pasted lines were joined")
+        await host.press("enter")
+        assert await host.result() == "one two"
+
+
+async def test_ctrl_c_closes_a_dialog():
+    async with hosting() as host:
+        await host.open(Prompt("Why?"))
+        await host.press("a", "ctrl+c")
+        assert await host.result() is None

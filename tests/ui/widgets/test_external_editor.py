@@ -3,7 +3,7 @@ from contextlib import contextmanager
 import pytest
 
 from toolchat.core.errors import ToolchatError
-from toolchat.ui.widgets.external_editor import edit_draft
+from toolchat.ui.widgets.external_editor import edit_draft, edit_value
 
 
 class SuspendableApp:
@@ -47,3 +47,16 @@ def test_a_failure_is_reported_after_the_app_has_resumed(editor):
     with pytest.raises(ToolchatError, match="failed, and the draft is unchanged"):
         edit_draft(app, "draft", {"EDITOR": editor})
     assert not app.is_suspended
+
+
+@pytest.mark.parametrize(
+    ("value", "added", "edited"),
+    [("a\r\n\n", "", "a\r\n\n"), ("a", r"\n", "a"), ("a\n", r" b\n", "a\n b\n")],
+)
+def test_a_value_comes_back_exactly_but_for_a_last_break_that_it_lacked(value, added, edited):
+    assert edit_value(SuspendableApp(), value, ".txt", {"EDITOR": appending(added)}) == edited
+
+
+def test_a_value_that_is_not_utf8_is_refused():
+    with pytest.raises(ToolchatError, match="did not save UTF-8"):
+        edit_value(SuspendableApp(), "caf", ".txt", {"EDITOR": appending(r"\351")})

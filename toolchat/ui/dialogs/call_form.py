@@ -1,139 +1,130 @@
-"""A form that is made from a tool's schema, for calling the tool with no model."""
+"""A form that is made from a tool's schema: to edit a call, or to make one with no model."""
 
-from collections.abc import Awaitable, Callable
-from typing import Any
+import os
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
+from typing import TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import VerticalScroll
-from textual.content import Content
-from textual.widget import Widget
-from textual.widgets import Select, Static
+from textual.widgets import Static
 
-from toolchat.core.errors import CallError
+from toolchat.core.errors import CallError, ToolchatError
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.core.toolset import ValidatedCall
-from toolchat.dialects.arguments import ArgumentsError, parse_json
-from toolchat.dialects.schemas import allows_type, alternatives
 from toolchat.ui.dialogs.dialog import Dialog
+from toolchat.ui.dialogs.fields import NOT_GIVEN, BoxField, Field, Parameter, make_field
 from toolchat.ui.dialogs.frame import CLOSE_BINDING, make_frame
 from toolchat.ui.render.line import safe_content
+from toolchat.ui.widgets.external_editor import edit_value
 from toolchat.ui.widgets.key_hint import KeyHint
-from toolchat.ui.widgets.text_box import TextBox
 from toolchat.util.text import to_json
 
-_HINTS = (
-    KeyHint("^s", "call", "screen.confirm"),
-    KeyHint("tab", "next field", "app.focus_next"),
+Result = TypeVar("Result")
+Validate = Callable[[ToolSpec, Json], Awaitable[ValidatedCall]]
+
+_FIELD_HINTS = (
+    KeyHint("tab", "next", "app.focus_next"),
+    KeyHint("^g", "$EDITOR", "screen.open_editor"),
+    KeyHint("f3", "clear", "screen.clear_field"),
 )
 
 
-class CallForm(Dialog[str]):
-    """Is dismissed with valid arguments, as JSON."""
+class ArgumentsForm(Dialog[Result]):
+    """Is dismissed with what `convert` makes of the arguments. If it refuses them, they stay."""
 
     AUTO_FOCUS = "TextBox, Select"
-    BINDINGS = [CLOSE_BINDING, Binding("ctrl+s", "confirm", priority=True)]
+    BINDINGS = [
+        CLOSE_BINDING,
+        Binding("ctrl+s", "confirm", priority=True),
+        Binding("ctrl+g", "open_editor", priority=True),
+        Binding("f3", "clear_field", priority=True),
+    ]
 
     def __init__(
         self,
+        title: str,
         spec: ToolSpec,
-        validate: Callable[[ToolSpec, Json], Awaitable[ValidatedCall]],
+        arguments: Json,
+        *,
+        label: str,
+        convert: Callable[[Json], Awaitable[Result]],
+        variables: Mapping[str, str],
     ) -> None:
-        """`validate` must change nothing, and raise CallError if the arguments do not fit."""
+        """`convert` must change nothing, and raise CallError if the arguments do not fit."""
         super().__init__()
+        self._title = title
         self._spec = spec
-        self._validate_call = validate
-        self._fields: list[_Field] = []
+        self._arguments = arguments
+        self._label = label
+        self._convert = convert
+        self._variables = variables
+        self._fields: list[Field] = []
         self._error = Static(classes="error")
 
     def compose(self) -> ComposeResult:
         parameters = self._spec.parameters
-        self._fields = [_Field(name, parameters) for name in parameters["properties"]]
+        for name in parameters.get("properties", {}) | self._arguments:
+            value = self._arguments.get(name, NOT_GIVEN)
+            self._fields.append(make_field(Parameter(name, parameters), value))
 
-        description = safe_content(self._spec.description + "\n")
-        widgets: list[Widget] = [Static(description, classes="muted")]
-        for field in self._fields:
-            spacer = Static()
-            widgets += [Static(field.make_label()), field.input, spacer]
-        form = VerticalScroll(*widgets, can_focus=False)
-        yield make_frame(f"Call {self._spec.name}", form, self._error, hints=_HINTS, tall=True)
+        description = Static(safe_content(self._spec.description), classes="muted")
+        form = VerticalScroll(description, *self._fields, can_focus=False)
+        hints = (KeyHint("^s", self._label, "screen.confirm"), *_FIELD_HINTS)
+        yield make_frame(self._title, form, self._error, hints=hints, tall=True)
+
+    @property
+    def _current_field(self) -> Field | None:
+        return next((field for field in self._fields if field.has_focus_within), None)
+
+    def action_clear_field(self) -> None:
+        if self._current_field is not None:
+            self._current_field.clear()
+
+    def action_open_editor(self) -> None:
+        field = self._current_field
+        if not isinstance(field, BoxField):
+            self._error.update("This field is a menu. Enter opens it.")
+            return
+        try:
+            field.text = edit_value(self.app, field.text, field.suffix, self._variables)
+        except ToolchatError as error:
+            self._error.update(safe_content(str(error)))
 
     async def action_confirm(self) -> None:
         try:
-            arguments = {field.name: field.read() for field in self._fields if field.is_given}
-            call = await self._validate_call(self._spec, arguments)
-        except CallError as error:
+            result = await self._convert(self._read_arguments())
+        except (ToolchatError, CallError) as error:
             self._error.update(safe_content(str(error)))
         else:
-            self.dismiss(to_json(call.arguments))
+            self.dismiss(result)
+
+    def _read_arguments(self) -> Json:
+        values = {field.parameter.name: field.read() for field in self._fields}
+        in_order = self._arguments | values
+        return {name: value for name, value in in_order.items() if value is not NOT_GIVEN}
 
 
-class _Field:
-    """One parameter: a menu if its values can be listed, or else a box for text or JSON."""
+class CallForm(ArgumentsForm[str]):
+    """Is dismissed with valid arguments, as JSON."""
 
-    def __init__(self, name: str, parameters: Json) -> None:
-        self.name = name
-        self._is_required = name in parameters.get("required", ())
-
-        # A schema may also be `true` or `false`.
-        schema = parameters["properties"][name]
-        self._schema: Json = schema if isinstance(schema, dict) else {}
-        branches = alternatives(self._schema, parameters)
-        self._branches = [branch for branch in branches if branch.get("type") != "null"]
-
-        self.input: TextBox | Select[str]
-        values = self._list_values()
-        if values:
-            options = [(safe_content(str(value)), to_json(value)) for value in values]
-            self.input = Select(options, prompt="(not given)", compact=True)
-            self._is_plain_text = False
-        else:
-            self.input = TextBox(placeholder=self._describe_default())
-            self._is_plain_text = allows_type(self._branches, "string")
-
-    def _list_values(self) -> list[Any]:
-        if len(self._branches) != 1:
-            return []
-        branch = self._branches[0]
-        if branch.get("type") == "boolean":
-            return [True, False]
-        return list(branch.get("enum", []))
-
-    def _describe_default(self) -> Content:
-        if "default" not in self._schema:
-            return Content()
-        return safe_content(f"default: {to_json(self._schema['default'])}")
-
-    def make_label(self) -> Content:
-        if self._is_plain_text:
-            kind = "text"
-        else:
-            kind = " or ".join(str(branch.get("type", "JSON")) for branch in self._branches)
-        if self._is_required:
-            kind += ", required"
-        description = self._schema.get("description", "")
-        return Content.assemble(
-            safe_content(self.name, "bold"),
-            safe_content(f" ({kind})  {description}", "$text-muted"),
+    def __init__(
+        self,
+        spec: ToolSpec,
+        validate: Validate,
+        variables: Mapping[str, str] = os.environ,
+    ) -> None:
+        super().__init__(
+            f"Call {spec.name}",
+            spec,
+            {},
+            label="call",
+            convert=partial(_write_valid_arguments, validate, spec),
+            variables=variables,
         )
 
-    @property
-    def _text(self) -> str:
-        if isinstance(self.input, TextBox):
-            return self.input.text
-        return self.input.selection or ""
 
-    @property
-    def is_given(self) -> bool:
-        """An empty field is left out of the call, unless it is text that the tool requires."""
-        if self._is_plain_text:
-            return bool(self._text) or self._is_required
-        return bool(self._text.strip())
-
-    def read(self) -> Any:
-        if self._is_plain_text:
-            return self._text
-        try:
-            return parse_json(self._text)
-        except ArgumentsError:
-            raise CallError(f"{self.name}: write this value as JSON") from None
+async def _write_valid_arguments(validate: Validate, spec: ToolSpec, arguments: Json) -> str:
+    call = await validate(spec, arguments)
+    return to_json(call.arguments)

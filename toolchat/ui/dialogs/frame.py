@@ -10,8 +10,8 @@ from toolchat.ui.render.line import safe_content
 from toolchat.ui.widgets.bar import Bar
 from toolchat.ui.widgets.key_hint import KeyHint, format_hints
 
-# Escape dismisses a dialog with None.
-CLOSE_BINDING = Binding("escape", "dismiss", show=False)
+# These dismiss a dialog with None. In a text box with a selection, Ctrl+C copies that instead.
+CLOSE_BINDING = Binding("escape,ctrl+c", "dismiss", show=False)
 
 _CLOSE_HINT = KeyHint("esc", "close", "screen.dismiss")
 

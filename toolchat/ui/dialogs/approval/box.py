@@ -1,0 +1,92 @@
+"""The dialog's box: what goes where, and how tall it is."""
+
+from textual.app import ComposeResult
+from textual.containers import Vertical
+from textual.content import Content
+from textual.geometry import Size
+from textual.widgets import Static
+
+from toolchat.core.approval import ApprovalRequest
+from toolchat.sdk.api import Effect
+from toolchat.ui.dialogs.approval.choices import Choices
+from toolchat.ui.dialogs.approval.folding import list_folded_texts
+from toolchat.ui.dialogs.approval.later import LaterList
+from toolchat.ui.dialogs.approval.watched import CallView
+from toolchat.ui.render.line import safe_content
+from toolchat.util.text import one_line
+
+# The chat keeps a third of the screen, and at least this many rows.
+MIN_CHAT_ROWS = 8
+# The borders and the padding take these columns, and the borders and a rule these rows.
+FRAME_COLUMNS = 4
+_FRAME_ROWS = 3
+_SCROLLBAR_COLUMNS = 1
+_SUBTITLE_MARGIN = 6
+
+_MIN_CALL_ROWS = 3
+_MIN_LIST_ROWS = 2
+_MAX_DRAFT_CHARS = 60
+_MAX_FOLDED_NAMES_CHARS = 30
+
+
+class ApprovalBox(Vertical):
+    def __init__(self) -> None:
+        super().__init__(classes="dialog")
+        self.call_view = CallView()
+        self.later_list = LaterList()
+        self.choices = Choices()
+        self._heading = Static(id="heading")
+        self._heading_text = Content()
+
+    def compose(self) -> ComposeResult:
+        yield self._heading
+        yield self.call_view
+        yield self.later_list
+        yield self.choices
+
+    def show_heading(self, heading: Content, effect: Effect) -> None:
+        self._heading_text = heading
+        self._heading.update(heading)
+        self.set_classes(f"dialog {effect}")
+
+    def show_remarks(self, fold_hint: str, draft: str, advice: str, screen_width: int) -> None:
+        """Fill the bottom border. If it is too short, the advice comes first and the draft last."""
+        room = screen_width - _SUBTITLE_MARGIN
+        remarks = [safe_content(advice, "bold $foreground")] if advice else []
+        if fold_hint:
+            remarks.append(safe_content(fold_hint))
+        if draft:
+            label = "Your draft: "
+            room -= len(label) + sum(remark.cell_length + len(" · ") for remark in remarks)
+            tail = draft[-min(_MAX_DRAFT_CHARS, max(1, room)) :]
+            remarks.append(safe_content(label + tail.replace("\n", " ").replace("\t", " ")))
+        self.border_subtitle = Content(" · ").join(remarks)
+
+    def fit(self, screen: Size, *, is_zoomed: bool) -> int:
+        """Be as tall as what is shown needs, if the screen can spare that. Return the height."""
+        width = max(_SCROLLBAR_COLUMNS + 1, screen.width - FRAME_COLUMNS)
+        heading_rows = self._heading_text.get_height({}, width)
+        fixed_rows = _FRAME_ROWS + heading_rows + self.choices.count_rows(width)
+        chat_rows = 0 if is_zoomed else max(MIN_CHAT_ROWS, screen.height // 3)
+        room = screen.height - chat_rows - fixed_rows
+
+        wanted_rows = self.call_view.count_rows(width - _SCROLLBAR_COLUMNS, limit=screen.height)
+        list_share = max(_MIN_LIST_ROWS, room // 3, room - wanted_rows)
+        list_rows = min(len(self.later_list.blocks), list_share)
+        call_rows = min(wanted_rows, max(_MIN_CALL_ROWS, room - list_rows))
+
+        height = min(screen.height, fixed_rows + list_rows + call_rows)
+        if is_zoomed:
+            height = screen.height
+        self.later_list.styles.height = list_rows
+        self.styles.height = height
+        return height
+
+
+def describe_fold(request: ApprovalRequest | None, *, unfolded: bool) -> str:
+    """Say which arguments are left to the diff, and which key shows them."""
+    names = [] if request is None else list_folded_texts(request)
+    if not names:
+        return ""
+    verb = "hides" if unfolded else "shows"
+    return f"f9 {verb} {one_line(', '.join(names), _MAX_FOLDED_NAMES_CHARS)}"

@@ -1,0 +1,168 @@
+"""What the user can answer, and what each answer grants."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import HorizontalGroup, VerticalGroup
+from textual.content import Content
+from textual.message import Message
+from textual.widgets import Static
+
+from toolchat.core.approval import ApprovalRequest, Grant, RuleSource, WideGrant
+from toolchat.ui.render.line import safe_content
+from toolchat.util.formatting import pluralize
+
+# Rules that cannot be read in full in the dialog are granted only after their editor.
+MAX_OFFERED_RULE_CHARS = 160
+_MAX_LISTED_NUMBERS = 8
+_GAP_COLUMNS = 2
+
+
+def offer_grant(request: ApprovalRequest) -> Grant | None:
+    rules = request.verdict.suggested_rules
+    if not rules or not _can_show(rules):
+        return None
+    return Grant(rules, RuleSource.SESSION_GRANT)
+
+
+def offer_wide_grant(request: ApprovalRequest) -> WideGrant | None:
+    if request.wide_grant is None or not _can_show(request.wide_grant.rules):
+        return None
+    return request.wide_grant
+
+
+def _can_show(rules: Sequence[str]) -> bool:
+    return len(", ".join(rules)) <= MAX_OFFERED_RULE_CHARS
+
+
+def describe_grant(grant: Grant, tool: str) -> str:
+    rules = ", ".join(grant.rules)
+    if grant.rules == (tool,):
+        rules = f"every call of {tool}"
+    elif not _can_show(grant.rules):
+        rules = f"the {pluralize(len(grant.rules), 'rule')} that you saved"
+    scope = "this session" if grant.scope is RuleSource.SESSION_GRANT else "this workspace for good"
+    return f"Approve, and allow in {scope}: {rules}"
+
+
+def describe_seen(numbers: Sequence[int]) -> str:
+    label = f"Approve the {len(numbers)} calls that you have seen"
+    if len(numbers) > _MAX_LISTED_NUMBERS:
+        return label
+    return f"{label}: {', '.join(map(str, numbers))}"
+
+
+class Choice(Static, can_focus=True):
+    """A key and what it does. A click chooses it too, and so does Enter once it has the focus."""
+
+    ALLOW_SELECT = False
+    # A click that came too soon to count must not leave Enter aimed at an approval.
+    FOCUS_ON_CLICK = False
+
+    @dataclass
+    class Chosen(Message):
+        choice: "Choice"
+        was_clicked: bool
+
+    def __init__(self, key: str, action: str, label: str = "") -> None:
+        super().__init__(id=action)
+        self.action = action
+        self.text = Content()
+        self._key = key
+        self.show(label)
+
+    def show(self, label: str, remark: str = "") -> None:
+        """With neither a label nor a remark, the choice is not offered."""
+        self.display = bool(label or remark)
+        text = Content.assemble(
+            (f"{self._key} ", "bold $primary" if label else "$text-muted"),
+            safe_content(label),
+            safe_content(remark, "$text-muted"),
+        )
+        if not text.is_same(self.text):
+            self.text = text
+            self.update(text)
+
+    def on_click(self, event: events.Click) -> None:
+        # The first click of a double click may have closed another dialog.
+        if event.chain == 1:
+            self.post_message(self.Chosen(self, was_clicked=True))
+
+    def key_enter(self, event: events.Key) -> None:
+        event.stop()
+        self.post_message(self.Chosen(self, was_clicked=False))
+
+
+class Choices(VerticalGroup):
+    """The plain answers in one row, and a row for each answer that covers more than one call."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.deny = Choice("esc", "deny")
+        self._approve = Choice("^y", "approve")
+        self._edit = Choice("f2", "edit_arguments")
+        self._explain = Choice("f4", "deny_with_reason")
+        self._stop = Choice("^c", "stop_turn", "Deny all, stop")
+        self._zoom = Choice("f5", "zoom", "Zoom")
+        self._grant = Choice("f6", "approve_with_grant")
+        self._rule = Choice("f3", "edit_rules")
+        self._wide_grant = Choice("f7", "approve_with_wide_grant")
+        self._seen = Choice("f8", "approve_seen")
+
+    def compose(self) -> ComposeResult:
+        # Deny is first, so it is reached first.
+        answers = (self.deny, self._approve, self._edit, self._explain, self._stop, self._zoom)
+        yield HorizontalGroup(*answers)
+        yield HorizontalGroup(self._grant, self._rule)
+        yield self._wide_grant
+        yield self._seen
+
+    def show_for_waiting(self, request: ApprovalRequest, grant: Grant | None, width: int) -> None:
+        self.deny.show("Deny")
+        self._approve.show("Approve")
+        self._edit.show("Edit")
+        self._explain.show("Deny, say why")
+        if grant is None:
+            self._grant.show("")
+            self._rule.show("Write a rule to allow such calls")
+        else:
+            self._grant.show(describe_grant(grant, request.call.spec.name))
+            self._rule.show("Change")
+        self._show_wide_grant(offer_wide_grant(request), width)
+
+    def _show_wide_grant(self, wide: WideGrant | None, width: int) -> None:
+        if wide is None:
+            self._wide_grant.show("")
+            return
+        label = f"Approve, and allow {wide.summary} in this session: {', '.join(wide.rules)}"
+        self._wide_grant.show(label, f" · {wide.caveat}")
+        if self._wide_grant.text.cell_length > width:
+            self._wide_grant.show(label)
+
+    def show_for_later(self, waiting_number: int) -> None:
+        """While a later call is shown, nothing may seem to answer for it."""
+        self.deny.show(f"Deny call {waiting_number}")
+        self._approve.show(f"Back to call {waiting_number}")
+        for choice in (self._edit, self._explain, self._grant, self._rule, self._wide_grant):
+            choice.show("")
+
+    def show_seen(self, numbers: Sequence[int], advice: str) -> None:
+        """Offer to approve these calls together, or say what it takes."""
+        if numbers:
+            self._seen.show(describe_seen(numbers), f" · {advice}" if advice else "")
+        else:
+            self._seen.show("", advice)
+
+    def count_rows(self, width: int) -> int:
+        grant_width = max(1, width - self._rule.text.cell_length - _GAP_COLUMNS)
+        grant_rows = max(_count_rows(self._grant, grant_width), _count_rows(self._rule, width))
+        other_rows = _count_rows(self._wide_grant, width) + _count_rows(self._seen, width)
+        return 1 + grant_rows + other_rows
+
+
+def _count_rows(choice: Choice, width: int) -> int:
+    if not choice.display:
+        return 0
+    return choice.text.get_height({}, width)

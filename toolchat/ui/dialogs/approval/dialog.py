@@ -1,0 +1,335 @@
+"""The approval dialog's keys, and the answers that they give."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding
+
+from toolchat.core.approval import (
+    ApprovalRequest,
+    ApprovalResponse,
+    Approve,
+    Deny,
+    Grant,
+    RuleSource,
+)
+from toolchat.core.tools import Json
+from toolchat.ui.dialogs.approval.batch import AskingBatch
+from toolchat.ui.dialogs.approval.box import FRAME_COLUMNS, ApprovalBox, describe_fold
+from toolchat.ui.dialogs.approval.choices import Choice, offer_grant, offer_wide_grant
+from toolchat.ui.dialogs.approval.entry import Entry
+from toolchat.ui.dialogs.approval.later import LaterLine
+from toolchat.ui.dialogs.approval.rule_editor import make_rule_editor
+from toolchat.ui.dialogs.approval.text import (
+    describe_arguments,
+    describe_call,
+    describe_effect,
+    describe_reason,
+)
+from toolchat.ui.dialogs.dialog import Dialog
+from toolchat.ui.dialogs.guard import HeldKeyGuard, TypeAheadGuard
+from toolchat.ui.dialogs.prompt import Prompt
+from toolchat.ui.render.line import safe_content
+from toolchat.ui.widgets.composer import Composer
+from toolchat.ui.widgets.scrolling_view import ScrollingView
+from toolchat.util.text import to_json
+
+WHICH_KEYS = "Ctrl+Y approves, Escape denies"
+TOO_SOON = "Too soon: wait a moment, and press it again"
+
+# No key that approves may also finish a form, an editor or a pager, or edit a line of text.
+_KEYS = {
+    "ctrl+y": "approve",
+    "f6": "approve_with_grant",
+    "f7": "approve_with_wide_grant",
+    "f8": "approve_seen",
+    "escape": "deny",
+    "ctrl+c": "stop_turn",
+    "f2": "edit_arguments",
+    "f3": "edit_rules",
+    "f4": "deny_with_reason",
+    "f5": "zoom",
+    "f9": "unfold",
+    "tab": "move_focus(1)",
+    "shift+tab": "move_focus(-1)",
+    "right": "step(1)",
+    "left": "step(-1)",
+    "up": "scroll_call('move(-1)')",
+    "down": "scroll_call('move(1)')",
+    "pageup": "scroll_call('page(-1)')",
+    "pagedown": "scroll_call('page(1)')",
+    "home": "scroll_call('first')",
+    "end": "scroll_call('last')",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChatParts:
+    """What every approval dialog needs of the chat behind it."""
+
+    composer: Composer
+    workspace: Path
+    variables: Mapping[str, str]
+    make_room: Callable[[int], None]
+    guard: HeldKeyGuard
+    """One guard serves dialog after dialog, since a key can be held across them."""
+
+
+class ApprovalDialog(Dialog[ApprovalResponse]):
+    """Asks about one call. The user may be in mid-sentence, so typing goes on into the composer."""
+
+    # No choice has the focus until the user moves to it, so Enter takes none.
+    AUTO_FOCUS = ""
+
+    BINDINGS = [Binding(key, action, show=False, priority=True) for key, action in _KEYS.items()]
+
+    def __init__(self, request: ApprovalRequest, chat: ChatParts) -> None:
+        super().__init__()
+        self._batch = AskingBatch(request)
+        self._grant = offer_grant(request)
+        self._chat = chat
+        self._guard = chat.guard
+        self._guard.reset()
+        # A call that has only just been drawn has not been read.
+        self._seen_guard = TypeAheadGuard(chat.guard.clock)
+        self._box = ApprovalBox()
+        self._advice = ""
+        self._is_zoomed = False
+        self._is_unfolded = False
+        self._is_decided = False
+
+    def compose(self) -> ComposeResult:
+        self._show_call()
+        yield self._box
+
+    def on_mount(self) -> None:
+        self.run_worker(self._batch.look_ahead(self._show_change))
+
+    # What it shows
+
+    def _show_call(self) -> None:
+        entry = self._batch.shown
+        request = entry.request
+        if request is None:
+            remark = f"it asks later, since {entry.problem}" if entry.problem else "previewing…"
+            heading = describe_effect(entry.call, remark)
+            self._box.call_view.show_call(describe_arguments(entry.call), None)
+        else:
+            heading = describe_reason(request)
+            blocks = describe_call(request, self._chat.workspace, unfolded=self._is_unfolded)
+            self._box.call_view.show_call(blocks, entry)
+        self._box.show_heading(heading, entry.call.spec.effect)
+        self._show_surroundings()
+
+    def _show_surroundings(self) -> None:
+        """Bring all but the call itself up to date."""
+        batch = self._batch
+        box = self._box
+        box.border_title = safe_content(batch.title)
+        box.later_list.show_calls(batch.later, batch.request, batch.shown)
+        if batch.index == 0:
+            width = self.app.size.width - FRAME_COLUMNS
+            box.choices.show_for_waiting(batch.request, self._grant, width)
+        else:
+            box.choices.show_for_later(batch.request.number)
+        box.choices.show_seen([request.number for request in batch.list_seen()], batch.advise())
+        self._advise(self._advice)
+
+        height = box.fit(self.app.size, is_zoomed=self._is_zoomed)
+        if not self._is_zoomed and not self._is_decided:
+            self._chat.make_room(height)
+
+    def _show_change(self, entry: Entry | None) -> None:
+        if entry is self._batch.shown:
+            self._show_call()
+        else:
+            self._show_surroundings()
+
+    def _advise(self, advice: str) -> None:
+        self._advice = advice
+        fold_hint = describe_fold(self._batch.shown.request, unfolded=self._is_unfolded)
+        self._box.show_remarks(fold_hint, self._chat.composer.text, advice, self.app.size.width)
+
+    def on_watched_view_seen(self) -> None:
+        self._seen_guard.start()
+        if self._batch.later:
+            self._show_surroundings()
+
+    def on_resize(self) -> None:
+        self._show_surroundings()
+
+    def on_screen_resume(self) -> None:
+        """Count the guard from when the dialog is drawn, also after an editor has closed."""
+        self._guard.reset()
+        self.call_after_refresh(self._guard.start)
+
+    # Typing
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key == "backspace":
+            self._chat.composer.action_delete_left()
+            self._type_into_draft("")
+        elif event.character and event.is_printable:
+            self._type_into_draft(event.character)
+        elif event.key in ("enter", "ctrl+s"):
+            self._advise(WHICH_KEYS)
+
+    def on_paste(self, event: events.Paste) -> None:
+        self._type_into_draft(event.text)
+
+    def _type_into_draft(self, text: str) -> None:
+        # Whoever is typing has not picked a choice, and their next Enter must not take one.
+        self.set_focus(None)
+        self._chat.composer.paste(text)
+        self._advise(WHICH_KEYS)
+
+    # Moving about
+
+    async def on_choice_chosen(self, message: Choice.Chosen) -> None:
+        # Typing may have cleared the focus since Enter was read.
+        if message.was_clicked or message.choice.has_focus:
+            self.set_focus(None)
+            await self.run_action(message.choice.action)
+
+    def action_move_focus(self, step: int) -> None:
+        if self.focused is None:
+            self.set_focus(self._box.choices.deny)
+        elif step > 0:
+            self.focus_next()
+        else:
+            self.focus_previous()
+
+    def action_step(self, step: int) -> None:
+        if self.focused is None:
+            self._go_to((self._batch.index + step) % len(self._batch.entries))
+        else:
+            self.action_move_focus(step)
+
+    def on_block_view_block_clicked(self, message: ScrollingView.BlockClicked) -> None:
+        if isinstance(message.block, LaterLine):
+            self._go_to(self._batch.entries.index(message.block.entry))
+
+    def _go_to(self, index: int) -> None:
+        if index == self._batch.index:
+            return
+        self._batch.index = index
+        self._advice = ""
+        self.set_focus(None)
+        self._show_call()
+        self._box.later_list.reveal(max(0, index - 1))
+
+    async def action_scroll_call(self, action: str) -> None:
+        await self._box.call_view.run_action(action)
+
+    def action_zoom(self) -> None:
+        self._is_zoomed = not self._is_zoomed
+        self._show_surroundings()
+
+    def action_unfold(self) -> None:
+        self._is_unfolded = not self._is_unfolded
+        self._show_call()
+
+    # Answering
+
+    def action_approve(self) -> None:
+        self._approve(None)
+
+    def action_approve_with_grant(self) -> None:
+        if self._grant is not None:
+            self._approve(self._grant)
+
+    def action_approve_with_wide_grant(self) -> None:
+        wide = offer_wide_grant(self._batch.request)
+        if wide is not None:
+            self._approve(Grant(wide.rules, RuleSource.SESSION_GRANT))
+
+    def _approve(self, grant: Grant | None) -> None:
+        may_approve = self._guard.press()
+        if self._batch.index != 0:  # The key may have been meant for the call on the screen.
+            self._go_to(0)
+        elif may_approve:
+            self._decide(Approve(self._batch.request, grant))
+        else:
+            self._advise(TOO_SOON)
+
+    def action_approve_seen(self) -> None:
+        may_approve = self._guard.press() and self._seen_guard.has_expired
+        seen = self._batch.list_seen()
+        if not seen:
+            return
+        if may_approve:
+            self._decide(Approve(seen[0], later=tuple(seen[1:])))
+        else:
+            self._advise(TOO_SOON)
+
+    def action_deny(self) -> None:
+        self._decide(Deny())
+
+    def action_stop_turn(self) -> None:
+        self._decide(Deny(stop_turn=True))
+
+    def _decide(self, response: ApprovalResponse) -> None:
+        """Take the first response only."""
+        if not self._is_decided:
+            self._is_decided = True
+            self.dismiss(response)
+
+    # The dialogs over this one. None of them approves.
+
+    def _prepare_to_cover(self) -> None:
+        self._go_to(0)
+        # Enter can finish such a dialog, and must find no choice here when it is pressed again.
+        self.set_focus(None)
+
+    def action_deny_with_reason(self) -> None:
+        self._prepare_to_cover()
+        self.app.push_screen(Prompt("Why? The model will read it"), self._deny_with_reason)
+
+    def _deny_with_reason(self, reason: str | None) -> None:
+        if reason is not None:
+            self._decide(Deny(reason.strip()))
+
+    def action_edit_arguments(self) -> None:
+        # Few calls are edited, and only the form needs Textual's Select.
+        from toolchat.ui.dialogs.call_form import ArgumentsForm
+
+        self._prepare_to_cover()
+        request = self._batch.request
+        form = ArgumentsForm(
+            f"Edit {request.call.spec.name} · call {request.number}",
+            request.call.spec,
+            request.call.arguments,
+            label="save, and look again",
+            convert=partial(_revise, request),
+            variables=self._chat.variables,
+        )
+        self.app.push_screen(form, self._show_revision)
+
+    def _show_revision(self, revised: ApprovalRequest | None) -> None:
+        values = self._batch.request.call.values
+        # JSON tells 1 from true, which Python's == does not.
+        if revised is None or to_json(revised.call.values) == to_json(values):
+            return
+        if self._grant == offer_grant(self._batch.request):  # Rules that the user wrote stay.
+            self._grant = offer_grant(revised)
+        self._batch.revise(revised)
+        self._show_call()
+
+    def action_edit_rules(self) -> None:
+        self._prepare_to_cover()
+        request = self._batch.request
+        rules = request.verdict.suggested_rules if self._grant is None else self._grant.rules
+        self.app.push_screen(make_rule_editor(request.call.spec.name, rules), self._offer_grant)
+
+    def _offer_grant(self, grant: Grant | None) -> None:
+        if grant is not None:
+            self._grant = grant if grant.rules else None
+            self._show_surroundings()
+
+
+async def _revise(request: ApprovalRequest, arguments: Json) -> ApprovalRequest:
+    return await request.revise(to_json(arguments))

@@ -1,0 +1,108 @@
+"""The list of the calls that will ask after the one that waits."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+from textual.strip import Strip
+
+from toolchat.core.approval import ApprovalRequest
+from toolchat.core.toolset import ValidatedCall
+from toolchat.ui.dialogs.approval.entry import Entry
+from toolchat.ui.dialogs.approval.watched import WatchedView
+from toolchat.ui.render.block import Block
+from toolchat.ui.render.call_summary import main_argument
+from toolchat.ui.render.line import align_ends, make_line, to_strip
+from toolchat.ui.render.viewport import Position
+from toolchat.ui.theme import ACCENT, MUTED
+from toolchat.util.text import to_json
+
+# No line is wider, so longer arguments are not even written out.
+_MAX_LINE_CHARS = 500
+_STATUS_WIDTH = len("asks later")
+
+
+class LaterLine(Block):
+    """A call on one row, as it was when the line was made."""
+
+    def __init__(self, entry: Entry, waiting: ApprovalRequest, *, is_shown: bool) -> None:
+        self.entry = entry
+        self._status = _describe_status(entry)
+        self._text = make_line(
+            ("▸ " if is_shown else "  ", ACCENT),
+            (f"{entry.number} ", MUTED),
+            (entry.call.spec.name, "bold" if is_shown else ""),
+            "  ",
+        )
+        arguments = _write_arguments(entry.call)
+        self._text += make_line(
+            main_argument(entry.call.values) if arguments is None else arguments
+        )
+
+        self._tells_all = False
+        if entry.request is not None and arguments is not None:
+            self._tells_all = _can_tell_on_a_line(entry.request, waiting)
+            note = _read_note(entry.request)
+            if note and note != _read_note(waiting):
+                self._text += make_line((f" · {note}", MUTED))
+
+    def shows_all(self, width: int) -> bool:
+        return self._tells_all and self._text.cell_len < width - _STATUS_WIDTH
+
+    def draw(self, width: int) -> list[Strip]:
+        status = Text.styled(self._status.rjust(_STATUS_WIDTH), MUTED)
+        return [to_strip(align_ends(self._text, status, width), width)]
+
+
+def _describe_status(entry: Entry) -> str:
+    if entry.problem:
+        return "asks later"
+    if entry.is_approved:
+        return "approved"
+    if entry.is_seen:
+        return "✓ seen"
+    return "not seen"
+
+
+def _write_arguments(call: ValidatedCall) -> str | None:
+    """Write every value that will run, or return None if no line could hold them."""
+    if len(call.canonical_arguments) > _MAX_LINE_CHARS:
+        return None
+    pairs = []
+    for key, value in call.values.items():
+        name = key if key.isidentifier() else to_json(key)
+        pairs.append(f"{name}={to_json(value)}")
+    return " ".join(pairs)
+
+
+def _read_note(request: ApprovalRequest) -> str:
+    if request.preview is None:
+        return ""
+    return request.preview.note[:_MAX_LINE_CHARS]
+
+
+def _can_tell_on_a_line(request: ApprovalRequest, waiting: ApprovalRequest) -> bool:
+    """Tell whether the call's own page would add nothing to its arguments and its note."""
+    call = request.call
+    if request.verdict.sensitive or call.resources.aliases:
+        return False
+    if request.verdict.reason != waiting.verdict.reason:
+        return False
+    preview = request.preview
+    if preview is None or not preview.text or preview.text in call.values.values():
+        return True
+    # A diff follows from the arguments, and its note says how much it changes.
+    return preview.language == "diff" and bool(preview.note)
+
+
+class LaterList(WatchedView):
+    """A call that fits on its line whole is seen once that line is drawn."""
+
+    def show_calls(self, entries: Sequence[Entry], waiting: ApprovalRequest, shown: Entry) -> None:
+        self.blocks = [LaterLine(entry, waiting, is_shown=entry is shown) for entry in entries]
+        self.display = bool(entries)
+        self.paint()
+
+    def note_drawn(self, position: Position) -> None:
+        line = self.blocks[position.block]
+        if isinstance(line, LaterLine) and line.shows_all(self.wrap_width):
+            self.mark_seen(line.entry)
