@@ -24,7 +24,7 @@ READ_ENDS = (5, ev.CallEnded(1, "done", "", seconds=4))
 def test_a_change_is_asked_about_once_the_reads_have_ended():
     step = trace_second_call("write", READ_ENDS, (35, ev.CallDecided(2, True, "the user")))
 
-    assert step.summary.endswith("approved by the user · waited 30.0 s for the answer")
+    assert step.summary.endswith("approved by the user · waited 30 s")
 
 
 def test_a_read_is_asked_about_while_another_runs():

@@ -23,6 +23,7 @@ CallStepState = ev.CallState | Literal["waiting", "running"]
 
 # A shorter wait is not worth a mention, as when one key approves several calls.
 MIN_MENTIONED_WAIT_SECONDS = 1
+MIN_WAIT_IN_MINUTES = 2
 
 # The gate names whoever decided. These words may be followed by a grant.
 _BY_THE_USER = "the user"
@@ -155,9 +156,18 @@ class CallStep(Step):
             parts.append(format_duration(self.seconds))
         if self.decided:
             parts.append(_describe_decision(self.decided))
-        if self.waited >= MIN_MENTIONED_WAIT_SECONDS:
-            parts.append(f"waited {format_duration(self.waited)} for the answer")
+        if self.wait_summary:
+            parts.append(self.wait_summary)
         return " · ".join(parts)
+
+    @property
+    def wait_summary(self) -> str:
+        """These words say how long the user took to decide. They are empty if that was no time."""
+        if self.waited < MIN_MENTIONED_WAIT_SECONDS:
+            return ""
+        if self.waited < MIN_WAIT_IN_MINUTES * 60:
+            return f"waited {self.waited:.0f} s"
+        return f"waited {self.waited / 60:,.0f} min"
 
 
 AnyStep = MessageStep | RequestStep | CallStep

@@ -55,7 +55,8 @@ async def test_it_opens_on_the_call_that_is_selected_in_the_chat(world, record_s
 async def test_an_edit_shows_its_wait_its_diff_and_its_text_unescaped(ui):
     await ui.press(*TO_EDIT)
 
-    await ui.see("waited 600.0 s")
+    await ui.see("approved by the user · waited 10 min")
+    await ui.see("waited 10 min · +1 −1")
     await ui.see("2 +     return round(cents / 100)")
     await ui.see("│     cents / 100")
 
@@ -234,3 +235,18 @@ async def test_a_page_keeps_its_place_folds_and_search_while_the_session_grows(w
 
         assert [row[:90] for row in ui.text.split("\n")[2:-3]] == before
         assert "/lab__send" in ui.text
+
+
+async def test_a_page_that_was_hidden_shows_the_row_that_was_chosen_meanwhile(ui):
+    await ui.press(*TO_REQUEST, "/", *"total", "enter", "z", "tab", "end", "up", "tab")
+
+    await ui.see("FAILED test_total")
+
+
+async def test_folding_during_a_search_counts_the_matches_that_are_left(ui):
+    await ui.press("up", "/", *"prices.py", "enter")
+    await ui.see("1 of 4")
+
+    await click(ui, "Change")
+
+    await ui.see("1 of 2")

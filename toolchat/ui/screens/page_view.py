@@ -73,13 +73,29 @@ class PageView(BlockView):
 
     def _rearrange(self) -> None:
         """Take in what has opened or folded, and leave the top row where it is."""
-        previous = self.blocks
-        self.blocks = self._expand()
-        if self._search is not None:
-            self._search.recount(range(len(self.blocks)))
-        if self.visible_positions:
-            self.scroll_to_position(_follow(self.visible_positions[0], previous, self.blocks))
+        top = self._replace_blocks()
+        if self.search_text:
+            # A search knows its matches by their blocks' indexes, which have just shifted.
+            self._start_search(self.search_text, top, ignore_case=True)
+            self.scroll_to_position(top)
+
+    def _replace_blocks(self) -> Position:
+        """Return the place that the top row has now."""
+        blocks = self._expand()
+        in_sight = self._rows_in_sight
+        top = _follow(in_sight[0], self.blocks, blocks) if in_sight else Position(0, 0)
+        self.blocks = blocks
+        self.scroll_to_position(top)
         self.post_message(self.Changed())
+        return top
+
+    @property
+    def _rows_in_sight(self) -> list[Position]:
+        """The last frame may be of another page, since a hidden view draws none."""
+        return [each for each in self.visible_positions if each.block < len(self.blocks)]
+
+    def on_show(self) -> None:
+        self.paint()
 
     # Sections
 
@@ -121,7 +137,7 @@ class PageView(BlockView):
 
     def _find_next_in_sight(self, direction: int) -> Section | None:
         selected_index = None if self.selected is None else self.blocks.index(self.selected)
-        for index, _row in self.visible_positions[::direction]:
+        for index, _row in self._rows_in_sight[::direction]:
             block = self.blocks[index]
             is_ahead = selected_index is None or (index - selected_index) * direction > 0
             if is_ahead and isinstance(block, Section):
@@ -185,7 +201,7 @@ class PageView(BlockView):
 
     def prepare_search(self, text: str) -> None:
         """Open the sections that have the text, and fold those that an earlier text opened."""
-        in_sight = {self.blocks[index] for index, _row in self.visible_positions}
+        in_sight = {self.blocks[index] for index, _row in self._rows_in_sight}
         pattern = compile_query(text, ignore_case=True)
         was_open = [section.is_open for section in self._sections]
         for section in self._opened_by_search:
@@ -197,7 +213,7 @@ class PageView(BlockView):
                 section.set_open(True)
                 self._opened_by_search.add(section)
         if was_open != [section.is_open for section in self._sections]:
-            self._rearrange()
+            self._replace_blocks()
 
 
 def _follow(position: Position, before: list[Block], after: list[Block]) -> Position:

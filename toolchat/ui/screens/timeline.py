@@ -51,11 +51,15 @@ class Timeline:
             (f"   {step.call.number:>{self._number_width}} ", MUTED),
             (f"{style.shape} ", style.colour),
             f"{step.tool} ",
-            (describe_arguments(step), MUTED),
+            (_describe_arguments(step), MUTED),
         )
         timing = self._draw_timing(step, style.colour, width)
-        outcome = make_line((describe_state(step), BAD if step.failed else MUTED))
+        outcome = make_line((_describe_state(step), BAD if step.failed else MUTED))
         outcome.truncate(max(1, width - timing.cell_len - _MIN_CALL_WIDTH), overflow="ellipsis")
+        if step.wait_summary:
+            with_wait = make_line((f"{step.wait_summary} · ", MUTED)) + outcome
+            if left.cell_len + with_wait.cell_len + timing.cell_len < width:
+                outcome = with_wait
         return align_ends(left, outcome + timing, width)
 
     def _draw_timing(self, step: RequestStep | CallStep, colour: str, row_width: int) -> Text:
@@ -65,7 +69,7 @@ class Timeline:
         return make_line((f" {duration:>{_DURATION_WIDTH - 1}} ", MUTED), (bar, colour))
 
 
-def describe_arguments(step: CallStep) -> str:
+def _describe_arguments(step: CallStep) -> str:
     """Give the main argument, or the start of the text if that is no object."""
     values = step.values
     if values is None:
@@ -73,7 +77,7 @@ def describe_arguments(step: CallStep) -> str:
     return main_argument(values)
 
 
-def describe_state(step: CallStep) -> str:
+def _describe_state(step: CallStep) -> str:
     if step.ended is None:
         return STATE_STYLES[step.state].label
     return describe_outcome(step.ended)
