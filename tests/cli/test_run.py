@@ -131,7 +131,7 @@ def test_a_turn_at_its_limit_says_how_to_go_on(world, run_words):
     done = world.cli(*run_words, "go")
 
     assert done.returncode == 1
-    assert "Raise it in the config, or go on with --continue." in done.stderr
+    assert "Raise limits.calls in the config, or go on with --continue." in done.stderr
 
 
 async def test_a_session_that_cannot_be_saved_exits_1(world, run_words):

@@ -8,6 +8,7 @@ from tests.support.environment import KEY
 from tests.support.server import answer, refusal
 from toolchat.core import events as ev
 from toolchat.providers.credentials import Slot
+from toolchat.util.masking import MASK
 
 
 @pytest.mark.parametrize("api", ["chat", "responses", "text"])
@@ -43,7 +44,7 @@ async def test_a_key_from_the_keyring_is_masked_in_the_first_message_and_its_fil
     await conversation.send(f"Use {KEY}", [attachment])
 
     assert world.events[:2] == [
-        ev.NoteAdded("It has [masked key]"),
+        ev.NoteAdded(f"It has {MASK}", [ev.Media("image/png", "ZG90", MASK)], MASK),
         ev.TurnStarted("Use [masked key]"),
     ]
 
