@@ -138,7 +138,7 @@ async def test_tools_opens_on_the_tool_that_is_named(world):
     async with driven(world) as ui:
         await ui.say("/tools LAB.send")
 
-        await ui.see('"name": "lab__send"')
+        await ui.see("›   ● lab.send")
 
 
 async def test_choice_forces_a_tool_in_the_turns_first_request_only(world):

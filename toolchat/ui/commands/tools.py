@@ -37,13 +37,15 @@ def list_tools(context: CommandContext) -> list[Choice[str]]:
 
 
 async def browse(context: CommandContext, argument: str) -> None:
+    start_name = None
     if argument:
-        await _find_tool_or_namespace(context, argument)
+        start_name = await _find_tool_or_namespace(context, argument)
     browser = ToolBrowser(
         context.workspace,
         context.conversation,
         context.turns,
         context.tasks,
+        start_name=start_name,
     )
     call = await context.tasks.show(browser)
     if call is not None:
