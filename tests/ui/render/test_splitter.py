@@ -50,11 +50,11 @@ def test_the_rest_of_a_long_fence_keeps_its_language():
         ("1. a\n  - b", "   • "),
         ("- a\n\t- b", "  • "),
         ("- a\n    - b\n- c", "• "),
-        ("> - a\n>   ```\n>   b", "▌   "),
+        ("> - a\n>   ```\n>   b", "▎   "),
         ("> ```\n> a\nb", ""),
         ("- - -", ""),
         ("    - code", ""),
-        ("> " * 50 + "a", "▌ " * 8),
+        ("> " * 50 + "a", "▎ " * 8),
     ],
 )
 def test_lists_and_quotes_become_the_margin(text, margin):

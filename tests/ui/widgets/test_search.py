@@ -215,3 +215,11 @@ async def test_other_blocks_end_the_search():
         await host.press(*"/cat")
         view.show([WrappedText("cat")])
         assert view.search_text == ""
+
+
+async def test_opening_the_line_again_keeps_what_is_being_typed():
+    view = make_view()
+    async with hosting(view, size=SIZE) as host:
+        await host.press(*"/cat")
+        view.open_search()
+        assert view.search_text == "cat"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from toolchat.ui.render.line import TAB_SIZE
 
-QUOTE_BAR = "▌ "
+QUOTE_BAR = "▎ "
 BULLET = "• "
 
 # A deeper marker is shown as text, so that a line of them cannot take up the whole row.

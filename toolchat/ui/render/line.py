@@ -4,7 +4,6 @@ import io
 
 from rich.console import Console
 from rich.text import Text
-from rich.theme import Theme
 from textual.content import Content
 from textual.strip import Strip
 
@@ -15,20 +14,10 @@ TAB_SIZE = 4
 # A piece of text, and its Rich style.
 Styled = tuple[str, str]
 
-
-def make_console(theme: Theme | None = None) -> Console:
-    """Make a console that only lays text out, and reads nothing in it as markup."""
-    return Console(
-        file=io.StringIO(),
-        color_system="truecolor",
-        markup=False,
-        emoji=False,
-        highlight=False,
-        theme=theme,
-    )
-
-
-CONSOLE = make_console()
+# This console only lays text out, and reads nothing in it as markup.
+CONSOLE = Console(
+    file=io.StringIO(), color_system="truecolor", markup=False, emoji=False, highlight=False
+)
 
 
 def make_line(*parts: str | Styled) -> Text:

@@ -69,6 +69,8 @@ class BlockView(ScrollingView):
 
     def open_search(self, text: str = "") -> None:
         """Open the search line and take the focus, which goes back when the line is closed."""
+        if self.is_typing and not text:
+            return
         if self.screen.focused is not self:
             self._previous_focus = self.screen.focused
             self.screen.set_focus(self, scroll_visible=False)

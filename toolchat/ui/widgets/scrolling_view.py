@@ -16,7 +16,7 @@ from toolchat.ui.render.block import EMPTY_ROW, Block
 from toolchat.ui.render.scrollbar import Scrollbar
 from toolchat.ui.render.selection import extract_text, line_number
 from toolchat.ui.render.viewport import MIN_WIDTH, Position, Viewport
-from toolchat.ui.theme import ACCENT, MUTED
+from toolchat.ui.theme import ACCENT
 from toolchat.ui.widgets.canvas import (
     ACTIVE_THUMB,
     SCROLLBAR_WIDTH,
@@ -28,7 +28,7 @@ from toolchat.ui.widgets.canvas import (
 from toolchat.util.formatting import pluralize
 
 _WHEEL_ROWS = 3
-_END_MARK = Segment(" ↓ ^end ", Style(color=MUTED, reverse=True))
+_END_MARK = Segment(" ↓ ^end ", Style(color=ACCENT))
 _NEWS_MARK = Segment(" ↓ new ^end ", Style(color=ACCENT, reverse=True, bold=True))
 
 
