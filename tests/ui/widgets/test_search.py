@@ -8,6 +8,7 @@ from tests.ui.widgets.host import hosting
 from toolchat.ui.render.fold import Fold
 from toolchat.ui.render.markdown import markdown_blocks
 from toolchat.ui.render.text_blocks import WrappedText, verbatim_blocks
+from toolchat.ui.render.viewport import Position
 from toolchat.ui.widgets import block_view
 from toolchat.ui.widgets.block_view import BlockView
 
@@ -223,3 +224,22 @@ async def test_opening_the_line_again_keeps_what_is_being_typed():
         await host.press(*"/cat")
         view.open_search()
         assert view.search_text == "cat"
+
+
+async def test_a_resumed_search_shows_its_line_and_knows_where_it_would_wrap():
+    view = make_view()
+    async with hosting(view, size=SIZE) as host:
+        view.resume_search("CAT")
+        await host.see("1 of 3")
+        assert view.has_match_ahead(1)
+        assert not view.has_match_ahead(-1)
+
+
+async def test_a_restarted_search_finds_the_blocks_at_their_new_places():
+    view = make_view()
+    async with hosting(view, size=SIZE) as host:
+        view.resume_search("CAT")
+        view.blocks.insert(0, WrappedText("cat"))
+        view.restart_search(Position(1, 0))
+        await host.see("2 of 4")
+        assert current_row(host) == "Cat 15"

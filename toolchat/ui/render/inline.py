@@ -15,7 +15,7 @@ from toolchat.ui.render.line import TAB_SIZE
 from toolchat.ui.theme import ACCENT, MUTED
 from toolchat.util.text import visible
 
-CODE_STYLE = Style(color="cyan")
+_CODE_STYLE = Style(color="cyan")
 
 _ADDRESS_STYLE = Style(color=MUTED)
 _STYLES = {
@@ -61,7 +61,7 @@ def style_tokens(tokens: Iterable[Token], style: Style | None = None) -> list[Se
         elif token.type in ("softbreak", "hardbreak"):
             segments.append(Segment("\n"))
         elif token.type == "code_inline":
-            segments.append(Segment(_make_printable(token.content), styles[-1] + CODE_STYLE))
+            segments.append(Segment(_make_printable(token.content), styles[-1] + _CODE_STYLE))
         elif token.content:
             segments.append(Segment(_make_printable(token.content), styles[-1]))
     return segments

@@ -3,12 +3,15 @@
 import copy
 from functools import cached_property
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from toolchat.ui.render.block import GAP, Block, estimate_rows
 from toolchat.ui.render.group import Group, Indented
 from toolchat.ui.render.splitter import MarkdownSplitter, Piece
-from toolchat.ui.render.table import Table
 from toolchat.ui.render.text_blocks import CODE_GUTTER, MAX_BLOCK_CHARS, VerbatimText
+
+if TYPE_CHECKING:
+    from toolchat.ui.render.table import Table
 
 _COMMON_LANGUAGES = ("python", "bash", "json")
 
@@ -72,6 +75,7 @@ def warm_up_rendering() -> None:
     This shares no state with a frame, so it can run in a thread.
     """
     import_module("toolchat.ui.render.prose")
+    import_module("toolchat.ui.render.table")
     for language in _COMMON_LANGUAGES:
         VerbatimText("x", language).rows(width=10)
 
@@ -151,6 +155,9 @@ class _BlockMaker:
         return self._code
 
     def _make_table_part(self, piece: Piece) -> Block:
+        # The first paint does not wait for the Markdown parser.
+        from toolchat.ui.render.table import Table
+
         if piece.part and self._table is not None:
             return self._table.make_part(piece.part, piece.lines)
         titles, rule, *lines = piece.lines

@@ -1,4 +1,7 @@
-"""Draws a Markdown table as columns, or as one record for each row where those do not fit."""
+"""Draws a Markdown table as columns, or as one record for each row where those do not fit.
+
+This is slow to import, so it is loaded on first use.
+"""
 
 from functools import cached_property, lru_cache
 from itertools import accumulate, zip_longest
@@ -11,6 +14,7 @@ from textual.strip import Strip
 
 from toolchat.ui.render.block import EMPTY_ROW, Block, Run
 from toolchat.ui.render.columns import COLUMN_GAP, Extent, choose_widths, split_cell, widen
+from toolchat.ui.render.inline import style_inline
 from toolchat.ui.render.splitter import split_cells
 from toolchat.ui.render.text_blocks import StyledText
 from toolchat.ui.render.wrap import MIN_ROOM
@@ -138,9 +142,6 @@ class TablePart(Block):
 @lru_cache(maxsize=1024)
 def _make_cell(source: str, style: Style | None = None) -> Block:
     """A streaming table is drawn in every frame, and nearly all its cells are the same again."""
-    # The first paint does not wait for the Markdown parser.
-    from toolchat.ui.render.inline import style_inline
-
     segments: list[Segment] = []
     for line in split_cell(source):
         segments += [*style_inline(line, style), Segment("\n")]

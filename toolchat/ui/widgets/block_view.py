@@ -49,6 +49,7 @@ class BlockView(ScrollingView):
 
     _line: Literal["closed", "typing", "shown"] = "closed"
     _query = ""
+    _ignores_case = False
     _search: Search | None = None
     _counting: Timer | None = None
     _previous_focus: Widget | None = None
@@ -64,8 +65,12 @@ class BlockView(ScrollingView):
         return self._line == "typing"
 
     @property
+    def has_search_line(self) -> bool:
+        return self._line != "closed"
+
+    @property
     def text_height(self) -> int:
-        return self.size.height - (self._line != "closed")
+        return self.size.height - 1 if self.has_search_line else self.size.height
 
     def open_search(self, text: str = "") -> None:
         """Open the search line and take the focus, which goes back when the line is closed."""
@@ -82,6 +87,22 @@ class BlockView(ScrollingView):
         self.prepare_search(text)
         self._start_search(text, Position(start_block, 0), ignore_case=True)
 
+    def resume_search(self, text: str) -> None:
+        """Find a text, with the search line saying what is searched for."""
+        self._set_line("shown")
+        self.find(text)
+
+    def restart_search(self, origin: Position) -> None:
+        """Call this when blocks have shifted, since a search knows them by their indexes."""
+        if self._search is not None:
+            self._start_search(self._query, origin, ignore_case=self._ignores_case)
+
+    def has_match_ahead(self, direction: int) -> bool:
+        """Tell whether a step to the next match, or the previous one, need not wrap around."""
+        if self._search is None or self._search.is_counting:
+            return True
+        return 1 <= self._search.number + direction <= self._search.total
+
     def prepare_search(self, text: str) -> None:
         """A subclass may change its blocks before each search. The text is empty after the last."""
 
@@ -97,7 +118,7 @@ class BlockView(ScrollingView):
         self.paint()
 
     def show(self, blocks: list[Block]) -> None:
-        if self._search is not None or self._line != "closed":
+        if self._search is not None or self.has_search_line:
             self.close_search()
         super().show(blocks)
 
@@ -109,7 +130,7 @@ class BlockView(ScrollingView):
         return strips
 
     def draw_bottom_row(self) -> Strip | None:
-        if self._line == "closed":
+        if not self.has_search_line:
             return None
         keys = "↑↓ next  esc close" if self.is_typing else "n N next  esc close"
         width = self._viewport.width
@@ -125,7 +146,7 @@ class BlockView(ScrollingView):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action == "close_search":
-            return self._line != "closed"
+            return self.has_search_line
         if action == "next_match":
             return bool(self._query)
         return True
@@ -213,6 +234,7 @@ class BlockView(ScrollingView):
         if self._search is not None:
             self._search.abandon()
         self._query = query[:MAX_QUERY_CHARS]
+        self._ignores_case = ignore_case
         self._search = None
         if self._query:
             pattern = compile_query(self._query, ignore_case=ignore_case)
