@@ -87,7 +87,8 @@ class WideGrant:
     summary: str
     """This names the kind, such as `all edits`."""
     rules: tuple[str, ...]
-    caveat: str
+    exceptions: str
+    """These still ask."""
 
 
 @dataclass(frozen=True, kw_only=True)

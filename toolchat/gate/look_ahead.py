@@ -54,8 +54,8 @@ class LookAhead:
         for number, call in tuple(self.later):
             try:
                 verdict = await self.assess(call)
-            except (CallBlockedError, CallError):  # It will be told so when its turn comes.
-                continue
+            except (CallBlockedError, CallError, ToolchatError, OSError):
+                continue  # It gets that answer when its turn comes.
             paths = _list_changed_paths(call)
             earlier_changes = [changed_by[path] for path in paths if path in changed_by]
             changed_by.update(dict.fromkeys(paths, number))

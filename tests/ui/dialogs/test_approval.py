@@ -10,7 +10,7 @@ from toolchat.sdk.api import Preview
 from toolchat.ui.dialogs.guard import HeldKeyGuard, TypeAheadGuard
 from toolchat.ui.widgets.text_box import TextBox
 
-WIDE = WideGrant("all mail", ("lab.*",), "deletes still ask")
+WIDE = WideGrant("all mail", ("lab.*",), "deletes")
 REQUEST = replace(make_request(), wide_grant=WIDE)
 LONG = make_request({"body": "".join(f"line {n}\n" for n in range(100))})
 FOR_SESSION = RuleSource.SESSION_GRANT
@@ -331,3 +331,22 @@ async def test_f9_shows_the_arguments_that_a_diff_stands_for(clock):
         assert '"y"' not in host.text
         await host.press("f9")
         await host.see('new        "y"')
+
+
+async def test_nothing_is_approved_while_no_row_of_the_call_has_been_drawn(clock):
+    async with asking(clock) as host:
+        dialog = host.app.screen
+        dialog._box.call_view.visible = False
+        dialog.on_screen_resume()
+        await host.pilot.pause()
+        clock.pass_guard()
+        await host.press("ctrl+y")
+        assert host.results == []
+
+
+async def test_a_rule_that_wraps_is_shown_whole_beside_its_exceptions(clock):
+    rules = tuple(f"lab.send(customer-number-{n})" for n in range(5))
+    async with asking(clock, replace(make_request(rules=rules), wide_grant=WIDE)) as host:
+        assert all(rule in host.text for rule in rules)
+        assert "all mail in this session: lab.* · not deletes" in host.text
+        assert '"ada"' in host.text

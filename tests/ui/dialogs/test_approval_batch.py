@@ -47,11 +47,12 @@ async def test_a_call_that_fits_its_line_is_seen_there_and_no_other(clock):
         replace(SHORT, verdict=Verdict("ask", "it repeats an irreversible call")),
         replace(SHORT, verdict=replace(SHORT.verdict, sensitive=True)),
         make_request(number=2, aliases={"/shop/a": "b"}),
+        make_request({"to": "bob", "body": "x" * 500}, number=2),
     ],
-    ids=["preview", "note", "reason", "secret", "link"],
+    ids=["preview", "note", "reason", "secret", "link", "long"],
 )
 async def test_a_call_with_more_to_say_than_its_line_is_seen_only_on_its_page(clock, later):
-    async with asking(clock, with_later(FIRST, later)) as host:
+    async with asking(clock, with_later(FIRST, later), size=(80, 30)) as host:
         assert await approve_seen(host, clock) == []
         await host.press("right")
         assert await approve_seen(host, clock) == [1, 2]
@@ -84,7 +85,7 @@ async def test_rows_that_pass_between_two_frames_are_not_seen(clock):
 
 async def test_the_waiting_call_must_be_seen_too(clock):
     async with asking(clock, with_later(replace(LONG, number=1), SHORT)) as host:
-        assert "once you have scrolled through call 1" in host.text
+        assert "f8 approves those seen to the end" in host.text
         assert await approve_seen(host, clock) == []
 
 

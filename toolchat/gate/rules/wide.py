@@ -10,7 +10,7 @@ _EDIT_TOOLS = ("fs.edit", "fs.write")
 _ALL_EDITS = WideGrant(
     summary="all edits",
     rules=tuple(f"{tool}(**)" for tool in _EDIT_TOOLS),
-    caveat="secret files, protected places and deletes still ask",
+    exceptions="secrets, protected files or deletes",
 )
 
 # These look at a project or check it. An interpreter, or a program that is for changing things,
@@ -55,7 +55,7 @@ def _allow_any_arguments(call: ValidatedCall) -> WideGrant | None:
         else:  # With no space before its star, the rule for ls would allow lsof.
             patterns += [start, f"{start} *"]
     rules = tuple(dict.fromkeys(f"{call.spec.name}({pattern})" for pattern in patterns))
-    return WideGrant("any arguments", rules, caveat="a redirect or a substitution still asks")
+    return WideGrant("any arguments", rules, exceptions="redirects or substitutions")
 
 
 def _find_routine_start(command: str) -> str | None:

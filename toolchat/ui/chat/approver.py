@@ -44,5 +44,5 @@ def _describe_grant(grant: Grant, request: ApprovalRequest) -> str:
     text = f"Allowed {', '.join(grant.rules)} ({grant.scope})"
     wide = request.wide_grant
     if wide is not None and wide.rules == grant.rules:
-        text += f"; {wide.caveat}"
+        text += f", but not {wide.exceptions}"
     return f"{text}. /rules revokes it."

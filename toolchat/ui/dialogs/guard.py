@@ -21,6 +21,11 @@ class TypeAheadGuard:
     def start(self) -> None:
         self._started_at = self.clock()
 
+    def start_once(self) -> None:
+        """Start, unless that has been done since the last reset."""
+        if self._started_at is None:
+            self.start()
+
     def reset(self) -> None:
         self._started_at = None
 

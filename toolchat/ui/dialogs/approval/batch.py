@@ -63,16 +63,8 @@ class AskingBatch:
             return []
         return [self.request, *seen]
 
-    def advise(self) -> str:
-        """Say what it takes for one key to approve more calls."""
-        open_entries = [entry for entry in self.later if not entry.problem]
-        if not open_entries:
-            return ""
-        if self.list_seen():
-            is_all_seen = all(entry.is_seen for entry in open_entries)
-            return "" if is_all_seen else "← → show the others"
-        if not self.entries[0].is_seen:
-            return (
-                f"approves several calls, once you have scrolled through call {self.request.number}"
-            )
-        return "approves several calls, once you have seen them whole · ← → show them"
+    @property
+    def has_more_to_see(self) -> bool:
+        """Whether one key could approve more calls, if the user looked at them."""
+        approvable = [entry for entry in self.entries if not entry.problem]
+        return len(approvable) > 1 and not all(entry.is_seen for entry in approvable)

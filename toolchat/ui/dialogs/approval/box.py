@@ -1,5 +1,8 @@
 """The dialog's box: what goes where, and how tall it is."""
 
+import re
+from collections.abc import Callable
+
 from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.content import Content
@@ -25,14 +28,18 @@ _SUBTITLE_MARGIN = 6
 
 _MIN_CALL_ROWS = 3
 _MIN_LIST_ROWS = 2
+
+_SEPARATOR = Content(" · ")
+_DRAFT_LABEL = "Your draft: "
+_MIN_DRAFT_CHARS = 10
 _MAX_DRAFT_CHARS = 60
 _MAX_FOLDED_NAMES_CHARS = 30
 
 
 class ApprovalBox(Vertical):
-    def __init__(self) -> None:
+    def __init__(self, on_call_drawn: Callable[[], None]) -> None:
         super().__init__(classes="dialog")
-        self.call_view = CallView()
+        self.call_view = CallView(on_call_drawn)
         self.later_list = LaterList()
         self.choices = Choices()
         self._heading = Static(id="heading")
@@ -49,18 +56,19 @@ class ApprovalBox(Vertical):
         self._heading.update(heading)
         self.set_classes(f"dialog {effect}")
 
-    def show_remarks(self, fold_hint: str, draft: str, advice: str, screen_width: int) -> None:
-        """Fill the bottom border. If it is too short, the advice comes first and the draft last."""
+    def show_remarks(self, advice: str, hints: list[str], draft: str, screen_width: int) -> None:
+        """Fill the bottom border. The draft has the room that is left, and a hint may not fit."""
         room = screen_width - _SUBTITLE_MARGIN
         remarks = [safe_content(advice, "bold $foreground")] if advice else []
-        if fold_hint:
-            remarks.append(safe_content(fold_hint))
+        hint_room = room - len(_DRAFT_LABEL) - _MIN_DRAFT_CHARS if draft else room
+        for hint in map(safe_content, filter(None, hints)):
+            if _SEPARATOR.join([*remarks, hint]).cell_length <= hint_room:
+                remarks.append(hint)
         if draft:
-            label = "Your draft: "
-            room -= len(label) + sum(remark.cell_length + len(" · ") for remark in remarks)
+            room -= _SEPARATOR.join([*remarks, Content(_DRAFT_LABEL)]).cell_length
             tail = draft[-min(_MAX_DRAFT_CHARS, max(1, room)) :]
-            remarks.append(safe_content(label + tail.replace("\n", " ").replace("\t", " ")))
-        self.border_subtitle = Content(" · ").join(remarks)
+            remarks.append(safe_content(_DRAFT_LABEL + re.sub(r"\s", " ", tail)))
+        self.border_subtitle = _SEPARATOR.join(remarks)
 
     def fit(self, screen: Size, *, is_zoomed: bool) -> int:
         """Be as tall as what is shown needs, if the screen can spare that. Return the height."""

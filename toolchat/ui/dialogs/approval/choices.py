@@ -74,10 +74,10 @@ class Choice(Static, can_focus=True):
         self.show(label)
 
     def show(self, label: str, remark: str = "") -> None:
-        """With neither a label nor a remark, the choice is not offered."""
-        self.display = bool(label or remark)
+        """With no label, the choice is not offered."""
+        self.display = bool(label)
         text = Content.assemble(
-            (f"{self._key} ", "bold $primary" if label else "$text-muted"),
+            (f"{self._key} ", "bold $primary"),
             safe_content(label),
             safe_content(remark, "$text-muted"),
         )
@@ -130,6 +130,7 @@ class Choices(VerticalGroup):
         else:
             self._grant.show(describe_grant(grant, request.call.spec.name))
             self._rule.show("Change")
+        self._grant.styles.max_width = self._measure_grant_room(width)
         self._show_wide_grant(offer_wide_grant(request), width)
 
     def _show_wide_grant(self, wide: WideGrant | None, width: int) -> None:
@@ -137,7 +138,7 @@ class Choices(VerticalGroup):
             self._wide_grant.show("")
             return
         label = f"Approve, and allow {wide.summary} in this session: {', '.join(wide.rules)}"
-        self._wide_grant.show(label, f" · {wide.caveat}")
+        self._wide_grant.show(label, f" · not {wide.exceptions}")
         if self._wide_grant.text.cell_length > width:
             self._wide_grant.show(label)
 
@@ -148,15 +149,14 @@ class Choices(VerticalGroup):
         for choice in (self._edit, self._explain, self._grant, self._rule, self._wide_grant):
             choice.show("")
 
-    def show_seen(self, numbers: Sequence[int], advice: str) -> None:
-        """Offer to approve these calls together, or say what it takes."""
-        if numbers:
-            self._seen.show(describe_seen(numbers), f" · {advice}" if advice else "")
-        else:
-            self._seen.show("", advice)
+    def show_seen(self, numbers: Sequence[int]) -> None:
+        self._seen.show(describe_seen(numbers) if numbers else "")
+
+    def _measure_grant_room(self, width: int) -> int:
+        return max(1, width - self._rule.text.cell_length - _GAP_COLUMNS)
 
     def count_rows(self, width: int) -> int:
-        grant_width = max(1, width - self._rule.text.cell_length - _GAP_COLUMNS)
+        grant_width = self._measure_grant_room(width)
         grant_rows = max(_count_rows(self._grant, grant_width), _count_rows(self._rule, width))
         other_rows = _count_rows(self._wide_grant, width) + _count_rows(self._seen, width)
         return 1 + grant_rows + other_rows

@@ -38,8 +38,9 @@ from toolchat.ui.widgets.composer import Composer
 from toolchat.ui.widgets.scrolling_view import ScrollingView
 from toolchat.util.text import to_json
 
-WHICH_KEYS = "Ctrl+Y approves, Escape denies"
-TOO_SOON = "Too soon: wait a moment, and press it again"
+_WHICH_KEYS = "Ctrl+Y approves, Escape denies"
+_TOO_SOON = "Too soon: wait a moment, and press it again"
+_SEE_MORE = "← → other calls · f8 approves those seen to the end"
 
 # No key that approves may also finish a form, an editor or a pager, or edit a line of text.
 _KEYS = {
@@ -96,11 +97,10 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
         self._guard.reset()
         # A call that has only just been drawn has not been read.
         self._seen_guard = TypeAheadGuard(chat.guard.clock)
-        self._box = ApprovalBox()
+        self._box = ApprovalBox(on_call_drawn=self._guard.start_once)
         self._advice = ""
         self._is_zoomed = False
         self._is_unfolded = False
-        self._is_decided = False
 
     def compose(self) -> ComposeResult:
         self._show_call()
@@ -136,11 +136,11 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
             box.choices.show_for_waiting(batch.request, self._grant, width)
         else:
             box.choices.show_for_later(batch.request.number)
-        box.choices.show_seen([request.number for request in batch.list_seen()], batch.advise())
+        box.choices.show_seen([request.number for request in batch.list_seen()])
         self._advise(self._advice)
 
         height = box.fit(self.app.size, is_zoomed=self._is_zoomed)
-        if not self._is_zoomed and not self._is_decided:
+        if not self._is_zoomed and self in self.app.screen_stack:
             self._chat.make_room(height)
 
     def _show_change(self, entry: Entry | None) -> None:
@@ -151,8 +151,10 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
 
     def _advise(self, advice: str) -> None:
         self._advice = advice
-        fold_hint = describe_fold(self._batch.shown.request, unfolded=self._is_unfolded)
-        self._box.show_remarks(fold_hint, self._chat.composer.text, advice, self.app.size.width)
+        hints = [describe_fold(self._batch.shown.request, unfolded=self._is_unfolded)]
+        if self._batch.has_more_to_see:
+            hints.append(_SEE_MORE)
+        self._box.show_remarks(advice, hints, self._chat.composer.text, self.app.size.width)
 
     def on_watched_view_seen(self) -> None:
         self._seen_guard.start()
@@ -163,9 +165,9 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
         self._show_surroundings()
 
     def on_screen_resume(self) -> None:
-        """Count the guard from when the dialog is drawn, also after an editor has closed."""
+        """Count the guard from when the call is drawn, also after an editor has closed."""
         self._guard.reset()
-        self.call_after_refresh(self._guard.start)
+        self._box.call_view.refresh()
 
     # Typing
 
@@ -176,7 +178,7 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
         elif event.character and event.is_printable:
             self._type_into_draft(event.character)
         elif event.key in ("enter", "ctrl+s"):
-            self._advise(WHICH_KEYS)
+            self._advise(_WHICH_KEYS)
 
     def on_paste(self, event: events.Paste) -> None:
         self._type_into_draft(event.text)
@@ -185,7 +187,7 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
         # Whoever is typing has not picked a choice, and their next Enter must not take one.
         self.set_focus(None)
         self._chat.composer.paste(text)
-        self._advise(WHICH_KEYS)
+        self._advise(_WHICH_KEYS)
 
     # Moving about
 
@@ -252,9 +254,9 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
         if self._batch.index != 0:  # The key may have been meant for the call on the screen.
             self._go_to(0)
         elif may_approve:
-            self._decide(Approve(self._batch.request, grant))
+            self.dismiss(Approve(self._batch.request, grant))
         else:
-            self._advise(TOO_SOON)
+            self._advise(_TOO_SOON)
 
     def action_approve_seen(self) -> None:
         may_approve = self._guard.press() and self._seen_guard.has_expired
@@ -262,21 +264,15 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
         if not seen:
             return
         if may_approve:
-            self._decide(Approve(seen[0], later=tuple(seen[1:])))
+            self.dismiss(Approve(seen[0], later=tuple(seen[1:])))
         else:
-            self._advise(TOO_SOON)
+            self._advise(_TOO_SOON)
 
     def action_deny(self) -> None:
-        self._decide(Deny())
+        self.dismiss(Deny())
 
     def action_stop_turn(self) -> None:
-        self._decide(Deny(stop_turn=True))
-
-    def _decide(self, response: ApprovalResponse) -> None:
-        """Take the first response only."""
-        if not self._is_decided:
-            self._is_decided = True
-            self.dismiss(response)
+        self.dismiss(Deny(stop_turn=True))
 
     # The dialogs over this one. None of them approves.
 
@@ -291,7 +287,7 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
 
     def _deny_with_reason(self, reason: str | None) -> None:
         if reason is not None:
-            self._decide(Deny(reason.strip()))
+            self.dismiss(Deny(reason.strip()))
 
     def action_edit_arguments(self) -> None:
         # Few calls are edited, and only the form needs Textual's Select.

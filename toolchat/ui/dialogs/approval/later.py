@@ -1,6 +1,7 @@
 """The list of the calls that will ask after the one that waits."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from rich.text import Text
 from textual.strip import Strip
@@ -26,27 +27,30 @@ class LaterLine(Block):
 
     def __init__(self, entry: Entry, waiting: ApprovalRequest, *, is_shown: bool) -> None:
         self.entry = entry
+        self._request = entry.request
         self._status = _describe_status(entry)
-        self._text = make_line(
-            ("▸ " if is_shown else "  ", ACCENT),
-            (f"{entry.number} ", MUTED),
-            (entry.call.spec.name, "bold" if is_shown else ""),
-            "  ",
-        )
-        arguments = _write_arguments(entry.call)
-        self._text += make_line(
-            main_argument(entry.call.values) if arguments is None else arguments
-        )
+        self._waiting = waiting
+        self._is_shown = is_shown
 
-        self._tells_all = False
-        if entry.request is not None and arguments is not None:
-            self._tells_all = _can_tell_on_a_line(entry.request, waiting)
-            note = _read_note(entry.request)
-            if note and note != _read_note(waiting):
-                self._text += make_line((f" · {note}", MUTED))
+    @cached_property
+    def _text(self) -> Text:
+        call = self.entry.call
+        text = make_line(
+            ("▸ " if self._is_shown else "  ", ACCENT),
+            (f"{self.entry.number} ", MUTED),
+            (call.spec.name, "bold" if self._is_shown else ""),
+            "  ",
+            _write_arguments(call) if _is_short(call) else main_argument(call.values),
+        )
+        note = "" if self._request is None else _read_note(self._request)
+        if note and note != _read_note(self._waiting):
+            text += make_line((f" · {note[:_MAX_LINE_CHARS]}", MUTED))
+        return text
 
     def shows_all(self, width: int) -> bool:
-        return self._tells_all and self._text.cell_len < width - _STATUS_WIDTH
+        if self._request is None or not _can_tell_on_a_line(self._request, self._waiting):
+            return False
+        return self._text.cell_len < min(width, _MAX_LINE_CHARS) - _STATUS_WIDTH
 
     def draw(self, width: int) -> list[Strip]:
         status = Text.styled(self._status.rjust(_STATUS_WIDTH), MUTED)
@@ -63,10 +67,11 @@ def _describe_status(entry: Entry) -> str:
     return "not seen"
 
 
-def _write_arguments(call: ValidatedCall) -> str | None:
-    """Write every value that will run, or return None if no line could hold them."""
-    if len(call.canonical_arguments) > _MAX_LINE_CHARS:
-        return None
+def _is_short(call: ValidatedCall) -> bool:
+    return len(call.canonical_arguments) <= _MAX_LINE_CHARS
+
+
+def _write_arguments(call: ValidatedCall) -> str:
     pairs = []
     for key, value in call.values.items():
         name = key if key.isidentifier() else to_json(key)
@@ -77,13 +82,13 @@ def _write_arguments(call: ValidatedCall) -> str | None:
 def _read_note(request: ApprovalRequest) -> str:
     if request.preview is None:
         return ""
-    return request.preview.note[:_MAX_LINE_CHARS]
+    return request.preview.note
 
 
 def _can_tell_on_a_line(request: ApprovalRequest, waiting: ApprovalRequest) -> bool:
     """Tell whether the call's own page would add nothing to its arguments and its note."""
     call = request.call
-    if request.verdict.sensitive or call.resources.aliases:
+    if not _is_short(call) or request.verdict.sensitive or call.resources.aliases:
         return False
     if request.verdict.reason != waiting.verdict.reason:
         return False

@@ -1,5 +1,7 @@
 """Views that know which of their rows have really been drawn."""
 
+from collections.abc import Callable
+
 from textual.geometry import Region
 from textual.message import Message
 from textual.strip import Strip
@@ -63,8 +65,9 @@ class DrawnRows:
 class CallView(WatchedView):
     """Shows one call whole."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_drawn: Callable[[], None]) -> None:
         super().__init__(count_hidden=True)
+        self._on_drawn = on_drawn
         self._entry: Entry | None = None
         self._drawn = DrawnRows([])
 
@@ -75,6 +78,7 @@ class CallView(WatchedView):
         self.show(blocks)
 
     def note_drawn(self, position: Position) -> None:
+        self._on_drawn()
         self._drawn.add(position, self.wrap_width)
         if self._entry is not None and self._drawn.are_all:
             self.mark_seen(self._entry)
