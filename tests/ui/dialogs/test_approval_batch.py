@@ -135,3 +135,13 @@ async def test_a_click_on_a_line_shows_its_call(clock):
     async with asking(clock, with_later(FIRST, SHORT, WIDE)) as host:
         await host.pilot.click(LaterList, offset=(5, 1))
         await host.see("Coming up: lab.send · call 3")
+
+
+@pytest.mark.parametrize("keys", [[], ["f5"]], ids=["at the bottom", "zoomed"])
+async def test_the_offer_does_not_cover_the_row_that_completed_it(clock, keys):
+    first = make_request({"body": "same\n" * 30 + "last"})
+    async with asking(clock, with_later(first, SHORT)) as host:
+        await host.press(*keys)
+        while "the 2 calls" not in host.text:
+            await host.press("down")
+        assert "last" in host.text

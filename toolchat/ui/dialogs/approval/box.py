@@ -74,18 +74,27 @@ class ApprovalBox(Vertical):
         """Be as tall as what is shown needs, if the screen can spare that. Return the height."""
         width = max(_SCROLLBAR_COLUMNS + 1, screen.width - FRAME_COLUMNS)
         heading_rows = self._heading_text.get_height({}, width)
-        fixed_rows = _FRAME_ROWS + heading_rows + self.choices.count_rows(width)
-        chat_rows = 0 if is_zoomed else max(MIN_CHAT_ROWS, screen.height // 3)
-        room = screen.height - chat_rows - fixed_rows
+        choice_rows = self.choices.count_rows(width)
+        fixed_rows = _FRAME_ROWS + heading_rows + choice_rows
+
+        # This choice appears as a row is drawn, and must not take that row's place at once.
+        # So it comes out of the chat's rows, or is always left room for.
+        seen_rows = self.choices.count_rows_for_seen(width)
+        if is_zoomed:
+            seen_rows = max(seen_rows, 1 if self.later_list.blocks else 0)
+            room = screen.height - seen_rows - fixed_rows
+        else:
+            room = screen.height - max(MIN_CHAT_ROWS, screen.height // 3) - fixed_rows
 
         wanted_rows = self.call_view.count_rows(width - _SCROLLBAR_COLUMNS, limit=screen.height)
         list_share = max(_MIN_LIST_ROWS, room // 3, room - wanted_rows)
         list_rows = min(len(self.later_list.blocks), list_share)
         call_rows = min(wanted_rows, max(_MIN_CALL_ROWS, room - list_rows))
 
-        height = min(screen.height, fixed_rows + list_rows + call_rows)
+        height = min(screen.height, fixed_rows + seen_rows + list_rows + call_rows)
         if is_zoomed:
             height = screen.height
+        self.choices.styles.height = choice_rows + seen_rows
         self.later_list.styles.height = list_rows
         self.styles.height = height
         return height

@@ -156,10 +156,13 @@ class Choices(VerticalGroup):
         return max(1, width - self._rule.text.cell_length - _GAP_COLUMNS)
 
     def count_rows(self, width: int) -> int:
+        """Count the rows of all the choices but the one for the calls that were seen."""
         grant_width = self._measure_grant_room(width)
         grant_rows = max(_count_rows(self._grant, grant_width), _count_rows(self._rule, width))
-        other_rows = _count_rows(self._wide_grant, width) + _count_rows(self._seen, width)
-        return 1 + grant_rows + other_rows
+        return 1 + grant_rows + _count_rows(self._wide_grant, width)
+
+    def count_rows_for_seen(self, width: int) -> int:
+        return _count_rows(self._seen, width)
 
 
 def _count_rows(choice: Choice, width: int) -> int:
