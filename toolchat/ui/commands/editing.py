@@ -75,7 +75,7 @@ COMMANDS = (
     Command(
         "edit",
         edit,
-        "Edit an earlier message, and send it in a fork (Alt+Up)",
+        "Send an earlier message again, edited (Alt+Up)",
         usage="[NUMBER]",
         details="With no number, it is your latest message. Files are not rolled back.",
         choices=_list_messages,
