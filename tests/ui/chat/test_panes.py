@@ -295,6 +295,6 @@ def test_the_widgets_of_the_first_paint_need_no_heavy_import():
         "print(*sys.modules)"
     )
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
-    heavy = {"jiter", "pydantic", "rich.markdown", "toolchat.ui.render.highlight"}
+    heavy = {"jiter", "pydantic", "toolchat.ui.render.inline", "toolchat.ui.render.highlight"}
     assert "textual" in loaded
     assert loaded & heavy == set()

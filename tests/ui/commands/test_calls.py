@@ -45,7 +45,8 @@ async def test_an_edit_opens_on_its_diff_and_keeps_it_after_a_resume(world):
         await ui.press("tab")
         await ui.see("1 + x = 2")
         await ui.press("enter")
-        await ui.see("@@ -1 +1 @@")
+        await ui.see("Diff  Result  Arguments")
+        await ui.see("1 + x = 2")
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ DIFF = "@@ -9,3 +9,3 @@\n def f():\n-    return 1\n+    return 2\n pass"
 
 
 def test_lines_have_the_numbers_of_their_files():
-    assert draw(diff_blocks(DIFF))[1:] == [
+    assert draw(diff_blocks(DIFF)) == [
         " 9   def f():",
         "10 -     return 1",
         "10 +     return 2",
@@ -22,7 +22,7 @@ def test_lines_have_the_numbers_of_their_files():
 
 def test_changed_code_is_highlighted_on_a_tint():
     [block] = diff_blocks(DIFF, "src/a.py")
-    _, _, removed, added, _ = block.rows(40)
+    _, removed, added, _ = block.rows(40)
 
     for row, tint in ((removed, REMOVED_BACKGROUND), (added, ADDED_BACKGROUND)):
         [keyword] = [segment for segment in row if segment.text == "return"]

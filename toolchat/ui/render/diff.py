@@ -38,8 +38,11 @@ def is_diff(text: str) -> bool:
 
 
 def diff_blocks(unified_diff: str, path: str = "") -> list[Block]:
-    """No character is left out, even of a text that is not a well-formed diff."""
-    return _make_blocks(list(_read_lines(unified_diff)), path)
+    """Draw every line, even of a malformed diff, but for a first header that the numbers repeat."""
+    lines = list(_read_lines(unified_diff))
+    if len(lines) > 1 and _HUNK.fullmatch(lines[0].text) and lines[1].number is not None:
+        del lines[0]
+    return _make_blocks(lines, path)
 
 
 def first_changes(unified_diff: str, path: str, count: int) -> tuple[list[Block], int]:
