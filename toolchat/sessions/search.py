@@ -16,7 +16,7 @@ MAX_WORDS = 16
 # The index holds trigrams, so a shorter word has to be looked for in the text itself.
 MIN_INDEXED_CHARS = 3
 
-CHARS_BEFORE_MATCH = 16
+CHARS_BEFORE_MATCH = 10
 CHARS_AFTER_MATCH = 100
 
 _WHITESPACE = re.compile(r"\s+")

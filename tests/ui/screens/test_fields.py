@@ -81,3 +81,9 @@ def test_any_body_is_drawn_without_a_control():
         blocks += [part for each in blocks if isinstance(each, Section) for part in each.content]
 
         assert all(row.isprintable() for row in draw(blocks, 30)), body
+
+
+def test_the_messages_come_before_the_tools():
+    body = {"tools": [{"name": "fs__read"}], "messages": [{"role": "user"}]}
+
+    assert list_headings(body) == ["▸ 0 user", "▸ 0 fs__read"]

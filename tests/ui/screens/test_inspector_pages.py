@@ -124,7 +124,7 @@ async def test_a_click_opens_a_message_and_folds_it_again(ui):
 
 
 async def test_enter_goes_to_the_page_and_opens_the_selected_section(ui):
-    await ui.press(*TO_REQUEST, "enter", "down", "down", "down", "enter")
+    ui.press_at_once(*TO_REQUEST, "enter", "down", "down", "down", "enter")
 
     await ui.see('│ Say "please".')
 
@@ -152,10 +152,7 @@ async def test_letters_behind_the_slash_are_searched_for_and_run_nothing(ui):
 
 
 async def test_n_goes_on_to_the_next_step_that_matches(ui):
-    await ui.press("/", *"fractions", "enter")
-    await ui.see("no match")
-
-    await ui.press("n")
+    ui.press_at_once("slash", *"fractions", "enter", "n")
 
     await ui.see("›  ⇄ request 2")
     await ui.see("1 of 1")
@@ -244,9 +241,9 @@ async def test_a_page_that_was_hidden_shows_the_row_that_was_chosen_meanwhile(ui
 
 
 async def test_folding_during_a_search_counts_the_matches_that_are_left(ui):
-    await ui.press("up", "/", *"prices.py", "enter")
-    await ui.see("1 of 4")
-
-    await click(ui, "Change")
-
+    await ui.press(*TO_REQUEST, "/", *"type:", "enter")
     await ui.see("1 of 2")
+
+    await click(ui, "0 fs__edit")
+
+    await ui.see("1 of 1")

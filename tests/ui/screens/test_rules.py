@@ -9,10 +9,10 @@ async def test_a_call_asks_again_once_its_grant_is_revoked(world):
     async with driven(world) as ui:
         await ui.say("go")
         await ui.wait_for_approval()
-        await ui.press("ctrl+s")
+        await ui.press("f6")
         await ui.see("Finished")
         await ui.say("/rules")
-        await ui.see("granted for this session")
+        await ui.see("del revoke")
 
         await ui.press("delete")
         await ui.see("No rules.")

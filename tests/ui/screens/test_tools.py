@@ -121,6 +121,16 @@ async def test_a_filter_takes_the_letters_that_are_keys_of_the_list(world):
         assert ui.conversation.allowed_tools == set()
 
 
+async def test_a_filter_puts_a_name_before_a_description(world):
+    source = '@tool(effect="read")\ndef {}():\n    "{}"\n'
+    world.plugin("desk.py", source.format("aside", "See the lamp.") + source.format("lamp", "Lit."))
+    async with driven(world, tools=()) as ui:
+        await ui.press("ctrl+t", "/", *"lamp")
+
+        await ui.see("›   ● desk.lamp")
+        await ui.see("desk.aside")
+
+
 async def test_escape_clears_the_filter_and_keeps_the_row(world):
     async with driven(world) as ui:
         await ui.press("ctrl+t", "/", *"lab.send", "enter", "space", "escape")

@@ -25,19 +25,22 @@ _LABEL_KEYS = ("role", "type", "id", "status")
 
 def outline_body(body: Json) -> list[Block]:
     settings = {}
-    parts: list[Block] = []
+    texts: list[Block] = []
+    lists: list[Block] = []
     for key, value in body.items():
         if _is_list_of_objects(value):
-            parts += _outline_list(key, value)
+            # The messages change with every request, so they come before the tools.
+            index = 0 if any("role" in item for item in value) else len(lists)
+            lists[index:index] = _outline_list(key, value)
         elif isinstance(value, str) and len(value) > MAX_SETTING_CHARS:
-            parts += text_section(key, value, is_open=False)
+            texts += text_section(key, value, is_open=False)
         else:
             settings[key] = value
 
     make_content = partial(field_blocks, settings)
     preview = ", ".join(f"{key} {to_json(value)}" for key, value in settings.items())
     section = Section("Settings", to_json(settings), make_content, is_open=False, preview=preview)
-    return [section, *parts]
+    return [section, *texts, *lists]
 
 
 def _is_list_of_objects(value: object) -> bool:

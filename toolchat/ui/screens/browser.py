@@ -81,6 +81,10 @@ class Browser(KeyedScreen[Result], Generic[Item, Result]):
     async def wait_for_rows(self) -> None:
         """Wait until the list is up to date. Override this if it is read in the background."""
 
+    def search_on(self, direction: int) -> None:
+        """Go on from the page's last match, or back from its first."""
+        self.detail.wrap_search(direction)
+
     @property
     def list_focus(self) -> Widget:
         """This has the focus while the keys go to the list."""
@@ -146,6 +150,9 @@ class Browser(KeyedScreen[Result], Generic[Item, Result]):
     def on_block_view_search_changed(self) -> None:
         self.show_hints()
 
+    def on_page_view_matches_ended(self, ended: PageView.MatchesEnded) -> None:
+        self.search_on(ended.direction)
+
     def focus_pane(self, *, page: bool) -> None:
         self.set_class(self._is_zoomed and page, "-only-page")
         self.set_class(self._is_zoomed and not page, "-only-list")
@@ -169,13 +176,10 @@ class Browser(KeyedScreen[Result], Generic[Item, Result]):
         self.detail.open_search()
 
     def action_next_match(self) -> None:
-        self.go_to_match(1)
+        self.detail.action_next_match(1)
 
     def action_previous_match(self) -> None:
-        self.go_to_match(-1)
-
-    def go_to_match(self, direction: int) -> None:
-        self.detail.action_next_match(direction)
+        self.detail.action_next_match(-1)
 
     def action_back(self) -> None:
         """Undo one thing at a time: the search, the zoom, the move to the page, and the screen."""

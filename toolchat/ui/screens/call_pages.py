@@ -43,8 +43,9 @@ def describe_call(step: CallStep) -> list[Block]:
         blocks += _describe_result(step, step.ended)
     if step.running is not None and step.running.diff:
         diff = step.running.diff
-        make_diff = partial(diff_blocks, diff, _find_path(step))
-        blocks.append(Section("Change", diff, make_diff, is_open=True))
+        path = _find_path(step)
+        make_diff = partial(diff_blocks, diff, path)
+        blocks.append(Section("Change", diff, make_diff, is_open=True, preview=path))
     if step.ended is not None:
         blocks += text_section("Traceback and output", step.ended.debug, "pytb")
     return blocks + _describe_arguments(step)

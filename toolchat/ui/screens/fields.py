@@ -4,9 +4,17 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 
+from rich.segment import Segment
+from rich.style import Style
+
 from toolchat.core.tools import Json
 from toolchat.ui.render.block import Block
-from toolchat.ui.render.text_blocks import CODE_GUTTER, verbatim_blocks, wrapped_blocks
+from toolchat.ui.render.text_blocks import (
+    CODE_GUTTER,
+    VerbatimText,
+    verbatim_blocks,
+    wrapped_blocks,
+)
 from toolchat.ui.theme import MUTED
 from toolchat.util.text import to_json
 
@@ -16,6 +24,18 @@ INDENT = "  "
 MAX_DEPTH = 8
 MAX_INLINE_NAME_CHARS = 24
 MAX_INLINE_CHARS = 200
+
+
+class _InlineField(VerbatimText):
+    """The name is part of the text, and not a prefix, so that a search finds it."""
+
+    def __init__(self, name: str, value: str, indent: str) -> None:
+        super().__init__(f"{name}: {value}", gutter=indent)
+        self._label_length = len(f"{name}:")
+
+    def style_lines(self, printable: str) -> list[list[Segment]]:
+        label = Segment(printable[: self._label_length], Style(color=MUTED))
+        return [[label, Segment(printable[self._label_length :])]]
 
 
 def field_blocks(fields: Json, *, unwrap: bool = False) -> list[Block]:
@@ -39,7 +59,7 @@ def _draw_field(name: str, value: object, depth: int, unwrap: bool) -> Iterator[
 
     text = _write_value(value)
     if _fits_inline(name, MAX_INLINE_NAME_CHARS) and _fits_inline(text, MAX_INLINE_CHARS):
-        yield from wrapped_blocks(text, prefix=(f"{indent}{name}: ", MUTED))
+        yield _InlineField(name, text, indent)
     else:
         yield from wrapped_blocks(f"{name}:", MUTED, (indent, ""))
         yield from verbatim_blocks(text, gutter=indent + CODE_GUTTER)

@@ -217,24 +217,21 @@ class Inspector(Browser[AnyStep, Fork]):
 
     # Searching
 
-    def go_to_match(self, direction: int) -> None:
+    def search_on(self, direction: int) -> None:
         """After a page's last match comes the first in the next step that has one."""
-        if self.detail.has_match_ahead(direction):
-            super().go_to_match(direction)
-        else:
-            self.tasks.start_action(self._go_to_matching_step, direction)
+        self.tasks.start_action(self._go_to_matching_step, direction)
 
     async def _go_to_matching_step(self, direction: int) -> None:
         indexes = await asyncio.to_thread(self._trace.find_text, self.detail.search_text)
         index = _find_next(indexes, self.rows.cursor, direction)
         if index is None:
-            self.detail.action_next_match(direction)
+            self.detail.wrap_search(direction)
             return
         self._page_titles.clear()
         self.rows.move_to(index)
         self.show_detail()
         if direction < 0:
-            self.detail.action_next_match(direction)
+            self.detail.wrap_search(direction)
 
     # The keys that apply
 
@@ -265,6 +262,8 @@ class Inspector(Browser[AnyStep, Fork]):
         return [*hints, BACK]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "go_to_page":
+            return not self.is_on_page
         # One hint stands for both arrows.
         return super().check_action(action.replace("previous_page", "next_page"), parameters)
 
@@ -279,6 +278,10 @@ class Inspector(Browser[AnyStep, Fork]):
     # What the keys do
 
     def on_row_list_chosen(self) -> None:
+        self.action_go_to_page()
+
+    def action_go_to_page(self) -> None:
+        self.show_detail()
         self.focus_pane(page=True)
 
     def action_next_failure(self) -> None:

@@ -21,6 +21,7 @@ _STEP_KEYS = (COPY, RUN_AGAIN, NEXT_FAILURE, COPY_AS_CURL, FORK, FORK_WITH_MODEL
 ALL = (SELECT, TURN_PAGE, SCROLL, *PAGE_KEYS, FOLD, FOLD_ALL, *_STEP_KEYS, BACK)
 
 BINDINGS = (
+    Binding("enter", "go_to_page", show=False, priority=True),
     Binding("left", "previous_page", show=False, priority=True),
     Binding("right", "next_page", show=False, priority=True),
     *bind_hints(*_STEP_KEYS),

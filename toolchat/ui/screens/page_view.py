@@ -1,5 +1,7 @@
 """Shows a page whose sections open and fold, by click, by key and for a search."""
 
+from dataclasses import dataclass
+
 from textual.binding import Binding
 from textual.message import Message
 
@@ -29,6 +31,12 @@ class PageView(BlockView):
 
     class Changed(Message):
         """Another section is selected, or one has opened or folded."""
+
+    @dataclass
+    class MatchesEnded(Message):
+        """The page has no further match. The screen may show another, or call `wrap_search`."""
+
+        direction: int
 
     def __init__(self, *, classes: str = "") -> None:
         super().__init__(classes=classes)
@@ -192,12 +200,16 @@ class PageView(BlockView):
         self._set_line("shown")
         self.find(text)
 
-    def has_match_ahead(self, direction: int) -> bool:
-        """Tell whether a step to the next match, or the previous one, need not wrap around."""
+    def action_next_match(self, direction: int) -> None:
         search = self._search
-        if search is None or search.is_counting:
-            return True
-        return 1 <= search.number + direction <= search.total
+        if search is None or search.is_counting or 1 <= search.number + direction <= search.total:
+            super().action_next_match(direction)
+        else:
+            self.post_message(self.MatchesEnded(direction))
+
+    def wrap_search(self, direction: int) -> None:
+        """Go on from the page's last match to its first, or the other way round."""
+        super().action_next_match(direction)
 
     def prepare_search(self, text: str) -> None:
         """Open the sections that have the text, and fold those that an earlier text opened."""

@@ -33,13 +33,17 @@ class Section(Block):
         self._preview = text if preview is None else preview
         self._size = size
         self._is_selected = False
+        self._content_text: str | None = None
 
     @cached_property
     def content(self) -> list[Block]:
         return self._make_content()
 
     def has_match(self, pattern: re.Pattern[str], width: int) -> bool:
-        return any(pattern.search(block.search_text(width)) for block in self.content)
+        # Each letter that is typed asks every section again.
+        if self._content_text is None:
+            self._content_text = "".join([block.search_text(width) for block in self.content])
+        return pattern.search(self._content_text) is not None
 
     def set_open(self, is_open: bool) -> None:
         self.is_open = is_open

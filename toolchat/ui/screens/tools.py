@@ -69,6 +69,7 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
         self._start_name = start_name
         self._tools = workspace.tools
         self._folders = workspace.settings.environment.folders
+        self._variables = workspace.settings.environment.variables
         self._conversation = conversation
         self._turns = turns
         self._subscriptions = ExitStack()
@@ -108,7 +109,7 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
     # The filter
 
     def _filter_items(self, namespaces: list[Namespace]) -> list[Namespace | ToolListing]:
-        """Under a filter, a namespace has a row only if it has no tools to stand for it."""
+        """Put those first whose names match. A filter lists a namespace only if it is empty."""
         words = self._filter_box.value.casefold().split()
         items: list[Namespace | ToolListing] = []
         for namespace in namespaces:
@@ -116,7 +117,9 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
             if not words or not listings:
                 items.append(namespace)
             items += listings
-        return [item for item in items if _has_words(item, words)]
+        named = [item for item in items if _has_words(_name_of(item), words)]
+        others = [item for item in items if not _has_words(_name_of(item), words)]
+        return named + [item for item in others if _has_words(_describe_briefly(item), words)]
 
     def action_search(self) -> None:
         if self.is_on_page:
@@ -302,7 +305,8 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
         from toolchat.ui.dialogs.call_form import CallForm
 
         self._turns.require_idle()
-        arguments = await self.tasks.show(CallForm(spec, self._tools.check_arguments))
+        form = CallForm(spec, self._tools.check_arguments, self._variables)
+        arguments = await self.tasks.show(form)
         if arguments is not None:
             self.finish(TypedCall(spec.name, arguments))
 
@@ -311,10 +315,13 @@ def _name_of(item: Namespace | ToolListing) -> str:
     return item.name if isinstance(item, Namespace) else item.spec.name
 
 
-def _has_words(item: Namespace | ToolListing, words: list[str]) -> bool:
+def _describe_briefly(item: Namespace | ToolListing) -> str:
     description = item.description if isinstance(item, Namespace) else item.spec.description
-    text = f"{_name_of(item)} {description}".casefold()
-    return all(word in text for word in words)
+    return f"{_name_of(item)} {description}"
+
+
+def _has_words(text: str, words: list[str]) -> bool:
+    return all(word in text.casefold() for word in words)
 
 
 def _find_text_to_copy(item: Namespace | ToolListing) -> str:
