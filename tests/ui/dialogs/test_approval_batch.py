@@ -1,12 +1,14 @@
 """The later calls of a batch in the approval dialog, and which of them count as seen."""
 
+import asyncio
 from dataclasses import replace
 
 import pytest
 
-from tests.ui.dialogs.requests import asking, make_request, wait_until_drawn, with_later
+from tests.ui.dialogs.requests import ask, asking, make_request, wait_until_drawn, with_later
 from toolchat.core.approval import Approve, Deny, Verdict
 from toolchat.sdk.api import Preview
+from toolchat.ui.dialogs.approval import ApprovalDialog
 from toolchat.ui.dialogs.approval.later import LaterList
 
 FIRST = make_request()
@@ -145,3 +147,42 @@ async def test_the_offer_does_not_cover_the_row_that_completed_it(clock, keys):
         while "the 2 calls" not in host.text:
             await host.press("down")
         assert "last" in host.text
+
+
+async def test_a_note_that_several_calls_share_need_be_seen_only_once(clock):
+    noted = replace(SHORT, preview=Preview("", note="n" * 80))
+    async with asking(clock, with_later(FIRST, noted, replace(noted, number=3))) as host:
+        await host.press("right")
+        await host.see("the 3 calls")
+
+
+async def test_on_a_tiny_screen_the_list_gives_way_to_the_call(clock):
+    async with asking(clock, with_later(FIRST, SHORT, WIDE), size=(80, 7)) as host:
+        assert '"ada"' in host.text
+        assert await approve_seen(host, clock) == []
+
+
+async def test_a_held_f8_does_not_approve_the_next_batch(clock):
+    async with asking(clock, with_later(FIRST, SHORT)) as host:
+        await host.press("f8")
+        await ask(host, with_later(FIRST, SHORT))
+        clock.advance(0.5)
+        await host.press("f8")
+        assert len(host.results) == 1
+
+
+async def test_a_line_that_is_covered_by_the_form_is_not_seen(clock):
+    is_ready = asyncio.Event()
+
+    async def list_later():
+        await is_ready.wait()
+        return await with_later(FIRST, SHORT).list_later()
+
+    async with asking(clock, FIRST) as host:
+        dialog = ApprovalDialog(replace(FIRST, list_later=list_later), host.chat)
+        await host.open(dialog)
+        await host.press("f2")
+        is_ready.set()
+        await host.app.workers.wait_for_complete()
+        await host.pilot.pause()
+        assert not dialog._batch.later[0].is_seen

@@ -88,7 +88,9 @@ class ApprovalBox(Vertical):
 
         wanted_rows = self.call_view.count_rows(width - _SCROLLBAR_COLUMNS, limit=screen.height)
         list_share = max(_MIN_LIST_ROWS, room // 3, room - wanted_rows)
-        list_rows = min(len(self.later_list.blocks), list_share)
+        # On a very small screen, the list gives way to the call.
+        spare_rows = screen.height - fixed_rows - seen_rows - min(wanted_rows, _MIN_CALL_ROWS)
+        list_rows = min(len(self.later_list.blocks), list_share, max(0, spare_rows))
         call_rows = min(wanted_rows, max(_MIN_CALL_ROWS, room - list_rows))
 
         height = min(screen.height, fixed_rows + seen_rows + list_rows + call_rows)

@@ -1,6 +1,6 @@
 """The list of the calls that will ask after the one that waits."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import cached_property
 
 from rich.text import Text
@@ -25,11 +25,20 @@ _STATUS_WIDTH = len("asks later")
 class LaterLine(Block):
     """A call on one row, as it was when the line was made."""
 
-    def __init__(self, entry: Entry, waiting: ApprovalRequest, *, is_shown: bool) -> None:
+    def __init__(
+        self,
+        entry: Entry,
+        waiting: ApprovalRequest,
+        known_notes: Container[str],
+        *,
+        is_shown: bool,
+    ) -> None:
+        """A note that is known from another call, such as the sandbox's, is not repeated."""
         self.entry = entry
         self._request = entry.request
         self._status = _describe_status(entry)
         self._waiting = waiting
+        self._known_notes = known_notes
         self._is_shown = is_shown
 
     @cached_property
@@ -43,7 +52,7 @@ class LaterLine(Block):
             _write_arguments(call) if _is_short(call) else main_argument(call.values),
         )
         note = "" if self._request is None else _read_note(self._request)
-        if note and note != _read_note(self._waiting):
+        if note and note not in self._known_notes:
             text += make_line((f" · {note[:_MAX_LINE_CHARS]}", MUTED))
         return text
 
@@ -103,7 +112,11 @@ class LaterList(WatchedView):
     """A call that fits on its line whole is seen once that line is drawn."""
 
     def show_calls(self, entries: Sequence[Entry], waiting: ApprovalRequest, shown: Entry) -> None:
-        self.blocks = [LaterLine(entry, waiting, is_shown=entry is shown) for entry in entries]
+        seen = [entry.request for entry in entries if entry.is_seen and entry.request]
+        known_notes = {_read_note(request) for request in (waiting, *seen)}
+        self.blocks = [
+            LaterLine(entry, waiting, known_notes, is_shown=entry is shown) for entry in entries
+        ]
         self.display = bool(entries)
         self.paint()
 
