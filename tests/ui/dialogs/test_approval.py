@@ -86,7 +86,7 @@ async def test_denying_need_not_wait(clock):
 
 @pytest.mark.parametrize(
     "keys",
-    [["f2", "ctrl+s"], ["f3", "ctrl+s"], ["f3", "f5"], ["f2", "ctrl+s", "enter"]],
+    [["f2", "ctrl+s"], ["f3", "ctrl+s"], ["f3", "f5"]],
     ids=" ".join,
 )
 async def test_no_key_that_finishes_an_editor_approves_however_much_later(clock, keys):
@@ -95,7 +95,7 @@ async def test_no_key_that_finishes_an_editor_approves_however_much_later(clock,
         await wait_until_drawn(host)
         clock.pass_guard()
 
-        await host.press(keys[-1])
+        await host.press(keys[-1], "enter")
 
         assert host.results == []
 
@@ -110,7 +110,7 @@ async def test_the_second_click_of_a_double_click_does_not_approve(clock):
 
 async def test_a_click_that_came_too_soon_leaves_enter_aimed_at_nothing(clock):
     async with asking(clock, just_opened=True) as host:
-        await host.pilot.click("#approve")
+        await host.pilot.double_click("#approve")
         await host.see("Too soon")
         clock.pass_guard()
         await host.press("enter")
