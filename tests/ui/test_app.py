@@ -105,6 +105,19 @@ async def test_quitting_closes_the_workspace_only_after_a_turn_has_cleaned_up(wo
     assert steps == ["started", "cleaned up", "closed"]
 
 
+async def test_quitting_while_the_engine_loads_is_no_failure(world, monkeypatch):
+    app = make_app(world)
+
+    async def quit_meanwhile(_chat):
+        app.exit()
+
+    monkeypatch.setattr("toolchat.ui.startup.Chat._offer_kept_draft", quit_meanwhile)
+    async with app.run_test():
+        await until(lambda: app.chat or app.failure)
+
+    assert app.failure is None
+
+
 async def test_a_session_that_does_not_exist_is_the_apps_failure(world):
     app = make_app(world, continue_latest=True)
     async with app.run_test():

@@ -99,9 +99,17 @@ class Chat:
 
     async def _offer_kept_draft(self) -> None:
         store = DraftStore(self._workspace.settings.environment, self._workspace.path)
-        draft = await asyncio.to_thread(store.take)
-        if not draft:
-            return
+        taking = asyncio.create_task(asyncio.to_thread(store.take))
+        try:
+            await asyncio.shield(taking)
+        finally:
+            draft = await taking
+            if not self._screen.is_attached:  # The user has quit meanwhile.
+                await asyncio.to_thread(store.keep, [draft])
+        if draft and self._screen.is_attached:
+            self._show_kept_draft(draft)
+
+    def _show_kept_draft(self, draft: str) -> None:
         composer = self._screen.composer
         composer.remember(draft)
         if composer.text or self._screen.queue.waiting:

@@ -80,6 +80,26 @@ async def test_a_kept_draft_stays_out_of_a_message_that_was_begun_early(world, h
         assert ui.composer.text == "old"
 
 
+async def test_quitting_while_a_kept_draft_is_read_keeps_it(world, store, monkeypatch, release):
+    take = DraftStore.take
+    taken = []
+
+    def take_slowly(self):
+        taken.append(take(self))
+        release.wait()
+        return taken[0]
+
+    store.keep(["old"])
+    monkeypatch.setattr(DraftStore, "take", take_slowly)
+    app = make_app(world)
+    async with app.run_test():
+        await until(lambda: taken)
+        app.exit()
+        release.set()
+
+    assert take(store) == "old"
+
+
 async def test_a_draft_that_cannot_be_kept_is_the_apps_failure(world):
     async with driven(world) as ui:
         await ui.press("a")

@@ -30,6 +30,8 @@ class InputArea(VerticalGroup):
         yield self.footer
 
     async def start_completing(self, completer: Completer) -> None:
+        if not self.is_attached:  # The user has quit while the engine loaded.
+            return
         await self.mount(self._composer.completion_list, before=self._frame)
         self._composer.completer = completer
         self._composer.refresh_list()
