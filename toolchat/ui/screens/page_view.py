@@ -84,7 +84,7 @@ class PageView(BlockView):
         top = self._replace_blocks()
         if self.search_text:
             # A search knows its matches by their blocks' indexes, which have just shifted.
-            self._start_search(self.search_text, top, ignore_case=True)
+            self.restart_search(top)
             self.scroll_to_position(top)
 
     def _replace_blocks(self) -> Position:
@@ -191,18 +191,8 @@ class PageView(BlockView):
 
     # Searching
 
-    @property
-    def has_search_line(self) -> bool:
-        return self._line != "closed"
-
-    def resume_search(self, text: str) -> None:
-        """Go to a text's first match, with the search line saying what is searched for."""
-        self._set_line("shown")
-        self.find(text)
-
     def action_next_match(self, direction: int) -> None:
-        search = self._search
-        if search is None or search.is_counting or 1 <= search.number + direction <= search.total:
+        if self.has_match_ahead(direction):
             super().action_next_match(direction)
         else:
             self.post_message(self.MatchesEnded(direction))
