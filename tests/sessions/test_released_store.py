@@ -62,10 +62,14 @@ async def test_the_list_is_as_it_was_printed(library):
     assert listed + "\n" == read_fixture("sessions.json")
 
 
-async def test_the_export_is_as_it_was_printed(library):
-    exported = await library.export(await library.find(EXPORTED_ID), "json")
+async def test_the_export_is_as_it_was_printed_but_for_new_fields_of_events(library):
+    exported = json.loads(await library.export(await library.find(EXPORTED_ID), "json"))
 
-    assert exported + "\n" == read_fixture("export.json")
+    released = json.loads(read_fixture("export.json"))
+    for event, released_event in zip(exported["events"], released["events"], strict=True):
+        for new_field in event.keys() - released_event.keys():
+            del event[new_field]
+    assert to_json(exported, indent=1) + "\n" == read_fixture("export.json")
 
 
 async def test_the_export_imports_as_the_session_that_it_came_from(library):
