@@ -48,9 +48,13 @@ To see it in the books:
 SELECT status FROM orders WHERE id = 1042;
 ```"""
 
+PRICES = "TAX = 0.2\n\n\ndef total(cents):\n    return cents + cents * TAX\n"
+CHECK = "from prices import total\n\nassert total(999) == 1198.8, total(999)\n"
+
 # These keys lead from the chat to each screen's picture.
 SCREEN_KEYS = {
-    "inspector": ["f2", "down", "down", "down"],
+    "calls": ["tab", "up", "up"],
+    "inspector": ["tab", "up", "up", "i"],
     "sessions": ["ctrl+o", "down"],
     "tools": ["ctrl+t", "down", "down"],
 }
@@ -146,21 +150,30 @@ async def play_refund(world, ui):
 
 
 async def play_edit(world, ui):
-    world.write("prices.py", "TAX = 0.2\n\n\ndef total(cents):\n    return cents + cents * TAX\n")
-    misspelt_read = asking(("fs.read", {"path": "price.py"}))
+    world.write("prices.py", PRICES)
+    world.write("check.py", CHECK)
+    reads = asking(("fs.search", {"pattern": "def total"}), ("fs.read", {"path": "prices.py"}))
+    remark = answer("The tax leaves fractions. I will round, check, and commit.")[:-1]
     change = {"path": "prices.py", "old": "cents + cents * TAX", "new": "round(cents * (1 + TAX))"}
-    commit = {"command": "git commit -am 'Round totals'"}
+    changes = asking(
+        ("fs.edit", change),
+        ("shell.run", {"command": "python3 - < check.py"}),
+        ("shell.run", {"command": "git commit -am 'Round totals'"}),
+    )
+    conclusion = answer("Totals are rounded now, but `check.py` still expects a fraction.")
     world.server.play(
-        [*slow_down(misspelt_read, 0.03), usage(1400, 20)],
-        [*slow_down(asking(("fs.edit", change), ("shell.run", commit)), 0.02), usage(1460, 60)],
-        [*slow_down(answer("Totals are rounded now. I did not commit.")), usage(1560, 12)],
+        [*slow_down(reads, 0.03), usage(1400, 20)],
+        [*slow_down([*remark, *changes], 0.02), usage(1460, 60)],
+        [*slow_down(conclusion), usage(1560, 12)],
     )
 
     await ui.say("Round the totals to whole cents.")
     await ui.wait_for_approval()
     await take_picture(ui, "approval")
     await ui.confirm()
-    await ui.see("Approve shell.run?")
+    await ui.see("2 of 3")
+    await ui.confirm()
+    await ui.see("3 of 3")
     await ui.press("escape")
     await ui.wait_until_idle()
 
@@ -181,6 +194,7 @@ async def main():
                 await ui.press(*keys)
                 await take_picture(ui, name)
                 await ui.press("escape")
+                ui.screen.panes.action_leave()
 
         async with driven(world, NARROW_SIZE, continue_latest=True, **options) as ui:
             await ui.say("/theme")
