@@ -299,7 +299,7 @@ async def test_a_short_call_takes_only_the_rows_that_it_needs(clock):
         assert host.rows[-7].startswith("╭─ Approve lab.send? · call 1 ─")
 
 
-@pytest.mark.parametrize(("size", "rows"), [((80, 24), 16), ((120, 36), 24)])
+@pytest.mark.parametrize(("size", "rows"), [((80, 24), 19), ((120, 36), 24)])
 async def test_a_long_call_leaves_room_for_the_chat(clock, size, rows):
     async with asking(clock, LONG, size=size) as host:
         assert host.rooms[-1] == rows
@@ -310,12 +310,12 @@ async def test_f5_zooms_to_the_whole_screen_and_back(clock):
         await host.press("f5")
         assert "Approve lab.send?" in host.rows[0]
         await host.press("f5")
-        assert "Approve lab.send?" in host.rows[8]
+        assert "Approve lab.send?" in host.rows[5]
 
 
 @pytest.mark.parametrize(
     ("keys", "above"),
-    [(["down", "down", "up"], 1), (["end", "home", "pagedown"], 9), (["end", "pageup"], 83)],
+    [(["down", "down", "up"], 1), (["end", "home", "pagedown"], 12), (["end", "pageup"], 77)],
 )
 async def test_keys_scroll_the_call(clock, keys, above):
     async with asking(clock, LONG) as host:
@@ -350,3 +350,9 @@ async def test_a_rule_that_wraps_is_shown_whole_beside_its_exceptions(clock):
         assert all(rule in host.text for rule in rules)
         assert "all mail in this session: lab.* · not deletes" in host.text
         assert '"ada"' in host.text
+
+
+async def test_a_long_rule_gets_a_shorter_label_before_it_wraps(clock):
+    rule = "fs.edit(src/shop/pricing/totals.py)"
+    async with asking(clock, make_request(rules=(rule,))) as host:
+        assert f"f6 Allow in session: {rule}  f3 Change" in host.text

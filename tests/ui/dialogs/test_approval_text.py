@@ -8,7 +8,7 @@ from toolchat.sdk.api import Preview
 from toolchat.ui.dialogs.approval.text import describe_call, describe_reason
 
 DIFF = Preview("@@ -7 +7,2 @@\n-x\n+one\n+two", "diff")
-DIFF_ROWS = ["    @@ -7 +7,2 @@", "7 - x", "7 + one", "8 + two"]
+DIFF_ROWS = ["7 - x", "7 + one", "8 + two"]
 
 
 def draw_call(request):

@@ -23,7 +23,7 @@ async def accept(spec, arguments):
 
 def make_form(schema, required=(), validate=accept):
     parameters = {"properties": {"x": schema}, "required": list(required)}
-    return CallForm(ToolSpec(name="lab.echo", parameters=parameters), validate)
+    return CallForm(ToolSpec(name="lab.echo", parameters=parameters), validate, {})
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """A form that is made from a tool's schema: to edit a call, or to make one with no model."""
 
-import os
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from typing import TypeVar
@@ -113,7 +112,7 @@ class CallForm(ArgumentsForm[str]):
         self,
         spec: ToolSpec,
         validate: Validate,
-        variables: Mapping[str, str] = os.environ,
+        variables: Mapping[str, str],
     ) -> None:
         super().__init__(
             f"Call {spec.name}",

@@ -18,8 +18,9 @@ from toolchat.ui.dialogs.approval.watched import CallView
 from toolchat.ui.render.line import safe_content
 from toolchat.util.text import one_line
 
-# The chat keeps a third of the screen, and at least this many rows.
-MIN_CHAT_ROWS = 8
+# The chat keeps a third of the screen. On a short one, a call may take all but this many rows.
+MIN_CHAT_ROWS = 5
+_SHORT_SCREEN_ROWS = 24
 # The borders and the padding take these columns, and the borders and a rule these rows.
 FRAME_COLUMNS = 4
 _FRAME_ROWS = 3
@@ -27,7 +28,8 @@ _SCROLLBAR_COLUMNS = 1
 _SUBTITLE_MARGIN = 6
 
 _MIN_CALL_ROWS = 3
-_MIN_LIST_ROWS = 2
+# A long call leaves the list one row in this many.
+_LIST_SHARE = 5
 
 _SEPARATOR = Content(" · ")
 _DRAFT_LABEL = "Your draft: "
@@ -83,15 +85,19 @@ class ApprovalBox(Vertical):
         if is_zoomed:
             seen_rows = max(seen_rows, 1 if self.later_list.blocks else 0)
             room = screen.height - seen_rows - fixed_rows
+            call_room = room
         else:
-            room = screen.height - max(MIN_CHAT_ROWS, screen.height // 3) - fixed_rows
+            room = screen.height - screen.height // 3 - fixed_rows
+            call_room = max(
+                room, min(screen.height, _SHORT_SCREEN_ROWS) - MIN_CHAT_ROWS - fixed_rows
+            )
 
         wanted_rows = self.call_view.count_rows(width - _SCROLLBAR_COLUMNS, limit=screen.height)
-        list_share = max(_MIN_LIST_ROWS, room // 3, room - wanted_rows)
+        list_share = max(1, room // _LIST_SHARE, room - wanted_rows)
         # On a very small screen, the list gives way to the call.
         spare_rows = screen.height - fixed_rows - seen_rows - min(wanted_rows, _MIN_CALL_ROWS)
         list_rows = min(len(self.later_list.blocks), list_share, max(0, spare_rows))
-        call_rows = min(wanted_rows, max(_MIN_CALL_ROWS, room - list_rows))
+        call_rows = min(wanted_rows, max(_MIN_CALL_ROWS, call_room - list_rows))
 
         height = min(screen.height, fixed_rows + seen_rows + list_rows + call_rows)
         if is_zoomed:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rich.cells import cell_len
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import HorizontalGroup, VerticalGroup
@@ -37,17 +38,25 @@ def _can_show(rules: Sequence[str]) -> bool:
     return len(", ".join(rules)) <= MAX_OFFERED_RULE_CHARS
 
 
-def describe_grant(grant: Grant, tool: str) -> str:
+def _label_grant(grant: Grant, tool: str) -> list[str]:
+    """Word the choice, at length and then briefly."""
     rules = ", ".join(grant.rules)
     if grant.rules == (tool,):
         rules = f"every call of {tool}"
     elif not _can_show(grant.rules):
         rules = f"the {pluralize(len(grant.rules), 'rule')} that you saved"
-    scope = "this session" if grant.scope is RuleSource.SESSION_GRANT else "this workspace for good"
-    return f"Approve, and allow in {scope}: {rules}"
+    if grant.scope is RuleSource.SESSION_GRANT:
+        return [f"Approve, and allow in this session: {rules}", f"Allow in session: {rules}"]
+    return [f"Approve, and allow in this workspace for good: {rules}", f"Allow for good: {rules}"]
 
 
-def describe_seen(numbers: Sequence[int]) -> str:
+def _label_wide_grant(wide: WideGrant) -> list[str]:
+    rules = ", ".join(wide.rules)
+    label = f"Approve, and allow {wide.summary} in this session: {rules}"
+    return [f"{label} · not {wide.exceptions}", label, f"Allow in session: {rules}"]
+
+
+def _label_seen(numbers: Sequence[int]) -> str:
     label = f"Approve the {len(numbers)} calls that you have seen"
     if len(numbers) > _MAX_LISTED_NUMBERS:
         return label
@@ -73,17 +82,18 @@ class Choice(Static, can_focus=True):
         self._key = key
         self.show(label)
 
-    def show(self, label: str, remark: str = "") -> None:
+    def show(self, label: str) -> None:
         """With no label, the choice is not offered."""
         self.display = bool(label)
-        text = Content.assemble(
-            (f"{self._key} ", "bold $primary"),
-            safe_content(label),
-            safe_content(remark, "$text-muted"),
-        )
+        text = Content.assemble((f"{self._key} ", "bold $primary"), safe_content(label))
         if not text.is_same(self.text):
             self.text = text
             self.update(text)
+
+    def show_fitting(self, labels: Sequence[str], width: int) -> None:
+        """Show the first label that fits in one row, or else the last, which then wraps."""
+        room = width - len(f"{self._key} ")
+        self.show(next((label for label in labels if cell_len(label) <= room), labels[-1]))
 
     def on_click(self, event: events.Click) -> None:
         # The first click of a double click may have closed another dialog.
@@ -128,19 +138,12 @@ class Choices(VerticalGroup):
             self._grant.show("")
             self._rule.show("Write a rule to allow such calls")
         else:
-            self._grant.show(describe_grant(grant, request.call.spec.name))
             self._rule.show("Change")
-        self._grant.styles.max_width = self._measure_grant_room(width)
-        self._show_wide_grant(offer_wide_grant(request), width)
-
-    def _show_wide_grant(self, wide: WideGrant | None, width: int) -> None:
-        if wide is None:
-            self._wide_grant.show("")
-            return
-        label = f"Approve, and allow {wide.summary} in this session: {', '.join(wide.rules)}"
-        self._wide_grant.show(label, f" · not {wide.exceptions}")
-        if self._wide_grant.text.cell_length > width:
-            self._wide_grant.show(label)
+            room = self._measure_grant_room(width)
+            self._grant.styles.max_width = room
+            self._grant.show_fitting(_label_grant(grant, request.call.spec.name), room)
+        wide = offer_wide_grant(request)
+        self._wide_grant.show_fitting([""] if wide is None else _label_wide_grant(wide), width)
 
     def show_for_later(self, waiting_number: int) -> None:
         """While a later call is shown, nothing may seem to answer for it."""
@@ -150,7 +153,7 @@ class Choices(VerticalGroup):
             choice.show("")
 
     def show_seen(self, numbers: Sequence[int]) -> None:
-        self._seen.show(describe_seen(numbers) if numbers else "")
+        self._seen.show(_label_seen(numbers) if numbers else "")
 
     def _measure_grant_room(self, width: int) -> int:
         return max(1, width - self._rule.text.cell_length - _GAP_COLUMNS)
