@@ -10,24 +10,39 @@ from tests.support.server import sse
 VARYING_FIELDS = {"session", "at", "seconds", "first_token_seconds", "fingerprint"}
 NUMBER = "a number"
 
+# What the model is told about paging has changed since the release, in exactly these ways.
+REWORDINGS = {
+    "article 32\narti\n[224 of 759 characters cut; read them with result_read(call=4)]\n"
+    "53\narticle 54\n": (
+        "\n[253 of 759 characters cut; read them with result_read(call=4, offset=342, end=595)]\n"
+    ),
+    "and the offset of the next page": "and the call for the next page",
+    '"minimum":0,"type":"integer"}},"additionalProperties":false,"required":["call"]': (
+        '"minimum":0,"type":"integer"},"end":{"anyOf":[{"minimum":1,"type":"integer"},'
+        '{"type":"null"}],"default":null,"description":"The character to stop before, if any."}},'
+        '"additionalProperties":false,"required":["call"]'
+    ),
+}
+
 
 def parse_events(text):
     return [json.loads(line) for line in text.splitlines()]
 
 
-def without_paging_words(value):
-    """How the model is told to read a cut result is wording, which a release may improve."""
-    if isinstance(value, list):
-        return list(map(without_paging_words, value))
-    if isinstance(value, str) and "result_read" in value:
-        return "a text about paging"
-    return value
+def reword(text):
+    """A text is escaped once in its event, and twice in a request's body."""
+    for old, new in REWORDINGS.items():
+        text = text.replace(escape(old), escape(new))
+        text = text.replace(escape(escape(old)), escape(escape(new)))
+    return text
+
+
+def escape(text):
+    return json.dumps(text)[1:-1]
 
 
 def without_variation(event):
     steady = dict(event)
-    for name in {"shown", "body"} & event.keys():
-        steady[name] = without_paging_words(event[name])
     for name in VARYING_FIELDS & event.keys():
         steady[name] = NUMBER if isinstance(event[name], int | float) else type(event[name])
     if "chunks" in event:
@@ -47,7 +62,7 @@ def without_added_fields(value, released):
 
 def test_the_same_run_prints_the_same_events(shop, world):
     script = read_json("run-script.json")
-    released = parse_events(shop.relocate(read_text("run.jsonl")))
+    released = parse_events(reword(shop.relocate(read_text("run.jsonl"))))
     for reply in script["replies"]:
         world.server.play([sse(reply).encode()])  # In one piece, it is recorded as one event.
 
