@@ -82,7 +82,7 @@ async def test_a_cut_result_can_be_paged_through(world):
     assert first.endswith(
         "[characters 0 to 3921 of 10000; go on with result_read(call=1, offset=3921)]"
     )
-    assert last == "56789\n[characters 9995 to 10000 of 10000; that is all that was cut]"
+    assert last == "56789\n[characters 9995 to 10000 of 10000; that is all you asked for]"
     assert "only 10,000 characters" in beyond
 
 

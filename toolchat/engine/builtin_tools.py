@@ -127,6 +127,7 @@ class BuiltinToolset:
         page_chars = result_chars - len(write_footer(stop, advise(stop)))
         end = min(stop, find_page_end(text, page.offset, max(1, page_chars)))
         # The text itself may end by saying where its tool goes on, so this must not say "the end".
-        footer = write_footer(end, advise(end) if end < stop else "that is all that was cut")
+        # Nor is it all that was cut, if the model has chosen its own range.
+        footer = write_footer(end, advise(end) if end < stop else "that is all you asked for")
         outcome = f"characters {page.offset + 1:,}–{end:,} of {len(text):,}"
         return ToolResult(text[page.offset : end] + footer, outcome=outcome)
