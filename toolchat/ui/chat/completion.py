@@ -15,6 +15,7 @@ from toolchat.util.text import visible_in_place
 
 # In a wider row, the key at its end would be far from its command.
 MAX_ROW_WIDTH = 116
+MAX_DETAIL_CHARS = 160
 # Only this many of the first completions widen the first column with their usage.
 _MEASURED_USAGES = 8
 _GAP = "  "

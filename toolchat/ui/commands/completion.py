@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from toolchat.core.tools import Json, ToolSpec, find_tool
-from toolchat.ui.chat.completion import NO_COMPLETIONS, Completion, Completions
+from toolchat.ui.chat.completion import MAX_DETAIL_CHARS, NO_COMPLETIONS, Completion, Completions
 from toolchat.ui.chat.keys import COMMAND_KEYS
 from toolchat.ui.commands.context import Command, CommandContext
 from toolchat.ui.dialogs.fuzzy import rank
 from toolchat.util.text import one_line
 
-MAX_DETAIL_CHARS = 160
 MAX_NEAREST_NAMES = 3
 
 _LINE = re.compile(r"/(?P<name>[^\s/]*)(?: +(?P<argument>.*))?")

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
 from toolchat.sessions.trace import MessageStep, Trace
+from toolchat.ui.chat.completion import MAX_DETAIL_CHARS
 from toolchat.ui.commands.context import Command, CommandContext
 from toolchat.ui.dialogs.picker import Choice
 from toolchat.util.text import one_line
-
-MAX_DETAIL_CHARS = 160
 
 
 async def edit(context: CommandContext, argument: str) -> None:
