@@ -7,7 +7,7 @@ from tests.support.environment import KEY
 from toolchat.cli.options import load_settings
 from toolchat.cli.resume import write_resume_command
 from toolchat.cli.root import root
-from toolchat.config.options import Options
+from toolchat.config.options import Options, Resumption
 from toolchat.util.environment import Environment
 
 
@@ -16,7 +16,7 @@ def write(environment, tmp_path):
     def write_command(variables=None, **options):
         merged = Environment({**environment.variables, **(variables or {})}, environment.folders)
         plain = Options(resume="abc", workspace=tmp_path)
-        return write_resume_command(replace(plain, **options), merged, tmp_path)
+        return write_resume_command(Resumption(replace(plain, **options)), merged, tmp_path)
 
     return write_command
 
@@ -56,6 +56,12 @@ def test_the_command_gives_every_option_back(write, environment, tmp_path):
 
 def test_what_a_variable_gives_is_left_out(write):
     assert write({"TOOLCHAT_MODEL": "m"}, model="m") == "toolchat --resume abc"
+
+
+def test_a_variable_that_the_user_has_moved_away_from_is_unset(write):
+    command = write({"TOOLCHAT_BASE_URL": "http://127.0.0.1:1/v1"}, profile="groq")
+
+    assert command == "env -u TOOLCHAT_BASE_URL toolchat --resume abc --profile groq"
 
 
 def test_a_key_is_never_printed(write):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from toolchat.config.options import Options
+from toolchat.config.options import Resumption
 from toolchat.config.settings import Settings
 from toolchat.core.errors import ConfigError
 from toolchat.util.lifetime import signals
@@ -26,18 +26,18 @@ def open_chat(settings: Settings, replay: str | None = None) -> None:
     app = ToolchatApp(settings, replay=replay)
     with signals.stopping_with(app.request_exit):
         app.run()
-    if app.resume_options is not None:
-        _print_how_to_resume(app.resume_options, settings)
+    if app.resumption is not None:
+        _print_how_to_resume(app.resumption, settings)
     if app.failure is not None:
         raise app.failure
     sys.exit(app.return_code)
 
 
-def _print_how_to_resume(options: Options, settings: Settings) -> None:
+def _print_how_to_resume(resumption: Resumption, settings: Settings) -> None:
     from toolchat.cli.resume import write_resume_command
 
     with suppress(OSError):  # The terminal or the current folder may be gone.
-        command = write_resume_command(options, settings.environment, Path.cwd())
+        command = write_resume_command(resumption, settings.environment, Path.cwd())
         click.echo(f"To go on with this session:\n  {command}")
 
 

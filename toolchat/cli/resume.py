@@ -5,7 +5,7 @@ from dataclasses import fields
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from toolchat.config.options import Options
+from toolchat.config.options import Options, Resumption
 from toolchat.util.environment import Environment
 from toolchat.util.text import visible
 
@@ -16,10 +16,12 @@ _VARIABLES = {
 }
 
 
-def write_resume_command(options: Options, environment: Environment, folder: Path) -> str:
+def write_resume_command(resumption: Resumption, environment: Environment, folder: Path) -> str:
     """Write `toolchat --resume ID` and the other options, as they are needed in this folder."""
+    options = resumption.options
     defaults = Options(workspace=folder)
-    words = ["toolchat", "--resume", str(options.resume)]
+    words = [*_write_unsetting(resumption, environment), "toolchat"]
+    words += ["--resume", str(options.resume)]
     for field in fields(Options):
         value = getattr(options, field.name)
         is_default = value == getattr(defaults, field.name)
@@ -28,6 +30,17 @@ def write_resume_command(options: Options, environment: Environment, folder: Pat
         if field.name != "resume" and not is_default and not is_in_variable:
             words += _write_option(field.name, value)
     return visible(shlex.join(map(environment.masker.mask, words)))
+
+
+def _write_unsetting(resumption: Resumption, environment: Environment) -> list[str]:
+    names = list(resumption.unset_variables)
+    for option, variable in _VARIABLES.items():
+        # The user has moved away from what this variable chose.
+        if getattr(resumption.options, option) is None and environment.variables.get(variable):
+            names.append(variable)
+    if not names:
+        return []
+    return ["env", *(word for name in names for word in ("-u", name))]
 
 
 def _write_option(name: str, value: object) -> list[str]:

@@ -53,3 +53,12 @@ class Options:
             allowed=allowed,
             parallel=False if self.no_parallel else None,
         )
+
+
+@dataclass(frozen=True)
+class Resumption:
+    """How another toolchat opens a chat as it was left."""
+
+    options: Options
+    unset_variables: tuple[str, ...] = ()
+    """These must not be in its environment."""

@@ -1,6 +1,7 @@
 """The model of one conversation, which the user can change between turns."""
 
 import asyncio
+from dataclasses import replace
 
 from toolchat.config.schema import Profile
 from toolchat.config.server import NO_SERVER, Server, ServerChoice
@@ -10,7 +11,7 @@ from toolchat.core.errors import ConfigError
 from toolchat.core.status import SettingsChanged
 from toolchat.providers import prices
 from toolchat.providers.connection import Connection
-from toolchat.providers.credentials import Credentials
+from toolchat.providers.credentials import LAUNCH_KEY_VARIABLE, Credentials
 from toolchat.providers.transport import ModelInfo, TransportFactory
 
 
@@ -26,6 +27,8 @@ class Model:
     ) -> None:
         self.default_choice = ServerChoice()
         """This leads to the server of a start with no options, even one that was saved just now."""
+        self.saved_profiles: dict[str, str] = {}
+        """These are the profiles that were saved since the launch, by their servers' addresses."""
         self._settings = settings
         self._credentials = credentials
         self._open_transport = open_transport
@@ -43,6 +46,21 @@ class Model:
     def choice(self) -> ServerChoice:
         """This is what the user has asked for so far. Change a field of it, and `switch`."""
         return self._choice
+
+    @property
+    def lasting_choice(self) -> ServerChoice:
+        """This leads a later start to the same server, and to the key that is stored for it."""
+        if self.server is None or self.server.address not in self.saved_profiles:
+            return self._choice
+        return replace(self._choice, profile=self.saved_profiles[self.server.address])
+
+    @property
+    def withheld_key_variable(self) -> str | None:
+        """This variable has the key of the launch's server, if another server is in use now."""
+        if self.server is None or self.server.address == self._first_address:
+            return None
+        is_set = bool(self._settings.environment.variables.get(LAUNCH_KEY_VARIABLE))
+        return LAUNCH_KEY_VARIABLE if is_set else None
 
     @property
     def server(self) -> Server | None:

@@ -140,6 +140,7 @@ class Onboarding:
         config_file = self._settings.environment.folders.config_file
         await asyncio.to_thread(save_values, config_file, changes)
         self._model.default_choice = choice
+        self._model.saved_profiles[server.address] = name
         return config_file
 
     def _name_profile(self, server: Server) -> str:

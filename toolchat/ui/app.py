@@ -13,7 +13,7 @@ from textual.app import SystemCommand
 from textual.screen import Screen
 from textual.worker import WorkerFailed
 
-from toolchat.config.options import Options
+from toolchat.config.options import Resumption
 from toolchat.config.settings import Settings
 from toolchat.core.errors import ToolchatError
 from toolchat.ui import theme
@@ -52,7 +52,7 @@ class ToolchatApp(TerminalApp):
     """Shows the chat screen at once, and passes its keys to a `Chat` once there is one.
 
     When `run` has returned, `failure` says what went wrong, if anything did, and
-    `resume_options` would open the session again, if there is one.
+    `resumption` would open the session again, if there is one.
     """
 
     TITLE = "toolchat"
@@ -70,7 +70,7 @@ class ToolchatApp(TerminalApp):
         """With `replay`, the app plays the session of that id and exits."""
         super().__init__()
         self.failure: ToolchatError | None = None
-        self.resume_options: Options | None = None
+        self.resumption: Resumption | None = None
         self.workspace: Workspace | None = None
         self.chat: Chat | None = None
         """The workspace and the chat are None until the engine has loaded."""
@@ -152,7 +152,8 @@ class ToolchatApp(TerminalApp):
             notice.cancel()
 
     async def _keep_draft(self) -> None:
-        texts = [*self.chat_screen.queue.waiting, *self.chat_screen.composer.unsent_texts]
+        composer = self.chat_screen.composer
+        texts = [composer.unseen_draft, *self.chat_screen.queue.waiting, *composer.unsent_texts]
         if self.chat is not None and self.chat.turns.unsent_message is not None:
             texts.insert(0, self.chat.turns.unsent_message)
         store = DraftStore(self._settings.environment, self._settings.workspace)
@@ -165,7 +166,7 @@ class ToolchatApp(TerminalApp):
         # Textual has cancelled the workers, but a turn has yet to record that it was stopped.
         await asyncio.gather(*(worker.wait() for worker in self.workers), return_exceptions=True)
         if self.chat is not None:
-            self.resume_options = await self.chat.find_resume_options()
+            self.resumption = await self.chat.find_resumption()
         if self.workspace is not None:
             await self.workspace.close()
         if self.chat is None or self.failure is not None:

@@ -5,7 +5,7 @@ import gc
 from contextlib import suppress
 from dataclasses import replace
 
-from toolchat.config.options import Options
+from toolchat.config.options import Resumption
 from toolchat.core.approval import ApprovalRequest, ApprovalResponse
 from toolchat.core.errors import SessionBusyError, ToolchatError
 from toolchat.engine.workspace import Workspace
@@ -78,17 +78,22 @@ class Chat:
             self.dispatcher.run_command("setup")
         self._tasks.start(self.dispatcher.read_input)
 
-    async def find_resume_options(self) -> Options | None:
-        """Return the options that would open the chat as it is now, if its session is stored."""
+    async def find_resumption(self) -> Resumption | None:
+        """Say what would open the chat as it is now, if its session is stored."""
         try:
             info = await self._workspace.sessions.find(self.conversation.status.info.id)
         except ToolchatError:
             return None
         settings = self._workspace.settings
-        options = replace(settings.options, **vars(self.conversation.model.choice))
+        model = self.conversation.model
+        options = replace(settings.options, **vars(model.lasting_choice))
         if self._workspace.ask_level != settings.ask_level:
             options = replace(options, ask=self._workspace.ask_level)
-        return replace(options, resume=info.id, continue_latest=False)
+        options = replace(options, resume=info.id, continue_latest=False)
+        if model.withheld_key_variable is None:
+            return Resumption(options)
+        # A launch with this server would send it the other one's key.
+        return Resumption(options, (model.withheld_key_variable,))
 
     async def _ask_user(self, request: ApprovalRequest) -> ApprovalResponse:
         self._screen.status_line.show_waiting_for_user(True)
@@ -114,6 +119,7 @@ class Chat:
         composer.remember(draft)
         if composer.text or self._screen.queue.waiting:
             # It must not get into a message that the user has begun.
+            composer.unseen_draft = draft
             self._screen.show_hint("Up brings back the draft that you left here.", "warning")
         else:
             composer.load(draft)

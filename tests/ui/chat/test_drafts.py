@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.environment import KEY
 from tests.support.pilot import Driver, driven, make_app
+from tests.support.server import answer
 from tests.support.waiting import until
 from toolchat.engine.workspace import Workspace
 from toolchat.ui.chat.drafts import DraftStore
@@ -53,6 +54,7 @@ async def test_a_message_whose_files_are_being_read_is_kept(world, hold_back, st
         (["d", "ctrl+c"], ""),
         (["d", "up"], "d"),
         (["d", "up", "!"], "d\ngo!"),
+        (["d", "up", "alt+up"], "d"),
         (["d", "alt+up"], "d"),
         (["d", "alt+up", "!"], "d\ngo!"),
     ],
@@ -78,6 +80,24 @@ async def test_a_kept_draft_stays_out_of_a_message_that_was_begun_early(world, h
 
         await ui.press("up")
         assert ui.composer.text == "old"
+
+
+@pytest.mark.parametrize(
+    ("keys", "kept"),
+    [([], "old\nnew"), (["up", "!"], "new\nold!"), (["up", "down"], "new")],
+)
+async def test_a_kept_draft_is_kept_again_until_it_is_seen(world, hold_back, store, keys, kept):
+    store.keep(["old"])
+    may_open = hold_back(Workspace, "open")
+    async with make_app(world).run_test() as pilot:
+        ui = Driver(pilot, world)
+        await ui.press(*"new")
+        may_open.set()
+        await ui.see("Up brings back the draft")
+
+        await ui.press(*keys)
+
+    assert store.take() == kept
 
 
 async def test_quitting_while_a_kept_draft_is_read_keeps_it(world, store, monkeypatch, release):
@@ -147,3 +167,16 @@ async def test_another_workspace_is_not_offered_the_draft(world, store):
     store.keep(["one"])
 
     assert DraftStore(world.settings().environment, world.folder / "other").take() == ""
+
+
+@pytest.mark.parametrize("key", ["enter", "ctrl+c"])
+async def test_a_draft_can_be_recalled_after_an_earlier_message_took_its_place(world, key):
+    async with driven(world) as ui:
+        await ui.finish_turn()
+        world.server.play(answer("Again."))
+        await ui.press("d", "up", key)
+        await ui.wait_until_idle()
+
+        await ui.press("up", "up")
+
+        assert ui.composer.text == "d"

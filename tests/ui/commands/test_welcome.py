@@ -3,6 +3,7 @@ from keyring.backends import fail
 
 from tests.support.pilot import Driver, driven, make_app
 from tests.support.server import Http, answer, refusal
+from toolchat.cli.resume import write_resume_command
 from toolchat.config.files import read_user_config
 from toolchat.engine.workspace import Workspace
 from toolchat.providers.credentials import Keyring
@@ -103,6 +104,44 @@ async def test_a_server_that_wants_a_key_is_asked_for_one_until_it_works(world, 
         await ui.finish_turn()
 
     assert world.server.headers[-1]["Authorization"] == "Bearer right"
+
+
+async def test_resuming_finds_the_key_that_was_typed_for_an_address(world, first_start):
+    demand_key(world.server, "right")
+    async with driven(world, **first_start) as ui:
+        await type_address(ui, world.server.url)
+        await ui.see("The server wants a key")
+        await ui.press(*"right", "enter")
+        await take_the_first_model(ui)
+        await ui.finish_turn()
+
+    async with driven(world, **vars(ui.app.resumption.options)) as ui:
+        await ui.finish_turn()
+
+    assert world.server.headers[-1]["Authorization"] == "Bearer right"
+
+
+@pytest.mark.parametrize(
+    ("launch_path", "start"),
+    [("/v1", "toolchat --resume"), ("/elsewhere", "env -u TOOLCHAT_API_KEY toolchat --resume")],
+)
+async def test_resuming_gives_the_launchs_key_to_no_other_server(world, launch_path, start):
+    async with driven(world, base_url=world.server.address + launch_path) as ui:
+        await ui.say(f"/profile {world.server.url}")
+        await ui.see("other")
+        await ui.press("enter")
+        await ui.finish_turn()
+
+    command = write_resume_command(ui.app.resumption, world.settings().environment, world.folder)
+    assert command.startswith(start)
+
+
+async def test_a_new_default_that_would_get_the_launchs_key_is_pointed_out(world):
+    async with driven(world, base_url=f"{world.server.address}/elsewhere") as ui:
+        await ui.say(f"/setup {world.server.url}")
+        await take_the_first_model(ui)
+
+        await ui.see("While TOOLCHAT_API_KEY is set, the next start sends its key")
 
 
 async def test_a_server_with_no_list_is_tried_with_a_models_name(world, first_start):

@@ -104,6 +104,7 @@ class ChatComposer(CompletingComposer):
     def edit_message(self, index: int, text: str | None = None) -> None:
         """Set the draft aside and edit a message, starting from `text` if that is given."""
         self.cancel_editing()
+        self.return_to_draft()
         messages = self._list_messages()
         self._set_editing(Editing(index, len(messages), messages[index], self.whole_text))
         self.load(text or messages[index])

@@ -201,6 +201,10 @@ class _Welcome:
         screen.show_hint(f"Ready. This is now the default, in {place}.")
         if environment.variables.get("OPENAI_BASE_URL"):
             screen.show_notice("While OPENAI_BASE_URL is set, it wins over the default.", "warning")
+        key_variable = self._context.conversation.model.withheld_key_variable
+        if key_variable is not None:
+            warning = f"While {key_variable} is set, the next start sends its key to this server."
+            screen.show_notice(warning, "warning")
 
 
 COMMANDS = (

@@ -24,15 +24,21 @@ class Composer(FoldingBox):
         self._recallable: list[str] = []
         self._steps_back = 0
         self._draft_before_recall = ""
+        self.unseen_draft = ""
+        """This was offered, and Up has yet to reach it."""
 
     @property
     def unsent_texts(self) -> list[str]:
         """These would be lost if toolchat ended now."""
         if self._steps_back == 0:
             return [self.whole_text]
-        if self.whole_text == self._recallable[-self._steps_back]:
+        if self._shows_earlier_message:
             return [self._draft_before_recall]
         return [self._draft_before_recall, self.whole_text]
+
+    @property
+    def _shows_earlier_message(self) -> bool:
+        return self._steps_back > 0 and self.whole_text == self._recallable[-self._steps_back]
 
     def add_earlier_messages(self, messages: list[str]) -> None:
         """Let Up reach these messages, oldest first, beyond the ones sent from this composer."""
@@ -45,9 +51,22 @@ class Composer(FoldingBox):
 
     def forget_messages(self, messages: list[str]) -> None:
         """Put these messages out of the reach of Up."""
+        self._stop_recalling()
         forgotten = set(messages)
         self._recallable = [text for text in self._recallable if text not in forgotten]
+
+    def _stop_recalling(self) -> None:
+        """What is shown becomes the draft. Up reaches the one that it has displaced."""
+        was_recalling = self._steps_back > 0
         self._steps_back = 0
+        if was_recalling and self._draft_before_recall.strip():
+            self.remember(self._draft_before_recall)
+
+    def return_to_draft(self) -> None:
+        """Leave a recalled message, unless it has been changed and so is the draft now."""
+        if self._shows_earlier_message:
+            self.recall(-self._steps_back)
+        self._stop_recalling()
 
     def restore(self, text: str) -> None:
         """Put back text that could not be sent, above whatever has been typed since."""
@@ -89,7 +108,7 @@ class Composer(FoldingBox):
         if self._steps_back == 0:
             self._draft_before_recall = self.whole_text
         self._steps_back = steps_back
-        if steps_back == 0:
-            self.load(self._draft_before_recall)
-        else:
-            self.load(self._recallable[-steps_back])
+        text = self._recallable[-steps_back] if steps_back else self._draft_before_recall
+        self.load(text)
+        if text == self.unseen_draft:
+            self.unseen_draft = ""
