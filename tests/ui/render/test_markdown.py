@@ -217,3 +217,25 @@ def test_warming_up_loads_the_parser():
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "toolchat.ui.render.prose" in loaded
+
+
+def test_a_link_shows_its_title():
+    assert draw(markdown_blocks('[a](u "title")')) == ["", 'a (u "title")']
+
+
+@pytest.mark.parametrize("text", ["2*3*4", "a**2 + b**2", "__init__.py", "__name__ is __main__"])
+def test_marks_that_are_arithmetic_or_part_of_a_name_are_kept(text):
+    assert draw(markdown_blocks(text)) == ["", text]
+
+
+@pytest.mark.parametrize(
+    ("source", "shown"),
+    [("**S**ingle", "Single"), ("__two words__", "two words"), ("是**重要**的", "是重要的")],
+)
+def test_marks_that_are_emphasis_are_not_shown(source, shown):
+    assert draw(markdown_blocks(source)) == ["", shown]
+
+
+@pytest.mark.parametrize("info", ["py:src/a.py", 'json {"a": 1}'])
+def test_what_follows_a_fences_language_is_shown_above_it(info):
+    assert draw(markdown_blocks(f"```{info}\nx\n```")) == ["", info, "", "│ x"]

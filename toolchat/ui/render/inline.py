@@ -4,7 +4,7 @@ This is slow to import, so it is loaded on first use.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -32,6 +32,7 @@ PARSER = MarkdownIt("js-default").disable(
 )
 
 _MAY_HAVE_MARKUP = re.compile(r"[*_`~\[<&\\]")
+_TWO_OPERANDS = re.compile("[0-9A-Za-z]{2}")
 
 
 def style_inline(source: str, style: Style | None = None) -> list[Segment]:
@@ -42,18 +43,18 @@ def style_inline(source: str, style: Style | None = None) -> list[Segment]:
     return style_tokens(inline.children or [], style)
 
 
-def style_tokens(tokens: Iterable[Token], style: Style | None = None) -> list[Segment]:
+def style_tokens(tokens: Sequence[Token], style: Style | None = None) -> list[Segment]:
     segments = []
     styles = [style or Style.null()]
     address = None
-    for token in tokens:
+    for token in _undo_false_emphasis(tokens):
         if token.nesting > 0:
             styles.append(styles[-1] + _STYLES[token.tag])
         elif token.nesting < 0:
             styles.pop()
 
         if token.type == "link_open" and token.markup != "autolink":
-            address = str(token.attrs["href"])
+            address = _describe_address(token)
         elif token.type == "link_close" and address is not None:
             # A link shows its address, so that none can hide behind its label.
             segments.append(Segment(f" ({_make_printable(address)})", _ADDRESS_STYLE))
@@ -65,6 +66,36 @@ def style_tokens(tokens: Iterable[Token], style: Style | None = None) -> list[Se
         elif token.content:
             segments.append(Segment(_make_printable(token.content), styles[-1]))
     return segments
+
+
+def _undo_false_emphasis(tokens: Sequence[Token]) -> list[Token]:
+    """Turn the marks of `2*3*4` and `__init__.py` back into text. Markdown would drop them."""
+    result = list(tokens)
+    openers = []
+    for index, token in enumerate(tokens):
+        if token.nesting > 0:
+            openers.append(index)
+        elif token.nesting < 0:
+            start = openers.pop()
+            if _is_false_emphasis(tokens, start, index):
+                result[start] = result[index] = Token("text", "", 0, content=token.markup)
+    return result
+
+
+def _is_false_emphasis(tokens: Sequence[Token], start: int, end: int) -> bool:
+    marks = tokens[start].markup
+    if marks == "__":
+        return end == start + 2 and tokens[start + 1].content.isidentifier()
+    if marks not in ("*", "**") or start == 0:
+        return False
+    # Scripts that have no spaces do begin emphasis right after a letter.
+    neighbours = tokens[start - 1].content[-1:] + tokens[start + 1].content[:1]
+    return _TWO_OPERANDS.fullmatch(neighbours) is not None
+
+
+def _describe_address(link: Token) -> str:
+    title = link.attrs.get("title")
+    return f'{link.attrs["href"]} "{title}"' if title else str(link.attrs["href"])
 
 
 def _make_printable(text: str) -> str:

@@ -189,6 +189,10 @@ class MarkdownSplitter:
         return opened.rest
 
     def _open_fence(self, line: str, opening: re.Match[str]) -> None:
+        # The language may be followed by a file's name, or by code that belongs in the next line.
+        if opening.string[opening.end() :].strip():
+            self._end_run()
+            self._append(opening.string[opening.end("marks") :].strip())
         self._start_run("code")
         # Models indent code in a list as they like, so it is measured from the fence's marks.
         quoted = continue_containers(self._up_to_last_quote(), line).rest
