@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import pytest
+from textual.events import MouseMove
 
 from tests.ui.widgets.host import hosting
 from toolchat.config.schema import Limits
@@ -109,7 +110,8 @@ async def test_the_panels_border_can_be_dragged():
         await host.see("Turn 1")
 
         await host.pilot.mouse_down(offset=(panes.calls.region.x, 9))
-        await host.pilot.hover(offset=(30, 9))
+        host.app.post_message(MouseMove(None, 30, 9, 0, 0, 1, False, False, False))
+        await host.pilot.pause()
         await host.pilot.mouse_up(offset=(30, 9))
 
         assert panes.calls.region.x == 30
@@ -128,7 +130,85 @@ async def test_z_zooms_the_pane_with_the_focus_and_back():
         assert "Turn 1" not in host.text
 
 
+async def test_another_session_is_not_zoomed():
+    panes = make_panes(*make_calls([1]))
+    async with hosting(panes, size=SIZE) as host:
+        await focus_calls(host, panes)
+        await host.press("z")
+
+        panes.show(Transcript(make_calls([1], text="Other words.")))
+        await host.pilot.pause()
+
+        assert "Other words." in host.text
+
+
+async def test_a_drag_whose_end_was_missed_does_not_go_on():
+    panes = make_panes(*make_calls([1]))
+    async with hosting(panes, size=SIZE) as host:
+        border = panes.calls.region.x
+        await host.pilot.mouse_down(offset=(border, 9))
+
+        await host.pilot.hover(offset=(30, 9))
+
+        assert panes.calls.region.x == border
+
+
 # Selecting
+
+
+async def test_the_selected_call_stays_in_view_while_more_arrive():
+    panes = make_panes(*make_calls([1]))
+    async with hosting(panes, size=SIZE) as host:
+        await focus_calls(host, panes)
+
+        for event in make_calls(range(2, 90)):
+            panes.apply(event)
+        await host.see("arg89.")
+
+        assert "result1." in host.text
+
+
+async def test_a_search_in_the_panel_selects_the_call_that_it_finds():
+    panes = make_panes(*make_calls(range(1, 90)))
+    async with hosting(panes, size=SIZE) as host:
+        await focus_calls(host, panes)
+
+        await host.press(*"/arg7", "enter")
+        assert panes.selected_call == 79
+        await host.press("n")
+        assert panes.selected_call == 78
+
+
+async def test_a_double_click_on_words_opens_no_call():
+    panes = make_panes(*make_calls([1], text="Words."))
+    async with hosting(panes, size=SIZE) as host:
+        await focus_calls(host, panes)
+
+        await click_on(host, "Words.", times=2)
+
+        assert panes.screen.is_active
+
+
+async def test_no_mark_covers_the_outcome_of_a_card():
+    panes = make_panes(*make_calls(range(1, 90)))
+    async with hosting(panes, size=SIZE) as host:
+        await focus_calls(host, panes)
+
+        await host.press("home")
+
+        assert host.rows[-1].endswith("2 lines")
+
+
+async def test_no_mark_covers_the_line_of_the_selected_call():
+    panes = make_panes(*make_calls(range(1, 90)))
+    async with hosting(panes, size=SIZE) as host:
+        await focus_calls(host, panes)
+        await host.press("home")
+
+        panes.focus_calls(panes.calls.blocks[60])
+        await host.pilot.pause()
+
+        assert host.rows[-2].startswith(" ▸60")
 
 
 @pytest.mark.parametrize(

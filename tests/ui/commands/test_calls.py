@@ -68,6 +68,24 @@ async def test_a_key_copies(world, keys, copied):
         assert ui.composer.text == ""
 
 
+async def test_arguments_that_are_cut_off_are_copied_as_they_came(world):
+    async with driven(world) as ui:
+        await ui.finish_turn(asking(("lab.echo", '{"text": "a", "ti')))
+
+        await ui.press("tab", "c")
+
+        assert ui.app.clipboard == '{"text": "a", "ti'
+
+
+async def test_the_pager_has_a_page_of_arguments(world):
+    async with driven(world) as ui:
+        await ui.finish_turn(ECHOES)
+
+        await ui.press("tab", "enter", "right")
+
+        await ui.see("times")
+
+
 async def test_r_runs_a_read_again_and_selects_the_new_call(world):
     async with driven(world) as ui:
         await ui.finish_turn(ECHOES)

@@ -5,6 +5,7 @@ from textual.message import Message
 
 from toolchat.ui.chat.call_log import CallLog
 from toolchat.ui.render.card import CallCard
+from toolchat.ui.render.viewport import Position
 from toolchat.ui.widgets.block_view import BlockView
 from toolchat.ui.widgets.key_hint import KeyHint
 
@@ -16,6 +17,9 @@ _ROWS_BESIDE_OUTPUT = 5
 
 
 class CallList(BlockView):
+    # The mark would stand where each card has its outcome.
+    HAS_END_MARK = False
+
     BINDINGS = [
         Binding("up,k", "step(-1)", show=False),
         Binding("down,j", "step(1)", show=False),
@@ -81,6 +85,22 @@ class CallList(BlockView):
             self.reveal(index - 1)  # A turn's first call brings its divider along.
         self.reveal(index)
 
+    def paint_changes(self) -> None:
+        """Follow new calls only as far as the selected one stays in sight, since keys act on it."""
+        if self.selected is not None and self._viewport.keeps_to_end:
+            for index, row in self.visible_positions:
+                if row == 0 and self.blocks[index] is self.selected:
+                    self.reveal(index)
+                    return
+        self.paint()
+
+    def show_match(self, position: Position) -> None:
+        """Select the card, or the keys would act on another than the one that was found."""
+        block = self.blocks[position.block]
+        if isinstance(block, CallCard) and block is not self.selected:
+            self.select(block)
+        super().show_match(position)
+
     def on_resize(self) -> None:
         if self.selected is not None:
             self._show_selected()
@@ -128,7 +148,7 @@ class CallList(BlockView):
         if call.output or call.shows_diff:
             self.app.copy_to_clipboard(list_pages(call)[0].text)
         else:
-            self.notify("This call has no result yet.", timeout=2)
+            self.notify("This call has no output to copy.", timeout=2)
 
     def action_copy_arguments(self) -> None:
         from toolchat.ui.chat.call_pages import copy_arguments

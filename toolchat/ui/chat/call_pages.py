@@ -43,7 +43,9 @@ def list_pages(call: CallFacts) -> list[Page]:
 
 def copy_arguments(call: CallFacts) -> str:
     """A lone text, such as a command, is copied as itself. Anything else is JSON."""
-    match list(call.arguments.values()):
+    # Arguments that the gate has not read may be cut off, and are copied as they came.
+    valid_arguments = call.valid_arguments or {}
+    match list(valid_arguments.values()):
         case [str(text)]:
             return text
     return call.arguments_text

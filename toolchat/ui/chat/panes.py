@@ -67,6 +67,7 @@ class Panes(Split):
         self._transcript = transcript
         self._limits = limits
         self._asked_number: int | None = None
+        self._was_call_clicked = False
         self._next_frame: asyncio.TimerHandle | None = None
         self._painted_at = 0.0
         self._shown_budget: str | None = None
@@ -77,6 +78,7 @@ class Panes(Split):
     def show(self, transcript: Transcript) -> None:
         """Show another session, from its end."""
         self._transcript = transcript
+        self.zoom(None)
         self.calls.show_log(transcript.calls)
         self._conversation.show([])
         self.paint()
@@ -125,7 +127,7 @@ class Panes(Split):
         self._place_panel()
         self._show_budget()
         self._conversation.paint()
-        self.calls.paint()
+        self.calls.paint_changes()
         self._check_hints()
 
     def on_resize(self) -> None:
@@ -209,9 +211,11 @@ class Panes(Split):
     def on_block_view_block_clicked(self, click: BlockView.BlockClicked) -> None:
         card = click.block.card if isinstance(click.block, CallLine) else click.block
         # The first click of two moves the cards, so the second may be on another.
-        if click.chain > 1 and self.calls.has_focus:
+        if click.chain > 1 and self._was_call_clicked:
             self.calls.action_open()
-        elif isinstance(card, CallCard):
+            return
+        self._was_call_clicked = isinstance(card, CallCard)
+        if isinstance(card, CallCard):
             self.focus_calls(card)
 
     # Keys

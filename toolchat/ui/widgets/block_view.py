@@ -269,4 +269,8 @@ class BlockView(ScrollingView):
     def _reveal_match(self, search: Search) -> None:
         position = search.locate()
         if position is not None:
-            self._viewport.reveal_row(position, self.text_height)
+            self.show_match(position)
+
+    def show_match(self, position: Position) -> None:
+        """Scroll to the row in which the current match starts."""
+        self._viewport.reveal_row(position, self.text_height)

@@ -38,6 +38,9 @@ class ScrollingView(Canvas, can_focus=True):
     # Selecting text should not take the keys away from the composer.
     FOCUS_ON_CLICK = False
 
+    # A view that follows offers the way back in its last row, while it is not at its end.
+    HAS_END_MARK = True
+
     BINDINGS = [
         Binding("up", "move(-1)", show=False),
         Binding("down", "move(1)", show=False),
@@ -128,7 +131,8 @@ class ScrollingView(Canvas, can_focus=True):
         """Scroll as little as is needed to show a block, or its start if it is too tall."""
         if self.size:
             self._fit_width()
-            self._viewport.reveal(block_index, self.text_height)
+            covered_rows = 1 if self._uses_end_mark else 0
+            self._viewport.reveal(block_index, max(1, self.text_height - covered_rows))
         else:
             self._viewport.scroll_to_block(block_index)
         self.paint()
@@ -170,9 +174,13 @@ class ScrollingView(Canvas, can_focus=True):
     def _fit_width(self) -> None:
         self._viewport.width = max(MIN_WIDTH, self.size.width - SCROLLBAR_WIDTH)
 
+    @property
+    def _uses_end_mark(self) -> bool:
+        return self._follows and self.HAS_END_MARK
+
     def _add_end_mark(self, strips: list[Strip]) -> None:
         last_block = self.blocks[-1] if self.blocks else None
-        if not self._follows or self.is_at_end:
+        if not self._uses_end_mark or self.is_at_end:
             self._last_seen = last_block
             self._end_mark = None
             return

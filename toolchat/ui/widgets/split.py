@@ -74,6 +74,10 @@ class Split(Widget):
     def on_mouse_move(self, event: events.MouseMove) -> None:
         if not self._is_dragging:
             return
+        if not event.button:
+            # The button came up where the widget could not hear of it, as under a dialog.
+            self.on_mouse_up()
+            return
         self.screen.clear_selection()
         region = self.region
         if self.is_stacked:
