@@ -62,8 +62,9 @@ def test_a_tool_that_names_no_outcome_gets_one(result, ended, shown):
     assert draw([make_card(result, ended=ended).line]) == [f"  7 ✓ fs.read {shown}"]
 
 
-def test_a_long_path_keeps_its_file_name():
-    card = make_card("ok", arguments={"path": "deep/" * 20 + "prices.py"})
+@pytest.mark.parametrize("depth", [20, 200])
+def test_a_long_path_keeps_its_file_name(depth):
+    card = make_card("ok", arguments={"path": "deep/" * depth + "prices.py"})
 
     assert draw([card.line], 34) == ["  7 ✓ fs.read …/deep/prices.py  ok"]
 
@@ -208,3 +209,7 @@ def test_a_selected_change_says_who_approved_it():
 @pytest.mark.parametrize("state", ["done", "failed"])
 def test_a_control_in_a_result_is_spelled_out(state):
     assert draw_body(make_card("\x1b[2J", state=state), rows=3) == ["␛[2J"]
+
+
+def test_a_result_that_is_a_short_diff_has_nothing_below():
+    assert draw_body(make_card(DIFF), rows=8)[-1] == "3   c"

@@ -55,7 +55,7 @@ def test_a_files_text_is_highlighted_by_its_name():
 
 
 def test_a_diff_is_numbered():
-    assert draw(result_blocks("@@ -7 +7 @@\n-a\n+b")) == ["7 - a", "7 + b"]
+    assert draw(result_blocks("@@ -7 +7 @@\n-a\n+b")) == ["    @@ -7 +7 @@", "7 - a", "7 + b"]
 
 
 def test_windows_line_ends_and_a_last_line_break_add_nothing():

@@ -7,7 +7,12 @@ from textual.strip import Strip
 from toolchat.ui.render.block import Block
 from toolchat.ui.render.call_facts import CallFacts
 from toolchat.ui.render.call_states import STATE_STYLES
-from toolchat.ui.render.call_summary import describe_outcome, main_argument, main_argument_name
+from toolchat.ui.render.call_summary import (
+    MAX_ARGUMENT_CHARS,
+    describe_outcome,
+    main_argument,
+    main_argument_name,
+)
 from toolchat.ui.render.card_body import draw_body, draw_remarks
 from toolchat.ui.render.line import Styled, align_ends, make_line, to_strip
 from toolchat.ui.theme import ACCENT, MUTED
@@ -138,6 +143,8 @@ def _describe_status(call: CallFacts) -> Styled:
 def _fit_argument(call: CallFacts, room: int) -> str:
     """A path loses its start, since its end names the file. Anything else loses its end."""
     argument = main_argument(call.arguments)
+    if len(call.path) > MAX_ARGUMENT_CHARS:
+        argument = "…" + one_line(call.path[-MAX_ARGUMENT_CHARS:], MAX_ARGUMENT_CHARS)
     room = max(room, _MIN_ARGUMENT_CELLS)
     if cell_len(argument) <= room:
         return argument

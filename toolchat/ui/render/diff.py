@@ -45,6 +45,11 @@ def diff_blocks(unified_diff: str, path: str = "") -> list[Block]:
     return _make_blocks(lines, path)
 
 
+def whole_diff_blocks(unified_diff: str) -> list[Block]:
+    """Draw the first header too, for an excerpt that counts the lines it leaves out."""
+    return _make_blocks(list(_read_lines(unified_diff)), path="")
+
+
 def first_changes(unified_diff: str, path: str, count: int) -> tuple[list[Block], int]:
     """Return the first added and removed lines, with no context, and the number of them all."""
     changes = [line for line in _read_lines(unified_diff) if line.sign in _SIGN_STYLES]

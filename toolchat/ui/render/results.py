@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from toolchat.ui.render.ansi import ansi_blocks, has_colours
 from toolchat.ui.render.block import Block
-from toolchat.ui.render.diff import diff_blocks, is_diff
+from toolchat.ui.render.diff import is_diff, whole_diff_blocks
 from toolchat.ui.render.languages import language_of
 from toolchat.ui.render.text_blocks import verbatim_blocks
 from toolchat.util.text import to_json
@@ -42,7 +42,7 @@ def format_result(text: str, path: str = "") -> Formatted:
     if language:
         return Formatted(text, partial(verbatim_blocks, language=language))
     if is_diff(text):
-        return Formatted(text, diff_blocks)
+        return Formatted(text, whole_diff_blocks)
     if _is_json(text):
         return Formatted(_indent_json(text), partial(verbatim_blocks, language="json"))
     return Formatted(text, verbatim_blocks)
