@@ -4,7 +4,6 @@ import importlib
 import pkgutil
 
 import pytest
-from textual._xterm_parser import XTermParser
 from textual.binding import Binding
 from textual.dom import DOMNode
 from textual.keys import _character_to_key
@@ -14,8 +13,10 @@ from textual.widgets import Input
 import toolchat.ui
 from tests.support.pilot import driven
 from tests.support.server import answer, asking
+from tests.support.terminal import Terminal
 from tests.ui.widgets.host import hosting
 from toolchat.ui.keys import latin_key
+from toolchat.ui.kitty import KeyParser
 
 QWERTY = "`qwertyuiop[]asdfghjkl;'zxcvbnm,./" + '~QWERTYUIOP{}ASDFGHJKL:"ZXCVBNM<>?'
 RUSSIAN = "ёйцукенгшщзхъфывапролджэячсмитьбю." + "ЁЙЦУКЕНГШЩЗХЪФЫВАПРОЛДЖЭЯЧСМИТЬБЮ,"
@@ -46,7 +47,7 @@ def type_in_russian(key):
 
 
 def send(app, sequence):
-    for event in XTermParser().feed(sequence):
+    for event in KeyParser().feed(sequence):
         app.post_message(event)
 
 
@@ -81,6 +82,50 @@ async def test_every_binding_of_every_screen_answers_to_its_russian_key(priority
 )
 def test_the_letters_of_other_layouts(key, latin):
     assert latin_key(key) == latin
+
+
+@pytest.mark.parametrize(
+    ("codes", "key", "character"),
+    [
+        ("1085::121;5", "ctrl+y", None),
+        ("1085::110;5", "ctrl+n", None),
+        ("965::121;133", "ctrl+y", None),
+        ("1073::98;3", "alt+b", None),
+        ("1085::121;129;1085", "н", "н"),
+        ("1085:1053:121;2;1053", "Н", "Н"),
+        ("97:65;2;65", "A", "A"),
+        ("102::121;5", "ctrl+f", None),
+        ("1085:1053;6", "ctrl+shift+н", None),
+        ("27::57358", "escape", None),
+    ],
+    ids=[
+        "russian",
+        "phonetic",
+        "greek with num lock",
+        "alt",
+        "text",
+        "capital",
+        "latin capital",
+        "dvorak",
+        "no place",
+        "remapped",
+    ],
+)
+def test_only_a_shortcut_in_another_script_is_named_by_its_reported_place(codes, key, character):
+    [event] = KeyParser().feed(f"\x1b[{codes}u")
+
+    assert (event.key, event.character) == (key, character)
+
+
+def test_a_terminal_is_asked_for_places_so_that_ctrl_q_quits_on_a_phonetic_layout(world):
+    with Terminal(world, *world.on_mock, "--no-builtin") as terminal:
+        terminal.see("mock")
+        assert b"\x1b[>29u" in terminal.output
+
+        # ЙЦУКЕН has this letter, я, on the Z key.
+        terminal.type("\x1b[1103::113;5u")
+
+        assert terminal.wait_for_exit() == 0
 
 
 async def test_a_text_box_gets_the_letter_that_a_screen_has_bound():

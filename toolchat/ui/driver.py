@@ -11,10 +11,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, TextIO, cast
 
-from textual._xterm_parser import XTermParser
 from textual.drivers.linux_driver import LinuxDriver
 from textual.message import Message
 
+from toolchat.ui.kitty import KeyParser, ask_for_alternate_keys
 from toolchat.util.lifetime import signals
 from toolchat.util.lifetime.watcher import Watcher
 
@@ -144,11 +144,11 @@ class TerminalDriver(LinuxDriver):
     def write(self, data: str) -> None:
         # If the terminal went while the editor had it, Textual has started no thread to write.
         if self._has_terminal:
-            super().write(data)
+            super().write(ask_for_alternate_keys(data))
 
     def run_input_thread(self) -> None:
         """Textual's own raises on a byte that is not UTF-8, and spins once the terminal is gone."""
-        parser = XTermParser(self._debug)
+        parser = KeyParser(self._debug)
         decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         while not self.exit_event.is_set():
             is_readable, _, _ = select.select([self.fileno], [], [], _TICK_SECONDS)

@@ -60,7 +60,8 @@ def latin_key(key: str) -> str | None:
 class AnyLayoutApp(App[ReturnType]):
     """Tries a key's Latin name if nothing is bound to its own.
 
-    The event is not changed, so a letter that is typed as text stays itself.
+    The event is not changed, so a letter that is typed as text stays itself. A shortcut whose
+    place the terminal has reported comes with its Latin name already, from `KeyParser`.
     """
 
     async def _check_bindings(self, key: str, priority: bool = False) -> bool:
