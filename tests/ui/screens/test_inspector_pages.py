@@ -35,6 +35,24 @@ async def test_it_opens_on_the_latest_call_with_the_result_first(ui):
     assert places == sorted(places)
 
 
+@pytest.mark.parametrize("size", [(80, 24), (200, 50)])
+async def test_a_long_result_opens_at_its_end_only_if_the_call_failed(world, inspect, size):
+    output = "the start\n" + "passed\n" * 3000 + "the error"
+    events = []
+    for number, state in enumerate(["done", "failed"], start=1):
+        events.append((0, ev.CallTyped(call(number, "shell.run", {"command": "make"}))))
+        events.append((0, ev.CallEnded(number, state, output)))
+    async with driven(world, size=size) as ui:
+        await inspect(ui, events)
+        await ui.see("│ the error")
+
+        await ui.press("up")
+        await ui.see("│ the start")
+
+        await ui.press("down")
+        await ui.see("│ the error")
+
+
 async def test_with_no_call_it_opens_on_the_latest_step(world):
     async with driven(world) as ui:
         await ui.finish_turn()

@@ -16,6 +16,8 @@ from toolchat.ui.screens.section import Section
 from toolchat.ui.theme import CAUTION, MUTED
 from toolchat.util.text import to_json
 
+_RESULT = "Result"
+
 
 def list_call_pages(step: CallStep) -> list[Page]:
     describe = partial(describe_call, step)
@@ -25,7 +27,9 @@ def list_call_pages(step: CallStep) -> list[Page]:
     if ended is None:
         pages = [Page("Call", describe, lambda: step.arguments, "copy arguments"), arguments]
     else:
-        pages = [Page("Call", describe, lambda: ended.result, "copy result"), arguments]
+        # What went wrong is the last thing that a command prints.
+        section = _RESULT if ended.state == "failed" else ""
+        pages = [Page("Call", describe, lambda: ended.result, "copy result", section), arguments]
     if step.request is not None:
         pages.append(fragments)
     if ended is not None:
@@ -64,7 +68,7 @@ def _describe_result(step: CallStep, ended: ev.CallEnded) -> list[Block]:
     size = format_size(ended.result)
     if ended.whole is not None:
         size += f", of which the model saw {format_size(ended.shown)}"
-    return [Section("Result", ended.result, make_content, is_open=True, size=size)]
+    return [Section(_RESULT, ended.result, make_content, is_open=True, size=size)]
 
 
 def _find_path(step: CallStep) -> str:

@@ -186,6 +186,8 @@ class Inspector(Browser[AnyStep, Fork]):
             self.detail.show_page(self.describe(step))
             if search_text:
                 self.detail.resume_search(search_text)
+            else:
+                self.detail.reveal_end_of(self._find_page(step).opens_at_end_of)
         elif step != self._shown_step:
             self.detail.update_page(self.describe(step))
         self._shown_place = place

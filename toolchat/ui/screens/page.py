@@ -18,6 +18,8 @@ class Page(NamedTuple):
     make_text: Callable[[], str]
     """This makes what a copy gets."""
     copy_label: str = "copy"
+    opens_at_end_of: str = ""
+    """If this names a section, the page opens with that section's last rows in sight."""
 
 
 def exact_page(title: str, make_text: Callable[[], str], language: str = "") -> Page:

@@ -44,6 +44,7 @@ class PageView(BlockView):
         self._page: list[Block] = []
         self._sections: list[Section] = []
         self._opened_by_search: set[Section] = set()
+        self._section_to_reveal: Section | None = None
 
     def show_page(self, page: list[Block]) -> None:
         """Show another page, from its start."""
@@ -70,6 +71,22 @@ class PageView(BlockView):
         self._page = page
         self._sections = [block for block in page if isinstance(block, Section)]
         self._opened_by_search = set()
+        self._section_to_reveal = None
+
+    def reveal_end_of(self, title: str) -> None:
+        """Scroll to the last rows of a section, if the page has it, as soon as there is a size."""
+        sections = {section.title: section for section in self._sections}
+        self._section_to_reveal = sections.get(title)
+        self.paint()
+
+    def paint(self) -> None:
+        section = self._section_to_reveal
+        if section is not None and self.size:
+            self._section_to_reveal = None
+            self._fit_width()
+            after = Position(self.blocks.index(section) + len(section.content) + 1, 0)
+            self._viewport.scroll_from(after, -self.text_height)
+        super().paint()
 
     def _expand(self) -> list[Block]:
         blocks = []
@@ -203,6 +220,7 @@ class PageView(BlockView):
 
     def prepare_search(self, text: str) -> None:
         """Open the sections that have the text, and fold those that an earlier text opened."""
+        self._section_to_reveal = None
         in_sight = {self.blocks[index] for index, _row in self._rows_in_sight}
         pattern = compile_query(text, ignore_case=True)
         was_open = [section.is_open for section in self._sections]
