@@ -24,6 +24,14 @@ RELEASE = Path(__file__).parent.parent / "fixtures" / "release-0.1.0"
 EXPORTED_ID = "76254cb83277"
 KILLED_ID = "9e4d9ab3abe1"
 
+# Events have gained these fields since the release, and an old event has their defaults.
+ADDED_FIELDS = {
+    "note_added": {"media": [], "attachment": ""},
+    "call_running": {"diff": ""},
+    "call_ended": {"outcome": "", "limit": None},
+    "turn_ended": {"limit": None},
+}
+
 
 @pytest.fixture(autouse=True)
 def released_store(environment):
@@ -63,13 +71,14 @@ async def test_the_list_is_as_it_was_printed(library):
 
 
 async def test_the_export_is_as_it_was_printed_but_for_new_fields_of_events(library):
-    exported = json.loads(await library.export(await library.find(EXPORTED_ID), "json"))
+    expected = json.loads(read_fixture("export.json"))
+    assert to_json(expected, indent=1) + "\n" == read_fixture("export.json")
+    for event in expected["events"]:
+        event.update(ADDED_FIELDS.get(event["type"], {}))
 
-    released = json.loads(read_fixture("export.json"))
-    for event, released_event in zip(exported["events"], released["events"], strict=True):
-        for new_field in event.keys() - released_event.keys():
-            del event[new_field]
-    assert to_json(exported, indent=1) + "\n" == read_fixture("export.json")
+    exported = await library.export(await library.find(EXPORTED_ID), "json")
+
+    assert exported == to_json(expected, indent=1)
 
 
 async def test_the_export_imports_as_the_session_that_it_came_from(library):
