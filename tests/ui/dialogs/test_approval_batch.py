@@ -45,13 +45,14 @@ async def test_a_call_that_fits_its_line_is_seen_there_and_no_other(clock):
     "later",
     [
         replace(SHORT, preview=Preview("It drops 3,000 rows")),
+        replace(SHORT, preview=Preview("-3,000 rows", language="diff", note="Migrates")),
         replace(SHORT, preview=Preview("", note="n" * 80)),
         replace(SHORT, verdict=Verdict("ask", "it repeats an irreversible call")),
         replace(SHORT, verdict=replace(SHORT.verdict, sensitive=True)),
         make_request(number=2, aliases={"/shop/a": "b"}),
         make_request({"to": "bob", "body": "x" * 500}, number=2),
     ],
-    ids=["preview", "note", "reason", "secret", "link", "long"],
+    ids=["preview", "a plugin's diff", "note", "reason", "secret", "link", "long"],
 )
 async def test_a_call_with_more_to_say_than_its_line_is_seen_only_on_its_page(clock, later):
     async with asking(clock, with_later(FIRST, later), size=(80, 30)) as host:
@@ -108,6 +109,25 @@ async def test_a_call_that_was_drawn_this_instant_is_not_approved(clock):
         assert host.results == []
 
 
+async def test_a_call_that_the_offer_does_not_name_yet_is_not_approved(clock):
+    async with asking(clock, with_later(FIRST, SHORT, WIDE)) as host:
+        await host.see("the 2 calls")
+        clock.pass_guard()
+        dialog = host.app.screen
+        dialog._box.later_list.mark_seen(dialog._batch.later[1])
+
+        dialog.action_approve_seen()
+
+        assert (await host.result()).later == (SHORT,)
+
+
+async def test_a_short_edit_of_a_file_is_seen_on_its_line(clock):
+    preview = Preview("@@ -1 +1 @@\n-a\n+b", language="diff", note="Changes f")
+    edit = make_request({"old": "a", "new": "b"}, number=2, tool="fs.edit", preview=preview)
+    async with asking(clock, with_later(FIRST, edit)) as host:
+        assert await approve_seen(host, clock) == [1, 2]
+
+
 async def test_a_call_that_must_wait_says_why_and_is_never_seen(clock):
     async with asking(clock, with_later(FIRST, SHORT, problems=[2])) as host:
         await host.press("right")
@@ -149,8 +169,24 @@ async def test_the_offer_does_not_cover_the_row_that_completed_it(clock, keys):
         assert "last" in host.text
 
 
-async def test_a_note_that_several_calls_share_need_be_seen_only_once(clock):
-    noted = replace(SHORT, preview=Preview("", note="n" * 80))
+@pytest.mark.parametrize("commands", [[], ["ls"]], ids=["any tool", "a command"])
+async def test_a_note_stays_on_its_line_once_that_has_been_seen(clock, commands):
+    noted = make_request(number=2, preview=Preview("", note="Drops 3,000 rows"), commands=commands)
+    async with asking(clock, with_later(FIRST, noted, replace(noted, number=3))) as host:
+        await host.see("the 3 calls")
+        await host.pilot.pause()
+        assert host.text.count("Drops 3,000 rows") == 2
+
+
+async def test_a_note_on_what_a_call_does_is_shown_for_each_call(clock):
+    preview = Preview("", note="Charges $500")
+    request = with_later(replace(FIRST, preview=preview), replace(SHORT, preview=preview))
+    async with asking(clock, request) as host:
+        await host.see('to="bob" · Charges $500')
+
+
+async def test_a_note_that_several_commands_share_need_be_seen_only_once(clock):
+    noted = make_request(number=2, preview=Preview("", note="n" * 80), commands=["ls"])
     async with asking(clock, with_later(FIRST, noted, replace(noted, number=3))) as host:
         await host.press("right")
         await host.see("the 3 calls")

@@ -95,7 +95,8 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
         self._chat = chat
         self._guard = chat.guard
         self._guard.reset()
-        # A call that has only just been drawn has not been read.
+        # F8 approves the calls that its label names, once there has been time to read them.
+        self._offered: list[ApprovalRequest] = []
         self._seen_guard = TypeAheadGuard(chat.guard.clock)
         self._box = ApprovalBox(on_call_drawn=self._guard.start_once)
         self._advice = ""
@@ -136,12 +137,19 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
             box.choices.show_for_waiting(batch.request, self._grant, width)
         else:
             box.choices.show_for_later(batch.request.number)
-        box.choices.show_seen([request.number for request in batch.list_seen()])
+        self._offer_seen_calls()
         self._advise(self._advice)
 
         height = box.fit(self.app.size, is_zoomed=self._is_zoomed)
         if not self._is_zoomed and self in self.app.screen_stack:
             self._chat.make_room(height)
+
+    def _offer_seen_calls(self) -> None:
+        seen = self._batch.list_seen()
+        if seen != self._offered:
+            self._offered = seen
+            self._seen_guard.start()
+        self._box.choices.show_seen([request.number for request in seen])
 
     def _show_change(self, entry: Entry | None) -> None:
         if entry is self._batch.shown:
@@ -157,7 +165,6 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
         self._box.show_remarks(advice, hints, self._chat.composer.text, self.app.size.width)
 
     def on_watched_view_seen(self) -> None:
-        self._seen_guard.start()
         if self._batch.later:
             self._show_surroundings()
 
@@ -260,11 +267,11 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
 
     def action_approve_seen(self) -> None:
         may_approve = self._guard.press() and self._seen_guard.has_expired
-        seen = self._batch.list_seen()
-        if not seen:
+        if not self._offered:
             return
         if may_approve:
-            self.dismiss(Approve(seen[0], later=tuple(seen[1:])))
+            waiting, *later = self._offered
+            self.dismiss(Approve(waiting, later=tuple(later)))
         else:
             self._advise(_TOO_SOON)
 

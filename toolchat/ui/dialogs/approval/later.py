@@ -33,7 +33,7 @@ class LaterLine(Block):
         *,
         is_shown: bool,
     ) -> None:
-        """A note that is known from another call, such as the sandbox's, is not repeated."""
+        """`known_notes` have been read on a call's page."""
         self.entry = entry
         self._request = entry.request
         self._status = _describe_status(entry)
@@ -52,7 +52,9 @@ class LaterLine(Block):
             _write_arguments(call) if _is_short(call) else main_argument(call.values),
         )
         note = "" if self._request is None else _read_note(self._request)
-        if note and note not in self._known_notes:
+        # A command's note is on the sandbox. Any other says what its own call does.
+        is_repeat = bool(call.resources.commands) and note in self._known_notes
+        if note and not is_repeat:
             text += make_line((f" · {note[:_MAX_LINE_CHARS]}", MUTED))
         return text
 
@@ -104,16 +106,21 @@ def _can_tell_on_a_line(request: ApprovalRequest, waiting: ApprovalRequest) -> b
     preview = request.preview
     if preview is None or not preview.text or preview.text in call.values.values():
         return True
-    # A diff follows from the arguments, and its note says how much it changes.
-    return preview.language == "diff" and bool(preview.note)
+    # A file tool's diff follows from its arguments, and its note says how much it changes.
+    return call.spec.namespace == "fs" and preview.language == "diff" and bool(preview.note)
 
 
 class LaterList(WatchedView):
     """A call that fits on its line whole is seen once that line is drawn."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._notes_of_pages: set[str] = set()
+
     def show_calls(self, entries: Sequence[Entry], waiting: ApprovalRequest, shown: Entry) -> None:
-        seen = [entry.request for entry in entries if entry.is_seen and entry.request]
-        known_notes = {_read_note(request) for request in (waiting, *seen)}
+        if shown.is_seen and shown.request is not None:
+            self._notes_of_pages.add(_read_note(shown.request))
+        known_notes = self._notes_of_pages | {_read_note(waiting)}
         self.blocks = [
             LaterLine(entry, waiting, known_notes, is_shown=entry is shown) for entry in entries
         ]
