@@ -89,6 +89,8 @@ class WideGrant:
     rules: tuple[str, ...]
     exceptions: str
     """These still ask."""
+    warning: str = ""
+    """This says what the rules allow beyond what they seem to. The offer always shows it."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -52,6 +52,14 @@ def test_a_routine_command_can_be_granted_with_any_arguments(world, command, pat
     assert judge(world, make_call("shell.run", commands=[command]), allow=rules).action == "run"
 
 
+@pytest.mark.parametrize(
+    ("command", "warns"),
+    [("git diff", True), ("ls && pytest", True), ("cat a | wc -l", False), ("git status", False)],
+)
+def test_the_offer_warns_if_some_arguments_would_destroy_files(world, command, warns):
+    assert bool(offer_for(world, command).warning) == warns
+
+
 @pytest.mark.parametrize("command", ["rm a", "python a.py", "git push", "lsof", "cat a > b"])
 def test_no_other_command_is_offered_a_wide_grant(world, command):
     assert offer_for(world, command) is None

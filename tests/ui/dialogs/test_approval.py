@@ -352,6 +352,13 @@ async def test_a_rule_that_wraps_is_shown_whole_beside_its_exceptions(clock):
         assert '"ada"' in host.text
 
 
+@pytest.mark.parametrize("columns", [40, 80, 200])
+async def test_a_wide_grant_keeps_its_warning_at_any_width(clock, columns):
+    wide = replace(WIDE, warning="some arguments are irreversible")
+    async with asking(clock, replace(REQUEST, wide_grant=wide), size=(columns, 24)) as host:
+        assert "irreversible" in host.text.partition("f7")[2]
+
+
 async def test_a_long_rule_gets_a_shorter_label_before_it_wraps(clock):
     rule = "fs.edit(src/shop/pricing/totals.py)"
     async with asking(clock, make_request(rules=(rule,))) as host:

@@ -13,16 +13,19 @@ _ALL_EDITS = WideGrant(
     exceptions="secrets, protected files or deletes",
 )
 
-# These look at a project or check it. An interpreter, or a program that is for changing things,
-# is not among them: with any arguments, it would be every command.
-_ROUTINE_COMMANDS = (
-    *("cat", "grep", "head", "ls", "tail", "wc"),
-    *("git blame", "git diff", "git log", "git show", "git status"),
+# No argument makes one of these change a file or run a program.
+_READING_COMMANDS = ("cat", "grep", "head", "ls", "tail", "wc", "git status")
+
+# These are for looking at a project or checking it, but each can do more: `git diff --output`
+# overwrites a file, `pytest --basetemp` empties a folder, and `go test -exec` runs anything.
+_CHECKING_COMMANDS = (
+    *("git blame", "git diff", "git log", "git show"),
     *("mypy", "pytest", "ruff check", "python -m pytest", "python3 -m pytest", "uv run pytest"),
     *("npm test", "pnpm test", "yarn test", "tsc"),
     *("cargo build", "cargo check", "cargo clippy", "cargo test"),
     *("go build", "go test", "go vet"),
 )
+_CHECKING_WARNING = "some arguments destroy files, with no undo"
 
 
 def suggest_wide_grant(
@@ -55,11 +58,17 @@ def _allow_any_arguments(call: ValidatedCall) -> WideGrant | None:
         else:  # With no space before its star, the rule for ls would allow lsof.
             patterns += [start, f"{start} *"]
     rules = tuple(dict.fromkeys(f"{call.spec.name}({pattern})" for pattern in patterns))
-    return WideGrant("any arguments", rules, exceptions="redirects or substitutions")
+    can_destroy = any(start in _CHECKING_COMMANDS for start in starts)
+    return WideGrant(
+        summary="any arguments",
+        rules=rules,
+        exceptions="redirects or substitutions",
+        warning=_CHECKING_WARNING if can_destroy else "",
+    )
 
 
 def _find_routine_start(command: str) -> str | None:
-    for start in _ROUTINE_COMMANDS:
+    for start in (*_READING_COMMANDS, *_CHECKING_COMMANDS):
         if f"{command} ".startswith(f"{start} "):
             return start
     return None

@@ -53,7 +53,10 @@ def _label_grant(grant: Grant, tool: str) -> list[str]:
 def _label_wide_grant(wide: WideGrant) -> list[str]:
     rules = ", ".join(wide.rules)
     label = f"Approve, and allow {wide.summary} in this session: {rules}"
-    return [f"{label} · not {wide.exceptions}", label, f"Allow in session: {rules}"]
+    labels = [f"{label} · not {wide.exceptions}", label, f"Allow in session: {rules}"]
+    if wide.warning:
+        return [f"{each} · {wide.warning}" for each in labels]
+    return labels
 
 
 def _label_seen(numbers: Sequence[int]) -> str:
