@@ -33,11 +33,13 @@ async def test_the_local_models_progress_stays_text(world):
 
 
 async def test_a_file_name_among_the_completions_stays_text(world):
+    world.write("[b]b", "")
     world.write(ODD, "")
     async with driven(world) as ui:
         await ui.press("@")
 
-        await ui.see(SHOWN)
+        await ui.see("[b]b")
+        assert "[2J" not in ui.text  # A name with a control cannot be typed, so it is not offered.
 
 
 async def test_a_folders_name_in_a_heading_stays_text(world):

@@ -28,11 +28,13 @@ TEXTUAL_NAMES = {
     "PgUp": "pageup",
     "PgDn": "pagedown",
     "Ctrl+_": "ctrl+underscore",
+    "Ctrl+^": "ctrl+circumflex_accent",
 }
 # Everyone knows these, or they only spell a listed key in another way.
 UNSAID = {
     *("up", "down", "left", "right", "home", "end", "pageup", "pagedown", "shift+tab"),
-    *("backspace", "delete", "equals_sign", "alt+enter", "ctrl+shift+minus", "ctrl+slash"),
+    *("backspace", "delete", "equals_sign", "alt+enter"),
+    *("ctrl+shift+minus", "ctrl+slash", "ctrl+shift+6"),
 }
 
 

@@ -97,6 +97,7 @@ async def test_a_pasted_control_is_kept_but_not_drawn(composer):
         (["ctrl+a", "right", "ctrl+k"], "s!"),
         (["ctrl+a", "ctrl+d"], "!ee src/a.py"),
         (["ctrl+w", "ctrl+underscore"], "see src/a.py!"),
+        (["ctrl+w", "ctrl+underscore", "ctrl+circumflex_accent"], "see !"),
     ],
 )
 async def test_readlines_keys_work_in_a_burst(composer, keys, text):
@@ -107,3 +108,10 @@ async def test_readlines_keys_work_in_a_burst(composer, keys, text):
         await until(lambda: "!" in composer.text)
         await host.pilot.pause()
         assert composer.text == text
+
+
+async def test_the_key_that_approves_redoes_nothing(composer):
+    async with hosting(composer) as host:
+        await host.press("a", "ctrl+underscore", "ctrl+y")
+
+        assert composer.text == ""

@@ -12,7 +12,7 @@ KEYS_BY_PLACE = {
         "Ctrl+X": "Unfold a long paste",
         "Ctrl+A, E": "Go to the line's start; to its end",
         "Ctrl+W, U, K": "Delete a word; to the line's start; to its end",
-        "Ctrl+_": "Undo",
+        "Ctrl+_, ^": "Undo; redo",
     },
     "The chat": {
         "Escape": "Stop the turn",

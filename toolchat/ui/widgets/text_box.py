@@ -27,7 +27,11 @@ _EDIT_ACTIONS = {
     "ctrl+underscore": "undo",
     "ctrl+shift+minus": "undo",
     "ctrl+slash": "undo",
+    "ctrl+circumflex_accent": "redo",
+    "ctrl+shift+6": "redo",
 }
+# Textual redoes with this key, but it approves in a dialog that can open at any moment.
+_APPROVING_KEY = "ctrl+y"
 
 
 def name_key(event: events.Key) -> str:
@@ -58,8 +62,11 @@ class TextBox(TextArea):
         self.move_cursor(self.document.end)
 
     async def on_key(self, event: events.Key) -> None:
-        action = _EDIT_ACTIONS.get(name_key(event))
-        if action is not None:
+        key = name_key(event)
+        action = _EDIT_ACTIONS.get(key)
+        if key == _APPROVING_KEY:
+            event.stop()
+        elif action is not None:
             event.stop()
             event.prevent_default()
             await self.run_action(action)
