@@ -71,3 +71,9 @@ def test_an_edited_call_shows_the_arguments_that_ran():
     transcript = Transcript([ev.ReplyEnded(calls=[make_call(1)]), edit])
 
     assert "grace" in draw(transcript.conversation)[0]
+
+
+def test_a_typed_call_after_a_later_turn_has_a_divider_of_its_own():
+    events = [ev.CallTyped(make_call(1)), ev.TurnStarted("a"), ev.CallTyped(make_call(2))]
+
+    assert list_dividers(events) == ["Run by you · 1 call"] * 2

@@ -93,6 +93,18 @@ async def test_a_small_screen_has_both_panes_one_above_the_other():
         assert host.rows[15].startswith(" Turn 1")
 
 
+@pytest.mark.parametrize(("state", "rows"), [("done", 3), ("failed", 10)])
+async def test_a_stacked_panel_leaves_its_room_to_the_answer_unless_a_call_failed(state, rows):
+    panes = make_panes(*make_calls([1], state=state), ev.TurnEnded("done"))
+    async with hosting(panes, size=SMALL_SIZE) as host:
+        await host.see("Turn 1")
+        assert panes.calls.outer_size.height == rows
+
+        await focus_calls(host, panes)
+
+        await host.see("result1.")
+
+
 @pytest.mark.parametrize(("key", "width"), [("left", 60), ("+", 60), ("right", 48), ("-", 48)])
 async def test_a_key_resizes_the_panel(key, width):
     panes = make_panes(*make_calls([1]))

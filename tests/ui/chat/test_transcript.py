@@ -22,10 +22,12 @@ def test_an_event_becomes_a_line(event, line):
     assert draw(Transcript([event]).conversation) == [line]
 
 
-def test_an_attached_picture_is_named():
+def test_an_attached_picture_is_named_under_its_message():
     note = ev.NoteAdded("The user attached a.png:", [ev.Media("image/png", "", "a.png")], "a.png")
 
-    assert draw(Transcript([note]).conversation) == ["· Attached a.png."]
+    rows = draw(Transcript([note, ev.TurnStarted("look")]).conversation)
+
+    assert rows == ["› look", "· Attached a.png"]
 
 
 def test_the_last_answer_outlasts_a_reply_with_no_text():
@@ -45,8 +47,10 @@ def test_reasoning_that_comes_after_unfolding_is_unfolded_too():
 
 def test_a_long_message_is_folded_until_it_is_clicked():
     transcript = Transcript([ev.TurnStarted("\n".join(f"line {n}" for n in range(200)))])
-    assert draw(transcript.conversation)[-1].startswith("  ▸ 195 more lines")
+    *_, label, last_line = draw(transcript.conversation)
+    assert label.startswith("  ▸ 194 more lines")
+    assert last_line == "  line 199"
 
     transcript.conversation[0].click()
 
-    assert "  line 199" in draw(transcript.conversation)
+    assert "  line 100" in draw(transcript.conversation)

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.pilot import driven
-from tests.support.server import asking
+from tests.support.server import answer, asking
 from tests.support.waiting import until
 from toolchat.ui.dialogs.pager import Pager
 from toolchat.ui.screens.inspector import Inspector
@@ -23,6 +23,24 @@ async def test_enter_opens_the_whole_result_in_the_pager(world):
         assert isinstance(ui.app.screen, Pager)
 
 
+async def test_the_pager_follows_a_running_call_to_its_result(world):
+    wait_for = "until [ -e {} ]; do sleep .05; done".format
+    command = f"{wait_for('a')}; seq 90; {wait_for('b')}; echo end"
+    world.server.play(asking(("shell.run", {"command": command})), answer("Done."))
+    async with driven(world, shipped=True, allow=("shell.run",)) as ui:
+        await ui.say("go")
+        await ui.see("running")
+        await ui.press("tab", "enter")
+        await ui.see("No output yet.")
+
+        world.write("a", "")
+        await ui.see("\n 90")
+        world.write("b", "")
+        await ui.see("Result  Arguments")
+        await ui.press("G")
+        await ui.see("\n end")
+
+
 async def test_a_double_click_opens_the_pager(world):
     async with driven(world) as ui:
         await ui.finish_turn(ECHOES)
@@ -30,7 +48,7 @@ async def test_a_double_click_opens_the_pager(world):
 
         await ui.pilot.click(offset=(10, y), times=2)
 
-        await ui.see("1 lab.echo one two")
+        await ui.see("Result  Arguments")
         assert isinstance(ui.app.screen, Pager)
 
 

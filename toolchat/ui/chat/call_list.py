@@ -133,11 +133,11 @@ class CallList(BlockView):
 
     def action_open(self) -> None:
         # The first paint does not wait for the pager.
-        from toolchat.ui.chat.call_pages import make_pager
+        from toolchat.ui.chat.call_pages import CallPager
 
         # A dialog may have opened since the key was read, and must stay on top.
         if self.selected is not None and self.screen.is_active:
-            self.app.push_screen(make_pager(self.selected.call))
+            self.app.push_screen(CallPager(self.selected.call))
 
     def action_copy_result(self) -> None:
         from toolchat.ui.chat.call_pages import list_pages

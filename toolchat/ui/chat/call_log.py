@@ -18,9 +18,12 @@ class CallLog:
         self.latest_batch: list[CallCard] = []
         """These are the cards of the latest reply's calls."""
         self.has_failures = False
+        self.is_settled = False
+        """The latest turn has ended with no failed call, so no card needs reading."""
         self._on_card_added = on_card_added
         self._cards_by_number: dict[int, CallCard] = {}
         self._dividers: dict[CallCard, Divider] = {}
+        self._divider: Divider | None = None
         self._turn_count = 0
         self._streamed_numbers: set[int] = set()
 
@@ -33,6 +36,10 @@ class CallLog:
                 self._edit(event.call).fragments.append(event.text)
             case ev.TurnStarted(text=str()):
                 self._turn_count += 1
+                self._divider = None
+            case ev.TurnEnded():
+                calls = [] if self._divider is None else self._divider.calls
+                self.is_settled = not any(call.has_failed for call in calls)
             case ev.CallStarted():
                 self._streamed_numbers.add(event.call)
                 call = self._edit(event.call)
@@ -112,10 +119,11 @@ class CallLog:
         return card.call
 
     def _add_card(self, number: int | None, title: str) -> CallCard:
-        divider = self._dividers[self.cards[-1]] if self.cards else None
-        if divider is None or divider.title != title:
-            divider = Divider(title)
-            self.blocks.append(divider)
+        if self._divider is None or self._divider.title != title:
+            self._divider = Divider(title)
+            self.blocks.append(self._divider)
+        divider = self._divider
+        self.is_settled = False
 
         card = CallCard(CallFacts(number))
         divider.calls.append(card.call)

@@ -7,17 +7,46 @@ from toolchat.ui.dialogs.pager import Page, Pager
 from toolchat.ui.render.ansi import strip_colours
 from toolchat.ui.render.block import Block
 from toolchat.ui.render.call_facts import CallFacts
+from toolchat.ui.render.call_states import STATE_STYLES
 from toolchat.ui.render.call_summary import main_argument
 from toolchat.ui.render.diff import diff_blocks
 from toolchat.ui.render.results import result_blocks
 from toolchat.ui.render.text_blocks import section_blocks, verbatim_blocks, wrapped_blocks
+from toolchat.ui.theme import MUTED
+from toolchat.util.formatting import pluralize
 from toolchat.util.text import to_json
 
+_REFRESH_SECONDS = 0.25
 
-def make_pager(call: CallFacts) -> Pager:
+
+class CallPager(Pager):
+    """Keeps up with its call until that has ended."""
+
+    def __init__(self, call: CallFacts) -> None:
+        super().__init__(_make_title(call), list_pages(call))
+        self._call = call
+        self._shown_texts = self._list_texts()
+
+    def on_mount(self) -> None:
+        if self._call.is_under_way:
+            self._timer = self.set_interval(_REFRESH_SECONDS, self._catch_up)
+
+    async def _catch_up(self) -> None:
+        if not self._call.is_under_way:
+            self._timer.pause()
+        texts = self._list_texts()
+        if texts != self._shown_texts:
+            self._shown_texts = texts
+            await self.show_pages(_make_title(self._call), list_pages(self._call))
+
+    def _list_texts(self) -> tuple[str, ...]:
+        return (self._call.state, self._call.arguments_text, self._call.output)
+
+
+def _make_title(call: CallFacts) -> str:
     number = "" if call.number is None else f"{call.number} "
-    title = f"{number}{call.name} {main_argument(call.arguments)}"
-    return Pager(title, list_pages(call))
+    shape = STATE_STYLES[call.state].shape
+    return f"{number}{shape} {call.name} {main_argument(call.arguments)}"
 
 
 def list_pages(call: CallFacts) -> list[Page]:
@@ -25,10 +54,12 @@ def list_pages(call: CallFacts) -> list[Page]:
     pages = []
     if call.shows_diff:
         pages.append(Page("Diff", partial(diff_blocks, call.diff, call.path), call.diff))
-    if call.output:
-        title = "Output so far" if call.ended is None else "Result"
+    output = strip_colours(call.output)
+    if call.state == "running":
+        pages.append(Page("Output so far", partial(_describe_progress, call), output, follows=True))
+    elif call.output:
         text, make_blocks = call.format_output()
-        pages.append(Page(title, partial(make_blocks, text), strip_colours(call.output)))
+        pages.append(Page("Result", partial(make_blocks, text), output, follows=call.has_failed))
 
     ended = call.ended
     if ended is not None and ended.debug:
@@ -49,6 +80,16 @@ def copy_arguments(call: CallFacts) -> str:
         case [str(text)]:
             return text
     return call.arguments_text
+
+
+def _describe_progress(call: CallFacts) -> list[Block]:
+    if call.progress is None:
+        return wrapped_blocks("No output yet.", MUTED)
+    blocks = result_blocks(call.progress.text)
+    if call.progress.lines_above:
+        earlier = pluralize(call.progress.lines_above, "earlier line")
+        return [*wrapped_blocks(f"… {earlier} will come with the result", MUTED), *blocks]
+    return blocks
 
 
 def _describe_arguments(call: CallFacts) -> list[Block]:

@@ -151,6 +151,8 @@ class Panes(Split):
         if not is_shown and self.calls.has_focus:
             self.post_message(self.Left())
         self.show_side(is_shown)
+        # The conversation has the same lines, and the answer needs the room.
+        self.shrink_side(self._transcript.calls.is_settled and self.calls.selected is None)
 
     def _show_budget(self) -> None:
         budget = _describe_budget(self._transcript.ledger, self._limits)

@@ -35,6 +35,8 @@ class Transcript:
         self.messages: list[str] = []
         """These are what the user has sent, oldest first."""
         self.are_folds_open = False
+        # These come before their message, and are shown under it.
+        self._attachments: list[Block] = []
 
         # These are the parts of the reply that is streaming.
         self._answer: MarkdownStream | None = None
@@ -97,19 +99,19 @@ class Transcript:
 
     def _add_message(self, text: str) -> None:
         self.messages.append(text)
-        if len(text) > MAX_UNFOLDED_MESSAGE_CHARS or text.count("\n") > PREVIEW_ROWS:
-            self._add_paragraph([FoldedText(text, "bold", _USER_PREFIX)])
-        else:
-            self._add_paragraph(wrapped_blocks(text, "bold", _USER_PREFIX))
+        self._add_paragraph([*_make_message_blocks(text), *self._attachments])
+        self._attachments = []
 
     def _add_note(self, note: ev.NoteAdded) -> None:
-        if note.media:
-            self._add_notice(f"Attached {note.attachment}.", "info")
-        elif note.attachment:
-            self._add_fold(f"Attached {note.attachment}").append(note.text)
-        else:
+        if not note.attachment:
             start = one_line(note.text, MAX_NOTE_TITLE_CHARS).removesuffix(".")
             self._add_fold(f"Told the model: {start}").append(note.text)
+        elif note.media:
+            self._attachments += wrapped_blocks(f"Attached {note.attachment}", MUTED, ("· ", MUTED))
+        else:
+            fold = Fold(f"Attached {note.attachment}", is_open=self.are_folds_open)
+            fold.append(note.text)
+            self._attachments.append(fold)
 
     def _end_turn(self, ended: ev.TurnEnded) -> None:
         match ended.outcome:
@@ -134,3 +136,13 @@ class Transcript:
         fold = Fold(title, is_open=self.are_folds_open)
         self._add_paragraph([fold])
         return fold
+
+
+def _make_message_blocks(text: str) -> list[Block]:
+    if len(text) <= MAX_UNFOLDED_MESSAGE_CHARS and text.count("\n") <= PREVIEW_ROWS:
+        return wrapped_blocks(text, "bold", _USER_PREFIX)
+    # The question often follows the paste, so a short last line stays in sight.
+    start, _, last_line = text.rstrip().rpartition("\n")
+    if not start.strip() or len(last_line) > MAX_UNFOLDED_MESSAGE_CHARS:
+        return [FoldedText(text, "bold", _USER_PREFIX)]
+    return [FoldedText(start, "bold", _USER_PREFIX), *wrapped_blocks(last_line, "bold", ("  ", ""))]

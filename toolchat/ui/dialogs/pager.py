@@ -33,6 +33,8 @@ class Page(NamedTuple):
     """This is called when the page is first shown."""
     text: str
     """This is what `y` copies."""
+    follows: bool = False
+    """The page opens at its end, and keeps to it until it is scrolled up."""
 
 
 class _PageView(BlockView):
@@ -71,17 +73,6 @@ class _PageView(BlockView):
 class Pager(Dialog[None]):
     """Shows one of its pages at a time, and remembers how far each was scrolled."""
 
-    CSS = """
-    Pager {
-        background: $background;
-    }
-
-    Pager > BlockView {
-        height: 1fr;
-        padding-left: 1;
-    }
-    """
-
     BINDINGS = [
         Binding("escape,q,ctrl+c", "dismiss", show=False),
         Binding("left,shift+tab", "turn_page(-1)", show=False),
@@ -90,28 +81,45 @@ class Pager(Dialog[None]):
     ]
 
     def __init__(self, title: str, pages: Sequence[Page]) -> None:
-        """There must be at least one page."""
+        """There must be at least one page, and no two may have the same title."""
         super().__init__()
         self._title = title
         self._pages = pages
         self._index = 0
-        self._views = [_PageView() for _page in pages]
+        self._views = {page.title: _PageView(follow=page.follows) for page in pages}
         self._heading = Bar()
         self._tabs = Bar()
         self._footer = Footer()
 
     @property
     def _view(self) -> _PageView:
-        return self._views[self._index]
+        return self._views[self._pages[self._index].title]
 
     def compose(self) -> ComposeResult:
         yield self._heading
         yield self._tabs
-        yield from self._views
+        yield from self._views.values()
         yield self._footer
 
     def on_mount(self) -> None:
         self.action_show_page(0)
+
+    async def show_pages(self, title: str, pages: Sequence[Page]) -> None:
+        """Show newer pages. One whose title stays keeps its turn and its scroll position."""
+        for page in pages:
+            if page.title not in self._views:
+                view = _PageView(follow=page.follows)
+                view.display = False
+                await self.mount(view, before=self._footer)
+                self._views[page.title] = view
+        for view in self._views.values():
+            view.blocks = []
+
+        shown_title = self._pages[self._index].title
+        titles = [page.title for page in pages]
+        self._title = title
+        self._pages = pages
+        self.action_show_page(titles.index(shown_title) if shown_title in titles else 0)
 
     def on_page_view_painted(self) -> None:
         title = Content.styled(make_line(self._title).plain, "bold $primary")
@@ -135,7 +143,7 @@ class Pager(Dialog[None]):
 
     def action_show_page(self, index: int) -> None:
         self._index = index
-        for view in self._views:
+        for view in self._views.values():
             view.display = view is self._view
         if not self._view.blocks:
             self._view.blocks = self._pages[index].make_blocks()

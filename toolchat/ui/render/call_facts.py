@@ -50,6 +50,10 @@ class CallFacts:
         return self.state in ("running", "done") and is_diff(self.diff)
 
     @property
+    def is_under_way(self) -> bool:
+        return self.state in ("streaming", "waiting", "running")
+
+    @property
     def has_failed(self) -> bool:
         return self.state in FAILED_STATES
 

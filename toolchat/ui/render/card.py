@@ -20,6 +20,7 @@ from toolchat.util.formatting import format_duration
 from toolchat.util.text import one_line
 
 MAX_UNSELECTED_ROWS = 5
+MAX_NAME_CHARS = 36
 MIN_BODY_WIDTH = 8
 
 # A quicker call is not worth a figure on its one line.
@@ -113,7 +114,7 @@ def _draw_start(card: CallCard, name_column: int) -> Text:
         cursor = (f"▸{number:>2}", f"bold reverse {ACCENT}")
     else:
         cursor = (f" {number:>2}", MUTED)
-    name = (call.name or "…").ljust(name_column)
+    name = one_line(call.name or "…", MAX_NAME_CHARS).ljust(name_column)
     return make_line(cursor, (f" {style.shape} ", style.colour), (name, "bold"), " ")
 
 

@@ -8,6 +8,7 @@ MIN_SIDE_BY_SIDE_WIDTH = 100
 DEFAULT_SHARE = 45
 MIN_SHARE = 20
 MAX_SHARE = 80
+SHRUNK_ROWS = 3
 
 
 class Split(Widget):
@@ -23,6 +24,7 @@ class Split(Widget):
         self._main = main
         self._side = side
         self._is_side_shown = False
+        self._is_side_shrunk = False
         self._is_dragging = False
         side.display = False
 
@@ -34,6 +36,12 @@ class Split(Widget):
         if is_shown != self._is_side_shown:
             self._is_side_shown = is_shown
             self.zoom(None)
+
+    def shrink_side(self, is_shrunk: bool) -> None:
+        """Leave a stacked side only a few rows, unless the user has chosen its size."""
+        if is_shrunk != self._is_side_shrunk:
+            self._is_side_shrunk = is_shrunk
+            self._arrange()
 
     def zoom(self, widget: Widget | None) -> None:
         """Give all the space to one of the two, or with None share it again."""
@@ -53,6 +61,9 @@ class Split(Widget):
         size = "100%" if self.zoomed is self._side else f"{self.share}%"
         self._side.styles.width = "100%" if self.is_stacked else size
         self._side.styles.height = size if self.is_stacked else "100%"
+        may_shrink = self.is_stacked and self.zoomed is None and self.share == DEFAULT_SHARE
+        if may_shrink and self._is_side_shrunk:
+            self._side.styles.height = SHRUNK_ROWS
 
     def on_resize(self) -> None:
         is_stacked = self.size.width < MIN_SIDE_BY_SIDE_WIDTH
