@@ -42,6 +42,15 @@ async def test_no_diff_is_kept_of_a_secret_protected_or_denied_file(world, path,
     assert recorded_diff(world) == ""
 
 
+async def test_no_diff_is_kept_of_an_allowed_secret_file_that_is_run_again(world, open_gate):
+    harness = open_gate(approve, allow=("stub.write(.env)",))
+    harness.stub.on_preview = lambda: DIFF
+
+    await harness.reply(("stub.write", {"path": ".env"}), always_ask=True)
+
+    assert recorded_diff(world) == ""
+
+
 async def test_a_key_in_a_diff_is_masked(world, open_gate):
     harness = open_gate(approve)
     harness.gate.masker.add("sk-0123456789abcdef")
