@@ -226,5 +226,10 @@ class Batch:
             if execution is None:
                 self._results.fail(call.number, state, f"not run: {cause}")
             else:
-                message = "cancelled while it was running; it may have partly taken effect"
-                self._results.fail(call.number, "cancelled", message, seconds=execution.seconds)
+                self._results.fail(
+                    call.number,
+                    "cancelled",
+                    "cancelled while it was running; it may have partly taken effect",
+                    debug=execution.last_progress,
+                    seconds=execution.seconds,
+                )

@@ -20,6 +20,7 @@ from toolchat.gate.undo.journal import TurnId
 from toolchat.gate.undo.snapshots import find_size_problem
 from toolchat.sessions.database import StoreError
 from toolchat.sessions.log import SessionLog
+from toolchat.util.formatting import pluralize
 from toolchat.util.threads import finish_in_thread
 
 
@@ -43,6 +44,8 @@ class Execution:
         self._decider = decider
         self._backup: Backup | None = None
         self._started_at = 0.0
+        self.last_progress = ""
+        """If the call is stopped, this is all that is left of its output."""
 
     @property
     def seconds(self) -> float:
@@ -145,6 +148,8 @@ class Execution:
 
     def _report_progress(self, text: str, lines_above: int = 0) -> None:
         masked = self._gate.masker.mask(text)
+        earlier = f"[{pluralize(lines_above, 'earlier line')} not kept]\n" if lines_above else ""
+        self.last_progress = earlier + masked
         self._session.emit(ev.CallProgress(self._number, masked, lines_above))
 
 

@@ -41,6 +41,22 @@ async def test_the_pager_follows_a_running_call_to_its_result(world):
         await ui.see("\n end")
 
 
+async def test_a_stopped_command_keeps_the_end_of_its_output(world):
+    world.server.play(asking(("shell.run", {"command": "seq 5000; sleep 60"})))
+    async with driven(world, shipped=True, allow=("shell.run",)) as ui:
+        await ui.say("go")
+        await ui.see("4999")
+        await ui.press("escape")
+        await ui.wait_until_idle()
+
+        await ui.press("tab")
+
+        await ui.see("4999")
+        ended = ui.screen.panes.calls.selected.call.ended
+        assert "earlier lines not kept]" in ended.debug
+        assert "4999" not in ended.shown
+
+
 async def test_a_double_click_opens_the_pager(world):
     async with driven(world) as ui:
         await ui.finish_turn(ECHOES)

@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from toolchat.core.tools import Json
 from toolchat.ui.dialogs.pager import Page, Pager
 from toolchat.ui.render.ansi import strip_colours
 from toolchat.ui.render.block import Block
@@ -10,11 +9,11 @@ from toolchat.ui.render.call_facts import CallFacts
 from toolchat.ui.render.call_states import STATE_STYLES
 from toolchat.ui.render.call_summary import main_argument
 from toolchat.ui.render.diff import diff_blocks
+from toolchat.ui.render.fields import field_blocks
 from toolchat.ui.render.results import result_blocks
 from toolchat.ui.render.text_blocks import section_blocks, verbatim_blocks, wrapped_blocks
 from toolchat.ui.theme import MUTED
 from toolchat.util.formatting import pluralize
-from toolchat.util.text import to_json
 
 _REFRESH_SECONDS = 0.25
 
@@ -96,17 +95,7 @@ def _describe_arguments(call: CallFacts) -> list[Block]:
     if call.valid_arguments is None:
         blocks = section_blocks("As they came", call.arguments_text)
     else:
-        blocks = _describe_values(call.valid_arguments)
+        blocks = field_blocks(call.valid_arguments)
     for note in call.notes:
         blocks += wrapped_blocks(note)
     return blocks or wrapped_blocks("No arguments.")
-
-
-def _describe_values(arguments: Json) -> list[Block]:
-    blocks = []
-    for name, value in arguments.items():
-        if isinstance(value, str) and value:
-            blocks += section_blocks(name, value)
-        else:
-            blocks += section_blocks(name, to_json(value, indent=2), "json")
-    return blocks

@@ -5,8 +5,8 @@ from functools import partial
 
 from toolchat.core.tools import Json
 from toolchat.ui.render.block import GAP, Block
+from toolchat.ui.render.fields import field_blocks
 from toolchat.ui.render.text_blocks import wrapped_blocks
-from toolchat.ui.screens.fields import field_blocks
 from toolchat.ui.screens.page import format_size, text_section
 from toolchat.ui.screens.section import Section
 from toolchat.ui.theme import MUTED

@@ -8,9 +8,9 @@ from toolchat.sessions.trace import CallStep
 from toolchat.ui.render.block import Block
 from toolchat.ui.render.call_states import STATE_STYLES
 from toolchat.ui.render.diff import diff_blocks
+from toolchat.ui.render.fields import field_blocks
 from toolchat.ui.render.results import result_blocks
 from toolchat.ui.render.text_blocks import verbatim_blocks, wrapped_blocks
-from toolchat.ui.screens.fields import field_blocks
 from toolchat.ui.screens.page import Page, exact_page, format_size, text_section
 from toolchat.ui.screens.section import Section
 from toolchat.ui.theme import CAUTION, MUTED
@@ -72,7 +72,8 @@ def _describe_result(step: CallStep, ended: ev.CallEnded) -> list[Block]:
 
 
 def _find_path(step: CallStep) -> str:
-    path = (step.values or {}).get("path")
+    values = step.values or {}
+    path = values.get("path", values.get("file_path"))
     return path if isinstance(path, str) else ""
 
 

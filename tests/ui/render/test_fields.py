@@ -5,8 +5,8 @@ import random
 
 import pytest
 
+from toolchat.ui.render.fields import field_blocks
 from toolchat.ui.screens.body_outline import outline_body
-from toolchat.ui.screens.fields import field_blocks
 from toolchat.ui.screens.section import Section
 
 
