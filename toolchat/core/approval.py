@@ -129,6 +129,8 @@ class ApprovalRequest:
     """This looks ahead in the batch. It runs nothing, and the model learns nothing from it."""
     has_changed: bool = False
     """The user approved it beside an earlier call, but it is no longer as they saw it."""
+    is_typed: bool = False
+    """The user started the call, and so expects the question."""
 
 
 GrantScope = Literal[RuleSource.SESSION_GRANT, RuleSource.WORKSPACE_GRANT]

@@ -89,7 +89,12 @@ class Decider:
         seen = self._approved_ahead.pop(number, None)
         if seen is not None and is_as_seen(request, seen):
             return _permit(seen, by=f"{_THE_USER}, with an earlier call")
-        request = replace(request, position=self._position, has_changed=seen is not None)
+        request = replace(
+            request,
+            position=self._position,
+            has_changed=seen is not None,
+            is_typed=self.ledger is None,
+        )
         return await self._ask(self.approver, request, later)
 
     async def confirm(self, permission: Permission) -> None:

@@ -95,6 +95,11 @@ class TaskRunner:
                     screen.dismiss()
                 raise
 
+    async def is_on_top(self, screen: Screen[Any]) -> bool:
+        """Tell whether a screen is on top, once those that waited behind a question have opened."""
+        async with self._top_screen:
+            return screen.is_active
+
     def _push(self, screen: Screen[Result]) -> Awaitable[Result | None]:
         # A callback would be sent to whichever screen began the work, and that may be gone by then.
         return asyncio.shield(self._app.push_screen(screen, wait_for_dismiss=True))

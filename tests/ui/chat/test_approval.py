@@ -1,13 +1,18 @@
 """The approval dialog, with the engine behind it."""
 
+from contextlib import asynccontextmanager
+
+import pytest
 from textual import events
 
 from tests.support.pilot import driven
 from tests.support.server import answer, asking, delta
 from tests.support.waiting import until
 from toolchat.core.approval import RuleSource
+from toolchat.ui.dialogs.approval import ApprovalDialog
 
 SEND = ("lab.send", {"to": "ada"})
+WAITS = "lab.send waits for your yes."
 
 
 async def ask_about(world, ui, *calls):
@@ -219,3 +224,150 @@ async def test_the_end_of_the_explanation_stays_in_view_at_80_by_24(world):
         await ui.say("go")
         await ui.see("1 of 5")
         await ui.see("So I will write.")
+
+
+@pytest.mark.parametrize(("key", "draft"), [("ctrl+w", "one "), ("ctrl+u", "")])
+async def test_the_draft_is_edited_as_in_a_shell(world, key, draft):
+    async with driven(world) as ui:
+        await ask_about(world, ui, SEND)
+        await ui.paste("one two.py")
+
+        await ui.press(key)
+
+        assert ui.composer.text == draft
+        assert "two.py" not in ui.text
+
+
+# The conversation behind the dialog
+
+
+@asynccontextmanager
+async def asked_after_long_explanation(world):
+    explanation = "".join(f"Line {n}.\n\n" for n in range(40))
+    world.server.play([delta(content=explanation), *asking(SEND)], answer("Finished"))
+    async with driven(world, (80, 24)) as ui:
+        await ui.say("go")
+        await ui.wait_for_approval()
+        await ui.see("Line 39.")
+        yield ui
+
+
+async def turn_wheel(ui, event, row):
+    for _ in range(3):
+        ui.app.post_message(event(None, 5, row, 0, 0, 0, False, False, False))
+    await ui.pilot.pause()
+
+
+@pytest.mark.parametrize(
+    ("up", "down"),
+    [
+        ("shift+pageup", "shift+pagedown"),
+        ("ctrl+pageup", "ctrl+pagedown"),
+        ("shift+pageup", "ctrl+end"),
+    ],
+)
+async def test_keys_scroll_the_conversation(world, up, down):
+    async with asked_after_long_explanation(world) as ui:
+        assert "shift+pgup scrolls the chat" in ui.text
+
+        await ui.press(up)
+        await ui.see("Line 30.")
+        await ui.press(down)
+        await ui.see("Line 39.")
+
+
+async def test_the_wheel_scrolls_the_conversation_only_over_it(world):
+    async with asked_after_long_explanation(world) as ui:
+        await turn_wheel(ui, events.MouseScrollUp, row=20)
+        assert "Line 39." in ui.text
+
+        await turn_wheel(ui, events.MouseScrollUp, row=4)
+        await until(lambda: "Line 39." not in ui.text)
+        await turn_wheel(ui, events.MouseScrollDown, row=4)
+        await ui.see("Line 39.")
+
+
+# A call that asks while another screen is on top
+
+
+@asynccontextmanager
+async def waiting_behind(world, release, key):
+    world.server.play([release.wait, *asking(SEND)], answer("Finished"))
+    async with driven(world) as ui:
+        await ui.say("go")
+        await until(lambda: world.server.bodies)
+        await ui.press(key)
+        await until(lambda: not ui.screen.is_active)
+        release.set()
+        await ui.see(WAITS)
+        yield ui
+
+
+@pytest.mark.parametrize("key", ["ctrl+o", "f1", "f2", "ctrl+p"])
+async def test_a_call_waits_until_the_user_is_back_in_the_chat(world, release, key):
+    async with waiting_behind(world, release, key) as ui:
+        assert not isinstance(ui.app.screen, ApprovalDialog)
+
+        await ui.press("escape")
+        await ui.wait_for_approval()
+        assert WAITS not in ui.text
+        await ui.confirm()
+        await ui.see("Finished")
+
+    assert world.runs == ["send ada"]
+
+
+async def test_the_screen_on_top_still_opens_its_own_dialogs(world, release):
+    async with waiting_behind(world, release, "f2") as ui:
+        await ui.press("s")
+        await ui.see("Add a case")
+        await ui.press("escape")
+        await ui.see(WAITS)
+
+        assert ui.text.count(WAITS) == 1
+        assert not isinstance(ui.app.screen, ApprovalDialog)
+
+
+@pytest.mark.parametrize("key", ["escape", "ctrl+c", "ctrl+y"])
+async def test_one_key_too_many_on_the_way_back_decides_nothing(world, release, monkeypatch, key):
+    monkeypatch.setattr("toolchat.ui.dialogs.guard.REPEAT_DELAY_SECONDS", 600)
+    monkeypatch.setattr("toolchat.ui.dialogs.guard.GUARD_SECONDS", 0)
+    async with waiting_behind(world, release, "f2") as ui:
+        await ui.press("escape")
+        await ui.see("Approve lab.send?")
+
+        await ui.press(key)
+
+        await ui.see("Too soon")
+
+
+@pytest.mark.parametrize("key", ["ctrl+o", "f1", "f2", "ctrl+p"])
+async def test_a_burst_of_escapes_neither_denies_nor_stops_the_turn(world, release, key):
+    async with waiting_behind(world, release, key) as ui:
+        ui.press_at_once("escape", "escape", "escape")
+        await ui.wait_for_approval()
+
+        await ui.press("escape")
+        await ui.see("Finished")
+
+    assert world.server.results == ["[error] denied by the user"]
+
+
+async def test_a_stop_ends_the_wait(world, release):
+    async with waiting_behind(world, release, "f2") as ui:
+        ui.screen.post_message(ui.screen.StopRequested())
+        await ui.wait_until_idle()
+        await until(lambda: WAITS not in ui.text)
+
+        await ui.press("escape")
+
+        assert ui.app.screen is ui.screen
+    assert world.runs == []
+
+
+async def test_quitting_ends_the_wait(world, release):
+    async with waiting_behind(world, release, "f2") as ui:
+        await ui.press("ctrl+q")
+
+    assert world.runs == []
+    assert ui.app.failure is None

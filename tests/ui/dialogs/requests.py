@@ -15,6 +15,7 @@ from toolchat.sdk.resources import Resources
 from toolchat.ui.dialogs.approval import ApprovalDialog, ChatParts
 from toolchat.ui.dialogs.guard import HeldKeyGuard
 from toolchat.ui.widgets.composer import Composer
+from toolchat.ui.widgets.scrolling_view import ScrollingView
 
 WORKSPACE = Path("/shop")
 
@@ -69,6 +70,7 @@ def with_later(first, *later, problems=()):
 def make_chat_parts(composer, clock, rooms):
     return ChatParts(
         composer=composer,
+        conversation=ScrollingView(),
         workspace=WORKSPACE,
         variables={},
         make_room=rooms.append,

@@ -68,6 +68,29 @@ async def test_a_line_that_is_out_of_sight_is_not_seen(clock):
         assert len(await approve_seen(host, clock)) == 1 + len(listed) < 20
 
 
+@pytest.mark.parametrize("first", [FIRST, replace(LONG, number=1)], ids=["short", "long"])
+async def test_the_calls_that_have_no_room_are_counted(clock, first):
+    later = [make_request({"to": number}, number=number) for number in range(2, 30)]
+    async with asking(clock, with_later(first, *later)) as host:
+        listed = [row for row in host.rows if "lab.send  to=" in row]
+        assert listed
+        assert f"+{len(later) - len(listed)} more" in host.text
+
+
+async def test_a_line_says_that_its_call_is_irreversible(clock):
+    spec = replace(SHORT.call.spec, effect="write")
+    write = replace(SHORT, number=3, call=replace(SHORT.call, spec=spec))
+    async with asking(clock, with_later(FIRST, SHORT, write)) as host:
+        listed = [row for row in host.rows if "lab.send  to=" in row]
+        assert ["irreversible" in row for row in listed] == [True, False]
+        assert " more" not in host.text
+
+
+async def test_a_call_that_the_mark_cuts_is_not_seen(clock):
+    async with asking(clock, with_later(FIRST, make_request({"to": "x" * 40}, number=2))) as host:
+        assert await approve_seen(host, clock) == []
+
+
 async def test_a_long_call_is_seen_only_once_every_row_has_been_drawn(clock):
     async with asking(clock, with_later(FIRST, LONG)) as host:
         await host.press("right")

@@ -30,6 +30,8 @@ _SUBTITLE_MARGIN = 6
 _MIN_CALL_ROWS = 3
 # A long call leaves the list one row in this many.
 _LIST_SHARE = 5
+# These hold a call and the count of the others.
+_MIN_LIST_ROWS = 2
 
 _SEPARATOR = Content(" · ")
 _DRAFT_LABEL = "Your draft: "
@@ -93,7 +95,7 @@ class ApprovalBox(Vertical):
             )
 
         wanted_rows = self.call_view.count_rows(width - _SCROLLBAR_COLUMNS, limit=screen.height)
-        list_share = max(1, room // _LIST_SHARE, room - wanted_rows)
+        list_share = max(_MIN_LIST_ROWS, room // _LIST_SHARE, room - wanted_rows)
         # On a very small screen, the list gives way to the call.
         spare_rows = screen.height - fixed_rows - seen_rows - min(wanted_rows, _MIN_CALL_ROWS)
         list_rows = min(len(self.later_list.blocks), list_share, max(0, spare_rows))

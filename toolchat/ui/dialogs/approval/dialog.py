@@ -36,11 +36,19 @@ from toolchat.ui.dialogs.prompt import Prompt
 from toolchat.ui.render.line import safe_content
 from toolchat.ui.widgets.composer import Composer
 from toolchat.ui.widgets.scrolling_view import ScrollingView
+from toolchat.ui.widgets.text_box import name_key
 from toolchat.util.text import to_json
 
 _WHICH_KEYS = "Ctrl+Y approves, Escape denies"
 _TOO_SOON = "Too soon: wait a moment, and press it again"
 _SEE_MORE = "← → other calls · f8 approves those seen to the end"
+_SCROLL_CHAT = "shift+pgup scrolls the chat"
+
+_DRAFT_EDITS = {
+    "backspace": "delete_left",
+    "ctrl+w": "delete_to_space",
+    "ctrl+u": "delete_to_start_of_line",
+}
 
 # No key that approves may also finish a form, an editor or a pager, or edit a line of text.
 _KEYS = {
@@ -65,6 +73,9 @@ _KEYS = {
     "pagedown": "scroll_call('page(1)')",
     "home": "scroll_call('first')",
     "end": "scroll_call('last')",
+    "shift+pageup,ctrl+pageup": "scroll_chat('page(-1)')",
+    "shift+pagedown,ctrl+pagedown": "scroll_chat('page(1)')",
+    "ctrl+end": "scroll_chat('last')",
 }
 
 
@@ -73,6 +84,7 @@ class ChatParts:
     """What every approval dialog needs of the chat behind it."""
 
     composer: Composer
+    conversation: ScrollingView
     workspace: Path
     variables: Mapping[str, str]
     make_room: Callable[[int], None]
@@ -88,13 +100,19 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
 
     BINDINGS = [Binding(key, action, show=False, priority=True) for key, action in _KEYS.items()]
 
-    def __init__(self, request: ApprovalRequest, chat: ChatParts) -> None:
+    def __init__(
+        self, request: ApprovalRequest, chat: ChatParts, *, follows_screen: bool = False
+    ) -> None:
+        """With `follows_screen`, it opens because a key has just closed another screen."""
         super().__init__()
         self._batch = AskingBatch(request)
         self._grant = offer_grant(request)
         self._chat = chat
         self._guard = chat.guard
         self._guard.reset()
+        self._follows_screen = follows_screen
+        if follows_screen:  # That key may be held, or be pressed once more.
+            self._guard.press()
         # F8 approves the calls that its label names, once there has been time to read them.
         self._offered: list[ApprovalRequest] = []
         self._seen_guard = TypeAheadGuard(chat.guard.clock)
@@ -162,7 +180,14 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
         hints = [describe_fold(self._batch.shown.request, unfolded=self._is_unfolded)]
         if self._batch.has_more_to_see:
             hints.append(_SEE_MORE)
+        if self._is_chat_in_view:
+            hints.append(_SCROLL_CHAT)
         self._box.show_remarks(advice, hints, self._chat.composer.text, self.app.size.width)
+
+    @property
+    def _is_chat_in_view(self) -> bool:
+        is_over_chat = self.app.screen_stack[1:2] == [self]
+        return is_over_chat and not self._is_zoomed
 
     def on_watched_view_seen(self) -> None:
         if self._batch.later:
@@ -178,9 +203,10 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
 
     # Typing
 
-    def on_key(self, event: events.Key) -> None:
-        if event.key == "backspace":
-            self._chat.composer.action_delete_left()
+    async def on_key(self, event: events.Key) -> None:
+        edit = _DRAFT_EDITS.get(name_key(event))
+        if edit is not None:
+            await self._chat.composer.run_action(edit)
             self._type_into_draft("")
         elif event.character and event.is_printable:
             self._type_into_draft(event.character)
@@ -234,6 +260,22 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
     async def action_scroll_call(self, action: str) -> None:
         await self._box.call_view.run_action(action)
 
+    async def action_scroll_chat(self, action: str) -> None:
+        if self._is_chat_in_view:
+            await self._chat.conversation.run_action(action)
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        if self._is_on_chat(event):
+            self._chat.conversation.on_mouse_scroll_up()
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        if self._is_on_chat(event):
+            self._chat.conversation.on_mouse_scroll_down()
+
+    def _is_on_chat(self, event: events.MouseEvent) -> bool:
+        region = self._chat.conversation.region
+        return self._is_chat_in_view and region.contains_point(event.screen_offset)
+
     def action_zoom(self) -> None:
         self._is_zoomed = not self._is_zoomed
         self._show_surroundings()
@@ -276,10 +318,17 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
             self._advise(_TOO_SOON)
 
     def action_deny(self) -> None:
-        self.dismiss(Deny())
+        self._deny(Deny())
 
     def action_stop_turn(self) -> None:
-        self.dismiss(Deny(stop_turn=True))
+        self._deny(Deny(stop_turn=True))
+
+    def _deny(self, denial: Deny) -> None:
+        # The keys that deny also close a screen.
+        if self._follows_screen and not self._guard.press():
+            self._advise(_TOO_SOON)
+        else:
+            self.dismiss(denial)
 
     # The dialogs over this one. None of them approves.
 

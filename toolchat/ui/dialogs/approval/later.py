@@ -14,7 +14,7 @@ from toolchat.ui.render.block import Block
 from toolchat.ui.render.call_summary import main_argument
 from toolchat.ui.render.line import align_ends, make_line, to_strip
 from toolchat.ui.render.viewport import Position
-from toolchat.ui.theme import ACCENT, MUTED
+from toolchat.ui.theme import ACCENT, BAD, MUTED
 from toolchat.util.text import to_json
 
 # No line is wider, so longer arguments are not even written out.
@@ -36,7 +36,10 @@ class LaterLine(Block):
         """`known_notes` have been read on a call's page."""
         self.entry = entry
         self._request = entry.request
-        self._status = _describe_status(entry)
+        self._status = make_line(
+            ("irreversible " if entry.call.spec.effect == "irreversible" else "", BAD),
+            (_describe_status(entry).rjust(_STATUS_WIDTH), MUTED),
+        )
         self._waiting = waiting
         self._known_notes = known_notes
         self._is_shown = is_shown
@@ -61,11 +64,10 @@ class LaterLine(Block):
     def shows_all(self, width: int) -> bool:
         if self._request is None or not _can_tell_on_a_line(self._request, self._waiting):
             return False
-        return self._text.cell_len < min(width, _MAX_LINE_CHARS) - _STATUS_WIDTH
+        return self._text.cell_len < min(width, _MAX_LINE_CHARS) - self._status.cell_len
 
     def draw(self, width: int) -> list[Strip]:
-        status = Text.styled(self._status.rjust(_STATUS_WIDTH), MUTED)
-        return [to_strip(align_ends(self._text, status, width), width)]
+        return [to_strip(align_ends(self._text, self._status, width), width)]
 
 
 def _describe_status(entry: Entry) -> str:
@@ -126,6 +128,18 @@ class LaterList(WatchedView):
         ]
         self.display = bool(entries)
         self.paint()
+
+    @property
+    def text_height(self) -> int:
+        """The last row counts the calls that have no room, unless it is the only one."""
+        height = self.size.height
+        return height - 1 if 1 < height < len(self.blocks) else height
+
+    def draw_bottom_row(self) -> Strip | None:
+        if self.text_height == self.size.height:
+            return None
+        hidden_count = len(self.blocks) - self.text_height
+        return to_strip(make_line((f"  +{hidden_count} more", MUTED)), self.wrap_width)
 
     def note_drawn(self, position: Position) -> None:
         line = self.blocks[position.block]
