@@ -152,3 +152,15 @@ def test_folding_known_pastes_never_changes_the_text():
         text = "".join(chance.choices([*pieces, LABEL, "[", "]", "\n"], k=4))
 
         assert pastes.unfold(pastes.fold_known(text)) == text
+
+
+async def test_a_short_paste_keeps_separators_that_are_not_line_ends(composer):
+    text = "a\fb\u2028c\n\x85d\v\x1c"
+    async with hosting(composer) as host:
+        await host.press("x", "y", "left")
+        await paste(host, text)
+        await host.see("xa\ufffdb\ufffdc")
+
+        await host.press("enter")
+
+        assert host.posted(Composer.Submitted)[0].text == f"x{text}y"

@@ -5,9 +5,17 @@ from dataclasses import replace
 
 from rich.text import Text
 from textual import events
-from textual.widgets.text_area import Edit, EditResult, Location, Selection
+from textual.widgets.text_area import (
+    DocumentNavigator,
+    Edit,
+    EditResult,
+    Location,
+    Selection,
+    WrappedDocument,
+)
 
 from toolchat.ui.theme import ACCENT
+from toolchat.ui.widgets.exact_document import ExactDocument
 from toolchat.ui.widgets.pastes import LABEL_SPACE, Pastes, is_long
 from toolchat.ui.widgets.text_box import TextBox
 
@@ -23,6 +31,9 @@ class FoldingBox(TextBox):
     def __init__(self, *, placeholder: str = "") -> None:
         self._pastes = Pastes()
         super().__init__(placeholder=placeholder)
+        self.document = ExactDocument("")
+        self.wrapped_document = WrappedDocument(self.document)
+        self.navigator = DocumentNavigator(self.wrapped_document)
 
     @property
     def whole_text(self) -> str:
