@@ -143,7 +143,7 @@ async def test_a_following_view_is_searched_from_its_end_and_gives_the_focus_bac
     async with hosting(composer, view, size=SIZE) as host:
         view.open_search("cat")
         await host.see("3 of 3")
-        await host.press("enter")
+        await host.press("enter", "n")
         await host.see("2 of 3")
         await host.press("escape")
         assert host.app.focused is composer

@@ -169,7 +169,8 @@ class BlockView(ScrollingView):
 
     def on_blur(self) -> None:
         # Nothing has the focus while the terminal's window is in the background.
-        if self.is_typing and self.is_attached and self.screen.focused not in (self, None):
+        has_left = self.is_attached and self.screen.focused not in (self, None)
+        if has_left and (self.is_typing or self._previous_focus is not None):
             self.close_search()
 
     def action_search(self) -> None:
@@ -206,14 +207,12 @@ class BlockView(ScrollingView):
                 self._set_query(self._query + (event.character or ""))
 
     def _confirm(self) -> None:
-        """As in less, Enter hands the keys back to the view, unless it only borrowed the focus."""
+        """As in less, Enter hands the keys back to the view, where `n` and `N` step."""
         if not self._query:
             self.close_search()
-        elif self._previous_focus is None:
+        else:
             self._set_line("shown")
             self.paint()
-        else:
-            self._step(-1 if self._follows else 1)
 
     # Matches
 
