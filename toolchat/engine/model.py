@@ -50,9 +50,16 @@ class Model:
     @property
     def lasting_choice(self) -> ServerChoice:
         """This leads a later start to the same server, and to the key that is stored for it."""
+        choice = self._choice
+        if choice.effort == "" and not self._does_profile_set_effort():
+            choice = replace(choice, effort=None)
         if self.server is None or self.server.address not in self.saved_profiles:
-            return self._choice
-        return replace(self._choice, profile=self.saved_profiles[self.server.address])
+            return choice
+        return replace(choice, profile=self.saved_profiles[self.server.address])
+
+    def _does_profile_set_effort(self) -> bool:
+        server = self._settings.choose_server(replace(self._choice, effort=None))
+        return server is not None and bool(server.profile.reasoning_effort)
 
     @property
     def withheld_key_variable(self) -> str | None:

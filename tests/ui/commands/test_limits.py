@@ -91,12 +91,13 @@ async def test_a_limit_that_another_makes_useless_is_pointed_out(world, argument
 
 
 async def test_the_picker_shows_what_the_turn_has_spent(world):
-    async with driven(world) as ui:
+    async with driven(world, (80, 24)) as ui:
         await ui.finish_turn(TWO_CALLS)
 
         await ui.say("/limits")
 
-        await ui.see("16 calls a turn · 2 spent")
+        await ui.see("2 of 16 calls a turn")
+        assert "characters of results a turn" in ui.text
         assert "go on" not in ui.text
 
 

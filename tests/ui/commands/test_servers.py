@@ -192,6 +192,17 @@ async def test_the_effort_of_an_option_or_a_profile_can_be_unset(world, option):
     assert "reasoning_effort" not in world.server.last
 
 
+@pytest.mark.parametrize(("configured", "resumed"), [("", None), ("high", "")])
+async def test_an_unset_effort_is_resumed_only_against_a_profiles_level(world, configured, resumed):
+    launch = configure_profile(world, f'reasoning_effort = "{configured}"')
+    async with driven(world, **launch) as ui:
+        await ui.say("/effort default")
+        await ui.see("now unset")
+        await ui.finish_turn()
+
+    assert ui.app.resumption.options.effort == resumed
+
+
 async def test_an_unusual_effort_from_the_launch_stays_a_choice(world):
     async with driven(world, effort="Ultra") as ui:
         await ui.say("/effort low")

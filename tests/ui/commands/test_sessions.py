@@ -143,6 +143,16 @@ async def test_export_does_not_overwrite_a_file(world):
     assert existing.read_text() == "my own words"
 
 
+@pytest.mark.parametrize("name", ["a\0.md", "~a\0/b.md"])
+async def test_export_refuses_a_name_with_a_nul(world, name):
+    async with driven(world) as ui:
+        await ui.finish_turn()
+
+        await ui.say(f"/export {name}")
+
+        await ui.see("cannot have a NUL")
+
+
 async def test_clear_starts_afresh_and_says_how_to_come_back(world):
     async with driven(world) as ui:
         await ui.finish_turn(message="an old question")

@@ -102,7 +102,7 @@ def _list_steps(context: CommandContext) -> list[Choice[_Step]]:
     for name in _UNITS:
         detail = _describe(limits, name)
         if name in spent:
-            detail += f" · {spent[name]:,} spent"
+            detail = f"{spent[name]:,} of {detail}"
         steps.append(Choice(partial(_ask_for_amount, context, name), name, detail))
 
     unset = partial(_apply, context, _ALL_UNSET, should_save=False)

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from toolchat.core.errors import SessionBusyError
+from toolchat.core.errors import SessionBusyError, ToolchatError
 from toolchat.core.events import TurnStarted
 from toolchat.sessions.info import SessionInfo, workspace_key
 from toolchat.ui.commands.context import Command, CommandContext
@@ -156,6 +156,8 @@ async def _export_session(
         prompt = Prompt("Export to (.md, .html or .json)", f"session-{info.id}.html")
         name = await context.tasks.show(prompt)
     if name:
+        if "\0" in name:
+            raise ToolchatError("A file's name cannot have a NUL character in it.")
         path = await context.workspace.sessions.export_to_file(info, context.workspace.path, name)
         context.screen.show_notice(f"Wrote {path}.")
 
