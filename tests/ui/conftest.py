@@ -6,6 +6,12 @@ from contextlib import closing, contextmanager
 import pytest
 
 
+@pytest.fixture(autouse=True)
+def no_hesitation(monkeypatch):
+    """A pane's letter key has acted by the time that the pilot has pressed it."""
+    monkeypatch.setattr("toolchat.ui.chat.pane_typing.HESITATION_SECONDS", 0)
+
+
 @pytest.fixture
 def release():
     """Its `wait`, in a scripted reply, holds the stream until it is set or the test is over."""

@@ -1,42 +1,26 @@
 """The files that a message names with `@`. Every function blocks on the disk."""
 
-import re
 from base64 import b64encode
 from pathlib import Path
 
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
+from toolchat.core.mentions import list_mentions
 from toolchat.core.pictures import find_picture_type
 from toolchat.engine.prompt import find_workspace_file, read_prompt_text
 from toolchat.gate.policy import Policy
 
 MAX_PICTURE_BYTES = 5_000_000
 
-# A terminal writes a file that is dropped on it with single quotes, or with backslashes.
-_MENTION = re.compile(
-    r"""
-    (?<!\S) @
-    (?: "(?P<double>[^"\n]+)" | '(?P<single>[^'\n]+)' | (?P<bare>(?:\\\ |\S)+) )
-    """,
-    re.VERBOSE,
-)
-_SENTENCE_PUNCTUATION = ".,;:!?)"
-
 
 def read_attachments(message: str, policy: Policy) -> list[ev.NoteAdded]:
     """Write a note for each `@path` that names a file. Any other `@word` is left as it is."""
     notes = []
-    for name in dict.fromkeys(map(_name_in, _MENTION.finditer(message))):
+    for name in list_mentions(message):
         path = find_workspace_file(policy, name)
         if path is not None:
             notes.append(_write_note(path, name))
     return notes
-
-
-def _name_in(mention: re.Match[str]) -> str:
-    if mention["bare"]:
-        return mention["bare"].rstrip(_SENTENCE_PUNCTUATION).replace("\\ ", " ")
-    return mention["double"] or mention["single"]
 
 
 def _write_note(path: Path, name: str) -> ev.NoteAdded:

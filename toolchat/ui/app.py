@@ -180,7 +180,7 @@ class ToolchatApp(TerminalApp):
     async def prepare_for_input(self, event: events.Key | events.Paste) -> None:
         await self._task_runner.hold_key()
         if self.chat_screen.is_active:
-            await self.chat_screen.prepare_for_input(event)
+            await self.chat_screen.prepare_for_input(event, self.keys_ahead)
 
     def action_command(self, name: str, argument: str = "") -> None:
         if self.chat is not None:
@@ -210,7 +210,9 @@ class ToolchatApp(TerminalApp):
         super().copy_to_clipboard(text)
         if not self.is_headless:
             self._task_runner.start(self._system_clipboard.copy, text)
-        self.notify(f"Copied {pluralize(len(text), 'character')}.", timeout=1.5)
+        self.chat_screen.show_hint(
+            f"Copied {pluralize(len(text), 'character')}.", toast_seconds=1.5
+        )
 
     def on_text_selected(self) -> None:
         text = self.screen.get_selected_text()

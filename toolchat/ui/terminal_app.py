@@ -1,22 +1,30 @@
 """The habits of a terminal, which hold on every screen."""
 
+import os
 import sys
 
 from textual import events
 from textual._keyboard_protocol import MODIFIER_FUNCTIONAL_KEYS
 from textual.binding import Binding
 from textual.driver import Driver
+from textual.message import Message
 
 from toolchat.ui.keys import AnyLayoutApp
+from toolchat.ui.keys_ahead import KeysAhead
 
 
 class TerminalApp(AnyLayoutApp[None]):
-    """Suspends on Ctrl+Z, and repaints on Ctrl+L."""
+    """Suspends on Ctrl+Z, repaints on Ctrl+L, and heeds NO_COLOR."""
 
     BINDINGS = [
         Binding("ctrl+z", "suspend_process", show=False, priority=True),
         Binding("ctrl+l", "repaint", show=False, priority=True),
     ]
+
+    def __init__(self) -> None:
+        self.keys_ahead = KeysAhead()
+        # Only with ANSI colours does Textual use the terminal's own for NO_COLOR, and not greys.
+        super().__init__(ansi_color="NO_COLOR" in os.environ)
 
     def get_driver_class(self) -> type[Driver]:
         if sys.platform == "win32":
@@ -25,9 +33,17 @@ class TerminalApp(AnyLayoutApp[None]):
 
         return TerminalDriver
 
+    def post_message(self, message: Message) -> bool:
+        match message:
+            case events.Key(is_forwarded=False) if not _is_bare_modifier(message.key):
+                self.keys_ahead.add(message)
+        return super().post_message(message)
+
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key) and _is_bare_modifier(event.key):
-            return
+        if isinstance(event, events.Key):
+            if _is_bare_modifier(event.key):
+                return
+            self.keys_ahead.advance_to(event)
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
             await self.prepare_for_input(event)
         await super().on_event(event)

@@ -74,7 +74,7 @@ async def test_down_and_enter_take_another_choice(world):
     async with driven(world) as ui:
         await type_until_listed(ui, "/lab.echo ", "times")
 
-        await ui.press("down", "enter")
+        await ui.press("down", "down", "enter")
 
         assert ui.composer.text == '/lab.echo {"times": '
 
@@ -120,7 +120,7 @@ async def test_enter_takes_a_half_typed_command_without_running_it(world):
 
 async def test_enter_runs_a_whole_command_although_it_is_listed(world):
     async with driven(world) as ui:
-        await type_until_listed(ui, "/ask", "› /ask")
+        await type_until_listed(ui, "/ask", "  /ask [")
 
         await ui.press("enter")
 
@@ -156,7 +156,7 @@ async def test_a_commands_arguments_are_listed(world):
     async with driven(world) as ui:
         await ui.finish_turn(message="the first words")
 
-        await type_until_listed(ui, "/edit ", "› 1  the first words")
+        await type_until_listed(ui, "/edit ", "1  the first words")
 
 
 async def test_enter_takes_the_rest_of_an_argument_from_a_closed_set(world):
@@ -170,7 +170,7 @@ async def test_enter_takes_the_rest_of_an_argument_from_a_closed_set(world):
 
 async def test_enter_sends_a_free_argument_although_a_choice_starts_with_it(world):
     async with driven(world) as ui:
-        await type_until_listed(ui, "/choice lab.ec", "› lab.echo")
+        await type_until_listed(ui, "/choice lab.ec", "  lab.echo")
 
         await ui.press("enter")
 
@@ -231,7 +231,7 @@ def test_what_a_parameter_replaces_always_ends_the_line():
 async def test_a_file_is_listed_with_its_kind_and_size(world):
     world.write("shots/login.png", b"x" * 8200)
     async with driven(world) as ui:
-        await type_until_listed(ui, "see @shlog", "› shots/login.png  image · 8.2 kB")
+        await type_until_listed(ui, "see @shlog", "shots/login.png  image · 8.2 kB")
 
 
 async def test_a_path_that_is_completed_in_one_burst_of_keys_is_attached(world):
@@ -250,7 +250,7 @@ async def test_enter_sends_a_name_or_a_whole_path_as_it_is(world, message):
     world.write("docs/sam.py", "")
     world.server.play(answer("Finished"))
     async with driven(world) as ui:
-        await type_until_listed(ui, message, "› docs/sam.py")
+        await type_until_listed(ui, message, "  docs/sam.py")
 
         await ui.press("enter")
         await ui.see("Finished")
@@ -266,6 +266,39 @@ async def test_enter_takes_the_rest_of_a_half_typed_path(world):
         await ui.press("enter")
 
         assert ui.composer.text == "@docs/sam.py "
+
+
+async def test_nothing_is_highlighted_until_enter_would_take_it(world):
+    world.write("picture.txt", "")
+    async with driven(world) as ui:
+        await type_until_listed(ui, "look @pic", "   picture.txt")
+
+        await ui.press("down")
+        await ui.see("› picture.txt")
+        await ui.press("enter")
+
+        assert ui.composer.text == "look @picture.txt "
+
+
+@pytest.mark.parametrize("folder", ["docs/", "docs/old"])
+async def test_enter_sends_a_folder_as_it_is_and_says_that_it_is_not_attached(world, folder):
+    world.write("docs/old/sam.py", "")
+    world.server.play(answer("Finished"))
+    async with driven(world) as ui:
+        await type_until_listed(ui, f"see @{folder}", "docs/old/sam.py")
+
+        await ui.press("enter")
+        await ui.see("Finished")
+
+        assert ui.screen.hint.text == f"Not a file, so not attached: @{folder}"
+
+
+async def test_only_a_path_that_attaches_nothing_is_warned_of(world):
+    world.write("a.txt", "")
+    async with driven(world) as ui:
+        await ui.finish_turn(message="@sam, see @a.txt, @nope.txt and @app.route('/') too")
+
+        assert ui.screen.hint.text == "Not a file, so not attached: @nope.txt"
 
 
 async def test_an_address_opens_no_list(world):

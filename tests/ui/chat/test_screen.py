@@ -1,11 +1,13 @@
 """The keys, the bars and the hints around the panes."""
 
+import asyncio
+
 import pytest
 from textual import events
 
 from tests.support.environment import KEY
 from tests.support.pilot import driven
-from tests.support.server import answer, asking, fragment
+from tests.support.server import Http, answer, asking, fragment
 from tests.support.waiting import until
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
@@ -62,6 +64,63 @@ async def test_a_letter_that_a_pane_binds_stays_out_of_the_composer(world, key):
 
         await until(lambda: ui.app.clipboard == "heard")
         assert ui.composer.text == ""
+
+
+@pytest.mark.parametrize("text", ["run the tests", "you are right", "is it", "cry", "как"])
+async def test_a_burst_that_starts_with_a_panes_keys_is_only_text(world, text):
+    async with driven(world) as ui:
+        await ui.finish_turn(ECHO)
+        await ui.press("tab")
+
+        ui.press_at_once(*text, "!")
+
+        await ui.see(f"› {text}!")
+        assert ui.app.clipboard == ""
+        assert len(ui.screen.transcript.calls.cards) == 1
+
+
+async def test_a_key_that_acts_waits_to_see_whether_a_word_follows(world, monkeypatch):
+    monkeypatch.setattr("toolchat.ui.chat.pane_typing.HESITATION_SECONDS", 60)
+    async with driven(world) as ui:
+        await ui.finish_turn(ECHO)
+        await ui.press("tab")
+        ui.screen.show_hint("Any key clears this.")
+        ui.press_at_once("y")
+        await until(lambda: ui.screen.hint.text is None)
+        await asyncio.sleep(0.05)
+
+        ui.press_at_once(*"es")
+
+        await ui.see("› yes")
+        assert ui.app.clipboard == ""
+
+
+@pytest.mark.parametrize(
+    ("gap_seconds", "keys", "draft"),
+    [(60, "y c o", "yco"), (0, "y o", "o"), (60, "y up o", "o")],
+)
+async def test_letters_that_a_pane_took_join_the_word_that_they_began(
+    world, monkeypatch, gap_seconds, keys, draft
+):
+    monkeypatch.setattr("toolchat.ui.chat.pane_typing.WORD_GAP_SECONDS", gap_seconds)
+    async with driven(world) as ui:
+        await ui.finish_turn(ECHO)
+
+        await ui.press("tab", *keys.split())
+
+        assert ui.composer.text == draft
+
+
+async def test_a_search_from_the_composer_steps_with_n_until_other_text_is_typed(world):
+    async with driven(world) as ui:
+        await ui.finish_turn(message="cat cat cat")
+
+        await ui.press("ctrl+f", *"cat", "enter", "n")
+        await ui.see("2 of 3")
+        await ui.press("up", "o")
+
+        await ui.see("› o")
+        assert "2 of 3" not in ui.text
 
 
 async def test_a_paste_in_a_pane_goes_to_the_composer(world):
@@ -268,6 +327,69 @@ async def test_a_refusal_on_another_screen_is_only_a_toast(world):
         await ui.see("Not now [/b].")
         assert ui.screen.hint.text is None
         assert ui.screen.transcript.conversation == []
+
+
+async def test_copying_is_a_hint_on_the_chat_and_one_toast_elsewhere(world):
+    async with driven(world) as ui:
+        ui.app.copy_to_clipboard("a")
+        assert ui.screen.hint.text == "Copied 1 character."
+        assert not ui.app._notifications
+
+        await ui.press("ctrl+t")
+        ui.app.notify("This one lasts.", timeout=600)
+        await ui.see("This one lasts.")
+        ui.app.copy_to_clipboard("ab")
+        await ui.see("Copied 2")
+        ui.app.copy_to_clipboard("abc")
+        await ui.see("Copied 3")
+
+        assert "Copied 2" not in ui.text
+        assert "This one lasts." in ui.text
+
+
+async def test_a_refusal_for_a_running_turn_ends_with_the_turn(world, release):
+    async with driven(world) as ui:
+        await ui.start_stalled_turn(release, *answer("The rest"))
+        await ui.say("/effort low")
+        await ui.see("A turn is running.")
+
+        release.set()
+        await ui.wait_until_idle()
+
+        assert ui.screen.hint.text is None
+
+
+async def test_the_footer_offers_a_retry_after_a_failed_turn(world):
+    world.server.play(Http(400, {"error": {"message": "No."}}))
+    async with driven(world) as ui:
+        await ui.say("go")
+        await see_in_footer(ui, "^r retry")
+
+        await ui.finish_turn()
+
+        assert "retry" not in ui.rows[-1]
+
+
+async def test_parallel_calls_that_were_asked_for_are_in_the_status_line(world):
+    async with driven(world) as ui:
+        await ui.say("/parallel on")
+
+        await until(lambda: "parallel calls" in ui.rows[ui.screen.status_line.region.y])
+
+
+async def test_no_color_leaves_the_terminals_own_colours_and_reverses_the_cursor(
+    world, monkeypatch
+):
+    monkeypatch.setenv("NO_COLOR", "1")
+    async with driven(world) as ui:
+        await ui.press("ctrl+p", "q", "x", "left")
+        await ui.see("qx")
+
+        strips = ui.app.screen._compositor.render_strips()
+        styled = [segment for strip in strips for segment in strip if segment.style]
+        colours = {each for _, style, _ in styled for each in (style.color, style.bgcolor)}
+        assert all(colour is None or colour.is_default for colour in colours)
+        assert "x" in [text for text, style, _ in styled if style.reverse]
 
 
 async def test_a_hint_is_masked(world):

@@ -7,8 +7,9 @@ from rich.cells import cell_len
 from rich.text import Text
 from textual import events
 from textual.message import Message
+from textual.strip import Strip
 
-from toolchat.ui.render.line import align_ends, make_line
+from toolchat.ui.render.line import align_ends, make_line, to_strip
 from toolchat.ui.theme import ACCENT, MUTED
 from toolchat.ui.widgets.row_list import RowList
 from toolchat.util.text import visible_in_place
@@ -82,8 +83,19 @@ class CompletionList(RowList[Completion], can_focus=False):
         self.show(completions.items, "")
 
     def browse(self, steps: int) -> None:
+        """With no cursor shown, the first step down puts it on the first completion."""
+        if not self.wants_enter and steps > 0:
+            steps -= 1
         self._is_browsed = True
         self.move_to((self.cursor + steps) % len(self.completions.items))
+
+    def render_line(self, y: int) -> Strip:
+        """The cursor is shown only while Enter would take what it is on."""
+        if self.wants_enter or self.current is None or y + self.scroll_offset.y != self.cursor:
+            return super().render_line(y)
+        width = self.scrollable_content_region.width
+        row = make_line(_GAP) + self._draw_completion(self.current, width - len(_GAP) - 1)
+        return to_strip(row, width).adjust_cell_length(width).apply_style(self.rich_style)
 
     def on_click(self, event: events.Click) -> None:
         event.prevent_default()

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import PurePosixPath
 
 from toolchat.core.errors import ToolchatError
+from toolchat.core.mentions import looks_like_path
 from toolchat.engine.workspace import Workspace
 from toolchat.ui.chat.completion import NO_COMPLETIONS, Completion, Completions
 from toolchat.util.formatting import format_count
@@ -19,7 +20,6 @@ _LISTING_LIFETIMES = 20
 _RELISTING_PATIENCE_SECONDS = 0.2
 
 _MENTION_AT_END = re.compile(r'(?<!\S)@(?:"(?P<quoted>[^"]*)|(?P<bare>[^\s"]*))$')
-_PATH_SIGN = re.compile(r"/|\w\.\w")
 # Punctuation at the end of a bare name is read as the sentence's.
 _NEEDS_QUOTES = re.compile(r"[\s'\\]|[.,;:!?)]$")
 
@@ -91,7 +91,7 @@ class FileCompleter:
             items=items,
             typed=mention[0],
             query=query,
-            is_unfinished=bool(items) and _is_start_of_path(query, items[0].label),
+            is_unfinished=_is_start_of_path(query, [item.label for item in items]),
         )
 
     async def _read_index(self) -> FileIndex:
@@ -143,11 +143,14 @@ def _format_size(size: int) -> str:
     return f"{digits} {count.removeprefix(digits)}B"
 
 
-def _is_start_of_path(query: str, best_match: str) -> bool:
-    """Tell a path that is half typed from a whole one, and from `@someone` in a sentence."""
-    if query == best_match or _PATH_SIGN.search(query) is None:
+def _is_start_of_path(query: str, matches: Sequence[str]) -> bool:
+    """Tell a path that is half typed from a whole file's or folder's, and from `@someone`."""
+    if not matches or query == matches[0] or not looks_like_path(query):
         return False
-    return f"/{query.lower()}" in f"/{best_match.lower()}"
+    start = f"/{query.lower()}"
+    paths = [f"/{match.lower()}" for match in matches]
+    is_folder = query.endswith("/") or any(f"{start}/" in path for path in paths)
+    return not is_folder and start in paths[0]
 
 
 def _write_mention(path: str) -> str:

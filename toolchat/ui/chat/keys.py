@@ -24,6 +24,7 @@ _CALLS = KeyHint("tab", "calls", "screen.focus_calls")
 _EDIT = KeyHint("alt+↑", "edit", "app.command('edit')")
 _SEARCH = KeyHint("^f", "search", "screen.search")
 _INSPECT = KeyHint("f2", "inspect", "app.command('inspect')")
+_RETRY = KeyHint("^r", "retry", "app.command('retry')")
 _AT_LIMIT = (
     KeyHint("^r", "go on", "app.command('retry')"),
     KeyHint("/limits", "raise them", "app.command('limits')"),
@@ -46,6 +47,7 @@ def list_composer_hints(
     has_messages: bool,
     has_calls: bool,
     is_at_limit: bool,
+    has_turn_failed: bool,
 ) -> list[KeyHint]:
     """List the keys that apply while the composer has the focus, the most useful first."""
     if composer.is_list_open:
@@ -58,6 +60,8 @@ def list_composer_hints(
     hints = [_QUIT if is_idle else _STOP]
     if is_idle and is_at_limit:
         hints += _AT_LIMIT
+    elif is_idle and has_turn_failed:
+        hints.append(_RETRY)
     if composer.text:
         hints += [KeyHint("enter", "send" if is_idle else "queue"), KeyHint("^j", "new line")]
     elif composer.first_message is not None:
@@ -76,5 +80,5 @@ def _list_completion_hints(composer: ChatComposer) -> list[KeyHint]:
     if composer.completion_list.wants_enter:
         taking = [KeyHint("tab/enter", "take")]
     else:
-        taking = [KeyHint("tab", "take"), KeyHint("enter", "send as typed")]
+        taking = [KeyHint("tab", "take the first"), KeyHint("enter", "send as typed")]
     return [*taking, KeyHint("↑↓", "move"), KeyHint("esc", "close")]

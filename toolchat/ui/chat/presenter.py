@@ -66,6 +66,7 @@ class Presenter:
                 self.refresh_context_window()
                 self.show_tools()
             case ev.TurnEnded():
+                self._screen.show_turn_failed(event.outcome == "failed")
                 # A turn can choose the server's only model.
                 self.refresh_context_window()
                 self.show_status()
@@ -135,8 +136,8 @@ class Presenter:
             modes.append(f"choice: {controls.choice}")
         if controls.allowed is not None:
             modes.append(f"only: {', '.join(controls.allowed)}")
-        if controls.parallel is False:
-            modes.append("one call a reply")
+        if controls.parallel is not None:
+            modes.append("parallel calls" if controls.parallel else "one call a reply")
         return modes
 
 

@@ -8,7 +8,7 @@ from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.message import Message
-from textual.notifications import SeverityLevel
+from textual.notifications import Notification, Notify, SeverityLevel
 from textual.screen import Screen
 from textual.widgets import Static
 
@@ -20,12 +20,19 @@ from toolchat.ui.chat.header import Facts, Header
 from toolchat.ui.chat.input_area import InputArea
 from toolchat.ui.chat.input_queue import InputQueue
 from toolchat.ui.chat.keys import COMMAND_KEYS, list_composer_hints
+from toolchat.ui.chat.pane_typing import PaneTyping
 from toolchat.ui.chat.panes import Panes
 from toolchat.ui.chat.transcript import Transcript
 from toolchat.ui.keys import latin_key
+from toolchat.ui.keys_ahead import KeysAhead
 from toolchat.ui.render.line import safe_content
 from toolchat.ui.tasks import MAX_KEY_HOLD_SECONDS
 from toolchat.util.text import visible
+
+TOAST_SECONDS = 5
+
+TURN_IS_RUNNING = "A turn is running. Wait for it, or stop it with Escape."
+TURN_IS_STOPPING = "The turn is stopping. Wait until it has been saved."
 
 _QUIT_AGAIN = "Press Ctrl+C again to quit."
 _SEVERITIES: dict[ev.Level, SeverityLevel] = {
@@ -74,9 +81,12 @@ class ChatScreen(Screen[None]):
         self._resend = resend
         self._masker = settings.environment.masker
         self._banner = Static(id="banner")
+        self._pane_typing = PaneTyping()
+        self._toast: Notification | None = None
         self._suggestion: str | None = None
         self._is_starting = True
         self._is_at_limit = False
+        self._has_turn_failed = False
 
     def compose(self) -> ComposeResult:
         yield self.header
@@ -101,6 +111,8 @@ class ChatScreen(Screen[None]):
         """Say whether a turn or a typed call is running. The first call ends the start-up."""
         self._is_starting = False
         self._show_work("Getting ready" if is_busy else None)
+        if not is_busy and self.hint.text in (TURN_IS_RUNNING, TURN_IS_STOPPING):
+            self.hint.clear()
 
     def _show_work(self, activity: str | None) -> None:
         self.composer.is_turn_running = activity is not None
@@ -111,7 +123,12 @@ class ChatScreen(Screen[None]):
         self._is_at_limit = is_at_limit
         self.refresh_keys()
 
+    def show_turn_failed(self, has_failed: bool) -> None:
+        self._has_turn_failed = has_failed
+        self.refresh_keys()
+
     def show_session(self, past: Iterable[ev.Event]) -> None:
+        self._has_turn_failed = False
         self.composer.cancel_editing()
         self.transcript = Transcript(past)
         self.panes.show(self.transcript)
@@ -131,7 +148,13 @@ class ChatScreen(Screen[None]):
         if not self.is_active:
             self.show_hint(text, level)
 
-    def show_hint(self, text: str, level: ev.Level = "info") -> None:
+    def show_hint(
+        self,
+        text: str,
+        level: ev.Level = "info",
+        *,
+        toast_seconds: float = TOAST_SECONDS,
+    ) -> None:
         """Say something in passing: above the composer, or in a toast over another screen."""
         if not self.is_attached:
             return
@@ -139,8 +162,14 @@ class ChatScreen(Screen[None]):
         if self.is_active:
             self.hint.show(text, level)
         else:
-            self.app.clear_notifications()
-            self.notify(visible(text), markup=False, severity=_SEVERITIES[level])
+            self._replace_toast(visible(text), _SEVERITIES[level], toast_seconds)
+
+    def _replace_toast(self, text: str, severity: SeverityLevel, seconds: float) -> None:
+        # `clear_notifications` would also take away the toast that says that a call waits.
+        if self._toast is not None:
+            self._toast.timeout = 0
+        self._toast = Notification(text, severity=severity, timeout=seconds, markup=False)
+        self.app.post_message(Notify(self._toast))
 
     @on(ChatComposer.Changed)
     @on(ChatComposer.KeysChanged)
@@ -156,6 +185,7 @@ class ChatScreen(Screen[None]):
             has_messages=bool(self.transcript.messages),
             has_calls=self.panes.has_calls,
             is_at_limit=self._is_at_limit,
+            has_turn_failed=self._has_turn_failed,
         )
         self.input_area.footer.show_hints(*hints)
 
@@ -167,7 +197,7 @@ class ChatScreen(Screen[None]):
 
     # Input
 
-    async def prepare_for_input(self, event: events.Key | events.Paste) -> None:
+    async def prepare_for_input(self, event: events.Key | events.Paste, ahead: KeysAhead) -> None:
         """Prepare for input that the app is about to pass to the focused widget.
 
         A handler here would be too late: it runs before a pane's bindings, and after later keys.
@@ -178,8 +208,16 @@ class ChatScreen(Screen[None]):
         if self.focused is self.composer:
             return
         await self._wait_for_earlier_keys()
-        if self._is_text_for_composer(event):
+        is_in_text_box = self.focused is not None and self.focused.check_consume_key("a", "a")
+        if is_in_text_box:
+            return
+        if isinstance(event, events.Paste):
             self.set_focus(self.composer)
+        elif await self._pane_typing.is_text(event, self.active_bindings, ahead):
+            self.set_focus(self.composer)
+            self.composer.paste(self._pane_typing.take_letters())
+        else:
+            self._pane_typing.record(event)
 
     async def _wait_for_earlier_keys(self) -> None:
         """One that a pane has yet to handle may open its search line."""
@@ -187,15 +225,6 @@ class ChatScreen(Screen[None]):
         if self.focused is not None and self.focused.call_later(handled.set):
             with suppress(TimeoutError):  # A pane that has crashed never answers.
                 await asyncio.wait_for(handled.wait(), MAX_KEY_HOLD_SECONDS)
-
-    def _is_text_for_composer(self, event: events.Key | events.Paste) -> bool:
-        is_in_text_box = self.focused is not None and self.focused.check_consume_key("a", "a")
-        if is_in_text_box:
-            return False
-        if isinstance(event, events.Paste):
-            return True
-        is_bound = self.active_bindings.keys() & {event.key, latin_key(event.key)}
-        return event.is_printable and not is_bound
 
     def on_composer_submitted(self, message: ChatComposer.Submitted) -> None:
         self.hint.clear()

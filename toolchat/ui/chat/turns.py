@@ -9,11 +9,15 @@ from textual.worker import Worker, WorkerCancelled
 
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
+from toolchat.core.mentions import list_unattached
 from toolchat.core.status import SessionOpened
 from toolchat.engine.conversation import Conversation
 from toolchat.engine.workspace import Workspace
-from toolchat.ui.chat.screen import ChatScreen
+from toolchat.ui.chat.screen import TURN_IS_RUNNING, TURN_IS_STOPPING, ChatScreen
 from toolchat.ui.tasks import TaskRunner
+from toolchat.util.text import one_line
+
+MAX_UNATTACHED_CHARS = 120
 
 Result = TypeVar("Result")
 
@@ -64,8 +68,8 @@ class TurnRunner:
         if not self.is_busy:
             return
         if self._stoppable_job is None:
-            raise ToolchatError("The turn is stopping. Wait until it has been saved.")
-        raise ToolchatError("A turn is running. Wait for it, or stop it with Escape.")
+            raise ToolchatError(TURN_IS_STOPPING)
+        raise ToolchatError(TURN_IS_RUNNING)
 
     def queue_message(self, text: str) -> None:
         """Send a message with the files that it names, as soon as nothing else is running."""
@@ -124,6 +128,10 @@ class TurnRunner:
             self._return_to_composer(text)
             raise
         self.unsent_message = None
+        unattached = ", ".join(f"@{name}" for name in list_unattached(text, attachments))
+        if unattached:
+            names = one_line(unattached, MAX_UNATTACHED_CHARS)
+            self._screen.show_hint(f"Not a file, so not attached: {names}", "warning")
         return await self._conversation.send(text, attachments)
 
     def _return_to_composer(self, text: str) -> None:
