@@ -27,6 +27,10 @@ TEXTUAL_NAMES = {
     "@": "at",
     "PgUp": "pageup",
     "PgDn": "pagedown",
+    "Ctrl+PgUp": "ctrl+pageup",
+    "Ctrl+PgDn": "ctrl+pagedown",
+    "Shift+PgUp": "shift+pageup",
+    "Shift+PgDn": "shift+pagedown",
     "Ctrl+_": "ctrl+underscore",
     "Ctrl+^": "ctrl+circumflex_accent",
 }
@@ -75,6 +79,8 @@ def read_keys(label):
     names = label.split(", ")
     if names[0].startswith("Ctrl+"):
         names = [f"Ctrl+{name}" if len(name) == 1 else name for name in names]
+    if names[0] == "Shift+PgUp":
+        names[1] = f"Shift+{names[1]}"
     return {TEXTUAL_NAMES.get(name, name if len(name) == 1 else name.lower()) for name in names}
 
 

@@ -48,6 +48,8 @@ KEYS_BY_PLACE = {
         "F6, F7": "Approve, and grant the rule shown; or the wider one",
         "F8": "Approve the calls of the batch that you have seen",
         "Left, Right": "Step through the batch",
+        "Shift+PgUp, PgDn": "Scroll the conversation (or Ctrl+PgUp, Ctrl+PgDn)",
+        "Ctrl+End": "Back to its end",
         "Tab, Enter": "Go to a choice; take it",
     },
     "Editing arguments": {
