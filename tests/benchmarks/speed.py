@@ -265,7 +265,7 @@ def measure_moving_about(app):
     app.rest(SETTLE_SECONDS)
     scrolls = [app.time_keys(PAGE_UP, "Question") for _ in range(9)]
     app.terminal.child.setwinsize(30, 90)
-    resize = app.time_keys("", "Conversation")
+    resize = app.time_keys("", "sandbox")
     return {
         "s to scroll": statistics.median(scrolls),
         "s to resize": resize,

@@ -21,6 +21,8 @@ async def list_commands(ui):
 
 async def list_files(ui):
     await ui.press(*"See @pric")
+    await ui.see("src/prices.py")
+    await ui.press("down")
     await ui.see("› src/prices.py")
 
 
