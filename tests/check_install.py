@@ -5,6 +5,7 @@ python -m tests.check_install PATH/TO/toolchat
 
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from tests.benchmarks import fresh_world
@@ -12,6 +13,7 @@ from tests.support.server import answer, asking
 from tests.support.terminal import Terminal
 
 CTRL_Y = "\x19"
+MAX_PRESSES = 30
 
 
 def approve_a_write(world, program):
@@ -20,10 +22,13 @@ def approve_a_write(world, program):
         terminal.see("mock")
         terminal.type("go\r")
         terminal.see("Approve fs.write?")
-        # The dialog ignores keys for a moment after it opens.
-        while not (world.folder / "made").exists() and terminal.child.isalive():
+        # The dialog ignores a key that comes at once, or so often that it may be held.
+        for _ in range(MAX_PRESSES):
+            time.sleep(1)
+            terminal.read(0)
+            if (world.folder / "made").exists():
+                break
             terminal.type(CTRL_Y)
-            terminal.read(0.5)
         terminal.see("Finished")
         terminal.quit()
 
