@@ -155,3 +155,19 @@ async def test_an_open_session_cannot_be_deleted(other_library, log):
 
     with pytest.raises(SessionBusyError):
         await other_library.delete(log.id)
+
+
+@pytest.mark.parametrize("search", ["отчёт", "Élan", "STRASSE"])
+async def test_a_title_is_found_in_any_script_and_case(library, search):
+    info = await store_turn(library)
+    await library.rename(info.id, "Отчёт Élan Straße")
+
+    assert [each.id for each in await library.list_sessions(search=search)] == [info.id]
+
+
+async def test_a_title_that_is_not_text_does_not_stop_a_search(library):
+    info = await store_turn(library, "walrus")
+    damaged = await store_turn(library)
+    query(library, f"UPDATE sessions SET title = CAST(x'ff' AS TEXT) WHERE id = '{damaged.id}'")
+
+    assert await library.list_sessions(search="walrus") == [info]

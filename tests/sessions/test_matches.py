@@ -89,3 +89,27 @@ def test_a_text_leads_to_its_step(text, index):
     trace = Trace([ev.Record(0, event) for event in events])
 
     assert trace.find_text(text) == [index]
+
+
+ARGUMENTS = {"edits": [{"new": 'first\nsay "hi" in C:\\tmp\nlast'}], "count": 2}
+
+
+@pytest.mark.parametrize(
+    "event",
+    [ev.CallTyped(make_call(2, **ARGUMENTS)), ev.CallDecided(1, True, "the user", ARGUMENTS)],
+    ids=["as written", "as edited"],
+)
+async def test_an_argument_is_found_and_quoted_without_its_escapes(library, event):
+    info = await store_events(library, ev.CallTyped(make_call(1)), event)
+
+    assert await library.list_sessions(search='"hi" c:\\tmp') == [info]
+    assert await find_match(library, info, '"hi"') == Match('"hi"', "call", "say ", " in C:\\tmp")
+
+
+async def test_arguments_are_quoted_in_order_with_their_names(library):
+    call = make_call(1, paths=["a", "b"], options={"deep": True})
+    info = await store_events(library, ev.CallTyped(call))
+
+    match = await find_match(library, info, "lab.echo")
+
+    assert match.after == " paths: a b options: deep: true"

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sqlite3
 import unicodedata
 from bisect import bisect_left, bisect_right
 from contextlib import suppress
@@ -47,7 +48,7 @@ def list_passages(event: ev.Event) -> list[Passage]:
         case ev.CallTyped():
             return [_call_passage(event.call)]
         case ev.CallDecided(edited=dict(edited)):
-            return [Passage("call", to_json(edited), event.call)]
+            return [Passage("call", _write_values(edited), event.call)]
         case ev.CallEnded():
             return [Passage("result", event.result, event.call)]
     return []
@@ -59,10 +60,26 @@ def searchable_text(event: ev.Event) -> str:
 
 def _call_passage(call: ev.Call) -> Passage:
     arguments = call.arguments
-    # Models write other scripts as \u escapes.
     with suppress(ValueError, RecursionError):
-        arguments = to_json(json.loads(arguments))
+        arguments = _write_values(json.loads(arguments))
     return Passage("call", f"{call.tool} {arguments}", call.number)
+
+
+def _write_values(arguments: object) -> str:
+    """Write names and values as the inspector shows them, with no JSON escape in a string."""
+    words = []
+    # A stack, since arguments may be nested as deep as the parser can go.
+    pending = [arguments]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, dict):
+            for name, child in reversed(value.items()):
+                pending += [child, f"{name}:"]
+        elif isinstance(value, list):
+            pending += reversed(value)
+        else:
+            words.append(value if isinstance(value, str) else to_json(value))
+    return " ".join(words)
 
 
 def _split_words(search: str) -> list[str]:
@@ -80,14 +97,23 @@ def event_condition(term: str) -> tuple[str, str]:
     return f"id IN (SELECT rowid FROM words WHERE {text_test})", value
 
 
+def define_fold(connection: sqlite3.Connection) -> None:
+    """SQLite's own `lower` knows only ASCII. This takes bytes, as a damaged title is not UTF-8."""
+    connection.create_function("fold", 1, lambda data: fold(data.decode(errors="replace")))
+
+
 def search_conditions(search: str) -> tuple[list[str], list[str]]:
-    """Return a condition on `sessions` for each word, and the values of their parameters."""
+    """Return a condition on `sessions` for each word, and the values of their parameters.
+
+    The conditions need `define_fold`.
+    """
     conditions = []
     values = []
     for word in _split_words(search):
         condition, value = event_condition(word)
         conditions.append(
-            f"(instr(lower(title), ?) OR id IN (SELECT session FROM events WHERE {condition}))"
+            "(instr(fold(CAST(title AS BLOB)), ?) "
+            f"OR id IN (SELECT session FROM events WHERE {condition}))"
         )
         values += [word, value]
     return conditions, values

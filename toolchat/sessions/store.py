@@ -16,6 +16,7 @@ from toolchat.sessions.database import Database, StoreError, find_inconsistency
 from toolchat.sessions.info import Match, SessionInfo, workspace_key
 from toolchat.sessions.repair import repair
 from toolchat.sessions.search import (
+    define_fold,
     describe_match,
     event_condition,
     find_passages,
@@ -246,10 +247,10 @@ class Store:
             return connection.execute(query, values).fetchall()
 
     def _select_sessions(self, condition: str, values: list[str], limit: int) -> list[SessionInfo]:
-        rows = self._fetch(
-            f"SELECT {_INFO_COLUMNS} FROM sessions WHERE {condition} ORDER BY updated DESC LIMIT ?",
-            [*values, limit],
-        )
+        query = f"SELECT {_INFO_COLUMNS} FROM sessions WHERE {condition} ORDER BY updated DESC"
+        with self._database.reading() as connection:
+            define_fold(connection)
+            rows = connection.execute(f"{query} LIMIT ?", [*values, limit]).fetchall()
         return [SessionInfo(*row) for row in rows]
 
     def _encode(self, event: ev.Event) -> str | bytes:
