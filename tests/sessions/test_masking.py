@@ -62,3 +62,12 @@ async def test_a_key_that_became_known_later_is_masked_in_an_export(
     environment.masker.add(LATER_KEY)
 
     assert LATER_KEY not in await library.export(info, export_format)
+
+
+@pytest.mark.parametrize("export_format", ["markdown", "html"])
+async def test_a_later_key_that_reads_as_markup_is_masked_too(environment, library, export_format):
+    key = "sk-later-_0d4b8e2a_-6c1f"
+    info = await store_turn(library, f"use {key}", reply=f"saw {key}")
+    environment.masker.add(key)
+
+    assert "0d4b8e2a" not in await library.export(info, export_format)

@@ -1,15 +1,20 @@
 """Writes a session as text, Markdown, one HTML page, or JSON that can be imported again."""
 
+import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
+from toolchat.sessions.codec import decode_stored
 from toolchat.sessions.export_text import render_text
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.pictures import describe_media, picture_url
 from toolchat.sessions.setups import find_setup_changes
 from toolchat.sessions.trace import Trace
+from toolchat.util.formatting import pluralize
+from toolchat.util.masking import Masker
 from toolchat.util.text import to_json, visible
 
 ExportFormat = Literal["text", "markdown", "html", "json"]
@@ -18,6 +23,8 @@ JSON_FORMAT = "toolchat-session"
 JSON_VERSION = 1
 
 _FORMATS_BY_SUFFIX: dict[str, ExportFormat] = {".json": "json", ".md": "markdown", ".html": "html"}
+
+_SPELLED_CHARACTER = re.compile(r"<(U\+[0-9A-F]+)>")
 
 
 def format_for_file(path: Path) -> ExportFormat | None:
@@ -42,6 +49,26 @@ def write_new_file(path: Path, text: str) -> None:
         raise ToolchatError(f"{path} could not be written: {error.strerror}.") from None
 
 
+def render_masked(
+    info: SessionInfo,
+    records: list[ev.Record],
+    export_format: ExportFormat,
+    masker: Masker,
+) -> str:
+    """Mask before writing too, since a key with `_` in it is escaped, or read as emphasis."""
+    info = replace(info, title=masker.mask(info.title))
+    records = [ev.Record(at, _mask_event(event, masker)) for at, event in records]
+    return masker.mask(render_session(info, records, export_format))
+
+
+def _mask_event(event: ev.Event, masker: Masker) -> ev.Event:
+    data = to_json(event)
+    masked = masker.mask(data)
+    if masked == data:
+        return event
+    return decode_stored(event.kind, masked)[-1]
+
+
 def render_session(info: SessionInfo, records: list[ev.Record], export_format: ExportFormat) -> str:
     """Write a session out. The result is safe to print on a terminal."""
     match export_format:
@@ -55,7 +82,7 @@ def render_session(info: SessionInfo, records: list[ev.Record], export_format: E
 
             return visible(render_markdown(info, Trace(records)))
         case "html":
-            return visible(_render_html(info, Trace(records)))
+            return _render_html(info, Trace(records))
 
 
 def _render_json(info: SessionInfo, records: list[ev.Record]) -> str:
@@ -76,7 +103,7 @@ def _render_html(info: SessionInfo, trace: Trace) -> str:
     markdown = MarkdownIt("js-default").disable("image")
     source = Path(__file__).with_name("export.html.jinja").read_text(encoding="utf-8")
     template = jinja2.Environment(autoescape=True).from_string(source)
-    return template.render(
+    page = template.render(
         info=info,
         steps=trace.steps,
         setup_changes=find_setup_changes(trace),
@@ -84,4 +111,7 @@ def _render_html(info: SessionInfo, trace: Trace) -> str:
         to_json=to_json,
         picture_url=picture_url,
         describe_media=describe_media,
+        pluralize=pluralize,
     )
+    # A browser would take a spelling such as <U+202E> for a tag, and show nothing.
+    return _SPELLED_CHARACTER.sub(r"&lt;\1&gt;", visible(page))

@@ -42,7 +42,9 @@ def _write_setup(change: SetupChange) -> list[str]:
 
 
 def _write_call(step: CallStep) -> list[str]:
-    lines = [f"  call {step.call.number}: {step.tool} {step.arguments}", _indent(step.summary)]
+    # Arguments that are not JSON may have line breaks.
+    call = _indent(f"call {step.call.number}: {step.tool} {step.arguments}").lstrip()
+    lines = [f"  {call}", _indent(step.summary)]
     if step.ended and step.ended.outcome:
         lines.append(_indent(f"outcome: {step.ended.outcome}"))
     if step.running and step.running.diff:

@@ -9,7 +9,7 @@ from toolchat.core import events as ev
 from toolchat.core.broadcast import Subscriber
 from toolchat.core.errors import ToolchatError
 from toolchat.sessions.database import Database
-from toolchat.sessions.export import ExportFormat, format_for_file, render_session, write_new_file
+from toolchat.sessions.export import ExportFormat, format_for_file, render_masked, write_new_file
 from toolchat.sessions.fork import before_last_answer, store_fork, until_next_request, with_result
 from toolchat.sessions.importing import read_export
 from toolchat.sessions.info import Match, SessionInfo
@@ -223,11 +223,8 @@ class SessionLibrary:
     async def export(self, info: SessionInfo, export_format: ExportFormat) -> str:
         """Write a session out, masking also the keys that were not known when it was stored."""
         records = await self.read_records(info.id, streams=export_format == "json")
-
-        def render() -> str:
-            return self._environment.masker.mask(render_session(info, records, export_format))
-
-        return await asyncio.to_thread(render)
+        masker = self._environment.masker
+        return await asyncio.to_thread(render_masked, info, records, export_format, masker)
 
     async def export_to_file(self, info: SessionInfo, folder: Path, name: str) -> Path:
         """Write a new file in the format of its suffix. `name` is a path as the user typed it."""
