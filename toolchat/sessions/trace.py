@@ -25,6 +25,8 @@ CallStepState = ev.CallState | Literal["waiting", "running"]
 MIN_MENTIONED_WAIT_SECONDS = 1
 MIN_WAIT_IN_MINUTES = 2
 
+MAX_STEP_SECONDS = 1e9
+
 # The gate names whoever decided. These words may be followed by a grant.
 _BY_THE_USER = "the user"
 
@@ -66,7 +68,7 @@ class RequestStep(Step):
     def seconds(self) -> float:
         if self.reply is None:
             return 0
-        return self.reply.seconds
+        return _make_plausible(self.reply.seconds)
 
     @property
     def summary(self) -> str:
@@ -108,7 +110,7 @@ class CallStep(Step):
     def seconds(self) -> float:
         if self.ended is None:
             return 0
-        return self.ended.seconds
+        return _make_plausible(self.ended.seconds)
 
     @property
     def state(self) -> CallStepState:
@@ -327,6 +329,11 @@ class Trace:
     def _add_call(self, step: CallStep) -> None:
         self._calls[step.call.number] = step
         self.steps.append(step)
+
+
+def _make_plausible(seconds: float) -> float:
+    """An imported duration can be negative, infinite or NaN, which no scale can hold."""
+    return min(seconds, MAX_STEP_SECONDS) if seconds > 0 else 0
 
 
 def _describe_reply(reply: ev.ReplyEnded) -> list[str]:

@@ -1,3 +1,4 @@
+import math
 import shutil
 from pathlib import Path
 
@@ -69,3 +70,13 @@ async def test_the_sessions_of_the_last_release_fill_their_scale(environment):
 
     assert min(span.start for span in spans) == 0
     assert max(span.start + span.length for span in spans) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("seconds", [math.inf, math.nan, -5])
+def test_an_impossible_duration_in_an_imported_session_stays_on_the_scale(seconds):
+    reply = ev.ReplyEnded(calls=[call(1, "a", {})], seconds=seconds)
+    ended = ev.CallEnded(1, "done", "", seconds=seconds)
+
+    spans = lay_out([(0, request()), (1, reply), (1, ended)])
+
+    assert all(0 <= share <= 1 for span in spans for share in span)
