@@ -2,6 +2,7 @@ from contextlib import asynccontextmanager
 
 from tests.support.pilot import Driver, driven, make_app
 from tests.support.waiting import until
+from tests.ui.screens.stored import read_footer
 from toolchat.core import events as ev
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.replay import TimedEvent
@@ -93,6 +94,8 @@ async def test_the_letters_of_a_search_do_not_reach_the_player(world):
     async with replaying_slowly(world) as ui:
         await ui.press("right", "/", *"fir")
         await ui.see("1 of 1")
+        await ui.see("esc close  ↑↓ next match")
+        assert "space" not in read_footer(ui)
 
         await ui.press("escape", "space")
 

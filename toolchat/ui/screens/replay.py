@@ -20,6 +20,7 @@ from toolchat.ui.chat.transcript import Transcript
 from toolchat.ui.render.line import safe_content
 from toolchat.ui.screens.keyed import BACK, KeyedScreen
 from toolchat.ui.widgets.bar import Bar
+from toolchat.ui.widgets.block_view import BlockView
 from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
 
 MAX_SPEED = 16
@@ -113,7 +114,8 @@ class ReplayScreen(KeyedScreen[None]):
         pause = _PAUSE._replace(label="play") if self._is_paused else _PAUSE
         pane_hints = self._panes.hints
         if pane_hints is not None:
-            return [*pane_hints, pause] if self._remaining else [*pane_hints]
+            is_typing = isinstance(self.focused, BlockView) and self.focused.is_typing
+            return [*pane_hints, pause] if self._remaining and not is_typing else [*pane_hints]
 
         hints = [pause, _STEP, _FASTER, _SKIP] if self._remaining else []
         if self._panes.has_calls:
