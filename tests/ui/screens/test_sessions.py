@@ -249,14 +249,49 @@ async def test_a_match_far_down_a_result_is_in_view_in_both_screens(world):
         await ui.see("│ a needle here")
 
 
-async def test_a_row_past_those_that_name_their_match_is_previewed_at_it(world, monkeypatch):
-    monkeypatch.setattr("toolchat.ui.screens.sessions.MAX_ROWS_WITH_MATCH", 0)
+async def test_every_row_names_its_match_but_is_read_only_once_it_is_near(world, monkeypatch):
+    asked = []
     async with driven(world) as ui:
-        store(ui, bury(SHOP))
+        for number in range(210):
+            store(ui, [(0, ev.NoteAdded(f"walrus no. {number}."))], f"{number:012}")
+        find_matches = ui.app.workspace.sessions.find_matches
 
-        await ui.say("/sessions test_total")
+        async def record(session_ids, search):
+            asked.extend(session_ids)
+            return await find_matches(session_ids, search)
 
-        await ui.see("│ FAILED test_total")
+        monkeypatch.setattr(ui.app.workspace.sessions, "find_matches", record)
+        await ui.say("/sessions walrus")
+        await ui.see("note    walrus no. 209.")
+
+        ui.app.screen.rows.scroll_end(animate=False)
+
+        await ui.see("note    walrus no. 0.")
+        assert len(set(asked)) == 110
+
+
+async def test_a_match_that_the_preview_does_not_spell_out_is_in_view(world):
+    reply = ev.ReplyEnded(text="Call `total` first.")
+    async with driven(world, size=(80, 24)) as ui:
+        store(ui, bury([(0, request()), (0, reply)]))
+
+        await ui.say("/sessions `total`")
+
+        await ui.see("│ Call total first.")
+
+
+async def test_the_cursor_stays_on_its_session_when_the_order_changes(world):
+    async with driven(world) as ui:
+        older = store(ui, SHOP, "000000000001")
+        store(ui, SHOP, "000000000002")
+        await open_browser(ui)
+        await ui.press("down", "f4")
+
+        store(ui, [(0, ev.Notice("Another toolchat writes to it."))], older.id)
+        await ui.press(*"Renamed", "enter")
+        await ui.see("  Renamed ")
+
+        assert ui.app.screen.rows.current.id == older.id
 
 
 async def test_tab_moves_to_the_preview_and_escape_back_to_the_search_box(world, teapot):

@@ -20,6 +20,7 @@ from toolchat.ui.render.text_blocks import wrapped_blocks
 from toolchat.ui.screens.browser import PAGE_KEYS, SCROLL, SEARCH_LINE_HINTS, SWITCH_PANE, Browser
 from toolchat.ui.screens.keyed import BACK
 from toolchat.ui.screens.replay import ReplayScreen
+from toolchat.ui.screens.session_matches import SessionMatches
 from toolchat.ui.screens.session_preview import Preview, make_preview
 from toolchat.ui.tasks import Refresher, TaskRunner
 from toolchat.ui.theme import ACCENT, BAD, MUTED
@@ -27,9 +28,6 @@ from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
 from toolchat.ui.widgets.row_list import MOVE_BINDINGS
 from toolchat.util.formatting import format_dollars, pluralize
 from toolchat.util.text import one_line
-
-# Saying what matched means reading an event of each session, so only the first rows do.
-MAX_ROWS_WITH_MATCH = 100
 
 _RESUME = KeyHint("enter", "resume", "screen.resume")
 _INSPECT = KeyHint("f2", "inspect", "screen.inspect", "inspect, at the match if there is one")
@@ -82,9 +80,11 @@ class SessionBrowser(Browser[SessionInfo, None]):
         self._actions = actions
         self._is_everywhere = False
         self._listed_query: _Query | None = None
-        self._matches: dict[str, Match] = {}
+        self._matches = SessionMatches(workspace.sessions, "", [])
+        self._drawn_unread_id = ""
         self._previewed: tuple[SessionInfo | None, str] | None = None
         self._list_refresher = Refresher(tasks, self._list_sessions)
+        self._match_refresher = Refresher(tasks, self._read_drawn_matches)
         self._preview_refresher = Refresher(tasks, self._show_preview)
 
     # The list
@@ -114,8 +114,10 @@ class SessionBrowser(Browser[SessionInfo, None]):
         library = self._workspace.sessions
         try:
             found = await library.list_sessions(query.workspace, query.search)
-            first_ids = [info.id for info in found[:MAX_ROWS_WITH_MATCH]]
-            self._matches = await library.find_matches(first_ids, query.search)
+            matches = SessionMatches(library, query.search, found)
+            if found:
+                await matches.read(found[0].id)
+            self._matches = matches
         except ToolchatError as error:
             found = []
             empty_text = str(error)
@@ -124,10 +126,22 @@ class SessionBrowser(Browser[SessionInfo, None]):
         if query.workspace is not None:
             scope = self._folders.abbreviate(query.workspace)
             empty_text += " F3 looks in every workspace."
-        cursor = self.rows.cursor if query == self._listed_query else 0
+        cursor = self._find_cursor_in(found) if query == self._listed_query else 0
         self._listed_query = query
         self.rows.show(found, empty_text, cursor)
         self.show_heading("Sessions", scope, pluralize(len(found), "session"))
+
+    def _find_cursor_in(self, listed: list[SessionInfo]) -> int:
+        """A session that is written to moves up the list, and the cursor must go with it."""
+        ids = [info.id for info in listed]
+        current = self.rows.current
+        if current is not None and current.id in ids:
+            return ids.index(current.id)
+        return self.rows.cursor
+
+    async def _read_drawn_matches(self) -> None:
+        await self._matches.read(self._drawn_unread_id)
+        self.rows.refresh()
 
     async def wait_for_rows(self) -> None:
         """Wait until the list answers all that has been typed."""
@@ -141,6 +155,9 @@ class SessionBrowser(Browser[SessionInfo, None]):
 
     def draw_row(self, item: SessionInfo, width: int) -> Text:
         left = make_line((f"{item.date}  ", MUTED), item.title)
+        if self._matches.is_unread(item.id):
+            self._drawn_unread_id = item.id
+            self._match_refresher.request()
         match = self._matches.get(item.id)
         if match is not None:
             left.truncate(width // 2, overflow="ellipsis", pad=True)
@@ -180,13 +197,14 @@ class SessionBrowser(Browser[SessionInfo, None]):
         if info == self.rows.current:
             self._previewed = (info, text)
             self.detail.show_page(preview.before_match + preview.from_match)
+            if text and preview.from_match:
+                # The page may not spell the text as it is stored, as when it is Markdown.
+                self.detail.reveal(len(preview.before_match))
             self.detail.find(text, start_block=len(preview.before_match))
 
     async def _find_matched_text(self, info: SessionInfo) -> str:
-        matches = self._matches
-        if self.rows.cursor >= MAX_ROWS_WITH_MATCH:
-            matches = await self._workspace.sessions.find_matches([info.id], self._query.search)
-        return matches[info.id].text if info.id in matches else ""
+        match = await self._matches.read(info.id)
+        return "" if match is None else match.text
 
     async def _read_preview(self, info: SessionInfo, matched_text: str = "") -> Preview:
         trace = await self._workspace.sessions.read_trace(info.id, streams=False)
