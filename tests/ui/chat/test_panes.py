@@ -4,6 +4,7 @@ import sys
 import pytest
 from textual.events import MouseMove
 
+from tests.support.waiting import until
 from tests.ui.widgets.host import hosting
 from toolchat.config.schema import Limits
 from toolchat.core import events as ev
@@ -72,6 +73,19 @@ async def test_the_panel_appears_with_the_first_call():
         panes.apply(ev.CallStarted(1, 0, "a.b"))
 
         await host.see("Turn 1 · 1 call")
+
+
+async def test_the_panel_has_its_call_in_its_first_frame():
+    panes = make_panes()
+    frames = []
+    async with hosting(panes, size=SIZE) as host:
+        host.app.post_display_hook = lambda: frames.append(host.text)
+
+        panes.apply(ev.CallStarted(1, 0, "a.b"))
+        await until(lambda: any("of 5 calls" in frame for frame in frames))
+
+    first = next(frame for frame in frames if "of 5 calls" in frame)
+    assert first.count("a.b") == 2
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from rich.style import Style
 from textual import events
 from textual.actions import SkipAction
 from textual.binding import Binding
-from textual.geometry import Offset
+from textual.geometry import Offset, Region, Size
 from textual.message import Message
 from textual.selection import Selection
 from textual.strip import Strip
@@ -76,6 +76,7 @@ class ScrollingView(Canvas, can_focus=True):
         self._follows = follow
         self._count_hidden = count_hidden
         self._positions: list[Position] = []
+        self._painted_size = Size()
         # This is the last block as it was when the end was last in sight.
         self._last_seen: Block | None = None
         self._end_mark: Segment | None = None
@@ -139,7 +140,8 @@ class ScrollingView(Canvas, can_focus=True):
 
     def paint(self) -> None:
         """Lay out what is in sight, and refresh the rows that differ from the last frame's."""
-        if not self.size:
+        self._painted_size = self.size
+        if not self._painted_size:
             return
         self._fit_width()
         self._positions = self._viewport.find_visible_rows(self.text_height)
@@ -163,6 +165,12 @@ class ScrollingView(Canvas, can_focus=True):
                 above=self._viewport.count_rows_before(self._positions[0]),
                 below=self._viewport.count_rows_after(self._positions[-1]),
             )
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        # Textual draws a frame at a new size before it sends the Resize event.
+        if self.size != self._painted_size:
+            self.paint()
+        return super().render_lines(crop)
 
     def draw_rows(self, positions: list[Position]) -> list[Strip]:
         return [self.blocks[block].rows(self._viewport.width)[row] for block, row in positions]
