@@ -252,7 +252,7 @@ async def test_a_match_far_down_a_result_is_in_view_in_both_screens(world):
 async def test_every_row_names_its_match_but_is_read_only_once_it_is_near(world, monkeypatch):
     asked = []
     async with driven(world) as ui:
-        for number in range(210):
+        for number in range(250):
             store(ui, [(0, ev.NoteAdded(f"walrus no. {number}."))], f"{number:012}")
         find_matches = ui.app.workspace.sessions.find_matches
 
@@ -262,12 +262,13 @@ async def test_every_row_names_its_match_but_is_read_only_once_it_is_near(world,
 
         monkeypatch.setattr(ui.app.workspace.sessions, "find_matches", record)
         await ui.say("/sessions walrus")
-        await ui.see("note    walrus no. 209.")
+        await ui.see("note    walrus no. 249.")
 
         ui.app.screen.rows.scroll_end(animate=False)
 
         await ui.see("note    walrus no. 0.")
-        assert len(set(asked)) == 110
+        # The last batch is taller than the screen, so no row of the middle one is drawn.
+        assert len(set(asked)) == 150
 
 
 async def test_a_match_that_the_preview_does_not_spell_out_is_in_view(world):
