@@ -67,7 +67,7 @@ def test_every_event_that_is_not_live_is_listed_as_stored():
     [
         (ev.Call, "number index id name namespace arguments style cut opaque"),
         (ev.Media, "media_type base64 name"),
-        (ev.Usage, "input output cached cost"),
+        (ev.Usage, "input output cached cost cache_written"),
     ],
 )
 def test_the_objects_inside_events_keep_their_fields(shape, names):

@@ -111,11 +111,6 @@ def test_every_dialect_has_a_native_one(api, native):
     assert DIALECTS[api].native.name == native
 
 
-@pytest.mark.parametrize(("api", "is_unparsed"), [("chat", True), ("text", False)])
-def test_a_call_left_in_the_text_is_noticed_where_calls_are_native(api, is_unparsed):
-    assert DIALECTS[api].has_unparsed_call('<tool_call>{"name": "x"}</tool_call>') == is_unparsed
-
-
 @pytest.mark.parametrize(
     ("message", "sent", "changes"),
     [

@@ -57,8 +57,6 @@ def to_chunks(events):
 class FakeTransport:
     """Plays scripted replies with no HTTP. A reply's piece is bytes, or a function to await."""
 
-    base_url = "fake://model"
-
     def __init__(self, *replies):
         self.replies = list(replies)
         self.paths = []
@@ -69,8 +67,14 @@ class FakeTransport:
         self.keys.append(key)
         return self
 
+    def url(self, path):
+        return f"fake://model{path}"
+
+    async def look_up(self, path):
+        return None
+
     @asynccontextmanager
-    async def stream(self, path, body):
+    async def stream(self, path, body, headers):
         self.paths.append(path)
         yield self._play(self.replies.pop(0))
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.engine.support import NO_TOOLS
-from toolchat.config.profiles import DEMO_LOCAL_MODEL
+from toolchat.config.local_profile import DEMO_LOCAL_MODEL
 from toolchat.core import events as ev
 
 LOCAL = {"profile": "local", "base_url": None}

@@ -284,7 +284,7 @@ async def test_a_retry_is_published_as_a_warning(rig, server):
     connection = rig.connect(open_transport=open_openai_transport, base_url=server.url)
 
     transport = await connection.transport()
-    async with transport.stream("/chat/completions", b"{}"):
+    async with transport.stream("/chat/completions", b"{}", {}):
         pass
     await connection.close()
 

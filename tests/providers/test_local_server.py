@@ -6,7 +6,8 @@ from dataclasses import replace
 import pytest
 
 from tests.support.environment import write_file
-from toolchat.config.profiles import BUILT_IN, DEMO_LOCAL_MODEL, LOCAL, for_model
+from toolchat.config.local_profile import DEMO_LOCAL_MODEL
+from toolchat.config.profiles import BUILT_IN, LOCAL, for_model
 from toolchat.core.errors import ToolchatError
 from toolchat.providers.connection import open_openai_transport
 from toolchat.providers.local.process import LocalServer
@@ -28,7 +29,7 @@ async def say_hello(base_url, key, environment):
     body = {"messages": [{"role": "user", "content": "Hello"}], "max_tokens": 4}
     transport = await open_openai_transport(base_url, key, environment, print)
     try:
-        async with transport.stream("/chat/completions", json.dumps(body).encode()) as chunks:
+        async with transport.stream("/chat/completions", json.dumps(body).encode(), {}) as chunks:
             return json.loads(b"".join([chunk async for chunk in chunks]))
     finally:
         await transport.close()

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.environment import write_file
-from toolchat.config.profiles import DEMO_LOCAL_MODEL, RECOMMENDED_LOCAL_MODEL
+from toolchat.config.local_profile import DEMO_LOCAL_MODEL, RECOMMENDED_LOCAL_MODEL
 from toolchat.core.errors import ToolchatError
 
 weights = pytest.importorskip("toolchat.providers.local.weights", reason="needs the local extra")

@@ -30,7 +30,7 @@ async def main():
     environment = Environment.current()
     transport = await open_openai_transport(sys.argv[1], "key", environment, print)
     assert os.environ == environment.variables, "the variables were not put back"
-    async with transport.stream("/chat/completions", b"{}"):
+    async with transport.stream("/chat/completions", b"{}", {}):
         pass
     await transport.close()
 
@@ -63,7 +63,7 @@ async def transport(connect, server):
 
 
 async def send(transport, body=b"{}"):
-    async with transport.stream("/chat/completions", body) as chunks, aclosing(chunks):
+    async with transport.stream("/chat/completions", body, {}) as chunks, aclosing(chunks):
         return b"".join([chunk async for chunk in chunks])
 
 

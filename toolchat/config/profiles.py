@@ -3,12 +3,11 @@
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
+from toolchat.config.local_profile import LOCAL_PROFILE
 from toolchat.config.schema import Profile
 
 GENERIC = "generic"
 LOCAL = "local"
-RECOMMENDED_LOCAL_MODEL = "qwen3-4b"
-DEMO_LOCAL_MODEL = "smollm2-360m"
 _NATIVE_SEARCH = {"namespaces": True, "tool_search": True}
 _NO_REASONING_BESIDE_TOOLS = {"chat_reasoning_effort": "none"}
 
@@ -48,10 +47,11 @@ BUILT_IN = {
         model="openai/gpt-oss-120b",
         key_env="GROQ_API_KEY",
         prices="groq",
+        models={"openai/gpt-oss-*": {"images": False}},
     ),
     "deepseek": Profile(
         base_url="https://api.deepseek.com/v1",
-        model="deepseek-chat",
+        model="deepseek-flash",
         key_env="DEEPSEEK_API_KEY",
         images=False,
         reasoning_on_every_message=True,
@@ -69,26 +69,15 @@ BUILT_IN = {
         base_url="https://generativelanguage.googleapis.com/v1beta/openai",
         model="gemini-flash-latest",
         key_env="GEMINI_API_KEY",
+        # From Gemini 3 on, a call that another model made is refused without this.
+        stand_in_signature="skip_thought_signature_validator",
         prices="google",
     ),
     "ollama": Profile(base_url="http://localhost:11434/v1", null_content=False),
     "llamacpp": Profile(base_url="http://localhost:8080/v1"),
     "lmstudio": Profile(base_url="http://localhost:1234/v1"),
     "vllm": Profile(base_url="http://localhost:8000/v1"),
-    LOCAL: Profile(
-        embedded=True,
-        model=RECOMMENDED_LOCAL_MODEL,
-        images=False,
-        context_window=16384,
-        models={
-            DEMO_LOCAL_MODEL: {
-                "context_window": 8192,
-                "shipped_tools": ["fs.read", "fs.write", "shell.run", "weather.current"],
-                "example_turns": True,
-                "extra_body": {"temperature": 0, "max_tokens": 300},
-            }
-        },
-    ),
+    LOCAL: LOCAL_PROFILE,
     GENERIC: Profile(),
 }
 LOCAL_SERVERS = [name for name, profile in BUILT_IN.items() if "//localhost" in profile.base_url]

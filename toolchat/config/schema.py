@@ -29,6 +29,8 @@ class Profile(NoUnknownKeys):
     api: Api = "chat"
     key_env: str = ""
     embedded: bool = False
+    headers: dict[str, str] = field(default_factory=dict)
+    timeout: float = 600
 
     # These say which tool features the server has.
     strict: bool = False
@@ -43,10 +45,13 @@ class Profile(NoUnknownKeys):
     stream_usage: bool = True
 
     # These say how its requests must be written.
+    stream: bool = True
     reasoning: bool = False
     reasoning_effort: str = ""
     chat_reasoning_effort: str = ""
     reasoning_on_every_message: bool = False
+    resend_reasoning: bool = True
+    stand_in_signature: str = ""
     short_ids: bool = False
     null_content: bool = True
     extra_body: dict[str, Any] = field(default_factory=dict)

@@ -73,6 +73,8 @@ class Usage:
     output: int = 0
     cached: int = 0
     cost: float | None = None
+    cache_written: int = 0
+    """Like `cached`, this is a part of `input`. Providers charge more for it."""
 
     @property
     def total(self) -> int:
@@ -85,6 +87,7 @@ class Usage:
             output=self.output + other.output,
             cached=self.cached + other.cached,
             cost=sum(known_costs) if known_costs else None,
+            cache_written=self.cache_written + other.cache_written,
         )
 
 

@@ -66,12 +66,16 @@ class Dialect(ABC):
 
     @abstractmethod
     def build_body(self, request: Request) -> Json:
-        """Write the body of a streaming request.
+        """Write the body of a request, which asks for a stream if the profile does.
 
         The same request must always give the same body, and the history must be its last key, so
         that one request is a prefix of the next. Any history must be accepted, whichever dialect
         made it, and a reply's opaque data must go only to the origin that it came from.
         """
+
+    def write_headers(self, profile: Profile) -> dict[str, str]:
+        """Return the headers that this API needs in every request. The key is not among them."""
+        return {}
 
     @abstractmethod
     def define_tool(self, spec: ToolSpec, profile: Profile) -> ToolDefinition:
@@ -99,10 +103,6 @@ class Dialect(ABC):
     def can_search_tools(self, profile: Profile) -> bool:
         """Say whether the server itself can keep tools back until the model searches for them."""
         return False
-
-    def has_unparsed_call(self, reply_text: str) -> bool:
-        """Say whether a reply's text holds a call that the server should have parsed."""
-        return self.has_native_tools and "<tool_call>" in reply_text
 
     def find_workaround(
         self,

@@ -337,8 +337,14 @@ class Conversation:
         )
 
     async def _prepare_turn(self, dispatcher: Dispatcher, controls: ToolControls) -> Turn:
-        connection = self.model.connection
-        return await prepare_turn(self._parts, dispatcher, connection, controls, self._throttle)
+        return await prepare_turn(
+            self._parts,
+            dispatcher,
+            self.model.connection,
+            controls,
+            self._throttle,
+            self._parts.settings.system_prompt,
+        )
 
     def _tell_model(self, text: str) -> None:
         self._emit(ev.NoteAdded(self._clean(text)))

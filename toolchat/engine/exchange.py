@@ -51,16 +51,17 @@ class Exchange:
         body = self._session.encode_body(self._dialect.build_body(self._request))
         self._session.emit(
             ev.RequestSent(
-                url=transport.base_url + self._dialect.path,
+                url=transport.url(self._dialect.path),
                 api=self._dialect.name,
                 model=self._request.profile.model,
                 first_call=self._first_call,
                 body=body.diff,
             )
         )
+        headers = self._dialect.write_headers(self._request.profile)
         self._started_at = time.monotonic()
         try:
-            async with transport.stream(self._dialect.path, body.data) as stream:
+            async with transport.stream(self._dialect.path, body.data, headers) as stream:
                 await self._read(stream, throttle)
         except RefusalError as refusal:
             self._recorder.add(self._elapsed(), refusal.body[:MAX_RECORDED_REFUSAL_CHARS])

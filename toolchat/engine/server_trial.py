@@ -29,7 +29,7 @@ async def try_connection(connection: Connection) -> list[ModelInfo]:
             return []
         if refusal.is_access_denied:
             raise KeyWantedError(str(refusal)) from None
-        raise ToolchatError(f"{transport.base_url}/models gave no list. {refusal}") from None
+        raise ToolchatError(f"{transport.url('/models')} gave no list. {refusal}") from None
 
     # llama.cpp and OpenRouter show their list to anyone, so it says nothing of the key.
     await _send_empty_request(connection)
@@ -43,7 +43,8 @@ async def try_model(connection: Connection) -> None:
     dialect = connection.dialect
     body = dialect.build_body(Request(profile=connection.profile, entries=[UserMessage("Hi")]))
     transport = await connection.transport()
-    async with transport.stream(dialect.path, to_json(body).encode()):
+    headers = dialect.write_headers(connection.profile)
+    async with transport.stream(dialect.path, to_json(body).encode(), headers):
         pass
 
 
@@ -57,7 +58,9 @@ async def _send_empty_request(connection: Connection) -> int | None:
     try:
         async with (
             asyncio.timeout(_EMPTY_REQUEST_SECONDS),
-            transport.stream(connection.dialect.path, b"{}"),
+            transport.stream(
+                connection.dialect.path, b"{}", connection.dialect.write_headers(connection.profile)
+            ),
         ):
             return None
     except RefusalError as refusal:

@@ -96,7 +96,7 @@ class Turn:
         choice = self._controls.choice
         if choice.mode == "required":
             self._warn(f"The server ignored tool_choice ({choice}): the model called nothing.")
-        if self._connection.dialect.has_unparsed_call(reply.text):
+        if self._connection.dialect.has_native_tools and "<tool_call>" in reply.text:
             self._warn(
                 "The model wrote a call as text, which the server did not parse. "
                 "--api text reads those.",
@@ -114,6 +114,7 @@ async def prepare_turn(
     connection: Connection,
     controls: ToolControls,
     throttle: Throttle,
+    users_prompt: str,
 ) -> Turn:
     """Wait for the server and the tools, and settle what stays the same for the whole turn."""
     settings = parts.settings
@@ -122,7 +123,7 @@ async def prepare_turn(
     await connection.settle_model()
     await parts.toolbox.wait_until_loaded()
 
-    system_prompt = build_system_prompt(settings.system_prompt, await _read_guide(parts))
+    system_prompt = build_system_prompt(users_prompt, await _read_guide(parts))
 
     controls = resolve_controls(controls, parts.toolbox.enabled_for(connection.profile))
     if controls.parallel is None:

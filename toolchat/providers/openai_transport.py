@@ -19,6 +19,7 @@ from toolchat.providers.transport import ModelInfo
 
 MAX_RETRIES = 3
 _LIST_MODELS_SECONDS = 15
+_LOOK_UP_SECONDS = 3
 _OPENAI_URL = "https://api.openai.com"
 
 
@@ -55,9 +56,17 @@ class OpenAITransport:
             with _openai_variables_hidden():
                 self._client = self._make_client(key, tls)
 
+    def url(self, path: str) -> str:
+        return self.base_url + path
+
     @asynccontextmanager
-    async def stream(self, path: str, body: bytes) -> AsyncIterator[AsyncIterator[bytes]]:
-        headers = {"Content-Type": "application/json", **self._headers}
+    async def stream(
+        self,
+        path: str,
+        body: bytes,
+        headers: Mapping[str, str],
+    ) -> AsyncIterator[AsyncIterator[bytes]]:
+        headers = {"Content-Type": "application/json", **headers, **self._headers}
         with _errors_translated():
             response = await self._client.post(
                 path,
@@ -90,6 +99,17 @@ class OpenAITransport:
                 f"{self.base_url}/models is not a list of models. Check the base URL."
             ) from None
         return sorted(models, key=lambda model: model.name)
+
+    async def look_up(self, path: str) -> object:
+        try:
+            response = await self._client.get(
+                self.base_url.removesuffix("/v1") + path,
+                cast_to=httpx2.Response,
+                options={"headers": self._headers, "max_retries": 0, "timeout": _LOOK_UP_SECONDS},
+            )
+            return response.json()
+        except (openai.APIError, ValueError, RecursionError):
+            return None
 
     async def close(self) -> None:
         await self._client.close()

@@ -1,6 +1,6 @@
 """What the engine needs from anything that carries requests to a model."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Protocol
@@ -20,11 +20,15 @@ class ModelInfo:
 class Transport(Protocol):
     """Moves bytes to one server and back. What they mean is a dialect's business."""
 
-    @property
-    def base_url(self) -> str:
-        """Every request's path is appended to this address, which has no trailing slash."""
+    def url(self, path: str) -> str:
+        """Return the address that a request with this path goes to."""
 
-    def stream(self, path: str, body: bytes) -> AbstractAsyncContextManager[AsyncIterator[bytes]]:
+    def stream(
+        self,
+        path: str,
+        body: bytes,
+        headers: Mapping[str, str],
+    ) -> AbstractAsyncContextManager[AsyncIterator[bytes]]:
         """Send exactly these bytes, and give the reply's bytes unchanged, as they arrive.
 
         A request may be sent again, but never once a byte of its reply has been given. Entering
@@ -37,6 +41,12 @@ class Transport(Protocol):
         """List the models by name, less those that the server says cannot call tools.
 
         Every failure is raised as a ToolchatError.
+        """
+
+    async def look_up(self, path: str) -> object:
+        """Get the JSON of a page that lies beside the base URL's `/v1`, such as `/props`.
+
+        This tries once, gives up within a few seconds, and returns None after any failure.
         """
 
     async def close(self) -> None:

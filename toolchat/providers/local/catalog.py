@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from toolchat.config.profiles import DEMO_LOCAL_MODEL, RECOMMENDED_LOCAL_MODEL
+from toolchat.config.local_profile import DEMO_LOCAL_MODEL, RECOMMENDED_LOCAL_MODEL
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,21 @@
+"""The profile of the models that toolchat runs itself."""
+
+from toolchat.config.schema import Profile
+
+RECOMMENDED_LOCAL_MODEL = "qwen3-4b"
+DEMO_LOCAL_MODEL = "smollm2-360m"
+
+LOCAL_PROFILE = Profile(
+    embedded=True,
+    model=RECOMMENDED_LOCAL_MODEL,
+    images=False,
+    context_window=16384,
+    models={
+        DEMO_LOCAL_MODEL: {
+            "context_window": 8192,
+            "shipped_tools": ["fs.read", "fs.write", "shell.run", "weather.current"],
+            "example_turns": True,
+            "extra_body": {"temperature": 0, "max_tokens": 300},
+        }
+    },
+)
