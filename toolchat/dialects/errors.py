@@ -9,6 +9,11 @@ MAX_MESSAGE_CHARS = 600
 class StreamError(ToolchatError):
     """The reply cannot be used, and nothing in it may run."""
 
+    def __init__(self, message: str, body: object = None) -> None:
+        super().__init__(message)
+        self.body = body
+        """If the server itself reported the error, this is the JSON that it sent."""
+
 
 def error_message(error: object) -> str:
     """Find the message in an error's body, wherever this server puts it."""
@@ -31,7 +36,7 @@ def error_message(error: object) -> str:
 
 def reported_error(error: object) -> StreamError:
     """Make the exception for an error that came inside a stream."""
-    return StreamError(f"The server reported an error: {error_message(error)}")
+    return StreamError(f"The server reported an error: {error_message(error)}", error)
 
 
 def _shorten(message: str) -> str:
