@@ -1,5 +1,6 @@
 """A reply and its calls while they are still arriving. Every dialect's decoder fills these."""
 
+import json
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -215,6 +216,18 @@ def arguments_text(arguments: object) -> str:
     return to_json(arguments)
 
 
+def is_same_object(first: str, second: str) -> bool:
+    """Say whether two texts spell one JSON object, whatever their spacing and order of keys."""
+    if not is_whole_object(second) or not is_whole_object(first):
+        return False
+    return _spell_canonically(first) == _spell_canonically(second)
+
+
+def _spell_canonically(text: str) -> str:
+    # Python itself holds that true equals 1, so the values cannot be compared.
+    return json.dumps(parse_object(text), sort_keys=True)
+
+
 def _join_json_fragments(fragments: list[str]) -> str:
     """Concatenate, unless the result is broken and a known habit of servers explains why."""
     joined = "".join(fragments)
@@ -233,6 +246,6 @@ def _join_json_fragments(fragments: list[str]) -> str:
             return rest
 
     # The last delta restated all the others.
-    if is_whole_object(last) and "".join(fragments[:-1]) == last:
+    if is_same_object("".join(fragments[:-1]), last):
         return last
     return joined

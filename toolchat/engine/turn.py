@@ -46,6 +46,8 @@ class Turn:
                 place = self._connection.profile.base_url or "the local model"
                 message = f"No whole reply from {place}. {reply.problem} Nothing ran; try again."
                 return ev.TurnEnded("failed", message)
+            if reply.problem and reply.ending in ("complete", "unconfirmed"):
+                self._warn(reply.problem)
 
             # The model gets one reply after it has been told of a limit.
             told_limit = self._budget.reached_limit
@@ -91,7 +93,7 @@ class Turn:
             message = "The model's reply was empty. Try again, or put it another way."
             return ev.TurnEnded("failed", message)
 
-        if reply.ending == "unconfirmed":
+        if reply.ending == "unconfirmed" and not reply.problem:
             self._warn("The server did not say why the reply ended, so it may be cut.")
         choice = self._controls.choice
         if choice.mode == "required":
