@@ -62,3 +62,14 @@ def test_a_flag_before_the_command_is_not_undone_by_its_default(parse):
 
 def test_a_choice_may_be_in_capitals(parse):
     assert parse("inner --api TEXT").api == "text"
+
+
+def test_the_last_of_a_repeated_field_wins(parse):
+    options = parse("--set seed=1 inner --set seed=2 --set seed=1")
+
+    assert list(map(str, options.server_choice.set_fields)) == ["seed=1"]
+
+
+def test_a_field_that_cannot_be_set_is_wrong_usage(parse):
+    with pytest.raises(click.UsageError, match="Use --no-stream"):
+        parse("inner --set stream=false")

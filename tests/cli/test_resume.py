@@ -8,6 +8,7 @@ from toolchat.cli.options import load_settings
 from toolchat.cli.resume import write_resume_command
 from toolchat.cli.root import root
 from toolchat.config.options import Options, Resumption
+from toolchat.config.set_fields import SetField
 from toolchat.util.environment import Environment
 
 
@@ -36,6 +37,8 @@ def test_the_command_gives_every_option_back(write, environment, tmp_path):
         "api": "text",
         "strict": False,
         "effort": "low",
+        "set_fields": (SetField("stop", '["a b"]'), SetField("reasoning.effort", "low")),
+        "no_stream": True,
         "system": "Don't guess.",
         "workspace": folder,
         "tools": (folder, folder.parent),

@@ -11,7 +11,9 @@ from click.core import ParameterSource
 from toolchat.config.options import Options
 from toolchat.config.profiles import BUILT_IN
 from toolchat.config.schema import Api, AskLevel
+from toolchat.config.set_fields import SetField
 from toolchat.config.settings import Settings
+from toolchat.core.errors import ConfigError
 from toolchat.util.environment import Environment
 from toolchat.util.text import repair_surrogates
 
@@ -30,6 +32,13 @@ def exact_text(value: str) -> str:
     if repair_surrogates(value) != value:
         raise ValueError("it is not UTF-8 text. Convert it first.")
     return value
+
+
+def _read_set_field(assignment: str) -> SetField:
+    try:
+        return SetField.parse(exact_text(assignment))
+    except ConfigError as error:
+        raise ValueError(current_environment().masker.mask(str(error))) from None
 
 
 def _complete_profile(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
@@ -90,6 +99,15 @@ server_options = _combine(
     click.option(
         "--effort", metavar="LEVEL", type=exact_text, help="Reasoning effort, such as low or high."
     ),
+    click.option(
+        "--set",
+        "set_fields",
+        metavar="FIELD=VALUE",
+        type=_read_set_field,
+        multiple=True,
+        help="A field of the request, e.g. temperature=0.2. Repeatable.",
+    ),
+    click.option("--no-stream", is_flag=True, help="Ask for whole replies."),
 )
 tool_options = _combine(
     workspace_option,
@@ -154,6 +172,8 @@ def _merge_options(
         if source is ParameterSource.ENVIRONMENT:
             values.setdefault(name, value)
         elif source is ParameterSource.COMMANDLINE:
-            if isinstance(value, tuple):
+            if name == "set_fields":  # The last one wins, so a repeat counts.
+                value = values.get(name, ()) + value
+            elif isinstance(value, tuple):
                 value = tuple(dict.fromkeys(values.get(name, ()) + value))
             values[name] = value

@@ -14,6 +14,7 @@ _VARIABLES = {
     "base_url": "TOOLCHAT_BASE_URL",
     "model": "TOOLCHAT_MODEL",
 }
+_FLAGS = {"set_fields": "set"}
 
 
 def write_resume_command(resumption: Resumption, environment: Environment, folder: Path) -> str:
@@ -44,7 +45,7 @@ def _write_unsetting(resumption: Resumption, environment: Environment) -> list[s
 
 
 def _write_option(name: str, value: object) -> list[str]:
-    flag = name.replace("_", "-")
+    flag = _FLAGS.get(name, name.replace("_", "-"))
     match value:
         case True:
             return [f"--{flag}"]

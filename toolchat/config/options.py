@@ -5,6 +5,7 @@ from pathlib import Path
 
 from toolchat.config.schema import Api, AskLevel
 from toolchat.config.server import ServerChoice
+from toolchat.config.set_fields import SetField, drop_replaced
 from toolchat.core.controls import ToolChoice, ToolControls, split_tool_names
 
 
@@ -18,6 +19,8 @@ class Options:
     api: Api | None = None
     strict: bool | None = None
     effort: str | None = None
+    set_fields: tuple[SetField, ...] = ()
+    no_stream: bool = False
     system: str | None = None
     workspace: Path = field(default_factory=Path.cwd)
     tools: tuple[Path, ...] = ()
@@ -41,6 +44,7 @@ class Options:
             api=self.api,
             strict=self.strict,
             effort=self.effort,
+            set_fields=drop_replaced(self.set_fields),
         )
 
     @property

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
 from toolchat.config.profiles import GENERIC, for_model
 from toolchat.config.schema import Api, Config, Profile
+from toolchat.config.set_fields import SetField, add_to_extra_body
 from toolchat.core.errors import ConfigError
 
 NO_SERVER = (
@@ -26,6 +27,7 @@ class ServerChoice:
     api: Api | None = None
     strict: bool | None = None
     effort: str | None = None
+    set_fields: tuple[SetField, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,20 @@ class Server:
 
     name: str
     profile: Profile
+    choice: ServerChoice = field(default=ServerChoice(), compare=False)
+
+    def with_model(self, model: str) -> "Server":
+        """Apply the model's features, and then the user's choices, which win."""
+        profile = for_model(self.profile, model)
+        choice = self.choice
+        if choice.api is not None:
+            profile = replace(profile, api=choice.api)
+        if choice.strict is not None:
+            profile = replace(profile, strict=choice.strict)
+        if choice.effort is not None:
+            profile = replace(profile, reasoning_effort=choice.effort)
+        extra_body = add_to_extra_body(profile.extra_body, choice.set_fields)
+        return replace(self, profile=replace(profile, extra_body=extra_body))
 
     @property
     def place(self) -> str:
@@ -91,15 +107,8 @@ def choose_server(
     if not profile.embedded:
         _check_base_url(name, base_url)
 
-    profile = for_model(profile, choice.model or profile.model)
-    profile = replace(profile, base_url=base_url)
-    if choice.api is not None:
-        profile = replace(profile, api=choice.api)
-    if choice.strict is not None:
-        profile = replace(profile, strict=choice.strict)
-    if choice.effort is not None:
-        profile = replace(profile, reasoning_effort=choice.effort)
-    return Server(name, profile)
+    server = Server(name, profile, choice).with_model(choice.model or profile.model)
+    return replace(server, profile=replace(server.profile, base_url=base_url))
 
 
 def _profile_name(choice: ServerChoice, config: Config, variables: Mapping[str, str]) -> str | None:

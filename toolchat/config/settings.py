@@ -1,7 +1,7 @@
 """One merged view of the options, the environment, the project's config and the user's."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from toolchat.config.files import find_misplaced_rules, read_mcp_file, read_user_config
@@ -57,8 +57,8 @@ class Settings:
             raise ConfigError("--continue and --resume name different sessions. Give one of them.")
         key_variables = [profile.key_env for profile in config.profiles.values() if profile.key_env]
         environment.masker.add_variables(key_variables)
-        server = choose_server(options.server_choice, config, environment.variables)
-        return cls(options, environment, config, server)
+        settings = cls(options, environment, config, server=None)
+        return replace(settings, server=settings.choose_server(options.server_choice))
 
     @property
     def workspace(self) -> Path:
@@ -83,7 +83,10 @@ class Settings:
         return self.options.system or self.config.system
 
     def choose_server(self, choice: ServerChoice) -> Server | None:
-        return choose_server(choice, self.config, self.environment.variables)
+        server = choose_server(choice, self.config, self.environment.variables)
+        if server is not None and self.options.no_stream:
+            return replace(server, profile=replace(server.profile, stream=False))
+        return server
 
     def read_mcp_files(self) -> dict[str, McpServer]:
         """Read the servers of every `--mcp` file. The last file that has a name wins."""

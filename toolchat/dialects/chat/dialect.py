@@ -44,8 +44,8 @@ class ChatDialect(Dialect):
 
 def write_basic_fields(profile: Profile) -> Json:
     """Write the fields that do not depend on the tools or the history."""
-    fields: Json = {"model": profile.model, "stream": True}
-    if profile.stream_usage:
+    fields: Json = {"model": profile.model, "stream": profile.stream}
+    if profile.stream and profile.stream_usage:
         fields["stream_options"] = {"include_usage": True}
     if profile.reasoning_effort:
         fields["reasoning_effort"] = profile.reasoning_effort

@@ -20,7 +20,7 @@ class ResponsesDialect(Dialect):
 
     def build_body(self, request: Request) -> Json:
         profile = request.profile
-        fields: Json = {"model": profile.model, "stream": True, "store": False}
+        fields: Json = {"model": profile.model, "stream": profile.stream, "store": False}
         fields |= _write_reasoning_fields(profile)
         if request.system:
             fields["instructions"] = request.system
