@@ -155,7 +155,8 @@ def load_settings(command_options: Mapping[str, Any]) -> Settings:
     context = click.get_current_context()
     root_context = context.find_root()
     values: dict[str, Any] = {}
-    _merge_options(values, root_context, root_context.params)
+    if root_context is not context:
+        _merge_options(values, root_context, root_context.params)
     _merge_options(values, context, command_options)
     return Settings.load(Options(**values), current_environment())
 
