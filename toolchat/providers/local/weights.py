@@ -1,6 +1,7 @@
 """Finds a model's GGUF file, downloading and converting it if need be. This runs in the child."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from tqdm import tqdm
 
 from toolchat.core.errors import ToolchatError
 from toolchat.providers.local.catalog import LOCAL_MODELS, LocalModel
-from toolchat.providers.local.convert import convert_smollm
+from toolchat.providers.local.convert.model import convert_model
 from toolchat.util.text import one_line
 
 # A smaller file is there before its progress could be read.
@@ -30,16 +31,15 @@ def find_weights(name: str, cache_folder: Path, on_progress: OnProgress) -> Path
             f"There is no local model {name!r}. "
             f"Use {', '.join(LOCAL_MODELS)}, a GGUF file, or owner/repository/file.gguf."
         )
+    fetch = partial(_download, model.repository, on_progress=on_progress)
     if model.file.endswith(".gguf"):
-        return _download(model.repository, model.file, on_progress)
+        return fetch(model.file)
 
     converted = cache_folder / f"{name}.gguf"
     if not converted.exists():
-        weights = _download(model.repository, model.file, on_progress)
-        config = _download(model.repository, "config.json", on_progress)
-        tokenizer = _download(model.repository, "tokenizer.json", on_progress)
+        weights = fetch(model.file)
         on_progress(f"Converting {name} for llama.cpp")
-        convert_smollm(weights, config, tokenizer, converted)
+        convert_model(fetch, weights, converted)
     return converted
 
 
