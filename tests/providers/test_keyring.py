@@ -1,8 +1,8 @@
-import threading
-
 import pytest
 
 from tests.providers.support import BrokenKeyring, MemoryKeyring
+from tests.support.keyrings import LockedKeyring
+from toolchat.providers import system_keyring
 from toolchat.providers.system_keyring import Keyring, KeyringError, Slot
 
 SLOT = Slot("account", "SOME_API_KEY")
@@ -39,18 +39,34 @@ def test_a_forgetful_keyring_names_the_alternative():
     assert str(raised.value) == "The system keyring did not keep it. Set SOME_API_KEY instead."
 
 
-def test_a_stuck_keyring_names_the_alternative():
-    release = threading.Event()
+@pytest.fixture
+def locked(monkeypatch):
+    monkeypatch.setattr(system_keyring, "READ_SECONDS", 0.01)
+    backend = LockedKeyring("value")
+    yield backend
+    backend.unlock()
 
-    class Stuck:
-        def get_password(self, service, account):
-            release.wait()
 
+def test_a_stuck_keyring_names_the_alternative(locked):
     with pytest.raises(KeyringError) as raised:
-        Keyring(Stuck()).read(SLOT, seconds=0.01)
-    release.set()
+        Keyring(locked).read(SLOT)
 
     assert str(raised.value) == "The system keyring does not answer. Set SOME_API_KEY instead."
+
+
+def test_a_read_outlasts_an_unlock_prompt(locked):
+    assert Keyring(locked).read(SLOT, on_wait=lambda _: locked.unlock()) == "value"
+
+
+def test_a_prompt_that_nobody_answers_is_given_up(locked, monkeypatch):
+    monkeypatch.setattr(system_keyring, "UNLOCK_SECONDS", 0.01)
+    told = []
+
+    with pytest.raises(KeyringError, match="does not answer"):
+        Keyring(locked).read(SLOT, on_wait=told.append)
+
+    (sentence,) = told
+    assert sentence.endswith("Unlock it if it asks, or set SOME_API_KEY instead.")
 
 
 def test_a_failing_keyring_names_the_kind_of_failure():

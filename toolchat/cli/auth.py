@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from toolchat.cli.options import address_options, current_environment, load_settings
-from toolchat.cli.output import print_result
+from toolchat.cli.output import print_error, print_result
 from toolchat.cli.streams import read_piped_text
 from toolchat.config.schema import Config
 from toolchat.core.errors import ConfigError
@@ -43,7 +43,7 @@ def set_key(secret: str | None, **options: Any) -> None:
     # A secret goes into no header, so it can be any text but an empty one.
     if not secret or not value:
         check_key(value, "the input")
-    credentials.store(slot, value)
+    credentials.store(slot, value, on_wait=print_error)
     print_result(f"Stored for {slot.account}.")
 
 
@@ -55,11 +55,11 @@ def status(secret: str | None, **options: Any) -> None:
     credentials, slot = _find_slot(secret, options)
     server = load_settings(options).server
     if server is not None and not secret:
-        key = credentials.find_key(server, at_launch=True)
+        key = credentials.find_key(server, at_launch=True, on_wait=print_error)
         source = key.source
         is_set = bool(key.value)
     else:
-        secret_source = credentials.secret_source(slot)
+        secret_source = credentials.secret_source(slot, on_wait=print_error)
         source = secret_source or "none"
         is_set = secret_source is not None
 
@@ -75,7 +75,7 @@ def status(secret: str | None, **options: Any) -> None:
 def remove(secret: str | None, **options: Any) -> None:
     """Take a key out of the keyring."""
     credentials, slot = _find_slot(secret, options)
-    if credentials.remove(slot):
+    if credentials.remove(slot, on_wait=print_error):
         print_result(f"Removed {slot.account}.")
     else:
         print_result(f"Nothing was stored for {slot.account}.")

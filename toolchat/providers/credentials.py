@@ -6,13 +6,7 @@ from dataclasses import dataclass, field
 from toolchat.config.schema import Config, Profile
 from toolchat.config.server import Server, home_url, url_origin
 from toolchat.core.errors import ConfigError
-from toolchat.providers.system_keyring import (
-    READ_SECONDS,
-    WRITE_SECONDS,
-    Keyring,
-    KeyringError,
-    Slot,
-)
+from toolchat.providers.system_keyring import READ_SECONDS, Keyring, KeyringError, OnWait, Slot
 from toolchat.util.environment import Environment
 
 __all__ = [
@@ -54,6 +48,7 @@ class Credentials:
     """The keys of servers and the secrets of plugins.
 
     A method that reaches the keyring can block for seconds, so call it off the event loop.
+    With `on_wait` it can block for minutes, so call it in a thread that `start_daemon` made.
     """
 
     def __init__(self, config: Config, environment: Environment, keyring: Keyring) -> None:
@@ -81,7 +76,7 @@ class Credentials:
                 return profile.key_env
         return None
 
-    def find_key(self, server: Server, *, at_launch: bool) -> Key:
+    def find_key(self, server: Server, *, at_launch: bool, on_wait: OnWait | None = None) -> Key:
         """Find a server's key. `at_launch` says that toolchat was launched with this server."""
         variables = [self.key_variable(server)]
         if at_launch:
@@ -92,36 +87,38 @@ class Credentials:
                 return Key(check_key(value, variable), variable)
 
         try:
-            stored = self._keyring.read(self.key_slot(server))
+            stored = self._keyring.read(self.key_slot(server), on_wait)
         except KeyringError:
             return Key(source="none, and the system keyring is unavailable")
         if stored is None:
             return Key()
         return Key(stored, _FROM_KEYRING)
 
-    def find_secret(self, namespace: str, name: str) -> str | None:
+    def find_secret(self, namespace: str, name: str, on_wait: OnWait | None = None) -> str | None:
         """Find a plugin's secret. A keyring that is unavailable counts as not having it."""
         slot = self.secret_slot(f"{namespace}.{name}")
         try:
-            return self._variables.get(slot.variable) or self._keyring.read(slot)
+            return self._variables.get(slot.variable) or self._keyring.read(slot, on_wait)
         except KeyringError:
             return None
 
-    def secret_source(self, slot: Slot) -> str | None:
+    def secret_source(self, slot: Slot, on_wait: OnWait | None = None) -> str | None:
         """Say where a secret comes from, or return None if it is not set. Raises KeyringError."""
         if self._variables.get(slot.variable):
             return slot.variable
-        if self._keyring.read(slot) is not None:
+        if self._keyring.read(slot, on_wait) is not None:
             return _FROM_KEYRING
         return None
 
-    def store(self, slot: Slot, value: str, seconds: float = WRITE_SECONDS) -> None:
+    def store(
+        self, slot: Slot, value: str, _seconds: float = 0, on_wait: OnWait | None = None
+    ) -> None:
         """Put a key or a secret into the keyring, or raise KeyringError."""
-        self._keyring.write(slot, value, seconds)
+        self._keyring.write(slot, value, on_wait)
 
-    def remove(self, slot: Slot) -> bool:
+    def remove(self, slot: Slot, on_wait: OnWait | None = None) -> bool:
         """Take an entry out of the keyring, and tell whether there was one. Raises KeyringError."""
-        return self._keyring.remove(slot)
+        return self._keyring.remove(slot, on_wait)
 
     def check_keyring(self) -> None:
         """Raise KeyringError unless the keyring answers."""

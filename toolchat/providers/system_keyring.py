@@ -1,17 +1,19 @@
 """The system keyring, with a time limit on every request. Each method blocks until then."""
 
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import wait
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from toolchat.core.errors import ToolchatError
+from toolchat.util.threads import start_daemon
 
 Answer = TypeVar("Answer")
+OnWait = Callable[[str], None]
+"""This is given a sentence for the user, once a keyring has not answered at once."""
 
-READ_SECONDS = 2.5
-WRITE_SECONDS = 30  # This is long enough to type the password of a locked keyring.
+READ_SECONDS = 2.5  # A keyring that takes longer is asking for its password, or is stuck.
+UNLOCK_SECONDS = 120
 _SERVICE = "toolchat"
 
 
@@ -41,30 +43,33 @@ class KeyringBackend(Protocol):
 
 
 class Keyring:
-    """Reads and writes toolchat's entries. Every failure is raised as KeyringError."""
+    """Reads and writes toolchat's entries. Every failure is raised as KeyringError.
+
+    Nobody is kept waiting without a word: only a request with `on_wait` outlasts an unlock prompt.
+    """
 
     def __init__(self, backend: KeyringBackend | None = None) -> None:
         """With no backend, use whichever the `keyring` library finds on this system."""
         self._backend = backend
 
-    def read(self, slot: Slot, seconds: float = READ_SECONDS) -> str | None:
+    def read(self, slot: Slot, on_wait: OnWait | None = None) -> str | None:
         backend = self._load_backend()
-        value = _call_within(seconds, slot, lambda: backend.get_password(_SERVICE, slot.account))
+        value = _ask(lambda: backend.get_password(_SERVICE, slot.account), slot, on_wait)
         return value or None
 
-    def write(self, slot: Slot, value: str, seconds: float = WRITE_SECONDS) -> None:
+    def write(self, slot: Slot, value: str, on_wait: OnWait | None = None) -> None:
         backend = self._load_backend()
-        _call_within(seconds, slot, lambda: backend.set_password(_SERVICE, slot.account, value))
+        _ask(lambda: backend.set_password(_SERVICE, slot.account, value), slot, on_wait)
         # The null backend drops what it is given without a word.
-        if self.read(slot) != value:
+        if self.read(slot, on_wait) != value:
             raise KeyringError("did not keep it", slot)
 
-    def remove(self, slot: Slot) -> bool:
+    def remove(self, slot: Slot, on_wait: OnWait | None = None) -> bool:
         """Remove an entry, and tell whether there was one."""
-        if self.read(slot, WRITE_SECONDS) is None:
+        if self.read(slot, on_wait) is None:
             return False
         backend = self._load_backend()
-        _call_within(WRITE_SECONDS, slot, lambda: backend.delete_password(_SERVICE, slot.account))
+        _ask(lambda: backend.delete_password(_SERVICE, slot.account), slot, on_wait)
         return True
 
     def _load_backend(self) -> KeyringBackend:
@@ -75,20 +80,19 @@ class Keyring:
         return keyring
 
 
-def _call_within(seconds: float, slot: Slot, request: Callable[[], Answer]) -> Answer:
-    answer: Future[Answer] = Future()
+def _ask(request: Callable[[], Answer], slot: Slot, on_wait: OnWait | None) -> Answer:
+    answer = start_daemon(request)
+    wait([answer], READ_SECONDS)
+    if not answer.done() and on_wait is not None:
+        on_wait(
+            f"Waiting up to {UNLOCK_SECONDS} s for the system keyring. "
+            f"Unlock it if it asks, or set {slot.variable} instead."
+        )
+        wait([answer], UNLOCK_SECONDS)
 
-    def work() -> None:
-        try:
-            answer.set_result(request())
-        except Exception as error:  # Each backend raises its own kinds.
-            answer.set_exception(error)
-
-    # The threads of an executor are joined at exit, which a stuck D-Bus would then hold up.
-    threading.Thread(target=work, daemon=True).start()
+    if not answer.done():
+        raise KeyringError("does not answer", slot)
     try:
-        return answer.result(seconds)
-    except TimeoutError:
-        raise KeyringError("does not answer", slot) from None
-    except Exception as error:
+        return answer.result()
+    except Exception as error:  # Each backend raises its own kinds.
         raise KeyringError(f"is unavailable ({type(error).__name__})", slot) from None
