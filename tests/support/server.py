@@ -82,6 +82,61 @@ def message_item(text):
     }
 
 
+def text_block(text):
+    return {"type": "text", "text": text}
+
+
+def thinking_block(thinking, signature):
+    return {"type": "thinking", "thinking": thinking, "signature": signature}
+
+
+def tool_use(name, arguments, call_id="c0"):
+    """Make a Messages call. Arguments that are a string are streamed as they are."""
+    return {"type": "tool_use", "id": call_id, "name": name.replace(".", "__"), "input": arguments}
+
+
+def block_events(index, block, size=9):
+    """Make the events of one content block of a Messages stream."""
+    opening = dict(block)
+    deltas = []
+    if block["type"] in ("text", "thinking"):
+        key = block["type"]
+        opening[key] = ""
+        deltas = [{"type": f"{key}_delta", key: piece} for piece in slices(block[key], size)]
+    if "signature" in block:
+        opening["signature"] = ""
+        deltas.append({"type": "signature_delta", "signature": block["signature"]})
+    if block.get("input"):
+        opening["input"] = {}
+        pieces = slices(_as_text(block["input"]), size)
+        deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in pieces]
+    return [
+        {"type": "content_block_start", "index": index, "content_block": opening},
+        *({"type": "content_block_delta", "index": index, "delta": each} for each in deltas),
+        {"type": "content_block_stop", "index": index},
+    ]
+
+
+def message_events(events, stop):
+    """Put the start and the end of a Messages stream around the events of its blocks."""
+    start = {"role": "assistant", "content": [], "usage": {"input_tokens": 10, "output_tokens": 1}}
+    return [
+        {"type": "message_start", "message": start},
+        *events,
+        {"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": 5}},
+        {"type": "message_stop"},
+    ]
+
+
+def blocks(*content, stop=None, size=9):
+    """Make a Messages stream of these content blocks."""
+    events = []
+    for index, block in enumerate(content):
+        events += block_events(index, block, size)
+    has_calls = any(block["type"] == "tool_use" for block in content)
+    return message_events(events, stop or ("tool_use" if has_calls else "end_turn"))
+
+
 def sse(events):
     return "".join(f"data: {json.dumps(event)}\n\n" for event in events)
 
@@ -136,7 +191,7 @@ class Server:
     def offered(self, number=-1):
         """Name the tools in one of the requests."""
         tools = json.loads(self.bodies[number]).get("tools", [])
-        return [tool["function"]["name"] for tool in tools]
+        return [tool.get("function", tool)["name"] for tool in tools]
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -10,6 +10,8 @@ GENERIC = "generic"
 LOCAL = "local"
 _NATIVE_SEARCH = {"namespaces": True, "tool_search": True}
 _NO_REASONING_BESIDE_TOOLS = {"chat_reasoning_effort": "none"}
+_CLAUDE_4_5 = {"max_tokens": 64_000, "reasoning": False}
+_NO_FORCED_CHOICE = {"forced_choice": False}
 
 BUILT_IN = {
     "openai": Profile(
@@ -72,6 +74,25 @@ BUILT_IN = {
         # From Gemini 3 on, a call that another model made is refused without this.
         stand_in_signature="skip_thought_signature_validator",
         prices="google",
+    ),
+    "anthropic": Profile(
+        base_url="https://api.anthropic.com/v1",
+        model="claude-sonnet-5-6",
+        api="messages",
+        key_env="ANTHROPIC_API_KEY",
+        strict=True,
+        tool_search=True,
+        files=True,
+        reasoning=True,
+        max_tokens=128_000,
+        prices="anthropic",
+        models={
+            "claude-*-4-5*": _CLAUDE_4_5,
+            "claude-opus-5-[5-9]*": _NO_FORCED_CHOICE,
+            "claude-sonnet-5-[5-9]*": _NO_FORCED_CHOICE,
+            "claude-fable-5-[1-9]*": _NO_FORCED_CHOICE,
+            "claude-mythos-5-[1-9]*": _NO_FORCED_CHOICE,
+        },
     ),
     "ollama": Profile(base_url="http://localhost:11434/v1", null_content=False),
     "llamacpp": Profile(base_url="http://localhost:8080/v1"),

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from toolchat.sdk.api import Effect
 
-Api = Literal["chat", "responses", "text"]
+Api = Literal["chat", "responses", "messages", "text"]
 AskLevel = Literal["all", "changes", "irreversible"]
 Theme = Literal["dark", "light"]
 
@@ -55,6 +55,13 @@ class Profile(NoUnknownKeys):
     short_ids: bool = False
     null_content: bool = True
     extra_body: dict[str, Any] = field(default_factory=dict)
+
+    # Only the Messages API reads these.
+    max_tokens: int = 8192
+    forced_choice: bool = True
+    live_arguments: bool = True
+    cache_marks: bool = True
+    drop_stale_thinking: bool = False
 
     # These describe the model.
     prices: str = ""

@@ -6,6 +6,7 @@ from toolchat.config.schema import Profile
 from toolchat.dialects.base import Dialect
 from toolchat.dialects.chat.dialect import ChatDialect
 from toolchat.dialects.markers.dialect import MarkersDialect
+from toolchat.dialects.messages.dialect import MessagesDialect
 from toolchat.dialects.responses.dialect import ResponsesDialect
 from toolchat.dialects.responses.tools import RESERVED_NAMESPACES
 
@@ -15,7 +16,8 @@ MARKERS: Dialect = MarkersDialect()
 """This is the dialect to suggest when native calls do not work."""
 
 DIALECTS: Mapping[str, Dialect] = {
-    dialect.name: dialect for dialect in (ChatDialect(), ResponsesDialect(), MARKERS)
+    dialect.name: dialect
+    for dialect in (ChatDialect(), ResponsesDialect(), MessagesDialect(), MARKERS)
 }
 
 

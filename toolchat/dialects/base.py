@@ -54,8 +54,13 @@ class Dialect(ABC):
     """The server is told of the tools, and parses the model's calls."""
     has_namespaces: bool = False
     """The API can group tools. Whether a given server does is in its profile."""
+    features: frozenset[str] = frozenset({"allowed_tools", "custom_tools", "stream_usage"})
+    """The API has these of the profile's features, which not every API has. A server may not."""
+    key_header: str = ""
+    """The key always goes as a bearer token. Some of this API's servers read only this header."""
     prompt_fields: tuple[str, ...]
-    """A change to one of these keys of the body breaks the server's cache of the prompt."""
+    """A change to one of these keys of the body breaks the server's cache of the prompt. The last
+    one holds the history."""
     tools_field: str = "tools"
     """This key lists the tools. They lead the prompt, so even adding one breaks the cache."""
 
@@ -77,9 +82,17 @@ class Dialect(ABC):
         """Return the headers that this API needs in every request. The key is not among them."""
         return {}
 
+    def write_opaque(self, request: Request) -> Json:
+        """Return what later requests must know of this one. It joins the reply's opaque data."""
+        return {}
+
     @abstractmethod
     def define_tool(self, spec: ToolSpec, profile: Profile) -> ToolDefinition:
         """Return what `build_body` writes for a tool that is neither deferred nor forced."""
+
+    def define_tools(self, request: Request) -> list[ToolDefinition]:
+        """Define each tool of a request. An API whose limits count across tools overrides this."""
+        return [self.define_tool(spec, request.profile) for spec in request.tools]
 
     @abstractmethod
     def new_decoder(self, first_call: int) -> Decoder:
@@ -98,7 +111,9 @@ class Dialect(ABC):
 
     def can_limit_tools(self, profile: Profile) -> bool:
         """Say whether a request can list every tool and yet allow only some to be called."""
-        return self.has_native_tools and profile.allowed_tools and profile.tool_choice
+        if not self.has_native_tools or "allowed_tools" not in self.features:
+            return False
+        return profile.allowed_tools and profile.tool_choice
 
     def can_search_tools(self, profile: Profile) -> bool:
         """Say whether the server itself can keep tools back until the model searches for them."""

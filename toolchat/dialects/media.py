@@ -1,23 +1,35 @@
 """Chooses which pictures and documents a server is sent."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from toolchat.config.schema import Profile
 from toolchat.core.events import Media
 from toolchat.core.pictures import PICTURE_TYPES
 
 
-def keep_sendable(text: str, media: Sequence[Media], profile: Profile) -> tuple[str, list[Media]]:
-    """Return the text and the media that the model can be sent. The text names the others."""
-    unsent = [each.media_type for each in media if not _can_send(each, profile)]
+def keep_sendable(
+    text: str,
+    media: Sequence[Media],
+    profile: Profile,
+    document_types: Collection[str] | None = None,
+) -> tuple[str, list[Media]]:
+    """Return the text and the media that the model can be sent. The text names the others.
+
+    An API that takes only some types of document gives them as `document_types`.
+    """
+    sent = [each for each in media if _can_send(each, profile, document_types)]
+    unsent = [each.media_type for each in media if not _can_send(each, profile, document_types)]
     if unsent:
         text += f"\n[This model cannot be sent {', '.join(unsent)}.]"
-    return text, [each for each in media if _can_send(each, profile)]
+    return text, sent
 
 
-def _can_send(media: Media, profile: Profile) -> bool:
-    if media.is_image:  # One of another type would make every later request fail.
+def _can_send(media: Media, profile: Profile, document_types: Collection[str] | None) -> bool:
+    # One of a type that the server does not take would make every later request fail.
+    if media.is_image:
         return profile.images and media.media_type in PICTURE_TYPES
+    if document_types is not None and media.media_type not in document_types:
+        return False
     return profile.files
 
 

@@ -1,6 +1,7 @@
 """Prepares the calls of a history for a server, which need not be the one that made them."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from toolchat.core import events as ev
@@ -25,6 +26,7 @@ class PastCall:
     json_arguments: str
     """This is always a JSON object, since broken text would make every later request fail."""
     is_custom: bool
+    is_error: bool
     result_text: str
     media: list[ev.Media]
     """These are the result's media that the model can be sent. The text names the others."""
@@ -37,8 +39,17 @@ class PastCall:
 class CallPreparer:
     """Prepares the rounds of one request. It must be given them in order."""
 
-    def __init__(self, request: Request) -> None:
+    def __init__(
+        self,
+        request: Request,
+        *,
+        trusts_own_ids: bool = True,
+        document_types: Collection[str] | None = None,
+    ) -> None:
+        """Without `trusts_own_ids`, even the server's own ids must be ordinary and unique."""
         self._request = request
+        self._trusts_own_ids = trusts_own_ids
+        self._document_types = document_types
         self._profile = request.profile
         self._acceptable_id = _SHORT_ID if request.profile.short_ids else _ORDINARY_ID
         self._used_ids: set[str] = set()
@@ -50,18 +61,21 @@ class CallPreparer:
         call_id = self._choose_id(call, entry.reply)
         self._used_ids.add(call_id)
         result = entry.results[call.number]
-        result_text, media = keep_sendable(result.shown, result.media, self._profile)
+        result_text, media = keep_sendable(
+            result.shown, result.media, self._profile, self._document_types
+        )
         return PastCall(
             original=call,
             id=call_id,
             json_arguments=_write_json_arguments(call, entry),
             is_custom=call.style == "custom" and self._profile.custom_tools,
+            is_error=result.state != "done",
             result_text=result_text,
             media=media,
         )
 
     def _choose_id(self, call: ev.Call, reply: ev.ReplyEnded) -> str:
-        if self._request.is_origin_of(reply):
+        if self._trusts_own_ids and self._request.is_origin_of(reply):
             return call.id
         if self._acceptable_id.fullmatch(call.id) and call.id not in self._used_ids:
             return call.id

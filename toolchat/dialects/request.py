@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from toolchat.config.schema import Profile
+from toolchat.config.set_fields import apply_extra_body
 from toolchat.core import events as ev
 from toolchat.core.controls import ToolControls
 from toolchat.core.history import Entry
@@ -58,4 +59,4 @@ def write_control_fields(request: Request, tool_choice: Json | str) -> Json:
 
 def finish_body(fields: Json, profile: Profile, history_field: str, history: list[Json]) -> Json:
     """Add the profile's own fields, then the history, so that a request is a prefix of the next."""
-    return fields | profile.extra_body | {history_field: history}
+    return apply_extra_body(fields, profile.extra_body) | {history_field: history}

@@ -1,0 +1,111 @@
+"""Writes a history as the messages of Messages.
+
+The server joins neighbours of one role. They stay apart here, so that a request only ever grows.
+"""
+
+from toolchat.core import events as ev
+from toolchat.core.history import Round, UserMessage
+from toolchat.core.names import flat_name
+from toolchat.core.tools import Json
+from toolchat.dialects.arguments import parse_object
+from toolchat.dialects.media import keep_sendable
+from toolchat.dialects.messages.blocks import is_call
+from toolchat.dialects.messages.replay import Replay
+from toolchat.dialects.messages.tools import write_instruction
+from toolchat.dialects.past_calls import CallPreparer, PastCall
+from toolchat.dialects.request import Request
+
+INSTRUCTION_KEY = "instruction"
+"""In a reply's opaque data, this key holds the words with which its request forced a call."""
+
+_DOCUMENT_TYPES = ("application/pdf",)
+# Blank text is refused.
+_NO_TEXT = "[empty]"
+
+
+def write_messages(request: Request) -> list[Json]:
+    preparer = CallPreparer(request, trusts_own_ids=False, document_types=_DOCUMENT_TYPES)
+    replay = Replay(request)
+    messages: list[Json] = []
+    for entry in request.entries:
+        if isinstance(entry, UserMessage):
+            text, media = keep_sendable(entry.text, entry.media, request.profile, _DOCUMENT_TYPES)
+            messages.append({"role": "user", "content": _write_content(text, media)})
+            continue
+        # The reply's signatures cover all that its request had, so the instruction stays.
+        if request.is_origin_of(entry.reply):
+            messages += _instruct(entry.reply.opaque.get(INSTRUCTION_KEY))
+        messages += _write_round(entry, replay.choose_blocks(entry), preparer.prepare(entry))
+    return messages + _instruct(write_instruction(request))
+
+
+def _instruct(instruction: str | None) -> list[Json]:
+    if not instruction:
+        return []
+    return [{"role": "user", "content": instruction}]
+
+
+def _write_round(entry: Round, own_blocks: list[Json], calls: list[PastCall]) -> list[Json]:
+    if own_blocks:
+        blocks = _fill_in_calls(own_blocks, calls)
+    else:
+        blocks = _rebuild_blocks(entry.reply.text, calls)
+
+    messages = []
+    if blocks:
+        messages.append({"role": "assistant", "content": blocks})
+    if calls:
+        messages.append({"role": "user", "content": [_write_result(call) for call in calls]})
+    return messages
+
+
+def _fill_in_calls(own_blocks: list[Json], calls: list[PastCall]) -> list[Json]:
+    blocks = []
+    remaining_calls = iter(calls)
+    for block in own_blocks:
+        if is_call(block):
+            call = next(remaining_calls)
+            blocks.append(block | _write_call(call, call.original.name))
+        else:
+            blocks.append(block)
+    return blocks
+
+
+def _rebuild_blocks(text: str, calls: list[PastCall]) -> list[Json]:
+    blocks = [_write_call(call, call.tool) for call in calls]
+    if text.strip():
+        blocks.insert(0, {"type": "text", "text": text})
+    return blocks
+
+
+def _write_call(call: PastCall, name: str) -> Json:
+    arguments = parse_object(call.json_arguments)
+    return {"type": "tool_use", "id": call.id, "name": flat_name(name), "input": arguments}
+
+
+def _write_result(call: PastCall) -> Json:
+    content = _write_content(call.result_text, call.media)
+    result: Json = {"type": "tool_result", "tool_use_id": call.id, "content": content}
+    if call.is_error:
+        result["is_error"] = True
+    return result
+
+
+def _write_content(text: str, media: list[ev.Media]) -> str | list[Json]:
+    has_text = bool(text.strip())
+    if not media:
+        return text if has_text else _NO_TEXT
+    blocks = [_write_media(each) for each in media]
+    if has_text:
+        blocks.insert(0, {"type": "text", "text": text})
+    return blocks
+
+
+def _write_media(media: ev.Media) -> Json:
+    source = {"type": "base64", "media_type": media.media_type, "data": media.base64}
+    if media.is_image:
+        return {"type": "image", "source": source}
+    document: Json = {"type": "document", "source": source}
+    if media.name:
+        document["title"] = media.name
+    return document

@@ -1,0 +1,77 @@
+"""Chooses which of its own content blocks a server gets back."""
+
+from toolchat.core.history import Entry, Round
+from toolchat.core.names import flat_name
+from toolchat.core.tools import Json
+from toolchat.dialects.messages.blocks import (
+    is_call,
+    is_hosted_call,
+    is_hosted_result,
+    is_thinking,
+    list_found_tools,
+)
+from toolchat.dialects.request import Request
+
+
+class Replay:
+    """Blocks go back as they came and in their place, except for what the server would refuse."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._hosted_ids = self._find_whole_hosted_calls()
+
+    def choose_blocks(self, entry: Round) -> list[Json]:
+        """Return no blocks for a reply that has to be written from its text and its calls."""
+        received = self._read_blocks(entry)
+        blocks = [block for block in received if self._has_its_partner(block)]
+        # A signature holds only among the blocks that it came with.
+        if len(blocks) < len(received) or not self._request.profile.resend_reasoning:
+            blocks = [block for block in blocks if not is_thinking(block)]
+
+        blocks = [block for block in blocks if not _is_blank_text(block)]
+        while blocks and is_thinking(blocks[-1]):  # A message may not end with thinking.
+            blocks.pop()
+        return blocks
+
+    def _read_blocks(self, entry: Entry) -> list[Json]:
+        if not isinstance(entry, Round) or not self._request.is_origin_of(entry.reply):
+            return []
+        blocks: list[Json] = entry.reply.opaque.get("blocks", [])
+        if sum(map(is_call, blocks)) != len(entry.reply.calls):
+            return []
+        return blocks
+
+    def _find_whole_hosted_calls(self) -> set[str]:
+        """Find the ids of the server's own calls that can be sent together with their results.
+
+        After a pause, a result is in a later reply than its call.
+        """
+        listed_tools = {flat_name(spec.name) for spec in self._request.tools}
+        called = set()
+        answered = set()
+        blocks: list[Json] = []
+        for entry in self._request.entries:
+            blocks = self._read_blocks(entry)
+            called.update(map(_hosted_id, filter(is_hosted_call, blocks)))
+            for result in filter(is_hosted_result, blocks):
+                # A search that names a tool which has since gone fails the request.
+                if listed_tools.issuperset(list_found_tools(result)):
+                    answered.add(_hosted_id(result))
+
+        # The server has yet to answer what the last entry leaves open.
+        still_open = set(map(_hosted_id, filter(is_hosted_call, blocks)))
+        still_open -= set(map(_hosted_id, filter(is_hosted_result, blocks)))
+        return (called & answered) | still_open
+
+    def _has_its_partner(self, block: Json) -> bool:
+        if is_hosted_call(block) or is_hosted_result(block):
+            return _hosted_id(block) in self._hosted_ids
+        return True
+
+
+def _hosted_id(block: Json) -> str:
+    return str(block.get("tool_use_id") or block.get("id"))
+
+
+def _is_blank_text(block: Json) -> bool:
+    return block.get("type") == "text" and not block["text"].strip()
