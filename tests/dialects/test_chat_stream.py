@@ -46,6 +46,28 @@ HABITS = {
         [fragment(0, A[:3], "t"), fragment(0, A[3:]), fragment(0, A)],
         [A],
     ),
+    "restated with other spacing": ([fragment(0, A, "t"), fragment(0, '{"n":1}')], [A]),
+    "restated twice, with the name": (
+        [
+            fragment(0, A, "t", id="a"),
+            fragment(0, ' {"n":1}\n', "t", id="a"),
+            fragment(0, {"n": 1}, "t"),
+        ],
+        [A],
+    ),
+    "the old function_call": (
+        [delta(function_call={"name": "t"}), delta(function_call={"arguments": A})],
+        [A],
+    ),
+    "a function_call beside tool_calls": (
+        [
+            delta(
+                function_call={"name": "t", "arguments": A},
+                tool_calls=[{"function": {"name": "t", "arguments": A}}],
+            )
+        ],
+        [A],
+    ),
     "an empty fragment": ([fragment(0, A, "t"), fragment(1)], [A]),
     "a split surrogate pair": (
         [fragment(0, '"\ud83d', "t"), fragment(0, '\ude00\ud83d"')],
@@ -161,6 +183,34 @@ def test_a_whole_message_is_read_from_a_server_that_does_not_stream():
     assert [call.arguments for call in reply.calls] == [A, A]
 
 
+def test_a_whole_message_may_have_an_empty_delta_beside_it():
+    choice = {"message": {"content": "Hi"}, "delta": {"content": ""}, "finish_reason": "stop"}
+
+    assert decode_body({"choices": [choice]}).text == "Hi"
+
+
+def test_a_whole_message_may_have_the_old_function_call():
+    message = {"function_call": {"name": "t", "arguments": A}}
+
+    reply = decode_body({"choices": [{"message": message, "finish_reason": "function_call"}]})
+
+    assert [(call.name, call.arguments) for call in reply.calls] == [("t", A)]
+
+
+def test_reasoning_under_two_keys_is_shown_and_kept_once():
+    reply = decode([delta("stop", reasoning="hm", reasoning_content="hm")])
+
+    assert (reply.reasoning, reply.opaque) == ("hm", {"reasoning_content": "hm"})
+
+
+def test_reasoning_that_the_details_carry_is_not_kept_twice():
+    details = [{"type": "reasoning.text", "text": "hm"}]
+
+    reply = decode([delta("stop", reasoning="hm", reasoning_details=details)])
+
+    assert (reply.reasoning, reply.opaque) == ("hm", {"reasoning_details": details})
+
+
 def test_content_may_be_a_list_of_parts():
     parts = [{"thinking": [{"text": "hm"}]}, {"text": "yes"}]
 
@@ -186,7 +236,9 @@ def test_reasoning_details_are_merged_to_be_sent_back():
     assert reply.reasoning == "hm"
 
 
-@pytest.mark.parametrize("field", ["reasoning_content", "extra_content"])
+@pytest.mark.parametrize(
+    "field", ["reasoning_content", "reasoning", "reasoning_text", "extra_content"]
+)
 def test_what_the_server_wants_back_is_kept(field):
     assert decode([delta("stop", **{field: "x"})]).opaque == {field: "x"}
 

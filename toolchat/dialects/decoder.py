@@ -23,6 +23,8 @@ class Decoder(ABC):
     def __init__(self, draft: ReplyDraft) -> None:
         self.finished = False
         """Nothing more will be read: the server has said so, or the reply has been broken off."""
+        self.server_error: object = None
+        """If the server reported an error inside the reply, this is its JSON."""
         self._draft = draft
         self._parser = EventParser()
 
@@ -99,6 +101,7 @@ class Decoder(ABC):
                 elif event is not None:
                     self._read_event(event)
         except StreamError as error:
+            self.server_error = error.body
             self.fail(str(error))
         except _SHAPE_ERRORS as error:
             self.fail(f"The server sent an event of a shape that this API does not have ({error}).")

@@ -78,8 +78,11 @@ class EventParser:
     def close(self) -> Iterator[Any]:
         yield from self._end_event()
         if self._body_lines and not self._is_stream:
-            expected = "an API reply. Check the base URL, which usually ends in /v1"
-            yield _parse("\n".join(self._body_lines), expected)
+            body = "\n".join(self._body_lines)
+            if body.lstrip().startswith("{"):
+                yield _parse(body)
+            else:
+                yield _parse(body, "an API reply. Check the base URL, which usually ends in /v1")
 
     def _end_event(self) -> Iterator[Any]:
         lines = [line for line in self._data_lines if line.strip()]

@@ -3,20 +3,67 @@
 from toolchat.core import events as ev
 from toolchat.core.tools import Json
 
+# No real count or cost comes near this, and sums of what is below it stay finite.
+MAX_AMOUNT = 10**12
+
 
 def read_usage(usage: Json, input_field: str, output_field: str) -> ev.Usage:
     """Read a usage object, whose two main fields have different names in each API."""
-    input_details = usage.get(f"{input_field}_details") or {}
-    cached = input_details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")
-    return ev.Usage(
-        input=int(usage.get(input_field) or 0),
-        output=int(usage.get(output_field) or 0),
-        cached=int(cached or 0),
-        cost=_read_cost(usage.get("cost")),
+    tokens_in = _count(usage, input_field)
+    tokens_out = _count(usage, output_field)
+    total = _count(usage, "total_tokens")
+
+    input_details = usage.get(f"{input_field}_details")
+    cached = _count(input_details, "cached_tokens") or _count(
+        usage, "prompt_cache_hit_tokens", "cache_read_input_tokens", "cached_tokens"
+    )
+    written = _count(input_details, "cache_write_tokens", "cache_creation_tokens") or _count(
+        usage, "cache_creation_input_tokens"
     )
 
+    # A gateway to Anthropic may count as Anthropic does, with the cache apart from the input.
+    has_anthropics_names = _count(usage, "cache_read_input_tokens", "cache_creation_input_tokens")
+    is_cache_only_in_total = total == tokens_in + tokens_out + cached + written
+    if is_cache_only_in_total or (has_anthropics_names and cached + written > tokens_in):
+        tokens_in += cached + written
 
-def _read_cost(cost: object) -> float | None:
-    if isinstance(cost, int | float) and cost >= 0:
-        return float(cost)
+    # Thinking is billed as output. Gemini has it only in the total, and xAI beside the output.
+    reasoning = _count(usage.get(f"{output_field}_details"), "reasoning_tokens")
+    if tokens_in and total > tokens_in + tokens_out:
+        tokens_out = total - tokens_in
+    elif not total and reasoning > tokens_out:
+        tokens_out += reasoning
+
+    return ev.Usage(tokens_in, tokens_out, cached, _read_cost(usage), cache_written=written)
+
+
+def _count(fields: object, *names: str) -> int:
+    """Return the first of these counts that is there. A bad one must not cost the reply."""
+    if not isinstance(fields, dict):
+        return 0
+    for name in names:
+        value = fields.get(name)
+        if isinstance(value, str) and value.isdecimal():
+            value = float(value)
+        amount = _read_amount(value)
+        if amount:
+            return int(amount)
+    return 0
+
+
+def _read_cost(usage: Json) -> float | None:
+    cost = _read_amount(usage.get("cost"))
+    if cost is None or not usage.get("is_byok"):
+        return cost
+
+    # With the user's own key at OpenRouter, the cost is only a fee. The provider bills the rest.
+    match usage.get("cost_details"):
+        case {"upstream_inference_cost": reported} if _read_amount(reported) is not None:
+            return cost + float(reported)
+    return None
+
+
+def _read_amount(value: object) -> float | None:
+    if isinstance(value, int | float) and 0 <= value < MAX_AMOUNT:
+        return float(value)
     return None

@@ -46,12 +46,16 @@ def _calculate(provider: str, model: str, usage: Usage) -> "PriceCalculation | N
         return None
     import genai_prices
 
+    # Some servers count a token as both read and written, and genai-prices refuses such counts.
+    cached = min(usage.cached, usage.input)
     tokens = genai_prices.Usage(
         input_tokens=usage.input,
-        cache_read_tokens=usage.cached,
+        cache_read_tokens=cached,
+        cache_write_tokens=min(usage.cache_written, usage.input - cached),
         output_tokens=usage.output,
     )
+    name = model.removeprefix("models/")  # Gemini lists its models so.
     try:
-        return genai_prices.calc_price(tokens, model_ref=model, provider_id=provider)
+        return genai_prices.calc_price(tokens, model_ref=name, provider_id=provider)
     except (LookupError, ValueError):
         return None

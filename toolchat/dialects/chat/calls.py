@@ -2,7 +2,7 @@
 
 from toolchat.core.tools import Json
 from toolchat.dialects.arguments import is_whole_object
-from toolchat.dialects.drafts import CallDraft, ReplyDraft
+from toolchat.dialects.drafts import CallDraft, ReplyDraft, arguments_text, is_same_object
 
 
 class CallAssembler:
@@ -39,7 +39,8 @@ class CallAssembler:
             call.style = "custom"
         if fragment.get("extra_content"):
             call.opaque["extra_content"] = fragment["extra_content"]
-        self._draft.add_arguments(call, arguments)
+        if not _restates(call, arguments):
+            self._draft.add_arguments(call, arguments)
 
     def _extend_name(self, call: CallDraft, name: str) -> None:
         """A name can come late, or be in fragments itself."""
@@ -89,15 +90,31 @@ def _opens_another_call(call: CallDraft, call_id: str, name: str, arguments: obj
         return True
 
     # With the same name, only a second object after a whole one shows another call.
-    if not _opens_object(arguments) or not call.fragments[-1].endswith("}"):
+    if not _may_follow_whole_object(call, arguments):
         return False
     so_far = call.arguments
     is_placeholder = so_far == "{}"
-    is_restatement = bool(call_id) and arguments == so_far
+    # A server that gives ids would have given another call a new one.
+    is_restatement = bool(call_id or call.id) and _restates(call, arguments)
     return not is_placeholder and not is_restatement and is_whole_object(so_far)
+
+
+def _restates(call: CallDraft, arguments: object) -> bool:
+    """Say whether a fragment only repeats the call's whole arguments, in any spelling."""
+    if call.style != "json" or not _may_follow_whole_object(call, arguments):
+        return False
+    text = arguments_text(arguments)
+    return is_whole_object(text) and is_same_object(call.arguments, text)
+
+
+def _may_follow_whole_object(call: CallDraft, arguments: object) -> bool:
+    """This quick test spares most fragments a parse of all that came before."""
+    if not call.fragments or not _opens_object(arguments):
+        return False
+    return "".join(call.fragments[-2:]).rstrip().endswith("}")
 
 
 def _opens_object(arguments: object) -> bool:
     if isinstance(arguments, str):
-        return arguments.startswith("{")
+        return arguments.lstrip().startswith("{")
     return isinstance(arguments, dict)

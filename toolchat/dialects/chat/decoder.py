@@ -1,77 +1,99 @@
-"""Decodes a Chat Completions stream."""
+"""Decodes a Chat Completions reply, streamed or whole."""
 
 from typing import Any
 
+from toolchat.core import events as ev
 from toolchat.core.tools import Json
 from toolchat.dialects.chat.calls import CallAssembler
+from toolchat.dialects.chat.reasoning import ReasoningReader
 from toolchat.dialects.decoder import Decoder
 from toolchat.dialects.drafts import MODEL_REFUSED, ReplyDraft
+from toolchat.dialects.endings import FinishReason
 from toolchat.dialects.errors import StreamError, reported_error
 from toolchat.dialects.usage import read_usage
 
-_TOKEN_LIMIT_REASONS = frozenset({"length", "max_tokens", "max_output_tokens", "model_length"})
-_STREAMED_DETAIL_FIELDS = ("text", "summary")
+_CALLS_MISSING = "The server said that the reply ended in a tool call, but sent none."
+# Of several reasons, the gravest holds.
+_GRAVITY: dict[ev.Ending | None, int] = {
+    None: 0,
+    "complete": 1,
+    "unconfirmed": 2,
+    "refused": 3,
+    "cut": 4,
+    "failed": 5,
+}
 
 
 class ChatDecoder(Decoder):
     def __init__(self, draft: ReplyDraft) -> None:
         super().__init__(draft)
         self._assembler = CallAssembler(draft)
+        self._reasoning = ReasoningReader(draft)
         self._has_refused = False
-
-        # The server wants these back with the reply.
+        self._has_promised_calls = False
         self._extra_content: object = None
-        self._reasoning_content: list[str] = []
-        self._reasoning_details: dict[object, list[Json]] = {}
 
     def _read_event(self, event: Json) -> None:
-        usage = event.get("usage")
-        if usage:
-            self._draft.usage = read_usage(usage, "prompt_tokens", "completion_tokens")
-
         choices = event.get("choices")
         choice = choices[0] if choices else {}
+        self._read_usage(event, choice)
         if event.get("error") or choice.get("error") or event.get("object") == "error":
             raise reported_error(choice.get("error") or event)
 
-        delta = choice.get("delta")
-        finish_reason = choice.get("finish_reason")
-        if delta is None and self._is_whole_reply(choice):
-            delta = _message_as_delta(choice["message"])
-            finish_reason = finish_reason or "stop"
-        if delta:
-            self._read_delta(delta)
-        if finish_reason:
-            native_reason = str(choice.get("native_finish_reason"))
-            self._read_ending({finish_reason.lower(), native_reason.lower()})
+        reason = FinishReason.read(choice.get("finish_reason"))
+        if self._is_whole_reply(choice):
+            self._read_delta(_message_as_delta(choice["message"]))
+            reason = reason or FinishReason("stop")
+        elif choice.get("delta"):
+            self._read_delta(choice["delta"])
+
+        if reason is not None:
+            self._read_ending(reason, FinishReason.read(choice.get("native_finish_reason")))
+
+    def _read_usage(self, event: Json, choice: Json) -> None:
+        # Groq and Moonshot have places of their own for it.
+        for holder in (event, event.get("x_groq"), choice):
+            if isinstance(holder, dict) and holder.get("usage"):
+                usage = read_usage(holder["usage"], "prompt_tokens", "completion_tokens")
+                if usage.total or self._draft.usage is None:
+                    self._draft.usage = usage
+                return
 
     def _is_whole_reply(self, choice: Json) -> bool:
         """A server that does not stream sends a message. One that does may restate it last."""
-        return "message" in choice and not self._draft.has_text and not self._draft.calls
+        if not isinstance(choice.get("message"), dict) or self._draft.has_text or self._draft.calls:
+            return False
+        delta = choice.get("delta")
+        return delta is None or (bool(choice.get("finish_reason")) and not _adds_to_reply(delta))
 
-    def _read_ending(self, reasons: set[str]) -> None:
-        if "error" in reasons:
-            raise StreamError("The server ended the reply with an error that it did not name.")
-        if reasons & _TOKEN_LIMIT_REASONS:
-            self._draft.end("cut", "The reply was cut off at the model's token limit.")
-        elif "content_filter" in reasons:
-            self._draft.end("refused", "The provider's content filter stopped the reply.")
-        elif self._has_refused:
-            self._draft.end("refused", MODEL_REFUSED)
-        elif self._draft.ending is None:
-            self._draft.end("complete")
+    def _read_ending(self, reason: FinishReason, native_reason: FinishReason | None) -> None:
+        """A router gives the provider's own reason too, which may be graver or say more."""
+        ending, problem = reason.judge()
+        if native_reason is not None:
+            native_ending, native_problem = native_reason.judge()
+            if _GRAVITY[native_ending] >= _GRAVITY[ending]:
+                ending = native_ending
+                problem = native_problem
+            elif native_ending != "complete" and ending == "failed":
+                problem = f"The server ended the reply with an error ({native_reason.word})."
+        if ending == "failed":
+            raise StreamError(problem)
+
+        if ending == "complete" and self._has_refused:
+            ending = "refused"
+            problem = MODEL_REFUSED
+        if reason.promises_calls:
+            self._has_promised_calls = True
+        if _GRAVITY[ending] > _GRAVITY[self._draft.ending]:
+            self._draft.end(ending, problem)
 
     def _read_delta(self, delta: Json) -> None:
-        reasoning = delta.get("reasoning_content")
-        if reasoning:
-            self._reasoning_content.append(reasoning)
-        else:
-            reasoning = delta.get("reasoning")
-        if reasoning:
-            self._draft.add_reasoning(reasoning)
-        for detail in delta.get("reasoning_details") or ():
-            self._read_reasoning_detail(detail, is_shown=bool(reasoning))
+        # An unknown reason was no ending, if the reply goes on after it.
+        if self._draft.ending == "unconfirmed" and _adds_to_reply(delta):
+            self._draft.ending = None
+            self._draft.problem = ""
 
+        self._reasoning.read(delta)
         content = delta.get("content")
         if content:
             self._read_content(content, is_reasoning=False)
@@ -80,21 +102,8 @@ class ChatDecoder(Decoder):
             self._draft.add_text(delta["refusal"])
         if delta.get("extra_content"):
             self._extra_content = delta["extra_content"]
-        for fragment in delta.get("tool_calls") or ():
+        for fragment in _list_call_fragments(delta):
             self._assembler.add(fragment)
-
-    def _read_reasoning_detail(self, detail: Json, *, is_shown: bool) -> None:
-        """Keep a detail. `is_shown` means that its words have also come as plain reasoning."""
-        details = self._reasoning_details
-        # An encrypted detail comes whole, and must never be merged with another.
-        if detail.get("type") == "reasoning.encrypted":
-            details[len(details)] = [detail]
-            return
-
-        key = (detail.get("type"), detail.get("index"))
-        details.setdefault(key, []).append(detail)
-        if not is_shown:
-            self._draft.add_reasoning(detail.get("text") or detail.get("summary") or "")
 
     def _read_content(self, content: Any, *, is_reasoning: bool) -> None:
         """Read a string, or a list of parts, each of which holds a string or a list in turn."""
@@ -107,16 +116,30 @@ class ChatDecoder(Decoder):
         else:
             self._draft.add_text(content)
 
+    def _finish_calls(self) -> list[ev.Call]:
+        calls = super()._finish_calls()
+        if self._has_promised_calls and not calls and self._draft.ending == "complete":
+            self._draft.end("complete", _CALLS_MISSING)
+        return calls
+
     def _collect_opaque(self) -> Json:
         opaque: Json = {}
         if self._extra_content:
             opaque["extra_content"] = self._extra_content
-        if self._reasoning_content:
-            opaque["reasoning_content"] = "".join(map(str, self._reasoning_content))
-        if self._reasoning_details:
-            details = self._reasoning_details.values()
-            opaque["reasoning_details"] = [_merge_detail(fragments) for fragments in details]
-        return opaque
+        return opaque | self._reasoning.collect()
+
+
+def _adds_to_reply(delta: Json) -> bool:
+    return bool(delta.get("content") or _list_call_fragments(delta))
+
+
+def _list_call_fragments(delta: Json) -> list[Json]:
+    """Before `tool_calls`, the API had a single `function_call`. Some servers send both."""
+    if delta.get("tool_calls"):
+        return list(delta["tool_calls"])
+    if delta.get("function_call"):
+        return [{"function": delta["function_call"]}]
+    return []
 
 
 def _message_as_delta(message: Json) -> Json:
@@ -124,17 +147,3 @@ def _message_as_delta(message: Json) -> Json:
     calls = message.get("tool_calls") or []
     indexed_calls = [call | {"index": index} for index, call in enumerate(calls)]
     return message | {"tool_calls": indexed_calls}
-
-
-def _merge_detail(fragments: list[Json]) -> Json:
-    """Join the words of a detail's fragments. Any other field has its last value that is set."""
-    merged: Json = {}
-    for fragment in fragments:
-        for key, value in fragment.items():
-            if value or key not in merged:
-                merged[key] = value
-
-    for key in _STREAMED_DETAIL_FIELDS:
-        if isinstance(merged.get(key), str):
-            merged[key] = "".join(str(fragment.get(key) or "") for fragment in fragments)
-    return merged

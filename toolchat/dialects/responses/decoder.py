@@ -1,19 +1,27 @@
-"""Decodes a Responses stream. Output items are kept as they came, to be passed back."""
+"""Decodes a Responses reply, streamed or whole. Its items are kept as they came, to go back."""
 
 from toolchat.core import events as ev
 from toolchat.core.tools import Json
 from toolchat.dialects.decoder import Decoder
 from toolchat.dialects.drafts import MODEL_REFUSED, ReplyDraft, arguments_text
-from toolchat.dialects.errors import reported_error
-from toolchat.dialects.responses.items import ARGUMENTS_FIELDS, is_call
-from toolchat.dialects.responses.output import Output, OutputItem
+from toolchat.dialects.endings import FinishReason
+from toolchat.dialects.errors import StreamError, reported_error
+from toolchat.dialects.responses.items import is_call
+from toolchat.dialects.responses.output import (
+    CALL,
+    MAX_ITEMS,
+    Output,
+    OutputItem,
+    get_arguments,
+    kind_of,
+)
 from toolchat.dialects.usage import read_usage
 from toolchat.util.text import one_line, to_json
 
 MAX_HOSTED_DETAILS_CHARS = 300
 
-_CALL_TYPES = tuple(ARGUMENTS_FIELDS)
-_FINAL_STEPS = ("completed", "done", "incomplete", "failed")
+_FINAL_STEPS = ("completed", "done", "incomplete", "failed", "cancelled")
+_UNFINISHED_STATUSES = ("queued", "in_progress")
 _ARGUMENTS_SUBJECTS = ("function_call_arguments", "custom_tool_call_input")
 _REASONING_SUBJECTS = ("reasoning_summary_text", "reasoning_text", "reasoning")
 _BOOKKEEPING_FIELDS = ("id", "type", "status", "call_id", "execution")
@@ -32,14 +40,13 @@ class ResponsesDecoder(Decoder):
         if step == "error" or event.get("error"):
             raise reported_error(event)
 
-        if not step and "output" in event:
-            # The server does not stream, so this is the whole response.
+        is_whole_response = "output" in event or event.get("object") == "response"
+        if event_type in ("", "response") and is_whole_response:
             self._read_response(event, event.get("status") or "completed")
         elif not subject and step in _FINAL_STEPS:
             self._read_response(event.get("response") or {}, step)
         elif subject == "output_item":
-            index = event.get("output_index")
-            self._read_item(self._output.record(event["item"], index, is_done=step == "done"))
+            self._read_item_event(event, is_done=step == "done")
         elif subject in _ARGUMENTS_SUBJECTS:
             self._read_arguments(event, step)
         elif step == "delta":
@@ -47,16 +54,23 @@ class ResponsesDecoder(Decoder):
         elif subject == "reasoning_summary_part" and step == "done":
             self._draft.add_reasoning("\n\n")
 
+    def _read_item_event(self, event: Json, *, is_done: bool) -> None:
+        if not event.get("item"):
+            return
+        item = self._output.record(event["item"], event.get("output_index"), is_done=is_done)
+        if item is not None:
+            self._read_item(item)
+
     def _read_delta(self, event: Json, subject: str) -> None:
         if subject == "refusal":
             self._has_refused = True
         if subject in ("output_text", "refusal"):
-            self._show_words(self._output.find_or_add(event, ("message",)), event["delta"])
+            self._show_words(self._output.find_or_add(event, "message"), event["delta"])
         elif subject in _REASONING_SUBJECTS:
-            self._show_words(self._output.find_or_add(event, ("reasoning",)), event["delta"])
+            self._show_words(self._output.find_or_add(event, "reasoning"), event["delta"])
 
     def _show_words(self, item: OutputItem, text: str) -> None:
-        if item.data.get("type") == "reasoning":
+        if item.kind == "reasoning":
             self._draft.add_reasoning(text)
         elif not item.has_shown_words and self._draft.has_text:
             # A further message begins a paragraph.
@@ -66,9 +80,9 @@ class ResponsesDecoder(Decoder):
         item.has_shown_words = True
 
     def _read_arguments(self, event: Json, step: str) -> None:
-        item = self._output.find_or_add(event, _CALL_TYPES)
+        item = self._output.find_or_add(event, CALL)
         if item.call is None:
-            item.call = self._draft.open_call(name="")
+            item.call = self._draft.open_call(event.get("name") or "")
         if step == "delta":
             self._draft.add_arguments(item.call, event.get("delta"))
         else:
@@ -109,7 +123,7 @@ class ResponsesDecoder(Decoder):
         call.style = "custom" if item.type == "custom_tool_call" else "json"
         call.cut = data.get("status") == "incomplete"
 
-        arguments = _get_arguments(data)
+        arguments = get_arguments(data)
         if not arguments:
             return
         text = arguments_text(arguments)
@@ -128,51 +142,69 @@ class ResponsesDecoder(Decoder):
 
         self._read_final_output(response.get("output") or [])
         self.finished = True
-        if "incomplete" in statuses:
-            details = response.get("incomplete_details") or {}
-            reason = details.get("reason") or "no reason given"
-            ending: ev.Ending = "refused" if reason == "content_filter" else "cut"
-            self._draft.end(ending, f"The server left the reply incomplete ({reason}).")
-        elif self._has_refused:
+        self._read_ending(response, status)
+
+    def _read_ending(self, response: Json, status: str) -> None:
+        details = response.get("incomplete_details") or {}
+        reason = FinishReason.read(details.get("reason"))
+        is_refused = reason is not None and reason.judge()[0] == "refused"
+        has_fault = reason is not None and reason.judge()[0] != "complete"
+        if has_fault or "incomplete" in (status, response.get("status")):
+            words = "no reason given" if reason is None else reason.word
+            ending: ev.Ending = "refused" if is_refused else "cut"
+            self._draft.end(ending, f"The server left the reply incomplete ({words}).")
+            return
+        if status in _UNFINISHED_STATUSES:
+            raise StreamError(f"The server answered before the reply was ready ({status}).")
+
+        # The event's type is the later word, if the response's own status was left behind.
+        stated = FinishReason.read(response.get("status"))
+        if stated is None or stated.word in _UNFINISHED_STATUSES:
+            stated = FinishReason("completed" if status == "done" else status)
+        ending, problem = stated.judge()
+        if ending == "complete" and self._has_refused:
             self._draft.end("refused", MODEL_REFUSED)
         else:
-            self._draft.end("complete")
+            self._draft.end(ending, problem)
 
     def _read_final_output(self, final_output: list[Json]) -> None:
-        """Fill gaps from the closing list of items.
-
-        Its ids may differ from those in the stream, so the items are matched by type and order.
-        """
-        unmatched_by_type: dict[object, list[OutputItem]] = {}
-        for item in self._output.items:
-            unmatched_by_type.setdefault(item.type, []).append(item)
-
-        for data in final_output:
-            unmatched = unmatched_by_type.get(data.get("type"))
-            if not unmatched:
-                self._read_item(self._output.record(data, None, is_done=True))
-                continue
-            item = unmatched.pop(0)
+        """Fill gaps from the closing list of items."""
+        # One item more is enough to meet the limit.
+        final_output = final_output[: MAX_ITEMS + 1]
+        for data, streamed in zip(final_output, self._output.pair(final_output), strict=True):
+            item = streamed or self._output.add(kind_of(data))
             if not item.is_done:
-                self._read_item(self._output.complete(item, data))
-            elif item.call is not None and data.get("call_id") == item.call.id:
-                item.restatements.append(_get_arguments(data) or "")
+                item.data = data
+                item.is_done = True
+                self._read_item(item)
+            elif item.has_call_id_of(data) and item.call is not None:
+                item.restatements.append(get_arguments(data) or "")
 
     def _finish_calls(self) -> list[ev.Call]:
         for item in self._output.items:
             if item.call is not None:
                 item.call.restated = _choose_restatement(item.restatements)
+        self._drop_stray_arguments()
         return super()._finish_calls()
 
+    def _drop_stray_arguments(self) -> None:
+        """Deltas that no item claimed are no call, if a real call has those very arguments."""
+        calls = [(item, item.call) for item in self._output.items if item.call is not None]
+        claimed = {_squeeze(call.arguments) for item, call in calls if item.data}
+        for item, call in calls:
+            if not item.data and _squeeze(call.arguments) in claimed:
+                self._output.items.remove(item)
+                self._draft.calls.remove(call)
+
     def _collect_opaque(self) -> Json:
-        items = self._output.items
+        items = self._output.list_in_order()
         if not all(item.is_done for item in items):
             return {}
         return {"items": [item.data for item in items]}
 
 
-def _get_arguments(call_item: Json) -> object:
-    return call_item.get(ARGUMENTS_FIELDS[call_item["type"]])
+def _squeeze(arguments: str) -> str:
+    return "".join(arguments.split())
 
 
 def _choose_restatement(restatements: list[object]) -> str | None:

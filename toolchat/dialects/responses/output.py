@@ -3,14 +3,28 @@
 from dataclasses import dataclass, field
 
 from toolchat.core.tools import Json
-from toolchat.dialects.drafts import CallDraft
+from toolchat.dialects.drafts import CallDraft, arguments_text, is_same_object
+from toolchat.dialects.errors import StreamError
+from toolchat.dialects.responses.items import ARGUMENTS_FIELDS, is_call
+
+MAX_ITEMS = 2048
+
+CALL = "call"
+"""This is the kind of both types of call. Any other item's kind is its type."""
 
 
-@dataclass
+@dataclass(eq=False)
 class OutputItem:
-    data: Json
-    """This is the item as the server last sent it. It is passed back in later requests."""
+    kind: object
+    data: Json = field(default_factory=dict)
+    """This is the item as the server last sent it, to be passed back in later requests.
+
+    It is empty while only deltas have told of the item.
+    """
+    index: int | None = None
     is_done: bool = False
+    is_named_by_deltas: bool = False
+    """Its deltas have its id or index, so a delta that has neither is about another item."""
     has_shown_words: bool = False
     call: CallDraft | None = None
     restatements: list[object] = field(default_factory=list)
@@ -20,63 +34,168 @@ class OutputItem:
     def type(self) -> object:
         return self.data.get("type")
 
+    def has_call_id_of(self, data: Json) -> bool:
+        return bool(data.get("call_id")) and data["call_id"] == self.data.get("call_id")
+
     def is_completed_by(self, data: Json) -> bool:
         """Say whether `data` can be the finished form of this item."""
-        if self.is_done or self.type != data.get("type"):
+        if self.is_done or self.kind != kind_of(data):
             return False
-        call_id = self.data.get("call_id")
-        return not call_id or call_id == data.get("call_id")
+        if self.call is None or not self.data.get("call_id") or self.has_call_id_of(data):
+            return True
+        # A gateway may make up a call's id anew for each event.
+        so_far = self.call.arguments
+        has_same_arguments = so_far in ("", "{}") or _has_arguments(data, so_far)
+        return data.get("name") == self.data.get("name") and has_same_arguments
+
+    def is_repeated_by(self, data: Json, index: int | None, *, is_done: bool) -> bool:
+        """Say whether the server is sending this item again, or announcing it after its end."""
+        if self.kind != kind_of(data) or index != self.index:
+            return False
+        has_same_id = bool(data.get("id")) and data["id"] == self.data.get("id")
+        if not is_call(data):
+            return has_same_id and (data == self.data or (self.is_done and not is_done))
+        if not self.has_call_id_of(data) or data.get("name") != self.data.get("name"):
+            return False
+        if is_done and not self.is_done:
+            return False
+        if not is_done and not get_arguments(data):
+            return True
+        return _has_arguments(data, arguments_text(get_arguments(self.data)))
 
 
 class Output:
-    """Servers leave out an item's id or its index, so it is found by either, or as the latest."""
+    """Servers omit, change and reuse an item's id and index, and send its events out of order."""
 
     def __init__(self) -> None:
         self.items: list[OutputItem] = []
-        self._items_by_id_or_index: dict[object, OutputItem] = {}
+        self._items_by_key: dict[object, OutputItem] = {}
 
-    def find_or_add(self, event: Json, types: tuple[str, ...]) -> OutputItem:
-        """Find the item that a delta belongs to. If there is none, add one of the first type."""
-        for item in self._list_candidates(event.get("item_id"), event.get("output_index")):
-            if item is not None and item.data.get("type") in types:
-                return item
-        return self._add({"type": types[0]})
+    def find_or_add(self, event: Json, kind: str) -> OutputItem:
+        """Find the item that a delta belongs to. If the delta is ahead of it, begin the item."""
+        item_id = event.get("item_id") or None
+        index = event.get("output_index")
 
-    def record(self, data: Json, index: int | None, *, is_done: bool) -> OutputItem:
-        """Add an item, or complete the one that was announced earlier."""
-        candidates = self._list_candidates(index, data.get("id"))
-        item = _find_completed(candidates, data) if is_done else None
+        item = self._look_up(item_id, kind)
         if item is None:
-            item = self._add(data)
-        self._update(item, data, index, is_done=is_done)
+            item = self._look_up(index, kind)
+            if item is not None and item.is_done:  # The index has been used again.
+                item = None
+        if item is not None:
+            item.is_named_by_deltas = True
+            return item
+
+        latest = next(reversed(self._list_open(kind)), None)
+        has_no_keys = item_id is None and index is None
+        if latest is not None and (has_no_keys or not latest.is_named_by_deltas):
+            return latest
+        item = self.add(kind)
+        item.is_named_by_deltas = index is not None
+        self._remember(item, index, item_id)
         return item
 
-    def complete(self, item: OutputItem, data: Json) -> OutputItem:
-        """Complete a given item if `data` fits it. Otherwise record `data` like any other."""
-        if not item.is_completed_by(data):
-            return self.record(data, None, is_done=True)
-        self._update(item, data, None, is_done=True)
+    def record(self, data: Json, index: int | None, *, is_done: bool) -> OutputItem | None:
+        """Take an item that is announced or finished. Return None if that is nothing new."""
+        kind = kind_of(data)
+        keys = (data.get("call_id"), data.get("id"), index)
+        known = [item for key in keys if (item := self._look_up(key, kind))]
+        if any(item.is_repeated_by(data, index, is_done=is_done) for item in known):
+            return None
+
+        item = self._find_begun(known, data, index, is_done=is_done) or self.add(kind)
+        item.data = data
+        item.is_done = is_done
+        self._remember(item, index, data.get("id"), data.get("call_id"))
         return item
 
-    def _add(self, data: Json) -> OutputItem:
-        item = OutputItem(data)
+    def add(self, kind: object) -> OutputItem:
+        if len(self.items) >= MAX_ITEMS:
+            raise StreamError(f"The reply is past the limit of {MAX_ITEMS:,} items.")
+        item = OutputItem(kind)
         self.items.append(item)
         return item
 
-    def _update(self, item: OutputItem, data: Json, index: int | None, *, is_done: bool) -> None:
-        item.data = data
-        item.is_done = is_done
-        for key in (data.get("id"), index):
-            if key is not None:
-                self._items_by_id_or_index[key] = item
+    def pair(self, final_output: list[Json]) -> list[OutputItem | None]:
+        """Find the streamed item for each in the closing list, whose ids may all be new."""
+        unpaired = list(self.items)
+        pairs = [_take(unpaired, data, by_call_id=True) for data in final_output]
+        return [
+            item or _take(unpaired, data, by_call_id=False)
+            for item, data in zip(pairs, final_output, strict=True)
+        ]
 
-    def _list_candidates(self, first_key: object, second_key: object) -> list[OutputItem | None]:
-        known = self._items_by_id_or_index
-        return [known.get(first_key), known.get(second_key), *self.items[-1:]]
+    def list_in_order(self) -> list[OutputItem]:
+        """List the items by their indexes, if those are sound and leave the calls as they ran."""
+        by_index = {item.index: item for item in self.items if isinstance(item.index, int)}
+        ordered = [by_index[index] for index in sorted(by_index)]
+        if len(ordered) == len(self.items) and _list_calls(ordered) == _list_calls(self.items):
+            return ordered
+        return self.items
+
+    def _find_begun(
+        self,
+        known: list[OutputItem],
+        data: Json,
+        index: int | None,
+        *,
+        is_done: bool,
+    ) -> OutputItem | None:
+        """Find the item that earlier events began: by its keys, or else as the first that fits."""
+        open_items = self._list_open(kind_of(data))
+        others = [item for item in open_items if _may_be_at(item, index)]
+        for item in (*known, *others):
+            if is_done and item.is_completed_by(data):
+                return item
+            if not item.data:
+                return item
+        # A gateway may finish an item under another index than it began with.
+        if is_done and open_items and open_items[-1].is_completed_by(data):
+            is_surely_another = open_items[-1].is_named_by_deltas and not open_items[-1].data
+            if not is_surely_another:
+                return open_items[-1]
+        return None
+
+    def _look_up(self, key: object, kind: object) -> OutputItem | None:
+        return self._items_by_key.get((kind, key))
+
+    def _remember(self, item: OutputItem, index: int | None, *ids: object) -> None:
+        if index is not None:
+            item.index = index
+        for key in (index, *ids):
+            if key not in (None, ""):
+                self._items_by_key[item.kind, key] = item
+
+    def _list_open(self, kind: object) -> list[OutputItem]:
+        return [item for item in self.items if item.kind == kind and not item.is_done]
 
 
-def _find_completed(candidates: list[OutputItem | None], data: Json) -> OutputItem | None:
-    for item in candidates:
-        if item is not None and item.is_completed_by(data):
+def kind_of(data: Json) -> object:
+    return CALL if is_call(data) else data.get("type")
+
+
+def get_arguments(call_item: Json) -> object:
+    return call_item.get(ARGUMENTS_FIELDS[call_item["type"]])
+
+
+def _has_arguments(call_item: Json, text: str) -> bool:
+    own = arguments_text(get_arguments(call_item))
+    return own == text or is_same_object(own, text)
+
+
+def _may_be_at(item: OutputItem, index: int | None) -> bool:
+    return index is None or item.index in (None, index)
+
+
+def _list_calls(items: list[OutputItem]) -> list[OutputItem]:
+    return [item for item in items if item.kind == CALL]
+
+
+def _take(unpaired: list[OutputItem], data: Json, *, by_call_id: bool) -> OutputItem | None:
+    kind = kind_of(data)
+    for item in unpaired:
+        if item.kind != kind or (by_call_id and not item.has_call_id_of(data)):
+            continue
+        if item.is_done or item.is_completed_by(data):
+            unpaired.remove(item)
             return item
     return None
