@@ -13,10 +13,11 @@ STORED = {
     "request_sent": "url api model first_call body",
     "stream_received": "chunks",
     "reply_ended": (
-        "text reasoning calls ending problem origin opaque hosted usage first_token_seconds seconds"
+        "text reasoning calls ending problem origin opaque hosted usage first_token_seconds "
+        "seconds paused"
     ),
     "call_typed": "call",
-    "call_ready": "call tool effect arguments guess",
+    "call_ready": "call tool effect arguments guess mends schema_mends",
     "call_decided": "call approved by edited",
     "call_running": "call effect fingerprint diff",
     "call_ended": "call state shown whole media seconds debug outcome limit",
@@ -65,7 +66,7 @@ def test_every_event_that_is_not_live_is_listed_as_stored():
 @pytest.mark.parametrize(
     ("shape", "names"),
     [
-        (ev.Call, "number index id name namespace arguments style cut opaque"),
+        (ev.Call, "number index id name namespace arguments style cut opaque written_as"),
         (ev.Media, "media_type base64 name"),
         (ev.Usage, "input output cached cost cache_written"),
     ],

@@ -46,6 +46,8 @@ class Call:
     """The reply ended before the call did."""
     opaque: dict[str, Any] = field(default_factory=dict)
     """The server wants this data back with the call, such as a signature."""
+    written_as: str = ""
+    """If a marker was in a model family's own format, this names it. `arguments` is then JSON."""
 
     @property
     def tool(self) -> str:
@@ -230,6 +232,8 @@ class ReplyEnded(Event):
     usage: Usage | None = None
     first_token_seconds: float | None = None
     seconds: float = 0
+    paused: bool = False
+    """The server stopped in the middle of its own work, and goes on when it is asked again."""
 
     @property
     def interrupted(self) -> bool:
@@ -258,6 +262,20 @@ class CallReady(Event):
     arguments: dict[str, Any]
     guess: str = ""
     """If the call was loosely spelled, this says how it was read."""
+    mends: list[str] = field(default_factory=list)
+    """Each says one change that was made to the call's name or arguments."""
+    schema_mends: list[str] = field(default_factory=list)
+    """Each says one change that was made to the tool's schema before the model saw it."""
+
+    @property
+    def remarks(self) -> list[str]:
+        """These lines tell the user what was forgiven in the call itself."""
+        guesses = [f"guessed: {self.guess}"] if self.guess else []
+        return guesses + [f"mended: {mend}" for mend in self.mends]
+
+    @property
+    def schema_remarks(self) -> list[str]:
+        return [f"schema mended: {mend}" for mend in self.schema_mends]
 
 
 @dataclass(frozen=True)
