@@ -37,6 +37,7 @@ class ContextWindow:
     def __init__(self, session: SessionLog, connection: Connection) -> None:
         self._session = session
         self._history = session.history
+        self._connection = connection
         self._origin = connection.origin
         self._window = prices.context_window(connection.profile)
         # Tokenizers differ. The server counts this many tokens for each that we estimate.
@@ -48,6 +49,16 @@ class ContextWindow:
     def entries(self) -> list[Entry]:
         """These are the entries to send now."""
         return self._history.entries_for_model(self._trim)
+
+    def follow_profile(self) -> None:
+        """Take the window's size anew, since the server may have told it meanwhile."""
+        window = prices.context_window(self._connection.profile)
+        if window == self._window:
+            return
+        has_own_trim = self._trim != self._kept_trim()
+        self._window = window
+        if not has_own_trim:
+            self._trim = self._kept_trim()
 
     def estimate(self, request: Request) -> float:
         without_history = replace(

@@ -11,6 +11,7 @@ from toolchat.core.errors import ToolchatError
 from toolchat.dialects import dialect_for
 from toolchat.dialects.request import Request
 from toolchat.dialects.sse import LineBuffer
+from toolchat.engine.prompt_check import PromptCheck
 from toolchat.providers import prices
 from toolchat.providers.refusal import RefusalError
 from toolchat.providers.transport import Transport
@@ -35,7 +36,16 @@ async def unthrottled(chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytes, Non
 class Exchange:
     """Can be run once. However that ends, its RequestSent is followed by a ReplyEnded."""
 
-    def __init__(self, request: Request, session: SessionLog, masker: Masker) -> None:
+    def __init__(
+        self,
+        request: Request,
+        session: SessionLog,
+        masker: Masker,
+        prompt_check: PromptCheck | None = None,
+    ) -> None:
+        self.was_prompt_cut = False
+        """The server has cut the prompt, so the reply has failed and has no text."""
+        self._prompt_check = prompt_check
         self._request = request
         self._session = session
         self._masker = masker
@@ -45,6 +55,11 @@ class Exchange:
         self._recorder = _StreamRecorder(session)
         self._started_at = 0.0
         self._first_token_seconds: float | None = None
+
+    @property
+    def server_error(self) -> object:
+        """If the server reported an error inside the reply, this is its JSON."""
+        return self._decoder.server_error
 
     async def run(self, transport: Transport, throttle: Throttle = unthrottled) -> ev.ReplyEnded:
         """Raise RefusalError for an HTTP error. Any other failure is the reply's ending."""
@@ -63,6 +78,8 @@ class Exchange:
         try:
             async with transport.stream(self._dialect.path, body.data, headers) as stream:
                 await self._read(stream, throttle)
+            if self._prompt_check is not None:
+                await self._prompt_check.ask_after_reply()
         except RefusalError as refusal:
             self._recorder.add(self._elapsed(), refusal.body[:MAX_RECORDED_REFUSAL_CHARS])
             self._decoder.fail(f"HTTP {refusal.status}: {refusal.message}")
@@ -108,7 +125,7 @@ class Exchange:
         self._emit_deltas(self._decoder.close())
         self._recorder.flush()
 
-        reply = self._decoder.reply()
+        reply = self._set_aside_if_cut(self._decoder.reply())
         usage = reply.usage
         if usage is not None:
             usage = replace(usage, cost=prices.cost(self._request.profile, usage))
@@ -116,6 +133,7 @@ class Exchange:
             reply,
             problem=self._masker.mask(reply.problem),
             origin=self._request.origin,
+            opaque=reply.opaque | self._dialect.write_opaque(self._request),
             usage=usage,
             first_token_seconds=self._first_token_seconds,
             seconds=self._elapsed(),
@@ -127,6 +145,16 @@ class Exchange:
                 message = "[error] not run: the reply did not finish"
                 self._session.emit(ev.CallEnded(call.number, "cancelled", message))
         return reply
+
+    def _set_aside_if_cut(self, reply: ev.ReplyEnded) -> ev.ReplyEnded:
+        """An answer to half a prompt is invented. Only the recorded bytes keep it."""
+        if self._prompt_check is None or reply.interrupted:
+            return reply
+        problem = self._prompt_check.find_cut(reply.usage)
+        if problem is None:
+            return reply
+        self.was_prompt_cut = True
+        return replace(reply, text="", ending="failed", problem=problem)
 
 
 async def _drain(stream: AsyncIterator[bytes]) -> None:

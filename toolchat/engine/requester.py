@@ -1,16 +1,22 @@
 """Gets a turn's replies from the model, whatever has to be trimmed or left out for that."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from toolchat.core import events as ev
 from toolchat.core.controls import ToolChoice, ToolControls
 from toolchat.core.errors import ToolchatError
+from toolchat.core.history import UserMessage
 from toolchat.core.tools import ToolSpec
 from toolchat.dialects import MARKERS
 from toolchat.dialects.request import Request
 from toolchat.engine.context_window import ContextWindow
+from toolchat.engine.corrections import Corrections
 from toolchat.engine.examples import example_turns
 from toolchat.engine.exchange import Exchange, Throttle
+from toolchat.engine.prompt_check import OLLAMA_REMEDY, PromptCheck
+from toolchat.engine.refusals import RefusalHandler
 from toolchat.engine.selection import ToolSelection, ToolSelector
 from toolchat.engine.toolbox import Toolbox
 from toolchat.providers.connection import Connection
@@ -35,6 +41,8 @@ class Answer:
     reply: ev.ReplyEnded
     searchable: list[ToolSpec]
     """The request kept these tools back, so a search in the reply can find them."""
+    offered: list[ToolSpec]
+    """The request listed these tools."""
 
 
 class Requester:
@@ -57,43 +65,89 @@ class Requester:
         self._masker = masker
         self._throttle = throttle
         self._window = ContextWindow(session, connection)
+        self._prompt_check = PromptCheck(session, connection)
+        self._refusals = RefusalHandler(session, connection, masker)
         self._selector = ToolSelector(toolbox.enabled_for(connection.profile), session.history)
 
     async def ask(self, controls: ToolControls) -> Answer:
         """Get one reply, or raise ToolchatError for a refusal that there is no way round."""
+        corrections = Corrections(self._session, self._masker)
         may_trim_early = True
         while True:
             transport = await self._connection.transport()
+            await self._prompt_check.ask_before_turn()
+            self._window.follow_profile()
             # What led to a request is on the disk before the server hears of it.
             await self._session.flush()
 
             self._warn_of_unsent_pictures()
             selection = self._select_tools(controls)
-            request = self._build_request(selection, controls)
+            request = self._build_request(selection, controls, corrections.notes)
             tokens = self._window.estimate(request)
             if may_trim_early:
                 may_trim_early = False
                 if self._window.trim_if_full(tokens):
                     continue
             self._session.record_estimate(int(tokens))
+            self._prompt_check.begin(request, tokens)
 
-            exchange = Exchange(request, self._session, self._masker)
+            exchange = Exchange(request, self._session, self._masker, self._prompt_check)
             try:
                 reply = await exchange.run(transport, self._throttle)
             except RefusalError as refusal:
-                if self._work_around(refusal):
-                    continue
-                raise await self._give_up(refusal) from None
+                await self._recover_from_refusal(refusal, request, corrections)
+                continue
 
-            if reply.ending != "failed":
-                self._window.keep_trim()
-            elif mentions_overflow(reply.problem):
-                if self._window.trim_after_overflow():
+            if reply.ending == "failed":
+                if self._recover_from_failure(exchange, reply, corrections):
                     continue
-                raise ToolchatError(f"{reply.problem} {OVERFLOW_REMEDY} {self._window.give_up()}")
-            if reply.usage is not None:
-                self._window.calibrate(tokens, reply.usage)
-            return Answer(reply, selection.searchable)
+            else:
+                self._window.keep_trim()
+                if reply.usage is not None:
+                    self._prompt_check.compare_counts(reply.usage)
+                    self._window.calibrate(tokens, reply.usage)
+            return Answer(reply, selection.searchable, selection.listed)
+
+    async def _recover_from_refusal(
+        self,
+        refusal: RefusalError,
+        request: Request,
+        corrections: Corrections,
+    ) -> None:
+        """Change the next request so that it may be accepted, or raise ToolchatError."""
+        if corrections.add_for_body(refusal.body):
+            return
+        # vLLM counts the room for the reply, so the history may not be what is too long.
+        is_history_too_long = refusal.is_overflow and "max_tokens" not in refusal.message
+        if not is_history_too_long and await self._refusals.work_around(refusal, request):
+            return
+        if refusal.is_overflow and self._window.trim_after_overflow():
+            return
+        raise await self._give_up(refusal) from None
+
+    def _recover_from_failure(
+        self,
+        exchange: Exchange,
+        reply: ev.ReplyEnded,
+        corrections: Corrections,
+    ) -> bool:
+        """Tell whether to ask again. Raise ToolchatError if the prompt cannot be made to fit."""
+        if corrections.add(exchange.server_error):
+            return True
+        if exchange.was_prompt_cut:
+            remedy = OLLAMA_REMEDY
+        elif mentions_overflow(reply.problem):
+            remedy = OVERFLOW_REMEDY
+        else:
+            return False
+
+        self._window.follow_profile()
+        if not self._window.trim_after_overflow():
+            raise ToolchatError(f"{reply.problem} {remedy} {self._window.give_up()}")
+        if exchange.was_prompt_cut:
+            text = f"{reply.problem} Asking again with less of the history. {remedy}"
+            self._session.emit(ev.Notice(text, "warning"))
+        return True
 
     def _warn_of_unsent_pictures(self) -> None:
         history = self._session.history
@@ -104,14 +158,20 @@ class Requester:
 
     def _select_tools(self, controls: ToolControls) -> ToolSelection:
         profile = self._connection.profile
-        tools = self._toolbox.enabled_for(profile)
+        enabled = self._toolbox.enabled_for(profile)
+        tools = self._refusals.keep_accepted(enabled, forced=controls.choice.tool)
         descriptions = self._toolbox.namespace_descriptions
         return self._selector.select(tools, descriptions, profile, controls)
 
-    def _build_request(self, selection: ToolSelection, controls: ToolControls) -> Request:
+    def _build_request(
+        self,
+        selection: ToolSelection,
+        controls: ToolControls,
+        corrections: list[UserMessage],
+    ) -> Request:
         profile = self._connection.profile
         listed_names = {spec.name for spec in selection.listed}
-        entries = self._window.entries
+        entries = self._refusals.remove_refused_signatures(self._window.entries) + corrections
         if profile.example_turns:
             entries = example_turns(listed_names) + entries
 
@@ -135,23 +195,6 @@ class Requester:
             controls=sent_controls,
         )
 
-    def _work_around(self, refusal: RefusalError) -> bool:
-        """Change what the server has refused, and tell whether that was possible."""
-        if refusal.is_overflow:
-            return self._window.trim_after_overflow()
-        if not refusal.may_name_a_field:
-            return False
-        workaround = self._connection.dialect.find_workaround(
-            refusal.message,
-            self._session.last_request_body,
-            self._connection.workarounds,
-        )
-        if workaround is None:
-            return False
-        self._connection.add_workaround(workaround.changes)
-        self._session.emit(ev.Notice(workaround.notice))
-        return True
-
     async def _give_up(self, refusal: RefusalError) -> ToolchatError:
         connection = self._connection
         if refusal.refuses_tools and connection.dialect.has_native_tools:
@@ -163,6 +206,7 @@ class Requester:
             model=connection.profile.model,
             key_advice=connection.key_advice,
         )
+        explanation += _name_set_fields(refusal.message, connection.profile.extra_body)
         if refusal.is_overflow:
             explanation += f" {self._window.give_up()}"
         may_blame_pictures = refusal.may_blame_content and connection.profile.images
@@ -171,3 +215,13 @@ class Requester:
         if refusal.is_access_denied:
             await connection.reconsider_key(is_refused=refusal.is_key_refused)
         return ToolchatError(explanation)
+
+
+def _name_set_fields(message: str, set_fields: Iterable[str]) -> str:
+    """Write a sentence for each of the user's own fields that a server's message names."""
+    words = set(re.findall(r"\w+", message))
+    sentences = ""
+    for name in set_fields:
+        if name.rpartition(".")[2] in words:
+            sentences += f" The field {name} comes from --set, /set or the profile's extra_body."
+    return sentences

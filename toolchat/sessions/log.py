@@ -1,10 +1,12 @@
 """The live session. Each event passes through it, to the history, the store and the subscriber."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from toolchat.core import events as ev
 from toolchat.core.broadcast import Subscriber
+from toolchat.core.findings import Findings
 from toolchat.core.history import History
 from toolchat.core.ledger import Ledger
 from toolchat.sessions import bodies
@@ -31,6 +33,8 @@ class SessionLog:
         self.info = info
         self.history = History()
         self.ledger = Ledger()
+        # These are kept by origin, which names an API, a server and a model.
+        self.findings: defaultdict[str, Findings] = defaultdict(Findings)
         # This is the size of the context by the last reply's usage, or by a later estimate.
         self.context_tokens = 0
         # This grows with every event that changes the session's trace.

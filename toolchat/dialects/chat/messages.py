@@ -33,7 +33,12 @@ class MessageWriter:
         fields: Json = {"content": self._write_content(reply.text)}
         if calls:
             with_opaque = self._request.is_origin_of(reply)
-            fields["tool_calls"] = [_write_call(call, with_opaque=with_opaque) for call in calls]
+            written = [_write_call(call, with_opaque=with_opaque) for call in calls]
+            # Gemini signs only the first call of a reply.
+            stand_in = self._request.profile.stand_in_signature
+            if stand_in and not any("extra_content" in call for call in written):
+                written[0]["extra_content"] = {"google": {"thought_signature": stand_in}}
+            fields["tool_calls"] = written
         return fields
 
     def _add_results(self, calls: list[PastCall]) -> None:
@@ -52,7 +57,7 @@ class MessageWriter:
     def _add_round(self, reply: ev.ReplyEnded, calls: list[PastCall]) -> None:
         fields = self._write_reply(reply, calls)
         if self._request.is_origin_of(reply):
-            fields |= reply.opaque
+            fields |= self._choose_opaque(reply)
         self._add_assistant(fields)
         if not calls:
             return
@@ -62,6 +67,11 @@ class MessageWriter:
         attachments = _write_attachments(calls)
         if attachments:
             self._add_user(attachments)
+
+    def _choose_opaque(self, reply: ev.ReplyEnded) -> Json:
+        if self._request.profile.resend_reasoning:
+            return reply.opaque
+        return {key: data for key, data in reply.opaque.items() if not key.startswith("reasoning")}
 
     def _add_assistant(self, fields: Json) -> None:
         message = {"role": "assistant", **fields}

@@ -70,6 +70,8 @@ def _mend_call(item: Json, call: PastCall) -> Json:
 
 
 def _can_replay_reasoning(item: Json, profile: Profile) -> bool:
+    if not profile.resend_reasoning:
+        return False
     if item.get("encrypted_content"):
         return True
     # OpenAI would look the item's id up, and find nothing. Other servers read its words.

@@ -1,0 +1,16 @@
+"""What a session has found out about one model on one server. None of it is stored."""
+
+from dataclasses import dataclass, field
+
+from toolchat.core.tools import ToolSpec
+
+
+@dataclass
+class Findings:
+    refused_tools: list[ToolSpec] = field(default_factory=list)
+    """These are not sent again. A tool whose definition has changed is no longer among them."""
+    first_signed_entry: int = 0
+    """The history's entries before this position go without their signatures."""
+    status_pages: tuple[str, ...] | None = None
+    """The server tells of its model on these pages. None means that it has not been asked."""
+    has_warned_of_count: bool = False

@@ -1,0 +1,153 @@
+"""Checks that the model has read the whole prompt. Some servers drop parts of it in silence."""
+
+import re
+
+from toolchat.core import events as ev
+from toolchat.core.errors import ToolchatError
+from toolchat.core.history import Entry, UserMessage
+from toolchat.core.tools import ToolSpec
+from toolchat.dialects import MARKERS
+from toolchat.dialects.request import Request
+from toolchat.providers.connection import Connection
+from toolchat.providers.status_pages import STATUS_PAGES, ServerStatus, read_status
+from toolchat.sessions.log import SessionLog
+
+OLLAMA_REMEDY = (
+    "Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, or set num_ctx in the model's Modelfile."
+)
+
+# Our estimate is rarely this much too high, so a count below this share of it is suspect.
+_SUSPECT_SHARE = 0.8
+# A count that falls short by less than this is not worth a warning.
+_MIN_MISSING_TOKENS = 30
+_WORD = re.compile(r"[^\W_]+")
+
+
+class PromptCheck:
+    """The server's own word can fail a turn. A count of tokens alone only warns."""
+
+    def __init__(self, session: SessionLog, connection: Connection) -> None:
+        self._session = session
+        self._connection = connection
+        self._findings = session.findings[connection.origin]
+        self._status: ServerStatus | None = None
+        self._has_asked = False
+        self._request = Request(profile=connection.profile)
+        self._estimated_tokens = 0.0
+
+    async def ask_before_turn(self) -> None:
+        """Ask once in a turn, since the user may have restarted the server since the last."""
+        if not self._has_asked:
+            self._has_asked = True
+            await self._ask_server()
+
+    async def ask_after_reply(self) -> None:
+        """Ollama loads a model, and settles the size of its context, only to answer a request."""
+        if self._status is not None and self._status.cuts_prompts:
+            await self._ask_server()
+        # Until it replied, a server that gave no page may only have been down.
+        if self._findings.status_pages is None:
+            self._findings.status_pages = ()
+
+    async def _ask_server(self) -> None:
+        profile = self._connection.server.profile
+        pages = self._findings.status_pages
+        if pages is None:
+            # Only a hosted provider has prices, and none has these pages.
+            pages = () if profile.prices else STATUS_PAGES
+        if not pages:
+            return
+
+        self._status = await read_status(await self._connection.transport(), profile.model, pages)
+        if self._status is None:
+            return
+        self._findings.status_pages = (self._status.page,)
+        size = self._status.context_tokens
+        if size is not None:
+            smaller = min(size, profile.context_window or size)
+            self._connection.add_workaround({"context_window": smaller})
+
+    def begin(self, request: Request, estimated_tokens: float) -> None:
+        """Note the next request, or raise ToolchatError if the model would not see its tools."""
+        self._request = request
+        self._estimated_tokens = estimated_tokens
+        if self._status is None or not self._status.drops_tools:
+            return
+        wants_calls = bool(request.tools) and request.controls.choice.mode != "none"
+        if not wants_calls or not self._connection.dialect.has_native_tools:
+            return
+        advice = "Text markers work with any chat template."
+        self._session.emit(ev.Notice(advice, offer=f"/api {MARKERS.name}"))
+        raise ToolchatError(
+            "llama.cpp says that this model's chat template has no tools, so the model would never "
+            "see them. Use --api text, or start llama-server with --jinja and a "
+            "--chat-template-file that has tools. To chat without tools, use --tool-choice none."
+        )
+
+    def find_cut(self, usage: ev.Usage | None) -> str | None:
+        """If the server has cut the prompt to fit its context, say so."""
+        if self._status is None or not self._status.cuts_prompts:
+            return None
+        size = self._status.context_tokens
+        if size is None:
+            return None
+
+        # Ollama first drops whole messages, the oldest first, and then cuts what is left.
+        counted = 0 if usage is None else usage.input
+        estimated = self._estimated_tokens
+        if estimated > size:
+            has_lost_messages = counted < estimated * _SUSPECT_SHARE
+        else:
+            # Our estimate of digits or code can be far too low.
+            has_lost_messages = estimated > size / 2 and self._is_too_low(counted)
+        if counted < size and not has_lost_messages:
+            return None
+        return (
+            f"Ollama cut a prompt of about {max(estimated, size):,.0f} tokens to fit its "
+            f"context of {size:,}, so the reply was set aside."
+        )
+
+    def compare_counts(self, usage: ev.Usage) -> None:
+        """Warn once if the server has counted fewer tokens than the prompt has words."""
+        if self._findings.has_warned_of_count or not self._is_too_low(usage.input):
+            return
+        self._findings.has_warned_of_count = True
+        text = (
+            f"The server counted {usage.input:,} tokens in a prompt of about "
+            f"{self._estimated_tokens:,.0f}, so the model may not have seen all of it. Check the "
+            "size of the server's context, and that its chat template has tools."
+        )
+        self._session.emit(ev.Notice(text, "warning"))
+
+    def _is_too_low(self, counted_tokens: int) -> bool:
+        is_suspect = 0 < counted_tokens < self._estimated_tokens * _SUSPECT_SHARE
+        return is_suspect and _count_words(self._request) - counted_tokens >= _MIN_MISSING_TOKENS
+
+
+def _count_words(request: Request) -> int:
+    """Whatever the tokenizer and the template, a word takes a token or more."""
+    texts = [request.system]
+    for entry in request.entries:
+        texts += _list_entry_texts(entry)
+    # Many servers rightly leave the tools out when none may be called.
+    if request.controls.choice.mode != "none":
+        for spec in request.tools:
+            if spec.name not in request.deferred:
+                texts += _list_tool_texts(spec)
+    return sum(len(_WORD.findall(text)) for text in texts)
+
+
+def _list_entry_texts(entry: Entry) -> list[str]:
+    if isinstance(entry, UserMessage):
+        return [entry.text]
+    return [entry.reply.text, *(result.shown for result in entry.results.values())]
+
+
+def _list_tool_texts(spec: ToolSpec) -> list[str]:
+    """Templates differ in how much of a schema they keep, but all keep its top level."""
+    texts = [spec.name, spec.full_description]
+    for name, schema in spec.parameters.get("properties", {}).items():
+        texts.append(name)
+        if isinstance(schema, dict):
+            texts.append(f"{schema.get('type', '')} {schema.get('description', '')}")
+    return texts

@@ -1,0 +1,138 @@
+"""Finds what a refused request can do without, and tells the user of it."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+
+from toolchat.core import events as ev
+from toolchat.core.errors import ToolchatError
+from toolchat.core.history import Entry, Round
+from toolchat.core.tools import Json, ToolSpec
+from toolchat.dialects.blame import blames_signature, find_blamed_tools, may_blame_definition
+from toolchat.dialects.request import Request
+from toolchat.engine.tool_trials import ToolTrials
+from toolchat.providers.connection import Connection
+from toolchat.providers.refusal import RefusalError
+from toolchat.sessions.log import SessionLog
+from toolchat.util.formatting import pluralize
+from toolchat.util.masking import Masker
+
+# No server has this origin, so a reply that bears it is sent without its opaque data.
+_NO_ORIGIN = "unsigned"
+
+
+class RefusalHandler:
+    """Each step leaves out something that was sent, so the retries come to an end."""
+
+    def __init__(self, session: SessionLog, connection: Connection, masker: Masker) -> None:
+        self._session = session
+        self._connection = connection
+        self._masker = masker
+        self._findings = session.findings[connection.origin]
+
+    def keep_accepted(self, tools: Sequence[ToolSpec], forced: str | None) -> list[ToolSpec]:
+        """Leave out the refused tools. A forced one stays, so that its refusal is reported."""
+        refused = self._findings.refused_tools
+        return [spec for spec in tools if spec not in refused or spec.name == forced]
+
+    def remove_refused_signatures(self, entries: list[Entry]) -> list[Entry]:
+        """`entries` are the history's latest, in whatever form they are sent."""
+        dropped_count = len(self._session.history.entries) - len(entries)
+        unsigned_count = max(0, self._findings.first_signed_entry - dropped_count)
+        return [*map(_remove_signatures, entries[:unsigned_count]), *entries[unsigned_count:]]
+
+    async def work_around(self, refusal: RefusalError, request: Request) -> bool:
+        """Change what the server has refused, and tell whether that was possible."""
+        if not refusal.may_name_a_field:
+            return False
+        sent = json.loads(self._session.last_request_body)
+        if blames_signature(refusal.message):
+            return self._drop_field(refusal, sent) or self._drop_signatures(refusal, request)
+        if may_blame_definition(refusal.message) and not refusal.refuses_tools:
+            return await self._work_around_definition(refusal, request, sent)
+        return self._drop_field(refusal, sent)
+
+    async def _work_around_definition(
+        self,
+        refusal: RefusalError,
+        request: Request,
+        sent: Json,
+    ) -> bool:
+        # The words of a schema must not be taken for the fields of the history, such as `content`.
+        without_history = dict(sent)
+        without_history.pop(self._connection.dialect.prompt_fields[-1], None)
+        if self._drop_field(refusal, without_history):
+            return True
+
+        sent_tools = self._connection.dialect.read_tools(sent)
+        blamed = find_blamed_tools(refusal.body, sent_tools, request.tools)
+        if blamed:
+            return self._drop_tools(blamed, refusal, request)
+        if self._drop_field(refusal, sent):
+            return True
+        if not sent_tools:
+            return False
+        return self._drop_tools(await self._find_by_trials(request), refusal, request)
+
+    async def _find_by_trials(self, request: Request) -> list[ToolSpec]:
+        trials = ToolTrials(request, await self._connection.transport(), self._masker)
+        refused = await trials.find_refused()
+        if refused:
+            count = pluralize(trials.count, "short request")
+            self._session.emit(ev.Notice(f"The server named no tool, so toolchat tried {count}."))
+        return refused
+
+    def _drop_field(self, refusal: RefusalError, sent: Json) -> bool:
+        # What the user has set is sent whatever the profile says.
+        users_fields = {name.partition(".")[0] for name in self._connection.profile.extra_body}
+        own_fields = {name: value for name, value in sent.items() if name not in users_fields}
+        workaround = self._connection.dialect.find_workaround(
+            refusal.message,
+            json.dumps(own_fields, ensure_ascii=False, separators=(",", ":")),
+            self._connection.workarounds,
+        )
+        if workaround is None:
+            return False
+        self._connection.add_workaround(workaround.changes)
+        self._tell(workaround.notice, "info")
+        return True
+
+    def _drop_tools(self, tools: list[ToolSpec], refusal: RefusalError, request: Request) -> bool:
+        if request.forced_tool in tools:
+            raise ToolchatError(
+                f"{refusal} It refuses {request.controls.choice.tool}, which this turn must call. "
+                "Mend the tool's definition, or choose another tool."
+            )
+        # toolchat's own tools are in no namespace, and are added after this choice.
+        tools = [spec for spec in tools if spec.namespace]
+        if not tools:
+            return False
+        self._findings.refused_tools += tools
+        names = ", ".join(spec.name for spec in tools)
+        self._tell(
+            f"Going on without {names}, whose definition the server refused ({refusal.message}). "
+            f"`toolchat tools show {tools[0].name}` prints what was sent.",
+            "warning",
+        )
+        return True
+
+    def _drop_signatures(self, refusal: RefusalError, request: Request) -> bool:
+        replies = [entry.reply for entry in request.entries if isinstance(entry, Round)]
+        if not any(request.is_origin_of(reply) for reply in replies):
+            return False
+        self._findings.first_signed_entry = len(self._session.history.entries)
+        self._tell(
+            f"The server refused the signature of earlier reasoning ({refusal.message}). "
+            "Going on without that reasoning; the saved session keeps it.",
+            "info",
+        )
+        return True
+
+    def _tell(self, text: str, level: ev.Level) -> None:
+        self._session.emit(ev.Notice(self._masker.mask(text), level))
+
+
+def _remove_signatures(entry: Entry) -> Entry:
+    if isinstance(entry, Round):
+        return replace(entry, reply=replace(entry.reply, origin=_NO_ORIGIN))
+    return entry
