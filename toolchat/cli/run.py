@@ -13,6 +13,7 @@ from toolchat.config.server import NO_SERVER
 from toolchat.core import events as ev
 from toolchat.core.broadcast import Subscriber
 from toolchat.core.errors import ConfigError, ToolchatError
+from toolchat.core.usage_text import describe_cache
 from toolchat.util.formatting import format_dollars
 
 if TYPE_CHECKING:
@@ -68,7 +69,7 @@ def _report_ending(ended: ev.TurnEnded, status: "SessionStatus") -> None:
     usage = status.turn_usage
     if not usage.input:
         return
-    summary = f"{usage.input:,} tokens in ({usage.cached:,} cached), {usage.output:,} out"
+    summary = f"{usage.input:,} tokens in ({describe_cache(usage)}), {usage.output:,} out"
     if usage.cost is not None:
         summary += f", {format_dollars(usage.cost)}"
     print_error(summary)

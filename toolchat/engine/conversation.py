@@ -19,6 +19,7 @@ from toolchat.engine.dispatch import Dispatcher
 from toolchat.engine.exchange import Throttle
 from toolchat.engine.model import Model
 from toolchat.engine.parts import Parts
+from toolchat.engine.prompt import DEFAULT_SYSTEM_PROMPT
 from toolchat.engine.turn import Turn, prepare_turn
 from toolchat.gate.errors import TurnStoppedError
 from toolchat.sessions.codec import DamageNotice
@@ -75,6 +76,12 @@ class Conversation:
         self._unshared_result: str | None = None
         self._leave_workspace = parts.events.subscribe(self._emit)
         self.model = Model(parts.settings, parts.credentials, parts.open_transport, self._emit)
+
+        self.default_system_prompt = parts.settings.config.system or DEFAULT_SYSTEM_PROMPT
+        self.system_prompt = self.default_system_prompt
+        """Each turn takes this as it starts, and adds the workspace's AGENTS.md."""
+        if parts.settings.system_prompt is not None:
+            self.system_prompt = parts.settings.system_prompt
 
     def subscribe(self, subscriber: Subscriber) -> Unsubscribe:
         return self._events.subscribe(subscriber)
@@ -343,7 +350,7 @@ class Conversation:
             self.model.connection,
             controls,
             self._throttle,
-            self._parts.settings.system_prompt,
+            self.system_prompt,
         )
 
     def _tell_model(self, text: str) -> None:

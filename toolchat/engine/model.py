@@ -97,11 +97,13 @@ class Model:
         return f"{self._connection.server.name} needs a key. {self._connection.key_advice}"
 
     async def switch(self, choice: ServerChoice, key: str | None = None) -> None:
-        """Change the server, model, API or effort. `key` is one that the user has just typed."""
+        """Change the server, model, API, effort or fields. `key` is one that was just typed."""
+        previous = self._connection
+        if previous is None:  # The launch's fields have been waiting for a server.
+            choice = replace(choice, set_fields=choice.set_fields or self._choice.set_fields)
         server = self._choose_server(choice)
         self._choice = choice
 
-        previous = self._connection
         if previous is not None and previous.server.address == server.address and not key:
             previous.change_server(server)
         else:

@@ -31,11 +31,11 @@ def read_guide(policy: Policy) -> str:
     return ""
 
 
-def build_system_prompt(users_prompt: str, guide: str) -> str:
-    prompt = users_prompt or DEFAULT_SYSTEM_PROMPT
+def build_system_prompt(prompt: str, guide: str) -> str:
+    parts = [prompt] if prompt else []
     if guide:
-        prompt += f"\n\nThe workspace's AGENTS.md says:\n{guide}"
-    return repair_surrogates(prompt)
+        parts.append(f"The workspace's AGENTS.md says:\n{guide}")
+    return repair_surrogates("\n\n".join(parts))
 
 
 def find_workspace_file(policy: Policy, name: str) -> Path | None:

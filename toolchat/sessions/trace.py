@@ -11,6 +11,7 @@ from typing import Literal
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
 from toolchat.core.tools import Json
+from toolchat.core.usage_text import describe_cache
 from toolchat.sessions.bodies import apply_diff
 from toolchat.sessions.recorded_dialect import dialect_of
 from toolchat.sessions.request_changes import RequestChanges, compare_bodies
@@ -342,7 +343,7 @@ def _describe_reply(reply: ev.ReplyEnded) -> list[str]:
         parts.append(f"first token {format_duration(reply.first_token_seconds)}")
     usage = reply.usage
     if usage:
-        parts.append(f"{usage.input:,} in ({usage.cached:,} cached), {usage.output:,} out")
+        parts.append(f"{usage.input:,} in ({describe_cache(usage)}), {usage.output:,} out")
         if usage.cost is not None:
             parts.append(format_dollars(usage.cost))
     if reply.ending != "complete":

@@ -17,6 +17,7 @@ WRONG_ARGUMENTS = {
     "model": ("two words", "No model matches 'two words'."),
     "effort": ("banana", "takes none, minimal, low, medium, high, xhigh, max or default, not"),
     "api": ("soap", "/api takes chat, responses, text or default, not 'soap'."),
+    "set": ("temperature", "'temperature' is not FIELD=VALUE."),
     "profile": ("banana", "/profile takes openai, openrouter"),
     "setup": ("banana", "/setup takes an address"),
     "limits": ("calls many", "calls takes a whole number above 0"),
@@ -36,7 +37,7 @@ WRONG_ARGUMENTS = {
     "theme": ("pink", "/theme takes dark, light or default, not 'pink'."),
     "quit": ("now", "/quit takes no argument."),
 }
-TAKING_ANY_TEXT = {"sessions", "editor", "find"}
+TAKING_ANY_TEXT = {"sessions", "editor", "find", "system"}
 
 
 @pytest.mark.parametrize("name", [name for name in COMMANDS if name not in TAKING_ANY_TEXT])

@@ -11,6 +11,9 @@ from toolchat.ui.chat.header import Facts
 from toolchat.ui.chat.screen import ChatScreen
 from toolchat.ui.tasks import Refresher, TaskRunner
 from toolchat.util.formatting import format_count, format_dollars
+from toolchat.util.text import one_line
+
+MAX_FIELDS_CHARS = 40
 
 
 class Presenter:
@@ -129,7 +132,7 @@ class Presenter:
         return f"context {format_count(tokens)} of {format_count(self._context_window)}"
 
     def _list_modes(self) -> list[str]:
-        """List each control that is not the usual one."""
+        """List each control and setting that is not the usual one."""
         controls = self._conversation.controls
         modes = []
         if controls.choice.mode != "auto":
@@ -138,6 +141,13 @@ class Presenter:
             modes.append(f"only: {', '.join(controls.allowed)}")
         if controls.parallel is not None:
             modes.append("parallel calls" if controls.parallel else "one call a reply")
+
+        model = self._conversation.model
+        if not model.profile.stream:
+            modes.append("no stream")
+        if model.choice.set_fields:
+            fields = self._workspace.mask(" ".join(map(str, model.choice.set_fields)))
+            modes.append(f"set: {one_line(fields, MAX_FIELDS_CHARS)}")
         return modes
 
 
@@ -152,8 +162,13 @@ def _describe_usage(usage: ev.Usage) -> str:
     if not usage.total:
         return ""
     parts = [f"{format_count(usage.total)} tokens"]
+    cache = []
     if usage.cached:
-        parts.append(f"({format_count(usage.cached)} cached)")
+        cache.append(f"{format_count(usage.cached)} cached")
+    if usage.cache_written:
+        cache.append(f"{format_count(usage.cache_written)} to cache")
+    if cache:
+        parts.append(f"({', '.join(cache)})")
     if usage.cost is not None:
         parts.append(format_dollars(usage.cost))
     return " ".join(parts)

@@ -37,16 +37,16 @@ async def switch(context: CommandContext, choice: ServerChoice) -> None:
         context.tasks.start(model.connect)
 
 
-def _require_server(context: CommandContext) -> Server:
+def require_server(context: CommandContext) -> Server:
     server = context.conversation.model.server
     if server is None:
         raise ToolchatError("Choose a server first, with /setup.")
     return server
 
 
-def _choice_in_use(context: CommandContext) -> ServerChoice:
+def choice_in_use(context: CommandContext) -> ServerChoice:
     """This names the model too, in case it was taken as the server's only one."""
-    return replace(context.conversation.model.choice, model=_require_server(context).profile.model)
+    return replace(context.conversation.model.choice, model=require_server(context).profile.model)
 
 
 def _profile_without(context: CommandContext, **unset: None) -> Profile:
@@ -54,7 +54,7 @@ def _profile_without(context: CommandContext, **unset: None) -> Profile:
     model = context.conversation.model
     if model.server is None:
         return Profile()
-    server = context.workspace.settings.choose_server(replace(_choice_in_use(context), **unset))
+    server = context.workspace.settings.choose_server(replace(choice_in_use(context), **unset))
     return Profile() if server is None else server.profile
 
 
@@ -62,7 +62,7 @@ def _profile_without(context: CommandContext, **unset: None) -> Profile:
 
 
 async def choose_model(context: CommandContext, argument: str) -> None:
-    _require_server(context)
+    require_server(context)
     if not argument:
         await switch_model(context)
         return
@@ -121,7 +121,7 @@ def _read_local_model(typed: str) -> str:
 
 async def _pick_model(context: CommandContext) -> str | None:
     model = context.conversation.model
-    profile = _require_server(context).profile
+    profile = require_server(context).profile
     if profile.embedded:
         return await pick_local_model(context, profile.model)
 
@@ -176,12 +176,12 @@ def _list_apis(context: CommandContext) -> list[Choice[str]]:
 
 
 async def choose_api(context: CommandContext, argument: str) -> None:
-    current = _require_server(context).profile.api
+    current = require_server(context).profile.api
     name = await choose(context, "api", argument, title="API", current=current)
     if name is None:
         return
     api = None if name == DEFAULT else cast(Api, name)
-    await switch(context, replace(_choice_in_use(context), api=api))
+    await switch(context, replace(choice_in_use(context), api=api))
     context.screen.show_hint(f"The API is now {context.conversation.model.profile.api}.")
 
 
@@ -201,16 +201,16 @@ def _list_efforts(context: CommandContext) -> list[Choice[str]]:
 
 
 async def choose_effort(context: CommandContext, argument: str) -> None:
-    current = _require_server(context).profile.reasoning_effort or DEFAULT
+    current = require_server(context).profile.reasoning_effort or DEFAULT
     effort = await choose(context, "effort", argument, title="Reasoning effort", current=current)
     if effort is None:
         return
     if effort == DEFAULT:
         # None would bring back the profile's level.
-        await switch(context, replace(_choice_in_use(context), effort=""))
+        await switch(context, replace(choice_in_use(context), effort=""))
         context.screen.show_hint("The reasoning effort is now unset.")
     else:
-        await switch(context, replace(_choice_in_use(context), effort=effort))
+        await switch(context, replace(choice_in_use(context), effort=effort))
         context.screen.show_hint(f"The reasoning effort is now {effort}.")
 
 
