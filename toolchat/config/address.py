@@ -6,10 +6,12 @@ from urllib.parse import urlsplit
 
 from toolchat.config.server import url_origin
 from toolchat.core.errors import ConfigError
+from toolchat.util.urls import split_query, with_query
 
 # People copy these from an example request. What stands before them is the base URL.
-_ENDPOINT = re.compile(r"/(chat/completions|completions|responses|models)$")
+_ENDPOINT = re.compile(r"/(chat/completions|completions|responses|messages|models)$")
 _VERSIONED_PATH = re.compile(r"/v\d")
+_FINAL_VERSIONS = re.compile(r"(/v1){1,8}$")
 _PRIVATE_DOMAINS = (".local", ".lan", ".internal", ".localhost")
 _HOST = re.compile(r"[\w.:%-]+")
 
@@ -27,7 +29,7 @@ def list_base_urls(address: str) -> list[str]:
     All have one origin, so that a key for one may go to the others.
     """
     try:
-        origin, path = _split_address(address.strip())
+        origin, path, query = _split_address(address.strip())
     except (ValueError, ConfigError):
         # The text is not repeated, since it may hold a password.
         raise ConfigError(
@@ -35,24 +37,51 @@ def list_base_urls(address: str) -> list[str]:
             "Write it like localhost:8000 or https://llm.example.com/v1."
         ) from None
 
+    return [with_query(origin + base_path, query) for base_path in _list_base_paths(path)]
+
+
+def read_endpoint(address: str) -> str:
+    """Return the endpoint that an address ends in, such as `/messages`, or else nothing."""
+    found = _ENDPOINT.search(split_query(address.strip())[0].rstrip("/"))
+    if found is None:
+        return ""
+    return found[0]
+
+
+def list_corrections(base_url: str) -> list[str]:
+    """Return what may have been meant by a base URL that has no API, the likeliest first.
+
+    All have the base URL's origin and query.
+    """
+    address, query = split_query(base_url)
+    path = urlsplit(address).path
+    origin = address.removesuffix(path)
+    root = _FINAL_VERSIONS.sub("", _ENDPOINT.sub("", path))
+    paths = [f"{root}/v1", root, "/v1", "/api/v1", "/openai/v1"]
+    if _VERSIONED_PATH.search(root):
+        paths = [root, f"{root}/openai", "/v1"]
+    return [with_query(origin + each, query) for each in dict.fromkeys(paths) if each != path]
+
+
+def _list_base_paths(path: str) -> list[str]:
     base_path = _ENDPOINT.sub("", path).rstrip("/")
     if base_path != path or _VERSIONED_PATH.search(path):
-        return [origin + base_path]
+        return [base_path]
     if not path:
-        return [f"{origin}/v1", origin]
-    return [origin + path, f"{origin}{path}/v1"]
+        return ["/v1", ""]
+    return [path, f"{path}/v1"]
 
 
-def _split_address(address: str) -> tuple[str, str]:
+def _split_address(address: str) -> tuple[str, str, str]:
     if len(address.split()) != 1 or not address.isprintable():
         raise ValueError("not one word")
-    if "://" not in address:
+    if "://" not in split_query(address)[0]:
         address = f"{_guess_scheme(address)}://{address}"
     url_origin(address)
     parts = urlsplit(address)
-    if parts.query or not _HOST.fullmatch(parts.hostname or ""):
+    if not _HOST.fullmatch(parts.hostname or ""):
         raise ValueError("no base URL")
-    return f"{parts.scheme}://{parts.netloc.lower()}", parts.path.rstrip("/")
+    return f"{parts.scheme}://{parts.netloc.lower()}", parts.path.rstrip("/"), parts.query
 
 
 def _guess_scheme(address: str) -> str:

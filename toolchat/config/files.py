@@ -5,7 +5,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from toolchat.config.document import Document
+from toolchat.config.document import Document, KeyPath
+from toolchat.config.headers import find_header_mistake, move_profile
 from toolchat.config.profiles import BUILT_IN
 from toolchat.config.schema import Config, McpServer, Profile, ProjectConfig
 from toolchat.config.text_files import read_user_text
@@ -42,19 +43,46 @@ def _parse_user_config(path: Path, text: str) -> Config:
 def _extend_profile(document: Document, name: str, written: Profile, base: Profile) -> Profile:
     """Lay the keys that the user wrote over a base profile."""
     changes = _written_fields(written, document.data["profiles"][name])
-    # A provider's key must not follow the profile to another server.
+    # A provider's key and headers must not follow the profile to another server.
     if "base_url" in changes:
+        base = move_profile(base, written.base_url)
         changes.setdefault("key_env", "")
         changes.setdefault("embedded", False)
+    _check_connection(document, ["profiles", name], changes, base.base_url)
 
     # The user's patterns move to the end, where they win over the built-in ones.
     models = dict(base.models)
     for pattern, table in written.models.items():
-        overrides = document.validate(Profile, table, at=["profiles", name, "models", pattern])
+        at = ["profiles", name, "models", pattern]
+        overrides = document.validate(Profile, table, at)
+        model_changes = _written_fields(overrides, table)
+        _check_connection(document, at, model_changes, base.base_url)
         inherited = models.pop(pattern, {})
-        models[pattern] = inherited | _written_fields(overrides, table)
+        models[pattern] = inherited | model_changes
     changes["models"] = models
     return replace(base, **changes)
+
+
+def _check_connection(
+    document: Document,
+    at: KeyPath,
+    written: dict[str, Any],
+    base_url: str,
+) -> None:
+    """Raise ConfigError for a timeout or a header that no request could use."""
+    # This form of the comparison refuses `nan` too.
+    if "timeout" in written and not written["timeout"] > 0:
+        problem = "it must be a number of seconds above 0, or inf to wait for ever"
+        raise document.error_at([*at, "timeout"], problem)
+
+    headers = written.get("headers", {})
+    if headers and not base_url:
+        problem = "headers go only to a profile's own server, so give the profile a base_url"
+        raise document.error_at([*at, "headers"], problem)
+    for name, value in headers.items():
+        mistake = find_header_mistake(name, value)
+        if mistake is not None:
+            raise document.error_at([*at, "headers", name], mistake)
 
 
 def _written_fields(profile: Profile, table: dict[str, Any]) -> dict[str, Any]:

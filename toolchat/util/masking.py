@@ -15,8 +15,18 @@ MIN_KEY_CHARS = 12
 _KEY_VARIABLE = re.compile(
     r".*API_KEY|TOOLCHAT_SECRET_.*|OPENAI_(ADMIN_KEY|WEBHOOK_SECRET|CUSTOM_HEADERS)"
 )
+_SECRET_NAME = re.compile(
+    r"key|token|secret|passw|credential|cookie|signature|authorization"
+    r"|(?<![a-z])(auth|sig|code|jwt)(?![a-z])",
+    re.IGNORECASE,
+)
 _SEAL_PREFIX = b"\0toolchat-key:"
 _SEAL = re.compile(re.escape(_SEAL_PREFIX) + rb"[0-9a-f]{64}")
+
+
+def is_secret_name(name: str) -> bool:
+    """Tell whether a header, a query's parameter or a variable is named like a secret."""
+    return _SECRET_NAME.search(name) is not None
 
 
 class Masker:
@@ -36,9 +46,9 @@ class Masker:
             self._key_variables.add(name)
             self.add(self._variables.get(name, "").strip())
 
-    def add(self, key: str) -> None:
+    def add(self, key: str, min_chars: int = MIN_KEY_CHARS) -> None:
         """Mask this key from now on, also as it is spelled inside a JSON string."""
-        if len(key) < MIN_KEY_CHARS:
+        if len(key) < min_chars:
             return
         in_json = json.dumps(key)[1:-1]
         with self._adding:
