@@ -23,7 +23,7 @@ def test_every_api_in_the_config_has_a_dialect():
 
 @pytest.mark.parametrize(
     ("api", "field"),
-    [("chat", "messages"), ("responses", "input"), ("text", "messages")],
+    [("chat", "messages"), ("responses", "input"), ("messages", "messages"), ("text", "messages")],
 )
 def test_the_history_comes_last_even_after_the_profiles_own_fields(api, field):
     body = build_body(api, UserMessage("go"), features={"extra_body": {"seed": 1}})
@@ -91,6 +91,7 @@ def test_only_a_function_that_should_be_strict_has_a_lax_reason(profile, reason)
         ("chat", Profile(allowed_tools=True), True),
         ("chat", Profile(), False),
         ("responses", Profile(allowed_tools=True, tool_choice=False), False),
+        ("messages", Profile(allowed_tools=True), False),
         ("text", Profile(allowed_tools=True), False),
     ],
 )
@@ -172,7 +173,7 @@ def test_the_tools_are_read_back_from_a_body_with_their_names(api):
 @pytest.mark.parametrize("api", DIALECTS)
 @pytest.mark.parametrize("odd", [None, 7, [], [7], {"role": "system"}])
 def test_an_odd_body_has_no_prompt_and_no_tools(api, odd):
-    body = dict.fromkeys(["messages", "instructions", "tools"], odd)
+    body = dict.fromkeys(["messages", "instructions", "system", "thinking", "tools"], odd)
 
     assert DIALECTS[api].read_system_prompt(body) == ""
     assert DIALECTS[api].read_tools(body) == []

@@ -102,6 +102,10 @@ class Dialect(ABC):
     def read_system_prompt(self, body: Json) -> str:
         """Return the system prompt in a recorded body, or nothing. No body may make it raise."""
 
+    def read_headers(self, body: Json) -> dict[str, str]:
+        """Return what `write_headers` gave for a recorded body. No body may make it raise."""
+        return {}
+
     def read_tools(self, body: Json) -> list[tuple[str, Json]]:
         """List the tools in a recorded body as they were sent, each with its name or its type."""
         entries = body.get(self.tools_field)

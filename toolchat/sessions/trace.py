@@ -254,10 +254,14 @@ class Trace:
 
     def curl(self, request: RequestStep) -> str:
         """Write a shell command that sends the request again."""
+        body = self.body(request)
+        headers = {"Content-Type": "application/json"}
+        headers |= dialect_of(request.sent).read_headers(json.loads(body))
+        options = [f"-H {shlex.quote(f'{name}: {value}')}" for name, value in headers.items()]
         return (
-            f"curl -N {shlex.quote(request.sent.url)} -H 'Content-Type: application/json' "
+            f"curl -N {shlex.quote(request.sent.url)} {' '.join(options)} "
             "-H \"Authorization: Bearer $TOOLCHAT_API_KEY\" --data-binary @- <<'JSON'\n"
-            f"{self.body(request)}\n"
+            f"{body}\n"
             "JSON"
         )
 

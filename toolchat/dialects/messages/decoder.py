@@ -1,10 +1,13 @@
 """Decodes a Messages stream. Content blocks are kept as they came, to be passed back."""
 
+from dataclasses import replace
+
 from toolchat.core import events as ev
 from toolchat.core.tools import Json
 from toolchat.dialects.decoder import Decoder
-from toolchat.dialects.drafts import MODEL_REFUSED, ReplyDraft
-from toolchat.dialects.errors import reported_error
+from toolchat.dialects.drafts import ReplyDraft
+from toolchat.dialects.endings import FinishReason
+from toolchat.dialects.errors import StreamError, reported_error
 from toolchat.dialects.messages.blocks import (
     BlockDraft,
     is_call,
@@ -17,12 +20,13 @@ from toolchat.util.text import one_line, repair_surrogates, to_json
 
 MAX_DETAILS_CHARS = 300
 
-_COMPLETE_REASONS = ("end_turn", "tool_use", "stop_sequence", "pause_turn")
-_PROBLEMS_BY_CUT_REASON = {
-    "max_tokens": "The reply was cut off at max_tokens. Raise that with --set max_tokens=N.",
-    "model_context_window_exceeded": "The reply was cut off, since the model's context is full.",
+# These stop reasons mean more in this API than in the others.
+_OWN_ENDINGS: dict[str, tuple[ev.Ending, str]] = {
+    "pause_turn": ("complete", ""),
+    "max_tokens": ("cut", "The reply was cut off at max_tokens. Raise it with --set max_tokens=N."),
     "schema_enforcement_failed": (
-        "The server could not hold the reply to a strict schema. Try again with --no-strict."
+        "cut",
+        "The server could not hold the reply to a strict schema. Try again with --no-strict.",
     ),
 }
 
@@ -33,7 +37,11 @@ class MessagesDecoder(Decoder):
         self._blocks: list[BlockDraft] = []
         self._blocks_by_index: dict[object, BlockDraft] = {}
         self._usage = UsageCounts()
-        self._stop_reason = ""
+        self._is_paused = False
+
+    def reply(self) -> ev.ReplyEnded:
+        reply = super().reply()
+        return replace(reply, paused=self._is_paused and not reply.interrupted)
 
     def _read_event(self, event: Json) -> None:
         if event.get("type") == "error" or event.get("error"):
@@ -136,25 +144,26 @@ class MessagesDecoder(Decoder):
             self._draft.hosted.append(_describe_hosted(block.finish()))
 
     def _read_stop(self, fields: Json) -> None:
-        reason = fields.get("stop_reason")
-        if not reason:
+        reason = FinishReason.read(fields.get("stop_reason"))
+        if reason is None:
             return
-        self._stop_reason = one_line(repair_surrogates(str(reason)), MAX_DETAILS_CHARS)
+        self._is_paused = reason.word == "pause_turn"
+        ending, problem = _OWN_ENDINGS.get(reason.word) or reason.judge()
 
-        if self._stop_reason in _COMPLETE_REASONS:
+        if ending == "complete":
             for block in self._blocks:
                 self._close_block(block)
-            self._draft.end("complete")
-        elif self._stop_reason in _PROBLEMS_BY_CUT_REASON:
-            self._draft.end("cut", _PROBLEMS_BY_CUT_REASON[self._stop_reason])
-        elif self._stop_reason == "refusal":
+            if reason.promises_calls and not self._draft.calls:
+                problem = "The server said that the reply ended in a tool call, but sent none."
+        elif ending == "refused":
+            problem = _explain_refusal(fields.get("stop_details") or {}) or problem
             # The reply was stopped for what it holds, so none of its calls may run.
-            ending: ev.Ending = "failed" if self._draft.calls else "refused"
-            self._draft.end(ending, _describe_refusal(fields.get("stop_details") or {}))
-            self.finished = True
-        else:
-            problem = f"The server ended the reply with {self._stop_reason!r}, so it may be cut."
-            self._draft.end("unconfirmed", problem)
+            if self._draft.calls:
+                ending = "failed"
+
+        if ending == "failed":
+            raise StreamError(problem)
+        self._draft.end(ending, problem)
 
     def _finish_calls(self) -> list[ev.Call]:
         for block in self._blocks:
@@ -177,10 +186,10 @@ class MessagesDecoder(Decoder):
         return {"blocks": blocks}
 
 
-def _describe_refusal(details: Json) -> str:
+def _explain_refusal(details: Json) -> str | None:
     explanation = details.get("explanation") or details.get("category")
     if not explanation:
-        return MODEL_REFUSED
+        return None
     words = one_line(repair_surrogates(str(explanation)), MAX_DETAILS_CHARS)
     return f"The model refused ({words})."
 

@@ -1,5 +1,7 @@
 """The Dialect of Anthropic's Messages API, which llama.cpp, Ollama and many gateways serve too."""
 
+from collections.abc import Collection
+
 from toolchat.config.schema import Profile
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.base import Dialect, ToolDefinition
@@ -13,7 +15,9 @@ from toolchat.dialects.messages.tools import (
     write_tool_choice,
     write_tools,
 )
+from toolchat.dialects.messages.workarounds import find_workaround
 from toolchat.dialects.request import Request, finish_body
+from toolchat.dialects.workarounds import Workaround
 
 # The version after this one refuses temperature, top_p and top_k, which users may set.
 _API_VERSION = "2023-06-01"
@@ -79,8 +83,21 @@ class MessagesDialect(Dialect):
                 return prompt
         return ""
 
+    def read_headers(self, body: Json) -> dict[str, str]:
+        thinking = body.get("thinking")
+        has_binding = isinstance(thinking, dict) and "block_binding" in thinking
+        return self.write_headers(Profile(drop_stale_thinking=has_binding))
+
     def can_search_tools(self, profile: Profile) -> bool:
         return profile.tool_search
+
+    def find_workaround(
+        self,
+        message: str,
+        sent_body: str,
+        applied: Collection[str],
+    ) -> Workaround | None:
+        return find_workaround(message, sent_body, applied)
 
 
 def _write_system(prompt: str, profile: Profile) -> str | list[Json]:

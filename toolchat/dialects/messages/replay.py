@@ -47,7 +47,7 @@ class Replay:
         After a pause, a result is in a later reply than its call.
         """
         listed_tools = {flat_name(spec.name) for spec in self._request.tools}
-        called = set()
+        called: set[str] = set()
         answered = set()
         blocks: list[Json] = []
         for entry in self._request.entries:

@@ -82,7 +82,8 @@ def _write_forced_choice(request: Request) -> Json | None:
 def write_instruction(request: Request) -> str | None:
     """Ask in words for the call that `tool_choice` would force, if the model refuses that."""
     is_forced = request.controls.choice.mode == "required" and bool(request.tools)
-    if not is_forced or request.profile.forced_choice:
+    can_force = request.profile.tool_choice and request.profile.forced_choice
+    if not is_forced or can_force:
         return None
     if request.forced_tool is None:
         return "[Call a tool in your next reply.]"
