@@ -3,10 +3,20 @@
 import pytest
 
 from tests.engine.support import NO_TOOLS
-from toolchat.config.local_profile import DEMO_LOCAL_MODEL
+from tests.real_servers.parcels import ask_for_parcel
+from toolchat.config.local_profile import DEMO_LOCAL_MODEL, SMALL_LOCAL_MODEL
 from toolchat.core import events as ev
 
 LOCAL = {"profile": "local", "base_url": None}
+
+
+@pytest.mark.real
+async def test_the_small_model_finds_the_users_own_tool_among_the_shipped_ones(world):
+    ended = await ask_for_parcel(world, shipped=True, model=SMALL_LOCAL_MODEL, **LOCAL)
+
+    assert ended == ev.TurnEnded("done")
+    assert [call.tool for call in world.events_of(ev.CallReady)] == ["parcels.track"]
+    assert "Nairobi" in world.events_of(ev.ReplyEnded)[-1].text
 
 
 @pytest.mark.real

@@ -8,7 +8,7 @@ def track(number: int):
     Args:
         number: The parcel's number.
     """
-    return f"Parcel {number} is in Tromsø."
+    return f"Parcel {number} is in Nairobi."
 '''
 QUESTION = "Where is parcel 1042?"
 

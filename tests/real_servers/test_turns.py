@@ -5,28 +5,28 @@ import pytest
 from tests.real_servers.parcels import ask_for_parcel
 from toolchat.core import events as ev
 
-pytestmark = pytest.mark.real
-
-APIS = ["chat", "responses"]
+pytestmark = [
+    pytest.mark.real,
+    pytest.mark.parametrize("no_stream", [False, True], ids=["streamed", "whole"]),
+    pytest.mark.parametrize("api", ["chat", "responses"]),
+]
 
 
 def assert_called_and_answered(world, ended):
     assert ended == ev.TurnEnded("done")
     calls = [(call.tool, call.arguments) for call in world.events_of(ev.CallReady)]
     assert calls == [("parcels.track", {"number": 1042})]
-    assert "Tromsø" in world.events_of(ev.ReplyEnded)[-1].text
+    assert "Nairobi" in world.events_of(ev.ReplyEnded)[-1].text
     assert world.events_of(ev.Notice) == []
 
 
-@pytest.mark.parametrize("api", APIS)
-async def test_a_call_and_an_answer_on_llama_server(world, llama_server, api):
-    ended = await ask_for_parcel(world, api=api, **llama_server.options)
+async def test_a_call_and_an_answer_on_llama_server(world, llama_server, api, no_stream):
+    ended = await ask_for_parcel(world, api=api, no_stream=no_stream, **llama_server.options)
 
     assert_called_and_answered(world, ended)
 
 
-@pytest.mark.parametrize("api", APIS)
-async def test_a_call_and_an_answer_on_ollama(world, ollama, api):
-    ended = await ask_for_parcel(world, api=api, **ollama.options)
+async def test_a_call_and_an_answer_on_ollama(world, ollama, api, no_stream):
+    ended = await ask_for_parcel(world, api=api, no_stream=no_stream, **ollama.options)
 
     assert_called_and_answered(world, ended)

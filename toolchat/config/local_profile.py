@@ -12,9 +12,8 @@ LOCAL_PROFILE = Profile(
     images=False,
     context_window=16384,
     models={
-        SMALL_LOCAL_MODEL: {
-            "extra_body": {"temperature": 0, "max_tokens": 1000},
-        },
+        # The limit ends a reply that repeats itself, which would take minutes to fill the context.
+        SMALL_LOCAL_MODEL: {"extra_body": {"temperature": 0, "max_tokens": 1000}},
         DEMO_LOCAL_MODEL: {
             "context_window": 8192,
             "shipped_tools": ["fs.read", "fs.write", "shell.run", "weather.current"],
