@@ -10,7 +10,7 @@ from tests.dialects.helpers import decode
 from toolchat.core import events as ev
 
 RECORDED = Path(__file__).parent.parent / "fixtures" / "recorded"
-APIS = ["chat", "responses"]
+APIS = ["chat", "responses", "messages"]
 
 # The model was asked about Tromsø. The misspelling is its own.
 CALLS = [("weather.current", {"city": "Tromsö"}), ("weather.current", {"city": "Lima"})]

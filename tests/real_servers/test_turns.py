@@ -8,7 +8,7 @@ from toolchat.core import events as ev
 pytestmark = [
     pytest.mark.real,
     pytest.mark.parametrize("no_stream", [False, True], ids=["streamed", "whole"]),
-    pytest.mark.parametrize("api", ["chat", "responses"]),
+    pytest.mark.parametrize("api", ["chat", "responses", "messages"]),
 ]
 
 
