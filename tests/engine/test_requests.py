@@ -57,14 +57,9 @@ async def test_only_so_much_of_a_refusal_is_recorded(world):
 
 
 @pytest.mark.parametrize(("api", "offers"), [("chat", ["/api text"]), ("text", [])])
-@pytest.mark.parametrize(
-    "reply",
-    [refusal(400, "mock does not support tools"), answer("It is written <tool_call> there.")],
-    ids=["tools refused", "call as text"],
-)
-async def test_text_markers_are_offered_unless_they_are_in_use(world, reply, api, offers):
+async def test_text_markers_are_offered_unless_they_are_in_use(world, api, offers):
     conversation = await world.conversation(api=api, **NO_TOOLS)
-    world.server.play(reply)
+    world.server.play(refusal(400, "mock does not support tools"))
 
     await conversation.send("go")
 

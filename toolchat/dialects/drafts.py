@@ -1,17 +1,20 @@
 """A reply and its calls while they are still arriving. Every dialect's decoder fills these."""
 
 import json
+import re
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from toolchat.core import events as ev
 from toolchat.core.names import dotted_name
 from toolchat.core.tools import Json
-from toolchat.dialects.arguments import is_whole_object, parse_object
+from toolchat.dialects.arguments import ArgumentsError, is_whole_object, parse_object
 from toolchat.dialects.errors import StreamError
 from toolchat.dialects.ids import random_id
 from toolchat.dialects.limits import MAX_CALLS, MAX_REPLY_CHARS
 from toolchat.dialects.tags import TagScanner
+from toolchat.dialects.text_calls.formats import HERMES, CallFormat
+from toolchat.dialects.text_calls.readers import NAME
 from toolchat.util.text import repair_surrogates, to_json
 
 MAX_CALL_NAME_CHARS = 500
@@ -31,6 +34,7 @@ class CallDraft:
     """If the server has also sent the arguments whole, these win over the fragments."""
     cut: bool = False
     opaque: Json = field(default_factory=dict)
+    written_as: CallFormat | None = None
 
     @property
     def arguments(self) -> str:
@@ -147,8 +151,9 @@ class ReplyDraft:
         self._text = []
         self.calls = self._native_calls()
 
-    def on_marker_start(self, name: str) -> None:
+    def on_marker_start(self, name: str, written_as: CallFormat | None = None) -> None:
         call = self.open_call(name)
+        call.written_as = written_as
         call.style = "marker"
         call.cut = True  # It stays so until its closing tag comes.
         self._open_marker = call
@@ -164,13 +169,40 @@ class ReplyDraft:
         if call is None:
             return
         call.cut = False
+        if call.written_as is not None:
+            self._read_family_calls(call, call.written_as)
+        elif not call.name and call.arguments.lstrip().startswith("{"):
+            self._read_family_calls(call, HERMES)
 
-        # Many models are trained to write <tool_call>{"name": ..., "arguments": ...}</tool_call>.
-        if not call.name and is_whole_object(call.arguments):
-            envelope = parse_object(call.arguments)
-            arguments = envelope.get("arguments", envelope.get("parameters", {}))
-            call.restated = arguments_text(arguments)
-            self.name_call(call, str(envelope.get("name", "")))
+    def _read_family_calls(self, marker: CallDraft, written_as: CallFormat) -> None:
+        """Turn a marker into the calls that it holds. One that is malformed keeps its raw text."""
+        assert written_as.read  # The scanner opens no other format.
+        try:
+            # One more than the limit is enough to have the reply refused.
+            written_calls = list(islice(written_as.read(marker.arguments), MAX_CALLS + 1))
+        except ArgumentsError:
+            marker.written_as = written_as
+            self._name_malformed_call(marker)
+            return
+
+        for position, written in enumerate(written_calls):
+            if position == 0:
+                call = marker
+                self.name_call(call, written.name)
+            else:
+                call = self.open_call(written.name)
+            call.style = "marker"
+            call.written_as = marker.written_as
+            call.restated = to_json(written.arguments)
+
+    def _name_malformed_call(self, call: CallDraft) -> None:
+        """With its tool's name, the model is told of the call's real fault."""
+        # Under a name, a whole envelope would be taken for the arguments.
+        if call.name or is_whole_object(call.arguments):
+            return
+        found = re.search(rf'name":\s*+"{NAME}"|functions\.(?P<id>[\w.\-]+)', call.arguments)
+        if found:
+            self.name_call(call, found["name"] or found["id"])
 
     def _admit(self, channel: str | int, delta: str) -> str:
         """Count a delta, and hold back half a surrogate pair until its channel has the rest."""
@@ -199,6 +231,7 @@ class ReplyDraft:
             style=call.style,
             cut=call.cut or self._may_be_cut(call.style, arguments),
             opaque=call.opaque,
+            written_as=call.written_as.name if call.written_as else "",
         )
 
     def _may_be_cut(self, style: ev.CallStyle, arguments: str) -> bool:

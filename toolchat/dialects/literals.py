@@ -14,6 +14,7 @@ from toolchat.dialects.limits import MAX_NESTING, is_too_deep
 from toolchat.util.text import one_line, to_json
 
 _TOO_DEEP = f"the arguments are nested past the limit of {MAX_NESTING} levels"
+_NOT_LITERALS = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
 _JSON_WORDS = {"true": True, "false": False, "null": None}
 
 
@@ -38,7 +39,8 @@ def _parse_finite_float(digits: str) -> float:
     return number
 
 
-def _build_object(pairs: Iterable[tuple[str, Any]]) -> Json:
+def build_object(pairs: Iterable[tuple[str, Any]]) -> Json:
+    """Make an object, or raise ArgumentsError if a key is given twice."""
     values: Json = {}
     for key, value in pairs:
         if key in values:
@@ -48,7 +50,7 @@ def _build_object(pairs: Iterable[tuple[str, Any]]) -> Json:
 
 
 _JSON_DECODER = json.JSONDecoder(
-    object_pairs_hook=_build_object,
+    object_pairs_hook=build_object,
     parse_constant=_refuse_number,
     parse_float=_parse_finite_float,
     # A raw line break inside a string has only one meaning.
@@ -77,20 +79,38 @@ def parse_json(text: str) -> Any:
 def parse_python_arguments(text: str) -> PythonArguments | None:
     """Parse what is between a Python call's parentheses, or return None if it is not literals."""
     try:
-        return _parse_call(f"f({text}\n)")
-    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        call = _parse_expression(f"f({text}\n)")
+        if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
+            return None
+        return _read_arguments(call)
+    except _NOT_LITERALS:
         return None
 
 
-def _parse_call(source: str) -> PythonArguments | None:
+def parse_python_calls(text: str) -> list[tuple[str, PythonArguments]] | None:
+    """Parse a call or a list of calls, each with its name, or return None if it is neither."""
+    try:
+        expression = _parse_expression(text.strip())
+        nodes = expression.elts if isinstance(expression, ast.List) else [expression]
+        calls = []
+        for node in nodes:
+            if not isinstance(node, ast.Call):
+                return None
+            calls.append((ast.unparse(node.func), _read_arguments(node)))
+    except _NOT_LITERALS:
+        return None
+    return calls
+
+
+def _parse_expression(source: str) -> ast.expr:
     # An unknown escape would print a warning on the terminal.
     with warnings.catch_warnings(action="ignore"):
-        call = ast.parse(source, mode="eval").body
-    if not isinstance(call, ast.Call) or not isinstance(call.func, ast.Name):
-        return None
+        return ast.parse(source, mode="eval").body
 
+
+def _read_arguments(call: ast.Call) -> PythonArguments:
     pairs = [(keyword.arg or "", _read_literal(keyword.value)) for keyword in call.keywords]
-    keywords = _build_object(pairs)
+    keywords = build_object(pairs)
     positional = [_read_literal(node) for node in call.args]
     # The round trip holds the values to the same rules as JSON.
     positional, keywords = parse_json(to_json([positional, keywords]))
@@ -107,7 +127,7 @@ def _read_literal(node: ast.expr) -> Any:
         case ast.Dict(keys=keys, values=values) if all(keys):
             names = [_read_key(key) for key in keys if key]
             literals = [_read_literal(value) for value in values]
-            return _build_object(zip(names, literals, strict=True))
+            return build_object(zip(names, literals, strict=True))
     return ast.literal_eval(node)
 
 

@@ -1,10 +1,21 @@
-"""Finds reasoning tags and `<tool>` markers in streaming text, wherever the deltas split them."""
+"""Finds reasoning tags and markers in streaming text, wherever the deltas split them."""
 
 import re
 from collections.abc import Callable
+from functools import cache
 from typing import Protocol
 
-MAX_PARTIAL_TAG_CHARS = 16
+from toolchat.dialects.text_calls.code import CodeTracker
+from toolchat.dialects.text_calls.formats import (
+    HERMES,
+    MAX_START_CHARS,
+    OPENING_TAGS,
+    REASONING_TAGS,
+    CallFormat,
+    match_start,
+)
+
+MAX_PARTIAL_TAG_CHARS = 32
 MAX_MARKER_NAME_CHARS = 300
 
 _TAG = re.compile(
@@ -12,6 +23,7 @@ _TAG = re.compile(
     re.IGNORECASE,
 )
 _PARTIAL_TAG = re.compile(r"< ?/? ?[A-Za-z_]{0,9} ?\Z")
+_FAMILY_TAGS = (*OPENING_TAGS, *REASONING_TAGS)
 _TOOL_NAME = re.compile(r"\s*([\w.\-]*)\s*")
 _QUOTE_OR_TAG = re.compile(r"""["'<]""")
 _ESCAPE_OR_QUOTE = {quote: re.compile(rf"\\.|{quote}|\\\Z", re.DOTALL) for quote in "\"'"}
@@ -32,8 +44,11 @@ class TagListener(Protocol):
     def on_text_was_reasoning(self) -> None:
         """Treat all the text and markers so far as reasoning, whose opening tag never came."""
 
-    def on_marker_start(self, name: str) -> None:
-        """Begin a call. The name is empty if it is inside the arguments."""
+    def on_marker_start(self, name: str, written_as: CallFormat | None = None) -> None:
+        """Begin a call. The name is empty if it is inside the arguments.
+
+        With `written_as`, the arguments that follow are all that is between that format's tags.
+        """
 
     def on_marker_arguments(self, text: str) -> None:
         """Take more of the latest call's arguments, with their parentheses."""
@@ -57,6 +72,9 @@ class TagScanner:
         self._has_reasoned = False
         self._previous_char = ""
         self._open_quote = ""
+        self._closing_tag = ""
+        self._has_read_family_call = False
+        self._code = CodeTracker()
 
     def feed(self, text: str) -> None:
         is_between_tags = self._state == self._scan_text and self._position == len(self._buffer)
@@ -78,11 +96,49 @@ class TagScanner:
             self._state()
 
     def _scan_text(self) -> None:
-        text, tag = self._take_to_next_tag()
+        text, tag = self._take_to_next_tag(of_any_family=self._reads_markers)
         self._emit_text(text)
         if tag is None:
             return
 
+        if self._reads_markers and tag[0] in OPENING_TAGS:
+            self._follow_opening_tag(tag)
+        elif tag[0] in REASONING_TAGS and self._previous_char != "`":
+            self._closing_tag = REASONING_TAGS[tag[0]]
+            self._state = self._scan_family_reasoning
+        elif tag["name"]:
+            self._follow_common_tag(tag)
+        else:
+            self._emit_text(tag[0])
+
+    def _follow_opening_tag(self, tag: re.Match[str]) -> None:
+        """What comes after a family's tag shows whether it begins a call, and in which format."""
+        start = match_start(self._buffer, tag.start())
+        may_still_match = len(self._buffer) - tag.start() < MAX_START_CHARS
+        if start is None and may_still_match and not self._is_closing:
+            self._position = tag.start()
+            self._needs_more = True
+            return
+
+        if start is None:
+            is_quoted = self._buffer.startswith("`", tag.end())
+            if tag["name"] and not is_quoted:
+                self._follow_common_tag(tag)
+            else:
+                self._emit_text(tag[0])
+            return
+
+        written_as, name = start
+        if written_as is HERMES:  # Its strings may hold the closing tag, as a marker's may.
+            self._follow_common_tag(tag)
+        elif self._code.is_in_code():
+            self._emit_text(tag[0])
+        else:
+            self._closing_tag = written_as.tags[tag[0]]
+            self._state = self._scan_family_call
+            self._listener.on_marker_start(name, written_as)
+
+    def _follow_common_tag(self, tag: re.Match[str]) -> None:
         if self._opens_marker(tag):
             self._state = self._scan_marker_name
         elif self._opens_reasoning(tag):
@@ -90,7 +146,10 @@ class TagScanner:
         elif self._closes_unopened_reasoning(tag):
             self._has_reasoned = True
             self._has_text = False
+            self._code = CodeTracker()
             self._listener.on_text_was_reasoning()
+        elif _is_tool_tag(tag) and self._has_read_family_call:
+            pass  # A model that leaves out the outer opening tag still writes the closing one.
         else:
             self._emit_text(tag[0])
 
@@ -122,6 +181,22 @@ class TagScanner:
             self._state = self._scan_text
         else:
             self._listener.on_reasoning(tag[0])
+
+    def _scan_family_reasoning(self) -> None:
+        text, is_closed = self._take_to_closing_tag()
+        self._listener.on_reasoning(text)
+        if is_closed:
+            self._state = self._scan_text
+
+    def _scan_family_call(self) -> None:
+        text, is_closed = self._take_to_closing_tag()
+        if text:
+            self._listener.on_marker_arguments(text)
+        if is_closed:
+            self._previous_char = ">"
+            self._has_read_family_call = True
+            self._state = self._scan_text
+            self._listener.on_marker_end()
 
     def _scan_marker_name(self) -> None:
         limit = self._position + MAX_MARKER_NAME_CHARS
@@ -190,6 +265,8 @@ class TagScanner:
         # If an opening tag is text, then so is its closing tag.
         if text.lower() == "<think>":
             self._has_reasoned = True
+        if self._reads_markers:
+            self._code.add(text)
         self._listener.on_text(text)
 
     def _take(self, end: int) -> str:
@@ -197,22 +274,47 @@ class TagScanner:
         self._position = end
         return text
 
-    def _take_to_next_tag(self) -> tuple[str, re.Match[str] | None]:
+    def _take_to_closing_tag(self) -> tuple[str, bool]:
+        """Take the text before the awaited tag, and say whether that tag has come."""
+        end = self._buffer.find(self._closing_tag, self._position)
+        if end >= 0:
+            text = self._take(end)
+            self._position += len(self._closing_tag)
+            return text, True
+
+        self._needs_more = True
+        return self._take(self._find_partial_tag((self._closing_tag,))), False
+
+    def _take_to_next_tag(self, *, of_any_family: bool = False) -> tuple[str, re.Match[str] | None]:
         """Take the next tag and the text before it. With no tag, take all that cannot begin one."""
-        tag = _TAG.search(self._buffer, self._position)
+        pattern = _compile_any_tag() if of_any_family else _TAG
+        tag = pattern.search(self._buffer, self._position)
         if tag:
             text = self._take(tag.start())
             self._position = tag.end()
             return text, tag
 
         self._needs_more = True
+        family_tags = _FAMILY_TAGS if of_any_family else ()
+        return self._take(self._find_partial_tag(family_tags)), None
+
+    def _find_partial_tag(self, family_tags: tuple[str, ...]) -> int:
+        """Return where a tag may be beginning at the buffer's end, or else that end."""
         end = len(self._buffer)
-        if not self._is_closing:
-            earliest = max(self._position, end - MAX_PARTIAL_TAG_CHARS)
-            partial = _PARTIAL_TAG.search(self._buffer, earliest)
-            if partial:
-                end = partial.start()
-        return self._take(end), None
+        start = self._buffer.rfind("<", max(self._position, end - MAX_PARTIAL_TAG_CHARS))
+        if start < 0 or self._is_closing:
+            return end
+        tail = self._buffer[start:]
+        if _PARTIAL_TAG.match(tail) or any(tag.startswith(tail) for tag in family_tags):
+            return start
+        return end
+
+
+@cache
+def _compile_any_tag() -> re.Pattern[str]:
+    """A family's tag has no `name`, unless it is a common tag too."""
+    family_tags = "|".join(map(re.escape, _FAMILY_TAGS))
+    return re.compile(f"(?i:{_TAG.pattern})|{family_tags}")
 
 
 def _is_tool_tag(tag: re.Match[str]) -> bool:

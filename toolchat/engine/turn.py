@@ -10,6 +10,7 @@ from toolchat.core.names import TOOL_SEARCH
 from toolchat.engine.controls import resolve_controls
 from toolchat.engine.dispatch import Dispatcher
 from toolchat.engine.exchange import Throttle
+from toolchat.engine.leaks import Leak, explain_leak
 from toolchat.engine.parts import Parts
 from toolchat.engine.prompt import build_system_prompt, read_guide
 from toolchat.engine.requester import USE_MARKERS_COMMAND, Answer, Requester
@@ -18,6 +19,7 @@ from toolchat.gate.errors import TurnStoppedError
 from toolchat.providers.connection import Connection
 
 MAX_REQUESTS_FOR_A_PROPOSAL = 3
+MAX_PAUSES = 10
 
 
 class Turn:
@@ -36,11 +38,12 @@ class Turn:
         self._controls = controls
         self._session = dispatcher.session
         self._budget = TurnBudget(dispatcher.gate, self._session.ledger)
+        self._pauses = 0
 
     async def run(self) -> ev.TurnEnded:
         """Go on until the model answers in words. The caller emits the ending."""
         while True:
-            answer = await self._requester.ask(self._controls)
+            answer = await self._ask()
             reply = answer.reply
             if reply.ending == "failed":
                 place = self._connection.profile.base_url or "the local model"
@@ -48,6 +51,9 @@ class Turn:
                 return ev.TurnEnded("failed", message)
             if reply.problem and reply.ending in ("complete", "unconfirmed"):
                 self._warn(reply.problem)
+            leak = await self._find_leak(answer)
+            if leak is not None and reply.calls:
+                self._warn(f"Another call came as text ({leak.format_name}), and is not run.")
 
             # The model gets one reply after it has been told of a limit.
             told_limit = self._budget.reached_limit
@@ -58,13 +64,16 @@ class Turn:
             if told_limit is not None:
                 message = f"The turn reached its limit of {told_limit}."
                 return ev.TurnEnded("limit", message, told_limit.name)
-            if not reply.calls:
-                return self._conclude(reply)
+            if reply.calls:
+                continue
+            if leak is not None:
+                return self._fail_on_leak(reply, leak)
+            return self._conclude(reply)
 
     async def propose_calls(self) -> list[ev.Call]:
         """Return the first calls that the model makes. None runs, but for searches for tools."""
         for _ in range(MAX_REQUESTS_FOR_A_PROPOSAL):
-            answer = await self._requester.ask(self._controls)
+            answer = await self._ask()
             if answer.reply.ending == "failed":
                 raise ToolchatError(answer.reply.problem)
             called_tools = {call.tool for call in answer.reply.calls}
@@ -72,6 +81,29 @@ class Turn:
                 break
             await self._answer_calls(answer)
         return answer.reply.calls
+
+    async def _ask(self) -> Answer:
+        """Get the next reply. A server that has paused one goes on when it is sent back."""
+        while True:
+            answer = await self._requester.ask(self._controls)
+            if answer.reply.calls or answer.reply.interrupted or not answer.reply.paused:
+                return answer
+            self._pauses += 1
+            if self._pauses >= MAX_PAUSES:
+                raise ToolchatError(
+                    f"The server paused its reply {MAX_PAUSES} times without finishing it. "
+                    "Try again."
+                )
+
+    async def _find_leak(self, answer: Answer) -> Leak | None:
+        if not answer.offered or answer.reply.ending == "refused":
+            return None
+        return await asyncio.to_thread(
+            explain_leak,
+            answer.reply,
+            answer.offered,
+            has_native_tools=self._connection.dialect.has_native_tools,
+        )
 
     async def _answer_calls(self, answer: Answer) -> None:
         if not answer.reply.calls:
@@ -98,13 +130,14 @@ class Turn:
         choice = self._controls.choice
         if choice.mode == "required":
             self._warn(f"The server ignored tool_choice ({choice}): the model called nothing.")
-        if self._connection.dialect.has_native_tools and "<tool_call>" in reply.text:
-            self._warn(
-                "The model wrote a call as text, which the server did not parse. "
-                "--api text reads those.",
-                offer=USE_MARKERS_COMMAND,
-            )
         return ev.TurnEnded("done")
+
+    def _fail_on_leak(self, reply: ev.ReplyEnded, leak: Leak) -> ev.TurnEnded:
+        if leak.is_read_in_text_mode:
+            self._warn(f"--api text reads {leak.format_name} calls.", offer=USE_MARKERS_COMMAND)
+        if reply.ending == "cut":
+            return ev.TurnEnded("failed", f"{reply.problem} {leak.explanation}")
+        return ev.TurnEnded("failed", leak.explanation)
 
     def _warn(self, text: str, offer: str = "") -> None:
         self._session.emit(ev.Notice(text, "warning", offer))

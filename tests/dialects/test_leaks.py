@@ -1,0 +1,67 @@
+"""A call that came as text is told from an answer."""
+
+import pytest
+
+from tests.dialects.helpers import COUNT, ECHO
+from tests.dialects.written_calls import ENVELOPE, FUNCTION, READ, UNREAD
+from toolchat.dialects.text_calls.leaks import find_leak
+
+TOOLS = [ECHO, COUNT]
+
+
+@pytest.mark.parametrize("lead_in", ["", "I'll look at example.com first.\n\n"])
+@pytest.mark.parametrize(("name", "written"), [*READ, *UNREAD])
+def test_a_leak_is_named_by_its_format(name, written, lead_in):
+    assert find_leak(lead_in + written, TOOLS).name == name
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Einen Moment. {ENVELOPE}",
+        f"`{ENVELOPE}`",
+        f"```xml\n<tool_call>\n{FUNCTION}\n</tool_call>\n```",
+        f"Let me check.\n```json\n{ENVELOPE}\n```\nPlease wait.",
+        f"I can do things such as this. {FUNCTION}",
+        '<tool_call>{"name": "invented", "arguments": {}}</tool_call>',
+        "<tool_call>lab__count</tool_call>",
+        '{"name": "lab__count"}',
+        "Let me see.\n<tool_call>\n",
+        '<tool>lab.echo({"text": "hi"})</tool>',
+    ],
+)
+def test_a_leak_is_found_in_any_setting(text):
+    assert find_leak(text, TOOLS) is not None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "You could use `lab__echo` here: it takes a text.",
+        'I ran lab.echo(text="hi") and it said hi (twice)',
+        "lab.count() counts, and lab.echo(text) repeats.",
+        "Qwen puts calls between <tool_call> and </tool_call> tags (as XML).",
+        "It has <tool_call> and <tool_response>, and Mistral has [TOOL_CALLS] for that.",
+        f"The server got `{ENVELOPE}` from me.",
+        f"A call has this shape:\n```json\n{ENVELOPE}\n```",
+        f"Let me show an example:\n```\n{FUNCTION}\n```",
+        'Gemini would write this:\n```tool_code\nlab__echo(text="hi")\n```',
+        f"For example: {ENVELOPE}",
+        'Hermes looks like <tool_call>{"name": "foo", "arguments": {}}</tool_call>.',
+        f"```python\nSAMPLE = '{ENVELOPE}'\n```",
+        '```python\nimport lab\nlab.echo(text="hi")\n```',
+        '{"name": "Ada", "parameters": {"age": 36}}',
+        '{"name": "lab__echo", "description": "Repeat.", "parameters": {"type": "object"}}',
+        f'{{"summary": "done", "calls_made": [{ENVELOPE}]}}',
+        '{"name": "lab__echo"}',
+        '[{"name": "lab__count"}, {"name": "lab__echo"}]',
+        "It returns a List<ToolCall>",
+        "See [lab.echo](https://shop.test) and functools.partial.",
+    ],
+)
+def test_an_answer_is_no_leak(text):
+    assert find_leak(text, TOOLS) is None
+
+
+def test_a_request_with_no_tools_has_no_leak():
+    assert find_leak(FUNCTION, []) is None

@@ -1,0 +1,176 @@
+"""Text mode reads the calls of model families, if their tags show that they are whole."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.dialects.helpers import decode
+from tests.dialects.written_calls import ENVELOPE, FUNCTION, READ, UNREAD, dsml
+from tests.support.server import answer
+from toolchat.dialects.arguments import is_whole_object
+from toolchat.dialects.drafts import ReplyDraft
+from toolchat.dialects.limits import MAX_CALLS
+from toolchat.dialects.text_calls.formats import READ_FORMATS, REASONING_TAGS, match_start
+
+TEXTS = [text for _, text in READ]
+
+
+def read(text, size=7):
+    draft = ReplyDraft(1, reads_markers=True)
+    for start in range(0, len(text), size):
+        draft.add_text(text[start : start + size])
+    draft.flush()
+    calls = [(call.name, call.arguments, call.cut) for call in draft.finish_calls()]
+    return draft.text, calls
+
+
+def runnable_calls(text, size=7):
+    _, calls = read(text, size)
+    return [
+        (name, json.loads(arguments))
+        for name, arguments, is_cut in calls
+        if name and not is_cut and is_whole_object(arguments)
+    ]
+
+
+def qwen(parameters):
+    return f"<tool_call>\n<function=a>\n{parameters}\n</function>\n</tool_call>"
+
+
+def test_every_format_has_a_sample():
+    sampled = [match_start(text, 0)[0] for text in TEXTS]
+
+    assert [each.name for each in READ_FORMATS if each not in sampled] == []
+
+
+@pytest.mark.parametrize("written", TEXTS)
+def test_a_call_is_read_however_it_is_split(written):
+    for size in (1, 2, 3, 5, 11, 1000):
+        text, calls = read(f"One moment. {written} a < b", size)
+
+        assert text == "One moment.  a < b"
+        assert calls == [("lab__echo", '{"text": "hi"}', False)]
+
+
+@pytest.mark.parametrize("written", TEXTS)
+def test_a_call_without_its_closing_tag_cannot_run(written):
+    for end in range(len(written)):
+        assert runnable_calls(written[:end]) == []
+
+
+@pytest.mark.parametrize(("opener", "closer"), [("<think>", "</think>"), *REASONING_TAGS.items()])
+def test_a_call_in_reasoning_is_not_read(opener, closer):
+    for written in TEXTS:
+        assert read(f"{opener}Perhaps {written}{closer}No.", 3) == ("No.", [])
+
+
+def test_a_call_in_reasoning_that_was_never_opened_is_not_read():
+    assert read(f"Perhaps {FUNCTION}</think>No.") == ("No.", [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Like this:\n```xml\n<tool_call>\n{FUNCTION}\n</tool_call>\n```\nSee?",
+        "It is `<function=a>{}</function>` there.",
+        "Qwen has `<tool_call>` and Claude has <function_calls> for that.",
+    ],
+)
+def test_an_example_stays_text(text):
+    assert read(text, 1) == (text, [])
+
+
+def test_a_call_after_an_example_is_read():
+    assert len(runnable_calls(f"```\n{FUNCTION}\n```\nand `this`: {FUNCTION}")) == 1
+
+
+def test_a_stray_outer_closing_tag_is_dropped():
+    assert read(f"{FUNCTION}\n</tool_call>")[0] == ""
+
+
+def test_one_pair_of_tags_can_hold_several_calls():
+    written = "<|tool_call_start|>[a.b(x=1), c(y=[None])]<|tool_call_end|>"
+
+    assert runnable_calls(written) == [("a.b", {"x": 1}), ("c", {"y": [None]})]
+
+
+def test_too_many_calls_in_one_pair_of_tags_fail_the_reply():
+    written = f"<TOOLCALL>{ENVELOPE * (MAX_CALLS + 1)}</TOOLCALL>"
+
+    assert decode(answer(written, 10_000), "text").ending == "failed"
+
+
+@given(value=st.text("ab \n\"'\\<>/&{}`"), size=st.integers(1, 20))
+def test_a_raw_value_keeps_every_character(value, size):
+    value = f"{value}</function><think><tool>b()</tool>{value}"
+
+    calls = runnable_calls(qwen(f"<parameter=x>\n{value}\n</parameter>"), size)
+
+    assert calls == [("a", {"x": value})]
+
+
+@given(
+    parts=st.lists(st.sampled_from([*TEXTS, "`", "```", "\n", "<", "<think>", "</think>", "a"])),
+    data=st.data(),
+)
+def test_the_split_never_changes_what_is_read(parts, data):
+    text = "".join(part[: data.draw(st.none() | st.integers(0, len(part)))] for part in parts[:5])
+
+    assert read(text, data.draw(st.integers(1, 9))) == read(text, len(text) + 1)
+
+
+@pytest.mark.parametrize(
+    ("written", "arguments"),
+    [
+        (qwen("<parameter=x>\n007\n</parameter>"), {"x": "007"}),
+        (dsml("tool_calls").replace('"true">hi', '"false">[1]'), {"text": [1]}),
+        (
+            '<|tool_call>call:a{from:[1,true],b:{c:<|"|>,d:"<|"|>}}<tool_call|>',
+            {"from": [1, True], "b": {"c": ',d:"'}},
+        ),
+        ('<tool_call>{"name": "a", "arguments": "{\\"x\\": 1}"}</tool_call>', {"x": 1}),
+        ('<tool_call>{"name": "a"}</tool_call>', {}),
+    ],
+)
+def test_a_value_has_a_type_only_if_its_format_gives_one(written, arguments):
+    ((_, values),) = runnable_calls(written)
+
+    assert values == arguments
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        qwen("<parameter=x>\n1\n<parameter=y>\n2\n</parameter>"),
+        qwen("<parameter=x>1</parameter><parameter=x>2</parameter>"),
+        qwen("<parameter=x>1</parameter> and more</parameter>"),
+        qwen("<parameter=x>a </tool_call> b</parameter>"),
+        '<tool_call>{"name": "a", "x": 1}</tool_call>',
+        f"<TOOLCALL>[{ENVELOPE}, 1]</TOOLCALL>",
+        "<|tool_call_start|>[a(x=open('f'))]<|tool_call_end|>",
+        "<|tool_call_start|>[a(1)]<|tool_call_end|>",
+        '<|tool_call>call:a{x:<|"|>open}<tool_call|>',
+    ],
+)
+def test_a_malformed_call_is_a_call_that_cannot_run(written):
+    assert len(read(written)[1]) == 1
+    assert runnable_calls(written) == []
+
+
+def test_a_call_with_broken_json_keeps_its_name():
+    ((name, _, _),) = read('<tool_call>{"name": "a", "arguments": {"x": }}</tool_call>')[1]
+
+    assert name == "a"
+
+
+def test_no_other_format_is_read():
+    assert [text for _, text in UNREAD if runnable_calls(text)] == []
+
+
+def test_a_native_api_reads_no_format():
+    for written in TEXTS:
+        reply = decode(answer(written), "chat")
+
+        assert (reply.text, reply.calls) == (written, [])

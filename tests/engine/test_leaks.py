@@ -1,0 +1,101 @@
+"""A call that comes as text ends the turn with its remedy, unless text mode reads it."""
+
+import pytest
+
+from tests.dialects.written_calls import ENVELOPE, FUNCTION, READ, UNREAD
+from tests.engine.support import ECHO, NO_TOOLS, notices
+from tests.support.server import answer, asking, delta
+from toolchat.core import events as ev
+
+HARMONY = UNREAD[0][1]
+
+
+async def send(world, conversation, *replies):
+    world.events.clear()
+    world.server.play(*replies)
+    return await conversation.send("go")
+
+
+def offers(world):
+    return [notice.offer for notice in world.events_of(ev.Notice) if notice.offer]
+
+
+async def test_a_leak_fails_the_turn_and_names_its_format_and_parser(world):
+    ended = await send(world, await world.conversation(), answer(FUNCTION))
+
+    assert ended.outcome == "failed"
+    assert "(Qwen XML)" in ended.message
+    assert "--tool-call-parser qwen3_coder" in ended.message
+    assert world.runs == []
+
+
+async def test_text_mode_is_offered_for_what_it_reads_and_runs_that(world):
+    native = await world.conversation()
+    for _, written in READ:
+        await send(world, native, answer(written, 100))
+        assert offers(world) == ["/api text"], written
+
+        await send(world, await world.conversation(api="text"), answer(written), answer("ok"))
+        assert [call.shown for call in world.events_of(ev.CallEnded)] == ["hi"], written
+
+
+@pytest.mark.parametrize("api", ["chat", "text"])
+async def test_what_text_mode_does_not_read_fails_with_no_offer(world, api):
+    conversation = await world.conversation(api=api)
+    for _, written in UNREAD:
+        ended = await send(world, conversation, answer(written, 100))
+
+        assert "wrote a call as text" in ended.message, written
+        assert offers(world) == [], written
+    assert world.runs == []
+
+
+@pytest.mark.parametrize(
+    "written",
+    [f"<tool_call>{ENVELOPE}", FUNCTION.replace("</parameter>", ""), f"```\n{FUNCTION}\n```"],
+    ids=["unclosed", "malformed", "fenced"],
+)
+async def test_text_mode_is_not_offered_for_a_spoilt_call(world, written):
+    ended = await send(world, await world.conversation(), answer(written))
+
+    assert ended.outcome == "failed"
+    assert offers(world) == []
+
+
+async def test_a_call_left_in_the_reasoning_is_named(world):
+    reply = [delta(reasoning_content=f"I need it. {FUNCTION}"), *answer("")]
+
+    ended = await send(world, await world.conversation(), reply)
+
+    assert "left a call (Qwen XML) in its reasoning" in ended.message
+    assert offers(world) == []
+
+
+async def test_a_call_rehearsed_before_an_answer_is_no_leak(world):
+    reply = [delta(reasoning_content=FUNCTION), *answer("No need.")]
+
+    assert await send(world, await world.conversation(), reply) == ev.TurnEnded("done")
+
+
+async def test_a_leak_that_is_cut_names_both_faults(world):
+    reply = [delta(content=FUNCTION[:-20]), {"choices": [{"delta": {}, "finish_reason": "length"}]}]
+
+    ended = await send(world, await world.conversation(), reply)
+
+    assert "token limit" in ended.message
+    assert "Qwen XML" in ended.message
+
+
+async def test_a_leak_beside_a_native_call_is_named_and_not_run(world):
+    reply = [delta(content=HARMONY), *asking(ECHO)]
+
+    await send(world, await world.conversation(), reply, answer("ok"))
+
+    assert world.runs == ["echo a"]
+    assert notices(world) == ["Another call came as text (Harmony), and is not run."]
+
+
+async def test_without_tools_a_call_is_only_text(world):
+    ended = await send(world, await world.conversation(**NO_TOOLS), answer(FUNCTION))
+
+    assert ended == ev.TurnEnded("done")

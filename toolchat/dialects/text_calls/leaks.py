@@ -1,0 +1,186 @@
+"""Finds a call that has come as text, and tells it from an example and from talk about a tool.
+
+Every pattern here is bounded or possessive, so that a search takes linear time.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from toolchat.core.names import flat_name
+from toolchat.core.tools import ToolSpec
+from toolchat.dialects.text_calls.code import split_code
+from toolchat.dialects.text_calls.formats import (
+    MAX_START_CHARS,
+    READ_FORMATS,
+    UNREAD_FORMATS,
+    CallFormat,
+)
+from toolchat.dialects.text_calls.readers import NAME
+
+_MAX_LEAD_IN_CHARS = 200
+_MAX_ANNOUNCEMENT_CHARS = 600
+_MAX_BLOCKS = 8
+
+_EXPLAINS = re.compile(
+    r"\b(?:examples?\b(?![./\-]\w)|for instance|e\.g\.|such as|like (?:this|so)\b|looks? like"
+    r"|syntax\b|would (?:be|look|call|write|send)\b|you(?:'d| can| could| would)\b|how to\b)",
+    re.IGNORECASE,
+)
+_ANNOUNCES = re.compile(
+    r"\b(?:I(?:['\u2019]ll| will| need to| should|['\u2019]m going to| am going to)"
+    r"|let(?: me|['\u2019]s)|we(?:['\u2019]ll| will| need to)|calling)\b",
+    re.IGNORECASE,
+)
+_CALL_FENCE = re.compile(r"tool_(?:code|calls?|use)\b|function_call\b")
+_NAME_PREFIX = re.compile(r"\A(?:functions|default_api|tools?)\.")
+
+_KEYWORD = r"""\s*+(?:\w{1,64}+ ?=|["'{)])"""
+_LINE_START = r"(?m:^)[ \t]{0,3}+"
+
+# These have no tag of their own, so they count only with the whole name of an offered tool.
+_NAMED_FORMATS = (
+    CallFormat("pythonic list", "pythonic", rf"\[\s*+{NAME}\({_KEYWORD}"),
+    CallFormat("GLM XML", "glm45", rf"<tool_call>\s*+{NAME}"),
+    CallFormat("Gemma 4", "gemma4", rf"call:(?:default_api:)?{NAME}\{{"),
+    CallFormat("Kimi K2", "kimi_k2", rf"functions\.{NAME}:\d{{1,4}}+\s*+[{{<]"),
+    CallFormat("Harmony", "openai", rf"to={NAME} ?(?:<\||json|code|\{{)"),
+    CallFormat("ReAct", "", rf"Action: ?{NAME}\s*+Action Input:"),
+    CallFormat("XML", "", rf"""<{NAME}(?:>\s*+[<{{]| \w{{1,64}}+=["']| ?/>)"""),
+    CallFormat("XML", "", rf"<(?:tool_name|name|function)>\s*+{NAME}\s*+</\w{{1,16}}+>\s*+[<{{]"),
+    CallFormat("XML", "", rf"""<(?:tool|function|call) name=["']{NAME}["']"""),
+    CallFormat("bracketed note", "", rf"\[(?:Calling tool|Called tool|Tool call):? {NAME}"),
+    CallFormat("name and JSON", "", rf'{_LINE_START}{NAME}(?:\[ARGS\])?\s{{0,4}}+\{{\s*+["}}]'),
+)
+_PYTHON_CALL = CallFormat("Python call", "", rf"{_LINE_START}(?:print\()?{NAME}\({_KEYWORD}")
+_CODE_FENCE = CallFormat("Gemini tool_code", "", rf"{NAME}\(")
+
+_QUOTE = "[\"']"
+_STRING = r"""["'][^"'\n]{0,500}+["']"""
+_NAME_KEY = rf"{_QUOTE}(?:name|tool|tool_name|function|function_name|action|recipient_name){_QUOTE}"
+_ARGUMENTS_KEY = rf"{_QUOTE}(?:arguments|parameters|params|args|(?:action_|tool_)?input){_QUOTE}"
+_WRAPPER_KEY = rf"{_QUOTE}(?:function|(?:tool|function)_?(?:[cC]alls?|uses?)){_QUOTE}"
+_IDLE_PAIR = (
+    rf"{_QUOTE}(?:type|id|index|role|content|thought|(?:tool_)?call_id){_QUOTE}"
+    rf"\s*+:\s*+(?:{_STRING}|\w{{1,9}}+)\s*+,\s*+"
+)
+_WRAPPERS = rf"\{{\s*+(?:{_IDLE_PAIR}|{_WRAPPER_KEY}\s*+:\s*+\[?\s*+\{{\s*+){{0,8}}"
+_NAME_PAIR = rf"{_NAME_KEY}\s*+:\s*+{_QUOTE}{NAME}{_QUOTE}\s*+"
+
+_JSON = CallFormat(
+    "JSON", "", rf"{_WRAPPERS}{_NAME_PAIR},\s*+(?:{_IDLE_PAIR})?{_ARGUMENTS_KEY}\s*+:"
+)
+_JSON_NAMED_LAST = CallFormat(
+    "JSON", "", rf"(?s){_WRAPPERS}{_ARGUMENTS_KEY}\s*+:.*?{_NAME_PAIR}\}}"
+)
+_JSON_NAME_ALONE = CallFormat("JSON", "", rf'\{{\s*+"name"\s*+:\s*+"{NAME}"\s*+\}}')
+
+
+@dataclass(frozen=True)
+class _Found:
+    format: CallFormat
+    position: int
+
+
+def find_leak(text: str, tools: Sequence[ToolSpec]) -> CallFormat | None:
+    """Return the format of a call in a reply's text. `tools` are those that were offered."""
+    if not tools:
+        return None
+    finder = _Finder(tools)
+    prose, blocks = split_code(text.strip())
+    return finder.search_prose(prose) or finder.search_blocks(blocks[:_MAX_BLOCKS], prose)
+
+
+class _Finder:
+    def __init__(self, tools: Sequence[ToolSpec]) -> None:
+        self._by_whole_name = {spec.name: spec for spec in tools}
+        self._by_whole_name |= {flat_name(spec.name): spec for spec in tools}
+        self._short_names = {spec.short_name for spec in tools}
+
+    def search_prose(self, prose: str) -> CallFormat | None:
+        tagged = _find_tagged(prose)
+        # A model may invent a name, so another tool's is let pass only in an explanation.
+        if tagged and (self._names_a_tool(prose, tagged) or not _is_explained(prose, tagged)):
+            return tagged.format
+        untagged = self._find_untagged(prose)
+        if untagged and not _is_explained(prose, untagged):
+            return untagged.format
+        return None
+
+    def search_blocks(self, blocks: list[str], prose: str) -> CallFormat | None:
+        """Code is an example, unless it is the whole reply or the model says that it is calling."""
+        is_meant = not prose.strip() or _announces_call(prose)
+        for block in blocks:
+            if _CALL_FENCE.match(block) and not _EXPLAINS.search(prose):
+                found = self._find_json(block)
+                return found.format if found else _CODE_FENCE
+            found = self._find_in_block(block) if is_meant else None
+            if found:
+                return found.format
+        return None
+
+    def _find_in_block(self, block: str) -> _Found | None:
+        language = re.match(r"\w{0,20}+\s", block)
+        code = block[language.end() if language else 0 :].strip()
+        found = _find_tagged(code)
+        if found is None or not self._names_a_tool(code, found):
+            found = self._find_untagged(code)
+        # After more than brackets or an outer tag, it is a part of a program or a document.
+        if found and re.fullmatch(r"[\s\[]*+(?:<[^<>]++>\s*+)?\w{0,16}+ ?", code[: found.position]):
+            return found
+        return None
+
+    def _find_untagged(self, text: str) -> _Found | None:
+        formats = list(_NAMED_FORMATS)
+        if text.rstrip().endswith(")"):
+            formats.append(_PYTHON_CALL)
+        for each in formats:
+            for start in each.sign.finditer(text):
+                if self._find_tool(start["name"]):
+                    return _Found(each, start.start())
+        return self._find_json(text)
+
+    def _find_json(self, text: str) -> _Found | None:
+        """Look at the first object alone. One that is nested in other data is part of an answer."""
+        first = re.search(rf"\{{\s*+{_QUOTE}", text)
+        if first is None:
+            return None
+        for each in (_JSON, _JSON_NAMED_LAST):
+            call = each.sign.match(text, first.start())
+            if call and (self._find_tool(call["name"]) or call["name"] in self._short_names):
+                return _Found(each, first.start())
+
+        alone = _JSON_NAME_ALONE.sign.fullmatch(text.strip())
+        tool = self._find_tool(alone["name"]) if alone else None
+        if tool and not tool.parameters.get("required"):
+            return _Found(_JSON_NAME_ALONE, first.start())
+        return None
+
+    def _find_tool(self, name: str) -> ToolSpec | None:
+        spec = self._by_whole_name.get(name)
+        return spec or self._by_whole_name.get(_NAME_PREFIX.sub("", name))
+
+    def _names_a_tool(self, text: str, found: _Found) -> bool:
+        start = text[found.position : found.position + MAX_START_CHARS]
+        return any(name in start for name in self._by_whole_name)
+
+
+def _find_tagged(text: str) -> _Found | None:
+    """Find the earliest call, since its arguments may quote another format."""
+    finds = []
+    for each in (*READ_FORMATS, *UNREAD_FORMATS):
+        start = each.sign.search(text)
+        if start:
+            finds.append(_Found(each, start.start()))
+    return min(finds, key=lambda found: found.position, default=None)
+
+
+def _is_explained(prose: str, found: _Found) -> bool:
+    earliest = max(0, found.position - _MAX_LEAD_IN_CHARS)
+    return _EXPLAINS.search(prose, earliest, found.position) is not None
+
+
+def _announces_call(prose: str) -> bool:
+    if len(prose) > _MAX_ANNOUNCEMENT_CHARS or _EXPLAINS.search(prose):
+        return False
+    return _ANNOUNCES.search(prose) is not None
