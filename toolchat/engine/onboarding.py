@@ -17,7 +17,7 @@ from toolchat.core.errors import ToolchatError
 from toolchat.engine.model import Model
 from toolchat.engine.server_trial import KeyWantedError, try_connection, try_model
 from toolchat.providers.connection import Connection
-from toolchat.providers.credentials import READ_SECONDS, Credentials, KeyringError, check_key
+from toolchat.providers.credentials import Credentials, KeyringError, check_key
 from toolchat.providers.discovery import find_running_servers
 from toolchat.providers.local.catalog import LOCAL_MODELS
 from toolchat.providers.transport import ModelInfo
@@ -102,6 +102,8 @@ class Onboarding:
         connection = self._model.connect_apart(choice, key)
         mask = self._settings.environment.masker.mask  # A refusal may repeat the key.
         try:
+            # The user can paste a key instead, so a stuck keyring must not hold the question up.
+            await connection.find_key(may_wait=False)
             yield connection
         except KeyWantedError as error:
             raise KeyWantedError(mask(str(error))) from None
@@ -119,7 +121,7 @@ class Onboarding:
         server = self._model.connection.server
         slot = self._credentials.key_slot(replace(server, name=self._name_profile(server)))
         try:
-            await asyncio.to_thread(self._credentials.store, slot, working.typed_key, READ_SECONDS)
+            await asyncio.to_thread(self._credentials.store, slot, working.typed_key)
         except KeyringError as error:
             return f"The key works until you quit, but is not stored. {error}"
         return None

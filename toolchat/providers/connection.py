@@ -3,10 +3,11 @@
 import asyncio
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from typing import Any
 
-from toolchat.config.profiles import GENERIC, for_model
+from toolchat.config.profiles import GENERIC
 from toolchat.config.schema import Profile
 from toolchat.config.server import Server
 from toolchat.core.errors import ToolchatError
@@ -16,10 +17,11 @@ from toolchat.dialects import dialect_for
 from toolchat.dialects.base import Dialect
 from toolchat.providers import prices
 from toolchat.providers.credentials import LAUNCH_KEY_VARIABLE, Credentials, Key
+from toolchat.providers.key_lookup import KeyLookup
 from toolchat.providers.local.process import LocalServer
+from toolchat.providers.refusal import RefusalError
 from toolchat.providers.transport import Transport, TransportFactory
 from toolchat.util.environment import Environment
-from toolchat.util.threads import finish_in_thread
 
 MAX_MODELS_NAMED = 12
 _TYPED = "this run only"
@@ -68,6 +70,7 @@ class Connection:
 
         self._key = Key(key, _TYPED) if key else Key()
         self._is_key_settled = bool(key)
+        self._key_lookup: KeyLookup | None = None
         environment.masker.add(self._key.value)
         self._workarounds: dict[str, Any] = {}
         self._local_server: LocalServer | None = None
@@ -151,25 +154,35 @@ class Connection:
         """If the profile names no model, take the server's only one or raise ToolchatError."""
         if self._server.profile.model:
             return
-        transport = await self.transport()
-        names = [model.name for model in await transport.list_models()]
+        names = await self._list_model_names()
         if len(names) != 1:
             offered = ", ".join(names[:MAX_MODELS_NAMED]) or "none"
             raise ToolchatError(
                 f"Choose a model with --model, or /model in the chat. The server has: {offered}."
             )
-        profile = for_model(self._server.profile, names[0])
-        self._server = replace(self._server, profile=profile)
+        self._server = self._server.with_model(names[0])
 
-    async def find_key(self) -> None:
+    async def find_key(self, *, may_wait: bool = True) -> None:
         """Look the key up unless that has been done, and have it masked from now on.
 
-        A cancellation waits for the look-up, since what is stored next may hold the key.
+        `may_wait` allows waiting for a keyring to be unlocked.
         """
         # An embedded server makes its own.
         if not self._is_key_settled and not self._is_embedded:
-            await finish_in_thread(self._look_up_key)
+            await self._look_up_key(is_needed=may_wait and self._expects_key)
         self._environment.masker.add(self._key.value)
+
+    async def wait_for_late_key(self) -> bool:
+        """Wait for a keyring that was passed over, and tell whether there is now a key to try."""
+        if self._key_lookup is None:
+            return False
+        refused_key = self._key
+        await self._look_up_key(is_needed=True)
+        if self._key.value == refused_key.value:
+            return False
+        await self.close()
+        self._opening = None
+        return True
 
     async def reconsider_key(self, *, is_refused: bool) -> None:
         """Have the next request look for a key that was stored meanwhile, or else keep this one.
@@ -196,13 +209,36 @@ class Connection:
     def _is_embedded(self) -> bool:
         return self._server.profile.embedded
 
-    def _look_up_key(self) -> None:
-        """This blocks. A keyring that has been locked since does not cost the key it once gave."""
-        found = self._credentials.find_key(self._server, at_launch=self._at_launch)
-        self._environment.masker.add(found.value)
+    @property
+    def _expects_key(self) -> bool:
+        """A local server seldom needs a key, so it is tried before a locked keyring is awaited."""
+        return self.lacks_key or self._server.profile.base_url.startswith("https:")
+
+    async def _look_up_key(self, *, is_needed: bool) -> None:
+        if self._key_lookup is None:
+            self._key_lookup = KeyLookup(
+                partial(self._credentials.find_key, self._server, at_launch=self._at_launch),
+                self._environment.masker,
+                self._publish,
+            )
+        found = await self._key_lookup.wait(outlast_prompt=is_needed)
+        if found is None:
+            found = Key(source="none, and the system keyring has not answered")
+        else:
+            self._key_lookup = None
+        # A keyring that has been locked since does not cost the key that it once gave.
         if found.value or not self._key.value:
             self._key = found
         self._is_key_settled = True
+
+    async def _list_model_names(self) -> list[str]:
+        transport = await self.transport()
+        try:
+            return [model.name for model in await transport.list_models()]
+        except RefusalError as refusal:
+            if refusal.is_access_denied and await self.wait_for_late_key():
+                return await self._list_model_names()
+            raise
 
     async def _open(self) -> Transport:
         profile = self._server.profile
