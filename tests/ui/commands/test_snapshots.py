@@ -35,7 +35,7 @@ SCENES = {
     "help": partial(show_after, "/help", "Ctrl+J"),
     "help_on_a_command": partial(show_after, "/help ask", "Choices"),
     "picker": partial(show_after, "/effort", "xhigh"),
-    "welcome": partial(show_after, "/setup", "a weak demo"),
+    "welcome": partial(show_after, "/setup", "for two cores"),
     "failed_address": show_failed_address,
     "reached_limit": show_reached_limit,
     "palette": show_palette,

@@ -32,12 +32,12 @@ def demand_key(server, key):
 
 
 async def type_address(ui, address):
-    await ui.see("a weak demo")
+    await ui.see("for two cores")
     ui.press_at_once(*address, "enter")
 
 
 async def type_providers_key(ui, key):
-    await ui.see("a weak demo")
+    await ui.see("for two cores")
     await ui.press(*"paste", "enter")
     await ui.see("Whose key?")
     await ui.press(*"mine", "enter")
@@ -79,7 +79,7 @@ async def test_an_address_typed_into_the_welcome_serves_the_next_start(world, fi
 async def test_a_wrong_address_is_explained_and_can_be_corrected(world, first_start):
     world.server.fallback = Http(404)
     async with driven(world, **first_start) as ui:
-        await ui.see("a weak demo")
+        await ui.see("for two cores")
         await ui.press(*"connect", "enter")
         await ui.see("The server's address")
         ui.press_at_once(*f"{world.server.address}/v2", "enter")

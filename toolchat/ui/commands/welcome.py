@@ -71,11 +71,12 @@ class _Welcome:
         for name in await self._onboarding.find_running_servers():
             base_url = self._profiles[name].base_url
             offer(partial(self.use_address, base_url), f"Use {name}", f"running at {base_url}")
-        providers = "OpenAI, OpenRouter, Groq, DeepSeek, Mistral, Gemini"
+        providers = "OpenAI, Anthropic, Gemini, OpenRouter, Groq and more"
         offer(self._use_provider, "Paste an API key", providers)
         offer(self.use_address, "Connect to a server", "any OpenAI-compatible one, by its address")
         for name, model in LOCAL_MODELS.items():
-            offer(partial(self._run_locally, name), f"Run {name} here", model.label)
+            if model.suits_a_first_start:
+                offer(partial(self._run_locally, name), f"Run {name} here", model.label)
         files = "a path, or owner/repo/file.gguf on Hugging Face"
         offer(self._run_gguf_file, "Run a GGUF file here", files)
         return choices
