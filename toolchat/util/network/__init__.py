@@ -1,0 +1,1 @@
+"""The way to any server: proxies, certificates, and the words for what goes wrong there."""

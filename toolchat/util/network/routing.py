@@ -1,0 +1,76 @@
+"""Transports for httpx2 that choose a proxy for each request, and fail in plain sentences.
+
+By itself, httpx2 sends loopback through a proxy, and cannot make a client at all while any of
+the variables holds something that it does not know.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import httpx2
+
+from toolchat.util.network.certificates import Certificates
+from toolchat.util.network.failures import explain_failure
+from toolchat.util.network.proxies import Proxy, choose_proxy
+
+
+class _Router:
+    def __init__(self, variables: Mapping[str, str], certificates: Certificates) -> None:
+        self._variables = variables
+        self._certificates = certificates
+
+    @contextmanager
+    def _route(self, request: httpx2.Request) -> Iterator[Proxy | None]:
+        """Give the request's proxy. A failure keeps its type, and gets better words."""
+        if request.url.scheme == "https" and self._certificates.problem:
+            raise httpx2.ConnectError(self._certificates.problem)
+        proxy = choose_proxy(request.url, self._variables)
+        try:
+            yield proxy
+        except httpx2.TransportError as error:
+            explanation = explain_failure(error, request.url, proxy, self._certificates)
+            raise type(error)(explanation) from error
+
+    def _list_options(self, proxy: Proxy | None) -> dict[str, Any]:
+        options: dict[str, Any] = {"verify": self._certificates.context}
+        if proxy is not None:
+            proxy_tls = self._certificates.context if proxy.url.scheme == "https" else None
+            options["proxy"] = httpx2.Proxy(proxy.url, ssl_context=proxy_tls)
+        return options
+
+
+class AsyncRoutedTransport(_Router, httpx2.AsyncBaseTransport):
+    """Give this to an AsyncClient as its `transport`."""
+
+    def __init__(self, variables: Mapping[str, str], certificates: Certificates) -> None:
+        super().__init__(variables, certificates)
+        self._pools: dict[Proxy | None, httpx2.AsyncHTTPTransport] = {}
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        with self._route(request) as proxy:
+            if proxy not in self._pools:
+                self._pools[proxy] = httpx2.AsyncHTTPTransport(**self._list_options(proxy))
+            return await self._pools[proxy].handle_async_request(request)
+
+    async def aclose(self) -> None:
+        for pool in self._pools.values():
+            await pool.aclose()
+
+
+class RoutedTransport(_Router, httpx2.BaseTransport):
+    """Give this to a Client as its `transport`."""
+
+    def __init__(self, variables: Mapping[str, str], certificates: Certificates) -> None:
+        super().__init__(variables, certificates)
+        self._pools: dict[Proxy | None, httpx2.HTTPTransport] = {}
+
+    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+        with self._route(request) as proxy:
+            if proxy not in self._pools:
+                self._pools[proxy] = httpx2.HTTPTransport(**self._list_options(proxy))
+            return self._pools[proxy].handle_request(request)
+
+    def close(self) -> None:
+        for pool in self._pools.values():
+            pool.close()
