@@ -39,7 +39,7 @@ async def lint_folders(environment, tmp_path):
     tool_environment = ToolEnvironment(
         workspace=tmp_path,
         masker=environment.masker,
-        find_secret=lambda namespace, name: None,
+        find_secret=lambda namespace, name, on_wait: None,
         log=environment.log,
         variables=environment.variables,
     )

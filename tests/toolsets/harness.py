@@ -91,7 +91,7 @@ class Harness:
     def _keep_progress(self, text, lines_above=0):
         self.progress.append(text)
 
-    def _find_secret(self, namespace, name):
+    def _find_secret(self, namespace, name, on_wait):
         secret = self.secrets.get(f"{namespace}.{name}")
         if isinstance(secret, Exception):
             raise secret

@@ -14,9 +14,10 @@ class ToolEnvironment:
 
     workspace: Path
     masker: Masker
-    find_secret: Callable[[str, str], str | None]
-    """This takes a namespace and a secret's name. It may block, and is called in a thread.
+    find_secret: Callable[[str, str, Callable[[str], None]], str | None]
+    """This takes a namespace, a secret's name, and a way to tell the user what it waits for.
 
+    It may block for minutes, and is called in a thread.
     It does not raise for a secret that is not set, but returns None.
     """
     log: ErrorLog

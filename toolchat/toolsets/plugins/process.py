@@ -252,7 +252,9 @@ class HostProcess(asyncio.SubprocessProtocol):
                 opened.settle(reply)
 
     async def _answer(self, request_id: int, question: Question, opened: OpenRequest) -> None:
-        answer = await answer_question(question, self._environment, opened.check_url)
+        answer = await answer_question(
+            question, self._environment, opened.check_url, opened.on_progress
+        )
         self._send(request_id, answer)
 
     async def _kill(self) -> None:
