@@ -97,3 +97,31 @@ def test_a_doubtful_marker_is_refused_with_advice(text, advice):
 def test_a_bare_value_is_refused_if_two_parameters_could_take_it():
     with pytest.raises(ArgumentsError, match="name each argument"):
         read_marker("(1)", {"properties": {"a": {}, "b": {}}})
+
+
+@pytest.mark.parametrize(
+    ("text", "mend"),
+    [
+        (r'"{\"a\": 1}"', "decoded the arguments twice"),
+        ("null", "read null as no arguments"),
+        ('{"a": "b\nc"}', "not escaped"),
+        ('{"a": 0.12345678901234567890}', "rounded 0.12345678901234567890 to 0.12345678901234568"),
+    ],
+)
+def test_loose_json_says_what_was_forgiven(text, mend):
+    [told] = read_arguments(make_call(arguments=text), {}).mends
+
+    assert mend in told
+
+
+def test_a_marker_in_a_familys_format_names_it():
+    call = make_call(style="marker", arguments='{"a": "1"}', written_as="Qwen's XML")
+
+    assert read_arguments(call, {}).guess == "read as Qwen's XML"
+
+
+def test_a_broken_marker_in_a_familys_format_is_not_guessed_at():
+    call = make_call(style="marker", arguments="(1)", written_as="Qwen's XML")
+
+    with pytest.raises(ArgumentsError, match="not well-formed Qwen's XML"):
+        read_arguments(call, {"properties": {"a": {}}})

@@ -20,6 +20,7 @@ class TextPrinter:
         # Text can turn out to have been reasoning, so a pipe gets a reply only once it is whole.
         self._is_streaming = sys.stdout.isatty()
         self._tools_by_call: dict[int, str] = {}
+        self._called_tools: set[str] = set()
 
     def __call__(self, event: ev.Event) -> None:
         match event:
@@ -28,7 +29,7 @@ class TextPrinter:
             case ev.ReplyEnded():
                 self._print_reply(event)
             case ev.CallReady():
-                print_error(f"● {event.tool} {one_line(to_json(event.arguments), 200)}")
+                self._print_call(event)
             case ev.CallEnded():
                 self._print_result(event)
 
@@ -42,6 +43,16 @@ class TextPrinter:
                 print_result(reply.text.replace("\r\n", "\n").rstrip())
         for name, details in reply.hosted:
             print_error(f"◇ {name}, run by the provider: {details}")
+
+    def _print_call(self, ready: ev.CallReady) -> None:
+        self._tools_by_call[ready.call] = ready.tool
+        print_error(f"● {ready.tool} {one_line(to_json(ready.arguments), 200)}")
+        remarks = ready.remarks
+        if ready.tool not in self._called_tools:
+            remarks += ready.schema_remarks
+        self._called_tools.add(ready.tool)
+        for remark in remarks:
+            print_error(f"  {remark}")
 
     def _print_result(self, ended: ev.CallEnded) -> None:
         tool = self._tools_by_call[ended.call]

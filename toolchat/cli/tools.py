@@ -21,6 +21,7 @@ from toolchat.cli.options import (
 from toolchat.cli.output import format_table, print_error, print_result
 from toolchat.core.approval import ApprovalRequest, Approve
 from toolchat.core.errors import ToolchatError
+from toolchat.core.events import CallReady, Event
 from toolchat.core.tools import Json, find_tool
 from toolchat.util.formatting import pluralize
 from toolchat.util.text import one_line, to_json
@@ -100,6 +101,8 @@ def _print_listing(listing: "ToolListing") -> None:
     )
     definition = listing.definition
     print_result(definition.render(indent=2))
+    for mend in spec.schema_mends:
+        print_result(f"Schema mended: {mend}")
     if definition.lax_reason is not None:
         print_result(f"Sent without strict: {definition.lax_reason}.")
 
@@ -116,6 +119,7 @@ def call(name: str, arguments: str, **options: Any) -> None:
 
     async def work(workspace: "Workspace", conversation: "Conversation") -> int:
         await workspace.tools.load_all()
+        conversation.subscribe(_print_mends)
         ended = await conversation.call(name, arguments)
         if ended.debug:
             print_error(ended.debug)
@@ -126,6 +130,12 @@ def call(name: str, arguments: str, **options: Any) -> None:
         return 0
 
     run_headless(load_settings(options), work, approve)
+
+
+def _print_mends(event: Event) -> None:
+    if isinstance(event, CallReady):
+        for remark in event.remarks:
+            print_error(remark)
 
 
 @tools.command()
@@ -142,6 +152,10 @@ def lint(**options: Any) -> None:
         findings = lint_namespaces(plugins, MAX_UP_FRONT)
         for finding in findings:
             print_result(str(finding))
+        # These are no findings: the tool works here, and may not be the user's to change.
+        for spec in workspace.tools.specs:
+            for mend in spec.schema_mends:
+                print_result(f"note: {spec.name}: schema mended: {mend}")
         tool_count = len(workspace.tools.specs)
         print_result(f"{pluralize(len(findings), 'finding')} in {pluralize(tool_count, 'tool')}.")
         return 1 if findings else 0

@@ -20,6 +20,10 @@ class ToolSpec:
     description: str = ""
     parameters: Json
     """The parameters are a JSON schema. A custom tool has one string, `input`."""
+    exact_parameters: Json | None = None
+    """This means just what the tool's own schema does. `parameters` may have lost constraints."""
+    schema_mends: list[str] = field(default_factory=list)
+    """Each says one way in which the tool's own schema was changed, so that servers take it."""
     returns: str = ""
     effect: Effect = "irreversible"
     custom: bool = False
@@ -41,6 +45,13 @@ class ToolSpec:
     @property
     def short_name(self) -> str:
         return self.name.rpartition(".")[2]
+
+    @property
+    def checked_parameters(self) -> Json:
+        """Calls are read and checked by this schema, while the model is sent `parameters`."""
+        if self.exact_parameters is None:
+            return self.parameters
+        return self.exact_parameters
 
     @property
     def full_description(self) -> str:

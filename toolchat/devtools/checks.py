@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from toolchat.core.errors import CallError
 from toolchat.core.events import Call
+from toolchat.core.loose_names import resolve_name
 from toolchat.core.tools import Json, ToolSpec, find_tool
 from toolchat.devtools.cases import Case
 from toolchat.dialects.arguments import read_arguments
@@ -29,7 +30,8 @@ async def check_case(case: Case, conversation: Conversation, tools: Toolbox) -> 
 
     miss = Miss(calls[0].tool)
     for call in calls:
-        if expected is None or find_tool(tools.specs, call.name, call.namespace) != expected:
+        named = resolve_name(tools.specs, call.name, call.namespace)
+        if expected is None or named is None or named.spec != expected:
             continue
         arguments = await _read_valid_arguments(call, expected, tools)
         if arguments is None:
@@ -44,7 +46,7 @@ async def check_case(case: Case, conversation: Conversation, tools: Toolbox) -> 
 async def _read_valid_arguments(call: Call, spec: ToolSpec, tools: Toolbox) -> Json | None:
     try:
         parsed = read_arguments(call, spec.parameters)
-        arguments = conform_arguments(parsed.values, spec.parameters)
+        arguments = conform_arguments(parsed.values, spec.checked_parameters)
         await tools.check_arguments(spec, arguments)
     except CallError:
         return None

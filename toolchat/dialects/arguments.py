@@ -1,7 +1,8 @@
 """Reads a call's arguments from text into an object. What is cut is never repaired."""
 
+import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from toolchat.core import events as ev
 from toolchat.core.tools import Json
@@ -11,6 +12,7 @@ from toolchat.dialects.literals import (
     parse_json,
     parse_python_arguments,
 )
+from toolchat.dialects.spelled_values import list_rounded_numbers
 from toolchat.sdk.api import CUSTOM_INPUT
 from toolchat.util.text import one_line
 
@@ -32,22 +34,44 @@ class ParsedArguments:
     values: Json
     guess: str = ""
     """If the call was loosely spelled, this says how it was read, as in CallReady."""
+    mends: list[str] = field(default_factory=list)
 
 
 def parse_object(text: str) -> Json:
     """Parse arguments that must be a JSON object. No text, and null, count as an empty one."""
+    return _read_object(text).values
+
+
+def _read_object(text: str) -> ParsedArguments:
     if not text.strip():
-        return {}
+        return ParsedArguments({})
+    mends = []
     value = parse_json(text)
     is_encoded_twice = isinstance(value, str) and value.lstrip().startswith("{")
     if is_encoded_twice:
-        value = parse_json(value)
+        mends.append("decoded the arguments twice, since they came as a JSON string")
+        text = value
+        value = parse_json(text)
 
     if value is None:
-        return {}
+        return ParsedArguments({}, mends=["read null as no arguments"])
     if not isinstance(value, dict):
         raise ArgumentsError(f"the arguments must be a JSON object, not {one_line(text, 200)}")
-    return value
+
+    if _has_raw_controls(text):
+        mends.append("accepted a line break or control character that was not escaped")
+    for number in list_rounded_numbers(text):
+        mends.append(f"rounded {one_line(number, 60)} to {float(number)}")
+    return ParsedArguments(value, mends=mends)
+
+
+def _has_raw_controls(text: str) -> bool:
+    """The text has been parsed leniently, so nothing else can be wrong with it."""
+    try:
+        json.loads(text)
+    except ValueError:
+        return True
+    return False
 
 
 def is_whole_object(text: str) -> bool:
@@ -68,12 +92,23 @@ def read_arguments(call: ev.Call, schema: Json) -> ParsedArguments:
     if call.style == "custom":
         return ParsedArguments({CUSTOM_INPUT: call.arguments})
     if call.style == "json":
-        return ParsedArguments(parse_object(call.arguments))
+        return _read_object(call.arguments)
+    if call.written_as:
+        return _read_family_format(call)
 
     text = _strip_parentheses(call.arguments.strip())
     if not text or is_whole_object(text):
-        return ParsedArguments(parse_object(text))
+        return _read_object(text)
     return _guess_arguments(text, schema)
+
+
+def _read_family_format(call: ev.Call) -> ParsedArguments:
+    if not is_whole_object(call.arguments):
+        raise ArgumentsError(
+            f"the call is not well-formed {call.written_as}; "
+            'write it as <tool>name({"parameter": "value"})</tool>'
+        )
+    return replace(_read_object(call.arguments), guess=f"read as {call.written_as}")
 
 
 def _strip_parentheses(text: str) -> str:
@@ -113,7 +148,7 @@ def _name_bare_value(text: str, arguments: PythonArguments, schema: Json) -> Par
 
     name = candidates[0]
     value = arguments.positional[0]
-    wants_string = schema["properties"][name].get("type") == "string"
+    wants_string = schema["properties"].get(name, {}).get("type") == "string"
     # A number where a string is wanted keeps its spelling, such as 1.10.
     if wants_string and isinstance(value, int | float) and not arguments.keywords:
         value = text

@@ -1,46 +1,154 @@
-"""Undoes what servers do to arguments: nulls in place of defaults, and objects sent as strings."""
+"""Undoes what models and servers do to arguments: needless nulls, and values sent as strings."""
 
-from typing import Any, cast
+from dataclasses import dataclass, field
+from typing import Any
 
 from toolchat.core.tools import Json
-from toolchat.dialects.arguments import ArgumentsError, parse_json
-from toolchat.dialects.schemas import allows_type, alternatives
+from toolchat.dialects.schemas import allows_type, alternatives, type_of
+from toolchat.dialects.spelled_values import read_spelled_value
+from toolchat.util.text import one_line, to_json
+
+# A longer value is not quoted at all, since half of a key could not be masked.
+MAX_QUOTED_CHARS = 40
+
+# These are the keys and indexes that lead to a value.
+Place = tuple[str | int, ...]
+
+
+@dataclass
+class Conformed:
+    arguments: Json = field(default_factory=dict)
+    mends: list[str] = field(default_factory=list)
+    misfits: dict[Place, Any] = field(default_factory=dict)
+    """These values still have the wrong type. Validation either refuses or converts each."""
+
+    def describe_conversions(self, validated: Json) -> list[str]:
+        """Say what a tool that accepted the misfits made of them, as pydantic does of "yes"."""
+        lines = []
+        for place, written in self.misfits.items():
+            line = f"{_name(place)}: the tool converted {_describe(written)}"
+            value: Any = validated
+            # An index is not followed, since the tool may have made a set of the list.
+            for step in place:
+                value = value.get(step) if isinstance(value, dict) else None
+            if value is not None:
+                line += f" to {_describe(value)}"
+            lines.append(line)
+        return lines
 
 
 def conform_arguments(arguments: Json, schema: Json) -> Json:
     """Bring arguments back to what their tool's schema expects. They are not validated."""
-    return cast(Json, _conform(arguments, schema, root=schema))
+    return conform(arguments, schema).arguments
 
 
-def _conform(value: Any, schema: object, root: Json) -> Any:
-    if not isinstance(value, str | list | dict):
+def conform(arguments: Json, schema: Json, *, nulls_were_asked_for: bool = False) -> Conformed:
+    """Conform arguments, and say how. In strict mode, dropping a null mends nothing."""
+    conformer = _Conformer(schema, nulls_were_asked_for)
+    conformed = conformer.conformed
+    conformed.arguments = conformer.conform(arguments, alternatives(schema, schema), ())
+    return conformed
+
+
+class _Conformer:
+    def __init__(self, root: Json, nulls_were_asked_for: bool) -> None:
+        self.conformed = Conformed()
+        self._root = root
+        self._nulls_were_asked_for = nulls_were_asked_for
+
+    def conform(self, value: Any, branches: list[Json], place: Place) -> Any:
+        if isinstance(value, str) and not allows_type(branches, "string"):
+            value = self._decode(value, branches, place)
+        if not allows_type(branches, type_of(value)):
+            self.conformed.misfits[place] = value
+        if isinstance(value, list):
+            return self._conform_list(value, branches, place)
+        if isinstance(value, dict):
+            return self._conform_object(value, branches, place)
         return value
-    branches = alternatives(schema, root)
-    if isinstance(value, str):
-        value = _decode_if_misplaced(value, branches)
 
-    if isinstance(value, list):
-        return _conform_list(value, branches, root)
-    if isinstance(value, dict):
-        return _conform_object(value, branches, root)
-    return value
+    def _decode(self, text: str, branches: list[Json], place: Place) -> Any:
+        try:
+            value = read_spelled_value(text)
+        except ValueError:
+            return text
+        if not allows_type(branches, type_of(value)):
+            return text
+        if isinstance(value, float) and not allows_type(branches, "number"):
+            value = int(value)
+        self._note(place, f"read {_describe(text)} as {_describe(value)}")
+        return value
+
+    def _conform_list(self, items: list[Any], branches: list[Json], place: Place) -> list[Any]:
+        arrays = [branch for branch in branches if allows_type([branch], "array")]
+        tuple_length = max((len(array.get("prefixItems", ())) for array in arrays), default=0)
+        conformed = []
+        item_branches: list[Json] = []
+        for index, item in enumerate(items):
+            if index <= tuple_length:  # All the later items share one schema.
+                schemas = [_find_item_schema(array, index) for array in arrays]
+                item_branches = alternatives({"anyOf": schemas}, self._root)
+            conformed.append(self.conform(item, item_branches, (*place, index)))
+        return conformed
+
+    def _conform_object(self, values: Json, branches: list[Json], place: Place) -> Json:
+        objects = [branch for branch in branches if allows_type([branch], "object")]
+        candidates = _list_best_fits(values, objects)
+        conformed = {}
+        for name, value in values.items():
+            child_branches = self._list_property_branches(name, candidates, objects)
+            is_declared = any(name in each.get("properties", ()) for each in objects)
+            is_required = all(name in each.get("required", ()) for each in candidates)
+            if is_declared and not is_required and _is_needless_null(value, child_branches):
+                # Strict mode has no optional properties, so the model writes null to omit one.
+                if value is not None or not self._nulls_were_asked_for:
+                    self._note((*place, name), f"left out, since it was {_describe(value)}")
+                continue
+            child_branches = child_branches or [{}]
+            conformed[name] = self.conform(value, child_branches, (*place, name))
+        return conformed
+
+    def _list_property_branches(
+        self, name: str, candidates: list[Json], objects: list[Json]
+    ) -> list[Json]:
+        """List the forms that a property may take. There are none if it is not allowed."""
+        # Another branch's property was offered too, when a union was sent as one object.
+        is_foreign = not any(name in each.get("properties", ()) for each in candidates)
+        if is_foreign and any(name in each.get("properties", ()) for each in objects):
+            return []
+        branches = []
+        for candidate in candidates:
+            schema = _find_property_schema(candidate, name)
+            if schema is not False:
+                branches += alternatives(schema, self._root)
+        return branches
+
+    def _note(self, place: Place, action: str) -> None:
+        self.conformed.mends.append(f"{_name(place)}: {action}")
 
 
-def _decode_if_misplaced(text: str, branches: list[Json]) -> Any:
-    """Decode an object or a list that came as a string, where no string is allowed."""
-    if not text.lstrip().startswith(("{", "[")) or allows_type(branches, "string"):
-        return text
-    try:
-        return parse_json(text)
-    except ArgumentsError:
-        return text
+def _is_needless_null(value: object, branches: list[Json]) -> bool:
+    if allows_type(branches, "null"):
+        return False
+    return value is None or (value in ("null", "None") and not allows_type(branches, "string"))
 
 
-def _conform_list(items: list[Any], branches: list[Json], root: Json) -> list[Any]:
-    item_schemas = [branch["items"] for branch in branches if "items" in branch]
-    if not item_schemas:
-        return items
-    return [_conform(item, {"anyOf": item_schemas}, root) for item in items]
+def _find_item_schema(array: Json, index: int) -> object:
+    positions = array.get("prefixItems", ())
+    if index < len(positions):
+        return positions[index]
+    return array.get("items", True)
+
+
+def _find_property_schema(schema: Json, name: str) -> object:
+    if name in schema.get("properties", ()):
+        return schema["properties"][name]
+    rest = schema.get("additionalProperties", True)
+    if "patternProperties" not in schema:
+        return rest
+    # The patterns are not matched here, so any of them may hold.
+    members = [*schema["patternProperties"].values(), rest]
+    return {"anyOf": [member for member in members if member is not False]}
 
 
 def choose_object_schema(values: Json, branches: list[Json]) -> Json | None:
@@ -48,30 +156,54 @@ def choose_object_schema(values: Json, branches: list[Json]) -> Json | None:
     object_schemas = [branch for branch in branches if "properties" in branch]
     if not object_schemas:
         return None
-    return max(object_schemas, key=lambda branch: _rate_fit(values, branch["properties"]))
+    return _list_best_fits(values, object_schemas)[0]
 
 
-def _conform_object(values: Json, branches: list[Json], root: Json) -> Json:
-    schema = choose_object_schema(values, branches)
-    if schema is None:
-        return values
-
-    conformed = {}
-    for name, value in values.items():
-        child = schema["properties"].get(name, {})
-        is_optional = name not in schema.get("required", ())
-        # Strict mode has no optional properties, so the model writes null to leave one out.
-        if value is None and is_optional and not allows_type(alternatives(child, root), "null"):
-            continue
-        conformed[name] = _conform(value, child, root)
-    return conformed
+def _list_best_fits(values: Json, branches: list[Json]) -> list[Json]:
+    if len(branches) <= 1:
+        return branches
+    ratings = [_rate_fit(values, branch) for branch in branches]
+    best = max(ratings)
+    return [branch for branch, rating in zip(branches, ratings, strict=True) if rating == best]
 
 
-def _rate_fit(values: Json, properties: Json) -> tuple[int, int]:
-    """Rate a branch of a union: first by the constants that match, then by the names that do."""
-    matching_constants = 0
-    for name, schema in properties.items():
-        if isinstance(schema, dict) and "const" in schema and schema["const"] == values.get(name):
-            matching_constants += 1
-    matching_names = len(values.keys() & properties.keys())
-    return matching_constants, matching_names
+def _rate_fit(values: Json, branch: Json) -> tuple[int, int, int]:
+    """Rate a branch of a union by its tags, then by what it lacks, then by the names it knows."""
+    properties = branch.get("properties", {})
+    matching_tags = 0
+    for name in values.keys() & properties.keys():
+        schema = properties[name]
+        if isinstance(schema, dict) and _list_constants(schema) == [values[name]]:
+            matching_tags += 1
+
+    missing_count = 0
+    for name in branch.get("required", ()):
+        schema = properties.get(name)
+        takes_null = allows_type(alternatives(schema, {}), "null")
+        if name not in values or (values[name] is None and not takes_null):
+            missing_count += 1
+
+    known_count = sum(values.get(name) is not None for name in properties)
+    return matching_tags, -missing_count, known_count
+
+
+def _list_constants(schema: Json) -> list[Any]:
+    if "const" in schema:
+        return [schema["const"]]
+    return list(schema.get("enum", ()))
+
+
+def _name(place: Place) -> str:
+    steps = [f"[{step}]" if isinstance(step, int) else f".{step}" for step in place]
+    return one_line("".join(steps).removeprefix("."), 200)
+
+
+def _describe(value: object) -> str:
+    if isinstance(value, list):
+        return "an array"
+    if isinstance(value, dict):
+        return "an object"
+    text = to_json(value)
+    if len(text) <= MAX_QUOTED_CHARS:
+        return text
+    return "a string" if isinstance(value, str) else "a number"

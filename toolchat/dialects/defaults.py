@@ -4,7 +4,9 @@ from typing import Any
 
 from toolchat.core.tools import Json
 from toolchat.dialects.conform import choose_object_schema
-from toolchat.dialects.schemas import MAX_UNION_DEPTH, resolve_reference
+from toolchat.dialects.schemas import MAX_INLINED_DEPTH, alternatives, resolve_reference
+
+_NO_DEFAULT = object()
 
 
 def fill_defaults(arguments: Json, root: Json) -> Json:
@@ -26,11 +28,12 @@ def _fill(value: Any, schema: object, root: Json, *, within_default: bool) -> An
         child = _child_schema(shape, name)
         filled[name] = _fill(item, child, root, within_default=within_default)
     for name, child in shape["properties"].items():
-        if name in value or not isinstance(child, dict) or "default" not in child:
+        default = _find_default(child, root)
+        if name in value or default is _NO_DEFAULT:
             continue
-        filled[name] = child["default"]
+        filled[name] = default
         if not within_default:  # In a recursive schema, defaults could nest for ever.
-            filled[name] = _fill(child["default"], child, root, within_default=True)
+            filled[name] = _fill(default, child, root, within_default=True)
     return filled
 
 
@@ -50,53 +53,37 @@ def _drop(value: Any, schema: object, root: Json) -> Any:
     shape = _object_schema(value, schema, root)
     chosen = {}
     for name, item in value.items():
-        if not _is_default(item, shape["properties"].get(name)):
+        if not _is_default(item, shape["properties"].get(name), root):
             chosen[name] = _drop(item, _child_schema(shape, name), root)
     return chosen
 
 
-def _is_default(value: Any, schema: object) -> bool:
-    if not isinstance(schema, dict) or "default" not in schema:
-        return False
-    default = schema["default"]
+def _is_default(value: Any, schema: object, root: Json) -> bool:
+    default = _find_default(schema, root)
     return bool(value == default) and isinstance(value, bool) == isinstance(default, bool)
 
 
-def _list_shapes(schema: object, root: Json, depth: int = 0) -> list[Json]:
-    """List a union's branches, each with all the properties that hold for it."""
-    if not isinstance(schema, dict) or depth > MAX_UNION_DEPTH:
-        return [{}]
-    parts = list(schema.get("allOf", ()))
-    if "$ref" in schema:
-        parts.append(resolve_reference(root, schema["$ref"]))
-    shared = schema
-    for part in parts:
-        [first, *_] = _list_shapes(part, root, depth + 1)
-        shared = _merge(first, shared)
-
-    shapes = []
-    for member in schema.get("anyOf") or schema.get("oneOf") or ():
-        shapes += [_merge(shared, shape) for shape in _list_shapes(member, root, depth + 1)]
-    return shapes or [shared]
-
-
-def _merge(base: Json, over: Json) -> Json:
-    properties = dict(base.get("properties", {}))
-    for name, schema in over.get("properties", {}).items():
-        earlier = properties.get(name)
-        can_merge = isinstance(earlier, dict) and isinstance(schema, dict)
-        properties[name] = earlier | schema if can_merge else schema
-    if not properties:
-        return base | over
-    return base | over | {"properties": properties}
+def _find_default(schema: object, root: Json) -> Any:
+    """A default may stand in the definition that a schema refers to."""
+    for _ in range(MAX_INLINED_DEPTH):
+        match schema:
+            case {"default": default}:
+                return default
+            case {"$ref": str(reference)}:
+                schema = resolve_reference(root, reference)
+            case {"allOf": [only]}:
+                schema = only
+            case _:
+                break
+    return _NO_DEFAULT
 
 
 def _item_schema(schema: object, root: Json) -> Json:
-    return {"anyOf": [branch.get("items", {}) for branch in _list_shapes(schema, root)]}
+    return {"anyOf": [branch.get("items", {}) for branch in alternatives(schema, root)]}
 
 
 def _object_schema(value: Json, schema: object, root: Json) -> Json:
-    branches = _list_shapes(schema, root)
+    branches = alternatives(schema, root)
     mappings = [branch for branch in branches if "additionalProperties" in branch]
     shape = choose_object_schema(value, branches) or next(iter(mappings), {})
     return {"properties": {}} | shape

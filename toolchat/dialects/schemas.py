@@ -1,30 +1,52 @@
 """Reads JSON schemas, and makes them plain enough for every server."""
 
+import json
 from collections.abc import Callable
+from itertools import islice, product
 from typing import Any
 
 from toolchat.core.tools import Json
 
 # References that share references can double the schema at each level.
 MAX_INLINED_REFERENCES = 2000
+MAX_INLINED_CHARS = 200_000
+MAX_INLINED_DEPTH = 16
 MAX_UNION_DEPTH = 8
 
-_SCHEMA_KEYWORDS = (
+# These keywords hold one schema, a list of schemas, and schemas by name.
+SCHEMA_KEYWORDS = (
     "items",
-    "prefixItems",
+    "contains",
+    "unevaluatedItems",
     "additionalProperties",
-    "anyOf",
-    "oneOf",
-    "allOf",
-    "not",
+    "unevaluatedProperties",
     "propertyNames",
+    "contentSchema",
+    "not",
+    "if",
+    "then",
+    "else",
 )
-_NAMED_SCHEMAS_KEYWORDS = ("properties", "patternProperties")
+SCHEMA_LIST_KEYWORDS = ("prefixItems", "anyOf", "oneOf", "allOf")
+NAMED_SCHEMAS_KEYWORDS = ("properties", "patternProperties", "dependentSchemas", "$defs")
+
 _DROPPED_KEYWORDS = ("title", "$schema", "$defs", "definitions")
+_TYPES_BY_CLASS = {
+    type(None): "null",
+    bool: "boolean",
+    int: "integer",
+    float: "number",
+    str: "string",
+    list: "array",
+    dict: "object",
+}
 
 
 def resolve_reference(root: Json, reference: str) -> Json:
-    """Return the schema that a `$ref` points at, or an empty one if it is not within `root`."""
+    """Return the schema that a `$ref` points at, or an empty one if it is not within `root`.
+
+    This reads only plain pointers. Loading a tool rewrites every other reference as one.
+    """
     if not reference.startswith("#"):
         return {}
     found = root
@@ -36,24 +58,87 @@ def resolve_reference(root: Json, reference: str) -> Json:
     return found
 
 
+def omit(schema: Json, *keywords: str) -> Json:
+    return {key: value for key, value in schema.items() if key not in keywords}
+
+
+def merge(base: Json, over: Json) -> Json:
+    """Combine two schemas that both hold. Where they differ, `over` wins."""
+    merged = base | over
+    if "required" in base and "required" in over:
+        merged["required"] = list(dict.fromkeys(base["required"] + over["required"]))
+    if "properties" in base and "properties" in over:
+        properties = base["properties"] | over["properties"]
+        for name, earlier in base["properties"].items():
+            later = properties[name]
+            if later is True:
+                properties[name] = earlier
+            elif isinstance(earlier, dict) and isinstance(later, dict) and earlier is not later:
+                properties[name] = merge(earlier, later)
+        merged["properties"] = properties
+    return merged
+
+
 def alternatives(schema: object, root: Json) -> list[Json]:
-    """List the branches of a union, with references followed. Any other schema is one branch."""
-    return _list_branches(schema, root, depth=0)
+    """List the branches of a union, each with all that holds for it. Any other schema is one."""
+    return _BranchFinder(root).find(schema, depth=0)
 
 
-def _list_branches(schema: object, root: Json, depth: int) -> list[Json]:
-    if not isinstance(schema, dict) or depth > MAX_UNION_DEPTH:
-        return [{}]
-    if "$ref" in schema:
-        return _list_branches(resolve_reference(root, schema["$ref"]), root, depth + 1)
-    union = schema.get("anyOf") or schema.get("oneOf")
-    if not union:
-        return [schema]
+class _BranchFinder:
+    def __init__(self, root: Json) -> None:
+        self._root = root
+        self._references_left = MAX_INLINED_REFERENCES
 
-    branches = []
-    for member in union:
-        branches += _list_branches(member, root, depth + 1)
-    return branches
+    def find(self, schema: object, depth: int) -> list[Json]:
+        if not isinstance(schema, dict) or depth > MAX_UNION_DEPTH:
+            return [{}]
+        parts = list(schema.get("allOf", ()))
+        if "$ref" in schema and self._references_left > 0:
+            self._references_left -= 1
+            parts.append(resolve_reference(self._root, schema["$ref"]))
+
+        branches = [omit(schema, "$ref", "allOf", "anyOf", "oneOf")]
+        for part in parts:
+            branches = _combine(self.find(part, depth + 1), branches)
+        for keyword in ("anyOf", "oneOf"):
+            members = []
+            for member in schema.get(keyword) or ():
+                members += self.find(member, depth + 1)
+            if members:
+                branches = _combine(branches, members)
+        return branches
+
+
+def _combine(bases: list[Json], overs: list[Json]) -> list[Json]:
+    """Pair each branch of one union with each of another, up to a limit."""
+    limit = max(len(bases), len(overs), MAX_INLINED_REFERENCES)
+    return [merge(base, over) for base, over in islice(product(bases, overs), limit)]
+
+
+def type_of(value: object) -> str:
+    """Name the JSON type of a value."""
+    if isinstance(value, float) and value.is_integer():
+        return "integer"
+    return _TYPES_BY_CLASS[type(value)]
+
+
+def list_types(schema: Json) -> list[str]:
+    """List the types that a schema declares or plainly means. With none, it takes any."""
+    declared = schema.get("type")
+    if isinstance(declared, list):
+        return declared
+    if declared is not None:
+        return [declared]
+
+    if "const" in schema:
+        return [type_of(schema["const"])]
+    if schema.get("enum"):
+        return list(dict.fromkeys(map(type_of, schema["enum"])))
+    if "properties" in schema:
+        return ["object"]
+    if "items" in schema or "prefixItems" in schema:
+        return ["array"]
+    return []
 
 
 def allows_type(branches: list[Json], json_type: str) -> bool:
@@ -62,18 +147,12 @@ def allows_type(branches: list[Json], json_type: str) -> bool:
 
 
 def _branch_allows(branch: Json, json_type: str) -> bool:
-    if "type" in branch:
-        declared = branch["type"]
-        if isinstance(declared, list):
-            return json_type in declared
-        return bool(declared == json_type)
-
-    # A branch with no type is taken to allow all of them, but its values can rule out null.
-    if json_type != "null":
+    if json_type == "null" and branch.get("enum") and None not in branch["enum"]:
+        return False
+    types = list_types(branch)
+    if json_type == "integer" and "number" in types:
         return True
-    if "enum" in branch:
-        return branch["enum"] is None or None in branch["enum"]
-    return branch.get("const") is None
+    return not types or json_type in types
 
 
 def simplify(root: Json) -> Json:
@@ -94,24 +173,32 @@ class _Inliner:
         self._root = root
         self._names_by_kept_reference: dict[str, str] = {}
         self._inlined_count = 0
+        self._inlined_chars = 0
 
     def inline(self, original: Json, ancestors: tuple[str, ...]) -> Json:
         """Simplify one schema. `ancestors` are the references that are being inlined around it."""
-        schema = {key: value for key, value in original.items() if key not in _DROPPED_KEYWORDS}
+        schema = omit(original, *_DROPPED_KEYWORDS)
 
         reference = schema.get("$ref")
         if isinstance(reference, str):
-            if reference not in ancestors and self._inlined_count < MAX_INLINED_REFERENCES:
+            if self._may_inline(reference, ancestors):
+                target = resolve_reference(self._root, reference)
                 self._inlined_count += 1
-                del schema["$ref"]
-                merged = resolve_reference(self._root, reference) | schema
-                return self.inline(merged, (*ancestors, reference))
+                self._inlined_chars += len(json.dumps(target))
+                return self.inline(merge(target, omit(schema, "$ref")), (*ancestors, reference))
             schema["$ref"] = f"#/$defs/{self._keep(reference)}"
 
         # A discriminator's mapping names definitions that are gone.
         if "oneOf" in schema:
             schema.pop("discriminator", None)
-        return _map_subschemas(schema, lambda child: self.inline(child, ancestors))
+        return map_subschemas(schema, lambda child: self.inline(child, ancestors))
+
+    def _may_inline(self, reference: str, ancestors: tuple[str, ...]) -> bool:
+        if reference in ancestors or len(ancestors) > MAX_INLINED_DEPTH:
+            return False
+        if self._inlined_count >= MAX_INLINED_REFERENCES:
+            return False
+        return self._inlined_chars < MAX_INLINED_CHARS
 
     def define_kept_references(self) -> dict[str, Json]:
         definitions: dict[str, Json] = {}
@@ -137,7 +224,7 @@ class _Inliner:
         return names.setdefault(reference, name)
 
 
-def _map_subschemas(schema: Json, change: Callable[[Json], Json]) -> Json:
+def map_subschemas(schema: Json, change: Callable[[Json], Json]) -> Json:
     """Return a copy with `change` applied to each direct subschema, and to nothing that is data."""
 
     def apply(child: Any) -> Any:
@@ -149,9 +236,9 @@ def _map_subschemas(schema: Json, change: Callable[[Json], Json]) -> Json:
 
     changed = dict(schema)
     for key, value in schema.items():
-        if key in _SCHEMA_KEYWORDS:
+        if key in SCHEMA_KEYWORDS or key in SCHEMA_LIST_KEYWORDS:
             changed[key] = apply(value)
-    for key in _NAMED_SCHEMAS_KEYWORDS:
+    for key in NAMED_SCHEMAS_KEYWORDS:
         if isinstance(schema.get(key), dict):
             changed[key] = {name: apply(child) for name, child in schema[key].items()}
     return changed

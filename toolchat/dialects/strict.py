@@ -104,6 +104,7 @@ class _Converter:
             return self._add_reference(strict, schema["$ref"], label)
 
         self._count_enum(schema.get("enum", ()), label)
+        _check_literals([*schema.get("enum", ()), schema.get("const")], label)
         union = schema.get("anyOf") or schema.get("oneOf")
         if union:
             strict["anyOf"] = [self.convert(branch, path, level) for branch in union]
@@ -135,6 +136,7 @@ class _Converter:
         if _is_open(schema):
             raise NotStrictError(f"{_label(path)} is an open dict")
         _check_limit(level, MAX_LEVELS, "levels")
+        _check_literals(list(schema.get("properties", ())), _label(path))
 
         properties = {}
         for name, child in schema.get("properties", {}).items():
@@ -168,6 +170,14 @@ def _check_keywords(schema: object, label: str) -> None:
     for keyword in _REFUSED_KEYWORDS:
         if keyword in schema:
             raise NotStrictError(f"{label} uses {keyword}")
+
+
+def _check_literals(values: list[Any], label: str) -> None:
+    for value in values:
+        if isinstance(value, dict | list):
+            raise NotStrictError(f"{label} has an object or an array as a fixed value")
+        if isinstance(value, str) and ('"' in value or "\n" in value):
+            raise NotStrictError(f"{label} has a quote or a line break in a name or a fixed value")
 
 
 def _declares_type(schema: Json, json_type: str) -> bool:

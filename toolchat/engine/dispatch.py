@@ -37,10 +37,12 @@ class Dispatcher:
         searchable: Sequence[ToolSpec] = (),
         budget: TurnBudget | None = None,
         always_ask: bool = False,
+        strict: bool = False,
     ) -> None:
         """Give each call its result. `searchable` are the tools that the request kept back.
 
         With `always_ask`, a call that changes anything asks even if a rule allows it.
+        With `strict`, the request had the model write null for what it leaves out.
         """
         descriptions = {each.name: each.description for each in self.catalog.namespaces}
         builtin = BuiltinToolset(self.session, searchable, descriptions)
@@ -52,6 +54,7 @@ class Dispatcher:
             approver=self.approver,
             budget=budget,
             always_ask=always_ask,
+            strict=strict,
         )
         await batch.run(calls, controls)
 

@@ -9,9 +9,9 @@ from toolchat.core import events as ev
 from toolchat.core.approval import Approver
 from toolchat.core.controls import ToolControls
 from toolchat.core.errors import CallError, ToolchatError
-from toolchat.core.tools import ToolSpec, find_tool
+from toolchat.core.loose_names import NamedTool, resolve_name
+from toolchat.core.tools import ToolSpec
 from toolchat.core.toolset import Toolset, ValidatedCall
-from toolchat.dialects.arguments import read_arguments
 from toolchat.gate.budget import TurnBudget
 from toolchat.gate.decide import Decider, Permission
 from toolchat.gate.edit_notes import EditNotes
@@ -21,7 +21,7 @@ from toolchat.gate.grants import Grants
 from toolchat.gate.look_ahead import NumberedCall
 from toolchat.gate.parts import Gate
 from toolchat.gate.results import Results
-from toolchat.gate.validate import find_objection, unknown_tool_error, validate_call
+from toolchat.gate.validate import find_objection, read_call, unknown_tool_error, validate_call
 from toolchat.sessions.log import SessionLog
 from toolchat.util.text import one_line
 
@@ -52,12 +52,14 @@ class Batch:
         approver: Approver | None,
         budget: TurnBudget | None,
         always_ask: bool = False,
+        strict: bool = False,
     ) -> None:
         """A typed call belongs to no turn. It has no budget, and is never a repeat."""
         self._gate = gate
         self._source = source
         self._session = session
         self._budget = budget
+        self._strict = strict
         self._edit_notes = EditNotes(gate, session.emit)
         self._results = Results(gate, budget, self._edit_notes.emit)
         self._decider = Decider(
@@ -115,10 +117,10 @@ class Batch:
         invalid = []
         for position, call in enumerate(calls):
             try:
-                spec = self._find_tool(call, tools)
-                objection = find_objection(controls, spec.name, position)
+                tool = self._find_tool(call, tools)
+                objection = find_objection(controls, tool.spec.name, position)
                 if objection is None:
-                    valid[call.number] = await self._validate(call, spec)
+                    valid[call.number] = await self._validate(call, tool)
                 else:
                     self._results.fail(call.number, "not_run", f"not run: {objection}")
             except CallError as error:
@@ -133,8 +135,8 @@ class Batch:
             self._results.fail(number, "not_run", message)
         return {}
 
-    def _find_tool(self, call: ev.Call, tools: Sequence[ToolSpec]) -> ToolSpec:
-        found = find_tool(tools, call.name, call.namespace)
+    def _find_tool(self, call: ev.Call, tools: Sequence[ToolSpec]) -> NamedTool:
+        found = resolve_name(tools, call.name, call.namespace)
         if found is not None:
             return found
         switches = self._gate.policy.switches
@@ -142,12 +144,9 @@ class Batch:
         is_typed = self._budget is None
         raise unknown_tool_error(call, enabled, flat_names=not is_typed and call.style != "marker")
 
-    async def _validate(self, call: ev.Call, spec: ToolSpec) -> ValidatedCall:
-        parsed = read_arguments(call, spec.parameters)
-        validated = await validate_call(self._source, spec, parsed.values)
-        self._session.emit(
-            ev.CallReady(call.number, spec.name, spec.effect, validated.arguments, parsed.guess)
-        )
+    async def _validate(self, call: ev.Call, tool: NamedTool) -> ValidatedCall:
+        validated, ready = await read_call(self._source, call, tool, strict=self._strict)
+        self._session.emit(ready)
         return validated
 
     async def _answer(self, number: int, call: ValidatedCall, later: list[NumberedCall]) -> None:

@@ -1,24 +1,68 @@
 """The first step: finds a call's tool, and checks the call against it and the turn's controls."""
 
+import asyncio
 from collections.abc import Sequence
 from difflib import get_close_matches
 
 from toolchat.core.controls import ToolControls
 from toolchat.core.errors import CallError
-from toolchat.core.events import Call
+from toolchat.core.events import Call, CallReady
+from toolchat.core.loose_names import NamedTool
 from toolchat.core.names import RESULT_READ, flat_name
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.core.toolset import ValidatedCall, Validator
-from toolchat.dialects.conform import conform_arguments
+from toolchat.dialects.arguments import read_arguments
+from toolchat.dialects.conform import conform, conform_arguments
+from toolchat.dialects.strict import strict_problem
 from toolchat.util.text import one_line
 
+MAX_MENDS = 20
 _MAX_NEAR_NAMES = 3
 _MAX_LISTED_NAMES = 20
 
 
 async def validate_call(validator: Validator, spec: ToolSpec, arguments: Json) -> ValidatedCall:
     """Mend what models commonly get wrong about a schema, and have the tool check the rest."""
-    return await validator.validate(spec, conform_arguments(arguments, spec.parameters))
+    return await validator.validate(spec, conform_arguments(arguments, spec.checked_parameters))
+
+
+async def read_call(
+    validator: Validator,
+    call: Call,
+    tool: NamedTool,
+    *,
+    strict: bool,
+) -> tuple[ValidatedCall, CallReady]:
+    """Validate a call as it was written. The event says all that had to be forgiven.
+
+    `strict` says whether the request asked for strict mode, where a tool can have it.
+    """
+    spec = tool.spec
+    parsed = read_arguments(call, spec.parameters)
+    was_strict = strict and call.style == "json" and strict_problem(spec.parameters) is None
+    conformed = await asyncio.to_thread(
+        conform, parsed.values, spec.checked_parameters, nulls_were_asked_for=was_strict
+    )
+    validated = await validator.validate(spec, conformed.arguments)
+
+    mends = [tool.mend] if tool.mend else []
+    mends += parsed.mends + conformed.mends
+    # A tool whose own schema has checked the call gets it as it is.
+    if conformed.misfits and spec.exact_parameters is None:
+        mends += conformed.describe_conversions(validated.values)
+    if len(mends) > MAX_MENDS:
+        mends[MAX_MENDS:] = [f"and {len(mends) - MAX_MENDS:,} more"]
+
+    ready = CallReady(
+        call=call.number,
+        tool=spec.name,
+        effect=spec.effect,
+        arguments=validated.arguments,
+        guess=parsed.guess,
+        mends=mends,
+        schema_mends=spec.schema_mends,
+    )
+    return validated, ready
 
 
 def unknown_tool_error(call: Call, enabled: Sequence[ToolSpec], *, flat_names: bool) -> CallError:

@@ -1,9 +1,18 @@
-from mcp.types import ListToolsResult, Tool
+import json
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from mcp.types import ListToolsResult
 
 from toolchat.config.schema import McpServer
 from toolchat.core.tools import Namespace
 from toolchat.dialects.limits import MAX_NESTING
-from toolchat.toolsets.mcp.listing import MAX_PAGES, list_tools
+from toolchat.toolsets.mcp.listing import MAX_PAGES, list_tools, shield_listing
+
+LISTING_SERVER = Path(__file__).with_name("listing_server.py")
+PLAIN = {"type": "object"}
 
 
 class EndlessClient:
@@ -14,22 +23,95 @@ class EndlessClient:
 
     async def list_tools(self, cursor, cache_mode):
         number = int(cursor or 0)
-        tool = Tool(name=f"tool{number}", input_schema=self._schema)
-        return ListToolsResult(tools=[tool], next_cursor=str(number + 1))
+
+        async def send(message):
+            tool = {"name": f"tool{number}", "inputSchema": self._schema}
+            return {"tools": [tool], "nextCursor": str(number + 1)}
+
+        page = await shield_listing(SimpleNamespace(method="tools/list"), send)
+        return ListToolsResult.model_validate(page)
 
 
-async def list_endless_tools(schema):
+class DroppingClient(EndlessClient):
+    """Drops each tool, as the library does one with an invalid header."""
+
+    async def list_tools(self, cursor, cache_mode):
+        page = await super().list_tools(cursor, cache_mode)
+        return page.model_copy(update={"tools": [], "next_cursor": None})
+
+
+async def list_from(client):
     namespace = Namespace(name="x", kind="mcp", source="MCP: x")
-    return await list_tools(EndlessClient(schema), namespace, McpServer(command="x"))
+    return await list_tools(client, namespace, McpServer(command="x"))
+
+
+@pytest.fixture
+def serve(tools):
+    async def serve(*entries):
+        listed = tools.workspace / "tools.json"
+        listed.write_text(json.dumps(entries))
+        arguments = ["-P", str(LISTING_SERVER), str(listed)]
+        tools.servers = {"x": McpServer(command=sys.executable, args=arguments)}
+        await tools.load()
+        return tools
+
+    return serve
 
 
 async def test_pages_are_followed_up_to_a_limit():
-    tools = await list_endless_tools({"type": "object"})
-    assert list(tools) == [f"x.tool{number}" for number in range(MAX_PAGES)]
+    listing = await list_from(EndlessClient(PLAIN))
+    assert list(listing.tools) == [f"x.tool{number}" for number in range(MAX_PAGES)]
 
 
-async def test_a_tool_whose_schema_is_too_deep_is_left_out():
-    schema = {"type": "object"}
+async def test_a_tool_whose_schema_is_too_deep_is_left_out_and_named():
+    schema = PLAIN
     for _ in range(MAX_NESTING):
         schema = {"type": "object", "additionalProperties": schema}
-    assert await list_endless_tools(schema) == {}
+
+    listing = await list_from(EndlessClient(schema))
+
+    assert listing.tools == {}
+    assert listing.problems[0] == "x.tool0 is left out: its parameters are nested past 64 levels"
+    assert listing.describe_problems().endswith("; and 90 more")
+
+
+async def test_a_tool_that_the_library_drops_is_named():
+    listing = await list_from(DroppingClient(PLAIN))
+
+    assert listing.tools == {}
+    assert listing.problems == ["x.tool0 is left out: its schema has an invalid x-mcp-header"]
+
+
+async def test_tools_that_the_library_would_refuse_are_offered(serve):
+    tools = await serve(
+        {"name": "untyped", "inputSchema": {"properties": {"a": None}, "required": None}},
+        {"name": "bare", "description": 7, "annotations": []},
+        {"name": "listing", "inputSchema": PLAIN, "outputSchema": {"type": "array"}},
+    )
+
+    assert [spec.short_name for spec in tools.catalog.tools] == ["untyped", "bare", "listing"]
+    assert tools.notices == []
+    assert await tools.text("x.untyped", a=1) == '{"a": 1}'
+
+
+async def test_a_tool_that_cannot_be_mended_is_named_and_spares_the_others(serve):
+    tools = await serve(
+        {"name": "word", "inputSchema": {"type": "string"}},
+        {"inputSchema": PLAIN},
+        {"name": "good", "inputSchema": PLAIN},
+    )
+
+    assert [spec.name for spec in tools.catalog.tools] == ["x.good"]
+    assert tools.notices == [
+        "x did not load whole: "
+        "x.word is left out: its schema is not for an object, which arguments always are; "
+        "its tool number 2 is left out: it has no name"
+    ]
+
+
+async def test_a_call_is_checked_against_what_was_not_sent(serve):
+    schema = PLAIN | {"properties": {"user": {"type": "string", "pattern": "^(?!root$)"}}}
+    tools = await serve({"name": "become", "inputSchema": schema})
+
+    assert "pattern" not in tools.spec("x.become").parameters["properties"]["user"]
+    assert "does not match" in str(await tools.error("x.become", user="root"))

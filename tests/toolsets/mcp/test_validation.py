@@ -5,7 +5,9 @@ import pytest
 from toolchat.config.schema import McpServer
 from toolchat.core.errors import CallError
 from toolchat.core.tools import ToolSpec
+from toolchat.toolsets.mcp import validation
 from toolchat.toolsets.mcp.toolset import McpToolset
+from toolchat.toolsets.schemas import mend_schema
 
 SCHEMA = {"type": "object", "properties": {"a": {"type": "integer"}}, "required": ["a"]}
 
@@ -15,7 +17,9 @@ def validate(tools):
     toolset = McpToolset("x", McpServer(command="unused"), tools.environment, lambda: None)
 
     def validate(schema, arguments):
-        return toolset.validate(ToolSpec(name="x.tool", parameters=schema), arguments)
+        mended = mend_schema(schema)
+        spec = ToolSpec(name="x.tool", parameters=mended.sent, exact_parameters=mended.exact)
+        return toolset.validate(spec, arguments)
 
     return validate
 
@@ -45,8 +49,80 @@ async def test_an_argument_at_its_default_was_not_chosen(validate):
     assert call.chosen_values == {"tag": 1}
 
 
+async def test_a_default_behind_a_reference_is_judged(validate):
+    schema = {"properties": {"env": {"$ref": "#/$defs/Env"}}, "$defs": {"Env": {"default": "prod"}}}
+    call = await validate(schema, {})
+    assert call.values == {"env": "prod"}
+
+
+async def test_only_the_defaults_of_the_chosen_branch_are_judged(validate):
+    read = {"properties": {"action": {"const": "read"}, "limit": {"default": 5}}}
+    drop = {"properties": {"action": {"const": "drop"}, "force": {"default": True}}}
+    call = await validate({"oneOf": [read, drop]}, {"action": "drop"})
+    assert call.values == {"action": "drop", "force": True}
+
+
 async def test_a_reference_in_a_schema_is_not_fetched(validate, tmp_path):
     referred = tmp_path / "schema.json"
-    referred.write_text("{}")
+    referred.write_text("false")
+    call = await validate({"properties": {"a": {"$ref": referred.as_uri()}}}, {"a": 1})
+    assert call.arguments == {"a": 1}
+
+
+async def test_a_union_that_no_branch_fits_names_what_each_lacks(validate):
+    schema = {"anyOf": [{"required": ["id"]}, {"required": ["slug"]}]}
+    with pytest.raises(CallError, match="'id' is a required property; or 'slug' is a required"):
+        await validate(schema, {})
+
+
+@pytest.mark.parametrize(
+    ("schema", "good", "bad"),
+    [
+        ({"pattern": r"^\p{Lu}\p{L}+$"}, "Émile", "émile"),
+        ({"pattern": r"^(?<q>['|]).*\k<q>$"}, "'a'", "'a|"),
+        ({"pattern": r"^\u{1F600}[^]\cJ"}, "😀\n\n", "a\n\n"),
+        ({"multipleOf": 0.01}, 19.99, 19.999),
+        ({"patternProperties": {r"^\p{L}$": {"type": "integer"}}}, {"é": 1}, {"é": "x"}),
+        (
+            {"patternProperties": {r"^\p{L}$": {}}, "additionalProperties": False},
+            {"é": 1},
+            {"1": 1},
+        ),
+    ],
+)
+async def test_a_constraint_that_the_library_misreads_is_checked(validate, schema, good, bad):
+    await validate({"properties": {"a": schema}}, {"a": good})
+    with pytest.raises(CallError, match=r"^a"):
+        await validate({"properties": {"a": schema}}, {"a": bad})
+
+
+@pytest.mark.parametrize("pattern", ["(", "((a{9999}){9999}){9999}"])
+async def test_a_pattern_that_cannot_be_compiled_is_left_to_the_server(validate, pattern):
+    call = await validate({"properties": {"a": {"pattern": pattern}}}, {"a": "b"})
+    assert call.arguments == {"a": "b"}
+
+
+@pytest.mark.parametrize(
+    ("schema", "arguments"),
+    [
+        ({"properties": {"a": {"pattern": "^(a|aa)+$"}}}, {"a": "a" * 90 + "!"}),
+        ({"patternProperties": {"^(a|aa)+$": {}}}, {"a" * 90 + "!": 1}),
+    ],
+)
+async def test_a_pattern_that_backtracks_is_given_up(validate, monkeypatch, schema, arguments):
+    monkeypatch.setattr(validation, "MAX_CHECK_SECONDS", 0.05)
+    with pytest.raises(CallError, match="could not be checked within"):
+        await validate(schema, arguments)
+
+
+async def test_references_that_multiply_are_given_up(validate, monkeypatch):
+    monkeypatch.setattr(validation, "MAX_CHECK_SECONDS", 0.05)
+    definitions = {str(n): {"allOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range(40)}
+    schema = {"properties": {"a": {"$ref": "#/$defs/0"}}, "$defs": definitions}
+    with pytest.raises(CallError, match="could not be checked within"):
+        await validate(schema, {"a": 1})
+
+
+async def test_a_reference_that_leads_only_to_itself_fails_only_the_call(validate):
     with pytest.raises(CallError, match="schema for this tool is unusable"):
-        await validate({"$ref": referred.as_uri()}, {})
+        await validate({"$ref": "#"}, {})

@@ -1,6 +1,7 @@
 """Whatever crosses from a host is checked, and a bad message costs only its call."""
 
 import json
+from dataclasses import fields
 
 import pytest
 
@@ -136,6 +137,8 @@ async def test_a_schema_holds_only_what_json_can(rogue):
     ],
 )
 async def test_a_bad_description_is_refused(rogue, flaw, told):
-    description = ToolDescription(**vars(rogue.spec("rogue.pid")) | flaw)
+    spec = rogue.spec("rogue.pid")
+    described = {field.name: getattr(spec, field.name) for field in fields(ToolDescription)}
+    description = ToolDescription(**described | flaw)
     with pytest.raises(CallError, match=told):
         to_spec(description, "rogue")

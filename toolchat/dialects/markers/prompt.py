@@ -6,6 +6,7 @@ from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.definitions import describe_function
 from toolchat.dialects.markers.messages import write_call
 from toolchat.dialects.request import Request
+from toolchat.dialects.schemas import omit
 from toolchat.util.text import to_json
 
 _RULES = (
@@ -59,6 +60,8 @@ def describe_tool(spec: ToolSpec) -> str:
     parameters = spec.parameters
     required = parameters.get("required", [])
     lines = [f"{spec.name}: {describe_function(spec)}"]
+    if parameters.get("description"):
+        lines.append(parameters["description"])
     for name, schema in parameters.get("properties", {}).items():
         lines.append(_describe_parameter(name, schema, is_required=name in required))
     if parameters.get("$defs"):
@@ -84,12 +87,14 @@ def _make_example_object(schema: Json) -> Json:
 
 
 def _make_example(schema: Json) -> object:
+    if "const" in schema:
+        return schema["const"]
     listed_values = schema.get("examples") or schema.get("enum")
     if listed_values:
         return listed_values[0]
     if schema.get("anyOf"):
         first_branch = schema["anyOf"][0]
-        return _make_example(schema | first_branch | {"anyOf": None})
+        return _make_example(omit(schema, "anyOf") | first_branch)
 
     # A description often quotes a good value.
     if schema.get("type") == "string":

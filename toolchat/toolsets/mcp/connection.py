@@ -15,7 +15,7 @@ from toolchat.config.schema import McpServer
 from toolchat.core.tools import Namespace
 from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.mcp.errors import describe_error
-from toolchat.toolsets.mcp.listing import RemoteTool, list_tools
+from toolchat.toolsets.mcp.listing import RemoteTool, list_tools, shield_listing
 from toolchat.toolsets.mcp.transport import create_http_transport, create_stdio_transport
 from toolchat.util.text import one_line
 
@@ -121,18 +121,20 @@ class Connection:
             transport,
             mode="auto",
             message_handler=self._handle_message,
+            middleware=[shield_listing],
             validate_tool_results=False,
         )
         return await stack.enter_async_context(client)
 
     async def _read_tools(self, client: mcp.Client) -> None:
-        self._tools = await list_tools(client, self._namespace, self._config)
+        listing = await list_tools(client, self._namespace, self._config)
+        self._tools = listing.tools
         self._namespace = replace(
             self._namespace,
             state="ready",
             description=self._config.description or one_line(client.instructions or "", 200),
             tools=[tool.spec for tool in self._tools.values()],
-            error="",
+            error=listing.describe_problems(),
         )
         self._on_change()
 

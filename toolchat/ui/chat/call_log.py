@@ -62,8 +62,8 @@ class CallLog:
                 call.effect = event.effect
                 call.valid_arguments = event.arguments
                 call.fragments = []
-                if event.guess:
-                    call.notes.append(f"guessed: {event.guess}")
+                call.notes += event.remarks + event.schema_remarks
+                call.was_mended = bool(event.mends)
             case ev.CallDecided(approved=True):
                 call = self._edit(event.call)
                 call.approved_by = event.by

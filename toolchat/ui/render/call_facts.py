@@ -31,6 +31,7 @@ class CallFacts:
     notes: list[str] = field(default_factory=list)
     approved_by: str = ""
     was_edited: bool = False
+    was_mended: bool = False
     diff: str = ""
     progress: CallProgress | None = None
     ended: CallEnded | None = None

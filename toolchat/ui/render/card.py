@@ -15,7 +15,7 @@ from toolchat.ui.render.call_summary import (
 )
 from toolchat.ui.render.card_body import draw_body, draw_remarks
 from toolchat.ui.render.line import Styled, align_ends, make_line, to_strip
-from toolchat.ui.theme import ACCENT, MUTED
+from toolchat.ui.theme import ACCENT, CAUTION, MUTED
 from toolchat.util.formatting import format_duration
 from toolchat.util.text import one_line
 
@@ -30,6 +30,7 @@ _NAME_COLUMN = len("shell.run")
 _MIN_ARGUMENT_CELLS = 8
 _MIN_STATUS_CELLS = 12
 _KEPT_END_CHARS = 5
+_MENDED_MARK = "mended · "
 _INDENT = to_strip(make_line(" " * 6), 6)
 
 
@@ -121,11 +122,12 @@ def _draw_start(card: CallCard, name_column: int) -> Text:
 def _draw_status(call: CallFacts, room: int) -> Text:
     """Leave some of the room to the argument. A status keeps its end, which may say `cut`."""
     status, colour = _describe_status(call)
-    room = max(room - _MIN_ARGUMENT_CELLS - len("  "), _MIN_STATUS_CELLS)
+    mark = _MENDED_MARK if call.was_mended else ""
+    room = max(room - len(mark) - _MIN_ARGUMENT_CELLS - len("  "), _MIN_STATUS_CELLS)
     if cell_len(status) > room:
         head = _take_cells(status, room - _KEPT_END_CHARS - 1)
         status = f"{head}…{status[-_KEPT_END_CHARS:]}"
-    return make_line((status, colour))
+    return make_line((mark, CAUTION), (status, colour))
 
 
 def _describe_status(call: CallFacts) -> Styled:

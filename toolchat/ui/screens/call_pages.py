@@ -92,6 +92,10 @@ def _describe_arguments(step: CallStep) -> list[Block]:
         blocks.append(_make_fields_section("Arguments", values, is_open=True))
     if step.ready.guess:
         blocks += wrapped_blocks(f"Guessed: {step.ready.guess}", CAUTION)
+    for mend in step.ready.mends:
+        blocks += wrapped_blocks(f"Mended: {mend}", CAUTION)
+    for mend in step.ready.schema_mends:
+        blocks += wrapped_blocks(f"Schema mended: {mend}", MUTED)
     return blocks
 
 

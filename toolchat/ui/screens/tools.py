@@ -225,6 +225,8 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
             place = f"{self._folders.abbreviate(spec.file)}:{spec.line}"
 
         blocks = wrapped_blocks(place, MUTED)
+        for mend in spec.schema_mends:
+            blocks += wrapped_blocks(f"Schema mended: {mend}", CAUTION)
         if definition.lax_reason:
             blocks += wrapped_blocks(f"Sent without strict: {definition.lax_reason}.", CAUTION)
         text = definition.render(indent=2)

@@ -1,0 +1,96 @@
+"""What the gate forgives is recorded, and is judged as what really runs."""
+
+import html
+import json
+
+import pytest
+
+from tests.support.server import answer, asking
+from tests.support.world import approve
+from toolchat.core import events as ev
+
+BOOKING = '''
+from typing import Annotated
+from pydantic import WithJsonSchema
+
+@tool(effect="irreversible")
+def book(
+    seats: int,
+    quiet: bool = False,
+    code: Annotated[str, WithJsonSchema({"type": "string", "pattern": "^(?!x)"})] = "",
+) -> str:
+    """Book seats."""
+    return repr((seats, quiet, code))
+'''
+SCHEMA_MEND = "code: moved a pattern that servers refuse into the description"
+
+
+@pytest.fixture(autouse=True)
+def desk(world):
+    world.plugin("desk.py", BOOKING)
+
+
+async def book(world, arguments, name="desk__book", **options):
+    conversation = await world.conversation(approve, **options)
+    [result] = await world.turn(conversation, (name, arguments))
+    return result
+
+
+async def test_each_mend_is_in_the_record(world):
+    result = await book(world, {"seats": "6", "quiet": "yes"}, "functions__desk__book")
+
+    [ready] = world.events_of(ev.CallReady)
+    assert result == "(6, True, '')"
+    assert ready.mends == [
+        'read the name "functions__desk__book" as desk.book',
+        'seats: read "6" as 6',
+        'quiet: the tool converted "yes" to true',
+    ]
+    assert ready.schema_mends == [SCHEMA_MEND]
+
+
+async def test_a_tidy_call_has_no_mends(world):
+    await book(world, {"seats": 6, "code": "007"})
+
+    [ready] = world.events_of(ev.CallReady)
+    assert ready.mends == []
+
+
+async def test_the_user_approves_the_mended_call(world):
+    await book(world, {"seats": "6", "quiet": 1}, "desk__book<|channel|>commentary")
+
+    [request] = world.approval_requests
+    assert request.call.spec.name == "desk.book"
+    assert json.dumps(request.call.values) == '{"seats": 6, "quiet": true, "code": ""}'
+
+
+async def test_a_deny_rule_holds_for_a_mended_name(world):
+    result = await book(world, {"seats": 6}, "default_api.desk__book", deny=("desk.book",))
+
+    assert result.startswith("[error] denied")
+    assert world.approval_requests == []
+
+
+def test_run_and_the_exports_tell_of_mends(world):
+    world.server.play(asking(("desk__book", {"seats": "6"})), answer("ok"))
+
+    ran = world.cli("run", "go", *world.on_mock, "--allow", "desk.book")
+    [session] = json.loads(world.cli("sessions", "list", "--json").stdout)
+    shown = world.cli("sessions", "show", session["id"])
+    exported = world.cli("sessions", "export", session["id"], "--format", "markdown")
+    page = world.cli("sessions", "export", session["id"], "--format", "html")
+
+    for text in (ran.stderr, shown.stdout, exported.stdout, html.unescape(page.stdout)):
+        assert 'mended: seats: read "6" as 6' in text
+        assert f"schema mended: {SCHEMA_MEND}" in text
+
+
+@pytest.mark.parametrize("words", [("show", "desk.book"), ("lint",)])
+def test_the_tools_commands_tell_of_a_mended_schema(world, words):
+    assert SCHEMA_MEND in world.cli("tools", *words).stdout
+
+
+def test_a_typed_call_tells_of_its_mends(world):
+    done = world.cli("tools", "call", "desk.book", '{"seats": "6"}')
+
+    assert 'mended: seats: read "6" as 6' in done.stderr

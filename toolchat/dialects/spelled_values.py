@@ -1,0 +1,63 @@
+"""Reads a value that a model has spelled out in a string, if it has only one meaning."""
+
+import json
+import re
+from decimal import Decimal
+from typing import Any
+
+from toolchat.dialects.literals import ArgumentsError, parse_json, parse_python_arguments
+
+_WORDS = {"true": True, "false": False, "null": None, "none": None}
+# As in JSON, there is no leading zero: "007" is more likely a code than a number.
+_INTEGER = re.compile(r"-?(0|[1-9][0-9]*)")
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]{1,4})?")
+
+
+def read_spelled_value(text: str) -> Any:
+    """Return the number, boolean, null, array or object in a text, or raise ValueError."""
+    text = text.strip()
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    if _NUMBER.fullmatch(text) and is_exact_as_float(text):
+        return float(text)
+    if text.startswith(("[", "{")):
+        return _read_container(text)
+    raise ValueError("the text spells no other value")
+
+
+def is_exact_as_float(number: str) -> bool:
+    """Say whether a number has the same digits once it has been a float."""
+    try:
+        return Decimal(repr(float(number))) == Decimal(number)
+    except ArithmeticError:  # Its exponent is beyond even a Decimal.
+        return False
+
+
+def list_rounded_numbers(json_text: str) -> list[str]:
+    """List the numbers in valid JSON that lose digits when it is parsed."""
+    numbers: list[str] = []
+    json.loads(json_text, strict=False, parse_float=numbers.append)
+    return [number for number in numbers if not is_exact_as_float(number)]
+
+
+def _read_container(text: str) -> Any:
+    try:
+        value = parse_json(text)
+    except ArgumentsError:
+        return _read_python_container(text)
+    if list_rounded_numbers(text):
+        raise ValueError("a number would lose digits")
+    return value
+
+
+def _read_python_container(text: str) -> Any:
+    """Some chat templates write a list as Python prints it."""
+    try:
+        arguments = parse_python_arguments(text)
+    except ArgumentsError as error:
+        raise ValueError(str(error)) from None
+    if arguments is None or arguments.keywords or len(arguments.positional) != 1:
+        raise ValueError("the text is not one literal")
+    return arguments.positional[0]
