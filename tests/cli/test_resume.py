@@ -77,3 +77,8 @@ def test_an_address_with_a_query_is_never_printed(write):
 
 def test_no_control_is_printed(write):
     assert "\x1b" not in write(system="\x1b[2J")
+
+
+@pytest.mark.parametrize("prompt", ["", "Be brief.\n\tAlways."])
+def test_an_empty_prompt_and_one_of_several_lines_come_back(write, prompt):
+    assert shlex.split(write(system=prompt))[-2:] == ["--system", prompt]

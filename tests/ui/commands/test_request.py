@@ -29,7 +29,7 @@ async def test_a_set_field_is_sent_and_shown_after_a_change_of_model(world):
 
         assert world.server.last["temperature"] == 0.2
         assert world.server.last["service_tier"] == "default"
-        await ui.see("set: temperature=0.2 service_tier=default")
+        await ui.see("2 fields set")
 
 
 @pytest.mark.parametrize("line", ["/set temperature default", "/set default"])

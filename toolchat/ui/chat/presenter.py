@@ -1,5 +1,8 @@
 """Shows a conversation's events and figures on the chat screen."""
 
+from collections.abc import Sequence
+
+from toolchat.config.set_fields import SetField
 from toolchat.core import events as ev
 from toolchat.core.status import ModelProgress, SessionOpened, SettingsChanged, ToolsChanged
 from toolchat.core.tools import ToolSpec
@@ -10,10 +13,10 @@ from toolchat.ui.chat.greeting import suggest_first_message
 from toolchat.ui.chat.header import Facts
 from toolchat.ui.chat.screen import ChatScreen
 from toolchat.ui.tasks import Refresher, TaskRunner
-from toolchat.util.formatting import format_count, format_dollars
+from toolchat.util.formatting import format_count, format_dollars, pluralize
 from toolchat.util.text import one_line
 
-MAX_FIELDS_CHARS = 40
+MAX_FIELDS_CHARS = 24
 
 
 class Presenter:
@@ -146,9 +149,15 @@ class Presenter:
         if not model.profile.stream:
             modes.append("no stream")
         if model.choice.set_fields:
-            fields = self._workspace.mask(" ".join(map(str, model.choice.set_fields)))
-            modes.append(f"set: {one_line(fields, MAX_FIELDS_CHARS)}")
+            modes.append(self._describe_fields(model.choice.set_fields))
         return modes
+
+    def _describe_fields(self, fields: Sequence[SetField]) -> str:
+        """A long list would push the cost out of the status line."""
+        listed = self._workspace.mask(" ".join(map(str, fields)))
+        if len(listed) > MAX_FIELDS_CHARS:
+            return f"{pluralize(len(fields), 'field')} set"
+        return f"set: {one_line(listed, MAX_FIELDS_CHARS)}"
 
 
 def _describe_turn(status: SessionStatus) -> str:
