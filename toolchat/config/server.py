@@ -5,10 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
+from toolchat.config.headers import move_profile
 from toolchat.config.profiles import GENERIC, for_model
 from toolchat.config.schema import Api, Config, Profile
 from toolchat.config.set_fields import SetField, add_to_extra_body
 from toolchat.core.errors import ConfigError
+from toolchat.util.urls import trim_base_url
 
 NO_SERVER = (
     "No server is chosen. Set a provider's key such as OPENAI_API_KEY, "
@@ -103,12 +105,12 @@ def choose_server(
         return None
     profile = config.profiles[name]
 
-    base_url = (choice.base_url or home_url(profile, variables)).strip().rstrip("/")
+    base_url = trim_base_url(choice.base_url or home_url(profile, variables))
     if not profile.embedded:
         _check_base_url(name, base_url)
 
     server = Server(name, profile, choice).with_model(choice.model or profile.model)
-    return replace(server, profile=replace(server.profile, base_url=base_url))
+    return replace(server, profile=move_profile(server.profile, base_url))
 
 
 def _profile_name(choice: ServerChoice, config: Config, variables: Mapping[str, str]) -> str | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from toolchat.config.files import find_misplaced_rules, read_mcp_file, read_user_config
+from toolchat.config.headers import mask_secrets
 from toolchat.config.options import Options
 from toolchat.config.project import read_project
 from toolchat.config.schema import AskLevel, Config, Limits, McpServer, Theme
@@ -58,7 +59,12 @@ class Settings:
         key_variables = [profile.key_env for profile in config.profiles.values() if profile.key_env]
         environment.masker.add_variables(key_variables)
         settings = cls(options, environment, config, server=None)
-        return replace(settings, server=settings.choose_server(options.server_choice))
+        server = settings.choose_server(options.server_choice)
+        for profile in config.profiles.values():
+            mask_secrets(profile, environment)
+        if server is not None:
+            mask_secrets(server.profile, environment)
+        return replace(settings, server=server)
 
     @property
     def workspace(self) -> Path:
