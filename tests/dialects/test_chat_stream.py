@@ -237,7 +237,8 @@ def test_reasoning_details_are_merged_to_be_sent_back():
 
 
 @pytest.mark.parametrize(
-    "field", ["reasoning_content", "reasoning", "reasoning_text", "extra_content"]
+    "field",
+    ["reasoning_content", "reasoning", "reasoning_text", "reasoning_opaque", "extra_content"],
 )
 def test_what_the_server_wants_back_is_kept(field):
     assert decode([delta("stop", **{field: "x"})]).opaque == {field: "x"}

@@ -5,6 +5,8 @@ from toolchat.dialects.drafts import ReplyDraft
 
 # A server that uses several of these says the same in each.
 _TEXT_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")
+# GitHub Copilot sends this beside `reasoning_text`.
+_SIGNATURE_FIELD = "reasoning_opaque"
 _STREAMED_DETAIL_FIELDS = ("text", "summary")
 
 
@@ -13,15 +15,19 @@ class ReasoningReader:
         self._draft = draft
         self._texts_by_field: dict[str, list[str]] = {}
         self._details: dict[object, list[Json]] = {}
+        self._signature: object = None
 
     def read(self, delta: Json) -> None:
         is_shown = self._read_text(delta)
+        self._signature = delta.get(_SIGNATURE_FIELD) or self._signature
         for detail in delta.get("reasoning_details") or ():
             self._read_detail(detail, is_shown=is_shown)
 
     def collect(self) -> Json:
         """Return the fields that go back to the server in the assistant's message."""
         fields: Json = {name: "".join(texts) for name, texts in self._texts_by_field.items()}
+        if self._signature:
+            fields[_SIGNATURE_FIELD] = self._signature
         details = [_merge_detail(fragments) for fragments in self._details.values()]
         if details:
             fields["reasoning_details"] = details

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from operator import attrgetter
-from typing import cast
+from typing import Any, cast
 
 from toolchat.config.schema import Api, Profile
 from toolchat.config.server import Server, ServerChoice
@@ -49,7 +49,7 @@ def choice_in_use(context: CommandContext) -> ServerChoice:
     return replace(context.conversation.model.choice, model=require_server(context).profile.model)
 
 
-def _profile_without(context: CommandContext, **unset: None) -> Profile:
+def _profile_without(context: CommandContext, **unset: Any) -> Profile:
     """Return the profile as it would be if these fields of the choice had not been set."""
     model = context.conversation.model
     if model.server is None:
@@ -234,8 +234,8 @@ COMMANDS = (
     Command(
         "api",
         choose_api,
-        "Use chat, responses or text markers",
-        usage="[chat|responses|text|default]",
+        "Use chat, responses, messages or text markers",
+        usage="[chat|responses|messages|text|default]",
         details="The conversation goes on, and is sent in the new API's form.",
         choices=_list_apis,
     ),
