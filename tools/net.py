@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from toolchat import Context, File, Image, ToolError, WebUrl, tool
 
 from ._counts import size
+from ._web import HEADERS
 
 # Libraries are imported where they are used: every start loads this plugin, and few call it.
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ def _download(address: "httpx2.URL", context: Context) -> str | Image | File:
         raise ToolError("give an http:// or https:// address, with no user name in it")
 
     for _ in range(MAX_REDIRECTS + 1):
-        with httpx2.stream("GET", address, timeout=15) as response:
+        with httpx2.stream("GET", address, headers=HEADERS, timeout=15) as response:
             if response.next_request is None:
                 return _read_content(response, context)
             target = response.next_request.url

@@ -7,10 +7,15 @@ from typing import Any, Literal
 
 from toolchat import Context, ToolError, tool
 
+from ._places import describe, lies_in
+from ._web import HEADERS
+
 GEOCODING_URL = "https://geocoding-api.open-meteo.com/v1/search"
 FORECAST_URL = "https://api.open-meteo.com/v1/forecast"
 
 MAX_BYTES = 1_000_000
+MAX_NAMESAKES = 100  # The geocoder gives no more.
+MAX_NAMESAKES_LISTED = 8
 # Two requests, each with one last wait, end before the tool's timeout would end its host.
 MAX_REQUEST_SECONDS = 6
 
@@ -39,7 +44,7 @@ def current(
     """Get the weather in a city now.
 
     Args:
-        city: The city's name alone, e.g. "Paris".
+        city: The city's name, e.g. "Paris". A region or country may follow after a comma.
         units: The temperature scale.
 
     Returns:
@@ -49,7 +54,7 @@ def current(
         report = _report(_find_place(city, context), units, context)
     except (LookupError, TypeError, AttributeError):
         raise ToolError("the weather service failed: its answer has an unknown form") from None
-    context.outcome(f"{report['sky']} · {report['temperature']}")
+    context.outcome(f"{report['sky']} · {report['temperature']} · {report['place']}")
     return report
 
 
@@ -63,9 +68,8 @@ def _report(place: Any, units: str, context: Context) -> dict[str, str]:
     )
     values = report["current"]
     unit_of = report["current_units"]
-    place_names = [place["name"], place.get("country")]
     return {
-        "place": ", ".join(name for name in place_names if name),
+        "place": describe(place),
         "sky": _describe_sky(values["weather_code"]),
         "temperature": f"{values['temperature_2m']} {unit_of['temperature_2m']}",
         "wind": f"{values['wind_speed_10m']} {unit_of['wind_speed_10m']}",
@@ -73,11 +77,19 @@ def _report(place: Any, units: str, context: Context) -> dict[str, str]:
 
 
 def _find_place(city: str, context: Context) -> Any:
+    """The geocoder is asked for the name alone, and what follows it chooses among namesakes."""
+    name, *rest = [part.strip() for part in city.split(",")]
+    areas = [area for area in rest if area]
     url = context.settings.get("geocoding_url", GEOCODING_URL)
-    places = _get_json(url, name=city, count=1).get("results")
+    places = _get_json(url, name=name, count=MAX_NAMESAKES if areas else 1).get("results")
     if not places:
-        raise ToolError(f"no place is called {city}; give the city's name alone")
-    return places[0]
+        raise ToolError(f"no place is called {name}; put a comma before a region or country")
+
+    for place in places:
+        if all(lies_in(place, area) for area in areas):
+            return place
+    namesakes = "; ".join(describe(place) for place in places[:MAX_NAMESAKES_LISTED])
+    raise ToolError(f"no {name} was found in {', '.join(areas)}. There are: {namesakes}")
 
 
 def _describe_sky(weather_code: int) -> str:
@@ -92,7 +104,9 @@ def _get_json(url: str, **query: Any) -> Any:
 
     deadline = time.monotonic() + MAX_REQUEST_SECONDS
     try:
-        with httpx2.stream("GET", url, params=query, timeout=MAX_REQUEST_SECONDS) as response:
+        with httpx2.stream(
+            "GET", url, params=query, headers=HEADERS, timeout=MAX_REQUEST_SECONDS
+        ) as response:
             response.raise_for_status()
             return json.loads(_join_within_limits(response.iter_bytes(), deadline))
     except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:

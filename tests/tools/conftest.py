@@ -1,3 +1,5 @@
+from http.server import BaseHTTPRequestHandler
+
 import pytest
 
 from toolchat import Context
@@ -13,3 +15,18 @@ def workspace(tmp_path):
 @pytest.fixture
 def context(workspace):
     return Context(workspace=workspace)
+
+
+@pytest.fixture
+def user_agents(monkeypatch):
+    """Record the User-Agent of each request that a test's server receives."""
+    agents = []
+    parse_request = BaseHTTPRequestHandler.parse_request
+
+    def record(handler):
+        is_parsed = parse_request(handler)
+        agents.append(handler.headers["User-Agent"])
+        return is_parsed
+
+    monkeypatch.setattr(BaseHTTPRequestHandler, "parse_request", record)
+    return agents

@@ -93,3 +93,11 @@ def test_an_address_with_a_user_name_is_refused(server):
 def test_a_server_that_is_not_running_is_an_error():
     with refusing_url() as url, pytest.raises(ToolError, match="it could not be fetched"):
         net.fetch(url)
+
+
+def test_a_site_is_told_who_asks_even_after_a_redirect(server, user_agents):
+    server.pages["/moved"] = Http(200, "here")
+
+    fetch(server, redirect_to("/moved"))
+
+    assert [agent.split("/")[0] for agent in user_agents] == ["toolchat", "toolchat"]

@@ -7,7 +7,7 @@ from tests.support.server import Http
 from toolchat import Context, ToolError
 from tools import weather
 
-OSLO = {"name": "Oslo", "country": "Norway", "latitude": 59.9, "longitude": 10.7}
+OSLO = {"name": "Oslo", "admin1": "Oslo", "country": "Norway", "latitude": 59.9, "longitude": 10.7}
 
 
 def forecast(weather_code):
@@ -84,9 +84,49 @@ def test_an_answer_that_trickles_is_given_up(context, monkeypatch):
         weather.current("Oslo", context)
 
 
-def test_the_outcome_is_the_sky_and_the_temperature(context):
+def test_the_outcome_is_the_sky_the_temperature_and_the_place(context):
     outcomes = []
 
     weather.current("Oslo", Context(settings=context.settings, _report_outcome=outcomes.append))
 
-    assert outcomes == ["snow · -3.5 °C"]
+    assert outcomes == ["snow · -3.5 °C · Oslo, Norway"]
+
+
+@pytest.fixture
+def namesakes(server, context):
+    areas = [
+        ("Île-de-France", "France", "FR"),
+        ("Tennessee", "United States", "US"),
+        ("Texas", "United States", "US"),
+    ]
+    places = [
+        OSLO | {"name": "Paris", "admin1": region, "country": country, "country_code": code}
+        for region, country, code in areas
+    ]
+    server.pages["/find"] = Http(200, {"results": places})
+
+
+@pytest.mark.parametrize(
+    ("city", "place"),
+    [
+        ("Paris", "Paris, Île-de-France, France"),
+        ("Paris, ile de france,", "Paris, Île-de-France, France"),
+        ("Paris, Texas", "Paris, Texas, United States"),
+        ("Paris,TX, U.S.A.", "Paris, Texas, United States"),
+        ("Paris, US", "Paris, Tennessee, United States"),
+    ],
+)
+def test_a_region_or_country_chooses_among_namesakes(server, context, namesakes, city, place):
+    assert weather.current(city, context)["place"] == place
+    assert server.fetched[0].startswith("/find?name=Paris&")
+
+
+def test_a_city_that_is_not_in_the_region_lists_its_namesakes(context, namesakes):
+    with pytest.raises(ToolError, match=r"no Paris was found in Peru\. There are: .*Paris, Texas"):
+        weather.current("Paris, Peru", context)
+
+
+def test_the_service_is_told_who_asks(context, user_agents):
+    weather.current("Oslo", context)
+
+    assert [agent.split("/")[0] for agent in user_agents] == ["toolchat", "toolchat"]
