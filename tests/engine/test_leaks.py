@@ -1,5 +1,7 @@
 """A call that comes as text ends the turn with its remedy, unless text mode reads it."""
 
+import asyncio
+
 import pytest
 
 from tests.dialects.written_calls import ENVELOPE, FUNCTION, READ, UNREAD
@@ -99,3 +101,13 @@ async def test_without_tools_a_call_is_only_text(world):
     ended = await send(world, await world.conversation(**NO_TOOLS), answer(FUNCTION))
 
     assert ended == ev.TurnEnded("done")
+
+
+async def test_a_stop_as_the_reply_ends_leaves_no_call_without_a_result(world):
+    conversation = await world.conversation()
+    turn = asyncio.create_task(send(world, conversation, asking(ECHO)))
+    conversation.subscribe(lambda event: isinstance(event, ev.ReplyEnded) and turn.cancel())
+
+    await asyncio.wait([turn])
+
+    assert [call.state for call in world.events_of(ev.CallEnded)] == ["cancelled"]

@@ -51,9 +51,6 @@ class Turn:
                 return ev.TurnEnded("failed", message)
             if reply.problem and reply.ending in ("complete", "unconfirmed"):
                 self._warn(reply.problem)
-            leak = await self._find_leak(answer)
-            if leak is not None and reply.calls:
-                self._warn(f"Another call came as text ({leak.format_name}), and is not run.")
 
             # The model gets one reply after it has been told of a limit.
             told_limit = self._budget.reached_limit
@@ -64,11 +61,13 @@ class Turn:
             if told_limit is not None:
                 message = f"The turn reached its limit of {told_limit}."
                 return ev.TurnEnded("limit", message, told_limit.name)
-            if reply.calls:
-                continue
+
+            # Before the calls are answered, a cancellation here would leave them with no result.
+            leak = await self._find_leak(answer)
+            if not reply.calls:
+                return self._conclude(reply, leak)
             if leak is not None:
-                return self._fail_on_leak(reply, leak)
-            return self._conclude(reply)
+                self._warn(f"Another call came as text ({leak.format_name}), and is not run.")
 
     async def propose_calls(self) -> list[ev.Call]:
         """Return the first calls that the model makes. None runs, but for searches for tools."""
@@ -118,7 +117,9 @@ class Turn:
         if self._controls.choice.mode == "required":
             self._controls = replace(self._controls, choice=ToolChoice())
 
-    def _conclude(self, reply: ev.ReplyEnded) -> ev.TurnEnded:
+    def _conclude(self, reply: ev.ReplyEnded, leak: Leak | None) -> ev.TurnEnded:
+        if leak is not None:
+            return self._fail_on_leak(reply, leak)
         if reply.ending in ("cut", "refused"):
             return ev.TurnEnded("failed", reply.problem)
         if not reply.text.strip():
