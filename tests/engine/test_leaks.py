@@ -10,6 +10,12 @@ from tests.support.server import answer, asking, delta
 from toolchat.core import events as ev
 
 HARMONY = UNREAD[0][1]
+BOOK = '''
+@tool(effect="read")
+def book(seats: int, is_quiet: bool, tags: list[str], name: str) -> str:
+    """Book a table."""
+    return name
+'''
 
 
 async def send(world, conversation, *replies):
@@ -111,3 +117,25 @@ async def test_a_stop_as_the_reply_ends_leaves_no_call_without_a_result(world):
     await asyncio.wait([turn])
 
     assert [call.state for call in world.events_of(ev.CallEnded)] == ["cancelled"]
+
+
+async def test_xml_values_get_the_schemas_types_and_the_card_says_so(world):
+    world.plugin("desk.py", BOOK)
+    values = {"seats": "6", "is_quiet": "False", "tags": '["a"]', "name": "007"}
+    parameters = "".join(f"<parameter={key}>\n{values[key]}\n</parameter>\n" for key in values)
+    written = f"<tool_call>\n<function=desk.book>\n{parameters}</function>\n</tool_call>"
+
+    await send(world, await world.conversation(api="text"), answer(written), answer("ok"))
+
+    (ready,) = world.events_of(ev.CallReady)
+    assert ready.arguments == {"seats": 6, "is_quiet": False, "tags": ["a"], "name": "007"}
+    assert "read as Qwen XML" in ready.guess
+
+
+async def test_the_model_is_told_how_to_mend_a_malformed_call(world):
+    written = FUNCTION.replace("</parameter>", "")
+
+    await send(world, await world.conversation(api="text"), answer(written), answer("ok"))
+
+    assert "not well-formed Qwen XML; write it as <tool>" in world.events_of(ev.CallEnded)[0].shown
+    assert world.runs == []

@@ -112,6 +112,7 @@ class Turn:
             self._controls,
             searchable=answer.searchable,
             budget=self._budget,
+            strict=self._connection.profile.strict,
         )
         # A model that had to call a tool in every reply could never end the turn.
         if self._controls.choice.mode == "required":

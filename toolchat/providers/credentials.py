@@ -6,12 +6,11 @@ from dataclasses import dataclass, field
 from toolchat.config.schema import Config, Profile
 from toolchat.config.server import Server, home_url, url_origin
 from toolchat.core.errors import ConfigError
-from toolchat.providers.system_keyring import READ_SECONDS, Keyring, KeyringError, OnWait, Slot
+from toolchat.providers.system_keyring import Keyring, KeyringError, OnWait, Slot
 from toolchat.util.environment import Environment
 
 __all__ = [
     "LAUNCH_KEY_VARIABLE",
-    "READ_SECONDS",
     "Credentials",
     "Key",
     "Keyring",
@@ -110,9 +109,7 @@ class Credentials:
             return _FROM_KEYRING
         return None
 
-    def store(
-        self, slot: Slot, value: str, _seconds: float = 0, on_wait: OnWait | None = None
-    ) -> None:
+    def store(self, slot: Slot, value: str, on_wait: OnWait | None = None) -> None:
         """Put a key or a secret into the keyring, or raise KeyringError."""
         self._keyring.write(slot, value, on_wait)
 
