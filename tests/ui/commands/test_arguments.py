@@ -16,7 +16,7 @@ WRONG_ARGUMENTS = {
     "edit": ("first", "There is no message"),
     "model": ("two words", "No model matches 'two words'."),
     "effort": ("banana", "takes none, minimal, low, medium, high, xhigh, max or default, not"),
-    "api": ("soap", "/api takes chat, responses, text or default, not 'soap'."),
+    "api": ("soap", "/api takes chat, responses, messages, text or default, not 'soap'."),
     "set": ("temperature", "'temperature' is not FIELD=VALUE."),
     "profile": ("banana", "/profile takes openai, openrouter"),
     "setup": ("banana", "/setup takes an address"),

@@ -4,6 +4,8 @@ from toolchat.core.tools import Json
 from toolchat.dialects.arguments import is_whole_object
 from toolchat.dialects.drafts import CallDraft, ReplyDraft, arguments_text, is_same_object
 
+_MAX_GROWTH_BY_SPACING = 16
+
 
 class CallAssembler:
     """Servers omit, repeat and reuse a call's index, id and name, so none of them is trusted."""
@@ -104,6 +106,10 @@ def _restates(call: CallDraft, arguments: object) -> bool:
     if call.style != "json" or not _may_follow_whole_object(call, arguments):
         return False
     text = arguments_text(arguments)
+    # A short fragment must not cost a reading of all that came before it.
+    longest = len(text) * _MAX_GROWTH_BY_SPACING
+    if len(call.fragments) > longest or sum(map(len, call.fragments)) > longest:
+        return False
     return is_whole_object(text) and is_same_object(call.arguments, text)
 
 
