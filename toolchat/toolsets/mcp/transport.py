@@ -18,6 +18,8 @@ from mcp.client.streamable_http import streamable_http_client
 from toolchat.config.schema import McpServer
 from toolchat.sdk.protocol import MAX_MEDIA_BYTES
 from toolchat.toolsets.environment import ToolEnvironment
+from toolchat.util.network.certificates import load_certificates
+from toolchat.util.network.routing import AsyncRoutedTransport
 from toolchat.util.platform import kept_command
 
 MAX_CONNECT_SECONDS = 30
@@ -32,10 +34,9 @@ async def create_http_transport(
     stack: AsyncExitStack,
 ) -> Transport:
     """Create the transport, and leave its HTTP client for the stack to close."""
-    tls = await asyncio.to_thread(httpx2.create_ssl_context)
-    # A client lists `os.environ` for proxies, and in a thread would race with the loop's changes.
+    certificates = await asyncio.to_thread(load_certificates, environment.variables)
     http_client = httpx2.AsyncClient(
-        verify=tls,
+        transport=AsyncRoutedTransport(environment.variables, certificates),
         headers=_expand_and_mask(config.headers, environment),
         timeout=httpx2.Timeout(MAX_CONNECT_SECONDS, read=None),
     )
