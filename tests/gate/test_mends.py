@@ -56,6 +56,16 @@ async def test_a_tidy_call_has_no_mends(world):
     assert ready.mends == []
 
 
+@pytest.mark.parametrize(
+    ("strict", "mends"), [(True, []), (False, ["quiet: left out, since it was null"])]
+)
+async def test_a_null_is_a_mend_only_without_strict_mode(world, strict, mends):
+    await book(world, {"seats": 6, "quiet": None}, strict=strict)
+
+    [ready] = world.events_of(ev.CallReady)
+    assert ready.mends == mends
+
+
 async def test_the_user_approves_the_mended_call(world):
     await book(world, {"seats": "6", "quiet": 1}, "desk__book<|channel|>commentary")
 

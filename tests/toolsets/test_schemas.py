@@ -128,6 +128,14 @@ def test_a_union_at_the_root_becomes_one_object_that_tells_its_forms():
     assert not fits(mended.exact, {"kind": "page", "slug": "a"})
 
 
+def test_many_unions_at_the_root_keep_every_property():
+    pairs = [[object_of(**{f"{side}{n}": TEXT}) for side in "ab"] for n in range(30)]
+
+    sent = mend_schema({"allOf": [{"anyOf": pair} for pair in pairs]}).sent
+
+    assert len(sent["properties"]) == 60
+
+
 def test_an_intersection_at_the_root_keeps_every_property():
     sent = mend_schema({"allOf": [object_of("a", a=TEXT), object_of("b", b=WHOLE)]}).sent
 

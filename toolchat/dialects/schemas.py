@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from itertools import islice, product
+from itertools import product
 from typing import Any
 
 from toolchat.core.tools import Json
@@ -12,6 +12,7 @@ MAX_INLINED_REFERENCES = 2000
 MAX_INLINED_CHARS = 200_000
 MAX_INLINED_DEPTH = 16
 MAX_UNION_DEPTH = 8
+MAX_BRANCH_PAIRS = 64
 
 # These keywords hold one schema, a list of schemas, and schemas by name.
 SCHEMA_KEYWORDS = (
@@ -110,9 +111,11 @@ class _BranchFinder:
 
 
 def _combine(bases: list[Json], overs: list[Json]) -> list[Json]:
-    """Pair each branch of one union with each of another, up to a limit."""
-    limit = max(len(bases), len(overs), MAX_INLINED_REFERENCES)
-    return [merge(base, over) for base, over in islice(product(bases, overs), limit)]
+    """Pair the branches of two unions. Past a limit, each is paired only with the other's first."""
+    if len(bases) * len(overs) <= MAX_BRANCH_PAIRS:
+        return [merge(base, over) for base, over in product(bases, overs)]
+    combined = [merge(base, overs[0]) for base in bases]
+    return combined + [merge(bases[0], over) for over in overs[1:]]
 
 
 def type_of(value: object) -> str:

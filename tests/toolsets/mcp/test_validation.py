@@ -124,5 +124,5 @@ async def test_references_that_multiply_are_given_up(validate, monkeypatch):
 
 
 async def test_a_reference_that_leads_only_to_itself_fails_only_the_call(validate):
-    with pytest.raises(CallError, match="schema for this tool is unusable"):
+    with pytest.raises(CallError, match="its references go round in a circle"):
         await validate({"$ref": "#"}, {})

@@ -77,3 +77,18 @@ def test_a_typed_call_after_a_later_turn_has_a_divider_of_its_own():
     events = [ev.CallTyped(make_call(1)), ev.TurnStarted("a"), ev.CallTyped(make_call(2))]
 
     assert list_dividers(events) == ["Run by you · 1 call"] * 2
+
+
+def test_a_mended_call_is_marked_and_its_open_card_says_how():
+    ready = ev.CallReady(1, "a.one", "read", {}, mends=["[b]n: read"], schema_mends=["n: added"])
+    reply, ended = finish(1)
+    [card] = Transcript([reply, ready, ended]).calls.cards
+    [closed] = draw([card])
+
+    card.select(max_rows=5)
+
+    assert "mended ·" in closed
+    assert [row.strip() for row in draw([card])[1:3]] == [
+        "mended: [b]n: read",
+        "schema mended: n: added",
+    ]

@@ -265,3 +265,13 @@ async def test_folding_during_a_search_counts_the_matches_that_are_left(ui):
     await click(ui, "0 fs__edit")
 
     await ui.see("1 of 1")
+
+
+async def test_a_call_tells_of_its_mends(world, inspect):
+    ready = ev.CallReady(1, "a.one", "read", {}, mends=["n: read"], schema_mends=["n: added"])
+    events = [ev.CallTyped(call(1, "a.one", {})), ready, ev.CallEnded(1, "done", "ok")]
+    async with driven(world, size=(130, 44)) as ui:
+        await inspect(ui, [(0, event) for event in events])
+
+        await ui.see("Mended: n: read")
+        await ui.see("Schema mended: n: added")

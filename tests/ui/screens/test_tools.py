@@ -205,3 +205,11 @@ async def test_the_next_turn_goes_on_with_the_allowed_tools_that_are_left(world)
 
         await ui.see("renamed or removed: desk.old")
     assert world.server.offered() == ["desk__stays"]
+
+
+async def test_a_tool_tells_how_its_schema_was_mended(world):
+    world.plugin("zed.py", '@tool(effect="read")\ndef get(span: tuple[int, int]): return 1')
+    async with driven(world) as ui:
+        await ui.press("ctrl+t", "end")
+
+        await ui.see("Schema mended: span: added the")

@@ -1,5 +1,6 @@
 """Checks arguments against a server's schema, within a time limit."""
 
+import sys
 import time
 from collections.abc import Iterator
 from fractions import Fraction
@@ -18,6 +19,8 @@ from toolchat.util.text import one_line
 
 # Only a pattern that backtracks, or references that multiply, come near this.
 MAX_CHECK_SECONDS = 5
+# This many frames are enough for the deepest schema that lies between two references.
+_SPARE_FRAMES = 250
 
 Errors = Iterator[ValidationError]
 
@@ -91,7 +94,18 @@ class _Check:
     def _check_reference(self, validator: Any, reference: str, value: Any, schema: Json) -> Errors:
         if time.monotonic() > self._deadline:
             raise TimeoutError
+        # If the stack overflowed inside the library's Rust code, that would panic.
+        if _is_stack_nearly_full():
+            raise RecursionError("its references go round in a circle, or too deep")
         yield from Draft202012Validator.VALIDATORS["$ref"](validator, reference, value, schema)
+
+
+def _is_stack_nearly_full() -> bool:
+    try:
+        sys._getframe(sys.getrecursionlimit() - _SPARE_FRAMES)
+    except ValueError:
+        return False
+    return True
 
 
 def _check_multiple(validator: Any, divisor: float, value: Any, schema: Json) -> Errors:

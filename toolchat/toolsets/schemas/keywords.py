@@ -90,7 +90,7 @@ _CHECKS: dict[str, Callable[[Any], bool]] = {
 
 def keep_valid_keywords(schema: Json, place: str, mends: Mends) -> Json:
     """Return a copy that the meta-schema accepts, but for its subschemas."""
-    valid = {}
+    valid: Json = {}
     for keyword, value in schema.items():
         if keyword == "type":
             valid |= _respell_type(value, place, mends)
