@@ -57,7 +57,9 @@ def test_a_call_is_read_however_it_is_split(written):
 @pytest.mark.parametrize("written", TEXTS)
 def test_a_call_without_its_closing_tag_cannot_run(written):
     for end in range(len(written)):
-        assert runnable_calls(written[:end]) == []
+        _, calls = read(written[:end])
+
+        assert all(is_cut for _, _, is_cut in calls)
 
 
 @pytest.mark.parametrize(("opener", "closer"), [("<think>", "</think>"), *REASONING_TAGS.items()])
