@@ -63,7 +63,7 @@ class FakeTransport:
         self.keys = []
         self.is_closed = False
 
-    async def open(self, base_url, key, environment, on_retry):
+    async def open(self, base_url, key, environment, on_wait, read_settings):
         self.keys.append(key)
         return self
 

@@ -35,7 +35,7 @@ class Rig:
         self.opened = []
         self.models = ["only"]
 
-    async def open_fake(self, base_url, key, environment, on_retry):
+    async def open_fake(self, base_url, key, environment, on_wait, read_settings):
         self.opened.append(FakeTransport(base_url, key, self.models))
         return self.opened[-1]
 

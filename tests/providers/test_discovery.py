@@ -17,11 +17,11 @@ def config(server, monkeypatch):
 
 
 async def test_only_a_server_that_lists_its_models_is_found(config):
-    assert await find_running_servers(config) == ["lmstudio"]
+    assert await find_running_servers(config, {}) == ["lmstudio"]
 
 
 @pytest.mark.parametrize("body", ["<html>", {"status": "ok"}, 5])
 async def test_another_program_on_the_port_is_not_a_server(config, server, body):
     server.pages["/v1/models"] = Http(200, body)
 
-    assert await find_running_servers(config) == []
+    assert await find_running_servers(config, {}) == []

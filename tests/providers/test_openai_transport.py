@@ -131,7 +131,8 @@ async def test_a_connection_without_tls_is_not_kept(transport, server):
         ({"error": {"message": "no"}}, "no"),
         ({"error": {"message": "bad value", "param": "strict"}}, "bad value (parameter strict)"),
         ({"error": {"message": "bad strict", "param": "strict"}}, "bad strict"),
-        ("<h1>Oops</h1>", "<h1>Oops</h1>"),
+        ("<h1>Oops</h1>", "Oops"),
+        ("<html><title>A &amp; B</title><style>p {}</style>", "A & B"),
         ("", "Bad Request"),
     ],
 )

@@ -4,12 +4,14 @@ import ipaddress
 import re
 from urllib.parse import urlsplit
 
+from toolchat.config.schema import Api
 from toolchat.config.server import url_origin
 from toolchat.core.errors import ConfigError
 from toolchat.util.urls import split_query, with_query
 
 # People copy these from an example request. What stands before them is the base URL.
 _ENDPOINT = re.compile(r"/(chat/completions|completions|responses|messages|models)$")
+_ENDPOINT_APIS: dict[str, Api] = {"/responses": "responses", "/messages": "messages"}
 _VERSIONED_PATH = re.compile(r"/v\d")
 _FINAL_VERSIONS = re.compile(r"(/v1){1,8}$")
 _PRIVATE_DOMAINS = (".local", ".lan", ".internal", ".localhost")
@@ -40,12 +42,13 @@ def list_base_urls(address: str) -> list[str]:
     return [with_query(origin + base_path, query) for base_path in _list_base_paths(path)]
 
 
-def read_endpoint(address: str) -> str:
-    """Return the endpoint that an address ends in, such as `/messages`, or else nothing."""
-    found = _ENDPOINT.search(split_query(address.strip())[0].rstrip("/"))
-    if found is None:
-        return ""
-    return found[0]
+def read_api(address: str) -> Api | None:
+    """Return the API whose endpoint an address ends in, if that is not the usual one."""
+    path, _ = split_query(address.strip())
+    endpoint = _ENDPOINT.search(path.rstrip("/"))
+    if endpoint is None:
+        return None
+    return _ENDPOINT_APIS.get(endpoint[0])
 
 
 def list_corrections(base_url: str) -> list[str]:

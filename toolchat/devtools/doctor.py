@@ -5,7 +5,9 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from typing import Literal
 
+from toolchat.config.headers import expand_headers
 from toolchat.config.profiles import GENERIC
+from toolchat.config.schema import Profile
 from toolchat.config.server import NO_SERVER, Server
 from toolchat.core.errors import ToolchatError
 from toolchat.core.tools import Json, Namespace
@@ -16,6 +18,7 @@ from toolchat.engine.workspace import Workspace
 from toolchat.providers.connection import Connection
 from toolchat.util.formatting import pluralize
 from toolchat.util.text import to_json
+from toolchat.util.urls import mask_url
 
 
 @dataclass(frozen=True)
@@ -110,6 +113,8 @@ class Doctor:
         if not connection.profile.embedded:
             await connection.find_key()
             yield Check("good" if connection.key.value else "note", "key", connection.key.source)
+            for check in await asyncio.to_thread(self._check_route, connection.profile):
+                yield check
         if not probe:
             yield Check("note", "server", f"{connection.server.title} (not contacted)")
             return
@@ -122,12 +127,41 @@ class Doctor:
             settings |= finding.settings
         self.suggested_config = _write_profile(connection.server, settings)
 
+    def _check_route(self, profile: Profile) -> list[Check]:
+        """Show what stands between here and the server, without contacting either. This blocks."""
+        import httpx2
+
+        from toolchat.util.network.certificates import load_certificates
+        from toolchat.util.network.proxies import choose_proxy
+
+        variables = self._environment.variables
+        checks = []
+        headers = expand_headers(profile.headers, variables)
+        if headers:
+            checks.append(Check("good", "headers", ", ".join(headers)))
+
+        try:
+            url = httpx2.URL(profile.base_url)
+            proxy = choose_proxy(url, variables)
+        except (httpx2.ProxyError, httpx2.InvalidURL) as error:
+            raise ToolchatError(str(error)) from None
+        if proxy is not None:
+            checks.append(Check("note", "proxy", f"requests go through {proxy}"))
+
+        if url.scheme == "https":
+            certificates = load_certificates(variables)
+            if certificates.problem:
+                raise ToolchatError(certificates.problem)
+            if certificates.variable:
+                checks.append(Check("note", "certificates", f"those in {certificates.variable}"))
+        return checks
+
 
 def _write_profile(server: Server, settings: Json) -> str:
     name = server.name
     fields = {"model": server.profile.model, **settings}
     if name == GENERIC:
         name = "mine"
-        fields = {"base_url": server.profile.base_url, **fields}
+        fields = {"base_url": mask_url(server.profile.base_url), **fields}
     lines = [f"{key} = {to_json(value)}" for key, value in fields.items()]
     return "\n".join([f"[profiles.{name}]", *lines])

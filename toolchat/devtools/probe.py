@@ -87,6 +87,7 @@ class Probe:
             connection.profile,
             api=self._dialect.name,
             tool_choice=True,
+            forced_choice=True,
             strict=False,
             namespaces=False,
             allowed_tools=False,
@@ -102,13 +103,15 @@ class Probe:
         yield await self._try_forced_tool()
         yield await self._try_required()
         yield await self._try_none()
-        yield await self._try_allowed_tools()
+        if "allowed_tools" in self._dialect.features:
+            yield await self._try_allowed_tools()
         yield await self._try_parallel_off()
         yield await self._try_strict()
-        yield await self._try_custom_tools()
+        if "custom_tools" in self._dialect.features:
+            yield await self._try_custom_tools()
         if self._dialect.has_namespaces:
             yield await self._try_namespaces()
-        else:
+        elif "stream_usage" in self._dialect.features:
             yield await self._try_stream_usage()
 
     async def _try_native_calls(self) -> Finding:
@@ -122,10 +125,12 @@ class Probe:
     async def _try_forced_tool(self) -> Finding:
         controls = ToolControls(choice=ToolChoice.forcing(_TIME.name))
         trial = await self._ask(_ABOUT_WEATHER, self._plain, controls)
+        # Some of an API's models can refuse to be forced, and yet take the other choices.
+        setting = "forced_choice" if "forced_choice" in self._dialect.features else "tool_choice"
         return trial.finding(
             "one forced tool",
             honoured=trial.called_tools == [_TIME.name],
-            settings={"tool_choice": trial.was_accepted},
+            settings={setting: trial.was_accepted},
         )
 
     async def _try_required(self) -> Finding:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from toolchat.config.address import list_base_urls
+from toolchat.config.address import list_base_urls, read_api
 from toolchat.config.profiles import GENERIC
 from toolchat.config.saving import save_values
 from toolchat.config.server import Server, ServerChoice
@@ -21,6 +21,7 @@ from toolchat.providers.credentials import Credentials, KeyringError, check_key
 from toolchat.providers.discovery import find_running_servers
 from toolchat.providers.local.catalog import LOCAL_MODELS
 from toolchat.providers.transport import ModelInfo
+from toolchat.util.urls import trim_base_url
 
 __all__ = ["LOCAL_MODELS", "KeyWantedError", "ModelInfo", "Onboarding", "WorkingServer"]
 
@@ -47,16 +48,19 @@ class Onboarding:
 
     async def find_running_servers(self) -> list[str]:
         """Name the profiles whose servers are running on this machine."""
-        return await find_running_servers(self._settings.config)
+        return await find_running_servers(
+            self._settings.config, self._settings.environment.variables
+        )
 
     def read_address(self, address: str) -> list[ServerChoice]:
         """Return what a typed address may mean, the likeliest first, or raise ConfigError."""
-        return [self._choose_base_url(base_url) for base_url in list_base_urls(address)]
+        choices = [self._choose_base_url(base_url) for base_url in list_base_urls(address)]
+        return [replace(choice, api=read_api(address)) for choice in choices]
 
     def _choose_base_url(self, base_url: str) -> ServerChoice:
         # A profile knows what its server supports.
         for name, profile in self._settings.config.profiles.items():
-            if profile.base_url.rstrip("/") == base_url:
+            if trim_base_url(profile.base_url) == base_url:
                 return ServerChoice(profile=name, base_url=base_url)
         return ServerChoice(profile=GENERIC, base_url=base_url)
 
@@ -137,6 +141,8 @@ class Onboarding:
         changes: dict[tuple[str, ...], str] = {("profile",): name}
         if server.name == GENERIC:
             changes["profiles", name, "base_url"] = server.profile.base_url
+        if choice.api is not None:
+            changes["profiles", name, "api"] = choice.api
         changes["profiles", name, "model"] = server.profile.model
 
         config_file = self._settings.environment.folders.config_file

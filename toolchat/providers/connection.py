@@ -1,12 +1,14 @@
 """One server, made ready in the background: its key, its transport, and what it has refused."""
 
 import asyncio
+import shlex
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from typing import Any
 
+from toolchat.config.headers import expand_headers, mask_secrets
 from toolchat.config.profiles import GENERIC
 from toolchat.config.schema import Profile
 from toolchat.config.server import Server
@@ -20,8 +22,10 @@ from toolchat.providers.credentials import LAUNCH_KEY_VARIABLE, Credentials, Key
 from toolchat.providers.key_lookup import KeyLookup
 from toolchat.providers.local.process import LocalServer
 from toolchat.providers.refusal import RefusalError
-from toolchat.providers.transport import Transport, TransportFactory
+from toolchat.providers.transport import RequestSettings, Transport, TransportFactory
 from toolchat.util.environment import Environment
+from toolchat.util.masking import is_secret_name
+from toolchat.util.urls import mask_url
 
 MAX_MODELS_NAMED = 12
 _TYPED = "this run only"
@@ -31,14 +35,17 @@ async def open_openai_transport(
     base_url: str,
     key: str,
     environment: Environment,
-    on_retry: Callable[[str], None],
+    on_wait: Callable[[str], None],
+    read_settings: Callable[[], RequestSettings] = RequestSettings,
 ) -> Transport:
     """Make a transport that speaks HTTP. This is the default `TransportFactory`."""
     await asyncio.to_thread(import_module, "toolchat.providers.openai_transport")
-    from toolchat.providers.openai_transport import OpenAITransport, load_tls
+    from toolchat.providers.openai_transport import OpenAITransport
+    from toolchat.util.network.certificates import load_certificates
 
-    tls = await asyncio.to_thread(load_tls)
-    return OpenAITransport(base_url, key, environment.variables, on_retry, tls)
+    variables = environment.variables
+    certificates = await asyncio.to_thread(load_certificates, variables)
+    return OpenAITransport(base_url, key, variables, on_wait, read_settings, certificates)
 
 
 class Connection:
@@ -57,7 +64,7 @@ class Connection:
     ) -> None:
         """Prepare a connection.
 
-        `publish` is given a Notice for each retry, and the local model's ModelProgress.
+        `publish` is given a Notice for each wait, and the local model's ModelProgress.
         `at_launch` says that toolchat was launched with this server, which may therefore have
         TOOLCHAT_API_KEY. `key` is one that the user has just typed, and wins over any other.
         """
@@ -72,6 +79,7 @@ class Connection:
         self._is_key_settled = bool(key)
         self._key_lookup: KeyLookup | None = None
         environment.masker.add(self._key.value)
+        mask_secrets(server.profile, environment)
         self._workarounds: dict[str, Any] = {}
         self._local_server: LocalServer | None = None
         self._opening: asyncio.Task[Transport] | None = None
@@ -93,7 +101,7 @@ class Connection:
     def origin(self) -> str:
         """The origin names the API, server and model. A reply's opaque data goes only there."""
         profile = self._server.profile
-        return f"{profile.api} {profile.base_url or self._server.name} {profile.model}"
+        return f"{profile.api} {mask_url(profile.base_url) or self._server.name} {profile.model}"
 
     @property
     def workarounds(self) -> Mapping[str, Any]:
@@ -110,6 +118,8 @@ class Connection:
         """The server is a provider that is known to need a key, and none has been found."""
         if self._is_embedded or self._key.value or self._server.name == GENERIC:
             return False
+        if self._key_headers:
+            return False
         return self._credentials.key_variable(self._server) is not None
 
     @property
@@ -121,7 +131,7 @@ class Connection:
 
         command = f"toolchat auth set --profile {self._server.name}"
         if self._server.name == GENERIC or provider_variable is None:
-            command += f" --base-url {self._server.profile.base_url}"
+            command += f" --base-url {shlex.quote(mask_url(self._server.profile.base_url))}"
 
         variables = []
         if provider_variable is not None:
@@ -132,7 +142,15 @@ class Connection:
         remedy = f"run `{command}`"
         if variables:
             remedy = f"set {' or '.join(variables)}, or {remedy}"
-        return f"Key used: {self._key.source}. To give one, {remedy}."
+        advice = f"Key used: {self._key.source}. To give one, {remedy}."
+        if self._key_headers:
+            return f"Check the profile's header {' and '.join(self._key_headers)}. {advice}"
+        return advice
+
+    @property
+    def _key_headers(self) -> list[str]:
+        headers = self._server.profile.headers
+        return [name for name, value in headers.items() if value and is_secret_name(name)]
 
     def add_workaround(self, changes: Mapping[str, Any]) -> None:
         """Change these fields of the profile for every later request."""
@@ -238,9 +256,12 @@ class Connection:
         except RefusalError as refusal:
             if refusal.is_access_denied and await self.wait_for_late_key():
                 return await self._list_model_names()
+            if refusal.is_key_refused and not refusal.route_remedy:
+                raise ToolchatError(f"{refusal} {self.key_advice}") from None
             raise
 
     async def _open(self) -> Transport:
+        self._read_settings()  # A mistake in them is the config's, and no failure of a reply.
         profile = self._server.profile
         if profile.embedded:
             base_url = await self._start_local_server(profile)
@@ -252,7 +273,19 @@ class Connection:
             base_url,
             self._key.value,
             self._environment,
-            self._report_retry,
+            self._report_wait,
+            self._read_settings,
+        )
+
+    def _read_settings(self) -> RequestSettings:
+        """Raise ConfigError if a header's variable is not set."""
+        profile = self.profile
+        return RequestSettings(
+            profile_name=self._server.name,
+            timeout=profile.timeout,
+            api_headers=self.dialect.write_headers(profile),
+            key_header=self.dialect.key_header,
+            own_headers=expand_headers(profile.headers, self._environment.variables),
         )
 
     async def _start_local_server(self, profile: Profile) -> str:
@@ -268,7 +301,7 @@ class Connection:
         if self._local_server is not None:
             await self._local_server.close()
 
-    def _report_retry(self, text: str) -> None:
+    def _report_wait(self, text: str) -> None:
         self._publish(Notice(text, "warning"))
 
     def _report_progress(self, text: str) -> None:

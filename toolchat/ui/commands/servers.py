@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from toolchat.config.address import list_base_urls, looks_like_address
+from toolchat.config.address import list_base_urls, looks_like_address, read_api
 from toolchat.config.profiles import GENERIC
 from toolchat.config.server import ServerChoice
 from toolchat.core.errors import ToolchatError
@@ -11,12 +11,13 @@ from toolchat.ui.commands.arguments import DEFAULT, find_name, read_choice
 from toolchat.ui.commands.context import Command, CommandContext
 from toolchat.ui.commands.models import LOOK_UP_SECONDS, pick_local_model, switch, switch_model
 from toolchat.ui.dialogs.picker import Choice, Picker
+from toolchat.util.urls import mask_url
 
 
 def _list_profiles(context: CommandContext) -> list[Choice[str]]:
     profiles = context.workspace.settings.config.profiles
     choices = [
-        Choice(name, name, profile.base_url or "llama.cpp, embedded")
+        Choice(name, name, mask_url(profile.base_url) or "llama.cpp, embedded")
         for name, profile in profiles.items()
         if profile.base_url or profile.embedded
     ]
@@ -49,7 +50,7 @@ async def _pick_profile(context: CommandContext) -> str | None:
     current = None if server is None else server.name
     if server is not None and server.name == GENERIC:
         current = server.profile.base_url
-        choices.insert(0, Choice(current, current))
+        choices.insert(0, Choice(current, mask_url(current)))
     picker = Picker(
         "Server",
         choices,
@@ -90,7 +91,10 @@ async def _read_server(context: CommandContext, typed: str) -> ServerChoice | No
 
 async def _read_address(context: CommandContext, address: str) -> ServerChoice:
     """Where an address can mean several base URLs, ask the server which one it has."""
-    choices = [ServerChoice(profile=GENERIC, base_url=url) for url in list_base_urls(address)]
+    api = read_api(address)
+    choices = [
+        ServerChoice(profile=GENERIC, base_url=url, api=api) for url in list_base_urls(address)
+    ]
     if len(choices) > 1:
         onboarding = context.workspace.start_onboarding(context.conversation)
         with suppress(ToolchatError, TimeoutError):  # The model's picker will say what is wrong.

@@ -13,6 +13,7 @@ from toolchat.ui.commands.models import make_model_choices, offer_unlisted_model
 from toolchat.ui.dialogs.checked_prompt import CheckedPrompt
 from toolchat.ui.dialogs.picker import Choice, Picker
 from toolchat.ui.dialogs.prompt import Prompt
+from toolchat.util.urls import mask_url
 
 # Each line of the welcome leads to a step, which tells whether it has switched to a server.
 _Step = Callable[[], Awaitable[bool]]
@@ -70,7 +71,8 @@ class _Welcome:
 
         for name in await self._onboarding.find_running_servers():
             base_url = self._profiles[name].base_url
-            offer(partial(self.use_address, base_url), f"Use {name}", f"running at {base_url}")
+            detail = f"running at {mask_url(base_url)}"
+            offer(partial(self.use_address, base_url), f"Use {name}", detail)
         providers = "OpenAI, Anthropic, Gemini, OpenRouter, Groq and more"
         offer(self._use_provider, "Paste an API key", providers)
         offer(self.use_address, "Connect to a server", "any OpenAI-compatible one, by its address")
@@ -115,7 +117,7 @@ class _Welcome:
 
     async def _use_provider(self) -> bool:
         choices = [
-            Choice(name, name, profile.base_url)
+            Choice(name, name, mask_url(profile.base_url))
             for name, profile in self._profiles.items()
             if profile.key_env
         ]
