@@ -7,6 +7,7 @@ from tests.support.pilot import driven
 from tests.support.server import refusal
 from toolchat.config.set_fields import SetField
 from toolchat.engine.prompt import DEFAULT_SYSTEM_PROMPT
+from toolchat.ui.commands.request import MAX_SHOWN_CHARS
 
 WARM = (SetField("temperature", "0.2"),)
 
@@ -151,3 +152,13 @@ async def test_the_fields_and_the_prompt_are_in_the_command_that_resumes(world):
         options = (await ui.app.chat.find_resumption()).options
 
         assert (options.set_fields, options.system) == (WARM, "")
+
+
+@pytest.mark.parametrize("lines", [("/set user={}", "/set"), ("/system {}",)])
+async def test_a_key_is_masked_before_a_long_value_is_shortened(world, lines):
+    value = "x" * (MAX_SHOWN_CHARS - len(KEY) + 2) + KEY + "y" * 20
+    async with driven(world, (300, 24)) as ui:
+        await command(ui, *(line.format(value) for line in lines))
+
+        await ui.see("xxx[masked")
+        assert KEY[:8] not in ui.text
