@@ -7,7 +7,8 @@ from itertools import count, product
 import pytest
 
 from tests.dialects.helpers import decode
-from tests.support.server import message_item, slices
+from tests.support.server import message_item, slices, sse
+from toolchat.dialects import DIALECTS
 from toolchat.dialects.responses.output import MAX_ITEMS
 
 REASONING = {"type": "reasoning", "id": "r", "summary": [{"type": "summary_text", "text": "Hmm."}]}
@@ -139,8 +140,17 @@ def test_the_closing_list_adds_the_call_that_was_not_streamed():
     assert sorted(call.id for call in decode(events, "responses").calls) == ["c1", "c2"]
 
 
-def test_arguments_restated_after_their_item_are_no_second_call():
+def test_late_whole_arguments_begin_no_card():
     late = event("function_call_arguments.done", arguments='{"n":1}')
+    decoder = DIALECTS["responses"].new_decoder(first_call=1)
+
+    shown = decoder.feed(sse([*list_events(0, call_item(1)), late]))
+
+    assert {each.call for each in shown} == {1}
+
+
+def test_a_delta_that_repeats_a_finished_call_is_no_second_call():
+    late = event("function_call_arguments.delta", delta='{"n":1}')
 
     reply = decode([*list_events(0, call_item(1)), late, completed()], "responses")
 

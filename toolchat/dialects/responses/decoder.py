@@ -80,13 +80,16 @@ class ResponsesDecoder(Decoder):
         item.has_shown_words = True
 
     def _read_arguments(self, event: Json, step: str) -> None:
+        whole = event.get("arguments") or event.get("input") or ""
+        if step != "delta" and self._output.has_just_finished_call(whole):
+            return
         item = self._output.find_or_add(event, CALL)
         if item.call is None:
             item.call = self._draft.open_call(event.get("name") or "")
         if step == "delta":
             self._draft.add_arguments(item.call, event.get("delta"))
         else:
-            item.restatements.append(event.get("arguments") or event.get("input") or "")
+            item.restatements.append(whole)
 
     def _read_item(self, item: OutputItem) -> None:
         if is_call(item.data):

@@ -115,6 +115,13 @@ class Output:
         self.items.append(item)
         return item
 
+    def has_just_finished_call(self, arguments: object) -> bool:
+        """Say whether no call is open, and the last one to begin had these arguments."""
+        calls = _list_calls(self.items)
+        if not calls or self._list_open(CALL):
+            return False
+        return _has_arguments(calls[-1].data, arguments_text(arguments))
+
     def pair(self, final_output: list[Json]) -> list[OutputItem | None]:
         """Find the streamed item for each in the closing list, whose ids may all be new."""
         unpaired = list(self.items)
