@@ -71,7 +71,6 @@ def test_the_model_never_sees_a_call_that_the_user_typed():
     history = history_of(ev.CallTyped(call(1)), ready, result(1, whole="cut"))
 
     assert history.entries == []
-    assert not history.has_cut_results
     assert list(history.results) == [1]
 
 
@@ -90,24 +89,12 @@ def test_a_calls_number_is_never_used_again(event):
         ([ASKED], True),
         ([ASKED, reply(text="Done.")], False),
         ([ASKED, reply(1), result(1)], True),
+        ([ASKED, reply(text="So", paused=True)], True),
         ([ASKED, reply(text="half", ending="failed")], True),
     ],
 )
 def test_whose_turn_it_is(events, awaits_reply):
     assert history_of(*events).awaits_reply == awaits_reply
-
-
-@pytest.mark.parametrize(
-    ("events", "has_cut_results"),
-    [
-        ([reply(1), result(1)], False),
-        ([reply(1), result(1, whole="longer")], True),
-        ([reply(1), result(1), ev.ContextTrimmed(0, 1)], True),
-        ([ASKED, ev.ContextTrimmed(1, 1)], False),
-    ],
-)
-def test_there_is_something_to_page_through_once_a_result_is_cut(events, has_cut_results):
-    assert history_of(*events).has_cut_results == has_cut_results
 
 
 def test_loaded_tools_add_up():

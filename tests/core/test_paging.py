@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from toolchat.core.paging import MIN_PAGE_CHARS, cut_result
+from toolchat.core.paging import MIN_PAGE_CHARS, cut_result, remove_paging_advice
 
 NOTE = re.compile(r"\n\[([\d,]+) of .* result_read\(call=1234, offset=(\d+), end=(\d+)\)\]\n?")
 ADVICE = "[lines 1 to 129 of 3825; go on with start_line=130]"
@@ -41,3 +41,17 @@ def test_a_tools_own_advice_is_never_split():
 
         assert shown.endswith((ADVICE, ")]"))
         assert ADVICE in shown or "130" not in shown.rpartition(")]")[2]
+
+
+@pytest.mark.parametrize("at_limit", [False, True])
+def test_a_note_can_lose_its_advice(at_limit):
+    shown = remove_paging_advice(cut_result("x" * 900, 300, 7, at_limit=at_limit), 7)
+
+    assert "of 900 characters cut" in shown
+    assert "read" not in shown
+
+
+def test_advice_that_a_result_only_quotes_is_kept():
+    quoted = cut_result("x" * 900, 300, 7)
+
+    assert remove_paging_advice(quoted, 8) == quoted

@@ -2,9 +2,11 @@
 
 import pytest
 
-from tests.engine.support import NO_TOOLS
-from tests.support.world import approve
+from tests.engine.support import NO_TOOLS, notices
+from tests.support.server import answer, asking
+from tests.support.world import LAB, approve
 from toolchat.core import events as ev
+from toolchat.core.controls import ToolControls
 from toolchat.engine.builtin_tools import MAX_NAMESPACES_LISTED, MAX_TOOLS_FOUND, describe_search
 
 LONG_ECHO = ("lab.echo", {"text": "0123456789", "times": 1000})
@@ -17,7 +19,7 @@ async def searched(world):
         f'@tool(effect="read")\ndef job{n}():\n    "Chore group{n // 5}."\n' for n in range(60)
     ]
     world.plugin("big.py", "".join(tools))
-    conversation = await world.conversation()
+    conversation = await world.conversation(shipped=True)
     await world.turn(conversation, *(("tool_search", {"query": f"group{n}"}) for n in range(6)))
     return conversation
 
@@ -60,15 +62,47 @@ def test_the_search_tool_lists_only_so_many_namespaces():
     assert spec.description.count("\n- ") == MAX_NAMESPACES_LISTED
 
 
-async def test_a_cut_result_says_how_to_read_on(world):
-    (shown,) = await world.turn(await world.conversation(), LONG_ECHO)
+async def test_a_cut_result_says_how_to_read_on_and_changes_no_tool(world):
+    conversation = await world.conversation(shipped=True, tools=(LAB,))
+
+    (shown,) = await world.turn(conversation, LONG_ECHO)
 
     assert len(shown) <= 4000
     assert "result_read(call=1, offset=" in shown
-    assert "result_read" in world.server.offered()
+    assert "result_read" in world.server.offered(0)
+    assert world.server.offered(1) == world.server.offered(0)
+
+
+async def test_paging_joins_the_allowed_tools_only_once_a_result_is_cut(world):
+    conversation = await world.conversation(shipped=True, tools=(LAB,))
+    await world.workspace.tools.load()
+    conversation.set_next_controls(ToolControls(allowed=("lab.echo",)))
+
+    await world.turn(conversation, LONG_ECHO)
+
+    assert world.server.offered(0) == ["lab__echo"]
+    assert world.server.offered(1) == ["lab__echo", "result_read"]
+
+
+async def test_without_the_shipped_tools_the_model_never_hears_of_paging(world):
+    (shown,) = await world.turn(await world.conversation(), LONG_ECHO)
+
+    assert "of 10,000 characters cut]" in shown
+    assert "result_read" not in world.server.bodies[-1]
+
+
+async def test_the_user_is_told_once_how_a_model_with_no_paging_can_read_more(world):
+    other = ("lab.echo", {"text": "x", "times": 9000})
+    world.server.play(asking(LONG_ECHO), asking(other), answer("ok"))
+
+    await (await world.conversation()).send("go")
+
+    [notice] = notices(world)
+    assert "paging = true" in notice
 
 
 async def test_a_cut_result_can_be_paged_through(world):
+    world.configure("[profiles.generic]\npaging = true")
     conversation = await world.conversation()
     await world.turn(conversation, LONG_ECHO)
 

@@ -36,7 +36,7 @@ async def test_a_full_context_loses_old_turns_next(world, filled):
 
 
 async def test_a_long_message_leaves_the_turns_that_still_fit_beside_it(world, filled):
-    await say(world, filled, "y" * 6800)
+    await say(world, filled, "y" * 5400)
 
     assert len(world.server.results) == 3
 
@@ -224,7 +224,7 @@ async def test_an_oversized_result_is_shortened_and_the_conversation_kept(world,
 
     assert ended.outcome == "done"
     assert user_messages(world.server) == ["first", "second", "third"]
-    assert "result_read" in world.server.offered()
+    assert "characters cut" in world.server.results[0]
 
 
 async def test_a_larger_model_gets_the_oversized_message(world, chat):

@@ -15,6 +15,7 @@ from tests.support.server import (
     thinking_block,
     tool_use,
 )
+from toolchat.core import events as ev
 from toolchat.core.controls import ToolChoice, ToolControls
 from toolchat.sessions.setups import find_setup_changes
 
@@ -70,6 +71,35 @@ async def test_a_session_moves_from_chat_to_messages(world):
     assert world.server.last["messages"][1]["content"] == [CALL]
 
 
+async def test_a_paused_turn_goes_on_and_the_servers_call_never_runs(world, conversation):
+    world.server.play(blocks(SEARCH, stop="pause_turn"), DONE)
+
+    ended = await conversation.send("go")
+
+    assert ended.outcome == "done"
+    assert world.server.last["messages"][-1] == {"role": "assistant", "content": [SEARCH]}
+    assert world.events_of(ev.CallEnded) == []
+
+
+async def test_a_server_that_always_pauses_ends_the_turn(world, conversation):
+    world.server.fallback = blocks(SEARCH, stop="pause_turn")
+
+    ended = await conversation.send("go")
+
+    assert ended.outcome == "failed"
+    assert "paused" in ended.message
+
+
+async def test_another_api_is_sent_no_message_for_a_pause(world, conversation):
+    world.server.play(blocks(SEARCH, stop="pause_turn"), DONE, answer("ok"))
+    await conversation.send("go")
+
+    await conversation.model.switch(replace(conversation.model.choice, api="chat"))
+    await conversation.send("again")
+
+    assert [each["content"] for each in world.server.last["messages"][-3:]] == ["go", "ok", "again"]
+
+
 async def test_the_words_that_force_a_call_stay_in_later_requests(world, conversation):
     not_forced = refusal(400, 'tool_choice: type "tool" and "any" are not supported')
     world.server.play(not_forced, blocks(THOUGHT, CALL), DONE)
@@ -114,3 +144,16 @@ async def test_the_trace_reads_the_requests(world):
     assert "lab__echo" in dict(setup.tools)
     assert not trace.changes(trace.requests[1]).breaks_cache
     assert "-H 'anthropic-version: 2023-06-01'" in trace.curl(trace.requests[0])
+
+
+async def test_a_listing_says_which_tools_the_requests_limits_leave_lax(world):
+    tools = [f'@tool(effect="read")\ndef job{n}():\n    "Chore."\n' for n in range(21)]
+    world.plugin("big.py", "".join(tools))
+    conversation = await world.conversation(api="messages", strict=True, tools=())
+    world.server.play(DONE)
+    await conversation.send("go")
+
+    listings = world.workspace.tools.list_for(conversation.model.profile)
+
+    assert [each.definition.content for each in listings] == world.server.last["tools"]
+    assert "20 strict tools" in listings[-1].definition.lax_reason

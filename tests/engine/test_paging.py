@@ -15,6 +15,7 @@ from toolchat.core.history import Round
 from toolchat.engine.conversation import GO_ON_NOTE
 from toolchat.util.masking import MASK
 
+PAGING = "[profiles.generic]\npaging = true\n"
 PAGING_CALL = r"result_read\((?P<arguments>[^)]+)\)"
 WITHHELD = re.compile(rf"\[error\] .* withheld: .* {PAGING_CALL}")
 CUT = re.compile(rf"\n\[[\d,]+ of [\d,]+ characters cut.* {PAGING_CALL}\]\n?")
@@ -123,6 +124,11 @@ def random_text(chance):
     return "\n".join(lines) + chance.choice(["", "\n"])
 
 
+@pytest.fixture(autouse=True)
+def paging(world):
+    world.configure(PAGING)
+
+
 @pytest.fixture
 async def conversation(world):
     return await world.conversation(shipped=True)
@@ -198,7 +204,7 @@ async def test_the_note_on_an_edit_shifts_no_offset_and_is_not_read_twice(world)
             return Approve(request)
         return Approve(await request.revise(json.dumps({"text": whole})))
 
-    world.configure("[limits]\nturn_chars = 1000")
+    world.configure(f"{PAGING}[limits]\nturn_chars = 1000")
     conversation = await world.conversation(edit_once, ask="all")
     [shown] = await world.turn(conversation, ("lab.echo", {"text": "short"}))
     cut = CUT.search(shown)
@@ -217,14 +223,3 @@ async def test_a_page_can_be_read_twice_in_a_turn(world):
     await (await world.conversation()).send("go")
 
     assert world.server.results[1] == world.server.results[2]
-
-
-async def test_a_shared_result_that_was_cut_can_be_paged_through(world):
-    conversation = await world.conversation()
-    await conversation.call("lab.echo", '{"text": "x", "times": 9000}')
-    world.server.play(answer("ok"))
-
-    conversation.share_last_call()
-    await conversation.send("go")
-
-    assert "result_read" in world.server.offered()

@@ -8,7 +8,13 @@ from toolchat.core.controls import ToolChoice, ToolControls
 from toolchat.core.history import History
 from toolchat.core.tools import ToolSpec
 from toolchat.engine.examples import example_turns
-from toolchat.engine.selection import MAX_IN_A_REQUEST, MAX_UP_FRONT, ToolSelector, choose_deferred
+from toolchat.engine.selection import (
+    MAX_IN_A_REQUEST,
+    MAX_UP_FRONT,
+    Additions,
+    ToolSelector,
+    choose_deferred,
+)
 
 
 def make_tools(**sizes):
@@ -18,23 +24,18 @@ def make_tools(**sizes):
     return tools
 
 
-def select(tools, *, history=None, controls=None, found=(), **features):
+def select(tools, *, history=None, controls=None, found=(), cut=False, shipped=True, **features):
     history = history or History()
-    selector = ToolSelector(tools, history)
+    profile = Profile(**{"paging": False} | features)
+    selector = ToolSelector(tools, history, Additions.choose(profile, has_shipped_tools=shipped))
     history.apply(ev.ToolsLoaded(list(found)))
     descriptions = {spec.namespace: "About it." for spec in tools}
-    return selector.select(tools, descriptions, Profile(**features), controls or ToolControls())
+    controls = controls or ToolControls()
+    return selector.select(tools, descriptions, profile, controls, has_cut_results=cut)
 
 
 def listed_names(selection):
     return [spec.name for spec in selection.listed]
-
-
-@pytest.fixture
-def cut_history():
-    history = History()
-    history.has_cut_results = True
-    return history
 
 
 @pytest.mark.parametrize(
@@ -48,7 +49,7 @@ def cut_history():
     ],
 )
 def test_whole_namespaces_are_deferred_until_few_enough_tools_are_left(sizes, deferred):
-    names = choose_deferred(make_tools(**sizes))
+    names = choose_deferred(make_tools(**sizes), Additions(paging=False, early_search=True))
 
     assert {name.partition(".")[0] for name in names} == deferred
 
@@ -62,16 +63,42 @@ def test_a_tool_can_ask_to_be_deferred():
     assert selection.searchable == [shy]
 
 
-def test_paging_takes_one_of_the_places(cut_history):
-    selection = select(make_tools(a=10, b=9), history=cut_history)
+def test_paging_takes_one_of_the_places():
+    selection = select(make_tools(a=10, b=9), paging=True)
 
     assert listed_names(selection)[-2:] == ["tool_search", "result_read"]
 
 
-def test_a_model_that_needs_examples_is_not_given_paging(cut_history):
-    selection = select(make_tools(a=1), history=cut_history, example_turns=True)
+@pytest.mark.parametrize(
+    ("shipped", "features", "has_paging"),
+    [
+        (True, {"paging": None}, True),
+        (True, {"paging": None, "example_turns": True}, False),
+        (True, {"paging": False}, False),
+        (False, {"paging": None}, False),
+        (False, {"paging": True}, True),
+    ],
+)
+def test_paging_comes_with_the_shipped_tools_or_when_it_is_asked_for(shipped, features, has_paging):
+    selection = select(make_tools(a=1), shipped=shipped, **features)
 
-    assert listed_names(selection) == ["a.t0"]
+    assert ("result_read" in listed_names(selection)) == has_paging
+
+
+def test_paging_is_never_the_only_tool():
+    assert select([], paging=True).listed == []
+
+
+def test_without_the_shipped_tools_as_many_are_sent_as_a_server_takes():
+    tools = make_tools(a=MAX_IN_A_REQUEST)
+
+    assert select(tools, shipped=False).listed == tools
+
+
+def test_without_the_shipped_tools_a_search_is_added_past_what_a_server_takes():
+    selection = select(make_tools(a=MAX_IN_A_REQUEST + 1), shipped=False)
+
+    assert listed_names(selection) == ["tool_search"]
 
 
 def test_the_latest_finds_of_earlier_turns_stay_as_far_as_there_is_room():
@@ -123,10 +150,12 @@ def test_a_server_that_cannot_limit_tools_is_sent_only_the_allowed_ones():
     assert selection.allowed is None
 
 
-def test_a_server_that_can_limit_tools_is_told_to_allow_paging_too(cut_history):
+def test_a_server_that_can_limit_tools_is_told_to_allow_paging_too():
     controls = ToolControls(allowed=("a.t1",))
 
-    selection = select(make_tools(a=2), history=cut_history, controls=controls, allowed_tools=True)
+    selection = select(
+        make_tools(a=2), paging=True, cut=True, controls=controls, allowed_tools=True
+    )
 
     assert listed_names(selection) == ["a.t0", "a.t1", "result_read"]
     assert selection.allowed == ("a.t1", "result_read")

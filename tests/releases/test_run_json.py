@@ -4,6 +4,7 @@ import json
 
 from tests.releases.shop import read_json, read_text
 from tests.support.server import sse
+from toolchat.sessions.bodies import apply_diff
 
 # These fields differ from run to run, so only their types are compared. A read's fingerprint
 # depends on when its files were written.
@@ -16,17 +17,33 @@ REWORDINGS = {
     "53\narticle 54\n": (
         "\n[253 of 759 characters cut; read them with result_read(call=4, offset=342, end=595)]\n"
     ),
-    "and the offset of the next page": "and the call for the next page",
-    '"minimum":0,"type":"integer"}},"additionalProperties":false,"required":["call"]': (
-        '"minimum":0,"type":"integer"},"end":{"anyOf":[{"minimum":1,"type":"integer"},'
-        '{"type":"null"}],"default":null,"description":"The character to stop before, if any."}},'
-        '"additionalProperties":false,"required":["call"]'
-    ),
 }
+ADVICE = "; read them with result_read(call=4, offset=342, end=595)"
 
 
 def parse_events(text):
-    return [json.loads(line) for line in text.splitlines()]
+    """Each request gets its whole body, in place of the difference from the one before."""
+    events = [json.loads(line) for line in text.splitlines()]
+    pieces = []
+    for event in events:
+        if event["type"] == "request_sent":
+            apply_diff(pieces, event["body"])
+            event["body"] = "".join(pieces)
+    return events
+
+
+def without_paging(event):
+    """The run has no shipped tools, so the model now gets neither the tool nor the advice."""
+    if event["type"] != "request_sent":
+        return event
+    body = json.loads(event["body"].replace(ADVICE, ""))
+    body["tools"] = [tool for tool in body["tools"] if tool["function"]["name"] != "result_read"]
+    return event | {"body": json.dumps(body, ensure_ascii=False, separators=(",", ":"))}
+
+
+def without_added_notices(events, released):
+    texts = [event["text"] for event in released if event["type"] == "notice"]
+    return [event for event in events if event["type"] != "notice" or event["text"] in texts]
 
 
 def reword(text):
@@ -68,9 +85,9 @@ def test_the_same_run_prints_the_same_events(shop, world):
 
     done = world.cli(*script["arguments"])
 
-    printed = parse_events(done.stdout)
+    printed = without_added_notices(parse_events(done.stdout), released)
     assert done.returncode == 0
     assert [event["type"] for event in printed] == [event["type"] for event in released]
     for event, released_event in zip(printed, released, strict=True):
-        expected = without_variation(released_event)
+        expected = without_variation(without_paging(released_event))
         assert without_added_fields(without_variation(event), expected) == expected

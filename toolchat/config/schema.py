@@ -68,6 +68,8 @@ class Profile(NoUnknownKeys):
     context_window: int = 0
     shipped_tools: list[str] = field(default_factory=list)
     example_turns: bool = False
+    paging: bool | None = None
+    """The model gets `result_read`. With None, it does so beside the shipped tools."""
     models: dict[str, dict[str, Any]] = field(default_factory=dict)
     """These overrides apply, in order, to the models whose names match their patterns."""
 

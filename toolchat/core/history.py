@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from toolchat.core import events as ev
-from toolchat.core.paging import cut_result, has_paging_call
+from toolchat.core.paging import cut_result
 from toolchat.core.tools import Json
 from toolchat.core.trims import KeptTrims, Trim
 
@@ -69,7 +69,6 @@ class History:
         # A turn starts with the notes and attachments that come before its message.
         self.turn_starts = [0]
         self.trims = KeptTrims()
-        self.has_cut_results = False
         self.ending: ev.TurnEnded | None = None
         """This is how the latest turn ended. It is None while a turn runs."""
         self.next_call_number = 1
@@ -97,9 +96,6 @@ class History:
                 self._add_result(event)
             case ev.ToolsLoaded():
                 self.loaded_tools += event.names
-            case ev.ContextTrimmed() if self.results:
-                if event.shortened_entries or event.cut_entries:
-                    self.has_cut_results = True
 
     @property
     def turn_start(self) -> int:
@@ -108,11 +104,11 @@ class History:
 
     @property
     def awaits_reply(self) -> bool:
-        """It is the model's turn after a message, and after the results of its calls."""
+        """It is the model's turn after a message, the results of its calls, or a pause."""
         if not self.entries:
             return False
         last = self.entries[-1]
-        return isinstance(last, UserMessage) or bool(last.reply.calls)
+        return isinstance(last, UserMessage) or bool(last.reply.calls) or last.reply.paused
 
     @property
     def is_at_limit(self) -> bool:
@@ -148,8 +144,6 @@ class History:
     def _add_note(self, note: ev.NoteAdded) -> None:
         self.entries.append(UserMessage(note.text, note.media))
         self._waiting_notes += 1
-        if has_paging_call(note.text):  # The user has shared a typed call's result, which was cut.
-            self.has_cut_results = True
 
     def _reserve_number(self, call_number: int) -> None:
         self.next_call_number = max(self.next_call_number, call_number + 1)
@@ -162,7 +156,7 @@ class History:
             return
         if reply.ending == "cancelled":
             reply = replace(reply, calls=[], opaque={})
-        if not reply.text.strip() and not reply.calls:
+        if not reply.text.strip() and not reply.calls and not reply.paused:
             return
 
         new_round = Round(reply)
@@ -175,8 +169,5 @@ class History:
         self._reserve_number(result.call)  # The record of the call itself may be damaged.
         # A call that the user typed belongs to no round, and the model never sees it.
         its_round = self._rounds_by_open_call.pop(result.call, None)
-        if its_round is None:
-            return
-        its_round.results[result.call] = result
-        if result.whole is not None:
-            self.has_cut_results = True
+        if its_round is not None:
+            its_round.results[result.call] = result

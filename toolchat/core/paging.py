@@ -1,5 +1,7 @@
 """Cuts a result so that the note in its place asks for exactly the characters that are missing."""
 
+import re
+
 from toolchat.core.names import RESULT_READ
 
 # No result is cut to less than this, or the note would not fit.
@@ -22,6 +24,15 @@ def paging_call(call_number: int, offset: int, end: int | None) -> str:
 
 def has_paging_call(text: str) -> bool:
     return f"{RESULT_READ}(call=" in text
+
+
+def remove_paging_advice(shown: str, call_number: int) -> str:
+    """Keep the notes on what a call's result lacks, but not their advice on how to read that."""
+    advice = (
+        r"(; |, so |\. If you may go on, )read (it|them) with "
+        rf"{RESULT_READ}\(call={call_number}, offset=\d+(, end=\d+)?\)"
+    )
+    return re.sub(advice, "", shown)
 
 
 def cut_result(

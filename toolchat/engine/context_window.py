@@ -148,8 +148,6 @@ class ContextWindow:
         if planner.measure(trim) >= planner.measure(self._trim):
             return False
         self._trim = trim
-        if planner.find_shortened(trim):
-            self._history.has_cut_results = True  # The request must offer a way to read them.
         return True
 
     def _describe_trim(self) -> str:

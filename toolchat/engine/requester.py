@@ -13,11 +13,12 @@ from toolchat.dialects import MARKERS
 from toolchat.dialects.request import Request
 from toolchat.engine.context_window import ContextWindow
 from toolchat.engine.corrections import Corrections
+from toolchat.engine.cut_results import has_cut_results, tell_of_cut_results, without_paging_advice
 from toolchat.engine.examples import example_turns
 from toolchat.engine.exchange import Exchange, Throttle
 from toolchat.engine.prompt_check import OLLAMA_REMEDY, PromptCheck
 from toolchat.engine.refusals import RefusalHandler
-from toolchat.engine.selection import ToolSelection, ToolSelector
+from toolchat.engine.selection import ToolSelection
 from toolchat.engine.toolbox import Toolbox
 from toolchat.providers.connection import Connection
 from toolchat.providers.refusal import OVERFLOW_REMEDY, RefusalError, mentions_overflow
@@ -67,11 +68,13 @@ class Requester:
         self._window = ContextWindow(session, connection)
         self._prompt_check = PromptCheck(session, connection)
         self._refusals = RefusalHandler(session, connection, masker)
-        self._selector = ToolSelector(toolbox.enabled_for(connection.profile), session.history)
+        self._selector = toolbox.new_selector(connection.profile, session.history)
 
     async def ask(self, controls: ToolControls) -> Answer:
         """Get one reply, or raise ToolchatError for a refusal that there is no way round."""
         corrections = Corrections(self._session, self._masker)
+        if not self._selector.has_paging:
+            tell_of_cut_results(self._session)
         may_trim_early = True
         while True:
             transport = await self._connection.transport()
@@ -117,6 +120,8 @@ class Requester:
         """Change the next request so that it may be accepted, or raise ToolchatError."""
         if corrections.add_for_body(refusal.body):
             return
+        if refusal.is_access_denied and await self._connection.wait_for_late_key():
+            return
         # vLLM counts the room for the reply, so the history may not be what is too long.
         is_history_too_long = refusal.is_overflow and "max_tokens" not in refusal.message
         if not is_history_too_long and await self._refusals.work_around(refusal, request):
@@ -161,7 +166,8 @@ class Requester:
         enabled = self._toolbox.enabled_for(profile)
         tools = self._refusals.keep_accepted(enabled, forced=controls.choice.tool)
         descriptions = self._toolbox.namespace_descriptions
-        return self._selector.select(tools, descriptions, profile, controls)
+        is_cut = has_cut_results(self._window.entries)
+        return self._selector.select(tools, descriptions, profile, controls, has_cut_results=is_cut)
 
     def _build_request(
         self,
@@ -172,6 +178,8 @@ class Requester:
         profile = self._connection.profile
         listed_names = {spec.name for spec in selection.listed}
         entries = self._refusals.remove_refused_signatures(self._window.entries) + corrections
+        if not self._selector.has_paging:
+            entries = [without_paging_advice(entry) for entry in entries]
         if profile.example_turns:
             entries = example_turns(listed_names) + entries
 

@@ -31,17 +31,44 @@ class ToolSelection:
     """The server is told to allow only these of the listed tools."""
 
 
-def choose_deferred(tools: Sequence[ToolSpec], reserved_slots: int = 0) -> set[str]:
+@dataclass(frozen=True, kw_only=True)
+class Additions:
+    """What toolchat may add to the tools. It is settled up front, to keep their list stable."""
+
+    paging: bool
+    early_search: bool
+    """Tools are deferred, and a search is added, long before a server would refuse the list."""
+
+    @classmethod
+    def choose(cls, profile: Profile, *, has_shipped_tools: bool) -> "Additions":
+        """Without the shipped tools, the model is to see only what the user has given it."""
+        paging = profile.paging
+        if paging is None:
+            paging = has_shipped_tools and not profile.example_turns
+        return cls(paging=paging, early_search=has_shipped_tools)
+
+    def count_slots(self, tools: Sequence[ToolSpec]) -> int:
+        """Return how many tools may be sent up front, beside the one for paging."""
+        paging_slots = 1 if self.paging else 0
+        search_slots = _SEARCH_SLOTS if any(spec.defer for spec in tools) else 0
+        all_fit = len(tools) + paging_slots + search_slots <= MAX_IN_A_REQUEST
+        if all_fit and not self.early_search:
+            return MAX_IN_A_REQUEST - paging_slots
+        return MAX_UP_FRONT - paging_slots
+
+
+def choose_deferred(tools: Sequence[ToolSpec], additions: Additions) -> set[str]:
     """Defer the tools that ask for it, and then whole namespaces until few enough are left."""
     deferred = {spec.name for spec in tools if spec.defer}
     sizes = Counter(spec.namespace for spec in tools if not spec.defer)
     least_needed = [name for name in _DEFERRED_FIRST if name in sizes]
     largest_first = [name for name, _ in sizes.most_common()]
 
+    slots = additions.count_slots(tools)
     up_front = sizes.total()
     for namespace in dict.fromkeys(least_needed + largest_first):
         search_slots = _SEARCH_SLOTS if deferred else 0
-        if up_front + reserved_slots + search_slots <= MAX_UP_FRONT:
+        if up_front + search_slots <= slots:
             break
         deferred.update(spec.name for spec in tools if spec.namespace == namespace)
         up_front -= sizes[namespace]
@@ -51,14 +78,14 @@ def choose_deferred(tools: Sequence[ToolSpec], reserved_slots: int = 0) -> set[s
 class ToolSelector:
     """Selects for the requests of one turn. Their lists only grow, to spare the prompt cache."""
 
-    def __init__(self, tools: Sequence[ToolSpec], history: History) -> None:
+    def __init__(self, tools: Sequence[ToolSpec], history: History, additions: Additions) -> None:
+        self.has_paging = additions.paging
         self._history = history
-        paging_slots = 1 if history.has_cut_results else 0
-        self._deferred = choose_deferred(tools, paging_slots)
+        self._deferred = choose_deferred(tools, additions)
 
         # What earlier turns have found stays loaded, the latest first, as far as there is room.
         always_sent = len(tools) - len(self._deferred)
-        free_slots = max(0, MAX_UP_FRONT - always_sent - _SEARCH_SLOTS - paging_slots)
+        free_slots = max(0, additions.count_slots(tools) - always_sent - _SEARCH_SLOTS)
         latest_first = [name for name in reversed(history.loaded_tools) if name in self._deferred]
         kept = list(dict.fromkeys(latest_first))[:free_slots]
         self._loaded_earlier = list(reversed(kept))
@@ -70,23 +97,27 @@ class ToolSelector:
         namespace_descriptions: Mapping[str, str],
         profile: Profile,
         controls: ToolControls,
+        *,
+        has_cut_results: bool = False,
     ) -> ToolSelection:
         """Select among the tools that are enabled now."""
         dialect = dialect_for(profile)
         paging = []
-        if self._history.has_cut_results and not profile.example_turns:
+        if self.has_paging and tools:
             paging = [RESULT_READ]
+        # Where the user allows only some tools, paging joins them only once it has a use.
+        allowed_paging = paging if has_cut_results else []
 
         # Where a server cannot be told not to call a tool, the tool is left out.
         if controls.choice.mode == "none" and not profile.tool_choice:
             return ToolSelection()
         if controls.allowed and not dialect.can_limit_tools(profile):
             only_allowed = [spec for spec in tools if spec.name in controls.allowed]
-            return ToolSelection(listed=only_allowed + paging)
+            return ToolSelection(listed=only_allowed + allowed_paging)
 
         allowed = None
         if controls.allowed:
-            allowed = (*controls.allowed, *(spec.name for spec in paging))
+            allowed = (*controls.allowed, *(spec.name for spec in allowed_paging))
         named_by_user = {controls.choice.tool, *(controls.allowed or ())}
         deferred = {spec.name for spec in tools if spec.name in self._deferred} - named_by_user
         if dialect.can_search_tools(profile):

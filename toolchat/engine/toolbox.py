@@ -1,18 +1,29 @@
 """A workspace's tools, as front ends see them. No call can be run from here."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import Literal
 
 from toolchat.config.schema import Profile
 from toolchat.core.broadcast import Subscriber
+from toolchat.core.controls import ToolControls
 from toolchat.core.errors import CallError
+from toolchat.core.history import History
 from toolchat.core.status import ToolsChanged
 from toolchat.core.tools import Json, Namespace, ToolSpec
 from toolchat.core.toolset import ValidatedCall
 from toolchat.dialects import dialect_for
 from toolchat.dialects.base import ToolDefinition
+from toolchat.dialects.request import Request
 from toolchat.engine.loading import ToolLoader
-from toolchat.engine.selection import MAX_UP_FRONT, choose_deferred
+from toolchat.engine.selection import (
+    MAX_UP_FRONT,
+    Additions,
+    ToolSelection,
+    ToolSelector,
+    choose_deferred,
+)
 from toolchat.gate.switches import Switches
 from toolchat.toolsets.catalog import Catalog
 from toolchat.util.text import estimate_tokens
@@ -29,9 +40,14 @@ class ToolListing:
     spec: ToolSpec
     state: ToolState
     profile: Profile
+    define_listed: Callable[[], dict[str, ToolDefinition]] = field(compare=False, repr=False)
+    """This defines the tools of a first request together, since they may share limits."""
 
     @property
     def definition(self) -> ToolDefinition:
+        listed = self.define_listed()
+        if self.spec.name in listed:
+            return listed[self.spec.name]
         return dialect_for(self.profile).define_tool(self.spec, self.profile)
 
     @property
@@ -92,9 +108,24 @@ class Toolbox:
     def list_for(self, profile: Profile) -> list[ToolListing]:
         enabled = self.enabled_for(profile)
         states: dict[str, ToolState] = {spec.name: "on" for spec in enabled}
-        for name in choose_deferred(enabled):
+        for name in choose_deferred(enabled, self._choose_additions(profile)):
             states[name] = "deferred"
-        return [ToolListing(spec, states.get(spec.name, "off"), profile) for spec in self.specs]
+
+        selector = self.new_selector(profile, History())
+        selection = selector.select(enabled, self.namespace_descriptions, profile, ToolControls())
+        define_listed = cache(partial(_define_listed, selection, profile))
+        return [
+            ToolListing(spec, states.get(spec.name, "off"), profile, define_listed)
+            for spec in self.specs
+        ]
+
+    def new_selector(self, profile: Profile, history: History) -> ToolSelector:
+        """Return what chooses the tools for the requests of one turn."""
+        return ToolSelector(self.enabled_for(profile), history, self._choose_additions(profile))
+
+    def _choose_additions(self, profile: Profile) -> Additions:
+        has_shipped_tools = any(each.kind == "shipped" for each in self.namespaces)
+        return Additions.choose(profile, has_shipped_tools=has_shipped_tools)
 
     async def check_arguments(self, spec: ToolSpec, arguments: Json) -> ValidatedCall:
         """Return the call as a tool would take it, or raise CallError. Nothing runs."""
@@ -126,3 +157,10 @@ class Toolbox:
     async def watch(self) -> None:
         """Reload plugins and servers as their files are saved, until this is cancelled."""
         await self._loader.watch()
+
+
+def _define_listed(selection: ToolSelection, profile: Profile) -> dict[str, ToolDefinition]:
+    request = Request(
+        profile=profile, tools=selection.listed, deferred=selection.deferred_by_server
+    )
+    return {each.spec.name: each for each in dialect_for(profile).define_tools(request)}

@@ -55,6 +55,8 @@ class MessageWriter:
             self._add_user(text)
 
     def _add_round(self, reply: ev.ReplyEnded, calls: list[PastCall]) -> None:
+        if not reply.text.strip() and not calls:  # Another API has paused before any words.
+            return
         fields = self._write_reply(reply, calls)
         if self._request.is_origin_of(reply):
             fields |= self._choose_opaque(reply)
