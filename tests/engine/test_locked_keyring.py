@@ -6,8 +6,9 @@ import pytest
 
 from tests.engine.support import NO_TOOLS, notices, say
 from tests.support.keyrings import LockedKeyring
-from tests.support.server import answer
+from tests.support.server import answer, refusal
 from tests.support.waiting import until
+from toolchat.core import events as ev
 from toolchat.providers import system_keyring
 from toolchat.providers.credentials import Keyring
 
@@ -69,3 +70,24 @@ async def test_a_local_server_without_a_key_does_not_wait(world, backend):
 
     assert ended.outcome == "done"
     assert notices(world) == []
+
+
+async def test_a_local_server_that_wants_a_key_gets_it_in_the_same_turn(world, backend):
+    conversation = await world.conversation(**NO_TOOLS)
+    world.server.play(refusal(401, "no key"), answer("ok"))
+    turn = await start_waiting_turn(world, conversation)
+
+    backend.unlock()
+
+    assert await turn == ev.TurnEnded("done")
+    assert world.server.headers[-1]["Authorization"] == f"Bearer {STORED}"
+
+
+async def test_a_late_key_that_is_refused_too_ends_the_turn(world, backend):
+    conversation = await world.conversation(**NO_TOOLS)
+    world.server.play(refusal(401, "no key"), refusal(401, "wrong key"))
+    turn = await start_waiting_turn(world, conversation)
+
+    backend.unlock()
+
+    assert "Key used: the keyring" in (await turn).message

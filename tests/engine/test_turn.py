@@ -132,7 +132,7 @@ async def test_a_turn_can_go_on_after_its_limit(world, at_the_limit):
     [
         (refusal(401, "bad key"), "auth set"),
         (refusal(404, "no such model"), "--model"),
-        (answer("Half")[:-1], "Nothing ran; try again"),
+        (answer("Half")[:-1], "Nothing ran."),
         (answer(" "), "reply was empty"),
     ],
 )

@@ -17,6 +17,7 @@ from toolchat.engine.requester import USE_MARKERS_COMMAND, Answer, Requester
 from toolchat.gate.budget import TurnBudget
 from toolchat.gate.errors import TurnStoppedError
 from toolchat.providers.connection import Connection
+from toolchat.util.urls import mask_url
 
 MAX_REQUESTS_FOR_A_PROPOSAL = 3
 MAX_PAUSES = 10
@@ -46,8 +47,8 @@ class Turn:
             answer = await self._ask()
             reply = answer.reply
             if reply.ending == "failed":
-                place = self._connection.profile.base_url or "the local model"
-                message = f"No whole reply from {place}. {reply.problem} Nothing ran; try again."
+                place = mask_url(self._connection.profile.base_url) or "the local model"
+                message = f"No whole reply from {place}. {reply.problem} Nothing ran."
                 return ev.TurnEnded("failed", message)
             if reply.problem and reply.ending in ("complete", "unconfirmed"):
                 self._warn(reply.problem)
