@@ -1,7 +1,9 @@
 """Checks arguments against a server's schema, within a time limit."""
 
+import inspect
 import sys
 import time
+import traceback
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
@@ -101,11 +103,8 @@ class _Check:
 
 
 def _is_stack_nearly_full() -> bool:
-    try:
-        sys._getframe(sys.getrecursionlimit() - _SPARE_FRAMES)
-    except ValueError:
-        return False
-    return True
+    depth = sum(1 for _ in traceback.walk_stack(inspect.currentframe()))
+    return depth > sys.getrecursionlimit() - _SPARE_FRAMES
 
 
 def _check_multiple(validator: Any, divisor: float, value: Any, schema: Json) -> Errors:
