@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from toolchat import Context, File, Image, ToolError, WebUrl, tool
 
+from . import _http
 from ._counts import size
 from ._web import HEADERS
 
@@ -46,7 +47,7 @@ def _download(address: "httpx2.URL", context: Context) -> str | Image | File:
         raise ToolError("give an http:// or https:// address, with no user name in it")
 
     for _ in range(MAX_REDIRECTS + 1):
-        with httpx2.stream("GET", address, headers=HEADERS, timeout=15) as response:
+        with _http.get(address, headers=HEADERS, timeout=15) as response:
             if response.next_request is None:
                 return _read_content(response, context)
             target = response.next_request.url

@@ -101,3 +101,11 @@ def test_a_site_is_told_who_asks_even_after_a_redirect(server, user_agents):
     fetch(server, redirect_to("/moved"))
 
     assert [agent.split("/")[0] for agent in user_agents] == ["toolchat", "toolchat"]
+
+
+def test_a_page_on_this_machine_is_fetched_past_the_proxy(server, monkeypatch):
+    with refusing_url() as proxy:
+        monkeypatch.setenv("http_proxy", proxy)
+        monkeypatch.setenv("no_proxy", "")
+
+        assert fetch(server, Http(200, "here")) == "here"
