@@ -183,3 +183,27 @@ async def test_a_named_profile_gets_additions(world):
     await examine(doctor, probe=True)
 
     assert doctor.suggested_config == '[profiles.desk]\nmodel = "mock"\napi = "text"'
+
+
+async def test_the_headers_are_named_without_their_values(world):
+    world.configure(f'[profiles.team]\nbase_url = "{world.server.url}"\nheaders.api-key = "hush"')
+
+    assert await check_of(world, "headers", profile="team") == Check("good", "headers", "api-key")
+
+
+async def test_a_proxy_is_named_without_its_password(world):
+    world.variables["HTTPS_PROXY"] = "http://me:hush@proxy.test:3128"
+
+    check = await check_of(world, "proxy", base_url="https://llm.test/v1")
+
+    assert check.text == "requests go through the proxy proxy.test:3128 in HTTPS_PROXY"
+
+
+@pytest.mark.parametrize("variable", ["HTTPS_PROXY", "SSL_CERT_FILE"])
+async def test_a_wrong_variable_on_the_way_is_a_fault(world, variable):
+    world.variables[variable] = "wrong://value"
+
+    check = await check_of(world, "server", base_url="https://llm.test/v1")
+
+    assert check.status == "bad"
+    assert check.text.startswith(variable)

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.support.server import answer, asking, delta, items, refusal, usage
+from tests.support.server import answer, asking, blocks, delta, items, refusal, tool_use, usage
 from toolchat.core.errors import ToolchatError
 from toolchat.devtools.probe import Probe
 
@@ -160,3 +160,17 @@ async def test_a_failure_that_says_nothing_of_a_feature_stops_the_probe(world, r
 
     with pytest.raises(ToolchatError, match="the cause"):
         await probe(world)
+
+
+def refuse_to_be_forced(request):
+    if request.get("tool_choice", {}).get("type") in ("any", "tool"):
+        return refusal(400, "tool_choice is not supported for this model")
+    return blocks(tool_use(*WEATHER))
+
+
+async def test_messages_is_tried_only_for_the_features_that_it_has(world):
+    world.server.fallback = refuse_to_be_forced
+
+    findings = await probe(world, api="messages")
+
+    assert settings_of(findings) == {"api": "messages", "forced_choice": False}

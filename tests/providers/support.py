@@ -47,3 +47,18 @@ def refusing_url():
     with socket.socket() as held:
         held.bind(("127.0.0.1", 0))
         yield f"http://127.0.0.1:{held.getsockname()[1]}/v1"
+
+
+def gemini_429(period, wait):
+    """Make the body of Gemini's 429, for a quota `PerMinute` or `PerDay`."""
+    violation = {"quotaId": f"GenerateRequests{period}PerProjectPerModel-FreeTier"}
+    error = {
+        "code": 429,
+        "message": "You exceeded your current quota, please check your plan and billing details.",
+        "status": "RESOURCE_EXHAUSTED",
+        "details": [
+            {"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [violation]},
+            {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": wait},
+        ],
+    }
+    return [{"error": error}]

@@ -180,6 +180,8 @@ class RefusalError(ToolchatError):
             return "This model needs another API; choose that with --api."
         if self._says(words.API_VERSION):
             return "End the base URL in ?api-version= and a version that the server has."
+        if self.status == 404 and not self._says(words.MODEL):
+            return f"Check the base URL {url}, and that the model {model!r} is served there."
         if self.status == 404 or (self._says(words.MODEL) and self._says(words.MISSING)):
             return (
                 f"Check that the model {model!r} is served at {url}, "

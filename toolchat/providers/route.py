@@ -9,7 +9,7 @@ from toolchat.core.errors import ConfigError, ToolchatError
 from toolchat.providers import wrong_address
 from toolchat.providers.error_replies import is_json, is_web_page
 from toolchat.providers.refusal import RefusalError
-from toolchat.providers.refusal_words import WANTS_TLS
+from toolchat.providers.refusal_words import MODEL, WANTS_TLS
 from toolchat.util.network.certificates import Certificates
 from toolchat.util.network.failures import advise_on_proxy
 from toolchat.util.network.proxies import Proxy, choose_proxy
@@ -99,20 +99,24 @@ class Route:
 
     async def add_remedy(self, refusal: RefusalError, response: httpx2.Response, path: str) -> None:
         """Give a refusal its `route_remedy`, unless it is the API's own."""
-        is_wrong_page = response.is_success or refusal.is_unknown_path
-        if refusal.status == 404 and is_web_page(refusal.body):
-            is_wrong_page = True
+        refusal.route_remedy = await self._find_remedy(refusal, response, path)
+
+    async def _find_remedy(
+        self, refusal: RefusalError, response: httpx2.Response, path: str
+    ) -> str:
+        is_missing_page = refusal.status == 404 and is_web_page(refusal.body)
+        is_wrong_page = response.is_success or is_missing_page or refusal.is_unknown_path
         has_left_server = response.url.origin != self._url.origin
 
         if (response.history and is_wrong_page) or (has_left_server and refusal.is_access_denied):
-            target = str(response.url)
-            refusal.route_remedy = wrong_address.advise_on_redirect(self._base_url, path, target)
-        elif is_wrong_page:
-            refusal.route_remedy = await self.advise_on_path(path)
-        elif self._url.scheme == "http" and WANTS_TLS.search(refusal.body):
-            refusal.route_remedy = wrong_address.advise_on_tls(self._base_url)
-        else:
-            refusal.route_remedy = self._advise_on_proxy(refusal)
+            return wrong_address.advise_on_redirect(self._base_url, path, str(response.url))
+        if is_wrong_page:
+            return await self.advise_on_path(path)
+        if refusal.status == 404 and not MODEL.search(refusal.message):
+            return await wrong_address.advise_if_elsewhere(self._base_url, self._lists_models)
+        if self._url.scheme == "http" and WANTS_TLS.search(refusal.body):
+            return wrong_address.advise_on_tls(self._base_url)
+        return self._advise_on_proxy(refusal)
 
     def _advise_on_proxy(self, refusal: RefusalError) -> str:
         # Inside a tunnel, whatever answers is the server.

@@ -31,12 +31,31 @@ async def advise_on_path(base_url: str, path: str, lists_models: ListsModels) ->
             "Choose another API with --api, or check the base URL."
         )
     if found is not None:
-        return f"The base URL is wrong: the API is at {mask_url(found)}. Give that {_HOW}."
+        return _point_at(found)
 
     problem = f"Check the base URL: no API answers at {mask_url(base_url)}."
-    if parts.path.endswith("/v1") and not parts.path.endswith("/v1/v1"):
+    if _has_usual_ending(base_url):
         return f"{problem} Check its host and port, and that the server has {path} (see --api)."
     return f"{problem} It may be {mask_url(list_corrections(base_url)[0])}."
+
+
+async def advise_if_elsewhere(base_url: str, lists_models: ListsModels) -> str:
+    """Judge a 404 whose words say nothing. Return nothing unless the API is found elsewhere."""
+    if _has_usual_ending(base_url):
+        return ""
+    found = await _find_api(base_url, lists_models)
+    if found is None or found == base_url:
+        return ""
+    return _point_at(found)
+
+
+def _has_usual_ending(base_url: str) -> bool:
+    path = urlsplit(base_url).path
+    return path.endswith("/v1") and not path.endswith("/v1/v1")
+
+
+def _point_at(base_url: str) -> str:
+    return f"The base URL is wrong: the API is at {mask_url(base_url)}. Give that {_HOW}."
 
 
 async def _find_api(base_url: str, lists_models: ListsModels) -> str | None:

@@ -48,7 +48,7 @@ def explain_failure(
             return _explain_certificate(tls_error, peer, certificates)
         if tls_error.reason in _NOT_TLS_REASONS:
             return f"There is no TLS at {peer}. Start that address with http://, or check its port."
-        if tls_error.reason is not None and isinstance(error, httpx2.ConnectError):
+        if tls_error.reason and proxy is None and isinstance(error, httpx2.ConnectError):
             return f"TLS failed with {peer} ({tls_error.reason}). Check the address and its port."
 
     if proxy is not None:
