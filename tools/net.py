@@ -41,7 +41,6 @@ def fetch(url: WebUrl, context: Context | None = None) -> str | Image | File:
 
 
 def _download(address: "httpx2.URL", context: Context) -> str | Image | File:
-    import httpx2
 
     if address.scheme not in ("http", "https") or not address.host or address.userinfo:
         raise ToolError("give an http:// or https:// address, with no user name in it")
