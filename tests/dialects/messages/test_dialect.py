@@ -3,6 +3,8 @@
 import pytest
 
 from tests.dialects.helpers import CODE, COUNT, ECHO, build_body
+from tests.dialects.messages.helpers import SEARCH, round_of
+from tests.support.server import blocks
 from toolchat.config.profiles import BUILT_IN, for_model
 from toolchat.config.schema import Profile
 from toolchat.core.controls import ToolChoice, ToolControls
@@ -72,6 +74,14 @@ def test_a_model_that_cannot_be_forced_is_asked_in_words(missing, controls, what
 
     assert "tool_choice" not in body
     assert what in body["messages"][-1]["content"]
+
+
+def test_no_words_follow_a_paused_reply():
+    paused = round_of(blocks(SEARCH, stop="pause_turn"))
+
+    body = build(UserMessage("go"), paused, controls=REQUIRED, forced_choice=False)
+
+    assert body["messages"][-1]["role"] == "assistant"
 
 
 def test_the_prompt_and_the_end_of_the_history_are_marked_for_the_cache():

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from toolchat.config.schema import Profile
+from toolchat.core.history import Round
 from toolchat.core.names import flat_name
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.base import ToolDefinition
@@ -85,6 +86,9 @@ def write_instruction(request: Request) -> str | None:
     can_force = request.profile.tool_choice and request.profile.forced_choice
     if not is_forced or can_force:
         return None
+    match request.entries:
+        case [*_, Round(reply=reply)] if reply.paused:  # Words would end the paused reply.
+            return None
     if request.forced_tool is None:
         return "[Call a tool in your next reply.]"
     return f"[Call the tool {flat_name(request.forced_tool.name)} in your next reply.]"
