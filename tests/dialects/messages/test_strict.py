@@ -6,6 +6,7 @@ from toolchat.config.schema import Profile
 from toolchat.core.tools import ToolSpec
 from toolchat.dialects import DIALECTS
 from toolchat.dialects.request import Request
+from toolchat.toolsets.schemas import mend_schema
 
 STRICT = Profile(api="messages", strict=True)
 STRING = {"type": "string"}
@@ -110,3 +111,15 @@ def test_deferred_tools_are_the_last_to_be_strict():
     tools = [make_tool(f"lab.t{number}") for number in range(21)]
 
     assert list(lax_reasons(tools, deferred=["lab.t0"])) == ["lab.t0"]
+
+
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize("union", ["anyOf", "oneOf", "allOf"])
+def test_a_union_at_the_root_is_sent_as_one_object(union, strict):
+    branches = [make_tool(a=STRING).parameters, make_tool(b=STRING).parameters]
+    spec = ToolSpec(name="desk.find", parameters=mend_schema({union: branches}).sent)
+
+    sent = DIALECTS["messages"].define_tool(spec, Profile(strict=strict)).content["input_schema"]
+
+    assert (sent["type"], list(sent["properties"])) == ("object", ["a", "b"])
+    assert union not in sent
