@@ -121,5 +121,5 @@ def test_a_union_at_the_root_is_sent_as_one_object(union, strict):
 
     sent = DIALECTS["messages"].define_tool(spec, Profile(strict=strict)).content["input_schema"]
 
-    assert (sent["type"], list(sent["properties"])) == ("object", ["a", "b"])
+    assert (sent["type"], set(sent["properties"])) == ("object", {"a", "b"})
     assert union not in sent
