@@ -92,3 +92,14 @@ async def test_a_small_model_gets_few_shipped_tools_and_their_examples(world):
     assert world.server.offered() == ["own__job", "weather__current"]
     assert "Lima" in json.dumps(world.server.results)
     assert "todo.txt" not in world.server.bodies[0]
+
+
+@pytest.mark.parametrize("name", ["lab__count<|channel|>commentary", "default_api:lab__count"])
+async def test_a_mended_name_goes_back_as_it_should_have_been_written(world, name):
+    world.server.play(asking((name, {})))
+
+    await say(world, await world.conversation())
+
+    (sent,) = world.server.last["messages"][-2]["tool_calls"]
+    assert sent["function"]["name"] == "lab__count"
+    assert world.events_of(ev.ReplyEnded)[0].calls[0].name == name
