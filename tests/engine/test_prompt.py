@@ -5,7 +5,7 @@ import pytest
 from tests.engine.support import NO_TOOLS, notices, say, user_messages
 from tests.support.server import answer
 from toolchat.core.errors import ToolchatError
-from toolchat.engine.prompt import MAX_ATTACHED_BYTES
+from toolchat.engine.prompt import DEFAULT_SYSTEM_PROMPT, MAX_ATTACHED_BYTES
 
 
 @pytest.fixture
@@ -20,6 +20,18 @@ async def test_agents_md_joins_the_system_prompt(world):
 
     system = world.server.last["messages"][0]["content"]
     assert system == "Be brief.\n\nThe workspace's AGENTS.md says:\nUse tabs."
+
+
+async def test_an_empty_option_keeps_the_default_prompt(world):
+    await say(world, await world.conversation(system="", **NO_TOOLS))
+
+    assert world.server.last["messages"][0]["content"] == DEFAULT_SYSTEM_PROMPT
+
+
+async def test_a_blank_option_sends_no_prompt(world):
+    await say(world, await world.conversation(system=" ", **NO_TOOLS))
+
+    assert [message["role"] for message in world.server.last["messages"]] == ["user"]
 
 
 async def test_agents_md_cannot_link_to_a_secret(world):

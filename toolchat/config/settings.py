@@ -84,11 +84,9 @@ class Settings:
         return read_theme(self.environment.folders, self.config.theme)
 
     @property
-    def system_prompt(self) -> str | None:
-        """This is None if the user has set none. Only the option can ask for an empty one."""
-        if self.options.system is not None:
-            return self.options.system
-        return self.config.system or None
+    def system_prompt(self) -> str:
+        """The prompt is empty if the user has set none."""
+        return self.options.system or self.config.system
 
     def choose_server(self, choice: ServerChoice) -> Server | None:
         server = choose_server(choice, self.config, self.environment.variables)

@@ -78,10 +78,8 @@ class Conversation:
         self.model = Model(parts.settings, parts.credentials, parts.open_transport, self._emit)
 
         self.default_system_prompt = parts.settings.config.system or DEFAULT_SYSTEM_PROMPT
-        self.system_prompt = self.default_system_prompt
+        self.system_prompt = parts.settings.system_prompt or DEFAULT_SYSTEM_PROMPT
         """Each turn takes this as it starts, and adds the workspace's AGENTS.md."""
-        if parts.settings.system_prompt is not None:
-            self.system_prompt = parts.settings.system_prompt
 
     def subscribe(self, subscriber: Subscriber) -> Unsubscribe:
         return self._events.subscribe(subscriber)

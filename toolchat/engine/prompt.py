@@ -32,7 +32,7 @@ def read_guide(policy: Policy) -> str:
 
 
 def build_system_prompt(prompt: str, guide: str) -> str:
-    parts = [prompt] if prompt else []
+    parts = [prompt] if prompt.strip() else []
     if guide:
         parts.append(f"The workspace's AGENTS.md says:\n{guide}")
     return repair_surrogates("\n\n".join(parts))

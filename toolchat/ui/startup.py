@@ -89,7 +89,8 @@ class Chat:
         options = replace(settings.options, **vars(model.lasting_choice))
         if self._workspace.ask_level != settings.ask_level:
             options = replace(options, ask=self._workspace.ask_level)
-        prompt = self.conversation.system_prompt
+        # An empty --system would mean the default prompt.
+        prompt = self.conversation.system_prompt or " "
         is_default_prompt = prompt == self.conversation.default_system_prompt
         options = replace(options, system=None if is_default_prompt else prompt)
         options = replace(options, resume=info.id, continue_latest=False)

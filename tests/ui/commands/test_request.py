@@ -151,7 +151,7 @@ async def test_the_fields_and_the_prompt_are_in_the_command_that_resumes(world):
 
         options = (await ui.app.chat.find_resumption()).options
 
-        assert (options.set_fields, options.system) == (WARM, "")
+        assert (options.set_fields, options.system) == (WARM, " ")
 
 
 @pytest.mark.parametrize("lines", [("/set user={}", "/set"), ("/system {}",)])
