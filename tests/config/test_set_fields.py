@@ -86,6 +86,12 @@ def test_a_field_joins_the_profiles_object():
     assert body == {"provider": {"require_parameters": True, "sort": "price"}}
 
 
+def test_a_profiles_name_with_dots_is_sent_as_it_is():
+    body = send({}, "text.verbosity=low", extra_body={"trace.id": 7})
+
+    assert body == {"trace.id": 7, "text": {"verbosity": "low"}}
+
+
 def test_fields_apply_as_if_one_after_another():
     chance = random.Random(1)
     for _ in range(300):

@@ -34,6 +34,10 @@ _REMEDIES_BY_OWN_FIELD = {
 }
 
 
+class _DottedPath(str):
+    """Marks a set field's name among those of `extra_body`, in which a dot is only a dot."""
+
+
 @dataclass(frozen=True)
 class SetField:
     name: str
@@ -80,15 +84,18 @@ def drop_replaced(fields: Iterable[SetField]) -> tuple[SetField, ...]:
 
 def add_to_extra_body(extra_body: Json, fields: Iterable[SetField]) -> Json:
     """Put the fields last, where they win."""
-    added = {field.name: field.value for field in drop_replaced(fields)}
+    added: Json = {_DottedPath(field.name): field.value for field in drop_replaced(fields)}
     kept = {name: value for name, value in extra_body.items() if name not in added}
     return kept | added
 
 
 def apply_extra_body(body: Json, extra_body: Mapping[str, Any]) -> Json:
-    """Return the body with each field set. A name with dots keeps the rest of its object."""
+    """Return the body with each field set. A set field with dots keeps the rest of its object."""
     for name, value in extra_body.items():
-        body = _set_inside(body, name.split("."), value)
+        if isinstance(name, _DottedPath):
+            body = _set_inside(body, name.split("."), value)
+        else:
+            body = body | {name: value}
     return body
 
 
