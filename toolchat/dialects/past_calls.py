@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from toolchat.core import events as ev
 from toolchat.core.history import Round
+from toolchat.core.loose_names import resolve_name
 from toolchat.dialects.arguments import is_whole_object
 from toolchat.dialects.ids import short_id
 from toolchat.dialects.media import keep_sendable
@@ -65,7 +66,7 @@ class CallPreparer:
             result.shown, result.media, self._profile, self._document_types
         )
         return PastCall(
-            original=call,
+            original=self._mend_name(call),
             id=call_id,
             json_arguments=_write_json_arguments(call, entry),
             is_custom=call.style == "custom" and self._profile.custom_tools,
@@ -73,6 +74,15 @@ class CallPreparer:
             result_text=result_text,
             media=media,
         )
+
+    def _mend_name(self, call: ev.Call) -> ev.Call:
+        """A model copies its earlier calls, and a stray token would be flattened into the name."""
+        named = resolve_name(self._request.tools, call.name, call.namespace)
+        if named is None or not named.mend:
+            return call
+        if call.namespace == named.spec.namespace:
+            return replace(call, name=named.spec.short_name)
+        return replace(call, name=named.spec.name, namespace="")
 
     def _choose_id(self, call: ev.Call, reply: ev.ReplyEnded) -> str:
         if self._trusts_own_ids and self._request.is_origin_of(reply):
