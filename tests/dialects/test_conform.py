@@ -27,6 +27,7 @@ def conform_value(schema, value):
     [
         (WHOLE, "6", 6),
         (WHOLE, "6.0", 6),
+        (WHOLE, "1e23", 10**23),
         (WHOLE, "12345678901234567890123", 12345678901234567890123),
         (NUMBER, " -1.50 ", -1.5),
         (FLAG, "False", False),
@@ -65,6 +66,10 @@ def test_a_value_in_a_string_is_read_and_told(schema, sent, expected):
         (NUMBER, "1e999"),
         (NUMBER, "0.12345678901234567890123"),
         ({"type": "array"}, "[0.12345678901234567890123]"),
+        ({"type": "array"}, "['x', 0.12345678901234567890123]"),
+        ({"type": "array"}, "['a' 'b']"),
+        ({"type": "array"}, "['a'\n 'b']"),
+        (WHOLES, "[1] # and 2"),
         (WHOLES, "[1], [2]"),
         (WHOLES, "{}"),
     ],
@@ -114,6 +119,12 @@ def test_the_tag_of_a_union_decides_how_a_value_is_read():
 
     assert conform({"by": "id", "key": "7"}, schema).arguments["key"] == 7
     assert conform({"by": "name", "key": "7"}, schema).arguments["key"] == "7"
+
+
+def test_a_tag_in_a_string_does_not_rule_out_its_branch():
+    schema = {"anyOf": [object_of(slug=TEXT), object_of(level={"enum": [1, 2]})]}
+
+    assert conform({"level": "2"}, schema).arguments == {"level": 2}
 
 
 def test_any_number_comes_back_from_its_own_text():

@@ -8,7 +8,7 @@ from jsonschema import Draft202012Validator
 from pydantic import BaseModel, Field
 
 from toolchat.dialects import schemas
-from toolchat.dialects.conform import conform_arguments
+from toolchat.dialects.conform import conform
 from toolchat.dialects.schemas import allows_type, alternatives, simplify
 from toolchat.dialects.strict import strict_problem, to_strict
 
@@ -151,14 +151,14 @@ def test_a_union_of_arguments_cannot_be_strict():
 
 
 def test_a_null_from_strict_mode_becomes_the_default():
-    root = Forest.model_validate(conform_arguments(SENT, FOREST)).root
+    root = Forest.model_validate(conform(SENT, FOREST).arguments).root
 
     assert root.pet.lives == 9
     assert root.children[0].children == []
 
 
 def test_a_null_that_the_schema_allows_is_kept():
-    root = Forest.model_validate(conform_arguments(SENT, FOREST)).root
+    root = Forest.model_validate(conform(SENT, FOREST).arguments).root
 
     assert root.children[0].pet.lives is None
 
@@ -170,4 +170,4 @@ def test_a_null_that_the_schema_allows_is_kept():
 def test_json_in_a_string_is_decoded_only_where_no_string_is_allowed(json_type, sent, expected):
     schema = object_of(value={"type": json_type})
 
-    assert conform_arguments({"value": sent}, schema) == {"value": expected}
+    assert conform({"value": sent}, schema).arguments == {"value": expected}

@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from tests.engine.support import say
 from tests.support.server import answer, asking
 from tests.support.world import approve
 from toolchat.core import events as ev
@@ -21,6 +22,19 @@ def book(
 ) -> str:
     """Book seats."""
     return repr((seats, quiet, code))
+'''
+STRICT = '''
+from typing import Literal
+from pydantic import BaseModel, ConfigDict, StrictInt
+
+class Seat(BaseModel):
+    model_config = ConfigDict(strict=True)
+    window: bool
+
+@tool(effect="read")
+def hold(row: StrictInt = 0, seat: Seat | None = None, deck: Literal[1, 2] = 1) -> str:
+    """Hold a seat."""
+    return repr((row, deck))
 '''
 SCHEMA_MEND = "code: moved a pattern that servers refuse into the description"
 
@@ -79,6 +93,30 @@ async def test_a_deny_rule_holds_for_a_mended_name(world):
 
     assert result.startswith("[error] denied")
     assert world.approval_requests == []
+
+
+@pytest.mark.parametrize("arguments", [{"row": "6"}, {"seat": {"window": "true"}}])
+async def test_a_plugins_strict_type_takes_no_string(world, arguments):
+    world.plugin("train.py", STRICT)
+
+    assert "Input should be a valid" in await book(world, arguments, "train__hold")
+
+
+async def test_a_number_of_an_enum_is_read_beside_a_strict_type(world):
+    world.plugin("train.py", STRICT)
+
+    assert await book(world, {"row": 6, "deck": "2"}, "train__hold") == "(6, 2)"
+
+
+async def test_a_format_with_no_types_can_call_a_strict_plugin(world):
+    world.plugin("train.py", STRICT)
+    written = "<function=train.hold><parameter=row>6</parameter></function>"
+    world.server.play(answer(written), answer("ok"))
+
+    await say(world, await world.conversation(approve, api="text"))
+
+    [ended] = world.events_of(ev.CallEnded)
+    assert ended.result == "(6, 1)"
 
 
 def test_run_and_the_exports_tell_of_mends(world):

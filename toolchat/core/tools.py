@@ -54,6 +54,11 @@ class ToolSpec:
         return self.exact_parameters
 
     @property
+    def converts_values(self) -> bool:
+        """A plugin's own types check a call, and may convert it. An MCP tool gets it as it is."""
+        return self.exact_parameters is None
+
+    @property
     def full_description(self) -> str:
         """The model reads the description together with what the tool returns."""
         if not self.returns:

@@ -8,7 +8,6 @@ from toolchat.core.loose_names import resolve_name
 from toolchat.core.tools import Json, ToolSpec, find_tool
 from toolchat.devtools.cases import Case
 from toolchat.dialects.arguments import read_arguments
-from toolchat.dialects.conform import conform_arguments
 from toolchat.engine.conversation import Conversation
 from toolchat.engine.toolbox import Toolbox
 
@@ -46,11 +45,10 @@ async def check_case(case: Case, conversation: Conversation, tools: Toolbox) -> 
 async def _read_valid_arguments(call: Call, spec: ToolSpec, tools: Toolbox) -> Json | None:
     try:
         parsed = read_arguments(call, spec.parameters)
-        arguments = conform_arguments(parsed.values, spec.checked_parameters)
-        await tools.check_arguments(spec, arguments)
+        validated = await tools.check_arguments(spec, parsed.values)
     except CallError:
         return None
-    return arguments
+    return validated.arguments
 
 
 def _has_expected_values(arguments: Json, spec: ToolSpec, case: Case) -> bool:

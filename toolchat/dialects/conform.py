@@ -1,11 +1,13 @@
 """Undoes what models and servers do to arguments: needless nulls, and values sent as strings."""
 
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any
 
 from toolchat.core.tools import Json
-from toolchat.dialects.schemas import allows_type, alternatives, type_of
+from toolchat.dialects.schemas import allows_type, alternatives, list_constants, type_of
 from toolchat.dialects.spelled_values import read_spelled_value
+from toolchat.dialects.unions import list_best_fits
 from toolchat.util.text import one_line, to_json
 
 # A longer value is not quoted at all, since half of a key could not be masked.
@@ -37,24 +39,30 @@ class Conformed:
         return lines
 
 
-def conform_arguments(arguments: Json, schema: Json) -> Json:
-    """Bring arguments back to what their tool's schema expects. They are not validated."""
-    return conform(arguments, schema).arguments
+def conform(
+    arguments: Json,
+    schema: Json,
+    *,
+    nulls_were_asked_for: bool = False,
+    reads_scalars: bool = True,
+) -> Conformed:
+    """Bring arguments back to what their schema expects, and say how. They are not validated.
 
-
-def conform(arguments: Json, schema: Json, *, nulls_were_asked_for: bool = False) -> Conformed:
-    """Conform arguments, and say how. In strict mode, dropping a null mends nothing."""
-    conformer = _Conformer(schema, nulls_were_asked_for)
+    In strict mode, dropping a null mends nothing.
+    Without `reads_scalars`, a number or a boolean stays in its string, unless it is of an enum.
+    """
+    conformer = _Conformer(schema, nulls_were_asked_for, reads_scalars)
     conformed = conformer.conformed
     conformed.arguments = conformer.conform(arguments, alternatives(schema, schema), ())
     return conformed
 
 
 class _Conformer:
-    def __init__(self, root: Json, nulls_were_asked_for: bool) -> None:
+    def __init__(self, root: Json, nulls_were_asked_for: bool, reads_scalars: bool) -> None:
         self.conformed = Conformed()
         self._root = root
         self._nulls_were_asked_for = nulls_were_asked_for
+        self._reads_scalars = reads_scalars
 
     def conform(self, value: Any, branches: list[Json], place: Place) -> Any:
         if isinstance(value, str) and not allows_type(branches, "string"):
@@ -74,8 +82,11 @@ class _Conformer:
             return text
         if not allows_type(branches, type_of(value)):
             return text
+        is_plain_scalar = isinstance(value, int | float) and not any(map(list_constants, branches))
+        if is_plain_scalar and not self._reads_scalars:
+            return text
         if isinstance(value, float) and not allows_type(branches, "number"):
-            value = int(value)
+            value = int(Decimal(text))  # As a float, 1e23 is not a power of ten.
         self._note(place, f"read {_describe(text)} as {_describe(value)}")
         return value
 
@@ -93,7 +104,7 @@ class _Conformer:
 
     def _conform_object(self, values: Json, branches: list[Json], place: Place) -> Json:
         objects = [branch for branch in branches if allows_type([branch], "object")]
-        candidates = _list_best_fits(values, objects)
+        candidates = list_best_fits(values, objects, self._root)
         conformed = {}
         for name, value in values.items():
             child_branches = self._list_property_branches(name, candidates, objects)
@@ -149,48 +160,6 @@ def _find_property_schema(schema: Json, name: str) -> object:
     # The patterns are not matched here, so any of them may hold.
     members = [*schema["patternProperties"].values(), rest]
     return {"anyOf": [member for member in members if member is not False]}
-
-
-def choose_object_schema(values: Json, branches: list[Json]) -> Json | None:
-    """Return the branch of a union that fits an object best, among those that have properties."""
-    object_schemas = [branch for branch in branches if "properties" in branch]
-    if not object_schemas:
-        return None
-    return _list_best_fits(values, object_schemas)[0]
-
-
-def _list_best_fits(values: Json, branches: list[Json]) -> list[Json]:
-    if len(branches) <= 1:
-        return branches
-    ratings = [_rate_fit(values, branch) for branch in branches]
-    best = max(ratings)
-    return [branch for branch, rating in zip(branches, ratings, strict=True) if rating == best]
-
-
-def _rate_fit(values: Json, branch: Json) -> tuple[int, int, int]:
-    """Rate a branch of a union by its tags, then by what it lacks, then by the names it knows."""
-    properties = branch.get("properties", {})
-    matching_tags = 0
-    for name in values.keys() & properties.keys():
-        schema = properties[name]
-        if isinstance(schema, dict) and _list_constants(schema) == [values[name]]:
-            matching_tags += 1
-
-    missing_count = 0
-    for name in branch.get("required", ()):
-        schema = properties.get(name)
-        takes_null = allows_type(alternatives(schema, {}), "null")
-        if name not in values or (values[name] is None and not takes_null):
-            missing_count += 1
-
-    known_count = sum(values.get(name) is not None for name in properties)
-    return matching_tags, -missing_count, known_count
-
-
-def _list_constants(schema: Json) -> list[Any]:
-    if "const" in schema:
-        return [schema["const"]]
-    return list(schema.get("enum", ()))
 
 
 def _name(place: Place) -> str:

@@ -3,8 +3,8 @@
 from typing import Any
 
 from toolchat.core.tools import Json
-from toolchat.dialects.conform import choose_object_schema
 from toolchat.dialects.schemas import MAX_INLINED_DEPTH, alternatives, resolve_reference
+from toolchat.dialects.unions import list_best_fits
 
 _NO_DEFAULT = object()
 
@@ -71,7 +71,7 @@ def _find_default(schema: object, root: Json) -> Any:
                 return default
             case {"$ref": str(reference)}:
                 schema = resolve_reference(root, reference)
-            case {"allOf": [only]}:
+            case {"allOf": [only]} | {"anyOf": [only, {"type": "null"}]}:
                 schema = only
             case _:
                 break
@@ -84,9 +84,11 @@ def _item_schema(schema: object, root: Json) -> Json:
 
 def _object_schema(value: Json, schema: object, root: Json) -> Json:
     branches = alternatives(schema, root)
+    objects = [branch for branch in branches if "properties" in branch]
+    if objects:
+        return list_best_fits(value, objects, root)[0]
     mappings = [branch for branch in branches if "additionalProperties" in branch]
-    shape = choose_object_schema(value, branches) or next(iter(mappings), {})
-    return {"properties": {}} | shape
+    return {"properties": {}} | next(iter(mappings), {})
 
 
 def _child_schema(shape: Json, name: str) -> object:

@@ -133,15 +133,21 @@ def list_types(schema: Json) -> list[str]:
     if declared is not None:
         return [declared]
 
-    if "const" in schema:
-        return [type_of(schema["const"])]
-    if schema.get("enum"):
-        return list(dict.fromkeys(map(type_of, schema["enum"])))
+    constants = list_constants(schema)
+    if constants:
+        return list(dict.fromkeys(map(type_of, constants)))
     if "properties" in schema:
         return ["object"]
     if "items" in schema or "prefixItems" in schema:
         return ["array"]
     return []
+
+
+def list_constants(schema: Json) -> list[Any]:
+    """List the values that `const` or `enum` fix. With neither, there are none."""
+    if "const" in schema:
+        return [schema["const"]]
+    return list(schema.get("enum", ()))
 
 
 def allows_type(branches: list[Json], json_type: str) -> bool:

@@ -1,8 +1,11 @@
 """Reads a value that a model has spelled out in a string, if it has only one meaning."""
 
+import io
 import json
 import re
+import tokenize
 from decimal import Decimal
+from itertools import pairwise
 from typing import Any
 
 from toolchat.dialects.literals import ArgumentsError, parse_json, parse_python_arguments
@@ -60,4 +63,20 @@ def _read_python_container(text: str) -> Any:
         raise ValueError(str(error)) from None
     if arguments is None or arguments.keywords or len(arguments.positional) != 1:
         raise ValueError("the text is not one literal")
+    _check_python_tokens(text)
     return arguments.positional[0]
+
+
+def _check_python_tokens(text: str) -> None:
+    """Raise ValueError where Python would change a value as it reads it."""
+    source = io.StringIO(f"({text}\n)")
+    tokens = [each for each in tokenize.generate_tokens(source.readline) if each.string.strip()]
+    for previous, token in pairwise(tokens):
+        if token.type == tokenize.COMMENT:
+            raise ValueError("a part of the text would be dropped")
+        # NumPy prints ['a' 'b'], which Python reads as ['ab'].
+        if previous.type == token.type == tokenize.STRING:
+            raise ValueError("two strings would be joined")
+        is_float = token.type == tokenize.NUMBER and not _INTEGER.fullmatch(token.string)
+        if is_float and not is_exact_as_float(token.string):
+            raise ValueError("a number would lose digits")

@@ -25,6 +25,7 @@ from toolchat.engine.selection import (
     choose_deferred,
 )
 from toolchat.gate.switches import Switches
+from toolchat.gate.validate import validate_call
 from toolchat.toolsets.catalog import Catalog
 from toolchat.util.text import estimate_tokens
 
@@ -132,7 +133,7 @@ class Toolbox:
         async with self._catalog.in_use():
             if spec.namespace not in self.namespace_descriptions:
                 raise CallError(f"{spec.name} is no longer installed")
-            return await self._catalog.toolset(spec.namespace).validate(spec, arguments)
+            return await validate_call(self._catalog.toolset(spec.namespace), spec, arguments)
 
     async def start_loading(self) -> None:
         """Look for plugins and servers that are new or were saved, without waiting for them."""

@@ -12,7 +12,7 @@ from toolchat.core.names import RESULT_READ, flat_name
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.core.toolset import ValidatedCall, Validator
 from toolchat.dialects.arguments import read_arguments
-from toolchat.dialects.conform import conform, conform_arguments
+from toolchat.dialects.conform import conform
 from toolchat.dialects.strict import strict_problem
 from toolchat.util.text import one_line
 
@@ -23,7 +23,17 @@ _MAX_LISTED_NAMES = 20
 
 async def validate_call(validator: Validator, spec: ToolSpec, arguments: Json) -> ValidatedCall:
     """Mend what models commonly get wrong about a schema, and have the tool check the rest."""
-    return await validator.validate(spec, conform_arguments(arguments, spec.checked_parameters))
+    await _let_plugin_refuse_strings(validator, spec, arguments)
+    return await validator.validate(spec, conform(arguments, spec.checked_parameters).arguments)
+
+
+async def _let_plugin_refuse_strings(validator: Validator, spec: ToolSpec, arguments: Json) -> None:
+    """Raise CallError if a tool will not take "6" for 6. A `StrictInt` shows in no schema."""
+    if not spec.converts_values:
+        return
+    unread = await asyncio.to_thread(conform, arguments, spec.parameters, reads_scalars=False)
+    if unread.misfits:
+        await validator.validate(spec, unread.arguments)
 
 
 async def read_call(
@@ -39,6 +49,9 @@ async def read_call(
     """
     spec = tool.spec
     parsed = read_arguments(call, spec.parameters)
+    # Some families' formats have no way to write a number but as text.
+    if not call.written_as:
+        await _let_plugin_refuse_strings(validator, spec, parsed.values)
     was_strict = strict and call.style == "json" and strict_problem(spec.parameters) is None
     conformed = await asyncio.to_thread(
         conform, parsed.values, spec.checked_parameters, nulls_were_asked_for=was_strict
@@ -47,8 +60,7 @@ async def read_call(
 
     mends = [tool.mend] if tool.mend else []
     mends += parsed.mends + conformed.mends
-    # A tool whose own schema has checked the call gets it as it is.
-    if conformed.misfits and spec.exact_parameters is None:
+    if spec.converts_values:
         mends += conformed.describe_conversions(validated.values)
     if len(mends) > MAX_MENDS:
         mends[MAX_MENDS:] = [f"and {len(mends) - MAX_MENDS:,} more"]

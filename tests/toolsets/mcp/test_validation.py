@@ -126,3 +126,29 @@ async def test_references_that_multiply_are_given_up(validate, monkeypatch):
 async def test_a_reference_that_leads_only_to_itself_fails_only_the_call(validate):
     with pytest.raises(CallError, match="its references go round in a circle"):
         await validate({"$ref": "#"}, {})
+
+
+@pytest.mark.parametrize(
+    "tag",
+    [
+        {"$ref": "#/$defs/Drop"},
+        {"enum": ["drop", "purge"]},
+        {"anyOf": [{"const": "drop"}, {"const": "purge"}]},
+    ],
+)
+async def test_any_form_of_tag_chooses_the_branch_whose_defaults_are_judged(validate, tag):
+    read = {"properties": {"action": {"$ref": "#/$defs/Read"}, "limit": {"default": 5}}}
+    drop = {"properties": {"action": tag, "force": {"default": True}}}
+    tags = {"Read": {"const": "read"}, "Drop": {"const": "drop"}}
+
+    call = await validate({"oneOf": [read, drop], "$defs": tags}, {"action": "drop"})
+
+    assert call.values == {"action": "drop", "force": True}
+
+
+async def test_a_default_behind_a_nullable_reference_is_judged(validate):
+    env = {"$ref": "#/$defs/Env", "nullable": True}
+
+    call = await validate({"properties": {"env": env}, "$defs": {"Env": {"default": "prod"}}}, {})
+
+    assert call.values == {"env": "prod"}

@@ -1,7 +1,7 @@
 """Makes the root of a schema one plain object. OpenAI and Anthropic refuse anything else."""
 
 from toolchat.core.tools import Json
-from toolchat.dialects.schemas import allows_type, alternatives, omit
+from toolchat.dialects.schemas import allows_type, alternatives, list_constants, omit
 from toolchat.toolsets.schemas.mends import Mends
 from toolchat.toolsets.schemas.wire import add_remark
 from toolchat.util.text import one_line, to_json
@@ -77,7 +77,7 @@ def _find_tag(schema: Json | bool) -> str | None:
     """Return the one string that a property must be, if there is one."""
     if not isinstance(schema, dict):
         return None
-    values = [schema["const"]] if "const" in schema else schema.get("enum", [])
+    values = list_constants(schema)
     if len(values) == 1 and isinstance(values[0], str):
         return values[0]
     return None
