@@ -13,6 +13,9 @@ from toolchat.config.text_files import read_user_text
 from toolchat.core.approval import Rule, RuleSource
 from toolchat.core.errors import ConfigError
 
+# Configs that are older than this built-in profile may have their own of the same name.
+_ANTHROPIC = "anthropic"
+
 
 def read_user_config(path: Path) -> Config:
     """Read the user's config as it is now, with the built-in profiles merged in. This blocks."""
@@ -29,15 +32,33 @@ def _parse_user_config(path: Path, text: str) -> Config:
     for name, limit in vars(config.limits).items():
         if limit < 1:
             raise document.error_at(["limits", name], "it must be at least 1")
+    return replace(config, profiles=_merge_profiles(document, config.profiles))
 
+
+def _merge_profiles(document: Document, written_profiles: dict[str, Profile]) -> dict[str, Profile]:
+    """Add the user's profiles to the built-in ones. Of those with a key, the first is chosen."""
     profiles = dict(BUILT_IN)
-    for name, written in config.profiles.items():
+    for name, written in written_profiles.items():
         if written.extends and written.extends not in profiles:
             problem = f"there is no profile {written.extends!r} above it"
             raise document.error_at(["profiles", name, "extends"], problem)
+        if name == _ANTHROPIC and _is_users_own_anthropic(written):
+            del profiles[name]
         base = profiles.get(written.extends or name, Profile())
         profiles[name] = _extend_profile(document, name, written, base)
-    return replace(config, profiles=profiles)
+
+    # ANTHROPIC_API_KEY is often set for other programs, and must not take over an older config.
+    has_own_anthropic = _is_users_own_anthropic(written_profiles.get(_ANTHROPIC, Profile()))
+    if not has_own_anthropic and any(profiles[name].key_env for name in written_profiles):
+        profiles[_ANTHROPIC] = profiles.pop(_ANTHROPIC)
+    return profiles
+
+
+def _is_users_own_anthropic(written: Profile) -> bool:
+    """Tell whether `[profiles.anthropic]` only shares its name with the built-in profile."""
+    if written.extends:
+        return written.extends != _ANTHROPIC
+    return bool(written.base_url) and written.api != "messages"
 
 
 def _extend_profile(document: Document, name: str, written: Profile, base: Profile) -> Profile:
