@@ -116,6 +116,37 @@ def test_interleaved_calls_stay_apart_in_any_order():
         assert sorted((call.id, call.arguments) for call in calls) == expected, events
 
 
+def list_overtaking_events():
+    """All the deltas of the second call come while only the first, which has none, is open."""
+    first_added, *_, first_done = list_events(0, call_item(0) | {"arguments": "{}"})
+    added, *deltas, done = list_events(1, call_item(1))
+    return [first_added, *deltas, added, first_done, done]
+
+
+@pytest.mark.parametrize(("ids", "indexes"), [("kept", "missing"), ("missing", "kept")])
+def test_a_call_never_keeps_the_deltas_of_another(ids, indexes):
+    events = list_overtaking_events()
+    spoil_keys(events, ids, indexes)
+
+    calls = decode([*events, completed()], "responses").calls
+
+    assert [(call.id, call.arguments) for call in calls] == [("c0", ""), ("c1", '{"n": 1}')]
+
+
+def test_calls_whose_deltas_were_mixed_up_are_cut_unless_they_are_restated():
+    unfinished = list_overtaking_events()[:-2]
+
+    calls = decode([*unfinished, completed()], "responses").calls
+
+    assert [call.cut for call in calls] == [True, True]
+
+
+def test_words_that_come_after_their_finished_item_are_not_repeated():
+    added, *deltas, done = list_events(0, message_item("Hello."))
+
+    assert decode([added, done, *deltas, completed()], "responses").text == "Hello."
+
+
 def test_an_item_that_is_sent_twice_counts_once():
     events = []
     for index, item in enumerate(OUTPUT):

@@ -13,13 +13,7 @@ def read_usage(usage: Json, input_field: str, output_field: str) -> ev.Usage:
     tokens_out = _count(usage, output_field)
     total = _count(usage, "total_tokens")
 
-    input_details = usage.get(f"{input_field}_details")
-    cached = _count(input_details, "cached_tokens") or _count(
-        usage, "prompt_cache_hit_tokens", "cache_read_input_tokens", "cached_tokens"
-    )
-    written = _count(input_details, "cache_write_tokens", "cache_creation_tokens") or _count(
-        usage, "cache_creation_input_tokens"
-    )
+    cached, written = _count_cache(usage, usage.get(f"{input_field}_details"))
 
     # A gateway to Anthropic may count as Anthropic does, with the cache apart from the input.
     has_anthropics_names = _count(usage, "cache_read_input_tokens", "cache_creation_input_tokens")
@@ -35,6 +29,17 @@ def read_usage(usage: Json, input_field: str, output_field: str) -> ev.Usage:
         tokens_out += reasoning
 
     return ev.Usage(tokens_in, tokens_out, cached, _read_cost(usage), cache_written=written)
+
+
+def _count_cache(usage: Json, details: object) -> tuple[int, int]:
+    """Count the tokens that were read from the cache, and those that were written to it."""
+    read = _count(details, "cached_tokens")
+    if not read:
+        read = _count(usage, "prompt_cache_hit_tokens", "cache_read_input_tokens", "cached_tokens")
+    written = _count(details, "cache_write_tokens", "cache_creation_tokens")
+    if not written:
+        written = _count(usage, "cache_creation_input_tokens")
+    return read, written
 
 
 def _count(fields: object, *names: str) -> int:

@@ -70,6 +70,8 @@ class ResponsesDecoder(Decoder):
             self._show_words(self._output.find_or_add(event, "reasoning"), event["delta"])
 
     def _show_words(self, item: OutputItem, text: str) -> None:
+        if item.is_shown_whole:
+            return
         if item.kind == "reasoning":
             self._draft.add_reasoning(text)
         elif not item.has_shown_words and self._draft.has_text:
@@ -109,6 +111,7 @@ class ResponsesDecoder(Decoder):
         text = "".join(part.get("text") or part.get("refusal") or "" for part in parts)
         if text and not item.has_shown_words:
             self._show_words(item, text)
+            item.is_shown_whole = True
 
     def _read_call(self, item: OutputItem) -> None:
         data = item.data
@@ -150,12 +153,9 @@ class ResponsesDecoder(Decoder):
     def _read_ending(self, response: Json, status: str) -> None:
         details = response.get("incomplete_details") or {}
         reason = FinishReason.read(details.get("reason"))
-        is_refused = reason is not None and reason.judge()[0] == "refused"
         has_fault = reason is not None and reason.judge()[0] != "complete"
         if has_fault or "incomplete" in (status, response.get("status")):
-            words = "no reason given" if reason is None else reason.word
-            ending: ev.Ending = "refused" if is_refused else "cut"
-            self._draft.end(ending, f"The server left the reply incomplete ({words}).")
+            self._end_incomplete(reason or FinishReason("no reason given"))
             return
         if status in _UNFINISHED_STATUSES:
             raise StreamError(f"The server answered before the reply was ready ({status}).")
@@ -169,6 +169,12 @@ class ResponsesDecoder(Decoder):
             self._draft.end("refused", MODEL_REFUSED)
         else:
             self._draft.end(ending, problem)
+
+    def _end_incomplete(self, reason: FinishReason) -> None:
+        ending, _ = reason.judge()
+        if ending != "refused":
+            ending = "cut"
+        self._draft.end(ending, f"The server left the reply incomplete ({reason.word}).")
 
     def _read_final_output(self, final_output: list[Json]) -> None:
         """Fill gaps from the closing list of items."""
@@ -184,9 +190,15 @@ class ResponsesDecoder(Decoder):
                 item.restatements.append(get_arguments(data) or "")
 
     def _finish_calls(self) -> list[ev.Call]:
+        mixed_up = self._output.find_mixed_up_calls()
         for item in self._output.items:
-            if item.call is not None:
-                item.call.restated = _choose_restatement(item.restatements)
+            if item.call is None:
+                continue
+            item.call.restated = _choose_restatement(item.restatements)
+            if item in mixed_up and item.call.restated is None:
+                # Only the finished item can say that the call has no arguments.
+                item.call.restated = ""
+                item.call.cut = item.call.cut or not item.is_done
         self._drop_stray_arguments()
         return super()._finish_calls()
 

@@ -25,7 +25,11 @@ class OutputItem:
     is_done: bool = False
     is_named_by_deltas: bool = False
     """Its deltas have its id or index, so a delta that has neither is about another item."""
+    guessed_keys: set[object] = field(default_factory=set)
+    """These ids or indexes were unknown when their deltas came, and were taken to be its own."""
     has_shown_words: bool = False
+    is_shown_whole: bool = False
+    """Its words came with the finished item, so a late delta only repeats them."""
     call: CallDraft | None = None
     restatements: list[object] = field(default_factory=list)
     """These are a call's whole arguments, as each event gave them, with the most trusted first."""
@@ -88,6 +92,7 @@ class Output:
         latest = next(reversed(self._list_open(kind)), None)
         has_no_keys = item_id is None and index is None
         if latest is not None and (has_no_keys or not latest.is_named_by_deltas):
+            latest.guessed_keys.add(item_id or index)
             return latest
         item = self.add(kind)
         item.is_named_by_deltas = index is not None
@@ -121,6 +126,16 @@ class Output:
         if not calls or self._list_open(CALL):
             return False
         return _has_arguments(calls[-1].data, arguments_text(arguments))
+
+    def find_mixed_up_calls(self) -> set[OutputItem]:
+        """Find the calls that were given another's deltas, and those whose deltas they were."""
+        mixed_up = set()
+        for item in _list_calls(self.items):
+            for key in item.guessed_keys:
+                owner = self._look_up(key, CALL)
+                if owner is not None and owner is not item:
+                    mixed_up |= {item, owner}
+        return mixed_up
 
     def pair(self, final_output: list[Json]) -> list[OutputItem | None]:
         """Find the streamed item for each in the closing list, whose ids may all be new."""
