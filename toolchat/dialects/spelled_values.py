@@ -69,7 +69,7 @@ def _read_python_container(text: str) -> Any:
 
 def _check_python_tokens(text: str) -> None:
     """Raise ValueError where Python would change a value as it reads it."""
-    source = io.StringIO(f"({text}\n)")
+    source = io.StringIO(f"({text}\n)", newline=None)
     tokens = [each for each in tokenize.generate_tokens(source.readline) if each.string.strip()]
     for previous, token in pairwise(tokens):
         if token.type == tokenize.COMMENT:
