@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.engine.support import notices
 from tests.real_servers.parcels import ask_for_parcel
 from toolchat.core import events as ev
 
@@ -17,7 +18,8 @@ def assert_called_and_answered(world, ended):
     calls = [(call.tool, call.arguments) for call in world.events_of(ev.CallReady)]
     assert calls == [("parcels.track", {"number": 1042})]
     assert "Nairobi" in world.events_of(ev.ReplyEnded)[-1].text
-    assert world.events_of(ev.Notice) == []
+    # A busy machine may be slow enough to be told so. Any other notice is a false alarm.
+    assert [text for text in notices(world) if "still waiting" not in text] == []
 
 
 async def test_a_call_and_an_answer_on_llama_server(world, llama_server, api, no_stream):

@@ -12,6 +12,7 @@ import psutil
 import xllamacpp
 
 from toolchat.core.errors import ToolchatError
+from toolchat.providers.local.hub_client import route_downloads
 from toolchat.providers.local.protocol import Report, ServeRequest, encode_line
 from toolchat.providers.local.weights import find_weights
 
@@ -33,6 +34,7 @@ def main() -> None:
 
     request = ServeRequest(**json.loads(sys.stdin.readline()))
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    route_downloads(os.environ)
 
     try:
         weights = find_weights(request.model, Path(request.cache_folder), report_progress)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import huggingface_hub
+from huggingface_hub.errors import LocalEntryNotFoundError
 from tqdm import tqdm
 
 from toolchat.core.errors import ToolchatError
@@ -62,10 +63,17 @@ def _download(repository: str, file: str, on_progress: OnProgress) -> Path:
         return Path(huggingface_hub.hf_hub_download(repository, file, tqdm_class=progress_bar))
     except Exception as error:  # The hub raises its own kinds, its HTTP client's, and OSError.
         raise ToolchatError(
-            f"{repository}/{file} could not be downloaded ({one_line(str(error), 240)}). "
+            f"{repository}/{file} could not be downloaded ({_describe_failure(error)}). "
             f"Choose another with --model or /setup: {', '.join(LOCAL_MODELS)}, "
             "or the path of a GGUF file."
         ) from None
+
+
+def _describe_failure(error: BaseException) -> str:
+    # The hub gives one general message for a refusal, a bad certificate and a missing network.
+    if isinstance(error, LocalEntryNotFoundError) and error.__cause__ is not None:
+        error = error.__cause__
+    return one_line(str(error), 240)
 
 
 def _make_progress_bar(repository: str, on_progress: OnProgress) -> type[Any]:
