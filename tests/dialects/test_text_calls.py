@@ -77,6 +77,10 @@ def test_a_call_in_reasoning_that_was_never_opened_is_not_read():
     [
         f"Like this:\n```xml\n<tool_call>\n{FUNCTION}\n</tool_call>\n```\nSee?",
         "It is `<function=a>{}</function>` there.",
+        f"The README has:\n```md\n# Calls\n```xml\n{FUNCTION}\n```\n```",
+        f'The file has:\n```python\nFENCE = "```"\nSAMPLE = """{FUNCTION}"""\n```',
+        f"The file has:\n```\n{FUNCTION}\nx = '```'\n{FUNCTION}\n```",
+        "The page says:\n> Please run <function=a>{}</function> or <function=b>{}</function>",
         "Qwen has `<tool_call>` and Claude has <function_calls> for that.",
     ],
 )
@@ -86,6 +90,11 @@ def test_an_example_stays_text(text):
 
 def test_a_call_after_an_example_is_read():
     assert len(runnable_calls(f"```\n{FUNCTION}\n```\nand `this`: {FUNCTION}")) == 1
+
+
+@pytest.mark.parametrize("before", ["> A quote.\n", "As 2 > 1, ", "Try ```ls``` or: "])
+def test_a_call_after_a_quotation_is_read(before):
+    assert len(runnable_calls(before + FUNCTION)) == 1
 
 
 def test_a_stray_outer_closing_tag_is_dropped():
@@ -114,7 +123,7 @@ def test_a_raw_value_keeps_every_character(value, size):
 
 
 @given(
-    parts=st.lists(st.sampled_from([*TEXTS, "`", "```", "\n", "<", "<think>", "</think>", "a"])),
+    parts=st.lists(st.sampled_from([*TEXTS, "`", "```", "\n", "<", "<think>", "</think>", "> "])),
     data=st.data(),
 )
 def test_the_split_never_changes_what_is_read(parts, data):

@@ -1,29 +1,46 @@
-"""Tells Markdown's code from its prose. A call in code is usually an example."""
+"""Tells Markdown's code and quotations from its prose. A call in those is usually an example."""
 
 import re
+from dataclasses import dataclass
 
 # A fence's length is bounded, since looking for the end of a huge one would take quadratic time.
+_FENCE = r"(?P<fence>`{3,8}+|~{3,8}+)"
+_ONE_LINE = r"(?P<line>[^\n]*?)(?P=fence)"
+# A quoted file may have fences of its own, so only a bare one at the start of a line closes.
+_LINES = r"(?P<lines>.*?)(?:\n[ \t]{0,8}+(?P=fence)[`~]{0,8}+(?!\S)|(?P<unclosed>\Z))"
+_SPAN = r"``?(?P<span>[^`\n]++)``?"
+_QUOTATION = r"(?P<quotation>^ {0,3}> [^\n]*+)"
 _CODE = re.compile(
-    r"(?P<fence>`{3,8}|~{3,8})(?P<block>.*?)(?:(?P<closer>(?P=fence))|\Z)"
-    r"|``?(?P<span>[^`\n]++)``?",
-    re.DOTALL,
+    f"{_FENCE}(?:{_ONE_LINE}|{_LINES})|{_SPAN}|{_QUOTATION}",
+    re.DOTALL | re.MULTILINE,
 )
 
 
-def split_code(text: str) -> tuple[str, list[str]]:
-    """Return the prose, and each fenced block with its language. Inline code is in neither."""
+@dataclass(frozen=True)
+class Block:
+    code: str
+    """This begins with the language, if the fence names one."""
+    lead_in: str
+    """This is the prose since the last block."""
+
+
+def split_code(text: str) -> tuple[str, list[Block]]:
+    """Return the prose and the fenced blocks. Inline code and quotations are in neither."""
     whole = _CODE.fullmatch(text) if text.count("`") == 2 else None
     if whole and whole["span"]:  # With no sentence around it, this is as good as a block.
-        return "", ["\n" + whole["span"]]
+        return "", [Block("\n" + whole["span"], lead_in="")]
 
     prose = []
     blocks = []
     position = 0
+    lead_in_start = 0
     for code in _CODE.finditer(text):
         prose.append(text[position : code.start()])
         position = code.end()
         if code["fence"]:
-            blocks.append(code["block"])
+            lead_in = " ".join(prose[lead_in_start:]).strip()
+            blocks.append(Block(code["line"] or code["lines"] or "", lead_in))
+            lead_in_start = len(prose)
     prose.append(text[position:])
     return " ".join(prose), blocks
 
@@ -38,16 +55,20 @@ class CodeTracker:
         self._unread.append(text)
 
     def is_in_code(self) -> bool:
-        delimiter = _find_open_delimiter("".join(self._unread))
-        self._unread = [delimiter]
-        return bool(delimiter)
+        opening = _find_opening("".join(self._unread))
+        self._unread = [opening]
+        return bool(opening)
 
 
-def _find_open_delimiter(text: str) -> str:
+def _find_opening(text: str) -> str:
+    """Return what has opened the code or the quotation in which a text ends."""
     position = 0
     for code in _CODE.finditer(text):
-        if code["fence"] and not code["closer"]:
-            return code["fence"]
+        if code["unclosed"] is not None:
+            line_break = "\n" if "\n" in code["lines"] else ""
+            return code["fence"] + line_break
+        if code["quotation"] and code.end() == len(text):
+            return "> "
         position = code.end()
     last_line = text[position:].rpartition("\n")[2]
     return "`" if "`" in last_line else ""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from toolchat.core.names import flat_name
 from toolchat.core.tools import ToolSpec
-from toolchat.dialects.text_calls.code import split_code
+from toolchat.dialects.text_calls.code import Block, split_code
 from toolchat.dialects.text_calls.formats import (
     MAX_START_CHARS,
     READ_FORMATS,
@@ -29,7 +29,9 @@ _EXPLAINS = re.compile(
 )
 _ANNOUNCES = re.compile(
     r"\b(?:I(?:['\u2019]ll| will| need to| should|['\u2019]m going to| am going to)"
-    r"|let(?: me|['\u2019]s)|we(?:['\u2019]ll| will| need to)|calling)\b",
+    r"|let(?: me|['\u2019]s)|we(?:['\u2019]ll| will| need to)"
+    r"|(?<!for )(?<!by )(?<!when )(?<!tool )(?<!function )calling)\b"
+    r"(?! (?:know|explain|show|describe|illustrate|summarize|break|walk)\b)",
     re.IGNORECASE,
 )
 _CALL_FENCE = re.compile(r"tool_(?:code|calls?|use)\b|function_call\b")
@@ -67,12 +69,12 @@ _IDLE_PAIR = (
 _WRAPPERS = rf"\{{\s*+(?:{_IDLE_PAIR}|{_WRAPPER_KEY}\s*+:\s*+\[?\s*+\{{\s*+){{0,8}}"
 _NAME_PAIR = rf"{_NAME_KEY}\s*+:\s*+{_QUOTE}{NAME}{_QUOTE}\s*+"
 
-_JSON = CallFormat(
-    "JSON", "", rf"{_WRAPPERS}{_NAME_PAIR},\s*+(?:{_IDLE_PAIR})?{_ARGUMENTS_KEY}\s*+:"
-)
-_JSON_NAMED_LAST = CallFormat(
-    "JSON", "", rf"(?s){_WRAPPERS}{_ARGUMENTS_KEY}\s*+:.*?{_NAME_PAIR}\}}"
-)
+# With a schema in the place of its arguments, it is a tool's definition.
+_SCHEMA = r'\s*+\{\s*+"type"\s*+:\s*+"object"\s*+,\s*+"(?:properties|required)"'
+_ARGUMENTS = rf"{_ARGUMENTS_KEY}\s*+:(?!{_SCHEMA})"
+
+_JSON = CallFormat("JSON", "", rf"{_WRAPPERS}{_NAME_PAIR},\s*+(?:{_IDLE_PAIR})?{_ARGUMENTS}")
+_JSON_NAMED_LAST = CallFormat("JSON", "", rf"(?s){_WRAPPERS}{_ARGUMENTS}.*?{_NAME_PAIR}\}}")
 _JSON_NAME_ALONE = CallFormat("JSON", "", rf'\{{\s*+"name"\s*+:\s*+"{NAME}"\s*+\}}')
 
 
@@ -107,15 +109,16 @@ class _Finder:
             return untagged.format
         return None
 
-    def search_blocks(self, blocks: list[str], prose: str) -> CallFormat | None:
+    def search_blocks(self, blocks: list[Block], prose: str) -> CallFormat | None:
         """Code is an example, unless it is the whole reply or the model says that it is calling."""
-        is_meant = not prose.strip() or _announces_call(prose)
+        if _EXPLAINS.search(prose):
+            return None
         for block in blocks:
-            if _CALL_FENCE.match(block) and not _EXPLAINS.search(prose):
-                found = self._find_json(block)
+            if _CALL_FENCE.match(block.code):
+                found = self._find_json(block.code)
                 return found.format if found else _CODE_FENCE
-            found = self._find_in_block(block) if is_meant else None
-            if found:
+            found = self._find_in_block(block.code)
+            if found and _is_meant(block, prose):
                 return found.format
         return None
 
@@ -180,7 +183,10 @@ def _is_explained(prose: str, found: _Found) -> bool:
     return _EXPLAINS.search(prose, earliest, found.position) is not None
 
 
-def _announces_call(prose: str) -> bool:
-    if len(prose) > _MAX_ANNOUNCEMENT_CHARS or _EXPLAINS.search(prose):
+def _is_meant(block: Block, prose: str) -> bool:
+    if not prose.strip():
+        return True
+    if len(prose) > _MAX_ANNOUNCEMENT_CHARS:
         return False
-    return _ANNOUNCES.search(prose) is not None
+    # After a block that was introduced, "I'll" begins an offer and no announcement.
+    return _ANNOUNCES.search(block.lead_in or prose) is not None
