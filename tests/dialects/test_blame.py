@@ -34,6 +34,9 @@ def blamed(text, sent=FLAT):
         ("GenerateContentRequest.tools[0].function_declarations[3].parameters", ["b.put"]),
         ("GenerateContentRequest.tools[2].function_declarations[0].parameters", ["b.find"]),
         ("* tools.function_declarations[0].x * functionDeclarations[3].y", ["a.find", "b.put"]),
+        ('{"loc": ["tools", 3], "input": [{"name": "a__find"}, {"name": "b__put"}]}', ["b.put"]),
+        ('Bad schema in [{"name": "a__find"}, {"name": "b__put"}]', []),
+        ("Bad schema for function 'b__put': 'Use after a__find'", ["b.put"]),
         ("tools[4].parameters is invalid", []),
         ("JSON schema conversion failed", []),
     ],
@@ -97,6 +100,18 @@ def test_a_rejected_call_is_read_with_what_the_model_wrote(generation, text):
     rejected = read_rejected_call({"error": error})
 
     assert (rejected.reason, rejected.text) == ("bad", text)
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        {"code": 502, "message": "Upstream error from Groq: Tool call validation failed: no x"},
+        {"code": "400", "message": "GroqException - Failed to call a function. Please adjust"},
+        {"message": "Provider returned error", "metadata": {"raw": '{"code":"tool_use_failed"}'}},
+    ],
+)
+def test_a_rejected_call_is_known_behind_a_gateway(error):
+    assert read_rejected_call({"error": error}) is not None
 
 
 def test_a_long_rejected_call_is_cut():

@@ -129,10 +129,12 @@ async def test_one_search_makes_only_so_many_trials(world):
     assert f"tried {MAX_TRIALS} short requests" in notices(world)[0]
 
 
-async def test_reasoning_that_is_refused_is_not_sent_back_again(world):
-    world.server.play([delta(reasoning_content="hm"), *asking(("lab.count", {}))])
-    message = "property 'reasoning_content' is unsupported"
-    refuse_when(world, lambda body: "reasoning_content" in body, message)
+@pytest.mark.parametrize(
+    "field", ["reasoning", "reasoning_content", "reasoning_text", "reasoning_opaque"]
+)
+async def test_reasoning_that_is_refused_is_not_sent_back_again(world, field):
+    world.server.play([delta(**{field: "hm"}), *asking(("lab.count", {}))])
+    refuse_when(world, lambda body: f'"{field}"' in body, f"property '{field}' is unsupported")
 
     ended = await (await world.conversation()).send("go")
 
@@ -229,3 +231,13 @@ async def test_a_model_that_cannot_correct_its_call_keeps_its_tools_and_fails(wo
     assert "did not correct its call" in ended.message
     assert len(world.server.bodies) == MAX_CORRECTIONS + 1
     assert world.server.offered() == world.server.offered(0)
+
+
+async def test_a_rejection_that_a_gateway_passes_on_does_not_cost_the_tool(world):
+    message = "tool call validation failed: parameters for tool lab__count did not match schema"
+    world.server.play(refusal(400, message), answer("ok"))
+
+    await (await world.conversation()).send("go")
+
+    assert "lab__count" in world.server.offered()
+    assert message in world.server.last["messages"][-1]["content"]

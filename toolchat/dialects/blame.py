@@ -48,6 +48,12 @@ _DEFINITION = re.compile(
 # This is all that Gemini says of many schemas.
 _NO_CAUSE_GIVEN = re.compile(r"request contains an invalid argument", re.IGNORECASE)
 
+# These are Groq's words. A gateway passes them on under a code of its own.
+_REJECTED_CALL = re.compile(
+    r"tool_use_failed|tool call validation failed|failed to call a function",
+    re.IGNORECASE,
+)
+
 # These match `tools[3]`, `tools.3`, `["tools", 3]`, and `tools[0].function_declarations[3]`.
 _POSITION = re.compile(
     r"\btools\W{1,3}(?P<outer>\d{1,6})\b(\W{1,4}tools\W{1,3}(?P<inner>\d{1,6})\b)?"
@@ -72,14 +78,17 @@ def read_rejected_call(error: object) -> RejectedCall | None:
     """Read the JSON of an error. Groq checks calls itself, and reports a bad one in this way."""
     if isinstance(error, dict) and isinstance(error.get("error"), dict):
         error = error["error"]
-    if not isinstance(error, dict) or error.get("code") != "tool_use_failed":
+    if not isinstance(error, dict):
+        return None
+    reason = error_message(error)
+    if error.get("code") != "tool_use_failed" and not _REJECTED_CALL.search(reason):
         return None
 
     written = error.get("failed_generation") or ""
     if not isinstance(written, str):
         written = to_json(written)
     text = head_and_tail(repair_surrogates(written.strip()), MAX_REJECTED_CALL_CHARS)
-    return RejectedCall(error_message(error), text)
+    return RejectedCall(reason, text)
 
 
 def blames_signature(message: str) -> bool:
@@ -110,9 +119,8 @@ def find_blamed_tools(
 
 
 def _find_named(error_text: str, specs: Sequence[ToolSpec]) -> list[ToolSpec]:
-    words = set(_WORD.findall(error_text))
     quoted = set(_NAMED_FUNCTION.findall(error_text))
-    named = [spec for spec in specs if flat_name(spec.name) in words or spec.name in quoted]
+    named = [spec for spec in specs if flat_name(spec.name) in quoted or spec.name in quoted]
     if named:
         return named
 
@@ -120,6 +128,12 @@ def _find_named(error_text: str, specs: Sequence[ToolSpec]) -> list[ToolSpec]:
     same_short_name = [spec for spec in specs if spec.short_name in quoted]
     if len(same_short_name) == 1:
         return same_short_name
+
+    # An error that has several names may only be repeating the request.
+    words = set(_WORD.findall(error_text))
+    mentioned = [spec for spec in specs if flat_name(spec.name) in words]
+    if len(mentioned) == 1:
+        return mentioned
     return []
 
 

@@ -37,7 +37,7 @@ _BAD_CONTENT = (
     rf"\bcontent\b.{{0,80}}\b({_CONTENT_FAULT})|\b({_CONTENT_FAULT})\b.{{0,80}}\bcontent\b"
 )
 
-_PAST_REASONING = r"\breasoning(_content|_details|_text)?\b(?!.effort)"
+_PAST_REASONING = r"\breasoning(_content|_details|_text|_opaque)?\b(?!.effort)"
 _UNWANTED = (
     r"unsupported|not (supported|permitted|allowed)|unknown|unrecognized|unexpected"
     r"|extra.(inputs|fields|forbidden)|additional properties|remove"
@@ -88,6 +88,7 @@ _OPTIONAL_FIELDS = (
     OptionalField(_UNWANTED_REASONING, '"reasoning_content":', _NO_REASONING),
     OptionalField(_UNWANTED_REASONING, '"reasoning_details":', _NO_REASONING),
     OptionalField(_UNWANTED_REASONING, '"reasoning_text":', _NO_REASONING),
+    OptionalField(_UNWANTED_REASONING, '"reasoning_opaque":', _NO_REASONING),
     OptionalField(_UNWANTED_REASONING, '"reasoning":"', _NO_REASONING),
     OptionalField(_UNWANTED_REASONING, '"type":"reasoning"', _NO_REASONING),
     OptionalField(_MEDIA, '"file_data":"', {"files": False}),

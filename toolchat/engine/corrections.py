@@ -48,5 +48,5 @@ class Corrections:
             )
 
         self._session.emit(ev.Notice(self._masker.mask(report), "warning"))
-        self.notes.append(UserMessage(f"{note}\nSend it again, corrected."))
+        self.notes.append(UserMessage(f"{note}\nReply again, without that mistake."))
         return True
