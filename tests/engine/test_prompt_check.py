@@ -71,6 +71,31 @@ async def test_a_prompt_that_fits_is_no_cut_though_our_estimate_was_high(world):
     assert notices(world) == []
 
 
+@pytest.mark.parametrize("earlier_turns", [0, 1])
+async def test_a_low_count_is_no_cut_if_no_lost_message_can_explain_it(world, earlier_turns):
+    be_ollama(world, 4096)()
+    world.server.fallback = [*answer("fine"), usage(900, 5)]
+    conversation = await world.conversation(**NO_TOOLS)
+    for _ in range(earlier_turns):
+        await conversation.send("hello")
+
+    ended = await conversation.send("=" * 40_000)
+
+    assert ended.outcome == "done"
+    assert notices(world) == []
+
+
+async def test_a_lost_message_is_found_though_it_has_few_words(world):
+    conversation = await world.conversation(**NO_TOOLS)
+    load = be_ollama(world, 4096)
+    world.server.play(answer("noted"), [load, *answer("invented"), usage(40, 5)], answer("true"))
+    await conversation.send("x" * 40_000)
+
+    await conversation.send("and now?")
+
+    assert "Ollama cut" in notices(world)[0]
+
+
 async def test_after_a_cut_the_model_is_asked_again_with_less_history(world):
     conversation = await world.conversation(**NO_TOOLS)
     load = be_ollama(world, 4096)

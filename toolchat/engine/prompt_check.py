@@ -1,6 +1,7 @@
 """Checks that the model has read the whole prompt. Some servers drop parts of it in silence."""
 
 import re
+from collections.abc import Sequence
 
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
@@ -8,6 +9,7 @@ from toolchat.core.history import Entry, UserMessage
 from toolchat.core.tools import ToolSpec
 from toolchat.dialects import MARKERS
 from toolchat.dialects.request import Request
+from toolchat.engine.trimming import estimate_entry
 from toolchat.providers.connection import Connection
 from toolchat.providers.status_pages import STATUS_PAGES, ServerStatus, read_status
 from toolchat.sessions.log import SessionLog
@@ -18,6 +20,8 @@ OLLAMA_REMEDY = (
 
 # Our estimate is rarely this much too high, so a count below this share of it is suspect.
 _SUSPECT_SHARE = 0.8
+# Our estimate of digits or code can be too low by this factor.
+_MAX_UNDERESTIMATE = 2
 # A count that falls short by less than this is not worth a warning.
 _MIN_MISSING_TOKENS = 30
 _WORD = re.compile(r"[^\W_]+")
@@ -92,20 +96,27 @@ class PromptCheck:
         if size is None:
             return None
 
-        # Ollama first drops whole messages, the oldest first, and then cuts what is left.
-        counted = 0 if usage is None else usage.input
-        estimated = self._estimated_tokens
-        if estimated > size:
-            has_lost_messages = counted < estimated * _SUSPECT_SHARE
-        else:
-            # Our estimate of digits or code can be far too low.
-            has_lost_messages = estimated > size / 2 and self._is_too_low(counted)
-        if counted < size and not has_lost_messages:
+        if not self._was_cut_to(size, usage):
             return None
         return (
-            f"Ollama cut a prompt of about {max(estimated, size):,.0f} tokens to fit its "
-            f"context of {size:,}, so the reply was set aside."
+            f"Ollama cut a prompt of about {max(self._estimated_tokens, size):,.0f} tokens to fit "
+            f"its context of {size:,}, so the reply was set aside."
         )
+
+    def _was_cut_to(self, size: int, usage: ev.Usage | None) -> bool:
+        """Ollama first drops whole messages, the oldest first, and then cuts what is left."""
+        estimated = self._estimated_tokens
+        if usage is None or usage.input == 0:
+            return estimated > size
+        if usage.input >= size:
+            return True
+        if self._is_too_low(usage.input):
+            return estimated * _MAX_UNDERESTIMATE > size
+
+        # Our estimate of schemas or padding can be far too high, and then nothing is missing.
+        is_suspect = estimated > size and usage.input < estimated * _SUSPECT_SHARE
+        most_lost = _estimate_droppable(self._request.entries) * _MAX_UNDERESTIMATE
+        return is_suspect and usage.input + most_lost > size
 
     def compare_counts(self, usage: ev.Usage) -> None:
         """Warn once if the server has counted fewer tokens than the prompt has words."""
@@ -122,6 +133,13 @@ class PromptCheck:
     def _is_too_low(self, counted_tokens: int) -> bool:
         is_suspect = 0 < counted_tokens < self._estimated_tokens * _SUSPECT_SHARE
         return is_suspect and _count_words(self._request) - counted_tokens >= _MIN_MISSING_TOKENS
+
+
+def _estimate_droppable(entries: Sequence[Entry]) -> float:
+    """The last message is always kept. A round is several messages."""
+    if entries and isinstance(entries[-1], UserMessage):
+        entries = entries[:-1]
+    return sum(map(estimate_entry, entries))
 
 
 def _count_words(request: Request) -> int:
