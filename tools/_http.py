@@ -5,9 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+import toolchat
+
 # Libraries are imported where they are used: every start loads the plugins, and few call them.
 if TYPE_CHECKING:
     import httpx2
+
+# Wikipedia and others refuse a library's default name, and ask a client to give its own.
+_HEADERS = {"User-Agent": f"toolchat/{toolchat.__version__} (a tool call from a terminal chat)"}
 
 
 @contextmanager
@@ -19,7 +24,7 @@ def get(url: "httpx2.URL | str", **options: Any) -> Iterator["httpx2.Response"]:
         client = _make_client(httpx2.URL(url))
     except OSError as error:
         raise httpx2.ConnectError(f"SSL_CERT_FILE cannot be loaded: {error}") from None
-    with client, client.stream("GET", url, **options) as response:
+    with client, client.stream("GET", url, headers=_HEADERS, **options) as response:
         yield response
 
 

@@ -6,7 +6,6 @@ from toolchat import Context, File, Image, ToolError, WebUrl, tool
 
 from . import _http
 from ._counts import size
-from ._web import HEADERS
 
 # Libraries are imported where they are used: every start loads this plugin, and few call it.
 if TYPE_CHECKING:
@@ -41,12 +40,11 @@ def fetch(url: WebUrl, context: Context | None = None) -> str | Image | File:
 
 
 def _download(address: "httpx2.URL", context: Context) -> str | Image | File:
-
     if address.scheme not in ("http", "https") or not address.host or address.userinfo:
         raise ToolError("give an http:// or https:// address, with no user name in it")
 
     for _ in range(MAX_REDIRECTS + 1):
-        with _http.get(address, headers=HEADERS, timeout=15) as response:
+        with _http.get(address, timeout=15) as response:
             if response.next_request is None:
                 return _read_content(response, context)
             target = response.next_request.url

@@ -9,7 +9,6 @@ from toolchat import Context, ToolError, tool
 
 from . import _http
 from ._places import describe, lies_in
-from ._web import HEADERS
 
 GEOCODING_URL = "https://geocoding-api.open-meteo.com/v1/search"
 FORECAST_URL = "https://api.open-meteo.com/v1/forecast"
@@ -105,7 +104,7 @@ def _get_json(url: str, **query: Any) -> Any:
 
     deadline = time.monotonic() + MAX_REQUEST_SECONDS
     try:
-        with _http.get(url, params=query, headers=HEADERS, timeout=MAX_REQUEST_SECONDS) as response:
+        with _http.get(url, params=query, timeout=MAX_REQUEST_SECONDS) as response:
             response.raise_for_status()
             return json.loads(_join_within_limits(response.iter_bytes(), deadline))
     except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
