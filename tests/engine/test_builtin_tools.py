@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.engine.support import NO_TOOLS, notices
+from tests.engine.support import NO_TOOLS, notices, say
 from tests.support.server import answer, asking
 from tests.support.world import LAB, approve
 from toolchat.core import events as ev
@@ -89,6 +89,26 @@ async def test_without_the_shipped_tools_the_model_never_hears_of_paging(world):
 
     assert "of 10,000 characters cut]" in shown
     assert "result_read" not in world.server.bodies[-1]
+
+
+async def test_a_shared_result_does_not_tell_of_paging_either(world):
+    conversation = await world.conversation()
+    await conversation.call("lab.echo", '{"text": "0123456789", "times": 1000}')
+    conversation.share_last_call()
+
+    await say(world, conversation)
+
+    assert "of 10,000 characters cut]" in world.server.bodies[-1]
+    assert "result_read" not in world.server.bodies[-1]
+
+
+async def test_the_users_own_words_about_paging_are_sent_as_they_are(world):
+    text = "Why does it say: 5 characters cut; read them with result_read(call=1, offset=9)"
+    world.server.play(answer("ok"))
+
+    await (await world.conversation()).send(text)
+
+    assert text in world.server.bodies[-1]
 
 
 async def test_the_user_is_told_once_how_a_model_with_no_paging_can_read_more(world):

@@ -63,6 +63,18 @@ async def test_a_stop_does_not_wait_for_the_prompt_and_the_next_turn_shares_it(w
     assert backend.reads == 1
 
 
+async def test_a_stop_during_the_prompt_keeps_nothing_that_could_hold_the_key(world, backend):
+    conversation = await conversation_with_provider(world)
+    turn = asyncio.create_task(conversation.send(f"use {STORED}", [ev.NoteAdded(STORED)]))
+    await until(lambda: notices(world))
+
+    turn.cancel()
+    await until(turn.done)
+
+    assert STORED not in repr(world.events)
+    assert "not kept" in world.events_of(ev.TurnStarted)[0].text
+
+
 async def test_a_local_server_without_a_key_does_not_wait(world, backend):
     conversation = await world.conversation(**NO_TOOLS)
 

@@ -26,11 +26,15 @@ def has_paging_call(text: str) -> bool:
     return f"{RESULT_READ}(call=" in text
 
 
-def remove_paging_advice(shown: str, call_number: int) -> str:
-    """Keep the notes on what a call's result lacks, but not their advice on how to read that."""
+def remove_paging_advice(shown: str, call_number: int | None = None) -> str:
+    """Keep the notes on what a result lacks, but not their advice on how to read that.
+
+    With a number, the notes of other calls are a part of the result, and stay whole.
+    """
+    call = r"\d+" if call_number is None else call_number
     advice = (
         r"(; |, so |\. If you may go on, )read (it|them) with "
-        rf"{RESULT_READ}\(call={call_number}, offset=\d+(, end=\d+)?\)"
+        rf"{RESULT_READ}\(call={call}, offset=\d+(, end=\d+)?\)"
     )
     return re.sub(advice, "", shown)
 

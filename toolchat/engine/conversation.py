@@ -15,6 +15,7 @@ from toolchat.core.status import SessionOpened, SettingsChanged
 from toolchat.core.tools import find_tool
 from toolchat.dialects.arguments import is_whole_object
 from toolchat.engine.controls import drop_missing, find_allowed, resolve_change
+from toolchat.engine.cut_results import SHARED_CALL_START
 from toolchat.engine.dispatch import Dispatcher
 from toolchat.engine.exchange import Throttle
 from toolchat.engine.model import Model
@@ -30,6 +31,7 @@ from toolchat.util.formatting import pluralize
 from toolchat.util.text import repair_surrogates
 
 _NO_RESULT = "[error] toolchat failed before this call had a result"
+_NOT_KEPT = "[This message was not kept: the keyring was locked, so no key could be masked.]"
 GO_ON_NOTE = (
     "The user lets you go on, and the limits count from zero again. "
     "Send any call that was not run again, and read what was cut or withheld."
@@ -257,6 +259,8 @@ class Conversation:
             await self.model.find_key()  # It must be known, to be masked in the message.
             await self._deliver_undo_notes()
         finally:
+            if text is not None and self.model.awaits_key:
+                text, attachments = _NOT_KEPT, ()
             if text is None and self._session.history.is_at_limit:
                 self._tell_model(GO_ON_NOTE)
             for attachment in attachments:
@@ -307,7 +311,7 @@ class Conversation:
 
             ended = self._session.history.results[call.number]
             self._unshared_result = (
-                f"The user called {name} with {arguments}. The result:\n{ended.shown}"
+                f"{SHARED_CALL_START}{name} with {arguments}. The result:\n{ended.shown}"
             )
             return ended
 

@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from toolchat.core import events as ev
-from toolchat.core.history import Entry, Round
+from toolchat.core.history import Entry, Round, UserMessage
 from toolchat.core.names import RESULT_READ
 from toolchat.core.paging import has_paging_call, remove_paging_advice
 from toolchat.sessions.log import SessionLog
+
+SHARED_CALL_START = "The user called "
+"""A note that gives the model the result of a typed call begins with this."""
 
 _NOTICE = (
     "A result was cut, and the model has no tool to read the rest. The session keeps it whole. "
@@ -38,8 +41,11 @@ def tell_of_cut_results(session: SessionLog) -> None:
 
 def without_paging_advice(entry: Entry) -> Entry:
     """A model that is told to call a tool which it lacks would try in vain."""
-    if not isinstance(entry, Round):
+    if isinstance(entry, UserMessage):
+        if entry.text.startswith(SHARED_CALL_START):
+            return replace(entry, text=remove_paging_advice(entry.text))
         return entry
+
     results = dict(entry.results)
     for number, result in entry.results.items():
         if has_paging_call(result.shown):

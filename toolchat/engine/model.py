@@ -117,6 +117,10 @@ class Model:
         server = self._choose_server(choice)
         return self._make_connection(server, key, publish=lambda _event: None)
 
+    @property
+    def awaits_key(self) -> bool:
+        return self._connection is not None and self._connection.awaits_key
+
     async def find_key(self) -> None:
         """Look up the server's key, if there is a server, so that it is masked from now on."""
         if self._connection is not None:

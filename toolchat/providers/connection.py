@@ -114,6 +114,13 @@ class Connection:
         return self._key
 
     @property
+    def awaits_key(self) -> bool:
+        """A wait for the keyring was stopped, so the key that it holds cannot be masked yet."""
+        if self._is_key_settled or self._key_lookup is None:
+            return False
+        return self._expects_key and not self._key_lookup.is_done
+
+    @property
     def lacks_key(self) -> bool:
         """The server is a provider that is known to need a key, and none has been found."""
         if self._is_embedded or self._key.value or self._server.name == GENERIC:

@@ -28,6 +28,10 @@ class KeyLookup:
         """If the keyring does not answer at once, this gets a sentence that says so."""
         self._key = start_daemon(self._find_and_mask)
 
+    @property
+    def is_done(self) -> bool:
+        return self._key.done()
+
     async def wait(self, *, outlast_prompt: bool) -> Key | None:
         """Return the key, or None if the keyring is slow and is not to be waited for.
 
