@@ -31,6 +31,8 @@ def _rate_fit(values: Json, branch: Json, root: Json) -> _Fit:
     wrong_tags = 0
     matching_tags = 0
     for name in given.keys() & properties.keys():
+        if isinstance(given[name], dict | list):  # It is no tag, and its schema may be vast.
+            continue
         tags = _list_tags(properties[name], root)
         if tags == [given[name]]:
             matching_tags += 1
