@@ -54,14 +54,20 @@ def _can_call_tools(entry: Json) -> bool:
 
 
 def _read_model(entry: Json) -> ModelInfo:
-    name = _read_name(entry)
-    pricing = entry.get("pricing") or {}
-    # Prices are per token. OpenRouter writes -1 for one that it does not know.
-    input_price = float(pricing.get("prompt", -1)) * 1e6
-    output_price = float(pricing.get("completion", -1)) * 1e6
-    if min(input_price, output_price) >= 0:
-        return ModelInfo(name, f"${input_price:.2f} in, ${output_price:.2f} out per 1M")
-    return ModelInfo(name)
+    return ModelInfo(_read_name(entry), _read_price(entry))
+
+
+def _read_price(entry: Json) -> str:
+    """Read OpenRouter's prices per token. A price in another form does not cost the list."""
+    try:
+        input_price = float(entry["pricing"]["prompt"]) * 1e6
+        output_price = float(entry["pricing"]["completion"]) * 1e6
+    except (KeyError, TypeError, ValueError):
+        return ""
+    # OpenRouter writes -1 for a price that it does not know.
+    if min(input_price, output_price) < 0:
+        return ""
+    return f"${input_price:.2f} in, ${output_price:.2f} out per 1M"
 
 
 def _read_name(entry: Json) -> str:

@@ -53,3 +53,10 @@ async def test_a_bare_list_is_read(client, site):
     site.pages["/v1/models"] = Http(200, [{"id": "a"}])
 
     assert await client.list_names(site.url) == ["a"]
+
+
+@pytest.mark.parametrize("pricing", [{"prompt": None}, {"prompt": "$1"}, [{"input": 1}], "free"])
+async def test_a_price_in_another_form_does_not_cost_the_list(client, site, pricing):
+    site.pages["/v1/models"] = Http(200, {"data": [{"id": "a", "pricing": pricing}]})
+
+    assert await client.list_names(site.url) == ["a"]
