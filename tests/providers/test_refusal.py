@@ -1,6 +1,7 @@
 import pytest
 
-from toolchat.providers.refusal import RefusalError, mentions_overflow
+from toolchat.providers.refusal import RefusalError
+from toolchat.providers.refusal_words import mentions_overflow
 
 
 def refused(status, message="no"):

@@ -45,6 +45,11 @@ def explain(refusal):
         "Your request exceeded model token limit: 262144 (requested: 265424)",
         "prompt too long; exceeded max context length by 5 tokens",
         "Input is too long for requested model",
+        "litellm.ContextWindowExceededError: the request is too big",
+        "Your input does not fit in the context window of this model.",
+        "Prompt length 9000 is over the context size 8192",
+        "This model's maximum context length is 8192 tokens. See /docs/rate-limits.",
+        "`inputs` tokens + `max_new_tokens` must be <= 8193. Given: 9000 `inputs` tokens and 100",
     ],
 )
 def test_an_overflow_is_known(message):
@@ -68,6 +73,13 @@ def test_the_models_own_words_in_a_refusal_say_nothing_of_its_cause():
     refusal = refused(400, "Failed to call a function", failed_generation="the prompt is too long")
 
     assert not refusal.is_overflow
+
+
+@pytest.mark.parametrize("key", ["error_msg", "errorMessage", "Message", "error_description"])
+def test_a_servers_sentence_is_read_under_any_usual_name(key):
+    body = json.dumps({"code": "bad_request", key: "context length exceeded"})
+
+    assert read_refusal(httpx2.Response(400), body).is_overflow
 
 
 def test_groqs_413_is_no_overflow():
@@ -104,6 +116,7 @@ def test_a_lasting_problem_of_the_account_is_neither_retried_nor_worked_round(re
         "Invalid key 'examples' in the schema",
         "Invalid schema for function 'getStepsPerDay'",
         "Invalid schema for function 'set_spending_limit'",
+        "Invalid schema for function 'pay': ['insufficient_funds', 1] is not of type 'string'",
     ],
 )
 def test_a_400_about_the_request_is_no_problem_of_the_account(message):
@@ -118,6 +131,8 @@ def test_a_400_about_the_request_is_no_problem_of_the_account(message):
         (refused(529, "Overloaded", type="overloaded_error"), True),
         (refused(500, "tools param requires --jinja flag"), False),
         (refused(500, "the request exceeds the available context size"), False),
+        (refused(500, "Failed to parse tools: Missing tool function"), False),
+        (refused(500, "image input is not supported - hint: provide the mmproj"), False),
         (refused(501, "Unsupported method ('POST')"), False),
     ],
 )
@@ -134,6 +149,8 @@ def test_only_what_may_pass_is_worth_a_retry(refusal, may_pass):
         "`tool calling` is not supported with this model",
         "Unsupported parameter: 'tools' is not supported with this model.",
         "This model doesn't support tool use.",
+        "The model does not support tool/function calling",
+        "Model does not support tool usage",
     ],
 )
 def test_a_refusal_of_all_tools_is_known(message):
@@ -148,6 +165,9 @@ def test_a_refusal_of_all_tools_is_known(message):
         "Unknown parameter: 'tools[0].strict'.",
         "Unknown field: tools.0.custom",
         "Custom tools are not supported with this model",
+        "Multiple tool calls are not supported",
+        "Forced tool use is not supported for this model",
+        "Failed to parse tools: Unsupported tool type: custom",
         "parallel_tool_calls is not supported",
         "This model does not support functionality of that kind",
     ],
@@ -178,6 +198,10 @@ def test_openrouters_404_for_an_option_has_its_own_remedy(message):
         (400, "Model Not Exist", "--model"),
         (400, "The model `m` has been decommissioned and is no longer supported.", "--model"),
         (400, "Unsupported value: this model takes no temperature", "toolchat doctor"),
+        (400, "`temperature` is deprecated for this model.", "toolchat doctor"),
+        (400, "This model doesn't support tool use in streaming mode.", "--no-stream"),
+        (500, "Cannot use tools with stream", "--no-stream"),
+        (500, "Failed to parse tools: Missing tool function", "toolchat doctor"),
         (400, "Remodeling is not available", "toolchat doctor"),
         (404, "This model is only supported in v1/responses", "--api"),
         (400, "API version not supported", "?api-version="),

@@ -21,7 +21,8 @@ from toolchat.engine.refusals import RefusalHandler
 from toolchat.engine.selection import ToolSelection
 from toolchat.engine.toolbox import Toolbox
 from toolchat.providers.connection import Connection
-from toolchat.providers.refusal import OVERFLOW_REMEDY, RefusalError, mentions_overflow
+from toolchat.providers.refusal import OVERFLOW_REMEDY, RefusalError
+from toolchat.providers.refusal_words import mentions_overflow
 from toolchat.sessions.log import SessionLog
 from toolchat.util.masking import Masker
 

@@ -53,7 +53,7 @@ def denies_path(body: str) -> bool:
     if not isinstance(data, dict):
         return False
     error = data.get("error") or data.get("detail") or data.get("msg")
-    return bool(error) and UNKNOWN_PATH.search(error_message(error)) is not None
+    return bool(error) and UNKNOWN_PATH.are_in(error_message(error))
 
 
 def _parse_json(body: str) -> object:

@@ -6,10 +6,7 @@ from functools import cached_property
 
 from toolchat.core.errors import ToolchatError
 from toolchat.providers import refusal_words as words
-from toolchat.providers.refusal_words import mentions_overflow
 from toolchat.util.urls import mask_url
-
-__all__ = ["OVERFLOW_REMEDY", "RefusalError", "mentions_overflow"]
 
 OVERFLOW_REMEDY = (
     "Even the latest turn alone is too long; "
@@ -44,12 +41,12 @@ class RefusalError(ToolchatError):
         """The request does not fit the context window."""
         if self.status == 413:
             return not self._is_rate_limit
-        return self.status in (400, 422, 500) and mentions_overflow(self._words)
+        return self.status in (400, 422, 500) and words.mentions_overflow(self._words)
 
     @property
     def refuses_tools(self) -> bool:
         """The model or the server has no native tools."""
-        return words.NO_TOOLS.search(self.message) is not None
+        return words.NO_TOOLS.are_in(self.message) and not self._says(words.NO_STREAMED_TOOLS)
 
     @property
     def is_key_refused(self) -> bool:
@@ -75,11 +72,10 @@ class RefusalError(ToolchatError):
         """The server has nothing at this path, whichever model is asked for."""
         if self.status == 405:
             return True
-        if self.status != 404:
+        if self.status != 404 or not words.UNKNOWN_PATH.are_in(self.message):
             return False
         # A path that is repeated in the message may be /models.
-        rest, matches = words.UNKNOWN_PATH.subn("", self.message)
-        return matches > 0 and not words.MODEL.search(rest)
+        return not words.MODEL.are_in(words.UNKNOWN_PATH.remove_from(self.message))
 
     @property
     def may_name_a_field(self) -> bool:
@@ -89,7 +85,8 @@ class RefusalError(ToolchatError):
     @property
     def may_blame_content(self) -> bool:
         """The same history would be refused again, and the server has named no known cause."""
-        has_known_cause = self.is_overflow or self.refuses_tools or self._is_beside_the_request
+        blames_tools = self.refuses_tools or self._says(words.NO_STREAMED_TOOLS)
+        has_known_cause = self.is_overflow or blames_tools or self._is_beside_the_request
         return self.status in (400, 415, 422) and not has_known_cause
 
     @property
@@ -98,16 +95,27 @@ class RefusalError(ToolchatError):
         if self._is_rate_limit:
             return not (self._is_out_of_quota or self._exceeds_rate_limit_alone)
         if self.status >= 500:
-            is_lasting = self.status in _LASTING_SERVER_FAULTS
-            return not (is_lasting or self.is_overflow or self.refuses_tools)
+            return not (self.status in _LASTING_SERVER_FAULTS or self._blames_request)
         return self.status in (408, 409)
 
     @cached_property
     def _words(self) -> str:
         return words.read_words(self.body) or self.message
 
-    def _says(self, pattern: re.Pattern[str]) -> bool:
-        return pattern.search(self._words) is not None
+    def _says(self, phrases: words.Phrases) -> bool:
+        return phrases.are_in(self._words)
+
+    @property
+    def _blames_request(self) -> bool:
+        if self.is_overflow or self.refuses_tools:
+            return True
+        return self._says(words.BAD_REQUEST) or self._says(words.NO_STREAMED_TOOLS)
+
+    @property
+    def _lacks_model(self) -> bool:
+        if self._says(words.FEATURE_OF_MODEL):
+            return False
+        return self._says(words.MODEL) and self._says(words.MISSING)
 
     @property
     def _is_beside_the_request(self) -> bool:
@@ -129,6 +137,8 @@ class RefusalError(ToolchatError):
     def _is_out_of_quota(self) -> bool:
         if self.status not in (400, 403, 429):
             return self.status == 402
+        if self.status == 400 and self._says(words.SCHEMA):
+            return False
         if self.status == 429 and self._says(words.DAILY_QUOTA):
             return True
         return self._says(words.NO_CREDIT) or self._says(words.SPENDING_LIMIT)
@@ -167,6 +177,8 @@ class RefusalError(ToolchatError):
     def _advise_on_request(self, url: str, model: str) -> str:
         if self.refuses_tools:
             return "This model or server takes no native tools; use text markers with --api text."
+        if self._says(words.NO_STREAMED_TOOLS):
+            return "This model takes tools only if its reply is not streamed; use --no-stream."
         if self.is_overflow:
             return OVERFLOW_REMEDY
         if self._says(words.NO_PROVIDER):
@@ -182,14 +194,14 @@ class RefusalError(ToolchatError):
             return "End the base URL in ?api-version= and a version that the server has."
         if self.status == 404 and not self._says(words.MODEL):
             return f"Check the base URL {url}, and that the model {model!r} is served there."
-        if self.status == 404 or (self._says(words.MODEL) and self._says(words.MISSING)):
+        if self.status == 404 or self._lacks_model:
             return (
                 f"Check that the model {model!r} is served at {url}, "
                 "or choose another with --model."
             )
         if self.status == _OVERLOADED:
             return "The server is overloaded; try again later, or choose another model."
-        if self.status >= 500:
+        if self.status >= 500 and not self._blames_request:
             return "The fault is the server's; try again later."
         return "`toolchat doctor` shows which features this server accepts."
 

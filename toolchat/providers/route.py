@@ -112,9 +112,9 @@ class Route:
             return wrong_address.advise_on_redirect(self._base_url, path, str(response.url))
         if is_wrong_page:
             return await self.advise_on_path(path)
-        if refusal.status == 404 and not MODEL.search(refusal.message):
+        if refusal.status == 404 and not MODEL.are_in(refusal.message):
             return await wrong_address.advise_if_elsewhere(self._base_url, self._lists_models)
-        if self._url.scheme == "http" and WANTS_TLS.search(refusal.body):
+        if self._url.scheme == "http" and WANTS_TLS.are_in(refusal.body):
             return wrong_address.advise_on_tls(self._base_url)
         return self._advise_on_proxy(refusal)
 
