@@ -265,6 +265,10 @@ def test_only_a_known_provider_can_lack_a_key(rig, arguments, lacks_key):
             f"run `toolchat auth set --profile groq --base-url {OWN_URL}`",
         ),
         (
+            {"base_url": f"{OWN_URL}?key=abc"},
+            f"run `toolchat auth set --profile generic --base-url {OWN_URL}`",
+        ),
+        (
             {"base_url": OWN_URL, "at_launch": True},
             "set TOOLCHAT_API_KEY, "
             f"or run `toolchat auth set --profile generic --base-url {OWN_URL}`",

@@ -25,7 +25,7 @@ from toolchat.providers.refusal import RefusalError
 from toolchat.providers.transport import RequestSettings, Transport, TransportFactory
 from toolchat.util.environment import Environment
 from toolchat.util.masking import is_secret_name
-from toolchat.util.urls import mask_url
+from toolchat.util.urls import mask_url, split_query
 
 MAX_MODELS_NAMED = 12
 _TYPED = "this run only"
@@ -138,7 +138,9 @@ class Connection:
 
         command = f"toolchat auth set --profile {self._server.name}"
         if self._server.name == GENERIC or provider_variable is None:
-            command += f" --base-url {shlex.quote(mask_url(self._server.profile.base_url))}"
+            # A key is stored by its origin, and the query may hold a secret.
+            address, _ = split_query(self._server.profile.base_url)
+            command += f" --base-url {shlex.quote(address)}"
 
         variables = []
         if provider_variable is not None:
