@@ -12,7 +12,7 @@ from toolchat.util.urls import split_query, with_query
 # People copy these from an example request. What stands before them is the base URL.
 _ENDPOINT = re.compile(r"/(chat/completions|completions|responses|messages|models)$")
 _ENDPOINT_APIS: dict[str, Api] = {"/responses": "responses", "/messages": "messages"}
-_VERSIONED_PATH = re.compile(r"/v\d")
+_VERSION = re.compile(r"/v\d")
 _FINAL_VERSIONS = re.compile(r"(/v1){1,8}$")
 _PRIVATE_DOMAINS = (".local", ".lan", ".internal", ".localhost")
 _HOST = re.compile(r"[\w.:%-]+")
@@ -51,6 +51,10 @@ def read_api(address: str) -> Api | None:
     return _ENDPOINT_APIS.get(endpoint[0])
 
 
+def has_version(path: str) -> bool:
+    return _VERSION.search(path) is not None
+
+
 def list_corrections(base_url: str) -> list[str]:
     """Return what may have been meant by a base URL that has no API, the likeliest first.
 
@@ -61,14 +65,14 @@ def list_corrections(base_url: str) -> list[str]:
     origin = address.removesuffix(path)
     root = _FINAL_VERSIONS.sub("", _ENDPOINT.sub("", path))
     paths = [f"{root}/v1", root, "/v1", "/api/v1", "/openai/v1"]
-    if _VERSIONED_PATH.search(root):
+    if has_version(root):
         paths = [root, f"{root}/openai", "/v1"]
     return [with_query(origin + each, query) for each in dict.fromkeys(paths) if each != path]
 
 
 def _list_base_paths(path: str) -> list[str]:
     base_path = _ENDPOINT.sub("", path).rstrip("/")
-    if base_path != path or _VERSIONED_PATH.search(path):
+    if base_path != path or has_version(path):
         return [base_path]
     if not path:
         return ["/v1", ""]

@@ -1,18 +1,16 @@
 """Works out what to do about a base URL at which no API answers. Only its own server is asked."""
 
 import asyncio
-import re
 import ssl
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from toolchat.config.address import list_corrections
+from toolchat.config.address import has_version, list_corrections
 from toolchat.util.urls import DEFAULT_PORTS, mask_url, split_query, with_query
 
 _SEARCH_SECONDS = 5
 _HANDSHAKE_SECONDS = 1
-_VERSIONED_PATH = re.compile(r"/v\d")
 _HOW = "with --base-url, or as the profile's base_url"
 
 ListsModels = Callable[[str], Awaitable[bool]]
@@ -61,7 +59,7 @@ def _point_at(base_url: str) -> str:
 async def _find_api(base_url: str, lists_models: ListsModels) -> str | None:
     candidates = [base_url, *list_corrections(base_url)]
     # llama.cpp lists its models without /v1 too, but has only some of its APIs there.
-    candidates.sort(key=lambda url: not _VERSIONED_PATH.search(urlsplit(url).path))
+    candidates.sort(key=lambda url: not has_version(urlsplit(url).path))
     with suppress(TimeoutError):
         async with asyncio.timeout(_SEARCH_SECONDS):
             for candidate in candidates:
