@@ -249,3 +249,12 @@ def test_usage_has_a_cost_only_if_it_is_an_amount(reported, cost):
     reply = decode([*answer("a"), usage(3, 4, cached=2, cost=reported)])
 
     assert reply.usage == ev.Usage(3, 4, 2, cost)
+
+
+def test_reasoning_that_a_last_whole_message_restates_is_kept_once():
+    message = {"content": "ok", "reasoning_content": "hm"}
+    whole = {"choices": [{"message": message, "finish_reason": "stop"}]}
+
+    reply = decode([delta(reasoning_content="hm"), whole])
+
+    assert (reply.text, reply.reasoning, reply.opaque) == ("ok", "hm", {"reasoning_content": "hm"})

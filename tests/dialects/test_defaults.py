@@ -113,3 +113,10 @@ def test_defaults_are_found_down_to_the_limit_of_nesting(keyword):
         schema = {keyword: [schema]}
 
     assert fill_defaults({}, schema) == FILLED
+
+
+def test_a_default_inside_a_tuple_is_filled_in_at_its_position():
+    options = {"properties": {"force": {"default": True}}}
+    schema = {"properties": {"pair": {"prefixItems": [{"type": "object"}, options]}}}
+
+    assert fill_defaults({"pair": [{}, {}]}, schema) == {"pair": [{}, {"force": True}]}

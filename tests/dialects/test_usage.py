@@ -70,3 +70,9 @@ def test_a_response_has_cache_writes_too():
     reply = decode_body({"output": [], "usage": counts}, "responses")
 
     assert reply.usage == Usage(100, cache_written=70)
+
+
+def test_thinking_that_is_as_long_as_the_cached_input_is_still_output():
+    reply = decode([*answer("ok"), usage(100, 10, cached=40, total_tokens=150)])
+
+    assert reply.usage == Usage(100, 50, 40)

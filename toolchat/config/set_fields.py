@@ -9,7 +9,6 @@ from typing import Any
 
 from toolchat.core.errors import ConfigError
 from toolchat.core.tools import Json
-from toolchat.util.text import one_line
 
 MAX_DEPTH = 32
 
@@ -51,8 +50,8 @@ class SetField:
         name, equals, text = assignment.partition("=")
         name = name.strip()
         if not equals or not _NAME.fullmatch(name):
-            typed = one_line(assignment, 60)
-            raise ConfigError(f"{typed!r} is not FIELD=VALUE. Write it like temperature=0.2.")
+            # The text is not shortened, since the start of a key could not be masked.
+            raise ConfigError(f"{name!r} is not FIELD=VALUE. Write it like temperature=0.2.")
         field = cls(name, text)
         _check(field)
         return field

@@ -59,13 +59,6 @@ def _stand_in_for(entry: Entry) -> Entry:
     return Round(ev.ReplyEnded(text=text))
 
 
-def _rename(call: ev.Call, tool: str) -> ev.Call:
-    namespace, _, short_name = tool.rpartition(".")
-    if call.namespace == namespace:
-        return replace(call, name=short_name)
-    return replace(call, name=tool, namespace="")
-
-
 class History:
     """The messages and rounds of a session. It is built from the session's events alone."""
 
@@ -98,7 +91,7 @@ class History:
             case ev.CallTyped():
                 self._reserve_number(event.call.number)
             case ev.CallReady() if event.call in self._rounds_by_open_call:
-                self._add_validated(event)
+                self._rounds_by_open_call[event.call].arguments[event.call] = event.arguments
             case ev.CallEnded():
                 self._add_result(event)
             case ev.ToolsLoaded():
@@ -166,21 +159,10 @@ class History:
         if not reply.text.strip() and not reply.calls and not reply.paused:
             return
 
-        new_round = Round(replace(reply, calls=list(reply.calls)))
+        new_round = Round(reply)
         self.entries.append(new_round)
         for call in reply.calls:
             self._rounds_by_open_call[call.number] = new_round
-
-    def _add_validated(self, ready: ev.CallReady) -> None:
-        its_round = self._rounds_by_open_call[ready.call]
-        its_round.arguments[ready.call] = ready.arguments
-        if not ready.mends:
-            return
-        # A model that reads its own garbled name again goes on to write more of them.
-        calls = its_round.reply.calls
-        for position, call in enumerate(calls):
-            if call.number == ready.call:
-                calls[position] = _rename(call, ready.tool)
 
     def _add_result(self, result: ev.CallEnded) -> None:
         self.results[result.call] = result

@@ -17,8 +17,8 @@ def fill_defaults(arguments: Json, root: Json) -> Json:
 
 def _fill(value: Any, schema: object, root: Json, *, within_default: bool) -> Any:
     if isinstance(value, list):
-        items = _item_schema(schema, root)
-        return [_fill(item, items, root, within_default=within_default) for item in value]
+        pairs = _pair_items(value, schema, root)
+        return [_fill(item, child, root, within_default=within_default) for item, child in pairs]
     if not isinstance(value, dict):
         return value
 
@@ -45,8 +45,7 @@ def drop_defaults(arguments: Json, root: Json) -> Json:
 
 def _drop(value: Any, schema: object, root: Json) -> Any:
     if isinstance(value, list):
-        items = _item_schema(schema, root)
-        return [_drop(item, items, root) for item in value]
+        return [_drop(item, child, root) for item, child in _pair_items(value, schema, root)]
     if not isinstance(value, dict):
         return value
 
@@ -78,8 +77,20 @@ def _find_default(schema: object, root: Json) -> Any:
     return _NO_DEFAULT
 
 
-def _item_schema(schema: object, root: Json) -> Json:
-    return {"anyOf": [branch.get("items", {}) for branch in alternatives(schema, root)]}
+def _pair_items(items: list[Any], schema: object, root: Json) -> list[tuple[Any, Json]]:
+    """Give each item of a list its schema, which in a tuple depends on its position."""
+    branches = alternatives(schema, root)
+    return [
+        (item, {"anyOf": [_item_schema(branch, position) for branch in branches]})
+        for position, item in enumerate(items)
+    ]
+
+
+def _item_schema(array_schema: Json, position: int) -> object:
+    leading = array_schema.get("prefixItems", ())
+    if position < len(leading):
+        return leading[position]
+    return array_schema.get("items", {})
 
 
 def _object_schema(value: Json, schema: object, root: Json) -> Json:

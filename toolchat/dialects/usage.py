@@ -17,8 +17,13 @@ def read_usage(usage: Json, input_field: str, output_field: str) -> ev.Usage:
 
     # A gateway to Anthropic may count as Anthropic does, with the cache apart from the input.
     has_anthropics_names = _count(usage, "cache_read_input_tokens", "cache_creation_input_tokens")
-    is_cache_only_in_total = total == tokens_in + tokens_out + cached + written
-    if is_cache_only_in_total or (has_anthropics_names and cached + written > tokens_in):
+    signs_of_cache_apart = [
+        bool(has_anthropics_names),
+        cached + written > tokens_in,
+        total == tokens_in + tokens_out + cached + written,
+    ]
+    # One sign alone can be chance, such as thinking that is as long as what was cached.
+    if sum(signs_of_cache_apart) >= 2:
         tokens_in += cached + written
 
     # Thinking is billed as output. Gemini has it only in the total, and xAI beside the output.

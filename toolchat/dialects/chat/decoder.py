@@ -42,7 +42,7 @@ class ChatDecoder(Decoder):
 
         reason = FinishReason.read(choice.get("finish_reason"))
         if self._is_whole_reply(choice):
-            self._read_delta(_message_as_delta(choice["message"]))
+            self._read_delta(_message_as_delta(self._drop_restated(choice["message"])))
             reason = reason or FinishReason("stop")
         elif choice.get("delta"):
             self._read_delta(choice["delta"])
@@ -65,6 +65,11 @@ class ChatDecoder(Decoder):
             return False
         delta = choice.get("delta")
         return delta is None or (bool(choice.get("finish_reason")) and not _adds_to_reply(delta))
+
+    def _drop_restated(self, message: Json) -> Json:
+        if not self._draft.reasoning:
+            return message
+        return {name: value for name, value in message.items() if not name.startswith("reasoning")}
 
     def _read_ending(self, reason: FinishReason, native_reason: FinishReason | None) -> None:
         """A router gives the provider's own reason too, which may be graver or say more."""
