@@ -10,13 +10,12 @@ from toolchat.config.profiles import GENERIC, for_model
 from toolchat.config.schema import Api, Config, Profile
 from toolchat.config.set_fields import SetField, add_to_extra_body
 from toolchat.core.errors import ConfigError
-from toolchat.util.urls import trim_base_url
+from toolchat.util.urls import DEFAULT_PORTS, trim_base_url
 
 NO_SERVER = (
     "No server is chosen. Set a provider's key such as OPENAI_API_KEY, "
     "pass --base-url or --profile, or start `toolchat` to be guided."
 )
-_DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,7 +75,7 @@ def url_origin(url: str) -> str:
     """Return the scheme, host and port of a server's address. A key is bound to these."""
     with suppress(KeyError, ValueError):
         parts = urlsplit(url)
-        default_port = _DEFAULT_PORTS[parts.scheme]
+        default_port = DEFAULT_PORTS[parts.scheme]
         has_user_name = "@" in parts.netloc
         if parts.hostname and not has_user_name and url.isprintable():
             return f"{parts.scheme}://{parts.hostname}:{parts.port or default_port}"

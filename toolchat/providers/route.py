@@ -27,6 +27,7 @@ _HEADERS_FOR_ANY_SERVER = (
 )
 # After these, a client must repeat a POST as a GET.
 _BODY_DROPPING_REDIRECTS = (301, 302)
+_MAX_PORT = 65535
 _PROXY_WANTS_PASSWORD = 407
 _USUAL_PROXY_STATUSES = (403, 500, 502, 503, 504)
 
@@ -67,9 +68,17 @@ class Route:
 
     async def keep_headers_at_home(self, request: httpx2.Request) -> None:
         """As a hook of the client, strip a request that was redirected to another server."""
-        if request.url.origin != self._url.origin:
+        if (request.url.port or 0) > _MAX_PORT:
+            raise ToolchatError(
+                f"The server redirects to port {request.url.port}, which is too high."
+            )
+        if request.url.origin != self._url.origin and not self._only_adds_tls(request.url):
             for name in set(request.headers) - set(_HEADERS_FOR_ANY_SERVER):
                 del request.headers[name]
+
+    def _only_adds_tls(self, target: httpx2.URL) -> bool:
+        has_usual_ports = self._url.port is None and target.port is None
+        return has_usual_ports and target.scheme == "https" and target.host == self._url.host
 
     async def refuse_redirect_that_drops_body(self, response: httpx2.Response) -> None:
         """As a hook of the client, stop where following would end in a misleading 404 or 405."""

@@ -1,7 +1,9 @@
+import httpx2
 import pytest
 
 from tests.support.environment import KEY
 from tests.support.server import Http
+from toolchat.providers.route import Route
 from toolchat.providers.transport import RequestSettings
 
 QUERY = "?api-version=2025-01-01&key=a%2Fb"
@@ -73,6 +75,19 @@ async def test_no_secret_follows_a_redirect_to_another_server(client, site, make
     await use_every_path(client, site.url)
 
     assert [KEY in str(visit.headers) for visit in other.visits] == [False] * 3
+
+
+@pytest.mark.parametrize(
+    ("target", "is_kept"),
+    [("https://box.test", True), ("https://box.test:444", False), ("https://other.test", False)],
+)
+async def test_headers_follow_a_redirect_that_only_adds_tls(target, is_kept):
+    route = Route("http://box.test/v1", {}, certificates=None, lists_models=None)
+    request = httpx2.Request("POST", target, headers={"team": KEY})
+
+    await route.keep_headers_at_home(request)
+
+    assert ("team" in request.headers) == is_kept
 
 
 @pytest.mark.parametrize("page", [Http(500), Http(200, "<html>"), Http(200, "[" * 100_000)])

@@ -124,6 +124,12 @@ async def test_a_key_that_a_redirect_has_cost_is_not_blamed(client, site, make_s
     assert f"redirects to {other.url}." in await client.fail(site.url)
 
 
+async def test_a_redirect_to_an_impossible_port_is_named(client, site):
+    site.pages[CHAT] = redirect(307, "http://127.0.0.1:99999/v1")
+
+    assert "port 99999" in await client.fail(site.url)
+
+
 async def test_a_circle_of_redirects_is_not_retried(client, site):
     site.pages[CHAT] = redirect(307, CHAT)
 
