@@ -3,13 +3,11 @@
 Both programs must be on PATH. `.ci/install-servers` installs them.
 """
 
-import os
 import shutil
-import signal
 import socket
 import subprocess
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,12 +15,14 @@ import httpx2
 
 from toolchat.config.local_profile import SMALL_LOCAL_MODEL
 from toolchat.util.folders import Folders
+from toolchat.util.lifetime.watcher import Watcher
+from toolchat.util.platform import kill_tree
 
 # Ollama cannot read the Jinja template in a GGUF file. This one has the same prompt.
 GO_TEMPLATE = Path(__file__).with_name("granite.gotmpl").read_text()
 
 STARTING_SECONDS = 180
-THREADS = 2
+THREADS = 1  # Threads spin while they wait for each other, so on a busy machine two are slower.
 MAX_REPLY_TOKENS = 200
 
 
@@ -139,6 +139,7 @@ def _serve(command, variables, server, ready_path):
             stderr=output,
             start_new_session=True,
         )
+    watcher = Watcher.to_kill(process.pid)  # The server must end even if the tests are killed.
     try:
         deadline = time.monotonic() + STARTING_SECONDS
         while not _answers(server, ready_path):
@@ -147,10 +148,9 @@ def _serve(command, variables, server, ready_path):
             time.sleep(0.1)
         yield
     finally:
-        # Ollama runs the model in a child, which is in the same group.
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
+        kill_tree(process.pid)
         process.wait()
+        watcher.dismiss()
 
 
 def _answers(server, path):
