@@ -209,3 +209,70 @@ async def test_text_that_takes_few_tokens_for_its_size_does_not_warn(world, text
     await (await world.conversation(**NO_TOOLS)).send(text)
 
     assert notices(world) == []
+
+
+@pytest.mark.parametrize("count", [0, 990], ids=["no count", "a little low"])
+async def test_a_count_that_says_little_does_not_warn(world, count):
+    world.server.play([*answer("ok"), usage(count, 5)])
+
+    await (await world.conversation(**NO_TOOLS, system="Help.")).send("characteristically " * 1000)
+
+    assert notices(world) == []
+
+
+async def test_tools_that_may_not_be_called_need_not_be_counted(world):
+    world.server.play([*answer("ok"), usage(200, 5)])
+
+    await (await world.conversation(shipped=True, tool_choice="none")).send("go")
+
+    assert notices(world) == []
+
+
+async def test_tools_that_the_server_defers_need_not_be_counted(world):
+    world.plugin("own.py", f'@tool(defer=True)\ndef job():\n    "{"word " * 200}"\n')
+    world.configure('[profiles.team]\napi = "messages"\ntool_search = true\npaging = true')
+    message = {"content": [{"type": "text", "text": "ok"}], "usage": {"input_tokens": 30}}
+    world.server.play(Http(200, message | {"type": "message", "stop_reason": "end_turn"}))
+    conversation = await world.conversation(profile="team", system="Help.", **NO_TOOLS)
+
+    await conversation.send("go")
+
+    assert '"defer_loading"' in world.server.bodies[0]
+    assert notices(world) == []
+
+
+async def test_a_server_that_refuses_long_prompts_is_not_accused_of_a_cut(world):
+    be_llama_cpp(world)
+    world.server.play(answer("ok"))
+
+    assert (await (await world.conversation(**NO_TOOLS)).send(LONG)).outcome == "done"
+
+
+async def test_a_server_is_asked_once_in_a_turn(world):
+    be_llama_cpp(world)
+
+    await world.turn(await world.conversation(), ("lab.count", {}))
+
+    assert world.server.fetched.count("/props") == 1
+
+
+async def test_a_low_count_in_a_roomy_context_only_warns(world):
+    world.server.play([be_ollama(world, 32_768), *answer("ok"), usage(300, 5)])
+
+    ended = await (await world.conversation(**NO_TOOLS)).send(LONG)
+
+    assert ended.outcome == "done"
+    assert "counted 300 tokens" in notices(world)[0]
+
+
+@pytest.mark.parametrize(
+    ("size", "count"), [(5000, 4900), (6000, 3000)], ids=["count is near", "estimate fits"]
+)
+async def test_a_history_that_fits_is_no_cut(world, size, count):
+    conversation = await world.conversation(**NO_TOOLS, system="Help.")
+    load = be_ollama(world, size)
+    world.server.play(answer("noted"), [load, *answer("fine"), usage(count, 5)])
+    await conversation.send("x" * 21_000)
+
+    assert (await conversation.send("and now?")).outcome == "done"
+    assert notices(world) == []

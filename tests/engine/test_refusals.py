@@ -119,6 +119,25 @@ async def test_trials_stop_at_a_rate_limit(world):
     assert len(world.server.bodies) == 2
 
 
+async def test_a_key_in_a_description_is_masked_in_the_trials(world):
+    key = world.variables["TOOLCHAT_API_KEY"]
+    world.plugin("own.py", f'@tool\ndef job():\n    "Uses {key}."\n')
+    refuse_count(world, NAMELESS)
+
+    await (await world.conversation()).send("go")
+
+    assert "own__job" in world.server.bodies[1]
+    assert key not in "".join(world.server.bodies)
+
+
+async def test_trials_force_no_call(world):
+    refuse_count(world, NAMELESS)
+
+    await (await world.conversation(tool_choice="required")).send("go")
+
+    assert not any('"tool_choice"' in body for body in world.server.bodies[1:-1])
+
+
 async def test_one_search_makes_only_so_many_trials(world):
     tools = "".join(f"@tool\ndef job{number}(): ...\n" for number in range(18))
     world.plugin("own.py", tools)
@@ -241,3 +260,21 @@ async def test_a_rejection_that_a_gateway_passes_on_does_not_cost_the_tool(world
 
     assert "lab__count" in world.server.offered()
     assert message in world.server.last["messages"][-1]["content"]
+
+
+async def test_a_key_in_a_rejected_call_is_masked(world):
+    key = world.variables["TOOLCHAT_API_KEY"]
+    world.server.play([{"error": REJECTED["error"] | {"failed_generation": key}}], answer("ok"))
+
+    await (await world.conversation()).send("go")
+
+    assert "The model wrote" in notices(world)[0]
+    assert key not in notices(world)[0]
+
+
+async def test_a_refusal_that_is_no_json_is_no_rejected_call(world):
+    world.server.play(Http(400, "Bad things"))
+
+    ended = await (await world.conversation()).send("go")
+
+    assert "Bad things" in ended.message
