@@ -35,6 +35,9 @@ _ANNOUNCES = re.compile(
     re.IGNORECASE,
 )
 _CALL_FENCE = re.compile(r"tool_(?:code|calls?|use)\b|function_call\b")
+_LANGUAGE = re.compile(r"\A\w{0,20}+\s")
+# After more than brackets, an outer tag or a word, a call is a part of a program or a document.
+_BEFORE_LONE_CALL = re.compile(r"[\s\[]*+(?:<[^<>]++>\s*+)?\w{0,16}+ ?")
 _NAME_PREFIX = re.compile(r"\A(?:functions|default_api|tools?)\.")
 
 _KEYWORD = r"""\s*+(?:\w{1,64}+ ?=|["'{)])"""
@@ -123,13 +126,11 @@ class _Finder:
         return None
 
     def _find_in_block(self, block: str) -> _Found | None:
-        language = re.match(r"\w{0,20}+\s", block)
-        code = block[language.end() if language else 0 :].strip()
+        code = _LANGUAGE.sub("", block, count=1).strip()
         found = _find_tagged(code)
         if found is None or not self._names_a_tool(code, found):
             found = self._find_untagged(code)
-        # After more than brackets or an outer tag, it is a part of a program or a document.
-        if found and re.fullmatch(r"[\s\[]*+(?:<[^<>]++>\s*+)?\w{0,16}+ ?", code[: found.position]):
+        if found and _BEFORE_LONE_CALL.fullmatch(code[: found.position]):
             return found
         return None
 
