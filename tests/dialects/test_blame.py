@@ -65,6 +65,7 @@ def test_a_tool_is_found_inside_a_namespace(text, names):
         ("cannot unmarshal array into Go struct field .tools.function.parameters.type", True),
         ("Request contains an invalid argument.", True),
         ("Failed to parse grammar", True),
+        ("Invalid arguments passed to the model.", True),
         ("tool_use ids were found without tool_result blocks: a__find", False),
         ("The model does not exist", False),
     ],

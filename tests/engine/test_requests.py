@@ -77,6 +77,15 @@ async def test_reasoning_is_echoed_on_every_message_where_it_must_be(world):
     assert [reply["reasoning_content"] for reply in replies] == ["hm", " "]
 
 
+async def test_a_routers_link_is_not_taken_for_a_field_that_the_user_set(world):
+    link = "To learn more about provider routing, visit: https://example.test/provider-selection"
+    world.server.play(refusal(404, f"No endpoints found that can handle the parameters. {link}"))
+
+    ended = await (await world.conversation(profile="openrouter", **NO_TOOLS)).send("go")
+
+    assert "The field provider" not in ended.message
+
+
 async def test_a_router_is_told_to_keep_the_tools(world):
     await say(world, await world.conversation(profile="openrouter", **NO_TOOLS))
 

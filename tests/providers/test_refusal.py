@@ -116,3 +116,14 @@ def test_a_403_refuses_the_key_only_if_it_says_so(message, is_key_refused):
 
 def test_a_refusal_that_nobody_explains_is_still_a_sentence():
     assert str(refused(500, "It broke")) == "The server answered 500: It broke."
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "remedy"),
+    [
+        (400, '"auto" tool choice requires --enable-auto-tool-choice', "Restart the server"),
+        (404, "The API deployment for this resource does not exist.", "the deployment's name"),
+    ],
+)
+def test_a_remedy_on_the_servers_side_is_named(status, message, remedy):
+    assert remedy in refused(status, message).explain(url="http://box", model="m", key_advice="")

@@ -1,10 +1,12 @@
-"""The real servers drop parts of a prompt in silence, and toolchat says so."""
+"""The real servers drop or refuse parts of a prompt, and toolchat says so."""
 
 import pytest
 
+from tests.engine import test_loosening
 from tests.engine.support import NO_TOOLS, notices
 from tests.real_servers.parcels import ask_for_parcel
 from tests.support.real_servers import run_llama_server, run_ollama
+from toolchat.core import events as ev
 
 pytestmark = pytest.mark.real
 
@@ -43,3 +45,13 @@ async def test_llama_server_is_not_sent_tools_that_its_template_would_drop(world
 
     assert ended.outcome == "failed"
     assert "chat template has no tools" in ended.message
+
+
+async def test_llama_server_gets_a_tool_whose_pattern_it_refuses(world, llama_server):
+    world.plugin("own.py", test_loosening.PLUGIN)
+    conversation = await world.conversation(**NO_TOOLS, **llama_server.options)
+
+    await conversation.send("Send the report for the month 2026-05.")
+
+    assert world.events_of(ev.CallReady)[0].arguments == {"month": "2026-05"}
+    assert any("refused the definition of own.report" in text for text in notices(world))

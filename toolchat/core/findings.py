@@ -7,6 +7,8 @@ from toolchat.core.tools import ToolSpec
 
 @dataclass
 class Findings:
+    loosened_tools: list[ToolSpec] = field(default_factory=list)
+    """These were refused as they are, and are sent with their constraints in words."""
     refused_tools: list[ToolSpec] = field(default_factory=list)
     """These are not sent again. A tool whose definition has changed is no longer among them."""
     first_signed_entry: int = 0

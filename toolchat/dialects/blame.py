@@ -45,8 +45,11 @@ _DEFINITION = re.compile(
     ),
     re.IGNORECASE,
 )
-# This is all that Gemini says of many schemas.
-_NO_CAUSE_GIVEN = re.compile(r"request contains an invalid argument", re.IGNORECASE)
+# This is all that Gemini and xAI say of many schemas.
+_NO_CAUSE_GIVEN = re.compile(
+    r"request contains an invalid argument|invalid arguments passed to the model",
+    re.IGNORECASE,
+)
 
 # These are Groq's words. A gateway passes them on under a code of its own.
 _REJECTED_CALL = re.compile(

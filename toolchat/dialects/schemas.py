@@ -63,6 +63,11 @@ def omit(schema: Json, *keywords: str) -> Json:
     return {key: value for key, value in schema.items() if key not in keywords}
 
 
+def add_remark(schema: Json, remark: str) -> Json:
+    """Tell the model in words of a constraint that is not sent."""
+    return schema | {"description": f"{schema.get('description', '')} ({remark})".strip()}
+
+
 def merge(base: Json, over: Json) -> Json:
     """Combine two schemas that both hold. Where they differ, `over` wins."""
     merged = base | over

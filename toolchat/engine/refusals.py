@@ -9,6 +9,7 @@ from toolchat.core.errors import ToolchatError
 from toolchat.core.history import Entry, Round
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.blame import blames_signature, find_blamed_tools, may_blame_definition
+from toolchat.dialects.loosening import loosen
 from toolchat.dialects.request import Request
 from toolchat.engine.tool_trials import ToolTrials
 from toolchat.providers.connection import Connection
@@ -31,9 +32,13 @@ class RefusalHandler:
         self._findings = session.findings[connection.origin]
 
     def keep_accepted(self, tools: Sequence[ToolSpec], forced: str | None) -> list[ToolSpec]:
-        """Leave out the refused tools. A forced one stays, so that its refusal is reported."""
-        refused = self._findings.refused_tools
-        return [spec for spec in tools if spec not in refused or spec.name == forced]
+        """Loosen or leave out the refused tools. A forced one stays, to have its refusal shown."""
+        accepted = []
+        for spec in tools:
+            sent = _loosen_tool(spec) if spec in self._findings.loosened_tools else spec
+            if sent not in self._findings.refused_tools or spec.name == forced:
+                accepted.append(sent)
+        return accepted
 
     def remove_refused_signatures(self, entries: list[Entry]) -> list[Entry]:
         """`entries` are the history's latest, in whatever form they are sent."""
@@ -67,12 +72,12 @@ class RefusalHandler:
         sent_tools = self._connection.dialect.read_tools(sent)
         blamed = find_blamed_tools(refusal.body, sent_tools, request.tools)
         if blamed:
-            return self._drop_tools(blamed, refusal, request)
+            return self._give_way(blamed, refusal, request)
         if self._drop_field(refusal, sent):
             return True
         if not sent_tools:
             return False
-        return self._drop_tools(await self._find_by_trials(request), refusal, request)
+        return self._give_way(await self._find_by_trials(request), refusal, request)
 
     async def _find_by_trials(self, request: Request) -> list[ToolSpec]:
         trials = ToolTrials(request, await self._connection.transport(), self._masker)
@@ -97,24 +102,40 @@ class RefusalHandler:
         self._tell(workaround.notice, "info")
         return True
 
-    def _drop_tools(self, tools: list[ToolSpec], refusal: RefusalError, request: Request) -> bool:
+    def _give_way(self, blamed: list[ToolSpec], refusal: RefusalError, request: Request) -> bool:
+        """Loosen the tools that have constraints, and leave out the others."""
+        # toolchat's own tools are in no namespace, and are added after this choice.
+        tools = [spec for spec in blamed if spec.namespace]
+        constrained = [spec for spec in tools if _loosen_tool(spec) != spec]
+        plain = [spec for spec in tools if spec not in constrained]
+        if plain:
+            self._drop_tools(plain, refusal, request)
+        if constrained:
+            self._loosen_tools(constrained, refusal)
+        return bool(tools)
+
+    def _loosen_tools(self, tools: list[ToolSpec], refusal: RefusalError) -> None:
+        self._findings.loosened_tools += tools
+        names = ", ".join(spec.name for spec in tools)
+        self._tell(
+            f"The server refused the definition of {names} ({refusal.message}). Going on with "
+            "constraints such as patterns and bounds in words. Calls are still checked for them.",
+            "warning",
+        )
+
+    def _drop_tools(self, tools: list[ToolSpec], refusal: RefusalError, request: Request) -> None:
         if request.forced_tool in tools:
             raise ToolchatError(
                 f"{refusal} It refuses {request.controls.choice.tool}, which this turn must call. "
                 "Mend the tool's definition, or choose another tool."
             )
-        # toolchat's own tools are in no namespace, and are added after this choice.
-        tools = [spec for spec in tools if spec.namespace]
-        if not tools:
-            return False
         self._findings.refused_tools += tools
         names = ", ".join(spec.name for spec in tools)
         self._tell(
             f"Going on without {names}, whose definition the server refused ({refusal.message}). "
-            f"`toolchat tools show {tools[0].name}` prints what was sent.",
+            f"`toolchat tools show {tools[0].name}` prints its definition.",
             "warning",
         )
-        return True
 
     def _drop_signatures(self, refusal: RefusalError, request: Request) -> bool:
         replies = [entry.reply for entry in request.entries if isinstance(entry, Round)]
@@ -130,6 +151,10 @@ class RefusalHandler:
 
     def _tell(self, text: str, level: ev.Level) -> None:
         self._session.emit(ev.Notice(self._masker.mask(text), level))
+
+
+def _loosen_tool(spec: ToolSpec) -> ToolSpec:
+    return replace(spec, parameters=loosen(spec.parameters))
 
 
 def _remove_signatures(entry: Entry) -> Entry:

@@ -228,7 +228,8 @@ class Requester:
 
 def _name_set_fields(message: str, set_fields: Iterable[str]) -> str:
     """Write a sentence for each of the user's own fields that a server's message names."""
-    words = set(re.findall(r"\w+", message))
+    # A link, such as OpenRouter's to its page on providers, names no field.
+    words = set(re.findall(r"\w+", re.sub(r"https?://\S+|provider routing", "", message)))
     sentences = ""
     for name in set_fields:
         if name.rpartition(".")[2] in words:

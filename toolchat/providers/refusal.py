@@ -175,6 +175,8 @@ class RefusalError(ToolchatError):
         return "Check the account's credit and rate limits, then try again."
 
     def _advise_on_request(self, url: str, model: str) -> str:
+        if self._says(words.NO_TOOL_PARSER):
+            return "Restart the server with what it names, or use text markers with --api text."
         if self.refuses_tools:
             return "This model or server takes no native tools; use text markers with --api text."
         if self._says(words.NO_STREAMED_TOOLS):
@@ -192,6 +194,8 @@ class RefusalError(ToolchatError):
             return "This model needs another API; choose that with --api."
         if self._says(words.API_VERSION):
             return "End the base URL in ?api-version= and a version that the server has."
+        if self._says(words.NO_DEPLOYMENT):
+            return f"Check the deployment's name: in {url} if it has one there, else in --model."
         if self.status == 404 and not self._says(words.MODEL):
             return f"Check the base URL {url}, and that the model {model!r} is served there."
         if self.status == 404 or self._lacks_model:

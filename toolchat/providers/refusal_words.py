@@ -99,6 +99,7 @@ NO_TOOLS = Phrases(
     r"(unrecognized|unknown|unsupported) (request )?(argument|parameter|field)s?( supplied)?"
     rf"\W{{1,4}}tools{_NOT_A_PART}",
 )
+NO_TOOL_PARSER = Phrases(r"enable auto tool choice", r"tools param requires")
 NO_STREAMED_TOOLS = Phrases(
     rf"({_TOOLS}) ((is|are) not supported )?(in|with|when|while) stream(ing)?",
 )
@@ -128,6 +129,7 @@ OTHER_API = Phrases(
     r"(only supported|not supported) in (the )?/?v1/(responses|chat/completions)",
     r"(does not support|only supported (in|by)) (the )?(responses|chat completions) api",
 )
+NO_DEPLOYMENT = Phrases(r"deployment ?not ?found", r"deployment for this resource does not exist")
 API_VERSION = Phrases(r"(missing|invalid|unsupported) api version", r"api version not supported")
 WANTS_TLS = Phrases(r"HTTP request (was sent to HTTPS port|to an HTTPS server)|speaking plain HTTP")
 UNKNOWN_PATH = Phrases(

@@ -131,6 +131,8 @@ class Route:
         # Inside a tunnel, whatever answers is the server.
         if self._proxy is None or self._url.scheme != "http" or "socks" in self._proxy.url.scheme:
             return ""
+        if refusal.status == _PROXY_WANTS_PASSWORD and self._proxy.url.username:
+            return f"That came from {self._proxy}, which has refused its name or password."
         if refusal.status == _PROXY_WANTS_PASSWORD:
             return (
                 f"That came from {self._proxy}, which wants a password. "

@@ -152,6 +152,13 @@ async def test_a_proxy_that_refuses_is_blamed_and_not_the_key(client, proxy, url
     assert len(proxy.asked) == 1
 
 
+async def test_a_proxy_that_refuses_a_given_password_does_not_ask_for_one(client, proxy):
+    client.variables["ALL_PROXY"] = f"http://ada:wrong@{proxy.host}"
+    proxy.refusal = "407 Proxy Authentication Required"
+
+    assert "refused its name or password" in await client.fail(REMOTE)
+
+
 async def test_the_servers_own_refusal_is_not_blamed_on_the_proxy(client, site, proxy):
     client.variables["ALL_PROXY"] = proxy.host
     site.pages["/v1/chat/completions"] = Http(403, {"error": "Invalid API key"})

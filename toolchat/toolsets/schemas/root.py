@@ -1,9 +1,8 @@
 """Makes the root of a schema one plain object. OpenAI and Anthropic refuse anything else."""
 
 from toolchat.core.tools import Json
-from toolchat.dialects.schemas import allows_type, alternatives, list_constants, omit
+from toolchat.dialects.schemas import add_remark, allows_type, alternatives, list_constants, omit
 from toolchat.toolsets.schemas.mends import Mends
-from toolchat.toolsets.schemas.wire import add_remark
 from toolchat.util.text import one_line, to_json
 
 MAX_REMARK_CHARS = 2000

@@ -5,7 +5,7 @@ import warnings
 from typing import Any
 
 from toolchat.core.tools import Json
-from toolchat.dialects.schemas import list_types, merge, omit
+from toolchat.dialects.schemas import add_remark, list_types, merge, omit
 from toolchat.toolsets.schemas.mends import Mends, map_places
 
 # A subschema under one of these describes a value by itself, and does not just add a condition.
@@ -23,11 +23,6 @@ _CHARACTER_CLASS = re.compile(r"\[[^\][]*\]")
 
 def make_portable(root: Json, mends: Mends) -> Json:
     return _Porter(mends).port(root, "", is_value=True)
-
-
-def add_remark(schema: Json, remark: str) -> Json:
-    """Tell the model in words of a constraint that is not sent."""
-    return schema | {"description": f"{schema.get('description', '')} ({remark})".strip()}
 
 
 class _Porter:
