@@ -22,6 +22,15 @@ def test_an_event_becomes_a_line(event, line):
     assert draw(Transcript([event]).conversation) == [line]
 
 
+def test_a_turn_that_fails_after_an_offer_names_one_use_of_the_key():
+    failure = ev.TurnEnded("failed", "No.")
+    offer = ev.Notice("No tools.", "warning", "/api text")
+
+    rows = draw(Transcript([offer, failure, ev.TurnStarted(None), failure]).conversation)
+
+    assert [row for row in rows if "No." in row] == ["✗ No.", "✗ No. Ctrl+R retries."]
+
+
 def test_an_attached_picture_is_named_under_its_message():
     note = ev.NoteAdded("The user attached a.png:", [ev.Media("image/png", "", "a.png")], "a.png")
 

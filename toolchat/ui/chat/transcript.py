@@ -37,6 +37,8 @@ class Transcript:
         self.are_folds_open = False
         # These come before their message, and are shown under it.
         self._attachments: list[Block] = []
+        # After an offer, Ctrl+R takes it and does not retry.
+        self._has_offer = False
 
         # These are the parts of the reply that is streaming.
         self._answer: MarkdownStream | None = None
@@ -67,8 +69,10 @@ class Transcript:
                 if self._reasoning is None:
                     self._reasoning = self._add_fold("Reasoning")
                 self._reasoning.append(event.text)
-            case ev.TurnStarted(text=str(text)):
-                self._add_message(text)
+            case ev.TurnStarted():
+                self._has_offer = False
+                if event.text is not None:
+                    self._add_message(event.text)
             case ev.CallTyped():
                 self._add_paragraph([])
             case ev.ReplyEnded():
@@ -76,6 +80,7 @@ class Transcript:
             case ev.NoteAdded():
                 self._add_note(event)
             case ev.Notice() if event.offer:
+                self._has_offer = True
                 self._add_notice(f"{event.text} Ctrl+R runs {event.offer}.", event.level)
             case ev.Notice():
                 self._add_notice(event.text, event.level)
@@ -115,6 +120,8 @@ class Transcript:
 
     def _end_turn(self, ended: ev.TurnEnded) -> None:
         match ended.outcome:
+            case "failed" if self._has_offer:
+                self._add_notice(ended.message, "error")
             case "failed":
                 self._add_notice(f"{ended.message} Ctrl+R retries.", "error")
             case "limit":
