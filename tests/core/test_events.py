@@ -66,7 +66,10 @@ def test_every_event_that_is_not_live_is_listed_as_stored():
 @pytest.mark.parametrize(
     ("shape", "names"),
     [
-        (ev.Call, "number index id name namespace arguments style cut opaque written_as"),
+        (
+            ev.Call,
+            "number index id name namespace arguments style cut opaque written_as was_in_code",
+        ),
         (ev.Media, "media_type base64 name"),
         (ev.Usage, "input output cached cost cache_written"),
     ],

@@ -77,6 +77,12 @@ def test_a_call_in_reasoning_that_was_never_opened_is_not_read():
     [
         f"Like this:\n```xml\n<tool_call>\n{FUNCTION}\n</tool_call>\n```\nSee?",
         "It is `<function=a>{}</function>` there.",
+        f"You could send this, but I will not:\n```xml\n<tool_call>{ENVELOPE}</tool_call>\n```",
+        f"For example `<tool_call>{ENVELOPE}</tool_call>` is the Hermes form.",
+        "I would write:\n```\n<tool>a({})</tool>\n```\nShall I?",
+        "```\n<tool>a({})</tool>\n```\nThat is how a marker is written.",
+        "```python\nprint('<tool>a({})</tool>')\n```",
+        "The page says:\n> <tool>a({})</tool>",
         f"The README has:\n```md\n# Calls\n```xml\n{FUNCTION}\n```\n```",
         f'The file has:\n```python\nFENCE = "```"\nSAMPLE = """{FUNCTION}"""\n```',
         f"The file has:\n```\n{FUNCTION}\nx = '```'\n{FUNCTION}\n```",
@@ -86,6 +92,25 @@ def test_a_call_in_reasoning_that_was_never_opened_is_not_read():
 )
 def test_an_example_stays_text(text):
     assert read(text, 1) == (text, [])
+
+
+@pytest.mark.parametrize("lead_in", ["", "Let me check."])
+def test_a_fenced_call_is_read_if_it_is_alone_or_announced(lead_in):
+    for written in [FUNCTION, f"<tool_call>{ENVELOPE}</tool_call>"]:
+        text, calls = read(f"{lead_in}\n```xml\n{written}\n```")
+
+        assert (text, calls) == (lead_in, [("lab__echo", '{"text": "hi"}', False)])
+
+
+def test_a_fenced_call_keeps_the_tags_in_its_arguments():
+    value = "<think>a</think>"
+    written = qwen(f"<parameter=x>{value}</parameter>")
+
+    assert runnable_calls(f"```\n{written}\n```") == [("a", {"x": value})]
+
+
+def test_a_stray_backtick_does_not_open_up_the_reasoning():
+    assert runnable_calls(f"A ` sign. <think>\n{FUNCTION}</think>") == []
 
 
 def test_a_call_after_an_example_is_read():

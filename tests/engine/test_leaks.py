@@ -60,8 +60,8 @@ async def test_what_text_mode_does_not_read_fails_with_no_offer(world, api):
 
 @pytest.mark.parametrize(
     "written",
-    [f"<tool_call>{ENVELOPE}", FUNCTION.replace("</parameter>", ""), f"```\n{FUNCTION}\n```"],
-    ids=["unclosed", "malformed", "fenced"],
+    [f"<tool_call>{ENVELOPE}", FUNCTION.replace("</parameter>", "")],
+    ids=["unclosed", "malformed"],
 )
 async def test_text_mode_is_not_offered_for_a_spoilt_call(world, written):
     ended = await send(world, await world.conversation(), answer(written))
@@ -139,3 +139,32 @@ async def test_the_model_is_told_how_to_mend_a_malformed_call(world):
 
     assert "not well-formed Qwen XML; write it as <tool>" in world.events_of(ev.CallEnded)[0].shown
     assert world.runs == []
+
+
+async def test_the_card_of_a_fenced_call_says_that_it_was_a_guess(world):
+    written = '```\n<tool>lab.echo({"text": "hi"})</tool>\n```'
+
+    await send(world, await world.conversation(api="text"), answer(written), answer("ok"))
+
+    assert world.runs == ["echo hi"]
+    assert world.events_of(ev.CallReady)[0].guess == "a code block was meant as a call"
+
+
+async def test_text_mode_keeps_an_example_whole_and_says_that_it_did_not_run(world):
+    written = 'The marker is:\n```\n<tool>lab.echo({"text": "hi"})</tool>\n```'
+
+    ended = await send(world, await world.conversation(api="text"), answer(written))
+
+    assert (ended.outcome, world.runs) == ("done", [])
+    assert world.events_of(ev.ReplyEnded)[0].text == written
+    assert "taken for an example" in notices(world)[0]
+
+
+@pytest.mark.parametrize(("options", "outcome"), [({}, "failed"), (NO_TOOLS, "done")])
+async def test_a_promised_call_that_never_came_fails_a_turn_with_tools(world, options, outcome):
+    reply = [delta("tool_calls", content="One moment.")]
+
+    ended = await send(world, await world.conversation(**options), reply)
+
+    assert ended.outcome == outcome
+    assert " ".join([ended.message, *notices(world)]).count("sent none") == 1

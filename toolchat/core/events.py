@@ -48,6 +48,8 @@ class Call:
     """The server wants this data back with the call, such as a signature."""
     written_as: str = ""
     """If a marker was in a model family's own format, this names it. `arguments` is then JSON."""
+    was_in_code: bool = False
+    """The marker was in a code block, which was taken for a call and not for an example."""
 
     @property
     def tool(self) -> str:

@@ -93,6 +93,15 @@ def read_arguments(call: ev.Call, schema: Json) -> ParsedArguments:
         return ParsedArguments({CUSTOM_INPUT: call.arguments})
     if call.style == "json":
         return _read_object(call.arguments)
+
+    parsed = _read_marker(call, schema)
+    if not call.was_in_code:
+        return parsed
+    guesses = filter(None, ["a code block was meant as a call", parsed.guess])
+    return replace(parsed, guess="; ".join(guesses))
+
+
+def _read_marker(call: ev.Call, schema: Json) -> ParsedArguments:
     if call.written_as:
         return _read_family_format(call)
 

@@ -14,6 +14,7 @@ from toolchat.dialects.ids import random_id
 from toolchat.dialects.limits import MAX_CALLS, MAX_REPLY_CHARS
 from toolchat.dialects.tags import TagScanner
 from toolchat.dialects.text_calls.formats import HERMES, CallFormat
+from toolchat.dialects.text_calls.intent import find_meant_blocks
 from toolchat.dialects.text_calls.readers import NAME
 from toolchat.util.text import repair_surrogates, to_json
 
@@ -35,6 +36,7 @@ class CallDraft:
     cut: bool = False
     opaque: Json = field(default_factory=dict)
     written_as: CallFormat | None = None
+    was_in_code: bool = False
 
     @property
     def arguments(self) -> str:
@@ -55,6 +57,7 @@ class ReplyDraft:
         self.usage: ev.Usage | None = None
         self.hosted: list[tuple[str, str]] = []
         self._next_call_number = first_call
+        self._reads_markers = reads_markers
         self._scanner = TagScanner(self, reads_markers=reads_markers)
         self._events: list[ev.Event] = []
         self._text: list[str] = []
@@ -118,8 +121,21 @@ class ReplyDraft:
         self.problem = problem
 
     def flush(self) -> None:
-        """Add the text that was held back because it might have begun a tag."""
+        """Add what was held back: text that might have begun a tag, and calls in code blocks."""
         self._scanner.close()
+        if self._reads_markers and not self.calls:
+            self._read_calls_in_code()
+
+    def _read_calls_in_code(self) -> None:
+        text = self.text
+        for block in find_meant_blocks(text)[: MAX_CALLS + 1]:
+            if _holds_only_calls(block.code):
+                _scan_whole(block.code, self)
+                text = text.replace(block.source, "", 1)
+        for call in self.calls:
+            call.was_in_code = True
+        if self.calls:
+            self._text = [text.strip()]
 
     def finish_calls(self) -> list[ev.Call]:
         """Return the calls, each with an id of its own. Native calls win over markers."""
@@ -232,6 +248,7 @@ class ReplyDraft:
             cut=call.cut or self._may_be_cut(call.style, arguments),
             opaque=call.opaque,
             written_as=call.written_as.name if call.written_as else "",
+            was_in_code=call.was_in_code,
         )
 
     def _may_be_cut(self, style: ev.CallStyle, arguments: str) -> bool:
@@ -240,6 +257,18 @@ class ReplyDraft:
             return False
         # Nothing shows that free text is whole.
         return style == "custom" or not is_whole_object(arguments)
+
+
+def _holds_only_calls(code: str) -> bool:
+    trial = ReplyDraft(first_call=1)
+    _scan_whole(code, trial)
+    return bool(trial.calls) and not trial.text.strip()
+
+
+def _scan_whole(text: str, draft: ReplyDraft) -> None:
+    scanner = TagScanner(draft, reads_markers=True)
+    scanner.feed(text)
+    scanner.close()
 
 
 def arguments_text(arguments: object) -> str:

@@ -6,6 +6,7 @@ from toolchat.core import events as ev
 from toolchat.util.text import one_line, repair_surrogates
 
 MAX_REASON_CHARS = 100
+CALLS_MISSING = "The server said that the reply ended in a tool call, but sent none."
 
 # Some servers put one of these in every chunk but the last.
 _NO_REASON = frozenset({"", "null", "none"})

@@ -101,7 +101,9 @@ class TagScanner:
         if tag is None:
             return
 
-        if self._reads_markers and tag[0] in OPENING_TAGS:
+        if self._reads_markers and self._is_quoted(tag):
+            self._emit_text(tag[0])
+        elif self._reads_markers and tag[0] in OPENING_TAGS:
             self._follow_opening_tag(tag)
         elif tag[0] in REASONING_TAGS and self._previous_char != "`":
             self._closing_tag = REASONING_TAGS[tag[0]]
@@ -110,6 +112,15 @@ class TagScanner:
             self._follow_common_tag(tag)
         else:
             self._emit_text(tag[0])
+
+    def _is_quoted(self, tag: re.Match[str]) -> bool:
+        """Only the whole reply shows whether a call in code is meant, so for now it is text."""
+        if tag["slash"]:
+            return False
+        if tag[0] in OPENING_TAGS or (tag["name"] and _is_tool_tag(tag)):
+            return self._code.is_in_code()
+        # A stray backtick must not turn reasoning, with the calls that it rehearses, into text.
+        return self._code.is_in_block()
 
     def _follow_opening_tag(self, tag: re.Match[str]) -> None:
         """What comes after a family's tag shows whether it begins a call, and in which format."""
@@ -131,8 +142,6 @@ class TagScanner:
         written_as, name = start
         if written_as is HERMES:  # Its strings may hold the closing tag, as a marker's may.
             self._follow_common_tag(tag)
-        elif self._code.is_in_code():
-            self._emit_text(tag[0])
         else:
             self._closing_tag = written_as.tags[tag[0]]
             self._state = self._scan_family_call

@@ -7,6 +7,8 @@ from toolchat.core import events as ev
 from toolchat.core.controls import ToolChoice, ToolControls
 from toolchat.core.errors import ToolchatError
 from toolchat.core.names import TOOL_SEARCH
+from toolchat.dialects.endings import CALLS_MISSING
+from toolchat.dialects.text_calls.leaks import shows_call
 from toolchat.engine.controls import resolve_controls
 from toolchat.engine.dispatch import Dispatcher
 from toolchat.engine.exchange import Throttle
@@ -50,7 +52,8 @@ class Turn:
                 place = mask_url(self._connection.profile.base_url) or "the local model"
                 message = f"No whole reply from {place}. {reply.problem} Nothing ran."
                 return ev.TurnEnded("failed", message)
-            if reply.problem and reply.ending in ("complete", "unconfirmed"):
+            may_be_whole = reply.ending in ("complete", "unconfirmed")
+            if reply.problem and may_be_whole and not _has_lost_its_call(answer):
                 self._warn(reply.problem)
 
             # The model gets one reply after it has been told of a limit.
@@ -66,7 +69,7 @@ class Turn:
             # Before the calls are answered, a cancellation here would leave them with no result.
             leak = await self._find_leak(answer)
             if not reply.calls:
-                return self._conclude(reply, leak)
+                return await self._conclude(answer, leak)
             if leak is not None:
                 self._warn(f"Another call came as text ({leak.format_name}), and is not run.")
 
@@ -119,9 +122,13 @@ class Turn:
         if self._controls.choice.mode == "required":
             self._controls = replace(self._controls, choice=ToolChoice())
 
-    def _conclude(self, reply: ev.ReplyEnded, leak: Leak | None) -> ev.TurnEnded:
+    async def _conclude(self, answer: Answer, leak: Leak | None) -> ev.TurnEnded:
+        reply = answer.reply
         if leak is not None:
             return self._fail_on_leak(reply, leak)
+        if _has_lost_its_call(answer):
+            remedy = "Try again. If you run the server, check its tool parser."
+            return ev.TurnEnded("failed", f"{reply.problem} {remedy}")
         if reply.ending in ("cut", "refused"):
             return ev.TurnEnded("failed", reply.problem)
         if not reply.text.strip():
@@ -130,6 +137,9 @@ class Turn:
 
         if reply.ending == "unconfirmed" and not reply.problem:
             self._warn("The server did not say why the reply ended, so it may be cut.")
+        is_text_mode = not self._connection.dialect.has_native_tools
+        if is_text_mode and await asyncio.to_thread(shows_call, reply.text, answer.offered):
+            self._warn("A call in code or in a quotation was taken for an example, and is not run.")
         choice = self._controls.choice
         if choice.mode == "required":
             self._warn(f"The server ignored tool_choice ({choice}): the model called nothing.")
@@ -144,6 +154,10 @@ class Turn:
 
     def _warn(self, text: str, offer: str = "") -> None:
         self._session.emit(ev.Notice(text, "warning", offer))
+
+
+def _has_lost_its_call(answer: Answer) -> bool:
+    return bool(answer.offered) and answer.reply.problem == CALLS_MISSING
 
 
 async def prepare_turn(

@@ -8,11 +8,10 @@ from toolchat.dialects.chat.calls import CallAssembler
 from toolchat.dialects.chat.reasoning import ReasoningReader
 from toolchat.dialects.decoder import Decoder
 from toolchat.dialects.drafts import MODEL_REFUSED, ReplyDraft
-from toolchat.dialects.endings import FinishReason
+from toolchat.dialects.endings import CALLS_MISSING, FinishReason
 from toolchat.dialects.errors import StreamError, reported_error
 from toolchat.dialects.usage import read_usage
 
-_CALLS_MISSING = "The server said that the reply ended in a tool call, but sent none."
 # Of several reasons, the gravest holds.
 _GRAVITY: dict[ev.Ending | None, int] = {
     None: 0,
@@ -124,7 +123,7 @@ class ChatDecoder(Decoder):
     def _finish_calls(self) -> list[ev.Call]:
         calls = super()._finish_calls()
         if self._has_promised_calls and not calls and self._draft.ending == "complete":
-            self._draft.end("complete", _CALLS_MISSING)
+            self._draft.end("complete", CALLS_MISSING)
         return calls
 
     def _collect_opaque(self) -> Json:

@@ -6,7 +6,7 @@ from toolchat.core import events as ev
 from toolchat.core.tools import Json
 from toolchat.dialects.decoder import Decoder
 from toolchat.dialects.drafts import ReplyDraft
-from toolchat.dialects.endings import FinishReason
+from toolchat.dialects.endings import CALLS_MISSING, FinishReason
 from toolchat.dialects.errors import StreamError, reported_error
 from toolchat.dialects.messages.blocks import (
     BlockDraft,
@@ -154,7 +154,7 @@ class MessagesDecoder(Decoder):
             for block in self._blocks:
                 self._close_block(block)
             if reason.promises_calls and not self._draft.calls:
-                problem = "The server said that the reply ended in a tool call, but sent none."
+                problem = CALLS_MISSING
         elif ending == "refused":
             problem = _explain_refusal(fields.get("stop_details") or {}) or problem
             # The reply was stopped for what it holds, so none of its calls may run.

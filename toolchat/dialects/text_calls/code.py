@@ -14,12 +14,15 @@ _CODE = re.compile(
     f"{_FENCE}(?:{_ONE_LINE}|{_LINES})|{_SPAN}|{_QUOTATION}",
     re.DOTALL | re.MULTILINE,
 )
+_LANGUAGE = re.compile(r"\w{1,20}+(?=\s)")
 
 
 @dataclass(frozen=True)
 class Block:
+    language: str
     code: str
-    """This begins with the language, if the fence names one."""
+    source: str
+    """This is the whole block as it was written, with its fences."""
     lead_in: str
     """This is the prose since the last block."""
 
@@ -28,7 +31,7 @@ def split_code(text: str) -> tuple[str, list[Block]]:
     """Return the prose and the fenced blocks. Inline code and quotations are in neither."""
     whole = _CODE.fullmatch(text) if text.count("`") == 2 else None
     if whole and whole["span"]:  # With no sentence around it, this is as good as a block.
-        return "", [Block("\n" + whole["span"], lead_in="")]
+        return "", [Block("", whole["span"].strip(), text, lead_in="")]
 
     prose = []
     blocks = []
@@ -39,10 +42,18 @@ def split_code(text: str) -> tuple[str, list[Block]]:
         position = code.end()
         if code["fence"]:
             lead_in = " ".join(prose[lead_in_start:]).strip()
-            blocks.append(Block(code["line"] or code["lines"] or "", lead_in))
+            blocks.append(_read_block(code, lead_in))
             lead_in_start = len(prose)
     prose.append(text[position:])
     return " ".join(prose), blocks
+
+
+def _read_block(fenced: re.Match[str], lead_in: str) -> Block:
+    content = fenced["line"] or fenced["lines"] or ""
+    language = _LANGUAGE.match(content)
+    if language is None:
+        return Block("", content.strip(), fenced[0], lead_in)
+    return Block(language[0], content[language.end() :].strip(), fenced[0], lead_in)
 
 
 class CodeTracker:
@@ -55,9 +66,15 @@ class CodeTracker:
         self._unread.append(text)
 
     def is_in_code(self) -> bool:
+        return bool(self._catch_up())
+
+    def is_in_block(self) -> bool:
+        return self._catch_up().startswith(("```", "~~~"))
+
+    def _catch_up(self) -> str:
         opening = _find_opening("".join(self._unread))
         self._unread = [opening]
-        return bool(opening)
+        return opening
 
 
 def _find_opening(text: str) -> str:

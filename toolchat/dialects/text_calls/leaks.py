@@ -16,26 +16,12 @@ from toolchat.dialects.text_calls.formats import (
     UNREAD_FORMATS,
     CallFormat,
 )
+from toolchat.dialects.text_calls.intent import CALL_FENCE, find_meant_blocks, is_explained
 from toolchat.dialects.text_calls.readers import NAME
 
-_MAX_LEAD_IN_CHARS = 200
-_MAX_ANNOUNCEMENT_CHARS = 600
 _MAX_BLOCKS = 8
+_MAX_CHARS_TO_NAME = 100
 
-_EXPLAINS = re.compile(
-    r"\b(?:examples?\b(?![./\-]\w)|for instance|e\.g\.|such as|like (?:this|so)\b|looks? like"
-    r"|syntax\b|would (?:be|look|call|write|send)\b|you(?:'d| can| could| would)\b|how to\b)",
-    re.IGNORECASE,
-)
-_ANNOUNCES = re.compile(
-    r"\b(?:I(?:['\u2019]ll| will| need to| should|['\u2019]m going to| am going to)"
-    r"|let(?: me|['\u2019]s)|we(?:['\u2019]ll| will| need to)"
-    r"|(?<!for )(?<!by )(?<!when )(?<!tool )(?<!function )calling)\b"
-    r"(?! (?:know|explain|show|describe|illustrate|summarize|break|walk)\b)",
-    re.IGNORECASE,
-)
-_CALL_FENCE = re.compile(r"tool_(?:code|calls?|use)\b|function_call\b")
-_LANGUAGE = re.compile(r"\A\w{0,20}+\s")
 # After more than brackets, an outer tag or a word, a call is a part of a program or a document.
 _BEFORE_LONE_CALL = re.compile(r"[\s\[]*+(?:<[^<>]++>\s*+)?\w{0,16}+ ?")
 _NAME_PREFIX = re.compile(r"\A(?:functions|default_api|tools?)\.")
@@ -59,6 +45,13 @@ _NAMED_FORMATS = (
 )
 _PYTHON_CALL = CallFormat("Python call", "", rf"{_LINE_START}(?:print\()?{NAME}\({_KEYWORD}")
 _CODE_FENCE = CallFormat("Gemini tool_code", "", rf"{NAME}\(")
+
+# A format that is not listed still has a control token or a tag, and soon after it a tool's name.
+_CONTROL_TOKEN = r"<[|｜][^<>\s]{1,40}+>"
+_TAG_OF_CALLS = r"[<\[](?=[\w:\-]{0,24}?(?i:tool|func|call|action|invoke))[\w:\-]{1,48}+[>\]](?!\()"
+_UNKNOWN = CallFormat("unknown format", "", f"{_CONTROL_TOKEN}|{_TAG_OF_CALLS}")
+# In a sentence about the tool, other words follow its name.
+_CALLED_NAME = re.compile(rf"""(?<![\w.\-]){NAME} ?["'({{<\[\n]""")
 
 _QUOTE = "[\"']"
 _STRING = r"""["'][^"'\n]{0,500}+["']"""
@@ -92,8 +85,14 @@ def find_leak(text: str, tools: Sequence[ToolSpec]) -> CallFormat | None:
     if not tools:
         return None
     finder = _Finder(tools)
-    prose, blocks = split_code(text.strip())
-    return finder.search_prose(prose) or finder.search_blocks(blocks[:_MAX_BLOCKS], prose)
+    prose, _ = split_code(text.strip())
+    return finder.search_prose(prose) or finder.search_blocks(find_meant_blocks(text))
+
+
+def shows_call(text: str, tools: Sequence[ToolSpec]) -> bool:
+    """Tell whether a text has the tags of a call to one of the tools, even as an example."""
+    found = _find_tagged(text)
+    return found is not None and _Finder(tools).names_a_tool(text, found)
 
 
 class _Finder:
@@ -105,30 +104,28 @@ class _Finder:
     def search_prose(self, prose: str) -> CallFormat | None:
         tagged = _find_tagged(prose)
         # A model may invent a name, so another tool's is let pass only in an explanation.
-        if tagged and (self._names_a_tool(prose, tagged) or not _is_explained(prose, tagged)):
+        if tagged and (
+            self.names_a_tool(prose, tagged) or not is_explained(prose, tagged.position)
+        ):
             return tagged.format
         untagged = self._find_untagged(prose)
-        if untagged and not _is_explained(prose, untagged):
+        if untagged and not is_explained(prose, untagged.position):
             return untagged.format
         return None
 
-    def search_blocks(self, blocks: list[Block], prose: str) -> CallFormat | None:
-        """Code is an example, unless it is the whole reply or the model says that it is calling."""
-        if _EXPLAINS.search(prose):
-            return None
-        for block in blocks:
-            if _CALL_FENCE.match(block.code):
+    def search_blocks(self, blocks: list[Block]) -> CallFormat | None:
+        for block in blocks[:_MAX_BLOCKS]:
+            if CALL_FENCE.match(block.language):
                 found = self._find_json(block.code)
                 return found.format if found else _CODE_FENCE
             found = self._find_in_block(block.code)
-            if found and _is_meant(block, prose):
+            if found:
                 return found.format
         return None
 
-    def _find_in_block(self, block: str) -> _Found | None:
-        code = _LANGUAGE.sub("", block, count=1).strip()
+    def _find_in_block(self, code: str) -> _Found | None:
         found = _find_tagged(code)
-        if found is None or not self._names_a_tool(code, found):
+        if found is None or not self.names_a_tool(code, found):
             found = self._find_untagged(code)
         if found and _BEFORE_LONE_CALL.fullmatch(code[: found.position]):
             return found
@@ -142,7 +139,14 @@ class _Finder:
             for start in each.sign.finditer(text):
                 if self._find_tool(start["name"]):
                     return _Found(each, start.start())
-        return self._find_json(text)
+        return self._find_json(text) or self._find_unknown(text)
+
+    def _find_unknown(self, text: str) -> _Found | None:
+        for tag in _UNKNOWN.sign.finditer(text):
+            words = _CALLED_NAME.finditer(text, tag.end(), tag.end() + _MAX_CHARS_TO_NAME)
+            if any(self._find_tool(word["name"]) for word in words):
+                return _Found(_UNKNOWN, tag.start())
+        return None
 
     def _find_json(self, text: str) -> _Found | None:
         """Look at the first object alone. One that is nested in other data is part of an answer."""
@@ -164,7 +168,7 @@ class _Finder:
         spec = self._by_whole_name.get(name)
         return spec or self._by_whole_name.get(_NAME_PREFIX.sub("", name))
 
-    def _names_a_tool(self, text: str, found: _Found) -> bool:
+    def names_a_tool(self, text: str, found: _Found) -> bool:
         start = text[found.position : found.position + MAX_START_CHARS]
         return any(name in start for name in self._by_whole_name)
 
@@ -177,17 +181,3 @@ def _find_tagged(text: str) -> _Found | None:
         if start:
             finds.append(_Found(each, start.start()))
     return min(finds, key=lambda found: found.position, default=None)
-
-
-def _is_explained(prose: str, found: _Found) -> bool:
-    earliest = max(0, found.position - _MAX_LEAD_IN_CHARS)
-    return _EXPLAINS.search(prose, earliest, found.position) is not None
-
-
-def _is_meant(block: Block, prose: str) -> bool:
-    if not prose.strip():
-        return True
-    if len(prose) > _MAX_ANNOUNCEMENT_CHARS:
-        return False
-    # After a block that was introduced, "I'll" begins an offer and no announcement.
-    return _ANNOUNCES.search(block.lead_in or prose) is not None
