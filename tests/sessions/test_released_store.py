@@ -26,6 +26,8 @@ KILLED_ID = "9e4d9ab3abe1"
 
 # Events have gained these fields since the release, and an old event has their defaults.
 ADDED_FIELDS = {
+    "reply_ended": {"paused": False},
+    "call_ready": {"mends": [], "schema_mends": []},
     "note_added": {"media": [], "attachment": ""},
     "call_running": {"diff": ""},
     "call_ended": {"outcome": "", "limit": None},
@@ -70,11 +72,20 @@ async def test_the_list_is_as_it_was_printed(library):
     assert listed + "\n" == read_fixture("sessions.json")
 
 
+def add_new_fields(event):
+    event.update(ADDED_FIELDS.get(event["type"], {}))
+    calls = [event["call"]] if event["type"] == "call_typed" else event.get("calls", [])
+    for call in calls:
+        call.update(written_as="", was_in_code=False)
+    if event.get("usage"):
+        event["usage"].update(cache_written=0)
+
+
 async def test_the_export_is_as_it_was_printed_but_for_new_fields_of_events(library):
     expected = json.loads(read_fixture("export.json"))
     assert to_json(expected, indent=1) + "\n" == read_fixture("export.json")
     for event in expected["events"]:
-        event.update(ADDED_FIELDS.get(event["type"], {}))
+        add_new_fields(event)
 
     exported = await library.export(await library.find(EXPORTED_ID), "json")
 

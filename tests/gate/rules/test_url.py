@@ -9,6 +9,7 @@ from tests.gate.harness import judge, make_call
 from tests.support.server import Http
 from tests.support.world import approve
 from toolchat.gate.rules import url
+from toolchat.providers.status_pages import STATUS_PAGES
 
 DOUBTFUL = [
     "https://a.test@b.test",
@@ -161,6 +162,11 @@ def test_a_pattern_denies_all_that_it_would_allow(address, pattern):
     assert url.denies(pattern, address) or not url.allows(pattern, address)
 
 
+def fetched_by_tools(world):
+    """The same server plays the model, and is asked for its status."""
+    return [path for path in world.server.fetched if path not in STATUS_PAGES]
+
+
 async def fetch(world, path, denied):
     rules = {"allow": ("net.fetch",), "deny": (f"net.fetch({denied})",)}
     conversation = await world.conversation(shipped=True, **rules)
@@ -173,7 +179,7 @@ async def test_a_deny_rule_keeps_an_allowed_fetch_from_the_server(world, pattern
     result = await fetch(world, "/private/a", denied=pattern)
 
     assert result.startswith("[error] denied")
-    assert world.server.fetched == []
+    assert fetched_by_tools(world) == []
 
 
 async def test_a_deny_rule_leaves_other_addresses_alone(world):
@@ -201,7 +207,7 @@ async def test_a_deny_rule_holds_for_every_redirect(world, approver):
     result = await follow(world, "../admin", approver, allow=allow, deny=("net.fetch(/admin*)",))
 
     assert "which was not fetched: denied: rule net.fetch(/admin*)" in result
-    assert len(world.server.fetched) == 2
+    assert fetched_by_tools(world) == ["/docs/a", "/docs/b"]
 
 
 @pytest.mark.parametrize(("location", "told"), [("c", "the manual"), ("/admin", "needs approval")])

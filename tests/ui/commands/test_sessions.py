@@ -11,7 +11,7 @@ async def test_retry_takes_the_offered_api_and_asks_again(world):
     world.server.play(refusal(400, "it does not support tools"), answer("By markers"))
     async with driven(world) as ui:
         await ui.say("go")
-        await ui.see("Ctrl+R retries")
+        await ui.see("Ctrl+R runs /api text")
         await ui.wait_until_idle()
 
         await ui.press("ctrl+r")

@@ -29,7 +29,7 @@ LOCAL_MODELS = {
     SMALL_LOCAL_MODEL: LocalModel(
         repository="ibm-granite/granite-4.0-350m",
         file="model.safetensors",
-        label="for two cores, trained for tools; 705 MB download",
+        label="for two cores, calls tools; 705 MB download",
     ),
     DEMO_LOCAL_MODEL: LocalModel(
         repository="HuggingFaceTB/SmolLM2-360M-Instruct",

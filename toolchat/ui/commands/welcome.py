@@ -73,7 +73,7 @@ class _Welcome:
             base_url = self._profiles[name].base_url
             detail = f"running at {mask_url(base_url)}"
             offer(partial(self.use_address, base_url), f"Use {name}", detail)
-        providers = "OpenAI, Anthropic, Gemini, OpenRouter, Groq and more"
+        providers = "OpenAI, Anthropic, Gemini, OpenRouter and more"
         offer(self._use_provider, "Paste an API key", providers)
         offer(self.use_address, "Connect to a server", "any OpenAI-compatible one, by its address")
         for name, model in LOCAL_MODELS.items():
