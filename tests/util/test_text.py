@@ -60,7 +60,9 @@ def test_json_escapes_what_a_terminal_would_obey():
 
 
 def test_json_writes_a_dataclass_as_an_object():
-    assert json.loads(to_json(Usage(1, 2))) == {"input": 1, "output": 2, "cached": 0, "cost": None}
+    written = json.loads(to_json(Usage(1, 2)))
+
+    assert written == {"input": 1, "output": 2, "cached": 0, "cost": None, "cache_written": 0}
 
 
 @given(st.text())
