@@ -14,6 +14,7 @@ from toolchat.providers.connection import Connection
 from toolchat.providers.status_pages import STATUS_PAGES, ServerStatus, read_status
 from toolchat.sessions.log import SessionLog
 
+USE_MARKERS_COMMAND = f"/api {MARKERS.name}"
 OLLAMA_REMEDY = (
     "Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, or set num_ctx in the model's Modelfile."
 )
@@ -81,7 +82,7 @@ class PromptCheck:
         if not wants_calls or not self._connection.dialect.has_native_tools:
             return
         advice = "Text markers work with any chat template."
-        self._session.emit(ev.Notice(advice, offer=f"/api {MARKERS.name}"))
+        self._session.emit(ev.Notice(advice, offer=USE_MARKERS_COMMAND))
         raise ToolchatError(
             "llama.cpp says that this model's chat template has no tools, so the model would never "
             "see them. Use --api text, or start llama-server with --jinja and a "

@@ -9,14 +9,13 @@ from toolchat.core.controls import ToolChoice, ToolControls
 from toolchat.core.errors import ToolchatError
 from toolchat.core.history import UserMessage
 from toolchat.core.tools import ToolSpec
-from toolchat.dialects import MARKERS
 from toolchat.dialects.request import Request
 from toolchat.engine.context_window import ContextWindow
 from toolchat.engine.corrections import Corrections
 from toolchat.engine.cut_results import has_cut_results, tell_of_cut_results, without_paging_advice
 from toolchat.engine.examples import example_turns
 from toolchat.engine.exchange import Exchange, Throttle
-from toolchat.engine.prompt_check import OLLAMA_REMEDY, PromptCheck
+from toolchat.engine.prompt_check import OLLAMA_REMEDY, USE_MARKERS_COMMAND, PromptCheck
 from toolchat.engine.refusals import RefusalHandler
 from toolchat.engine.selection import ToolSelection
 from toolchat.engine.toolbox import Toolbox
@@ -25,8 +24,6 @@ from toolchat.providers.refusal import OVERFLOW_REMEDY, RefusalError
 from toolchat.providers.refusal_words import mentions_overflow
 from toolchat.sessions.log import SessionLog
 from toolchat.util.masking import Masker
-
-USE_MARKERS_COMMAND = f"/api {MARKERS.name}"
 
 _PICTURES_NOT_SENT = (
     "This model takes no pictures (images = false), so it was told only the name. "
@@ -167,7 +164,8 @@ class Requester:
         enabled = self._toolbox.enabled_for(profile)
         tools = self._refusals.keep_accepted(enabled, forced=controls.choice.tool)
         descriptions = self._toolbox.namespace_descriptions
-        is_cut = has_cut_results(self._window.entries)
+        # This reads the whole history, and matters only to a list of allowed tools.
+        is_cut = bool(controls.allowed) and has_cut_results(self._window.entries)
         return self._selector.select(tools, descriptions, profile, controls, has_cut_results=is_cut)
 
     def _build_request(

@@ -15,7 +15,8 @@ from toolchat.engine.exchange import Throttle
 from toolchat.engine.leaks import Leak, explain_leak
 from toolchat.engine.parts import Parts
 from toolchat.engine.prompt import build_system_prompt, read_guide
-from toolchat.engine.requester import USE_MARKERS_COMMAND, Answer, Requester
+from toolchat.engine.prompt_check import USE_MARKERS_COMMAND
+from toolchat.engine.requester import Answer, Requester
 from toolchat.gate.budget import TurnBudget
 from toolchat.gate.errors import TurnStoppedError
 from toolchat.providers.connection import Connection

@@ -13,7 +13,7 @@ from toolchat.providers.refusal_words import MODEL, WANTS_TLS
 from toolchat.util.network.certificates import Certificates
 from toolchat.util.network.failures import advise_on_proxy
 from toolchat.util.network.proxies import Proxy, choose_proxy
-from toolchat.util.urls import mask_url
+from toolchat.util.urls import MAX_PORT, mask_url
 
 # httpx2 itself takes Authorization away, unless the redirect only adds TLS.
 _HEADERS_FOR_ANY_SERVER = (
@@ -27,7 +27,6 @@ _HEADERS_FOR_ANY_SERVER = (
 )
 # After these, a client must repeat a POST as a GET.
 _BODY_DROPPING_REDIRECTS = (301, 302)
-_MAX_PORT = 65535
 _PROXY_WANTS_PASSWORD = 407
 _USUAL_PROXY_STATUSES = (403, 500, 502, 503, 504)
 
@@ -68,7 +67,7 @@ class Route:
 
     async def keep_headers_at_home(self, request: httpx2.Request) -> None:
         """As a hook of the client, strip a request that was redirected to another server."""
-        if (request.url.port or 0) > _MAX_PORT:
+        if (request.url.port or 0) > MAX_PORT:
             raise ToolchatError(
                 f"The server redirects to port {request.url.port}, which is too high."
             )

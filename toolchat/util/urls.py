@@ -5,6 +5,7 @@ from urllib.parse import unquote, unquote_plus, urlsplit
 from toolchat.util.masking import MASK, is_secret_name
 
 DEFAULT_PORTS = {"http": 80, "https": 443}
+MAX_PORT = 65535
 
 
 def join_url(base_url: str, path: str) -> str:

@@ -8,10 +8,9 @@ from dataclasses import dataclass, field
 
 import httpx2
 
-from toolchat.util.urls import DEFAULT_PORTS
+from toolchat.util.urls import DEFAULT_PORTS, MAX_PORT
 
 _SCHEMES = ("http", "https", "socks5", "socks5h")
-_MAX_PORT = 65535
 
 _IpAddress = ipaddress.IPv4Address | ipaddress.IPv6Address
 
@@ -74,7 +73,7 @@ def _parse_proxy(value: str, source: str) -> Proxy:
         # GNOME and some VPN clients write SOCKS 5 like this.
         if url.scheme == "socks":
             url = url.copy_with(scheme="socks5")
-        if url.scheme in _SCHEMES and url.host and 0 <= (url.port or 0) <= _MAX_PORT:
+        if url.scheme in _SCHEMES and url.host and 0 <= (url.port or 0) <= MAX_PORT:
             return Proxy(url, source)
     except (httpx2.InvalidURL, ValueError):
         pass
