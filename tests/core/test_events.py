@@ -20,7 +20,7 @@ STORED = {
     "call_ready": "call tool effect arguments guess mends schema_mends",
     "call_decided": "call approved by edited",
     "call_running": "call effect fingerprint diff",
-    "call_ended": "call state shown whole media seconds debug outcome limit",
+    "call_ended": "call state shown whole media seconds debug outcome limit mends schema_mends",
     "tools_loaded": "names",
     "context_trimmed": (
         "dropped_entries shortened_entries cut_entries omitted_entries origin context_window"

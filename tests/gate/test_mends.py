@@ -63,6 +63,20 @@ async def test_each_mend_is_in_the_record(world):
     assert ready.schema_mends == [SCHEMA_MEND]
 
 
+@pytest.mark.parametrize(
+    ("arguments", "argument_mends"),
+    [({"quiet": None}, ["quiet: left out, since it was null"]), ('{"seats', [])],
+)
+async def test_an_invalid_call_keeps_its_mends(world, arguments, argument_mends):
+    result = await book(world, arguments, "functions__desk__book", strict=False)
+
+    [ended] = world.events_of(ev.CallEnded)
+    assert ended.state == "invalid"
+    assert ended.mends == ['read the name "functions__desk__book" as desk.book', *argument_mends]
+    assert ended.schema_mends == [SCHEMA_MEND]
+    assert "mend" not in result
+
+
 async def test_a_tidy_call_has_no_mends(world):
     await book(world, {"seats": 6, "code": "007"})
 
@@ -119,8 +133,9 @@ async def test_a_format_with_no_types_can_call_a_strict_plugin(world):
     assert ended.result == "(6, 1)"
 
 
-def test_run_and_the_exports_tell_of_mends(world):
-    world.server.play(asking(("desk__book", {"seats": "6"})), answer("ok"))
+@pytest.mark.parametrize("code", ["valid", ["invalid"]])
+def test_run_and_the_exports_tell_of_mends(world, code):
+    world.server.play(asking(("tool__desk__book", {"seats": 6, "code": code})), answer("ok"))
 
     ran = world.cli("run", "go", *world.on_mock, "--allow", "desk.book")
     [session] = json.loads(world.cli("sessions", "list", "--json").stdout)
@@ -129,7 +144,7 @@ def test_run_and_the_exports_tell_of_mends(world):
     page = world.cli("sessions", "export", session["id"], "--format", "html")
 
     for text in (ran.stderr, shown.stdout, exported.stdout, html.unescape(page.stdout)):
-        assert 'mended: seats: read "6" as 6' in text
+        assert 'mended: read the name "tool' in text
         assert f"schema mended: {SCHEMA_MEND}" in text
 
 

@@ -30,7 +30,7 @@ ADDED_FIELDS = {
     "call_ready": {"mends": [], "schema_mends": []},
     "note_added": {"media": [], "attachment": ""},
     "call_running": {"diff": ""},
-    "call_ended": {"outcome": "", "limit": None},
+    "call_ended": {"outcome": "", "limit": None, "mends": [], "schema_mends": []},
     "turn_ended": {"limit": None},
 }
 

@@ -20,7 +20,7 @@ class TextPrinter:
         # Text can turn out to have been reasoning, so a pipe gets a reply only once it is whole.
         self._is_streaming = sys.stdout.isatty()
         self._tools_by_call: dict[int, str] = {}
-        self._called_tools: set[str] = set()
+        self._printed_schema_remarks: set[tuple[str, str]] = set()
 
     def __call__(self, event: ev.Event) -> None:
         match event:
@@ -47,12 +47,7 @@ class TextPrinter:
     def _print_call(self, ready: ev.CallReady) -> None:
         self._tools_by_call[ready.call] = ready.tool
         print_error(f"● {ready.tool} {one_line(to_json(ready.arguments), 200)}")
-        remarks = ready.remarks
-        if ready.tool not in self._called_tools:
-            remarks += ready.schema_remarks
-        self._called_tools.add(ready.tool)
-        for remark in remarks:
-            print_error(f"  {remark}")
+        self._print_mends(ready)
 
     def _print_result(self, ended: ev.CallEnded) -> None:
         tool = self._tools_by_call[ended.call]
@@ -60,6 +55,17 @@ class TextPrinter:
             print_error(f"✓ {tool} {format_duration(ended.seconds)}: {one_line(ended.shown, 100)}")
         else:
             print_error(f"✗ {tool} {one_line(ended.shown, 300)}")
+        self._print_mends(ended)
+
+    def _print_mends(self, event: ev.Mended) -> None:
+        """A schema's mends are the same for every call, so each is printed once."""
+        tool = self._tools_by_call[event.call]
+        for remark in event.remarks:
+            print_error(f"  {remark}")
+        for remark in event.schema_remarks:
+            if (tool, remark) not in self._printed_schema_remarks:
+                self._printed_schema_remarks.add((tool, remark))
+                print_error(f"  {remark}")
 
 
 class JsonPrinter:

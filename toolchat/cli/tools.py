@@ -21,7 +21,7 @@ from toolchat.cli.options import (
 from toolchat.cli.output import format_table, print_error, print_result
 from toolchat.core.approval import ApprovalRequest, Approve
 from toolchat.core.errors import ToolchatError
-from toolchat.core.events import CallReady, Event
+from toolchat.core.events import Event, Mended
 from toolchat.core.tools import Json, find_tool
 from toolchat.util.formatting import pluralize
 from toolchat.util.text import one_line, to_json
@@ -133,7 +133,7 @@ def call(name: str, arguments: str, **options: Any) -> None:
 
 
 def _print_mends(event: Event) -> None:
-    if isinstance(event, CallReady):
+    if isinstance(event, Mended):
         for remark in event.remarks:
             print_error(remark)
 

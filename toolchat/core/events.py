@@ -252,8 +252,27 @@ class CallTyped(Event):
     call: Call
 
 
+class Mended:
+    """The part of an event that says what was forgiven on the way to a call's validation."""
+
+    call: int
+    mends: list[str]
+    """Each says one change that was made to the call's name or arguments."""
+    schema_mends: list[str]
+    """Each says one change that was made to the tool's schema before the model saw it."""
+
+    @property
+    def remarks(self) -> list[str]:
+        """These lines tell the user what was forgiven in the call itself."""
+        return [f"mended: {mend}" for mend in self.mends]
+
+    @property
+    def schema_remarks(self) -> list[str]:
+        return [f"schema mended: {mend}" for mend in self.schema_mends]
+
+
 @dataclass(frozen=True)
-class CallReady(Event):
+class CallReady(Mended, Event):
     """A call has been validated."""
 
     kind = "call_ready"
@@ -265,19 +284,12 @@ class CallReady(Event):
     guess: str = ""
     """If the call was loosely spelled, this says how it was read."""
     mends: list[str] = field(default_factory=list)
-    """Each says one change that was made to the call's name or arguments."""
     schema_mends: list[str] = field(default_factory=list)
-    """Each says one change that was made to the tool's schema before the model saw it."""
 
     @property
     def remarks(self) -> list[str]:
-        """These lines tell the user what was forgiven in the call itself."""
         guesses = [f"guessed: {self.guess}"] if self.guess else []
-        return guesses + [f"mended: {mend}" for mend in self.mends]
-
-    @property
-    def schema_remarks(self) -> list[str]:
-        return [f"schema mended: {mend}" for mend in self.schema_mends]
+        return guesses + super().remarks
 
 
 @dataclass(frozen=True)
@@ -305,7 +317,9 @@ class CallRunning(Event):
 
 
 @dataclass(frozen=True)
-class CallEnded(Event):
+class CallEnded(Mended, Event):
+    """A call has its result. It has mends only if it was invalid, and so had no CallReady."""
+
     kind = "call_ended"
 
     call: int
@@ -322,6 +336,8 @@ class CallEnded(Event):
     """The tool's own few words for the user, such as `exit 1`. The model never reads them."""
     limit: LimitName | None = None
     """This limit of the turn kept the call from running, or its result from being shown whole."""
+    mends: list[str] = field(default_factory=list)
+    schema_mends: list[str] = field(default_factory=list)
 
     @property
     def result(self) -> str:

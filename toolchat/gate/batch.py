@@ -125,7 +125,7 @@ class Batch:
                     self._results.fail(call.number, "not_run", f"not run: {objection}")
             except CallError as error:
                 invalid.append(call)
-                self._results.fail(call.number, "invalid", str(error), debug=error.debug)
+                self._results.reject(call.number, error)
         if not invalid:
             return valid
 
@@ -171,7 +171,7 @@ class Batch:
         except CallBlockedError as blocked:
             self._results.fail(number, blocked.state, str(blocked))
         except CallError as error:
-            self._results.fail(number, "invalid", str(error), debug=error.debug)
+            self._results.reject(number, error)
         except (ToolchatError, OSError) as error:
             if number in self._started:  # It would be a lie to say that it did not run.
                 raise

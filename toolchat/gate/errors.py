@@ -1,6 +1,16 @@
 """The ways in which the gate holds a call back. Each message is for the model."""
 
+from toolchat.core.errors import CallError
 from toolchat.core.events import CallState
+
+
+class InvalidCallError(CallError):
+    """A call does not fit its tool, even with these mends."""
+
+    def __init__(self, cause: CallError, mends: list[str], schema_mends: list[str]) -> None:
+        super().__init__(str(cause), cause.debug)
+        self.mends = mends
+        self.schema_mends = schema_mends
 
 
 class CallBlockedError(Exception):

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 from toolchat.core import events as ev
 from toolchat.core.broadcast import Subscriber
+from toolchat.core.errors import CallError
 from toolchat.core.paging import MIN_PAGE_CHARS, cut_result, paging_call
 from toolchat.core.toolset import ToolResult
 from toolchat.gate.budget import TurnBudget
+from toolchat.gate.errors import InvalidCallError
 from toolchat.gate.parts import Gate
 from toolchat.util.text import one_line, visible
 
@@ -60,6 +62,12 @@ class Results:
         result = ToolResult(f"[error] {message}", debug=debug, outcome=outcome)
         self._end(number, state, result, seconds)
 
+    def reject(self, number: int, error: CallError) -> None:
+        """Answer a call that is invalid."""
+        result = ToolResult(f"[error] {error}", debug=error.debug)
+        mended = error if isinstance(error, InvalidCallError) else None
+        self._end(number, "invalid", result, seconds=0, mended=mended)
+
     def refuse(self, number: int) -> None:
         """Answer a call that is past the limit which the turn has reached."""
         assert self._budget is not None
@@ -69,7 +77,14 @@ class Results:
         limit = self._budget.reached_limit.name
         self._emit(ev.CallEnded(number, "not_run", shown, outcome="past the limit", limit=limit))
 
-    def _end(self, number: int, state: ev.CallState, result: ToolResult, seconds: float) -> None:
+    def _end(
+        self,
+        number: int,
+        state: ev.CallState,
+        result: ToolResult,
+        seconds: float,
+        mended: InvalidCallError | None = None,
+    ) -> None:
         if number in self._answered:
             return
         self._answered.add(number)
@@ -88,6 +103,8 @@ class Results:
                 debug=self._masker.mask(result.debug),
                 outcome=self._write_outcome(result.outcome, shown.remark),
                 limit=shown.limit,
+                mends=mended.mends if mended else [],
+                schema_mends=mended.schema_mends if mended else [],
             )
         )
 

@@ -14,6 +14,7 @@ from toolchat.core.toolset import ValidatedCall, Validator
 from toolchat.dialects.arguments import read_arguments
 from toolchat.dialects.conform import conform
 from toolchat.dialects.strict import strict_problem
+from toolchat.gate.errors import InvalidCallError
 from toolchat.util.text import one_line
 
 MAX_MENDS = 20
@@ -43,27 +44,28 @@ async def read_call(
     *,
     strict: bool,
 ) -> tuple[ValidatedCall, CallReady]:
-    """Validate a call as it was written. The event says all that had to be forgiven.
+    """Validate a call as it was written. The event, or InvalidCallError, has all the mends.
 
     `strict` says whether the request asked for strict mode, where a tool can have it.
     """
     spec = tool.spec
-    parsed = read_arguments(call, spec.parameters)
-    # Some families' formats have no way to write a number but as text.
-    if not call.written_as:
-        await _let_plugin_refuse_strings(validator, spec, parsed.values)
     was_strict = strict and call.style == "json" and strict_problem(spec.parameters) is None
-    conformed = await asyncio.to_thread(
-        conform, parsed.values, spec.checked_parameters, nulls_were_asked_for=was_strict
-    )
-    validated = await validator.validate(spec, conformed.arguments)
-
     mends = [tool.mend] if tool.mend else []
-    mends += parsed.mends + conformed.mends
+    try:
+        parsed = read_arguments(call, spec.parameters)
+        mends += parsed.mends
+        # Some families' formats have no way to write a number but as text.
+        if not call.written_as:
+            await _let_plugin_refuse_strings(validator, spec, parsed.values)
+        conformed = await asyncio.to_thread(
+            conform, parsed.values, spec.checked_parameters, nulls_were_asked_for=was_strict
+        )
+        mends += conformed.mends
+        validated = await validator.validate(spec, conformed.arguments)
+    except CallError as error:
+        raise InvalidCallError(error, _limit_mends(mends), spec.schema_mends) from error
     if spec.converts_values:
         mends += conformed.describe_conversions(validated.values)
-    if len(mends) > MAX_MENDS:
-        mends[MAX_MENDS:] = [f"and {len(mends) - MAX_MENDS:,} more"]
 
     ready = CallReady(
         call=call.number,
@@ -71,10 +73,16 @@ async def read_call(
         effect=spec.effect,
         arguments=validated.arguments,
         guess=parsed.guess,
-        mends=mends,
+        mends=_limit_mends(mends),
         schema_mends=spec.schema_mends,
     )
     return validated, ready
+
+
+def _limit_mends(mends: list[str]) -> list[str]:
+    if len(mends) <= MAX_MENDS:
+        return mends
+    return [*mends[:MAX_MENDS], f"and {len(mends) - MAX_MENDS:,} more"]
 
 
 def unknown_tool_error(call: Call, enabled: Sequence[ToolSpec], *, flat_names: bool) -> CallError:

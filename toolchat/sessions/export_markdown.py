@@ -62,8 +62,7 @@ class _Page:
             title += f" · {step.ended.outcome}"
         self._blocks += [f"### {write_line(title)}", write_line(step.summary)]
         self._blocks.append(write_fence(step.arguments, "json"))
-        if step.ready:
-            self._blocks += map(write_line, step.ready.remarks + step.ready.schema_remarks)
+        self._blocks += map(write_line, step.remarks)
         if step.running and step.running.diff:
             self._blocks.append(write_fence(step.running.diff.removesuffix("\n"), "diff"))
         if step.ended:

@@ -45,8 +45,7 @@ def _write_call(step: CallStep) -> list[str]:
     # Arguments that are not JSON may have line breaks.
     call = _indent(f"call {step.call.number}: {step.tool} {step.arguments}").lstrip()
     lines = [f"  {call}", _indent(step.summary)]
-    if step.ready:
-        lines += map(_indent, step.ready.remarks + step.ready.schema_remarks)
+    lines += map(_indent, step.remarks)
     if step.ended and step.ended.outcome:
         lines.append(_indent(f"outcome: {step.ended.outcome}"))
     if step.running and step.running.diff:

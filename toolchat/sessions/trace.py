@@ -150,6 +150,14 @@ class CallStep(Step):
         return None
 
     @property
+    def remarks(self) -> list[str]:
+        """These lines say what was forgiven in the call and in its tool's schema."""
+        event = self.ready or self.ended
+        if event is None:
+            return []
+        return event.remarks + event.schema_remarks
+
+    @property
     def summary(self) -> str:
         """This line gives the call's state, effect and time, and who decided on it."""
         parts = [self.state.replace("_", " ")]

@@ -79,6 +79,18 @@ def test_a_typed_call_after_a_later_turn_has_a_divider_of_its_own():
     assert list_dividers(events) == ["Run by you · 1 call"] * 2
 
 
+def test_an_invalid_call_shows_its_mends():
+    reply, _ = finish(1)
+    ended = ev.CallEnded(1, "invalid", "[error] no", mends=["n: read"], schema_mends=["n: added"])
+    [card] = Transcript([reply, ended]).calls.cards
+
+    card.select(max_rows=5)
+
+    rows = [row.strip() for row in draw([card])]
+    assert "mended: n: read" in rows
+    assert "schema mended: n: added" in rows
+
+
 def test_a_mended_call_is_marked_and_its_open_card_says_how():
     ready = ev.CallReady(1, "a.one", "read", {}, mends=["[b]n: read"], schema_mends=["n: added"])
     reply, ended = finish(1)

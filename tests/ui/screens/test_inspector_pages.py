@@ -267,9 +267,18 @@ async def test_folding_during_a_search_counts_the_matches_that_are_left(ui):
     await ui.see("1 of 1")
 
 
-async def test_a_call_tells_of_its_mends(world, inspect):
-    ready = ev.CallReady(1, "a.one", "read", {}, mends=["n: read"], schema_mends=["n: added"])
-    events = [ev.CallTyped(call(1, "a.one", {})), ready, ev.CallEnded(1, "done", "ok")]
+MENDS = {"mends": ["n: read"], "schema_mends": ["n: added"]}
+
+
+@pytest.mark.parametrize(
+    "gate_events",
+    [
+        [ev.CallReady(1, "a.one", "read", {}, **MENDS), ev.CallEnded(1, "done", "ok")],
+        [ev.CallEnded(1, "invalid", "[error] no", **MENDS)],
+    ],
+)
+async def test_a_call_tells_of_its_mends(world, inspect, gate_events):
+    events = [ev.CallTyped(call(1, "a.one", {})), *gate_events]
     async with driven(world, size=(130, 44)) as ui:
         await inspect(ui, [(0, event) for event in events])
 

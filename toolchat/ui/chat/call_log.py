@@ -62,8 +62,7 @@ class CallLog:
                 call.effect = event.effect
                 call.valid_arguments = event.arguments
                 call.fragments = []
-                call.notes += event.remarks + event.schema_remarks
-                call.was_mended = bool(event.mends)
+                call.note_mends(event)
             case ev.CallDecided(approved=True):
                 call = self._edit(event.call)
                 call.approved_by = event.by

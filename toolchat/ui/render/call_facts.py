@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from toolchat.core.approval import without_edit_note
-from toolchat.core.events import FAILED_STATES, CallEnded, CallProgress
+from toolchat.core.events import FAILED_STATES, CallEnded, CallProgress, Mended
 from toolchat.core.tools import Json
 from toolchat.sdk.api import Effect
 from toolchat.ui.render.call_states import CardState
@@ -39,7 +39,12 @@ class CallFacts:
     _parsed: tuple[str, Json] | None = None
     _formatted: Formatted | None = None
 
+    def note_mends(self, event: Mended) -> None:
+        self.notes += event.remarks + event.schema_remarks
+        self.was_mended |= bool(event.mends)
+
     def end(self, ended: CallEnded) -> None:
+        self.note_mends(ended)
         self.state = ended.state
         self.ended = ended
         self.progress = None

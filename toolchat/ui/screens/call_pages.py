@@ -52,7 +52,7 @@ def describe_call(step: CallStep) -> list[Block]:
         blocks.append(Section("Change", diff, make_diff, is_open=True, preview=path))
     if step.ended is not None:
         blocks += text_section("Traceback and output", step.ended.debug, "pytb")
-    return blocks + _describe_arguments(step)
+    return blocks + _describe_arguments(step) + _describe_mends(step)
 
 
 def _describe_result(step: CallStep, ended: ev.CallEnded) -> list[Block]:
@@ -92,9 +92,17 @@ def _describe_arguments(step: CallStep) -> list[Block]:
         blocks.append(_make_fields_section("Arguments", values, is_open=True))
     if step.ready.guess:
         blocks += wrapped_blocks(f"Guessed: {step.ready.guess}", CAUTION)
-    for mend in step.ready.mends:
+    return blocks
+
+
+def _describe_mends(step: CallStep) -> list[Block]:
+    event = step.ready or step.ended
+    if event is None:
+        return []
+    blocks: list[Block] = []
+    for mend in event.mends:
         blocks += wrapped_blocks(f"Mended: {mend}", CAUTION)
-    for mend in step.ready.schema_mends:
+    for mend in event.schema_mends:
         blocks += wrapped_blocks(f"Schema mended: {mend}", MUTED)
     return blocks
 
