@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.environment import write_file
+from toolchat.core.errors import ToolchatError
 
 gguf = pytest.importorskip("gguf", reason="needs the local extra")
 np = pytest.importorskip("numpy")
@@ -43,7 +44,7 @@ ROW_COUNTS = {
 }
 
 
-def write_weights(path):
+def write_weights(path, dtype):
     """Each row of each matrix is filled with its own number."""
     header = {}
     body = b""
@@ -51,7 +52,7 @@ def write_weights(path):
         matrix = np.arange(row_count, dtype=np.float32).repeat(WIDTH)
         bfloat16 = (matrix.view(np.uint32) >> 16).astype(np.uint16).tobytes()
         header[f"model.layers.0.{name}.weight"] = {
-            "dtype": "BF16",
+            "dtype": dtype,
             "shape": [row_count, WIDTH],
             "data_offsets": [len(body), len(body) + len(bfloat16)],
         }
@@ -60,12 +61,13 @@ def write_weights(path):
     return write_file(path, len(encoded).to_bytes(8, "little") + encoded + body)
 
 
-def convert(folder, **config):
+def convert(folder, dtype="BF16", **config):
     write_file(folder / "config.json", json.dumps(CONFIG | config))
     write_file(folder / "tokenizer.json", json.dumps(TOKENIZER))
     write_file(folder / "chat_template.jinja", "the publisher's")
     target = folder / "cache" / "model.gguf"
-    model.convert_model(folder.joinpath, write_weights(folder / "model.safetensors"), target)
+    weights = write_weights(folder / "model.safetensors", dtype)
+    model.convert_model(folder.joinpath, weights, target)
     return gguf.GGUFReader(target)
 
 
@@ -123,9 +125,16 @@ def test_smollm_gets_a_chat_template_with_tools(tmp_path):
     assert "<tool_call>" in field(file, "tokenizer.chat_template")
 
 
-def test_a_full_disk_leaves_no_file_behind(tmp_path, monkeypatch):
+def test_weights_of_another_type_are_not_misread(tmp_path):
+    with pytest.raises(ToolchatError, match="F16"):
+        convert(tmp_path, dtype="F16")
+
+
+def test_a_full_disk_leaves_no_file_behind_or_open(tmp_path, monkeypatch):
+    drafts = []
+
     def fail(writer):
-        writer.close()
+        drafts.extend(writer.fout)
         raise OSError("No space left on device")
 
     monkeypatch.setattr(gguf.GGUFWriter, "write_tensors_to_file", fail)
@@ -134,3 +143,4 @@ def test_a_full_disk_leaves_no_file_behind(tmp_path, monkeypatch):
         convert(tmp_path)
 
     assert list((tmp_path / "cache").iterdir()) == []
+    assert drafts[0].closed

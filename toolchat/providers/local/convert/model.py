@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -80,10 +81,10 @@ def _save(writer: gguf.GGUFWriter, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     draft = target.with_suffix(f".{os.getpid()}.part")
     try:
-        writer.write_header_to_file(draft)
-        writer.write_kv_data_to_file()
-        writer.write_tensors_to_file()
-        writer.close()
+        with closing(writer):
+            writer.write_header_to_file(draft)
+            writer.write_kv_data_to_file()
+            writer.write_tensors_to_file()
         draft.replace(target)
     finally:
         # On a full disk, a draft would keep what little room there was.

@@ -9,6 +9,8 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
+from toolchat.core.errors import ToolchatError
+
 Tensor = NDArray[np.float32]
 NamedTensor = tuple[str, Tensor]
 
@@ -67,6 +69,12 @@ def _read_tensors(path: Path) -> Iterator[NamedTensor]:
     for name, entry in header.items():
         if name == "__metadata__":
             continue
+        # The download is not pinned, and a float16 would pass for a bfloat16 unnoticed.
+        if entry["dtype"] != "BF16":
+            raise ToolchatError(
+                f"{path} has weights in {entry['dtype']}, and toolchat converts only BF16. "
+                "Give --model a GGUF file of this model."
+            )
         start, end = entry["data_offsets"]
         # A bfloat16 is the upper half of a float32.
         widened = body[start:end].view(np.uint16).astype(np.uint32) << 16
