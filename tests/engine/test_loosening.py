@@ -1,6 +1,7 @@
 """A tool that is refused for one of its constraints stays usable, and is still checked."""
 
 import pytest
+from jsonschema import Draft202012Validator
 
 from tests.engine.support import NO_TOOLS, notices
 from tests.support.server import answer, asking, refusal
@@ -54,3 +55,9 @@ def test_a_property_that_is_named_like_a_constraint_stays():
         "description": '(enum: ["a/b"])',
     }
     assert loosen(loose) == loose
+
+
+def test_branches_that_differed_only_in_a_constraint_still_take_their_values():
+    schema = {"oneOf": [{"const": "low"}, {"const": "high"}]}
+
+    assert Draft202012Validator(loosen(schema)).is_valid("low")

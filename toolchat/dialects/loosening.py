@@ -37,6 +37,10 @@ _CONSTRAINTS = (
 
 def loosen(schema: Json) -> Json:
     """Keep the names, types and nesting. Calls are still checked against the whole schema."""
+    # Without their constraints, two branches may take the same value, which `oneOf` forbids.
+    if "oneOf" in schema and "anyOf" not in schema:
+        schema = omit(schema, "oneOf") | {"anyOf": schema["oneOf"]}
+
     moved = [keyword for keyword in _CONSTRAINTS if keyword in schema]
     if not moved:
         return map_subschemas(schema, loosen)
