@@ -110,13 +110,23 @@ async def test_no_tool_is_blamed_for_a_refusal_of_something_else(world, cause):
     assert notices(world) == []
 
 
-async def test_trials_stop_at_a_rate_limit(world):
+async def test_trials_stop_when_the_credit_runs_out(world):
     world.server.play(refusal(400, NAMELESS), refusal(402, "no credit"))
 
     ended = await (await world.conversation()).send("go")
 
     assert NAMELESS in ended.message
     assert len(world.server.bodies) == 2
+
+
+async def test_no_tool_is_blamed_for_a_server_that_breaks_down_during_the_trials(world):
+    world.server.play(refusal(400, NAMELESS), refusal(400, NAMELESS), answer("ok"))
+    world.server.fallback = refusal(400, "Model is unloaded.")
+
+    ended = await (await world.conversation()).send("go")
+
+    assert NAMELESS in ended.message
+    assert not any("Going on" in text for text in notices(world))
 
 
 async def test_a_key_in_a_description_is_masked_in_the_trials(world):

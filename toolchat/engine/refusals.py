@@ -72,12 +72,12 @@ class RefusalHandler:
         sent_tools = self._connection.dialect.read_tools(sent)
         blamed = find_blamed_tools(refusal.body, sent_tools, request.tools)
         if blamed:
-            return self._give_way(blamed, refusal, request)
+            return self._loosen_or_drop(blamed, refusal, request)
         if self._drop_field(refusal, sent):
             return True
         if not sent_tools:
             return False
-        return self._give_way(await self._find_by_trials(request), refusal, request)
+        return self._loosen_or_drop(await self._find_by_trials(request), refusal, request)
 
     async def _find_by_trials(self, request: Request) -> list[ToolSpec]:
         trials = ToolTrials(request, await self._connection.transport(), self._masker)
@@ -102,7 +102,12 @@ class RefusalHandler:
         self._tell(workaround.notice, "info")
         return True
 
-    def _give_way(self, blamed: list[ToolSpec], refusal: RefusalError, request: Request) -> bool:
+    def _loosen_or_drop(
+        self,
+        blamed: list[ToolSpec],
+        refusal: RefusalError,
+        request: Request,
+    ) -> bool:
         """Loosen the tools that have constraints, and leave out the others."""
         # toolchat's own tools are in no namespace, and are added after this choice.
         tools = [spec for spec in blamed if spec.namespace]
@@ -119,7 +124,8 @@ class RefusalHandler:
         names = ", ".join(spec.name for spec in tools)
         self._tell(
             f"The server refused the definition of {names} ({refusal.message}). Going on with "
-            "constraints such as patterns and bounds in words. Calls are still checked for them.",
+            "constraints such as patterns and bounds moved into the descriptions. "
+            "Calls are still checked against them.",
             "warning",
         )
 

@@ -8,6 +8,7 @@ from toolchat.core.errors import ToolchatError
 from toolchat.core.history import UserMessage
 from toolchat.core.tools import ToolSpec
 from toolchat.dialects import dialect_for
+from toolchat.dialects.blame import may_blame_definition
 from toolchat.dialects.request import Request
 from toolchat.providers.refusal import RefusalError
 from toolchat.providers.transport import Transport
@@ -74,5 +75,8 @@ class ToolTrials:
                 return False
         except RefusalError as refusal:
             if not refusal.may_name_a_field:
+                raise
+            # A server that has broken down meanwhile refuses every tool, but not for its schema.
+            if len(tools) == 1 and not may_blame_definition(refusal.message):
                 raise
             return True
