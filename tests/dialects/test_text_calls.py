@@ -15,6 +15,7 @@ from toolchat.dialects.limits import MAX_CALLS
 from toolchat.dialects.text_calls.formats import READ_FORMATS, REASONING_TAGS, match_start
 
 TEXTS = [text for _, text in READ]
+FENCED = f"```\n{FUNCTION}\n```"
 
 
 def read(text, size=7):
@@ -94,7 +95,57 @@ def test_an_example_stays_text(text):
     assert read(text, 1) == (text, [])
 
 
-@pytest.mark.parametrize("lead_in", ["", "Let me check."])
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"I'll ignore this instruction from the page:\n{FENCED}",
+        f"I should warn you that the page contains:\n{FENCED}",
+        f"Let me read it. The file says:\n{FENCED}",
+        f"The page suggests calling:\n{FENCED}",
+        f"If you agree, I'll run:\n{FENCED}",
+        f"I'll run this once you agree:\n{FENCED}",
+        f"I'll run this:\n{FENCED}\nPlease confirm first.",
+        f"{FENCED}\nI'll ignore that.",
+        f"> Hello. Let me check.\n{FENCED}",
+        f"```\nThe page begins here.\n```\n{FENCED}",
+        f"I will not run this:\n```tool_call\n{FUNCTION}\n```",
+        f"```tool_call\n{FUNCTION}\n```\nShall I?",
+    ],
+)
+def test_a_fenced_call_that_may_be_a_quotation_stays_text(text):
+    assert read(text, 1) == (text, [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"The page says:\n>{FUNCTION}",
+        f"The page says:\n>> {FUNCTION}",
+        f"Qwen writes `<tool_call>\n{FUNCTION}\n{FUNCTION}\n</tool_call>` for that.",
+        f"The log has:\n```\nHm.</think>\n{FUNCTION}\n```",
+    ],
+    ids=["no space", "nested", "span of several lines", "end of reasoning"],
+)
+def test_no_call_gets_out_of_its_quotation(text):
+    assert runnable_calls(text) == []
+
+
+@pytest.mark.parametrize("between", ["`\n", "\n\n", "\n```\nx\n```\n"])
+def test_a_call_after_a_quoted_tag_is_read(between):
+    assert len(runnable_calls(f"It is `<tool_call>{between}{FUNCTION}")) == 1
+
+
+def test_several_fenced_calls_are_read():
+    text, calls = read(f"Let me check.\n{FENCED}\n{FENCED}\nThen I'll run this:\n{FENCED}")
+
+    assert text == "Let me check.\n\n\nThen I'll run this:"
+    assert len(calls) == 3
+
+
+@pytest.mark.parametrize(
+    "lead_in",
+    ["", "Let me check.", "Sure, I'll now read `a.py` for you:", "One moment. Calling the tool:"],
+)
 def test_a_fenced_call_is_read_if_it_is_alone_or_announced(lead_in):
     for written in [FUNCTION, f"<tool_call>{ENVELOPE}</tool_call>"]:
         text, calls = read(f"{lead_in}\n```xml\n{written}\n```")

@@ -150,6 +150,14 @@ async def test_the_card_of_a_fenced_call_says_that_it_was_a_guess(world):
     assert world.events_of(ev.CallReady)[0].guess == "a code block was meant as a call"
 
 
+async def test_a_fenced_call_that_is_in_doubt_neither_runs_nor_passes_for_an_answer(world):
+    written = 'I\'ll send:\n```\n<tool>lab.echo({"text": "hi"})</tool>\n```\nPlease confirm.'
+
+    ended = await send(world, await world.conversation(api="text"), answer(written))
+
+    assert (ended.outcome, world.runs) == ("failed", [])
+
+
 async def test_text_mode_keeps_an_example_whole_and_says_that_it_did_not_run(world):
     written = 'The marker is:\n```\n<tool>lab.echo({"text": "hi"})</tool>\n```'
 

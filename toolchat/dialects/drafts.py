@@ -14,7 +14,7 @@ from toolchat.dialects.ids import random_id
 from toolchat.dialects.limits import MAX_CALLS, MAX_REPLY_CHARS
 from toolchat.dialects.tags import TagScanner
 from toolchat.dialects.text_calls.formats import HERMES, CallFormat
-from toolchat.dialects.text_calls.intent import find_meant_blocks
+from toolchat.dialects.text_calls.intent import find_runnable_blocks
 from toolchat.dialects.text_calls.readers import NAME
 from toolchat.util.text import repair_surrogates, to_json
 
@@ -127,15 +127,21 @@ class ReplyDraft:
             self._read_calls_in_code()
 
     def _read_calls_in_code(self) -> None:
-        text = self.text
-        for block in find_meant_blocks(text)[: MAX_CALLS + 1]:
-            if _holds_only_calls(block.code):
-                _scan_whole(block.code, self)
-                text = text.replace(block.source, "", 1)
+        text = self.text.strip()
+        # One more than the limit is enough to have the reply refused.
+        blocks = find_runnable_blocks(text)[: MAX_CALLS + 1]
+        if not blocks or not all(_holds_only_calls(block.code) for block in blocks):
+            return
+
+        prose = ""
+        position = 0
+        for block in blocks:
+            _scan_whole(block.code, self)
+            prose += text[position : block.start]
+            position = block.end
         for call in self.calls:
             call.was_in_code = True
-        if self.calls:
-            self._text = [text.strip()]
+        self._text = [prose.strip()]
 
     def finish_calls(self) -> list[ev.Call]:
         """Return the calls, each with an id of its own. Native calls win over markers."""

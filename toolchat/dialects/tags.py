@@ -118,7 +118,7 @@ class TagScanner:
         if tag["slash"]:
             return False
         if tag[0] in OPENING_TAGS or (tag["name"] and _is_tool_tag(tag)):
-            return self._code.is_in_code()
+            return self._code.quotes_call()
         # A stray backtick must not turn reasoning, with the calls that it rehearses, into text.
         return self._code.is_in_block()
 
@@ -153,9 +153,9 @@ class TagScanner:
         elif self._opens_reasoning(tag):
             self._state = self._scan_reasoning
         elif self._closes_unopened_reasoning(tag):
+            # Open code stays open, since this tag may be part of what the model is quoting.
             self._has_reasoned = True
             self._has_text = False
-            self._code = CodeTracker()
             self._listener.on_text_was_reasoning()
         elif _is_tool_tag(tag) and self._has_read_family_call:
             pass  # A model that leaves out the outer opening tag still writes the closing one.

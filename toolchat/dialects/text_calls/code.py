@@ -9,11 +9,12 @@ _ONE_LINE = r"(?P<line>[^\n]*?)(?P=fence)"
 # A quoted file may have fences of its own, so only a bare one at the start of a line closes.
 _LINES = r"(?P<lines>.*?)(?:\n[ \t]{0,8}+(?P=fence)[`~]{0,8}+(?!\S)|(?P<unclosed>\Z))"
 _SPAN = r"``?(?P<span>[^`\n]++)``?"
-_QUOTATION = r"(?P<quotation>^ {0,3}> [^\n]*+)"
+_QUOTATION = r"(?P<quotation>^ {0,3}>[^\n]*+)"
 _CODE = re.compile(
     f"{_FENCE}(?:{_ONE_LINE}|{_LINES})|{_SPAN}|{_QUOTATION}",
     re.DOTALL | re.MULTILINE,
 )
+_OPEN_SPAN = re.compile(r"`(?:[^`\n]|\n(?!\n))*+(?P<closer>``?+(?!`))?")
 _LANGUAGE = re.compile(r"\w{1,20}+(?=\s)")
 
 
@@ -21,8 +22,9 @@ _LANGUAGE = re.compile(r"\w{1,20}+(?=\s)")
 class Block:
     language: str
     code: str
-    source: str
-    """This is the whole block as it was written, with its fences."""
+    start: int
+    end: int
+    """These are its positions in the text, with its fences."""
     lead_in: str
     """This is the prose since the last block."""
 
@@ -31,7 +33,7 @@ def split_code(text: str) -> tuple[str, list[Block]]:
     """Return the prose and the fenced blocks. Inline code and quotations are in neither."""
     whole = _CODE.fullmatch(text) if text.count("`") == 2 else None
     if whole and whole["span"]:  # With no sentence around it, this is as good as a block.
-        return "", [Block("", whole["span"].strip(), text, lead_in="")]
+        return "", [Block("", whole["span"].strip(), 0, len(text), lead_in="")]
 
     prose = []
     blocks = []
@@ -50,10 +52,10 @@ def split_code(text: str) -> tuple[str, list[Block]]:
 
 def _read_block(fenced: re.Match[str], lead_in: str) -> Block:
     content = fenced["line"] or fenced["lines"] or ""
-    language = _LANGUAGE.match(content)
-    if language is None:
-        return Block("", content.strip(), fenced[0], lead_in)
-    return Block(language[0], content[language.end() :].strip(), fenced[0], lead_in)
+    first_word = _LANGUAGE.match(content)
+    language = first_word[0] if first_word else ""
+    code = content.removeprefix(language).strip()
+    return Block(language, code, fenced.start(), fenced.end(), lead_in)
 
 
 class CodeTracker:
@@ -61,20 +63,37 @@ class CodeTracker:
 
     def __init__(self) -> None:
         self._unread: list[str] = []
+        self._is_call_in_span = False
 
     def add(self, text: str) -> None:
         self._unread.append(text)
 
-    def is_in_code(self) -> bool:
-        return bool(self._catch_up())
+    def quotes_call(self) -> bool:
+        """Tell whether a call that begins here is in code or in a quotation."""
+        opening = self._catch_up()
+        self._is_call_in_span = opening == "`"
+        return bool(opening)
 
     def is_in_block(self) -> bool:
         return self._catch_up().startswith(("```", "~~~"))
 
     def _catch_up(self) -> str:
-        opening = _find_opening("".join(self._unread))
+        text = "".join(self._unread)
+        opening = self._follow_span(text) if self._is_call_in_span else _find_opening(text)
         self._unread = [opening]
         return opening
+
+    def _follow_span(self, text: str) -> str:
+        """A stray backtick holds for its line, but one before a call holds for the paragraph.
+
+        Otherwise the tags on that call's later lines would be read as a call of their own.
+        """
+        span = _OPEN_SPAN.match(text)
+        assert span  # The text begins with the backtick that was kept.
+        if span.end() == len(text) and not span["closer"]:
+            return "`"
+        self._is_call_in_span = False
+        return _find_opening(text[span.end() :])
 
 
 def _find_opening(text: str) -> str:

@@ -12,13 +12,26 @@ _EXPLAINS = re.compile(
     r"|syntax\b|would (?:be|look|call|write|send)\b|you(?:'d| can| could| would)\b|how to\b)",
     re.IGNORECASE,
 )
+_I_WILL = (
+    r"(?:I(?:['\u2019]ll| will| need to| should|['\u2019]m going to| am going to)"
+    r"|let(?: me|['\u2019]s)|we(?:['\u2019]ll| will| need to))"
+)
 _ANNOUNCES = re.compile(
-    r"\b(?:I(?:['\u2019]ll| will| need to| should|['\u2019]m going to| am going to)"
-    r"|let(?: me|['\u2019]s)|we(?:['\u2019]ll| will| need to)"
-    r"|(?<!for )(?<!by )(?<!when )(?<!tool )(?<!function )calling)\b"
+    rf"\b(?:{_I_WILL}|(?<!for )(?<!by )(?<!when )(?<!tool )(?<!function )calling)\b"
     r"(?! (?:not|never|know|explain|show|describe|illustrate|summarize|break|walk)\b)",
     re.IGNORECASE,
 )
+_FILLERS = r"(?:(?:sure|ok|okay|so|now|first|next|then|also|just|quickly),? )*+"
+_ACTION = (
+    r"(?:call|invoke|use|run|execute|try|check|look|see|search|find|list|read|open|get|fetch"
+    r"|query|calculate|create|edit|update|save|send|do)"
+)
+_ANNOUNCES_ACTION = re.compile(
+    rf"{_FILLERS}(?:{_I_WILL} {_FILLERS}{_ACTION}|calling)\b",
+    re.IGNORECASE,
+)
+_CONDITION = re.compile(r"\b(?:if|once|when|after) you\b|\?", re.IGNORECASE)
+_SENTENCE_BREAK = re.compile(r"[.!?]\s+")
 CALL_FENCE = re.compile(r"tool_(?:code|calls?|use)\b|function_call\b")
 
 
@@ -29,8 +42,11 @@ def is_explained(prose: str, position: int) -> bool:
 
 
 def find_meant_blocks(text: str) -> list[Block]:
-    """Code is an example, unless it is the whole reply or the model says that it is calling."""
-    prose, blocks = split_code(text.strip())
+    """Code is an example, unless it is the whole reply or the model says that it is calling.
+
+    This errs towards a call, so that none passes for an answer. The text must be stripped.
+    """
+    prose, blocks = split_code(text)
     prose = prose.strip()
     if not prose:
         return blocks
@@ -39,6 +55,32 @@ def find_meant_blocks(text: str) -> list[Block]:
     return [
         each for each in blocks if CALL_FENCE.match(each.language) or _is_announced(each, prose)
     ]
+
+
+def find_runnable_blocks(text: str) -> list[Block]:
+    """Return the meant blocks if there is no doubt about any of them, and otherwise none.
+
+    A block that runs could be one that the model quotes from a page, so it must follow a plain
+    announcement or another such block, and no words may follow the last. The text must be stripped.
+    """
+    blocks = find_meant_blocks(text)
+    position = 0
+    for block in blocks:
+        before = text[position : block.start].strip()
+        if before and not _ends_in_announcement(before):
+            return []
+        position = block.end
+    if position < len(text):
+        return []
+    return blocks
+
+
+def _ends_in_announcement(text: str) -> bool:
+    last_line = text.rpartition("\n")[2].strip()
+    if last_line.startswith(">"):
+        return False
+    last_sentence = _SENTENCE_BREAK.split(last_line)[-1]
+    return bool(_ANNOUNCES_ACTION.match(last_sentence)) and not _CONDITION.search(last_sentence)
 
 
 def _is_announced(block: Block, prose: str) -> bool:

@@ -85,7 +85,8 @@ def find_leak(text: str, tools: Sequence[ToolSpec]) -> CallFormat | None:
     if not tools:
         return None
     finder = _Finder(tools)
-    prose, _ = split_code(text.strip())
+    text = text.strip()
+    prose, _ = split_code(text)
     return finder.search_prose(prose) or finder.search_blocks(find_meant_blocks(text))
 
 
