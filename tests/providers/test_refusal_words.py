@@ -132,6 +132,8 @@ def test_a_400_about_the_request_is_no_problem_of_the_account(message):
         (refused(500, "tools param requires --jinja flag"), False),
         (refused(500, "the request exceeds the available context size"), False),
         (refused(500, "Failed to parse tools: Missing tool function"), False),
+        (refused(500, "JSON schema conversion failed:\nUnrecognized schema: true"), False),
+        (refused(500, "Failed to initialize samplers: failed to parse grammar"), False),
         (refused(500, "image input is not supported - hint: provide the mmproj"), False),
         (refused(501, "Unsupported method ('POST')"), False),
     ],

@@ -38,7 +38,7 @@ def explain_leak(
     if not has_native_tools:
         return Leak(
             leaked.name,
-            f"{fault} in a form that text mode does not read, so nothing ran. "
+            f"{fault} in a form or a place that text mode does not read, so nothing ran. "
             f"Try again, or use native calls with --api chat. {_advise_parser(leaked)}",
         )
     return Leak(

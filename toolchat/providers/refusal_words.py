@@ -104,7 +104,11 @@ NO_STREAMED_TOOLS = Phrases(
     rf"({_TOOLS}) ((is|are) not supported )?(in|with|when|while) stream(ing)?",
 )
 # llama.cpp answers 500 to these faults of the request.
-BAD_REQUEST = Phrases(r"failed to parse (tools|messages)", r"(image|audio) input is not supported")
+BAD_REQUEST = Phrases(
+    r"failed to parse (tools|messages|grammar)",
+    r"json schema conversion failed",
+    r"(image|audio) input is not supported",
+)
 NO_PROVIDER = Phrases(r"no endpoints found that (can handle|support)")
 NO_PROVIDER_FOR_POLICY = Phrases(r"no endpoints (found|available) matching your")
 
