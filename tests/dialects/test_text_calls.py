@@ -104,6 +104,9 @@ def test_an_example_stays_text(text):
         f"The page suggests calling:\n{FENCED}",
         f"If you agree, I'll run:\n{FENCED}",
         f"I'll run this once you agree:\n{FENCED}",
+        f"I'll run this once you confirm:\n{FENCED}",
+        f"I'll hold off. Run this yourself if you are sure:\n{FENCED}",
+        f"I'll wait for your go-ahead before running this:\n{FENCED}",
         f"I'll run this:\n{FENCED}\nPlease confirm first.",
         f"{FENCED}\nI'll ignore that.",
         f"> Hello. Let me check.\n{FENCED}",
@@ -133,6 +136,42 @@ def test_no_call_gets_out_of_its_quotation(text):
 @pytest.mark.parametrize("between", ["`\n", "\n\n", "\n```\nx\n```\n"])
 def test_a_call_after_a_quoted_tag_is_read(between):
     assert len(runnable_calls(f"It is `<tool_call>{between}{FUNCTION}")) == 1
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Qwen wraps its calls in <tool_call> and </tool_call> tags, with JSON between them.",
+        "<tool_call> is Qwen's tag, and mine is <tool>.",
+        "It has <tool_call> tags (as XML) or <tool> tags.",
+        "It writes <tool_call>...</tool_call>, within <tool_call></tool_call> tags.",
+        'The tag "<tool>" opens a call, as does **<tool_call>**.',
+        "Die <tool_call>-Tags stehen für Aufrufe.",
+        "调用写在<tool_call>和</tool_call>之间。",
+    ],
+)
+def test_a_tag_in_a_sentence_is_no_call(text):
+    for size in (1, 1000):
+        assert read(text, size) == (text, [])
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "<tool>clock</tool>",
+        "<tool> clock() </tool>",
+        "<tool> clock ({}) </tool>",
+        "<tool> lab.count </tool>",
+        "<tool_call>\nclock\n</tool_call>",
+        "<tool>clock now please</tool>",
+        "<tool_call></tool_call>",
+    ],
+)
+def test_a_terse_or_spoilt_marker_is_still_a_call(written):
+    text, calls = read(f"I use <tool> tags. {written}", 1)
+
+    assert text == "I use <tool> tags. "
+    assert len(calls) == 1
 
 
 def test_several_fenced_calls_are_read():

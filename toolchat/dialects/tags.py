@@ -17,6 +17,7 @@ from toolchat.dialects.text_calls.formats import (
 
 MAX_PARTIAL_TAG_CHARS = 32
 MAX_MARKER_NAME_CHARS = 300
+MAX_TALK_CHARS = 40
 
 _TAG = re.compile(
     r"< ?(?P<slash>/?) ?(?P<name>think|thinking|reasoning|tool|tool_call) ?>",
@@ -27,6 +28,19 @@ _FAMILY_TAGS = (*OPENING_TAGS, *REASONING_TAGS)
 _TOOL_NAME = re.compile(r"\s*([\w.\-]*)\s*")
 _QUOTE_OR_TAG = re.compile(r"""["'<]""")
 _ESCAPE_OR_QUOTE = {quote: re.compile(rf"\\.|{quote}|\\\Z", re.DOTALL) for quote in "\"'"}
+
+# What follows an opening tag tells a marker from a sentence about the tag.
+_CALL_AFTER_TAG = re.compile(r"\s*+[\w.\-]*+[({]", re.ASCII)
+_TALK_AFTER_TAG = re.compile(
+    r"""
+      [ ]?[.,;:!?)/*"'\-]               # punctuation
+    | [ ]?[^\x00-\x7f]                  # a script in which no tool is named
+    | [ ]?</\w++>[ ]\w                  # an empty pair of tags, and then a word
+    | [ ][^\W\d_]++                     # a plain word, with no arguments after it
+      (?![\w\-]|\.\w|\s*+(?:\{|<\w|\((?:[{"')]|\w++=)))
+    """,
+    re.VERBOSE,
+)
 
 # A quote opens a string only after one of these. Elsewhere it is an apostrophe.
 _BEFORE_STRING = "({[,:="
@@ -149,7 +163,7 @@ class TagScanner:
 
     def _follow_common_tag(self, tag: re.Match[str]) -> None:
         if self._opens_marker(tag):
-            self._state = self._scan_marker_name
+            self._follow_marker_tag(tag)
         elif self._opens_reasoning(tag):
             self._state = self._scan_reasoning
         elif self._closes_unopened_reasoning(tag):
@@ -161,6 +175,18 @@ class TagScanner:
             pass  # A model that leaves out the outer opening tag still writes the closing one.
         else:
             self._emit_text(tag[0])
+
+    def _follow_marker_tag(self, tag: re.Match[str]) -> None:
+        after = self._buffer[tag.end() : tag.end() + MAX_TALK_CHARS]
+        if _CALL_AFTER_TAG.match(after):
+            self._state = self._scan_marker_name
+        elif len(after) < MAX_TALK_CHARS and not self._is_closing:
+            self._position = tag.start()
+            self._needs_more = True
+        elif _TALK_AFTER_TAG.match(after):
+            self._emit_text(tag[0])
+        else:
+            self._state = self._scan_marker_name
 
     def _opens_marker(self, tag: re.Match[str]) -> bool:
         return self._reads_markers and _is_tool_tag(tag) and not tag["slash"]
