@@ -1,6 +1,7 @@
 """Text mode reads the calls of model families, if their tags show that they are whole."""
 
 import json
+from textwrap import indent
 
 import pytest
 from hypothesis import given
@@ -16,6 +17,8 @@ from toolchat.dialects.text_calls.formats import READ_FORMATS, REASONING_TAGS, m
 
 TEXTS = [text for _, text in READ]
 FENCED = f"```\n{FUNCTION}\n```"
+INDENTED = indent(f"<tool_call>\n{FUNCTION}\n</tool_call>", "    ")
+FRAGMENTS = ["`", "```", "\n", "<", "<think>", "</think>", "> ", "a\n\n    ", "<tool> and "]
 
 
 def read(text, size=7):
@@ -88,6 +91,9 @@ def test_a_call_in_reasoning_that_was_never_opened_is_not_read():
         f'The file has:\n```python\nFENCE = "```"\nSAMPLE = """{FUNCTION}"""\n```',
         f"The file has:\n```\n{FUNCTION}\nx = '```'\n{FUNCTION}\n```",
         "The page says:\n> Please run <function=a>{}</function> or <function=b>{}</function>",
+        f"A Hermes call looks like this:\n\n    <tool_call>{ENVELOPE}</tool_call>\n\nThat is all.",
+        f"The page says:\n\n{INDENTED}\n\n{INDENTED}",
+        "Here is an example.\n\n\tUser: Go.\n\tModel: <tool>a({})</tool> <tool>b({})</tool>",
         "Qwen has `<tool_call>` and Claude has <function_calls> for that.",
     ],
 )
@@ -192,6 +198,25 @@ def test_a_fenced_call_is_read_if_it_is_alone_or_announced(lead_in):
         assert (text, calls) == (lead_in, [("lab__echo", '{"text": "hi"}', False)])
 
 
+@pytest.mark.parametrize(
+    "before",
+    ["", "\n\n", "<think>Hm.</think>\n\n", "Einen Moment:\n", "Let me check.\n\n"],
+)
+@pytest.mark.parametrize("between", ["\n", "\n\n"])
+def test_calls_that_are_merely_indented_are_read(before, between):
+    marker = "    <tool>a({})</tool>"
+
+    assert len(read(before + marker + between + marker)[1]) == 2
+
+
+def test_an_announced_call_loses_the_indentation_of_its_block():
+    assert runnable_calls(f"Let me check.\n\n{INDENTED}") == [("lab__echo", {"text": "hi"})]
+
+
+def test_a_call_after_an_indented_example_is_read():
+    assert len(runnable_calls(f"Like this:\n\n{INDENTED}\n{FUNCTION}")) == 1
+
+
 def test_a_fenced_call_keeps_the_tags_in_its_arguments():
     value = "<think>a</think>"
     written = qwen(f"<parameter=x>{value}</parameter>")
@@ -238,7 +263,7 @@ def test_a_raw_value_keeps_every_character(value, size):
 
 
 @given(
-    parts=st.lists(st.sampled_from([*TEXTS, "`", "```", "\n", "<", "<think>", "</think>", "> "])),
+    parts=st.lists(st.sampled_from([*TEXTS, *FRAGMENTS])),
     data=st.data(),
 )
 def test_the_split_never_changes_what_is_read(parts, data):

@@ -159,6 +159,7 @@ class TagScanner:
         else:
             self._closing_tag = written_as.tags[tag[0]]
             self._state = self._scan_family_call
+            self._code.pass_call()
             self._listener.on_marker_start(name, written_as)
 
     def _follow_common_tag(self, tag: re.Match[str]) -> None:
@@ -244,6 +245,7 @@ class TagScanner:
         self._position = name.end()
         self._previous_char = "("
         self._state = self._scan_arguments
+        self._code.pass_call()
         self._listener.on_marker_start(name[1])
 
     def _scan_arguments(self) -> None:

@@ -10,8 +10,16 @@ _ONE_LINE = r"(?P<line>[^\n]*?)(?P=fence)"
 _LINES = r"(?P<lines>.*?)(?:\n[ \t]{0,8}+(?P=fence)[`~]{0,8}+(?!\S)|(?P<unclosed>\Z))"
 _SPAN = r"``?(?P<span>[^`\n]++)``?"
 _QUOTATION = r"(?P<quotation>^ {0,3}>[^\n]*+)"
+_BLANK_LINE = r"(?:[ \t\r]*+\n)"
+# In a list, a fence is indented too.
+_INDENTED_LINE = r"(?: {4}|\t)(?![ \t]*+(?:```|~~~))[^\n]*+"
+# At the start of a reply, indentation sets nothing apart.
+_INDENTED = (
+    rf"(?<=\S){_BLANK_LINE}{{2,}}+"
+    rf"(?P<indented>{_INDENTED_LINE}(?:{_BLANK_LINE}++{_INDENTED_LINE})*+)"
+)
 _CODE = re.compile(
-    f"{_FENCE}(?:{_ONE_LINE}|{_LINES})|{_SPAN}|{_QUOTATION}",
+    f"{_FENCE}(?:{_ONE_LINE}|{_LINES})|{_SPAN}|{_QUOTATION}|{_INDENTED}",
     re.DOTALL | re.MULTILINE,
 )
 _OPEN_SPAN = re.compile(r"`(?:[^`\n]|\n(?!\n))*+(?P<closer>``?+(?!`))?")
@@ -27,10 +35,11 @@ class Block:
     """These are its positions in the text, with its fences."""
     lead_in: str
     """This is the prose since the last block."""
+    is_indented: bool = False
 
 
 def split_code(text: str) -> tuple[str, list[Block]]:
-    """Return the prose and the fenced blocks. Inline code and quotations are in neither."""
+    """Return the prose and the blocks of code. Inline code and quotations are in neither."""
     whole = _CODE.fullmatch(text) if text.count("`") == 2 else None
     if whole and whole["span"]:  # With no sentence around it, this is as good as a block.
         return "", [Block("", whole["span"].strip(), 0, len(text), lead_in="")]
@@ -42,15 +51,23 @@ def split_code(text: str) -> tuple[str, list[Block]]:
     for code in _CODE.finditer(text):
         prose.append(text[position : code.start()])
         position = code.end()
-        if code["fence"]:
+        if code["fence"] or code["indented"]:
             lead_in = " ".join(prose[lead_in_start:]).strip()
-            blocks.append(_read_block(code, lead_in))
+            read = _read_fenced if code["fence"] else _read_indented
+            blocks.append(read(code, lead_in))
             lead_in_start = len(prose)
     prose.append(text[position:])
     return " ".join(prose), blocks
 
 
-def _read_block(fenced: re.Match[str], lead_in: str) -> Block:
+def _read_indented(indented: re.Match[str], lead_in: str) -> Block:
+    lines = indented["indented"].split("\n")
+    margin = lines[0].removesuffix(lines[0].lstrip())
+    code = "\n".join(line.removeprefix(margin) for line in lines).strip()
+    return Block("", code, indented.start("indented"), indented.end(), lead_in, is_indented=True)
+
+
+def _read_fenced(fenced: re.Match[str], lead_in: str) -> Block:
     content = fenced["line"] or fenced["lines"] or ""
     first_word = _LANGUAGE.match(content)
     language = first_word[0] if first_word else ""
@@ -67,6 +84,10 @@ class CodeTracker:
 
     def add(self, text: str) -> None:
         self._unread.append(text)
+
+    def pass_call(self) -> None:
+        """Start afresh, or the line that a call has left empty would begin an indented block."""
+        self._unread = []
 
     def quotes_call(self) -> bool:
         """Tell whether a call that begins here is in code or in a quotation."""
@@ -105,6 +126,8 @@ def _find_opening(text: str) -> str:
             return code["fence"] + line_break
         if code["quotation"] and code.end() == len(text):
             return "> "
+        if code["indented"] and code.end() == len(text):
+            return ".\n\n    ."
         position = code.end()
     last_line = text[position:].rpartition("\n")[2]
     return "`" if "`" in last_line else ""

@@ -52,9 +52,7 @@ def find_meant_blocks(text: str) -> list[Block]:
         return blocks
     if _EXPLAINS.search(prose):
         return []
-    return [
-        each for each in blocks if CALL_FENCE.match(each.language) or _is_announced(each, prose)
-    ]
+    return [each for each in blocks if _is_meant(each, prose)]
 
 
 def find_runnable_blocks(text: str) -> list[Block]:
@@ -81,6 +79,15 @@ def _ends_in_announcement(text: str) -> bool:
         return False
     last_sentence = _SENTENCE_BREAK.split(last_line)[-1]
     return bool(_ANNOUNCES_ACTION.match(last_sentence)) and not _CONDITION.search(last_sentence)
+
+
+def _is_meant(block: Block, prose: str) -> bool:
+    if CALL_FENCE.match(block.language):
+        return True
+    # Indentation can be an accident. In any language, a colon shows that it is none.
+    if block.is_indented and not block.lead_in.endswith((":", "\uff1a")):
+        return True
+    return _is_announced(block, prose)
 
 
 def _is_announced(block: Block, prose: str) -> bool:
