@@ -14,6 +14,7 @@ from toolchat.dialects.request import Request
 from toolchat.engine.tool_trials import ToolTrials
 from toolchat.providers.connection import Connection
 from toolchat.providers.refusal import RefusalError
+from toolchat.providers.stream_refusal import StreamRefusalError
 from toolchat.sessions.log import SessionLog
 from toolchat.util.formatting import pluralize
 from toolchat.util.masking import Masker
@@ -48,7 +49,9 @@ class RefusalHandler:
 
     async def work_around(self, refusal: RefusalError, request: Request) -> bool:
         """Change what the server has refused, and tell whether that was possible."""
-        if not refusal.may_name_a_field:
+        # vLLM counts the room for the reply, so the history may not be what is too long.
+        is_history_too_long = refusal.is_overflow and "max_tokens" not in refusal.message
+        if is_history_too_long or not refusal.may_name_a_field:
             return False
         sent = json.loads(self._session.last_request_body)
         if blames_signature(refusal.message):
@@ -77,10 +80,15 @@ class RefusalHandler:
             return True
         if not sent_tools:
             return False
-        return self._loosen_or_drop(await self._find_by_trials(request), refusal, request)
+        return self._loosen_or_drop(await self._find_by_trials(refusal, request), refusal, request)
 
-    async def _find_by_trials(self, request: Request) -> list[ToolSpec]:
-        trials = ToolTrials(request, await self._connection.transport(), self._masker)
+    async def _find_by_trials(self, refusal: RefusalError, request: Request) -> list[ToolSpec]:
+        trials = ToolTrials(
+            request,
+            await self._connection.transport(),
+            self._masker,
+            refuses_in_stream=isinstance(refusal, StreamRefusalError),
+        )
         refused = await trials.find_refused()
         if refused:
             count = pluralize(trials.count, "short request")

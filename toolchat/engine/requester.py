@@ -22,6 +22,7 @@ from toolchat.engine.toolbox import Toolbox
 from toolchat.providers.connection import Connection
 from toolchat.providers.refusal import OVERFLOW_REMEDY, RefusalError
 from toolchat.providers.refusal_words import mentions_overflow
+from toolchat.providers.stream_refusal import read_stream_refusal
 from toolchat.sessions.log import SessionLog
 from toolchat.util.masking import Masker
 
@@ -100,7 +101,7 @@ class Requester:
                 continue
 
             if reply.ending == "failed":
-                if self._recover_from_failure(exchange, reply, corrections):
+                if await self._recover_from_failure(exchange, request, reply, corrections):
                     continue
             else:
                 self._window.keep_trim()
@@ -120,23 +121,26 @@ class Requester:
             return
         if refusal.is_access_denied and await self._connection.wait_for_late_key():
             return
-        # vLLM counts the room for the reply, so the history may not be what is too long.
-        is_history_too_long = refusal.is_overflow and "max_tokens" not in refusal.message
-        if not is_history_too_long and await self._refusals.work_around(refusal, request):
+        if await self._refusals.work_around(refusal, request):
             return
         if refusal.is_overflow and self._window.trim_after_overflow():
             return
         raise await self._give_up(refusal) from None
 
-    def _recover_from_failure(
+    async def _recover_from_failure(
         self,
         exchange: Exchange,
+        request: Request,
         reply: ev.ReplyEnded,
         corrections: Corrections,
     ) -> bool:
         """Tell whether to ask again. Raise ToolchatError if the prompt cannot be made to fit."""
         if corrections.add(exchange.server_error):
             return True
+        refusal = read_stream_refusal(exchange.server_error, reply)
+        if refusal is not None and await self._refusals.work_around(refusal, request):
+            return True
+
         if exchange.was_prompt_cut:
             remedy = OLLAMA_REMEDY
         elif mentions_overflow(reply.problem):

@@ -1,6 +1,6 @@
 """Finds the tools that a server refuses without naming them, by halving the list."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 
 from toolchat.core.controls import ToolControls
@@ -10,7 +10,9 @@ from toolchat.core.tools import ToolSpec
 from toolchat.dialects import dialect_for
 from toolchat.dialects.blame import may_blame_definition
 from toolchat.dialects.request import Request
+from toolchat.dialects.sse import LineBuffer
 from toolchat.providers.refusal import RefusalError
+from toolchat.providers.stream_refusal import read_stream_refusal
 from toolchat.providers.transport import Transport
 from toolchat.util.masking import Masker
 from toolchat.util.text import to_json
@@ -27,10 +29,19 @@ _PLAIN_TOOL = ToolSpec(
 
 
 class ToolTrials:
-    """Sends a request's tools with a two-word prompt. No reply is read, so nothing can run."""
+    """Sends a request's tools with a two-word prompt. No reply is kept, so nothing can run."""
 
-    def __init__(self, request: Request, transport: Transport, masker: Masker) -> None:
+    def __init__(
+        self,
+        request: Request,
+        transport: Transport,
+        masker: Masker,
+        *,
+        refuses_in_stream: bool,
+    ) -> None:
+        """With `refuses_in_stream`, a 200 proves nothing, so each trial waits for the model."""
         self.count = 0
+        self._refuses_in_stream = refuses_in_stream
         self._tools = list(request.tools)
         self._transport = transport
         self._masker = masker
@@ -71,7 +82,9 @@ class ToolTrials:
         body = self._masker.mask(to_json(self._dialect.build_body(request))).encode()
         headers = self._dialect.write_headers(request.profile)
         try:
-            async with self._transport.stream(self._dialect.path, body, headers):
+            async with self._transport.stream(self._dialect.path, body, headers) as stream:
+                if self._refuses_in_stream:
+                    await self._read_start(stream)
                 return False
         except RefusalError as refusal:
             if not refusal.may_name_a_field:
@@ -80,3 +93,18 @@ class ToolTrials:
             if len(tools) == 1 and not may_blame_definition(refusal.message):
                 raise
             return True
+
+    async def _read_start(self, stream: AsyncIterator[bytes]) -> None:
+        """Read until the model begins, and raise RefusalError if an error comes first."""
+        decoder = self._dialect.new_decoder(first_call=1)
+        buffer = LineBuffer()
+        async for chunk in stream:
+            if decoder.feed(buffer.feed(chunk)):
+                return
+            if decoder.finished:
+                break
+        decoder.feed(buffer.flush())
+        decoder.close()
+        refusal = read_stream_refusal(decoder.server_error, decoder.reply())
+        if refusal is not None:
+            raise refusal
