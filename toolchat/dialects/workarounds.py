@@ -124,5 +124,8 @@ def match_field(
 
 
 def write_notice(message: str, changes: Mapping[str, Any]) -> str:
-    settings = ", ".join(f"{name} = {to_json(value)}" for name, value in changes.items())
+    # TOML has no null, so no line in a profile could say that.
+    if None in changes.values():
+        return f"The server refused a field ({message}). Going on without that field."
+    settings = " and ".join(f"{name} = {to_json(value)}" for name, value in changes.items())
     return f"The server refused a field ({message}). Going on with {settings}."

@@ -1,9 +1,12 @@
 """Finds what a refused request can do without, and tells the user of it."""
 
+import glob
 import json
 from collections.abc import Sequence
 from dataclasses import replace
 
+from toolchat.config.profiles import for_model
+from toolchat.config.server import Server
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
 from toolchat.core.history import Entry, Round
@@ -11,6 +14,7 @@ from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.blame import blames_signature, find_blamed_tools, may_blame_definition
 from toolchat.dialects.loosening import loosen
 from toolchat.dialects.request import Request
+from toolchat.dialects.workarounds import Workaround
 from toolchat.engine.tool_trials import ToolTrials
 from toolchat.providers.connection import Connection
 from toolchat.providers.refusal import RefusalError
@@ -18,6 +22,7 @@ from toolchat.providers.stream_refusal import StreamRefusalError
 from toolchat.sessions.log import SessionLog
 from toolchat.util.formatting import pluralize
 from toolchat.util.masking import Masker
+from toolchat.util.text import to_json
 
 # No server has this origin, so a reply that bears it is sent without its opaque data.
 _NO_ORIGIN = "unsigned"
@@ -107,7 +112,7 @@ class RefusalHandler:
         if workaround is None:
             return False
         self._connection.add_workaround(workaround.changes)
-        self._tell(workaround.notice, "info")
+        self._tell(workaround.notice + _name_table(workaround, self._connection.server), "info")
         return True
 
     def _loosen_or_drop(
@@ -165,6 +170,17 @@ class RefusalHandler:
 
     def _tell(self, text: str, level: ev.Level) -> None:
         self._session.emit(ev.Notice(self._masker.mask(text), level))
+
+
+def _name_table(workaround: Workaround, server: Server) -> str:
+    """Say where the settings belong, if a model's overrides would undo them in the profile."""
+    settings = {name: value for name, value in workaround.changes.items() if value is not None}
+    changed = replace(server.profile, **settings)
+    overridden = for_model(changed, changed.model)
+    if all(getattr(overridden, name) == value for name, value in settings.items()):
+        return ""
+    pattern = to_json(glob.escape(changed.model.removeprefix("ft:")))
+    return f" To keep that, put it under [profiles.{to_json(server.name)}.models.{pattern}]."
 
 
 def _loosen_tool(spec: ToolSpec) -> ToolSpec:
