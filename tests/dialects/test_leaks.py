@@ -4,7 +4,7 @@ import pytest
 
 from tests.dialects.helpers import COUNT, ECHO
 from tests.dialects.written_calls import ENVELOPE, FUNCTION, READ, UNREAD
-from toolchat.dialects.text_calls.leaks import find_leak
+from toolchat.dialects.text_calls.leaks import find_leak, may_hold_call
 
 TOOLS = [ECHO, COUNT]
 
@@ -33,6 +33,12 @@ def test_a_leak_is_named_by_its_format(name, written, lead_in):
         f"Einen Moment.\n\n    <tool_call>{ENVELOPE}</tool_call>",
         f"Let me check:\n\n    <tool_call>{ENVELOPE}</tool_call>",
         "<tool> lab.count </tool>",
+        "<use_mcp_tool>\n<server_name>lab</server_name>\n<tool_name>echo</tool_name>\n"
+        '<arguments>{"text": "hi"}</arguments>\n</use_mcp_tool>',
+        "Un instant.\n<run_action><id>echo</id><text>hi</text></run_action>",
+        '[Called lab__echo with {"text": "hi"}]\nIt said hi.',
+        "[Aufruf von lab.count mit {}]",
+        f"Here is the code:\n```python\nprint(1)\n<tool_call>\n{ENVELOPE}\n</tool_call>",
         '<tool>lab.echo({"text": "hi"})</tool>',
     ],
 )
@@ -76,6 +82,10 @@ def test_a_leak_is_found_in_any_setting(text):
         f"A Hermes call looks like this:\n\n    <tool_call>{ENVELOPE}</tool_call>\n\nThat is all.",
         f"So sieht ein Aufruf aus:\n\n    <tool_call>{ENVELOPE}</tool_call>",
         f"1. The shape:\n\n    ```\n{FUNCTION}\n    ```",
+        '<p>I called lab.echo with {"text": "hi"}.</p>',
+        '[Called lab__echo with {"colour": "red"}]',
+        '[See lab.echo] for what {"text": "hi"} does.',
+        f"It begins:\n```python\nSAMPLE = '<tool_call>{ENVELOPE}</tool_call>'",
         "It returns a List<ToolCall>",
         "See [lab.echo](https://shop.test) and functools.partial.",
     ],
@@ -86,3 +96,35 @@ def test_an_answer_is_no_leak(text):
 
 def test_a_request_with_no_tools_has_no_leak():
     assert find_leak(FUNCTION, []) is None
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Ich suche das jetzt.\n```xml\n<tool_call>{ENVELOPE}</tool_call>\n```",
+        f"Je cherche :\n```json\n{ENVELOPE}\n```\nUn instant.",
+        f"Let me see how to do it:\n```\n{FUNCTION}\n```",
+        f"A stray ` sign. <tool_call>{ENVELOPE}</tool_call> And another `.",
+        "```yaml\nname: lab__echo\narguments:\n  text: hi\n```",
+        'Tool: lab.echo\nInput: {"text": "hi"}',
+        '@@ lab__echo text="hi"',
+    ],
+)
+def test_what_may_be_a_call_is_in_doubt(text):
+    assert may_hold_call(text, TOOLS)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'I called lab.echo with {"text": "hi"}, and it said hi.',
+        'I ran `lab.echo(text="hi")`',
+        "- lab.echo(text: string)\n- lab.count()",
+        'The echo of {"text": "hi"}',
+        '```json\n{"name": "lab__echo", "properties": {"text": {"type": "string"}}}\n```',
+        f"A call looks like this:\n\n    <tool_call>{ENVELOPE}</tool_call>",
+        f"Let me show an example:\n```\n{FUNCTION}\n```",
+    ],
+)
+def test_talk_of_a_call_is_not_in_doubt(text):
+    assert not may_hold_call(text, TOOLS)

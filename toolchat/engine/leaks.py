@@ -9,7 +9,7 @@ from toolchat.dialects.arguments import is_whole_object
 from toolchat.dialects.drafts import ReplyDraft
 from toolchat.dialects.errors import StreamError
 from toolchat.dialects.text_calls.formats import CallFormat
-from toolchat.dialects.text_calls.leaks import find_leak
+from toolchat.dialects.text_calls.leaks import find_leak, may_hold_call, shows_call
 
 _MAX_TRIED_CHARS = 500_000
 
@@ -46,6 +46,17 @@ def explain_leak(
         f"{fault}, which the server did not parse, so nothing ran. {_advise_parser(leaked)}",
         _is_read_in_text_mode(reply.text),
     )
+
+
+def explain_doubt(text: str, tools: Sequence[ToolSpec], *, has_native_tools: bool) -> str | None:
+    """Return a warning for an answer that may have been meant as a call. This can block too."""
+    if not tools:
+        return None
+    if not has_native_tools and shows_call(text, tools):
+        return "A call in code or in a quotation was taken for an example, and is not run."
+    if may_hold_call(text, tools):
+        return "The answer holds what may be a call, written as text. It is not run."
+    return None
 
 
 def _explain_call_in_reasoning(reasoning: str, tools: Sequence[ToolSpec]) -> Leak | None:

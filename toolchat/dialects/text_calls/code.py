@@ -36,6 +36,7 @@ class Block:
     lead_in: str
     """This is the prose since the last block."""
     is_indented: bool = False
+    is_unclosed: bool = False
 
 
 def split_code(text: str) -> tuple[str, list[Block]]:
@@ -72,7 +73,8 @@ def _read_fenced(fenced: re.Match[str], lead_in: str) -> Block:
     first_word = _LANGUAGE.match(content)
     language = first_word[0] if first_word else ""
     code = content.removeprefix(language).strip()
-    return Block(language, code, fenced.start(), fenced.end(), lead_in)
+    is_unclosed = fenced["unclosed"] is not None
+    return Block(language, code, fenced.start(), fenced.end(), lead_in, is_unclosed=is_unclosed)
 
 
 class CodeTracker:

@@ -41,6 +41,12 @@ def is_explained(prose: str, position: int) -> bool:
     return _EXPLAINS.search(prose, earliest, position) is not None
 
 
+def is_plainly_example(text: str, position: int) -> bool:
+    """Tell whether the words before a position introduce an example, and announce no call."""
+    earliest = max(0, position - _MAX_LEAD_IN_CHARS)
+    return is_explained(text, position) and not _ANNOUNCES.search(text, earliest, position)
+
+
 def find_meant_blocks(text: str) -> list[Block]:
     """Code is an example, unless it is the whole reply or the model says that it is calling.
 

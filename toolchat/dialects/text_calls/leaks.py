@@ -7,16 +7,21 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from toolchat.core.names import flat_name
 from toolchat.core.tools import ToolSpec
 from toolchat.dialects.text_calls.code import Block, split_code
+from toolchat.dialects.text_calls.fitting import ToolIndex
 from toolchat.dialects.text_calls.formats import (
     MAX_START_CHARS,
     READ_FORMATS,
     UNREAD_FORMATS,
     CallFormat,
 )
-from toolchat.dialects.text_calls.intent import CALL_FENCE, find_meant_blocks, is_explained
+from toolchat.dialects.text_calls.intent import (
+    CALL_FENCE,
+    find_meant_blocks,
+    is_explained,
+    is_plainly_example,
+)
 from toolchat.dialects.text_calls.readers import NAME
 
 _MAX_BLOCKS = 8
@@ -24,7 +29,6 @@ _MAX_CHARS_TO_NAME = 100
 
 # After more than brackets, an outer tag or a word, a call is a part of a program or a document.
 _BEFORE_LONE_CALL = re.compile(r"[\s\[]*+(?:<[^<>]++>\s*+)?\w{0,16}+ ?")
-_NAME_PREFIX = re.compile(r"\A(?:functions|default_api|tools?)\.")
 
 _KEYWORD = r"""\s*+(?:\w{1,64}+ ?=|["'{)])"""
 _LINE_START = r"(?m:^)[ \t]{0,3}+"
@@ -52,6 +56,11 @@ _TAG_OF_CALLS = r"[<\[](?=[\w:\-]{0,24}?(?i:tool|func|call|action|invoke))[\w:\-
 _UNKNOWN = CallFormat("unknown format", "", f"{_CONTROL_TOKEN}|{_TAG_OF_CALLS}")
 # In a sentence about the tool, other words follow its name.
 _CALLED_NAME = re.compile(rf"""(?<![\w.\-]){NAME} ?["'({{<\[\n]""")
+# A name with its arguments is a call in any format, if such a tag or a note in brackets holds it.
+_WRAPPER = re.compile(
+    rf"{_LINE_START}(?:(?=<){_TAG_OF_CALLS}(?:\s*+<[^<>]++>[\w.\-]*+)*+|\[[^\W\d][^\[\]\n]*+)\Z"
+)
+_REST_OF_SENTENCE = re.compile(r"[^\n]{0,500}+(?<=[\w.!?\u3002])$", re.MULTILINE)
 
 _QUOTE = "[\"']"
 _STRING = r"""["'][^"'\n]{0,500}+["']"""
@@ -86,8 +95,12 @@ def find_leak(text: str, tools: Sequence[ToolSpec]) -> CallFormat | None:
         return None
     finder = _Finder(tools)
     text = text.strip()
-    prose, _ = split_code(text)
-    return finder.search_prose(prose) or finder.search_blocks(find_meant_blocks(text))
+    prose, blocks = split_code(text)
+    return (
+        finder.search_prose(prose)
+        or finder.search_blocks(find_meant_blocks(text))
+        or finder.search_unclosed_block(blocks)
+    )
 
 
 def shows_call(text: str, tools: Sequence[ToolSpec]) -> bool:
@@ -96,11 +109,34 @@ def shows_call(text: str, tools: Sequence[ToolSpec]) -> bool:
     return found is not None and _Finder(tools).names_a_tool(text, found)
 
 
+def may_hold_call(text: str, tools: Sequence[ToolSpec]) -> bool:
+    """Tell whether an answer has something that may be a call, and is not plainly an example."""
+    finder = _Finder(tools)
+    tagged = _find_tagged(text)
+    if (
+        tagged
+        and finder.names_a_tool(text, tagged)
+        and not is_plainly_example(text, tagged.position)
+    ):
+        return True
+
+    index = ToolIndex(tools)
+    prose, blocks = split_code(text.strip())
+    for call in index.find_fitting_calls(prose):
+        # In a sentence, the model is telling of a call.
+        is_in_sentence = _REST_OF_SENTENCE.match(prose, call.argument_start)
+        if not is_in_sentence and not is_plainly_example(prose, call.name_start):
+            return True
+    for block in blocks[-_MAX_BLOCKS:]:
+        is_example = is_plainly_example(block.lead_in, len(block.lead_in))
+        if not is_example and any(index.find_fitting_calls(block.code[:MAX_START_CHARS])):
+            return True
+    return False
+
+
 class _Finder:
     def __init__(self, tools: Sequence[ToolSpec]) -> None:
-        self._by_whole_name = {spec.name: spec for spec in tools}
-        self._by_whole_name |= {flat_name(spec.name): spec for spec in tools}
-        self._short_names = {spec.short_name for spec in tools}
+        self._tools = ToolIndex(tools)
 
     def search_prose(self, prose: str) -> CallFormat | None:
         tagged = _find_tagged(prose)
@@ -124,6 +160,16 @@ class _Finder:
                 return found.format
         return None
 
+    def search_unclosed_block(self, blocks: list[Block]) -> CallFormat | None:
+        """A model that forgets to close its code goes on to its call, on a line of its own."""
+        if not blocks or not blocks[-1].is_unclosed:
+            return None
+        code = blocks[-1].code
+        found = _find_tagged(code)
+        if found and code.endswith("\n", 0, found.position) and self.names_a_tool(code, found):
+            return found.format
+        return None
+
     def _find_in_block(self, code: str) -> _Found | None:
         found = _find_tagged(code)
         if found is None or not self.names_a_tool(code, found):
@@ -138,14 +184,22 @@ class _Finder:
             formats.append(_PYTHON_CALL)
         for each in formats:
             for start in each.sign.finditer(text):
-                if self._find_tool(start["name"]):
+                if self._tools.find(start["name"]):
                     return _Found(each, start.start())
-        return self._find_json(text) or self._find_unknown(text)
+        return self._find_json(text) or self._find_unknown(text) or self._find_wrapped(text)
+
+    def _find_wrapped(self, text: str) -> _Found | None:
+        for call in self._tools.find_fitting_calls(text):
+            earliest = max(0, call.name_start - MAX_START_CHARS)
+            wrapper = _WRAPPER.search(text, earliest, call.name_start)
+            if wrapper and "]" not in text[call.name_start : call.argument_start]:
+                return _Found(_UNKNOWN, wrapper.start())
+        return None
 
     def _find_unknown(self, text: str) -> _Found | None:
         for tag in _UNKNOWN.sign.finditer(text):
             words = _CALLED_NAME.finditer(text, tag.end(), tag.end() + _MAX_CHARS_TO_NAME)
-            if any(self._find_tool(word["name"]) for word in words):
+            if any(self._tools.find(word["name"]) for word in words):
                 return _Found(_UNKNOWN, tag.start())
         return None
 
@@ -156,22 +210,20 @@ class _Finder:
             return None
         for each in (_JSON, _JSON_NAMED_LAST):
             call = each.sign.match(text, first.start())
-            if call and (self._find_tool(call["name"]) or call["name"] in self._short_names):
+            if call and (
+                self._tools.find(call["name"]) or call["name"] in self._tools.by_short_name
+            ):
                 return _Found(each, first.start())
 
         alone = _JSON_NAME_ALONE.sign.fullmatch(text.strip())
-        tool = self._find_tool(alone["name"]) if alone else None
+        tool = self._tools.find(alone["name"]) if alone else None
         if tool and not tool.parameters.get("required"):
             return _Found(_JSON_NAME_ALONE, first.start())
         return None
 
-    def _find_tool(self, name: str) -> ToolSpec | None:
-        spec = self._by_whole_name.get(name)
-        return spec or self._by_whole_name.get(_NAME_PREFIX.sub("", name))
-
     def names_a_tool(self, text: str, found: _Found) -> bool:
         start = text[found.position : found.position + MAX_START_CHARS]
-        return any(name in start for name in self._by_whole_name)
+        return any(name in start for name in self._tools.by_whole_name)
 
 
 def _find_tagged(text: str) -> _Found | None:

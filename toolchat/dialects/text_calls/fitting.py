@@ -1,0 +1,80 @@
+"""Finds what a call has in any format: a tool's name, and soon after it one of its arguments."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from toolchat.core.names import flat_name
+from toolchat.core.tools import ToolSpec
+
+_MAX_CHARS_TO_ARGUMENT = 120
+_MAX_MENTIONS = 1000
+
+_WORD = re.compile(r"\w[\w\-]*+(?:\.[\w\-]++)*+")
+_NAME_PREFIX = re.compile(r"\A(?:functions|default_api|tools?)\.")
+_KEY = r"[\w\-]{1,64}+"
+_ARGUMENT = re.compile(
+    rf"""
+      ["'](?P<json>{_KEY})["']\s*+:(?!\s*+\{{\s*+"type")  # With a type, it is a definition.
+    | (?:name|key)=["']?(?P<attribute>{_KEY})
+    | (?<![\w\-])(?P<keyword>{_KEY})=
+    | <(?P<tag>{_KEY})>
+    | (?:arguments|args|parameters|input):\s++(?P<yaml>{_KEY}):
+    | (?P<empty>\{{\s*+\}})
+    """,
+    re.VERBOSE,
+)
+
+
+@dataclass(frozen=True)
+class FittingCall:
+    name_start: int
+    argument_start: int
+
+
+class ToolIndex:
+    """Knows the offered tools by each spelling of their names."""
+
+    def __init__(self, tools: Sequence[ToolSpec]) -> None:
+        self.by_whole_name = {spec.name: spec for spec in tools}
+        self.by_whole_name |= {flat_name(spec.name): spec for spec in tools}
+        self.by_short_name: dict[str, list[ToolSpec]] = defaultdict(list)
+        for spec in tools:
+            self.by_short_name[spec.short_name].append(spec)
+
+    def find(self, name: str) -> ToolSpec | None:
+        spec = self.by_whole_name.get(name)
+        return spec or self.by_whole_name.get(_NAME_PREFIX.sub("", name))
+
+    def find_fitting_calls(self, text: str) -> Iterator[FittingCall]:
+        for word, tool in islice(self._find_mentions(text), _MAX_MENTIONS):
+            limit = word.end() + _MAX_CHARS_TO_ARGUMENT
+            for argument in _ARGUMENT.finditer(text, word.end(), limit):
+                if _fits(argument, tool):
+                    yield FittingCall(word.start(), argument.start())
+                    break
+
+    def _find_mentions(self, text: str) -> Iterator[tuple[re.Match[str], ToolSpec]]:
+        for word in _WORD.finditer(text):
+            tool = self.find(word[0])
+            if tool:
+                yield word, tool
+            # A short name, such as "find", is an ordinary word unless it is all of a value.
+            elif word[0] in self.by_short_name and _is_whole_value(word):
+                for tool in self.by_short_name[word[0]]:
+                    yield word, tool
+
+
+def _is_whole_value(word: re.Match[str]) -> bool:
+    before = word.string[word.start() - 1 : word.start()]
+    after = word.string[word.end() : word.end() + 1]
+    return before + after in ("><", '""')
+
+
+def _fits(argument: re.Match[str], tool: ToolSpec) -> bool:
+    if argument["empty"]:
+        return not tool.parameters.get("required")
+    assert argument.lastgroup  # Every branch of the pattern has a group.
+    return argument[argument.lastgroup] in (tool.parameters.get("properties") or {})
