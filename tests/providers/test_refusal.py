@@ -127,3 +127,24 @@ def test_a_refusal_that_nobody_explains_is_still_a_sentence():
 )
 def test_a_remedy_on_the_servers_side_is_named(status, message, remedy):
     assert remedy in refused(status, message).explain(url="http://box", model="m", key_advice="")
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Invalid 'tools': array too long. Expected an array with maximum length 4",
+        "'tools' : maximum number of items is 128",
+        "Too many tools",
+        "At most 512 function declarations can be specified.",
+        "Schema is too complex for compilation.",
+        "The compiled grammar is too large",
+    ],
+)
+def test_fewer_tools_are_advised_where_they_are_too_much_together(message):
+    assert "Send fewer" in refused(400, message).explain(url="URL", model="m", key_advice="")
+
+
+def test_one_tools_long_description_is_not_too_many_tools():
+    refusal = refused(400, "Invalid 'tools[0].function.description': string too long")
+
+    assert "Send fewer" not in refusal.explain(url="URL", model="m", key_advice="")

@@ -183,6 +183,11 @@ class RefusalError(ToolchatError):
             return "This model takes tools only if its reply is not streamed; use --no-stream."
         if self.is_overflow:
             return OVERFLOW_REMEDY
+        if self._says(words.TOO_MANY_TOOLS):
+            return (
+                "The tools together may be too much for this server. "
+                "Send fewer: switch some off in /tools, or use --no-builtin."
+            )
         if self._says(words.NO_PROVIDER):
             return (
                 f"No provider of {model!r} takes all that the request holds. Leave out an option, "

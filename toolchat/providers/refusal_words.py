@@ -103,6 +103,11 @@ NO_TOOL_PARSER = Phrases(r"enable auto tool choice", r"tools param requires")
 NO_STREAMED_TOOLS = Phrases(
     rf"({_TOOLS}) ((is|are) not supported )?(in|with|when|while) stream(ing)?",
 )
+TOO_MANY_TOOLS = Phrases(
+    r"tools\W{1,4}(array too long|maximum number of items)",
+    r"(too many|(at most|maximum of|more than) \d+|maximum number of) (tools|functions?)",
+    r"schemas? (is |are )?too complex|schemas contains? too many|grammar is too large",
+)
 # llama.cpp answers 500 to these faults of the request.
 BAD_REQUEST = Phrases(
     r"failed to parse (tools|messages|grammar)",

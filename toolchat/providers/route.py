@@ -27,6 +27,7 @@ _HEADERS_FOR_ANY_SERVER = (
 )
 # After these, a client must repeat a POST as a GET.
 _BODY_DROPPING_REDIRECTS = (301, 302)
+_FORBIDDEN = 403
 _PROXY_WANTS_PASSWORD = 407
 _USUAL_PROXY_STATUSES = (403, 500, 502, 503, 504)
 
@@ -124,7 +125,7 @@ class Route:
             return await wrong_address.advise_if_elsewhere(self._base_url, self._lists_models)
         if self._url.scheme == "http" and WANTS_TLS.are_in(refusal.body):
             return wrong_address.advise_on_tls(self._base_url)
-        return self._advise_on_proxy(refusal)
+        return self._advise_on_proxy(refusal) or _advise_on_firewall(refusal)
 
     def _advise_on_proxy(self, refusal: RefusalError) -> str:
         # Inside a tunnel, whatever answers is the server.
@@ -141,3 +142,12 @@ class Route:
             remedy = advise_on_proxy(self._url, self._proxy)
             return f"That likely came from {self._proxy}. {remedy}"
         return ""
+
+
+def _advise_on_firewall(refusal: RefusalError) -> str:
+    if refusal.status != _FORBIDDEN or refusal.is_key_refused or not is_web_page(refusal.body):
+        return ""
+    return (
+        "That is a web page, so a firewall or gateway likely stopped the request before the API. "
+        "Check the base URL, and whether it wants a header or blocks this network."
+    )

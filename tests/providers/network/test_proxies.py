@@ -164,3 +164,12 @@ async def test_the_servers_own_refusal_is_not_blamed_on_the_proxy(client, site, 
     site.pages["/v1/chat/completions"] = Http(403, {"error": "Invalid API key"})
 
     assert await client.fail(REMOTE) == "The server answered 403: Invalid API key. Give a key."
+
+
+async def test_a_firewalls_page_is_not_blamed_on_the_key(client, site):
+    site.pages["/v1/chat/completions"] = Http(403, "<html><title>Just a moment...</title></html>")
+
+    explanation = await client.fail(site.url)
+
+    assert "a firewall or gateway" in explanation
+    assert "key" not in explanation
