@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from toolchat.core.events import Media
 from toolchat.core.tools import ToolSpec
 
 
@@ -11,6 +12,9 @@ class Findings:
     """These were refused as they are, and are sent with their constraints in words."""
     refused_tools: list[ToolSpec] = field(default_factory=list)
     """These are not sent again. A tool whose definition has changed is no longer among them."""
+    accepted_pictures: set[Media] = field(default_factory=set)
+    refused_pictures: set[Media] = field(default_factory=set)
+    """These are not sent again, though the model takes pictures."""
     first_signed_entry: int = 0
     """The history's entries before this position go without their signatures."""
     status_pages: tuple[str, ...] | None = None

@@ -1,4 +1,4 @@
-"""Reads what a server's error blames: a tool's definition, a signature, or the model's own call.
+"""Reads what a server's error blames: a tool's definition, a signature, a picture or a call.
 
 Servers agree on no codes for these, so the patterns go by their words.
 """
@@ -51,6 +51,22 @@ _NO_CAUSE_GIVEN = re.compile(
     re.IGNORECASE,
 )
 
+# These speak of one picture's bytes. A model that takes no pictures is refused in other words.
+_PICTURE = re.compile(
+    "|".join(
+        [
+            r"(could not|cannot|unable to|failed to) (process|decode|load|identify|read)"
+            r" (the |input )?image(?!s| input)",
+            r"\bimage (appears to be|does not match|exceeds|dimensions?|size|(file )?is truncated)",
+            r"\bimage (is )?(too (large|small|big)|corrupt|not valid)",
+            r"(invalid|corrupt(ed)?|unsupported) (base64 )?image (data|format|file)",
+            r"uploaded an unsupported image|not (represent )?a valid image|image_parse_error",
+            r"\bimage: unknown format",
+        ]
+    ),
+    re.IGNORECASE,
+)
+
 # These are Groq's words. A gateway passes them on under a code of its own.
 _REJECTED_CALL = re.compile(
     r"tool_use_failed|tool call validation failed|failed to call a function",
@@ -97,6 +113,11 @@ def read_rejected_call(error: object) -> RejectedCall | None:
 def blames_signature(message: str) -> bool:
     """Tell whether a server refuses the signed or encrypted reasoning of an earlier reply."""
     return _SIGNATURE.search(message) is not None
+
+
+def blames_picture(message: str) -> bool:
+    """Tell whether a server refuses some picture for its bytes, type or size."""
+    return _PICTURE.search(message) is not None
 
 
 def may_blame_definition(message: str) -> bool:

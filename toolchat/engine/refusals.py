@@ -11,10 +11,16 @@ from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
 from toolchat.core.history import Entry, Round
 from toolchat.core.tools import Json, ToolSpec
-from toolchat.dialects.blame import blames_signature, find_blamed_tools, may_blame_definition
+from toolchat.dialects.blame import (
+    blames_picture,
+    blames_signature,
+    find_blamed_tools,
+    may_blame_definition,
+)
 from toolchat.dialects.loosening import loosen
 from toolchat.dialects.request import Request
 from toolchat.dialects.workarounds import Workaround
+from toolchat.engine.refused_pictures import PictureSearch
 from toolchat.engine.tool_trials import ToolTrials
 from toolchat.providers.connection import Connection
 from toolchat.providers.refusal import RefusalError
@@ -36,6 +42,8 @@ class RefusalHandler:
         self._connection = connection
         self._masker = masker
         self._findings = session.findings[connection.origin]
+        self._pictures = PictureSearch(self._findings)
+        self._picture_refusal = ""
 
     def keep_accepted(self, tools: Sequence[ToolSpec], forced: str | None) -> list[ToolSpec]:
         """Loosen or leave out the refused tools. A forced one stays, to have its refusal shown."""
@@ -46,11 +54,22 @@ class RefusalHandler:
                 accepted.append(sent)
         return accepted
 
-    def remove_refused_signatures(self, entries: list[Entry]) -> list[Entry]:
-        """`entries` are the history's latest, in whatever form they are sent."""
+    def remove_refused_parts(self, entries: list[Entry]) -> list[Entry]:
+        """Leave refused pictures and signatures out of the history's latest entries."""
+        entries = self._pictures.leave_out_refused(entries)
         dropped_count = len(self._session.history.entries) - len(entries)
         unsigned_count = max(0, self._findings.first_signed_entry - dropped_count)
         return [*map(_remove_signatures, entries[:unsigned_count]), *entries[unsigned_count:]]
+
+    def note_accepted(self, request: Request) -> None:
+        """Learn from a request that the model has answered."""
+        count = self._pictures.settle(request.entries)
+        if count:
+            self._tell(
+                f"The server refused a picture ({self._picture_refusal}). Going on without "
+                f"{pluralize(count, 'picture')}; the saved session keeps everything.",
+                "warning",
+            )
 
     async def work_around(self, refusal: RefusalError, request: Request) -> bool:
         """Change what the server has refused, and tell whether that was possible."""
@@ -58,6 +77,11 @@ class RefusalHandler:
         is_history_too_long = refusal.is_overflow and "max_tokens" not in refusal.message
         if is_history_too_long or not refusal.may_name_a_field:
             return False
+        may_blame_picture = blames_picture(refusal.message) and request.profile.images
+        if may_blame_picture and self._pictures.try_next(request.entries):
+            self._picture_refusal = refusal.message
+            return True
+
         sent = json.loads(self._session.last_request_body)
         if blames_signature(refusal.message):
             return self._drop_field(refusal, sent) or self._drop_signatures(refusal, request)

@@ -105,6 +105,7 @@ class Requester:
                     continue
             else:
                 self._window.keep_trim()
+                self._refusals.note_accepted(request)
                 if reply.usage is not None:
                     self._prompt_check.compare_counts(reply.usage)
                     self._window.calibrate(tokens, reply.usage)
@@ -180,7 +181,7 @@ class Requester:
     ) -> Request:
         profile = self._connection.profile
         listed_names = {spec.name for spec in selection.listed}
-        entries = self._refusals.remove_refused_signatures(self._window.entries) + corrections
+        entries = self._refusals.remove_refused_parts(self._window.entries) + corrections
         if not self._selector.has_paging:
             entries = [without_paging_advice(entry) for entry in entries]
         if profile.example_turns:
