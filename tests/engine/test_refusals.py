@@ -2,14 +2,26 @@
 
 import asyncio
 import json
+import re
 
 import pytest
 
 from tests.engine.support import NO_TOOLS, notices, say
-from tests.support.server import Http, answer, asking, delta, fragment, items, message_item, refusal
+from tests.support.server import (
+    Http,
+    answer,
+    asking,
+    blocks,
+    delta,
+    fragment,
+    items,
+    message_item,
+    refusal,
+)
 from tests.support.waiting import until
 from toolchat.core import events as ev
 from toolchat.engine.corrections import MAX_CORRECTIONS
+from toolchat.engine.refusals import MAX_LAX_TOOLS
 from toolchat.engine.tool_trials import MAX_TRIALS
 
 NAMELESS = "JSON schema conversion failed: Unrecognized schema"
@@ -288,3 +300,64 @@ async def test_a_refusal_that_is_no_json_is_no_rejected_call(world):
     ended = await (await world.conversation()).send("go")
 
     assert "Bad things" in ended.message
+
+
+def list_lax_tools(world):
+    functions = [tool["function"] for tool in world.server.last["tools"]]
+    return [function["name"] for function in functions if not function.get("strict")]
+
+
+async def test_only_the_tool_that_is_refused_when_strict_loses_that(world):
+    world.server.play(refusal(400, "Invalid schema for function 'lab__count'"), answer("ok"))
+
+    await (await world.conversation(strict=True)).send("go")
+
+    assert "lab__count" in list_lax_tools(world)
+    assert "lab__echo" not in list_lax_tools(world)
+    assert "lab.count in strict mode" in notices(world)[0]
+
+
+async def test_a_tool_that_is_refused_even_when_lax_leaves_the_others_strict(world):
+    refuse_count(world, "Invalid schema for function 'lab__count'")
+
+    await (await world.conversation(strict=True)).send("go")
+
+    assert "lab__count" not in world.server.offered()
+    assert "lab__echo" not in list_lax_tools(world)
+
+
+async def test_a_server_that_refuses_one_strict_tool_after_another_is_sent_none(world):
+    def respond(request):
+        for tool in request["tools"]:
+            if tool["function"].get("strict"):
+                return refusal(400, f"Invalid schema for function '{tool['function']['name']}'")
+        return answer("ok")
+
+    world.server.fallback = respond
+
+    await (await world.conversation(strict=True)).send("go")
+
+    assert "strict = false" in notices(world)[-1]
+    assert len(world.server.bodies) == MAX_LAX_TOOLS + 2
+
+
+async def test_one_tool_loses_strict_mode_on_messages_too(world):
+    world.server.play(refusal(400, "Invalid schema for tool 'lab__count'"), blocks())
+
+    await (await world.conversation(strict=True, api="messages")).send("go")
+
+    strict_names = [tool["name"] for tool in world.server.last["tools"] if tool.get("strict")]
+    assert "lab__count" not in strict_names
+    assert "lab__echo" in strict_names
+
+
+async def test_a_setting_that_the_model_overrides_is_given_with_a_table_that_wins(world):
+    profile = '[profiles.team.models."m*"]\nstream_usage = true\n'
+    world.configure(profile)
+    refuse_when(world, lambda body: "stream_options" in body, "Unknown field stream_options")
+    await (await world.conversation(profile="team", **NO_TOOLS)).send("go")
+    [table] = re.findall(r"\[profiles.*\]", notices(world)[0])
+
+    world.configure(f"{profile}{table}\nstream_usage = false")
+
+    assert not world.settings(profile="team").server.profile.stream_usage

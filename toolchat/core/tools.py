@@ -37,6 +37,8 @@ class ToolSpec:
     """These kinds of typed parameter occur in it, at any depth."""
     file: str = ""
     line: int = 0
+    is_strict_refused: bool = field(default=False, compare=False)
+    """The copy for a request has this, if the server has refused the tool in strict mode."""
 
     @property
     def namespace(self) -> str:

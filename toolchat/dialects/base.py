@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from toolchat.config.schema import Api, Profile
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.decoder import Decoder
-from toolchat.dialects.definitions import is_sent_as_custom
+from toolchat.dialects.definitions import STRICT_REFUSED, is_sent_as_custom
 from toolchat.dialects.request import Request
 from toolchat.dialects.strict import strict_problem
 from toolchat.dialects.workarounds import Workaround, find_workaround
@@ -38,6 +38,8 @@ class ToolDefinition:
         """If the profile asks for strict mode and this tool cannot have it, this says why."""
         if not self.profile.strict or is_sent_as_custom(self.spec, self.profile):
             return None
+        if self.spec.is_strict_refused:
+            return STRICT_REFUSED
         return strict_problem(self.spec.parameters)
 
 

@@ -6,6 +6,8 @@ from toolchat.config.schema import Profile
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.strict import NotStrictError, to_strict
 
+STRICT_REFUSED = "the server refused it in that mode"
+
 
 def is_sent_as_custom(spec: ToolSpec, profile: Profile) -> bool:
     """Where the server has no custom tools, one is sent as a function."""
@@ -30,7 +32,7 @@ def describe_function(spec: ToolSpec) -> str:
 def function_fields(spec: ToolSpec, profile: Profile) -> Json:
     """Write the description and the parameters, and `strict` if it is wanted and possible."""
     fields: Json = {"description": describe_function(spec), "parameters": spec.parameters}
-    if profile.strict:
+    if profile.strict and not spec.is_strict_refused:
         with suppress(NotStrictError):
             fields["parameters"] = to_strict(spec.parameters)
             fields["strict"] = True

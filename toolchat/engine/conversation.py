@@ -10,6 +10,7 @@ from toolchat.core.approval import Approver, Rule, RuleSet
 from toolchat.core.broadcast import Broadcaster, Subscriber, Unsubscribe
 from toolchat.core.controls import ToolControls
 from toolchat.core.errors import ConfigError, ToolchatError
+from toolchat.core.findings import Findings
 from toolchat.core.history import Round
 from toolchat.core.status import SessionOpened, SettingsChanged
 from toolchat.core.tools import find_tool
@@ -113,6 +114,13 @@ class Conversation:
             session_usage=session.ledger.session_usage,
             saving_problem=session.saving_problem,
         )
+
+    @property
+    def findings(self) -> Findings:
+        """This is what the open session has found out about the current model's server."""
+        if self.model.server is None:
+            return Findings()
+        return self._session.findings[self.model.connection.origin]
 
     async def open_session(self, info: SessionInfo | None) -> None:
         """Resume a session or raise SessionBusyError. With None, start a new one."""

@@ -17,10 +17,10 @@ from toolchat.dialects.blame import (
     find_blamed_tools,
     may_blame_definition,
 )
-from toolchat.dialects.loosening import loosen
 from toolchat.dialects.request import Request
 from toolchat.dialects.workarounds import Workaround
 from toolchat.engine.refused_pictures import PictureSearch
+from toolchat.engine.refused_tools import adapt_tool, loosen_tool
 from toolchat.engine.tool_trials import ToolTrials
 from toolchat.providers.connection import Connection
 from toolchat.providers.refusal import RefusalError
@@ -29,6 +29,9 @@ from toolchat.sessions.log import SessionLog
 from toolchat.util.formatting import pluralize
 from toolchat.util.masking import Masker
 from toolchat.util.text import to_json
+
+# A server that refuses more tools than this in strict mode has something against the mode.
+MAX_LAX_TOOLS = 3
 
 # No server has this origin, so a reply that bears it is sent without its opaque data.
 _NO_ORIGIN = "unsigned"
@@ -49,7 +52,7 @@ class RefusalHandler:
         """Loosen or leave out the refused tools. A forced one stays, to have its refusal shown."""
         accepted = []
         for spec in tools:
-            sent = _loosen_tool(spec) if spec in self._findings.loosened_tools else spec
+            sent = adapt_tool(spec, self._findings)
             if sent not in self._findings.refused_tools or spec.name == forced:
                 accepted.append(sent)
         return accepted
@@ -98,11 +101,16 @@ class RefusalHandler:
         # The words of a schema must not be taken for the fields of the history, such as `content`.
         without_history = dict(sent)
         without_history.pop(self._connection.dialect.prompt_fields[-1], None)
-        if self._drop_field(refusal, without_history):
-            return True
-
         sent_tools = self._connection.dialect.read_tools(sent)
         blamed = find_blamed_tools(refusal.body, sent_tools, request.tools)
+
+        workaround = self._find_workaround(refusal, without_history)
+        if workaround is not None:
+            if "strict" in workaround.changes and self._can_keep_strict(blamed):
+                return self._make_lax(blamed, refusal, request)
+            self._apply(workaround)
+            return True
+
         if blamed:
             return self._loosen_or_drop(blamed, refusal, request)
         if self._drop_field(refusal, sent):
@@ -125,18 +133,47 @@ class RefusalHandler:
         return refused
 
     def _drop_field(self, refusal: RefusalError, sent: Json) -> bool:
+        workaround = self._find_workaround(refusal, sent)
+        if workaround is not None:
+            self._apply(workaround)
+        return workaround is not None
+
+    def _find_workaround(self, refusal: RefusalError, sent: Json) -> Workaround | None:
         # What the user has set is sent whatever the profile says.
         users_fields = {name.partition(".")[0] for name in self._connection.profile.extra_body}
         own_fields = {name: value for name, value in sent.items() if name not in users_fields}
-        workaround = self._connection.dialect.find_workaround(
+        return self._connection.dialect.find_workaround(
             refusal.message,
             json.dumps(own_fields, ensure_ascii=False, separators=(",", ":")),
             self._connection.workarounds,
         )
-        if workaround is None:
-            return False
+
+    def _apply(self, workaround: Workaround) -> None:
         self._connection.add_workaround(workaround.changes)
         self._tell(workaround.notice + _name_table(workaround, self._connection.server), "info")
+
+    def _can_keep_strict(self, blamed: list[ToolSpec]) -> bool:
+        """Tell whether the other tools can stay strict."""
+        # toolchat's own tools cannot be sent in another form.
+        if not blamed or not all(spec.namespace for spec in blamed):
+            return False
+        return len(self._findings.lax_tools | {spec.name for spec in blamed}) <= MAX_LAX_TOOLS
+
+    def _make_lax(self, blamed: list[ToolSpec], refusal: RefusalError, request: Request) -> bool:
+        """Send these tools without strict mode. If they were sent so, take the next step."""
+        names = [
+            definition.spec.name
+            for definition in self._connection.dialect.define_tools(request)
+            if definition.spec in blamed and definition.lax_reason is None
+        ]
+        if self._findings.lax_tools.issuperset(names):
+            return self._loosen_or_drop(blamed, refusal, request)
+        self._findings.lax_tools.update(names)
+        self._tell(
+            f"The server refused the definition of {', '.join(names)} in strict mode "
+            f"({refusal.message}). Going on with strict mode for the other tools only.",
+            "info",
+        )
         return True
 
     def _loosen_or_drop(
@@ -148,7 +185,7 @@ class RefusalHandler:
         """Loosen the tools that have constraints, and leave out the others."""
         # toolchat's own tools are in no namespace, and are added after this choice.
         tools = [spec for spec in blamed if spec.namespace]
-        constrained = [spec for spec in tools if _loosen_tool(spec) != spec]
+        constrained = [spec for spec in tools if loosen_tool(spec) != spec]
         plain = [spec for spec in tools if spec not in constrained]
         if plain:
             self._drop_tools(plain, refusal, request)
@@ -173,6 +210,8 @@ class RefusalHandler:
                 "Mend the tool's definition, or choose another tool."
             )
         self._findings.refused_tools += tools
+        for spec in tools:
+            self._findings.tool_refusals[spec.name] = self._masker.mask(refusal.message)
         names = ", ".join(spec.name for spec in tools)
         self._tell(
             f"Going on without {names}, whose definition the server refused ({refusal.message}). "
@@ -205,10 +244,6 @@ def _name_table(workaround: Workaround, server: Server) -> str:
         return ""
     pattern = to_json(glob.escape(changed.model.removeprefix("ft:")))
     return f" To keep that, put it under [profiles.{to_json(server.name)}.models.{pattern}]."
-
-
-def _loosen_tool(spec: ToolSpec) -> ToolSpec:
-    return replace(spec, parameters=loosen(spec.parameters))
 
 
 def _remove_signatures(entry: Entry) -> Entry:

@@ -9,6 +9,7 @@ from toolchat.config.schema import Profile
 from toolchat.core.broadcast import Subscriber
 from toolchat.core.controls import ToolControls
 from toolchat.core.errors import CallError
+from toolchat.core.findings import Findings
 from toolchat.core.history import History
 from toolchat.core.status import ToolsChanged
 from toolchat.core.tools import Json, Namespace, ToolSpec
@@ -17,6 +18,7 @@ from toolchat.dialects import dialect_for
 from toolchat.dialects.base import ToolDefinition
 from toolchat.dialects.request import Request
 from toolchat.engine.loading import ToolLoader
+from toolchat.engine.refused_tools import adapt_tool
 from toolchat.engine.selection import (
     MAX_UP_FRONT,
     Additions,
@@ -31,7 +33,7 @@ from toolchat.util.text import estimate_tokens
 
 __all__ = ["MAX_UP_FRONT", "ToolListing", "ToolState", "Toolbox"]
 
-ToolState = Literal["on", "deferred", "off"]
+ToolState = Literal["on", "deferred", "off", "refused"]
 
 
 @dataclass(frozen=True)
@@ -43,13 +45,17 @@ class ToolListing:
     profile: Profile
     define_listed: Callable[[], dict[str, ToolDefinition]] = field(compare=False, repr=False)
     """This defines the tools of a first request together, since they may share limits."""
+    adapted: ToolSpec
+    """This is `spec` as it is sent, after whatever the server has refused of it."""
+    refusal: str | None
+    """If the tool is left out because the server refused it, these are the server's words."""
 
     @property
     def definition(self) -> ToolDefinition:
         listed = self.define_listed()
         if self.spec.name in listed:
             return listed[self.spec.name]
-        return dialect_for(self.profile).define_tool(self.spec, self.profile)
+        return dialect_for(self.profile).define_tool(self.adapted, self.profile)
 
     @property
     def estimated_tokens(self) -> int:
@@ -106,17 +112,36 @@ class Toolbox:
             if spec.namespace not in shipped or spec.name in profile.shipped_tools
         ]
 
-    def list_for(self, profile: Profile) -> list[ToolListing]:
+    def list_for(self, profile: Profile, findings: Findings | None = None) -> list[ToolListing]:
+        """List the tools. With a conversation's findings, they show what its server refused."""
+        findings = findings or Findings()
+        adapted = {spec.name: adapt_tool(spec, findings) for spec in self.specs}
+        refusals = {
+            name: findings.tool_refusals[name]
+            for name, spec in adapted.items()
+            if spec in findings.refused_tools
+        }
+
         enabled = self.enabled_for(profile)
         states: dict[str, ToolState] = {spec.name: "on" for spec in enabled}
         for name in choose_deferred(enabled, self._choose_additions(profile)):
             states[name] = "deferred"
+        for name in states.keys() & refusals.keys():
+            states[name] = "refused"
 
+        accepted = [adapted[spec.name] for spec in enabled if spec.name not in refusals]
         selector = self.new_selector(profile, History())
-        selection = selector.select(enabled, self.namespace_descriptions, profile, ToolControls())
+        selection = selector.select(accepted, self.namespace_descriptions, profile, ToolControls())
         define_listed = cache(partial(_define_listed, selection, profile))
         return [
-            ToolListing(spec, states.get(spec.name, "off"), profile, define_listed)
+            ToolListing(
+                spec=spec,
+                state=states.get(spec.name, "off"),
+                profile=profile,
+                define_listed=define_listed,
+                adapted=adapted[spec.name],
+                refusal=refusals.get(spec.name),
+            )
             for spec in self.specs
         ]
 

@@ -3,6 +3,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from tests.support.pilot import driven
+from tests.support.server import refusal
 from tests.ui.screens.stored import read_footer
 from toolchat.ui.screens.tools import ToolBrowser
 
@@ -213,3 +214,25 @@ async def test_a_tool_tells_how_its_schema_was_mended(world):
         await ui.press("ctrl+t", "end")
 
         await ui.see("Schema mended: span: added the")
+
+
+async def test_a_tool_that_the_server_refused_is_shown_as_refused(world):
+    world.server.play(refusal(400, "Invalid schema for function 'lab__echo': [b]odd"))
+    async with driven(world) as ui:
+        await ui.finish_turn()
+
+        await ui.press(*TO_ECHO)
+
+        await ui.see("✗ lab.echo")
+        await ui.see("[b]odd")
+        await ui.see("What the server refused")
+
+
+async def test_a_tool_that_was_refused_when_strict_is_shown_as_it_is_sent(world):
+    world.server.play(refusal(400, "Invalid schema for function 'lab__echo'"))
+    async with driven(world, strict=True) as ui:
+        await ui.finish_turn()
+
+        await ui.press(*TO_ECHO)
+
+        await ui.see("Sent without strict: the server refused")

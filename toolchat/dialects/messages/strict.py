@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolchat.core.tools import Json
+from toolchat.dialects.definitions import STRICT_REFUSED
 from toolchat.dialects.request import Request
 from toolchat.dialects.strict import NotStrictError
 from toolchat.util.text import to_json
@@ -44,6 +45,9 @@ def plan_strict(request: Request) -> StrictPlan:
 
     costs: dict[str, Counter[str]] = {}
     for spec in request.tools:
+        if spec.is_strict_refused:
+            plan.lax_reasons[spec.name] = STRICT_REFUSED
+            continue
         converter = _Converter()
         try:
             plan.schemas[spec.name] = converter.convert(spec.parameters, path="")

@@ -9,7 +9,7 @@ from rich.text import Text
 from textual.widgets import Input
 
 from toolchat.core.controls import ToolChoice
-from toolchat.core.events import Event
+from toolchat.core.events import Event, Notice
 from toolchat.core.status import ToolsChanged
 from toolchat.core.tools import Namespace, ToolSpec
 from toolchat.engine.conversation import Conversation
@@ -28,8 +28,16 @@ from toolchat.ui.widgets.row_list import MOVE_BINDINGS
 from toolchat.util.formatting import pluralize
 from toolchat.util.text import one_line
 
-_STATE_SHAPES = {"on": "●", "deferred": "◌", "off": "○"}
-_STATE_COLOURS = {"on": GOOD, "deferred": ACCENT, "off": MUTED, "failed": BAD, "loading": MUTED}
+_STATE_SHAPES = {"on": "●", "deferred": "◌", "off": "○", "refused": "✗"}
+_STATE_COLOURS = {
+    "on": GOOD,
+    "deferred": ACCENT,
+    "off": MUTED,
+    "refused": BAD,
+    "failed": BAD,
+    "loading": MUTED,
+}
+_LOOSENED = "The server refused it, so its constraints were moved into descriptions."
 
 _CALL = KeyHint("enter", "call", "screen.call", "call the tool from a form")
 _SWITCH = KeyHint("space", "turn off", "screen.switch", "turn a tool or a namespace off or on")
@@ -84,14 +92,17 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
         self._subscriptions.close()
 
     def _observe(self, event: Event) -> None:
-        if isinstance(event, ToolsChanged):
+        # A server's refusal of a tool comes with a notice.
+        if isinstance(event, ToolsChanged | Notice):
             current = self.rows.current
             self._list_tools(None if current is None else _name_of(current))
 
     def _list_tools(self, cursor_name: str | None) -> None:
         """The cursor goes to the row of this name, or stays where it is if there is none."""
         namespaces = sorted(self._tools.namespaces, key=lambda namespace: namespace.name)
-        listings = self._tools.list_for(self._conversation.model.profile)
+        listings = self._tools.list_for(
+            self._conversation.model.profile, self._conversation.findings
+        )
         self._listings_by_namespace = {namespace.name: [] for namespace in namespaces}
         for listing in listings:
             self._listings_by_namespace[listing.spec.namespace].append(listing)
@@ -229,8 +240,14 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
             blocks += wrapped_blocks(f"Schema mended: {mend}", CAUTION)
         if definition.lax_reason:
             blocks += wrapped_blocks(f"Sent without strict: {definition.lax_reason}.", CAUTION)
+        if listing.adapted != spec:
+            blocks += wrapped_blocks(_LOOSENED, CAUTION)
+        title = "What the model sees"
+        if listing.refusal is not None:
+            title = "What the server refused"
+            blocks += wrapped_blocks(f"Not sent until it changes: {listing.refusal}", BAD)
         text = definition.render(indent=2)
-        return [*blocks, GAP, *section_blocks("What the model sees", text, definition.language)]
+        return [*blocks, GAP, *section_blocks(title, text, definition.language)]
 
     # The keys
 
