@@ -170,6 +170,18 @@ async def test_a_reply_that_is_cut_or_refused_fails_the_turn(world, finish):
     assert ended == ev.TurnEnded("failed", world.events_of(ev.ReplyEnded)[0].problem)
 
 
+@pytest.mark.parametrize(("finish", "cause"), [("length", "limit"), ("content_filter", "filter")])
+async def test_a_cut_or_a_filter_beside_a_call_is_named(world, finish, cause):
+    conversation = await world.conversation()
+    world.server.play([*asking(ECHO)[:-1], delta(finish)], answer("ok"))
+
+    ended = await conversation.send("go")
+
+    [notice] = notices(world)
+    assert cause in notice
+    assert ended.outcome == "done"
+
+
 async def test_a_reply_without_a_reason_for_its_end_brings_a_warning(world):
     conversation = await world.conversation(**NO_TOOLS)
     world.server.play([delta(content="Hi"), b"data: [DONE]\n\n"])

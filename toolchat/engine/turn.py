@@ -53,8 +53,7 @@ class Turn:
                 place = mask_url(self._connection.profile.base_url) or "the local model"
                 message = f"No whole reply from {place}. {reply.problem} Nothing ran."
                 return ev.TurnEnded("failed", message)
-            may_be_whole = reply.ending in ("complete", "unconfirmed")
-            if reply.problem and may_be_whole and not _has_lost_its_call(answer):
+            if reply.problem and not _fails_turn(answer):
                 self._warn(reply.problem)
 
             # The model gets one reply after it has been told of a limit.
@@ -155,6 +154,13 @@ class Turn:
 
     def _warn(self, text: str, offer: str = "") -> None:
         self._session.emit(ev.Notice(text, "warning", offer))
+
+
+def _fails_turn(answer: Answer) -> bool:
+    """A reply with calls never does, since the model must get their results."""
+    if answer.reply.calls:
+        return False
+    return answer.reply.ending in ("cut", "refused") or _has_lost_its_call(answer)
 
 
 def _has_lost_its_call(answer: Answer) -> bool:
