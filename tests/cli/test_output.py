@@ -15,7 +15,7 @@ ASKING = ev.ReplyEnded(calls=[ev.Call(number=1, id="c0", name="lab__echo", argum
 
 
 def print_as_text(*events):
-    printer = TextPrinter()
+    printer = TextPrinter(lambda text: text.replace("secret", "***"))
     for event in events:
         printer(event)
 
@@ -45,6 +45,20 @@ def test_a_terminal_gets_a_reply_as_it_comes(capsys, monkeypatch):
     print_as_text(ev.TextDelta("one "), ev.TextDelta("\x1b[2J"), ev.ReplyEnded(text="one \x1b[2J"))
 
     assert capsys.readouterr().out == "one ␛[2J\n"
+
+
+def test_a_terminal_gets_a_corrected_reply_again(capsys, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+
+    print_as_text(ev.TextDelta("Do go"), ev.ReplyEnded(text="Do not go"))
+
+    assert capsys.readouterr().out == "Do go\nDo not go\n"
+
+
+def test_a_pipe_gets_no_key_that_the_model_repeats(capsys):
+    print_as_text(ev.ReplyEnded(text="It is secret."))
+
+    assert capsys.readouterr().out == "It is ***.\n"
 
 
 def test_a_call_and_its_result_go_to_stderr(capsys):

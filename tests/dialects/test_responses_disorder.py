@@ -8,7 +8,9 @@ import pytest
 
 from tests.dialects.helpers import decode
 from tests.support.server import message_item, slices, sse
+from toolchat.core.history import History
 from toolchat.dialects import DIALECTS
+from toolchat.dialects.responses.decoder import ARGUMENTS_CORRECTED, TEXT_CORRECTED
 from toolchat.dialects.responses.output import MAX_ITEMS
 
 REASONING = {"type": "reasoning", "id": "r", "summary": [{"type": "summary_text", "text": "Hmm."}]}
@@ -81,7 +83,7 @@ def spoil_keys(events, ids, indexes):
 def assert_is_the_output(reply):
     calls = sorted((call.id, call.name, call.arguments) for call in reply.calls)
     assert calls == [("c1", "t", '{"n": 1}'), ("c2", "t", '{"n": 2}')]
-    assert (reply.reasoning, reply.text) == ("Hmm.", "One.\n\nTwo.")
+    assert (reply.reasoning, reply.text, reply.problem) == ("Hmm.", "One.\n\nTwo.", "")
     assert [item["type"] for item in reply.opaque["items"]] == [item["type"] for item in OUTPUT]
 
 
@@ -112,8 +114,9 @@ def test_interleaved_calls_stay_apart_in_any_order():
 
         calls = decode([*events, completed()], "responses").calls
 
+        found = [(call.id, call.arguments) for call in calls]
         expected = [(f"c{number}", json.dumps({"n": number})) for number in range(3)]
-        assert sorted((call.id, call.arguments) for call in calls) == expected, events
+        assert (found if indexes == "kept" else sorted(found)) == expected, events
 
 
 def list_overtaking_events():
@@ -147,6 +150,67 @@ def test_words_that_come_after_their_finished_item_are_not_repeated():
     assert decode([added, done, *deltas, completed()], "responses").text == "Hello."
 
 
+def number_deltas(subject, *numbered):
+    return [
+        event(f"{subject}.delta", output_index=0, sequence_number=number, delta=text)
+        for number, text in numbered
+    ]
+
+
+@pytest.mark.parametrize(
+    "pieces", [["Pay 1", "9", "9"], ["Pay ", "9", "1"], ["Pay ", "9"], ["Pay 19", "Pay 19"]]
+)
+@pytest.mark.parametrize("has_done_event", [True, False])
+def test_the_final_text_wins_over_spoilt_deltas(pieces, has_done_event):
+    message = message_item("Pay 19")
+    added, *_, done = list_events(0, message)
+    deltas = number_deltas("output_text", *((None, piece) for piece in pieces))
+    events = [added, *deltas, *([done] if has_done_event else []), completed(message)]
+
+    reply = decode(events, "responses")
+
+    assert (reply.text, reply.ending, reply.problem) == ("Pay 19", "complete", TEXT_CORRECTED)
+
+
+@pytest.mark.parametrize("final", ["", "Hi", " Hi\n", "<think>Hmm.</think>Hi"])
+def test_a_final_text_that_adds_nothing_is_no_correction(final):
+    deltas = number_deltas("output_text", (1, "<think>Hmm.</think>"), (2, "Hi"))
+
+    reply = decode([*deltas, completed(message_item(final))], "responses")
+
+    assert (reply.text, reply.problem) == ("Hi", "")
+
+
+def test_deltas_that_nothing_restates_are_joined_by_their_numbers():
+    chance = random.Random(1)
+    whole = '{"n": 1009}'
+    added, *_ = list_events(0, call_item(0))
+    for _ in range(100):
+        numbered = [*enumerate(whole), *chance.sample(list(enumerate(whole)), 2)]
+        chance.shuffle(numbered)
+
+        arguments = number_deltas("function_call_arguments", *numbered)
+        calling = decode([added, *arguments, completed()], "responses")
+        saying = decode([*number_deltas("output_text", *numbered), completed()], "responses")
+
+        assert (calling.calls[0].arguments, calling.problem) == (whole, ARGUMENTS_CORRECTED)
+        assert (saying.text, saying.problem) == (whole, TEXT_CORRECTED)
+
+
+@pytest.mark.parametrize(
+    "numbered",
+    [
+        [(0, "1"), (0, "0"), (0, "0")],
+        [(0, "0"), (0, "0"), (0, "0")],
+        [(2, "1"), (None, "0"), (1, "0")],
+    ],
+)
+def test_numbers_that_tell_no_deltas_apart_are_ignored(numbered):
+    reply = decode([*number_deltas("output_text", *numbered), completed()], "responses")
+
+    assert (reply.text, reply.problem) == ("".join(text for _, text in numbered), "")
+
+
 def test_an_item_that_is_sent_twice_counts_once():
     events = []
     for index, item in enumerate(OUTPUT):
@@ -168,7 +232,16 @@ def test_a_call_whose_call_id_changes_is_one_call():
 def test_the_closing_list_adds_the_call_that_was_not_streamed():
     events = [*list_events(1, call_item(2)), completed(call_item(1), call_item(2))]
 
-    assert sorted(call.id for call in decode(events, "responses").calls) == ["c1", "c2"]
+    assert [call.id for call in decode(events, "responses").calls] == ["c1", "c2"]
+
+
+def test_no_number_is_used_again_after_calls_have_changed_places():
+    events = [*list_events(1, call_item(2)), *list_events(0, call_item(1)), completed()]
+    history = History()
+
+    history.apply(decode(events, "responses"))
+
+    assert history.next_call_number == 3
 
 
 def test_late_whole_arguments_begin_no_card():

@@ -16,9 +16,11 @@ from toolchat.util.text import one_line, to_json, visible
 class TextPrinter:
     """Prints the answer to stdout, and the calls to stderr."""
 
-    def __init__(self) -> None:
+    def __init__(self, mask: Callable[[str], str]) -> None:
+        self._mask = mask
         # Text can turn out to have been reasoning, so a pipe gets a reply only once it is whole.
         self._is_streaming = sys.stdout.isatty()
+        self._streamed: list[str] = []
         self._tools_by_call: dict[int, str] = {}
         self._printed_schema_remarks: set[tuple[str, str]] = set()
 
@@ -26,6 +28,7 @@ class TextPrinter:
         match event:
             case ev.TextDelta() if self._is_streaming:
                 click.echo(visible(event.text), nl=False)
+                self._streamed.append(event.text)
             case ev.ReplyEnded():
                 self._print_reply(event)
             case ev.CallReady():
@@ -36,11 +39,13 @@ class TextPrinter:
     def _print_reply(self, reply: ev.ReplyEnded) -> None:
         for call in reply.calls:
             self._tools_by_call[call.number] = call.tool
-        if reply.text.strip():
-            if self._is_streaming:
-                click.echo()
-            else:
-                print_result(reply.text.replace("\r\n", "\n").rstrip())
+        streamed = "".join(self._streamed)
+        self._streamed = []
+        if streamed.strip():
+            click.echo()
+        # A server's final text can differ from its deltas.
+        if reply.text.strip() not in streamed:
+            print_result(self._mask(reply.text).replace("\r\n", "\n").rstrip())
         for name, details in reply.hosted:
             print_error(f"◇ {name}, run by the provider: {details}")
 

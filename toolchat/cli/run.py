@@ -45,7 +45,7 @@ def run(prompt: str, as_json: bool, **options: Any) -> None:
         requested = await workspace.find_requested_session()
         if requested is not None:
             await conversation.open_session(requested)
-        printer: Subscriber = TextPrinter()
+        printer: Subscriber = TextPrinter(workspace.mask)
         if as_json:
             printer = JsonPrinter(conversation.status.info.id, workspace.mask)
         ended = await print_during(conversation.send("\n\n".join(parts)), conversation, printer)

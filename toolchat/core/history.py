@@ -149,8 +149,8 @@ class History:
         self.next_call_number = max(self.next_call_number, call_number + 1)
 
     def _add_reply(self, reply: ev.ReplyEnded) -> None:
-        if reply.calls:
-            self._reserve_number(reply.calls[-1].number)
+        for call in reply.calls:
+            self._reserve_number(call.number)
         # A retry must not find half an answer in its way.
         if reply.ending == "failed":
             return

@@ -3,13 +3,14 @@
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 from toolchat.core import events as ev
 from toolchat.core.tools import Json
 from toolchat.dialects.drafts import ReplyDraft
 from toolchat.dialects.errors import StreamError
 from toolchat.dialects.limits import REPLY_TOO_DEEP, is_too_deep
+from toolchat.dialects.other_api import explain_other_api
 from toolchat.dialects.sse import DONE, EventParser
 from toolchat.util.text import repair_surrogates, to_json
 
@@ -20,6 +21,8 @@ _SHAPE_ERRORS = (AttributeError, LookupError, TypeError, ValueError, OverflowErr
 class Decoder(ABC):
     """Decodes one reply. Call `feed` as lines arrive, then `close`, then `reply`."""
 
+    api: ClassVar[str]
+
     def __init__(self, draft: ReplyDraft) -> None:
         self.finished = False
         """Nothing more will be read: the server has said so, or the reply has been broken off."""
@@ -27,6 +30,7 @@ class Decoder(ABC):
         """If the server reported an error inside the reply, this is its JSON."""
         self._draft = draft
         self._parser = EventParser()
+        self._first_event: Json | None = None
 
     def feed(self, lines: str) -> list[ev.Event]:
         """Read whole lines. A fault ends the reply without raising, so what came before is kept."""
@@ -59,6 +63,8 @@ class Decoder(ABC):
             calls = []
             opaque = {}
 
+        if self._draft.ending is None:
+            self._refuse_other_api(calls)
         if self._draft.ending is None:
             self._infer_ending(calls)
         return ev.ReplyEnded(
@@ -100,6 +106,7 @@ class Decoder(ABC):
                     self._read_event(event[0])
                 elif event is not None:
                     self._read_event(event)
+                    self._first_event = self._first_event or event
         except StreamError as error:
             self.server_error = error.body
             self.fail(str(error))
@@ -110,6 +117,14 @@ class Decoder(ABC):
         if self._draft.ending != "failed":
             self._draft.end(ending, repair_surrogates(problem))
             self.finished = True
+
+    def _refuse_other_api(self, calls: list[ev.Call]) -> None:
+        """Another API's events are passed over as unknown, and would look like an empty reply."""
+        if self._first_event is None or calls or self._draft.has_text:
+            return
+        problem = explain_other_api(self._first_event, self.api)
+        if problem is not None:
+            self.fail(problem)
 
     def _infer_ending(self, calls: list[ev.Call]) -> None:
         """Judge a reply whose server never said why it ended."""

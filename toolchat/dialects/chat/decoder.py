@@ -24,6 +24,8 @@ _GRAVITY: dict[ev.Ending | None, int] = {
 
 
 class ChatDecoder(Decoder):
+    api = "chat"
+
     def __init__(self, draft: ReplyDraft) -> None:
         super().__init__(draft)
         self._assembler = CallAssembler(draft)

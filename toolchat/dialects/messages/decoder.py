@@ -32,6 +32,8 @@ _OWN_ENDINGS: dict[str, tuple[ev.Ending, str]] = {
 
 
 class MessagesDecoder(Decoder):
+    api = "messages"
+
     def __init__(self, draft: ReplyDraft) -> None:
         super().__init__(draft)
         self._blocks: list[BlockDraft] = []

@@ -1,11 +1,14 @@
 """Decodes a Responses reply, streamed or whole. Its items are kept as they came, to go back."""
 
+from dataclasses import replace
+
 from toolchat.core import events as ev
 from toolchat.core.tools import Json
 from toolchat.dialects.decoder import Decoder
 from toolchat.dialects.drafts import MODEL_REFUSED, ReplyDraft, arguments_text
 from toolchat.dialects.endings import FinishReason
 from toolchat.dialects.errors import StreamError, reported_error
+from toolchat.dialects.limits import MAX_REPLY_CHARS
 from toolchat.dialects.responses.items import is_call
 from toolchat.dialects.responses.output import (
     CALL,
@@ -19,6 +22,13 @@ from toolchat.dialects.usage import read_usage
 from toolchat.util.text import one_line, to_json
 
 MAX_HOSTED_DETAILS_CHARS = 300
+TEXT_CORRECTED = (
+    "The server's text deltas were repeated, lost or out of order. The text has been corrected."
+)
+ARGUMENTS_CORRECTED = (
+    "The server's argument deltas were repeated or out of order. "
+    "They have been joined by their sequence numbers."
+)
 
 _FINAL_STEPS = ("completed", "done", "incomplete", "failed", "cancelled")
 _UNFINISHED_STATUSES = ("queued", "in_progress")
@@ -28,10 +38,34 @@ _BOOKKEEPING_FIELDS = ("id", "type", "status", "call_id", "execution")
 
 
 class ResponsesDecoder(Decoder):
+    api = "responses"
+
     def __init__(self, draft: ReplyDraft) -> None:
         super().__init__(draft)
         self._output = Output()
         self._has_refused = False
+        self._corrections: list[str] = []
+
+    def reply(self) -> ev.ReplyEnded:
+        reply = super().reply()
+        if reply.interrupted:
+            return reply
+        text = self._correct_text()
+        problem = " ".join(filter(None, [reply.problem, *dict.fromkeys(self._corrections)]))
+        return replace(reply, text=text, problem=problem)
+
+    def _correct_text(self) -> str:
+        """The finished messages go back to the model, so the user must read the same words."""
+        messages = [item for item in self._output.list_in_order() if item.kind == "message"]
+        texts = [item.final_words or item.deltas.join_by_number() for item in messages]
+        # A draft of its own takes the reasoning tags out.
+        draft = ReplyDraft(first_call=1)
+        draft.add_text("\n\n".join(filter(None, texts))[:MAX_REPLY_CHARS])
+        draft.flush()
+        if _squeeze(draft.text) == _squeeze(self._draft.text):
+            return self._draft.text
+        self._corrections.append(TEXT_CORRECTED)
+        return draft.text
 
     def _read_event(self, event: Json) -> None:
         # A type is a subject and a step, as in `response.output_text.delta`.
@@ -65,7 +99,9 @@ class ResponsesDecoder(Decoder):
         if subject == "refusal":
             self._has_refused = True
         if subject in ("output_text", "refusal"):
-            self._show_words(self._output.find_or_add(event, "message"), event["delta"])
+            item = self._output.find_or_add(event, "message")
+            self._show_words(item, event["delta"])
+            item.deltas.add(event.get("sequence_number"), event["delta"])
         elif subject in _REASONING_SUBJECTS:
             self._show_words(self._output.find_or_add(event, "reasoning"), event["delta"])
 
@@ -90,6 +126,7 @@ class ResponsesDecoder(Decoder):
             item.call = self._draft.open_call(event.get("name") or "")
         if step == "delta":
             self._draft.add_arguments(item.call, event.get("delta"))
+            item.deltas.add(event.get("sequence_number"), arguments_text(event.get("delta") or ""))
         else:
             item.restatements.append(whole)
 
@@ -109,6 +146,7 @@ class ResponsesDecoder(Decoder):
         if any(part.get("type") == "refusal" for part in parts):
             self._has_refused = True
         text = "".join(part.get("text") or part.get("refusal") or "" for part in parts)
+        item.final_words = text
         if text and not item.has_shown_words:
             self._show_words(item, text)
             item.is_shown_whole = True
@@ -180,8 +218,11 @@ class ResponsesDecoder(Decoder):
         """Fill gaps from the closing list of items."""
         # One item more is enough to meet the limit.
         final_output = final_output[: MAX_ITEMS + 1]
-        for data, streamed in zip(final_output, self._output.pair(final_output), strict=True):
+        pairs = zip(final_output, self._output.pair(final_output), strict=True)
+        for position, (data, streamed) in enumerate(pairs):
             item = streamed or self._output.add(kind_of(data))
+            if item.index is None:
+                item.index = position
             if not item.is_done:
                 item.data = data
                 item.is_done = True
@@ -199,8 +240,18 @@ class ResponsesDecoder(Decoder):
                 # Only the finished item can say that the call has no arguments.
                 item.call.restated = ""
                 item.call.cut = item.call.cut or not item.is_done
+            if item.call.restated is None:
+                item.call.restated = self._correct_arguments(item)
         self._drop_stray_arguments()
+        self._draft.calls = [item.call for item in self._output.list_in_order() if item.call]
         return super()._finish_calls()
+
+    def _correct_arguments(self, item: OutputItem) -> str | None:
+        arguments = item.deltas.join_by_number()
+        if arguments == item.deltas.join_as_they_came():
+            return None
+        self._corrections.append(ARGUMENTS_CORRECTED)
+        return arguments
 
     def _drop_stray_arguments(self) -> None:
         """Deltas that no item claimed are no call, if a real call has those very arguments."""
@@ -209,7 +260,6 @@ class ResponsesDecoder(Decoder):
         for item, call in calls:
             if not item.data and _squeeze(call.arguments) in claimed:
                 self._output.items.remove(item)
-                self._draft.calls.remove(call)
 
     def _collect_opaque(self) -> Json:
         items = self._output.list_in_order()
@@ -218,8 +268,8 @@ class ResponsesDecoder(Decoder):
         return {"items": [item.data for item in items]}
 
 
-def _squeeze(arguments: str) -> str:
-    return "".join(arguments.split())
+def _squeeze(text: str) -> str:
+    return "".join(text.split())
 
 
 def _choose_restatement(restatements: list[object]) -> str | None:

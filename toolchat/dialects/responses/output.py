@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from toolchat.core.tools import Json
 from toolchat.dialects.drafts import CallDraft, arguments_text, is_same_object
 from toolchat.dialects.errors import StreamError
+from toolchat.dialects.responses.deltas import Deltas
 from toolchat.dialects.responses.items import ARGUMENTS_FIELDS, is_call
 
 MAX_ITEMS = 2048
@@ -30,6 +31,8 @@ class OutputItem:
     has_shown_words: bool = False
     is_shown_whole: bool = False
     """Its words came with the finished item, so a late delta only repeats them."""
+    deltas: Deltas = field(default_factory=Deltas)
+    final_words: str = ""
     call: CallDraft | None = None
     restatements: list[object] = field(default_factory=list)
     """These are a call's whole arguments, as each event gave them, with the most trusted first."""
@@ -147,10 +150,10 @@ class Output:
         ]
 
     def list_in_order(self) -> list[OutputItem]:
-        """List the items by their indexes, if those are sound and leave the calls as they ran."""
+        """List the items by their indexes, if those are sound, and otherwise as they came."""
         by_index = {item.index: item for item in self.items if isinstance(item.index, int)}
         ordered = [by_index[index] for index in sorted(by_index)]
-        if len(ordered) == len(self.items) and _list_calls(ordered) == _list_calls(self.items):
+        if len(ordered) == len(self.items):
             return ordered
         return self.items
 

@@ -55,7 +55,7 @@ class MarkdownStream:
             closed_blocks = self._take_deltas()
             self._replace_open_blocks(closed_blocks, self._maker.make(self._splitter.finish()))
         else:
-            # Some of what was streamed turned out to be reasoning.
+            # Some of what was streamed turned out to be reasoning, or has been corrected.
             self._blocks[self._start : self._end] = markdown_blocks(text)
 
     def _take_deltas(self) -> list[Block]:
