@@ -125,3 +125,12 @@ def test_a_broken_marker_in_a_familys_format_is_not_guessed_at():
 
     with pytest.raises(ArgumentsError, match="not well-formed Qwen's XML"):
         read_arguments(call, {"properties": {"a": {}}})
+
+
+@pytest.mark.parametrize("number", ["9007199254740993.0", "9.007199254740993e15"])
+@pytest.mark.parametrize("template", ['({"é": -%s})', "(\né=-%s)"])
+def test_a_whole_number_keeps_every_digit_however_it_is_spelled(template, number):
+    parsed = read_marker(template % number)
+
+    assert parsed.values == {"é": -9007199254740993}
+    assert parsed.mends == []

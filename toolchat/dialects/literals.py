@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 from toolchat.core.errors import CallError
 from toolchat.core.tools import Json
 from toolchat.dialects.limits import MAX_NESTING, is_too_deep
+from toolchat.dialects.numbers import MAX_EXACT_FLOAT, read_number
 from toolchat.util.text import one_line, to_json
 
 _TOO_DEEP = f"the arguments are nested past the limit of {MAX_NESTING} levels"
@@ -32,8 +33,8 @@ def _refuse_number(text: str) -> NoReturn:
     raise ArgumentsError(f"{text} is not a JSON number")
 
 
-def _parse_finite_float(digits: str) -> float:
-    number = float(digits)
+def _parse_finite_float(digits: str) -> int | float:
+    number = read_number(digits)
     if not math.isfinite(number):
         _refuse_number(digits)
     return number
@@ -105,7 +106,19 @@ def parse_python_calls(text: str) -> list[tuple[str, PythonArguments]] | None:
 def _parse_expression(source: str) -> ast.expr:
     # An unknown escape would print a warning on the terminal.
     with warnings.catch_warnings(action="ignore"):
-        return ast.parse(source, mode="eval").body
+        expression = ast.parse(source, mode="eval").body
+    _restore_digits(expression, source)
+    return expression
+
+
+def _restore_digits(expression: ast.expr, source: str) -> None:
+    """Read each large float again from its text, since Python has rounded it."""
+    lines = source.encode().splitlines()  # A node's columns count bytes.
+    for node in ast.walk(expression):
+        match node:
+            case ast.Constant(value=float(number)) if number >= MAX_EXACT_FLOAT:
+                digits = lines[node.lineno - 1][node.col_offset : node.end_col_offset]
+                node.value = read_number(digits.decode())
 
 
 def _read_arguments(call: ast.Call) -> PythonArguments:

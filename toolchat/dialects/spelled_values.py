@@ -4,11 +4,11 @@ import io
 import json
 import re
 import tokenize
-from decimal import Decimal
 from itertools import pairwise
 from typing import Any
 
 from toolchat.dialects.literals import ArgumentsError, parse_json, parse_python_arguments
+from toolchat.dialects.numbers import keeps_digits, read_number
 
 _WORDS = {"true": True, "false": False, "null": None, "none": None}
 # As in JSON, there is no leading zero: "007" is more likely a code than a number.
@@ -23,26 +23,18 @@ def read_spelled_value(text: str) -> Any:
         return _WORDS[text.lower()]
     if _INTEGER.fullmatch(text):
         return int(text)
-    if _NUMBER.fullmatch(text) and is_exact_as_float(text):
-        return float(text)
+    if _NUMBER.fullmatch(text) and keeps_digits(text):
+        return read_number(text)
     if text.startswith(("[", "{")):
         return _read_container(text)
     raise ValueError("the text spells no other value")
-
-
-def is_exact_as_float(number: str) -> bool:
-    """Say whether a number has the same digits once it has been a float."""
-    try:
-        return Decimal(repr(float(number))) == Decimal(number)
-    except ArithmeticError:  # Its exponent is beyond even a Decimal.
-        return False
 
 
 def list_rounded_numbers(json_text: str) -> list[str]:
     """List the numbers in valid JSON that lose digits when it is parsed."""
     numbers: list[str] = []
     json.loads(json_text, strict=False, parse_float=numbers.append)
-    return [number for number in numbers if not is_exact_as_float(number)]
+    return [number for number in numbers if not keeps_digits(number)]
 
 
 def _read_container(text: str) -> Any:
@@ -78,5 +70,5 @@ def _check_python_tokens(text: str) -> None:
         if previous.type == token.type == tokenize.STRING:
             raise ValueError("two strings would be joined")
         is_float = token.type == tokenize.NUMBER and not _INTEGER.fullmatch(token.string)
-        if is_float and not is_exact_as_float(token.string):
+        if is_float and not keeps_digits(token.string):
             raise ValueError("a number would lose digits")
