@@ -3,7 +3,22 @@
 from typing import NamedTuple
 
 from toolchat.core.tools import Json
-from toolchat.dialects.schemas import allows_type, alternatives, list_constants, type_of
+from toolchat.dialects.schemas import (
+    MAX_UNION_DEPTH,
+    allows_type,
+    alternatives,
+    list_constants,
+    resolve_reference,
+    type_of,
+)
+
+
+class _Tag(NamedTuple):
+    """A value for which a branch has a `const` or an `enum`."""
+
+    place: tuple[str, ...]
+    value: object
+    allowed: list[object]
 
 
 class _Fit(NamedTuple):
@@ -17,6 +32,7 @@ class _Fit(NamedTuple):
 
 def list_best_fits(values: Json, branches: list[Json], root: Json) -> list[Json]:
     """List the branches that fit an object best. It need not be valid yet."""
+    branches = drop_contradicted(values, branches, root)
     if len(branches) <= 1:
         return branches
     fits = [_rate_fit(values, branch, root) for branch in branches]
@@ -24,20 +40,27 @@ def list_best_fits(values: Json, branches: list[Json], root: Json) -> list[Json]
     return [branch for branch, fit in zip(branches, fits, strict=True) if fit == best]
 
 
+def drop_contradicted(values: Json, branches: list[Json], root: Json) -> list[Json]:
+    """Keep the branches that least often refuse a tag which another branch takes.
+
+    A value that no branch takes is only a mistake, and does not tell which one was meant.
+    """
+    if len(branches) <= 1:
+        return branches
+    tags_by_branch = [_find_tags(values, branch, root) for branch in branches]
+    taken = {tag.place for tags in tags_by_branch for tag in tags if tag.value in tag.allowed}
+    counts = [sum(tag.place in taken and _is_wrong(tag) for tag in tags) for tags in tags_by_branch]
+    least = min(counts)
+    return [branch for branch, count in zip(branches, counts, strict=True) if count == least]
+
+
 def _rate_fit(values: Json, branch: Json, root: Json) -> _Fit:
     properties = branch.get("properties", {})
     given = {name: value for name, value in values.items() if value is not None}
 
-    wrong_tags = 0
-    matching_tags = 0
-    for name in given.keys() & properties.keys():
-        if isinstance(given[name], dict | list):  # It is no tag, and its schema may be vast.
-            continue
-        tags = _list_tags(properties[name], root)
-        if tags == [given[name]]:
-            matching_tags += 1
-        elif _is_wrong_tag(given[name], tags):
-            wrong_tags += 1
+    tags = _find_tags(values, branch, root)
+    wrong_tags = sum(map(_is_wrong, tags))
+    matching_tags = sum(tag.allowed == [tag.value] for tag in tags)
 
     missing_names = 0
     for name in branch.get("required", ()):
@@ -54,7 +77,35 @@ def _rate_fit(values: Json, branch: Json, root: Json) -> _Fit:
     )
 
 
-def _list_tags(schema: object, root: Json) -> list[object]:
+def _find_tags(values: Json, schema: Json, root: Json, place: tuple[str, ...] = ()) -> list[_Tag]:
+    """List the tags of an object, and of the objects within it."""
+    properties = schema.get("properties", {})
+    tags = []
+    for name in values.keys() & properties.keys():
+        value = values[name]
+        if isinstance(value, dict):
+            tags += _find_tags(value, _unwrap(properties[name], root), root, (*place, name))
+        elif value is not None and not isinstance(value, list):
+            allowed = _list_allowed(properties[name], root)
+            if allowed:
+                tags.append(_Tag((*place, name), value, allowed))
+    return tags
+
+
+def _unwrap(schema: object, root: Json) -> Json:
+    """Find the one object that a schema describes. A union may be vast, and is not searched."""
+    for _ in range(MAX_UNION_DEPTH):
+        match schema:
+            case {"$ref": str(reference)}:
+                schema = resolve_reference(root, reference)
+            case {"allOf": [only]} | {"anyOf": [only, {"type": "null"}]}:
+                schema = only
+            case dict():
+                return schema
+    return {}
+
+
+def _list_allowed(schema: object, root: Json) -> list[object]:
     """List the values that a property may have, or none if they are not all fixed."""
     tags = []
     for branch in alternatives(schema, root):
@@ -65,6 +116,6 @@ def _list_tags(schema: object, root: Json) -> list[object]:
     return tags
 
 
-def _is_wrong_tag(value: object, tags: list[object]) -> bool:
+def _is_wrong(tag: _Tag) -> bool:
     """A value of another type, such as "2" for 2, may be right once it is mended."""
-    return value not in tags and type_of(value) in map(type_of, tags)
+    return tag.value not in tag.allowed and type_of(tag.value) in map(type_of, tag.allowed)
