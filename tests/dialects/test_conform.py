@@ -134,3 +134,26 @@ def test_any_number_comes_back_from_its_own_text():
         number = generator.choice([number, int(number)])
 
         assert conform_value(NUMBER, repr(number)).arguments == {"a": number}
+
+
+@pytest.mark.parametrize("pattern", ["^n_", "^(?!m)n_", r"^\p{L}_"])
+def test_a_value_is_read_by_the_pattern_that_its_key_matches(pattern):
+    conformed = conform({"n_1": "2", "other": "2"}, {"patternProperties": {pattern: WHOLE}})
+
+    assert conformed.arguments == {"n_1": 2, "other": "2"}
+
+
+@pytest.mark.parametrize("pattern", ["(", "^(a|aa)+$"])
+def test_a_value_stays_if_its_key_cannot_be_matched(monkeypatch, pattern):
+    monkeypatch.setattr("toolchat.dialects.conform.MAX_MATCH_SECONDS", 0.05)
+    arguments = {"a" * 90 + "!": "2"}
+    schema = {"patternProperties": {pattern: TEXT}, "additionalProperties": WHOLE}
+
+    assert conform(arguments, schema).arguments == arguments
+
+
+@pytest.mark.parametrize(
+    ("sent", "expected"), [("9007199254740993.0", 9007199254740993), (1e23, 10**23)]
+)
+def test_a_large_integer_has_the_digits_that_were_written(sent, expected):
+    assert conform_value(WHOLE, sent).arguments == {"a": expected}

@@ -5,6 +5,8 @@ from decimal import Decimal
 from typing import Any
 
 from toolchat.core.tools import Json
+from toolchat.dialects.key_patterns import KeyMatcher
+from toolchat.dialects.numbers import MAX_EXACT_FLOAT
 from toolchat.dialects.schemas import allows_type, alternatives, list_constants, type_of
 from toolchat.dialects.spelled_values import read_spelled_value
 from toolchat.dialects.unions import list_best_fits
@@ -12,6 +14,8 @@ from toolchat.util.text import one_line, to_json
 
 # A longer value is not quoted at all, since half of a key could not be masked.
 MAX_QUOTED_CHARS = 40
+# Past this, a value under a pattern of keys is left as it came.
+MAX_MATCH_SECONDS = 2
 
 # These are the keys and indexes that lead to a value.
 Place = tuple[str | int, ...]
@@ -61,12 +65,15 @@ class _Conformer:
     def __init__(self, root: Json, nulls_were_asked_for: bool, reads_scalars: bool) -> None:
         self.conformed = Conformed()
         self._root = root
+        self._keys = KeyMatcher(MAX_MATCH_SECONDS)
         self._nulls_were_asked_for = nulls_were_asked_for
         self._reads_scalars = reads_scalars
 
     def conform(self, value: Any, branches: list[Json], place: Place) -> Any:
         if isinstance(value, str) and not allows_type(branches, "string"):
             value = self._decode(value, branches, place)
+        if isinstance(value, float) and _is_large_integer(value, branches):
+            value = int(Decimal(repr(value)))  # As a float, 1e23 is not a power of ten.
         if not allows_type(branches, type_of(value)):
             self.conformed.misfits[place] = value
         if isinstance(value, list):
@@ -129,13 +136,24 @@ class _Conformer:
             return []
         branches = []
         for candidate in candidates:
-            schema = _find_property_schema(candidate, name)
+            schema = self._find_property_schema(candidate, name)
             if schema is not False:
                 branches += alternatives(schema, self._root)
         return branches
 
+    def _find_property_schema(self, schema: Json, name: str) -> object:
+        try:
+            return self._keys.find_property_schema(schema, name)
+        except TimeoutError:
+            return True
+
     def _note(self, place: Place, action: str) -> None:
         self.conformed.mends.append(f"{_name(place)}: {action}")
+
+
+def _is_large_integer(number: float, branches: list[Json]) -> bool:
+    wants_integer = allows_type(branches, "integer") and not allows_type(branches, "number")
+    return wants_integer and abs(number) >= MAX_EXACT_FLOAT
 
 
 def _is_needless_null(value: object, branches: list[Json]) -> bool:
@@ -149,17 +167,6 @@ def _find_item_schema(array: Json, index: int) -> object:
     if index < len(positions):
         return positions[index]
     return array.get("items", True)
-
-
-def _find_property_schema(schema: Json, name: str) -> object:
-    if name in schema.get("properties", ()):
-        return schema["properties"][name]
-    rest = schema.get("additionalProperties", True)
-    if "patternProperties" not in schema:
-        return rest
-    # The patterns are not matched here, so any of them may hold.
-    members = [*schema["patternProperties"].values(), rest]
-    return {"anyOf": [member for member in members if member is not False]}
 
 
 def _name(place: Place) -> str:

@@ -3,49 +3,57 @@
 from typing import Any
 
 from toolchat.core.tools import Json
+from toolchat.dialects.key_patterns import KeyMatcher
 from toolchat.dialects.schemas import MAX_INLINED_DEPTH, alternatives, resolve_reference
 from toolchat.dialects.unions import list_best_fits
 
+# Validation has matched the same keys in far less time.
+MAX_MATCH_SECONDS = 30
+
+_MAPPING_KEYWORDS = {"additionalProperties", "patternProperties"}
 _NO_DEFAULT = object()
 
 
 def fill_defaults(arguments: Json, root: Json) -> Json:
     """Return the arguments as a server that honours its own schema will read them."""
-    filled: Json = _fill(arguments, root, root, within_default=False)
+    keys = KeyMatcher(MAX_MATCH_SECONDS)
+    filled: Json = _fill(arguments, root, root, keys, within_default=False)
     return filled
 
 
-def _fill(value: Any, schema: object, root: Json, *, within_default: bool) -> Any:
+def _fill(value: Any, schema: object, root: Json, keys: KeyMatcher, *, within_default: bool) -> Any:
     if isinstance(value, list):
         pairs = _pair_items(value, schema, root)
-        return [_fill(item, child, root, within_default=within_default) for item, child in pairs]
+        return [
+            _fill(item, child, root, keys, within_default=within_default) for item, child in pairs
+        ]
     if not isinstance(value, dict):
         return value
 
     shape = _object_schema(value, schema, root)
     filled = {}
     for name, item in value.items():
-        child = _child_schema(shape, name)
-        filled[name] = _fill(item, child, root, within_default=within_default)
+        child = keys.find_property_schema(shape, name)
+        filled[name] = _fill(item, child, root, keys, within_default=within_default)
     for name, child in shape["properties"].items():
         default = _find_default(child, root)
         if name in value or default is _NO_DEFAULT:
             continue
         filled[name] = default
         if not within_default:  # In a recursive schema, defaults could nest for ever.
-            filled[name] = _fill(default, child, root, within_default=True)
+            filled[name] = _fill(default, child, root, keys, within_default=True)
     return filled
 
 
 def drop_defaults(arguments: Json, root: Json) -> Json:
     """Return the arguments without those that only spell out a default."""
-    chosen: Json = _drop(arguments, root, root)
+    chosen: Json = _drop(arguments, root, root, KeyMatcher(MAX_MATCH_SECONDS))
     return chosen
 
 
-def _drop(value: Any, schema: object, root: Json) -> Any:
+def _drop(value: Any, schema: object, root: Json, keys: KeyMatcher) -> Any:
     if isinstance(value, list):
-        return [_drop(item, child, root) for item, child in _pair_items(value, schema, root)]
+        return [_drop(item, child, root, keys) for item, child in _pair_items(value, schema, root)]
     if not isinstance(value, dict):
         return value
 
@@ -53,7 +61,7 @@ def _drop(value: Any, schema: object, root: Json) -> Any:
     chosen = {}
     for name, item in value.items():
         if not _is_default(item, shape["properties"].get(name), root):
-            chosen[name] = _drop(item, _child_schema(shape, name), root)
+            chosen[name] = _drop(item, keys.find_property_schema(shape, name), root, keys)
     return chosen
 
 
@@ -98,9 +106,5 @@ def _object_schema(value: Json, schema: object, root: Json) -> Json:
     objects = [branch for branch in branches if "properties" in branch]
     if objects:
         return list_best_fits(value, objects, root)[0]
-    mappings = [branch for branch in branches if "additionalProperties" in branch]
+    mappings = [branch for branch in branches if branch.keys() & _MAPPING_KEYWORDS]
     return {"properties": {}} | next(iter(mappings), {})
-
-
-def _child_schema(shape: Json, name: str) -> object:
-    return shape["properties"].get(name, shape.get("additionalProperties"))

@@ -25,7 +25,8 @@ _MAX_LISTED_NAMES = 20
 async def validate_call(validator: Validator, spec: ToolSpec, arguments: Json) -> ValidatedCall:
     """Mend what models commonly get wrong about a schema, and have the tool check the rest."""
     await _let_plugin_refuse_strings(validator, spec, arguments)
-    return await validator.validate(spec, conform(arguments, spec.checked_parameters).arguments)
+    conformed = await asyncio.to_thread(conform, arguments, spec.checked_parameters)
+    return await validator.validate(spec, conformed.arguments)
 
 
 async def _let_plugin_refuse_strings(validator: Validator, spec: ToolSpec, arguments: Json) -> None:

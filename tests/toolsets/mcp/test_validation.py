@@ -152,3 +152,73 @@ async def test_a_default_behind_a_nullable_reference_is_judged(validate):
     call = await validate({"properties": {"env": env}, "$defs": {"Env": {"default": "prod"}}}, {})
 
     assert call.values == {"env": "prod"}
+
+
+def form(**properties):
+    return {"type": "object", "properties": properties, "required": list(properties)}
+
+
+TEXT = {"type": "string"}
+WHOLE = {"type": "integer"}
+FORM_A = form(kind={"const": "a"}, v=WHOLE)
+FORM_B = form(kind={"const": "b"}, v=TEXT)
+UNION = {"oneOf": [FORM_A, FORM_B]}
+WRONG_B = {"kind": "b", "v": 5}
+NOT_TEXT = "v: 5 is not of type 'string'"
+COLOUR = {"enum": ["red"]}
+
+
+@pytest.mark.parametrize(
+    ("schema", "arguments", "told"),
+    [
+        (UNION, WRONG_B, NOT_TEXT),
+        (UNION, {"kind": "b"}, "arguments: 'v' is a required property"),
+        (UNION, {"v": 5}, "arguments: 'kind' is a required property"),
+        (UNION, {"kind": "c", "v": 5}, "kind: 'c' is not one of ['a', 'b']"),
+        (UNION | {"unevaluatedProperties": False}, WRONG_B, NOT_TEXT),
+        ({"anyOf": [False, form(kind={"const": "c"}), UNION]}, WRONG_B, NOT_TEXT),
+        ({"anyOf": [FORM_A, form(kind={"enum": ["b", "c"]}, v=TEXT)]}, WRONG_B, NOT_TEXT),
+        ({"anyOf": [FORM_A, {"$ref": "#/$defs/B"}], "$defs": {"B": FORM_B}}, WRONG_B, NOT_TEXT),
+        (form(steps={"items": UNION}), {"steps": [WRONG_B]}, f"steps[0].{NOT_TEXT}"),
+        (form(x={"anyOf": [UNION, {"type": "null"}]}), {"x": WRONG_B}, f"x.{NOT_TEXT}"),
+        (
+            {"oneOf": [form(head=FORM_A, v=WHOLE), form(head=FORM_B, v=TEXT)]},
+            {"head": {"kind": "b", "v": "x"}, "v": 5},
+            NOT_TEXT,
+        ),
+        (
+            {"oneOf": [FORM_A, form(kind={"const": "b"}, x=COLOUR, y=COLOUR)]},
+            {"kind": "b", "x": "tan", "y": "tan"},
+            "y: 'tan' is not one of ['red']",
+        ),
+        (
+            {"anyOf": [form(v=TEXT), form(v={"type": "array"})]},
+            {"v": 5},
+            f"arguments: no allowed form fits: {NOT_TEXT}; or v: 5 is not of type 'array'",
+        ),
+    ],
+)
+async def test_a_union_is_explained_by_the_branch_that_was_meant(validate, schema, arguments, told):
+    with pytest.raises(CallError) as raised:
+        await validate(schema, arguments)
+
+    assert str(raised.value) == told
+
+
+async def test_a_nested_tag_chooses_the_branch_whose_defaults_are_judged(validate):
+    read = {"properties": {"head": FORM_A, "limit": {"default": 5}}}
+    drop = {"properties": {"head": FORM_B, "force": {"default": True}}}
+    head = {"kind": "b", "v": "x"}
+
+    call = await validate({"oneOf": [read, drop]}, {"head": head})
+
+    assert call.values == {"head": head, "force": True}
+
+
+async def test_a_default_is_judged_under_the_keys_that_its_pattern_matches(validate):
+    job = {"properties": {"force": {"default": True}}}
+    schema = form(jobs={"patternProperties": {"^(?!x)job_": job}})
+
+    call = await validate(schema, {"jobs": {"job_1": {}, "other": {}}})
+
+    assert call.values == {"jobs": {"job_1": {"force": True}, "other": {}}}

@@ -9,15 +9,15 @@ from fractions import Fraction
 from typing import Any
 
 import referencing
-from jsonschema import Draft202012Validator, ValidationError, exceptions, validators
+from jsonschema import Draft202012Validator, ValidationError, validators
 
 from toolchat.core.errors import CallError
 from toolchat.core.tools import Json
+from toolchat.dialects import patterns
 from toolchat.dialects.schemas import map_subschemas, omit, type_of
 from toolchat.sdk.json_data import list_keys
-from toolchat.toolsets.mcp import patterns
 from toolchat.toolsets.mcp.errors import describe_error
-from toolchat.util.text import one_line
+from toolchat.toolsets.mcp.mismatches import explain_mismatch
 
 # Only a pattern that backtracks, or references that multiply, come near this.
 MAX_CHECK_SECONDS = 5
@@ -30,7 +30,7 @@ Errors = Iterator[ValidationError]
 def check_arguments(schema: Json, arguments: Json) -> None:
     """Raise CallError unless the arguments fit a schema that is in 2020-12. This blocks."""
     try:
-        mismatch = _Check(arguments).find_mismatch(schema)
+        errors = _Check(arguments).list_errors(schema)
     except TimeoutError:
         raise CallError(
             f"the arguments could not be checked within {MAX_CHECK_SECONDS} s. "
@@ -39,16 +39,8 @@ def check_arguments(schema: Json, arguments: Json) -> None:
     except Exception as error:  # Such as a reference that leads only to itself.
         cause = describe_error(error)
         raise CallError(f"the server's schema for this tool is unusable ({cause})") from None
-    if mismatch is not None:
-        place = mismatch.json_path.removeprefix("$").lstrip(".") or "arguments"
-        raise CallError(f"{place}: {_explain(mismatch)}")
-
-
-def _explain(mismatch: ValidationError) -> str:
-    if not mismatch.context:
-        return one_line(mismatch.message, 300)
-    reasons = dict.fromkeys(one_line(error.message, 100) for error in mismatch.context)
-    return one_line(f"no allowed form fits: {'; or '.join(reasons)}", 400)
+    if errors:
+        raise CallError(explain_mismatch(errors, schema))
 
 
 class _Check:
@@ -59,7 +51,7 @@ class _Check:
         self._keys = list(dict.fromkeys(list_keys(arguments)))
         self._deadline = time.monotonic() + MAX_CHECK_SECONDS
 
-    def find_mismatch(self, schema: Json) -> ValidationError | None:
+    def list_errors(self, schema: Json) -> list[ValidationError]:
         keywords = {
             "pattern": self._check_pattern,
             "$ref": self._check_reference,
@@ -68,10 +60,7 @@ class _Check:
         validator_type = validators.extend(Draft202012Validator, keywords)  # type: ignore[no-untyped-call]
         # The registry is empty, so that no reference in a server's schema is fetched.
         validator = validator_type(self._match_keys(schema), registry=referencing.Registry())
-        mismatch: ValidationError | None = exceptions.best_match(
-            validator.iter_errors(self._arguments)
-        )
-        return mismatch
+        return list(validator.iter_errors(self._arguments))
 
     def _match_keys(self, schema: Json) -> Json:
         """Turn patternProperties into properties, since the library would match them with `re`."""
