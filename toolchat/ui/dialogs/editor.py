@@ -17,6 +17,8 @@ from toolchat.ui.widgets.text_box import TextBox
 
 Result = TypeVar("Result")
 
+_CLOSE_AGAIN = "Your changes would be lost. Press Escape again to discard them."
+
 
 @dataclass(frozen=True)
 class EditorAction(Generic[Result]):
@@ -49,7 +51,9 @@ class Editor(Dialog[Result]):
         secondary: EditorAction[Result] | None = None,
         *,
         explanation: str = "",
+        warns_of_loss: bool = True,
     ) -> None:
+        """A caller that keeps `edited_text` itself has no need of `warns_of_loss`."""
         super().__init__()
         self._title = title
         self._primary = primary
@@ -57,6 +61,17 @@ class Editor(Dialog[Result]):
         self._explanation = explanation
         self._text_box = TextBox(text)
         self._error = Static(classes="error")
+        self._warns_of_loss = warns_of_loss
+        self._original = self._text_box.text
+        self._text_warned_of: str | None = None
+
+    @property
+    def edited_text(self) -> str | None:
+        """This is None if the box is unchanged or blank, and so holds nothing to lose."""
+        text = self._text_box.text
+        if text == self._original or not text.strip():
+            return None
+        return text
 
     def compose(self) -> ComposeResult:
         hints = [KeyHint("^s", self._primary.label, "screen.primary")]
@@ -64,6 +79,13 @@ class Editor(Dialog[Result]):
             hints.append(KeyHint("f5", self._secondary.label, "screen.secondary"))
         explanation = Static(safe_content(self._explanation), classes="muted")
         yield make_frame(self._title, explanation, self._text_box, self._error, hints=hints)
+
+    async def action_dismiss(self, result: Result | None = None) -> None:
+        if self._warns_of_loss and self.edited_text not in (None, self._text_warned_of):
+            self._text_warned_of = self.edited_text
+            self._error.update(_CLOSE_AGAIN)
+        else:
+            self.dismiss(result)
 
     async def action_primary(self) -> None:
         await self._finish(self._primary)
