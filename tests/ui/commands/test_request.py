@@ -56,6 +56,8 @@ async def test_the_list_tells_set_fields_from_the_profiles(world):
     [
         ("/set stream=false", "Use --no-stream"),
         ("/set seed=", "Give seed a value"),
+        ("/set seed=1 top_p=0.5", "Set one field at a time"),
+        ('/set stop = ["a"], text.verbosity = low', "Set one field at a time"),
         ("/set seed default", "You have not set seed."),
     ],
 )
@@ -65,6 +67,15 @@ async def test_a_mistake_changes_nothing(world, line, told):
 
         await ui.see(told)
         assert ui.conversation.model.choice.set_fields == WARM
+
+
+@pytest.mark.parametrize(("typed", "sent"), [("Ada L", "Ada L"), ('"a b=c"', "a b=c")])
+async def test_a_value_may_have_spaces(world, typed, sent):
+    async with driven(world) as ui:
+        await command(ui, f"/set user={typed}")
+        await ui.finish_turn()
+
+        assert world.server.last["user"] == sent
 
 
 async def test_completion_offers_to_unset_a_field(world):
@@ -118,6 +129,20 @@ async def test_an_emptied_editor_can_be_left_in_three_ways(world, key, prompt):
         await ui.finish_turn()
 
         assert sent_prompt(world) == prompt
+
+
+@pytest.mark.parametrize("key", ["escape", "f5"])
+async def test_up_recalls_an_edit_of_the_prompt_that_was_not_used(world, key):
+    async with driven(world, system="Be brief.") as ui:
+        await ui.say("/system")
+        await ui.see("Be brief.")
+        ui.write_in_editor("Be kind.\nAlways.")
+        await ui.press(key)
+        await ui.see("Up recalls it.")
+        await ui.press("up", "enter")
+        await ui.see("the system prompt is: Be kind. Always.")
+
+        assert ui.conversation.system_prompt == "Be kind.\nAlways."
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ MAX_SHOWN_CHARS = 200
 _NO_PROMPT = "none"
 # `service_tier=default` is a real value, so the word unsets a field only after a space.
 _UNSETTING = re.compile(rf"(?P<name>[^\s=]+)\s+{DEFAULT}", re.IGNORECASE)
+_FURTHER_ASSIGNMENT = re.compile(r"\s[\w$@:/.-]+\s*=")
 _SAMPLING_FIELDS = {"temperature": "0 is the most repeatable", "top_p": "from 0 to 1"}
 _CHAT_FIELDS = {
     **_SAMPLING_FIELDS,
@@ -66,6 +67,11 @@ async def _set(context: CommandContext, assignment: str) -> None:
         raise ToolchatError(
             f'Give {field.name} a value, or "" for empty text. '
             f"/set {field.name} {DEFAULT} unsets it."
+        )
+    is_bare_text = field.value == field.text
+    if is_bare_text and _FURTHER_ASSIGNMENT.search(field.text):
+        raise ToolchatError(
+            f'Set one field at a time. If it is all one text, quote it: /set {field.name}="…"'
         )
     await _use_fields(context, drop_replaced([*_get_fields(context), field]))
     described = _describe_field(context, field.name, field.value)
@@ -157,8 +163,13 @@ async def _read_prompt(context: CommandContext, argument: str) -> str | None:
         EditorAction("use it", keep_text),
         EditorAction("use the default", restore_default),
         explanation="It may be empty. The workspace's AGENTS.md, if it has one, is added after it.",
+        warns_of_loss=False,
     )
-    return await context.tasks.show(editor)
+    prompt = await context.tasks.show(editor)
+    if editor.edited_text is not None and editor.edited_text != prompt:
+        context.screen.composer.remember(f"/system {editor.edited_text}")
+        context.screen.show_notice("Your edit of the system prompt is not used. Up recalls it.")
+    return prompt
 
 
 def _describe_prompt(context: CommandContext) -> str:
