@@ -152,6 +152,7 @@ def test_a_call_after_a_quoted_tag_is_read(between):
         "It has <tool_call> tags (as XML) or <tool> tags.",
         "It writes <tool_call>...</tool_call>, within <tool_call></tool_call> tags.",
         'The tag "<tool>" opens a call, as does **<tool_call>**.',
+        "Models use <tool> or <tool_call> tags.",
         "Die <tool_call>-Tags stehen für Aufrufe.",
         "调用写在<tool_call>和</tool_call>之间。",
     ],

@@ -37,7 +37,7 @@ _TALK_AFTER_TAG = re.compile(
     | [ ]?[^\x00-\x7f]                  # a script in which no tool is named
     | [ ]?</\w++>[ ]\w                  # an empty pair of tags, and then a word
     | [ ][^\W\d_]++                     # a plain word, with no arguments after it
-      (?![\w\-]|\.\w|\s*+(?:\{|<\w|\((?:[{"')]|\w++=)))
+      (?![\w\-]|\.\w|\s*+(?:\{|\((?:[{"')]|\w++=)))
     """,
     re.VERBOSE,
 )
