@@ -126,6 +126,7 @@ def match_field(
 def write_notice(message: str, changes: Mapping[str, Any]) -> str:
     # TOML has no null, so no line in a profile could say that.
     if None in changes.values():
-        return f"The server refused a field ({message}). Going on without that field."
+        names = " and ".join(changes)
+        return f"The server refused a field ({message}). Going on without the {names} option."
     settings = " and ".join(f"{name} = {to_json(value)}" for name, value in changes.items())
     return f"The server refused a field ({message}). Going on with {settings}."
