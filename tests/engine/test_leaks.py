@@ -176,3 +176,13 @@ async def test_a_promised_call_that_never_came_fails_a_turn_with_tools(world, op
 
     assert ended.outcome == outcome
     assert " ".join([ended.message, *notices(world)]).count("sent none") == 1
+
+
+@pytest.mark.parametrize("api", ["chat", "text"])
+async def test_an_answer_that_may_be_a_call_brings_a_warning(world, api):
+    written = f"Ich suche das jetzt.\n```json\n{ENVELOPE}\n```"
+
+    ended = await send(world, await world.conversation(api=api), answer(written))
+
+    assert (ended.outcome, world.runs) == ("done", [])
+    assert "may be a call" in notices(world)[0]

@@ -8,11 +8,10 @@ from toolchat.core.controls import ToolChoice, ToolControls
 from toolchat.core.errors import ToolchatError
 from toolchat.core.names import TOOL_SEARCH
 from toolchat.dialects.endings import CALLS_MISSING
-from toolchat.dialects.text_calls.leaks import shows_call
 from toolchat.engine.controls import resolve_controls
 from toolchat.engine.dispatch import Dispatcher
 from toolchat.engine.exchange import Throttle
-from toolchat.engine.leaks import Leak, explain_leak
+from toolchat.engine.leaks import Leak, explain_doubt, explain_leak
 from toolchat.engine.parts import Parts
 from toolchat.engine.prompt import build_system_prompt, read_guide
 from toolchat.engine.prompt_check import USE_MARKERS_COMMAND
@@ -137,9 +136,14 @@ class Turn:
 
         if reply.ending == "unconfirmed" and not reply.problem:
             self._warn("The server did not say why the reply ended, so it may be cut.")
-        is_text_mode = not self._connection.dialect.has_native_tools
-        if is_text_mode and await asyncio.to_thread(shows_call, reply.text, answer.offered):
-            self._warn("A call in code or in a quotation was taken for an example, and is not run.")
+        doubt = await asyncio.to_thread(
+            explain_doubt,
+            reply.text,
+            answer.offered,
+            has_native_tools=self._connection.dialect.has_native_tools,
+        )
+        if doubt is not None:
+            self._warn(doubt)
         choice = self._controls.choice
         if choice.mode == "required":
             self._warn(f"The server ignored tool_choice ({choice}): the model called nothing.")
