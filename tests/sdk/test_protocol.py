@@ -68,8 +68,8 @@ def test_any_other_line_is_refused_under_no_number(line):
 
 def test_a_description_has_the_fields_of_a_spec():
     described = {field.name for field in fields(protocol.ToolDescription)}
-    added_by_mending = {"exact_parameters", "schema_mends"}
-    assert described == {field.name for field in fields(tools.ToolSpec)} - added_by_mending
+    set_by_toolchat = {"exact_parameters", "schema_mends", "is_strict_refused"}
+    assert described == {field.name for field in fields(tools.ToolSpec)} - set_by_toolchat
 
 
 def test_the_catalog_imports_no_heavy_library_before_it_needs_one():
