@@ -106,21 +106,20 @@ def find_leak(text: str, tools: Sequence[ToolSpec]) -> CallFormat | None:
 def shows_call(text: str, tools: Sequence[ToolSpec]) -> bool:
     """Tell whether a text has the tags of a call to one of the tools, even as an example."""
     found = _find_tagged(text)
-    return found is not None and _Finder(tools).names_a_tool(text, found)
+    return found is not None and _names_a_tool(text, found, ToolIndex(tools))
 
 
 def may_hold_call(text: str, tools: Sequence[ToolSpec]) -> bool:
     """Tell whether an answer has something that may be a call, and is not plainly an example."""
-    finder = _Finder(tools)
+    index = ToolIndex(tools)
     tagged = _find_tagged(text)
     if (
         tagged
-        and finder.names_a_tool(text, tagged)
+        and _names_a_tool(text, tagged, index)
         and not is_plainly_example(text, tagged.position)
     ):
         return True
 
-    index = ToolIndex(tools)
     prose, blocks = split_code(text.strip())
     for call in index.find_fitting_calls(prose):
         # In a sentence, the model is telling of a call.
@@ -142,7 +141,7 @@ class _Finder:
         tagged = _find_tagged(prose)
         # A model may invent a name, so another tool's is let pass only in an explanation.
         if tagged and (
-            self.names_a_tool(prose, tagged) or not is_explained(prose, tagged.position)
+            _names_a_tool(prose, tagged, self._tools) or not is_explained(prose, tagged.position)
         ):
             return tagged.format
         untagged = self._find_untagged(prose)
@@ -166,13 +165,17 @@ class _Finder:
             return None
         code = blocks[-1].code
         found = _find_tagged(code)
-        if found and code.endswith("\n", 0, found.position) and self.names_a_tool(code, found):
+        if (
+            found
+            and code.endswith("\n", 0, found.position)
+            and _names_a_tool(code, found, self._tools)
+        ):
             return found.format
         return None
 
     def _find_in_block(self, code: str) -> _Found | None:
         found = _find_tagged(code)
-        if found is None or not self.names_a_tool(code, found):
+        if found is None or not _names_a_tool(code, found, self._tools):
             found = self._find_untagged(code)
         if found and _BEFORE_LONE_CALL.fullmatch(code[: found.position]):
             return found
@@ -221,9 +224,10 @@ class _Finder:
             return _Found(_JSON_NAME_ALONE, first.start())
         return None
 
-    def names_a_tool(self, text: str, found: _Found) -> bool:
-        start = text[found.position : found.position + MAX_START_CHARS]
-        return any(name in start for name in self._tools.by_whole_name)
+
+def _names_a_tool(text: str, found: _Found, tools: ToolIndex) -> bool:
+    start = text[found.position : found.position + MAX_START_CHARS]
+    return any(name in start for name in tools.by_whole_name)
 
 
 def _find_tagged(text: str) -> _Found | None:
