@@ -1,7 +1,5 @@
 """Lets the model correct a call that the server has rejected before toolchat could see it."""
 
-import json
-
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
 from toolchat.core.history import UserMessage
@@ -21,14 +19,6 @@ class Corrections:
         self.notes: list[UserMessage] = []
         self._session = session
         self._masker = masker
-
-    def add_for_body(self, body: str) -> bool:
-        """Do as `add` does, for the body of an HTTP error."""
-        try:
-            error = json.loads(body)
-        except (ValueError, RecursionError):
-            return False
-        return self.add(error)
 
     def add(self, error: object) -> bool:
         """Tell whether an error is a rejected call. Raise ToolchatError if it is one too many."""

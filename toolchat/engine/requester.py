@@ -20,7 +20,7 @@ from toolchat.engine.refusals import RefusalHandler
 from toolchat.engine.selection import ToolSelection
 from toolchat.engine.toolbox import Toolbox
 from toolchat.providers.connection import Connection
-from toolchat.providers.refusal import OVERFLOW_REMEDY, RefusalError
+from toolchat.providers.refusal import OVERFLOW_REMEDY, RefusalError, parse_body
 from toolchat.providers.refusal_words import mentions_overflow
 from toolchat.providers.stream_refusal import read_stream_refusal
 from toolchat.sessions.log import SessionLog
@@ -118,7 +118,7 @@ class Requester:
         corrections: Corrections,
     ) -> None:
         """Change the next request so that it may be accepted, or raise ToolchatError."""
-        if corrections.add_for_body(refusal.body):
+        if corrections.add(parse_body(refusal.body)):
             return
         if refusal.is_access_denied and await self._connection.wait_for_late_key():
             return

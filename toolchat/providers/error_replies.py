@@ -1,7 +1,6 @@
 """Reads an HTTP response that is not a model's reply."""
 
 import html
-import json
 import re
 import time
 from collections.abc import Mapping
@@ -10,7 +9,7 @@ from email.utils import parsedate_to_datetime
 import httpx2
 
 from toolchat.dialects.errors import error_message
-from toolchat.providers.refusal import RefusalError
+from toolchat.providers.refusal import RefusalError, parse_body
 from toolchat.providers.refusal_words import UNKNOWN_PATH
 
 _MAX_READ_CHARS = 20_000
@@ -44,29 +43,22 @@ def is_web_page(body: str) -> bool:
 
 
 def is_json(body: str) -> bool:
-    return isinstance(_parse_json(body), dict | list)
+    return isinstance(parse_body(body), dict | list)
 
 
 def denies_path(body: str) -> bool:
     """LM Studio and some gateways answer 200 to a path that they lack, and say so in JSON."""
-    data = _parse_json(body)
+    data = parse_body(body)
     if not isinstance(data, dict):
         return False
     error = data.get("error") or data.get("detail") or data.get("msg")
     return bool(error) and UNKNOWN_PATH.are_in(error_message(error))
 
 
-def _parse_json(body: str) -> object:
-    try:
-        return json.loads(body)
-    except (ValueError, RecursionError):
-        return None
-
-
 def _read_message(body: str) -> str:
     if is_web_page(body):
         return error_message(_read_web_page(body[:_MAX_READ_CHARS]))
-    data = _parse_json(body)
+    data = parse_body(body)
     if data is None:
         return error_message(body)
 

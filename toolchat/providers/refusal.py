@@ -1,5 +1,6 @@
 """A request that the server has refused, and what that means for the user."""
 
+import json
 import math
 import re
 from functools import cached_property
@@ -219,3 +220,11 @@ def _write_wait(seconds: float) -> str:
     if seconds <= 120:
         return f"{math.ceil(seconds)} s"
     return f"{math.ceil(seconds / 60)} minutes"
+
+
+def parse_body(body: str) -> object:
+    """Return None if a response's body is not JSON."""
+    try:
+        return json.loads(body)
+    except (ValueError, RecursionError):
+        return None
