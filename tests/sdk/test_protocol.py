@@ -16,9 +16,9 @@ from toolchat.sdk.resources import Resources
 
 INVOCATION = protocol.Invocation(
     tool="a.b",
-    arguments={"type": "Shutdown", "body": {}},
+    arguments="{}",
     resources=Resources(["/a"], ["ls"], ["https://a.example"], {"/a": "link"}),
-    settings={"region": None},
+    settings={"type": "Shutdown", "body": {}, "region": None},
     result_chars=1,
     sandbox=["confine"],
     denied_paths=[PathFilter("a", absolute=True)],

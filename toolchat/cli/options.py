@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import fields
 from pathlib import Path
@@ -9,6 +10,7 @@ import click
 from click.core import ParameterSource
 
 from toolchat.config.options import Options
+from toolchat.config.plugin_setup import ToolSource
 from toolchat.config.profiles import BUILT_IN
 from toolchat.config.schema import Api, AskLevel
 from toolchat.config.set_fields import SetField
@@ -39,6 +41,37 @@ def _read_set_field(assignment: str) -> SetField:
         return SetField.parse(exact_text(assignment))
     except ConfigError as error:
         raise ValueError(current_environment().masker.mask(str(error))) from None
+
+
+class _ToolSourceType(click.Path):
+    """A path that exists, which may have names of functions after it."""
+
+    def __init__(self) -> None:
+        super().__init__(exists=True, path_type=Path)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
+        source = ToolSource.parse(Path(value))
+        super().convert(source.path, param, ctx)
+        if source.path.is_dir():
+            return source.path.resolve()
+        if source.path.suffix != ".py":
+            self.fail(f"{click.format_filename(value)} is neither a folder nor a .py file.")
+        # A link's own name is the namespace's.
+        return source.path.parent.resolve() / source.written.name
+
+
+def _find_python(
+    context: click.Context, parameter: click.Parameter, written: str | None
+) -> Path | None:
+    """Take a path, or a program's name. The last link is kept: it leads out of its environment."""
+    if written is None:
+        return None
+    found = written if Path(written).exists() else shutil.which(written)
+    if not found:
+        name = click.format_filename(written)
+        raise click.BadParameter(f"{name!r} is no interpreter or virtual environment that exists.")
+    path = Path(found)
+    return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
 
 
 def _complete_profile(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
@@ -111,7 +144,19 @@ server_options = _combine(
 )
 tool_options = _combine(
     workspace_option,
-    click.option("--tools", type=FOLDER, multiple=True, help="A folder of plugins. Repeatable."),
+    click.option(
+        "--tools",
+        type=_ToolSourceType(),
+        multiple=True,
+        help="A folder of plugins, FILE.py, or FILE.py:FUNCTION,FUNCTION. Repeatable.",
+    ),
+    click.option(
+        "--python",
+        type=click.Path(),
+        callback=_find_python,
+        help="The interpreter, or virtual environment, for your plugins.",
+    ),
+    click.option("--env-file", type=FILE, help="A dotenv file for your plugins and MCP servers."),
     click.option("--no-builtin", is_flag=True, help="Leave out the shipped tools."),
     click.option("--mcp", type=FILE, multiple=True, help="An mcpServers JSON file. Repeatable."),
     click.option(

@@ -24,6 +24,9 @@ class Options:
     system: str | None = None
     workspace: Path = field(default_factory=Path.cwd)
     tools: tuple[Path, ...] = ()
+    """Each is written as `ToolSource.parse` reads it."""
+    python: Path | None = None
+    env_file: Path | None = None
     no_builtin: bool = False
     mcp: tuple[Path, ...] = ()
     ask: AskLevel | None = None

@@ -7,6 +7,7 @@ from pathlib import Path
 from toolchat.config.files import find_misplaced_rules, read_mcp_file, read_user_config
 from toolchat.config.headers import mask_secrets
 from toolchat.config.options import Options
+from toolchat.config.plugin_setup import PluginSetup, ToolSource
 from toolchat.config.project import read_project
 from toolchat.config.schema import AskLevel, Config, Limits, McpServer, Theme
 from toolchat.config.server import Server, ServerChoice, choose_server
@@ -27,6 +28,7 @@ class LiveConfig:
     allow: dict[RuleSource, Sequence[str]]
     deny: dict[RuleSource, Sequence[str]]
     mcp_servers: dict[str, McpServer]
+    plugins: PluginSetup
     plugin_settings: dict[str, Json]
     sandbox_read: list[Path]
     sandbox_env: list[str]
@@ -125,6 +127,11 @@ class Settings:
                 RuleSource.BROKEN_PROJECT_CONFIG: _EVERYTHING if in_force.has_lost_denials else (),
             },
             mcp_servers=user.mcp | project.mcp,
+            plugins=PluginSetup(
+                sources=tuple(map(ToolSource.parse, self.options.tools)),
+                python=self.options.python,
+                env_file=self.options.env_file,
+            ),
             plugin_settings=plugin_settings,
             sandbox_read=[folders.expand(path) for path in user.sandbox_read],
             sandbox_env=user.sandbox_env,

@@ -9,7 +9,7 @@ Both sides import this module, so it must not import pydantic, which toolchat lo
 
 import json
 import re
-from dataclasses import MISSING, dataclass, fields, is_dataclass
+from dataclasses import MISSING, dataclass, field, fields, is_dataclass
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
@@ -42,6 +42,10 @@ class Load:
     """Import a plugin. The reply is `Loaded`."""
 
     path: str
+    is_alone: bool = False
+    """The user has named this one file, which is in no plugin folder and may be in a package."""
+    functions: list[str] = field(default_factory=list)
+    """Just these are its tools, whether `@tool` has marked them or not."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,8 @@ class Validate:
     """Check a call's arguments, and run nothing. The reply is `Validated`."""
 
     tool: str
-    arguments: dict[str, Any]
+    arguments: str
+    """They are JSON text, in which a number has all its digits."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +62,8 @@ class Invocation:
     """A validated call, and what its `Context` is made from."""
 
     tool: str
-    arguments: dict[str, Any]
+    arguments: str
+    """They are JSON text, in which a number has all its digits."""
     resources: Resources
     """These were judged. The host refuses the call if its arguments now lead elsewhere."""
     settings: dict[str, Any]
@@ -132,9 +138,34 @@ class ToolDescription:
 
 
 @dataclass(frozen=True)
+class Skipped:
+    """Something that was meant as a tool, and cannot be one."""
+
+    name: str
+    """This is its name in the module."""
+    reason: str
+    file: str = ""
+    line: int = 0
+
+
+@dataclass(frozen=True)
 class Loaded:
     description: str
     tools: list[ToolDescription]
+    skipped: list[Skipped] = field(default_factory=list)
+    other_functions: list[str] = field(default_factory=list)
+    """The module defines these public functions, and they are no tools."""
+
+
+@dataclass(frozen=True)
+class Imported:
+    """The host has looked for a module of the user's own. This belongs to no request."""
+
+    places: list[str]
+    """The module would have been found at any of these. They have no suffix."""
+    file: str = ""
+    """If it was found, this file is about to run."""
+    sha256: str = ""
 
 
 @dataclass(frozen=True)
@@ -202,7 +233,7 @@ Request = Load | Validate | ShowPreview | Run
 Reply = Loaded | Validated | Preview | Returned
 Question = SecretWanted | UrlWanted
 Answer = SecretFound | UrlPermitted | Failure
-Message = Request | Reply | Question | Answer | Started | Progress | Ping | Shutdown
+Message = Request | Reply | Question | Answer | Started | Progress | Imported | Ping | Shutdown
 
 _MESSAGE_TYPES = {each.__name__: each for each in get_args(Message)}
 
@@ -267,9 +298,9 @@ def _from_plain(annotation: Any, value: Any, place: str) -> Any:
         return {key: _from_plain(arguments[1], item, place) for key, item in value.items()}
     if is_dataclass(annotation) and isinstance(annotation, type) and isinstance(value, dict):
         values = {
-            field.name: _from_plain(field.type, value.get(field.name), f"{place}.{field.name}")
-            for field in fields(annotation)
-            if field.name in value or field.default is MISSING
+            each.name: _from_plain(each.type, value.get(each.name), f"{place}.{each.name}")
+            for each in fields(annotation)
+            if each.name in value or each.default is MISSING
         }
         return annotation(**values)
     if type(value) is annotation:

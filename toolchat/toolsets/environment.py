@@ -1,7 +1,7 @@
 """What every source of tools is given."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from toolchat.util.log import ErrorLog
@@ -23,3 +23,7 @@ class ToolEnvironment:
     log: ErrorLog
     variables: Mapping[str, str]
     """An MCP server's entry may refer to these environment variables as `$NAME`."""
+    file_variables: Mapping[str, str] = field(default_factory=dict)
+    """These come from the env file. They are empty for the shipped tools."""
+    python: Path | None = None
+    """Plugins run in this interpreter or virtual environment, and without it in toolchat's."""

@@ -41,7 +41,7 @@ def ask(host, message):
 
 
 def test_an_unknown_tool_is_a_failure(host):
-    assert ask(host, Validate("a.b", {})) == Failure("a.b is no longer in its plugin")
+    assert ask(host, Validate("a.b", "{}")) == Failure("a.b is no longer in its plugin")
 
 
 def test_a_host_exits_when_it_is_told_to(host):

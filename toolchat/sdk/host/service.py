@@ -1,6 +1,7 @@
 """The four things that a host does: load, validate, preview and run."""
 
 import inspect
+import json
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -10,7 +11,8 @@ from typing import Any
 from toolchat.sdk.api import Preview, ToolError
 from toolchat.sdk.context import Context
 from toolchat.sdk.host.caller import Caller
-from toolchat.sdk.host.loading import PluginImporter, find_tool_functions
+from toolchat.sdk.host.finding import find_tool_functions
+from toolchat.sdk.host.loading import PluginImporter
 from toolchat.sdk.host.results import convert_preview, convert_result
 from toolchat.sdk.host.runner import FunctionRunner
 from toolchat.sdk.host.tool import Tool
@@ -31,9 +33,9 @@ from toolchat.sdk.protocol import (
 class Service:
     """Holds the tools of the plugins that this host has loaded."""
 
-    def __init__(self, workspace: Path) -> None:
+    def __init__(self, workspace: Path, importer: PluginImporter) -> None:
         self._workspace = workspace
-        self._importer = PluginImporter()
+        self._importer = importer
         self._runner = FunctionRunner()
         self._tools: dict[str, Tool] = {}
 
@@ -41,7 +43,7 @@ class Service:
         """Answer one request, or raise whatever went wrong. Several threads may call this."""
         match request:
             case Load():
-                return self._load(Path(request.path))
+                return self._load(request)
             case Validate():
                 return self._validate(request)
             case ShowPreview():
@@ -53,8 +55,9 @@ class Service:
         """Call back as soon as any kind of tool could run."""
         self._runner.call_when_free(callback)
 
-    def _load(self, path: Path) -> Loaded:
-        module = self._importer.import_plugin(path)
+    def _load(self, request: Load) -> Loaded:
+        path = Path(request.path)
+        module = self._importer.import_plugin(request)
         descriptions = []
         for name, function in find_tool_functions(module, path.stem).items():
             tool = _create_tool(path.stem, name, function)
@@ -64,7 +67,7 @@ class Service:
 
     def _validate(self, request: Validate) -> Validated:
         tool = self._find_tool(request.tool)
-        arguments = tool.parameters.validate(request.arguments, self._workspace)
+        arguments = tool.parameters.validate(json.loads(request.arguments), self._workspace)
         chosen = None
         if arguments.resources.is_empty:  # No rule looks at it otherwise, and it can be large.
             chosen = arguments.to_canonical_json(with_defaults=False)
@@ -90,7 +93,7 @@ class Service:
 
     def _bind(self, tool: Tool, invocation: Invocation, caller: Caller) -> dict[str, Any]:
         """Return the value of each parameter, if the call still touches what was judged."""
-        arguments = tool.parameters.validate(invocation.arguments, self._workspace)
+        arguments = tool.parameters.validate(json.loads(invocation.arguments), self._workspace)
         if arguments.resources != invocation.resources:
             raise ToolError(
                 "a path leads elsewhere than when the call was approved, so nothing was done"

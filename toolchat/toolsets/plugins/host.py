@@ -8,7 +8,7 @@ from pathlib import Path
 
 from toolchat.core.errors import CallError
 from toolchat.core.tools import ToolSpec
-from toolchat.sdk.protocol import Load, Loaded
+from toolchat.sdk.protocol import Imported, Load, Loaded
 from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.errors import DisturbedError
 from toolchat.toolsets.plugins.folder import Plugin
@@ -38,6 +38,7 @@ class PluginHost:
     def __init__(self, environment: ToolEnvironment) -> None:
         self._environment = environment
         self._assigned: set[Path] = set()
+        self._imports: list[Imported] = []
         self._loaded: dict[Path, LoadedPlugin] = {}
         self._current: HostProcess | None = None
         # Processes before the current one may still be finishing their calls.
@@ -104,7 +105,7 @@ class PluginHost:
 
     async def _ensure_process(self) -> HostProcess:
         if self._current is None or not self._current.is_usable:
-            self._current = await HostProcess.start(self._environment)
+            self._current = await HostProcess.start(self._environment, self._imports.append)
             self._processes = [earlier for earlier in self._processes if not earlier.has_ended]
             self._processes.append(self._current)
         return self._current

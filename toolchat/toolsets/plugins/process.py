@@ -2,7 +2,7 @@
 
 import asyncio
 import itertools
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar, cast
@@ -12,6 +12,7 @@ from toolchat.core.toolset import ProgressHandler, UrlCheck
 from toolchat.sdk.protocol import (
     Envelope,
     Failure,
+    Imported,
     Message,
     Ping,
     Progress,
@@ -25,6 +26,7 @@ from toolchat.sdk.protocol import (
 )
 from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.errors import DisturbedError
+from toolchat.toolsets.plugins.launch import prepare_launch
 from toolchat.toolsets.plugins.questions import answer_question
 from toolchat.toolsets.plugins.reader import FloodError, MessageReader
 from toolchat.toolsets.plugins.replies import to_text
@@ -34,7 +36,7 @@ from toolchat.toolsets.plugins.requests import (
     blame_in_working_host,
 )
 from toolchat.util.lifetime.watcher import Watcher
-from toolchat.util.platform import kill_tree, python_module_command, read_thread_times
+from toolchat.util.platform import kill_tree, read_thread_times
 
 MAX_PRINTED_BYTES = 20_000
 # An idle host has this long to exit by itself, before it is killed.
@@ -48,6 +50,7 @@ _STDIN = 0
 _STDERR = 2
 
 ReplyT = TypeVar("ReplyT", bound=Reply)
+ImportHandler = Callable[[Imported], None]
 
 
 @dataclass(frozen=True)
@@ -64,8 +67,9 @@ class HostProcess(asyncio.SubprocessProtocol):
 
     _transport: asyncio.SubprocessTransport
 
-    def __init__(self, environment: ToolEnvironment) -> None:
+    def __init__(self, environment: ToolEnvironment, on_import: ImportHandler) -> None:
         self._environment = environment
+        self._on_import = on_import
         self._watcher: Watcher | None = None
         self._is_usable = True
         self._ended = asyncio.Event()
@@ -78,13 +82,14 @@ class HostProcess(asyncio.SubprocessProtocol):
         self._tasks: set[asyncio.Task[None]] = set()
 
     @classmethod
-    async def start(cls, environment: ToolEnvironment) -> "HostProcess":
+    async def start(cls, environment: ToolEnvironment, on_import: ImportHandler) -> "HostProcess":
+        launch = await prepare_launch(environment)
         try:
             _, process = await asyncio.get_running_loop().subprocess_exec(
-                lambda: cls(environment),
-                *python_module_command("toolchat.sdk.host"),
+                lambda: cls(environment, on_import),
+                *launch.command,
                 cwd=environment.workspace,
-                env=environment.masker.child_environment(),
+                env=launch.variables,
                 start_new_session=True,  # It has no terminal to read from or to paint on.
             )
             process.watch()
@@ -231,6 +236,9 @@ class HostProcess(asyncio.SubprocessProtocol):
             pipe.write(Envelope(request_id, message).encode())
 
     def _receive(self, envelope: Envelope) -> None:
+        if isinstance(envelope.message, Imported):
+            self._on_import(envelope.message)
+            return
         request_id = envelope.request_id
         if request_id in self._pings:
             self._pings.pop(request_id).set()

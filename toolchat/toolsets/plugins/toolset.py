@@ -17,6 +17,7 @@ from toolchat.sdk.protocol import (
     Validated,
 )
 from toolchat.toolsets.errors import DisturbedError
+from toolchat.toolsets.plugins.arguments import write_arguments
 from toolchat.toolsets.plugins.folder import Plugin, is_namespace_name
 from toolchat.toolsets.plugins.grammar import check_input, find_grammar_problem
 from toolchat.toolsets.plugins.host import PluginHost
@@ -58,7 +59,7 @@ class PluginToolset:
         await self._host.remove(self._plugin)
 
     async def validate(self, spec: ToolSpec, arguments: Json) -> ValidatedCall:
-        request = Validate(spec.name, arguments)
+        request = Validate(spec.name, write_arguments(arguments))
         response = await self._ask(spec, request, Validated, MAX_CHECK_SECONDS)
         if spec.grammar is not None:
             await _check_grammar(spec.grammar, arguments)
@@ -171,7 +172,7 @@ async def _check_grammar(grammar: Grammar, arguments: Json) -> None:
 def _to_invocation(call: ValidatedCall, context: CallContext) -> Invocation:
     return Invocation(
         tool=call.spec.name,
-        arguments=call.arguments,
+        arguments=write_arguments(call.arguments),
         resources=call.resources,
         settings=context.settings,
         result_chars=context.result_chars,
