@@ -35,9 +35,9 @@ def approve_a_write(world, program):
 
 def check_packaged_files(world, program):
     """Use the shipped plugins, the export's template and the marker for type checkers."""
-    assert "_bundled_tools" in read_output(world, program, "tools", "show", "fs.read")
+    assert "_bundled_tools" in read_output(world, program, "tools", "list", "--json")
 
-    session_id = read_output(world, program, "sessions", "list").split()[0]
+    session_id = read_output(world, program, "sessions", "list").splitlines()[1].split()[0]
     page = read_output(world, program, "sessions", "export", session_id, "--format", "html")
     assert "Finished" in page
 

@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from tests.cli.processes import in_terminal, run_into_closed_pipe
-from tests.support.server import answer, usage
+from tests.cli.processes import LAB_ONLY, run_into_closed_pipe
+from tests.support.server import answer, asking, refusal, usage
 
 
 async def store_session(world, message, *reply):
@@ -23,8 +23,9 @@ async def session(world):
     return await store_session(world, "hi", *answer("Hello Zoë"), usage(9, 1, cost=0.25))
 
 
-def list_titles(world):
-    return [info["title"] for info in json.loads(world.cli("sessions", "list", "--json").stdout)]
+def list_titles(world, *options):
+    listed = world.cli("sessions", "list", "--json", *options).stdout
+    return [info["title"] for info in json.loads(listed)]
 
 
 def read_search_text(world):
@@ -32,18 +33,14 @@ def read_search_text(world):
         return [text for (text,) in connection.execute("SELECT text FROM words")]
 
 
-def test_a_pipe_gets_a_row_for_each_session_and_no_heading(world, session):
-    identifier, _, _, *rest = world.cli("sessions", "list").stdout.split()
+@pytest.mark.parametrize("words", [["list"], ["search", "hello"]])
+def test_a_list_has_a_heading_and_a_row_for_each_session(world, session, words):
+    heading, row = world.cli("sessions", *words).stdout.splitlines()
 
+    identifier, _, _, *rest = row.split()
+    assert heading.split() == ["ID", "DATE", "MODEL", "CALLS", "FAILED", "COST", "TITLE"]
     assert identifier == session
     assert rest == ["mock", "0", "0", "$0.2500", "hi"]
-
-
-def test_a_terminal_gets_a_heading(world, session):
-    with in_terminal(world, "sessions", "list") as terminal:
-        heading = terminal.read().splitlines()[0]
-
-    assert heading.split() == ["ID", "DATE", "MODEL", "CALLS", "FAILED", "COST", "TITLE"]
 
 
 def test_another_workspace_has_no_sessions(world, session):
@@ -68,7 +65,7 @@ def test_search_finds_the_session_that_has_every_word(world, session):
     done = world.cli("sessions", "search", "zoë", "hello")
 
     assert done.returncode == 0
-    assert done.stdout.startswith(session)
+    assert session in done.stdout
 
 
 def test_search_exits_1_if_nothing_matches(world, session):
@@ -121,3 +118,59 @@ def test_replay_needs_a_terminal(world, session):
 
     assert done.returncode == 2
     assert "needs a terminal" in done.stderr
+
+
+def list_ids(world, *options):
+    rows = world.cli("sessions", "list", *options).stdout.splitlines()[1:]
+    return [row.split()[0] for row in rows]
+
+
+@pytest.fixture
+def one_off(world, session):
+    world.cli("tools", "call", "lab.echo", '{"text": "teapot"}', *LAB_ONLY)
+    return json.loads(world.cli("sessions", "list", "--json").stdout)[0]["id"]
+
+
+def test_a_one_off_call_is_left_out_and_counted(world, session, one_off):
+    done = world.cli("sessions", "list")
+
+    assert one_off not in done.stdout
+    assert session in done.stdout
+    assert done.stderr.startswith("Left out 1 one-off session of `tools call`. --all")
+    assert list_ids(world, "--all") == [one_off, session]
+
+
+def test_json_has_a_one_off_call_and_marks_it(world, one_off):
+    listed = json.loads(world.cli("sessions", "list", "--json").stdout)
+
+    assert [(info["title"], info["one_off"]) for info in listed] == [
+        ("lab.echo", True),
+        ("hi", False),
+    ]
+
+
+def test_search_finds_a_one_off_call(world, one_off):
+    assert one_off in world.cli("sessions", "search", "teapot").stdout
+
+
+def test_failed_lists_a_failed_call_and_a_failed_turn(world, session):
+    world.server.play(asking(("lab.echo", {})), answer("ok"), refusal(400, "No."))
+    for prompt in ("bad call", "bad turn"):
+        world.cli("run", prompt, *world.on_mock, *LAB_ONLY)
+
+    assert list_titles(world, "--failed") == ["bad turn", "bad call"]
+
+
+def test_since_goes_by_the_last_activity(world, session):
+    with closing(sqlite3.connect(world.folders.data / "sessions.sqlite3")) as store, store:
+        store.execute("UPDATE sessions SET created = 0, updated = updated - 3 * 3600")
+
+    assert list_ids(world, "--since", "4h") == [session]
+    assert list_ids(world, "--since", "2h") == []
+
+
+def test_a_bad_age_is_wrong_usage(world):
+    done = world.cli("sessions", "list", "--since", "soon")
+
+    assert done.returncode == 2
+    assert "'soon' is neither an age" in done.stderr

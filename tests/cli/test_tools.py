@@ -51,19 +51,18 @@ def test_show_prints_what_the_model_is_sent(world):
     world.server.play(answer("ok"))
     world.cli("run", "go", *world.on_mock, *LAB_ONLY)
 
-    shown = world.cli("tools", "show", "lab.send", *world.on_mock, *LAB_ONLY).stdout
+    done = world.cli("tools", "show", "lab.send", *world.on_mock, *LAB_ONLY)
 
-    heading, definition = shown.split("\n", 1)
-    assert heading.startswith("lab.send: irreversible, on, about ")
-    assert json.loads(definition) in world.server.last["tools"]
+    assert done.stderr.startswith("lab.send: irreversible, on, about ")
+    assert json.loads(done.stdout) in world.server.last["tools"]
 
 
 def test_show_says_why_a_tool_is_not_strict(world):
     world.plugin("loose.py", "@tool\ndef take(extra: dict): ...\n")
 
-    done = world.cli("tools", "show", "loose.take", "--no-builtin", "--strict", *world.on_mock)
+    done = world.cli("tools", "show", "loose.take", "--no-builtin", "--strict")
 
-    assert "Sent without strict: " in done.stdout
+    assert "Sent without strict: " in done.stderr
 
 
 def test_show_refuses_an_unknown_name(world):
@@ -96,11 +95,24 @@ def test_what_a_failing_tool_printed_goes_to_stderr_with_its_error(world):
     assert "printed words" in done.stderr
 
 
-@pytest.mark.parametrize("options", [[], ["--tools", "plugins"]])
+@pytest.mark.parametrize("options", [[], ["--tools", "my plugins"]])
 def test_a_new_plugin_runs_with_the_command_that_is_suggested(world, options):
     suggested = world.cli("tools", "new", "hello", *options).stdout.partition("Try it: toolchat")[2]
 
     assert world.cli(*shlex.split(suggested)).stdout == "Hello, Ada!\n"
+
+
+def test_new_makes_no_folder_of_a_files_name(world):
+    done = world.cli("tools", "new", "crm", "--tools", "crm.py")
+
+    assert done.returncode == 2
+    assert not (world.folder / "crm.py").exists()
+
+
+def test_new_in_the_projects_folder_names_trust(world):
+    done = world.cli("tools", "new", "crm", "--tools", ".toolchat/tools")
+
+    assert "`toolchat trust`" in done.stdout
 
 
 def test_new_overwrites_nothing(world):

@@ -52,7 +52,7 @@ def finish_turn(world, terminal):
 
 
 def export_only_session(world):
-    session_id = world.cli("sessions", "list").stdout.split()[0]
+    session_id = world.cli("sessions", "list").stdout.splitlines()[1].split()[0]
     return world.cli("sessions", "export", session_id, "--format", "html").stdout
 
 

@@ -11,6 +11,11 @@ def print_result(text: str) -> None:
     click.echo(visible(text))
 
 
+def print_json(text: str) -> None:
+    """Print what `to_json` wrote, which is safe already, as UTF-8 whatever the locale."""
+    click.echo(text.encode())
+
+
 def print_error(text: str) -> None:
     """Print to stderr, which also takes notices and progress."""
     click.echo(visible(text), err=True)

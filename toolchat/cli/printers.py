@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import click
 
-from toolchat.cli.output import print_error, print_result
+from toolchat.cli.output import print_error, print_json, print_result
 from toolchat.core import events as ev
 from toolchat.core.status import StatusEvent
 from toolchat.util.formatting import format_duration
@@ -84,4 +84,4 @@ class JsonPrinter:
         if isinstance(event, StatusEvent):
             return
         line = {"session": self._session_id, **ev.Record(time.time(), event).to_dict()}
-        click.echo(self._mask(to_json(line)))
+        print_json(self._mask(to_json(line)))

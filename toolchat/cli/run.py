@@ -8,6 +8,7 @@ from toolchat.cli.headless import print_during, run_headless
 from toolchat.cli.options import chat_options, load_settings
 from toolchat.cli.output import print_error
 from toolchat.cli.printers import JsonPrinter, TextPrinter
+from toolchat.cli.problems import CallFaults, find_load_problems, print_failed_checks
 from toolchat.cli.streams import read_piped_text
 from toolchat.config.server import NO_SERVER
 from toolchat.core import events as ev
@@ -24,8 +25,13 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("prompt", default="")
 @click.option("--json", "as_json", is_flag=True, help="Print each event as a line of JSON.")
+@click.option(
+    "--check",
+    is_flag=True,
+    help="Exit 1 if a plugin or MCP server did not load whole, or a call went wrong.",
+)
 @chat_options
-def run(prompt: str, as_json: bool, **options: Any) -> None:
+def run(prompt: str, as_json: bool, check: bool, **options: Any) -> None:
     """Run one turn with no UI.
 
     Piped input is added to the prompt. A call that would need approval is denied, unless --allow
@@ -48,11 +54,34 @@ def run(prompt: str, as_json: bool, **options: Any) -> None:
         printer: Subscriber = TextPrinter(workspace.mask)
         if as_json:
             printer = JsonPrinter(conversation.status.info.id, workspace.mask)
-        ended = await print_during(conversation.send("\n\n".join(parts)), conversation, printer)
+        message = "\n\n".join(parts)
+        if check:
+            return await print_during(
+                _send_checked(message, workspace, conversation), conversation, printer
+            )
+        ended = await print_during(conversation.send(message), conversation, printer)
         _report_ending(ended, conversation.status)
         return 0
 
     run_headless(settings, work)
+
+
+async def _send_checked(message: str, workspace: "Workspace", conversation: "Conversation") -> int:
+    """Run the turn only if everything has loaded, and return the exit status."""
+    await workspace.tools.load_all()
+    problems = await find_load_problems(workspace)
+    if problems:
+        print_failed_checks(map(str, problems), workspace)
+        return 1
+
+    faults = CallFaults()
+    conversation.subscribe(faults)
+    ended = await conversation.send(message)
+    # An MCP server can fail, or change its tools, at any time.
+    causes = [*map(str, await find_load_problems(workspace)), *faults.sentences]
+    print_failed_checks(causes, workspace)
+    _report_ending(ended, conversation.status)
+    return 1 if causes else 0
 
 
 def _report_ending(ended: ev.TurnEnded, status: "SessionStatus") -> None:

@@ -1,26 +1,16 @@
 """`toolchat sessions`. These commands read no config, so a mistake in one is not in their way."""
 
-import asyncio
-import sys
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from toolchat.cli.chat import open_chat
-from toolchat.cli.options import (
-    FILE,
-    FOLDER,
-    chat_options,
-    current_environment,
-    json_array_option,
-    load_settings,
-    one_of,
-)
-from toolchat.cli.output import format_table, print_error, print_result
-from toolchat.util.formatting import format_dollars
-from toolchat.util.text import to_json
+from toolchat.cli.library import with_library
+from toolchat.cli.options import FILE, chat_options, load_settings, one_of
+from toolchat.cli.output import print_error, print_result
+from toolchat.cli.session_list import list_sessions, search_sessions
 
 if TYPE_CHECKING:
     from toolchat.sessions.export import ExportFormat
@@ -30,32 +20,11 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 _id_argument = click.argument("session", metavar="ID")
-_folder_option = click.option("--workspace", type=FOLDER, help="Only this folder's sessions.")
 
 
-@click.group()
+@click.group(commands=[list_sessions, search_sessions])
 def sessions() -> None:
     """Find, read, export and replay past sessions. An ID can be shortened to its start."""
-
-
-@sessions.command("list")
-@json_array_option
-@_folder_option
-def list_sessions(as_json: bool, workspace: Path | None) -> None:
-    """List sessions, newest first."""
-    found = _with_library(lambda library: library.list_sessions(workspace))
-    _print_sessions(found, as_json=as_json)
-
-
-@sessions.command()
-@click.argument("text", nargs=-1, required=True)
-@json_array_option
-@_folder_option
-def search(text: tuple[str, ...], as_json: bool, workspace: Path | None) -> None:
-    """Search messages, arguments and results. Exits 1 if nothing matches."""
-    found = _with_library(lambda library: library.list_sessions(workspace, " ".join(text)))
-    _print_sessions(found, as_json=as_json)
-    sys.exit(0 if found else 1)
 
 
 @sessions.command()
@@ -83,7 +52,7 @@ def export(session: str, export_format: "ExportFormat") -> None:
 @click.argument("file", type=FILE)
 def import_file(file: Path) -> None:
     """Add a JSON export to this workspace, and print its new id."""
-    imported = _with_library(lambda library: library.import_file(file, Path.cwd()))
+    imported = with_library(lambda library: library.import_file(file, Path.cwd()))
     print_result(imported.id)
 
 
@@ -118,22 +87,8 @@ def delete(session: str) -> None:
 def replay(session: str, **options: Any) -> None:
     """Play a session again in the UI. No request is sent and no tool runs."""
     settings = load_settings(options)
-    info = _with_library(lambda library: library.find(session))
+    info = with_library(lambda library: library.find(session))
     open_chat(settings, replay=info.id)
-
-
-def _with_library(work: Callable[["SessionLibrary"], Awaitable[Result]]) -> Result:
-    from toolchat.sessions.library import SessionLibrary
-
-    library = SessionLibrary(current_environment())
-
-    async def work_and_close() -> Result:
-        try:
-            return await work(library)
-        finally:
-            await library.close()
-
-    return asyncio.run(work_and_close())
 
 
 def _with_session(
@@ -143,27 +98,9 @@ def _with_session(
     async def find_and_work(library: "SessionLibrary") -> Result:
         return await work(library, await library.find(prefix))
 
-    return _with_library(find_and_work)
+    return with_library(find_and_work)
 
 
 def _print_export(prefix: str, export_format: "ExportFormat") -> None:
     text = _with_session(prefix, lambda library, info: library.export(info, export_format))
     click.echo(text.encode())  # An export is UTF-8, whatever the terminal's encoding.
-
-
-def _print_sessions(found: Sequence["SessionInfo"], *, as_json: bool) -> None:
-    if as_json:
-        click.echo(to_json(found, indent=1))
-        return
-    if not found:
-        print_error("No sessions found.")
-        return
-
-    rows = []
-    if sys.stdout.isatty():
-        rows.append(["ID", "DATE", "MODEL", "CALLS", "FAILED", "COST", "TITLE"])
-    for info in found:
-        cost = "" if info.cost is None else format_dollars(info.cost)
-        counts = [str(info.calls), str(info.failures)]
-        rows.append([info.id, info.date, info.model, *counts, cost, info.title])
-    print_result(format_table(rows))

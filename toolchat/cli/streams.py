@@ -39,8 +39,11 @@ def discard_unwritable_output() -> None:
 
 def read_piped_text() -> str:
     """Read stdin to its end, unless it is a terminal. Raise ConfigError if it is not text."""
-    if sys.stdin.isatty():
-        return ""
+    return "" if sys.stdin.isatty() else read_stdin()
+
+
+def read_stdin() -> str:
+    """Read stdin to its end. Raise ConfigError if it is not text."""
     try:
         data = _read_to_end(sys.stdin.fileno())
     except OSError as error:
@@ -55,9 +58,9 @@ def read_piped_text() -> str:
 
 def _read_to_end(descriptor: int) -> bytearray:
     data = bytearray()
-    has_explained = False
+    has_explained = os.isatty(descriptor)  # Whoever types needs no explanation.
     while len(data) <= MAX_PIPED_BYTES:
-        if not _wait_for_input(descriptor, None if has_explained else QUIET_WAIT_SECONDS):
+        if not wait_for_input(descriptor, None if has_explained else QUIET_WAIT_SECONDS):
             has_explained = True
             with suppress(OSError):
                 print_error(_WAITING)
@@ -71,7 +74,7 @@ def _read_to_end(descriptor: int) -> bytearray:
     )
 
 
-def _wait_for_input(descriptor: int, seconds: float | None) -> bool:
+def wait_for_input(descriptor: int, seconds: float | None) -> bool:
     if sys.platform == "win32":  # It can select only sockets.
         return True
     readable, _, _ = select.select([descriptor], [], [], seconds)

@@ -14,6 +14,7 @@ from toolchat.sessions.fork import before_last_answer, store_fork, until_next_re
 from toolchat.sessions.importing import read_export
 from toolchat.sessions.info import Match, SessionInfo
 from toolchat.sessions.log import SessionLog
+from toolchat.sessions.one_offs import find_latest_chat_id, list_one_off_ids
 from toolchat.sessions.recovery import find_closing_events, read_closed
 from toolchat.sessions.replay import TimedEvent, timed_events
 from toolchat.sessions.store import Store
@@ -21,9 +22,6 @@ from toolchat.sessions.trace import AnyStep, CallStep, MessageStep, Trace
 from toolchat.sessions.writer import SessionWriter
 from toolchat.util.environment import Environment
 from toolchat.util.threads import finish_in_thread
-
-# The latest chat is looked for among this many of a workspace's sessions.
-MAX_LATEST_CANDIDATES = 200
 
 
 class SessionLibrary:
@@ -121,15 +119,12 @@ class SessionLibrary:
 
     async def find_latest(self, workspace: Path) -> SessionInfo | None:
         """Find the session that `--continue` means, which is not one of typed calls alone."""
-        candidates = await asyncio.to_thread(
-            self._store.list_sessions,
-            workspace,
-            limit=MAX_LATEST_CANDIDATES,
-        )
-        for info in candidates:
-            if info.model or not info.calls:
-                return info
-        return None
+        session_id = await asyncio.to_thread(find_latest_chat_id, self.database, workspace)
+        return None if session_id is None else await self.find(session_id)
+
+    async def list_one_off_ids(self) -> set[str]:
+        """Name the sessions of typed calls alone, such as `tools call` makes."""
+        return await asyncio.to_thread(list_one_off_ids, self.database)
 
     async def refresh(self, info: SessionInfo) -> SessionInfo:
         """Return a session's current title and totals, or `info` itself if it is not saved."""

@@ -5,7 +5,7 @@ import pytest
 from tests.support.pilot import driven
 from tests.support.server import answer
 from tests.support.waiting import until
-from tests.ui.screens.stored import SHOP, read_footer, request, store
+from tests.ui.screens.stored import SHOP, call, read_footer, request, store
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
 
@@ -312,3 +312,28 @@ async def test_an_empty_list_offers_only_another_scope(world):
         await ui.see("No sessions yet.")
 
         await until(lambda: read_footer(ui).split() == ["f3", "all", "esc", "back", "f1", "keys"])
+
+
+TYPED_CALL = [(0, ev.CallTyped(call(1, "lab.kettle", {}))), (0, ev.CallEnded(1, "done", "ok"))]
+
+
+async def test_one_off_calls_are_hidden_until_f7(world, teapot):
+    async with driven(world) as ui:
+        store(ui, TYPED_CALL)
+        await open_browser(ui)
+        await ui.see("1 one-off hidden")
+        assert "lab.kettle" not in ui.text
+
+        await ui.press("f7")
+
+        await ui.see("3 sessions")
+        assert "lab.kettle" in ui.text
+
+
+async def test_a_search_finds_a_one_off_call(world, teapot):
+    async with driven(world) as ui:
+        store(ui, TYPED_CALL)
+
+        await ui.say("/sessions kettle")
+
+        await ui.see("1 session")

@@ -4,12 +4,23 @@ import click
 
 from toolchat.cli.tools.call import call_tool
 from toolchat.cli.tools.check import check_choices
+from toolchat.cli.tools.export import export_definitions
 from toolchat.cli.tools.lint import lint_tools
 from toolchat.cli.tools.listing import list_tools
 from toolchat.cli.tools.new import new_plugin
 from toolchat.cli.tools.show import show_tool
 
 
-@click.group(commands=[call_tool, check_choices, lint_tools, list_tools, new_plugin, show_tool])
+@click.group(
+    commands=[
+        call_tool,
+        check_choices,
+        export_definitions,
+        lint_tools,
+        list_tools,
+        new_plugin,
+        show_tool,
+    ]
+)
 def tools() -> None:
-    """List, call, lint, check and scaffold tools."""
+    """List, call, lint, check, export and scaffold tools."""

@@ -1,5 +1,6 @@
 """`toolchat tools call`."""
 
+import asyncio
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -7,8 +8,13 @@ import click
 from toolchat.cli.headless import run_headless
 from toolchat.cli.options import exact_text, load_settings, tool_options
 from toolchat.cli.output import print_error, print_result
+from toolchat.cli.problems import refuse_if_not_loaded
+from toolchat.cli.tools.call_input import NO_ARGUMENTS, read_offered_input, read_requested_input
 from toolchat.core.approval import ApprovalRequest, Approve
 from toolchat.core.events import Event, Mended
+from toolchat.core.loose_names import resolve_name
+from toolchat.core.tools import ToolSpec
+from toolchat.util.threads import start_daemon
 
 if TYPE_CHECKING:
     from toolchat.engine.conversation import Conversation
@@ -17,18 +23,26 @@ if TYPE_CHECKING:
 
 @click.command("call")
 @click.argument("name")
-@click.argument("arguments", metavar="JSON", type=exact_text, default="{}")
+@click.argument("arguments", metavar="[JSON]", type=exact_text, required=False)
 @tool_options
-def call_tool(name: str, arguments: str, **options: Any) -> None:
-    """Call a tool. Typing this is the approval; validation and deny rules still hold."""
+def call_tool(name: str, arguments: str | None, **options: Any) -> None:
+    """Call a tool. Typing this is the approval; validation and deny rules still hold.
 
-    async def approve(request: ApprovalRequest) -> Approve:
-        return Approve(request, by="the command line")
+    The JSON can be piped in. With - in its place, stdin is waited for however long it takes.
+    """
+    settings = load_settings(options)
+    if arguments == "-":
+        arguments = read_requested_input()
 
     async def work(workspace: "Workspace", conversation: "Conversation") -> int:
         await workspace.tools.load_all()
+        named = resolve_name(workspace.tools.specs, name)
+        if named is None:
+            await refuse_if_not_loaded(workspace, name)
+        text = await _find_arguments(arguments, named.spec if named else None)
+
         conversation.subscribe(_print_mends)
-        ended = await conversation.call(name, arguments)
+        ended = await conversation.call(name, text)
         if ended.debug:
             print_error(ended.debug)
         if ended.state != "done":
@@ -37,7 +51,19 @@ def call_tool(name: str, arguments: str, **options: Any) -> None:
         print_result(ended.result)
         return 0
 
-    run_headless(load_settings(options), work, approve)
+    run_headless(settings, work, _approve)
+
+
+async def _find_arguments(given: str | None, spec: ToolSpec | None) -> str:
+    if given is not None:
+        return given
+    if spec is None:
+        return NO_ARGUMENTS
+    return await asyncio.wrap_future(start_daemon(lambda: read_offered_input(spec)))
+
+
+async def _approve(request: ApprovalRequest) -> Approve:
+    return Approve(request, by="the command line")
 
 
 def _print_mends(event: Event) -> None:

@@ -1,13 +1,16 @@
 """`toolchat tools list`."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from toolchat.cli.headless import run_headless
 from toolchat.cli.options import json_array_option, load_settings, server_options, tool_options
-from toolchat.cli.output import format_table, print_result
+from toolchat.cli.output import format_table, print_error, print_json, print_result
+from toolchat.cli.problems import LoadProblem, find_load_problems, print_failed_checks
 from toolchat.core.tools import Json
+from toolchat.util.folders import PROJECT_FOLDER
 from toolchat.util.text import one_line, to_json
 
 if TYPE_CHECKING:
@@ -15,22 +18,35 @@ if TYPE_CHECKING:
     from toolchat.engine.toolbox import ToolListing
     from toolchat.engine.workspace import Workspace
 
+MAX_DESCRIPTION_CHARS = 70
+
+_HEADING = ["NAME", "EFFECT", "STATE", "TOKENS", ""]
+
 
 @click.command("list")
 @json_array_option
+@click.option("--check", is_flag=True, help="Exit 1 if a plugin or MCP server did not load whole.")
 @tool_options
 @server_options
-def list_tools(as_json: bool, **options: Any) -> None:
-    """List the tools, with the estimated tokens of each."""
+def list_tools(as_json: bool, check: bool, **options: Any) -> None:
+    """List the tools, with the estimated tokens of each, and what did not load."""
+    from toolchat.devtools.definitions import find_profile
 
     async def work(workspace: "Workspace", conversation: "Conversation") -> int:
         await workspace.tools.load_all()
-        listings = workspace.tools.list_for(conversation.model.profile)
+        listings = workspace.tools.list_for(find_profile(workspace.settings))
+        problems = await find_load_problems(workspace)
         if as_json:
-            print_result(to_json([_to_object(listing) for listing in listings], indent=1))
-        else:
-            heading = ["NAME", "EFFECT", "STATE", "TOKENS", ""]
-            print_result(format_table([heading, *map(_to_row, listings)]))
+            objects = [_to_object(listing) for listing in listings]
+            print_json(workspace.mask(to_json(objects, indent=1)))
+        elif listings or problems:
+            rows = [_to_row(listing, workspace) for listing in listings]
+            print_result(format_table([_HEADING, *rows, *map(_to_problem_row, problems)]))
+        if not listings:
+            print_error(_explain_no_tools(problems, workspace))
+        if check and problems:
+            print_failed_checks(map(str, problems), workspace)
+            return 1
         return 0
 
     run_headless(load_settings(options), work)
@@ -47,7 +63,24 @@ def _to_object(listing: "ToolListing") -> Json:
     }
 
 
-def _to_row(listing: "ToolListing") -> list[str]:
+def _to_row(listing: "ToolListing", workspace: "Workspace") -> list[str]:
     spec = listing.spec
-    tokens = f"~{listing.estimated_tokens}"
-    return [spec.name, spec.effect, listing.state, tokens, one_line(spec.description, 70)]
+    description = one_line(workspace.mask(spec.description), MAX_DESCRIPTION_CHARS)
+    return [spec.name, spec.effect, listing.state, f"~{listing.estimated_tokens}", description]
+
+
+def _to_problem_row(problem: LoadProblem) -> list[str]:
+    name = problem.namespace or f"{PROJECT_FOLDER}/"
+    return [name, "-", problem.state, "-", one_line(problem.cause, MAX_DESCRIPTION_CHARS)]
+
+
+def _explain_no_tools(problems: Sequence[LoadProblem], workspace: "Workspace") -> str:
+    if problems:
+        return f"There are no tools, since {', and '.join(each.summary for each in problems)}."
+    names = ", ".join(namespace.name for namespace in workspace.tools.namespaces)
+    if names:
+        return f"There are no tools in {names}."
+    return (
+        "There are no tools: --no-builtin leaves out the shipped ones, and no plugin or MCP server "
+        "was found. Name yours with --tools or --mcp, or start one with `toolchat tools new`."
+    )

@@ -1,11 +1,17 @@
 """`toolchat tools new`."""
 
+import shlex
 from pathlib import Path
 
 import click
 
 from toolchat.cli.options import current_environment
 from toolchat.cli.output import print_result
+from toolchat.util.folders import PROJECT_FOLDER
+
+_HINTS = """\
+To import your project's packages in it, add --python .venv, and --env-file .env for its variables.
+A function that you already have needs no plugin: --tools FILE.py:FUNCTION"""
 
 
 @click.command("new")
@@ -22,8 +28,17 @@ def new_plugin(namespace: str, folders: tuple[Path, ...]) -> None:
     from toolchat.devtools.scaffold import write_plugin
 
     folder = folders[-1] if folders else current_environment().folders.plugins
+    if folder.suffix == ".py" and not folder.is_dir():
+        raise click.BadParameter(
+            "give the folder to write to. The file is named after the namespace.",
+            param_hint="--tools",
+        )
     path = write_plugin(namespace, folder)
-    command = f"""toolchat tools call {path.stem}.greet '{{"name": "Ada"}}'"""
-    if folders:
-        command += f" --tools {path.parent}"
-    print_result(f"Wrote {path}\nTry it: {command}")
+
+    words = ["toolchat", "tools", "call", f"{path.stem}.greet", '{"name": "Ada"}']
+    lines = [f"Wrote {path}", _HINTS]
+    if folder.resolve() == Path(PROJECT_FOLDER, "tools").resolve():
+        lines.append("It loads once you have run `toolchat trust`.")
+    elif folders:
+        words += ["--tools", str(path.parent)]
+    print_result("\n".join([*lines, f"Try it: {shlex.join(words)}"]))

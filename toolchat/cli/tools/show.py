@@ -6,9 +6,11 @@ import click
 
 from toolchat.cli.headless import run_headless
 from toolchat.cli.options import load_settings, server_options, tool_options
-from toolchat.cli.output import print_result
+from toolchat.cli.output import print_error, print_json
+from toolchat.cli.problems import refuse_if_not_loaded
 from toolchat.core.errors import ToolchatError
 from toolchat.core.tools import find_tool
+from toolchat.util.text import to_json
 
 if TYPE_CHECKING:
     from toolchat.engine.conversation import Conversation
@@ -21,29 +23,37 @@ if TYPE_CHECKING:
 @tool_options
 @server_options
 def show_tool(name: str, **options: Any) -> None:
-    """Print exactly what the model is sent for a tool."""
+    """Print exactly what the model is sent for a tool, as JSON. Remarks go to stderr."""
+    from toolchat.devtools.definitions import find_profile
 
     async def work(workspace: "Workspace", conversation: "Conversation") -> int:
         await workspace.tools.load_all()
         spec = find_tool(workspace.tools.specs, name)
-        for listing in workspace.tools.list_for(conversation.model.profile):
+        for listing in workspace.tools.list_for(find_profile(workspace.settings)):
             if listing.spec == spec:
-                _print_listing(listing)
+                _print_listing(listing, workspace)
                 return 0
+        await refuse_if_not_loaded(workspace, name)
         raise ToolchatError(f"No tool is named {name!r}. `toolchat tools list` shows them.")
 
     run_headless(load_settings(options), work)
 
 
-def _print_listing(listing: "ToolListing") -> None:
+def _print_listing(listing: "ToolListing", workspace: "Workspace") -> None:
+    def remark(text: str) -> None:
+        print_error(workspace.mask(text))
+
     spec = listing.spec
-    print_result(
+    place = f"{spec.file}:{spec.line}" if spec.line else spec.file
+    remark(
         f"{spec.name}: {spec.effect}, {listing.state}, about {listing.estimated_tokens} tokens, "
-        f"from {spec.file}:{spec.line}"
+        f"from {place}"
     )
     definition = listing.definition
-    print_result(definition.render(indent=2))
+    print_json(workspace.mask(to_json(definition.content, indent=2)))
+    if isinstance(definition.content, str):
+        remark(f"That string is a passage of the system prompt, which reads:\n{definition.content}")
     for mend in spec.schema_mends:
-        print_result(f"Schema mended: {mend}")
+        remark(f"Schema mended: {mend}")
     if definition.lax_reason is not None:
-        print_result(f"Sent without strict: {definition.lax_reason}.")
+        remark(f"Sent without strict: {definition.lax_reason}.")

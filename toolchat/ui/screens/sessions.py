@@ -36,7 +36,10 @@ _RENAME = KeyHint("f4", "rename", "screen.rename")
 _REPLAY = KeyHint("f5", "replay", "screen.replay")
 _EXPORT = KeyHint("f6", "export", "screen.export")
 _DELETE = KeyHint("f8", "delete", "screen.delete")
-_SESSION_KEYS = (_RESUME, _INSPECT, _SCOPE, _RENAME, _REPLAY, _EXPORT, _DELETE)
+_ONE_OFFS = KeyHint(
+    "f7", "one-offs", "screen.toggle_one_offs", "show or hide the sessions of typed calls alone"
+)
+_SESSION_KEYS = (_RESUME, _INSPECT, _SCOPE, _RENAME, _REPLAY, _EXPORT, _ONE_OFFS, _DELETE)
 
 SessionAction = Callable[[SessionInfo], Awaitable[None]]
 
@@ -58,6 +61,7 @@ class _Query:
     workspace: Path | None
     """None means every workspace."""
     search: str
+    with_one_offs: bool
 
 
 class SessionBrowser(Browser[SessionInfo, None]):
@@ -79,6 +83,8 @@ class SessionBrowser(Browser[SessionInfo, None]):
         self._folders = workspace.settings.environment.folders
         self._actions = actions
         self._is_everywhere = False
+        self._shows_one_offs = False
+        self._has_one_offs = False
         self._listed_query: _Query | None = None
         self._matches = SessionMatches(workspace.sessions, "", [])
         self._drawn_unread_id = ""
@@ -92,7 +98,8 @@ class SessionBrowser(Browser[SessionInfo, None]):
     @property
     def _query(self) -> _Query:
         workspace = None if self._is_everywhere else self._workspace.path
-        return _Query(workspace, self._search_box.value)
+        search = self._search_box.value
+        return _Query(workspace, search, self._shows_one_offs or bool(search.strip()))
 
     @property
     def list_focus(self) -> Widget:
@@ -108,19 +115,32 @@ class SessionBrowser(Browser[SessionInfo, None]):
         self._is_everywhere = not self._is_everywhere
         self._list_refresher.request()
 
+    def action_toggle_one_offs(self) -> None:
+        self._shows_one_offs = not self._shows_one_offs
+        self._list_refresher.request()
+
     async def _list_sessions(self) -> None:
         query = self._query
         empty_text = "Nothing matches." if query.search else "No sessions yet."
         library = self._workspace.sessions
         try:
             found = await library.list_sessions(query.workspace, query.search)
+            one_off_ids = await library.list_one_off_ids()
             matches = SessionMatches(library, query.search, found)
             if found:
                 await matches.read(found[0].id)
             self._matches = matches
         except ToolchatError as error:
             found = []
+            one_off_ids = set()
             empty_text = str(error)
+
+        one_off_count = sum(info.id in one_off_ids for info in found)
+        self._has_one_offs = one_off_count > 0 and not query.search.strip()
+        notes = []
+        if one_off_count and not query.with_one_offs:
+            found = [info for info in found if info.id not in one_off_ids]
+            notes.append(f"{pluralize(one_off_count, 'one-off')} hidden")
 
         scope = "every workspace"
         if query.workspace is not None:
@@ -129,7 +149,8 @@ class SessionBrowser(Browser[SessionInfo, None]):
         cursor = self._find_cursor_in(found) if query == self._listed_query else 0
         self._listed_query = query
         self.rows.show(found, empty_text, cursor)
-        self.show_heading("Sessions", scope, pluralize(len(found), "session"))
+        self.show_heading("Sessions", scope, pluralize(len(found), "session"), *notes)
+        self.show_hints()
 
     def _find_cursor_in(self, listed: list[SessionInfo]) -> int:
         """A session that is written to moves up the list, and the cursor must go with it."""
@@ -221,10 +242,11 @@ class SessionBrowser(Browser[SessionInfo, None]):
         if self.detail.is_typing:
             return [*SEARCH_LINE_HINTS]
         scope = _SCOPE._replace(label="only here") if self._is_everywhere else _SCOPE
+        one_offs = [_ONE_OFFS] if self._has_one_offs else []
         # A key may come before the list that it is meant for.
         if self.rows.current is None and self._query == self._listed_query:
-            return [scope, BACK]
-        others = [_INSPECT, scope, _RENAME, _REPLAY, _EXPORT, _DELETE]
+            return [scope, *one_offs, BACK]
+        others = [_INSPECT, scope, _RENAME, _REPLAY, _EXPORT, *one_offs, _DELETE]
         if self.is_on_page:
             return [*self.page_hints, *others, BACK]
         return [_RESUME, *others, SWITCH_PANE._replace(label="preview"), BACK]

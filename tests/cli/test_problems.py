@@ -1,0 +1,181 @@
+"""`--check`, and what the commands say of tools that did not load."""
+
+import json
+
+import pytest
+
+from tests.cli.processes import LAB_ONLY
+from tests.support.server import answer, asking
+
+PARTIAL = """
+    @tool(effect="read")
+    def fine() -> str:
+        return "fine"
+
+    @tool(grammar=regex("(unclosed"))
+    def odd(text: str) -> None: ...
+"""
+
+
+def add_broken_plugin(world):
+    world.plugin("broken.py", "def set_up():\n    raise KeyError('DB_URL')\n\nset_up()")
+    return "broken did not load: "
+
+
+def add_partial_plugin(world):
+    world.plugin("partial.py", PARTIAL)
+    return "partial did not load whole: "
+
+
+def add_absent_server(world):
+    world.configure('[mcp.desk]\ncommand = "./absent"\n')
+    return "desk did not load: "
+
+
+def add_untrusted_project(world):
+    world.write(".toolchat/tools/own.py", "")
+    return ".toolchat/ is not trusted: "
+
+
+PROBLEMS = [add_broken_plugin, add_partial_plugin, add_absent_server, add_untrusted_project]
+
+
+def read_failed_checks(done):
+    prefix = "check failed: "
+    lines = done.stderr.splitlines()
+    return [line.removeprefix(prefix) for line in lines if line.startswith(prefix)]
+
+
+def run(world, *options):
+    return world.cli("run", "go", *world.on_mock, *LAB_ONLY, *options)
+
+
+def test_list_check_gives_one_line_for_each_cause(world):
+    starts = [add_problem(world) for add_problem in PROBLEMS]
+
+    done = world.cli("tools", "list", "--check", "--json", "--no-builtin")
+
+    assert done.returncode == 1
+    for line, start in zip(read_failed_checks(done), starts, strict=True):
+        assert line.startswith(start)
+    assert [tool["name"] for tool in json.loads(done.stdout)] == ["partial.fine"]
+
+
+def test_list_check_passes_when_all_has_loaded(world):
+    assert world.cli("tools", "list", "--check", *LAB_ONLY).returncode == 0
+
+
+def test_list_has_a_row_for_what_did_not_load_and_exits_0(world):
+    for add_problem in PROBLEMS:
+        add_problem(world)
+
+    done = world.cli("tools", "list", "--no-builtin")
+
+    rows = [line.split() for line in done.stdout.splitlines()[2:]]
+    assert {row[0]: row[2] for row in rows} == {
+        "broken": "failed",
+        "partial": "partial",
+        "desk": "failed",
+        ".toolchat/": "untrusted",
+    }
+    assert done.returncode == 0
+
+
+def test_an_empty_list_says_why_and_has_no_heading(world):
+    done = world.cli("tools", "list", "--no-builtin")
+
+    assert done.stdout == ""
+    assert done.stderr.startswith("There are no tools: --no-builtin")
+
+
+@pytest.mark.parametrize("add_problem", PROBLEMS)
+def test_run_check_fails_before_it_spends_a_request(world, add_problem):
+    start = add_problem(world)
+
+    done = run(world, "--check")
+
+    [line] = read_failed_checks(done)
+    assert line.startswith(start)
+    assert done.returncode == 1
+    assert world.server.bodies == []
+
+
+def test_run_check_names_each_call_that_went_wrong(world):
+    calls = [
+        ("lab.echo", {"text": "fine"}),
+        ("lab.fault", {"how": "two\nlines"}),
+        ("lab.echo", {}),
+        ("lab.absent", {}),
+        ("lab.send", {"to": "ada"}),
+    ]
+    world.server.play(*map(asking, calls), answer("All is well"))
+
+    done = run(world, "--check")
+
+    assert [line.partition(":")[0] for line in read_failed_checks(done)] == [
+        "call 2, lab.fault, failed",
+        "call 3, lab.echo, was invalid",
+        "call 4, lab.absent, was invalid",
+        "call 5, lab.send, was denied",
+    ]
+    assert done.stdout == "All is well\n"
+    assert done.returncode == 1
+
+
+def test_run_check_names_a_call_past_the_limit(world):
+    world.configure("[limits]\ncalls = 1\n")
+    world.server.play(asking(("lab.count", {}), ("lab.count", {})), answer("ok"))
+
+    [line] = read_failed_checks(run(world, "--check"))
+
+    assert line.startswith("call 2, lab.count, was not run: ")
+
+
+def test_run_check_passes_a_good_turn_with_a_repeat(world):
+    echo = asking(("lab.echo", {"text": "a"}))
+    world.server.play(echo, echo, answer("ok"))
+
+    assert run(world, "--check", "--json").returncode == 0
+
+
+def test_run_check_does_not_count_an_earlier_turn(world):
+    world.server.play(asking(("lab.echo", {})), answer("ok"), answer("ok"))
+    run(world)
+
+    assert run(world, "--check", "--continue").returncode == 0
+
+
+def test_without_check_a_run_exits_0_whatever_went_wrong(world):
+    add_broken_plugin(world)
+    world.server.play(asking(("lab.echo", {})), answer("ok"))
+
+    assert run(world).returncode == 0
+
+
+@pytest.mark.parametrize("command", ["call", "show"])
+@pytest.mark.parametrize("name", ["broken.find", "broken__find", "find"])
+def test_a_tool_of_a_broken_plugin_is_explained_with_the_traceback(world, command, name):
+    add_broken_plugin(world)
+
+    done = world.cli("tools", command, name, "--no-builtin")
+
+    assert done.returncode == 1
+    assert f"There is no tool '{name}'.\nbroken did not load: " in done.stderr
+    assert "raise KeyError('DB_URL')" in done.stderr
+
+
+def test_a_tool_that_was_left_out_is_explained(world):
+    add_partial_plugin(world)
+
+    done = world.cli("tools", "call", "partial.odd", "--no-builtin")
+
+    assert "There is no tool 'partial.odd'.\npartial did not load whole: " in done.stderr
+
+
+def test_a_typo_is_not_blamed_on_another_plugin(world):
+    add_broken_plugin(world)
+
+    done = world.cli("tools", "call", "lab.ecko", *LAB_ONLY)
+
+    assert "lab__echo" in done.stderr or "lab.echo" in done.stderr
+    assert "raise KeyError" not in done.stderr

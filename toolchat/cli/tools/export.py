@@ -1,0 +1,66 @@
+"""`toolchat tools export`."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from toolchat.cli.headless import run_headless
+from toolchat.cli.options import load_settings, one_of, server_options, tool_options
+from toolchat.cli.output import print_error, print_json
+from toolchat.cli.problems import find_load_problems
+from toolchat.core.errors import ToolchatError
+from toolchat.util.formatting import pluralize
+from toolchat.util.text import to_json
+
+if TYPE_CHECKING:
+    from toolchat.devtools.definitions import Export
+    from toolchat.engine.conversation import Conversation
+    from toolchat.engine.workspace import Workspace
+
+
+@click.command("export")
+@click.option(
+    "--format",
+    "format_name",
+    type=one_of("chat", "responses", "messages", "mcp"),
+    help="Default: the API of the chosen server, or chat if there is none.",
+)
+@tool_options
+@server_options
+def export_definitions(format_name: str | None, **options: Any) -> None:
+    """Print the tools' definitions as one JSON array, for your own program.
+
+    They are as they would be sent, with none deferred. The shipped tools are among them, unless
+    you give --no-builtin. If anything did not load, nothing is printed and the exit status is 1.
+    """
+    from toolchat.devtools.definitions import export_tools, find_profile
+
+    async def work(workspace: "Workspace", conversation: "Conversation") -> int:
+        await workspace.tools.load_all()
+        problems = await find_load_problems(workspace)
+        if problems:
+            summaries = ", and ".join(problem.summary for problem in problems)
+            raise ToolchatError(f"Nothing is exported, since {summaries}.")
+
+        export = export_tools(workspace.tools, find_profile(workspace.settings), format_name)
+        print_json(workspace.mask(to_json(export.definitions, indent=2)))
+        for remark in [_summarize(export, workspace), *export.remarks]:
+            print_error(remark)
+        return 0
+
+    run_headless(load_settings(options), work)
+
+
+def _summarize(export: "Export", workspace: "Workspace") -> str:
+    from toolchat.devtools.definitions import MCP
+
+    summary = f"Exported {pluralize(len(export.specs), 'tool')} for {export.format}"
+    server = workspace.settings.server
+    if server is not None and export.format != MCP:  # A key in a variable is enough to choose one.
+        summary += f", by the profile {server.name}"
+
+    shipped = {each.name for each in workspace.tools.namespaces if each.kind == "shipped"}
+    shipped_count = sum(spec.namespace in shipped for spec in export.specs)
+    if not shipped_count:
+        return f"{summary}."
+    return f"{summary}. --no-builtin leaves out the {shipped_count} that toolchat ships."
