@@ -86,7 +86,7 @@ def test_a_marker_with_one_meaning_says_how_it_was_read(text, values, guess):
         ("('a', 'b')", "name each argument"),
         ("('a', text='b')", "name each argument"),
         ("({a: 1, a: 2})", "given twice"),
-        ("(a=1e999)", "not a JSON number"),
+        ("(a=1e999)", "too large for a JSON number"),
     ],
 )
 def test_a_doubtful_marker_is_refused_with_advice(text, advice):
@@ -105,7 +105,6 @@ def test_a_bare_value_is_refused_if_two_parameters_could_take_it():
         (r'"{\"a\": 1}"', "decoded the arguments twice"),
         ("null", "read null as no arguments"),
         ('{"a": "b\nc"}', "not escaped"),
-        ('{"a": 0.12345678901234567890}', "rounded 0.12345678901234567890 to 0.12345678901234568"),
     ],
 )
 def test_loose_json_says_what_was_forgiven(text, mend):

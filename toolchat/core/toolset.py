@@ -9,10 +9,9 @@ from typing import Protocol
 from toolchat.core.events import Media
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.sdk.api import Preview
+from toolchat.sdk.exact_json import MAX_EXACT_FLOAT, WrittenFloat, read_float
 from toolchat.sdk.paths import PathFilter
 from toolchat.sdk.resources import Resources
-
-_MAX_EXACT_FLOAT = 2**53
 
 
 @dataclass(frozen=True)
@@ -45,9 +44,11 @@ class ValidatedCall:
 
 
 def _read_float(text: str) -> int | float:
-    """Read 1.0 as 1, so that one number has one spelling."""
-    number = float(text)
-    if number.is_integer() and abs(number) < _MAX_EXACT_FLOAT:
+    """Read 1.0 as 1, so that a float has one spelling. A Decimal keeps its own."""
+    number = read_float(text)
+    if isinstance(number, WrittenFloat):
+        return number
+    if number.is_integer() and abs(number) < MAX_EXACT_FLOAT:
         return int(number)
     return number
 

@@ -12,7 +12,6 @@ from toolchat.dialects.literals import (
     parse_json,
     parse_python_arguments,
 )
-from toolchat.dialects.spelled_values import list_rounded_numbers
 from toolchat.sdk.api import CUSTOM_INPUT
 from toolchat.util.text import one_line
 
@@ -60,8 +59,6 @@ def _read_object(text: str) -> ParsedArguments:
 
     if _has_raw_controls(text):
         mends.append("accepted a line break or control character that was not escaped")
-    for number in list_rounded_numbers(text):
-        mends.append(f"rounded {one_line(number, 60)} to {float(number)}")
     return ParsedArguments(value, mends=mends)
 
 

@@ -1,15 +1,16 @@
 """Undoes what models and servers do to arguments: needless nulls, and values sent as strings."""
 
 from dataclasses import dataclass, field
-from decimal import Decimal
 from typing import Any
 
 from toolchat.core.tools import Json
 from toolchat.dialects.key_patterns import KeyMatcher
-from toolchat.dialects.numbers import MAX_EXACT_FLOAT
+from toolchat.dialects.rounding import describe_rounding, takes_digits_as_text
 from toolchat.dialects.schemas import allows_type, alternatives, list_constants, type_of
 from toolchat.dialects.spelled_values import read_spelled_value
 from toolchat.dialects.unions import list_best_fits
+from toolchat.sdk.exact_json import MAX_EXACT_FLOAT, exact_value, is_rounded, to_plain_number
+from toolchat.sdk.json_data import list_leaves
 from toolchat.util.text import one_line, to_json
 
 # A longer value is not quoted at all, since half of a key could not be masked.
@@ -49,31 +50,38 @@ def conform(
     *,
     nulls_were_asked_for: bool = False,
     reads_scalars: bool = True,
+    keeps_digits: bool = False,
 ) -> Conformed:
     """Bring arguments back to what their schema expects, and say how. They are not validated.
 
     In strict mode, dropping a null mends nothing.
     Without `reads_scalars`, a number or a boolean stays in its string, unless it is of an enum.
+    Without `keeps_digits`, each number becomes a plain one, which is all that MCP can carry.
     """
-    conformer = _Conformer(schema, nulls_were_asked_for, reads_scalars)
+    conformer = _Conformer(schema, nulls_were_asked_for, reads_scalars, keeps_digits)
     conformed = conformer.conformed
     conformed.arguments = conformer.conform(arguments, alternatives(schema, schema), ())
     return conformed
 
 
 class _Conformer:
-    def __init__(self, root: Json, nulls_were_asked_for: bool, reads_scalars: bool) -> None:
+    def __init__(
+        self, root: Json, nulls_were_asked_for: bool, reads_scalars: bool, keeps_digits: bool
+    ) -> None:
         self.conformed = Conformed()
         self._root = root
         self._keys = KeyMatcher(MAX_MATCH_SECONDS)
         self._nulls_were_asked_for = nulls_were_asked_for
         self._reads_scalars = reads_scalars
+        self._keeps_digits = keeps_digits
 
     def conform(self, value: Any, branches: list[Json], place: Place) -> Any:
         if isinstance(value, str) and not allows_type(branches, "string"):
             value = self._decode(value, branches, place)
         if isinstance(value, float) and _is_large_integer(value, branches):
-            value = int(Decimal(repr(value)))  # As a float, 1e23 is not a power of ten.
+            value = int(exact_value(value))  # As a float, 1e23 is not a power of ten.
+        if isinstance(value, float) and not self._keeps_digits:
+            value = self._make_plain(value, branches, place)
         if not allows_type(branches, type_of(value)):
             self.conformed.misfits[place] = value
         if isinstance(value, list):
@@ -82,6 +90,14 @@ class _Conformer:
             return self._conform_object(value, branches, place)
         return value
 
+    def _make_plain(self, number: float, branches: list[Json], place: Place) -> object:
+        if is_rounded(number):
+            if takes_digits_as_text(number, branches):
+                self._note(place, f"sent {_describe(number)} as a string, to keep its digits")
+                return str(number)
+            self.conformed.mends.append(describe_rounding(number))
+        return to_plain_number(number)
+
     def _decode(self, text: str, branches: list[Json], place: Place) -> Any:
         try:
             value = read_spelled_value(text)
@@ -89,11 +105,13 @@ class _Conformer:
             return text
         if not allows_type(branches, type_of(value)):
             return text
+        if not self._keeps_digits and any(map(is_rounded, list_leaves(value))):
+            return text
         is_plain_scalar = isinstance(value, int | float) and not any(map(list_constants, branches))
         if is_plain_scalar and not self._reads_scalars:
             return text
         if isinstance(value, float) and not allows_type(branches, "number"):
-            value = int(Decimal(text))  # As a float, 1e23 is not a power of ten.
+            value = int(exact_value(value))  # As a float, 1e23 is not a power of ten.
         self._note(place, f"read {_describe(text)} as {_describe(value)}")
         return value
 
@@ -153,7 +171,7 @@ class _Conformer:
 
 def _is_large_integer(number: float, branches: list[Json]) -> bool:
     wants_integer = allows_type(branches, "integer") and not allows_type(branches, "number")
-    return wants_integer and abs(number) >= MAX_EXACT_FLOAT
+    return wants_integer and abs(number) >= MAX_EXACT_FLOAT and number.is_integer()
 
 
 def _is_needless_null(value: object, branches: list[Json]) -> bool:

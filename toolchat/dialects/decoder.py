@@ -1,6 +1,5 @@
 """Turns the lines of a reply into live events, and at last into one ReplyEnded."""
 
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import Any, ClassVar
@@ -12,6 +11,7 @@ from toolchat.dialects.errors import StreamError
 from toolchat.dialects.limits import REPLY_TOO_DEEP, is_too_deep
 from toolchat.dialects.other_api import explain_other_api
 from toolchat.dialects.sse import DONE, EventParser
+from toolchat.sdk.exact_json import read_json
 from toolchat.util.text import repair_surrogates, to_json
 
 # Events are read without being validated first, so one of the wrong shape raises one of these.
@@ -74,7 +74,7 @@ class Decoder(ABC):
             ending=self._draft.ending or "failed",
             problem=self._draft.problem,
             # The round trip repairs surrogates, which could not be stored or sent.
-            opaque=json.loads(to_json(opaque)),
+            opaque=read_json(to_json(opaque)),
             hosted=self._draft.hosted,
             usage=self._draft.usage,
         )

@@ -16,6 +16,7 @@ from toolchat.dialects.tags import TagScanner
 from toolchat.dialects.text_calls.formats import HERMES, CallFormat
 from toolchat.dialects.text_calls.intent import find_runnable_blocks
 from toolchat.dialects.text_calls.readers import NAME
+from toolchat.sdk.exact_json import map_written, to_plain_number
 from toolchat.util.text import repair_surrogates, to_json
 
 MAX_CALL_NAME_CHARS = 500
@@ -293,7 +294,8 @@ def is_same_object(first: str, second: str) -> bool:
 
 def _spell_canonically(text: str) -> str:
     # Python itself holds that true equals 1, so the values cannot be compared.
-    return json.dumps(parse_object(text), sort_keys=True)
+    # A server that restates a call may have put its numbers through floats.
+    return json.dumps(map_written(parse_object(text), to_plain_number), sort_keys=True)
 
 
 def _join_json_fragments(fragments: list[str]) -> str:

@@ -3,19 +3,22 @@
 import ast
 import json
 import math
+import re
 import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, NoReturn
 
 from toolchat.core.errors import CallError
 from toolchat.core.tools import Json
 from toolchat.dialects.limits import MAX_NESTING, is_too_deep
-from toolchat.dialects.numbers import MAX_EXACT_FLOAT, read_number
+from toolchat.sdk.exact_json import read_float, read_json
 from toolchat.util.text import one_line, to_json
 
 _TOO_DEEP = f"the arguments are nested past the limit of {MAX_NESTING} levels"
 _NOT_LITERALS = (SyntaxError, ValueError, TypeError, RecursionError, MemoryError)
+_JSON_NUMBER = re.compile(r"(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?")
 _JSON_WORDS = {"true": True, "false": False, "null": None}
 
 
@@ -33,10 +36,12 @@ def _refuse_number(text: str) -> NoReturn:
     raise ArgumentsError(f"{text} is not a JSON number")
 
 
-def _parse_finite_float(digits: str) -> int | float:
-    number = read_number(digits)
+def _parse_finite_float(digits: str) -> float:
+    number = read_float(digits)
     if not math.isfinite(number):
-        _refuse_number(digits)
+        raise ArgumentsError(
+            f"{one_line(digits, 40)} is too large for a JSON number; write it as a string"
+        )
     return number
 
 
@@ -73,7 +78,7 @@ def parse_json(text: str) -> Any:
 
     # An escape can spell half a surrogate pair, which the round trip repairs.
     if "\\ud" in text or "\\uD" in text:
-        return json.loads(to_json(value))
+        return read_json(to_json(value))
     return value
 
 
@@ -112,13 +117,23 @@ def _parse_expression(source: str) -> ast.expr:
 
 
 def _restore_digits(expression: ast.expr, source: str) -> None:
-    """Read each large float again from its text, since Python has rounded it."""
+    """Read each float again from its text, since Python has rounded it."""
     lines = source.encode().splitlines()  # A node's columns count bytes.
     for node in ast.walk(expression):
         match node:
-            case ast.Constant(value=float(number)) if number >= MAX_EXACT_FLOAT:
+            case ast.Constant(value=float()):
                 digits = lines[node.lineno - 1][node.col_offset : node.end_col_offset]
-                node.value = read_number(digits.decode())
+                node.value = _read_python_float(digits.decode())
+
+
+def _read_python_float(digits: str) -> float:
+    if _JSON_NUMBER.fullmatch(digits):
+        return read_float(digits)
+    try:  # Python also has .5, 5. and 1_000.50.
+        text = str(Decimal(digits))
+    except ArithmeticError:
+        return float(digits)
+    return read_float(f"{text}.0" if text.isdigit() else text)
 
 
 def _read_arguments(call: ast.Call) -> PythonArguments:
@@ -135,6 +150,12 @@ def _read_literal(node: ast.expr) -> Any:
     match node:
         case ast.Name(id=word) if word in _JSON_WORDS:
             return _JSON_WORDS[word]
+        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=float(number))):
+            return read_float(f"-{number!s}")
+        case ast.UnaryOp(op=ast.UAdd(), operand=ast.Constant(value=float(number))):
+            return number
+        case ast.Constant(value=float(number)):
+            return number
         case ast.List(elts=items) | ast.Tuple(elts=items):
             return [_read_literal(item) for item in items]
         case ast.Dict(keys=keys, values=values) if all(keys):

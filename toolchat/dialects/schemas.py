@@ -36,7 +36,6 @@ _TYPES_BY_CLASS = {
     type(None): "null",
     bool: "boolean",
     int: "integer",
-    float: "number",
     str: "string",
     list: "array",
     dict: "object",
@@ -125,8 +124,8 @@ def _combine(bases: list[Json], overs: list[Json]) -> list[Json]:
 
 def type_of(value: object) -> str:
     """Name the JSON type of a value."""
-    if isinstance(value, float) and value.is_integer():
-        return "integer"
+    if isinstance(value, float):
+        return "integer" if value.is_integer() else "number"
     return _TYPES_BY_CLASS[type(value)]
 
 

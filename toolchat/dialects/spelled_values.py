@@ -1,14 +1,14 @@
 """Reads a value that a model has spelled out in a string, if it has only one meaning."""
 
 import io
-import json
+import math
 import re
 import tokenize
 from itertools import pairwise
 from typing import Any
 
 from toolchat.dialects.literals import ArgumentsError, parse_json, parse_python_arguments
-from toolchat.dialects.numbers import keeps_digits, read_number
+from toolchat.sdk.exact_json import read_float
 
 _WORDS = {"true": True, "false": False, "null": None, "none": None}
 # As in JSON, there is no leading zero: "007" is more likely a code than a number.
@@ -23,28 +23,18 @@ def read_spelled_value(text: str) -> Any:
         return _WORDS[text.lower()]
     if _INTEGER.fullmatch(text):
         return int(text)
-    if _NUMBER.fullmatch(text) and keeps_digits(text):
-        return read_number(text)
+    if _NUMBER.fullmatch(text) and math.isfinite(float(text)):
+        return read_float(text)
     if text.startswith(("[", "{")):
         return _read_container(text)
     raise ValueError("the text spells no other value")
 
 
-def list_rounded_numbers(json_text: str) -> list[str]:
-    """List the numbers in valid JSON that lose digits when it is parsed."""
-    numbers: list[str] = []
-    json.loads(json_text, strict=False, parse_float=numbers.append)
-    return [number for number in numbers if not keeps_digits(number)]
-
-
 def _read_container(text: str) -> Any:
     try:
-        value = parse_json(text)
+        return parse_json(text)
     except ArgumentsError:
         return _read_python_container(text)
-    if list_rounded_numbers(text):
-        raise ValueError("a number would lose digits")
-    return value
 
 
 def _read_python_container(text: str) -> Any:
@@ -69,6 +59,3 @@ def _check_python_tokens(text: str) -> None:
         # NumPy prints ['a' 'b'], which Python reads as ['ab'].
         if previous.type == token.type == tokenize.STRING:
             raise ValueError("two strings would be joined")
-        is_float = token.type == tokenize.NUMBER and not _INTEGER.fullmatch(token.string)
-        if is_float and not keeps_digits(token.string):
-            raise ValueError("a number would lose digits")

@@ -1,12 +1,12 @@
 """Splits a response into lines, and the lines into server-sent events."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from toolchat.dialects.errors import StreamError
 from toolchat.dialects.limits import MAX_LINE_BYTES, MAX_STREAM_BYTES, REPLY_TOO_DEEP
+from toolchat.sdk.exact_json import read_json
 from toolchat.util.text import one_line
 
 DONE = object()
@@ -109,7 +109,7 @@ def _split_lines(text: str) -> list[str]:
 
 def _parse(data: str, expected: str = "whole JSON") -> Any:
     try:
-        return json.loads(data)
+        return read_json(data)
     except RecursionError:
         raise StreamError(REPLY_TOO_DEEP) from None
     except ValueError:

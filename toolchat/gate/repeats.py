@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from toolchat.core.toolset import ValidatedCall
+from toolchat.sdk.exact_json import map_written, spell_one_way, write_json
 
 # To look through a larger folder could cost more than to read it again.
 MAX_STAMPED_ENTRIES = 2000
@@ -14,7 +15,8 @@ MAX_STAMPED_ENTRIES = 2000
 
 def fingerprint_of(call: ValidatedCall) -> str:
     """Return a short text that is equal for calls that repeat each other. This blocks."""
-    identity = f"{call.spec.name} {json.dumps(call.values, sort_keys=True)}"
+    values = map_written(call.values, spell_one_way)
+    identity = f"{call.spec.name} {write_json(values, sort_keys=True)}"
     if call.spec.effect == "read":  # It is a repeat only while its files stay as they were.
         identity += "".join(map(_stamp, call.resources.paths))
     return hashlib.sha256(identity.encode()).hexdigest()[:24]

@@ -13,6 +13,7 @@ from toolchat.core.tools import Json, ToolSpec
 from toolchat.core.toolset import ValidatedCall, Validator
 from toolchat.dialects.arguments import read_arguments
 from toolchat.dialects.conform import conform
+from toolchat.dialects.rounding import list_roundings
 from toolchat.dialects.strict import strict_problem
 from toolchat.gate.errors import InvalidCallError
 from toolchat.util.text import one_line
@@ -25,7 +26,9 @@ _MAX_LISTED_NAMES = 20
 async def validate_call(validator: Validator, spec: ToolSpec, arguments: Json) -> ValidatedCall:
     """Mend what models commonly get wrong about a schema, and have the tool check the rest."""
     await _let_plugin_refuse_strings(validator, spec, arguments)
-    conformed = await asyncio.to_thread(conform, arguments, spec.checked_parameters)
+    conformed = await asyncio.to_thread(
+        conform, arguments, spec.checked_parameters, keeps_digits=spec.converts_values
+    )
     return await validator.validate(spec, conformed.arguments)
 
 
@@ -33,7 +36,9 @@ async def _let_plugin_refuse_strings(validator: Validator, spec: ToolSpec, argum
     """Raise CallError if a tool will not take "6" for 6. A `StrictInt` shows in no schema."""
     if not spec.converts_values:
         return
-    unread = await asyncio.to_thread(conform, arguments, spec.parameters, reads_scalars=False)
+    unread = await asyncio.to_thread(
+        conform, arguments, spec.parameters, reads_scalars=False, keeps_digits=True
+    )
     if unread.misfits:
         await validator.validate(spec, unread.arguments)
 
@@ -59,7 +64,11 @@ async def read_call(
         if not call.written_as:
             await _let_plugin_refuse_strings(validator, spec, parsed.values)
         conformed = await asyncio.to_thread(
-            conform, parsed.values, spec.checked_parameters, nulls_were_asked_for=was_strict
+            conform,
+            parsed.values,
+            spec.checked_parameters,
+            nulls_were_asked_for=was_strict,
+            keeps_digits=spec.converts_values,
         )
         mends += conformed.mends
         validated = await validator.validate(spec, conformed.arguments)
@@ -67,6 +76,7 @@ async def read_call(
         raise InvalidCallError(error, _limit_mends(mends), spec.schema_mends) from error
     if spec.converts_values:
         mends += conformed.describe_conversions(validated.values)
+        mends += list_roundings(validated.arguments, validated.values)
 
     ready = CallReady(
         call=call.number,

@@ -1,8 +1,8 @@
 """Makes text from a user, model or tool safe to show, store and send."""
 
-import json
 import re
 
+from toolchat.sdk.exact_json import write_json
 from toolchat.sdk.text import head_and_tail, one_line
 
 __all__ = [
@@ -56,7 +56,7 @@ def repair_surrogates(text: str) -> str:
 
 def to_json(value: object, indent: int | None = None) -> str:
     """Write JSON that keeps every script readable and is safe to print. Dataclasses are objects."""
-    text = json.dumps(value, ensure_ascii=False, indent=indent, default=vars)
+    text = write_json(value, ensure_ascii=False, indent=indent, default=vars)
     if text.isascii():
         return text
     return _UNSAFE_IN_JSON.sub(_escape, repair_surrogates(text))

@@ -1,15 +1,16 @@
 """Patterns for plain values, such as the arguments of a tool that has no typed parameter."""
 
-import json
 import os
 import re
 import unicodedata
+from decimal import Decimal
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 from toolchat.gate.rules import path, url
 from toolchat.gate.rules.address import parse_address
+from toolchat.sdk.exact_json import exact_value, map_written, spell_one_way, write_json
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 # Several recipients are often one string, and each may have a name before it.
@@ -32,7 +33,7 @@ def denies(pattern: str, leaves: list[Any], roots: path.Roots) -> bool:
     texts = [leaf for leaf in leaves if isinstance(leaf, str)]
     others = [leaf for leaf in leaves if not isinstance(leaf, str)]
     return (
-        any(_matches_other(pattern, leaf) for leaf in others)
+        any(_denies_other(pattern, leaf) for leaf in others)
         or any(_denies_text(pattern, text) for text in texts)
         or any(url.denies(pattern, text) for text in texts if _is_address(text))
         or _denies_as_paths(pattern, texts, roots)
@@ -46,9 +47,18 @@ def denies_phrase(pattern: str, text: str) -> bool:
 
 def _matches_other(pattern: str, leaf: Any) -> bool:
     """Match what is not text as JSON or Python spells it, and a number by its value."""
-    if type(leaf) in (int, float) and _NUMBER.fullmatch(pattern):
-        return bool(leaf == (float(pattern) if "." in pattern else int(pattern)))
-    return fnmatchcase(json.dumps(leaf), pattern) or fnmatchcase(str(leaf), pattern)
+    if isinstance(leaf, int | float) and not isinstance(leaf, bool) and _NUMBER.fullmatch(pattern):
+        return exact_value(leaf) == Decimal(pattern)
+    # As it was written, 1e9 would pass for three digits.
+    leaf = map_written(leaf, spell_one_way)
+    return fnmatchcase(write_json(leaf), pattern) or fnmatchcase(str(leaf), pattern)
+
+
+def _denies_other(pattern: str, leaf: Any) -> bool:
+    if _matches_other(pattern, leaf) or fnmatchcase(str(leaf), pattern):
+        return True
+    # A float has lost the far digits that the pattern may have.
+    return type(leaf) is float and bool(_NUMBER.fullmatch(pattern)) and leaf == float(pattern)
 
 
 def _denies_text(pattern: str, text: str) -> bool:

@@ -1,9 +1,8 @@
 """Writes a call's arguments for its host."""
 
-import json
-
 from toolchat.core.tools import Json
+from toolchat.sdk.exact_json import write_json
 
 
 def write_arguments(arguments: Json) -> str:
-    return json.dumps(arguments)
+    return write_json(arguments)
