@@ -155,6 +155,8 @@ class Loaded:
     skipped: list[Skipped] = field(default_factory=list)
     other_functions: list[str] = field(default_factory=list)
     """The module defines these public functions, and they are no tools."""
+    single_thread: bool = False
+    """Its requests are served on the main thread alone."""
 
 
 @dataclass(frozen=True)

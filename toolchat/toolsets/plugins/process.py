@@ -26,6 +26,7 @@ from toolchat.sdk.protocol import (
 )
 from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.errors import DisturbedError
+from toolchat.toolsets.plugins.folder import Plugin
 from toolchat.toolsets.plugins.launch import prepare_launch
 from toolchat.toolsets.plugins.questions import answer_question
 from toolchat.toolsets.plugins.reader import FloodError, MessageReader
@@ -71,6 +72,7 @@ class HostProcess(asyncio.SubprocessProtocol):
         self._environment = environment
         self._on_import = on_import
         self._watcher: Watcher | None = None
+        self._plugins: dict[str, Plugin] = {}
         self._is_usable = True
         self._ended = asyncio.Event()
         self._request_ids = itertools.count()
@@ -105,6 +107,10 @@ class HostProcess(asyncio.SubprocessProtocol):
     def has_ended(self) -> bool:
         return self._ended.is_set()
 
+    def note_plugin(self, plugin: Plugin) -> None:
+        """Call this before asking the process to load the plugin."""
+        self._plugins[plugin.name] = plugin
+
     async def request(
         self,
         request: Request,
@@ -114,6 +120,7 @@ class HostProcess(asyncio.SubprocessProtocol):
         can_repeat: bool = True,
         on_progress: ProgressHandler | None = None,
         check_url: UrlCheck | None = None,
+        on_output: Callable[[str], None] | None = None,
     ) -> Response[ReplyT]:
         """Send a request and wait for its reply. Every failure is raised as CallError.
 
