@@ -6,6 +6,7 @@ from tests.support.environment import write_file
 from toolchat.devtools.lint import lint_namespaces
 from toolchat.devtools.scaffold import write_plugin
 from toolchat.toolsets.catalog import Catalog
+from toolchat.toolsets.discovery import Wanted
 from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.plugins.folder import PluginFolder
 from toolchat.util.folders import shipped_tools_folder
@@ -46,7 +47,7 @@ async def lint_folders(environment, tmp_path):
     catalog = Catalog(tool_environment, lambda event: None)
 
     async def lint_folders(*folders):
-        await catalog.sync([PluginFolder(folder) for folder in folders], dict)
+        await catalog.sync(lambda: Wanted([PluginFolder(folder) for folder in folders]))
         await catalog.wait()
         assert catalog.tools
         return lint_namespaces(catalog.namespaces, MAX_UP_FRONT)

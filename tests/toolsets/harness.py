@@ -12,7 +12,8 @@ from toolchat.core.events import Notice
 from toolchat.core.tools import find_tool
 from toolchat.core.toolset import CallContext
 from toolchat.toolsets.catalog import Catalog
-from toolchat.toolsets.environment import ToolEnvironment
+from toolchat.toolsets.discovery import Wanted
+from toolchat.toolsets.environment import Runtime, ToolEnvironment
 from toolchat.toolsets.plugins.folder import PluginFolder
 
 SUPPORT = Path(__file__).parents[1] / "support"
@@ -27,6 +28,7 @@ class Harness:
         self.plugin_folder = root / "plugins"
         self.folders = [PluginFolder(self.plugin_folder)]
         self.servers = {}
+        self.runtime = Runtime()
         self.secrets = {}
         self.events = []
         self.progress = []
@@ -51,7 +53,7 @@ class Harness:
         self.folders.insert(0, PluginFolder(SUPPORT / "plugins"))
 
     async def sync(self):
-        return await self.catalog.sync(self.folders, lambda: self.servers)
+        return await self.catalog.sync(lambda: Wanted(self.folders, self.servers, self.runtime))
 
     async def load(self):
         changed = await self.sync()

@@ -156,7 +156,7 @@ async def test_a_bad_config_is_raised_and_drops_nothing(lab):
         raise ConfigError("bad")
 
     with pytest.raises(ConfigError):
-        await lab.catalog.sync([], read_servers)
+        await lab.catalog.sync(read_servers)
     assert lab.spec("lab.echo")
 
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from toolchat.core.names import dotted_name, flat_name, namespace_of
 from toolchat.sdk.api import Effect, Grammar
+from toolchat.sdk.protocol import Skipped
 from toolchat.sdk.resources import ResourceKind
 
 Json = dict[str, Any]
@@ -81,9 +82,24 @@ class Namespace:
     tools: list[ToolSpec] = field(default_factory=list)
     broken_tools: list[ToolSpec] = field(default_factory=list)
     """These could be described, but are never offered. `error` says why."""
+    skipped: list[Skipped] = field(default_factory=list)
+    """These were meant as tools, and could not even be described. `error` names them too."""
+    python: str = ""
+    """A plugin runs in this interpreter or environment. If it is empty, that is toolchat's own."""
     error: str = ""
     debug: str = ""
     """This holds the traceback of a failed load, and what was printed meanwhile."""
+
+    @property
+    def problem(self) -> str | None:
+        """This sentence says what went wrong in loading it, if anything did."""
+        if self.state == "failed":
+            return f"{self.name} did not load: {self.error}"
+        if not self.error:
+            return None
+        if self.tools or self.broken_tools or self.skipped or self.kind == "mcp":
+            return f"{self.name} did not load whole: {self.error}"
+        return f"{self.name} has no tools: {self.error}"
 
 
 def find_tool(tools: Sequence[ToolSpec], name: str, namespace: str = "") -> ToolSpec | None:

@@ -1,21 +1,19 @@
 """Keeps a workspace's catalog in step with its plugin folders and config files."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from toolchat.config.schema import McpServer
 from toolchat.config.settings import Settings
 from toolchat.core.broadcast import Subscriber
 from toolchat.core.errors import ToolchatError
 from toolchat.core.events import Notice
 from toolchat.engine.builtin_tools import BUILTIN_TOOLS
+from toolchat.engine.places import Places
 from toolchat.engine.warnings import StandingWarnings
 from toolchat.gate.policy import Policy
 from toolchat.gate.trust import Trust
 from toolchat.toolsets.catalog import Catalog
-from toolchat.toolsets.plugins.folder import PluginFolder
 from toolchat.util.folders import PROJECT_FOLDER
 from toolchat.util.watch import watching
 
@@ -34,18 +32,15 @@ class ToolLoader:
         *,
         settings: Settings,
         catalog: Catalog,
-        plugin_folders: Sequence[PluginFolder],
-        listed_servers: Mapping[str, McpServer],
+        places: Places,
         trust: Trust,
         policy: Policy,
         warnings: StandingWarnings,
         publish: Subscriber,
     ) -> None:
-        """`listed_servers` are those of the `--mcp` files, which are read only once."""
         self._settings = settings
         self._catalog = catalog
-        self._plugin_folders = plugin_folders
-        self._listed_servers = listed_servers
+        self._places = places
         self._trust = trust
         self._policy = policy
         self._warnings = warnings
@@ -53,13 +48,15 @@ class ToolLoader:
         self._was_trusted = True
         self._given_up_on: set[str] = set()
 
-    async def refresh(self) -> list[str]:
+    async def refresh(self, *, restart: bool = False) -> list[str]:
         """Start loading what is new or was saved, drop what is gone, and name both."""
         is_trusted = await asyncio.to_thread(self._trust.is_trusted)
         if self._was_trusted and not is_trusted:
             self._warn(_UNTRUSTED, offer="/trust")
         self._was_trusted = is_trusted
-        return await self._catalog.sync(self._plugin_folders, self._read_servers)
+        if restart:
+            self._given_up_on.clear()
+        return await self._catalog.sync(self._places.read_wanted, restart=restart)
 
     async def wait_patiently(self) -> None:
         """Wait for what is loading, but only for so long, and only once for a slow namespace."""
@@ -83,16 +80,16 @@ class ToolLoader:
         """Reload plugins and servers as their files are saved, until this is cancelled."""
         last_problem = None
         while True:
-            paths = self._list_watched()
+            paths = await self._list_watched()
             async with watching(paths) as changed:
                 problem = await self._reload()
                 if problem is not None and problem != last_problem:
                     self._warn(problem)
                 last_problem = problem
-                if paths == self._list_watched():
-                    await self._review_rules_until(changed)
+                if paths == await self._list_watched():
+                    await self._review_rules_until(changed, self._catalog.watch_list_changed)
 
-    async def _review_rules_until(self, changed: asyncio.Event) -> None:
+    async def _review_rules_until(self, *events: asyncio.Event) -> None:
         """Review the rules now, and again once all has loaded, without holding up a reload."""
 
         async def review() -> None:
@@ -101,10 +98,12 @@ class ToolLoader:
             await self.review_rules()
 
         reviewing = asyncio.create_task(review())
+        waits = [asyncio.create_task(event.wait()) for event in events]
         try:
-            await changed.wait()
+            await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
         finally:
-            reviewing.cancel()
+            for task in (reviewing, *waits):
+                task.cancel()
 
     async def _reload(self) -> str | None:
         """Refresh and say what has loaded, or return the problem that prevents it."""
@@ -122,17 +121,10 @@ class ToolLoader:
             self._publish(Notice(f"Loaded {', '.join(loaded)}."))
         return None
 
-    def _list_watched(self) -> list[Path]:
-        return [
-            self._settings.environment.folders.config_file,
-            *self._trust.watched_paths,
-            *(folder.path for folder in self._plugin_folders),
-            *self._catalog.watched_paths(),
-        ]
-
-    def _read_servers(self) -> dict[str, McpServer]:
-        config = self._settings.read_live(project_trusted=self._trust.is_trusted())
-        return {**config.mcp_servers, **self._listed_servers}
+    async def _list_watched(self) -> list[Path]:
+        self._catalog.watch_list_changed.clear()
+        code = self._catalog.watched_paths()
+        return [*await asyncio.to_thread(self._places.list_watched), *code]
 
     def _warn(self, text: str, offer: str = "") -> None:
         self._publish(Notice(self._settings.environment.masker.mask(text), "warning", offer))

@@ -1,12 +1,11 @@
 """Builds the parts that a workspace and its conversations share."""
 
 from dataclasses import dataclass
-from functools import partial
 
 from toolchat.config.settings import Settings
 from toolchat.core.broadcast import Broadcaster
 from toolchat.engine.loading import ToolLoader
-from toolchat.engine.places import list_plugin_folders, list_protected
+from toolchat.engine.places import Places
 from toolchat.engine.toolbox import Toolbox
 from toolchat.engine.warnings import StandingWarnings
 from toolchat.gate.grants import Grants
@@ -58,14 +57,13 @@ def build_parts(settings: Settings, keyring: Keyring, open_transport: TransportF
         variables=environment.variables,
     )
     catalog = Catalog(tool_environment, events.publish)
-    plugin_folders = list_plugin_folders(settings, trust)
-    policy = Policy(settings, trust, partial(list_protected, settings, plugin_folders, catalog))
+    places = Places(settings, trust, catalog)
+    policy = Policy(settings, trust, places.list_protected)
     warnings = StandingWarnings(events.publish, environment.masker)
     loader = ToolLoader(
         settings=settings,
         catalog=catalog,
-        plugin_folders=plugin_folders,
-        listed_servers=settings.read_mcp_files(),
+        places=places,
         trust=trust,
         policy=policy,
         warnings=warnings,

@@ -1,38 +1,121 @@
-"""Where a workspace's plugins come from, and which places are protected for that reason."""
+"""Where a workspace's tools come from, and which places are protected for that reason."""
 
-from collections.abc import Sequence
+import os
+import sys
+from collections.abc import Iterable
 from pathlib import Path
 
-from toolchat.config.settings import Settings
+import toolchat
+from toolchat.config.plugin_setup import PluginSetup, ToolSource
+from toolchat.config.schema import McpServer
+from toolchat.config.settings import LiveConfig, Settings
 from toolchat.gate.trust import Trust
 from toolchat.toolsets.catalog import Catalog
+from toolchat.toolsets.discovery import Wanted
+from toolchat.toolsets.environment import Runtime
 from toolchat.toolsets.plugins.folder import PluginFolder
+from toolchat.toolsets.reachable_code import (
+    ModuleTracer,
+    list_environment,
+    list_main_modules,
+    list_scripts,
+)
 from toolchat.util.folders import PROJECT_FOLDER, shipped_tools_folder
 
 
-def list_plugin_folders(settings: Settings, trust: Trust) -> list[PluginFolder]:
-    """A plugin in a later folder replaces one of the same name in an earlier folder."""
-    folders = []
-    if not settings.options.no_builtin:
-        folders.append(PluginFolder(shipped_tools_folder(), shipped=True))
-    folders.append(PluginFolder(settings.environment.folders.plugins))
-    project_plugins = settings.workspace / PROJECT_FOLDER / "tools"
-    folders.append(PluginFolder(project_plugins, is_trusted=trust.is_trusted))
-    folders += [PluginFolder(path) for path in settings.options.tools]
-    return folders
+class Places:
+    """Follows the options and the config files as they are now. Its methods block on the disk."""
+
+    def __init__(self, settings: Settings, trust: Trust, catalog: Catalog) -> None:
+        self._settings = settings
+        self._workspace = settings.workspace
+        self._trust = trust
+        self._catalog = catalog
+        self._listed_servers = settings.read_mcp_files()  # These are read only once.
+        self._tracer = ModuleTracer(settings.workspace)
+        self._latest_setup = PluginSetup()
+
+    def read_wanted(self) -> Wanted:
+        """Say what should be loaded, or raise ConfigError if a file cannot be read."""
+        config = self._read_config()
+        setup = config.plugins
+        self._latest_setup = setup
+        return Wanted(
+            folders=self._list_plugin_folders(setup),
+            servers=config.mcp_servers | self._listed_servers,
+            runtime=Runtime(setup.python),
+        )
+
+    def list_watched(self) -> list[Path]:
+        """List where a change can alter what `read_wanted` last returned."""
+        setup = self._latest_setup
+        places = [self._settings.environment.folders.config_file, *self._trust.watched_paths]
+        places += [folder.place for folder in self._list_plugin_folders(setup)]
+        if setup.env_file is not None:
+            places.append(setup.env_file)
+        return places
+
+    def list_protected(self) -> list[Path]:
+        """List, resolved, the places where a written file would become a rule or code that runs."""
+        config = self._read_config()
+        setup = config.plugins
+        folders = self._settings.environment.folders
+        places = [folders.config, folders.config_file, folders.data]
+        places += self._settings.options.mcp
+        places.append(self._workspace / PROJECT_FOLDER)
+        places += self._trust.watched_paths
+        places += [folder.place for folder in self._list_plugin_folders(setup)]
+        # A plugin can be a link to a file anywhere else.
+        places += [Path(each.source) for each in self._catalog.namespaces if each.kind != "mcp"]
+        if setup.env_file is not None:
+            places.append(setup.env_file)
+
+        places.append(Path(toolchat.__file__).parent)
+        places += list_environment(Path(sys.executable), self._workspace)
+        if setup.python is not None:
+            places += list_environment(setup.python, self._workspace)
+        for server in (config.mcp_servers | self._listed_servers).values():
+            places += self._list_server_code(server)
+
+        imports = self._catalog.imports
+        modules = self._tracer.trace(imports.files, imports.roots, imports.names)
+        return [*(Path(os.path.realpath(place)) for place in places), *modules]
+
+    def _read_config(self) -> LiveConfig:
+        return self._settings.read_live(project_trusted=self._trust.is_trusted())
+
+    def _list_plugin_folders(self, setup: PluginSetup) -> list[PluginFolder]:
+        """A plugin in a later folder replaces one of the same name in an earlier folder."""
+        folders = []
+        if not self._settings.options.no_builtin:
+            folders.append(PluginFolder(shipped_tools_folder(), shipped=True))
+        folders.append(PluginFolder(self._settings.environment.folders.plugins))
+        project_plugins = self._workspace / PROJECT_FOLDER / "tools"
+        folders.append(PluginFolder(project_plugins, is_trusted=self._trust.is_trusted))
+        for source in _merge_functions(setup.sources):
+            is_trusted = self._trust.is_trusted if source.needs_trust else None
+            folders.append(PluginFolder.of_source(source, is_trusted))
+        return folders
+
+    def _list_server_code(self, server: McpServer) -> list[Path]:
+        scripts = list_scripts(server, self._workspace)
+        modules = list_main_modules(server)
+        python_scripts = [script for script in scripts if script.suffix == ".py"]
+        folder = self._workspace / server.cwd
+        roots = [folder, folder / "src", *(script.parent for script in python_scripts)]
+        places = [*scripts, *self._tracer.trace(python_scripts, roots, modules)]
+        if "/" in server.command:
+            places += list_environment(folder / server.command, self._workspace)
+        return places
 
 
-def list_protected(
-    settings: Settings,
-    plugin_folders: Sequence[PluginFolder],
-    catalog: Catalog,
-) -> list[Path]:
-    """List the places where a written file would become a rule, or code that runs. This blocks."""
-    folders = settings.environment.folders
-    places = [folders.config, folders.config_file, folders.data]
-    places += settings.options.mcp
-    places.append(settings.workspace / PROJECT_FOLDER)
-    places += [folder.path for folder in plugin_folders]
-    # A plugin can be a link to a file anywhere else.
-    places += [Path(each.source) for each in catalog.namespaces if each.kind != "mcp"]
-    return [place.resolve() for place in places]
+def _merge_functions(sources: Iterable[ToolSource]) -> list[ToolSource]:
+    """Read `a.py:f` beside `a.py:g` as `a.py:f,g`, since a file is one namespace."""
+    merged: list[ToolSource] = []
+    for source in sources:
+        for earlier in merged:
+            if earlier.path == source.path and earlier.functions and source.functions:
+                functions = tuple(dict.fromkeys(earlier.functions + source.functions))
+                source = ToolSource(source.path, functions, source.needs_trust)
+        merged.append(source)
+    return merged

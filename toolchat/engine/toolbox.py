@@ -180,6 +180,12 @@ class Toolbox:
         await self._catalog.wait()
         await self._loader.review_rules()
 
+    async def reload(self) -> list[str]:
+        """Start every plugin and server again once no call is running, and name them."""
+        await self._loader.refresh(restart=True)
+        await self.wait_until_loaded()
+        return [namespace.name for namespace in self.namespaces]
+
     async def watch(self) -> None:
         """Reload plugins and servers as their files are saved, until this is cancelled."""
         await self._loader.watch()

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import product
 from pathlib import Path
 
 from toolchat.core.approval import Rule
@@ -84,12 +83,16 @@ def has_protected_name(names: list[Path]) -> bool:
 
 def _overlaps(paths: Iterable[Path], workspace: Path, places: list[Path]) -> bool:
     """Tell whether a path is in one of the places, or is another folder that holds one."""
-    for path, place in product(paths, places):
-        # Some file systems ignore letter case.
-        folded_path = Path(fold(str(path)))
-        folded_place = Path(fold(str(place)))
-        if folded_path.is_relative_to(folded_place):
+    spelled_places = list(map(_spell, places))
+    for path in paths:
+        spelled = _spell(path)
+        if any(spelled.startswith(place) for place in spelled_places):
             return True
-        if path != workspace and folded_place.is_relative_to(folded_path):
+        if path != workspace and any(place.startswith(spelled) for place in spelled_places):
             return True
     return False
+
+
+def _spell(path: Path) -> str:
+    """Spell a path so that all inside it starts so. Some file systems ignore letter case."""
+    return fold(path.as_posix()).removesuffix("/") + "/"

@@ -161,13 +161,17 @@ class Loaded:
 
 @dataclass(frozen=True)
 class Imported:
-    """The host has looked for a module of the user's own. This belongs to no request."""
+    """Tells of the user's own code in a host. This belongs to no request."""
 
-    places: list[str]
-    """The module would have been found at any of these. They have no suffix."""
     file: str = ""
-    """If it was found, this file is about to run."""
+    """This file is about to run."""
     sha256: str = ""
+    roots: list[str] = field(default_factory=list)
+    """These folders are on the import path."""
+    names: list[str] = field(default_factory=list)
+    """These top-level modules were looked for in them."""
+    missing: list[str] = field(default_factory=list)
+    """An import found nothing, and would have found a file or folder at one of these."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Every installed namespace, loaded in the background and reloaded when it is saved."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from importlib import import_module
@@ -14,11 +14,13 @@ from toolchat.core.events import Notice
 from toolchat.core.status import ToolsChanged
 from toolchat.core.tools import Namespace, ToolSpec
 from toolchat.core.toolset import Toolset
-from toolchat.toolsets.discovery import Discovery, Source, Version, discover
+from toolchat.sdk.protocol import Imported
+from toolchat.toolsets.discovery import Discovery, Source, Wanted, discover
 from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.locks import SharedLock
-from toolchat.toolsets.plugins.folder import Plugin, PluginFolder
+from toolchat.toolsets.plugins.folder import Plugin
 from toolchat.toolsets.plugins.host import HostPool
+from toolchat.toolsets.plugins.imports import ImportRecord
 from toolchat.toolsets.plugins.toolset import PluginToolset
 
 
@@ -42,7 +44,7 @@ class LoadableToolset(Toolset, Protocol):
 @dataclass(frozen=True)
 class _Entry:
     toolset: LoadableToolset
-    version: Version
+    source: Source
     loading: asyncio.Task[None]
 
 
@@ -50,9 +52,13 @@ class Catalog:
     """Holds a workspace's toolsets. It publishes `ToolsChanged`, and warnings as `Notice`."""
 
     def __init__(self, environment: ToolEnvironment, publish: Subscriber) -> None:
+        self.imports = ImportRecord()
+        """This has all that plugins have ever imported: a load that fails may stop short of it."""
+        self.watch_list_changed = asyncio.Event()
+        """This is set when `watched_paths` may have grown. Whoever watches them clears it."""
         self._environment = environment
         self._publish = publish
-        self._hosts = HostPool(environment)
+        self._hosts = HostPool(environment, self._note_import)
         self._entries: dict[str, _Entry] = {}
         self._discovery = Discovery({}, [], [])
         self._syncing = asyncio.Lock()
@@ -82,11 +88,12 @@ class Catalog:
         return self._entries[namespace_name].toolset
 
     def watched_paths(self) -> list[Path]:
-        """List the folders in which the last `sync` found source files of plugins.
+        """List the folders that hold the plugins' source, and the files that they have imported.
 
         Links are followed, so these can lie outside the plugin folders.
         """
-        return self._discovery.code_folders
+        imported = {path for each in self._plugins().values() for path in each.list_watched()}
+        return [*self._discovery.code_folders, *sorted(imported)]
 
     def in_use(self) -> AbstractAsyncContextManager[None]:
         """Keep `sync` from changing any namespace. Hold this while calls are in flight.
@@ -101,18 +108,15 @@ class Catalog:
         if pending:
             await asyncio.wait(pending, timeout=seconds)
 
-    async def sync(
-        self,
-        folders: Sequence[PluginFolder],
-        servers: Callable[[], Mapping[str, McpServer]],
-    ) -> list[str]:
+    async def sync(self, read_wanted: Callable[[], Wanted], *, restart: bool = False) -> list[str]:
         """Start loading what is new or changed, drop what is gone, and return the names of both.
 
-        `servers` is called in a thread. What it raises is passed on, as is an OSError of the scan.
+        With `restart`, all counts as changed.
+        `read_wanted` runs in a thread. What it raises is passed on, as is an OSError of the scan.
         If anything has changed, this waits until the catalog is not in use.
         Cancelling ends only the wait: a reload that stopped halfway would leave a namespace out.
         """
-        task = asyncio.create_task(self._sync(folders, servers))
+        task = asyncio.create_task(self._sync(read_wanted, restart))
         self._syncs.add(task)
         task.add_done_callback(self._forget_sync)
         await asyncio.wait([task])
@@ -126,80 +130,92 @@ class Catalog:
         await asyncio.gather(*map(_close_entry, self._entries.values()))
         await self._hosts.close()
 
-    async def _sync(
-        self,
-        folders: Sequence[PluginFolder],
-        servers: Callable[[], Mapping[str, McpServer]],
-    ) -> list[str]:
+    async def _sync(self, read_wanted: Callable[[], Wanted], restart: bool) -> list[str]:
         async with self._syncing:
-            await self._discover(folders, servers)
-            if not self._find_changes():
+            changed = await self._find_changes(read_wanted, restart)
+            if not changed:
                 return []
 
             has_to_wait = self._use.is_held
             async with self._use.exclusive():
                 if has_to_wait:  # Files and trust may have changed again meanwhile.
-                    await self._discover(folders, servers)
-                return await self._apply_changes()
+                    changed = await self._find_changes(read_wanted, restart)
+                await self._apply_changes(changed)
+                return changed
 
     def _forget_sync(self, task: asyncio.Task[list[str]]) -> None:
         self._syncs.discard(task)
         if not task.cancelled():
             task.exception()  # If its caller has gone, the next sync meets the same problem.
 
-    async def _discover(
-        self,
-        folders: Sequence[PluginFolder],
-        servers: Callable[[], Mapping[str, McpServer]],
-    ) -> None:
-        discovery = await asyncio.to_thread(lambda: discover(folders, servers()))
+    async def _find_changes(self, read_wanted: Callable[[], Wanted], restart: bool) -> list[str]:
+        plugins = self._plugins()
+
+        def scan() -> tuple[Discovery, set[str]]:
+            stale = {name for name, plugin in plugins.items() if plugin.is_stale()}
+            return discover(read_wanted()), stale
+
+        discovery, stale = await asyncio.to_thread(scan)
         for clash in discovery.clashes:
             if clash not in self._discovery.clashes:
                 self._warn(clash)
         self._discovery = discovery
 
-    def _find_changes(self) -> list[str]:
-        loaded = {name: entry.version for name, entry in self._entries.items()}
-        found = {name: source.version for name, source in self._discovery.sources.items()}
-        return [name for name in loaded | found if loaded.get(name) != found.get(name)]
+        loaded = {name: entry.source for name, entry in self._entries.items()}
+        found = discovery.sources
+        return [
+            name
+            for name in loaded | found
+            if restart or name in stale or loaded.get(name) != found.get(name)
+        ]
 
-    async def _apply_changes(self) -> list[str]:
-        changed = self._find_changes()
-        for name in changed:
-            if name in self._entries:
-                await _close_entry(self._entries[name])
-                del self._entries[name]
+    def _plugins(self) -> dict[str, PluginToolset]:
+        toolsets = {name: entry.toolset for name, entry in self._entries.items()}
+        return {name: each for name, each in toolsets.items() if isinstance(each, PluginToolset)}
+
+    async def _apply_changes(self, changed: list[str]) -> None:
+        # They close together, since each may take its whole grace.
+        leaving = [name for name in changed if name in self._entries]
+        await asyncio.gather(*(_close_entry(self._entries[name]) for name in leaving))
+        for name in leaving:
+            del self._entries[name]
         for name in changed:
             if name in self._discovery.sources:
                 await self._add(name, self._discovery.sources[name])
         self._announce_change()
-        return changed
 
     async def _add(self, name: str, source: Source) -> None:
         if isinstance(source.origin, McpServer):
             await asyncio.to_thread(import_module, "toolchat.toolsets.mcp.toolset")
         if self._is_closed:
             return
-        toolset = self._create_toolset(name, source.origin)
+        toolset = self._create_toolset(name, source)
         loading = asyncio.create_task(self._load(toolset))
-        self._entries[name] = _Entry(toolset, source.version, loading)
+        self._entries[name] = _Entry(toolset, source, loading)
 
-    def _create_toolset(self, name: str, origin: Plugin | McpServer) -> LoadableToolset:
+    def _create_toolset(self, name: str, source: Source) -> LoadableToolset:
+        origin = source.origin
+        environment = source.runtime.apply(self._environment)
         if isinstance(origin, Plugin):
-            return PluginToolset(origin, self._hosts.assign(origin), self._environment.log)
+            return PluginToolset(origin, self._hosts.assign(origin, environment), environment.log)
 
         from toolchat.toolsets.mcp.toolset import McpToolset
 
-        return McpToolset(name, origin, self._environment, self._announce_change)
+        return McpToolset(name, origin, environment, self._announce_change)
 
     async def _load(self, toolset: LoadableToolset) -> None:
         await toolset.load()
         namespace = toolset.namespace
+        if namespace.problem is not None:
+            self._warn(namespace.problem)
         if namespace.state == "failed":
-            self._warn(f"{namespace.name} did not load: {namespace.error}")
-        elif namespace.error:
-            self._warn(f"{namespace.name} did not load whole: {namespace.error}")
+            self.watch_list_changed.set()
         self._announce_change()
+
+    def _note_import(self, report: Imported) -> None:
+        self.imports.add(report)
+        if report.file:
+            self.watch_list_changed.set()
 
     def _announce_change(self) -> None:
         self._publish(ToolsChanged())

@@ -2,22 +2,32 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from toolchat.config.schema import McpServer
+from toolchat.toolsets.environment import Runtime
 from toolchat.toolsets.plugins.folder import FileStamp, Plugin, PluginFolder
 
-# A namespace is loaded again when this differs: a plugin's files, or a server's entry.
-Version = list[FileStamp] | McpServer
+
+@dataclass(frozen=True)
+class Wanted:
+    """Where the user wants tools to come from, at one moment."""
+
+    folders: Sequence[PluginFolder]
+    """A later folder wins over an earlier one."""
+    servers: Mapping[str, McpServer] = field(default_factory=dict)
+    """A server wins over a plugin."""
+    runtime: Runtime = field(default_factory=Runtime)
 
 
 @dataclass(frozen=True)
 class Source:
-    """Where one namespace comes from, at one moment."""
+    """Where one namespace comes from, at one moment. It is loaded again when this differs."""
 
     origin: Plugin | McpServer
-    version: Version
+    runtime: Runtime
+    stamps: list[FileStamp] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -31,11 +41,11 @@ class Discovery:
     """These folders hold the plugins' source files, with links followed."""
 
 
-def discover(folders: Sequence[PluginFolder], servers: Mapping[str, McpServer]) -> Discovery:
-    """Scan the disk. A later folder wins over an earlier one, and a server over a plugin."""
+def discover(wanted: Wanted) -> Discovery:
+    """Scan the disk."""
     plugins: dict[str, Plugin] = {}
     clashes = []
-    for folder in folders:
+    for folder in wanted.folders:
         for plugin in folder.find_plugins():
             earlier = plugins.get(plugin.name)
             if earlier is not None and earlier.path != plugin.path:
@@ -45,7 +55,9 @@ def discover(folders: Sequence[PluginFolder], servers: Mapping[str, McpServer]) 
             plugins[plugin.name] = plugin
 
     enabled_servers = {
-        _name_namespace(name): server for name, server in servers.items() if not server.disabled
+        _name_namespace(name): server
+        for name, server in wanted.servers.items()
+        if not server.disabled
     }
     for name in enabled_servers:
         if name in plugins:
@@ -56,10 +68,12 @@ def discover(folders: Sequence[PluginFolder], servers: Mapping[str, McpServer]) 
     files: set[Path] = set()
     for name, plugin in plugins.items():
         stamps = plugin.stamp_files()
-        sources[name] = Source(plugin, stamps)
-        files.update(stamp.path for stamp in stamps)
+        runtime = Runtime() if plugin.folder.shipped else wanted.runtime
+        sources[name] = Source(plugin, runtime, stamps)
+        if not plugin.folder.only_file:  # Its folder may be the whole workspace.
+            files.update(stamp.path for stamp in stamps)
     for name, server in enabled_servers.items():
-        sources[name] = Source(server, server)
+        sources[name] = Source(server, replace(wanted.runtime, python=None))
 
     code_folders = {file.resolve().parent for file in files}
     return Discovery(sources, clashes, sorted(code_folders))

@@ -1,7 +1,7 @@
 """What every source of tools is given."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from toolchat.util.log import ErrorLog
@@ -27,3 +27,14 @@ class ToolEnvironment:
     """These come from the env file. They are empty for the shipped tools."""
     python: Path | None = None
     """Plugins run in this interpreter or virtual environment, and without it in toolchat's."""
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """What the user's own plugins and servers run in. They start again when it changes."""
+
+    python: Path | None = None
+    file_variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+
+    def apply(self, environment: ToolEnvironment) -> ToolEnvironment:
+        return replace(environment, python=self.python, file_variables=self.file_variables)

@@ -4,7 +4,12 @@ import pytest
 
 from tests.support.environment import write_file
 from toolchat.sdk.host.failures import describe_call_failure, describe_load_failure
-from toolchat.sdk.host.loading import PACKAGE_PREFIX
+from toolchat.sdk.host.imports import PACKAGE_PREFIX
+
+
+@pytest.fixture(autouse=True)
+def in_empty_workspace(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
 
 
 def missing(name):
@@ -16,7 +21,7 @@ def test_an_exception_without_words_is_told_by_its_type():
 
 
 def test_advice_to_install_goes_to_the_developer_and_not_the_model():
-    failure = describe_call_failure(missing("pandas"))
+    failure = describe_call_failure(missing("absent"))
     assert "install" not in failure.message
     assert "install" in failure.traceback
 
@@ -28,19 +33,18 @@ def test_a_missing_sibling_gets_no_advice():
 @pytest.mark.parametrize(
     ("marker", "command"),
     [
-        ("pipx_metadata.json", "pipx inject toolchat pandas"),
-        ("lib/site-packages/pip/__init__.py", "-m pip install pandas"),
+        ("pipx_metadata.json", "pipx inject toolchat absent"),
+        ("lib/site-packages/pip/__init__.py", "-m pip install absent"),
         ("pyvenv.cfg", "uv pip install --python"),
     ],
 )
 def test_the_advice_fits_the_installation(tmp_path, monkeypatch, marker, command):
     write_file(tmp_path / marker, "")
     monkeypatch.setattr(sys, "prefix", str(tmp_path))
-    assert command in describe_load_failure(missing("pandas.io"), "a.py").message
+    assert command in describe_load_failure(missing("absent.io"), "a.py").message
 
 
-def test_the_workspaces_own_project_is_to_be_installed_editable(tmp_path, monkeypatch):
+def test_the_workspaces_own_project_is_to_be_installed_editable(tmp_path):
     write_file(tmp_path / "pyproject.toml", "")
     write_file(tmp_path / "src" / "shop" / "__init__.py", "")
-    monkeypatch.chdir(tmp_path)
     assert describe_load_failure(missing("shop"), "a.py").message.endswith(f"-e {tmp_path}")

@@ -36,8 +36,9 @@ def host(tmp_path, environment):
 def ask(host, message):
     host.stdin.write(Envelope(0, message).encode())
     lines = filter(bytes.strip, host.stdout)
-    assert isinstance(Envelope.decode(next(lines)).message, Started)
-    return Envelope.decode(next(lines)).message
+    messages = (each.message for each in map(Envelope.decode, lines) if each.request_id == 0)
+    assert isinstance(next(messages), Started)
+    return next(messages)
 
 
 def test_an_unknown_tool_is_a_failure(host):

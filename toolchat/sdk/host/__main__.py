@@ -1,13 +1,27 @@
 """Starts a host in the current folder, which is the workspace."""
 
+from functools import partial
 from pathlib import Path
 
 from toolchat.sdk.host.channel import Channel
+from toolchat.sdk.host.imports import ImportWatcher
 from toolchat.sdk.host.loading import PluginImporter
 from toolchat.sdk.host.processes import adopt_orphans
 from toolchat.sdk.host.server import Server
 from toolchat.sdk.host.service import Service
 
-if __name__ == "__main__":
+_NO_REQUEST = -1
+
+
+def main(*, is_users_python: bool) -> None:
     adopt_orphans()
-    Server(Channel.take_standard_streams(), Service(Path.cwd(), PluginImporter())).serve()
+    workspace = Path.cwd()
+    channel = Channel.take_standard_streams()
+    watcher = ImportWatcher(partial(channel.send, _NO_REQUEST))
+    watcher.install()
+    importer = PluginImporter(workspace, watcher, is_users_python=is_users_python)
+    Server(channel, Service(workspace, importer)).serve()
+
+
+if __name__ == "__main__":
+    main(is_users_python=False)

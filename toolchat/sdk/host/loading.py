@@ -1,50 +1,58 @@
-"""Imports a plugin by its path, under a private name that cannot clash with a standard module."""
+"""Imports a plugin by its path, with the folders that its own imports need."""
 
 import importlib
 import sys
-from collections.abc import Sequence
-from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import find_spec
 from pathlib import Path
-from types import CodeType, ModuleType
+from types import ModuleType
 
+from toolchat.sdk.host.imports import PACKAGE_PREFIX, ImportWatcher
 from toolchat.sdk.protocol import Load
 
-PACKAGE_PREFIX = "_toolchat_plugins_"
+__all__ = ["PACKAGE_PREFIX", "PluginImporter"]
 
-
-class _SourceOnlyLoader(SourceFileLoader):
-    """Never uses cached bytecode, which misses two saves in one second and was never trusted."""
-
-    def get_code(self, fullname: str) -> CodeType:
-        return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
-
-
-class _PluginFinder:
-    """Gives plugins, and the siblings that they import, the source-only loader."""
-
-    def find_spec(
-        self,
-        name: str,
-        path: Sequence[str] | None,
-        target: ModuleType | None = None,
-    ) -> ModuleSpec | None:
-        if not name.startswith(PACKAGE_PREFIX):
-            return None
-        spec = PathFinder.find_spec(name, path)
-        if spec and spec.origin and isinstance(spec.loader, SourceFileLoader):
-            spec.loader = _SourceOnlyLoader(name, spec.origin)
-        return spec
+_LIBRARY_FOLDERS = ("site-packages", "dist-packages")
 
 
 class PluginImporter:
-    """Makes each plugin folder a package, so that a plugin can import its siblings."""
+    """Makes each plugin folder a package, under a name that cannot clash with a standard module."""
 
-    def __init__(self) -> None:
+    def __init__(self, workspace: Path, watcher: ImportWatcher, *, is_users_python: bool) -> None:
+        self._workspace = workspace
+        self._watcher = watcher
+        self._is_users_python = is_users_python
         self._packages: dict[Path, str] = {}
-        sys.meta_path.insert(0, _PluginFinder())
 
     def import_plugin(self, request: Load) -> ModuleType:
         path = Path(request.path)
+        # Only a user who runs code from the workspace has chosen to trust what else is in it.
+        if (request.is_alone or self._is_users_python) and path.is_relative_to(self._workspace):
+            self._search_workspace()
+        try:
+            if request.is_alone:
+                return self._import_alone(path)
+            return self._import_from_folder(path)
+        finally:
+            self._watcher.report_search_path()
+
+    def _search_workspace(self) -> None:
+        """These come last, so that no file of the workspace stands in for a library."""
+        for folder in (self._workspace, self._workspace / "src"):
+            if folder.is_dir() and str(folder) not in sys.path:
+                sys.path.append(str(folder))
+
+    def _import_alone(self, path: Path) -> ModuleType:
+        """Give a module of a package its real name, so that the project shares this one copy."""
+        top = path
+        while _is_package(top.parent):
+            top = top.parent
+        _search_before_libraries(top.parent)
+        if _is_package(top) and _is_found_by_name(top):
+            parts = path.relative_to(top.parent).with_suffix("").parts
+            return importlib.import_module(".".join(parts))
+        return self._import_from_folder(path)
+
+    def _import_from_folder(self, path: Path) -> ModuleType:
         folder = path.parent
         if folder not in self._packages:
             package = ModuleType(f"{PACKAGE_PREFIX}{len(self._packages)}")
@@ -52,3 +60,21 @@ class PluginImporter:
             sys.modules[package.__name__] = package
             self._packages[folder] = package.__name__
         return importlib.import_module(f"{self._packages[folder]}.{path.stem}")
+
+
+def _is_package(folder: Path) -> bool:
+    return folder.name.isidentifier() and (folder / "__init__.py").is_file()
+
+
+def _is_found_by_name(package: Path) -> bool:
+    """A standard module, or one that the host has imported, may have the package's name."""
+    spec = find_spec(package.name)
+    return spec is not None and spec.origin == str(package / "__init__.py")
+
+
+def _search_before_libraries(folder: Path) -> None:
+    """An installed copy of the project would be stale. The standard library still comes first."""
+    others = [entry for entry in sys.path if entry != str(folder)]
+    libraries = [index for index, each in enumerate(others) if str(each).endswith(_LIBRARY_FOLDERS)]
+    others.insert(min(libraries, default=len(others)), str(folder))
+    sys.path[:] = others

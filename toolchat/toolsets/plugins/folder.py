@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from toolchat.config.plugin_setup import ToolSource
+
 # Two underscores stand for the dot in a tool's flat name, so a namespace cannot hold or form them.
 _NAMESPACE_NAME = re.compile(r"[A-Za-z](?!.*__)[A-Za-z0-9_-]*(?<!_)")
 
@@ -25,6 +27,27 @@ class PluginFolder:
     A folder without it is always trusted.
     """
 
+    only_file: str = ""
+    """If the user has named one file, it is the only plugin, and the folder is any of theirs."""
+    functions: tuple[str, ...] = ()
+    """Just these functions of that file are tools."""
+
+    @classmethod
+    def of_source(cls, source: ToolSource, is_trusted: Callable[[], bool] | None) -> "PluginFolder":
+        path = source.path
+        if path.suffix != ".py" or path.is_dir():
+            return cls(path, is_trusted=is_trusted)
+        if path.name == "__init__.py":
+            path = path.parent
+        return cls(
+            path.parent, is_trusted=is_trusted, only_file=path.name, functions=source.functions
+        )
+
+    @property
+    def place(self) -> Path:
+        """This is the folder, or its only plugin."""
+        return self.path / self.only_file
+
     def may_import(self) -> bool:
         return self.is_trusted is None or self.is_trusted()
 
@@ -32,6 +55,8 @@ class PluginFolder:
         """List the plugins by name. A folder that is not trusted has none."""
         if not self.path.is_dir() or not self.may_import():
             return []
+        if self.only_file:
+            return [Plugin(self.place, self)] if self.place.exists() else []
         paths = filter(_is_plugin, sorted(self.path.iterdir()))
         return [Plugin(path, self) for path in paths]
 
@@ -68,7 +93,7 @@ class Plugin:
 
     def stamp_files(self) -> list[FileStamp]:
         """Stamp the plugin's own source files, and the private siblings that it may import."""
-        private_siblings = sorted(self.folder.path.glob("_*"))
+        private_siblings = [] if self.folder.only_file else sorted(self.folder.path.glob("_*"))
         stamps = []
         for place in (self.path, *private_siblings):
             candidates = [place, *sorted(place.rglob("*.py"))]

@@ -8,11 +8,12 @@ from pathlib import Path
 
 from toolchat.core.errors import CallError
 from toolchat.core.tools import ToolSpec
-from toolchat.sdk.protocol import Imported, Load, Loaded
+from toolchat.sdk.protocol import Imported, Load, Loaded, Skipped
 from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.errors import DisturbedError
 from toolchat.toolsets.plugins.folder import Plugin
-from toolchat.toolsets.plugins.process import HostProcess
+from toolchat.toolsets.plugins.imports import ImportRecord
+from toolchat.toolsets.plugins.process import HostProcess, ImportHandler
 from toolchat.toolsets.plugins.replies import to_spec, to_text
 
 MAX_LOAD_SECONDS = 60
@@ -29,16 +30,18 @@ class LoadedPlugin:
     process: HostProcess
     description: str
     tools: list[ToolSpec]
+    skipped: list[Skipped]
+    other_functions: list[str]
     printed: str
 
 
 class PluginHost:
     """Starts a process when it is needed, and again after a crash, a timeout or a cancel."""
 
-    def __init__(self, environment: ToolEnvironment) -> None:
-        self._environment = environment
-        self._assigned: set[Path] = set()
-        self._imports: list[Imported] = []
+    def __init__(self, environment: ToolEnvironment, on_import: ImportHandler) -> None:
+        self.environment = environment
+        self._on_import = on_import
+        self._assigned: dict[Path, ImportRecord] = {}
         self._loaded: dict[Path, LoadedPlugin] = {}
         self._current: HostProcess | None = None
         # Processes before the current one may still be finishing their calls.
@@ -51,11 +54,18 @@ class PluginHost:
         return len(self._assigned)
 
     def add(self, plugin: Plugin) -> None:
-        self._assigned.add(plugin.path)
+        record = ImportRecord()
+        for neighbours_record in self._assigned.values():
+            record.adopt_files(neighbours_record)
+        self._assigned[plugin.path] = record
+
+    def imports_of(self, plugin: Plugin) -> ImportRecord:
+        """Plugins that share a host count as having imported all that is in it."""
+        return self._assigned[plugin.path]
 
     async def remove(self, plugin: Plugin) -> None:
         """End the process, which is the only way to unload. Other plugins return when called."""
-        self._assigned.discard(plugin.path)
+        self._assigned.pop(plugin.path, None)
         self._loaded.pop(plugin.path, None)
         # Even if this is cancelled, the process must not serve its stale copy to a later import.
         self._current = None
@@ -77,7 +87,7 @@ class PluginHost:
     async def spare(self) -> AsyncIterator["PluginHost"]:
         """Lend a host that nothing else uses, and end it afterwards."""
         async with self._spare_slots:
-            host = PluginHost(self._environment)
+            host = PluginHost(self.environment, self._note_import)
             try:
                 yield host
             finally:
@@ -97,15 +107,28 @@ class PluginHost:
             raise CallError("the plugin has changed since it was trusted")
 
         process = await self._ensure_process()
-        response = await process.request(Load(str(plugin.path)), Loaded, MAX_LOAD_SECONDS)
-        tools = [to_spec(tool, plugin.name) for tool in response.reply.tools]
-        loaded = LoadedPlugin(process, to_text(response.reply.description), tools, response.printed)
+        load = Load(str(plugin.path), bool(plugin.folder.only_file), list(plugin.folder.functions))
+        response = await process.request(load, Loaded, MAX_LOAD_SECONDS)
+        reply = response.reply
+        loaded = LoadedPlugin(
+            process=process,
+            description=to_text(reply.description),
+            tools=[to_spec(tool, plugin.name) for tool in reply.tools],
+            skipped=reply.skipped,
+            other_functions=list(map(to_text, reply.other_functions)),
+            printed=response.printed,
+        )
         self._loaded[plugin.path] = loaded
         return loaded
 
+    def _note_import(self, report: Imported) -> None:
+        for record in self._assigned.values():
+            record.add(report)
+        self._on_import(report)
+
     async def _ensure_process(self) -> HostProcess:
         if self._current is None or not self._current.is_usable:
-            self._current = await HostProcess.start(self._environment, self._imports.append)
+            self._current = await HostProcess.start(self.environment, self._note_import)
             self._processes = [earlier for earlier in self._processes if not earlier.has_ended]
             self._processes.append(self._current)
         return self._current
@@ -114,16 +137,21 @@ class PluginHost:
 class HostPool:
     """A workspace's hosts. One that has no plugin has no process."""
 
-    def __init__(self, environment: ToolEnvironment) -> None:
-        self._shipped_host = PluginHost(environment)
-        self._hosts = [PluginHost(environment) for _ in range(MAX_HOSTS)]
+    def __init__(self, environment: ToolEnvironment, on_import: ImportHandler) -> None:
+        """`on_import` hears of what the user's own plugins import."""
+        self._shipped_host = PluginHost(environment, lambda _: None)
+        self._hosts = [PluginHost(environment, on_import) for _ in range(MAX_HOSTS)]
 
-    def assign(self, plugin: Plugin) -> PluginHost:
-        """Put a shipped plugin with the other shipped ones, and any other in the emptiest host."""
+    def assign(self, plugin: Plugin, environment: ToolEnvironment) -> PluginHost:
+        """Put a shipped plugin with the other shipped ones, and any other in the emptiest host.
+
+        Before the environment changes, all of the user's plugins must have been removed.
+        """
         if plugin.folder.shipped:
             host = self._shipped_host
         else:
             host = min(self._hosts, key=lambda each: each.plugin_count)
+            host.environment = environment
         host.add(plugin)
         return host
 

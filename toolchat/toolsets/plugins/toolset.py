@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from pathlib import Path
 
 from toolchat.core.errors import CallError
 from toolchat.core.tools import Json, Namespace, ToolSpec
@@ -21,6 +22,7 @@ from toolchat.toolsets.plugins.arguments import write_arguments
 from toolchat.toolsets.plugins.folder import Plugin, is_namespace_name
 from toolchat.toolsets.plugins.grammar import check_input, find_grammar_problem
 from toolchat.toolsets.plugins.host import PluginHost
+from toolchat.toolsets.plugins.problems import describe_skipped, explain_emptiness
 from toolchat.toolsets.plugins.process import ReplyT, Response
 from toolchat.toolsets.plugins.replies import to_preview, to_result
 from toolchat.toolsets.plugins.requests import timeout_error
@@ -37,15 +39,37 @@ class PluginToolset:
         self._plugin = plugin
         self._host = host
         self._log = log
+        self._imports = host.imports_of(plugin)
         self._namespace = Namespace(
             name=plugin.name,
             kind="shipped" if plugin.folder.shipped else "plugin",
             source=str(plugin.path),
+            python=str(host.environment.python or ""),
         )
 
     @property
     def namespace(self) -> Namespace:
         return self._namespace
+
+    def is_stale(self) -> bool:
+        """Tell whether loading it again would run other code. This blocks."""
+        if self._plugin.folder.shipped:
+            return False
+        # One that works is left alone: libraries try many optional imports.
+        if self._namespace.state == "failed" and self._imports.has_gained_module():
+            return True
+        return self._imports.has_changed_file()
+
+    def list_watched(self) -> list[Path]:
+        """List the places where a change can make it stale."""
+        if self._plugin.folder.shipped:
+            return []
+        places = self._imports.files
+        if self._namespace.state == "failed":
+            # A package that is being installed is found at the next turn, and by then it is whole.
+            folders = {*self._imports.roots, *(file.parent for file in places)}
+            places += [place for place in self._imports.missing if place.parent in folders]
+        return places
 
     async def load(self) -> None:
         try:
@@ -94,7 +118,7 @@ class PluginToolset:
 
         tools = []
         broken_tools = []
-        problems = []
+        problems = list(map(describe_skipped, loaded.skipped))
         for spec in loaded.tools:
             problem = await self._find_grammar_problem(spec)
             if problem is None:
@@ -102,6 +126,8 @@ class PluginToolset:
             else:  # It can still be described, so lint can say more about it.
                 broken_tools.append(spec)
                 problems.append(f"{spec.name}: {problem}")
+        if not tools and not problems:
+            problems.append(explain_emptiness(self._plugin, loaded.other_functions))
 
         return replace(
             self._namespace,
@@ -109,6 +135,7 @@ class PluginToolset:
             description=loaded.description,
             tools=tools,
             broken_tools=broken_tools,
+            skipped=loaded.skipped,
             error="; ".join(problems),
             debug=loaded.printed,
         )

@@ -1,0 +1,84 @@
+"""One file of a project as a plugin."""
+
+import pytest
+
+from tests.support.environment import write_file
+from tests.support.interpreters import make_environment, site_packages
+from toolchat.config.plugin_setup import ToolSource
+from toolchat.toolsets.environment import Runtime
+from toolchat.toolsets.plugins.folder import PluginFolder
+
+
+def give(tools, name, imports="", result="1"):
+    source = f"from toolchat import tool\n{imports}\n@tool\ndef f():\n    return {result}\n"
+    path = write_file(tools.workspace / name, source)
+    tools.folders = [PluginFolder.of_source(ToolSource(path), None)]
+
+
+async def test_the_files_beside_it_are_no_plugins(tools):
+    write_file(tools.workspace / "setup.py", "open('ran', 'w').close()")
+    give(tools, "orders.py")
+    assert await tools.load() == ["orders"]
+    assert not (tools.workspace / "ran").exists()
+
+
+@pytest.mark.parametrize("imports", ["import rates", "from . import rates"])
+async def test_a_script_imports_its_siblings(tools, imports):
+    write_file(tools.workspace / "scripts/rates.py", "VAT = 7")
+    give(tools, "scripts/orders.py", imports, "rates.VAT")
+    await tools.load()
+    assert await tools.text("orders.f") == "7"
+
+
+async def test_a_script_imports_the_project(tools):
+    write_file(tools.workspace / "shop/__init__.py", "VAT = 7")
+    give(tools, "scripts/orders.py", "import shop", "shop.VAT")
+    await tools.load()
+    assert await tools.text("orders.f") == "7"
+
+
+@pytest.mark.parametrize("root", [".", "src", "services/api"])
+async def test_a_module_of_a_package_has_its_real_name(tools, root):
+    write_file(tools.workspace / root / "shop/__init__.py", "")
+    write_file(tools.workspace / root / "shop/sales/__init__.py", "")
+    give(tools, f"{root}/shop/sales/orders.py", "from .. import sales", "__name__")
+    await tools.load()
+    assert await tools.text("orders.f") == "shop.sales.orders"
+
+
+async def test_a_packages_init_file_stands_for_the_package(tools):
+    give(tools, "shop/__init__.py", result="__name__")
+    await tools.load()
+    assert await tools.text("shop.f") == "shop"
+
+
+@pytest.mark.parametrize("name", ["calendar.py", "email/calendar.py"])
+async def test_it_may_be_named_like_a_standard_module(tools, name):
+    write_file(tools.workspace / "email/__init__.py", "")
+    give(tools, name, "import calendar, email.utils", "calendar.isleap(2024)")
+    await tools.load()
+    assert await tools.text("calendar.f") == "true"
+
+
+async def test_an_installed_copy_of_the_project_is_not_used(tools, tmp_path):
+    tools.runtime = Runtime(make_environment(tmp_path / "venv"))
+    write_file(site_packages(tmp_path / "venv") / "shop/__init__.py", "VAT = 7")
+    write_file(tools.workspace / "shop/__init__.py", "VAT = 19")
+    give(tools, "shop/orders.py", "import shop", "shop.VAT")
+    await tools.load()
+    assert await tools.text("orders.f") == "19"
+
+
+async def test_a_file_without_tools_says_how_to_offer_its_functions(tools):
+    path = write_file(tools.workspace / "orders.py", "def get(): ...\ndef cancel(): ...\n")
+    tools.folders = [PluginFolder.of_source(ToolSource(path), None)]
+    await tools.load()
+    [notice] = tools.notices
+    assert notice.startswith("orders has no tools")
+    assert notice.endswith(f"--tools {path}:get,cancel")
+
+
+async def test_an_untrusted_file_is_not_loaded(tools):
+    path = write_file(tools.workspace / "orders.py", "")
+    tools.folders = [PluginFolder.of_source(ToolSource(path), lambda: False)]
+    assert await tools.load() == []

@@ -1,0 +1,147 @@
+"""Finds the places in a workspace from which a plugin or a server would run code.
+
+Everything here blocks on the disk.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from toolchat.config.schema import McpServer
+from toolchat.util.file_cache import FileCache
+
+_INIT_FILE = "__init__.py"
+_IMPORT = re.compile(
+    rb"^[ \t]*(?:from[ \t]+\.*(\w+)|(?:from[ \t]+\.+[ \t]+)?import[ \t]+([\w., \t]+))", re.MULTILINE
+)
+_SCRIPT_SUFFIX = re.compile(r"\.(py[zw]?|[cm]?[jt]sx?|sh|bash|ps1|rb|php|pl|lua|go|jar|dll|wasm)")
+# If an environment was made in the workspace itself, only these parts of it are code.
+_ENVIRONMENT_PARTS = ("pyvenv.cfg", "bin", "lib", "lib64", "Scripts", "Lib")
+_ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta", "lib/python3*")
+
+
+class ModuleTracer:
+    """Follows import statements, since one inside a function runs only when a tool is called."""
+
+    def __init__(self, workspace: Path) -> None:
+        self._workspace = workspace
+        self._imported_names = FileCache(_read_imported_names)
+
+    def trace(self, files: Iterable[Path], roots: Iterable[Path], names: set[str]) -> set[Path]:
+        """List these modules, those with these names in these roots, and all that they import.
+
+        A package counts whole. A name counts even where it has no file, since one could be written.
+        """
+        roots = {root for root in map(_resolve, roots) if root.is_relative_to(self._workspace)}
+        places: set[Path] = set()
+        seen_names: set[str] = set()
+        found = {self._find_package(file) or file for file in map(_resolve, files)}
+        while found or names:
+            for root in roots:
+                found.update(self._list_candidates(root, names, places))
+            seen_names |= names
+            names = self._list_imports(found - places) - seen_names
+            places |= found
+            found = set()
+        return places
+
+    def _list_candidates(self, root: Path, names: set[str], places: set[Path]) -> Iterator[Path]:
+        """Yield what exists under these names, and add to `places` what does not."""
+        entries = set()
+        with suppress(OSError):
+            entries = {entry.name for entry in root.iterdir()}
+        for name in names:
+            if f"{name}.py" in entries:
+                yield _resolve(root / f"{name}.py")
+            else:
+                places.add(root / f"{name}.py")
+            # A folder without a module in it is not yet a package, whatever its name.
+            if name in entries and any(_walk_modules(root / name)):
+                yield _resolve(root / name)
+            else:
+                places.add(root / name / _INIT_FILE)
+
+    def _find_package(self, file: Path) -> Path | None:
+        """Return the outermost package around a file, short of the workspace itself."""
+        package = None
+        for folder in file.parents:
+            if self._workspace not in folder.parents or not (folder / _INIT_FILE).is_file():
+                break
+            package = folder
+        return package
+
+    def _list_imports(self, places: Iterable[Path]) -> set[str]:
+        names: set[str] = set()
+        for place in places:
+            for file in _walk_modules(place):
+                with suppress(OSError):
+                    names |= self._imported_names.get(file)
+        return names
+
+
+def list_environment(python: Path, workspace: Path) -> list[Path]:
+    """List an interpreter and the environment around it, without running it."""
+    if python.is_dir():
+        places = []
+        prefixes = [python]
+    else:
+        places = [python]
+        # A virtual environment's interpreter is a link into another environment.
+        candidates = [program.parent.parent for program in (python, _resolve(python))]
+        prefixes = list(filter(_is_environment, candidates))
+    for prefix in map(_resolve, prefixes):
+        if prefix == workspace:
+            places += [prefix / name for name in _ENVIRONMENT_PARTS]
+        elif not workspace.is_relative_to(prefix):
+            places.append(prefix)
+    return places
+
+
+def list_scripts(server: McpServer, workspace: Path) -> list[Path]:
+    """List the programs and scripts that a server's command names, but not its data files."""
+    folder = workspace / server.cwd
+    scripts = [folder / server.command] if "/" in server.command else []
+    for position, word in enumerate(server.args):
+        path = folder / word.rpartition("=")[2]
+        is_bare_script = position == 0 and not path.suffix and os.path.isfile(path)  # noqa: PTH113
+        if is_bare_script or _SCRIPT_SUFFIX.fullmatch(path.suffix):
+            scripts.append(path)
+    return scripts
+
+
+def list_main_modules(server: McpServer) -> set[str]:
+    """Name the top-level module of a command such as `python -m shop.server`."""
+    pairs = zip(server.args, server.args[1:], strict=False)
+    modules = {module.partition(".")[0] for flag, module in pairs if flag == "-m"}
+    return set(filter(str.isidentifier, modules))
+
+
+def _is_environment(folder: Path) -> bool:
+    return any(any(folder.glob(marker)) for marker in _ENVIRONMENT_MARKERS)
+
+
+def _walk_modules(place: Path) -> Iterator[Path]:
+    if place.suffix == ".py" and place.is_file():
+        yield place
+    for folder, subfolders, names in os.walk(place):
+        subfolders[:] = [name for name in subfolders if _may_be_package(name)]
+        yield from (Path(folder, name) for name in names if name.endswith(".py"))
+
+
+def _may_be_package(name: str) -> bool:
+    return name.isidentifier() and name not in ("__pycache__", "node_modules")
+
+
+def _read_imported_names(file: Path) -> set[str]:
+    """Read the first name of each import. Parsing a whole project would take seconds."""
+    names = set()
+    for package, modules in _IMPORT.findall(file.read_bytes()):
+        for module in (package or modules).decode().split(","):
+            names.update(re.findall(r"\w+", module)[:1])
+    return names
+
+
+def _resolve(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # Path.resolve raises for a loop of links.
