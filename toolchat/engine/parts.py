@@ -18,6 +18,7 @@ from toolchat.providers.credentials import Credentials, Keyring
 from toolchat.providers.transport import TransportFactory
 from toolchat.sessions.library import SessionLibrary
 from toolchat.toolsets.catalog import Catalog
+from toolchat.toolsets.console import Console
 from toolchat.toolsets.environment import ToolEnvironment
 
 
@@ -49,12 +50,14 @@ def build_parts(settings: Settings, keyring: Keyring, open_transport: TransportF
     sessions = SessionLibrary(environment)
     trust = Trust(workspace, environment)
 
+    console = Console(events.publish)
     tool_environment = ToolEnvironment(
         workspace=workspace,
         masker=environment.masker,
         find_secret=credentials.find_secret,
         log=environment.log,
         variables=environment.variables,
+        console=console,
     )
     catalog = Catalog(tool_environment, events.publish)
     places = Places(settings, trust, catalog)
@@ -84,7 +87,7 @@ def build_parts(settings: Settings, keyring: Keyring, open_transport: TransportF
         open_transport=open_transport,
         trust=trust,
         catalog=catalog,
-        toolbox=Toolbox(catalog, loader, policy.switches, events.publish),
+        toolbox=Toolbox(catalog, loader, policy.switches, console, events.publish),
         sessions=sessions,
         gate=gate,
         warnings=warnings,

@@ -8,6 +8,7 @@ from typing import Literal
 from toolchat.config.schema import Profile
 from toolchat.core.broadcast import Subscriber
 from toolchat.core.controls import ToolControls
+from toolchat.core.debugger import Debugger
 from toolchat.core.errors import CallError
 from toolchat.core.findings import Findings
 from toolchat.core.history import History
@@ -29,6 +30,7 @@ from toolchat.engine.selection import (
 from toolchat.gate.switches import Switches
 from toolchat.gate.validate import validate_call
 from toolchat.toolsets.catalog import Catalog
+from toolchat.toolsets.console import Console
 from toolchat.util.text import estimate_tokens
 
 __all__ = ["MAX_UP_FRONT", "ToolListing", "ToolState", "Toolbox"]
@@ -70,11 +72,13 @@ class Toolbox:
         catalog: Catalog,
         loader: ToolLoader,
         switches: Switches,
+        console: Console,
         publish: Subscriber,
     ) -> None:
         self._catalog = catalog
         self._loader = loader
         self._switches = switches
+        self._console = console
         self._publish = publish
 
     @property
@@ -99,6 +103,10 @@ class Toolbox:
         """Switch a tool or a namespace on or off, until toolchat ends."""
         self._switches.set_enabled(name, enabled, self.specs)
         self._publish(ToolsChanged())
+
+    def set_debugger(self, debugger: Debugger) -> None:
+        """Have a plugin's `breakpoint()` open pdb. Without this, the plugin goes on."""
+        self._console.debugger = debugger
 
     def enabled_for(self, profile: Profile) -> list[ToolSpec]:
         """List the tools that a profile's model gets. A small one gets few of the shipped ones."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from toolchat.toolsets.console import Console
 from toolchat.util.log import ErrorLog
 from toolchat.util.masking import Masker
 
@@ -27,6 +28,8 @@ class ToolEnvironment:
     """These come from the env file. They are empty for the shipped tools."""
     python: Path | None = None
     """Plugins run in this interpreter or virtual environment, and without it in toolchat's."""
+    console: Console = field(default_factory=Console)
+    """Notices and pdb reach the user through this."""
 
 
 @dataclass(frozen=True)

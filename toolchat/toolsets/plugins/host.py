@@ -32,6 +32,7 @@ class LoadedPlugin:
     tools: list[ToolSpec]
     skipped: list[Skipped]
     other_functions: list[str]
+    single_thread: bool
     printed: str
 
 
@@ -107,6 +108,7 @@ class PluginHost:
             raise CallError("the plugin has changed since it was trusted")
 
         process = await self._ensure_process()
+        process.note_plugin(plugin)
         load = Load(str(plugin.path), bool(plugin.folder.only_file), list(plugin.folder.functions))
         response = await process.request(load, Loaded, MAX_LOAD_SECONDS)
         reply = response.reply
@@ -116,6 +118,7 @@ class PluginHost:
             tools=[to_spec(tool, plugin.name) for tool in reply.tools],
             skipped=reply.skipped,
             other_functions=list(map(to_text, reply.other_functions)),
+            single_thread=reply.single_thread,
             printed=response.printed,
         )
         self._loaded[plugin.path] = loaded

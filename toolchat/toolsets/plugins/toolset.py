@@ -1,6 +1,8 @@
 """One plugin as a toolset."""
 
 import asyncio
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -39,6 +41,7 @@ class PluginToolset:
         self._plugin = plugin
         self._host = host
         self._log = log
+        self._turn: AbstractAsyncContextManager[None] = nullcontext()
         self._imports = host.imports_of(plugin)
         self._namespace = Namespace(
             name=plugin.name,
@@ -115,6 +118,8 @@ class PluginToolset:
                 "and hold only ASCII letters, digits, - and single _"
             )
         loaded = await self._host.ensure_loaded(self._plugin)
+        if loaded.single_thread:  # A call that waits here has no clock, and is cancelled for free.
+            self._turn = asyncio.Lock()
 
         tools = []
         broken_tools = []
@@ -157,6 +162,7 @@ class PluginToolset:
         seconds: float,
         on_progress: ProgressHandler | None = None,
         check_url: UrlCheck | None = None,
+        on_output: Callable[[str], None] | None = None,
     ) -> Response[ReplyT]:
         """Ask the shared host, and a spare one if a neighbour may have spoilt the answer."""
         can_repeat = spec.effect == "read" or not isinstance(request, Run)
@@ -174,15 +180,17 @@ class PluginToolset:
                 can_repeat=can_repeat,
                 on_progress=on_progress,
                 check_url=check_url,
+                on_output=on_output,
             )
 
-        try:
-            return await ask(self._host)
-        except DisturbedError:
-            if not can_repeat:
-                raise
-        async with self._host.spare() as spare:
-            return await ask(spare)
+        async with self._turn:
+            try:
+                return await ask(self._host)
+            except DisturbedError:
+                if not can_repeat:
+                    raise
+            async with self._host.spare() as spare:
+                return await ask(spare)
 
 
 async def _check_grammar(grammar: Grammar, arguments: Json) -> None:
