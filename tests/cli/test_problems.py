@@ -6,6 +6,7 @@ import pytest
 
 from tests.cli.processes import LAB_ONLY
 from tests.support.server import answer, asking
+from toolchat.cli.problems import find_load_problems
 
 PARTIAL = """
     @tool(effect="read")
@@ -179,3 +180,23 @@ def test_a_typo_is_not_blamed_on_another_plugin(world):
 
     assert "lab__echo" in done.stderr or "lab.echo" in done.stderr
     assert "raise KeyError" not in done.stderr
+
+
+async def test_a_plugin_that_is_still_loading_is_a_problem(world):
+    world.plugin("slow.py", "import time\ntime.sleep(600)")
+    workspace = await world.open(tools=())
+    await workspace.tools.start_loading()
+
+    [problem] = await find_load_problems(workspace)
+
+    assert problem.summary == "slow is still loading"
+
+
+def test_a_key_in_a_failed_load_is_masked(world):
+    key = world.variables["OPENAI_API_KEY"] = "sk-made-up-for-this-test-0123456789"
+    world.plugin("broken.py", f"raise ValueError({key!r})")
+
+    done = world.cli("tools", "show", "broken.find", "--no-builtin")
+
+    assert "raise ValueError(" in done.stderr
+    assert key not in done.stderr

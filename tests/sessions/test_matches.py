@@ -113,3 +113,10 @@ async def test_arguments_are_quoted_in_order_with_their_names(library):
     match = await find_match(library, info, "lab.echo")
 
     assert match.after == " paths: a b options: deep: true"
+
+
+async def test_a_number_is_found_by_the_digits_that_were_written(library):
+    call = ev.Call(number=1, id="c1", name="shop.pay", arguments='{"amount": 19.90}')
+    info = await store_events(library, ev.CallTyped(call))
+
+    assert await library.list_sessions(search="19.90") == [info]

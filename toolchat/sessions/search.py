@@ -1,6 +1,5 @@
 """Says what text of an event can be searched, and how a search is put to the index."""
 
-import json
 import re
 import sqlite3
 import unicodedata
@@ -9,6 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from toolchat.core import events as ev
+from toolchat.sdk.exact_json import read_json
 from toolchat.sessions.info import Match
 from toolchat.util.text import repair_surrogates, to_json
 
@@ -61,7 +61,7 @@ def searchable_text(event: ev.Event) -> str:
 def _call_passage(call: ev.Call) -> Passage:
     arguments = call.arguments
     with suppress(ValueError, RecursionError):
-        arguments = _write_values(json.loads(arguments))
+        arguments = _write_values(read_json(arguments))
     return Passage("call", f"{call.tool} {arguments}", call.number)
 
 
