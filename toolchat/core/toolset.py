@@ -68,6 +68,8 @@ class CallContext:
     withheld_variables: list[str] = field(default_factory=list)
     check_url: UrlCheck | None = None
     """Only a call that has been permitted has this."""
+    show_output: Callable[[str], None] | None = None
+    """A running call passes this what it prints, piece by piece and masked."""
 
 
 @dataclass(frozen=True)

@@ -27,3 +27,7 @@ class Switches:
             off.remove(namespace)
             off |= {spec.name for spec in tools if spec.namespace == namespace}
         self._off = frozenset(off - {name})
+
+    @property
+    def off(self) -> frozenset[str]:
+        return self._off
