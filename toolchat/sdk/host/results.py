@@ -2,10 +2,13 @@
 
 import base64
 import os
-
-from pydantic_core import to_json
+from collections.abc import Coroutine
+from typing import Any
 
 from toolchat.sdk.api import File, Image, Preview, ToolError
+from toolchat.sdk.host.data.converter import Converter, Wait
+from toolchat.sdk.host.data.pictures import is_media
+from toolchat.sdk.host.data.writing import write_data
 from toolchat.sdk.protocol import (
     MAX_MEDIA_BYTES,
     MAX_RESULT_CHARS,
@@ -26,26 +29,36 @@ def convert_preview(value: object) -> Preview:
     return Preview(**{name: head_and_tail(part, MAX_RESULT_CHARS) for name, part in parts.items()})
 
 
-def convert_result(value: object) -> Returned:
-    """Write a value as text that is never blank, with its images and files beside it."""
-    texts = []
+def _wait_on_new_loop(work: Coroutine[Any, Any, Any]) -> Any:
+    import asyncio
+
+    return asyncio.run(work)
+
+
+def convert_result(value: object, wait: Wait = _wait_on_new_loop) -> Returned:
+    """Write a value as text that is never blank, with its images and files beside it.
+
+    This reads generators and cursors, so it belongs on the thread that ran the tool. `wait` runs
+    a coroutine on the loop of the plugin's async tools.
+    """
     attachments = []
-    for part in _split_parts(value):
-        if isinstance(part, Image | File):
-            media_type = _check_media_type(part)
-            data = _check_data(part, media_type)
-            texts.append(f"[{media_type}, {len(data):,} bytes]")
-            if data:  # Servers refuse an empty attachment.
-                encoded = base64.b64encode(data).decode()
-                attachments.append(Attachment(media_type, encoded, _check_name(part)))
-        else:
-            texts.append(_to_text(part))
+
+    def attach(part: Image | File) -> str:
+        media_type = _check_media_type(part)
+        data = _check_data(part, media_type)
+        if data:  # Servers refuse an empty attachment.
+            encoded = base64.b64encode(data).decode()
+            attachments.append(Attachment(media_type, encoded, _check_name(part)))
+        return f"[{media_type}, {len(data):,} bytes]"
+
+    converter = Converter(attach, wait)
+    texts = [_to_text(part, converter) for part in _split_parts(value)]
     return Returned(head_and_tail("\n".join(texts), MAX_RESULT_CHARS), attachments)
 
 
 def _split_parts(value: object) -> list[object]:
     """Take a list with an image or a file in it as several parts, and any other as one value."""
-    if isinstance(value, list | tuple) and any(isinstance(each, Image | File) for each in value):
+    if isinstance(value, list | tuple) and any(map(is_media, set(map(type, value)))):
         return list(value)
     return [value]
 
@@ -80,11 +93,10 @@ def _misuse(part: Image | File, problem: str) -> ToolError:
     return ToolError(f"the tool ran, but its {type(part).__name__}'s {problem}")
 
 
-def _to_text(value: object) -> str:
+def _to_text(value: object, converter: Converter) -> str:
     if value is None:
         return "success"
-    if not isinstance(value, str):
-        return to_json(value, fallback=str, bytes_mode="base64").decode()
-    if not value.strip():
-        return "(empty)"
-    return value
+    if isinstance(value, str):
+        return value if value.strip() else "(empty)"
+    text = write_data(value, converter)
+    return text.strip('"') if is_media(type(value)) else text
