@@ -107,7 +107,13 @@ class PluginToolset:
     ) -> ToolResult:
         request = Run(_to_invocation(call, context))
         response = await self._ask(
-            call.spec, request, Returned, call.spec.timeout, on_progress, context.check_url
+            call.spec,
+            request,
+            Returned,
+            call.spec.timeout,
+            on_progress,
+            context.check_url,
+            context.show_output,
         )
         return to_result(response.reply, response.printed)
 
