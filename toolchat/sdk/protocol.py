@@ -46,6 +46,8 @@ class Load:
     """The user has named this one file, which is in no plugin folder and may be in a package."""
     functions: list[str] = field(default_factory=list)
     """Just these are its tools, whether `@tool` has marked them or not."""
+    is_shipped: bool = False
+    """It is toolchat's own, and needs nothing of what a developer's plugin is given."""
 
 
 @dataclass(frozen=True)

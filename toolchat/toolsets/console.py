@@ -32,7 +32,7 @@ class Console:
             self.notify(text, "warning")
 
     async def ask(self, asker: object, pause: Pause) -> str | None:
-        """Get a command for pdb. The asker keeps its turn while it steps, until it calls `leave`."""
+        """Get a command for pdb. The asker keeps its turn while it steps, until `leave`."""
         if self.debugger is None:
             self.warn_once(
                 f"{pause.subject} went past its breakpoint, since there is nobody to ask. "

@@ -21,14 +21,17 @@ class FunctionRunner:
         result = function(**values)
         if not inspect.iscoroutine(result):
             return result
+        return self.wait(result)
 
+    def wait(self, work: Coroutine[Any, Any, Any]) -> Any:
+        """Run a coroutine, and block until it has a result."""
         import asyncio
 
         with self._starting:
             if self._loop is None:
                 self._loop = asyncio.new_event_loop()
                 threading.Thread(target=self._loop.run_forever, daemon=True).start()
-        return asyncio.run_coroutine_threadsafe(_contain_exit(result), self._loop).result()
+        return asyncio.run_coroutine_threadsafe(_contain_exit(work), self._loop).result()
 
     def call_when_free(self, callback: Callable[[], None]) -> None:
         """Call back once no async tool is blocking the loop."""
