@@ -108,8 +108,12 @@ class PluginHost:
             raise CallError("the plugin has changed since it was trusted")
 
         process = await self._ensure_process()
-        process.note_plugin(plugin)
-        load = Load(str(plugin.path), bool(plugin.folder.only_file), list(plugin.folder.functions))
+        load = Load(
+            path=str(plugin.path),
+            is_alone=bool(plugin.folder.only_file),
+            functions=list(plugin.folder.functions),
+            is_shipped=plugin.folder.shipped,
+        )
         response = await process.request(load, Loaded, MAX_LOAD_SECONDS)
         reply = response.reply
         loaded = LoadedPlugin(
