@@ -1,7 +1,6 @@
 """A function's signature as a JSON schema, and as a validator of arguments."""
 
 import inspect
-import json
 import typing
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +11,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from toolchat.sdk.api import CUSTOM_INPUT, ToolError
 from toolchat.sdk.context import Context
+from toolchat.sdk.exact_json import write_json
+from toolchat.sdk.host.closing import forbid_unknown_keys
 from toolchat.sdk.host.collector import ResourceCollector, find_kinds
+from toolchat.sdk.host.digits import validate_exactly
+from toolchat.sdk.host.schema import write_schema
 from toolchat.sdk.host.values import Member, PlainWriter, list_members
 from toolchat.sdk.json_data import list_keys
 from toolchat.sdk.resources import Resources
@@ -43,7 +46,7 @@ class Arguments:
                     plain[member.wire_name] = writer.write_member(member)
             except (ValueError, RecursionError):  # It is an object of the plugin's own.
                 plain[member.wire_name] = self._written.get(member.wire_name, repr(member.value))
-        return json.dumps(plain, sort_keys=True)
+        return write_json(plain, sort_keys=True)
 
 
 class Parameters:
@@ -56,20 +59,15 @@ class Parameters:
         """The model fills the rest in, and knows them by these names."""
         self._tool_name = tool_name
         self._model = self._build_model(function, custom)
-        self.schema = _build_schema(self._model)
+        self.schema = write_schema(self._model)
         self.resource_kinds = sorted(find_kinds(self._model.__pydantic_core_schema__))
-        self._allows_extra_keys = _has_open_model(self.schema)
+        forbid_unknown_keys(self._model)
 
     def validate(self, arguments: dict[str, Any], workspace: Path) -> Arguments:
         """Convert the model's arguments, or raise a ToolError that lets it correct them."""
         collector = ResourceCollector(workspace)
         try:
-            model = self._model.model_validate_json(
-                json.dumps(arguments),
-                context=collector.context,
-                # A misspelt key in a nested model is an error too, unless a model wants extra keys.
-                extra=None if self._allows_extra_keys else "forbid",
-            )
+            model = validate_exactly(self._model, arguments, context=collector.context)
             if self.resource_kinds:
                 collector.collect_defaults(model)
         except ValidationError as error:
@@ -117,19 +115,3 @@ def _define_field(parameter: inspect.Parameter, hint: Any, wire_name: str) -> tu
     if default is parameter.empty:
         default = ...
     return Annotated[hint, Field(alias=wire_name)], default
-
-
-def _build_schema(model: type[BaseModel]) -> dict[str, Any]:
-    schema = model.model_json_schema()
-    for parameter in schema["properties"].values():
-        if parameter.get("format") == "path":  # This format is pydantic's own.
-            del parameter["format"]
-    return schema
-
-
-def _has_open_model(schema: dict[str, Any]) -> bool:
-    """Tell whether any nested model accepts keys beside its own."""
-    return any(
-        definition.get("additionalProperties") and "properties" in definition
-        for definition in schema.get("$defs", {}).values()
-    )

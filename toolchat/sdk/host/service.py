@@ -1,7 +1,6 @@
 """The four things that a host does: load, validate, preview and run."""
 
 import inspect
-import json
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -10,11 +9,13 @@ from typing import Any
 
 from toolchat.sdk.api import Preview, ToolError
 from toolchat.sdk.context import Context
+from toolchat.sdk.exact_json import read_json
 from toolchat.sdk.host.caller import Caller
 from toolchat.sdk.host.finding import find_tool_functions
 from toolchat.sdk.host.loading import PluginImporter
 from toolchat.sdk.host.results import convert_preview, convert_result
 from toolchat.sdk.host.runner import FunctionRunner
+from toolchat.sdk.host.single_thread import wants_single_thread
 from toolchat.sdk.host.tool import Tool
 from toolchat.sdk.protocol import (
     Invocation,
@@ -63,11 +64,15 @@ class Service:
             tool = _create_tool(path.stem, name, function)
             self._tools[tool.description.name] = tool
             descriptions.append(tool.description)
-        return Loaded(inspect.cleandoc(module.__doc__ or ""), descriptions)
+        return Loaded(
+            inspect.cleandoc(module.__doc__ or ""),
+            descriptions,
+            single_thread=wants_single_thread(module),
+        )
 
     def _validate(self, request: Validate) -> Validated:
         tool = self._find_tool(request.tool)
-        arguments = tool.parameters.validate(json.loads(request.arguments), self._workspace)
+        arguments = tool.parameters.validate(read_json(request.arguments), self._workspace)
         chosen = None
         if arguments.resources.is_empty:  # No rule looks at it otherwise, and it can be large.
             chosen = arguments.to_canonical_json(with_defaults=False)
@@ -93,7 +98,7 @@ class Service:
 
     def _bind(self, tool: Tool, invocation: Invocation, caller: Caller) -> dict[str, Any]:
         """Return the value of each parameter, if the call still touches what was judged."""
-        arguments = tool.parameters.validate(json.loads(invocation.arguments), self._workspace)
+        arguments = tool.parameters.validate(read_json(invocation.arguments), self._workspace)
         if arguments.resources != invocation.resources:
             raise ToolError(
                 "a path leads elsewhere than when the call was approved, so nothing was done"

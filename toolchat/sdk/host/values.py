@@ -4,7 +4,6 @@ pydantic's own serializers will not do: a model can exclude a field, rename it, 
 """
 
 import dataclasses
-import json
 import typing
 from collections import deque
 from collections.abc import Callable, Container, Iterator, Mapping
@@ -15,6 +14,9 @@ from typing import Any
 
 from pydantic import BaseModel, RootModel
 from pydantic_core import PydanticUndefined, to_jsonable_python
+
+from toolchat.sdk.exact_json import WrittenFloat, write_json
+from toolchat.sdk.host.digits import write_decimal
 
 # This stands for a default that differs each time, such as a new id or the present time.
 MADE_WHEN_RUN = "(made when the call runs)"
@@ -60,7 +62,9 @@ def list_members(value: object) -> list[Member] | None:
 def _model_members(model: BaseModel) -> Iterator[Member]:
     for name, field in type(model).model_fields.items():
         wire_name = field.validation_alias if isinstance(field.validation_alias, str) else name
-        factory: Any = None if field.default_factory_takes_validated_data else field.default_factory
+        # From pydantic 2.10 on, a factory may take the other fields.
+        takes_data = getattr(field, "default_factory_takes_validated_data", False)
+        factory: Any = None if takes_data else field.default_factory
         yield Member(
             attribute=name,
             wire_name=wire_name,
@@ -153,14 +157,14 @@ class PlainWriter:
         if isinstance(value, Mapping):
             return {self._write_key(key): self.write(item) for key, item in value.items()}
         if isinstance(value, set | frozenset):
-            return sorted(map(self.write, value), key=json.dumps)
+            return sorted(map(self.write, value), key=write_json)
         if isinstance(value, COLLECTIONS):
             return [self.write(item) for item in value]
         return self._write_scalar(value)
 
     def _write_key(self, key: object) -> str:
         plain = self.write(key)
-        return plain if isinstance(plain, str) else json.dumps(plain)
+        return plain if isinstance(plain, str) else write_json(plain)
 
     def _write_scalar(self, value: Any) -> Any:
         if isinstance(value, Enum):
@@ -171,9 +175,10 @@ class PlainWriter:
             return self._names_of_paths.get(value, str(value))
         if isinstance(value, bytes):
             return value.decode(errors="backslashreplace")
-        if isinstance(value, Decimal) and value.is_finite():
-            is_exact_as_float = Decimal(repr(float(value))) == value
-            return float(value) if is_exact_as_float else str(value)
+        if isinstance(value, Decimal):
+            return write_decimal(value)
+        if isinstance(value, WrittenFloat):
+            return value
         return to_jsonable_python(value)
 
 
