@@ -168,6 +168,7 @@ READERS: dict[str, Callable[[Any], object]] = {
     "numpy.mvoid": _read_record,
     "numpy.ndarray": _read_array,
     "numpy.void": _read_record,
+    "numpy.dtype": str,
     "numpy.datetime64": _read_datetime64,
     "numpy.timedelta64": _read_timedelta64,
     "numpy.floating": _read_float,
