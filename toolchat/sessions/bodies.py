@@ -3,16 +3,17 @@
 Every request repeats the whole history, so a session that kept them whole would grow quadratically.
 """
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
+from toolchat.sdk.exact_json import write_json
 from toolchat.util.text import repair_surrogates
 
 # A step is a new piece, or the (start, count) of a run of the previous request's pieces.
 DiffStep = str | tuple[int, int]
 
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_encode = partial(write_json, ensure_ascii=False, separators=(",", ":"))
 
 
 @dataclass(frozen=True)

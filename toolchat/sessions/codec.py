@@ -2,14 +2,18 @@
 
 import json
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 from toolchat.core import events as ev
+from toolchat.sdk.exact_json import read_json
 from toolchat.util.text import one_line, to_json
 
 _EVENT_TYPES = {event_type.kind: event_type for event_type in ev.STORED_EVENTS}
+
+# These hold a call's arguments, whose numbers pydantic would round.
+_ARGUMENT_FIELDS = {"call_ready": "arguments", "call_decided": "edited", "reply_ended": "opaque"}
 
 # An item of these lists stands by itself, so a bad one can go without the others.
 _LISTS_OF_PARTS = ("media", "calls")
@@ -23,8 +27,12 @@ class DamageNotice(ev.Notice):
 
 def decode_event(kind: str, data: str | bytes) -> ev.Event:
     """Raise KeyError if the kind is unknown, and ValueError if the fields are wrong."""
-    event: ev.Event = _validator(kind).validate_json(data)
-    return event
+    event = _validator(kind).validate_json(data)
+    name = _ARGUMENT_FIELDS.get(kind)
+    if name is not None and getattr(event, name):
+        text = data.decode() if isinstance(data, bytes) else data
+        event = replace(event, **{name: read_json(text)[name]})
+    return cast(ev.Event, event)
 
 
 def decode_stored(kind: str, data: str | bytes) -> list[ev.Event]:

@@ -1,12 +1,12 @@
 """Reads a session back from its JSON export."""
 
-import json
 from pathlib import Path
 from typing import NamedTuple
 
 from toolchat.config.text_files import read_user_text
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
+from toolchat.sdk.exact_json import read_json
 from toolchat.sessions.codec import decode_event
 from toolchat.sessions.export import JSON_FORMAT, JSON_VERSION
 from toolchat.sessions.repair import LOST_REQUEST
@@ -33,7 +33,7 @@ def read_export(path: Path) -> ExportedSession:
 
 
 def _parse(path: Path) -> ExportedSession:
-    document = json.loads(read_user_text(path))
+    document = read_json(read_user_text(path))
     if document["format"] != JSON_FORMAT:
         raise ValueError(f"its format is not {JSON_FORMAT!r}")
     if document["version"] > JSON_VERSION:

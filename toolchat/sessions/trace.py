@@ -12,6 +12,7 @@ from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
 from toolchat.core.tools import Json
 from toolchat.core.usage_text import describe_cache
+from toolchat.sdk.exact_json import read_json
 from toolchat.sessions.bodies import apply_diff
 from toolchat.sessions.recorded_dialect import dialect_of
 from toolchat.sessions.request_changes import RequestChanges, compare_bodies
@@ -144,7 +145,7 @@ class CallStep(Step):
         if self.ready:
             return self.ready.arguments
         with suppress(ValueError, RecursionError):
-            parsed = json.loads(self.call.arguments)
+            parsed = read_json(self.call.arguments)
             if isinstance(parsed, dict):
                 return parsed
         return None
