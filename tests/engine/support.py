@@ -7,6 +7,7 @@ from tests.support.server import answer, sse
 from toolchat.core import events as ev
 from toolchat.engine.workspace import Workspace
 from toolchat.providers.transport import ModelInfo
+from toolchat.sessions.saved_setup import without_setups
 
 ECHO = ("lab.echo", {"text": "a"})
 SEND = ("lab.send", {"to": "ada"})
@@ -43,7 +44,7 @@ def user_messages(server):
 
 async def stored_events(world, conversation):
     records = await world.workspace.sessions.read_records(conversation.status.info.id)
-    return [record.event for record in records]
+    return [record.event for record in without_setups(records)]
 
 
 def of_type(events, kind):

@@ -124,7 +124,7 @@ async def test_the_loop_runs_while_a_turn_waits_for_the_store_and_nothing_is_los
 
     assert user_messages(world.server) == ["first", "second"]
     live = [event.kind for event in world.events if not isinstance(event, ev.LiveEvent)]
-    assert stored_kinds(library) == live
+    assert stored_kinds(library) == ["setup_saved", *live]
 
 
 async def test_a_typed_call_is_on_the_disk_when_it_returns(world):
@@ -132,7 +132,7 @@ async def test_a_typed_call_is_on_the_disk_when_it_returns(world):
 
     await conversation.call("no.such", "{}")
 
-    assert stored_kinds(world.workspace.sessions) == ["call_typed", "call_ended"]
+    assert stored_kinds(world.workspace.sessions) == ["setup_saved", "call_typed", "call_ended"]
 
 
 async def test_the_trace_has_the_bytes_that_the_server_received_and_sent(world):

@@ -61,7 +61,7 @@ async def test_the_prompt_and_the_tools_of_each_api_are_there_once(world, api):
 
     text = await world.workspace.sessions.export(conversation.status.info, "text")
 
-    assert text.count("Answer in Latin") == 1
+    assert text.count("\n    Answer in Latin") == 1
     assert text.count(world.workspace.tools.specs[0].description.splitlines()[0]) == 1
 
 

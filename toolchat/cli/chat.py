@@ -37,7 +37,7 @@ def _print_how_to_resume(resumption: Resumption, settings: Settings) -> None:
     from toolchat.cli.resume import write_resume_command
 
     with suppress(OSError):  # The terminal or the current folder may be gone.
-        command = write_resume_command(resumption, settings.environment, Path.cwd())
+        command = write_resume_command(resumption, settings.environment.masker, Path.cwd())
         click.echo(f"To go on with this session:\n  {command}")
 
 

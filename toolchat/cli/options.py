@@ -15,6 +15,7 @@ from toolchat.config.profiles import BUILT_IN
 from toolchat.config.schema import Api, AskLevel
 from toolchat.config.set_fields import SetField
 from toolchat.config.settings import Settings
+from toolchat.config.setup_text import FORGETTABLE
 from toolchat.core.errors import ConfigError
 from toolchat.util.environment import Environment
 from toolchat.util.text import repair_surrogates
@@ -185,7 +186,14 @@ chat_options = _combine(
         is_flag=True,
         help="Go on with this workspace's latest session.",
     ),
-    click.option("--resume", metavar="ID", help="Go on with any session."),
+    click.option("--resume", metavar="ID", help="Go on with any session, in its own setup."),
+    click.option(
+        "--forget",
+        metavar="OPTION",
+        type=one_of(*FORGETTABLE),
+        multiple=True,
+        help="Resume without a remembered option, e.g. no-builtin, tools, server or all.",
+    ),
 )
 
 
@@ -203,7 +211,10 @@ def load_settings(command_options: Mapping[str, Any]) -> Settings:
     if root_context is not context:
         _merge_options(values, root_context, root_context.params)
     _merge_options(values, context, command_options)
-    return Settings.load(Options(**values), current_environment())
+    options = Options(**values)
+    if options.forget and not (options.resume or options.continue_latest):
+        raise ConfigError("--forget needs --continue or --resume. A new session remembers nothing.")
+    return Settings.load(options, current_environment())
 
 
 def _merge_options(
@@ -215,11 +226,14 @@ def _merge_options(
     for name in given.keys() & {field.name for field in fields(Options)}:
         value = given[name]
         source = context.get_parameter_source(name)
-        if source is ParameterSource.ENVIRONMENT:
-            values.setdefault(name, value)
+        from_variables = values.get("from_variables", frozenset())
+        if source is ParameterSource.ENVIRONMENT and name not in values:
+            values[name] = value
+            values["from_variables"] = from_variables | {name}
         elif source is ParameterSource.COMMANDLINE:
             if name == "set_fields":  # The last one wins, so a repeat counts.
                 value = values.get(name, ()) + value
             elif isinstance(value, tuple):
                 value = tuple(dict.fromkeys(values.get(name, ()) + value))
             values[name] = value
+            values["from_variables"] = from_variables - {name}

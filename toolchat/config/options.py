@@ -37,6 +37,15 @@ class Options:
     no_parallel: bool = False
     continue_latest: bool = False
     resume: str | None = None
+    forget: tuple[str, ...] = ()
+    from_variables: frozenset[str] = field(default=frozenset(), compare=False)
+    """These fields were not typed, but taken from variables such as TOOLCHAT_MODEL."""
+
+    @property
+    def names_server(self) -> bool:
+        """The user has typed `--profile` or `--base-url`."""
+        given = {name for name in ("profile", "base_url") if getattr(self, name) is not None}
+        return bool(given - self.from_variables)
 
     @property
     def server_choice(self) -> ServerChoice:
@@ -67,5 +76,4 @@ class Resumption:
     """How another toolchat opens a chat as it was left."""
 
     options: Options
-    unset_variables: tuple[str, ...] = ()
-    """These must not be in its environment."""
+    """These name the session and its workspace, and a server only if it has to be given again."""

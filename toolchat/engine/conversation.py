@@ -1,10 +1,11 @@
 """One model and one session in a workspace, with any number of subscribers to their events."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from toolchat.config.setup import Setup
 from toolchat.core import events as ev
 from toolchat.core.approval import Approver, Rule, RuleSet
 from toolchat.core.broadcast import Broadcaster, Subscriber, Unsubscribe
@@ -12,24 +13,29 @@ from toolchat.core.controls import ToolControls
 from toolchat.core.errors import ConfigError, ToolchatError
 from toolchat.core.findings import Findings
 from toolchat.core.history import Round
-from toolchat.core.status import SessionOpened, SettingsChanged
+from toolchat.core.status import SessionOpened, SettingsChanged, ToolsChanged
 from toolchat.core.tools import find_tool
 from toolchat.dialects.arguments import is_whole_object
 from toolchat.engine.controls import drop_missing, find_allowed, resolve_change
+from toolchat.engine.current_setup import find_current_setup, is_stored_as, prepare_for_store
 from toolchat.engine.cut_results import SHARED_CALL_START
 from toolchat.engine.dispatch import Dispatcher
 from toolchat.engine.exchange import Throttle
 from toolchat.engine.model import Model
 from toolchat.engine.parts import Parts
 from toolchat.engine.prompt import DEFAULT_SYSTEM_PROMPT
+from toolchat.engine.session_status import SessionStatus
 from toolchat.engine.turn import Turn, prepare_turn
+from toolchat.engine.undo_notes import deliver_undo_notes
 from toolchat.gate.errors import TurnStoppedError
 from toolchat.sessions.codec import DamageNotice
-from toolchat.sessions.database import StoreError
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.log import SessionLog
+from toolchat.sessions.saved_setup import SetupSaved
 from toolchat.util.formatting import pluralize
 from toolchat.util.text import repair_surrogates
+
+__all__ = ["GO_ON_NOTE", "Conversation", "SessionStatus"]
 
 _NO_RESULT = "[error] toolchat failed before this call had a result"
 _NOT_KEPT = "[This message was not kept: the keyring was locked, so no key could be masked.]"
@@ -37,26 +43,6 @@ GO_ON_NOTE = (
     "The user lets you go on, and the limits count from zero again. "
     "Send any call that was not run again, and read what was cut or withheld."
 )
-
-
-@dataclass(frozen=True, kw_only=True)
-class SessionStatus:
-    """The open session at one moment."""
-
-    info: SessionInfo
-    """The title and totals are those of when it was opened. The library has the current ones."""
-    revision: int
-    """This grows with every event that changes the session's trace."""
-    awaits_reply: bool
-    context_tokens: int
-    turn_calls: int
-    turn_result_chars: int
-    """Like the calls, this stops at its limit, though the last results may have gone past it."""
-    reached_limit: ev.LimitName | None
-    """The latest turn has stopped at this limit, and `retry` would go on with it."""
-    turn_usage: ev.Usage
-    session_usage: ev.Usage
-    saving_problem: str | None
 
 
 class Conversation:
@@ -80,9 +66,8 @@ class Conversation:
         self._leave_workspace = parts.events.subscribe(self._emit)
         self.model = Model(parts.settings, parts.credentials, parts.open_transport, self._emit)
 
-        self.default_system_prompt = parts.settings.config.system or DEFAULT_SYSTEM_PROMPT
-        self.system_prompt = parts.settings.system_prompt or DEFAULT_SYSTEM_PROMPT
-        """Each turn takes this as it starts, and adds the workspace's AGENTS.md."""
+        self._chosen_prompt = parts.settings.options.system or None
+        self._follows_setup = False
 
     def subscribe(self, subscriber: Subscriber) -> Unsubscribe:
         return self._events.subscribe(subscriber)
@@ -93,27 +78,14 @@ class Conversation:
         A turn or typed call that is running must first be cancelled and awaited.
         """
         self._leave_workspace()
+        await self._save_last_setup()
         await asyncio.gather(self._session.close(), self.model.close())
 
     # The session
 
     @property
     def status(self) -> SessionStatus:
-        session = self._session
-        limits = self._parts.gate.limits
-        ending = session.history.ending
-        return SessionStatus(
-            info=session.info,
-            revision=session.revision,
-            awaits_reply=session.history.awaits_reply,
-            context_tokens=session.context_tokens,
-            turn_calls=min(session.ledger.turn_calls, limits.calls),
-            turn_result_chars=min(session.ledger.turn_result_chars, limits.turn_chars),
-            reached_limit=None if ending is None else ending.limit,
-            turn_usage=session.ledger.turn_usage,
-            session_usage=session.ledger.session_usage,
-            saving_problem=session.saving_problem,
-        )
+        return SessionStatus.of(self._session, self._parts.gate.limits)
 
     @property
     def findings(self) -> Findings:
@@ -122,13 +94,17 @@ class Conversation:
             return Findings()
         return self._session.findings[self.model.connection.origin]
 
-    async def open_session(self, info: SessionInfo | None) -> None:
-        """Resume a session or raise SessionBusyError. With None, start a new one."""
-        async with self._busy:
-            await self._open_session(info)
+    async def open_session(self, info: SessionInfo | None, parts: Parts | None = None) -> None:
+        """Go on in a session with this setup, or raise SessionBusyError. With None, start one.
 
-    async def _open_session(self, info: SessionInfo | None) -> None:
+        `Workspace.resume` brings back a session's own setup, and passes the `parts` for it.
+        """
+        async with self._busy:
+            await self._open_session(info, parts)
+
+    async def _open_session(self, info: SessionInfo | None, parts: Parts | None = None) -> None:
         previous = self._session
+        await self._save_last_setup()
         if not await previous.flush():
             raise ToolchatError(
                 f"This session is not saved yet, so it stays open. {previous.saving_problem}"
@@ -140,11 +116,22 @@ class Conversation:
             self._session = library.new_log(self._parts.settings.workspace, self._events.publish)
         else:
             self._session, past = await library.open_log(info.id, self._events.publish)
+        self._follows_setup = False
+        if parts is not None:
+            await self._move_to(parts)
         self._grants = self._parts.new_grants()
         self._unshared_result = None
+        past = [event for event in past if not isinstance(event, SetupSaved)]
         self._events.publish(SessionOpened(past))
         self._warn_of_damage(past)
         await previous.close()
+
+    async def _move_to(self, parts: Parts) -> None:
+        self._leave_workspace()
+        self._parts = parts
+        self._leave_workspace = parts.events.subscribe(self._emit)
+        self._chosen_prompt = parts.settings.options.system or None
+        await self.model.restore(parts.settings, parts.credentials)
 
     def _warn_of_damage(self, past: list[ev.Event]) -> None:
         count = sum(isinstance(event, DamageNotice) for event in past)
@@ -154,6 +141,44 @@ class Conversation:
                 f"`toolchat sessions show {self._session.id}` says which."
             )
             self._emit(ev.Notice(text, "warning"))
+
+    # The setup
+
+    @property
+    def default_system_prompt(self) -> str:
+        return self._parts.settings.config.system or DEFAULT_SYSTEM_PROMPT
+
+    @property
+    def system_prompt(self) -> str:
+        """Each turn takes this as it starts, and adds the workspace's AGENTS.md."""
+        prompt = self._chosen_prompt or self.default_system_prompt
+        return prompt if prompt.strip() else ""
+
+    @system_prompt.setter
+    def system_prompt(self, prompt: str) -> None:
+        # As with --system, a space stands for no prompt.
+        self._chosen_prompt = None if prompt == self.default_system_prompt else prompt or " "
+        self._emit(SettingsChanged())
+
+    @property
+    def setup(self) -> Setup:
+        return find_current_setup(self._parts, self.model, self._chosen_prompt)
+
+    def _save_setup(self) -> None:
+        """Save the setup if it has changed, and from now on whenever it does."""
+        self._follows_setup = True
+        setup = prepare_for_store(self.setup, knows_keys=not self.model.awaits_key)
+        if not is_stored_as(setup, self._session.setup, self._environment.masker):
+            self._session.save_setup(setup)
+
+    async def _save_last_setup(self) -> None:
+        """A resumed session can be changed and left without a turn. A new one is not stored."""
+        is_resumed = bool(self._session.info.updated)
+        if not is_resumed or self._follows_setup:
+            return
+        with suppress(ConfigError):
+            await self.model.find_key(may_wait=False)
+        self._save_setup()
 
     # Rules and controls
 
@@ -265,8 +290,9 @@ class Conversation:
         """Put the user's message into the session, whatever goes wrong before it."""
         try:
             await self.model.find_key()  # It must be known, to be masked in the message.
-            await self._deliver_undo_notes()
+            await deliver_undo_notes(self._parts.gate.journal, self._session, self._tell_model)
         finally:
+            self._save_setup()
             if text is not None and self.model.awaits_key:
                 text, attachments = _NOT_KEPT, ()
             if text is None and self._session.history.is_at_limit:
@@ -274,28 +300,6 @@ class Conversation:
             for attachment in attachments:
                 self._attach(attachment)
             self._emit(ev.TurnStarted(text and self._clean(text)))
-
-    async def _deliver_undo_notes(self) -> None:
-        try:
-            notes = await asyncio.to_thread(self._parts.gate.journal.read_notes, self._session.id)
-        except StoreError:  # They stay in the store, for the next turn.
-            return
-        if not notes:
-            return
-        for text in notes.values():
-            self._tell_model(text)
-
-        # A cancellation waits for this, or the next turn would deliver the notes again.
-        removal = asyncio.create_task(self._remove_undo_notes(notes))
-        try:
-            await asyncio.shield(removal)
-        finally:
-            await removal
-
-    async def _remove_undo_notes(self, note_ids: Iterable[int]) -> None:
-        await self._session.flush()  # Otherwise a kill could lose them from both places.
-        with suppress(StoreError):
-            await asyncio.to_thread(self._parts.gate.journal.remove_notes, note_ids)
 
     # Typed calls
 
@@ -309,6 +313,7 @@ class Conversation:
                 await self.model.find_key()  # It must be known, to be masked in the call.
             await self._parts.toolbox.load()
             call = self._new_typed_call(name, self._clean(arguments))
+            self._save_setup()
             self._emit(ev.CallTyped(call))
             dispatcher = self._new_dispatcher()
             try:
@@ -375,4 +380,6 @@ class Conversation:
         return self._environment.masker.mask(repair_surrogates(text))
 
     def _emit(self, event: ev.Event) -> None:
+        if self._follows_setup and isinstance(event, SettingsChanged | ToolsChanged):
+            self._save_setup()
         self._session.emit(event)

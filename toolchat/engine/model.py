@@ -14,6 +14,8 @@ from toolchat.providers.connection import Connection
 from toolchat.providers.credentials import LAUNCH_KEY_VARIABLE, Credentials
 from toolchat.providers.transport import ModelInfo, TransportFactory
 
+_NO_ADDRESS = ""
+
 
 class Model:
     """Starts as the launch chose it, which may be no model at all."""
@@ -70,6 +72,12 @@ class Model:
         return LAUNCH_KEY_VARIABLE if is_set else None
 
     @property
+    def gets_launch_key(self) -> bool:
+        """The launch has a key, and the server in use is the one that it goes to."""
+        is_set = bool(self._settings.environment.variables.get(LAUNCH_KEY_VARIABLE))
+        return is_set and self.withheld_key_variable is None
+
+    @property
     def server(self) -> Server | None:
         if self._connection is None:
             return None
@@ -112,6 +120,16 @@ class Model:
         if previous is not None and previous is not self._connection:
             await previous.close()
 
+    async def restore(self, settings: Settings, credentials: Credentials) -> None:
+        """Go to the server of a resumed session, which does not count as the launch's."""
+        self._settings = settings
+        self._credentials = credentials
+        if settings.server is None:
+            return
+        if self._first_address is None:
+            self._first_address = _NO_ADDRESS
+        await self.switch(settings.options.server_choice)
+
     def connect_apart(self, choice: ServerChoice, key: str | None) -> Connection:
         """Make a connection that changes nothing here and tells nobody. The caller closes it."""
         server = self._choose_server(choice)
@@ -121,10 +139,10 @@ class Model:
     def awaits_key(self) -> bool:
         return self._connection is not None and self._connection.awaits_key
 
-    async def find_key(self) -> None:
+    async def find_key(self, *, may_wait: bool = True) -> None:
         """Look up the server's key, if there is a server, so that it is masked from now on."""
         if self._connection is not None:
-            await self._connection.find_key()
+            await self._connection.find_key(may_wait=may_wait)
 
     async def connect(self) -> None:
         """Do what the first request would wait for, such as starting the local model."""

@@ -1,40 +1,64 @@
 """A folder to work in, with its tools, its policy and the store. It needs no model."""
 
 import asyncio
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from toolchat.config.restoring import restore
 from toolchat.config.schema import AskLevel, Limits
 from toolchat.config.settings import Settings
+from toolchat.config.setup import Setup
 from toolchat.core.approval import Approver
 from toolchat.core.broadcast import Subscriber, Unsubscribe
 from toolchat.core.errors import ConfigError, ToolchatError
-from toolchat.core.events import NoteAdded
-from toolchat.core.status import SettingsChanged
+from toolchat.core.events import Level, NoteAdded, Notice
+from toolchat.core.status import SettingsChanged, StatusEvent
 from toolchat.engine.attachments import read_attachments
 from toolchat.engine.conversation import Conversation
+from toolchat.engine.current_setup import is_stored_as
 from toolchat.engine.exchange import Throttle, unthrottled
 from toolchat.engine.onboarding import Onboarding
 from toolchat.engine.parts import Parts, build_parts
 from toolchat.engine.project import Project
+from toolchat.engine.resuming import RunningChat
 from toolchat.gate.rules.matching import FILE_READER
 from toolchat.gate.undo.restore import UndoReport, undo_latest_turn
 from toolchat.providers.connection import open_openai_transport
 from toolchat.providers.credentials import Keyring, KeyringError
 from toolchat.providers.transport import TransportFactory
-from toolchat.sessions.info import SessionInfo
+from toolchat.sessions.info import SessionInfo, workspace_key
+from toolchat.sessions.setup_query import read_setup
 from toolchat.util.threads import finish_in_thread
+
+_KEY_WITHHELD = (
+    "{} is not sent to this session's server, which the launch did not choose. "
+    "To send it, name the server with --base-url or --profile."
+)
+_OTHER_WORKSPACE = "This session began in {}. Tools and rules work in the current workspace."
+
+
+@dataclass(frozen=True)
+class WorkspaceReopened(StatusEvent):
+    """A resumed session has brought other tools and rules. Whoever watched the old ones stops."""
 
 
 class Workspace:
     """It is used on the event loop, which none of its methods blocks. Close it when done."""
 
-    def __init__(self, parts: Parts) -> None:
+    def __init__(self, parts: Parts, keyring: Keyring) -> None:
+        self.launch = parts.settings
+        """These are the settings before any session's setup was brought back."""
+        self.sessions = parts.sessions
+        self._keyring = keyring
+        self._restored = Setup()
+        self._conversations: list[Conversation] = []
+        self._use(parts)
+
+    def _use(self, parts: Parts) -> None:
         self.settings = parts.settings
         self.tools = parts.toolbox
-        self.sessions = parts.sessions
         self.project = Project(parts.trust)
         self._parts = parts
-        self._conversations: list[Conversation] = []
 
     @classmethod
     async def open(
@@ -45,10 +69,10 @@ class Workspace:
         open_transport: TransportFactory = open_openai_transport,
     ) -> "Workspace":
         """Open a workspace, or raise ToolchatError for a mistyped rule or an unusable store."""
-        parts = await asyncio.to_thread(build_parts, settings, keyring or Keyring(), open_transport)
-        await asyncio.to_thread(parts.gate.policy.read_rules, parts.new_grants())
+        keyring = keyring or Keyring()
+        parts = await _build_checked(settings, keyring, open_transport)
         await parts.sessions.open()
-        return cls(parts)
+        return cls(parts, keyring)
 
     async def close(self) -> None:
         """Close every conversation, end every tool's process, and close the store."""
@@ -115,6 +139,78 @@ class Workspace:
             )
         return latest
 
+    async def resume(
+        self,
+        conversation: Conversation,
+        info: SessionInfo,
+        *,
+        at_launch: bool = False,
+        keep_server: bool = False,
+    ) -> None:
+        """Go on with a session in its own setup, or raise ToolchatError and change nothing.
+
+        With `at_launch`, the launch's options were meant for this session, and replace its own.
+        The workspace may get other tools and rules, so it must have no other conversation.
+        """
+        remembered = await asyncio.to_thread(read_setup, self.sessions.database, info.id)
+        environment = self.launch.environment
+        current = conversation.setup
+        is_same = not at_launch and is_stored_as(current, remembered, environment.masker)
+        if remembered is None or is_same:
+            await conversation.open_session(info)
+            self._warn_of_other_workspace(info)
+            return
+
+        chat = RunningChat(
+            launch=self.launch.options,
+            setup=current,
+            restored=self._restored,
+            ask_level=self.ask_level,
+        )
+        given = self.launch.options
+        if not at_launch:
+            given = chat.choose_options(remembered, keep_server=keep_server)
+            remembered = chat.complete_address(remembered)
+        restored = await asyncio.to_thread(restore, remembered, given, environment, info.id)
+        switched_off = chat.own_switched_off.union(restored.taken.switched_off)
+        await self._reopen(conversation, info, restored.settings, switched_off)
+
+        self._restored = restored.taken
+        for notice in restored.notices:
+            self._tell(notice.text, notice.level)
+        self._warn_of_other_workspace(info)
+        variable = conversation.model.withheld_key_variable
+        if variable is not None and restored.taken.has_server:
+            self._tell(_KEY_WITHHELD.format(variable), "warning")
+
+    async def _reopen(
+        self,
+        conversation: Conversation,
+        info: SessionInfo,
+        settings: Settings,
+        switched_off: set[str],
+    ) -> None:
+        old = self._parts
+        parts = await _build_checked(settings, self._keyring, old.open_transport)
+        # The store stays open, and the limits hold until toolchat ends.
+        gate = replace(parts.gate, journal=old.gate.journal, limits=old.gate.limits)
+        parts = replace(parts, sessions=old.sessions, gate=gate)
+        for name in switched_off:
+            parts.toolbox.set_enabled(name, False)
+
+        await conversation.open_session(info, parts)
+        self._use(parts)
+        parts.events.publish(WorkspaceReopened())
+        parts.events.publish(SettingsChanged())
+        await old.catalog.close()
+
+    def _warn_of_other_workspace(self, info: SessionInfo) -> None:
+        if info.workspace != workspace_key(self.path):
+            self._tell(_OTHER_WORKSPACE.format(info.workspace), "warning")
+
+    def _tell(self, text: str, level: Level) -> None:
+        self._parts.events.publish(Notice(self.mask(text), level))
+
     async def read_attachments(self, message: str) -> list[NoteAdded]:
         """Read the files that a message names with `@`, for `Conversation.send`."""
         return await asyncio.to_thread(read_attachments, message, self._parts.gate.policy)
@@ -155,3 +251,11 @@ class Workspace:
         except KeyringError as error:
             return str(error)
         return None
+
+
+async def _build_checked(
+    settings: Settings, keyring: Keyring, open_transport: TransportFactory
+) -> Parts:
+    parts = await asyncio.to_thread(build_parts, settings, keyring, open_transport)
+    await asyncio.to_thread(parts.gate.policy.read_rules, parts.new_grants())
+    return parts

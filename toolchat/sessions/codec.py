@@ -1,4 +1,4 @@
-"""Reads an event back from its `kind` and its JSON."""
+"""Writes an event as JSON, and reads it back from that and its `kind`."""
 
 import json
 import zlib
@@ -8,9 +8,11 @@ from typing import Any, cast
 
 from toolchat.core import events as ev
 from toolchat.sdk.exact_json import read_json
+from toolchat.sessions.saved_setup import SetupSaved
 from toolchat.util.text import one_line, to_json
 
 _EVENT_TYPES = {event_type.kind: event_type for event_type in ev.STORED_EVENTS}
+_EVENT_TYPES[SetupSaved.kind] = SetupSaved
 
 # These hold a call's arguments, whose numbers pydantic would round.
 _ARGUMENT_FIELDS = {"call_ready": "arguments", "call_decided": "edited", "reply_ended": "opaque"}
@@ -23,6 +25,12 @@ _MAX_KIND_CHARS = 40
 @dataclass(frozen=True)
 class DamageNotice(ev.Notice):
     """Marks the place of a stored record that could not be read, wholly or in part."""
+
+
+def encode_event(event: ev.Event) -> str:
+    if isinstance(event, SetupSaved):
+        return to_json({"setup": event.setup.to_dict()})
+    return to_json(event)
 
 
 def decode_event(kind: str, data: str | bytes) -> ev.Event:

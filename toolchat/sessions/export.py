@@ -5,12 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
+from toolchat.config.setup import PORTABLE_FIELDS, Setup
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
-from toolchat.sessions.codec import decode_stored
+from toolchat.sessions.codec import decode_stored, encode_event
 from toolchat.sessions.export_text import render_text
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.pictures import describe_media, picture_url
+from toolchat.sessions.saved_setup import find_last_setup, without_setups
 from toolchat.sessions.setups import find_setup_changes
 from toolchat.sessions.trace import Trace
 from toolchat.util.formatting import pluralize
@@ -62,7 +64,7 @@ def render_masked(
 
 
 def _mask_event(event: ev.Event, masker: Masker) -> ev.Event:
-    data = to_json(event)
+    data = encode_event(event)
     masked = masker.mask(data)
     if masked == data:
         return event
@@ -90,8 +92,11 @@ def _render_json(info: SessionInfo, records: list[ev.Record]) -> str:
         "format": JSON_FORMAT,
         "version": JSON_VERSION,
         "session": info,
-        "events": [record.to_dict() for record in records],
+        "events": [record.to_dict() for record in without_setups(records)],
     }
+    setup = find_last_setup(records)
+    if setup is not None and setup.portable() != Setup():
+        document["setup"] = {name: getattr(setup, name) for name in PORTABLE_FIELDS}
     return to_json(document, indent=1)
 
 

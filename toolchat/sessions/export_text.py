@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from toolchat.config.setup_text import describe_setup
 from toolchat.core.events import Media
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.pictures import describe_media
@@ -13,6 +14,9 @@ from toolchat.util.text import to_json
 def render_text(info: SessionInfo, trace: Trace) -> str:
     changes = find_setup_changes(trace)
     lines = [f"{info.id}  {info.date}  {info.title}", f"workspace: {info.workspace}"]
+    options = describe_setup(trace.setup) if trace.setup else []
+    if options:
+        lines += _write_section("setup", "\n".join(options))
     for step in trace.steps:
         match step:
             case MessageStep():

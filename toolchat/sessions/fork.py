@@ -6,6 +6,7 @@ from toolchat.core import events as ev
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.recovery import OpenEnds
 from toolchat.sessions.repair import AFTER_A_BATCH
+from toolchat.sessions.saved_setup import SetupSaved, find_last_setup
 from toolchat.sessions.store import Store
 from toolchat.sessions.trace import AnyStep, CallStep, RequestStep
 
@@ -20,6 +21,10 @@ def store_fork(store: Store, source: SessionInfo, records: list[ev.Record]) -> S
 
     # The turn is left on purpose, so it is not marked as interrupted.
     closing = OpenEnds(records).closing_events(chunks=[], turn_end=ev.TurnEnded("done"))
+    # A rule that was added after the place of the fork holds in the fork too.
+    setup = store.read_setup(source.id)
+    if setup is not None and setup != find_last_setup(records):
+        closing.append(SetupSaved(setup))
     closing.append(ev.Notice(f"Forked from session {source.id}."))
     store.append(info, records + [ev.Record(info.created, event) for event in closing])
     return info

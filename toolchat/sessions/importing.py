@@ -1,15 +1,18 @@
 """Reads a session back from its JSON export."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from toolchat.config.text_files import read_user_text
 from toolchat.core import events as ev
-from toolchat.core.errors import ToolchatError
+from toolchat.core.approval import Rule, RuleSource
+from toolchat.core.errors import ConfigError, ToolchatError
 from toolchat.sdk.exact_json import read_json
 from toolchat.sessions.codec import decode_event
 from toolchat.sessions.export import JSON_FORMAT, JSON_VERSION
 from toolchat.sessions.repair import LOST_REQUEST
+from toolchat.sessions.saved_setup import SetupSaved, without_setups
 from toolchat.sessions.trace import Trace
 from toolchat.util.text import repair_surrogates, to_json
 
@@ -45,6 +48,10 @@ def _parse(path: Path) -> ExportedSession:
     for entry in document["events"]:
         at = float(entry["at"])
         records.append(ev.Record(at, decode_event(entry["type"], to_json(entry))))
+    # A setup among the events could name any code or server, and no export of ours has one there.
+    records = without_setups(records)
+    if records and "setup" in document:
+        records.append(ev.Record(records[-1].at, _read_setup(document["setup"])))
     title = repair_surrogates(str(document["session"]["title"]))
 
     # Each body builds on the one before, so a broken chain shows in the last.
@@ -56,3 +63,15 @@ def _parse(path: Path) -> ExportedSession:
         except ToolchatError:
             raise ValueError("its requests do not follow from each other") from None
     return ExportedSession(title, records)
+
+
+def _read_setup(written: object) -> SetupSaved:
+    event = decode_event(SetupSaved.kind, to_json({"setup": written}))
+    assert isinstance(event, SetupSaved)
+    setup = event.setup.portable()
+    try:
+        for rule in setup.deny:
+            Rule.parse(rule, RuleSource.DENY_OPTION)
+    except ConfigError:
+        raise ValueError("one of its deny rules is mistyped") from None
+    return SetupSaved(replace(setup, origin="imported"))

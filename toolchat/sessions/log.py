@@ -4,6 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
+from toolchat.config.setup import Setup
 from toolchat.core import events as ev
 from toolchat.core.broadcast import Subscriber
 from toolchat.core.findings import Findings
@@ -11,6 +12,7 @@ from toolchat.core.history import History
 from toolchat.core.ledger import Ledger
 from toolchat.sessions import bodies
 from toolchat.sessions.info import SessionInfo
+from toolchat.sessions.saved_setup import SetupSaved
 from toolchat.sessions.writer import SessionWriter
 from toolchat.util.masking import Masker
 
@@ -41,6 +43,8 @@ class SessionLog:
         self.revision = 0
         # This groups a turn's file changes for undo. Going on with a turn keeps its key.
         self.turn_key = ""
+        # This is the setup that was saved last.
+        self.setup: Setup | None = None
         self._masker = masker
         self._publish = publish
         self._writer = writer
@@ -95,6 +99,12 @@ class SessionLog:
         self._publish(event)
         return True
 
+    def save_setup(self, setup: Setup) -> None:
+        """Store a setup. No subscriber hears of it."""
+        self.setup = setup
+        if self._writer:
+            self._writer.add(ev.Record(time.time(), SetupSaved(setup)))
+
     def record_estimate(self, context_tokens: int) -> None:
         """Note the estimated size of the context, until a reply reports the real one."""
         self.context_tokens = context_tokens
@@ -133,6 +143,8 @@ class SessionLog:
             self.revision += 1
 
         match event:
+            case SetupSaved():
+                self.setup = event.setup
             case ev.RequestSent():
                 bodies.apply_diff(self._last_request, event.body)
             case ev.ReplyEnded(usage=ev.Usage() as usage):

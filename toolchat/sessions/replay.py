@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from toolchat.core import events as ev
+from toolchat.sessions.saved_setup import without_setups
 from toolchat.sessions.trace import Trace
 
 # Only the user's own pauses are shortened. They come before these events.
@@ -21,6 +22,7 @@ class TimedEvent(NamedTuple):
 
 def timed_events(records: list[ev.Record]) -> list[TimedEvent]:
     """Decode every stream of a session. In a long one that takes a while, so use a thread."""
+    records = without_setups(records)
     if not records:
         return []
 

@@ -9,12 +9,14 @@ from typing import Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from toolchat.config.setup import Setup
 from toolchat.core import events as ev
 from toolchat.core.errors import SessionBusyError, ToolchatError
-from toolchat.sessions.codec import decode_stored
+from toolchat.sessions.codec import decode_stored, encode_event
 from toolchat.sessions.database import Database, StoreError, find_inconsistency
 from toolchat.sessions.info import Match, SessionInfo, workspace_key
 from toolchat.sessions.repair import repair
+from toolchat.sessions.saved_setup import without_setups
 from toolchat.sessions.search import (
     define_fold,
     describe_match,
@@ -25,8 +27,9 @@ from toolchat.sessions.search import (
     search_conditions,
     searchable_text,
 )
+from toolchat.sessions.setup_query import read_setup
 from toolchat.util.masking import Masker
-from toolchat.util.text import one_line, repair_surrogates, to_json
+from toolchat.util.text import one_line, repair_surrogates
 
 MAX_TITLE_CHARS = 80
 MAX_RECENT_SESSIONS = 20
@@ -149,6 +152,9 @@ class Store:
             records += [ev.Record(at, event) for event in decode_stored(kind, data)]
         return repair(records)
 
+    def read_setup(self, session_id: str) -> Setup | None:
+        return read_setup(self._database, session_id)
+
     def find_last_row(self, session_id: str) -> int:
         """Return the row id of a session's last event, or 0 if it has none."""
         rows = self._fetch("SELECT max(id) FROM events WHERE session = ?", [session_id])
@@ -205,7 +211,9 @@ class Store:
                 last_row = self._insert_event(connection, info.id, record)
                 self._index_text(connection, last_row, record.event)
                 self._update_info(connection, info.id, record.event)
-            _update_session(connection, info.id, "updated = ?", time.time())
+            # Merely opening a session with other options must not make it the latest.
+            if not records or without_setups(records):
+                _update_session(connection, info.id, "updated = ?", time.time())
         return last_row
 
     def rename(self, session_id: str, title: str) -> None:
@@ -254,7 +262,7 @@ class Store:
         return [SessionInfo(*row) for row in rows]
 
     def _encode(self, event: ev.Event) -> str | bytes:
-        text = self._masker.mask(to_json(event))
+        text = self._masker.mask(encode_event(event))
         # Raw streams are most of a session's bytes, and repeat themselves on every line.
         if isinstance(event, ev.StreamReceived):
             return zlib.compress(text.encode(), level=1)

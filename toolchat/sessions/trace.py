@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
+from toolchat.config.setup import Setup
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
 from toolchat.core.tools import Json
@@ -16,6 +17,7 @@ from toolchat.sdk.exact_json import read_json
 from toolchat.sessions.bodies import apply_diff
 from toolchat.sessions.recorded_dialect import dialect_of
 from toolchat.sessions.request_changes import RequestChanges, compare_bodies
+from toolchat.sessions.saved_setup import SetupSaved
 from toolchat.sessions.search import Passage, find_passages, fold
 from toolchat.util.formatting import format_dollars, format_duration
 from toolchat.util.text import to_json
@@ -61,6 +63,7 @@ class RequestStep(Step):
     sent: ev.RequestSent
     chunks: list[tuple[float, str]] = field(default_factory=list)
     reply: ev.ReplyEnded | None = None
+    setup: Setup | None = None
 
     @property
     def failed(self) -> bool:
@@ -199,7 +202,7 @@ class _WaitClock:
         if isinstance(event, ev.CallEnded) and event.call in self._running_reads:
             # A change waits for the reads before it, but another read does not.
             self._free_for_change_at = at
-        elif not isinstance(event, ev.Notice | ev.ToolsLoaded):
+        elif not isinstance(event, ev.Notice | ev.ToolsLoaded | SetupSaved):
             self._free_for_change_at = at
             self._free_for_read_at = at
 
@@ -216,6 +219,8 @@ class Trace:
         self.records = records
         self.steps: list[AnyStep] = []
         self.requests: list[RequestStep] = []
+        self.setup: Setup | None = None
+        """This is the latest setup, which resuming would bring back."""
         self._calls: dict[int, CallStep] = {}
         self._wait_clock = _WaitClock()
         for position, (at, event) in enumerate(records):
@@ -307,8 +312,10 @@ class Trace:
             case ev.TurnEnded() if event.message:
                 failed = event.outcome == "failed"
                 self.steps.append(MessageStep(position, at, "toolchat", event.message, failed))
+            case SetupSaved():
+                self.setup = event.setup
             case ev.RequestSent():
-                request = RequestStep(position, at, len(self.requests) + 1, event)
+                request = RequestStep(position, at, len(self.requests) + 1, event, setup=self.setup)
                 self.requests.append(request)
                 self.steps.append(request)
             case ev.StreamReceived() if self.requests:

@@ -4,11 +4,15 @@ import asyncio
 import gc
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
-from toolchat.config.options import Resumption
+from textual.worker import Worker
+
+from toolchat.config.options import Options, Resumption
 from toolchat.core.approval import ApprovalRequest, ApprovalResponse
 from toolchat.core.errors import SessionBusyError, ToolchatError
-from toolchat.engine.workspace import Workspace
+from toolchat.core.events import Event
+from toolchat.engine.workspace import Workspace, WorkspaceReopened
 from toolchat.sessions.info import SessionInfo
 from toolchat.ui.chat.approver import DialogApprover
 from toolchat.ui.chat.drafts import DraftStore
@@ -23,6 +27,7 @@ from toolchat.ui.commands.table import COMMANDS
 from toolchat.ui.render.markdown import warm_up_rendering
 from toolchat.ui.screens.replay import ReplayScreen
 from toolchat.ui.tasks import TaskRunner
+from toolchat.util.urls import mask_url
 
 
 async def load_replay(workspace: Workspace, session_id: str) -> ReplayScreen:
@@ -37,6 +42,7 @@ class Chat:
         self._workspace = workspace
         self._screen = screen
         self._tasks = tasks
+        self._watching: Worker[None] | None = None
 
         pacer = Pacer()
         self._approver = DialogApprover(screen, tasks, workspace.settings)
@@ -46,6 +52,7 @@ class Chat:
         self.conversation.subscribe(pacer.observe)
         self.conversation.subscribe(self.turns.observe)
         self.conversation.subscribe(self._presenter.observe)
+        self.conversation.subscribe(self._rewatch)
 
         self._context = CommandContext(
             workspace=workspace,
@@ -66,13 +73,14 @@ class Chat:
         await self._screen.input_area.start_completing(self.dispatcher.complete)
         self._screen.show_busy(False)
         self._presenter.show_status()
-        self._tasks.start(self._warm_up_and_watch)
+        self._watching = self._tasks.start(self._warm_up_and_watch)
         self._tasks.start(self._presenter.show_sandbox)
 
         # What was typed early goes back to the draft if it has no session or no model to go to.
         if busy_session is not None:
             self._screen.return_queue()
-            self._tasks.start_action(sessions.offer_busy_session, self._context, busy_session)
+            offer = partial(sessions.offer_busy_session, at_launch=True)
+            self._tasks.start_action(offer, self._context, busy_session)
         elif self.conversation.model.server is None:
             self._screen.return_queue()
             self.dispatcher.run_command("setup")
@@ -84,20 +92,28 @@ class Chat:
             info = await self._workspace.sessions.find(self.conversation.status.info.id)
         except ToolchatError:
             return None
-        settings = self._workspace.settings
+        options = Options(resume=info.id, workspace=self._workspace.path)
+        if self._needs_server_again():
+            choice = self.conversation.model.lasting_choice
+            no_stream = self._workspace.settings.options.no_stream
+            options = replace(options, no_stream=no_stream, **vars(choice))
+        return Resumption(options)
+
+    def _needs_server_again(self) -> bool:
+        """A session keeps no key in its address, and gets the launch's only if it is chosen."""
         model = self.conversation.model
-        options = replace(settings.options, **vars(model.lasting_choice))
-        if self._workspace.ask_level != settings.ask_level:
-            options = replace(options, ask=self._workspace.ask_level)
-        # An empty --system would mean the default prompt.
-        prompt = self.conversation.system_prompt or " "
-        is_default_prompt = prompt == self.conversation.default_system_prompt
-        options = replace(options, system=None if is_default_prompt else prompt)
-        options = replace(options, resume=info.id, continue_latest=False)
-        if model.withheld_key_variable is None:
-            return Resumption(options)
-        # A launch with this server would send it the other one's key.
-        return Resumption(options, (model.withheld_key_variable,))
+        base_url = self.conversation.setup.base_url or ""
+        if self._workspace.mask(mask_url(base_url)) != base_url:
+            return True
+        if model.server is None or model.server.address in model.saved_profiles:
+            return False
+        launch = self._workspace.launch
+        return model.gets_launch_key and (launch.options.names_server or launch.server is None)
+
+    def _rewatch(self, event: Event) -> None:
+        if isinstance(event, WorkspaceReopened) and self._watching is not None:
+            self._watching.cancel()
+            self._watching = self._tasks.start(self._warm_up_and_watch)
 
     async def _ask_user(self, request: ApprovalRequest) -> ApprovalResponse:
         self._screen.status_line.show_waiting_for_user(True)
@@ -136,7 +152,7 @@ class Chat:
             self._screen.show_session([])
             return None
         try:
-            await self.conversation.open_session(info)
+            await self._workspace.resume(self.conversation, info, at_launch=True)
         except SessionBusyError:
             return info
         return None

@@ -169,16 +169,6 @@ async def test_nothing_changes_under_a_turn(world, release, line):
         assert ui.conversation.model.choice.set_fields == ()
 
 
-async def test_the_fields_and_the_prompt_are_in_the_command_that_resumes(world):
-    async with driven(world) as ui:
-        await command(ui, "/set temperature=0.2", "/system none")
-        await ui.finish_turn()
-
-        options = (await ui.app.chat.find_resumption()).options
-
-        assert (options.set_fields, options.system) == (WARM, " ")
-
-
 @pytest.mark.parametrize("lines", [("/set user={}", "/set"), ("/system {}",)])
 async def test_a_key_is_masked_before_a_long_value_is_shortened(world, lines):
     value = "x" * (MAX_SHOWN_CHARS - len(KEY) + 2) + KEY + "y" * 20

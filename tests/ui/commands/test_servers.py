@@ -200,7 +200,7 @@ async def test_an_unset_effort_is_resumed_only_against_a_profiles_level(world, c
         await ui.see("now unset")
         await ui.finish_turn()
 
-    assert ui.app.resumption.options.effort == resumed
+    assert ui.conversation.setup.effort == resumed
 
 
 async def test_an_unusual_effort_from_the_launch_stays_a_choice(world):

@@ -3,7 +3,6 @@ from keyring.backends import fail
 
 from tests.support.pilot import Driver, driven, make_app
 from tests.support.server import Http, answer, refusal
-from toolchat.cli.resume import write_resume_command
 from toolchat.config.files import read_user_config
 from toolchat.engine.workspace import Workspace
 from toolchat.providers.credentials import Keyring
@@ -119,21 +118,6 @@ async def test_resuming_finds_the_key_that_was_typed_for_an_address(world, first
         await ui.finish_turn()
 
     assert world.server.headers[-1]["Authorization"] == "Bearer right"
-
-
-@pytest.mark.parametrize(
-    ("launch_path", "start"),
-    [("/v1", "toolchat --resume"), ("/elsewhere", "env -u TOOLCHAT_API_KEY toolchat --resume")],
-)
-async def test_resuming_gives_the_launchs_key_to_no_other_server(world, launch_path, start):
-    async with driven(world, base_url=world.server.address + launch_path) as ui:
-        await ui.say(f"/profile {world.server.url}")
-        await ui.see("other")
-        await ui.press("enter")
-        await ui.finish_turn()
-
-    command = write_resume_command(ui.app.resumption, world.settings().environment, world.folder)
-    assert command.startswith(start)
 
 
 async def test_a_new_default_that_would_get_the_launchs_key_is_pointed_out(world):

@@ -5,7 +5,7 @@ from functools import partial
 
 from toolchat.core.errors import SessionBusyError, ToolchatError
 from toolchat.core.events import TurnStarted
-from toolchat.sessions.info import SessionInfo, workspace_key
+from toolchat.sessions.info import SessionInfo
 from toolchat.ui.commands.context import Command, CommandContext
 from toolchat.ui.commands.models import switch_model
 from toolchat.ui.dialogs.picker import Choice, Picker
@@ -18,7 +18,7 @@ _SessionAction = Callable[[CommandContext, SessionInfo], Awaitable[None]]
 
 async def start_new(context: CommandContext, _argument: str) -> None:
     previous = await _read_current(context)
-    await _open_session(context, None)
+    await _go_on_in(context, None)
     if previous.updated:  # An empty session is never stored.
         hint = f"This is a new session. /resume {previous.id} brings back the last one."
         context.screen.show_hint(hint)
@@ -72,11 +72,13 @@ async def retry(context: CommandContext, _argument: str) -> None:
     context.turns.retry()
 
 
-async def offer_busy_session(context: CommandContext, info: SessionInfo) -> None:
+async def offer_busy_session(
+    context: CommandContext, info: SessionInfo, *, at_launch: bool = False
+) -> None:
     """Offer the two things that can be done with a session that another toolchat has open."""
     choices: list[Choice[_SessionAction]] = [
         Choice(_inspect_session, "Read it", "in the inspector"),
-        Choice(_open_fork, "Fork it", "go on in a copy"),
+        Choice(partial(_open_fork, at_launch=at_launch), "Fork it", "go on in a copy"),
     ]
     action = await context.tasks.show(Picker("This session is open in another toolchat", choices))
     if action is not None:
@@ -91,33 +93,47 @@ def _is_current(context: CommandContext, info: SessionInfo) -> bool:
     return info.id == context.conversation.status.info.id
 
 
-async def _open_session(context: CommandContext, info: SessionInfo | None) -> None:
-    """Go back to the chat screen, in this session or else in a new one."""
-    context.turns.require_idle()
-    if info is None or not _is_current(context, info):
-        await context.conversation.open_session(info)
+def _return_to_chat(context: CommandContext) -> None:
     app = context.screen.app
     while app.screen is not context.screen:
         app.screen.dismiss()
 
 
+async def _go_on_in(context: CommandContext, info: SessionInfo | None) -> None:
+    """Keep the chat's setup, in a fork of the current session or else in a new one."""
+    context.turns.require_idle()
+    await context.conversation.open_session(info)
+    _return_to_chat(context)
+
+
+async def _restore(
+    context: CommandContext,
+    info: SessionInfo,
+    *,
+    at_launch: bool = False,
+    keep_server: bool = False,
+) -> None:
+    """Go on in another session, with that session's setup."""
+    resume_session = partial(context.workspace.resume, at_launch=at_launch, keep_server=keep_server)
+    await context.turns.run_between_jobs(lambda: resume_session(context.conversation, info))
+    _return_to_chat(context)
+
+
 async def _resume(context: CommandContext, info: SessionInfo) -> None:
+    if _is_current(context, info):
+        context.turns.require_idle()
+        _return_to_chat(context)
+        return
     try:
-        await _open_session(context, info)
+        await _restore(context, info)
     except SessionBusyError:
         await offer_busy_session(context, info)
-        return
-    if info.workspace != workspace_key(context.workspace.path):
-        context.screen.show_notice(
-            f"This session began in {info.workspace}. Tools work in the current workspace.",
-            "warning",
-        )
 
 
-async def _open_fork(context: CommandContext, info: SessionInfo) -> None:
+async def _open_fork(context: CommandContext, info: SessionInfo, *, at_launch: bool) -> None:
     context.turns.require_idle()
     copy = await context.workspace.sessions.fork(info)
-    await _open_session(context, copy)
+    await _restore(context, copy, at_launch=at_launch)
 
 
 async def _inspect_session(
@@ -127,13 +143,20 @@ async def _inspect_session(
     *,
     start_call: int | None = None,
 ) -> None:
+    has_picked_model = False
+
+    async def pick_model() -> bool:
+        nonlocal has_picked_model
+        has_picked_model = await switch_model(context)
+        return has_picked_model
+
     inspector = Inspector(
         info,
         workspace=context.workspace,
         conversation=context.conversation,
         turns=context.turns,
         tasks=context.tasks,
-        switch_model=partial(switch_model, context),
+        switch_model=pick_model,
         show_notice=context.screen.show_notice,
         start_call=start_call,
         search=search,
@@ -142,7 +165,10 @@ async def _inspect_session(
     fork = await context.tasks.show(inspector)
     if fork is None:
         return
-    await _open_session(context, fork.info)
+    if _is_current(context, info):
+        await _go_on_in(context, fork.info)
+    else:
+        await _restore(context, fork.info, keep_server=has_picked_model)
     if fork.message is not None or context.conversation.status.awaits_reply:
         context.turns.send(fork.message)
 
@@ -188,7 +214,7 @@ COMMANDS = (
         resume,
         "Go on with a past session",
         usage="[ID]",
-        details="An id can be shortened to its start. With none, the sessions are listed.",
+        details="Its setup comes back. An id can be shortened; with none, the sessions are listed.",
     ),
     Command(
         "sessions",

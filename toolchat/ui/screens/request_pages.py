@@ -3,6 +3,7 @@
 import json
 from functools import partial
 
+from toolchat.config.setup_text import describe_setup
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
 from toolchat.sessions.trace import RequestStep, Trace
@@ -24,7 +25,14 @@ def list_request_pages(trace: Trace, step: RequestStep) -> list[Page]:
         exact_page("Sent", lambda: to_json(json.loads(body()), indent=2), "json"),
         exact_page("Sent, exactly", body),
         Page("Received", partial(_describe_stream, step), partial(_join_stream, step)),
+        exact_page("Setup", partial(_list_setup, step)),
     ]
+
+
+def _list_setup(step: RequestStep) -> str:
+    if step.setup is None:
+        return "No setup was saved with this request."
+    return "\n".join(describe_setup(step.setup))
 
 
 def _describe_request(trace: Trace, step: RequestStep) -> list[Block]:
