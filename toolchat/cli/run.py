@@ -44,13 +44,16 @@ def run(prompt: str, as_json: bool, check: bool, **options: Any) -> None:
         raise ConfigError(
             'There is nothing to send. Give a prompt, as in: toolchat run "What is in this folder?"'
         )
-    if settings.server is None:
+    may_remember_server = settings.options.resume or settings.options.continue_latest
+    if settings.server is None and not may_remember_server:
         raise ConfigError(NO_SERVER)
 
     async def work(workspace: "Workspace", conversation: "Conversation") -> int:
         requested = await workspace.find_requested_session()
         if requested is not None:
-            await conversation.open_session(requested)
+            await workspace.resume(conversation, requested, at_launch=True)
+        if conversation.model.server is None:
+            raise ConfigError(NO_SERVER)
         printer: Subscriber = TextPrinter(workspace.mask)
         if as_json:
             printer = JsonPrinter(conversation.status.info.id, workspace.mask)
