@@ -71,7 +71,7 @@ class OldAccount(v1.BaseModel):
     since: date = date(2024, 5, 1)
 
     class Config:
-        json_encoders = {date: lambda day: day.year}  # noqa: RUF012
+        json_encoders = {date: lambda day: day.year}
 
 
 ACCOUNT = {"userName": "ada", "password": "**********", "card": "****", "more": None}

@@ -101,6 +101,9 @@ class Converter:
         return converted
 
     def _write_key(self, key: object) -> str:
+        if type(key) is str and key.isascii():
+            self._chars += len(key) + 4
+            return key
         try:
             return _spell_key(self.convert(key))
         except NotDataError as error:
