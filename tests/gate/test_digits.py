@@ -90,7 +90,7 @@ async def test_the_digits_reach_the_tool_and_go_back_in_history(world, api, repl
     await conversation.send("go")
 
     assert [ended.result for ended in world.events_of(ev.CallEnded)] == [PAID]
-    assert LONG.encode() in world.server.bodies[-1].replace(PAID.encode(), b"")
+    assert LONG in world.server.bodies[-1].replace(PAID, "")
 
 
 async def test_the_digits_go_back_after_a_restart(world):
@@ -106,7 +106,7 @@ async def test_the_digits_go_back_after_a_restart(world):
     await resumed.open_session(info)
     await resumed.send("again")
 
-    assert f'"amount":{LONG}'.encode() in world.server.bodies[-1]
+    assert f'"amount":{LONG}' in world.server.bodies[-1]
 
 
 async def test_the_dialog_has_the_digits_that_run(world):

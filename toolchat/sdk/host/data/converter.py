@@ -56,7 +56,7 @@ class Converter:
         """The relations of these mapped objects have been written once."""
 
     def convert(self, value: Any) -> Any:
-        kind = type(value)
+        kind: Any = type(value)
         self._count += 1
         if kind in _NUMBERS:
             self._chars += _SCALAR_CHARS

@@ -27,7 +27,7 @@ def take(items: Iterator[Any], has_room: Callable[[], bool]) -> Iterator[Any]:
 
 async def collect(items: AsyncIterable[Any]) -> list[Any]:
     """Read one item more than `take` will, all in one task, as a generator's `with` may need."""
-    collected = []
+    collected: list[Any] = []
     held_bytes = 0
     iterator = aiter(items)
     try:

@@ -24,12 +24,14 @@ class NotDataError(Exception):
         """These are the keys and indexes that lead to the part, the innermost first."""
 
 
-@lru_cache(maxsize=1024)
 def list_names(kind: type) -> tuple[str, ...]:
     """Name a class and its bases by their packages, as in `pandas.DataFrame`."""
-    return tuple(
-        f"{str(each.__module__).partition('.')[0]}.{each.__name__}" for each in kind.__mro__
-    )
+    return _name_classes(kind.__mro__)
+
+
+@lru_cache(maxsize=1024)
+def _name_classes(classes: tuple[type, ...]) -> tuple[str, ...]:
+    return tuple(f"{str(each.__module__).partition('.')[0]}.{each.__name__}" for each in classes)
 
 
 def check_size(value: object, cells: int) -> None:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import inspect
+import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any
@@ -88,7 +89,7 @@ def _read_struct(struct: Any) -> dict[str, Any]:
     return fields
 
 
-def _read_text_buffer(buffer: Any) -> Iterator[str]:
+def _read_text_buffer(buffer: io.StringIO) -> Iterator[str]:
     """A buffer that has just been written stands at its end, where it would seem empty."""
     return iter(buffer.readlines() or buffer.getvalue().splitlines(keepends=True))
 

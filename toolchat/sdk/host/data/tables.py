@@ -52,7 +52,7 @@ def _read_frame(frame: Any) -> Table:
 
 def _is_same(column: list[Any], values: list[Any]) -> bool:
     try:
-        return column == values
+        return bool(column == values)
     except (TypeError, ValueError):  # Neither NA nor an array is true or false.
         return False
 
