@@ -55,3 +55,41 @@ def test_results_and_numbers_in_the_newest_project(newest, tmp_path):
     done = run_checks(newest, EVERYWHERE + ONLY_IN_NEWEST, tmp_path)
 
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+PLUGIN = """
+import asyncio
+from decimal import Decimal
+import pandas
+
+@tool(effect="read")
+def price(amount: Decimal):
+    return pandas.DataFrame({"amount": [amount], "rate": [float("nan")]})
+
+loops = []
+
+@tool(effect="read")
+async def pages():
+    loops.append(asyncio.get_running_loop())
+
+    async def read():
+        yield asyncio.get_running_loop() is loops[0]
+
+    return read()
+"""
+
+
+async def test_a_call_in_the_pinned_project_keeps_its_digits_both_ways(world, pinned):
+    world.plugin("shop.py", PLUGIN)
+    conversation = await world.conversation(python=pinned, tools=())
+
+    told = await world.turn(conversation, ("shop.price", '{"amount": 0.10000000000000000001}'))
+
+    assert told == ['[{"amount":"0.10000000000000000001","rate":null}]']
+
+
+async def test_an_async_generator_is_read_on_the_plugins_own_loop(world, pinned):
+    world.plugin("shop.py", PLUGIN)
+    conversation = await world.conversation(python=pinned, tools=())
+
+    assert await world.turn(conversation, ("shop.pages", {})) == ["[true]"]

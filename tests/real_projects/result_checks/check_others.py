@@ -43,6 +43,7 @@ class Hero(sqlmodel.SQLModel, table=True):
         (pa.table([[1], [2]], names=["a", "a"]), [{"a": 1, "a.1": 2}]),
         (pa.record_batch({"a": [Decimal("1.10")]}), [{"a": "1.10"}]),
         (pa.chunked_array([[0.1], [None]], pa.float32()), [0.1, None]),
+        (pl.DataFrame({"n": [1]}).schema, {"n": "Int64"}),
         (pa.array([1, 2]), [1, 2]),
         (pa.scalar(1), 1),
         (Login("ada", "hunter2"), {"user": "ada"}),

@@ -222,6 +222,20 @@ def test_an_endless_async_generator_is_cut():
     assert written(count())[-2:] == [99_999, NOTE]
 
 
+def test_an_endless_async_generator_of_long_items_is_not_read_far():
+    made = []
+
+    async def pages():
+        while True:
+            made.append(None)
+            yield {"body": page}
+
+    page = "x" * 1_000_000
+
+    assert written(pages())[-1].startswith("[stopped after 3 items")
+    assert len(made) < 200
+
+
 def test_a_generators_exception_is_the_tools_own():
     with pytest.raises(ZeroDivisionError):
         convert_result(1 / number for number in [1, 0])

@@ -13,7 +13,6 @@ from pydantic_core import to_json, to_jsonable_python
 from toolchat.sdk.api import File, Image, ToolError
 from toolchat.sdk.host.data import databases, iterators, models, objects, pictures, tables
 from toolchat.sdk.host.data.kinds import (
-    RETURN_DATA,
     RETURN_LESS,
     NotDataError,
     list_names,
@@ -174,6 +173,8 @@ def _choose_method(kind: type) -> Callable[[Converter, Any], Any]:
 
     reader = _choose_reader(kind)
     if reader is None:
+        if issubclass(kind, AsyncIterable) and not issubclass(kind, Iterable):
+            return Converter.convert_async_iterable
         for bases, method in _CONTAINER_METHODS:
             if issubclass(kind, bases):
                 return method
@@ -189,7 +190,9 @@ def _guard(read: Callable[[Any], Any], value: object) -> Any:
         raise
     except Exception as error:
         cause = one_line(f"{type(error).__name__}: {error}", 200)
-        raise NotDataError(value, f"could not be read ({cause})", RETURN_DATA) from error
+        raise NotDataError(
+            value, f"could not be read ({cause})", "Return its plain values"
+        ) from error
 
 
 def _spell_key(key: object) -> str:
@@ -206,7 +209,6 @@ _CONTAINER_METHODS: list[tuple[Any, Callable[[Converter, Any], Any]]] = [
     ((list, tuple, set, frozenset), Converter.convert_items),
     (tables.Table, Converter.convert_table),
     (Iterator, Converter.convert_iterator),
-    (AsyncIterable, Converter.convert_async_iterable),
 ]
 
 _SCALAR_READERS: list[tuple[Any, Callable[[Any], object]]] = [

@@ -60,7 +60,9 @@ def _is_same(column: list[Any], values: list[Any]) -> bool:
 def _only_counts_rows(index: Any) -> bool:
     if index.nlevels > 1 or index.name is not None:
         return False
-    return index.empty or (index.dtype.kind == "i" and index.tolist() == list(range(len(index))))
+    return bool(index.empty) or (
+        index.dtype.kind == "i" and index.tolist() == list(range(len(index)))
+    )
 
 
 def _read_series(series: Any) -> object:
@@ -75,8 +77,8 @@ def _read_series(series: Any) -> object:
 
 def _list_values(values: Any) -> list[Any]:
     check_size(values, len(values))
-    if str(values.dtype).lower() in ("float16", "float32"):
-        return list(_read_array(values.to_numpy(str(values.dtype).lower(), na_value=math.nan)))
+    if str(values.dtype) in ("float32", "Float32", "float[pyarrow]"):
+        return list(_read_array(values.to_numpy("float32", na_value=math.nan)))
     return list(values.tolist())
 
 
@@ -176,6 +178,8 @@ READERS: dict[str, Callable[[Any], object]] = {
     "numpy.generic": lambda scalar: scalar.item(),
     "polars.DataFrame": _read_polars_frame,
     "polars.Series": _read_polars_series,
+    "polars.DataType": str,
+    "polars.DataTypeClass": str,
     "polars.LazyFrame": _refuse_lazy_frame,
     "pyarrow.Table": _read_arrow_table,
     "pyarrow.RecordBatch": _read_arrow_table,
