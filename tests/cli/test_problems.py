@@ -161,7 +161,7 @@ def test_a_tool_of_a_broken_plugin_is_explained_with_the_traceback(world, comman
     done = world.cli("tools", command, name, "--no-builtin")
 
     assert done.returncode == 1
-    assert f"There is no tool '{name}'.\nbroken did not load: " in done.stderr
+    assert f"There is no tool '{name}'. broken did not load." in done.stderr
     assert "raise KeyError('DB_URL')" in done.stderr
 
 
@@ -170,7 +170,7 @@ def test_a_tool_that_was_left_out_is_explained(world):
 
     done = world.cli("tools", "call", "partial.odd", "--no-builtin")
 
-    assert "There is no tool 'partial.odd'.\npartial did not load whole: " in done.stderr
+    assert "There is no tool 'partial.odd'. partial did not load whole: " in done.stderr
 
 
 def test_a_typo_is_not_blamed_on_another_plugin(world):
@@ -178,7 +178,7 @@ def test_a_typo_is_not_blamed_on_another_plugin(world):
 
     done = world.cli("tools", "call", "lab.ecko", *LAB_ONLY)
 
-    assert "lab__echo" in done.stderr or "lab.echo" in done.stderr
+    assert "lab.echo" in done.stderr
     assert "raise KeyError" not in done.stderr
 
 

@@ -82,10 +82,14 @@ async def refuse_if_not_loaded(workspace: "Workspace", tool_name: str) -> None:
         problems = [problem for problem in problems if problem.namespace == namespace]
     if not problems:
         return
+    sentences = [f"There is no tool {tool_name!r}."]
     for problem in problems:
-        if problem.debug.strip():
+        if problem.debug.strip():  # A traceback ends with the cause.
             print_error(problem.debug.rstrip())
-    raise ToolchatError("\n".join([f"There is no tool {tool_name!r}.", *map(str, problems)]))
+            sentences.append(f"{problem.summary}.")
+        else:
+            sentences.append(str(problem))
+    raise ToolchatError(" ".join(sentences))
 
 
 class CallFaults:
