@@ -88,7 +88,7 @@ class Service:
     def _run(self, invocation: Invocation, caller: Caller) -> Returned:
         tool = self._find_tool(invocation.tool)
         values = self._bind(tool, invocation, caller)
-        returned = convert_result(self._runner.run(tool.function, values))
+        returned = convert_result(self._runner.run(tool.function, values), wait=self._runner.wait)
         return replace(returned, outcome=caller.outcome)
 
     def _find_tool(self, name: str) -> Tool:

@@ -10,10 +10,17 @@ from toolchat.core.errors import CallError
 from toolchat.core.tools import ToolSpec
 from toolchat.core.toolset import ToolResult
 from toolchat.sdk.api import Preview
-from toolchat.sdk.protocol import MAX_RESULT_CHARS, TOOL_NAME, Returned, ToolDescription
+from toolchat.sdk.protocol import (
+    MAX_RESULT_CHARS,
+    TOOL_NAME,
+    Loaded,
+    Returned,
+    Skipped,
+    ToolDescription,
+)
 from toolchat.toolsets.media import create_media
 from toolchat.toolsets.schemas import UnusableSchemaError, mend_schema
-from toolchat.util.text import head_and_tail, repair_surrogates
+from toolchat.util.text import head_and_tail, one_line, repair_surrogates
 
 
 def to_text(text: str) -> str:
@@ -35,17 +42,39 @@ def to_result(returned: Returned, printed: str) -> ToolResult:
     return ToolResult(text, media, printed, to_text(returned.outcome))
 
 
+def to_specs(loaded: Loaded, namespace: str) -> tuple[list[ToolSpec], list[Skipped]]:
+    """Return a plugin's usable tools, and all that the host or toolchat had to leave out."""
+    specs = []
+    skipped = list(loaded.skipped)
+    for tool in loaded.tools:
+        try:
+            specs.append(to_spec(tool, namespace))
+        except CallError as error:
+            name = tool.name.removeprefix(f"{namespace}.")
+            skipped.append(Skipped(name, str(error), tool.file, tool.line))
+    return specs, list(map(_to_skipped, skipped))
+
+
+def _to_skipped(skipped: Skipped) -> Skipped:
+    name = one_line(to_text(skipped.name), 80)
+    reason = one_line(to_text(skipped.reason), 500)
+    return Skipped(name, reason, to_text(skipped.file), skipped.line)
+
+
 def to_spec(tool: ToolDescription, namespace: str) -> ToolSpec:
     if not re.fullmatch(rf"{re.escape(namespace)}\.{TOOL_NAME}", tool.name):
         raise CallError(f"{tool.name!r} cannot be the name of one of its tools")
     if not tool.timeout > 0:
-        raise CallError(f"{tool.name}: its timeout is not a positive number of seconds")
+        raise CallError("its timeout is not a positive number of seconds")
     try:
         schema = mend_schema(tool.parameters)
     except UnusableSchemaError as error:
-        raise CallError(f"{tool.name}: {error}") from None
+        raise CallError(str(error)) from None
+    fields = dict(vars(tool))
+    has_plain_schema = fields.pop("has_plain_schema", False)
     return replace(
-        ToolSpec(**vars(tool)),
+        ToolSpec(**fields),
+        exact_parameters=schema.exact if has_plain_schema else None,
         description=to_text(tool.description),
         returns=to_text(tool.returns),
         parameters=schema.sent,
