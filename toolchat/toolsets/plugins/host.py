@@ -14,7 +14,7 @@ from toolchat.toolsets.errors import DisturbedError
 from toolchat.toolsets.plugins.folder import Plugin
 from toolchat.toolsets.plugins.imports import ImportRecord
 from toolchat.toolsets.plugins.process import HostProcess, ImportHandler
-from toolchat.toolsets.plugins.replies import to_spec, to_text
+from toolchat.toolsets.plugins.replies import to_specs, to_text
 
 MAX_LOAD_SECONDS = 60
 # A plugin has a process to itself up to this many. Past it they share, to bound memory.
@@ -116,11 +116,12 @@ class PluginHost:
         )
         response = await process.request(load, Loaded, MAX_LOAD_SECONDS)
         reply = response.reply
+        tools, skipped = to_specs(reply, plugin.name)
         loaded = LoadedPlugin(
             process=process,
             description=to_text(reply.description),
-            tools=[to_spec(tool, plugin.name) for tool in reply.tools],
-            skipped=reply.skipped,
+            tools=tools,
+            skipped=skipped,
             other_functions=list(map(to_text, reply.other_functions)),
             single_thread=reply.single_thread,
             printed=response.printed,

@@ -86,6 +86,8 @@ class PluginToolset:
         await self._host.remove(self._plugin)
 
     async def validate(self, spec: ToolSpec, arguments: Json) -> ValidatedCall:
+        if spec.exact_parameters is not None:  # It has no types that the host could check.
+            await asyncio.to_thread(_check_schema, spec.exact_parameters, arguments)
         request = Validate(spec.name, write_arguments(arguments))
         response = await self._ask(spec, request, Validated, MAX_CHECK_SECONDS)
         if spec.grammar is not None:
@@ -197,6 +199,12 @@ class PluginToolset:
                     raise
             async with self._host.spare() as spare:
                 return await ask(spare)
+
+
+def _check_schema(schema: Json, arguments: Json) -> None:
+    from toolchat.toolsets.mcp.validation import check_arguments  # jsonschema is slow to import.
+
+    check_arguments(schema, arguments)
 
 
 async def _check_grammar(grammar: Grammar, arguments: Json) -> None:
