@@ -137,6 +137,8 @@ class ToolDescription:
     resource_kinds: list[ResourceKind]
     file: str
     line: int
+    has_plain_schema: bool = False
+    """It came with a JSON schema and no types, so its arguments are checked by toolchat."""
 
 
 @dataclass(frozen=True)
