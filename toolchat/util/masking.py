@@ -36,7 +36,7 @@ class Masker:
         """Start with the keys in those environment variables that are named like one."""
         self._variables = variables
         self._key_variables: set[str] = set()
-        self._keys: list[str] = []
+        self._keys: dict[str, str] = {}  # Each has what is shown in its place.
         self._adding = threading.Lock()
         self.add_variables(filter(_KEY_VARIABLE.fullmatch, variables))
 
@@ -48,17 +48,36 @@ class Masker:
 
     def add(self, key: str, min_chars: int = MIN_KEY_CHARS) -> None:
         """Mask this key from now on, also as it is spelled inside a JSON string."""
-        if len(key) < min_chars:
+        if len(key) >= min_chars:
+            self.add_between("", key, "")
+
+    def add_between(self, before: str, secret: str, after: str) -> None:
+        """Mask a secret of any length, but only where it stands between these two texts."""
+        key = before + secret + after
+        if key in self._keys:
             return
-        in_json = json.dumps(key)[1:-1]
+        shown = before + MASK + after
+        added = {key: shown, _spell_in_json(key): _spell_in_json(shown)}
         with self._adding:
             # The longest comes first, since one key may contain another.
-            self._keys = sorted({key, in_json, *self._keys}, key=len, reverse=True)
+            pairs = (self._keys | added).items()
+            self._keys = dict(sorted(pairs, key=lambda pair: len(pair[0]), reverse=True))
 
     def mask(self, text: str) -> str:
-        for key in self._keys:
-            text = text.replace(key, MASK)
+        for key, shown in self._keys.items():
+            text = text.replace(key, shown)
         return text
+
+    def find_safe_cut(self, text: str) -> int:
+        """Return how much of a growing text can be masked now. The rest may yet become a key."""
+        keys = self._keys
+        cut = len(text)
+        for key in keys:
+            starts = range(max(0, len(text) - len(key) + 1), cut)
+            cut = next((start for start in starts if key.startswith(text[start:])), cut)
+        # What looks like the start of one key can be the end of another.
+        straddling = (text.find(key, max(0, cut - len(key) + 1)) for key in keys)
+        return min([cut, *(start for start in straddling if start >= 0)])
 
     def holds_key(self, data: bytes) -> bool:
         """Tell whether `mask` would hide something in a file with these bytes."""
@@ -71,6 +90,19 @@ class Masker:
             for name, value in self._variables.items()
             if name not in self._key_variables and self.mask(value) == value
         }
+
+    def list_inheritable(self) -> dict[str, str | None]:
+        """Return what an env file may refer to, with None for a variable that holds an API key.
+
+        Unlike `child_environment`, this does not change as the file's own secrets are masked.
+        """
+        values = (self._variables.get(name, "").strip() for name in self._key_variables)
+        api_keys = [value for value in values if len(value) >= MIN_KEY_CHARS]
+        inheritable: dict[str, str | None] = dict(self._variables)
+        for name, value in self._variables.items():
+            if name in self._key_variables or any(key in value for key in api_keys):
+                inheritable[name] = None
+        return inheritable
 
     def seal(self, data: bytes) -> bytes:
         """Swap each key for its hash, in a file that has to come back byte for byte."""
@@ -96,6 +128,10 @@ class Masker:
 
     def _map_seals(self) -> dict[bytes, bytes]:
         return {_seal_of(original): original for original in self._list_sealable()}
+
+
+def _spell_in_json(text: str) -> str:
+    return json.dumps(text)[1:-1]
 
 
 def _seal_of(original: bytes) -> bytes:

@@ -54,7 +54,11 @@ async def create_stdio_transport(
     environment: ToolEnvironment,
     stderr: IO[bytes],
 ) -> Transport:
-    variables = _select_inherited(environment.variables) | _expand_and_mask(config.env, environment)
+    variables = {
+        **_select_inherited(environment.variables),
+        **environment.file_variables,
+        **_expand_and_mask(config.env, environment),
+    }
     folder = Path(config.cwd or environment.workspace)
     program, *arguments = kept_command([config.command, *config.args])
     if program != config.command:
@@ -81,9 +85,10 @@ def _select_inherited(variables: Mapping[str, str]) -> dict[str, str]:
 
 def _expand_and_mask(values: Mapping[str, str], environment: ToolEnvironment) -> dict[str, str]:
     """Fill in `$NAME` and `${NAME}`, and mask from now on what is named like a credential."""
+    variables = {**environment.variables, **environment.file_variables}
 
     def look_up(match: re.Match[str]) -> str:
-        return environment.variables.get(match["bare"] or match["braced"], match[0])
+        return variables.get(match["bare"] or match["braced"], match[0])
 
     expanded = {name: _VARIABLE.sub(look_up, value) for name, value in values.items()}
     for name, value in expanded.items():
