@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import toolchat
+from toolchat.config.env_file import read_env_file
 from toolchat.config.plugin_setup import PluginSetup, ToolSource
 from toolchat.config.schema import McpServer
 from toolchat.config.settings import LiveConfig, Settings
@@ -40,10 +41,13 @@ class Places:
         config = self._read_config()
         setup = config.plugins
         self._latest_setup = setup
+        variables = {}
+        if setup.env_file is not None:
+            variables = read_env_file(setup.env_file, self._settings.environment.masker)
         return Wanted(
             folders=self._list_plugin_folders(setup),
             servers=config.mcp_servers | self._listed_servers,
-            runtime=Runtime(setup.python),
+            runtime=Runtime(setup.python, variables),
         )
 
     def list_watched(self) -> list[Path]:
