@@ -14,6 +14,7 @@ from tests.support.world import approve
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
 from toolchat.core.status import StatusEvent
+from toolchat.sessions.saved_setup import without_setups
 from toolchat.sessions.store import Store
 from toolchat.sessions.trace import CallStep
 
@@ -40,7 +41,7 @@ async def test_a_kill_after_any_write_loses_nothing_and_repeats_nothing(
         last_row = append(store, info, records)
         copy = tmp_path / f"copy{len(copies)}"
         copy_database(store_path, copy)
-        copies[copy] = [record.event for record in store.read_records(info.id)]
+        copies[copy] = [record.event for record in without_setups(store.read_records(info.id))]
         return last_row
 
     with monkeypatch.context() as patch:

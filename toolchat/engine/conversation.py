@@ -12,7 +12,6 @@ from toolchat.core.broadcast import Broadcaster, Subscriber, Unsubscribe
 from toolchat.core.controls import ToolControls
 from toolchat.core.errors import ConfigError, ToolchatError
 from toolchat.core.findings import Findings
-from toolchat.core.history import Round
 from toolchat.core.status import SessionOpened, SettingsChanged, ToolsChanged
 from toolchat.core.tools import find_tool
 from toolchat.dialects.arguments import is_whole_object
@@ -21,6 +20,7 @@ from toolchat.engine.current_setup import find_current_setup, is_stored_as, prep
 from toolchat.engine.cut_results import SHARED_CALL_START
 from toolchat.engine.dispatch import Dispatcher
 from toolchat.engine.exchange import Throttle
+from toolchat.engine.mishaps import answer_open_calls, warn_of_damage
 from toolchat.engine.model import Model
 from toolchat.engine.parts import Parts
 from toolchat.engine.prompt import DEFAULT_SYSTEM_PROMPT
@@ -28,16 +28,13 @@ from toolchat.engine.session_status import SessionStatus
 from toolchat.engine.turn import Turn, prepare_turn
 from toolchat.engine.undo_notes import deliver_undo_notes
 from toolchat.gate.errors import TurnStoppedError
-from toolchat.sessions.codec import DamageNotice
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.log import SessionLog
 from toolchat.sessions.saved_setup import SetupSaved
-from toolchat.util.formatting import pluralize
 from toolchat.util.text import repair_surrogates
 
 __all__ = ["GO_ON_NOTE", "Conversation", "SessionStatus"]
 
-_NO_RESULT = "[error] toolchat failed before this call had a result"
 _NOT_KEPT = "[This message was not kept: the keyring was locked, so no key could be masked.]"
 GO_ON_NOTE = (
     "The user lets you go on, and the limits count from zero again. "
@@ -123,7 +120,7 @@ class Conversation:
         self._unshared_result = None
         past = [event for event in past if not isinstance(event, SetupSaved)]
         self._events.publish(SessionOpened(past))
-        self._warn_of_damage(past)
+        warn_of_damage(self._session, past)
         await previous.close()
 
     async def _move_to(self, parts: Parts) -> None:
@@ -132,15 +129,6 @@ class Conversation:
         self._leave_workspace = parts.events.subscribe(self._emit)
         self._chosen_prompt = parts.settings.options.system or None
         await self.model.restore(parts.settings, parts.credentials)
-
-    def _warn_of_damage(self, past: list[ev.Event]) -> None:
-        count = sum(isinstance(event, DamageNotice) for event in past)
-        if count:
-            text = (
-                f"{pluralize(count, 'record')} of this session could not be read in full. "
-                f"`toolchat sessions show {self._session.id}` says which."
-            )
-            self._emit(ev.Notice(text, "warning"))
 
     # The setup
 
@@ -258,7 +246,7 @@ class Conversation:
                 raise
         except Exception as error:
             ended = ev.TurnEnded("failed", self._environment.log.report(error))
-            self._answer_open_calls()
+            answer_open_calls(self._session)
         finally:
             self._emit(ended)
             await self._session.flush()
@@ -273,18 +261,6 @@ class Conversation:
         if warning:
             self._emit(ev.Notice(warning, "warning"))
         return controls
-
-    def _answer_open_calls(self) -> None:
-        """A subscriber's fault can interrupt any step, and no request can carry an open call."""
-        history = self._session.history
-        rounds = [entry for entry in history.entries if isinstance(entry, Round)]
-        if not rounds:
-            return
-        for call in rounds[-1].reply.calls:
-            if call.number not in history.results:
-                # The subscriber may fail again, but only once the session has the event.
-                with suppress(Exception):
-                    self._emit(ev.CallEnded(call.number, "cancelled", _NO_RESULT))
 
     async def _start_turn(self, text: str | None, attachments: Sequence[ev.NoteAdded]) -> None:
         """Put the user's message into the session, whatever goes wrong before it."""

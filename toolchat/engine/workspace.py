@@ -10,6 +10,7 @@ from toolchat.config.settings import Settings
 from toolchat.config.setup import Setup
 from toolchat.core.approval import Approver
 from toolchat.core.broadcast import Subscriber, Unsubscribe
+from toolchat.core.debugger import Debugger
 from toolchat.core.errors import ConfigError, ToolchatError
 from toolchat.core.events import Level, NoteAdded, Notice
 from toolchat.core.status import SettingsChanged, StatusEvent
@@ -51,6 +52,7 @@ class Workspace:
         self.sessions = parts.sessions
         self._keyring = keyring
         self._restored = Setup()
+        self._debugger: Debugger | None = None
         self._conversations: list[Conversation] = []
         self._use(parts)
 
@@ -59,6 +61,8 @@ class Workspace:
         self.tools = parts.toolbox
         self.project = Project(parts.trust)
         self._parts = parts
+        if self._debugger is not None:
+            self.tools.set_debugger(self._debugger)
 
     @classmethod
     async def open(
@@ -97,6 +101,11 @@ class Workspace:
         conversation = Conversation(self._parts, approver, throttle)
         self._conversations.append(conversation)
         return conversation
+
+    def set_debugger(self, debugger: Debugger) -> None:
+        """Have it answer the plugins' breakpoints, also once a resumed session brings others."""
+        self._debugger = debugger
+        self.tools.set_debugger(debugger)
 
     def start_onboarding(self, conversation: Conversation) -> Onboarding:
         return Onboarding(conversation.model, self.settings, self._parts.credentials)

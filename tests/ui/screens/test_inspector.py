@@ -33,7 +33,7 @@ async def mended(world, record_session):
 @pytest.mark.parametrize(
     ("keys", "pages"),
     [
-        (TO_REQUEST, ["first token", '"stream": true', '"stream":true', "data: {"]),
+        (TO_REQUEST, ["first token", '"stream": true', '"stream":true', "data: {", "--model"]),
         (TO_CALL, ["text: [/odd] teapot", '{"text": "[/odd]', "[0] name lab.echo", "│ [/odd]"]),
     ],
     ids=["request", "call"],
@@ -214,7 +214,7 @@ async def test_the_timeline_follows_a_running_turn(world, release):
 async def test_a_damaged_request_is_named_on_its_pages(world, record_session):
     info = await record_session(("lab.echo", {"text": "a"}))
     async with driven(world) as chat:
-        query(chat.app.workspace.sessions, "UPDATE events SET data = '{' WHERE id = 2")
+        query(chat.app.workspace.sessions, "UPDATE events SET data = '{' WHERE id = 3")
         await chat.say(f"/inspect {info.id}")
         await chat.see("could not be read")
 
