@@ -23,8 +23,8 @@ def test_continue_needs_no_option_and_says_on_stderr_what_came_back(world):
 
 
 def test_a_relative_path_holds_from_another_folder(world):
-    world.write("own/shop.py", 'def total() -> int:\n    """Sum up."""\n    return 1\n')
-    run(world, *world.on_mock, "--no-builtin", "--tools", "own/shop.py:total")
+    world.write("own/shop.py", "from toolchat import tool\n@tool\ndef total(): return 1\n")
+    run(world, *world.on_mock, "--no-builtin", "--tools", "own/shop.py")
     (session,) = json.loads(world.cli("sessions", "list", "--json").stdout)
     world.folder = world.folders.home
 

@@ -301,3 +301,24 @@ async def test_a_setup_that_cannot_be_read_gives_way_to_a_strict_one(world):
 
     assert conversation.setup == Setup(no_builtin=True, ask="all")
     assert "setup could not be read" in notices(world)
+
+
+async def test_the_debugger_answers_the_restored_plugins(world):
+    class Debugger:
+        async def ask(self, pause):
+            paused_in.append(pause.function)
+            return "continue"
+
+        def leave(self):
+            pass
+
+    paused_in = []
+    world.plugin("own.py", '@tool(effect="read")\ndef stop():\n    breakpoint()\n    return 1')
+    info = await record(world)
+    conversation = await world.conversation()
+    world.workspace.set_debugger(Debugger())
+    await world.workspace.resume(conversation, info, at_launch=True)
+
+    await conversation.call("own.stop", "{}")
+
+    assert paused_in == ["stop"]
