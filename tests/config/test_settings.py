@@ -30,17 +30,15 @@ def load(environment, tmp_path):
 
 
 def test_the_config_applies_where_no_option_does(load):
-    settings = load('ask = "all"\nsystem = "Be brief."')
+    settings = load('ask = "all"')
 
     assert settings.ask_level == "all"
-    assert settings.system_prompt == "Be brief."
 
 
 def test_options_win_over_the_config(load):
-    settings = load('ask = "all"\nsystem = "Be brief."', ask="irreversible", system="Be kind.")
+    settings = load('ask = "all"', ask="irreversible")
 
     assert settings.ask_level == "irreversible"
-    assert settings.system_prompt == "Be kind."
 
 
 def test_continue_and_resume_exclude_each_other(load):

@@ -6,7 +6,7 @@ import pytest
 from tests.gate.harness import SEND
 from tests.support.environment import KEY
 from toolchat.core.errors import ToolchatError
-from toolchat.gate import trust as trust_module
+from toolchat.gate import project_files
 from toolchat.gate.state_file import StateFile
 from toolchat.gate.trust import Trust
 
@@ -103,7 +103,7 @@ def test_any_change_ends_the_trust(trusted, plugin, change):
 
 
 def test_nothing_is_read_again_while_nothing_changes(trusted, monkeypatch):
-    monkeypatch.setattr("pathlib.Path.read_bytes", lambda path: pytest.fail(f"{path} was read"))
+    monkeypatch.setattr("pathlib.Path.open", lambda path, *_: pytest.fail(f"{path} was read"))
 
     assert trusted.is_trusted()
 
@@ -157,13 +157,13 @@ def test_a_project_past_a_limit_is_not_trusted(world, trust, monkeypatch, limit)
         world.write(f".toolchat/{name}", "x")
     trust.trust(trust.read_files())
 
-    monkeypatch.setattr(trust_module, limit, 2)
+    monkeypatch.setattr(project_files, limit, 2)
 
     assert not trust.is_trusted()
 
 
 def test_a_loop_of_links_cannot_be_reviewed(world, trust, monkeypatch):
-    monkeypatch.setattr(trust_module, "MAX_PROJECT_FILES", 5)
+    monkeypatch.setattr(project_files, "MAX_PROJECT_FILES", 5)
     (world.folder / ".toolchat").mkdir()
     (world.folder / ".toolchat/loop").symlink_to(".")
 

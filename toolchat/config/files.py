@@ -8,13 +8,15 @@ from typing import Any
 from toolchat.config.document import Document, KeyPath
 from toolchat.config.headers import find_header_mistake, move_profile
 from toolchat.config.profiles import BUILT_IN
-from toolchat.config.schema import Config, McpServer, Profile, ProjectConfig
+from toolchat.config.schema import CommonConfig, Config, McpServer, Profile
 from toolchat.config.text_files import read_user_text
 from toolchat.core.approval import Rule, RuleSource
 from toolchat.core.errors import ConfigError
+from toolchat.util.folders import PROJECT_CONFIG
 
 # Configs that are older than this built-in profile may have their own of the same name.
 _ANTHROPIC = "anthropic"
+_PROJECT_KEYS = ("tools", "python", "env_file")
 
 
 def read_user_config(path: Path) -> Config:
@@ -27,6 +29,9 @@ def read_user_config(path: Path) -> Config:
 @lru_cache(maxsize=1)  # The rules are read again for every call.
 def _parse_user_config(path: Path, text: str) -> Config:
     document = Document(path, text)
+    for key in _PROJECT_KEYS:
+        if key in document.data:
+            raise document.error_at([key], f"this belongs in a workspace's {PROJECT_CONFIG}")
     config = document.validate(Config, document.data)
     check_rules(document, config, RuleSource.USER_CONFIG)
     for name, limit in vars(config.limits).items():
@@ -110,7 +115,7 @@ def _written_fields(profile: Profile, table: dict[str, Any]) -> dict[str, Any]:
     return {key: getattr(profile, key) for key in table}
 
 
-def check_rules(document: Document, config: ProjectConfig, source: RuleSource) -> None:
+def check_rules(document: Document, config: CommonConfig, source: RuleSource) -> None:
     """Raise ConfigError, with its line, for the first rule that is mistyped."""
     for key, texts in (("deny", config.deny), ("allow", config.allow)):
         for text in texts:
@@ -120,7 +125,7 @@ def check_rules(document: Document, config: ProjectConfig, source: RuleSource) -
                 raise document.error_at([key], str(error).rstrip("."), item=text) from None
 
 
-def find_misplaced_rules(config: ProjectConfig) -> list[str]:
+def find_misplaced_rules(config: CommonConfig) -> list[str]:
     """In TOML, a line that is added at the end of a file belongs to the last table."""
     warnings = []
     for namespace, table in config.settings.items():

@@ -1,5 +1,6 @@
 """Reads a workspace's `.toolchat/config.toml`, whose deny rules hold even without trust."""
 
+import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -8,13 +9,16 @@ from pathlib import Path
 
 from toolchat.config.document import Document
 from toolchat.config.files import check_rules, find_misplaced_rules
+from toolchat.config.plugin_setup import ToolSource
 from toolchat.config.schema import ProjectConfig
 from toolchat.config.text_files import read_user_text
 from toolchat.core.approval import Rule, RuleSource
 from toolchat.core.errors import ConfigError
-from toolchat.util.folders import PROJECT_FOLDER
+from toolchat.util.folders import PROJECT_CONFIG
 
 _DENY_KEY = re.compile(r"^[^#\n]*\bdeny\b", re.IGNORECASE | re.MULTILINE)
+_CONTROL_CHARACTER = re.compile(r"[\0-\x1f]")
+_MAX_NAME_BYTES = 255
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,7 @@ class ProjectSettings:
 
 def read_project(workspace: Path, *, trusted: bool) -> ProjectSettings:
     """An untrusted project can only deny. A mistake in it is a warning, not a ConfigError."""
-    path = workspace / PROJECT_FOLDER / "config.toml"
+    path = workspace / PROJECT_CONFIG
     if not path.is_file():
         return ProjectSettings()
     text = None
@@ -49,9 +53,28 @@ def read_project(workspace: Path, *, trusted: bool) -> ProjectSettings:
 @lru_cache(maxsize=1)  # The rules are read again for every call.
 def _parse(path: Path, text: str) -> ProjectConfig:
     document = Document(path, text)
+    _check_paths(document)
     config = document.validate(ProjectConfig, document.data)
     check_rules(document, config, RuleSource.PROJECT_CONFIG)
     return config
+
+
+def _check_paths(document: Document) -> None:
+    tools = document.data.get("tools", [])
+    for written in tools if isinstance(tools, list) else [tools]:
+        if not isinstance(written, str) or not written.strip():
+            raise document.error_at(["tools"], "it must be a path, or a list of paths")
+        _check_path(document, "tools", written)
+    for key in ("python", "env_file"):
+        _check_path(document, key, str(document.data.get(key, "")))
+
+
+def _check_path(document: Document, key: str, written: str) -> None:
+    if _CONTROL_CHARACTER.search(written):
+        raise document.error_at([key], "a path holds no control character; write / for \\")
+    path = os.fsencode(ToolSource.parse(Path(written)).path)
+    if max(map(len, path.split(b"/"))) > _MAX_NAME_BYTES:
+        raise document.error_at([key], "no file has so long a name")
 
 
 def _salvage(path: Path, text: str | None, problem: str) -> ProjectSettings:

@@ -104,22 +104,35 @@ class McpServer(NoUnknownKeys):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ProjectConfig(NoUnknownKeys):
-    """What a workspace's `.toolchat/config.toml` may set."""
+class CommonConfig(NoUnknownKeys):
+    """What both a project's config and the user's may set."""
 
     allow: list[str] = field(default_factory=list)
     deny: list[str] = field(default_factory=list)
     mcp: dict[str, McpServer] = field(default_factory=dict)
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)
+    system: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Config(ProjectConfig):
+class ProjectConfig(CommonConfig):
+    """What a workspace's `.toolchat/config.toml` may set."""
+
+    tools: str | list[str] = field(default_factory=list)
+    python: str = ""
+    env_file: str = ""
+
+    @property
+    def tool_paths(self) -> list[str]:
+        return [self.tools] if isinstance(self.tools, str) else self.tools
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config(CommonConfig):
     """What the user's own `config.toml` may set."""
 
     profile: str = ""
     ask: AskLevel = "changes"
-    system: str = ""
     theme: Theme | None = None
     bell: bool = True
     sandbox_read: list[str] = field(default_factory=list)

@@ -9,6 +9,7 @@ from toolchat.config.headers import mask_secrets
 from toolchat.config.options import Options
 from toolchat.config.plugin_setup import PluginSetup, ToolSource
 from toolchat.config.project import read_project
+from toolchat.config.project_setup import lay_over, resolve_setup
 from toolchat.config.schema import AskLevel, Config, Limits, McpServer, Theme
 from toolchat.config.server import Server, ServerChoice, choose_server
 from toolchat.config.theme import read_theme
@@ -29,6 +30,8 @@ class LiveConfig:
     deny: dict[RuleSource, Sequence[str]]
     mcp_servers: dict[str, McpServer]
     plugins: PluginSetup
+    project_prompt: str
+    """This is the `system` of a trusted project, and otherwise empty."""
     plugin_settings: dict[str, Json]
     sandbox_read: list[Path]
     sandbox_env: list[str]
@@ -85,11 +88,6 @@ class Settings:
         """This is the theme to start with. Asking for it blocks on the disk."""
         return read_theme(self.environment.folders, self.config.theme)
 
-    @property
-    def system_prompt(self) -> str:
-        """The prompt is empty if the user has set none."""
-        return self.options.system or self.config.system
-
     def choose_server(self, choice: ServerChoice) -> Server | None:
         server = choose_server(choice, self.config, self.environment.variables)
         if server is not None and self.options.no_stream:
@@ -114,6 +112,11 @@ class Settings:
             namespace: user.settings.get(namespace, {}) | project.settings.get(namespace, {})
             for namespace in user.settings | project.settings
         }
+        given = PluginSetup(
+            sources=tuple(map(ToolSource.parse, self.options.tools)),
+            python=self.options.python,
+            env_file=self.options.env_file,
+        )
         return LiveConfig(
             allow={
                 RuleSource.ALLOW_OPTION: self.options.allow,
@@ -127,11 +130,8 @@ class Settings:
                 RuleSource.BROKEN_PROJECT_CONFIG: _EVERYTHING if in_force.has_lost_denials else (),
             },
             mcp_servers=user.mcp | project.mcp,
-            plugins=PluginSetup(
-                sources=tuple(map(ToolSource.parse, self.options.tools)),
-                python=self.options.python,
-                env_file=self.options.env_file,
-            ),
+            plugins=lay_over(resolve_setup(project, self.workspace, self.environment), given),
+            project_prompt=project.system,
             plugin_settings=plugin_settings,
             sandbox_read=[folders.expand(path) for path in user.sandbox_read],
             sandbox_env=user.sandbox_env,

@@ -10,20 +10,15 @@ from toolchat.core.errors import ToolchatError
 from toolchat.core.events import Notice
 from toolchat.engine.builtin_tools import BUILTIN_TOOLS
 from toolchat.engine.places import Places
+from toolchat.engine.project import TRUST_COMMAND, describe_distrust
 from toolchat.engine.warnings import StandingWarnings
 from toolchat.gate.policy import Policy
-from toolchat.gate.trust import Trust
+from toolchat.gate.trust import Trust, TrustStatus
 from toolchat.toolsets.catalog import Catalog
-from toolchat.util.folders import PROJECT_FOLDER
 from toolchat.util.watch import watching
 
 # A turn waits this long for a namespace that is still loading, and then goes on without it.
 PATIENCE_SECONDS = 10
-
-_UNTRUSTED = (
-    f"{PROJECT_FOLDER}/ is new or has changed, so its plugins, servers and allow rules are off. "
-    "Review it, then run `toolchat trust`."
-)
 
 
 class ToolLoader:
@@ -45,18 +40,27 @@ class ToolLoader:
         self._policy = policy
         self._warnings = warnings
         self._publish = publish
-        self._was_trusted = True
+        self._trust_status = TrustStatus()
         self._given_up_on: set[str] = set()
 
     async def refresh(self, *, restart: bool = False) -> list[str]:
         """Start loading what is new or was saved, drop what is gone, and name both."""
-        is_trusted = await asyncio.to_thread(self._trust.is_trusted)
-        if self._was_trusted and not is_trusted:
-            self._warn(_UNTRUSTED, offer="/trust")
-        self._was_trusted = is_trusted
+        await self._offer_review()
         if restart:
             self._given_up_on.clear()
-        return await self._catalog.sync(self._places.read_wanted, restart=restart)
+        changed = await self._catalog.sync(self._places.read_wanted, restart=restart)
+        self._warnings.update("project", self._places.problems)
+        return changed
+
+    async def _offer_review(self) -> None:
+        """Offer it for each save of a project that was trusted, and only once for another."""
+        status = await asyncio.to_thread(self._trust.read_status)
+        previous = self._trust_status
+        self._trust_status = status
+        if status.is_trusted or status == previous:
+            return
+        if status.was_given or previous.is_trusted or previous.was_given:
+            self._warn(describe_distrust(status), offer=TRUST_COMMAND)
 
     async def wait_patiently(self) -> None:
         """Wait for what is loading, but only for so long, and only once for a slow namespace."""

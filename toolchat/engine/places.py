@@ -3,13 +3,16 @@
 import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import toolchat
 from toolchat.config.env_file import read_env_file
 from toolchat.config.plugin_setup import PluginSetup, ToolSource
+from toolchat.config.project_setup import find_unusable_sources
 from toolchat.config.schema import McpServer
 from toolchat.config.settings import LiveConfig, Settings
+from toolchat.core.errors import ConfigError, ToolchatError
 from toolchat.gate.trust import Trust
 from toolchat.toolsets.catalog import Catalog
 from toolchat.toolsets.discovery import Wanted
@@ -35,15 +38,25 @@ class Places:
         self._listed_servers = settings.read_mcp_files()  # These are read only once.
         self._tracer = ModuleTracer(settings.workspace)
         self._latest_setup = PluginSetup()
+        self.project_prompt = ""
+        """This is a trusted project's `system`, as `read_wanted` last found it."""
+        self.problems: list[str] = []
+        """Each of these tells of a path in the project's config that it had to go on without."""
+        # A first message is stored before any tool loads, and may quote a secret of the env file.
+        with suppress(ToolchatError, OSError):  # Loading the tools meets this again.
+            self.read_wanted()
 
     def read_wanted(self) -> Wanted:
         """Say what should be loaded, or raise ConfigError if a file cannot be read."""
         config = self._read_config()
         setup = config.plugins
         self._latest_setup = setup
-        variables = {}
-        if setup.env_file is not None:
-            variables = read_env_file(setup.env_file, self._settings.environment.masker)
+        self.project_prompt = config.project_prompt
+        problems = find_unusable_sources(setup)
+        variables = self._read_variables(setup, problems)
+        if not config.project_trusted:
+            self._mask_lapsed_env_file()
+        self.problems = problems
         return Wanted(
             folders=self._list_plugin_folders(setup),
             servers=config.mcp_servers | self._listed_servers,
@@ -71,19 +84,39 @@ class Places:
         places += [folder.place for folder in self._list_plugin_folders(setup)]
         # A plugin can be a link to a file anywhere else.
         places += [Path(each.source) for each in self._catalog.namespaces if each.kind != "mcp"]
-        if setup.env_file is not None:
-            places.append(setup.env_file)
+        # Trust does not cover these two, so a change must not slip in while it has lapsed.
+        named = self._trust.read_named_setup()
+        places += filter(None, (setup.env_file, named.env_file))
 
         places.append(Path(toolchat.__file__).parent)
         places += list_environment(Path(sys.executable), self._workspace)
-        if setup.python is not None:
-            places += list_environment(setup.python, self._workspace)
+        for python in filter(None, (setup.python, named.python)):
+            places += list_environment(python, self._workspace)
         for server in (config.mcp_servers | self._listed_servers).values():
             places += self._list_server_code(server)
 
         imports = self._catalog.imports
         modules = self._tracer.trace(imports.files, imports.roots, imports.names)
         return [*(Path(os.path.realpath(place)) for place in places), *modules]
+
+    def _read_variables(self, setup: PluginSetup, problems: list[str]) -> dict[str, str]:
+        """A project's env file is often left out of its repository, so its fault stops nothing."""
+        if setup.env_file is None:
+            return {}
+        try:
+            return read_env_file(setup.env_file, self._settings.environment.masker)
+        except ConfigError as error:
+            if self._settings.options.env_file is not None:
+                raise
+            problems.append(f"{error} Plugins and servers run without its variables.")
+            return {}
+
+    def _mask_lapsed_env_file(self) -> None:
+        """A config that was never trusted could use the mask to hide any text from the user."""
+        env_file = self._trust.read_named_setup().env_file
+        if env_file is not None and self._trust.read_status().has_only_new_code:
+            with suppress(ConfigError):
+                read_env_file(env_file, self._settings.environment.masker)
 
     def _read_config(self) -> LiveConfig:
         return self._settings.read_live(project_trusted=self._trust.is_trusted())

@@ -1,20 +1,31 @@
-"""Reviewing and trusting a workspace's `.toolchat/` folder. It needs neither a store nor rules."""
+"""Reviewing and trusting a workspace's project. It needs neither a store nor rules."""
 
 import asyncio
 from dataclasses import dataclass
 from pathlib import Path
 
-from toolchat.gate.trust import ProjectFiles, Trust
+from toolchat.config.plugin_setup import PluginSetup
+from toolchat.config.project_setup import find_unusable_sources
+from toolchat.gate.trust import ProjectFiles, Trust, TrustStatus, label_file
 from toolchat.util.environment import Environment
+from toolchat.util.folders import PROJECT_FOLDER
+
+__all__ = ["TRUST_COMMAND", "Project", "ProjectReview", "describe_distrust", "label_file"]
+
+TRUST_COMMAND = "/trust"
+MAX_NAMED_FILES = 3
 
 
 @dataclass(frozen=True)
 class ProjectReview:
-    """The folder as it was at one moment."""
+    """The project as it was at one moment."""
 
     files: ProjectFiles
     diff: str
     """The diff is against what was last trusted, and is empty if nothing has changed."""
+    setup: PluginSetup
+    has_only_new_code: bool
+    """The project has been trusted before, with the very config that it has now."""
 
 
 class Project:
@@ -30,10 +41,20 @@ class Project:
 
     async def review(self) -> ProjectReview:
         files = await self.read_files()
-        return ProjectReview(files, await self.diff(files))
+        status = await asyncio.to_thread(self._trust.read_status)
+        setup = await self.read_setup()
+        return ProjectReview(files, await self.diff(files), setup, status.has_only_new_code)
 
     async def read_files(self) -> ProjectFiles:
         return await asyncio.to_thread(self._trust.read_files)
+
+    async def read_setup(self) -> PluginSetup:
+        """Return what the project's config names, whether it is trusted or not."""
+        return await asyncio.to_thread(self._trust.read_named_setup)
+
+    async def find_unusable_tools(self) -> list[str]:
+        """Give a sentence for each path in the config's `tools` that can hold no tool."""
+        return await asyncio.to_thread(find_unusable_sources, await self.read_setup())
 
     async def trust(self, files: ProjectFiles) -> None:
         """Trust the files as they were read, not as they are by now. Giving none revokes trust."""
@@ -41,3 +62,19 @@ class Project:
 
     async def diff(self, files: ProjectFiles) -> str:
         return await asyncio.to_thread(self._trust.diff, files)
+
+
+def describe_distrust(status: TrustStatus) -> str:
+    """Say why the project is not trusted, and what follows from that."""
+    if status.problem:
+        return f"The project's tools, setup and allow rules are off. {status.problem}"
+    if not status.was_given:
+        return (
+            f"{PROJECT_FOLDER}/ is not trusted yet, so its tools, setup and allow rules are off. "
+            "Review it, then run `toolchat trust`."
+        )
+    labels = sorted(status.changes)
+    names = ", ".join(labels[:MAX_NAMED_FILES])
+    if len(labels) > MAX_NAMED_FILES:
+        names += f" and {len(labels) - MAX_NAMED_FILES:,} more"
+    return f"{names} changed, so the project's tools and setup are off until `toolchat trust`."

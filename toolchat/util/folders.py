@@ -7,6 +7,7 @@ import platformdirs
 
 # A workspace's own plugins and config are in this folder.
 PROJECT_FOLDER = ".toolchat"
+PROJECT_CONFIG = f"{PROJECT_FOLDER}/config.toml"
 
 
 @dataclass(frozen=True, kw_only=True)
