@@ -31,3 +31,11 @@ class ModelProgress(StatusEvent):
     """The local model is downloading or loading. The text is None once that is over."""
 
     text: str | None
+
+
+@dataclass(frozen=True)
+class CallOutput(StatusEvent):
+    """A running call has printed more. All that ends up in its `debug` comes this way first."""
+
+    call: int
+    text: str

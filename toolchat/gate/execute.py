@@ -7,6 +7,7 @@ from functools import partial
 
 from toolchat.core import events as ev
 from toolchat.core.errors import CallError
+from toolchat.core.status import CallOutput
 from toolchat.core.toolset import CallContext, Toolset, Validator
 from toolchat.gate.decide import Decider, Permission
 from toolchat.gate.diffs import find_diff
@@ -18,6 +19,7 @@ from toolchat.gate.rules.matching import UNCONFINED_SHELL
 from toolchat.gate.undo.backup import Backup
 from toolchat.gate.undo.journal import TurnId
 from toolchat.gate.undo.snapshots import find_size_problem
+from toolchat.sdk.protocol import MAX_PRINTED_CHARS
 from toolchat.sessions.database import StoreError
 from toolchat.sessions.log import SessionLog
 from toolchat.util.formatting import pluralize
@@ -44,8 +46,13 @@ class Execution:
         self._decider = decider
         self._backup: Backup | None = None
         self._started_at = 0.0
-        self.last_progress = ""
+        self._progress = ""
+        self._printed = ""
+
+    @property
+    def last_progress(self) -> str:
         """If the call is stopped, this is all that is left of its output."""
+        return "\n".join(filter(None, [self._printed.strip(), self._progress]))
 
     @property
     def seconds(self) -> float:
@@ -78,7 +85,7 @@ class Execution:
     async def run(self, toolset: Toolset, context: CallContext, results: Results) -> None:
         """Run the call, and give `results` its outcome."""
         # A tool that pages must not write more than the turn can still afford.
-        context = replace(context, result_chars=results.room)
+        context = replace(context, result_chars=results.room, show_output=self._report_output)
         try:
             result = await toolset.run(self._call, context, self._report_progress)
         except CallError as error:
@@ -149,8 +156,12 @@ class Execution:
     def _report_progress(self, text: str, lines_above: int = 0) -> None:
         masked = self._gate.masker.mask(text)
         earlier = f"[{pluralize(lines_above, 'earlier line')} not kept]\n" if lines_above else ""
-        self.last_progress = earlier + masked
+        self._progress = earlier + masked
         self._session.emit(ev.CallProgress(self._number, masked, lines_above))
+
+    def _report_output(self, text: str) -> None:
+        self._printed = (self._printed + text)[-MAX_PRINTED_CHARS:]
+        self._session.emit(CallOutput(self._number, text))
 
 
 def _unrecorded_error() -> CallBlockedError:

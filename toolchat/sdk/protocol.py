@@ -1,8 +1,8 @@
 """The messages between toolchat and a plugin host, which travel as lines of JSON.
 
 toolchat numbers each request. The host gives it exactly one reply, or a `Failure`, under the same
-number. Before that it sends `Started`, and may send `Progress`, `SecretWanted` and `UrlWanted`.
-Requests can overlap.
+number. Before that it sends `Started`, and may send `Queued`, `Progress`, `SecretWanted`,
+`UrlWanted`, `Paused` and `Resumed`. Requests can overlap.
 
 Both sides import this module, so it must not import pydantic, which toolchat loads late or never.
 """
@@ -22,6 +22,12 @@ MAX_RESULT_CHARS = 4_000_000
 MAX_MEDIA_BYTES = 10_000_000
 MAX_MESSAGE_BYTES = 100_000_000
 MAX_PROGRESS_CHARS = 2000
+MAX_PRINTED_CHARS = 20_000
+
+# A message that belongs to no request has this number.
+NO_REQUEST = -1
+# A host exits with this status if an exit handler has raised.
+HANDLER_FAILED_STATUS = 3
 
 TOOL_NAME = "[A-Za-z][A-Za-z0-9_]*"
 
@@ -101,7 +107,15 @@ class UrlPermitted:
 
 @dataclass(frozen=True)
 class Shutdown:
-    """End all that the plugins have started, and exit. There is no reply."""
+    """Stop all work, run the exit handlers, end all that the plugins have started, and exit."""
+
+
+@dataclass(frozen=True)
+class PdbCommand:
+    """This answers `Paused`. With no line, there is nobody to ask, and the code goes on."""
+
+    thread: int
+    line: str | None
 
 
 @dataclass(frozen=True)
@@ -117,6 +131,37 @@ class Started:
     """Work on a request has begun, in the thread with this native id."""
 
     thread: int
+
+
+@dataclass(frozen=True)
+class Queued:
+    """A request needs the main thread, and waits until that is free."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Paused:
+    """pdb waits for a command in a thread. The other fields are those of toolchat's `Pause`."""
+
+    thread: int
+    output: str
+    prompt: str
+    file: str
+    line: int
+    function: str
+    source: str
+    first_line: int
+
+
+@dataclass(frozen=True)
+class Resumed:
+    """A thread that had paused is no longer being stepped through."""
+
+    thread: int
+
+
+@dataclass(frozen=True)
+class Exiting:
+    """After `Shutdown`, the main thread is free and starts on the exit handlers."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -237,13 +282,17 @@ class Failure:
     message: str
     traceback: str = ""
     outcome: str = ""
+    advice: str = ""
+    """This is for the developer, and the model never reads it."""
 
 
 Request = Load | Validate | ShowPreview | Run
 Reply = Loaded | Validated | Preview | Returned
 Question = SecretWanted | UrlWanted
 Answer = SecretFound | UrlPermitted | Failure
-Message = Request | Reply | Question | Answer | Started | Progress | Imported | Ping | Shutdown
+Report = Started | Queued | Progress | Imported | Exiting
+Debugging = Paused | PdbCommand | Resumed
+Message = Request | Reply | Question | Answer | Report | Debugging | Ping | Shutdown
 
 _MESSAGE_TYPES = {each.__name__: each for each in get_args(Message)}
 

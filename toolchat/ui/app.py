@@ -16,6 +16,7 @@ from textual.worker import WorkerFailed
 from toolchat.config.options import Resumption
 from toolchat.config.settings import Settings
 from toolchat.core.errors import ToolchatError
+from toolchat.core.events import Event, Notice
 from toolchat.ui import theme
 from toolchat.ui.chat.drafts import DraftStore
 from toolchat.ui.chat.screen import ChatScreen
@@ -25,9 +26,11 @@ from toolchat.ui.tasks import TaskRunner
 from toolchat.ui.terminal_app import TerminalApp
 from toolchat.util.formatting import pluralize
 from toolchat.util.lifetime import signals
+from toolchat.util.text import visible
 
 if TYPE_CHECKING:
     from toolchat.engine.workspace import Workspace
+    from toolchat.ui.chat.debugger import ChatDebugger
     from toolchat.ui.startup import Chat
 
 WorkspaceOpener = Callable[[Settings], Awaitable["Workspace"]]
@@ -46,6 +49,13 @@ def _explain_slow_exit() -> None:
     # The screen has closed by now.
     with suppress(OSError):  # So may the terminal.
         click.echo("Saving the session and stopping the tools…", err=True)
+
+
+def _print_late_notice(event: Event) -> None:
+    """Pass on what the plugins' exit handlers have to say, after the screen has closed."""
+    if isinstance(event, Notice):
+        with suppress(OSError):
+            click.echo(visible(event.text), err=True)
 
 
 class ToolchatApp(TerminalApp):
@@ -78,6 +88,7 @@ class ToolchatApp(TerminalApp):
 
         self._settings = settings
         self._replay = replay
+        self._debugger: ChatDebugger | None = None
         self._is_exit_requested = False
         self._open_workspace = open_workspace or _open_workspace
         self._error_log = settings.environment.log
@@ -125,6 +136,7 @@ class ToolchatApp(TerminalApp):
     async def _load(self) -> None:
         try:
             await asyncio.to_thread(import_module, "toolchat.ui.startup")
+            await asyncio.to_thread(import_module, "toolchat.ui.chat.debugger")
             from toolchat.ui.startup import Chat, load_replay
 
             self.workspace = await self._open_workspace(self._settings)
@@ -133,12 +145,20 @@ class ToolchatApp(TerminalApp):
                 self.push_screen(replay, lambda _: self.exit())
             else:
                 chat = Chat(self.workspace, self.chat_screen, self._task_runner)
+                self._attach_debugger(self.workspace, chat)
                 await chat.start()
                 self.chat = chat
         finally:
             # Modules and the session's past live on, so no collection need walk them again.
             gc.freeze()
             gc.enable()
+
+    def _attach_debugger(self, workspace: "Workspace", chat: "Chat") -> None:
+        from toolchat.ui.chat.debugger import ChatDebugger
+
+        self._debugger = ChatDebugger(self.chat_screen, self._task_runner, workspace.mask)
+        workspace.set_debugger(self._debugger)
+        chat.conversation.subscribe(self._debugger.observe)
 
     async def on_unmount(self) -> None:
         signals.limit_closing()
@@ -168,6 +188,7 @@ class ToolchatApp(TerminalApp):
         if self.chat is not None:
             self.resumption = await self.chat.find_resumption()
         if self.workspace is not None:
+            self.workspace.subscribe(_print_late_notice)
             await self.workspace.close()
         if self.chat is None or self.failure is not None:
             return
@@ -188,8 +209,14 @@ class ToolchatApp(TerminalApp):
             self.chat.dispatcher.run_command(name, argument)
 
     def action_command_palette(self) -> None:
-        if not isinstance(self.screen, Palette):
+        # pdb closes when its call ends, which it could not do under another screen.
+        is_debugging = self._debugger is not None and self._debugger.is_open
+        if not isinstance(self.screen, Palette) and not is_debugging:
             self.push_screen(Palette())
+
+    def action_open_pdb(self) -> None:
+        if self._debugger is not None:
+            self._debugger.open()
 
     def on_chat_screen_stop_requested(self) -> None:
         if self.chat is not None:

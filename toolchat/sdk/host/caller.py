@@ -1,8 +1,11 @@
 """What a running tool can ask of toolchat: a secret, a verdict, or to show how it fares."""
 
 import queue
+import signal
 import threading
 import time
+from collections.abc import Callable
+from contextvars import ContextVar
 
 from toolchat.sdk.api import ToolError
 from toolchat.sdk.host.channel import Channel
@@ -19,6 +22,12 @@ from toolchat.sdk.protocol import (
 
 PROGRESS_INTERVAL_SECONDS = 0.05
 
+_THREAD_ATTRIBUTE = "_toolchat_caller"
+
+
+class StoppedError(SystemExit):
+    """Unwinds a call that toolchat has abandoned. No `except Exception` or event loop holds it."""
+
 
 class Caller:
     """Lets the tool that runs for one request talk back to toolchat. Any thread may use it."""
@@ -26,8 +35,13 @@ class Caller:
     def __init__(self, channel: Channel, request_id: int) -> None:
         self.outcome = ""
         """This goes to toolchat with the reply."""
+        self.request_id = request_id
+        self.needs_main_thread = False
+        self.thread = threading.main_thread()
+        """This thread works on the request."""
+        self.cancel_task: Callable[[], object] | None = None
+        """An async tool is stopped with this."""
         self._channel = channel
-        self._request_id = request_id
         self._answers: queue.SimpleQueue[Answer] = queue.SimpleQueue()
         self._asking = threading.Lock()  # An answer does not say which question it is for.
         self._latest_progress = Progress("")
@@ -61,9 +75,24 @@ class Caller:
         # toolchat shortens it only after masking, since half a key would not be recognised.
         self.outcome = str(text)[:MAX_RESULT_CHARS]
 
+    def stop(self) -> None:
+        """Make the tool unwind, as Ctrl+C would. Only on the main thread does that end a wait."""
+        if self.cancel_task is not None and self.cancel_task():
+            return
+        thread_id = self.thread.ident
+        assert thread_id is not None
+        if self.thread is threading.main_thread() and hasattr(signal, "pthread_kill"):
+            signal.pthread_kill(thread_id, signal.SIGINT)
+            return
+
+        import ctypes
+
+        error = ctypes.py_object(StoppedError)
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread_id), error)
+
     def _ask(self, question: Question) -> Answer:
         with self._asking:
-            self._channel.send(self._request_id, question)
+            self._channel.send(self.request_id, question)
             answer = self._answers.get()
         if isinstance(answer, Failure):
             raise ToolError(answer.message)
@@ -72,4 +101,17 @@ class Caller:
     def _send_progress(self) -> None:
         self._next_progress_at = time.monotonic() + PROGRESS_INTERVAL_SECONDS
         self._progress_is_scheduled.release()
-        self._channel.send(self._request_id, self._latest_progress)
+        self._channel.send(self.request_id, self._latest_progress)
+
+
+current_caller: ContextVar[Caller | None] = ContextVar("current_caller", default=None)
+
+
+def find_caller() -> Caller | None:
+    """Return the caller that this code runs for, or that started its thread."""
+    return current_caller.get() or getattr(threading.current_thread(), _THREAD_ATTRIBUTE, None)
+
+
+def lend_caller(thread: threading.Thread) -> None:
+    """Have a thread that is about to start count as working for the current caller."""
+    setattr(thread, _THREAD_ATTRIBUTE, find_caller())

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from toolchat.core import events as ev
+from toolchat.core.status import CallOutput
 from toolchat.ui.render.block import Block
 from toolchat.ui.render.call_facts import CallFacts
 from toolchat.ui.render.card import CallCard
@@ -76,6 +77,9 @@ class CallLog:
                 call.diff = event.diff
             case ev.CallProgress():
                 self._edit(event.call).progress = event
+            case CallOutput():
+                call = self._edit(event.call)
+                call.printed = call.printed.extended(event.text)
             case ev.CallEnded():
                 self._edit(event.call).end(event)
                 self.has_failures |= event.state in ev.FAILED_STATES

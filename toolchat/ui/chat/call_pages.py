@@ -10,6 +10,7 @@ from toolchat.ui.render.call_states import STATE_STYLES
 from toolchat.ui.render.call_summary import main_argument
 from toolchat.ui.render.diff import diff_blocks
 from toolchat.ui.render.fields import field_blocks
+from toolchat.ui.render.printed import Printed, keep_last_redraws
 from toolchat.ui.render.results import result_blocks
 from toolchat.ui.render.text_blocks import section_blocks, verbatim_blocks, wrapped_blocks
 from toolchat.ui.theme import MUTED
@@ -39,7 +40,8 @@ class CallPager(Pager):
             await self.show_pages(_make_title(self._call), list_pages(self._call))
 
     def _list_texts(self) -> tuple[str, ...]:
-        return (self._call.state, self._call.arguments_text, self._call.output)
+        call = self._call
+        return (call.state, call.arguments_text, call.output, call.printed.text)
 
 
 def _make_title(call: CallFacts) -> str:
@@ -55,7 +57,8 @@ def list_pages(call: CallFacts) -> list[Page]:
         pages.append(Page("Diff", partial(diff_blocks, call.diff, call.path), call.diff))
     output = strip_colours(call.output)
     if call.state == "running":
-        pages.append(Page("Output so far", partial(_describe_progress, call), output, follows=True))
+        so_far = "\n".join(filter(None, [output, strip_colours(call.printed.text)]))
+        pages.append(Page("Output so far", partial(_describe_output, call), so_far, follows=True))
     elif call.output:
         text, make_blocks = call.format_output()
         pages.append(Page("Result", partial(make_blocks, text), output, follows=call.has_failed))
@@ -81,9 +84,24 @@ def copy_arguments(call: CallFacts) -> str:
     return call.arguments_text
 
 
+def _describe_output(call: CallFacts) -> list[Block]:
+    blocks = [*_describe_progress(call), *_describe_printed(call.printed)]
+    return blocks or wrapped_blocks("No output yet.", MUTED)
+
+
+def _describe_printed(printed: Printed) -> list[Block]:
+    if not printed.text:
+        return []
+    blocks = result_blocks(keep_last_redraws(printed.text))
+    if printed.lines_above:
+        earlier = pluralize(printed.lines_above, "earlier line")
+        return [*wrapped_blocks(f"… {earlier} not kept", MUTED), *blocks]
+    return blocks
+
+
 def _describe_progress(call: CallFacts) -> list[Block]:
     if call.progress is None:
-        return wrapped_blocks("No output yet.", MUTED)
+        return []
     blocks = result_blocks(call.progress.text)
     if call.progress.lines_above:
         earlier = pluralize(call.progress.lines_above, "earlier line")

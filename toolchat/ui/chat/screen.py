@@ -53,6 +53,7 @@ class ChatScreen(Screen[None]):
         Binding("tab", "focus_calls", show=False),
         Binding("ctrl+f", "search", show=False, priority=True),
         Binding("ctrl+end", "follow", show=False),
+        Binding("f9", "app.open_pdb", show=False),
         Binding("pageup", "page(-1)", show=False, priority=True),
         Binding("pagedown", "page(1)", show=False, priority=True),
         *(Binding(key, f"app.command('{name}')", show=False) for name, key in COMMAND_KEYS.items()),
@@ -196,6 +197,13 @@ class ChatScreen(Screen[None]):
             self.composer.restore("\n".join(lines))
 
     # Input
+
+    @property
+    def is_being_typed_in(self) -> bool:
+        """Tell whether there is a draft, or a pane's search line takes the keys."""
+        if self.focused is not None and self.focused is not self.composer:
+            return bool(self.composer.text) or self.focused.check_consume_key("a", "a")
+        return bool(self.composer.text)
 
     async def prepare_for_input(self, event: events.Key | events.Paste, ahead: KeysAhead) -> None:
         """Prepare for input that the app is about to pass to the focused widget.

@@ -24,6 +24,7 @@ class StatusLine(Bar):
         self._activity: str | None = None
         self._progress: str | None = None
         self._is_waiting_for_user = False
+        self._paused_subject: str | None = None
         self._began_at = 0.0
         self._next_spin: asyncio.TimerHandle | None = None
         self._queued: Sequence[str] = ()
@@ -50,6 +51,11 @@ class StatusLine(Bar):
         self._began_at = time.monotonic()
         self._update()
 
+    def show_breakpoint(self, subject: str | None) -> None:
+        """Name the tool or the plugin that waits in pdb, out of sight."""
+        self._paused_subject = subject
+        self._update()
+
     def show_queue(self, queued: Sequence[str]) -> None:
         self._queued = queued
         self._update()
@@ -69,7 +75,8 @@ class StatusLine(Bar):
 
     @property
     def _is_spinning(self) -> bool:
-        return bool(self._progress or self._activity) and not self._is_waiting_for_user
+        is_waiting = self._is_waiting_for_user or self._paused_subject is not None
+        return bool(self._progress or self._activity) and not is_waiting
 
     def _update(self) -> None:
         self.show(self._make_left_end(), self._turn_usage, *self._figures, *self._modes)
@@ -97,6 +104,9 @@ class StatusLine(Bar):
     def _describe_activity(self) -> Content:
         if self._is_waiting_for_user:
             return Content.styled("? Waiting for you", "$primary")
+        if self._paused_subject is not None:
+            text = f"? {self._paused_subject} waits at a breakpoint. F9 opens pdb."
+            return safe_content(text, "$warning")
         if not self._is_spinning:
             return Content()
         now = time.monotonic()

@@ -23,6 +23,7 @@ KEYS_BY_PLACE = {
         "Ctrl+End": "Back to the end",
         "Ctrl+F": "Search the conversation",
         "Ctrl+P": "The command palette",
+        "F9": "Open pdb, while a tool waits at a breakpoint",
     },
     "The calls": {
         "Up, Down": "Select (or j, k, Home, End, or a click)",

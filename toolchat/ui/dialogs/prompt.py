@@ -11,7 +11,7 @@ from toolchat.ui.widgets.key_hint import KeyHint
 from toolchat.util.text import visible
 
 
-class _LineInput(Input):
+class LineInput(Input):
     """Textual's own would drop all of a paste but its first line."""
 
     class LinesJoined(Message):
@@ -34,7 +34,7 @@ class Prompt(Dialog[str]):
     def __init__(self, title: str, value: str = "", *, secret: bool = False) -> None:
         super().__init__()
         self._title = title
-        self._input = _LineInput(visible(value), password=secret)
+        self._input = LineInput(visible(value), password=secret)
         self._remark = Static(classes="muted")
         self._remark.display = False
 
@@ -42,7 +42,7 @@ class Prompt(Dialog[str]):
         hints = [KeyHint("enter", "confirm", "screen.confirm")]
         yield make_frame(self._title, self._input, self._remark, hints=hints)
 
-    @on(_LineInput.LinesJoined)
+    @on(LineInput.LinesJoined)
     def _say_that_lines_were_joined(self) -> None:
         self._remark.update("This takes one line, so the pasted lines were joined with spaces.")
         self._remark.display = True

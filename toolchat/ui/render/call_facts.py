@@ -1,14 +1,17 @@
 """What is known of one call so far, gathered from its events."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from toolchat.core.approval import without_edit_note
 from toolchat.core.events import FAILED_STATES, CallEnded, CallProgress, Mended
 from toolchat.core.tools import Json
 from toolchat.sdk.api import Effect
+from toolchat.sdk.exact_json import read_json
 from toolchat.ui.render.call_states import CardState
 from toolchat.ui.render.call_summary import main_argument_name
 from toolchat.ui.render.diff import is_diff
+from toolchat.ui.render.printed import Printed
 from toolchat.ui.render.results import Formatted, format_result
 from toolchat.util.text import to_json
 
@@ -34,6 +37,7 @@ class CallFacts:
     was_mended: bool = False
     diff: str = ""
     progress: CallProgress | None = None
+    printed: Printed = field(default_factory=Printed)
     ended: CallEnded | None = None
 
     _parsed: tuple[str, Json] | None = None
@@ -48,6 +52,7 @@ class CallFacts:
         self.state = ended.state
         self.ended = ended
         self.progress = None
+        self.printed = Printed()
         self._formatted = None
 
     @property
@@ -118,6 +123,10 @@ def _parse_partial(text: str) -> Json:
     source = text.lstrip(_OPENING_CHARS)
     if not source:
         return {}
+    if source.startswith("{") and source.endswith("}"):  # jiter would round a long number.
+        with suppress(ValueError, RecursionError):
+            whole: Json = read_json(source)
+            return whole
     try:
         value = jiter.from_json(source.encode(), partial_mode="trailing-strings")
     except ValueError:

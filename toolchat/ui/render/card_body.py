@@ -12,6 +12,7 @@ from toolchat.ui.render.card_arguments import draw_arguments
 from toolchat.ui.render.diff import first_changes
 from toolchat.ui.render.excerpts import Excerpt, take_first_rows, take_head, take_tail
 from toolchat.ui.render.line import make_line, to_strip
+from toolchat.ui.render.printed import keep_last_redraws
 from toolchat.ui.render.results import Formatted, format_result
 from toolchat.ui.render.text_blocks import wrapped_blocks
 from toolchat.ui.theme import EFFECT_STYLES, MUTED
@@ -33,6 +34,8 @@ def draw_body(call: CallFacts, width: int, max_rows: int, *, hides_main: bool) -
         yield from _draw_changes(call, width, max_rows)
     elif call.output.strip():
         yield from _draw_output(call, width, max_rows)
+    if call.printed.text.strip():
+        yield from _draw_printed(call.printed.text, width, max_rows, call.printed.lines_above)
     if call.ended is not None:
         yield from _draw_extras(call.ended, width)
 
@@ -91,8 +94,13 @@ def _draw_extras(ended: CallEnded, width: int) -> Iterator[Strip]:
         share = f"{len(ended.shown):,} of {pluralize(len(ended.whole), 'character')}"
         yield _draw_muted(f"the model saw {share}", width)
     if ended.debug.strip():
-        yield _draw_muted("not sent to the model:", width)
-        yield from _draw_tail(format_result(ended.debug.rstrip()), width, MAX_DEBUG_ROWS)
+        yield from _draw_printed(ended.debug, width, MAX_DEBUG_ROWS)
+
+
+def _draw_printed(text: str, width: int, max_rows: int, lines_above: int = 0) -> Iterator[Strip]:
+    yield _draw_muted("not sent to the model:", width)
+    source = format_result(keep_last_redraws(text).rstrip())
+    yield from _draw_tail(source, width, max_rows, lines_above)
 
 
 def _draw_head(source: Formatted, width: int, max_rows: int) -> Iterator[Strip]:

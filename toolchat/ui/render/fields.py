@@ -1,6 +1,5 @@
 """Shows a JSON object for reading: a field to a line, and each string as the text that it is."""
 
-import json
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -8,6 +7,7 @@ from rich.segment import Segment
 from rich.style import Style
 
 from toolchat.core.tools import Json
+from toolchat.sdk.exact_json import read_json
 from toolchat.ui.render.block import Block
 from toolchat.ui.render.text_blocks import (
     CODE_GUTTER,
@@ -99,7 +99,7 @@ def _needs_quotes(text: str) -> bool:
     if not text or text != text.strip():
         return True
     try:
-        json.loads(text)
+        read_json(text)
     except ValueError:
         return False
     return True
@@ -108,6 +108,6 @@ def _needs_quotes(text: str) -> bool:
 def _parse_object(text: str) -> Json | None:
     if text.startswith("{"):
         with suppress(ValueError, RecursionError):
-            parsed: Json = json.loads(text)
+            parsed: Json = read_json(text)
             return parsed
     return None
