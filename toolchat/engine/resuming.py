@@ -24,6 +24,16 @@ class RunningChat:
     def own_switched_off(self) -> set[str]:
         return set(self.setup.switched_off) - set(self.restored.switched_off)
 
+    def find_restored(self, taken: Setup) -> Setup:
+        """Leave out what the user has chosen too, so that it outlasts the resumed session."""
+        switched_off = tuple(set(taken.switched_off) - self.own_switched_off)
+        ask = None if self._has_chosen_to_ask_all else taken.ask
+        return replace(taken, switched_off=switched_off, ask=ask)
+
+    @property
+    def _has_chosen_to_ask_all(self) -> bool:
+        return self.setup.ask is not None and self.restored.ask is None
+
     def choose_options(self, remembered: Setup, *, keep_server: bool) -> Options:
         """Return the options that the session is to be resumed with, as if they were typed."""
         kept: tuple[str, ...]
@@ -50,6 +60,6 @@ class RunningChat:
     def _choose_ask_level(self, remembered: Setup) -> AskLevel | None:
         if remembered.ask is not None:
             return None
-        if self.ask_level == "all" and (self.setup.ask is None or self.restored.ask is not None):
+        if self.ask_level == "all" and not self._has_chosen_to_ask_all:
             return self.launch.ask
         return self.ask_level

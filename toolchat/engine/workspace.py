@@ -184,7 +184,7 @@ class Workspace:
         switched_off = chat.own_switched_off.union(restored.taken.switched_off)
         await self._reopen(conversation, info, restored.settings, switched_off)
 
-        self._restored = restored.taken
+        self._restored = chat.find_restored(restored.taken)
         for notice in restored.notices:
             self._tell(notice.text, notice.level)
         self._warn_of_other_workspace(info)

@@ -59,6 +59,17 @@ async def test_what_the_user_has_forbidden_stays_forbidden_in_a_laxer_session(wo
         assert setup.switched_off == ("shell",)
 
 
+async def test_the_users_ask_all_outlasts_a_session_that_had_it_too(world):
+    strict = await record(world, **STRICT)
+    lax = await record(world)
+    async with driven(world) as ui:
+        await ui.say("/ask all")
+        await go_to(ui, strict)
+        await go_to(ui, lax)
+
+        assert ui.app.workspace.ask_level == "all"
+
+
 async def test_one_sessions_setup_does_not_follow_into_the_next(world):
     strict = await record(world, **STRICT)
     lax = await record(world, shipped=True)
