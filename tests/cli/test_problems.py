@@ -28,6 +28,11 @@ def add_partial_plugin(world):
     return "partial did not load whole: "
 
 
+def add_empty_plugin(world):
+    world.plugin("unmarked.py", "def find(): ...")
+    return "unmarked has no tools: "
+
+
 def add_absent_server(world):
     world.configure('[mcp.desk]\ncommand = "./absent"\n')
     return "desk did not load: "
@@ -38,7 +43,13 @@ def add_untrusted_project(world):
     return ".toolchat/ is not trusted: "
 
 
-PROBLEMS = [add_broken_plugin, add_partial_plugin, add_absent_server, add_untrusted_project]
+PROBLEMS = [
+    add_broken_plugin,
+    add_partial_plugin,
+    add_empty_plugin,
+    add_absent_server,
+    add_untrusted_project,
+]
 
 
 def read_failed_checks(done):
@@ -62,6 +73,17 @@ def test_list_check_gives_one_line_for_each_cause(world):
     assert [tool["name"] for tool in json.loads(done.stdout)] == ["partial.fine"]
 
 
+def test_list_check_fails_if_the_project_names_a_file_that_is_gone(world):
+    world.write(".toolchat/config.toml", 'tools = ["gone.py"]')
+    world.cli("trust")
+
+    done = world.cli("tools", "list", "--check", *LAB_ONLY)
+
+    [line] = read_failed_checks(done)
+    assert "gone.py, which does not exist" in line
+    assert done.returncode == 1
+
+
 def test_list_check_passes_when_all_has_loaded(world):
     assert world.cli("tools", "list", "--check", *LAB_ONLY).returncode == 0
 
@@ -76,6 +98,7 @@ def test_list_has_a_row_for_what_did_not_load_and_exits_0(world):
     assert {row[0]: row[2] for row in rows} == {
         "broken": "failed",
         "partial": "partial",
+        "unmarked": "empty",
         "desk": "failed",
         ".toolchat/": "untrusted",
     }

@@ -59,7 +59,11 @@ async def find_load_problems(workspace: "Workspace") -> list[LoadProblem]:
         if namespace.state != "ready" or namespace.error
     ]
     if not await workspace.project.is_trusted():
-        problems.append(_UNTRUSTED)
+        return [*problems, _UNTRUSTED]
+    for cause in await workspace.project.find_unusable_tools():
+        problems.append(
+            LoadProblem("", "missing", "some of the project's tools are missing", cause)
+        )
     return problems
 
 
@@ -71,7 +75,14 @@ def _describe(namespace: Namespace, workspace: "Workspace") -> LoadProblem:
     if namespace.state == "failed":
         debug = workspace.mask(namespace.debug)
         return LoadProblem(name, "failed", f"{name} did not load", cause, debug)
+    if not namespace.tools:
+        return LoadProblem(name, "empty", f"{name} has no tools", cause)
     return LoadProblem(name, "partial", f"{name} did not load whole", cause)
+
+
+def summarize(problems: Iterable[LoadProblem]) -> str:
+    """Name the problems in one clause. Their causes have been shown as notices."""
+    return ", and ".join(dict.fromkeys(problem.summary for problem in problems))
 
 
 async def refuse_if_not_loaded(workspace: "Workspace", tool_name: str) -> None:

@@ -7,7 +7,7 @@ import click
 from toolchat.cli.headless import run_headless
 from toolchat.cli.options import load_settings, one_of, server_options, tool_options
 from toolchat.cli.output import print_error, print_json
-from toolchat.cli.problems import find_load_problems
+from toolchat.cli.problems import find_load_problems, summarize
 from toolchat.core.errors import ToolchatError
 from toolchat.util.formatting import pluralize
 from toolchat.util.text import to_json
@@ -39,19 +39,18 @@ def export_definitions(format_name: str | None, **options: Any) -> None:
         await workspace.tools.load_all()
         problems = await find_load_problems(workspace)
         if problems:
-            summaries = ", and ".join(problem.summary for problem in problems)
-            raise ToolchatError(f"Nothing is exported, since {summaries}.")
+            raise ToolchatError(f"Nothing is exported, since {summarize(problems)}.")
 
         export = export_tools(workspace.tools, find_profile(workspace.settings), format_name)
         print_json(workspace.mask(to_json(export.definitions, indent=2)))
-        for remark in [_summarize(export, workspace), *export.remarks]:
+        for remark in [_describe(export, workspace), *export.remarks]:
             print_error(remark)
         return 0
 
     run_headless(load_settings(options), work)
 
 
-def _summarize(export: "Export", workspace: "Workspace") -> str:
+def _describe(export: "Export", workspace: "Workspace") -> str:
     from toolchat.devtools.definitions import MCP
 
     summary = f"Exported {pluralize(len(export.specs), 'tool')} for {export.format}"

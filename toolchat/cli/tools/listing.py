@@ -8,7 +8,7 @@ import click
 from toolchat.cli.headless import run_headless
 from toolchat.cli.options import json_array_option, load_settings, server_options, tool_options
 from toolchat.cli.output import format_table, print_error, print_json, print_result
-from toolchat.cli.problems import LoadProblem, find_load_problems, print_failed_checks
+from toolchat.cli.problems import LoadProblem, find_load_problems, print_failed_checks, summarize
 from toolchat.core.tools import Json
 from toolchat.util.folders import PROJECT_FOLDER
 from toolchat.util.text import one_line, to_json
@@ -76,7 +76,7 @@ def _to_problem_row(problem: LoadProblem) -> list[str]:
 
 def _explain_no_tools(problems: Sequence[LoadProblem], workspace: "Workspace") -> str:
     if problems:
-        return f"There are no tools, since {', and '.join(each.summary for each in problems)}."
+        return f"The list has no tools, since {summarize(problems)}."
     names = ", ".join(namespace.name for namespace in workspace.tools.namespaces)
     if names:
         return f"There are no tools in {names}."
