@@ -4,6 +4,7 @@ import asyncio
 import signal
 import sys
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from toolchat.cli.output import print_error
@@ -80,7 +81,17 @@ async def _open_and_work(settings: Settings, work: Work, approver: Approver | No
         finally:
             signals.limit_closing()
             if workspace is not None:
-                await workspace.close()
+                await _close(workspace)
+
+
+async def _close(workspace: "Workspace") -> None:
+    """The conversation hears no more by the time that the plugins' exit handlers have run."""
+    late_events: list[ev.Event] = []
+    workspace.subscribe(late_events.append)
+    await workspace.close()
+    with suppress(OSError):
+        for event in late_events:
+            _print_notice(event)
 
 
 def _print_notice(event: ev.Event) -> None:

@@ -10,6 +10,8 @@ from toolchat.cli.options import exact_text, load_settings, tool_options
 from toolchat.cli.output import print_error, print_result
 from toolchat.cli.problems import refuse_if_not_loaded
 from toolchat.cli.tools.call_input import NO_ARGUMENTS, read_offered_input, read_requested_input
+from toolchat.cli.tools.debugger import StdinDebugger
+from toolchat.cli.tools.live_output import LiveOutput
 from toolchat.core.approval import ApprovalRequest, Approve
 from toolchat.core.events import Event, Mended
 from toolchat.core.loose_names import resolve_name
@@ -35,16 +37,19 @@ def call_tool(name: str, arguments: str | None, **options: Any) -> None:
         arguments = read_requested_input()
 
     async def work(workspace: "Workspace", conversation: "Conversation") -> int:
+        output = LiveOutput()
+        workspace.set_debugger(StdinDebugger(output, workspace.mask))
         await workspace.tools.load_all()
         named = resolve_name(workspace.tools.specs, name)
         if named is None:
             await refuse_if_not_loaded(workspace, name)
         text = await _find_arguments(arguments, named.spec if named else None)
 
+        if named is not None:
+            output.print_import(workspace, named.spec)
+        conversation.subscribe(output)
         conversation.subscribe(_print_mends)
         ended = await conversation.call(name, text)
-        if ended.debug:
-            print_error(ended.debug)
         if ended.state != "done":
             print_error(ended.result)
             return 1
