@@ -134,7 +134,8 @@ class Conversation:
 
     @property
     def default_system_prompt(self) -> str:
-        return self._parts.settings.config.system or DEFAULT_SYSTEM_PROMPT
+        configured = self._parts.places.project_prompt or self._parts.settings.config.system
+        return configured or DEFAULT_SYSTEM_PROMPT
 
     @property
     def system_prompt(self) -> str:
@@ -335,6 +336,8 @@ class Conversation:
         )
 
     async def _prepare_turn(self, dispatcher: Dispatcher, controls: ToolControls) -> Turn:
+        # Plugins load while the transport does. This also finds the project's prompt as it is now.
+        await self._parts.toolbox.start_loading()
         return await prepare_turn(
             self._parts,
             dispatcher,

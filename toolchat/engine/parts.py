@@ -30,6 +30,7 @@ class Parts:
     credentials: Credentials
     open_transport: TransportFactory
     trust: Trust
+    places: Places
     catalog: Catalog
     toolbox: Toolbox
     sessions: SessionLibrary
@@ -86,6 +87,7 @@ def build_parts(settings: Settings, keyring: Keyring, open_transport: TransportF
         credentials=credentials,
         open_transport=open_transport,
         trust=trust,
+        places=places,
         catalog=catalog,
         toolbox=Toolbox(catalog, loader, policy.switches, console, events.publish),
         sessions=sessions,

@@ -182,7 +182,6 @@ async def prepare_turn(
 ) -> Turn:
     """Wait for the server and the tools, and settle what stays the same for the whole turn."""
     settings = parts.settings
-    await parts.toolbox.start_loading()  # Plugins load while the transport does.
     await connection.transport()
     await connection.settle_model()
     await parts.toolbox.wait_until_loaded()

@@ -207,6 +207,22 @@ async def test_what_the_users_config_gave_is_read_again(world):
     assert (await conversation.read_rules()).deny == []
 
 
+async def test_what_the_projects_config_gave_is_gone_with_its_trust(world):
+    world.write("own.py", "from toolchat import tool\n@tool\ndef total(): return 1\n")
+    world.write(".toolchat/config.toml", 'system = "Of the shop."\ntools = ["own.py"]')
+    project = (await world.open()).project
+    await project.trust(await project.read_files())
+    info = await record(world, tools=())
+    assert "Of the shop." in world.server.bodies[-1]
+    assert "own__total" in world.server.offered()
+    await project.trust({})
+
+    await say(world, await resume(world, info))
+
+    assert "Of the shop." not in world.server.bodies[-1]
+    assert "own__total" not in world.server.offered()
+
+
 async def test_trust_is_checked_again(world):
     plugin = world.write(".toolchat/tools/own.py", "")
     project = (await world.open()).project
