@@ -1,11 +1,10 @@
-"""Carries pdb's questions to toolchat, and its answers back. pdb is imported only when used."""
+"""Carries pdb's questions to toolchat, and its answers back."""
 
 import queue
 import threading
 
 from toolchat.sdk.host.caller import StoppedError, find_caller
 from toolchat.sdk.host.channel import Channel
-from toolchat.sdk.host.hooks import after_import
 from toolchat.sdk.protocol import NO_REQUEST, Paused, PdbCommand, Resumed
 
 
@@ -57,14 +56,6 @@ class Breakpoints:
         self._channel = channel
         self._stopping = stopping
         self._sessions: dict[int, Session] = {}
-
-    def install(self) -> None:
-        def redirect() -> None:
-            from toolchat.sdk.host.remote_pdb import redirect_pdb
-
-            redirect_pdb(self)
-
-        after_import("pdb", redirect)
 
     def open_session(self) -> Session | None:
         """Return None where no answer could come."""

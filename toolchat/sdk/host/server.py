@@ -122,7 +122,7 @@ class Server:
             self._is_equipped = True
             capture_output()
             after_import("logging", _show_own_logs)
-            self._breakpoints.install()
+            after_import("pdb", partial(_redirect_pdb, self._breakpoints))
 
     def _handle(self, caller: Caller, request: Request) -> Reply | Failure:
         caller.thread = threading.current_thread()
@@ -171,6 +171,12 @@ def _show_own_logs() -> None:
     from toolchat.sdk.host.logs import show_own_logs
 
     show_own_logs()
+
+
+def _redirect_pdb(breakpoints: Breakpoints) -> None:
+    from toolchat.sdk.host.remote_pdb import redirect_pdb
+
+    redirect_pdb(breakpoints)
 
 
 def _describe_failure(error: BaseException, request: Request, caller: Caller) -> Failure:
