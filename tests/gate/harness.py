@@ -17,6 +17,7 @@ from toolchat.gate.undo.restore import undo_latest_turn
 from toolchat.providers.connection import open_openai_transport
 from toolchat.sdk.api import Preview
 from toolchat.sdk.resources import Resources
+from toolchat.sessions.library import SessionLibrary
 
 READ = ("stub.read", {})
 SEND = ("stub.send", {"to": "ada"})
@@ -24,7 +25,9 @@ WRITE = ("stub.write", {"path": "note"})
 
 
 def make_parts(world, **options):
-    return build_parts(world.settings(**options), world.keyring, open_openai_transport)
+    settings = world.settings(**options)
+    sessions = SessionLibrary(settings.environment)
+    return build_parts(settings, sessions, world.keyring, open_openai_transport)
 
 
 def make_call(name, effect="irreversible", arguments=None, **resources):

@@ -42,13 +42,17 @@ class Parts:
         return Grants(self.settings.workspace, self.settings.environment.folders)
 
 
-def build_parts(settings: Settings, keyring: Keyring, open_transport: TransportFactory) -> Parts:
+def build_parts(
+    settings: Settings,
+    sessions: SessionLibrary,
+    keyring: Keyring,
+    open_transport: TransportFactory,
+) -> Parts:
     """Wire the parts together. This blocks on the disk, and starts no process."""
     environment = settings.environment
     workspace = settings.workspace
     events = Broadcaster()
     credentials = Credentials(settings.config, environment, keyring)
-    sessions = SessionLibrary(environment)
     trust = Trust(workspace, environment)
 
     console = Console(events.publish)

@@ -1,7 +1,7 @@
 """A folder to work in, with its tools, its policy and the store. It needs no model."""
 
 import asyncio
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from toolchat.config.restoring import restore
@@ -28,6 +28,7 @@ from toolchat.providers.connection import open_openai_transport
 from toolchat.providers.credentials import Keyring, KeyringError
 from toolchat.providers.transport import TransportFactory
 from toolchat.sessions.info import SessionInfo, workspace_key
+from toolchat.sessions.library import SessionLibrary
 from toolchat.sessions.setup_query import read_setup
 from toolchat.util.threads import finish_in_thread
 
@@ -74,8 +75,9 @@ class Workspace:
     ) -> "Workspace":
         """Open a workspace, or raise ToolchatError for a mistyped rule or an unusable store."""
         keyring = keyring or Keyring()
-        parts = await _build_checked(settings, keyring, open_transport)
-        await parts.sessions.open()
+        sessions = SessionLibrary(settings.environment)
+        parts = await _build_checked(settings, sessions, keyring, open_transport)
+        await sessions.open()
         return cls(parts, keyring)
 
     async def close(self) -> None:
@@ -200,10 +202,8 @@ class Workspace:
         switched_off: set[str],
     ) -> None:
         old = self._parts
-        parts = await _build_checked(settings, self._keyring, old.open_transport)
-        # The store stays open, and the limits hold until toolchat ends.
-        gate = replace(parts.gate, journal=old.gate.journal, limits=old.gate.limits)
-        parts = replace(parts, sessions=old.sessions, gate=gate)
+        parts = await _build_checked(settings, self.sessions, self._keyring, old.open_transport)
+        parts.gate.limits = old.gate.limits  # They hold until toolchat ends.
         for name in switched_off:
             parts.toolbox.set_enabled(name, False)
 
@@ -263,8 +263,11 @@ class Workspace:
 
 
 async def _build_checked(
-    settings: Settings, keyring: Keyring, open_transport: TransportFactory
+    settings: Settings,
+    sessions: SessionLibrary,
+    keyring: Keyring,
+    open_transport: TransportFactory,
 ) -> Parts:
-    parts = await asyncio.to_thread(build_parts, settings, keyring, open_transport)
+    parts = await asyncio.to_thread(build_parts, settings, sessions, keyring, open_transport)
     await asyncio.to_thread(parts.gate.policy.read_rules, parts.new_grants())
     return parts
