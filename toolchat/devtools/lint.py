@@ -79,6 +79,15 @@ def _check_namespace(namespace: Namespace) -> Iterator[Finding]:
     for fault in _find_namespace_faults(namespace):
         yield Finding(namespace.source, 1, namespace.name, fault)
 
+    for skipped in namespace.skipped:
+        fault = Fault(
+            check="skipped",
+            problem=f"it cannot be a tool: {skipped.reason}",
+            fix="mend it, or start its name with _",
+        )
+        subject = f"{namespace.name}.{skipped.name}"
+        yield Finding(skipped.file or namespace.source, skipped.line or 1, subject, fault)
+
     first_names: dict[Meaning, str] = {}
     for spec in namespace.tools + namespace.broken_tools:
         faults = list(_find_tool_faults(spec))
@@ -112,7 +121,8 @@ def _count_up_front(namespace: Namespace) -> int:
 
 
 def _find_namespace_faults(namespace: Namespace) -> Iterator[Fault]:
-    if namespace.error:
+    # Each skipped tool is a finding of its own.
+    if namespace.error and (namespace.broken_tools or not namespace.skipped):
         yield Fault(
             check="load",
             problem=f"it does not load: {namespace.error}",

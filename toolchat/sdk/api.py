@@ -3,12 +3,16 @@
 Nothing heavy is imported here, so a plugin is cheap to import and to test.
 """
 
+import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from types import FrameType
 from typing import Any, Literal, SupportsFloat, TypeVar, get_args, overload
 
+from toolchat.sdk.marking import Origin, is_being_defined, make_stand_in
+
 Effect = Literal["read", "write", "irreversible"]
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = TypeVar("Function")
 
 # The attribute in which `@tool` leaves its Declaration on a function.
 DECLARATION_ATTRIBUTE = "__toolchat__"
@@ -69,13 +73,18 @@ def lark(grammar: str) -> Grammar:
 class Declaration:
     """The arguments that were given to `@tool`."""
 
-    effect: Effect
-    timeout: float
-    defer: bool
-    repeatable: bool
-    custom: bool
-    grammar: Grammar | None
-    preview: Callable[..., Any] | None
+    effect: Effect = "irreversible"
+    timeout: float = 120.0
+    defer: bool = False
+    repeatable: bool = False
+    custom: bool = False
+    grammar: Grammar | None = None
+    preview: Callable[..., Any] | None = None
+    origin: Origin = field(default_factory=Origin)
+
+
+# A host listens here for each target and its declaration, so that none is lost without a word.
+listeners: list[Callable[[Any, Declaration], None]] = []
 
 
 @overload
@@ -96,7 +105,7 @@ def tool(
 
 
 def tool(
-    function: Callable[..., Any] | None = None,
+    function: object = None,
     /,
     *,
     effect: Effect = "irreversible",
@@ -107,8 +116,8 @@ def tool(
     grammar: Grammar | None = None,
     preview: Callable[..., Any] | None = None,
 ) -> Any:
-    """Offer a function to the model. It stays an ordinary callable."""
-    if function is not None and not callable(function):
+    """Offer a callable or a framework's tool to the model. The result works as the original did."""
+    if isinstance(function, str | int | float):
         raise TypeError(f"tool takes keyword arguments, as in @tool(effect={function!r})")
     if effect not in get_args(Effect):
         raise ValueError(f'effect must be "read", "write" or "irreversible", not {effect!r}')
@@ -129,13 +138,26 @@ def tool(
         preview=preview,
     )
 
-    def declare(target: Function) -> Function:
-        setattr(target, DECLARATION_ATTRIBUTE, declaration)
-        return target
+    def declare(target: Any) -> Any:
+        return _mark(target, declaration, sys._getframe(1))  # noqa: SLF001 (It is documented.)
 
     if function is None:
         return declare
-    return declare(function)
+    return _mark(function, declaration, sys._getframe(1))  # noqa: SLF001 (It is documented.)
+
+
+def _mark(target: Any, declaration: Declaration, caller: FrameType) -> Any:
+    declaration = replace(declaration, origin=Origin.of_frame(caller))
+    for listener in listeners:
+        listener(target, declaration)
+    if is_being_defined(target, caller) and DECLARATION_ATTRIBUTE not in vars(target):
+        setattr(target, DECLARATION_ATTRIBUTE, declaration)
+        return target
+    marked = make_stand_in(target)
+    if marked is None:  # The host will name it.
+        return target
+    vars(marked)[DECLARATION_ATTRIBUTE] = declaration  # A framework's class may be frozen.
+    return marked
 
 
 def _to_flag(name: str, value: object) -> bool:

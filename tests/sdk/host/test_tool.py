@@ -83,8 +83,7 @@ def test_a_path_is_a_plain_string_to_the_model():
     ("name", "function", "told"),
     [
         ("найти", tool(lambda: None), "must start with a letter, and be ASCII"),
-        ("f", tool(lambda a, /: None), "cannot be passed by its name"),
-        ("f", tool(lambda **rest: None), "cannot be passed by its name"),
+        ("f", tool(lambda *args, **kwargs: None), "use functools.wraps"),
         ("f", tool(freeform=True)(lambda a, b: None), "exactly one text parameter"),
     ],
 )

@@ -64,7 +64,7 @@ async def test_the_schema_follows_the_type_hints_and_the_docstring(packing):
         ("@tool(effect='safe')\ndef f(): ...\n", "effect must be"),
         ("@tool(grammar=regex('('))\ndef f(text: str): ...\n", "does not compile"),
         ("@tool(grammar=regex(1))\ndef f(text: str): ...\n", "line 2: f: a grammar must be"),
-        ("@tool\ndef f(*rest): ...\n", "line 2: f:"),
+        ("@tool\ndef f(*args, **kwargs): ...\n", "line 2: f:"),
     ],
 )
 async def test_a_plugin_that_does_not_load_is_named_and_costs_only_itself(tools, source, told):

@@ -138,7 +138,8 @@ async def test_a_schema_holds_only_what_json_can(rogue):
 )
 async def test_a_bad_description_is_refused(rogue, flaw, told):
     spec = rogue.spec("rogue.pid")
-    described = {field.name: getattr(spec, field.name) for field in fields(ToolDescription)}
+    names = {field.name for field in fields(ToolDescription)} - {"has_plain_schema"}
+    described = {name: getattr(spec, name) for name in names}
     description = ToolDescription(**described | flaw)
     with pytest.raises(CallError, match=told):
         to_spec(description, "rogue")

@@ -1,33 +1,14 @@
 """Finds the paths, commands and addresses among a call's values."""
 
 import os
-import typing
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter
-
+from toolchat.sdk.host.closing import create_validator
+from toolchat.sdk.host.hint_parts import has_resource
 from toolchat.sdk.host.values import COLLECTIONS, Member, list_members
-from toolchat.sdk.resources import KIND_KEY, ResourceKind, ResourceMarker, Resources
-
-
-def has_resource(hint: object) -> bool:
-    """Tell whether a type is marked, or is a union or collection of one that is."""
-    return isinstance(hint, ResourceMarker) or any(map(has_resource, typing.get_args(hint)))
-
-
-def find_kinds(core_schema: object) -> set[ResourceKind]:
-    """Find the kinds of the marked types in a schema, at any depth."""
-    kinds = set()
-    if isinstance(core_schema, dict):
-        if KIND_KEY in core_schema:
-            kinds.add(core_schema[KIND_KEY])
-        core_schema = list(core_schema.values())
-    if isinstance(core_schema, list | tuple):
-        for part in core_schema:
-            kinds |= find_kinds(part)
-    return kinds
+from toolchat.sdk.resources import ResourceKind, ResourceMarker, Resources
 
 
 class ResourceCollector:
@@ -52,6 +33,8 @@ class ResourceCollector:
                 self.collect_defaults(item, within_default=within_default)
             return
 
+        # pydantic does not pass its context on through a model's own `__init__`.
+        within_default = within_default or getattr(type(value), "__pydantic_custom_init__", False)
         for member in list_members(value) or ():
             is_default = within_default or member.may_be_unvalidated
             if is_default and member.value is not None and has_resource(member.hint):
@@ -59,7 +42,8 @@ class ResourceCollector:
             self.collect_defaults(member.value, within_default=is_default)
 
     def _validate_in_place(self, owner: object, member: Member) -> None:
-        resolved = TypeAdapter(member.hint).validate_python(member.value, context=self.context)
+        validator = create_validator(member.hint)
+        resolved = validator.validate_python(member.value, context=self.context)
         object.__setattr__(owner, member.attribute, resolved)  # The owner may be frozen.
 
     def _collect(self, kind: ResourceKind, value: Any) -> Any:

@@ -7,11 +7,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from toolchat.sdk.api import Preview, ToolError
+from toolchat.sdk.api import Preview, ToolError, listeners
 from toolchat.sdk.context import Context
 from toolchat.sdk.exact_json import read_json
 from toolchat.sdk.host.caller import Caller
-from toolchat.sdk.host.finding import find_tool_functions
+from toolchat.sdk.host.candidates import Candidate
+from toolchat.sdk.host.finding import Marking, ToolFinder
 from toolchat.sdk.host.loading import PluginImporter
 from toolchat.sdk.host.results import convert_preview, convert_result
 from toolchat.sdk.host.runner import FunctionRunner
@@ -26,6 +27,7 @@ from toolchat.sdk.protocol import (
     Returned,
     Run,
     ShowPreview,
+    Skipped,
     Validate,
     Validated,
 )
@@ -39,6 +41,8 @@ class Service:
         self._importer = importer
         self._runner = FunctionRunner()
         self._tools: dict[str, Tool] = {}
+        self._markings: list[Marking] = []
+        listeners.append(lambda target, mark: self._markings.append((target, mark)))
 
     def handle(self, request: Request, caller: Caller) -> Reply:
         """Answer one request, or raise whatever went wrong. Several threads may call this."""
@@ -59,14 +63,16 @@ class Service:
     def _load(self, request: Load) -> Loaded:
         path = Path(request.path)
         module = self._importer.import_plugin(request)
-        descriptions = []
-        for name, function in find_tool_functions(module, path.stem).items():
-            tool = _create_tool(path.stem, name, function)
-            self._tools[tool.description.name] = tool
-            descriptions.append(tool.description)
+        finder = ToolFinder(module, self._markings, is_alone=request.is_alone)
+        found = finder.find_named(request.functions) if request.functions else finder.find_all()
+        tools, unfit = _create_tools(path.stem, found.candidates)
+        self._tools |= {tool.description.name: tool for tool in tools.values()}
+        meant = {candidate.name for candidate in found.candidates}
         return Loaded(
-            inspect.cleandoc(module.__doc__ or ""),
-            descriptions,
+            description=inspect.cleandoc(module.__doc__ or ""),
+            tools=[tool.description for tool in tools.values()],
+            skipped=unfit + found.skipped,
+            other_functions=[name for name in finder.list_public_functions() if name not in meant],
             single_thread=wants_single_thread(module),
         )
 
@@ -82,13 +88,13 @@ class Service:
         tool = self._find_tool(invocation.tool)
         preview = tool.declaration.preview
         assert preview is not None
-        values = self._bind(tool, invocation, caller)
+        values = tool.name_values(*self._bind(tool, invocation, caller))
         return convert_preview(self._runner.run(preview, _keep_accepted(values, preview)))
 
     def _run(self, invocation: Invocation, caller: Caller) -> Returned:
         tool = self._find_tool(invocation.tool)
-        values = self._bind(tool, invocation, caller)
-        returned = convert_result(self._runner.run(tool.function, values), wait=self._runner.wait)
+        values, context = self._bind(tool, invocation, caller)
+        returned = convert_result(tool.run(values, context, self._runner), wait=self._runner.wait)
         return replace(returned, outcome=caller.outcome)
 
     def _find_tool(self, name: str) -> Tool:
@@ -96,8 +102,10 @@ class Service:
             raise ToolError(f"{name} is no longer in its plugin")
         return self._tools[name]
 
-    def _bind(self, tool: Tool, invocation: Invocation, caller: Caller) -> dict[str, Any]:
-        """Return the value of each parameter, if the call still touches what was judged."""
+    def _bind(
+        self, tool: Tool, invocation: Invocation, caller: Caller
+    ) -> tuple[dict[str, Any], Context]:
+        """Return the values and their context, if the call still touches what was judged."""
         arguments = tool.parameters.validate(read_json(invocation.arguments), self._workspace)
         if arguments.resources != invocation.resources:
             raise ToolError(
@@ -116,17 +124,23 @@ class Service:
             _report_progress=caller.report_progress,
             _report_outcome=caller.report_outcome,
         )
-        return arguments.values | dict.fromkeys(tool.parameters.context_names, context)
+        return arguments.values, context
 
 
-def _create_tool(namespace: str, name: str, function: Callable[..., Any]) -> Tool:
-    try:
-        return Tool(namespace, name, function)
-    except Exception as error:
-        # No frame of the traceback is in the plugin, but a SyntaxError can carry a place.
-        code = inspect.unwrap(function).__code__
-        place = (code.co_filename, code.co_firstlineno, 0, "")
-        raise SyntaxError(f"{name}: {error}", place) from error
+def _create_tools(
+    namespace: str, candidates: list[Candidate]
+) -> tuple[dict[str, Tool], list[Skipped]]:
+    tools: dict[str, Tool] = {}
+    skipped = []
+    for each in candidates:
+        try:
+            if each.name in tools:
+                raise TypeError("another tool of this plugin has the same name")
+            tools[each.name] = Tool(namespace, each.name, each.target, each.declaration)
+        except Exception as error:
+            reason = str(error) if type(error) is TypeError else f"{type(error).__name__}: {error}"
+            skipped.append(Skipped(each.name, reason, *each.find_place()))
+    return tools, skipped
 
 
 def _keep_accepted(values: dict[str, Any], function: Callable[..., Any]) -> dict[str, Any]:

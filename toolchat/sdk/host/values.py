@@ -4,7 +4,6 @@ pydantic's own serializers will not do: a model can exclude a field, rename it, 
 """
 
 import dataclasses
-import typing
 from collections import deque
 from collections.abc import Callable, Container, Iterator, Mapping
 from decimal import Decimal
@@ -17,6 +16,7 @@ from pydantic_core import PydanticUndefined, to_jsonable_python
 
 from toolchat.sdk.exact_json import WrittenFloat, write_json
 from toolchat.sdk.host.digits import write_decimal
+from toolchat.sdk.host.hint_parts import list_class_hints
 
 # This stands for a default that differs each time, such as a new id or the present time.
 MADE_WHEN_RUN = "(made when the call runs)"
@@ -80,8 +80,8 @@ def _model_members(model: BaseModel) -> Iterator[Member]:
 
 def _dataclass_members(instance: Any) -> Iterator[Member]:
     try:
-        hints = typing.get_type_hints(type(instance), include_extras=True)
-    except NameError:  # The annotations are strings, and name a type that is local to a function.
+        hints = list_class_hints(type(instance))
+    except TypeError:  # The annotations are strings, and name a type that is local to a function.
         hints = {}
     for field in dataclasses.fields(instance):
         factory = field.default_factory

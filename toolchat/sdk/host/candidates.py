@@ -1,0 +1,100 @@
+"""Tells which values are, or hold, something that is meant as a tool."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from toolchat.sdk.api import DECLARATION_ATTRIBUTE, Declaration
+from toolchat.sdk.frameworks import find_kind
+from toolchat.sdk.host.imports import is_own_code
+from toolchat.sdk.host.layers import find_place, find_source, list_declarations
+from toolchat.sdk.marking import ORIGINAL_ATTRIBUTE
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """Something that is meant as a tool, and may yet turn out unfit."""
+
+    name: str
+    target: Any
+    declaration: Declaration | None = None
+    """If this is None, the target has its own or none."""
+
+    def find_place(self) -> tuple[str, int]:
+        is_framework_tool = find_kind(type(self.target)) is not None
+        for function in list_functions(self.target) if is_framework_tool else [self.target]:
+            place = find_place(function)
+            if place is not None and is_own_code(place[0]):
+                return place
+        mark = self.declaration or next(iter(list_declarations(self.target)), Declaration())
+        return mark.origin.file, mark.origin.line
+
+
+def list_framework_tools(name: str, value: Any, mark: Declaration | None) -> Iterator[Candidate]:
+    match find_kind(type(value)):
+        case "agent":
+            for toolset in getattr(value, "toolsets", ()):
+                if find_kind(type(toolset)) == "toolset":
+                    yield from list_framework_tools(name, toolset, mark)
+        case "toolset":
+            for tool in value.tools.values():
+                yield from list_framework_tools(name, tool, find_own_mark(tool) or mark)
+        case "other toolset":
+            yield Candidate(name, value)
+        case _:
+            # Such names as "get-weather" and "Web Search" are common there.
+            own_name = re.sub(r"[ .-]+", "_", str(getattr(value, "name", name)))
+            yield Candidate(own_name, value, mark)
+
+
+def list_functions(tool: Any) -> list[Any]:
+    """List what tells where a framework's tool was written: its function, or else its class."""
+    holders = [
+        getattr(tool, name, None) for name in ("func", "coroutine", "function", "__wrapped__")
+    ]
+    return [*filter(None, map(find_source, holders)), type(tool)]
+
+
+def find_own_mark(tool: Any) -> Declaration | None:
+    mark: Declaration | None = vars(tool).get(DECLARATION_ATTRIBUTE)
+    return mark
+
+
+def drop_repeats(candidates: list[Candidate]) -> list[Candidate]:
+    """A framework's tool may be in several variables, and beside a copy that `tool` has marked."""
+    kept: dict[tuple[str, int], Candidate] = {}
+    for candidate in candidates:
+        key = (candidate.name, id(_find_original(candidate.target)))
+        if key not in kept or (kept[key].declaration is None and candidate.declaration):
+            kept[key] = candidate
+    return list(kept.values())
+
+
+def _find_original(target: Any) -> object:
+    is_framework_tool = find_kind(type(target)) is not None
+    return vars(target).get(ORIGINAL_ATTRIBUTE, target) if is_framework_tool else target
+
+
+def list_items(value: Any) -> list[Any]:
+    """List what may be a tool in a plain list, tuple, set or dict, which may be huge."""
+    if type(value) is dict:
+        value = list(value.values())
+    if type(value) not in (list, tuple, set, frozenset):
+        return []
+    kinds = {kind for kind in set(map(type, value)) if find_kind(kind) or _can_be_called(kind)}
+    return [item for item in value if type(item) in kinds] if kinds else []
+
+
+def _can_be_called(kind: type) -> bool:
+    return any("__call__" in vars(base) for base in kind.__mro__)
+
+
+def is_marked(value: Any) -> bool:
+    if not callable(value) or is_class(value) or find_kind(type(value)) is not None:
+        return False
+    return bool(list_declarations(value))
+
+
+def is_class(value: object) -> bool:
+    return issubclass(type(value), type)
