@@ -71,10 +71,10 @@ def to_spec(tool: ToolDescription, namespace: str) -> ToolSpec:
     except UnusableSchemaError as error:
         raise CallError(str(error)) from None
     fields = dict(vars(tool))
-    has_plain_schema = fields.pop("has_plain_schema", False)
+    del fields["has_plain_schema"]
     return replace(
         ToolSpec(**fields),
-        exact_parameters=schema.exact if has_plain_schema else None,
+        exact_parameters=schema.exact if tool.has_plain_schema else None,
         description=to_text(tool.description),
         returns=to_text(tool.returns),
         parameters=schema.sent,
