@@ -196,6 +196,16 @@ def test_a_tool_that_was_left_out_is_explained(world):
     assert "There is no tool 'partial.odd'. partial did not load whole: " in done.stderr
 
 
+@pytest.mark.parametrize("command", ["call", "show"])
+def test_a_function_that_was_skipped_is_explained_with_its_own_reason(world, command):
+    world.write("own.py", "class Session: ...\ndef find(session: Session): ...\ndef fine(): ...")
+
+    done = world.cli("tools", command, "own.find", "--no-builtin", "--tools", "own.py:find,fine")
+
+    assert done.stderr.splitlines()[-1].startswith("toolchat: own.find cannot be a tool: ")
+    assert "session" in done.stderr.splitlines()[-1]
+
+
 def test_a_typo_is_not_blamed_on_another_plugin(world):
     add_broken_plugin(world)
 

@@ -75,9 +75,9 @@ def _describe(namespace: Namespace, workspace: "Workspace") -> LoadProblem:
     if namespace.state == "failed":
         debug = workspace.mask(namespace.debug)
         return LoadProblem(name, "failed", f"{name} did not load", cause, debug)
-    if not namespace.tools:
-        return LoadProblem(name, "empty", f"{name} has no tools", cause)
-    return LoadProblem(name, "partial", f"{name} did not load whole", cause)
+    if namespace.tools or namespace.broken_tools or namespace.skipped or namespace.kind == "mcp":
+        return LoadProblem(name, "partial", f"{name} did not load whole", cause)
+    return LoadProblem(name, "empty", f"{name} has no tools", cause)
 
 
 def summarize(problems: Iterable[LoadProblem]) -> str:
@@ -87,8 +87,14 @@ def summarize(problems: Iterable[LoadProblem]) -> str:
 
 async def refuse_if_not_loaded(workspace: "Workspace", tool_name: str) -> None:
     """Raise ToolchatError if a load problem may be why no tool has this name."""
+    dotted = dotted_name(tool_name)
+    for each in workspace.tools.namespaces:
+        for skipped in each.skipped:
+            if dotted == f"{each.name}.{skipped.name}":
+                raise ToolchatError(workspace.mask(f"{dotted} cannot be a tool: {skipped.reason}"))
+
     problems = await find_load_problems(workspace)
-    namespace = namespace_of(dotted_name(tool_name))
+    namespace = namespace_of(dotted)
     if namespace in workspace.tools.namespace_descriptions:
         problems = [problem for problem in problems if problem.namespace == namespace]
     if not problems:
