@@ -156,6 +156,13 @@ def test_a_key_in_a_definition_is_masked_as_in_a_request(world, words):
     assert key not in done.stdout + done.stderr
 
 
+def test_an_export_says_that_it_has_masked_a_default(world):
+    key = world.variables["OPENAI_API_KEY"] = "sk-made-up-for-this-test-0123456789"
+    world.plugin("leak.py", f"@tool\ndef ask(key: str = {key!r}): ...")
+
+    assert "masked in the export" in world.cli("tools", "export", "--no-builtin").stderr
+
+
 def test_show_prints_a_custom_tool_as_json(world, shop):
     done = world.cli("tools", "show", "shop.erase", "--no-builtin", "--profile", "openai")
 

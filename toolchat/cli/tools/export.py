@@ -42,9 +42,13 @@ def export_definitions(format_name: str | None, **options: Any) -> None:
             raise ToolchatError(f"Nothing is exported, since {summarize(problems)}.")
 
         export = export_tools(workspace.tools, find_profile(workspace.settings), format_name)
-        print_json(workspace.mask(to_json(export.definitions, indent=2)))
+        text = to_json(export.definitions, indent=2)
+        masked = workspace.mask(text)
+        print_json(masked)
         for remark in [_describe(export, workspace), *export.remarks]:
             print_error(remark)
+        if masked != text:
+            print_error("A description or a default holds a secret, which is masked in the export.")
         return 0
 
     run_headless(load_settings(options), work)

@@ -76,7 +76,7 @@ def _to_problem_row(problem: LoadProblem) -> list[str]:
 
 def _explain_no_tools(problems: Sequence[LoadProblem], workspace: "Workspace") -> str:
     if problems:
-        return f"The list has no tools, since {summarize(problems)}."
+        return f"There is no tool to list, since {summarize(problems)}."
     names = ", ".join(namespace.name for namespace in workspace.tools.namespaces)
     if names:
         return f"There are no tools in {names}."
