@@ -122,3 +122,19 @@ async def test_undo_restores_a_file_that_held_the_keyrings_key(world):
     world.cli("undo", "--base-url", world.server.url)
 
     assert path.read_text() == f"key = {KEY}"
+
+
+def test_trust_names_the_projects_setup_and_what_is_missing_of_it(world):
+    world.write("shop.py", PLUGIN)
+    world.write("vars", "A=1")
+    world.write(".toolchat/config.toml", 'tools = "shop.py"\npython = "env"\nenv_file = "vars"')
+
+    done = world.cli("trust")
+
+    assert done.stdout.splitlines() == [
+        "Trusted in .toolchat/: config.toml.",
+        "Tool files: shop.py",
+        "Interpreter: ~/work/env",
+        "Env file: ~/work/vars",
+    ]
+    assert "/work/env, which does not exist." in done.stderr

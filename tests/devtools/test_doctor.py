@@ -1,6 +1,8 @@
 import sqlite3
+import sys
 import tomllib
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -207,3 +209,30 @@ async def test_a_wrong_variable_on_the_way_is_a_fault(world, variable):
 
     assert check.status == "bad"
     assert check.text.startswith(variable)
+
+
+async def test_the_interpreter_is_shown_with_its_version(world):
+    check = await check_of(world, "python", python=Path(sys.executable))
+
+    assert f": 3.{sys.version_info.minor}, pydantic 2." in check.text
+
+
+async def test_an_untrusted_projects_interpreter_is_not_run(world):
+    world.write("python", "#!/bin/sh\ntouch ran\n").chmod(0o755)
+    world.write(".toolchat/config.toml", 'python = "python"')
+
+    assert "not trusted" in (await check_of(world, "project")).text
+    assert not (world.folder / "ran").exists()
+
+
+async def test_the_env_file_is_shown_without_its_values(world):
+    check = await check_of(world, "env file", env_file=world.write("vars", "A=1\nB=2"))
+
+    assert check == Check("good", "env file", "~/work/vars: 2 variables")
+
+
+async def test_a_malformed_env_file_does_not_end_the_examination(world):
+    checks = await examine(await new_doctor(world, env_file=world.write("vars", "A='1")))
+
+    assert checks["env file"].status == "bad"
+    assert "server" in checks

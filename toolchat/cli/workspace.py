@@ -7,8 +7,8 @@ import click
 
 from toolchat.cli.headless import run_headless
 from toolchat.cli.options import address_options, load_settings, workspace_option
-from toolchat.cli.output import print_result
-from toolchat.util.folders import PROJECT_FOLDER
+from toolchat.cli.output import print_error, print_result
+from toolchat.util.folders import PROJECT_FOLDER, Folders
 
 if TYPE_CHECKING:
     from toolchat.engine.conversation import Conversation
@@ -21,21 +21,36 @@ if TYPE_CHECKING:
 @click.option("--revoke", is_flag=True, help="Take the trust back.")
 @workspace_option
 def trust(diff: bool, revoke: bool, **options: Any) -> None:
-    """Trust this workspace's .toolchat/ as it is now."""
+    """Trust this workspace's .toolchat/, and the tools that it names, as they are now."""
     from toolchat.engine.project import Project
 
     settings = load_settings(options)
     project = Project.at(settings.workspace, settings.environment)
-    asyncio.run(_change_trust(project, only_diff=diff, revoke=revoke))
+    folders = settings.environment.folders
+    asyncio.run(_change_trust(project, folders, only_diff=diff, revoke=revoke))
 
 
-async def _change_trust(project: "Project", *, only_diff: bool, revoke: bool) -> None:
+async def _change_trust(
+    project: "Project", folders: Folders, *, only_diff: bool, revoke: bool
+) -> None:
+    from toolchat.engine.project import describe_setup, label_file
+
     files = {} if revoke else await project.read_files()
     if only_diff:
         print_result(await project.diff(files) or "No change.")
         return
     await project.trust(files)
-    print_result(f"Trusted in {PROJECT_FOLDER}/: {', '.join(sorted(files)) or 'nothing'}.")
+
+    own = sorted(name for name in files if label_file(name) == f"{PROJECT_FOLDER}/{name}")
+    named = sorted(label_file(name) for name in files.keys() - own)
+    print_result(f"Trusted in {PROJECT_FOLDER}/: {', '.join(own) or 'nothing'}.")
+    if named:
+        print_result(f"Tool files: {', '.join(named)}")
+    if not revoke:
+        for line in describe_setup(await project.read_setup(), folders):
+            print_result(line)
+        for problem in await project.find_problems():
+            print_error(problem)
 
 
 @click.command()

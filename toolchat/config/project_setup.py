@@ -4,6 +4,7 @@ Everything here blocks on the disk, and nothing that is named is read or run.
 """
 
 import os
+import re
 import shutil
 from contextlib import suppress
 from dataclasses import replace
@@ -16,6 +17,8 @@ from toolchat.core.errors import ConfigError
 from toolchat.util.environment import Environment
 from toolchat.util.folders import PROJECT_CONFIG
 
+_PROGRAM = re.compile(r"python[\w.]*")
+
 
 def read_named_setup(workspace: Path, environment: Environment) -> PluginSetup:
     """Return what the config names, trusted or not. One with a mistake in it names nothing."""
@@ -26,6 +29,20 @@ def read_named_setup(workspace: Path, environment: Environment) -> PluginSetup:
     return resolve_setup(config, workspace, environment)
 
 
+def find_config_problems(workspace: Path, environment: Environment) -> list[str]:
+    """Give the config's mistake, or else a sentence for each path in it that leads nowhere."""
+    try:
+        config = read_project(workspace, trusted=True).config
+    except ConfigError as error:
+        return [str(error)]
+    setup = resolve_setup(config, workspace, environment)
+    problems = find_unusable_sources(setup)
+    for title, path in (("interpreter", setup.python), ("env file", setup.env_file)):
+        if path is not None and not os.path.exists(path):  # noqa: PTH110
+            problems.append(f"{PROJECT_CONFIG} names the {title} {path}, which does not exist.")
+    return problems
+
+
 def resolve_setup(config: ProjectConfig, workspace: Path, environment: Environment) -> PluginSetup:
     def locate(written: str) -> Path:
         path = Path(written)
@@ -34,7 +51,8 @@ def resolve_setup(config: ProjectConfig, workspace: Path, environment: Environme
         return _resolve_folders(workspace / path)
 
     python = locate(config.python) if config.python else None
-    if python is not None and not os.path.lexists(python) and "/" not in config.python:
+    # A missing environment such as `env` must not turn into the program of that name.
+    if python is not None and not os.path.lexists(python) and _PROGRAM.fullmatch(config.python):
         program = shutil.which(config.python, path=environment.variables.get("PATH", ""))
         python = locate(program or config.python)
     return PluginSetup(

@@ -3,19 +3,22 @@
 import asyncio
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
+from toolchat.config.env_file import read_env_file
 from toolchat.config.headers import expand_headers
 from toolchat.config.profiles import GENERIC
 from toolchat.config.schema import Profile
 from toolchat.config.server import NO_SERVER, Server
-from toolchat.core.errors import ToolchatError
+from toolchat.core.errors import CallError, ToolchatError
 from toolchat.core.tools import Json, Namespace
 from toolchat.devtools.probe import Probe
 from toolchat.devtools.sandbox_remedy import find_remedy
 from toolchat.engine.model import Model
 from toolchat.engine.workspace import Workspace
 from toolchat.providers.connection import Connection
+from toolchat.toolsets.plugins.interpreter import examine_interpreter
 from toolchat.util.formatting import pluralize
 from toolchat.util.text import to_json
 from toolchat.util.urls import mask_url
@@ -47,7 +50,13 @@ class Doctor:
         for check in self._check_passed_variables():
             yield check
 
-        await self._workspace.tools.load_all()
+        async for check in self._check_project():
+            yield check
+
+        try:
+            await self._workspace.tools.load_all()
+        except ToolchatError as error:
+            yield Check("bad", "tools", self._workspace.mask(str(error)))
         for namespace in sorted(self._workspace.tools.namespaces, key=lambda each: each.name):
             yield self._check_namespace(namespace)
 
@@ -101,6 +110,42 @@ class Doctor:
             for name in self._workspace.settings.config.sandbox_env
             if name in self._environment.variables and name not in given_to_tools
         ]
+
+    async def _check_project(self) -> AsyncIterator[Check]:
+        """Only an interpreter and an env file that are in force are run and read."""
+        is_trusted = await self._workspace.project.is_trusted()
+        if is_trusted:
+            for problem in await self._workspace.project.find_unusable_tools():
+                yield Check("bad", "project", problem)
+        else:
+            yield Check("note", "project", "not trusted, so its setup is off: see `toolchat trust`")
+
+        settings = self._workspace.settings
+        setup = (await asyncio.to_thread(settings.read_live, project_trusted=is_trusted)).plugins
+        variables: dict[str, str] = {}
+        if setup.env_file is not None:
+            try:
+                masker = self._environment.masker
+                variables = await asyncio.to_thread(read_env_file, setup.env_file, masker)
+            except ToolchatError as error:
+                yield Check("bad", "env file", str(error))
+            else:
+                count = pluralize(len(variables), "variable")
+                yield Check(
+                    "good", "env file", f"{self._folders.abbreviate(setup.env_file)}: {count}"
+                )
+        if setup.python is not None:
+            yield await self._check_python(setup.python, variables)
+
+    async def _check_python(self, python: Path, file_variables: dict[str, str]) -> Check:
+        variables = self._environment.masker.child_environment() | file_variables
+        try:
+            interpreter = await examine_interpreter(python, self._workspace.path, variables)
+        except CallError as error:
+            return Check("bad", "python", self._workspace.mask(str(error)))
+        program = self._folders.abbreviate(interpreter.program)
+        version = ".".join(map(str, interpreter.version))
+        return Check("good", "python", f"{program}: {version}, pydantic {interpreter.pydantic}")
 
     def _check_namespace(self, namespace: Namespace) -> Check:
         if namespace.error:

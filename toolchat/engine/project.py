@@ -8,9 +8,16 @@ from toolchat.config.plugin_setup import PluginSetup
 from toolchat.config.project_setup import find_unusable_sources
 from toolchat.gate.trust import ProjectFiles, Trust, TrustStatus, label_file
 from toolchat.util.environment import Environment
-from toolchat.util.folders import PROJECT_FOLDER
+from toolchat.util.folders import PROJECT_FOLDER, Folders
 
-__all__ = ["TRUST_COMMAND", "Project", "ProjectReview", "describe_distrust", "label_file"]
+__all__ = [
+    "TRUST_COMMAND",
+    "Project",
+    "ProjectReview",
+    "describe_distrust",
+    "describe_setup",
+    "label_file",
+]
 
 TRUST_COMMAND = "/trust"
 MAX_NAMED_FILES = 3
@@ -56,12 +63,22 @@ class Project:
         """Give a sentence for each path in the config's `tools` that can hold no tool."""
         return await asyncio.to_thread(find_unusable_sources, await self.read_setup())
 
+    async def find_problems(self) -> list[str]:
+        """Say what is wrong with the config, and which of the paths in it lead nowhere."""
+        return await asyncio.to_thread(self._trust.find_config_problems)
+
     async def trust(self, files: ProjectFiles) -> None:
         """Trust the files as they were read, not as they are by now. Giving none revokes trust."""
         await asyncio.to_thread(self._trust.trust, files)
 
     async def diff(self, files: ProjectFiles) -> str:
         return await asyncio.to_thread(self._trust.diff, files)
+
+
+def describe_setup(setup: PluginSetup, folders: Folders) -> list[str]:
+    """Name what a project's trust lets run and be read, besides the files that it covers."""
+    paths = {"Interpreter": setup.python, "Env file": setup.env_file}
+    return [f"{title}: {folders.abbreviate(path)}" for title, path in paths.items() if path]
 
 
 def describe_distrust(status: TrustStatus) -> str:

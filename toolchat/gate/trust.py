@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from toolchat.config.plugin_setup import PluginSetup
-from toolchat.config.project_setup import read_named_setup
+from toolchat.config.project_setup import find_config_problems, read_named_setup
 from toolchat.core.errors import ToolchatError
 from toolchat.gate.project_files import FileLister, is_compiled, is_script
 from toolchat.gate.state_file import StateFile
@@ -90,6 +90,9 @@ class Trust:
         """Return what the project's config names, even while none of it may be used."""
         return read_named_setup(self._workspace, self._environment)
 
+    def find_config_problems(self) -> list[str]:
+        return find_config_problems(self._workspace, self._environment)
+
     def is_trusted(self) -> bool:
         """A workspace that has nothing to trust counts as trusted."""
         return self.read_status().is_trusted
@@ -154,7 +157,7 @@ class Trust:
         is_env_file = setup.env_file is not None and str(target) == os.path.realpath(setup.env_file)
         if not target.is_relative_to(self._workspace):
             return is_env_file or is_secret(target) or target.suffix != path.suffix
-        if is_script(target) or path == self._workspace / PROJECT_CONFIG:
+        if is_script(target) or target == self._workspace / PROJECT_CONFIG:
             return False
         return is_env_file or is_secret(target.relative_to(self._workspace))
 

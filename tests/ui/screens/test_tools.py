@@ -1,4 +1,6 @@
+import sys
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import pytest
 
@@ -236,3 +238,12 @@ async def test_a_tool_that_was_refused_when_strict_is_shown_as_it_is_sent(world)
         await ui.press(*TO_ECHO)
 
         await ui.see("Sent without strict: the server refused")
+
+
+async def test_a_plugin_shows_its_interpreter_and_what_it_skipped(world):
+    world.plugin("own.py", "@tool\ndef good(): ...\n@tool\ndef größe(): ...\n")
+    async with driven(world, (200, 36), python=Path(sys.executable)) as ui:
+        await ui.say("/tools own")
+
+        await ui.see("größe (~/config/toolchat/tools/own.py:")
+        await ui.see("Runs in ")

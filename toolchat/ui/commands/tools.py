@@ -8,20 +8,14 @@ from toolchat.core.errors import ToolchatError
 from toolchat.core.names import dotted_name
 from toolchat.ui.commands.arguments import DEFAULT, find_name, read_choice
 from toolchat.ui.commands.context import Command, CommandContext
+from toolchat.ui.commands.project import reload, trust
 from toolchat.ui.dialogs.picker import Choice
-from toolchat.ui.dialogs.reader import Reader
-from toolchat.ui.render.block import GAP
-from toolchat.ui.render.text_blocks import verbatim_blocks, wrapped_blocks
 from toolchat.ui.screens.rules import RuleBrowser
 from toolchat.ui.screens.tools import ToolBrowser
-from toolchat.util.folders import PROJECT_FOLDER
 from toolchat.util.text import one_line
 
 MAX_DESCRIPTION_CHARS = 60
 
-_TRUST_WARNING = (
-    "Its plugins and servers will run as you, with no sandbox, and its allow rules will hold."
-)
 _ASKED_CALLS = {
     "all": "every call",
     "changes": "each call that changes something",
@@ -84,20 +78,6 @@ async def set_ask_level(context: CommandContext, argument: str) -> None:
     context.screen.show_hint(f"You are now asked about {_ASKED_CALLS[level]}.")
 
 
-async def trust(context: CommandContext, _argument: str) -> None:
-    project = context.workspace.project
-    if await project.is_trusted():
-        context.screen.show_hint(f"There is nothing new to trust in {PROJECT_FOLDER}/.")
-        return
-
-    review = await project.review()
-    blocks = [*wrapped_blocks(_TRUST_WARNING, "bold"), GAP, *verbatim_blocks(review.diff, "diff")]
-    question = Reader(f"Trust {PROJECT_FOLDER}/?", blocks, confirm_label="trust")
-    if await context.tasks.show(question):
-        await project.trust(review.files)
-        context.screen.show_notice(f"{PROJECT_FOLDER}/ is trusted as it is now.")
-
-
 async def undo(context: CommandContext, _argument: str) -> None:
     report = await context.turns.run_between_jobs(context.workspace.undo)
     context.screen.show_notice(str(report), "info" if report.is_complete else "warning")
@@ -139,4 +119,10 @@ COMMANDS = (
     ),
     Command("rules", show_rules, "List and revoke rules"),
     Command("trust", trust, "Review and trust this workspace's .toolchat/"),
+    Command(
+        "reload",
+        reload,
+        "Start every plugin and MCP server again",
+        details="Saved code reloads by itself. Use this after installing a package, for example.",
+    ),
 )

@@ -1,9 +1,7 @@
 """The tools screen: what is installed, what it costs, and what the model sees of it."""
 
-from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from rich.text import Text
 from textual.widgets import Input
@@ -16,28 +14,19 @@ from toolchat.engine.conversation import Conversation
 from toolchat.engine.toolbox import ToolListing
 from toolchat.engine.workspace import Workspace
 from toolchat.ui.chat.turns import TurnRunner
-from toolchat.ui.render.block import GAP, Block
-from toolchat.ui.render.line import align_ends, make_line
-from toolchat.ui.render.text_blocks import section_blocks, wrapped_blocks
+from toolchat.ui.render.block import Block
 from toolchat.ui.screens.browser import PAGE_KEYS, SCROLL, SEARCH, SEARCH_LINE_HINTS, Browser
 from toolchat.ui.screens.keyed import BACK
+from toolchat.ui.screens.tool_pages import (
+    count_sent_tokens,
+    describe_namespace,
+    describe_tool,
+    draw_namespace,
+    draw_tool,
+)
 from toolchat.ui.tasks import TaskRunner
-from toolchat.ui.theme import ACCENT, BAD, CAUTION, EFFECT_STYLES, GOOD, MUTED
 from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
 from toolchat.ui.widgets.row_list import MOVE_BINDINGS
-from toolchat.util.formatting import pluralize
-from toolchat.util.text import one_line
-
-_STATE_SHAPES = {"on": "●", "deferred": "◌", "off": "○", "refused": "✗"}
-_STATE_COLOURS = {
-    "on": GOOD,
-    "deferred": ACCENT,
-    "off": MUTED,
-    "refused": BAD,
-    "failed": BAD,
-    "loading": MUTED,
-}
-_LOOSENED = "The server refused it, so its constraints were moved into descriptions."
 
 _CALL = KeyHint("enter", "call", "screen.call", "call the tool from a form")
 _SWITCH = KeyHint("space", "turn off", "screen.switch", "turn a tool or a namespace off or on")
@@ -45,7 +34,8 @@ _FORCE = KeyHint("f", "force", "screen.force", "force the model to call this too
 _ALLOW = KeyHint("a", "allow only", "screen.allow", "allow only the marked tools next turn")
 _COPY = KeyHint("y", "copy", "screen.copy", "copy the tool's definition, or the plugin's error")
 _FILTER = SEARCH._replace(label="filter", help="in the list, filter by name and description")
-_TOOL_KEYS = (_CALL, _SWITCH, _FORCE, _ALLOW, _COPY)
+_RELOAD = KeyHint("r", "reload", "screen.reload", "start every plugin and server again")
+_TOOL_KEYS = (_CALL, _SWITCH, _FORCE, _ALLOW, _COPY, _RELOAD)
 
 
 @dataclass(frozen=True)
@@ -81,6 +71,8 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
         self._conversation = conversation
         self._turns = turns
         self._subscriptions = ExitStack()
+        self._reload_note = ""
+        self._is_reloading = False
         self._listings_by_namespace: dict[str, list[ToolListing]] = {}
 
     def on_mount(self) -> None:
@@ -94,8 +86,11 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
     def _observe(self, event: Event) -> None:
         # A server's refusal of a tool comes with a notice.
         if isinstance(event, ToolsChanged | Notice):
-            current = self.rows.current
-            self._list_tools(None if current is None else _name_of(current))
+            self._list_again()
+
+    def _list_again(self) -> None:
+        current = self.rows.current
+        self._list_tools(None if current is None else _name_of(current))
 
     def _list_tools(self, cursor_name: str | None) -> None:
         """The cursor goes to the row of this name, or stays where it is if there is none."""
@@ -114,8 +109,10 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
         self.rows.show(items, "Nothing matches." if namespaces else empty_text, cursor)
 
         sent_count = sum(listing.state == "on" for listing in listings)
-        cost = f"~{_count_sent_tokens(listings):,} tokens a request (estimated)"
-        self.show_heading("Tools", f"{sent_count} of {len(listings)} sent: {cost}")
+        cost = f"~{count_sent_tokens(listings):,} tokens a request (estimated)"
+        self.show_heading(
+            "Tools", f"{sent_count} of {len(listings)} sent: {cost}", self._reload_note
+        )
 
     # The filter
 
@@ -164,90 +161,18 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
         self._filter_box.display = False
         self.focus_pane(page=False)
 
-    # The rows
+    # The rows and their pages
 
     def draw_row(self, item: Namespace | ToolListing, width: int) -> Text:
-        if isinstance(item, Namespace):
-            return self._draw_namespace(item, width)
-        return self._draw_tool(item, width)
-
-    def _draw_namespace(self, namespace: Namespace, width: int) -> Text:
-        about = (one_line(namespace.description, width), MUTED)
-        if namespace.error:
-            about = (namespace.error, BAD)
-        state: str = namespace.state
-        if state == "ready":
-            state = "" if self._tools.is_enabled(namespace.name) else "off"
-        tokens = _count_sent_tokens(self._listings_by_namespace[namespace.name])
-
-        left = make_line((f"{namespace.name}  ", "bold"), about)
-        right = make_line(
-            (f"{_name_source(namespace):<13}", MUTED),
-            (f"{state:<9}", _STATE_COLOURS.get(state, "")),
-            (f"~{tokens}".rjust(6), MUTED),
-        )
-        return align_ends(left, right, width)
-
-    def _draw_tool(self, listing: ToolListing, width: int) -> Text:
-        spec = listing.spec
-        colour = _STATE_COLOURS[listing.state]
-        left = make_line(
-            (f"  {_STATE_SHAPES[listing.state]} ", colour),
-            spec.name,
-            (self._describe_controls(spec), CAUTION),
-        )
-        right = make_line(
-            (f"{spec.effect:<13}", EFFECT_STYLES[spec.effect]),
-            (f"{listing.state:<9}", colour),
-            (f"~{listing.estimated_tokens}".rjust(6), MUTED),
-        )
-        return align_ends(left, right, width)
-
-    def _describe_controls(self, spec: ToolSpec) -> str:
-        controls = self._conversation.controls
-        if controls.choice.tool == spec.name:
-            return "  forced"
-        if spec.name in (controls.allowed or ()):
-            return "  allowed"
-        return ""
-
-    # The detail
+        if isinstance(item, ToolListing):
+            return draw_tool(item, self._conversation.controls, width)
+        tokens = count_sent_tokens(self._listings_by_namespace[item.name])
+        return draw_namespace(item, tokens, width, is_enabled=self._tools.is_enabled(item.name))
 
     def describe(self, item: Namespace | ToolListing) -> list[Block]:
         if isinstance(item, Namespace):
-            return self._describe_namespace(item)
-        return self._describe_tool(item)
-
-    def _describe_namespace(self, namespace: Namespace) -> list[Block]:
-        source = self._folders.abbreviate(namespace.source)
-        return [
-            *wrapped_blocks(f"{source} · {pluralize(len(namespace.tools), 'tool')}", MUTED),
-            GAP,
-            *section_blocks("Description", namespace.description),
-            *section_blocks("Error", namespace.error),
-            *section_blocks("Traceback and output", namespace.debug),
-        ]
-
-    def _describe_tool(self, listing: ToolListing) -> list[Block]:
-        spec = listing.spec
-        definition = listing.definition
-        place = spec.file
-        if spec.line:
-            place = f"{self._folders.abbreviate(spec.file)}:{spec.line}"
-
-        blocks = wrapped_blocks(place, MUTED)
-        for mend in spec.schema_mends:
-            blocks += wrapped_blocks(f"Schema mended: {mend}", CAUTION)
-        if definition.lax_reason:
-            blocks += wrapped_blocks(f"Sent without strict: {definition.lax_reason}.", CAUTION)
-        if listing.adapted != spec:
-            blocks += wrapped_blocks(_LOOSENED, CAUTION)
-        title = "What the model sees"
-        if listing.refusal is not None:
-            title = "What the server refused"
-            blocks += wrapped_blocks(f"Not sent until it changes: {listing.refusal}", BAD)
-        text = definition.render(indent=2)
-        return [*blocks, GAP, *section_blocks(title, text, definition.language)]
+            return describe_namespace(item, self._folders)
+        return describe_tool(item, self._folders)
 
     # The keys
 
@@ -257,13 +182,13 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
             return [*SEARCH_LINE_HINTS]
         back = BACK._replace(label="clear filter") if self._filter_box.display else BACK
         if item is None:
-            return [_FILTER, back] if self._filter_box.display else [back]
+            return [_FILTER, back] if self._filter_box.display else [_RELOAD, back]
 
         copy = [_COPY] if _find_text_to_copy(item) else []
         if self.is_on_page:
             return [*self.page_hints, *copy, BACK]
         hints = self._list_row_hints(item)
-        return [*hints, _FILTER, self.switch_hint, *copy, self.zoom_hint, back]
+        return [*hints, _FILTER, self.switch_hint, *copy, self.zoom_hint, _RELOAD, back]
 
     def _list_row_hints(self, item: Namespace | ToolListing) -> list[KeyHint]:
         if not self._tools.is_enabled(_name_of(item)):
@@ -281,6 +206,26 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
     def action_copy(self) -> None:
         if self.rows.current is not None:
             self.app.copy_to_clipboard(_find_text_to_copy(self.rows.current))
+
+    def action_reload(self) -> None:
+        if not self._is_reloading:
+            self._is_reloading = True
+            self.tasks.start(self._reload)
+
+    async def _reload(self) -> None:
+        self._note_reload("reloading…")
+        outcome = "not reloaded"
+        try:
+            await self._tools.reload()
+            outcome = "reloaded"
+        finally:
+            self._is_reloading = False
+            self._note_reload(outcome)
+
+    def _note_reload(self, note: str) -> None:
+        self._reload_note = note
+        if self.is_attached:
+            self._list_again()
 
     def action_switch(self) -> None:
         if self.rows.current is not None:
@@ -347,15 +292,3 @@ def _find_text_to_copy(item: Namespace | ToolListing) -> str:
     if isinstance(item, Namespace):
         return item.debug or item.error
     return item.definition.render(indent=2)
-
-
-def _count_sent_tokens(listings: Iterable[ToolListing]) -> int:
-    return sum(listing.estimated_tokens for listing in listings if listing.state == "on")
-
-
-def _name_source(namespace: Namespace) -> str:
-    if namespace.kind == "shipped":
-        return "shipped"
-    if namespace.kind == "mcp":
-        return "MCP"
-    return Path(namespace.source).name

@@ -1,0 +1,60 @@
+"""Commands for working on one's own tools: trusting a change, and loading them again."""
+
+from toolchat.engine.project import ProjectReview, describe_setup
+from toolchat.ui.commands.context import CommandContext
+from toolchat.ui.dialogs.reader import Reader
+from toolchat.ui.render.block import GAP, Block
+from toolchat.ui.render.text_blocks import verbatim_blocks, wrapped_blocks
+from toolchat.util.folders import PROJECT_FOLDER
+
+_TRUST_WARNING = (
+    "Its plugins and servers will run as you, with no sandbox, and its allow rules will hold."
+)
+
+
+async def trust(context: CommandContext, _argument: str) -> None:
+    context.turns.take_offered_command()  # Otherwise Ctrl+R would not retry afterwards.
+    project = context.workspace.project
+    if await project.is_trusted():
+        context.screen.show_hint(f"There is nothing new to trust in {PROJECT_FOLDER}/.")
+        return
+
+    review = await project.review()
+    if await context.tasks.show(_ask_for_trust(context, review)):
+        await project.trust(review.files)
+        context.screen.show_notice("The project is trusted as it is now.")
+    else:
+        context.screen.show_hint("Not trusted. /trust shows it again.", "warning")
+
+
+def _ask_for_trust(context: CommandContext, review: ProjectReview) -> Reader:
+    diff = verbatim_blocks(review.diff, "diff")
+    if review.has_only_new_code:
+        return Reader("Trust this change?", diff, confirm_label="trust")
+    blocks: list[Block] = wrapped_blocks(_TRUST_WARNING, "bold")
+    for line in describe_setup(review.setup, context.workspace.settings.environment.folders):
+        blocks += wrapped_blocks(line)
+    return Reader(f"Trust {PROJECT_FOLDER}/?", [*blocks, GAP, *diff], confirm_label="trust")
+
+
+async def reload(context: CommandContext, _argument: str) -> None:
+    waiting = "Reloading as soon as no call is running…" if context.turns.is_busy else "Reloading…"
+    context.screen.show_hint(waiting)
+    # A call may be waiting for the user's answer, so no key may wait for this.
+    context.tasks.start(_reload, context)
+
+
+async def _reload(context: CommandContext) -> None:
+    workspace = context.workspace
+    await workspace.tools.reload()
+    namespaces = workspace.tools.namespaces
+    ready = sorted(each.name for each in namespaces if each.state == "ready")
+    failed = sorted(each.name for each in namespaces if each.state == "failed")
+
+    sentences = [f"Reloaded {', '.join(ready) or 'nothing'}."]
+    if failed:
+        sentences.append(f"{', '.join(failed)} did not load.")
+    if not await workspace.project.is_trusted():
+        sentences.append("The project's tools are off until /trust.")
+    context.screen.show_hint("")
+    context.screen.show_notice(" ".join(sentences), "warning" if sentences[1:] else "info")
