@@ -37,10 +37,8 @@ _URL_PASSWORD = re.compile(
 # Go's MySQL driver and Oracle write a password with no scheme before it.
 _DSN_PASSWORD = re.compile(r"(?P<before>\A\w+[:/])(?P<secret>[^\s/]+)(?P<after>@(tcp\(|unix\(|//))")
 # This is a part of a query, of a connection string or of a JSON object.
-_FIELD = re.compile(
-    r"""(?<![\w-])(?=(?P<before>(?P<name>[\w-]+)(?:[ ]?=[ ]?|"[ ]?:[ ]?(?="))['"{]?)"""
-    r"""(?P<secret>(?<=")[^"]{1,4096}|(?<=')[^']{1,4096}|(?<=\{)[^}]{1,4096}|[^\s;&'"]{1,4096}))"""
-)
+_FIELD_NAME = re.compile(r"""(?<![\w-])(?P<name>[\w-]+)(?: ?= ?|" ?: ?(?="))['"{]?""")
+_FIELD_VALUE = re.compile(r"""(?<=")[^"]*|(?<=')[^']*|(?<=\{)[^}]*|[^\s;&'"]*""")
 _PRIVATE_KEY = re.compile(r"PRIVATE KEY(?: BLOCK)?-----((?:[^-]|-(?!----))*)")
 _BASE64_LINE = re.compile(r"[A-Za-z0-9+/=]{12,}")
 _KNOWN_TOKEN = re.compile(
@@ -80,9 +78,7 @@ def find_in_variable(name: str, value: str, lead: str = "") -> Iterator[Secret]:
     yield from find_in_text(value)
     for found in _DSN_PASSWORD.finditer(value):
         yield from _list_forms(found["secret"], found["before"], found["after"])
-    for found in _FIELD.finditer(value):
-        if _names_a_secret(found["name"]) or found["name"] == "sig":
-            yield from _list_forms(found["secret"], found["before"])
+    yield from _find_in_fields(value)
 
     words = _split_words(name)
     if _names_a_secret(name):
@@ -92,6 +88,17 @@ def find_in_variable(name: str, value: str, lead: str = "") -> Iterator[Secret]:
         yield from (Secret(part) for part in parts if _is_part_of_a_secret(part))
     if not (words and _PUBLIC_WORD.fullmatch(words[-1])):
         yield from _find_random_tokens(value)
+
+
+def _find_in_fields(value: str) -> Iterator[Secret]:
+    position = 0
+    while field := _FIELD_NAME.search(value, position):
+        position = field.end()
+        if _names_a_secret(field["name"]) or field["name"] == "sig":
+            secret = _FIELD_VALUE.match(value, position)
+            assert secret is not None
+            position = secret.end()
+            yield from _list_forms(secret[0], field[0])
 
 
 def _names_a_secret(name: str) -> bool:

@@ -36,7 +36,8 @@ class Masker:
         """Start with the keys in those environment variables that are named like one."""
         self._variables = variables
         self._key_variables: set[str] = set()
-        self._keys: dict[str, str] = {}  # Each has what is shown in its place.
+        self._added: dict[str, str] = {}  # Each key has what is shown in its place.
+        self._sorted: dict[str, str] = {}
         self._adding = threading.Lock()
         self.add_variables(filter(_KEY_VARIABLE.fullmatch, variables))
 
@@ -54,14 +55,18 @@ class Masker:
     def add_between(self, before: str, secret: str, after: str) -> None:
         """Mask a secret of any length, but only where it stands between these two texts."""
         key = before + secret + after
-        if key in self._keys:
-            return
         shown = before + MASK + after
-        added = {key: shown, _spell_in_json(key): _spell_in_json(shown)}
         with self._adding:
-            # The longest comes first, since one key may contain another.
-            pairs = (self._keys | added).items()
-            self._keys = dict(sorted(pairs, key=lambda pair: len(pair[0]), reverse=True))
+            self._added |= {key: shown, _spell_in_json(key): _spell_in_json(shown)}
+
+    @property
+    def _keys(self) -> dict[str, str]:
+        """The longest comes first, since one key may contain another."""
+        with self._adding:
+            if len(self._sorted) != len(self._added):
+                longest_first = sorted(self._added, key=len, reverse=True)
+                self._sorted = {key: self._added[key] for key in longest_first}
+            return self._sorted
 
     def mask(self, text: str) -> str:
         for key, shown in self._keys.items():

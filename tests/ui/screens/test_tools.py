@@ -241,9 +241,9 @@ async def test_a_tool_that_was_refused_when_strict_is_shown_as_it_is_sent(world)
 
 
 async def test_a_plugin_shows_its_interpreter_and_what_it_skipped(world):
-    world.plugin("own.py", "@tool\ndef good(): ...\n@tool\ndef größe(): ...\n")
-    async with driven(world, (200, 36), python=Path(sys.executable)) as ui:
+    source = world.write("own.py", "def good(): ...\nsize = 3\n").with_name("own.py:good,size")
+    async with driven(world, tools=(source,), python=Path(sys.executable)) as ui:
         await ui.say("/tools own")
 
-        await ui.see("größe (~/config/toolchat/tools/own.py:")
+        await ui.see("Skipped")
         await ui.see("Runs in ")

@@ -56,5 +56,5 @@ async def _reload(context: CommandContext) -> None:
         sentences.append(f"{', '.join(failed)} did not load.")
     if not await workspace.project.is_trusted():
         sentences.append("The project's tools are off until /trust.")
-    context.screen.show_hint("")
+    context.screen.hint.clear_unless_problem()
     context.screen.show_notice(" ".join(sentences), "warning" if sentences[1:] else "info")
