@@ -148,3 +148,11 @@ async def test_lint_reports_a_skipped_tool_once_and_at_its_line(tools):
     namespace = await offer(tools, "f = tool(max)", head='"""Maths."""\n')
     [finding] = lint_namespaces([namespace], max_up_front=19)
     assert (finding.subject, finding.line, finding.fault.check) == ("p.f", 7, "skipped")
+
+
+async def test_a_named_method_is_a_tool(tools):
+    source = "class Repo:\n    def get(self): return 1\n    def count(self): ...\na = b = Repo()"
+    namespace = await name_functions(tools, source, "a.get", "b.get", "a.count", "a.cuont")
+    assert list(effects(namespace)) == ["a_get", "b_get", "count"]
+    assert "no attribute 'cuont'" in reasons(namespace)["a.cuont"]
+    assert await data(tools, "orders.a_get") == 1

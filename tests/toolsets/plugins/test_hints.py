@@ -263,3 +263,12 @@ async def test_rules_see_a_path_in_a_model_with_its_own_init(tools):
 async def test_a_misspelt_key_is_refused_in_a_model_with_its_own_init(tools):
     await offer_whole(tools, OWN_INIT)
     assert "paht: no such" in str(await tools.error("p.f", job={"path": "a", "paht": "b"}))
+
+
+@pytest.mark.parametrize(
+    ("hint", "text"),
+    [("int | None", "null"), ("Optional[int]", "null"), ("None", "success")],
+)
+async def test_nothing_is_null_where_the_result_is_optional(tools, hint, text):
+    await offer_whole(tools, f"@tool\ndef f() -> {hint}: ...")
+    assert await tools.text("p.f") == text

@@ -4,6 +4,7 @@ import difflib
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -60,6 +61,8 @@ class ToolFinder:
                 value = self._variables[name]
                 held = [known.get(each.name, each) for each in self._list_held(name, value)]
                 found.candidates += held or [Candidate(name, value)]
+            elif name.partition(".")[0] in self._variables:
+                self._add_method(found, name, names)
             else:
                 found.skipped.append(Skipped(name, self._explain_missing(name, list(known))))
         found.candidates = drop_repeats(found.candidates)
@@ -75,6 +78,16 @@ class ToolFinder:
             if source is not None and self._is_own(str(source.__module__)):
                 names.append(name)
         return names
+
+    def _add_method(self, found: Found, path: str, all_names: Sequence[str]) -> None:
+        """`cart.add` is the tool `add`, or `cart_add` if another name ends in the same way."""
+        name = path.rpartition(".")[2]
+        if sum(each.rpartition(".")[2] == name for each in all_names) > 1:
+            name = path.replace(".", "_")
+        try:
+            found.candidates.append(Candidate(name, attrgetter(path)(self._module)))
+        except Exception as error:  # A property may raise anything.
+            found.skipped.append(Skipped(path, f"{type(error).__name__}: {error}"))
 
     def _list_exposed(self) -> Iterator[Candidate]:
         public = {name: each for name, each in self._variables.items() if not name.startswith("_")}

@@ -9,12 +9,14 @@ from toolchat.sdk.context import Context
 from toolchat.sdk.host.adapters import adapt
 from toolchat.sdk.host.adapters.adapter import Adapter
 from toolchat.sdk.host.docstrings import Docstring, find_docstring, parse_docstring
-from toolchat.sdk.host.layers import find_place, list_declarations
+from toolchat.sdk.host.layers import find_place, find_source, list_declarations
 from toolchat.sdk.host.parameters import Parameters, PlainParameters
 from toolchat.sdk.host.runner import FunctionRunner
 from toolchat.sdk.host.schema import tidy_schema
 from toolchat.sdk.host.signature import LEFT_OUT, Signature
 from toolchat.sdk.protocol import TOOL_NAME, ToolDescription
+
+_OPTIONAL = re.compile(r"Optional\[|\| *None|None *\||Union\[.*None")
 
 
 class Tool:
@@ -68,7 +70,9 @@ class Tool:
             complete = self._add_context(self._signature, values, context)
             positional, values = self._signature.arrange(complete)
             function = partial(function, *positional)
-        return self._adapter.complete(partial(runner.run, function, values))
+        result = self._adapter.complete(partial(runner.run, function, values))
+        # A search that has found nothing is no "success".
+        return "null" if result is None and _has_optional_result(self._adapter.source) else result
 
     @staticmethod
     def _add_context(
@@ -118,3 +122,9 @@ class Tool:
             line=line,
             has_plain_schema=not self._adapter.is_typed,
         )
+
+
+def _has_optional_result(function: object) -> bool:
+    """Tell from the annotation's text, since it may name what only a type checker has."""
+    source = find_source(function)
+    return source is not None and bool(_OPTIONAL.search(str(source.__annotations__.get("return"))))
