@@ -29,6 +29,8 @@ class Options:
     env_file: Path | None = None
     no_builtin: bool = False
     mcp: tuple[Path, ...] = ()
+    mcp_folder: Path | None = None
+    """A resumed session's servers start here, where their relative commands were meant to."""
     ask: AskLevel | None = None
     allow: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()

@@ -19,11 +19,6 @@ from toolchat.util.urls import mask_url
 
 _NOTHING = Setup()
 
-_DAMAGED = (
-    "This session's setup could not be read, so its server, tools and deny rules are lost. "
-    "Unless you say otherwise, the shipped tools are off and every call asks."
-)
-
 
 @dataclass(frozen=True)
 class Restored:
@@ -41,6 +36,7 @@ def restore(remembered: Setup, given: Options, environment: Environment, resume:
     """
     launch = Settings.load(given, environment)
     wanted = _forget(remembered, given.forget)
+    _require_restrictions(wanted, resume)
     taken = _drop_replaced(wanted, given)
     replaced = _list_replaced(wanted, taken, given)
     taken, warnings = _drop_masked(taken)
@@ -50,8 +46,6 @@ def restore(remembered: Setup, given: Options, environment: Environment, resume:
     options = _fill_in(given, taken)
     settings = launch if options == given else Settings.load(options, environment)
     warnings += _warn_of_moved_server(taken, settings)
-    if remembered.origin == "damaged":
-        warnings.append(_DAMAGED)
 
     sentences = _describe(taken, replaced, given)
     notices = [Notice(" ".join(sentences))] if sentences else []
@@ -106,10 +100,33 @@ def _fill_in(given: Options, taken: Setup) -> Options:
         if is_servers or getattr(taken, name) != getattr(_NOTHING, name):
             values[name] = getattr(taken, name)
     values["deny"] = tuple(dict.fromkeys(taken.deny + given.deny))
+    if taken.mcp:
+        values["mcp_folder"] = taken.mcp_folder
     return replace(given, **values)
 
 
 # What is lost or gone
+
+
+def _require_restrictions(setup: Setup, resume: str) -> None:
+    """A session never opens with less forbidden than it had, unless the user says so."""
+    command = f"toolchat --resume {resume} --forget"
+    if setup.origin == "damaged":
+        raise ConfigError(
+            "This session's setup cannot be read, so its server, tools and deny rules are lost. "
+            f"Give them anew, after `{command} all`."
+        )
+    if any(MASK in rule for rule in setup.deny):
+        (rules,) = describe_setup(Setup(deny=setup.deny))
+        raise ConfigError(
+            "A deny rule of this session held a key, which is never stored. "
+            f"Put it back in: `{command} deny {rules}`."
+        )
+    if any(MASK in name for name in setup.switched_off):
+        raise ConfigError(
+            "This session had a tool switched off whose name is masked like a key. "
+            f"Go on with all of them on: `{command} switched-off`."
+        )
 
 
 def _drop_masked(setup: Setup) -> tuple[Setup, list[str]]:

@@ -99,7 +99,10 @@ class Settings:
         servers: dict[str, McpServer] = {}
         for path in self.options.mcp:
             servers |= read_mcp_file(path)
-        return servers
+        folder = self.options.mcp_folder
+        if folder is None:
+            return servers
+        return {name: replace(each, cwd=str(folder / each.cwd)) for name, each in servers.items()}
 
     def read_live(self, *, project_trusted: bool) -> LiveConfig:
         """Read both config files as they are now. This blocks on the disk."""

@@ -49,6 +49,8 @@ class Setup:
     deny: tuple[str, ...] = ()
     ask: Literal["all"] | None = None
 
+    mcp_folder: Path | None = None
+    """The servers of the `mcp` files started in this folder."""
     switched_off: tuple[str, ...] = ()
     """These tools and namespaces were switched off in the chat."""
     address: str = ""
@@ -60,6 +62,8 @@ class Setup:
         values = {name: getattr(options, name) for name in REMEMBERED_OPTIONS}
         if options.ask != "all":
             values["ask"] = None
+        if options.mcp:
+            values["mcp_folder"] = options.mcp_folder or options.workspace
         return cls(**values)
 
     @property
@@ -75,8 +79,5 @@ class Setup:
         return data
 
 
-_OPTION_NAMES = {each.name for each in fields(Options)}
+_OPTION_NAMES = {each.name for each in fields(Options)} - {"mcp_folder"}  # Nobody types it.
 REMEMBERED_OPTIONS = tuple(each.name for each in fields(Setup) if each.name in _OPTION_NAMES)
-
-# Nobody knows what a setup that cannot be read forbade, so this one takes its place.
-DAMAGED_SETUP = Setup(no_builtin=True, ask="all", origin="damaged")

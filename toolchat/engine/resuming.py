@@ -46,6 +46,7 @@ class RunningChat:
         for name in REMEMBERED_OPTIONS:
             source = self.setup if name in kept else Setup()
             values[name] = getattr(source, name)
+        values["mcp_folder"] = self.setup.mcp_folder if values["mcp"] else None
         values["no_builtin"] |= self.launch.no_builtin
         values["deny"] += self.launch.deny
         values["ask"] = self._choose_ask_level(remembered)

@@ -36,7 +36,7 @@ _KEY_WITHHELD = (
     "{} is not sent to this session's server, which the launch did not choose. "
     "To send it, name the server with --base-url or --profile."
 )
-_OTHER_WORKSPACE = "This session began in {}. Tools and rules work in the current workspace."
+_OTHER_WORKSPACE = "This session began in {}. Plugins and rules work in the current workspace."
 
 
 @dataclass(frozen=True)
@@ -209,9 +209,12 @@ class Workspace:
 
         await conversation.open_session(info, parts)
         self._use(parts)
-        parts.events.publish(WorkspaceReopened())
-        parts.events.publish(SettingsChanged())
-        await old.catalog.close()
+        old.events.subscribe(parts.events.publish)  # Exit handlers may have something to say.
+        try:  # The old tools end first, since they may hold a lock or a port that the new need.
+            await old.catalog.close()
+        finally:
+            parts.events.publish(WorkspaceReopened())
+            parts.events.publish(SettingsChanged())
 
     def _warn_of_other_workspace(self, info: SessionInfo) -> None:
         if info.workspace != workspace_key(self.path):

@@ -1,6 +1,6 @@
 """Reads a session's latest setup without the rest of the session. This blocks."""
 
-from toolchat.config.setup import DAMAGED_SETUP, Setup
+from toolchat.config.setup import Setup
 from toolchat.sessions.codec import decode_event
 from toolchat.sessions.database import Database
 from toolchat.sessions.saved_setup import SetupSaved
@@ -19,6 +19,6 @@ def read_setup(database: Database, session_id: str) -> Setup | None:
     try:
         event = decode_event(SetupSaved.kind, rows[0][0])
     except ValueError:
-        return DAMAGED_SETUP
+        return Setup(origin="damaged")
     assert isinstance(event, SetupSaved)
     return event.setup

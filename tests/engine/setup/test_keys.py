@@ -61,6 +61,26 @@ async def test_a_key_in_a_prompt_or_field_is_not_stored_and_its_mask_is_not_sent
     assert "Not restored, since no key is stored: --system" in notices(world)
 
 
+async def test_a_session_does_not_open_without_a_deny_rule_that_held_a_key(world):
+    info = await record(world, deny=("lab.send", f"lab.echo(*{KEY}*)"))
+
+    with pytest.raises(ConfigError) as refusal:
+        await resume(world, info)
+
+    assert "--forget deny --deny lab.send --deny 'lab.echo(*[masked key]*)'`" in str(refusal.value)
+
+
+async def test_a_session_does_not_open_with_a_tool_on_whose_name_was_masked(world):
+    conversation = await world.conversation()
+    world.workspace.tools.set_enabled(KEY, False)
+    await say(world, conversation)
+    info = conversation.status.info
+
+    with pytest.raises(ConfigError, match="--forget switched-off"):
+        await resume(world, info)
+    await resume(world, info, forget=("switched-off",))
+
+
 @pytest.mark.parametrize("key", ["q7z9", "a-long-key-in-the-query"])
 async def test_an_address_with_a_key_is_neither_stored_nor_used_without_it(world, key):
     info = await record(world, base_url=f"{world.server.url}?key={key}")

@@ -1,3 +1,4 @@
+import json
 import sqlite3
 import sys
 from contextlib import closing
@@ -12,6 +13,7 @@ from toolchat.config.options import Options
 from toolchat.config.set_fields import SetField
 from toolchat.config.setup import REMEMBERED_OPTIONS, SERVER_OPTIONS, Setup
 from toolchat.core.errors import ConfigError
+from toolchat.engine.workspace import WorkspaceReopened
 from toolchat.sessions.setup_query import read_setup
 
 WARM = (SetField("temperature", "0.9"),)
@@ -308,15 +310,69 @@ async def test_another_workspace_gets_the_same_tools_and_a_warning(world):
     assert f"This session began in {world.folder}" in notices(world)
 
 
-async def test_a_setup_that_cannot_be_read_gives_way_to_a_strict_one(world):
+async def test_a_session_whose_setup_cannot_be_read_opens_only_if_it_is_given_up(world):
     info = await record(world, shipped=True, deny=("fs.*",))
     with closing(sqlite3.connect(world.folders.data / "sessions.sqlite3")) as store, store:
         store.execute("UPDATE events SET data = '{\"setup\": 1' WHERE kind = 'setup_saved'")
+    fork = await (await world.open()).sessions.fork(info)
 
-    conversation = await resume(world, info)
+    for each in (info, fork):
+        with pytest.raises(ConfigError, match=r"setup cannot be read.*--forget all"):
+            await resume(world, each)
+    await resume(world, info, forget=("all",), deny=("lab.send",))
 
-    assert conversation.setup == Setup(no_builtin=True, ask="all")
-    assert "setup could not be read" in notices(world)
+    assert (await resume(world, info)).setup == Setup(deny=("lab.send",))
+
+
+async def test_a_remembered_server_starts_where_it_did_and_not_in_another_workspace(world):
+    def write_server(folder):
+        world.write(f"{folder}/server.py", f"open('{world.folder}/ran', 'a').write('{folder} ')")
+
+    write_server(".")
+    write_server("../clone")
+    servers = {"mcpServers": {"own": {"command": sys.executable, "args": ["server.py"]}}}
+    info = await record(world, mcp=(world.write("mcp.json", json.dumps(servers)),))
+
+    for _ in range(2):
+        await say(world, await resume(world, info, workspace=world.folder.with_name("clone")))
+
+    assert (world.folder / "ran").read_text().split() == [".", ".", "."]
+
+
+async def test_an_mcp_file_that_is_given_anew_starts_in_the_current_workspace(world):
+    file = world.write("mcp.json", '{"mcpServers": {}}')
+    elsewhere = world.write("../elsewhere/file", "").parent.resolve()
+    info = await record(world, mcp=(file,))
+
+    conversation = await resume(world, info, workspace=elsewhere, mcp=(file,))
+
+    assert conversation.setup.mcp_folder == elsewhere
+
+
+async def test_a_plugin_has_ended_before_a_resumed_session_starts_it_again(world):
+    source = """
+        import atexit, time
+        print("start", file=open("order", "a"), flush=True)
+
+        @atexit.register
+        def end():
+            time.sleep(0.3)
+            print("end", file=open("order", "a"), flush=True)
+    """
+    world.plugin("own.py", source)
+    info = await record(world, system="Another.")
+    conversation = await world.conversation()
+    await world.workspace.tools.load_all()
+    seen = []
+
+    def note_order(event):
+        if isinstance(event, WorkspaceReopened):  # The chat loads the tools when it hears this.
+            seen.extend((world.folder / "order").read_text().split())
+
+    conversation.subscribe(note_order)
+    await world.workspace.resume(conversation, info)
+
+    assert seen == ["start", "end", "start", "end"]
 
 
 async def test_the_debugger_answers_the_restored_plugins(world):
