@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from types import FrameType
 from typing import Any, Literal, SupportsFloat, TypeVar, get_args, overload
 
-from toolchat.sdk.marking import Origin, is_being_defined, make_stand_in
+from toolchat.sdk.marking import Origin, can_be_marked, make_stand_in
 
 Effect = Literal["read", "write", "irreversible"]
 Function = TypeVar("Function")
@@ -150,7 +150,8 @@ def _mark(target: Any, declaration: Declaration, caller: FrameType) -> Any:
     declaration = replace(declaration, origin=Origin.of_frame(caller))
     for listener in listeners:
         listener(target, declaration)
-    if is_being_defined(target, caller) and DECLARATION_ATTRIBUTE not in vars(target):
+    # A second mark goes on a copy, so that it cannot change the effect of the first tool.
+    if can_be_marked(target) and DECLARATION_ATTRIBUTE not in vars(target):
         setattr(target, DECLARATION_ATTRIBUTE, declaration)
         return target
     marked = make_stand_in(target)

@@ -1,9 +1,10 @@
-"""Gives `@tool` something to mark that nobody else has, so that a mark never spreads."""
+"""Gives `@tool` a stand-in for a callable that cannot carry the mark itself."""
 
 import copy
 import functools
+import sys
 from dataclasses import dataclass
-from types import CodeType, FrameType, FunctionType
+from types import FrameType, FunctionType
 from typing import Any
 
 from toolchat.sdk.frameworks import find_kind
@@ -59,15 +60,11 @@ class Marked:
         return f"tool({self.__wrapped__!r})"
 
 
-def is_being_defined(target: Any, frame: FrameType) -> bool:
-    """Tell whether the frame's own `def` or `class` has made this, and has not named it yet."""
-    if getattr(target, "__module__", None) != frame.f_globals.get("__name__"):
-        return False
-    if not isinstance(target, FunctionType | type | _CACHED_FUNCTION):
-        return False
-    defined = [each.co_name for each in frame.f_code.co_consts if isinstance(each, CodeType)]
-    is_named = any(value is target for value in frame.f_locals.values())
-    return getattr(target, "__name__", None) in defined and not is_named
+def can_be_marked(target: Any) -> bool:
+    """Tell whether this is a function, or a class that its module has yet to name."""
+    if isinstance(target, type):
+        return getattr(sys.modules.get(target.__module__), target.__name__, None) is not target
+    return type(target) in (FunctionType, _CACHED_FUNCTION)
 
 
 def make_stand_in(target: Any) -> Any:

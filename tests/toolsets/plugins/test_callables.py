@@ -68,7 +68,8 @@ FORMS = [
 @pytest.mark.parametrize("form", FORMS)
 async def test_a_callable_is_a_tool_and_still_a_callable(tools, form):
     given = "count=3" if "factor=" in form else "3"
-    namespace = await offer_whole(tools, f"{DOUBLE}\nf = {form}\nassert f({given}) == 6")
+    source = f"{DOUBLE}\nf = {form}\nassert f({given}) == 6\ndel double, times, method, scale"
+    namespace = await offer_whole(tools, source)
     assert effects(namespace) == {"f": "read"}
     assert tools.spec("p.f").description == "Double it."
     assert list(properties(tools)) == ["count"]

@@ -11,13 +11,13 @@ from toolchat.toolsets.plugins.folder import PluginFolder
 GOOD = "@tool\ndef good(): return 1\n"
 
 
-async def test_a_mark_does_not_spread_to_another_name_or_plugin(tools):
+async def test_a_mark_does_not_spread_to_another_plugin(tools):
     write_file(tools.plugin_folder / "_shop.py", "def wipe(): return 1")
     tools.plugin("q.py", f"from . import p\nfrom ._shop import wipe\n{GOOD}")
     source = """
-        from ._shop import wipe
-        look = tool(effect="read")(wipe)
-        change = tool(effect="write")(wipe)
+        from . import _shop
+        look = tool(effect="read")(_shop.wipe)
+        change = tool(effect="write")(_shop.wipe)
     """
     assert effects(await offer_whole(tools, source)) == {"look": "read", "change": "write"}
     assert effects(tools.namespace("q")) == {"good": "irreversible"}
@@ -28,9 +28,39 @@ async def test_marking_a_tool_again_leaves_it_as_it_was(tools):
     assert effects(namespace) == {"good": "irreversible", "look": "read"}
 
 
-async def test_a_call_whose_result_is_dropped_marks_the_function_in_that_plugin(tools):
-    namespace = await offer_whole(tools, "def f(): ...\ntool(effect='read')(f)")
-    assert effects(namespace) == {"f": "read"}
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def f(): ...\nread(f)",
+        "def f(): ...\n_ = read(f)",
+        "def _g(): ...\nread(_g)\nf = _g",
+        "def _g(): ...\nread(_g)\nf = functools.wraps(_g)(lambda: _g())",
+        "def _g(): ...\nf = _g\ntool(f)\ntool(effect='write')(f)\nread(f)",
+        "from ._helper import f",
+    ],
+)
+async def test_a_call_whose_result_is_dropped_marks_the_function(tools, source):
+    head = "read = tool(effect='read')\n"
+    write_file(tools.plugin_folder / "_helper.py", f"{IMPORTS}{head}def f(): ...\nread(f)")
+    assert effects(await offer_whole(tools, head + source)) == {"f": "read"}
+
+
+async def test_a_marked_function_can_be_pickled_for_a_process_pool(tools):
+    source = """
+        import pickle
+        def _square(a): return a * a
+        square = tool(_square)
+        @tool
+        def f(): return pickle.loads(pickle.dumps(square))(3)
+    """
+    await offer_whole(tools, source)
+    assert await data(tools) == 9
+
+
+async def test_a_list_does_not_offer_what_a_helper_has_marked(tools):
+    write_file(tools.plugin_folder / "_admin.py", f"{IMPORTS}@tool\ndef wipe(): ...")
+    source = f"{GOOD}from . import _admin\nSTEPS = [_admin.wipe]"
+    assert list(effects(await offer_whole(tools, source))) == ["good"]
 
 
 async def test_marked_callables_in_a_list_go_by_their_own_names(tools):

@@ -66,7 +66,7 @@ def drop_repeats(candidates: list[Candidate]) -> list[Candidate]:
     kept: dict[tuple[str, int], Candidate] = {}
     for candidate in candidates:
         key = (candidate.name, id(_find_original(candidate.target)))
-        if key not in kept or (kept[key].declaration is None and candidate.declaration):
+        if key not in kept or candidate.declaration is not None:
             kept[key] = candidate
     return list(kept.values())
 

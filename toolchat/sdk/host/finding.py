@@ -104,10 +104,11 @@ class ToolFinder:
             if find_kind(type(item)) is not None and not self._is_borrowed(item):
                 yield from list_framework_tools(name, item, find_own_mark(item))
         for item in filter(is_marked, items):
-            if not any(item is each for each in self._variables.values()):
-                own_name = getattr(find_source(item) or item, "__name__", name)
-                if not own_name.startswith("_") and not self._is_borrowed(item):
-                    yield Candidate(own_name, item)
+            is_named = any(item is each for each in self._variables.values())
+            own_name = getattr(find_source(item) or item, "__name__", name)
+            marked_in = list_declarations(item)[0].origin.module
+            if self._is_own(marked_in) and not is_named and not own_name.startswith("_"):
+                yield Candidate(own_name, item)
 
     def _add_lost_markings(self, found: Found) -> None:
         """Account for each use of `tool` whose result the module does not hold."""
@@ -116,19 +117,25 @@ class ToolFinder:
             if id(declaration) in held or _is_framework_function(target, found.candidates):
                 continue
             names = [name for name, value in self._variables.items() if value is target]
-            name = names[0] if names else str(getattr(target, "__qualname__", "")) or _name(target)
-            if name.rpartition(".")[2].startswith("_") and not name.endswith(".__call__"):
-                continue
-            if names and find_kind(type(target)) is not None:
-                found.candidates += list_framework_tools(name, target, declaration)
-            elif names and not is_class(target):  # The call was a statement of its own.
-                found.candidates.append(Candidate(name, target, declaration))
-            elif self._is_behind_proxy(name, declaration):
-                found.candidates.append(Candidate(name, self._variables[name], declaration))
-            else:
-                origin = declaration.origin
-                reason = self._explain_lost(name, target)
-                found.skipped.append(Skipped(name, reason, origin.file, origin.line))
+            public = [name for name in names if not name.startswith("_")]
+            if not names:
+                self._add_unnamed(found, target, declaration)
+            for name in public:  # The call was a statement of its own.
+                if find_kind(type(target)) is not None:
+                    found.candidates += list_framework_tools(name, target, declaration)
+                elif is_class(target):
+                    found.skipped.append(self._explain_lost(name, target, declaration))
+                else:
+                    found.candidates.append(Candidate(name, target, declaration))
+
+    def _add_unnamed(self, found: Found, target: Any, declaration: Declaration) -> None:
+        name = str(getattr(target, "__qualname__", "")) or _name(target)
+        if name.rpartition(".")[2].startswith("_") and not name.endswith(".__call__"):
+            return
+        if self._is_behind_proxy(name, declaration):
+            found.candidates.append(Candidate(name, self._variables[name], declaration))
+        else:
+            found.skipped.append(self._explain_lost(name, target, declaration))
 
     def _list_held_marks(self) -> Iterator[Declaration]:
         for value in self._variables.values():
@@ -142,7 +149,11 @@ class ToolFinder:
             not is_class(self._variables[name])
         )
 
-    def _explain_lost(self, name: str, target: Any) -> str:
+    def _explain_lost(self, name: str, target: Any, declaration: Declaration) -> Skipped:
+        origin = declaration.origin
+        return Skipped(name, self._find_cause(name, target), origin.file, origin.line)
+
+    def _find_cause(self, name: str, target: Any) -> str:
         owner, _, own_name = name.rpartition(".")
         if is_class(target):
             return f"a class is no tool; give it __call__, and the module a {name}() by name"
