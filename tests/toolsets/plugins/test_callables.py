@@ -179,3 +179,8 @@ async def test_a_docstring_describes_the_parameters(tools, sections):
     described = [each["description"] for each in properties(tools).values()]
     assert described == ["First.", "Rest.", "Last."]
     assert tools.spec("p.f").returns.endswith("A sum.")
+
+
+async def test_a_method_may_have_a_parameter_called_cls(tools):
+    await offer_whole(tools, "class A:\n    def m(self, cls: int): return cls\nf = tool(A().m)")
+    assert await data(tools, cls=1) == 1

@@ -272,3 +272,57 @@ async def test_a_misspelt_key_is_refused_in_a_model_with_its_own_init(tools):
 async def test_nothing_is_null_where_the_result_is_optional(tools, hint, text):
     await offer_whole(tools, f"@tool\ndef f() -> {hint}: ...")
     assert await tools.text("p.f") == text
+
+
+async def test_a_docstring_outranks_a_remark_in_annotated(tools):
+    source = """
+        @tool
+        def f(a: Annotated[int, "cm"], b: Annotated[int, Field(description="Kept.")]):
+            "Cut.\\n\\n:param a: The length.\\n:param b: Dropped."
+    """
+    await offer_whole(tools, source)
+    assert [each["description"] for each in properties(tools).values()] == ["The length.", "Kept."]
+
+
+async def test_a_typed_dict_keeps_its_validators_and_inherited_settings(tools):
+    source = """
+        import pydantic, typing_extensions
+        class Base(typing_extensions.TypedDict):
+            __pydantic_config__ = {"str_to_lower": True}
+        class Box(Base):
+            label: str
+            @pydantic.field_validator("label")
+            @classmethod
+            def strip(cls, label): return label.strip()
+        @tool
+        def f(box: Box): return box
+    """
+    await offer_whole(tools, source)
+    assert await data(tools, box={"label": " A "}) == {"label": "a"}
+
+
+@pytest.mark.parametrize(
+    "definition",
+    [
+        "class Job(BaseModel):\n    _db: Absent",
+        "@dataclasses.dataclass\nclass Job:\n    db: typing.ClassVar[Absent]",
+    ],
+)
+async def test_the_type_of_what_is_no_field_is_never_evaluated(tools, definition):
+    source = f"{definition}\n    size: Later\nLater = int\n@tool\ndef f(job: Job): return job.size"
+    await offer_whole(tools, source, POSTPONED)
+    assert await data(tools, job={"size": "1"}) == 1
+
+
+async def test_rules_see_a_path_that_a_decorator_has_annotated(tools):
+    source = """
+        f = tool(functools.wraps(lambda path: 0)(lambda **values: 0))
+        f.__annotations__ = {"path": WorkspacePath}
+    """
+    await offer_whole(tools, source)
+    assert (await tools.validate("p.f", path="a")).resources.paths == [str(tools.workspace / "a")]
+
+
+async def test_annotations_under_no_type_check_are_no_types(tools):
+    await offer_whole(tools, "@tool\n@typing.no_type_check\ndef f(a: 'the count'): return a")
+    assert await data(tools, a=1) == 1

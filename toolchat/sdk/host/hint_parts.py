@@ -5,10 +5,11 @@ import inspect
 import sys
 import types
 import typing
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import partial
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
+from pydantic import BaseModel
 from typing_extensions import is_typeddict
 
 from toolchat.sdk.host.guarded_imports import Globals, retry_with_imports
@@ -64,11 +65,22 @@ def list_class_hints(owner: type) -> dict[str, Any]:
     names = {each.__name__: each for each in getattr(owner, "__type_params__", ())}
     names[owner.__name__] = owner
     names |= {name: each for name, each in vars(owner).items() if isinstance(each, type)}
+    fields = _list_field_names(owner)
     hints: dict[str, Any] = {}
     for base in reversed(owner.__mro__):
-        if base.__module__.partition(".")[0] != "pydantic":  # Its own are for type checkers alone.
-            hints |= _evaluate(inspect.get_annotations(base), list_modules(base), names)
+        annotations = inspect.get_annotations(base)
+        of_fields = {name: each for name, each in annotations.items() if name in fields}
+        hints |= _evaluate(of_fields, list_modules(base), names)
     return hints
+
+
+def _list_field_names(owner: Any) -> Container[str]:
+    """A class variable or a private attribute may have a type that only a type checker knows."""
+    if dataclasses.is_dataclass(owner):
+        return [each.name for each in dataclasses.fields(owner)]
+    if issubclass(owner, BaseModel):
+        return owner.model_fields
+    return list(owner._fields if is_named_tuple(owner) else owner.__annotations__)
 
 
 def find_alias_value(alias: Any) -> Any:

@@ -36,7 +36,7 @@ from toolchat.sdk.host.hint_parts import (
 )
 
 _QUALIFIERS = ("Required", "NotRequired", "ReadOnly")
-_TYPED_DICT_SETTINGS = ("__doc__", "__pydantic_config__", "__closed__", "__extra_items__")
+_NOT_COPIED = ("__dict__", "__weakref__", "__parameters__", "__type_params__")
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,8 @@ class HintResolver:
     """Resolves the annotations of one function. It raises TypeError for one that it cannot."""
 
     def __init__(self) -> None:
+        self.remarks: set[str] = set()
+        """These descriptions were made from a string or a `Doc` in `Annotated`."""
         self._typed_dicts: dict[tuple[type, str], Any] = {}
         self._prepared: set[object] = set()
         self._recursive_texts: set[str] = set()
@@ -75,7 +77,7 @@ class HintResolver:
             return self.resolve(get_args(hint)[0], scope)
         if origin is Annotated:
             inner, *metadata = get_args(hint)
-            return Annotated[(self.resolve(inner, scope), *_describe(metadata))]
+            return Annotated[(self.resolve(inner, scope), *self._describe(metadata))]
 
         arguments = tuple(self.resolve(each, scope) for each in get_args(hint))
         base = origin or hint
@@ -86,6 +88,18 @@ class HintResolver:
         if isinstance(base, type):
             self._prepare_class(base)
         return _with_arguments(hint, arguments)
+
+    def _describe(self, metadata: list[Any]) -> list[Any]:
+        """Add a plain string or a `Doc` as the description, unless a `Field` has one."""
+        if any(isinstance(each, FieldInfo) and each.description for each in metadata):
+            return metadata
+        for each in reversed(metadata):
+            words = getattr(each, "documentation", each)
+            if isinstance(words, str):
+                remark = " ".join(words.split())
+                self.remarks.add(remark)
+                return [*metadata, Field(description=remark)]
+        return metadata
 
     def _evaluate(self, reference: str | ForwardRef, scope: Scope) -> Any:
         text = reference if isinstance(reference, str) else reference.__forward_arg__
@@ -118,17 +132,17 @@ class HintResolver:
         """Before Python 3.12, pydantic takes only the TypedDict of typing_extensions."""
         is_refused = sys.version_info < (3, 12) and type(original).__module__ == "typing"
         if scope.is_inside_class and is_refused:
-            original.__get_pydantic_core_schema__ = staticmethod(_build_typed_dict_schema)
+            original.__get_pydantic_core_schema__ = _SCHEMA_HOOK
         key = (original, repr(arguments))
         if key in self._typed_dicts:
             return self._typed_dicts[key]
 
         make: Any = typing_extensions.TypedDict
         twin = self._typed_dicts[key] = make(original.__name__, {})
-        twin.__module__ = original.__module__
-        for name in _TYPED_DICT_SETTINGS:
-            if hasattr(original, name):
-                setattr(twin, name, getattr(original, name))
+        # pydantic looks for validators and settings in the class, and in its `__orig_bases__`.
+        for name, value in vars(original).items():
+            if name not in _NOT_COPIED and value is not _SCHEMA_HOOK:
+                setattr(twin, name, value)
 
         inner_scope = _scope_of_class(original, arguments)
         members = {}
@@ -171,6 +185,9 @@ def _build_typed_dict_schema(source: Any, handler: Any) -> Any:
     return handler.generate_schema(HintResolver().resolve(source, Scope({})))
 
 
+_SCHEMA_HOOK = staticmethod(_build_typed_dict_schema)
+
+
 def _scope_of_class(owner: Any, arguments: tuple[Any, ...]) -> Scope:
     names = {each.__name__: each for each in getattr(owner, "__type_params__", ())}
     variables = dict(zip(getattr(owner, "__parameters__", ()), arguments, strict=False))
@@ -188,17 +205,6 @@ def _with_arguments(hint: Any, arguments: tuple[Any, ...]) -> Any:
     if isinstance(origin, type):
         return hint.copy_with(arguments)
     return origin[arguments if len(arguments) > 1 else arguments[0]]
-
-
-def _describe(metadata: list[Any]) -> list[Any]:
-    """Add a plain string or a `Doc` as the description, unless a `Field` has one."""
-    if any(isinstance(each, FieldInfo) and each.description for each in metadata):
-        return metadata
-    for each in reversed(metadata):
-        words = getattr(each, "documentation", each)
-        if isinstance(words, str):
-            return [*metadata, Field(description=" ".join(words.split()))]
-    return metadata
 
 
 def _strip_qualifiers(hint: Any) -> tuple[Any, set[str]]:

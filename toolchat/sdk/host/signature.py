@@ -1,11 +1,11 @@
 """Reads which values a callable takes, and passes them in the way that it wants."""
 
+import functools
 import inspect
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial, singledispatchmethod
 from inspect import Parameter
 from types import FunctionType
 from typing import Annotated, Any, get_args, get_origin
@@ -53,7 +53,7 @@ class Signature:
         """A `partial` has set these keywords, so the model cannot."""
         layers = list_layers(function)
         for layer in reversed(layers):
-            if isinstance(layer, partial):
+            if isinstance(layer, functools.partial):
                 self.fixed |= layer.keywords
 
         self._parameters = [each for each in _read(function) if each.name not in self.fixed]
@@ -61,6 +61,7 @@ class Signature:
         has_rest = any(each.kind is each.VAR_POSITIONAL for each in self._parameters)
         self._prefers_positions = has_rest or any(map(_needs_positions, layers))
         self._resolver = HintResolver()
+        self.remarks = self._resolver.remarks
         self._scope = find_scope(function)
         self._rest_of_keywords: str | None = None
         for parameter in self._parameters:
@@ -138,20 +139,32 @@ def _read(function: Callable[..., Any]) -> list[Parameter]:
         parameters = list(inspect.signature(function).parameters.values())
     except ValueError:
         raise TypeError("Python cannot tell its parameters; call it from a def of yours") from None
-    return parameters[1:] if _still_lists_self(function) else parameters
+    if _still_lists_self(function):
+        del parameters[0]
+    if type(function) is not FunctionType:
+        return parameters
+    return [each.replace(annotation=_find_annotation(function, each)) for each in parameters]
+
+
+def _find_annotation(function: FunctionType, parameter: Parameter) -> Any:
+    """A decorator or a factory may have set annotations that the signature does not have."""
+    if getattr(function, "__no_type_check__", False):
+        return parameter.empty
+    return function.__annotations__.get(parameter.name, parameter.annotation)
 
 
 def _still_lists_self(function: Callable[..., Any]) -> bool:
     """A singledispatchmethod has the signature of its unbound function."""
     method = getattr(getattr(function, "register", None), "__self__", None)
-    return isinstance(method, singledispatchmethod) and not isinstance(method.func, staticmethod)
+    is_dispatcher = isinstance(method, functools.singledispatchmethod)
+    return is_dispatcher and not isinstance(getattr(method, "func", None), staticmethod)
 
 
 def _check_is_usable(parameters: list[Parameter], source: FunctionType | None) -> None:
     if not parameters or source is None:
         return
     owner = source.__qualname__.rpartition(".")[0]
-    if parameters[0].name in ("self", "cls") and owner and not owner.endswith("<locals>"):
+    if parameters[0].name == "self" and owner and not owner.endswith("<locals>"):
         raise TypeError(f"it is a method with no object; use {owner}().{source.__name__}")
     takes_anything = tuple(each.kind for each in parameters) == _VARIADIC
     is_untyped = all(each.annotation in (each.empty, Any, "Any") for each in parameters)
@@ -168,7 +181,8 @@ def _needs_positions(layer: object) -> bool:
         return False
     flags = layer.__code__.co_flags
     takes_no_keywords = flags & inspect.CO_VARARGS and not flags & inspect.CO_VARKEYWORDS
-    return bool(takes_no_keywords) or "register" in vars(layer)
+    is_dispatcher = layer.__globals__ is vars(functools) and "register" in vars(layer)
+    return bool(takes_no_keywords) or is_dispatcher
 
 
 def find_scope(function: Callable[..., Any]) -> Scope:

@@ -94,10 +94,11 @@ class Tool:
             parameters.schema = tidy_schema(theirs)
             properties = parameters.schema["properties"]
         # The docstring's words go where a `Field` has given none.
+        replaceable = {None, *signature.remarks} if theirs is None else {None}
         for parameter, words in docstring.parameters.items():
-            wire_name = parameters.wire_names.get(parameter, parameter)
-            if wire_name in properties:
-                properties[wire_name].setdefault("description", words)
+            schema = properties.get(parameters.wire_names.get(parameter, parameter))
+            if schema is not None and schema.get("description") in replaceable:
+                schema["description"] = words
         return parameters
 
     def _describe(self, full_name: str, docstring: Docstring) -> ToolDescription:
