@@ -41,8 +41,8 @@ def notices(world):
     return [notice.text for notice in world.events_of(ev.Notice)]
 
 
-def write_interpreter(world):
-    script = world.write("python", f'#!/bin/sh\ntouch ran\nexec {sys.executable} "$@"\n')
+def write_interpreter(world, name="python"):
+    script = world.write(name, f'#!/bin/sh\ntouch ran\nexec {sys.executable} "$@"\n')
     script.chmod(0o755)
     return world.folder / "ran"
 
@@ -71,6 +71,39 @@ async def test_an_untrusted_setup_is_not_used(world, give_trust):
     assert await world.turn(conversation, ("mine.variable", {"name": "SHOP"})) == ["unset"]
     assert world.server.offered() == ["mine__variable"]
     assert "Theirs." not in str(world.server.last)
+    assert not trace.exists()
+
+
+async def test_saving_a_projects_tool_leaves_other_plugins_in_its_environment(world, give_trust):
+    trace = write_interpreter(world)
+    world.variables["SHOP"] = "production"
+    await give_trust('tools = "kit"\npython = "python"\nenv_file = "vars"')
+    world.write("kit/shop.py", PLUGIN + "\n")
+    conversation = await world.conversation(tools=(world.write("mine.py", PLUGIN),))
+
+    assert await world.turn(conversation, ("mine.variable", {"name": "SHOP"})) == ["north"]
+    assert world.server.offered() == ["mine__variable"]
+    assert trace.exists()
+
+
+async def test_a_changed_config_chooses_no_interpreter_and_no_env_file(world, give_trust):
+    trace = write_interpreter(world)
+    await give_trust('tools = "kit"')
+    world.write(".toolchat/config.toml", 'python = "python"\nenv_file = "vars"')
+    conversation = await world.conversation(tools=(world.write("mine.py", PLUGIN),))
+
+    assert await world.turn(conversation, ("mine.variable", {"name": "SHOP"})) == ["unset"]
+    assert not trace.exists()
+
+
+@pytest.mark.parametrize("name", [".toolchat/python", "kit/python"])
+async def test_an_interpreter_that_trust_covers_does_not_outlast_it(world, give_trust, name):
+    await give_trust(f'tools = "kit"\npython = "{name}"')
+    trace = write_interpreter(world, name)
+    await world.conversation(tools=(world.write("mine.py", PLUGIN),))
+
+    await world.workspace.tools.load_all()
+
     assert not trace.exists()
 
 

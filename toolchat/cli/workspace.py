@@ -33,7 +33,7 @@ def trust(diff: bool, revoke: bool, **options: Any) -> None:
 async def _change_trust(
     project: "Project", folders: Folders, *, only_diff: bool, revoke: bool
 ) -> None:
-    from toolchat.engine.project import describe_setup, label_file
+    from toolchat.engine.project import describe_runtime, label_file
 
     files = {} if revoke else await project.read_files()
     if only_diff:
@@ -47,7 +47,7 @@ async def _change_trust(
     if named:
         print_result(f"Tool files: {', '.join(named)}")
     if not revoke:
-        for line in describe_setup(await project.read_setup(), folders):
+        for line in describe_runtime(await project.read_setup(), folders):
             print_result(line)
         for problem in await project.find_problems():
             print_error(problem)

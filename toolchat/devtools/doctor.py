@@ -9,6 +9,7 @@ from typing import Literal
 from toolchat.config.env_file import read_env_file
 from toolchat.config.headers import expand_headers
 from toolchat.config.profiles import GENERIC
+from toolchat.config.project_setup import find_unusable_sources
 from toolchat.config.schema import Profile
 from toolchat.config.server import NO_SERVER, Server
 from toolchat.core.errors import CallError, ToolchatError
@@ -113,15 +114,12 @@ class Doctor:
 
     async def _check_project(self) -> AsyncIterator[Check]:
         """Only an interpreter and an env file that are in force are run and read."""
-        is_trusted = await self._workspace.project.is_trusted()
-        if is_trusted:
-            for problem in await self._workspace.project.find_unusable_tools():
-                yield Check("bad", "project", problem)
-        else:
-            yield Check("note", "project", "not trusted, so its setup is off: see `toolchat trust`")
+        setup = await self._workspace.read_plugin_setup()
+        if not await self._workspace.project.is_trusted():
+            yield Check("note", "project", "not trusted, so its tools are off: see `toolchat trust`")
+        for problem in await asyncio.to_thread(find_unusable_sources, setup):
+            yield Check("bad", "project", problem)
 
-        settings = self._workspace.settings
-        setup = (await asyncio.to_thread(settings.read_live, project_trusted=is_trusted)).plugins
         variables: dict[str, str] = {}
         if setup.env_file is not None:
             try:

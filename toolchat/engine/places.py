@@ -4,12 +4,13 @@ import os
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import toolchat
 from toolchat.config.env_file import read_env_file
 from toolchat.config.plugin_setup import PluginSetup, ToolSource
-from toolchat.config.project_setup import find_unusable_sources
+from toolchat.config.project_setup import find_unusable_sources, lay_over
 from toolchat.config.schema import McpServer
 from toolchat.config.settings import LiveConfig, Settings
 from toolchat.core.errors import ConfigError, ToolchatError
@@ -46,16 +47,21 @@ class Places:
         with suppress(ToolchatError, OSError):  # Loading the tools meets this again.
             self.read_wanted()
 
+    def read_config(self) -> LiveConfig:
+        """Saving a project's tool must not move the user's other tools to another environment."""
+        config = self._settings.read_live(project_trusted=self._trust.is_trusted())
+        if config.project_trusted:
+            return config
+        return replace(config, plugins=lay_over(self._trust.read_lasting_setup(), config.plugins))
+
     def read_wanted(self) -> Wanted:
         """Say what should be loaded, or raise ConfigError if a file cannot be read."""
-        config = self._read_config()
+        config = self.read_config()
         setup = config.plugins
         self._latest_setup = setup
         self.project_prompt = config.project_prompt
         problems = find_unusable_sources(setup)
         variables = self._read_variables(setup, problems)
-        if not config.project_trusted:
-            self._mask_lapsed_env_file()
         self.problems = problems
         return Wanted(
             folders=self._list_plugin_folders(setup),
@@ -74,7 +80,7 @@ class Places:
 
     def list_protected(self) -> list[Path]:
         """List, resolved, the places where a written file would become a rule or code that runs."""
-        config = self._read_config()
+        config = self.read_config()
         setup = config.plugins
         folders = self._settings.environment.folders
         places = [folders.config, folders.config_file, folders.data]
@@ -110,16 +116,6 @@ class Places:
                 raise
             problems.append(f"{error} Plugins and servers run without its variables.")
             return {}
-
-    def _mask_lapsed_env_file(self) -> None:
-        """A config that was never trusted could use the mask to hide any text from the user."""
-        env_file = self._trust.read_named_setup().env_file
-        if env_file is not None and self._trust.read_status().has_only_new_code:
-            with suppress(ConfigError):
-                read_env_file(env_file, self._settings.environment.masker)
-
-    def _read_config(self) -> LiveConfig:
-        return self._settings.read_live(project_trusted=self._trust.is_trusted())
 
     def _list_plugin_folders(self, setup: PluginSetup) -> list[PluginFolder]:
         """A plugin in a later folder replaces one of the same name in an earlier folder."""

@@ -15,8 +15,9 @@ __all__ = [
     "Project",
     "ProjectReview",
     "describe_distrust",
-    "describe_setup",
+    "describe_runtime",
     "label_file",
+    "list_what_is_off",
 ]
 
 TRUST_COMMAND = "/trust"
@@ -75,23 +76,30 @@ class Project:
         return await asyncio.to_thread(self._trust.diff, files)
 
 
-def describe_setup(setup: PluginSetup, folders: Folders) -> list[str]:
+def describe_runtime(setup: PluginSetup, folders: Folders) -> list[str]:
     """Name what a project's trust lets run and be read, besides the files that it covers."""
     paths = {"Interpreter": setup.python, "Env file": setup.env_file}
     return [f"{title}: {folders.abbreviate(path)}" for title, path in paths.items() if path]
 
 
+def list_what_is_off(status: TrustStatus) -> str:
+    if status.has_only_new_code:
+        return "tools, prompt and allow rules"
+    return "tools, setup and allow rules"
+
+
 def describe_distrust(status: TrustStatus) -> str:
     """Say why the project is not trusted, and what follows from that."""
+    lost = list_what_is_off(status)
     if status.problem:
-        return f"The project's tools, setup and allow rules are off. {status.problem}"
+        return f"The project's {lost} are off. {status.problem}"
     if not status.was_given:
         return (
-            f"{PROJECT_FOLDER}/ is not trusted yet, so its tools, setup and allow rules are off. "
+            f"{PROJECT_FOLDER}/ is not trusted yet, so its {lost} are off. "
             "Review it, then run `toolchat trust`."
         )
     labels = sorted(status.changes)
     names = ", ".join(labels[:MAX_NAMED_FILES])
     if len(labels) > MAX_NAMED_FILES:
         names += f" and {len(labels) - MAX_NAMED_FILES:,} more"
-    return f"{names} changed, so the project's tools and setup are off until `toolchat trust`."
+    return f"{names} changed, so the project's {lost} are off until `toolchat trust`."

@@ -13,7 +13,7 @@ from toolchat.engine.dispatch import Dispatcher
 from toolchat.engine.exchange import Throttle
 from toolchat.engine.leaks import Leak, explain_doubt, explain_leak
 from toolchat.engine.parts import Parts
-from toolchat.engine.project import TRUST_COMMAND
+from toolchat.engine.project import TRUST_COMMAND, list_what_is_off
 from toolchat.engine.prompt import build_system_prompt, read_guide
 from toolchat.engine.prompt_check import USE_MARKERS_COMMAND
 from toolchat.engine.requester import Answer, Requester
@@ -208,7 +208,8 @@ async def _remind_of_lapsed_trust(parts: Parts) -> None:
     """A turn's start withdraws the offer that was made when the file was saved."""
     status = await asyncio.to_thread(parts.trust.read_status)
     if status.was_given and not status.is_trusted:
-        text = "This turn goes without the project's tools and setup: a change is not trusted yet."
+        lost = list_what_is_off(status)
+        text = f"This turn goes without the project's {lost}: a change is not trusted yet."
         parts.events.publish(ev.Notice(text, "warning", TRUST_COMMAND))
 
 

@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass
 from pathlib import Path
 
+from toolchat.config.plugin_setup import PluginSetup
 from toolchat.config.restoring import restore
 from toolchat.config.schema import AskLevel, Limits
 from toolchat.config.settings import Settings
@@ -108,6 +109,10 @@ class Workspace:
         """Have it answer the plugins' breakpoints, also once a resumed session brings others."""
         self._debugger = debugger
         self.tools.set_debugger(debugger)
+
+    async def read_plugin_setup(self) -> PluginSetup:
+        """Return the tool sources, the interpreter and the env file that are in force."""
+        return (await asyncio.to_thread(self._parts.places.read_config)).plugins
 
     def start_onboarding(self, conversation: Conversation) -> Onboarding:
         return Onboarding(conversation.model, self.settings, self._parts.credentials)

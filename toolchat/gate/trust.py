@@ -90,6 +90,16 @@ class Trust:
         """Return what the project's config names, even while none of it may be used."""
         return read_named_setup(self._workspace, self._environment)
 
+    def read_lasting_setup(self) -> PluginSetup:
+        """Return what outlasts a change of code alone, since trust never covered its contents."""
+        named = self.read_named_setup()
+        if not self.read_status().has_only_new_code:
+            return PluginSetup()
+        python = named.python
+        if python is not None and any(map(python.is_relative_to, self.watched_paths)):
+            python = None  # It may be a script among the files that have changed.
+        return PluginSetup(python=python, env_file=named.env_file)
+
     def find_config_problems(self) -> list[str]:
         return find_config_problems(self._workspace, self._environment)
 

@@ -1,6 +1,6 @@
 """Commands for working on one's own tools: trusting a change, and loading them again."""
 
-from toolchat.engine.project import ProjectReview, describe_setup
+from toolchat.engine.project import ProjectReview, describe_runtime
 from toolchat.ui.commands.context import CommandContext
 from toolchat.ui.dialogs.reader import Reader
 from toolchat.ui.render.block import GAP, Block
@@ -32,7 +32,7 @@ def _ask_for_trust(context: CommandContext, review: ProjectReview) -> Reader:
     if review.has_only_new_code:
         return Reader("Trust this change?", diff, confirm_label="trust")
     blocks: list[Block] = wrapped_blocks(_TRUST_WARNING, "bold")
-    for line in describe_setup(review.setup, context.workspace.settings.environment.folders):
+    for line in describe_runtime(review.setup, context.workspace.settings.environment.folders):
         blocks += wrapped_blocks(line)
     return Reader(f"Trust {PROJECT_FOLDER}/?", [*blocks, GAP, *diff], confirm_label="trust")
 
