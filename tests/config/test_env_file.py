@@ -139,6 +139,19 @@ def test_a_password_that_is_a_word_is_masked_only_in_its_place(read, masker):
     assert masker.mask("postgres has 1234 rows in shop") == "postgres has 1234 rows in shop"
 
 
+def test_a_password_that_is_the_projects_name_is_masked_only_in_its_place(tmp_path):
+    path = tmp_path / "inventory_service" / "vars"
+    path.parent.mkdir()
+    path.write_text("PASSWORD=inventory_service\nURL=postgres://app:inventory_service@db\n")
+    variables = {"PATH": f"{path.parent}/.venv/bin:/usr/bin"}
+    masker = Masker(variables)
+
+    read_env_file(path, masker)
+
+    assert masker.child_environment() == variables
+    assert masker.mask(path.read_text()) == f"PASSWORD={MASK}\nURL=postgres://app:{MASK}@db\n"
+
+
 @pytest.mark.parametrize(
     "line",
     [

@@ -48,7 +48,7 @@ def read_env_file(path: Path, masker: Masker) -> dict[str, str]:
     text = _read_text(path)
     # This comes first, since a file with a mistake in it still holds its secrets.
     for secret in _find_written_secrets(text):
-        secret.mask(masker)
+        secret.mask(masker, path.parent)
 
     parsed = _parse(text)
     if parsed.malformed_lines:
@@ -66,7 +66,7 @@ def read_env_file(path: Path, masker: Masker) -> dict[str, str]:
             raise ConfigError(f"{path}, line {assignment.line}: {error}.") from None
         if value != assignment.value:
             for secret in find_in_variable(assignment.name, value):
-                secret.mask(masker)
+                secret.mask(masker, path.parent)
         variables[assignment.name] = value
     return variables
 

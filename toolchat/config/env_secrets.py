@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import unquote
 
 from toolchat.util.masking import MIN_KEY_CHARS, Masker
@@ -54,14 +55,20 @@ _PUBLIC_WORD = re.compile(r"id|ids|sha|commit|revision|version|digest|bucket|hos
 
 @dataclass(frozen=True)
 class Secret:
-    """A text to mask. With `before` or `after`, it is masked only where it stands between them."""
+    """A text to mask. Its place in the env file is between `before` and `after`."""
 
     text: str
     before: str = ""
     after: str = ""
+    is_common: bool = False
+    """Other text is likely to have it too, so it is masked only in its place."""
 
-    def mask(self, masker: Masker) -> None:
-        masker.add_between(self.before, self.text, self.after)
+    def mask(self, masker: Masker, folder: Path) -> None:
+        """A password is often the project's name, which all paths in `folder` have in them."""
+        if not self.is_common and self.text not in str(folder):
+            masker.add_between("", self.text, "")
+        elif self.before:
+            masker.add_between(self.before, self.text, self.after)
 
 
 def find_in_text(text: str) -> Iterator[Secret]:
@@ -118,10 +125,7 @@ def _list_forms(secret: str, before: str, after: str = "") -> Iterator[Secret]:
         return
     for form in {secret, unquote(secret)}:
         is_unusual = len(form) >= MIN_PASSWORD_CHARS and not _LIKE_A_WORD_OR_NUMBER.fullmatch(form)
-        if is_unusual or len(form) >= MIN_KEY_CHARS:
-            yield Secret(form)
-        else:
-            yield Secret(form, before, after)
+        yield Secret(form, before, after, is_common=not is_unusual and len(form) < MIN_KEY_CHARS)
 
 
 def _is_part_of_a_secret(part: str) -> bool:

@@ -116,7 +116,9 @@ class Doctor:
         """Only an interpreter and an env file that are in force are run and read."""
         setup = await self._workspace.read_plugin_setup()
         if not await self._workspace.project.is_trusted():
-            yield Check("note", "project", "not trusted, so its tools are off: see `toolchat trust`")
+            yield Check(
+                "note", "project", "not trusted, so its tools are off: see `toolchat trust`"
+            )
         for problem in await asyncio.to_thread(find_unusable_sources, setup):
             yield Check("bad", "project", problem)
 
