@@ -138,3 +138,15 @@ def test_trust_names_the_projects_setup_and_what_is_missing_of_it(world):
         "Env file: ~/work/vars",
     ]
     assert "/work/env, which does not exist." in done.stderr
+
+
+async def test_undo_takes_the_env_file_whose_secret_a_changed_file_held(world):
+    env_file = world.write("vars", "DB_PASSWORD=hunter2")
+    path = world.write("a.txt", "password: hunter2")
+    conversation = await world.conversation(approve, env_file=env_file)
+    await world.turn(conversation, ("lab.stamp", {"paths": ["a.txt"]}))
+    await world.close()
+
+    assert "give its --env-file" in world.cli("undo").stderr
+    assert world.cli("undo", "--env-file", env_file).returncode == 0
+    assert path.read_text() == "password: hunter2"

@@ -99,6 +99,11 @@ workspace_option = click.option(
     type=FOLDER,
     help="The folder that tools may touch. Default: this one.",
 )
+env_file_option = click.option(
+    "--env-file",
+    type=FILE,
+    help="A dotenv file for your plugins and MCP servers.",
+)
 address_options = _combine(
     click.option(
         "--profile",
@@ -157,7 +162,7 @@ tool_options = _combine(
         callback=_find_python,
         help="The interpreter, or virtual environment, for your plugins.",
     ),
-    click.option("--env-file", type=FILE, help="A dotenv file for your plugins and MCP servers."),
+    env_file_option,
     click.option("--no-builtin", is_flag=True, help="Leave out the shipped tools."),
     click.option("--mcp", type=FILE, multiple=True, help="An mcpServers JSON file. Repeatable."),
     click.option(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from toolchat.cli.headless import run_headless
-from toolchat.cli.options import address_options, load_settings, workspace_option
+from toolchat.cli.options import address_options, env_file_option, load_settings, workspace_option
 from toolchat.cli.output import print_error, print_result
 from toolchat.util.folders import PROJECT_FOLDER, Folders
 
@@ -56,6 +56,7 @@ async def _change_trust(
 @click.command()
 @workspace_option
 @address_options
+@env_file_option
 def undo(**options: Any) -> None:
     """Take back the file changes of the latest turn that made some.
 

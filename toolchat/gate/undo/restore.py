@@ -125,7 +125,8 @@ class _Undo:
         content = self._unseal(snapshot)
         if content is None:
             raise ToolchatError(
-                f"{path} held an API key that is not set now. Set the key, and undo again."
+                f"{path} held an API key that is not set now, or a secret of an env file. "
+                "Set the key or give its --env-file, and undo again."
             )
         try:
             snapshots.restore_snapshot(replace(snapshot, content=content))
