@@ -33,7 +33,7 @@ def pinned(tmp_path_factory):
 @pytest.fixture(scope="session")
 def newest(tmp_path_factory):
     packages = ["pydantic", "numpy", "pandas", "polars", "sqlalchemy", "django", "attrs", "msgspec"]
-    packages += ["pyarrow", "sqlmodel", "pillow", "matplotlib"]
+    packages += ["pyarrow", "sqlmodel", "pillow", "matplotlib", "peewee", "duckdb", "pint", "lxml"]
     return make_venv(tmp_path_factory.mktemp("newest"), find_python("3.13"), *packages)
 
 

@@ -2,8 +2,12 @@ from datetime import date
 from decimal import Decimal
 
 import attrs
+import duckdb
+import lxml.etree
 import msgspec
+import peewee
 import PIL.Image
+import pint
 import polars as pl
 import pyarrow as pa
 import pytest
@@ -57,6 +61,31 @@ def test_a_value_is_written_as_data(value, data):
 
 def test_a_lazy_frame_is_refused_with_the_remedy():
     assert "collect()" in refusal(pl.LazyFrame({"n": [1]}))
+
+
+def test_a_quantity_keeps_its_unit():
+    assert written(pint.Quantity(3, "m")) == "3 meter"
+
+
+def test_an_xml_element_is_not_taken_for_its_children():
+    assert "no JSON form" in refusal(lxml.etree.fromstring("<a>text</a>"))
+
+
+def test_a_duckdb_relation_is_its_rows():
+    assert written(duckdb.sql("from range(2) t(n)")) == [{"n": 0}, {"n": 1}]
+
+
+def test_a_peewee_query_is_its_rows():
+    class Pet(peewee.Model):
+        name = peewee.TextField()
+
+        class Meta:
+            database = peewee.SqliteDatabase(":memory:")
+
+    Pet.create_table()
+    Pet.create(name="Rex")
+
+    assert written(Pet.select()) == [{"id": 1, "name": "Rex"}]
 
 
 def test_a_committed_sqlmodel_row_is_read_again_and_keeps_its_exclusions():

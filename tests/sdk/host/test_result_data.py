@@ -27,8 +27,26 @@ from toolchat.sdk.host.results import convert_result
 
 
 class Order:
+    pass
+
+
+class Shown:
+    def __init__(self, text):
+        self.text = text
+
     def __repr__(self):
-        return "Order(7)"
+        return self.text
+
+
+class Record(Shown):
+    def keys(self):
+        return ["id"]
+
+    def __iter__(self):
+        return iter(self.keys())
+
+    def __getitem__(self, key):
+        return 7
 
 
 class Printed:
@@ -119,6 +137,11 @@ def refusal(value):
         (SecretStr("hunter2"), "**********"),
         (Exported(), {"id": 7}),
         ([Printed("5 EUR"), Printed("<b>a</b>"), ValueError("no")], ["5 EUR", "<b>a</b>", "no"]),
+        ([Shown("Order(7)"), Shown("<Order id=7>")], ["Order(7)", "<Order id=7>"]),
+        ([Printed("fault at 0xFF"), Printed("1 ... done")], ["fault at 0xFF", "1 ... done"]),
+        (OSError("<Connection at 0x7f>: refused"), "<Connection at 0x7f>: refused"),
+        ([int, list[int], TimeoutError()], ["<class 'int'>", "list[int]", "TimeoutError()"]),
+        (Record("a record"), {"id": 7}),
         (ipaddress.ip_network("10.0.0.0/8"), "10.0.0.0/8"),
         (["caf\udce9"], ["caf?"]),
     ],
@@ -138,7 +161,9 @@ def test_a_value_is_written_alike_in_a_plain_result_and_in_a_generator(value, da
         (Printed(f"a {object()}"), "the Printed that"),
         (Printed("<Response [200]>"), "the Printed that"),
         (Printed("[0, 1, ..., 99]"), "the Printed that"),
-        ([Order], "is code, not data"),
+        (Printed("[0 1 ... 98 99]"), "the Printed that"),
+        (Shown("<Order 7>"), "the Shown that"),
+        (Shown("<Future at 0x7f state=pending>"), "the Shown that"),
         ([len], "is code, not data"),
         (Printed(None), "could not be read (TypeError"),
     ],

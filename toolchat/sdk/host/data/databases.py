@@ -1,4 +1,4 @@
-"""Reads the rows and mapped objects of SQLAlchemy, Django and sqlite3. No relation is loaded."""
+"""Reads the rows and mapped objects of database libraries. No relation is loaded."""
 
 # The underscores are those that these libraries put before their own names.
 # ruff: noqa: SLF001
@@ -109,6 +109,12 @@ def _read_queryset(queryset: Any) -> object:
     return iter(queryset[: MAX_ITEMS + 1])
 
 
+def _read_relation(relation: Any) -> object:
+    rows = relation.limit(MAX_ITEMS + 1).fetchall()
+    names = relation.columns
+    return (_name_values(names, row) for row in rows)
+
+
 READERS: dict[str, Callable[[Any], object]] = {
     "sqlite3.Row": lambda row: _name_values(row.keys(), row),
     "sqlalchemy.Row": lambda row: _name_values(row._fields, row),
@@ -117,4 +123,8 @@ READERS: dict[str, Callable[[Any], object]] = {
     "sqlalchemy.Query": iter,
     "django.QuerySet": _read_queryset,
     "django.BaseManager": lambda manager: manager.all(),
+    "peewee.Model": lambda row: row.__data__,
+    "peewee.SelectBase": iter,
+    "duckdb.DuckDBPyRelation": _read_relation,
+    "_duckdb.DuckDBPyRelation": _read_relation,
 }

@@ -3,18 +3,21 @@
 import dataclasses
 import inspect
 import io
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any
 
 from toolchat.sdk.host.data.kinds import RETURN_DATA, NotDataError, check_size, list_names
 
-_ADDRESS = r" at 0x[0-9a-fA-F]+"
-# Such is `<Response [200]>`, but not `<br/>`.
-_DESCRIPTION = r"\A<[^<>]*(?<!/)>\Z"
-# These are how NumPy, pandas and Polars leave out the middle.
-_ELISION = r"[,\d] \.\.\.[,\]) ]|\[\d+ rows x \d+ columns\]|Length: \d+, dtype|[│┆] … "
-_HIDES_DATA = re.compile("|".join([_ADDRESS, _DESCRIPTION, _ELISION]))
+_SIGNS_OF_HIDDEN_DATA = [
+    r" at 0x[0-9a-fA-F]+[^<>]{0,80}>",
+    r"\A<[^<>=]*(?<!/)>\Z",  # Such is `<Response [200]>`, but not `<br/>` or `<User name='Ada'>`.
+    r", \.\.\.[,\])]|\d\.? \.\.\. +-?\d|\n +\.\.\.,?\n",  # NumPy leaves out the middle so.
+    r"\[\d+ rows x \d+ columns\]|Length: \d+, dtype",  # pandas
+    r"[│┆] … ",  # Polars
+]
+_HIDES_DATA = re.compile("|".join(_SIGNS_OF_HIDDEN_DATA))
 
 _DICT_METHODS = ("to_dict", "as_dict", "_asdict")
 
@@ -22,7 +25,9 @@ _DICT_METHODS = ("to_dict", "as_dict", "_asdict")
 def read_object(value: Any) -> object:
     """Undo one layer of an object. What this returns is converted in turn."""
     kind = type(value)
-    if isinstance(value, type) or inspect.isroutine(value):
+    if isinstance(value, type):
+        return repr(value)
+    if inspect.isroutine(value):
         raise NotDataError(value, "is code, not data", "Return what a call of it gives")
     if hasattr(kind, "get_secret_value"):
         return "**********"
@@ -35,46 +40,52 @@ def read_object(value: Any) -> object:
         return dict(value.items())
     if isinstance(value, Sequence | Set):
         return iter(value)
-    if hasattr(kind, "shape") and hasattr(kind, "tolist"):
+    if hasattr(kind, "tolist") and _has_shape(value):
         return _read_tensor(value)
     if inspect.isawaitable(value):
         raise NotDataError(value, "has not been awaited", "Await it, and return what it gives")
 
-    text = _find_own_text(value)
-    if text is not None:
-        return text
+    if isinstance(value, BaseException):  # Its words may quote an address.
+        return str(value) or repr(value)
+    return _read_by_own_methods(value)
+
+
+def _read_by_own_methods(value: Any) -> object:
+    kind = type(value)
+    if kind.__str__ is not object.__str__ and _is_whole_as_text(value):
+        return str(value)
     for name in _DICT_METHODS:
         if callable(getattr(kind, name, None)):
             return getattr(value, name)()
-    # A lazy table yields its columns or slices, and an HTTP response the chunks of its body.
-    if isinstance(value, Iterable) and not _is_table(kind) and not hasattr(value, "status_code"):
-        return iter(value)
+    if isinstance(value, Iterable) and _is_whole_as_items(value):
+        is_mapping = all(callable(getattr(kind, name, None)) for name in ("keys", "__getitem__"))
+        return dict(value) if is_mapping else iter(value)
+    if _is_whole_as_text(value):  # This is its `__repr__`.
+        return str(value)
     raise NotDataError(value, "has no JSON form", f"{RETURN_DATA}, or give its class a __str__")
+
+
+def _is_whole_as_text(value: object) -> bool:
+    return not _has_shape(value) and not _HIDES_DATA.search(str(value))
+
+
+def _is_whole_as_items(value: object) -> bool:
+    """A lazy table yields its columns, an HTTP response its chunks, and an element its children."""
+    is_element = "lxml._Element" in list_names(type(value))
+    return not (_has_shape(value) or hasattr(value, "status_code") or is_element)
+
+
+def _has_shape(value: object) -> bool:
+    return hasattr(type(value), "shape") and isinstance(getattr(value, "shape", None), tuple)
 
 
 def _read_attributes(value: object, names: list[str]) -> dict[str, Any]:
     return {name: getattr(value, name) for name in names if hasattr(value, name)}
 
 
-def _is_table(kind: type) -> bool:
-    return any(hasattr(kind, name) for name in ("shape", "__array__", "__dataframe__"))
-
-
 def _read_tensor(tensor: Any) -> object:
-    cells = 1
-    for length in tensor.shape:
-        cells *= length
-    check_size(tensor, cells)
+    check_size(tensor, math.prod(tensor.shape))
     return tensor.tolist()
-
-
-def _find_own_text(value: object) -> str | None:
-    """Return what the class's own `__str__` gives, unless that only stands for the data."""
-    kind: Any = type(value)
-    if kind.__str__ is object.__str__ or _is_table(kind):
-        return None
-    text = str(value)
-    return None if _HIDES_DATA.search(text) else text
 
 
 def _read_struct(struct: Any) -> dict[str, Any]:
@@ -103,6 +114,8 @@ READERS: dict[str, Callable[[Any], object]] = {
     "collections.UserString": str,
     "enum.Enum": lambda member: member.value,
     "re.Pattern": lambda pattern: pattern.pattern,
+    "types.GenericAlias": repr,
+    "typing._GenericAlias": repr,
     "types.SimpleNamespace": vars,
     "argparse.Namespace": vars,
     "msgspec.Struct": _read_struct,
