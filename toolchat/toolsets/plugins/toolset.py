@@ -10,6 +10,7 @@ from toolchat.core.errors import CallError
 from toolchat.core.tools import Json, Namespace, ToolSpec
 from toolchat.core.toolset import CallContext, ProgressHandler, ToolResult, UrlCheck, ValidatedCall
 from toolchat.sdk.api import CUSTOM_INPUT, Grammar, Preview
+from toolchat.sdk.exact_json import write_json
 from toolchat.sdk.protocol import (
     Invocation,
     Request,
@@ -20,7 +21,6 @@ from toolchat.sdk.protocol import (
     Validated,
 )
 from toolchat.toolsets.errors import DisturbedError
-from toolchat.toolsets.plugins.arguments import write_arguments
 from toolchat.toolsets.plugins.folder import Plugin, is_namespace_name
 from toolchat.toolsets.plugins.grammar import check_input, find_grammar_problem
 from toolchat.toolsets.plugins.host import PluginHost
@@ -88,7 +88,7 @@ class PluginToolset:
     async def validate(self, spec: ToolSpec, arguments: Json) -> ValidatedCall:
         if spec.exact_parameters is not None:  # It has no types that the host could check.
             await asyncio.to_thread(_check_schema, spec.exact_parameters, arguments)
-        request = Validate(spec.name, write_arguments(arguments))
+        request = Validate(spec.name, write_json(arguments))
         response = await self._ask(spec, request, Validated, MAX_CHECK_SECONDS)
         if spec.grammar is not None:
             await _check_grammar(spec.grammar, arguments)
@@ -221,7 +221,7 @@ async def _check_grammar(grammar: Grammar, arguments: Json) -> None:
 def _to_invocation(call: ValidatedCall, context: CallContext) -> Invocation:
     return Invocation(
         tool=call.spec.name,
-        arguments=write_arguments(call.arguments),
+        arguments=write_json(call.arguments),
         resources=call.resources,
         settings=context.settings,
         result_chars=context.result_chars,
