@@ -13,6 +13,13 @@ from toolchat.ui.dialogs.approval import ApprovalDialog
 
 SEND = ("lab.send", {"to": "ada"})
 WAITS = "lab.send waits for your yes."
+AMOUNT = "12345678901234567890.10"
+BANK = """
+from decimal import Decimal
+
+@tool
+def pay(amount: Decimal, fees: list[Decimal]): ...
+"""
 
 
 async def ask_about(world, ui, *calls):
@@ -371,3 +378,17 @@ async def test_quitting_ends_the_wait(world, release):
 
     assert world.runs == []
     assert ui.app.failure is None
+
+
+async def test_the_dialog_and_the_card_show_every_digit(world):
+    world.plugin("bank.py", BANK)
+    async with driven(world, (160, 36)) as ui:
+        await ask_about(world, ui, ("bank.pay", f'{{"amount": {AMOUNT}, "fees": [19.90]}}'))
+
+        assert f"amount  {AMOUNT}" in ui.text
+        assert "19.90" in ui.text
+
+        await ui.confirm()
+        await ui.see("Finished")
+
+        assert f"✓ bank.pay  amount={AMOUNT}" in ui.text
