@@ -385,10 +385,10 @@ async def test_the_dialog_and_the_card_show_every_digit(world):
     async with driven(world, (160, 36)) as ui:
         await ask_about(world, ui, ("bank.pay", f'{{"amount": {AMOUNT}, "fees": [19.90]}}'))
 
-        assert f"amount  {AMOUNT}" in ui.text
+        assert f"│ amount {AMOUNT}" in " ".join(ui.text.split())
         assert "19.90" in ui.text
 
         await ui.confirm()
         await ui.see("Finished")
 
-        assert f"✓ bank.pay  amount={AMOUNT}" in ui.text
+        assert f"✓ bank.pay amount={AMOUNT}" in " ".join(ui.text.split())
