@@ -162,3 +162,16 @@ async def test_functions_of_one_file_add_up(world):
     workspace = await world.open(tools=sources)
     await workspace.tools.load()
     assert [spec.name for spec in workspace.tools.specs] == ["orders.get", "orders.cancel"]
+
+
+async def test_a_turn_waits_for_a_projects_slow_import(world, monkeypatch):
+    monkeypatch.setattr("toolchat.engine.loading.PATIENCE_SECONDS", 0.01)
+    file = world.write("slow.py", "import time\ntime.sleep(0.5)\ndef f():\n    return 1\n")
+    conversation = await world.conversation(approve, tools=(file.with_name("slow.py:f"),))
+    assert await world.turn(conversation, ("slow.f", {})) == ["1"]
+
+
+def test_a_modules_dotted_name_is_answered_with_its_file(world):
+    world.write("src/shop/orders.py", "")
+    done = world.cli("tools", "list", "--tools", "shop.orders:find")
+    assert "--tools src/shop/orders.py:find" in done.stderr

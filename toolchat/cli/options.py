@@ -52,6 +52,8 @@ class _ToolSourceType(click.Path):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
         source = ToolSource.parse(Path(value))
+        if not source.path.exists() and (meant := _find_module_file(str(value))):
+            self.fail(f"give a file, not a module, as in: --tools {meant}")
         super().convert(source.path, param, ctx)
         if source.path.is_dir():
             return source.path.resolve()
@@ -59,6 +61,16 @@ class _ToolSourceType(click.Path):
             self.fail(f"{click.format_filename(value)} is neither a folder nor a .py file.")
         # A link's own name is the namespace's.
         return source.path.parent.resolve() / source.written.name
+
+
+def _find_module_file(written: str) -> str | None:
+    """Respell `shop.orders:find`, which is how servers such as uvicorn name a function."""
+    module, colon, functions = written.partition(":")
+    for root in ("", "src/"):
+        file = f"{root}{module.replace('.', '/')}.py"
+        if Path(file).is_file():
+            return f"{file}{colon}{functions}"
+    return None
 
 
 def _find_python(

@@ -1,9 +1,10 @@
 """Which plugins the user has asked for, and what they run in."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
-_MODULE_SUFFIX = ".py"
+_FILE_WITH_MORE = re.compile(r"(?P<file>.+\.py)(@(?P<namespace>[^:]+))?(:(?P<functions>.*))?")
 
 
 @dataclass(frozen=True)
@@ -15,22 +16,29 @@ class ToolSource:
     """Just these functions of the file are tools, whether `@tool` has marked them or not."""
     needs_trust: bool = False
     """The project's config has named it, so it loads only while the project is trusted."""
+    namespace: str = ""
+    """The file's tools go under this name, in place of the file's."""
 
     @classmethod
     def parse(cls, written: Path, *, needs_trust: bool = False) -> "ToolSource":
-        """Read `FOLDER`, `FILE.py` or `FILE.py:NAME,NAME`."""
-        stem, separator, names = written.name.rpartition(f"{_MODULE_SUFFIX}:")
-        if not separator:
+        """Read `FOLDER` or `FILE.py`, which `@NAMESPACE` and `:NAME,NAME` may follow."""
+        parts = _FILE_WITH_MORE.fullmatch(written.name)
+        if parts is None:
             return cls(written, needs_trust=needs_trust)
-        functions = dict.fromkeys(filter(None, map(str.strip, names.split(","))))
-        return cls(written.with_name(stem + _MODULE_SUFFIX), tuple(functions), needs_trust)
+        names = map(str.strip, (parts["functions"] or "").split(","))
+        functions = tuple(dict.fromkeys(filter(None, names)))
+        namespace = parts["namespace"] or ""
+        return cls(written.with_name(parts["file"]), functions, needs_trust, namespace)
 
     @property
     def written(self) -> Path:
         """`parse` reads this back."""
-        if not self.functions:
-            return self.path
-        return self.path.with_name(f"{self.path.name}:{','.join(self.functions)}")
+        name = self.path.name
+        if self.namespace:
+            name += f"@{self.namespace}"
+        if self.functions:
+            name += f":{','.join(self.functions)}"
+        return self.path.parent / name
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -66,7 +66,7 @@ class ToolLoader:
         """Wait for what is loading, but only for so long, and only once for a slow namespace."""
         if self._given_up_on.issuperset(self._catalog.still_loading):
             return
-        await self._catalog.wait(PATIENCE_SECONDS)
+        await asyncio.gather(self._catalog.wait(PATIENCE_SECONDS), self._catalog.wait_for_project())
         slow = self._catalog.still_loading
         if slow:
             self._warn(f"Going on without {', '.join(slow)}, which is still loading.")

@@ -147,8 +147,9 @@ def _merge_functions(sources: Iterable[ToolSource]) -> list[ToolSource]:
     merged: list[ToolSource] = []
     for source in sources:
         for earlier in merged:
-            if earlier.path == source.path and earlier.functions and source.functions:
+            is_same_plugin = earlier.path == source.path and earlier.namespace == source.namespace
+            if is_same_plugin and earlier.functions and source.functions:
                 functions = tuple(dict.fromkeys(earlier.functions + source.functions))
-                source = ToolSource(source.path, functions, source.needs_trust)
+                source = replace(source, functions=functions)
         merged.append(source)
     return merged

@@ -48,6 +48,7 @@ class Load:
     """Import a plugin. The reply is `Loaded`."""
 
     path: str
+    namespace: str
     is_alone: bool = False
     """The user has named this one file, which is in no plugin folder and may be in a package."""
     functions: list[str] = field(default_factory=list)

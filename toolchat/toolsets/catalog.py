@@ -108,6 +108,12 @@ class Catalog:
         if pending:
             await asyncio.wait(pending, timeout=seconds)
 
+    async def wait_for_project(self) -> None:
+        """Wait for the plugins that import a project, which can take long, but has its limit."""
+        for entry in list(self._entries.values()):
+            if entry.source.imports_project:
+                await asyncio.wait([entry.loading])
+
     async def sync(self, read_wanted: Callable[[], Wanted], *, restart: bool = False) -> list[str]:
         """Start loading what is new or changed, drop what is gone, and return the names of both.
 

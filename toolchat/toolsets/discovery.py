@@ -29,6 +29,12 @@ class Source:
     runtime: Runtime
     stamps: list[FileStamp] = field(default_factory=list)
 
+    @property
+    def imports_project(self) -> bool:
+        if not isinstance(self.origin, Plugin):
+            return False
+        return bool(self.origin.folder.only_file) or self.runtime.python is not None
+
 
 @dataclass(frozen=True)
 class Discovery:
@@ -48,11 +54,15 @@ def discover(wanted: Wanted) -> Discovery:
     for folder in wanted.folders:
         for plugin in folder.find_plugins():
             earlier = plugins.get(plugin.name)
-            if earlier is not None and earlier.path != plugin.path:
+            if earlier is None or earlier.path == plugin.path:
+                plugins[plugin.name] = replace(plugin, rival=earlier.rival if earlier else None)
+            elif earlier.folder.only_file and folder.only_file:
+                plugins[plugin.name] = replace(plugin, rival=earlier.path)
+            else:
                 clashes.append(
                     f"{plugin.path} replaces {earlier.path} as the namespace {plugin.name}."
                 )
-            plugins[plugin.name] = plugin
+                plugins[plugin.name] = plugin
 
     enabled_servers = {
         _name_namespace(name): server

@@ -51,7 +51,7 @@ def test_a_host_exits_when_it_is_told_to(host):
 
 
 async def test_a_host_ends_with_its_daemons_when_toolchat_is_gone(host, tmp_path):
-    ask(host, Load(str(write_file(tmp_path / "daemon.py", DAEMON))))
+    ask(host, Load(str(write_file(tmp_path / "daemon.py", DAEMON)), "daemon"))
     daemon = int((tmp_path / "pid").read_text())
     host.stdin.close()
     await until(lambda: has_ended(host.pid) and has_ended(daemon))

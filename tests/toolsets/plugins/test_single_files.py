@@ -1,5 +1,7 @@
 """One file of a project as a plugin."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.support.environment import write_file
@@ -76,6 +78,54 @@ async def test_a_file_without_tools_says_how_to_offer_its_functions(tools):
     [notice] = tools.notices
     assert notice.startswith("orders has no tools")
     assert notice.endswith(f"--tools {path}:get,cancel")
+
+
+async def test_a_plugin_named_after_the_package_that_it_wraps_does_not_hide_it(tools):
+    write_file(tools.workspace / "crm/__init__.py", "SEATS = 3")
+    give(tools, "tools/crm.py", "import crm", "crm.SEATS")
+    await tools.load()
+    assert await tools.text("crm.f") == "3"
+
+
+def give_both_services(tools, second):
+    for app in ("users", "bills"):
+        write_file(tools.workspace / app / "services.py", f"def get():\n    return {app!r}\n")
+    sources = [tools.workspace / "users/services.py:get", tools.workspace / "bills" / second]
+    tools.folders = [PluginFolder.of_source(ToolSource.parse(each), None) for each in sources]
+
+
+async def test_two_files_of_one_name_are_refused_with_the_remedy(tools):
+    give_both_services(tools, "services.py:get")
+    await tools.load()
+    assert tools.catalog.tools == []
+    assert tools.namespace("services").error.endswith("bills/services.py@NAME")
+
+
+async def test_a_file_can_have_another_namespace(tools):
+    give_both_services(tools, "services.py@bills:get")
+    await tools.load()
+    assert await tools.text("services.get") == "users"
+    assert await tools.text("bills.get") == "bills"
+
+
+@pytest.mark.parametrize("written", ["a", "a.py", "a.py:f,g", "a.py@b", "a.py@b:f", "me@b/a.py"])
+def test_a_source_is_written_as_it_was_read(written):
+    assert ToolSource.parse(Path(written)).written == Path(written)
+
+
+@pytest.mark.parametrize(
+    ("source", "advice"),
+    [
+        ("import os\nos.environ['DATABASE_URL']", "add: --env-file .env"),
+        ("{}['DATABASE_URL']", "KeyError: 'DATABASE_URL'"),
+        ("raise SystemExit(2)", '"__main__":'),
+    ],
+)
+async def test_a_failed_import_says_what_the_module_lacks(tools, source, advice):
+    write_file(tools.workspace / ".env", "")
+    give(tools, "orders.py", source)
+    await tools.load()
+    assert tools.namespace("orders").error.endswith(advice)
 
 
 async def test_an_untrusted_file_is_not_loaded(tools):

@@ -5,8 +5,8 @@ import traceback
 from pathlib import Path
 
 from toolchat.sdk.api import ToolError
-from toolchat.sdk.host.import_advice import advise_on_import
 from toolchat.sdk.host.imports import is_own_code
+from toolchat.sdk.host.setup_advice import advise_on_setup
 from toolchat.sdk.protocol import MAX_RESULT_CHARS, Failure
 from toolchat.sdk.text import head_and_tail, one_line
 
@@ -20,7 +20,7 @@ def describe_call_failure(error: BaseException) -> Failure:
         return Failure(message or "the tool failed")
 
     details = _format_traceback(error)
-    advice = advise_on_import(error)
+    advice = advise_on_setup(error)
     if advice is not None:
         details += advice
     return Failure(_summarize(error), details)
@@ -29,9 +29,11 @@ def describe_call_failure(error: BaseException) -> Failure:
 def describe_load_failure(error: BaseException, plugin_path: str) -> Failure:
     """Describe a failure for the developer, with its place and any remedy."""
     cause = _locate(error, Path(plugin_path))
-    advice = advise_on_import(error)
+    advice = advise_on_setup(error)
+    if isinstance(error, SystemExit):
+        advice = 'A plugin is imported, so put a script\'s work under if __name__ == "__main__":'
     if advice is not None:
-        cause += f". {advice}"
+        cause = f"{cause.removesuffix('.')}. {advice}"
     return Failure(cause, _format_traceback(error))
 
 

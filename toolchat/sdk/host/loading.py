@@ -2,10 +2,12 @@
 
 import importlib
 import sys
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 
+from toolchat.sdk.host.django_setup import import_with_django
 from toolchat.sdk.host.imports import PACKAGE_PREFIX, ImportWatcher
 from toolchat.sdk.protocol import Load
 
@@ -29,9 +31,8 @@ class PluginImporter:
         if (request.is_alone or self._is_users_python) and path.is_relative_to(self._workspace):
             self._search_workspace()
         try:
-            if request.is_alone:
-                return self._import_alone(path)
-            return self._import_from_folder(path)
+            import_module = self._import_alone if request.is_alone else self._import_from_folder
+            return import_with_django(partial(import_module, path))
         finally:
             self._watcher.report_search_path()
 
@@ -46,11 +47,19 @@ class PluginImporter:
         top = path
         while _is_package(top.parent):
             top = top.parent
-        _search_before_libraries(top.parent)
+        if top == path and self._would_hide_package(path.parent):
+            sys.path.append(str(path.parent))
+        else:
+            _search_before_libraries(top.parent)
         if _is_package(top) and _is_found_by_name(top):
             parts = path.relative_to(top.parent).with_suffix("").parts
             return importlib.import_module(".".join(parts))
         return self._import_from_folder(path)
+
+    def _would_hide_package(self, folder: Path) -> bool:
+        """A plugin is often named after the package that it wraps, as `tools/crm.py` for `crm/`."""
+        roots = {self._workspace, self._workspace / "src"} - {folder}
+        return any(_is_package(root / file.stem) for root in roots for file in folder.glob("*.py"))
 
     def _import_from_folder(self, path: Path) -> ModuleType:
         folder = path.parent

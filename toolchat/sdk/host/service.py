@@ -61,11 +61,10 @@ class Service:
         self._runner.call_when_free(callback)
 
     def _load(self, request: Load) -> Loaded:
-        path = Path(request.path)
         module = self._importer.import_plugin(request)
         finder = ToolFinder(module, self._markings, is_alone=request.is_alone)
         found = finder.find_named(request.functions) if request.functions else finder.find_all()
-        tools, unfit = _create_tools(path.stem, found.candidates)
+        tools, unfit = _create_tools(request.namespace, found.candidates)
         self._tools |= {tool.description.name: tool for tool in tools.values()}
         meant = {candidate.name for candidate in found.candidates}
         return Loaded(

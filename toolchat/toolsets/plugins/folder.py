@@ -31,6 +31,8 @@ class PluginFolder:
     """If the user has named one file, it is the only plugin, and the folder is any of theirs."""
     functions: tuple[str, ...] = ()
     """Just these functions of that file are tools."""
+    namespace: str = ""
+    """The user has given that file's tools this name."""
 
     @classmethod
     def of_source(cls, source: ToolSource, is_trusted: Callable[[], bool] | None) -> "PluginFolder":
@@ -40,7 +42,11 @@ class PluginFolder:
         if path.name == "__init__.py":
             path = path.parent
         return cls(
-            path.parent, is_trusted=is_trusted, only_file=path.name, functions=source.functions
+            path.parent,
+            is_trusted=is_trusted,
+            only_file=path.name,
+            functions=source.functions,
+            namespace=source.namespace,
         )
 
     @property
@@ -86,10 +92,12 @@ class Plugin:
 
     path: Path
     folder: PluginFolder
+    rival: Path | None = None
+    """The user has named this file too, and both would have the same namespace."""
 
     @property
     def name(self) -> str:
-        return self.path.stem
+        return self.folder.namespace or self.path.stem
 
     def stamp_files(self) -> list[FileStamp]:
         """Stamp the plugin's own source files, and the private siblings that it may import."""

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from pathlib import Path
 
 from toolchat.core.errors import CallError
 from toolchat.core.tools import ToolSpec
@@ -42,8 +41,8 @@ class PluginHost:
     def __init__(self, environment: ToolEnvironment, on_import: ImportHandler) -> None:
         self.environment = environment
         self._on_import = on_import
-        self._assigned: dict[Path, ImportRecord] = {}
-        self._loaded: dict[Path, LoadedPlugin] = {}
+        self._assigned: dict[str, ImportRecord] = {}
+        self._loaded: dict[str, LoadedPlugin] = {}
         self._current: HostProcess | None = None
         # Processes before the current one may still be finishing their calls.
         self._processes: list[HostProcess] = []
@@ -58,16 +57,16 @@ class PluginHost:
         record = ImportRecord()
         for neighbours_record in self._assigned.values():
             record.adopt_files(neighbours_record)
-        self._assigned[plugin.path] = record
+        self._assigned[plugin.name] = record
 
     def imports_of(self, plugin: Plugin) -> ImportRecord:
         """Plugins that share a host count as having imported all that is in it."""
-        return self._assigned[plugin.path]
+        return self._assigned[plugin.name]
 
     async def remove(self, plugin: Plugin) -> None:
         """End the process, which is the only way to unload. Other plugins return when called."""
-        self._assigned.pop(plugin.path, None)
-        self._loaded.pop(plugin.path, None)
+        self._assigned.pop(plugin.name, None)
+        self._loaded.pop(plugin.name, None)
         # Even if this is cancelled, the process must not serve its stale copy to a later import.
         self._current = None
         async with self._importing:  # Another plugin's import must not be cut short.
@@ -98,7 +97,7 @@ class PluginHost:
         await asyncio.gather(*(process.close() for process in self._processes))
 
     def _find_loaded(self, plugin: Plugin) -> LoadedPlugin | None:
-        loaded = self._loaded.get(plugin.path)
+        loaded = self._loaded.get(plugin.name)
         if loaded is not None and loaded.process.is_usable:
             return loaded
         return None
@@ -110,6 +109,7 @@ class PluginHost:
         process = await self._ensure_process()
         load = Load(
             path=str(plugin.path),
+            namespace=plugin.name,
             is_alone=bool(plugin.folder.only_file),
             functions=list(plugin.folder.functions),
             is_shipped=plugin.folder.shipped,
@@ -126,7 +126,7 @@ class PluginHost:
             single_thread=reply.single_thread,
             printed=response.printed,
         )
-        self._loaded[plugin.path] = loaded
+        self._loaded[plugin.name] = loaded
         return loaded
 
     def _note_import(self, report: Imported) -> None:

@@ -120,10 +120,10 @@ def _check(interpreter: Interpreter) -> None:
     requirement = shlex.quote(f"pydantic>={_spell(MIN_PYDANTIC)}")
     command = write_install_command(requirement, interpreter.executable, interpreter.prefix)
     found = f"pydantic {interpreter.pydantic}" if interpreter.pydantic else "no pydantic"
-    raise CallError(
-        f"{interpreter.program} has {found}, and plugins need {_spell(MIN_PYDANTIC)} or later. "
-        f"Install it with: {command}"
-    )
+    problem = f"{interpreter.program} has {found}, and plugins need {_spell(MIN_PYDANTIC)} or later"
+    if interpreter.pydantic.startswith("1."):
+        problem += ". That upgrade may break the project, so try it in a second environment"
+    raise CallError(f"{problem}. Install it with: {command}")
 
 
 def _spell(version: tuple[int, ...]) -> str:

@@ -1,11 +1,24 @@
-"""Says why a plugin that was imported has fewer tools than its author meant."""
+"""Says why a plugin has fewer tools than its author meant."""
 
 from pathlib import Path
 
+from toolchat.core.errors import CallError
 from toolchat.sdk.protocol import Skipped
-from toolchat.toolsets.plugins.folder import Plugin
+from toolchat.toolsets.plugins.folder import Plugin, is_namespace_name
 
 MAX_SUGGESTED_FUNCTIONS = 6
+
+
+def check_name(plugin: Plugin) -> None:
+    """Raise CallError unless the plugin can have its namespace."""
+    remedy = f"Give it another, as in: --tools {_file_of(plugin)}@NAME"
+    if plugin.rival is not None:
+        raise CallError(f"{plugin.rival} has the same name as {plugin.path}. {remedy}")
+    if not is_namespace_name(plugin.name):
+        problem = (
+            "its name must start with a letter, and hold only ASCII letters, digits, - and single _"
+        )
+        raise CallError(f"{problem}. {remedy}" if plugin.folder.only_file else problem)
 
 
 def describe_skipped(skipped: Skipped) -> str:
@@ -17,10 +30,13 @@ def describe_skipped(skipped: Skipped) -> str:
 
 def explain_emptiness(plugin: Plugin, unmarked_functions: list[str]) -> str:
     problem = "nothing in it is marked with @tool"
+    if unmarked_functions:
+        names = ",".join(unmarked_functions[:MAX_SUGGESTED_FUNCTIONS])
+        problem += f". To offer functions as they are: --tools {_file_of(plugin)}:{names}"
     if not plugin.folder.only_file:
-        return f"{problem}. If it is only a helper, start its name with _"
-    if not unmarked_functions:
-        return problem
-    file = plugin.path if plugin.path.suffix else plugin.path / "__init__.py"
-    names = ",".join(unmarked_functions[:MAX_SUGGESTED_FUNCTIONS])
-    return f"{problem}. To offer functions as they are, name them: --tools {file}:{names}"
+        problem += ". A folder's files are all plugins, but for those whose names start with _"
+    return problem
+
+
+def _file_of(plugin: Plugin) -> Path:
+    return plugin.path if plugin.path.suffix else plugin.path / "__init__.py"

@@ -21,10 +21,10 @@ from toolchat.sdk.protocol import (
     Validated,
 )
 from toolchat.toolsets.errors import DisturbedError
-from toolchat.toolsets.plugins.folder import Plugin, is_namespace_name
+from toolchat.toolsets.plugins.folder import Plugin
 from toolchat.toolsets.plugins.grammar import check_input, find_grammar_problem
 from toolchat.toolsets.plugins.host import PluginHost
-from toolchat.toolsets.plugins.problems import describe_skipped, explain_emptiness
+from toolchat.toolsets.plugins.problems import check_name, describe_skipped, explain_emptiness
 from toolchat.toolsets.plugins.process import ReplyT, Response
 from toolchat.toolsets.plugins.replies import to_preview, to_result
 from toolchat.toolsets.plugins.requests import timeout_error
@@ -120,11 +120,7 @@ class PluginToolset:
         return to_result(response.reply, response.printed)
 
     async def _describe(self) -> Namespace:
-        if not is_namespace_name(self._plugin.name):
-            raise CallError(
-                "its name must start with a letter, "
-                "and hold only ASCII letters, digits, - and single _"
-            )
+        check_name(self._plugin)
         loaded = await self._host.ensure_loaded(self._plugin)
         if loaded.single_thread:  # A call that waits here has no clock, and is cancelled for free.
             self._turn = asyncio.Lock()

@@ -1,9 +1,13 @@
-"""Says what would mend an import that has failed. It only suggests, and runs nothing."""
+"""Says what a plugin that has failed may lack of its project's setup. It runs nothing."""
 
+import os
+import re
 import shlex
 import sys
+import traceback
 from pathlib import Path
 
+from toolchat.sdk.host.django_setup import SETTINGS_VARIABLE, needs_django_setup
 from toolchat.sdk.host.imports import PACKAGE_PREFIX
 from toolchat.sdk.installing import write_install_command
 
@@ -11,10 +15,28 @@ _USUAL_ENVIRONMENTS = (".venv", "venv")
 _TOOLCHAT = Path(__file__).parents[2]
 
 
-def advise_on_import(error: BaseException) -> str | None:
-    if not isinstance(error, ImportError) or not error.name:
+def advise_on_setup(error: BaseException) -> str | None:
+    if isinstance(error, ImportError):
+        return _advise_on_import(error)
+    if isinstance(error, KeyError):
+        return _advise_on_variable(error)
+    if needs_django_setup(error) and not os.environ.get(SETTINGS_VARIABLE):
+        return f"Set {SETTINGS_VARIABLE}, in the shell or with --env-file, and Django is set up"
+    return None
+
+
+def _advise_on_variable(error: KeyError) -> str | None:
+    """`os.environ` raises this from a frame of its own, which a dict does not."""
+    files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if not files or not re.search(r"\bos(\.py|>)$", files[-1]):
         return None
-    if error.name.startswith(PACKAGE_PREFIX):  # A sibling is missing, not a library.
+    if Path(".env").is_file():
+        return "If the workspace's .env has that variable, add: --env-file .env"
+    return "Give plugins that variable with --env-file. They inherit no API key"
+
+
+def _advise_on_import(error: ImportError) -> str | None:
+    if not error.name or error.name.startswith(PACKAGE_PREFIX):  # A sibling is no library.
         return None
 
     # A name that cannot be imported often means another version of the library.
