@@ -12,12 +12,9 @@ from toolchat.core.broadcast import Broadcaster, Subscriber, Unsubscribe
 from toolchat.core.controls import ToolControls
 from toolchat.core.errors import ConfigError, ToolchatError
 from toolchat.core.findings import Findings
-from toolchat.core.status import SessionOpened, SettingsChanged, ToolsChanged
-from toolchat.core.tools import find_tool
-from toolchat.dialects.arguments import is_whole_object
+from toolchat.core.status import SessionOpened, SettingsChanged
 from toolchat.engine.controls import drop_missing, find_allowed, resolve_change
-from toolchat.engine.current_setup import find_current_setup, is_stored_as, prepare_for_store
-from toolchat.engine.cut_results import SHARED_CALL_START
+from toolchat.engine.current_setup import find_current_setup
 from toolchat.engine.dispatch import Dispatcher
 from toolchat.engine.exchange import Throttle
 from toolchat.engine.mishaps import answer_open_calls, warn_of_damage
@@ -25,7 +22,9 @@ from toolchat.engine.model import Model
 from toolchat.engine.parts import Parts
 from toolchat.engine.prompt import DEFAULT_SYSTEM_PROMPT
 from toolchat.engine.session_status import SessionStatus
+from toolchat.engine.setup_saver import SetupSaver
 from toolchat.engine.turn import Turn, prepare_turn
+from toolchat.engine.typed_calls import describe_typed_call, new_typed_call
 from toolchat.engine.undo_notes import deliver_undo_notes
 from toolchat.gate.errors import TurnStoppedError
 from toolchat.sessions.info import SessionInfo
@@ -64,7 +63,7 @@ class Conversation:
         self.model = Model(parts.settings, parts.credentials, parts.open_transport, self._emit)
 
         self._chosen_prompt = parts.settings.options.system or None
-        self._follows_setup = False
+        self._setup_saver = self._new_setup_saver()
 
     def subscribe(self, subscriber: Subscriber) -> Unsubscribe:
         return self._events.subscribe(subscriber)
@@ -75,7 +74,7 @@ class Conversation:
         A turn or typed call that is running must first be cancelled and awaited.
         """
         self._leave_workspace()
-        await self._save_last_setup()
+        await self._setup_saver.save_last()
         await asyncio.gather(self._session.close(), self.model.close())
 
     # The session
@@ -101,7 +100,7 @@ class Conversation:
 
     async def _open_session(self, info: SessionInfo | None, parts: Parts | None = None) -> None:
         previous = self._session
-        await self._save_last_setup()
+        await self._setup_saver.save_last()
         if not await previous.flush():
             raise ToolchatError(
                 f"This session is not saved yet, so it stays open. {previous.saving_problem}"
@@ -113,7 +112,7 @@ class Conversation:
             self._session = library.new_log(self._parts.settings.workspace, self._events.publish)
         else:
             self._session, past = await library.open_log(info.id, self._events.publish)
-        self._follows_setup = False
+        self._setup_saver = self._new_setup_saver()
         if parts is not None:
             await self._move_to(parts)
         self._grants = self._parts.new_grants()
@@ -153,21 +152,8 @@ class Conversation:
     def setup(self) -> Setup:
         return find_current_setup(self._parts, self.model, self._chosen_prompt)
 
-    def _save_setup(self) -> None:
-        """Save the setup if it has changed, and from now on whenever it does."""
-        self._follows_setup = True
-        setup = prepare_for_store(self.setup, knows_keys=not self.model.awaits_key)
-        if not is_stored_as(setup, self._session.setup, self._environment.masker):
-            self._session.save_setup(setup)
-
-    async def _save_last_setup(self) -> None:
-        """A resumed session can be changed and left without a turn. A new one is not stored."""
-        is_resumed = bool(self._session.info.updated)
-        if not is_resumed or self._follows_setup:
-            return
-        with suppress(ConfigError):
-            await self.model.find_key(may_wait=False)
-        self._save_setup()
+    def _new_setup_saver(self) -> SetupSaver:
+        return SetupSaver(self._session, self.model, lambda: self.setup, self._environment.masker)
 
     # Rules and controls
 
@@ -269,7 +255,7 @@ class Conversation:
             await self.model.find_key()  # It must be known, to be masked in the message.
             await deliver_undo_notes(self._parts.gate.journal, self._session, self._tell_model)
         finally:
-            self._save_setup()
+            self._setup_saver.start()
             if text is not None and self.model.awaits_key:
                 text, attachments = _NOT_KEPT, ()
             if text is None and self._session.history.is_at_limit:
@@ -289,8 +275,9 @@ class Conversation:
             with suppress(ConfigError):  # A key that cannot be sent does not hinder a tool.
                 await self.model.find_key()  # It must be known, to be masked in the call.
             await self._parts.toolbox.load()
-            call = self._new_typed_call(name, self._clean(arguments))
-            self._save_setup()
+            number = self._session.history.next_call_number
+            call = new_typed_call(number, name, self._clean(arguments), self._parts.toolbox.specs)
+            self._setup_saver.start()
             self._emit(ev.CallTyped(call))
             dispatcher = self._new_dispatcher()
             try:
@@ -300,9 +287,7 @@ class Conversation:
                 await self._session.flush()
 
             ended = self._session.history.results[call.number]
-            self._unshared_result = (
-                f"{SHARED_CALL_START}{name} with {arguments}. The result:\n{ended.shown}"
-            )
+            self._unshared_result = describe_typed_call(name, arguments, ended)
             return ended
 
     def share_last_call(self) -> None:
@@ -311,18 +296,6 @@ class Conversation:
             raise ToolchatError("You have typed no call yet. Try /fs.list {}")
         self._tell_model(self._unshared_result)
         self._unshared_result = None
-
-    def _new_typed_call(self, name: str, arguments: str) -> ev.Call:
-        number = self._session.history.next_call_number
-        spec = find_tool(self._parts.toolbox.specs, name)
-        is_bare_text = spec is not None and spec.custom and not is_whole_object(arguments)
-        return ev.Call(
-            number=number,
-            id=f"typed{number}",
-            name=name,
-            arguments=arguments,
-            style="custom" if is_bare_text else "json",
-        )
 
     # Shared steps
 
@@ -359,6 +332,5 @@ class Conversation:
         return self._environment.masker.mask(repair_surrogates(text))
 
     def _emit(self, event: ev.Event) -> None:
-        if self._follows_setup and isinstance(event, SettingsChanged | ToolsChanged):
-            self._save_setup()
+        self._setup_saver.observe(event)
         self._session.emit(event)

@@ -5,13 +5,10 @@ from pathlib import Path
 
 from toolchat.config.schema import AskLevel
 from toolchat.config.server import Server, ServerChoice
-from toolchat.config.set_fields import SetField
 from toolchat.config.settings import Settings
 from toolchat.config.setup import Setup
 from toolchat.engine.model import Model
 from toolchat.engine.parts import Parts
-from toolchat.util.masking import MASK, Masker
-from toolchat.util.text import to_json
 from toolchat.util.urls import mask_url, trim_base_url
 
 
@@ -19,7 +16,7 @@ def find_current_setup(parts: Parts, model: Model, prompt: str | None) -> Setup:
     """`prompt` is the one that the user chose, if they did. Keys are still in the result."""
     policy = parts.gate.policy
     choice = model.choice
-    setup = describe_settings(parts.settings, choice, policy.ask_level)
+    setup = _read_settings(parts.settings, choice, policy.ask_level)
     if model.server is not None:
         lasting = model.lasting_choice
         setup = replace(setup, effort=lasting.effort)
@@ -28,7 +25,7 @@ def find_current_setup(parts: Parts, model: Model, prompt: str | None) -> Setup:
     return replace(setup, system=prompt, switched_off=tuple(sorted(policy.switches.off)))
 
 
-def describe_settings(settings: Settings, choice: ServerChoice, ask_level: AskLevel) -> Setup:
+def _read_settings(settings: Settings, choice: ServerChoice, ask_level: AskLevel) -> Setup:
     """What a config file gives is left out, since that is read again. The server is named."""
     options = replace(settings.options, **vars(choice))
     is_configs_level = options.ask is None and ask_level == settings.config.ask
@@ -60,22 +57,3 @@ def _pin_model(server: Server) -> str | None:
     if server.profile.embedded and model.endswith(".gguf") and is_relative:
         return str(Path(model).absolute())
     return model or None
-
-
-def prepare_for_store(setup: Setup, *, knows_keys: bool) -> Setup:
-    """Hide what the store's masker would miss: a short key in the address, or an unknown one."""
-    setup = replace(setup, base_url=setup.base_url and mask_url(setup.base_url))
-    if knows_keys:
-        return setup
-    set_fields = tuple(
-        SetField(each.name, MASK) if isinstance(each.value, str | list | dict) else each
-        for each in setup.set_fields
-    )
-    return replace(setup, system=setup.system and MASK, set_fields=set_fields)
-
-
-def is_stored_as(setup: Setup, stored: Setup | None, masker: Masker) -> bool:
-    if stored is None:
-        return False
-    written = to_json(prepare_for_store(setup, knows_keys=True).to_dict())
-    return masker.mask(written) == masker.mask(to_json(stored.to_dict()))

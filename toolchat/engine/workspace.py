@@ -17,12 +17,12 @@ from toolchat.core.events import Level, NoteAdded, Notice
 from toolchat.core.status import SettingsChanged, StatusEvent
 from toolchat.engine.attachments import read_attachments
 from toolchat.engine.conversation import Conversation
-from toolchat.engine.current_setup import is_stored_as
 from toolchat.engine.exchange import Throttle, unthrottled
 from toolchat.engine.onboarding import Onboarding
 from toolchat.engine.parts import Parts, build_parts
 from toolchat.engine.project import Project
 from toolchat.engine.resuming import RunningChat
+from toolchat.engine.setup_saver import is_stored_as
 from toolchat.gate.rules.matching import FILE_READER
 from toolchat.gate.undo.restore import UndoReport, undo_latest_turn
 from toolchat.providers.connection import open_openai_transport

@@ -1,0 +1,25 @@
+"""A call that the user types, with no model."""
+
+from collections.abc import Sequence
+
+from toolchat.core.events import Call, CallEnded
+from toolchat.core.tools import ToolSpec, find_tool
+from toolchat.dialects.arguments import is_whole_object
+from toolchat.engine.cut_results import SHARED_CALL_START
+
+
+def new_typed_call(number: int, name: str, arguments: str, tools: Sequence[ToolSpec]) -> Call:
+    spec = find_tool(tools, name)
+    is_bare_text = spec is not None and spec.custom and not is_whole_object(arguments)
+    return Call(
+        number=number,
+        id=f"typed{number}",
+        name=name,
+        arguments=arguments,
+        style="custom" if is_bare_text else "json",
+    )
+
+
+def describe_typed_call(name: str, arguments: str, ended: CallEnded) -> str:
+    """Write what the model is told if the user shares the call."""
+    return f"{SHARED_CALL_START}{name} with {arguments}. The result:\n{ended.shown}"
