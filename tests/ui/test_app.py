@@ -23,6 +23,7 @@ HEAVY_MODULES = {
     "sqlite3",
     "psutil",
     "genai_prices",
+    "toolchat.sdk.protocol",
     "rich.markdown",
     "toolchat.engine",
 }
@@ -41,7 +42,7 @@ async def fail_later(*_):
 def test_the_first_paint_waits_for_no_heavy_import(monkeypatch):
     # Coverage, started in the subprocess, would import sqlite3 itself.
     monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)
-    script = "import sys, toolchat.cli, toolchat.ui.app; print(*sys.modules)"
+    script = "import sys, toolchat.cli.root, toolchat.ui.app; print(*sys.modules)"
 
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from toolchat.core.names import dotted_name, flat_name, namespace_of
 from toolchat.sdk.api import Effect, Grammar
-from toolchat.sdk.protocol import Skipped
 from toolchat.sdk.resources import ResourceKind
+
+if TYPE_CHECKING:  # The first paint would wait for the whole protocol.
+    from toolchat.sdk.protocol import Skipped
 
 Json = dict[str, Any]
 
@@ -82,7 +84,7 @@ class Namespace:
     tools: list[ToolSpec] = field(default_factory=list)
     broken_tools: list[ToolSpec] = field(default_factory=list)
     """These could be described, but are never offered. `error` says why."""
-    skipped: list[Skipped] = field(default_factory=list)
+    skipped: list["Skipped"] = field(default_factory=list)
     """These were meant as tools, and could not even be described. `error` names them too."""
     python: str = ""
     """A plugin runs in this interpreter or environment. If it is empty, that is toolchat's own."""

@@ -19,7 +19,7 @@ from toolchat.gate.rules.matching import UNCONFINED_SHELL
 from toolchat.gate.undo.backup import Backup
 from toolchat.gate.undo.journal import TurnId
 from toolchat.gate.undo.snapshots import find_size_problem
-from toolchat.sdk.protocol import MAX_PRINTED_CHARS
+from toolchat.sdk.printed import MAX_PRINTED_CHARS
 from toolchat.sessions.database import StoreError
 from toolchat.sessions.log import SessionLog
 from toolchat.util.formatting import pluralize

@@ -7,6 +7,9 @@ nothing is lost in a crash.
 import re
 from collections.abc import Iterator
 
+# This much of the end of what a tool prints is kept.
+MAX_PRINTED_CHARS = 20_000
+
 _MARK = b"\0toolchat:"
 _HEADER = re.compile(re.escape(_MARK) + rb"(\d{1,12}):(\d{1,3}):")
 _MAX_HEADER_BYTES = len(_MARK) + 12 + 3 + 2

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.waiting import until
 from tests.toolsets.plugins.life import KEY
-from toolchat.sdk.protocol import MAX_PRINTED_CHARS
+from toolchat.sdk.printed import MAX_PRINTED_CHARS
 from toolchat.toolsets.plugins.output import MAX_BURST_CHARS, Output
 from toolchat.util.masking import MASK, Masker
 

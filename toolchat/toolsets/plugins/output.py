@@ -4,7 +4,7 @@ import asyncio
 import codecs
 from collections.abc import Callable
 
-from toolchat.sdk.protocol import MAX_PRINTED_CHARS
+from toolchat.sdk.printed import MAX_PRINTED_CHARS
 from toolchat.util.formatting import pluralize
 from toolchat.util.masking import Masker
 

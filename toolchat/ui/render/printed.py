@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from toolchat.sdk.protocol import MAX_PRINTED_CHARS
+from toolchat.sdk.printed import MAX_PRINTED_CHARS
 
 
 @dataclass(frozen=True)
