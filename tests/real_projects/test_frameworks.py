@@ -306,3 +306,18 @@ async def test_pydantic_ais_toolsets_and_agents_hold_tools(tools):
     assert await data(tools, "p.flat", number="7") == 7
     assert str(await tools.error("p.retry")) == "try a smaller one"
     assert len((await tools.result("p.picture")).media) == 1
+
+
+async def test_the_agents_sdks_pictures_and_files_are_attached(tools):
+    source = """
+        from agents import ToolOutputFileContent, ToolOutputImage, ToolOutputText
+        @define
+        def f():
+            return [
+                ToolOutputText(text="seen"),
+                ToolOutputImage(image_url="data:image/png;base64,eA=="),
+                ToolOutputFileContent(file_data="data:application/pdf;base64,eA=="),
+            ]
+    """
+    await offer_whole(tools, source, AGENTS)
+    assert await tools.text("p.f") == "seen\n[image/png, 1 bytes]\n[application/pdf, 1 bytes]"

@@ -1,5 +1,7 @@
 """Frameworks' tools, made of look-alike classes. `tests/real_projects` tries the real ones."""
 
+import textwrap
+
 import pytest
 
 from tests.toolsets.plugins.offering import data, effects, offer, offer_whole, reasons
@@ -91,3 +93,22 @@ async def test_a_plain_schema_is_checked_and_rules_see_its_defaults(tools):
     assert (await tools.validate("p.f")).canonical_arguments == '{"n": 3}'
     with pytest.raises(CallError, match="is not of type 'integer'"):
         await tools.validate("p.f", n="a")
+
+
+async def test_a_toolsets_mark_does_not_loosen_a_tool_that_speaks_for_itself(tools):
+    source = """
+        _tools = dict(
+            look=pydantic_ai(invert, "look"),
+            marked=pydantic_ai(tool(lambda: 0), "marked"),
+            approved=pydantic_ai(invert, "approved", requires_approval=True),
+        )
+        toolset = tool(effect="read")(make("pydantic_ai", "FunctionToolset", tools=_tools))
+    """
+    namespace = await offer_whole(tools, LOOK_ALIKES + textwrap.dedent(source))
+    expected = {"look": "read", "marked": "irreversible", "approved": "irreversible"}
+    assert effects(namespace) == expected
+
+
+async def test_a_marked_function_is_not_offered_beside_its_tool(tools):
+    source = f"{LOOK_ALIKES}@tool\ndef f(): ...\ntools = [pydantic_ai(f, prepare=len)]"
+    assert effects(await offer(tools, source)) == {}

@@ -184,3 +184,8 @@ async def test_a_docstring_describes_the_parameters(tools, sections):
 async def test_a_method_may_have_a_parameter_called_cls(tools):
     await offer_whole(tools, "class A:\n    def m(self, cls: int): return cls\nf = tool(A().m)")
     assert await data(tools, cls=1) == 1
+
+
+async def test_an_undocumented_callable_object_has_no_description(tools):
+    await offer_whole(tools, "class A:\n    def __call__(self): ...\nf = tool(A())")
+    assert tools.spec("p.f").description == ""

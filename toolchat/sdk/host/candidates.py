@@ -39,13 +39,20 @@ def list_framework_tools(name: str, value: Any, mark: Declaration | None) -> Ite
                     yield from list_framework_tools(name, toolset, mark)
         case "toolset":
             for tool in value.tools.values():
-                yield from list_framework_tools(name, tool, find_own_mark(tool) or mark)
+                yield from list_framework_tools(name, tool, _choose_mark(tool, mark))
         case "other toolset":
             yield Candidate(name, value)
         case _:
             # Such names as "get-weather" and "Web Search" are common there.
             own_name = re.sub(r"[ .-]+", "_", str(getattr(value, "name", name)))
             yield Candidate(own_name, value, mark)
+
+
+def _choose_mark(tool: Any, of_toolset: Declaration | None) -> Declaration | None:
+    """A mark on a whole toolset yields to what one of its tools says for itself."""
+    if list_declarations(tool.function) or getattr(tool, "requires_approval", False):
+        return find_own_mark(tool)
+    return find_own_mark(tool) or of_toolset
 
 
 def list_functions(tool: Any) -> list[Any]:
@@ -68,6 +75,10 @@ def drop_repeats(candidates: list[Candidate]) -> list[Candidate]:
         key = (candidate.name, id(_find_original(candidate.target)))
         if key not in kept or candidate.declaration is not None:
             kept[key] = candidate
+    # pydantic-ai's decorators return the function, and only their tool has its checks.
+    for candidate in candidates:
+        if find_kind(type(candidate.target)) == "pydantic-ai":
+            kept.pop((candidate.name, id(candidate.target.function)), None)
     return list(kept.values())
 
 

@@ -32,7 +32,7 @@ def find_docstring(function: object) -> str:
         if is_instance and type(inner) is FunctionType and inner.__doc__:
             continue
         text = inspect.getdoc(layer)
-        if text:
+        if text and text != type.__call__.__doc__:  # An undocumented `__call__` inherits this.
             return text
     return ""
 

@@ -79,7 +79,7 @@ def _list_field_names(owner: Any) -> Container[str]:
     if dataclasses.is_dataclass(owner):
         return [each.name for each in dataclasses.fields(owner)]
     if issubclass(owner, BaseModel):
-        return owner.model_fields
+        return list(owner.model_fields)
     return list(owner._fields if is_named_tuple(owner) else owner.__annotations__)
 
 

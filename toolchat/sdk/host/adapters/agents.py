@@ -1,13 +1,15 @@
 """The function tools of the OpenAI Agents SDK."""
 
+import base64
 import inspect
 import json
+import re
 import sys
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-from toolchat.sdk.api import ToolError
+from toolchat.sdk.api import File, Image, ToolError
 from toolchat.sdk.frameworks import is_instance
 from toolchat.sdk.host.adapters.adapter import (
     Adapter,
@@ -20,6 +22,8 @@ from toolchat.sdk.host.adapters.adapter import (
 
 # The SDK's default handler answers an exception with text that starts so.
 _FAILURES = ("An error occurred while running the tool", "An error occurred while parsing tool")
+_OUTPUTS = ("ToolOutputText", "ToolOutputImage", "ToolOutputFileContent")
+_DATA_URL = re.compile(r"data:(?P<media_type>[^;,]+);base64,(?P<data>.*)", re.DOTALL)
 
 
 def adapt_agents_tool(tool: Any) -> Adapter:
@@ -86,4 +90,21 @@ def _prepare_invocation(tool: Any) -> Callable[..., Any]:
 
 def _complete(work: Work) -> Any:
     result = work()
-    return result.text if is_instance(result, "agents", "ToolOutputText") else result
+    if type(result) is list and result and is_instance(result[0], "agents", *_OUTPUTS):
+        return list(map(_convert_output, result))
+    return _convert_output(result)
+
+
+def _convert_output(value: Any) -> Any:
+    if not is_instance(value, "agents", *_OUTPUTS):
+        return value
+    if value.type == "text":
+        return value.text
+    address = value.image_url if value.type == "image" else value.file_data
+    inline = _DATA_URL.fullmatch(address or "")
+    if inline is None:
+        return value
+    data = base64.b64decode(inline["data"])
+    if value.type == "image":
+        return Image(data, inline["media_type"])
+    return File(data, inline["media_type"], value.filename or "file")
