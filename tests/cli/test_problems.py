@@ -88,6 +88,13 @@ def test_list_check_passes_when_all_has_loaded(world):
     assert world.cli("tools", "list", "--check", *LAB_ONLY).returncode == 0
 
 
+def test_list_check_fails_if_there_is_no_tool_at_all(world):
+    done = world.cli("tools", "list", "--check", "--no-builtin")
+
+    assert read_failed_checks(done) == ["there are no tools"]
+    assert done.returncode == 1
+
+
 def test_list_has_a_row_for_what_did_not_load_and_exits_0(world):
     for add_problem in PROBLEMS:
         add_problem(world)
@@ -184,7 +191,7 @@ def test_a_tool_of_a_broken_plugin_is_explained_with_the_traceback(world, comman
     done = world.cli("tools", command, name, "--no-builtin")
 
     assert done.returncode == 1
-    assert f"There is no tool '{name}'. broken did not load." in done.stderr
+    assert f"There is no tool '{name}', and broken did not load." in done.stderr
     assert "raise KeyError('DB_URL')" in done.stderr
 
 
@@ -193,7 +200,23 @@ def test_a_tool_that_was_left_out_is_explained(world):
 
     done = world.cli("tools", "call", "partial.odd", "--no-builtin")
 
-    assert "There is no tool 'partial.odd'. partial did not load whole: " in done.stderr
+    assert "There is no tool 'partial.odd', and partial did not load whole." in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("add_problem", "cause"),
+    [
+        (add_partial_plugin, "unclosed"),
+        (add_absent_server, "./absent"),
+        (add_untrusted_project, "toolchat trust"),
+    ],
+)
+def test_the_cause_of_a_missing_tool_is_given_once(world, add_problem, cause):
+    add_problem(world)
+
+    done = world.cli("tools", "call", "find", "--no-builtin")
+
+    assert len([line for line in done.stderr.splitlines() if cause in line]) == 1
 
 
 @pytest.mark.parametrize("command", ["call", "show"])

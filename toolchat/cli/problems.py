@@ -99,14 +99,10 @@ async def refuse_if_not_loaded(workspace: "Workspace", tool_name: str) -> None:
         problems = [problem for problem in problems if problem.namespace == namespace]
     if not problems:
         return
-    sentences = [f"There is no tool {tool_name!r}."]
     for problem in problems:
-        if problem.debug.strip():  # A traceback ends with the cause.
+        if problem.debug.strip():
             print_error(problem.debug.rstrip())
-            sentences.append(f"{problem.summary}.")
-        else:
-            sentences.append(str(problem))
-    raise ToolchatError(" ".join(sentences))
+    raise ToolchatError(f"There is no tool {tool_name!r}, and {summarize(problems)}.")
 
 
 class CallFaults:

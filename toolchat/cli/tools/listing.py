@@ -44,10 +44,10 @@ def list_tools(as_json: bool, check: bool, **options: Any) -> None:
             print_result(format_table([_HEADING, *rows, *map(_to_problem_row, problems)]))
         if not listings:
             print_error(_explain_no_tools(problems, workspace))
-        if check and problems:
-            print_failed_checks(map(str, problems), workspace)
-            return 1
-        return 0
+        if not check or (listings and not problems):
+            return 0
+        print_failed_checks(list(map(str, problems)) or ["there are no tools"], workspace)
+        return 1
 
     run_headless(load_settings(options), work)
 
