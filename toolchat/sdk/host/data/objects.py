@@ -45,8 +45,8 @@ def read_object(value: Any) -> object:
     if inspect.isawaitable(value):
         raise NotDataError(value, "has not been awaited", "Await it, and return what it gives")
 
-    if isinstance(value, BaseException):  # Its words may quote an address.
-        return str(value) or repr(value)
+    if isinstance(value, BaseException):  # Its message may quote an address.
+        return f"{kind.__name__}: {value}" if str(value) else kind.__name__
     return _read_by_own_methods(value)
 
 
