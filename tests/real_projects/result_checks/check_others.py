@@ -78,6 +78,7 @@ def test_a_duckdb_relation_is_its_rows():
 def test_a_peewee_query_is_its_rows():
     class Pet(peewee.Model):
         name = peewee.TextField()
+        password = peewee.TextField(default="secret")
 
         class Meta:
             database = peewee.SqliteDatabase(":memory:")

@@ -127,3 +127,20 @@ NAMES = sa.select(Customer.id, Customer.name)
 )
 def test_rows_are_written_with_their_names(session, query, data):
     assert written(query(session)) == data
+
+
+class Login(Base):
+    __tablename__ = "logins"
+    id = sa.Column(sa.Integer, primary_key=True)
+    password_hash = sa.Column(sa.Text)
+    password_age = sa.Column(sa.Integer)
+
+
+def test_a_password_is_left_out():
+    login = Login(id=1, password_hash="secret", password_age=3)
+
+    assert written(login) == {"id": 1, "password_age": 3}
+
+
+def test_an_objects_dict_is_its_columns():
+    assert written(vars(Login(id=1))) == {"_sa_instance_state": None, "id": 1}

@@ -3,6 +3,7 @@
 # The underscores are those that these libraries put before their own names.
 # ruff: noqa: SLF001
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +13,7 @@ from toolchat.sdk.host.data.kinds import MAX_ITEMS, NotDataError, list_names, ma
 # Each expired object costs a query.
 MAX_REFRESHES = 1000
 
+_PASSWORD = re.compile(r"_?(hashed_|encrypted_)?password(_hash|_digest)?")
 _KEEP_LOADED = (
     "Make the session with expire_on_commit=False, or refresh the object before the session closes"
 )
@@ -49,7 +51,7 @@ class EntityReader:
         key_names = [mapper.get_property_by_column(column).key for column in mapper.primary_key]
         identity = state.identity or [state.dict.get(name) for name in key_names]
         key = dict(zip(key_names, identity, strict=True))
-        columns = _pick(key | state.dict, names)
+        columns = _drop_passwords(_pick(key | state.dict, names))
         return Entity(key, columns, _pick(state.dict, mapper.relationships.keys()))
 
     def _refresh(self, instance: Any, names: list[str]) -> None:
@@ -75,18 +77,20 @@ def _pick(values: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
     return {name: values[name] for name in names if name in values}
 
 
+def _drop_passwords(columns: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in columns.items() if not _PASSWORD.fullmatch(name)}
+
+
 def _read_django_model(instance: Any) -> Entity:
     # A deferred field is not among these, and an annotation is.
     columns = {name: value for name, value in vars(instance).items() if not name.startswith("_")}
-    if "django.AbstractBaseUser" in list_names(type(instance)):
-        columns.pop("password", None)
     relations = instance._state.fields_cache | getattr(instance, "_prefetched_objects_cache", {})
     # A Prefetch with `to_attr` leaves its objects in a plain attribute.
     for name, value in list(columns.items()):
         first = value[0] if isinstance(value, list) and value else value
         if is_mapped(type(first)):
             relations[name] = columns.pop(name)
-    return Entity({instance._meta.pk.attname: instance.pk}, columns, relations)
+    return Entity({instance._meta.pk.attname: instance.pk}, _drop_passwords(columns), relations)
 
 
 def _name_values(names: Iterable[str], row: Iterable[Any]) -> dict[str, Any]:
@@ -123,7 +127,10 @@ READERS: dict[str, Callable[[Any], object]] = {
     "sqlalchemy.Query": iter,
     "django.QuerySet": _read_queryset,
     "django.BaseManager": lambda manager: manager.all(),
-    "peewee.Model": lambda row: row.__data__,
+    # An object's `__dict__` has these beside its columns.
+    "sqlalchemy.InstanceState": lambda _: None,
+    "django.ModelState": lambda _: None,
+    "peewee.Model": lambda row: _drop_passwords(row.__data__),
     "peewee.SelectBase": iter,
     "duckdb.DuckDBPyRelation": _read_relation,
     "_duckdb.DuckDBPyRelation": _read_relation,

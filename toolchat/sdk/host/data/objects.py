@@ -51,7 +51,7 @@ def read_object(value: Any) -> object:
 
 
 def _read_by_own_methods(value: Any) -> object:
-    kind = type(value)
+    kind: Any = type(value)
     if kind.__str__ is not object.__str__ and _is_whole_as_text(value):
         return str(value)
     for name in _DICT_METHODS:
