@@ -5,7 +5,7 @@ import pytest
 from tests.sessions.scripts import query
 from tests.support.environment import KEY
 from tests.support.pilot import driven
-from tests.support.server import answer, asking, delta
+from tests.support.server import answer, asking, blocks, delta, text_block, tool_use
 from tests.support.waiting import until
 from tests.ui.screens.stored import read_footer
 
@@ -221,3 +221,16 @@ async def test_a_damaged_request_is_named_on_its_pages(world, record_session):
         await chat.press("home", "down", "down", "right")
 
         await chat.see("Request 1 cannot be rebuilt")
+
+
+async def test_a_sent_number_is_shown_with_its_digits(world):
+    world.server.play(
+        blocks(tool_use("lab.echo", '{"text": 0.10000000000000000001}')), blocks(text_block("ok"))
+    )
+    async with driven(world, (120, 80), api="messages", tools=(), no_builtin=True) as ui:
+        await ui.say("go")
+        await ui.wait_until_idle()
+
+        await ui.press("f2", "end", "right")
+
+        await ui.see('"text": 0.10000000000000000001')

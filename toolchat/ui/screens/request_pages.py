@@ -1,11 +1,11 @@
 """The inspector's pages for a request: one for reading, and then the exact forms."""
 
-import json
 from functools import partial
 
 from toolchat.config.setup_text import describe_setup
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
+from toolchat.sdk.exact_json import read_json
 from toolchat.sessions.trace import RequestStep, Trace
 from toolchat.ui.render.block import Block
 from toolchat.ui.render.text_blocks import verbatim_blocks, wrapped_blocks
@@ -22,7 +22,7 @@ def list_request_pages(trace: Trace, step: RequestStep) -> list[Page]:
     body = partial(trace.body, step)
     return [
         Page("Request", partial(_describe_request, trace, step), body, "copy body"),
-        exact_page("Sent", lambda: to_json(json.loads(body()), indent=2), "json"),
+        exact_page("Sent", lambda: to_json(read_json(body()), indent=2), "json"),
         exact_page("Sent, exactly", body),
         Page("Received", partial(_describe_stream, step), partial(_join_stream, step)),
         exact_page("Setup", partial(_list_setup, step)),
@@ -40,7 +40,7 @@ def _describe_request(trace: Trace, step: RequestStep) -> list[Block]:
     if step.reply is not None:
         blocks += _describe_reply(step.reply)
     try:
-        body = json.loads(trace.body(step))
+        body = read_json(trace.body(step))
     except ToolchatError as error:
         return blocks + wrapped_blocks(str(error), BAD)
     return blocks + _describe_changes(trace, step) + outline_body(body)
