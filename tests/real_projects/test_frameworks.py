@@ -321,3 +321,21 @@ async def test_the_agents_sdks_pictures_and_files_are_attached(tools):
     """
     await offer_whole(tools, source, AGENTS)
     assert await tools.text("p.f") == "seen\n[image/png, 1 bytes]\n[application/pdf, 1 bytes]"
+
+
+async def test_an_agent_of_the_sdk_holds_tools(tools):
+    source = """
+        @define
+        def _look(): return 1
+        @define(needs_approval=True)
+        def _pay(): ...
+        @define
+        @tool(effect="write")
+        def _note(): ...
+        _tools = [dataclasses.replace(each, name=each.name[1:]) for each in (_look, _pay, _note)]
+        agent = tool(effect="read")(Agent("shop", tools=[*_tools, WebSearchTool()]))
+    """
+    namespace = await offer(tools, source, AGENTS)
+    assert effects(namespace) == {"look": "read", "pay": "irreversible", "note": "write"}
+    assert list(reasons(namespace)) == ["web_search"]
+    assert await data(tools, "p.look") == 1

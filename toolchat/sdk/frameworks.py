@@ -7,6 +7,7 @@ Kind = Literal["langchain", "agents", "pydantic-ai", "toolset", "agent", "other 
 _KINDS: dict[tuple[str, str], Kind] = {
     ("langchain_core", "BaseTool"): "langchain",
     ("agents", "FunctionTool"): "agents",
+    ("agents", "AgentBase"): "agent",
     ("pydantic_ai", "Tool"): "pydantic-ai",
     ("pydantic_ai", "FunctionToolset"): "toolset",
     ("pydantic_ai", "AbstractToolset"): "other toolset",

@@ -89,7 +89,7 @@ async def test_a_proxy_above_the_mark_keeps_the_tool(tools):
 @pytest.mark.parametrize(
     ("source", "name", "told"),
     [
-        ("import socket\n@tool\ndef f(s: socket.socket): ...", "f", "parameter s is a socket"),
+        ("import socket\n@tool\ndef f(s: socket.socket): ...", "f", "s has the type socket"),
         ("class A:\n    @tool\n    def m(self): ...\na = A()", "A.m", "add: m = A().m"),
         ("class A:\n    @tool\n    def m(self): ...\nf = A.m", "f", "a method with no object"),
         ("class A:\n    @tool\n    @property\n    def m(self): ...", "A.m", "cannot be called"),
@@ -186,3 +186,8 @@ async def test_a_named_method_is_a_tool(tools):
     assert list(effects(namespace)) == ["a_get", "b_get", "count"]
     assert "no attribute 'cuont'" in reasons(namespace)["a.cuont"]
     assert await data(tools, "orders.a_get") == 1
+
+
+async def test_a_named_class_is_no_tool(tools):
+    namespace = await name_functions(tools, ORDERS, "Order")
+    assert "name a method" in reasons(namespace)["Order"]

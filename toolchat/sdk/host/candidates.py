@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolchat.sdk.api import DECLARATION_ATTRIBUTE, Declaration
-from toolchat.sdk.frameworks import find_kind
+from toolchat.sdk.frameworks import find_kind, is_instance
 from toolchat.sdk.host.imports import is_own_code
 from toolchat.sdk.host.layers import find_place, find_source, list_declarations
 from toolchat.sdk.marking import ORIGINAL_ATTRIBUTE
@@ -33,13 +33,9 @@ class Candidate:
 
 def list_framework_tools(name: str, value: Any, mark: Declaration | None) -> Iterator[Candidate]:
     match find_kind(type(value)):
-        case "agent":
-            for toolset in getattr(value, "toolsets", ()):
-                if find_kind(type(toolset)) == "toolset":
-                    yield from list_framework_tools(name, toolset, mark)
-        case "toolset":
-            for tool in value.tools.values():
-                yield from list_framework_tools(name, tool, _choose_mark(tool, mark))
+        case "agent" | "toolset":
+            for member in _list_members(value):
+                yield from list_framework_tools(name, member, _choose_mark(member, mark))
         case "other toolset":
             yield Candidate(name, value)
         case _:
@@ -48,23 +44,34 @@ def list_framework_tools(name: str, value: Any, mark: Declaration | None) -> Ite
             yield Candidate(own_name, value, mark)
 
 
-def _choose_mark(tool: Any, of_toolset: Declaration | None) -> Declaration | None:
-    """A mark on a whole toolset yields to what one of its tools says for itself."""
-    if list_declarations(tool.function) or getattr(tool, "requires_approval", False):
-        return find_own_mark(tool)
-    return find_own_mark(tool) or of_toolset
+def _list_members(group: Any) -> list[Any]:
+    if find_kind(type(group)) == "toolset":
+        return list(group.tools.values())
+    if is_instance(group, "agents", "AgentBase"):
+        return list(group.tools)
+    return [each for each in getattr(group, "toolsets", ()) if find_kind(type(each)) == "toolset"]
+
+
+def _choose_mark(member: Any, of_group: Declaration | None) -> Declaration | None:
+    """A mark on a whole agent or toolset yields to what one of its tools says for itself."""
+    is_function_marked = any(map(list_declarations, _list_callables(member)))
+    asks = getattr(member, "requires_approval", False) or getattr(member, "needs_approval", False)
+    if is_function_marked or asks:
+        return find_own_mark(member)
+    return find_own_mark(member) or of_group
 
 
 def list_functions(tool: Any) -> list[Any]:
     """List what tells where a framework's tool was written: its function, or else its class."""
-    holders = [
-        getattr(tool, name, None) for name in ("func", "coroutine", "function", "__wrapped__")
-    ]
-    return [*filter(None, map(find_source, holders)), type(tool)]
+    return [*filter(None, map(find_source, _list_callables(tool))), type(tool)]
+
+
+def _list_callables(tool: Any) -> list[Any]:
+    return [getattr(tool, name, None) for name in ("func", "coroutine", "function", "__wrapped__")]
 
 
 def find_own_mark(tool: Any) -> Declaration | None:
-    mark: Declaration | None = vars(tool).get(DECLARATION_ATTRIBUTE)
+    mark: Declaration | None = getattr(tool, "__dict__", {}).get(DECLARATION_ATTRIBUTE)
     return mark
 
 

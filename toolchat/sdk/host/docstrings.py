@@ -12,6 +12,8 @@ from toolchat.sdk.host.layers import list_layers
 from toolchat.sdk.marking import Marked
 
 _KEYWORD_HEADING = re.compile(r"^Keyword (Args|Arguments):", re.MULTILINE)
+# An undocumented `__call__` or `__init__` gets these words from Python.
+_INHERITED = (type.__call__.__doc__, object.__init__.__doc__)
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ def find_docstring(function: object) -> str:
         if is_instance and type(inner) is FunctionType and inner.__doc__:
             continue
         text = inspect.getdoc(layer)
-        if text and text != type.__call__.__doc__:  # An undocumented `__call__` inherits this.
+        if text and text not in _INHERITED:
             return text
     return ""
 

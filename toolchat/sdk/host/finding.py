@@ -158,7 +158,7 @@ class ToolFinder:
         if is_class(target):
             return f"a class is no tool; give it __call__, and the module a {name}() by name"
         if not callable(target) and not isinstance(target, METHOD_MAKERS):
-            return f"it is a {type(target).__name__}, which cannot be called"
+            return f"its type is {type(target).__name__}, which cannot be called"
         if owner and not owner.endswith("<locals>"):
             return f"the module does not expose this method; add: {own_name} = {owner}().{own_name}"
         if name in self._variables:

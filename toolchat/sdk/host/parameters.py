@@ -177,7 +177,8 @@ def _explain_unfit(inputs: Sequence[Input], error: PydanticUserError) -> str:
                 else repr(each.hint)
             )
             return (
-                f"the parameter {each.name} is a {one_line(name, 100)}, which the model cannot "
-                f"write as JSON; give it a value with functools.partial ({one_line(cause, 160)})"
+                f"the parameter {each.name} has the type {one_line(name, 100)}, "
+                "which the model cannot write as JSON; "
+                f"give it a value with functools.partial ({one_line(cause, 160)})"
             )
     return error.message

@@ -26,6 +26,8 @@ def adapt(target: Any) -> Adapter:
             raise TypeError(f"a {type(target).__name__} is no function tool, and needs its agent")
         case "other toolset":
             raise TypeError(f"a {type(target).__name__} lists its tools only to a running agent")
+    if isinstance(target, type):
+        raise TypeError("a class is no tool; name a method of one of its objects")
     if not callable(target):
-        raise TypeError(f"it is a {type(target).__name__}, which cannot be called")
+        raise TypeError(f"its type is {type(target).__name__}, which cannot be called")
     return Adapter(function=target, source=target)
