@@ -15,8 +15,9 @@ MIN_TOKEN_CHARS = 20
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SECRET_WORD = re.compile(
     r"[a-z]*(password|passwd|passphrase|secrets?|token|credentials?)"
-    r"|(api|access|secret|private|master|app|license)?keys?"
-    r"|pass|pwd?|pin|salt|pepper|auth|authorization|bearer|cookie|signature|jwt|creds|pat"
+    r"|(api|access|secret|private|master|app|license|encryption|signing)?keys?"
+    r"|(db|pg|sql|ssh|ftp|smtp|mail|admin|root)?(pass|pwd?)"
+    r"|pin|psk|mnemonic|salt|pepper|auth|authorization|bearer|cookie|signature|jwt|creds|pat"
 )
 # A name that ends in one of these says something about a secret, as TOKEN_URL does.
 _ABOUT_A_SECRET = re.compile(
@@ -28,7 +29,8 @@ _ABOUT_A_SECRET = re.compile(
 _ORDINARY_KEY = re.compile(r"\b(sort|partition|primary|foreign|cache|routing|public|project) key$")
 _ORDINARY_VALUE = re.compile(
     r"(?i:true|false|yes|no|on|off|none|null)|[01]?|\$\{\w+\}"
-    r"|(~|\.\.?)/\S*|/[a-z0-9_./-]+|/\S*\.[a-z]{2,4}"
+    r"|(~|\.\.?)/\S*|/[a-z]+|(/[a-z0-9_.-]*){2,}|/\S*\.[a-z]{2,4}"
+    r"|https?://[\w.:-]+(/[a-z]{1,12})*/?"
 )
 _LIKE_A_WORD_OR_NUMBER = re.compile(r"[A-Za-z][a-z]*([-_. ][a-z]+)*|[A-Z_]+|[\d.]+")
 
@@ -112,6 +114,8 @@ def _names_a_secret(name: str) -> bool:
     words = _split_words(name)
     if not any(map(_SECRET_WORD.fullmatch, words)):
         return False
+    if "password" in words and words[-1] == "user":  # It says whose password this is.
+        return True
     return not (_ABOUT_A_SECRET.fullmatch(words[-1]) or _ORDINARY_KEY.search(" ".join(words)))
 
 
