@@ -178,3 +178,12 @@ def test_check_needs_a_server(world, check_words):
 
     assert done.returncode == 2
     assert "No server is chosen" in done.stderr
+
+
+def test_a_second_env_file_is_refused(world):
+    files = [world.write(name, "A=1") for name in ("first", "second")]
+
+    done = world.cli("tools", "list", "--env-file", files[0], "--env-file", files[1])
+
+    assert done.returncode == 2
+    assert "only one file is read" in done.stderr

@@ -87,6 +87,15 @@ def _find_python(
     return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
 
 
+def _take_only_file(
+    context: click.Context, parameter: click.Parameter, paths: tuple[Path, ...]
+) -> Path | None:
+    """Other programs merge several env files, so the last must not win in silence."""
+    if len(set(paths)) > 1:
+        raise click.BadParameter("only one file is read. Join them into one.")
+    return paths[0] if paths else None
+
+
 def _complete_profile(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
     return [name for name in BUILT_IN if name.startswith(start)]
 
@@ -114,6 +123,8 @@ workspace_option = click.option(
 env_file_option = click.option(
     "--env-file",
     type=FILE,
+    multiple=True,
+    callback=_take_only_file,
     help="A dotenv file for your plugins and MCP servers.",
 )
 address_options = _combine(
