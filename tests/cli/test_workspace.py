@@ -150,3 +150,13 @@ async def test_undo_takes_the_env_file_whose_secret_a_changed_file_held(world):
     assert "give its --env-file" in world.cli("undo").stderr
     assert world.cli("undo", "--env-file", env_file).returncode == 0
     assert path.read_text() == "password: hunter2"
+
+
+async def test_a_config_with_a_mistake_is_not_trusted(world, plugin):
+    world.write(".toolchat/config.toml", 'env-file = ".env"')
+
+    done = world.cli("trust")
+
+    assert done.returncode == 2
+    assert "line 1: env-file: unknown key; write env_file" in done.stderr
+    assert not await can_call_plugin(world)

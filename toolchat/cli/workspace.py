@@ -39,6 +39,7 @@ async def _change_trust(
     if only_diff:
         print_result(await project.diff(files) or "No change.")
         return
+    missing_paths = [] if revoke else await project.check_config()
     await project.trust(files)
 
     own = sorted(name for name in files if label_file(name) == f"{PROJECT_FOLDER}/{name}")
@@ -49,8 +50,8 @@ async def _change_trust(
     if not revoke:
         for line in describe_runtime(await project.read_setup(), folders):
             print_result(line)
-        for problem in await project.find_problems():
-            print_error(problem)
+    for problem in missing_paths:
+        print_error(problem)
 
 
 @click.command()

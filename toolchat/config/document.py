@@ -4,6 +4,8 @@ import json
 import re
 import tomllib
 from collections.abc import Sequence
+from dataclasses import fields, is_dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -36,7 +38,7 @@ class Document:
         except ValidationError as error:
             first = error.errors()[0]
         if first["type"] in ("unexpected_keyword_argument", "extra_forbidden"):
-            problem = "unknown key; correct or remove it"
+            problem = _describe_unknown_key(shape, first["loc"])
         else:
             problem = first["msg"].removeprefix("Value error, ")
         raise self.error_at([*at, *first["loc"]], problem)
@@ -80,3 +82,11 @@ class Document:
         if match is None:
             return None
         return match.start("key")
+
+
+def _describe_unknown_key(shape: type, keys: KeyPath) -> str:
+    known = [each.name for each in fields(shape)] if is_dataclass(shape) and len(keys) == 1 else []
+    similar = get_close_matches(str(keys[-1]), known, n=1, cutoff=0.75)
+    if similar:
+        return f"unknown key; write {similar[0]}, or remove it"
+    return "unknown key; correct or remove it"

@@ -29,12 +29,9 @@ def read_named_setup(workspace: Path, environment: Environment) -> PluginSetup:
     return resolve_setup(config, workspace, environment)
 
 
-def find_config_problems(workspace: Path, environment: Environment) -> list[str]:
-    """Give the config's mistake, or else a sentence for each path in it that leads nowhere."""
-    try:
-        config = read_project(workspace, trusted=True).config
-    except ConfigError as error:
-        return [str(error)]
+def check_config(workspace: Path, environment: Environment) -> list[str]:
+    """Raise ConfigError for a mistake. Give a sentence for each path that leads nowhere."""
+    config = read_project(workspace, trusted=True).config
     setup = resolve_setup(config, workspace, environment)
     problems = find_unusable_sources(setup)
     for title, path in (("interpreter", setup.python), ("env file", setup.env_file)):

@@ -48,6 +48,8 @@ class Project:
         return await asyncio.to_thread(self._trust.is_trusted)
 
     async def review(self) -> ProjectReview:
+        """Raise ConfigError for a mistake in the config, which would stop all work if trusted."""
+        await self.check_config()
         files = await self.read_files()
         status = await asyncio.to_thread(self._trust.read_status)
         setup = await self.read_setup()
@@ -64,9 +66,9 @@ class Project:
         """Give a sentence for each path in the config's `tools` that can hold no tool."""
         return await asyncio.to_thread(find_unusable_sources, await self.read_setup())
 
-    async def find_problems(self) -> list[str]:
-        """Say what is wrong with the config, and which of the paths in it lead nowhere."""
-        return await asyncio.to_thread(self._trust.find_config_problems)
+    async def check_config(self) -> list[str]:
+        """Say which of its paths lead nowhere, or raise ConfigError for a mistake in it."""
+        return await asyncio.to_thread(self._trust.check_config)
 
     async def trust(self, files: ProjectFiles) -> None:
         """Trust the files as they were read, not as they are by now. Giving none revokes trust."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from toolchat.config.plugin_setup import PluginSetup
-from toolchat.config.project_setup import find_config_problems, read_named_setup
+from toolchat.config.project_setup import check_config, read_named_setup
 from toolchat.core.errors import ToolchatError
 from toolchat.gate.project_files import FileLister, is_compiled, is_script
 from toolchat.gate.state_file import StateFile
@@ -100,8 +100,8 @@ class Trust:
             python = None  # It may be a script among the files that have changed.
         return PluginSetup(python=python, env_file=named.env_file)
 
-    def find_config_problems(self) -> list[str]:
-        return find_config_problems(self._workspace, self._environment)
+    def check_config(self) -> list[str]:
+        return check_config(self._workspace, self._environment)
 
     def is_trusted(self) -> bool:
         """A workspace that has nothing to trust counts as trusted."""

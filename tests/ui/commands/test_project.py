@@ -47,6 +47,15 @@ async def test_a_first_review_names_the_interpreter(world):
         await ui.see("Interpreter: ~/work/env/bin/python")
 
 
+async def test_a_config_with_a_mistake_is_not_offered_for_trust(world):
+    world.write(".toolchat/config.toml", "tools = 3")
+    async with driven(world) as ui:
+        await ui.say("/trust")
+        await until(lambda: "it must be a path" in str(ui.app.chat_screen.hint.render()))
+
+        assert ui.app.screen is ui.app.chat_screen
+
+
 async def test_reload_starts_plugins_again_and_names_them(world):
     world.plugin("own.py", COUNTING)
     world.plugin("zbad.py", "1 / 0")
