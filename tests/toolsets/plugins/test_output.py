@@ -166,3 +166,12 @@ async def test_a_flood_is_bounded_in_size_and_rate():
     assert shown[1].startswith("\n[899,000 characters came too fast to show]\n")
     assert len(shown[1]) < MAX_BURST_CHARS + 100
     assert len(kept) <= MAX_PRINTED_CHARS
+
+
+async def test_a_log_line_names_its_logger(life):
+    await life.start("""
+    @tool(effect="read")
+    def charge():
+        logging.getLogger("shop.billing").warning("declined")
+    """)
+    assert (await life.result("own.charge")).debug == "WARNING shop.billing: declined"

@@ -7,11 +7,19 @@ import logging
 import sys
 from types import FrameType
 
-from toolchat.sdk.host.imports import is_own_code
+from toolchat.sdk.host.imports import PACKAGE_PREFIX, is_own_code
 
 
 class _UnchosenLevel(int):
     """This is the root's default, as distinct from the same level when a plugin has chosen it."""
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        name = record.name
+        if name.startswith(PACKAGE_PREFIX):
+            name = name.partition(".")[2]
+        return f"{record.levelname} {name}: {super().format(record)}"
 
 
 def show_own_logs() -> None:
@@ -33,7 +41,7 @@ def show_own_logs() -> None:
     if last_resort is not None:
         last_resort.setLevel(logging.NOTSET)
         last_resort.addFilter(_is_worth_showing)
-        last_resort.setFormatter(logging.Formatter("%(levelname)s %(module)s: %(message)s"))
+        last_resort.setFormatter(_Formatter())
 
 
 def _is_logged_by_own_code(frame: FrameType) -> bool:
