@@ -215,3 +215,21 @@ async def test_a_pdbrc_in_the_workspace_does_not_run(life):
     life.debugger.type("c")
     await life.text("own.plain")
     assert life.notes == []
+
+
+@pytest.mark.parametrize("setting", ["", "TOOLCHAT_SINGLE_THREAD = True"])
+async def test_a_preview_can_stop_too(life, setting):
+    await life.start(f"""
+    {setting}
+
+    def _show(x):
+        breakpoint()
+        return str(x)
+
+    @tool(preview=_show)
+    def change(x: int): ...
+    """)
+    life.debugger.type("x = 40", "c")
+    preview = await life.preview(await life.validate("own.change", x=2))
+    assert preview.text == "40"
+    assert life.debugger.pauses[0].subject == "own.change"
