@@ -167,3 +167,48 @@ async def test_what_shipped_tools_import_is_not_watched(tools, rates):
     tools.plugin("a.py", AT_IMPORT)
     await vat(tools)
     assert rates not in tools.catalog.watched_paths()
+
+
+BY_PATH = """
+    import importlib.util
+    from importlib.machinery import PathFinder
+
+    def _load(path):
+        spec = importlib.util.spec_from_file_location("rates", path)
+        module = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        return module
+
+    @tool(effect="read")
+    def vat():
+        return rates.VAT
+"""
+
+
+@pytest.mark.parametrize(
+    "loading",
+    [
+        "rates = _load('src/rates.py')",
+        # Type checkers and tracers put a finder of their own first.
+        "sys.meta_path.insert(0, PathFinder); sys.path.append('src'); import rates",
+    ],
+    ids=["by path", "by another finder"],
+)
+async def test_a_module_counts_however_it_was_found(tools, rates, loading):
+    tools.plugin("a.py", f"{BY_PATH}\n    {loading}")
+    await vat(tools)
+    rates.write_text("VAT = 19\n")
+    assert await vat(tools) == "19"
+
+
+async def test_a_generated_module_that_was_cleared_away_reloads_nothing(tools):
+    generating = """
+    import tempfile
+    with tempfile.NamedTemporaryFile(suffix=".py", buffering=0) as file:
+        file.write(b"VAT = 7")
+        sys.path.append(os.path.dirname(file.name))
+        rates = __import__(os.path.basename(file.name)[:-3])
+    """
+    tools.plugin("a.py", BY_PATH + generating)
+    assert await vat(tools) == "7"
+    assert await tools.load() == []

@@ -9,15 +9,14 @@ from toolchat.sdk.host.loading import PluginImporter
 from toolchat.sdk.host.processes import adopt_orphans
 from toolchat.sdk.host.server import Server
 from toolchat.sdk.host.service import Service
-
-_NO_REQUEST = -1
+from toolchat.sdk.protocol import NO_REQUEST
 
 
 def main(*, is_users_python: bool) -> None:
     adopt_orphans()
     workspace = Path.cwd()
     channel = Channel.take_standard_streams()
-    watcher = ImportWatcher(partial(channel.send, _NO_REQUEST))
+    watcher = ImportWatcher(partial(channel.send, NO_REQUEST))
     watcher.install()
     importer = PluginImporter(workspace, watcher, is_users_python=is_users_python)
     Server(channel, Service(workspace, importer)).serve()

@@ -32,20 +32,6 @@ def is_own_code(absolute_path: str) -> bool:
     return not (path.is_relative_to(_STANDARD_LIBRARY) or path.is_relative_to(_TOOLCHAT))
 
 
-class _SourceOnlyLoader(SourceFileLoader):
-    """Never uses cached bytecode, which misses two saves in one second and was never trusted."""
-
-    def __init__(self, name: str, path: str, report: Report) -> None:
-        super().__init__(name, path)
-        self._report = report
-
-    def get_code(self, fullname: str) -> CodeType:
-        source = self.get_data(self.path)
-        # This comes first, so that mending a syntax error reloads the plugin.
-        self._report(Imported(file=_to_absolute(self.path), sha256=_hash(source)))
-        return compile(source, self.path, "exec", dont_inherit=True)
-
-
 class ImportWatcher:
     """The first finder of every import. It leaves the finding to the others."""
 
@@ -58,6 +44,15 @@ class ImportWatcher:
 
     def install(self) -> None:
         sys.meta_path.insert(0, self)
+        # Every road to a source file ends here, also a load by path or through another finder.
+        get_cached_code = SourceFileLoader.get_code
+
+        def get_code(loader: SourceFileLoader, fullname: str) -> CodeType | None:
+            if fullname.startswith(PACKAGE_PREFIX) or is_own_code(_to_absolute(loader.path)):
+                return self._compile(loader)
+            return get_cached_code(loader, fullname)
+
+        SourceFileLoader.get_code = get_code  # type: ignore[method-assign,assignment]
 
     def find_spec(
         self,
@@ -72,8 +67,6 @@ class ImportWatcher:
         spec = self._ask_other_finders(name, path, target)
         if spec is None:
             self._report_missing(name, sys.path if path is None else path)
-        elif _is_own_source(spec):
-            spec.loader = _SourceOnlyLoader(name, str(spec.origin), self._report)
         return spec
 
     def report_search_path(self) -> None:
@@ -84,6 +77,14 @@ class ImportWatcher:
             self._unreported_names = set()
             self._reported_roots = roots
             self._report(Imported(roots=roots, names=sorted(names)))
+
+    def _compile(self, loader: SourceFileLoader) -> CodeType:
+        """Cached bytecode misses two saves in one second, and was never trusted."""
+        source = loader.get_data(loader.path)
+        sha256 = hashlib.sha256(source).hexdigest()
+        # This comes first, so that mending a syntax error reloads the plugin.
+        self._report(Imported(file=_to_absolute(loader.path), sha256=sha256))
+        return loader.source_to_code(source, loader.path)
 
     def _ask_other_finders(
         self,
@@ -109,12 +110,6 @@ class ImportWatcher:
         self._report(Imported(missing=[str(each) for each in places if not os.path.lexists(each)]))
 
 
-def _is_own_source(spec: ModuleSpec) -> bool:
-    if type(spec.loader) is not SourceFileLoader or spec.origin is None:
-        return False
-    return spec.name.startswith(PACKAGE_PREFIX) or is_own_code(_to_absolute(spec.origin))
-
-
 def _list_folders(search_path: Sequence[object]) -> list[str]:
     # The import system ignores an entry of another type.
     return [_to_absolute(entry) for entry in search_path if isinstance(entry, str)]
@@ -122,7 +117,3 @@ def _list_folders(search_path: Sequence[object]) -> list[str]:
 
 def _to_absolute(path: str) -> str:
     return os.path.abspath(path)  # noqa: PTH100 (This runs for every import, and Path is slow.)
-
-
-def _hash(source: bytes) -> str:
-    return hashlib.sha256(source).hexdigest()

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import tempfile
 from pathlib import Path
 
 from toolchat.sdk.protocol import Imported
@@ -51,20 +52,25 @@ class ImportRecord:
         """A plugin that joins a running host may use the modules that are already in it."""
         self._hashes = other._hashes | self._hashes  # noqa: SLF001
 
-    def has_changed_file(self) -> bool:
+    def has_changed_file(self, workspace: Path) -> bool:
         """Tell whether a file now differs from what was imported. This blocks."""
-        hashes = self._hashes.copy()
-        return any(self._hash_on_disk(Path(file)) != sha256 for file, sha256 in hashes.items())
+        for file, sha256 in self._hashes.copy().items():
+            try:
+                if self._hashes_on_disk.get(Path(file)) != sha256:
+                    return True
+            except OSError:
+                if not _is_temporary(Path(file), workspace):
+                    return True
+        return False
 
     def has_gained_module(self) -> bool:
         """Tell whether a module that was missing has been written or installed. This blocks."""
         return any(map(os.path.lexists, self._missing.copy()))
 
-    def _hash_on_disk(self, file: Path) -> str | None:
-        try:
-            return self._hashes_on_disk.get(file)
-        except OSError:
-            return None
+
+def _is_temporary(file: Path, workspace: Path) -> bool:
+    """Code that is generated, imported and deleted would reload its plugin without end."""
+    return file.is_relative_to(tempfile.gettempdir()) and not file.is_relative_to(workspace)
 
 
 def _hash_file(file: Path) -> str:

@@ -61,7 +61,7 @@ class PluginToolset:
         # One that works is left alone: libraries try many optional imports.
         if self._namespace.state == "failed" and self._imports.has_gained_module():
             return True
-        return self._imports.has_changed_file()
+        return self._imports.has_changed_file(self._host.environment.workspace)
 
     def list_watched(self) -> list[Path]:
         """List the places where a change can make it stale."""
