@@ -20,6 +20,10 @@ ORDERS = """
         import speedups
     except ImportError:
         pass
+    try:
+        from local.overrides import VAT
+    except ImportError:
+        pass
 
     @tool(effect="read")
     def vat():
@@ -49,6 +53,7 @@ def shop(world):
         "speedups.py",
         "billing/invoices.py",
         "fees.py",
+        "local/overrides.py",
     ],
 )
 async def test_what_a_plugin_imports_or_would_import_is_protected(world, shop, name):

@@ -102,6 +102,7 @@ class Places:
             places += self._list_server_code(server)
 
         imports = self._catalog.imports
+        places += imports.missing  # Any folder of that name would be a namespace package.
         modules = self._tracer.trace(imports.files, imports.roots, imports.names)
         return [*(Path(os.path.realpath(place)) for place in places), *modules]
 
