@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from toolchat.config.schema import McpServer
@@ -37,7 +38,8 @@ class ModuleTracer:
         roots = {root for root in map(_resolve, roots) if root.is_relative_to(self._workspace)}
         places: set[Path] = set()
         seen_names: set[str] = set()
-        found = {self._find_package(file) or file for file in map(_resolve, files)}
+        find_package = cache(self._find_package)
+        found = {find_package(file.parent) or file for file in map(_resolve, files)}
         while found or names:
             for root in roots:
                 found.update(self._list_candidates(root, names, places))
@@ -63,10 +65,10 @@ class ModuleTracer:
             else:
                 places.add(root / name / _INIT_FILE)
 
-    def _find_package(self, file: Path) -> Path | None:
-        """Return the outermost package around a file, short of the workspace itself."""
+    def _find_package(self, start: Path) -> Path | None:
+        """Return the outermost package that a folder is in, short of the workspace itself."""
         package = None
-        for folder in file.parents:
+        for folder in (start, *start.parents):
             if self._workspace not in folder.parents or not (folder / _INIT_FILE).is_file():
                 break
             package = folder
@@ -125,6 +127,7 @@ def _is_environment(folder: Path) -> bool:
 def _walk_modules(place: Path) -> Iterator[Path]:
     if place.suffix == ".py" and place.is_file():
         yield place
+        return
     for folder, subfolders, names in os.walk(place):
         subfolders[:] = [name for name in subfolders if _may_be_package(name)]
         yield from (Path(folder, name) for name in names if name.endswith(".py"))

@@ -31,3 +31,14 @@ async def test_a_command_writes_only_what_no_reload_runs(world, name, is_writabl
     )
     ended = await conversation.call("shell.run", json.dumps({"command": f"touch {name}"}))
     assert ("Read-only" not in ended.result) is is_writable
+
+
+@pytest.mark.usefixtures("needs_sandbox")
+async def test_a_namespace_package_takes_one_mount_for_all_its_modules(world):
+    for name in ("a", "b"):
+        world.write(f"shop/{name}.py", "")
+    plugin = world.write("orders.py", "import shop.a, shop.b")
+    conversation = await world.conversation(approve, shipped=True, tools=(plugin,))
+    command = "grep -c work/shop /proc/self/mountinfo"
+    ended = await conversation.call("shell.run", json.dumps({"command": command}))
+    assert ended.result.split()[0] == "1"

@@ -128,7 +128,7 @@ class Sandbox:
         survey = survey_workspace(workspace, denied)
         hidden = self._list_hidden(survey.hidden, home)
         existing = mounts.resolve_existing([*protected, *survey.git_code])
-        read_only = [place for place in existing if place.is_relative_to(workspace)]
+        read_only = mounts.outermost(each for each in existing if each.is_relative_to(workspace))
 
         start = [*_unset(withheld_variables), self._program, *_ISOLATION, *_READ_ONLY_SYSTEM]
         surroundings = self._surroundings(home, readable)
