@@ -19,15 +19,16 @@ _BYTECODE_FOLDER = "__pycache__"
 class _Plan:
     places: frozenset[Path]
     """These are the places that were asked for, and those that their links lead to."""
+    above: frozenset[Path]
+    """These folders hold the places, at any depth."""
     folders: frozenset[Path]
     """Each of these is watched without its subfolders, since one may be the home folder."""
 
     def concerns(self, changed: Path) -> bool:
         if changed.name == _BYTECODE_FOLDER:
             return False
-        return any(
-            changed.is_relative_to(place) or place.is_relative_to(changed) for place in self.places
-        )
+        lineage = {changed, *changed.parents}
+        return changed in self.above or not lineage.isdisjoint(self.places)
 
 
 @asynccontextmanager
@@ -89,7 +90,9 @@ def _make_plan(wanted: Sequence[Path]) -> _Plan:
         for path in (place, *(Path(entry.path) for entry in entries)):
             if _is_folder(path):
                 folders.add(_resolve(path))
-    return _Plan(frozenset(places), frozenset(folders))
+    parents = {place.parent for place in places}
+    above = parents.union(*(parent.parents for parent in parents))
+    return _Plan(frozenset(places), frozenset(above), frozenset(folders))
 
 
 def _list_entries(place: Path) -> list[os.DirEntry[str]]:
