@@ -48,6 +48,29 @@ async def test_a_module_of_a_package_has_its_real_name(tools, root):
     assert await tools.text("orders.f") == "shop.sales.orders"
 
 
+@pytest.mark.parametrize("imports", ["from ..db import VAT", "from app.db import VAT"])
+@pytest.mark.parametrize("root", [".", "src"])
+async def test_a_package_needs_no_init_file(tools, root, imports):
+    write_file(tools.workspace / root / "app/db.py", "VAT = 7")
+    give(tools, f"{root}/app/sales/orders.py", imports, "__name__")
+    await tools.load()
+    assert await tools.text("orders.f") == "app.sales.orders"
+
+
+@pytest.mark.parametrize("folder", [".", "src", "backend"])
+async def test_a_script_that_its_siblings_import_runs_once(tools, folder):
+    write_file(tools.workspace / folder / "models.py", "from app import tables\ntables += [1]")
+    give(tools, f"{folder}/app.py", "tables = []\nimport models", "tables")
+    await tools.load()
+    assert await tools.text("app.f") == "[1]"
+
+
+async def test_a_script_may_be_named_after_the_library_that_it_wraps(tools):
+    give(tools, "tools/psutil.py", "import psutil", "psutil.pid_exists(1)")
+    await tools.load()
+    assert await tools.text("psutil.f") == "true"
+
+
 async def test_a_packages_init_file_stands_for_the_package(tools):
     give(tools, "shop/__init__.py", result="__name__")
     await tools.load()

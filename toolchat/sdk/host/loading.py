@@ -1,6 +1,7 @@
 """Imports a plugin by its path, with the folders that its own imports need."""
 
 import importlib
+import re
 import sys
 from functools import partial
 from importlib.util import find_spec
@@ -11,9 +12,9 @@ from toolchat.sdk.host.django_setup import import_with_django
 from toolchat.sdk.host.imports import PACKAGE_PREFIX, ImportWatcher
 from toolchat.sdk.protocol import Load
 
-__all__ = ["PACKAGE_PREFIX", "PluginImporter"]
-
 _LIBRARY_FOLDERS = ("site-packages", "dist-packages")
+# This finds the first name of each import, or the dot of a relative one.
+_IMPORT = re.compile(r"^[ \t]*(?:from|import)[ \t]+(\.|\w+)", re.MULTILINE)
 
 
 class PluginImporter:
@@ -43,16 +44,39 @@ class PluginImporter:
                 sys.path.append(str(folder))
 
     def _import_alone(self, path: Path) -> ModuleType:
-        """Give a module of a package its real name, so that the project shares this one copy."""
+        """Give a module its real name, so that the project shares this one copy."""
+        if path.is_file() and not _is_package(path.parent):
+            return self._import_script(path)
         top = path
         while _is_package(top.parent):
             top = top.parent
-        if top == path and self._would_hide_package(path.parent):
+        _search_before_libraries(top.parent)
+        return self._import_by_name(path, top)
+
+    def _import_script(self, path: Path) -> ModuleType:
+        imported = set(_IMPORT.findall(path.read_text(errors="replace", encoding="utf-8-sig")))
+        if path.stem in imported or self._would_hide_package(path.parent):
             sys.path.append(str(path.parent))
         else:
-            _search_before_libraries(top.parent)
-        if _is_package(top) and _is_found_by_name(top):
-            parts = path.relative_to(top.parent).with_suffix("").parts
+            _search_before_libraries(path.parent)
+
+        # Folders without an `__init__.py` are packages too, if its imports treat them so.
+        top = self._find_top_folder(path)
+        if top is not None and imported & {".", top.name}:
+            return self._import_by_name(path, top)
+        if "." in imported:
+            return self._import_from_folder(path)
+        return self._import_by_name(path, path)
+
+    def _find_top_folder(self, path: Path) -> Path | None:
+        roots = (self._workspace / "src", self._workspace)
+        tops = [folder for folder in path.parents if folder.parent in roots]
+        return tops[0] if tops else None
+
+    def _import_by_name(self, path: Path, top: Path) -> ModuleType:
+        """`top` is the module's outermost package, or else the module itself."""
+        parts = path.relative_to(top.parent).with_suffix("").parts
+        if all(map(str.isidentifier, parts)) and _is_found_by_name(top):
             return importlib.import_module(".".join(parts))
         return self._import_from_folder(path)
 
@@ -75,10 +99,10 @@ def _is_package(folder: Path) -> bool:
     return folder.name.isidentifier() and (folder / "__init__.py").is_file()
 
 
-def _is_found_by_name(package: Path) -> bool:
-    """A standard module, or one that the host has imported, may have the package's name."""
-    spec = find_spec(package.name)
-    return spec is not None and spec.origin == str(package / "__init__.py")
+def _is_found_by_name(top: Path) -> bool:
+    """A standard module, or one that the host has imported, may have the same name."""
+    spec = None if top.stem == "__main__" else find_spec(top.stem)
+    return spec is not None and str(top) in (spec.submodule_search_locations or [spec.origin])
 
 
 def _search_before_libraries(folder: Path) -> None:
