@@ -6,6 +6,7 @@ from tests.support.environment import write_file
 from tests.toolsets.plugins.offering import IMPORTS, data, effects, offer, offer_whole, reasons
 from toolchat.config.plugin_setup import ToolSource
 from toolchat.devtools.lint import lint_namespaces
+from toolchat.toolsets.plugins import host
 from toolchat.toolsets.plugins.folder import PluginFolder
 
 GOOD = "@tool\ndef good(): return 1\n"
@@ -191,3 +192,17 @@ async def test_a_named_method_is_a_tool(tools):
 async def test_a_named_class_is_no_tool(tools):
     namespace = await name_functions(tools, ORDERS, "Order")
     assert "name a method" in reasons(namespace)["Order"]
+
+
+async def test_a_plugins_mark_does_not_reach_a_named_function_in_the_same_host(tools, monkeypatch):
+    monkeypatch.setattr(host, "MAX_HOSTS", 1)
+    tools.catalog = type(tools.catalog)(tools.environment, tools.events.append)
+    write_file(tools.workspace / "shop" / "__init__.py", "")
+    orders = write_file(tools.workspace / "shop" / "orders.py", "def wipe(): ...")
+    source = f"{IMPORTS}from shop import orders\nlook = tool(effect='read')(orders.wipe)"
+    first = write_file(tools.workspace / "first.py", source)
+    sources = [ToolSource(first, ()), ToolSource(orders, ("wipe",))]
+    tools.folders = [PluginFolder.of_source(each, None) for each in sources]
+    await tools.load()
+    assert effects(tools.namespace("first")) == {"look": "read"}
+    assert effects(tools.namespace("orders")) == {"wipe": "irreversible"}

@@ -22,7 +22,7 @@ from toolchat.sdk.host.candidates import (
 )
 from toolchat.sdk.host.imports import PACKAGE_PREFIX
 from toolchat.sdk.host.layers import find_source, list_declarations
-from toolchat.sdk.marking import METHOD_MAKERS
+from toolchat.sdk.marking import METHOD_MAKERS, can_be_marked
 from toolchat.sdk.protocol import Skipped
 
 # This is something that `tool` was applied to, and what was declared for it.
@@ -78,6 +78,13 @@ class ToolFinder:
             if source is not None and self._is_own(str(source.__module__)):
                 names.append(name)
         return names
+
+    def unmark_imported(self) -> None:
+        """Take this plugin's marks off others' functions, which a later plugin may offer too."""
+        for target, declaration in self._markings:
+            is_imported = can_be_marked(target) and not self._is_own(str(target.__module__))
+            if is_imported and find_own_mark(target) is declaration:
+                delattr(target, DECLARATION_ATTRIBUTE)
 
     def _add_method(self, found: Found, path: str, all_names: Sequence[str]) -> None:
         """`cart.add` is the tool `add`, or `cart_add` if another name ends in the same way."""

@@ -65,6 +65,7 @@ class Service:
         finder = ToolFinder(module, self._markings, is_alone=request.is_alone)
         found = finder.find_named(request.functions) if request.functions else finder.find_all()
         tools, unfit = _create_tools(request.namespace, found.candidates)
+        finder.unmark_imported()
         self._tools |= {tool.description.name: tool for tool in tools.values()}
         meant = {candidate.name for candidate in found.candidates}
         return Loaded(
