@@ -228,6 +228,14 @@ async def test_keys_and_the_session_list_work_while_the_store_is_locked(
         await ui.see("Saved at last")
 
 
+async def test_a_turn_names_the_plugin_that_it_waits_for(world):
+    async with driven(world) as ui:
+        await ui.finish_turn()
+        world.plugin("orders.py", "import time\ntime.sleep(600)")
+        await ui.say("more")
+        await ui.see("Loading orders")
+
+
 async def test_a_stopped_turn_that_waits_for_the_store_says_so(world, lock_store, monkeypatch):
     monkeypatch.setattr("toolchat.sessions.database.MAX_BUSY_SECONDS", 120)
     async with driven(world) as ui:

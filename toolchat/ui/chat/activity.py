@@ -5,10 +5,11 @@ from toolchat.util.formatting import pluralize
 from toolchat.util.text import one_line
 
 MAX_NAME_CHARS = 40
+GETTING_READY = "Getting ready"
 
 _FIXED_WORDS: dict[type[ev.Event], str] = {
-    ev.TurnStarted: "Getting ready",
-    ev.CallTyped: "Getting ready",
+    ev.TurnStarted: GETTING_READY,
+    ev.CallTyped: GETTING_READY,
     ev.RequestSent: "Waiting for the model",
     ev.ReasoningDelta: "Reasoning",
     ev.TextDelta: "Answering",

@@ -96,8 +96,9 @@ class Presenter:
         """Count the tools that the model gets, and suggest a first message that fits them."""
         namespaces = self._workspace.tools.namespaces
         tools = self._list_offered_tools()
-        is_loading = any(namespace.state == "loading" for namespace in namespaces)
-        if tools or not is_loading:
+        loading = [namespace.name for namespace in namespaces if namespace.state == "loading"]
+        self._screen.status_line.show_loading(loading)
+        if tools or not loading:
             self._tool_count = len(tools)
             shipped = [namespace.name for namespace in namespaces if namespace.kind == "shipped"]
             self._screen.suggest(suggest_first_message(tools, shipped))

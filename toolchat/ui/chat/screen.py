@@ -14,6 +14,7 @@ from textual.widgets import Static
 
 from toolchat.config.settings import Settings
 from toolchat.core import events as ev
+from toolchat.ui.chat.activity import GETTING_READY
 from toolchat.ui.chat.composer import ChatComposer
 from toolchat.ui.chat.greeting import GREETING, write_greeting
 from toolchat.ui.chat.header import Facts, Header
@@ -111,7 +112,7 @@ class ChatScreen(Screen[None]):
     def show_busy(self, is_busy: bool) -> None:
         """Say whether a turn or a typed call is running. The first call ends the start-up."""
         self._is_starting = False
-        self._show_work("Getting ready" if is_busy else None)
+        self._show_work(GETTING_READY if is_busy else None)
         if not is_busy and self.hint.text in (TURN_IS_RUNNING, TURN_IS_STOPPING):
             self.hint.clear()
 

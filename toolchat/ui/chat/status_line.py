@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from textual.content import Content
 
+from toolchat.ui.chat.activity import GETTING_READY, MAX_NAME_CHARS
 from toolchat.ui.render.line import safe_content
 from toolchat.ui.widgets.bar import Bar
 from toolchat.util.text import one_line
@@ -23,6 +24,7 @@ class StatusLine(Bar):
         super().__init__()
         self._activity: str | None = None
         self._progress: str | None = None
+        self._loading: Sequence[str] = ()
         self._is_waiting_for_user = False
         self._paused_subject: str | None = None
         self._began_at = 0.0
@@ -44,6 +46,11 @@ class StatusLine(Bar):
         if self._activity is None and self._progress is None:
             self._began_at = time.monotonic()
         self._progress = progress
+        self._update()
+
+    def show_loading(self, namespaces: Sequence[str]) -> None:
+        """These are named while a turn gets ready, since it may be waiting for them."""
+        self._loading = namespaces
         self._update()
 
     def show_waiting_for_user(self, is_waiting: bool) -> None:
@@ -111,7 +118,10 @@ class StatusLine(Bar):
             return Content()
         now = time.monotonic()
         frame = _SPINNER[int(now / SPIN_SECONDS) % len(_SPINNER)]
-        activity = safe_content(f"{frame} {self._progress or self._activity}", "$primary")
+        words = self._progress or self._activity
+        if words == GETTING_READY and self._loading:
+            words = f"Loading {one_line(', '.join(self._loading), MAX_NAME_CHARS)}"
+        activity = safe_content(f"{frame} {words}", "$primary")
         return activity + Content.styled(format_elapsed(now - self._began_at), "$text-muted")
 
 
