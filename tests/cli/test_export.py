@@ -126,6 +126,14 @@ def test_no_tools_are_an_empty_array(world):
     assert export(world, "--no-builtin") == []
 
 
+def test_a_skipped_tool_is_told_with_the_way_past_it(world):
+    world.plugin("own.py", "class Db: ...\n@tool\ndef find(db: Db): ...\n@tool\ndef fine(): ...")
+
+    done = world.cli("tools", "export", "--no-builtin")
+
+    assert "--tools FILE.py:NAME,NAME" in done.stderr
+
+
 def test_a_plugin_that_did_not_load_leaves_stdout_empty(world, shop):
     world.plugin("broken.py", "1 / 0")
 

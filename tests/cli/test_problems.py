@@ -1,6 +1,7 @@
 """`--check`, and what the commands say of tools that did not load."""
 
 import json
+import os
 
 import pytest
 
@@ -84,12 +85,35 @@ def test_list_check_fails_if_the_project_names_a_file_that_is_gone(world):
     assert done.returncode == 1
 
 
+@pytest.mark.parametrize("env_file", ["gone.env", "bad.env"])
+def test_check_fails_without_the_projects_variables(world, env_file):
+    world.write("bad.env", "NAME='unclosed")
+    world.write(".toolchat/config.toml", f'env_file = "{env_file}"')
+    world.cli("trust")
+
+    done = run(world, "--check")
+
+    [line] = read_failed_checks(done)
+    assert env_file in line
+    assert done.returncode == 1
+
+
+def test_check_passes_if_a_job_does_without_the_env_file(world):
+    world.write(".toolchat/config.toml", 'env_file = "gone.env"')
+    world.cli("trust")
+
+    done = world.cli("tools", "list", "--check", "--env-file", os.devnull, *LAB_ONLY)
+
+    assert done.returncode == 0
+
+
 def test_list_check_passes_when_all_has_loaded(world):
     assert world.cli("tools", "list", "--check", *LAB_ONLY).returncode == 0
 
 
-def test_list_check_fails_if_there_is_no_tool_at_all(world):
-    done = world.cli("tools", "list", "--check", "--no-builtin")
+@pytest.mark.parametrize("command", [("tools", "list"), ("run", "go")])
+def test_check_fails_if_there_is_no_tool_at_all(world, command):
+    done = world.cli(*command, *world.on_mock, "--check", "--no-builtin")
 
     assert read_failed_checks(done) == ["there are no tools"]
     assert done.returncode == 1

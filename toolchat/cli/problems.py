@@ -8,7 +8,7 @@ from toolchat.cli.output import print_error
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
 from toolchat.core.names import dotted_name, namespace_of
-from toolchat.core.tools import Namespace
+from toolchat.core.tools import LoadFault, Namespace
 from toolchat.util.folders import PROJECT_FOLDER
 from toolchat.util.text import one_line
 
@@ -60,24 +60,28 @@ async def find_load_problems(workspace: "Workspace") -> list[LoadProblem]:
     ]
     if not await workspace.project.is_trusted():
         return [*problems, _UNTRUSTED]
-    for cause in await workspace.project.find_unusable_tools():
-        problems.append(
-            LoadProblem("", "missing", "some of the project's tools are missing", cause)
-        )
+    summary = "a file that the project names cannot be used"
+    for cause in workspace.tools.project_problems:
+        problems.append(LoadProblem("", "missing", summary, workspace.mask(cause)))
     return problems
+
+
+async def find_failed_checks(workspace: "Workspace") -> list[str]:
+    """Say why `--check` fails on the tools as they have loaded."""
+    problems = await find_load_problems(workspace)
+    if not problems and not workspace.tools.specs:
+        return ["there are no tools"]
+    return list(map(str, problems))
 
 
 def _describe(namespace: Namespace, workspace: "Workspace") -> LoadProblem:
     name = namespace.name
-    cause = workspace.mask(namespace.error)
-    if namespace.state == "loading":
+    fault = namespace.fault
+    if namespace.state == "loading" or fault is None:
         return LoadProblem(name, "loading", f"{name} is still loading", "it has no tools yet")
-    if namespace.state == "failed":
-        debug = workspace.mask(namespace.debug)
-        return LoadProblem(name, "failed", f"{name} did not load", cause, debug)
-    if namespace.tools or namespace.broken_tools or namespace.skipped or namespace.kind == "mcp":
-        return LoadProblem(name, "partial", f"{name} did not load whole", cause)
-    return LoadProblem(name, "empty", f"{name} has no tools", cause)
+    cause = workspace.mask(namespace.error)
+    debug = workspace.mask(namespace.debug) if fault is LoadFault.FAILED else ""
+    return LoadProblem(name, fault.name.lower(), f"{name} {fault.value}", cause, debug)
 
 
 def summarize(problems: Iterable[LoadProblem]) -> str:

@@ -8,7 +8,7 @@ from toolchat.cli.headless import print_during, run_headless
 from toolchat.cli.options import chat_options, load_settings
 from toolchat.cli.output import print_error
 from toolchat.cli.printers import JsonPrinter, TextPrinter
-from toolchat.cli.problems import CallFaults, find_load_problems, print_failed_checks
+from toolchat.cli.problems import CallFaults, find_failed_checks, print_failed_checks
 from toolchat.cli.streams import read_piped_text
 from toolchat.config.server import NO_SERVER
 from toolchat.core import events as ev
@@ -72,16 +72,16 @@ def run(prompt: str, as_json: bool, check: bool, **options: Any) -> None:
 async def _send_checked(message: str, workspace: "Workspace", conversation: "Conversation") -> int:
     """Run the turn only if everything has loaded, and return the exit status."""
     await workspace.tools.load_all()
-    problems = await find_load_problems(workspace)
-    if problems:
-        print_failed_checks(map(str, problems), workspace)
+    causes = await find_failed_checks(workspace)
+    if causes:
+        print_failed_checks(causes, workspace)
         return 1
 
     faults = CallFaults()
     conversation.subscribe(faults)
     ended = await conversation.send(message)
     # An MCP server can fail, or change its tools, at any time.
-    causes = [*map(str, await find_load_problems(workspace)), *faults.sentences]
+    causes = await find_failed_checks(workspace) + faults.sentences
     print_failed_checks(causes, workspace)
     _report_ending(ended, conversation.status)
     return 1 if causes else 0

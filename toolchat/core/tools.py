@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import TYPE_CHECKING, Any, Literal
 
 from toolchat.core.names import dotted_name, flat_name, namespace_of
@@ -93,15 +94,27 @@ class Namespace:
     """This holds the traceback of a failed load, and what was printed meanwhile."""
 
     @property
-    def problem(self) -> str | None:
-        """This sentence says what went wrong in loading it, if anything did."""
+    def fault(self) -> "LoadFault | None":
         if self.state == "failed":
-            return f"{self.name} did not load: {self.error}"
+            return LoadFault.FAILED
         if not self.error:
             return None
         if self.tools or self.broken_tools or self.skipped or self.kind == "mcp":
-            return f"{self.name} did not load whole: {self.error}"
-        return f"{self.name} has no tools: {self.error}"
+            return LoadFault.PARTIAL
+        return LoadFault.EMPTY
+
+    @property
+    def problem(self) -> str | None:
+        """This sentence says what went wrong in loading it, if anything did."""
+        return f"{self.name} {self.fault.value}: {self.error}" if self.fault else None
+
+
+class LoadFault(Enum):
+    """What went wrong in loading a namespace. Each value reads on from the namespace's name."""
+
+    FAILED = "did not load"
+    PARTIAL = "did not load whole"
+    EMPTY = "has no tools"
 
 
 def find_tool(tools: Sequence[ToolSpec], name: str, namespace: str = "") -> ToolSpec | None:

@@ -43,6 +43,10 @@ class ToolLoader:
         self._trust_status = TrustStatus()
         self._given_up_on: set[str] = set()
 
+    @property
+    def project_problems(self) -> list[str]:
+        return self._places.problems
+
     async def refresh(self, *, restart: bool = False) -> list[str]:
         """Start loading what is new or was saved, drop what is gone, and name both."""
         await self._offer_review()

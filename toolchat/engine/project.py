@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from toolchat.config.plugin_setup import PluginSetup
-from toolchat.config.project_setup import find_unusable_sources
 from toolchat.gate.trust import ProjectFiles, Trust, TrustStatus, label_file
 from toolchat.util.environment import Environment
 from toolchat.util.folders import PROJECT_FOLDER, Folders
@@ -61,10 +60,6 @@ class Project:
     async def read_setup(self) -> PluginSetup:
         """Return what the project's config names, whether it is trusted or not."""
         return await asyncio.to_thread(self._trust.read_named_setup)
-
-    async def find_unusable_tools(self) -> list[str]:
-        """Give a sentence for each path in the config's `tools` that can hold no tool."""
-        return await asyncio.to_thread(find_unusable_sources, await self.read_setup())
 
     async def check_config(self) -> list[str]:
         """Say which of its paths lead nowhere, or raise ConfigError for a mistake in it."""

@@ -95,6 +95,11 @@ class Toolbox:
         """These are all the tools that have loaded, whether they are switched on or not."""
         return self._catalog.tools
 
+    @property
+    def project_problems(self) -> list[str]:
+        """Each sentence tells of a path in the project's config that loading went on without."""
+        return self._loader.project_problems
+
     def is_enabled(self, name: str) -> bool:
         """Tell whether a tool or a namespace is switched on."""
         return self._switches.is_enabled(name)

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from toolchat.engine.conversation import Conversation
     from toolchat.engine.workspace import Workspace
 
+_NAME_THE_REST = " To export the other tools, name them: --tools FILE.py:NAME,NAME"
+
 
 @click.command("export")
 @click.option(
@@ -39,7 +41,9 @@ def export_definitions(format_name: str | None, **options: Any) -> None:
         await workspace.tools.load_all()
         problems = await find_load_problems(workspace)
         if problems:
-            raise ToolchatError(f"Nothing is exported, since {summarize(problems)}.")
+            has_skipped = any(each.skipped for each in workspace.tools.namespaces)
+            advice = _NAME_THE_REST if has_skipped else ""
+            raise ToolchatError(f"Nothing is exported, since {summarize(problems)}.{advice}")
 
         export = export_tools(workspace.tools, find_profile(workspace.settings), format_name)
         text = to_json(export.definitions, indent=2)

@@ -8,7 +8,13 @@ import click
 from toolchat.cli.headless import run_headless
 from toolchat.cli.options import json_array_option, load_settings, server_options, tool_options
 from toolchat.cli.output import format_table, print_error, print_json, print_result
-from toolchat.cli.problems import LoadProblem, find_load_problems, print_failed_checks, summarize
+from toolchat.cli.problems import (
+    LoadProblem,
+    find_failed_checks,
+    find_load_problems,
+    print_failed_checks,
+    summarize,
+)
 from toolchat.core.tools import Json
 from toolchat.util.folders import PROJECT_FOLDER
 from toolchat.util.text import one_line, to_json
@@ -44,10 +50,9 @@ def list_tools(as_json: bool, check: bool, **options: Any) -> None:
             print_result(format_table([_HEADING, *rows, *map(_to_problem_row, problems)]))
         if not listings:
             print_error(_explain_no_tools(problems, workspace))
-        if not check or (listings and not problems):
-            return 0
-        print_failed_checks(list(map(str, problems)) or ["there are no tools"], workspace)
-        return 1
+        causes = await find_failed_checks(workspace) if check else []
+        print_failed_checks(causes, workspace)
+        return 1 if causes else 0
 
     run_headless(load_settings(options), work)
 
