@@ -51,6 +51,20 @@ SELECT status FROM orders WHERE id = 1042;
 PRICES = "TAX = 0.2\n\n\ndef total(cents):\n    return cents + cents * TAX\n"
 CHECK = "from prices import total\n\nassert total(999) == 1198.8, total(999)\n"
 
+ORDERS = '''\
+import logging
+
+LINES = {1042: [("Teapot", 3400), ("Postage", 450)]}
+
+
+def total(order: int) -> int:
+    """Add an order up, in cents."""
+    logging.info("adding up order %s", order)
+    cents = sum(price for _, price in LINES[order])
+    breakpoint()
+    return round(cents * 1.2)
+'''
+
 # These keys lead from the chat to each screen's picture.
 SCREEN_KEYS = {
     "calls": ["tab", "up", "up"],
@@ -178,6 +192,16 @@ async def play_edit(world, ui):
     await ui.wait_until_idle()
 
 
+async def play_breakpoint(world, ui):
+    world.server.play(asking(("orders.total", {"order": 1042})))
+    await ui.say("What does order 1042 come to?")
+    await ui.see("pdb · orders.total")
+    await asyncio.sleep(1)
+    ui.press_at_once(*"p cents", "enter")
+    await ui.see("3850")
+    await take_picture(ui, "breakpoint")
+
+
 async def main():
     with fresh_world() as world:
         url = json.dumps(world.server.url)
@@ -199,6 +223,11 @@ async def main():
         async with driven(world, NARROW_SIZE, continue_latest=True, **options) as ui:
             await ui.say("/theme")
             await take_picture(ui, "narrow-light")
+
+    with fresh_world() as world:
+        orders = world.write("orders.py", ORDERS).with_name("orders.py:total")
+        async with driven(world, SIZE, tools=(orders,), allow=("orders.total",)) as ui:
+            await play_breakpoint(world, ui)
 
 
 if __name__ == "__main__":
