@@ -155,3 +155,19 @@ async def test_the_host_imports_no_compiled_library_but_pydantic(tools):
     await tools.load()
     libraries = set((await tools.text("a.libraries", input="a")).split())
     assert libraries - {"coverage"} == {"pydantic_core"}
+
+
+async def test_a_list_may_hold_an_object_whose_type_has_no_hash(tools):
+    source = """
+        class Meta(type):
+            def __eq__(cls, other):
+                return cls is other
+
+        units = [Meta("Unit", (), {})()]
+
+        @tool
+        def f(): ...
+    """
+    tools.plugin("a.py", source)
+    await tools.load()
+    assert tools.spec("a.f")

@@ -100,8 +100,10 @@ def list_items(value: Any) -> list[Any]:
         value = list(value.values())
     if type(value) not in (list, tuple, set, frozenset):
         return []
-    kinds = {kind for kind in set(map(type, value)) if find_kind(kind) or _can_be_called(kind)}
-    return [item for item in value if type(item) in kinds] if kinds else []
+    # A metaclass can make a type unhashable.
+    kinds = {id(kind): kind for kind in map(type, value)}
+    wanted = {key for key, kind in kinds.items() if find_kind(kind) or _can_be_called(kind)}
+    return [item for item in value if id(type(item)) in wanted] if wanted else []
 
 
 def _can_be_called(kind: type) -> bool:
