@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from tests.cli.processes import heed_signals
 from tests.support.server import answer, asking
 from tests.support.terminal import Terminal
 from tests.support.waiting import PATIENCE_SECONDS
@@ -61,6 +62,7 @@ def test_output_is_live_and_a_signal_runs_the_exit_handlers(world, number):
         env=world.variables,
         stderr=subprocess.PIPE,
         text=True,
+        preexec_fn=heed_signals,
     ) as process:
         lines = [process.stderr.readline(), process.stderr.readline()]
         process.send_signal(number)

@@ -148,9 +148,12 @@ def test_run_and_the_exports_tell_of_mends(world, code):
         assert f"schema mended: {SCHEMA_MEND}" in text
 
 
-@pytest.mark.parametrize("words", [("show", "desk.book"), ("lint",)])
-def test_the_tools_commands_tell_of_a_mended_schema(world, words):
-    assert SCHEMA_MEND in world.cli("tools", *words).stdout
+def test_show_tells_of_a_mended_schema_beside_its_json(world):
+    assert SCHEMA_MEND in world.cli("tools", "show", "desk.book").stderr
+
+
+def test_lint_tells_of_a_mended_schema(world):
+    assert SCHEMA_MEND in world.cli("tools", "lint").stdout
 
 
 def test_a_typed_call_tells_of_its_mends(world):
