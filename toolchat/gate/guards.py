@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from toolchat.core.approval import Rule
@@ -32,6 +33,7 @@ def find_guarded_paths(
     workspace: Path,
     list_protected: ListProtected,
 ) -> list[GuardedPath]:
+    list_once = cache(list_protected)
     guarded = []
     for path in map(Path, call.resources.paths):
         relative = path.relative_to(workspace)
@@ -47,7 +49,7 @@ def find_guarded_paths(
             guarded.append(GuardedPath(relative.as_posix(), "is a secret file"))
         elif call.spec.effect == "read":
             continue
-        elif has_protected_name(names) or _overlaps(places, workspace, list_protected()):
+        elif has_protected_name(names) or _overlaps(places, workspace, list_once()):
             guarded.append(GuardedPath(relative.as_posix(), "is protected: it can make code run"))
     return guarded
 
