@@ -20,6 +20,14 @@ def test_an_exception_without_words_is_told_by_its_type():
     assert describe_call_failure(KeyError()).message == "KeyError"
 
 
+def test_a_traceback_shows_what_led_to_the_error():
+    group = ExceptionGroup("tasks failed", [RuntimeError("no order")])
+    group.exceptions[0].__cause__ = ConnectionError("port 5432")
+    failure = describe_call_failure(group)
+    assert "ConnectionError: port 5432" in failure.traceback
+    assert "5432" not in failure.message
+
+
 def test_advice_to_install_goes_to_the_developer_and_not_the_model():
     failure = describe_call_failure(missing("absent"))
     assert "install" not in failure.message

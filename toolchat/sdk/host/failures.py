@@ -10,6 +10,7 @@ from toolchat.sdk.host.setup_advice import advise_on_setup
 from toolchat.sdk.protocol import MAX_RESULT_CHARS, Failure
 from toolchat.sdk.text import head_and_tail, one_line
 
+_HEADING = "Traceback (most recent call last):\n"
 _HIDDEN_FILES = ("<frozen", importlib.__file__, str(Path(__file__).parent))
 
 
@@ -46,18 +47,25 @@ def _locate(error: BaseException, plugin: Path) -> str:
     if isinstance(error, SyntaxError):
         file = Path(error.filename or plugin)
         return f"{file.name}, line {error.lineno}: {one_line(str(error.msg), 400)}"
-    for frame in reversed(_extract_frames(error)):
+    for frame in reversed(_hide_frames(traceback.extract_tb(error.__traceback__))):
         file = Path(frame.filename)
         if file.is_relative_to(plugin) or (file.is_absolute() and is_own_code(str(file))):
             return f"{file.name}, line {frame.lineno}: {_summarize(error)}"
     return _summarize(error)
 
 
-def _extract_frames(error: BaseException) -> list[traceback.FrameSummary]:
-    frames = traceback.extract_tb(error.__traceback__)
-    return [frame for frame in frames if not frame.filename.startswith(_HIDDEN_FILES)]
+def _hide_frames(frames: traceback.StackSummary) -> traceback.StackSummary:
+    shown = [frame for frame in frames if not frame.filename.startswith(_HIDDEN_FILES)]
+    return traceback.StackSummary.from_list(shown)
 
 
 def _format_traceback(error: BaseException) -> str:
-    lines = traceback.format_list(_extract_frames(error)) + traceback.format_exception_only(error)
-    return "".join(lines)
+    """The error's causes and the members of a group are in it too."""
+    report = traceback.TracebackException.from_exception(error)
+    parts = [report]
+    while parts:
+        part = parts.pop()
+        part.stack = _hide_frames(part.stack)
+        members = getattr(part, "exceptions", None) or []  # Python 3.10 has no groups.
+        parts += filter(None, [part.__cause__, part.__context__, *members])
+    return "".join(line for line in report.format() if line != _HEADING)
