@@ -233,3 +233,15 @@ async def test_a_preview_can_stop_too(life, setting):
     preview = await life.preview(await life.validate("own.change", x=2))
     assert preview.text == "40"
     assert life.debugger.pauses[0].subject == "own.change"
+
+
+async def test_a_file_of_the_workspace_is_named_from_there(life):
+    (life.workspace / "rates.py").write_text("def vat():\n    breakpoint()\n    return 7")
+    await life.start("""
+    sys.path.append(os.getcwd())
+    from rates import vat
+    vat = tool(effect="read")(vat)
+    """)
+    life.debugger.type("c")
+    await life.text("own.vat")
+    assert life.debugger.output.startswith("> rates.py(")

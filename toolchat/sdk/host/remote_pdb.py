@@ -4,9 +4,11 @@ import inspect
 import io
 import linecache
 import opcode
+import os
 import pdb
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from types import FrameType, TracebackType
 from typing import Any
@@ -144,6 +146,13 @@ class RemotePdb(pdb.Pdb):
         frames = [frame for frame, _ in stack]
         start = frames.index(self._base) if self._base in frames else 0
         return stack[start:], index - start
+
+    def format_stack_entry(self, frame_lineno: tuple[FrameType, int], lprefix: str = ": ") -> str:
+        """A whole path would take two rows of the dialog."""
+        entry = super().format_stack_entry(frame_lineno, lprefix)
+        with suppress(OSError):  # The tool may have removed its working folder.
+            entry = entry.removeprefix(f"{Path.cwd()}{os.sep}")
+        return entry
 
     # Commands
 
