@@ -155,3 +155,13 @@ async def test_an_untrusted_file_is_not_loaded(tools):
     path = write_file(tools.workspace / "orders.py", "")
     tools.folders = [PluginFolder.of_source(ToolSource(path), lambda: False)]
     assert await tools.load() == []
+
+
+async def test_each_function_that_is_skipped_has_a_line_of_the_notice(tools):
+    write_file(tools.workspace / "orders.py", "VAT = 7\nFEE = 3")
+    source = ToolSource.parse(tools.workspace / "orders.py:VAT,FEE")
+    tools.folders = [PluginFolder.of_source(source, None)]
+    await tools.load()
+    first, second = tools.notices[0].splitlines()
+    assert "VAT" in first
+    assert "FEE" in second

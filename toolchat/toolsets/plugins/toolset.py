@@ -145,7 +145,7 @@ class PluginToolset:
             tools=tools,
             broken_tools=broken_tools,
             skipped=loaded.skipped,
-            error="; ".join(problems),
+            error=";\n  ".join(problems),
             debug=loaded.printed,
         )
 

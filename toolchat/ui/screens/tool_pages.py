@@ -35,7 +35,7 @@ def count_sent_tokens(listings: Iterable[ToolListing]) -> int:
 def draw_namespace(namespace: Namespace, tokens: int, width: int, *, is_enabled: bool) -> Text:
     about = (one_line(namespace.description, width), MUTED)
     if namespace.error:
-        about = (namespace.error, BAD)
+        about = (one_line(namespace.error, width), BAD)
     state: str = namespace.state
     if state == "ready":
         state = "" if is_enabled else "off"
