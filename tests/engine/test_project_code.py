@@ -11,6 +11,7 @@ from tests.support.interpreters import make_environment
 from tests.support.waiting import until
 from tests.support.world import LAB, approve
 from toolchat.core.events import Notice
+from toolchat.toolsets.reachable_code import list_environment
 
 ORDERS = """
     from toolchat import tool
@@ -71,6 +72,20 @@ async def test_a_module_that_is_imported_by_a_computed_name_is_protected(world):
     assert await is_asked_about(world, "lib/rates.py")
 
 
+@pytest.mark.parametrize("name", ["lib/rates/vat.py", "lib/rates/new.py"])
+async def test_a_package_that_is_on_no_import_path_is_protected(world, name):
+    world.write("lib/rates/__init__.py", "")
+    world.write("lib/rates/vat.py", "")
+    loader = "SourceFileLoader('vat', 'lib/rates/vat.py')"
+    world.plugin("a.py", f"from importlib.machinery import *\n{loader}.get_code('vat')")
+    assert await is_asked_about(world, name)
+
+
+async def test_a_file_that_would_hide_what_a_library_imports_is_protected(world):
+    world.plugin("a.py", "import sys\nsys.path.insert(0, '.')\nimport cProfile")
+    assert await is_asked_about(world, "profile.py")
+
+
 @pytest.mark.parametrize("name", ["sitecustomize.py", "queue.py"])
 async def test_what_python_itself_would_import_from_the_workspace_is_protected(world, name):
     world.variables["PYTHONPATH"] = "."
@@ -91,6 +106,13 @@ async def test_the_interpreters_environment_is_protected(world, given):
     assert await is_asked_about(world, ".venv/lib/start.pth", python=world.folder / given)
 
 
+def test_an_interpreter_counts_with_the_installation_that_it_links_to(world):
+    world.write("base/lib/python3.11/os.py", "")
+    link = world.folder / "python"
+    link.symlink_to(world.write("base/bin/python", ""))
+    assert list_environment(link, world.folder) == [link, world.folder / "base"]
+
+
 async def test_an_environment_made_in_the_workspace_itself_protects_only_its_parts(world):
     make_environment(world.folder)
     assert not await is_asked_about(world, "notes.txt", python=world.folder)
@@ -106,6 +128,14 @@ async def test_toolchats_own_environment_is_protected(world, monkeypatch):
     assert world.approval_requests
 
 
+async def test_a_clone_of_toolchat_in_the_workspace_is_protected(world, monkeypatch):
+    conversation = await world.conversation(approve, allow=("lab.stamp",))
+    await world.workspace.tools.load()
+    monkeypatch.setattr("toolchat.__file__", str(world.folder / "clone/__init__.py"))
+    await conversation.call("lab.stamp", json.dumps({"paths": ["clone/cli.py"]}))
+    assert world.approval_requests
+
+
 async def test_the_env_file_is_protected_under_any_name(world):
     assert await is_asked_about(world, "variables", env_file=world.write("variables", "A=1"))
 
@@ -116,6 +146,9 @@ async def test_the_env_file_is_protected_under_any_name(world):
         (["false", "--quiet", "dist/index.js"], "dist/index.js", True),
         (["false", "server.py"], "helpers.py", True),
         (["false", "-m", "helpers"], "helpers.py", True),
+        (["false", "-m", "shop"], "src/shop/__init__.py", True),
+        (["false", "mcp/main.py"], "mcp/helpers.py", True),
+        (["env/bin/server"], "env/lib/start.pth", True),
         (["./start"], "start", True),
         (["false", "start"], "start", True),
         (["false", "server.py", "--db", "shop.db"], "shop.db", False),
@@ -124,11 +157,17 @@ async def test_the_env_file_is_protected_under_any_name(world):
 )
 async def test_a_servers_scripts_are_protected_but_not_its_data(world, command, name, is_protected):
     world.write("server.py", "import helpers")
-    for existing in ("helpers.py", "start", "shop.db"):
+    world.write("mcp/main.py", "import helpers")
+    for existing in ("helpers.py", "start", "shop.db", "env/pyvenv.cfg"):
         world.write(existing, "")
     servers = {"mcpServers": {"own": {"command": command[0], "args": command[1:]}}}
     file = world.write("servers.json", json.dumps(servers))
     assert await is_asked_about(world, name, mcp=(file,)) is is_protected
+
+
+async def test_the_script_of_a_server_in_the_config_is_protected(world):
+    world.configure('[mcp.own]\ncommand = "false"\nargs = ["server.py"]')
+    assert await is_asked_about(world, "server.py")
 
 
 async def test_a_typed_call_runs_the_saved_code(world, shop):

@@ -212,3 +212,19 @@ async def test_a_generated_module_that_was_cleared_away_reloads_nothing(tools):
     tools.plugin("a.py", BY_PATH + generating)
     assert await vat(tools) == "7"
     assert await tools.load() == []
+
+
+async def test_an_import_in_a_call_renews_the_watch(tools, rates):
+    tools.plugin("a.py", AT_CALL)
+    await tools.load()
+    tools.catalog.watch_list_changed.clear()
+    await tools.text("a.vat")
+    assert tools.catalog.watch_list_changed.is_set()
+
+
+async def test_a_plugin_among_libraries_runs_from_source_too(tools):
+    tools.plugin_folder = tools.workspace / "site-packages/tools"
+    tools.folders = [PluginFolder(tools.plugin_folder)]
+    plugin = tools.plugin("a.py", AT_CALL)
+    await tools.load()
+    assert plugin in tools.catalog.imports.files

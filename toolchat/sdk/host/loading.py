@@ -102,7 +102,7 @@ def _is_package(folder: Path) -> bool:
 def _is_found_by_name(top: Path) -> bool:
     """A standard module, or one that the host has imported, may have the same name."""
     spec = None if top.stem == "__main__" else find_spec(top.stem)
-    return spec is not None and str(top) in (spec.submodule_search_locations or [spec.origin])
+    return spec is not None and str(top) in [spec.origin, *(spec.submodule_search_locations or [])]
 
 
 def _search_before_libraries(folder: Path) -> None:
