@@ -10,6 +10,12 @@ SERVICES = """
     def table() -> str:
         return ContentType._meta.db_table
 """
+LATE_SERVICES = """
+    def table() -> str:
+        from django.contrib.contenttypes.models import ContentType
+
+        return ContentType._meta.db_table
+"""
 
 
 @pytest.fixture
@@ -21,10 +27,13 @@ def call(world, newest):
     return lambda: world.cli("tools", "call", "services.table", "{}", *options)
 
 
-def test_django_is_set_up_for_it(world, call):
+@pytest.mark.parametrize("source", [SERVICES, LATE_SERVICES], ids=["at import", "at call"])
+def test_django_is_set_up_for_it(world, call, source):
+    world.write("crm/services.py", source)
     world.variables["DJANGO_SETTINGS_MODULE"] = "site1.settings"
     assert call().stdout == "django_content_type\n"
 
 
-def test_without_settings_the_variable_is_named(call):
-    assert "Set DJANGO_SETTINGS_MODULE, in the shell or with --env-file" in call().stderr
+def test_without_settings_the_variable_is_named(world, call):
+    world.write("manage.py", "os.environ.setdefault('DJANGO_SETTINGS_MODULE', 'site1.settings')")
+    assert "Set DJANGO_SETTINGS_MODULE=site1.settings," in call().stderr

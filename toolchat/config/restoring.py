@@ -175,8 +175,8 @@ def _require_paths(setup: Setup, resume: str) -> None:
     for name in REMEMBERED_OPTIONS:
         value = getattr(setup, name)
         values = value if isinstance(value, tuple) else (value,)
-        paths = [ToolSource.parse(each).path for each in values if isinstance(each, Path)]
-        missing = [str(path) for path in paths if not os.access(path, os.F_OK)]
+        sources = [ToolSource.parse(each) for each in values if isinstance(each, Path)]
+        missing = [str(each.written) for each in sources if not os.access(each.path, os.F_OK)]
         if missing:
             problems.append(f"--{flag_of(name)} {', '.join(missing)}")
             flags.append(flag_of(name))
@@ -208,6 +208,8 @@ def _describe(taken: Setup, replaced: list[str], given: Options) -> list[str]:
     if parts:
         source = "the imported session" if taken.origin == "imported" else "the session"
         sentences.append(f"Restored from {source}: {' '.join(parts)}.")
+    if taken.origin == "imported" and not given.tools and not given.mcp:
+        sentences.append("An import brings no tools with it. Give yours with --tools or --mcp.")
     if replaced:
         flags = ", ".join(f"--{flag_of(name)}" for name in replaced)
         sentences.append(f"Your options replace the session's {flags}.")

@@ -40,7 +40,8 @@ class ToolSpec:
     resource_kinds: list[ResourceKind] = field(default_factory=list)
     """These kinds of typed parameter occur in it, at any depth."""
     file: str = ""
-    line: int = 0
+    line: int = field(default=0, compare=False)
+    """A tool that an edit has moved is the same tool."""
     is_strict_refused: bool = field(default=False, compare=False)
     """The copy for a request has this, if the server has refused the tool in strict mode."""
 

@@ -83,7 +83,7 @@ def _check_namespace(namespace: Namespace) -> Iterator[Finding]:
         fault = Fault(
             check="skipped",
             problem=f"it cannot be a tool: {skipped.reason}",
-            fix="mend it, or start its name with _",
+            fix="mend it, leave it out of --tools FILE.py:NAME, or start its name with _",
         )
         subject = f"{namespace.name}.{skipped.name}"
         yield Finding(skipped.file or namespace.source, skipped.line or 1, subject, fault)

@@ -1,5 +1,6 @@
 """A plugin never runs an older version of a module than the one on the disk."""
 
+import asyncio
 import os
 import py_compile
 
@@ -7,6 +8,7 @@ import pytest
 
 from tests.support.environment import write_file
 from tests.support.interpreters import make_environment, site_packages
+from tests.support.waiting import until
 from toolchat.toolsets.environment import Runtime
 from toolchat.toolsets.plugins.folder import PluginFolder
 
@@ -228,3 +230,37 @@ async def test_a_plugin_among_libraries_runs_from_source_too(tools):
     plugin = tools.plugin("a.py", AT_CALL)
     await tools.load()
     assert plugin in tools.catalog.imports.files
+
+
+async def test_a_call_runs_what_was_saved_since_the_last_reload(tools, rates):
+    tools.plugin("a.py", AT_IMPORT)
+    await vat(tools)
+    rates.write_text("VAT = 19\n")
+    assert await tools.text("a.vat") == "19"
+
+
+async def test_a_call_runs_though_the_save_has_moved_its_function(tools, rates):
+    tools.plugin("a.py", AT_IMPORT)
+    await vat(tools)
+    tools.plugin("a.py", "\n\n" + AT_IMPORT.replace("rates.VAT", "19"))
+    assert await tools.text("a.vat") == "19"
+
+
+async def test_a_save_restarts_the_process_once_and_spares_a_running_call(tools, rates):
+    waiting = """
+    @tool(effect="read")
+    def pid(wait_for: str = "."):
+        open("started", "w").close()
+        while not os.path.exists(wait_for):
+            time.sleep(0.01)
+        return os.getpid()
+    """
+    tools.plugin("a.py", AT_IMPORT + waiting)
+    await tools.load()
+    running = asyncio.create_task(tools.text("a.pid", wait_for="go"))
+    await until((tools.workspace / "started").exists)
+    rates.write_text("VAT = 19\n")
+    later = {await tools.text("a.pid") for _ in range(2)}
+    write_file(tools.workspace / "go", "")
+    assert len(later) == 1
+    assert await running not in later

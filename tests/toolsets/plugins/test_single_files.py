@@ -121,7 +121,7 @@ async def test_two_files_of_one_name_are_refused_with_the_remedy(tools):
     give_both_services(tools, "services.py:get")
     await tools.load()
     assert tools.catalog.tools == []
-    assert tools.namespace("services").error.endswith("bills/services.py@NAME")
+    assert tools.namespace("services").error.endswith("bills/services.py@NAME:get")
 
 
 async def test_a_file_can_have_another_namespace(tools):
@@ -165,3 +165,11 @@ async def test_each_function_that_is_skipped_has_a_line_of_the_notice(tools):
     first, second = tools.notices[0].splitlines()
     assert "VAT" in first
     assert "FEE" in second
+
+
+async def test_a_method_without_its_instance_is_no_tool(tools):
+    write_file(tools.workspace / "m.py", "class Cart:\n    def add(cart, n: int): ...\n")
+    source = ToolSource.parse(tools.workspace / "m.py:Cart.add")
+    tools.folders = [PluginFolder.of_source(source, None)]
+    await tools.load()
+    assert "it needs an instance" in tools.namespace("m").error

@@ -1,6 +1,7 @@
 """Finds what a plugin's module means as tools, and runs no code of its other objects."""
 
 import difflib
+import inspect
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -88,7 +89,12 @@ class ToolFinder:
 
     def _add_method(self, found: Found, path: str, all_names: Sequence[str]) -> None:
         """`cart.add` is the tool `add`, or `cart_add` if another name ends in the same way."""
-        name = path.rpartition(".")[2]
+        owner_name, _, name = path.rpartition(".")
+        owner = self._variables.get(owner_name)
+        if is_class(owner) and type(inspect.getattr_static(owner, name, None)) is FunctionType:
+            reason = f"it needs an instance; name one that the module has, as in INSTANCE.{name}"
+            found.skipped.append(Skipped(path, reason))
+            return
         if sum(each.rpartition(".")[2] == name for each in all_names) > 1:
             name = path.replace(".", "_")
         try:

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 
-from toolchat.sdk.host.django_setup import import_with_django
+from toolchat.sdk.host.django_setup import import_with_django, set_django_up
 from toolchat.sdk.host.imports import PACKAGE_PREFIX, ImportWatcher
 from toolchat.sdk.protocol import Load
 
@@ -32,8 +32,11 @@ class PluginImporter:
         if (request.is_alone or self._is_users_python) and path.is_relative_to(self._workspace):
             self._search_workspace()
         try:
-            import_module = self._import_alone if request.is_alone else self._import_from_folder
-            return import_with_django(partial(import_module, path))
+            if not request.is_alone:
+                return import_with_django(partial(self._import_from_folder, path))
+            module = import_with_django(partial(self._import_alone, path))
+            set_django_up()
+            return module
         finally:
             self._watcher.report_search_path()
 

@@ -7,7 +7,7 @@ import sys
 import traceback
 from pathlib import Path
 
-from toolchat.sdk.host.django_setup import SETTINGS_VARIABLE, needs_django_setup
+from toolchat.sdk.host.django_setup import SETTINGS_VARIABLE, guess_settings, needs_django_setup
 from toolchat.sdk.host.imports import PACKAGE_PREFIX
 from toolchat.sdk.installing import write_install_command
 
@@ -21,7 +21,7 @@ def advise_on_setup(error: BaseException) -> str | None:
     if isinstance(error, KeyError):
         return _advise_on_variable(error)
     if needs_django_setup(error) and not os.environ.get(SETTINGS_VARIABLE):
-        return f"Set {SETTINGS_VARIABLE}, in the shell or with --env-file, and Django is set up"
+        return f"Set {SETTINGS_VARIABLE}={guess_settings()}, in the shell or with --env-file"
     return None
 
 

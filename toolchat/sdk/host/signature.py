@@ -106,7 +106,9 @@ class Signature:
 
     def _add_named(self, name: str, hint: Any, default: Any) -> None:
         if any(is_instance(each, "fastapi", "Depends") for each in (default, *list_parts(hint))):
-            raise TypeError("only FastAPI can fill it in; give it a value with functools.partial")
+            raise TypeError(
+                "only FastAPI can fill it in; call this from a def that makes the value"
+            )
         if Context in list_choices(hint):
             self.context_names.append(name)
             return

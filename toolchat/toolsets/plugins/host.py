@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from toolchat.core.errors import CallError
 from toolchat.core.tools import ToolSpec
@@ -44,6 +45,7 @@ class PluginHost:
         self._assigned: dict[str, ImportRecord] = {}
         self._loaded: dict[str, LoadedPlugin] = {}
         self._current: HostProcess | None = None
+        self._current_imports = ImportRecord()
         # Processes before the current one may still be finishing their calls.
         self._processes: list[HostProcess] = []
         self._importing = asyncio.Lock()
@@ -82,6 +84,20 @@ class PluginHost:
                 return self._find_loaded(plugin) or await self._import(plugin)
             except DisturbedError:  # That process is no longer used, so this gets a new one.
                 return await self._import(plugin)
+
+    async def retire_if_stale(self) -> None:
+        """Give the next call a new process if a module was saved, as by the call before it."""
+        async with self._importing:
+            process = self._current
+            has_changed = partial(
+                self._current_imports.has_changed_file, self.environment.workspace
+            )
+            if process is None or not await asyncio.to_thread(has_changed):
+                return
+            self._current = None
+            self._loaded.clear()
+            if process.is_idle:  # A busy one ends with the reload that follows the batch.
+                await process.close()
 
     @asynccontextmanager
     async def spare(self) -> AsyncIterator["PluginHost"]:
@@ -136,7 +152,14 @@ class PluginHost:
 
     async def _ensure_process(self) -> HostProcess:
         if self._current is None or not self._current.is_usable:
-            self._current = await HostProcess.start(self.environment, self._note_import)
+            imports = ImportRecord()
+
+            def note_import(report: Imported) -> None:
+                imports.add(report)
+                self._note_import(report)
+
+            self._current = await HostProcess.start(self.environment, note_import)
+            self._current_imports = imports
             self._processes = [earlier for earlier in self._processes if not earlier.has_ended]
             self._processes.append(self._current)
         return self._current

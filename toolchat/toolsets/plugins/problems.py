@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from toolchat.config.plugin_setup import ToolSource
 from toolchat.core.errors import CallError
 from toolchat.sdk.protocol import Skipped
 from toolchat.toolsets.plugins.folder import Plugin, is_namespace_name
@@ -11,7 +12,8 @@ MAX_SUGGESTED_FUNCTIONS = 6
 
 def check_name(plugin: Plugin) -> None:
     """Raise CallError unless the plugin can have its namespace."""
-    remedy = f"Give it another, as in: --tools {_file_of(plugin)}@NAME"
+    renamed = ToolSource(_file_of(plugin), plugin.folder.functions, namespace="NAME")
+    remedy = f"Give it another, as in: --tools {renamed.written}"
     if plugin.rival is not None:
         raise CallError(f"{plugin.rival} has the same name as {plugin.path}. {remedy}")
     if not is_namespace_name(plugin.name):
@@ -33,6 +35,8 @@ def explain_emptiness(plugin: Plugin, unmarked_functions: list[str]) -> str:
     if unmarked_functions:
         names = ",".join(unmarked_functions[:MAX_SUGGESTED_FUNCTIONS])
         problem += f". To offer functions as they are: --tools {_file_of(plugin)}:{names}"
+        if len(unmarked_functions) > MAX_SUGGESTED_FUNCTIONS:
+            problem += f" (it has {len(unmarked_functions)} in all)"
     if not plugin.folder.only_file:
         problem += ". A folder's files are all plugins, but for those whose names start with _"
     return problem

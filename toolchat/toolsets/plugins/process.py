@@ -95,6 +95,10 @@ class HostProcess(ChildProcess):
             raise CallError(f"the plugin's process could not start: {error}") from None
         return process
 
+    @property
+    def is_idle(self) -> bool:
+        return not self._open
+
     async def request(
         self,
         request: Request,
@@ -135,7 +139,7 @@ class HostProcess(ChildProcess):
     async def close(self) -> None:
         """End the process and all that it started."""
         self._pauses.abandon()
-        await self._end(is_idle=not self._open)
+        await self._end(is_idle=self.is_idle)
         await self._ended.wait()
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
@@ -201,7 +205,7 @@ class HostProcess(ChildProcess):
             # Only the process's end stops abandoned work. It waits for the calls beside it.
             if not self._is_usable and not self._awaited:
                 self._pauses.abandon()
-                await self._end(is_idle=not self._open)
+                await self._end(is_idle=self.is_idle)
 
     def _give_up_on(self, abandoned: OpenRequest) -> None:
         self._is_usable = False

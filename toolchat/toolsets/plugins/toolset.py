@@ -107,6 +107,8 @@ class PluginToolset:
         context: CallContext,
         on_progress: ProgressHandler,
     ) -> ToolResult:
+        if not self._plugin.folder.shipped:
+            await self._host.retire_if_stale()
         request = Run(_to_invocation(call, context))
         response = await self._ask(
             call.spec,
