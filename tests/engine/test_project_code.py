@@ -8,6 +8,7 @@ import pytest
 
 from tests.engine.test_places import is_asked_about
 from tests.support.interpreters import make_environment
+from tests.support.server import answer, asking
 from tests.support.waiting import until
 from tests.support.world import LAB, approve
 from toolchat.core.events import Notice
@@ -219,3 +220,18 @@ def test_a_modules_dotted_name_is_answered_with_its_file(world):
     world.write("src/shop/orders.py", "")
     done = world.cli("tools", "list", "--tools", "shop.orders:find")
     assert "--tools src/shop/orders.py:find" in done.stderr
+
+
+async def test_a_call_waits_for_the_reload_of_its_plugin(world, shop):
+    conversation = await world.conversation(**shop)
+    loop = asyncio.get_running_loop()
+
+    def save_and_reload():
+        for vat in (8, 9):
+            world.write("rates.py", f"import time\ntime.sleep(0.5)\nVAT = {vat}\n")
+            restart = world.workspace.tools._loader.refresh(restart=True)
+            asyncio.run_coroutine_threadsafe(restart, loop).result()
+
+    world.server.play([save_and_reload, *asking(("orders.vat", {}))], answer("ok"))
+    await conversation.send("go")
+    assert world.server.results == ["9"]

@@ -1,8 +1,8 @@
 """Every installed namespace, loaded in the background and reloaded when it is saved."""
 
 import asyncio
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -46,6 +46,15 @@ class _Entry:
     toolset: LoadableToolset
     source: Source
     loading: asyncio.Task[None]
+    replaces_tools: bool
+    """The namespace had tools before this load, so a model may still call them."""
+
+    @property
+    def is_expected(self) -> bool:
+        """It has tools, or will have them again once it has loaded."""
+        if self.loading.done():
+            return bool(self.toolset.namespace.tools)
+        return self.replaces_tools
 
 
 class Catalog:
@@ -95,12 +104,19 @@ class Catalog:
         imported = {path for each in self._plugins().values() for path in each.list_watched()}
         return [*self._discovery.code_folders, *sorted(imported)]
 
-    def in_use(self) -> AbstractAsyncContextManager[None]:
+    @asynccontextmanager
+    async def in_use(self) -> AsyncIterator[None]:
         """Keep `sync` from changing any namespace. Hold this while calls are in flight.
 
         Any number of tasks may hold it. None of them may await `sync`, which would wait for it.
+        A namespace that is being reloaded is waited for, or its tools would seem not to exist.
         """
-        return self._use.shared()
+        async with self._use.shared():
+            entries = self._entries.values()
+            for reload in [each.loading for each in entries if each.replaces_tools]:
+                if not reload.done():
+                    await asyncio.wait([reload])
+            yield
 
     async def wait(self, seconds: float | None = None) -> None:
         """Wait until all that is loading has loaded or failed, or the time is up."""
@@ -182,22 +198,23 @@ class Catalog:
     async def _apply_changes(self, changed: list[str]) -> None:
         # They close together, since each may take its whole grace.
         leaving = [name for name in changed if name in self._entries]
+        expected = {name for name in leaving if self._entries[name].is_expected}
         await asyncio.gather(*(_close_entry(self._entries[name]) for name in leaving))
         for name in leaving:
             del self._entries[name]
         for name in changed:
             if name in self._discovery.sources:
-                await self._add(name, self._discovery.sources[name])
+                await self._add(name, self._discovery.sources[name], name in expected)
         self._announce_change()
 
-    async def _add(self, name: str, source: Source) -> None:
+    async def _add(self, name: str, source: Source, replaces_tools: bool) -> None:
         if isinstance(source.origin, McpServer):
             await asyncio.to_thread(import_module, "toolchat.toolsets.mcp.toolset")
         if self._is_closed:
             return
         toolset = self._create_toolset(name, source)
         loading = asyncio.create_task(self._load(toolset))
-        self._entries[name] = _Entry(toolset, source, loading)
+        self._entries[name] = _Entry(toolset, source, loading, replaces_tools)
 
     def _create_toolset(self, name: str, source: Source) -> LoadableToolset:
         origin = source.origin
