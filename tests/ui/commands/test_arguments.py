@@ -27,6 +27,7 @@ WRONG_ARGUMENTS = {
     "ask": ("never", "/ask takes all, changes, irreversible or default, not 'never'."),
     "rules": ("x", "/rules takes no argument."),
     "trust": ("all", "/trust takes no argument."),
+    "reload": ("lab", "/reload takes no argument."),
     "choice": ("banana", "No tool is named 'banana'."),
     "only": ("lab.echo banana", "No tool is named 'banana'."),
     "parallel": ("maybe", "/parallel takes on, off or default, not 'maybe'."),
