@@ -229,7 +229,9 @@ async def test_a_call_waits_for_the_reload_of_its_plugin(world, shop):
     def save_and_reload():
         for vat in (8, 9):
             world.write("rates.py", f"import time\ntime.sleep(0.5)\nVAT = {vat}\n")
-            restart = world.workspace.tools._loader.refresh(restart=True)
+            restart = world.workspace.tools._loader.refresh(
+                restart=world.workspace.tools.namespace_descriptions
+            )
             asyncio.run_coroutine_threadsafe(restart, loop).result()
 
     world.server.play([save_and_reload, *asking(("orders.vat", {}))], answer("ok"))

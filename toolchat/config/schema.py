@@ -84,16 +84,33 @@ class Limits(NoUnknownKeys):
 
 
 @dataclass(frozen=True, kw_only=True)
+class OAuthClient(NoUnknownKeys):
+    """How to sign in to an MCP server that does not register clients."""
+
+    client_id: str = ""
+    client_secret: str = field(default="", repr=False)
+    scopes: list[str] = field(default_factory=list)
+    callback_port: int = 0
+    """A client that was registered by hand may have a fixed port in its redirect address."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class McpServer(NoUnknownKeys):
     """How to start or reach one MCP server."""
 
+    type: Literal["", "stdio", "http", "sse"] = ""
+    """With no type, an address is tried as streamable HTTP, and then as SSE."""
     command: str = ""
     args: list[str] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
     cwd: str = ""
     url: str = ""
     headers: dict[str, str] = field(default_factory=dict)
+    oauth: OAuthClient = OAuthClient()
     description: str = ""
+    enabled_tools: list[str] | None = None
+    disabled_tools: list[str] = field(default_factory=list)
+    start_timeout: float = 60
     effects: dict[str, Effect] = field(default_factory=dict)
     timeout: float = 120
     disabled: bool = False
@@ -101,6 +118,14 @@ class McpServer(NoUnknownKeys):
     def __post_init__(self) -> None:
         if bool(self.command) == bool(self.url):
             raise ValueError("a server needs either command or url")
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnusableServer:
+    """An entry that cannot be started, such as one with a mistake or an unfilled placeholder."""
+
+    origin: str
+    problem: str
 
 
 @dataclass(frozen=True, kw_only=True)

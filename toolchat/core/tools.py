@@ -39,6 +39,10 @@ class ToolSpec:
     has_preview: bool = False
     resource_kinds: list[ResourceKind] = field(default_factory=list)
     """These kinds of typed parameter occur in it, at any depth."""
+    listed: Json | None = None
+    """This is an MCP tool's definition, as its server listed it."""
+    hinted_effect: Effect | None = None
+    """An MCP server claims this effect. The repeat rule believes it, and approval never does."""
     file: str = ""
     line: int = field(default=0, compare=False)
     """A tool that an edit has moved is the same tool."""
@@ -83,6 +87,10 @@ class Namespace:
     """The source is a plugin's path, or `MCP: ` and a server's command or address."""
     state: Literal["loading", "ready", "failed"] = "loading"
     description: str = ""
+    instructions: str = ""
+    """An MCP server has written these for the model."""
+    protocol: str = ""
+    """This names an MCP server's transport and protocol version, once it has answered."""
     tools: list[ToolSpec] = field(default_factory=list)
     broken_tools: list[ToolSpec] = field(default_factory=list)
     """These could be described, but are never offered. `error` says why."""

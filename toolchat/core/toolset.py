@@ -8,6 +8,7 @@ from typing import Protocol
 
 from toolchat.core.events import Media
 from toolchat.core.tools import Json, ToolSpec
+from toolchat.core.traffic import TrafficLine
 from toolchat.sdk.api import Preview
 from toolchat.sdk.exact_json import MAX_EXACT_FLOAT, WrittenFloat, read_float
 from toolchat.sdk.paths import PathFilter
@@ -70,6 +71,8 @@ class CallContext:
     """Only a call that has been permitted has this."""
     show_output: Callable[[str], None] | None = None
     """A running call passes this what it prints, piece by piece and masked."""
+    show_traffic: Callable[[list[TrafficLine]], None] | None = None
+    """A running MCP call passes this its lines, each once and in order, within their limits."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +83,8 @@ class ToolResult:
     """The model never reads this. It holds what the tool printed."""
     outcome: str = ""
     """These are a few words for the user, such as `5 rows`. The model never reads them."""
+    faults: list[str] = field(default_factory=list)
+    """Each tells the user of a way in which the result breaks the tool's own declaration."""
 
 
 class ProgressHandler(Protocol):

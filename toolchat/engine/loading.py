@@ -1,6 +1,7 @@
 """Keeps a workspace's catalog in step with its plugin folders and config files."""
 
 import asyncio
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -47,11 +48,10 @@ class ToolLoader:
     def project_problems(self) -> list[str]:
         return self._places.problems
 
-    async def refresh(self, *, restart: bool = False) -> list[str]:
+    async def refresh(self, *, restart: Collection[str] = ()) -> list[str]:
         """Start loading what is new or was saved, drop what is gone, and name both."""
         await self._offer_review()
-        if restart:
-            self._given_up_on.clear()
+        self._given_up_on.difference_update(restart)
         changed = await self._catalog.sync(self._places.read_wanted, restart=restart)
         self._warnings.update("project", self._places.problems)
         return changed

@@ -15,6 +15,7 @@ from toolchat.gate.sandbox.bubblewrap import Sandbox
 from toolchat.gate.trust import Trust
 from toolchat.gate.undo.journal import Journal
 from toolchat.providers.credentials import Credentials, Keyring
+from toolchat.providers.token_store import TokenStore
 from toolchat.providers.transport import TransportFactory
 from toolchat.sessions.library import SessionLibrary
 from toolchat.toolsets.catalog import Catalog
@@ -31,6 +32,7 @@ class Parts:
     open_transport: TransportFactory
     trust: Trust
     places: Places
+    tool_environment: ToolEnvironment
     catalog: Catalog
     toolbox: Toolbox
     sessions: SessionLibrary
@@ -63,6 +65,7 @@ def build_parts(
         log=environment.log,
         variables=environment.variables,
         console=console,
+        secrets=TokenStore(keyring),
     )
     catalog = Catalog(tool_environment, events.publish)
     places = Places(settings, trust, catalog)
@@ -92,6 +95,7 @@ def build_parts(
         open_transport=open_transport,
         trust=trust,
         places=places,
+        tool_environment=tool_environment,
         catalog=catalog,
         toolbox=Toolbox(catalog, loader, policy.switches, console, events.publish),
         sessions=sessions,

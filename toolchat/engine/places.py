@@ -67,6 +67,7 @@ class Places:
             folders=self._list_plugin_folders(setup),
             servers=config.mcp_servers | self._listed_servers,
             runtime=Runtime(setup.python, variables),
+            workspace=self._workspace,
         )
 
     def list_watched(self) -> list[Path]:

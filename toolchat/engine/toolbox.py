@@ -1,6 +1,6 @@
 """A workspace's tools, as front ends see them. No call can be run from here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Literal
@@ -193,11 +193,11 @@ class Toolbox:
         await self._catalog.wait()
         await self._loader.review_rules()
 
-    async def reload(self) -> list[str]:
-        """Start every plugin and server again once no call is running, and name them."""
-        await self._loader.refresh(restart=True)
+    async def reload(self, names: Collection[str] = ()) -> list[str]:
+        """Start these namespaces again, or else all, once no call is running, and name them."""
+        await self._loader.refresh(restart=names or list(self.namespace_descriptions))
         await self.wait_until_loaded()
-        return [namespace.name for namespace in self.namespaces]
+        return [each.name for each in self.namespaces if not names or each.name in names]
 
     async def watch(self) -> None:
         """Reload plugins and servers as their files are saved, until this is cancelled."""

@@ -14,15 +14,20 @@ from toolchat.core.broadcast import Subscriber, Unsubscribe
 from toolchat.core.debugger import Debugger
 from toolchat.core.errors import ConfigError, ToolchatError
 from toolchat.core.events import Level, NoteAdded, Notice
+from toolchat.core.forms import FormFiller
 from toolchat.core.status import SettingsChanged, StatusEvent
 from toolchat.engine.attachments import read_attachments
 from toolchat.engine.conversation import Conversation
+from toolchat.engine.effects import Effects
 from toolchat.engine.exchange import Throttle, unthrottled
+from toolchat.engine.offerings import Offerings
 from toolchat.engine.onboarding import Onboarding
 from toolchat.engine.parts import Parts, build_parts
 from toolchat.engine.project import Project
 from toolchat.engine.resuming import RunningChat
+from toolchat.engine.serving import Serving
 from toolchat.engine.setup_saver import is_stored_as
+from toolchat.engine.sign_in import SignIn
 from toolchat.gate.rules.matching import FILE_READER
 from toolchat.gate.undo.restore import UndoReport, undo_latest_turn
 from toolchat.providers.connection import open_openai_transport
@@ -55,6 +60,7 @@ class Workspace:
         self._keyring = keyring
         self._restored = Setup()
         self._debugger: Debugger | None = None
+        self._form_filler: FormFiller | None = None
         self._conversations: list[Conversation] = []
         self._use(parts)
 
@@ -62,7 +68,12 @@ class Workspace:
         self.settings = parts.settings
         self.tools = parts.toolbox
         self.project = Project(parts.trust)
+        self.sign_in = SignIn(parts)
+        self.offerings = Offerings(parts)
+        self.effects = Effects(parts)
+        self.serving = Serving(parts)
         self._parts = parts
+        parts.tool_environment.forms.filler = self._form_filler
         if self._debugger is not None:
             self.tools.set_debugger(self._debugger)
 
@@ -109,6 +120,11 @@ class Workspace:
         """Have it answer the plugins' breakpoints, also once a resumed session brings others."""
         self._debugger = debugger
         self.tools.set_debugger(debugger)
+
+    def set_form_filler(self, filler: FormFiller) -> None:
+        """Have it put the questions of MCP servers, and of their entries, before the user."""
+        self._form_filler = filler
+        self._parts.tool_environment.forms.filler = filler
 
     async def read_plugin_setup(self) -> PluginSetup:
         """Return the tool sources, the interpreter and the env file that are in force."""

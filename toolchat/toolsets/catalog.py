@@ -1,14 +1,14 @@
 """Every installed namespace, loaded in the background and reloaded when it is saved."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Protocol
 
-from toolchat.config.schema import McpServer
+from toolchat.config.schema import McpServer, UnusableServer
 from toolchat.core.broadcast import Subscriber
 from toolchat.core.events import Notice
 from toolchat.core.status import ToolsChanged
@@ -22,6 +22,7 @@ from toolchat.toolsets.plugins.folder import Plugin
 from toolchat.toolsets.plugins.host import HostPool
 from toolchat.toolsets.plugins.imports import ImportRecord
 from toolchat.toolsets.plugins.toolset import PluginToolset
+from toolchat.toolsets.unusable import UnusableToolset
 
 
 class LoadableToolset(Toolset, Protocol):
@@ -130,10 +131,15 @@ class Catalog:
             if entry.source.imports_project:
                 await asyncio.wait([entry.loading])
 
-    async def sync(self, read_wanted: Callable[[], Wanted], *, restart: bool = False) -> list[str]:
+    async def sync(
+        self,
+        read_wanted: Callable[[], Wanted],
+        *,
+        restart: Collection[str] = (),
+    ) -> list[str]:
         """Start loading what is new or changed, drop what is gone, and return the names of both.
 
-        With `restart`, all counts as changed.
+        The namespaces in `restart` count as changed.
         `read_wanted` runs in a thread. What it raises is passed on, as is an OSError of the scan.
         If anything has changed, this waits until the catalog is not in use.
         Cancelling ends only the wait: a reload that stopped halfway would leave a namespace out.
@@ -152,7 +158,7 @@ class Catalog:
         await asyncio.gather(*map(_close_entry, self._entries.values()))
         await self._hosts.close()
 
-    async def _sync(self, read_wanted: Callable[[], Wanted], restart: bool) -> list[str]:
+    async def _sync(self, read_wanted: Callable[[], Wanted], restart: Collection[str]) -> list[str]:
         async with self._syncing:
             changed = await self._find_changes(read_wanted, restart)
             if not changed:
@@ -170,7 +176,9 @@ class Catalog:
         if not task.cancelled():
             task.exception()  # If its caller has gone, the next sync meets the same problem.
 
-    async def _find_changes(self, read_wanted: Callable[[], Wanted], restart: bool) -> list[str]:
+    async def _find_changes(
+        self, read_wanted: Callable[[], Wanted], restart: Collection[str]
+    ) -> list[str]:
         plugins = self._plugins()
 
         def scan() -> tuple[Discovery, set[str]]:
@@ -188,7 +196,7 @@ class Catalog:
         return [
             name
             for name in loaded | found
-            if restart or name in stale or loaded.get(name) != found.get(name)
+            if name in restart or name in stale or loaded.get(name) != found.get(name)
         ]
 
     def _plugins(self) -> dict[str, PluginToolset]:
@@ -218,6 +226,8 @@ class Catalog:
 
     def _create_toolset(self, name: str, source: Source) -> LoadableToolset:
         origin = source.origin
+        if isinstance(origin, UnusableServer):
+            return UnusableToolset(name, origin)
         environment = source.runtime.apply(self._environment)
         if isinstance(origin, Plugin):
             return PluginToolset(origin, self._hosts.assign(origin, environment), environment.log)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from toolchat.config.schema import McpServer
+from toolchat.config.schema import McpServer, UnusableServer
 from toolchat.toolsets.environment import Runtime
 from toolchat.toolsets.plugins.folder import FileStamp, Plugin, PluginFolder
 
@@ -16,16 +16,18 @@ class Wanted:
 
     folders: Sequence[PluginFolder]
     """A later folder wins over an earlier one."""
-    servers: Mapping[str, McpServer] = field(default_factory=dict)
+    servers: Mapping[str, McpServer | UnusableServer] = field(default_factory=dict)
     """A server wins over a plugin."""
     runtime: Runtime = field(default_factory=Runtime)
+    workspace: Path | None = None
+    """A server starts again when a file in here that its command names is saved."""
 
 
 @dataclass(frozen=True)
 class Source:
     """Where one namespace comes from, at one moment. It is loaded again when this differs."""
 
-    origin: Plugin | McpServer
+    origin: Plugin | McpServer | UnusableServer
     runtime: Runtime
     stamps: list[FileStamp] = field(default_factory=list)
 
@@ -65,9 +67,9 @@ def discover(wanted: Wanted) -> Discovery:
                 plugins[plugin.name] = plugin
 
     enabled_servers = {
-        _name_namespace(name): server
+        name_namespace(name): server
         for name, server in wanted.servers.items()
-        if not server.disabled
+        if isinstance(server, UnusableServer) or not server.disabled
     }
     for name in enabled_servers:
         if name in plugins:
@@ -89,7 +91,7 @@ def discover(wanted: Wanted) -> Discovery:
     return Discovery(sources, clashes, sorted(code_folders))
 
 
-def _name_namespace(server_name: str) -> str:
+def name_namespace(server_name: str) -> str:
     """Make a namespace's name out of whatever a config file calls a server."""
     name = re.sub(r"[^A-Za-z0-9-]+", "_", server_name).strip("_")
     if name[:1].isalpha():

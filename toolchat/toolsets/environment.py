@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from toolchat.toolsets.console import Console
+from toolchat.toolsets.forms import Forms
+from toolchat.toolsets.secrets import SecretStore
 from toolchat.util.log import ErrorLog
 from toolchat.util.masking import Masker
 
@@ -30,6 +32,9 @@ class ToolEnvironment:
     """Plugins run in this interpreter or virtual environment, and without it in toolchat's."""
     console: Console = field(default_factory=Console)
     """Notices and pdb reach the user through this."""
+    forms: Forms = field(default_factory=Forms)
+    secrets: SecretStore | None = None
+    """Without this, nobody can sign in to an MCP server."""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@ from mcp.types import CallToolResult
 
 from toolchat.core.errors import CallError
 from toolchat.core.events import Media
+from toolchat.core.tools import ToolSpec
 from toolchat.sdk.protocol import MAX_MEDIA_BYTES
 from toolchat.toolsets.mcp.results import convert_result
 
@@ -11,7 +12,8 @@ IMAGE = {"type": "image", "data": "ZG90", "mimeType": "image/png"}
 
 
 def convert(*content, **fields):
-    return convert_result(CallToolResult.model_validate({"content": content, **fields}))
+    reply = CallToolResult.model_validate({"content": content, **fields})
+    return convert_result(reply, ToolSpec(name="x.y", parameters={}))
 
 
 def embed(**resource):

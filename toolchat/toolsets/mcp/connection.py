@@ -14,10 +14,11 @@ import mcp
 from toolchat.config.schema import McpServer
 from toolchat.core.tools import Namespace
 from toolchat.toolsets.environment import ToolEnvironment
+from toolchat.toolsets.mcp.elicitation import Elicitor
 from toolchat.toolsets.mcp.errors import describe_error
 from toolchat.toolsets.mcp.listing import RemoteTool, list_tools, shield_listing
 from toolchat.toolsets.mcp.transport import create_http_transport, create_stdio_transport
-from toolchat.util.text import one_line
+from toolchat.util.text import one_line, repair_surrogates
 
 MAX_START_SECONDS = 60
 MAX_STDERR_BYTES = 4000
@@ -38,6 +39,9 @@ class Connection:
     ) -> None:
         """`on_change` is called whenever `namespace` has changed."""
         self._config = config
+        self.elicitor = Elicitor(name, environment)
+        self.notification_handlers: list[Callable[[str], None]] = []
+        """Each is told the method of every notification, such as a change to the prompts."""
         self._environment = environment
         self._on_change = on_change
         source = f"MCP: {config.url or config.command}"
@@ -121,6 +125,7 @@ class Connection:
             transport,
             mode="auto",
             message_handler=self._handle_message,
+            elicitation_callback=self.elicitor.answer,
             middleware=[shield_listing],
             validate_tool_results=False,
         )
@@ -133,6 +138,7 @@ class Connection:
             self._namespace,
             state="ready",
             description=self._config.description or one_line(client.instructions or "", 200),
+            instructions=repair_surrogates(client.instructions or ""),
             tools=[tool.spec for tool in self._tools.values()],
             error=listing.describe_problems(),
         )

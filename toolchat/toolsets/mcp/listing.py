@@ -131,6 +131,7 @@ def _describe(entry: Json, name: str, namespace: Namespace, config: McpServer) -
         schema_mends=schema.mends,
         effect=_find_effect(entry["name"], config),
         timeout=config.timeout,
+        listed=entry,
         file=namespace.source,
     )
 

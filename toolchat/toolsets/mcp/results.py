@@ -11,6 +11,7 @@ from mcp.types import (
 )
 
 from toolchat.core.errors import CallError
+from toolchat.core.tools import ToolSpec
 from toolchat.core.toolset import ToolResult
 from toolchat.sdk.protocol import MAX_RESULT_CHARS, parse_media_type
 from toolchat.toolsets.media import create_media
@@ -20,7 +21,7 @@ from toolchat.util.text import head_and_tail, repair_surrogates, to_json
 _USABLE_TYPES = ("image/", "application/pdf")
 
 
-def convert_result(reply: CallToolResult) -> ToolResult:
+def convert_result(reply: CallToolResult, spec: ToolSpec) -> ToolResult:
     """Return the result, or raise it as CallError if the server says that the tool failed."""
     parts = [_convert_block(block) for block in reply.content]
     if not parts and reply.structured_content is not None:

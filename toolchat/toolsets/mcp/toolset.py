@@ -33,6 +33,10 @@ class McpToolset:
     def namespace(self) -> Namespace:
         return self._connection.namespace
 
+    @property
+    def connection(self) -> Connection:
+        return self._connection
+
     async def load(self) -> None:
         await self._connection.open()
 
@@ -51,7 +55,8 @@ class McpToolset:
         context: CallContext,
         on_progress: ProgressHandler,
     ) -> ToolResult:
-        return convert_result(await self._caller.call(call, on_progress))
+        reply = await self._caller.call(call, on_progress)
+        return await asyncio.to_thread(convert_result, reply, call.spec)
 
 
 def _validate(spec: ToolSpec, arguments: Json) -> ValidatedCall:

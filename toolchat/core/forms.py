@@ -1,0 +1,32 @@
+"""What a front end needs to put an MCP server's question before the user."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from toolchat.core.tools import Json
+
+
+@dataclass(frozen=True, kw_only=True)
+class Form:
+    """A question from a server, or about its entry in a file. All of the text is foreign."""
+
+    server: str
+    message: str
+    schema: Json
+    """This is the JSON schema of an object whose properties are plain values or choices."""
+    secret_fields: frozenset[str] = frozenset()
+    """What is typed into these is not shown."""
+    is_from_server: bool = True
+    """If this is False, toolchat itself asks, for a value that the server's entry needs."""
+
+
+@dataclass(frozen=True)
+class FormAnswer:
+    action: Literal["accept", "decline", "cancel"]
+    values: Json = field(default_factory=dict)
+    """The values of an accepted form fit its schema."""
+
+
+# A front end is given one form at a time. It is cancelled if the question lapses meanwhile.
+FormFiller = Callable[[Form], Awaitable[FormAnswer]]
