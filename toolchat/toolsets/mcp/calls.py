@@ -12,6 +12,7 @@ from toolchat.sdk.protocol import MAX_PROGRESS_CHARS
 from toolchat.toolsets.errors import TIMED_OUT, DisturbedError
 from toolchat.toolsets.mcp.connection import Connection
 from toolchat.toolsets.mcp.errors import describe_error
+from toolchat.toolsets.mcp.oauth.requests import explain_refusal
 from toolchat.util.text import repair_surrogates
 
 # A server that takes longer to list its tools, after a call was given up, is stuck in that call.
@@ -55,12 +56,13 @@ class Caller:
         given_up_before = self._given_up_count
         self._in_flight.append(call)
         try:
-            async with asyncio.timeout(call.spec.timeout):
-                return await client.call_tool(
-                    tool.remote_name,
-                    call.arguments,
-                    progress_callback=report,
-                )
+            async with asyncio.timeout(call.spec.timeout) as timeout:
+                with self._connection.elicitor.attending(timeout):
+                    return await client.call_tool(
+                        tool.remote_name,
+                        call.arguments,
+                        progress_callback=report,
+                    )
         except asyncio.CancelledError:
             self._note_giving_up()
             raise
@@ -89,7 +91,11 @@ class Caller:
                 return CallError(message, outcome=TIMED_OUT)
             return DisturbedError(message, outcome=TIMED_OUT)
 
-        message = f"the MCP server failed: {describe_error(error)}"
+        name = self._connection.namespace.name
+        refusal = explain_refusal(error, name)
+        if refusal is not None:
+            return CallError(refusal)
+        message = f"the MCP server failed: {describe_error(error, name)}"
         if not _is_connection_lost(error):
             return CallError(message)
         self._note_giving_up()

@@ -17,6 +17,7 @@ from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.mcp.elicitation import Elicitor
 from toolchat.toolsets.mcp.errors import describe_error
 from toolchat.toolsets.mcp.listing import RemoteTool, list_tools, shield_listing
+from toolchat.toolsets.mcp.oauth.requests import explain_refusal
 from toolchat.toolsets.mcp.transport import create_http_transport, create_stdio_transport
 from toolchat.util.text import one_line, repair_surrogates
 
@@ -118,7 +119,9 @@ class Connection:
 
     async def _connect(self, stack: AsyncExitStack, stderr: IO[bytes]) -> mcp.Client:
         if self._config.url:
-            transport = await create_http_transport(self._config, self._environment, stack)
+            transport = await create_http_transport(
+                self._namespace.name, self._config, self._environment, stack
+            )
         else:
             transport = await create_stdio_transport(self._config, self._environment, stderr)
         client = mcp.Client(
@@ -145,25 +148,35 @@ class Connection:
         self._on_change()
 
     def _record_failure(self, error: Exception, last_words: str) -> None:
+        name = self._namespace.name
+        cause = f"{describe_error(error, name)}. Check its entry in the configuration"
         self._namespace = replace(
             self._namespace,
             # Tools that are known stay on offer, and the next call reconnects.
             state="ready" if self._tools else "failed",
-            error=f"{describe_error(error)}. Check its entry in the configuration",
+            error=explain_refusal(error, name) or cause,
             debug=self._environment.masker.mask(last_words),
         )
         self._on_change()
 
     async def _handle_message(self, message: object) -> None:
-        if getattr(message, "method", None) == "notifications/tools/list_changed":
+        method = getattr(message, "method", None)
+        if method == "notifications/tools/list_changed":
             self._list_has_changed.set()
+        if method is not None:
+            for handler in self.notification_handlers:
+                handler(method)
 
     async def _listen_for_changes(self, client: mcp.Client) -> None:
         # Earlier protocol versions have no subscriptions, and notify `_handle_message`.
         with suppress(Exception):
-            async with client.listen(tools_list_changed=True) as changes:
+            async with client.listen(
+                tools_list_changed=True,
+                prompts_list_changed=True,
+                resources_list_changed=True,
+            ) as changes:
                 async for _ in changes:
-                    self._list_has_changed.set()
+                    pass  # The library passes each to `_handle_message` too.
 
 
 def _read_tail(file: IO[bytes]) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from toolchat.config.schema import McpServer
 from toolchat.core.tools import Json, Namespace, ToolSpec
 from toolchat.core.toolset import CallContext, ProgressHandler, ToolResult, ValidatedCall
+from toolchat.core.traffic import TrafficLine
 from toolchat.dialects.defaults import drop_defaults, fill_defaults
 from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.mcp.calls import Caller
@@ -36,6 +37,11 @@ class McpToolset:
     @property
     def connection(self) -> Connection:
         return self._connection
+
+    @property
+    def traffic(self) -> list[TrafficLine]:
+        """These are the server's recent lines, from its start, its calls and the time between."""
+        return []
 
     async def load(self) -> None:
         await self._connection.open()

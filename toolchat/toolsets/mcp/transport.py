@@ -18,6 +18,7 @@ from mcp.client.streamable_http import streamable_http_client
 from toolchat.config.schema import McpServer
 from toolchat.sdk.protocol import MAX_MEDIA_BYTES
 from toolchat.toolsets.environment import ToolEnvironment
+from toolchat.toolsets.mcp.oauth.requests import create_auth
 from toolchat.util.network.certificates import load_certificates
 from toolchat.util.network.routing import AsyncRoutedTransport
 from toolchat.util.platform import kept_command
@@ -29,6 +30,7 @@ _VARIABLE = re.compile(r"\$(?:(?P<bare>\w+)|\{(?P<braced>[^}]*)\})", re.ASCII)
 
 
 async def create_http_transport(
+    name: str,
     config: McpServer,
     environment: ToolEnvironment,
     stack: AsyncExitStack,
@@ -38,6 +40,7 @@ async def create_http_transport(
     http_client = httpx2.AsyncClient(
         transport=AsyncRoutedTransport(environment.variables, certificates),
         headers=_expand_and_mask(config.headers, environment),
+        auth=await create_auth(name, config, environment),
         timeout=httpx2.Timeout(MAX_CONNECT_SECONDS, read=None),
     )
     await stack.enter_async_context(http_client)
