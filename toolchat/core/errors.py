@@ -1,5 +1,7 @@
 """The failures that toolchat expects. Any other exception is a bug, and goes to the log."""
 
+from collections.abc import Sequence
+
 
 class ToolchatError(Exception):
     """A failure that the user reads as a sentence or two: the cause, then the remedy."""
@@ -27,8 +29,15 @@ class SessionBusyError(ToolchatError):
 class CallError(Exception):
     """A call is invalid or has failed. The message is for the model, `debug` for the developer."""
 
-    def __init__(self, message: str, debug: str = "", outcome: str = "") -> None:
+    def __init__(
+        self,
+        message: str,
+        debug: str = "",
+        outcome: str = "",
+        faults: Sequence[str] = (),
+    ) -> None:
         super().__init__(message)
         self.debug = debug
         self.outcome = outcome
         """These are the tool's few words for the user, as in a `ToolResult`."""
+        self.faults = list(faults)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from toolchat.core.names import dotted_name
+from toolchat.core.traffic import TrafficLine
 from toolchat.sdk.api import Effect
 
 CallStyle = Literal["json", "custom", "marker"]
@@ -338,6 +339,14 @@ class CallEnded(Mended, Event):
     """This limit of the turn kept the call from running, or its result from being shown whole."""
     mends: list[str] = field(default_factory=list)
     schema_mends: list[str] = field(default_factory=list)
+    faults: list[str] = field(default_factory=list)
+    """Each tells the user of a way in which the result breaks the tool's own declaration."""
+    traffic: list[TrafficLine] = field(default_factory=list)
+    """An MCP call's frames, log messages and stderr. The model never reads them."""
+
+    @property
+    def remarks(self) -> list[str]:
+        return super().remarks + [f"fault: {fault}" for fault in self.faults]
 
     @property
     def result(self) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from toolchat.core.events import Event, LiveEvent
+from toolchat.core.traffic import TrafficLine
 
 
 class StatusEvent(LiveEvent):
@@ -39,3 +40,11 @@ class CallOutput(StatusEvent):
 
     call: int
     text: str
+
+
+@dataclass(frozen=True)
+class CallTraffic(StatusEvent):
+    """A running MCP call has more lines. All that ends up in its `traffic` comes this way first."""
+
+    call: int
+    lines: list[TrafficLine]

@@ -15,6 +15,7 @@ from toolchat.core.history import History
 from toolchat.core.status import ToolsChanged
 from toolchat.core.tools import Json, Namespace, ToolSpec
 from toolchat.core.toolset import ValidatedCall
+from toolchat.core.traffic import TrafficLine
 from toolchat.dialects import dialect_for
 from toolchat.dialects.base import ToolDefinition
 from toolchat.dialects.request import Request
@@ -99,6 +100,11 @@ class Toolbox:
     def project_problems(self) -> list[str]:
         """Each sentence tells of a path in the project's config that loading went on without."""
         return self._loader.project_problems
+
+    def list_traffic(self, namespace: str) -> list[TrafficLine]:
+        """List an MCP server's recent lines, in and between calls. A plugin has none."""
+        server = self._catalog.servers.get(namespace)
+        return list(getattr(server, "traffic", ()))
 
     def is_enabled(self, name: str) -> bool:
         """Tell whether a tool or a namespace is switched on."""

@@ -85,7 +85,12 @@ class Execution:
     async def run(self, toolset: Toolset, context: CallContext, results: Results) -> None:
         """Run the call, and give `results` its outcome."""
         # A tool that pages must not write more than the turn can still afford.
-        context = replace(context, result_chars=results.room, show_output=self._report_output)
+        context = replace(
+            context,
+            result_chars=results.room,
+            show_output=self._report_output,
+            show_traffic=partial(results.add_traffic, self._number),
+        )
         try:
             result = await toolset.run(self._call, context, self._report_progress)
         except CallError as error:
@@ -96,6 +101,7 @@ class Execution:
                 debug=error.debug,
                 seconds=self.seconds,
                 outcome=error.outcome,
+                faults=error.faults,
             )
         else:
             results.succeed(self._number, result, self.seconds)

@@ -1,12 +1,15 @@
 """The last step: gives each call its one result, masked, and cut to what the turn can afford."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from toolchat.core import events as ev
 from toolchat.core.broadcast import Subscriber
 from toolchat.core.errors import CallError
 from toolchat.core.paging import MIN_PAGE_CHARS, cut_result, paging_call
+from toolchat.core.status import CallTraffic
 from toolchat.core.toolset import ToolResult
+from toolchat.core.traffic import TrafficLine
 from toolchat.gate.budget import TurnBudget
 from toolchat.gate.errors import InvalidCallError
 from toolchat.gate.parts import Gate
@@ -34,6 +37,7 @@ class Results:
         self._budget = budget
         self._emit = emit
         self._answered: set[int] = set()
+        self._traffic: dict[int, list[TrafficLine]] = {}
 
     @property
     def room(self) -> int:
@@ -45,6 +49,12 @@ class Results:
     @property
     def _result_chars(self) -> int:
         return max(self._gate.limits.result_chars, MIN_PAGE_CHARS)
+
+    def add_traffic(self, number: int, lines: list[TrafficLine]) -> None:
+        """Show a running call's lines, and keep them for its result, however the call ends."""
+        if number not in self._answered:
+            self._traffic.setdefault(number, []).extend(lines)
+            self._emit(CallTraffic(number, lines))
 
     def succeed(self, number: int, result: ToolResult, seconds: float) -> None:
         self._end(number, "done", result, seconds)
@@ -58,8 +68,9 @@ class Results:
         debug: str = "",
         outcome: str = "",
         seconds: float = 0,
+        faults: Sequence[str] = (),
     ) -> None:
-        result = ToolResult(f"[error] {message}", debug=debug, outcome=outcome)
+        result = ToolResult(f"[error] {message}", debug=debug, outcome=outcome, faults=list(faults))
         self._end(number, state, result, seconds)
 
     def reject(self, number: int, error: CallError) -> None:
@@ -105,6 +116,8 @@ class Results:
                 limit=shown.limit,
                 mends=mended.mends if mended else [],
                 schema_mends=mended.schema_mends if mended else [],
+                faults=[self._masker.mask(fault) for fault in result.faults],
+                traffic=self._traffic.pop(number, []),
             )
         )
 

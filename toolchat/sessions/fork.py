@@ -54,6 +54,8 @@ def with_result(records: list[ev.Record], step: CallStep, result: str) -> list[e
                 debug=EDITED_RESULT_NOTE,
                 outcome="",
                 limit=None,
+                faults=[],
+                traffic=[],
             )
         edited.append(ev.Record(at, event))
     return edited

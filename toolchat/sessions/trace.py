@@ -155,11 +155,11 @@ class CallStep(Step):
 
     @property
     def remarks(self) -> list[str]:
-        """These lines say what was forgiven in the call and in its tool's schema."""
-        event = self.ready or self.ended
-        if event is None:
-            return []
-        return event.remarks + event.schema_remarks
+        """These lines say what was forgiven in the call, its tool's schema and its result."""
+        remarks = []
+        for event in filter(None, (self.ready, self.ended)):
+            remarks += event.remarks + event.schema_remarks
+        return remarks
 
     @property
     def summary(self) -> str:

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol, cast
 
 from toolchat.config.schema import McpServer, UnusableServer
 from toolchat.core.broadcast import Subscriber
@@ -23,6 +23,9 @@ from toolchat.toolsets.plugins.host import HostPool
 from toolchat.toolsets.plugins.imports import ImportRecord
 from toolchat.toolsets.plugins.toolset import PluginToolset
 from toolchat.toolsets.unusable import UnusableToolset
+
+if TYPE_CHECKING:  # Importing `mcp` is slow, and most workspaces have no server.
+    from toolchat.toolsets.mcp.toolset import McpToolset
 
 
 class LoadableToolset(Toolset, Protocol):
@@ -92,6 +95,15 @@ class Catalog:
     @property
     def still_loading(self) -> list[str]:
         return [namespace.name for namespace in self.namespaces if namespace.state == "loading"]
+
+    @property
+    def servers(self) -> dict[str, "McpToolset"]:
+        """These are the MCP servers by namespace, in any state. A restart makes a new toolset."""
+        return {
+            name: cast("McpToolset", entry.toolset)
+            for name, entry in self._entries.items()
+            if isinstance(entry.source.origin, McpServer)
+        }
 
     def toolset(self, namespace_name: str) -> Toolset:
         """Return what answers a namespace's calls, or raise KeyError if it is not installed."""

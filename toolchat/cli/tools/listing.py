@@ -48,7 +48,9 @@ def list_tools(as_json: bool, check: bool, **options: Any) -> None:
         elif listings or problems:
             rows = [_to_row(listing, workspace) for listing in listings]
             print_result(format_table([_HEADING, *rows, *map(_to_problem_row, problems)]))
-        if not listings:
+        # An empty array is a whole answer from a server that has only prompts or resources.
+        has_server = any(each.kind == "mcp" for each in workspace.tools.namespaces)
+        if not listings and (problems or not (as_json and has_server)):
             print_error(_explain_no_tools(problems, workspace))
         causes = await find_failed_checks(workspace) if check else []
         print_failed_checks(causes, workspace)

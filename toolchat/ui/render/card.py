@@ -31,6 +31,7 @@ _MIN_ARGUMENT_CELLS = 8
 _MIN_STATUS_CELLS = 12
 _KEPT_END_CHARS = 5
 _MENDED_MARK = "mended · "
+_FAULT_MARK = "fault · "
 _INDENT = to_strip(make_line(" " * 6), 6)
 
 
@@ -123,6 +124,8 @@ def _draw_status(call: CallFacts, room: int) -> Text:
     """Leave some of the room to the argument. A status keeps its end, which may say `cut`."""
     status, colour = _describe_status(call)
     mark = _MENDED_MARK if call.was_mended else ""
+    if call.ended is not None and call.ended.faults:
+        mark += _FAULT_MARK
     room = max(room - len(mark) - _MIN_ARGUMENT_CELLS - len("  "), _MIN_STATUS_CELLS)
     if cell_len(status) > room:
         head = _take_cells(status, room - _KEPT_END_CHARS - 1)

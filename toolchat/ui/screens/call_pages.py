@@ -44,6 +44,8 @@ def describe_call(step: CallStep) -> list[Block]:
     prefix = (f"{style.shape} ", style.colour)
     blocks = wrapped_blocks(f"{step.tool} · {step.summary}", prefix=prefix)
     if step.ended is not None:
+        for fault in step.ended.faults:
+            blocks += wrapped_blocks(f"Fault: {fault}", CAUTION)
         blocks += _describe_result(step, step.ended)
     if step.running is not None and step.running.diff:
         diff = step.running.diff
