@@ -1,5 +1,7 @@
 """Tools and their namespaces, as plain data."""
 
+import hashlib
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
@@ -43,6 +45,8 @@ class ToolSpec:
     """This is an MCP tool's definition, as its server listed it."""
     hinted_effect: Effect | None = None
     """An MCP server claims this effect. The repeat rule believes it, and approval never does."""
+    is_hinted_idempotent: bool = False
+    """An MCP server claims that the same call again has no further effect."""
     file: str = ""
     line: int = field(default=0, compare=False)
     """A tool that an edit has moved is the same tool."""
@@ -56,6 +60,12 @@ class ToolSpec:
     @property
     def short_name(self) -> str:
         return self.name.rpartition(".")[2]
+
+    @property
+    def digest(self) -> str:
+        """This short text changes whenever an MCP tool's name or listed definition does."""
+        definition = json.dumps([self.name, self.listed], sort_keys=True)
+        return hashlib.sha256(definition.encode()).hexdigest()[:24]
 
     @property
     def checked_parameters(self) -> Json:

@@ -47,11 +47,11 @@ async def list_from(client):
 
 @pytest.fixture
 def serve(tools):
-    async def serve(*entries):
+    async def serve(*entries, **config):
         listed = tools.workspace / "tools.json"
         listed.write_text(json.dumps(entries))
         arguments = ["-P", str(LISTING_SERVER), str(listed)]
-        tools.servers = {"x": McpServer(command=sys.executable, args=arguments)}
+        tools.servers = {"x": McpServer(command=sys.executable, args=arguments, **config)}
         await tools.load()
         return tools
 
@@ -115,3 +115,49 @@ async def test_a_call_is_checked_against_what_was_not_sent(serve):
 
     assert "pattern" not in tools.spec("x.become").parameters["properties"]["user"]
     assert "does not match" in str(await tools.error("x.become", user="root"))
+
+
+@pytest.mark.parametrize(
+    ("hints", "effect"),
+    [
+        ({"readOnlyHint": True}, "read"),
+        ({"readOnlyHint": True, "destructiveHint": True}, "read"),
+        ({"destructiveHint": False}, "write"),
+        ({"destructiveHint": True}, "irreversible"),
+        ({"readOnlyHint": False}, "irreversible"),
+        ({"readOnlyHint": "true", "destructiveHint": None}, None),
+        ({"title": "Ping"}, None),
+        (None, None),
+    ],
+)
+async def test_hints_are_read_but_never_become_the_effect(serve, hints, effect):
+    tools = await serve({"name": "ping", "inputSchema": PLAIN, "annotations": hints})
+
+    assert tools.spec("x.ping").hinted_effect == effect
+    assert tools.spec("x.ping").effect == "irreversible"
+
+
+async def test_only_a_true_hint_makes_a_tool_idempotent(serve):
+    tools = await serve(
+        {"name": "a", "inputSchema": PLAIN, "annotations": {"idempotentHint": True}},
+        {"name": "b", "inputSchema": PLAIN, "annotations": {"idempotentHint": "false"}},
+    )
+
+    assert [spec.is_hinted_idempotent for spec in tools.catalog.tools] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("config", "offered"),
+    [
+        ({"enabled_tools": ["get.a"]}, ["get_a"]),
+        ({"enabled_tools": []}, []),
+        ({"disabled_tools": ["drop", "unusable"]}, ["get_a", "get_b"]),
+        ({"enabled_tools": ["get.*"], "disabled_tools": ["get.b"]}, ["get_a"]),
+    ],
+)
+async def test_an_entry_chooses_tools_by_the_servers_own_names(serve, config, offered):
+    entries = [{"name": name, "inputSchema": PLAIN} for name in ("get.a", "get.b", "drop")]
+    tools = await serve(*entries, {"name": "unusable", "inputSchema": 7}, **config)
+
+    assert [spec.short_name for spec in tools.catalog.tools] == offered
+    assert tools.notices == []

@@ -104,6 +104,8 @@ def _describe_all(
         if not _has_name(entry):
             listing.problems.append(f"its tool number {position} is left out: it has no name")
             continue
+        if not _is_wanted(entry["name"], config):
+            continue
         safe_name = re.sub(r"[^A-Za-z0-9_-]", "_", entry["name"])
         name = f"{namespace.name}.{safe_name}"
         while name in listing.tools:
@@ -120,9 +122,20 @@ def _describe_all(
     return listing
 
 
+def _is_wanted(remote_name: str, config: McpServer) -> bool:
+    def is_among(patterns: list[str]) -> bool:
+        return any(fnmatchcase(remote_name, pattern) for pattern in patterns)
+
+    if is_among(config.disabled_tools):
+        return False
+    return config.enabled_tools is None or is_among(config.enabled_tools)
+
+
 def _describe(entry: Json, name: str, namespace: Namespace, config: McpServer) -> ToolSpec:
     schema = mend_schema(entry.get("inputSchema"))
     description = entry.get("description")
+    annotations = entry.get("annotations")
+    hints = annotations if isinstance(annotations, dict) else {}
     return ToolSpec(
         name=name,
         description=repair_surrogates(description) if isinstance(description, str) else "",
@@ -132,6 +145,8 @@ def _describe(entry: Json, name: str, namespace: Namespace, config: McpServer) -
         effect=_find_effect(entry["name"], config),
         timeout=config.timeout,
         listed=entry,
+        hinted_effect=_read_hinted_effect(hints),
+        is_hinted_idempotent=hints.get("idempotentHint") is True,
         file=namespace.source,
     )
 
@@ -142,3 +157,14 @@ def _find_effect(remote_name: str, config: McpServer) -> Effect:
         if fnmatchcase(remote_name, pattern):
             return effect
     return "irreversible"
+
+
+def _read_hinted_effect(hints: Json) -> Effect | None:
+    # The protocol gives destructiveHint no meaning on a tool that only reads.
+    if hints.get("readOnlyHint") is True:
+        return "read"
+    if hints.get("destructiveHint") is False:
+        return "write"
+    if hints.get("destructiveHint") is True or hints.get("readOnlyHint") is False:
+        return "irreversible"
+    return None
