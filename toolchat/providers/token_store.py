@@ -1,6 +1,6 @@
 """Keeps the tokens of MCP servers in the system keyring."""
 
-from toolchat.providers.system_keyring import Keyring, Slot
+from toolchat.providers.system_keyring import Keyring, OnWait, Slot
 
 
 class TokenStore:
@@ -9,8 +9,8 @@ class TokenStore:
     def __init__(self, keyring: Keyring) -> None:
         self._keyring = keyring
 
-    def read(self, account: str) -> str | None:
-        return self._keyring.read(_slot(account))
+    def read(self, account: str, on_wait: OnWait | None = None) -> str | None:
+        return self._keyring.read(_slot(account), on_wait)
 
     def write(self, account: str, value: str) -> None:
         self._keyring.write(_slot(account), value)
@@ -20,4 +20,4 @@ class TokenStore:
 
 
 def _slot(account: str) -> Slot:
-    return Slot(account, "a token in the server's headers")
+    return Slot(account, "an Authorization header in the server's entry")
