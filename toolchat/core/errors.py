@@ -1,6 +1,10 @@
 """The failures that toolchat expects. Any other exception is a bug, and goes to the log."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # `--help` would wait for the events.
+    from toolchat.core.events import Media
 
 
 class ToolchatError(Exception):
@@ -35,9 +39,11 @@ class CallError(Exception):
         debug: str = "",
         outcome: str = "",
         faults: Sequence[str] = (),
+        media: Sequence["Media"] = (),
     ) -> None:
         super().__init__(message)
         self.debug = debug
         self.outcome = outcome
         """These are the tool's few words for the user, as in a `ToolResult`."""
         self.faults = list(faults)
+        self.media = list(media)

@@ -171,6 +171,8 @@ class TurnStarted(Event):
     kind = "turn_started"
 
     text: str | None
+    prompt: str = ""
+    """If an MCP server's prompt wrote the text, this is the line that the user typed for it."""
 
 
 @dataclass(frozen=True)
@@ -182,7 +184,9 @@ class NoteAdded(Event):
     text: str
     media: list[Media] = field(default_factory=list)
     attachment: str = ""
-    """If the note holds a file that the next message names with `@`, this is that name."""
+    """If the note belongs to the next message, this names its file, resource or prompt."""
+    role: Literal["user", "assistant"] = "user"
+    """An MCP server's prompt can put words in the model's mouth."""
 
 
 @dataclass(frozen=True)
@@ -315,6 +319,8 @@ class CallRunning(Event):
     """Calls that repeat each other have the same fingerprint."""
     diff: str = ""
     """If the tool's preview is a diff of files that are not secret, this is its text."""
+    hinted_effect: Effect | None = None
+    """The repeat rule takes this hint of an MCP server in place of `effect`."""
 
 
 @dataclass(frozen=True)
@@ -341,6 +347,8 @@ class CallEnded(Mended, Event):
     schema_mends: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     """Each tells the user of a way in which the result breaks the tool's own declaration."""
+    definition: str = ""
+    """If the result was checked against an output schema, this is the digest of its tool."""
     traffic: list[TrafficLine] = field(default_factory=list)
     """An MCP call's frames, log messages and stderr. The model never reads them."""
 

@@ -48,3 +48,8 @@ class CallTraffic(StatusEvent):
 
     call: int
     lines: list[TrafficLine]
+
+
+@dataclass(frozen=True)
+class OfferingsChanged(StatusEvent):
+    """An MCP server has listed its resources, its prompts or an argument's values."""

@@ -85,6 +85,8 @@ class ToolResult:
     """These are a few words for the user, such as `5 rows`. The model never reads them."""
     faults: list[str] = field(default_factory=list)
     """Each tells the user of a way in which the result breaks the tool's own declaration."""
+    definition: str = ""
+    """If the result was checked against an output schema, this is the digest of its tool."""
 
 
 class ProgressHandler(Protocol):

@@ -94,15 +94,7 @@ class Execution:
         try:
             result = await toolset.run(self._call, context, self._report_progress)
         except CallError as error:
-            results.fail(
-                self._number,
-                "failed",
-                str(error).strip(),
-                debug=error.debug,
-                seconds=self.seconds,
-                outcome=error.outcome,
-                faults=error.faults,
-            )
+            results.report_failure(self._number, error, self.seconds)
         else:
             results.succeed(self._number, result, self.seconds)
         finally:

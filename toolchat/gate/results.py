@@ -1,6 +1,5 @@
 """The last step: gives each call its one result, masked, and cut to what the turn can afford."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from toolchat.core import events as ev
@@ -59,6 +58,17 @@ class Results:
     def succeed(self, number: int, result: ToolResult, seconds: float) -> None:
         self._end(number, "done", result, seconds)
 
+    def report_failure(self, number: int, error: CallError, seconds: float) -> None:
+        """Answer a call that has run and failed."""
+        result = ToolResult(
+            f"[error] {str(error).strip()}",
+            media=error.media,
+            debug=error.debug,
+            outcome=error.outcome,
+            faults=error.faults,
+        )
+        self._end(number, "failed", result, seconds)
+
     def fail(
         self,
         number: int,
@@ -68,9 +78,8 @@ class Results:
         debug: str = "",
         outcome: str = "",
         seconds: float = 0,
-        faults: Sequence[str] = (),
     ) -> None:
-        result = ToolResult(f"[error] {message}", debug=debug, outcome=outcome, faults=list(faults))
+        result = ToolResult(f"[error] {message}", debug=debug, outcome=outcome)
         self._end(number, state, result, seconds)
 
     def reject(self, number: int, error: CallError) -> None:
@@ -117,6 +126,7 @@ class Results:
                 mends=mended.mends if mended else [],
                 schema_mends=mended.schema_mends if mended else [],
                 faults=[self._masker.mask(fault) for fault in result.faults],
+                definition=result.definition,
                 traffic=self._traffic.pop(number, []),
             )
         )

@@ -55,6 +55,7 @@ def with_result(records: list[ev.Record], step: CallStep, result: str) -> list[e
                 outcome="",
                 limit=None,
                 faults=[],
+                definition="",
                 traffic=[],
             )
         edited.append(ev.Record(at, event))

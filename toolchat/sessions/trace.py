@@ -22,7 +22,7 @@ from toolchat.sessions.search import Passage, find_passages, fold
 from toolchat.util.formatting import format_dollars, format_duration
 from toolchat.util.text import to_json
 
-Speaker = Literal["user", "note to the model", "toolchat"]
+Speaker = Literal["user", "note to the model", "prompt, as the model", "toolchat"]
 CallStepState = ev.CallState | Literal["waiting", "running"]
 
 # A shorter wait is not worth a mention, as when one key approves several calls.
@@ -33,6 +33,11 @@ MAX_STEP_SECONDS = 1e9
 
 # The gate names whoever decided. These words may be followed by a grant.
 _BY_THE_USER = "the user"
+
+_NOTE_SPEAKERS: dict[str, Speaker] = {
+    "user": "note to the model",
+    "assistant": "prompt, as the model",
+}
 
 
 @dataclass
@@ -305,8 +310,8 @@ class Trace:
             case ev.TurnStarted(text=str(text)):
                 self.steps.append(MessageStep(position, at, "user", text))
             case ev.NoteAdded():
-                note = MessageStep(position, at, "note to the model", event.text, media=event.media)
-                self.steps.append(note)
+                speaker = _NOTE_SPEAKERS[event.role]
+                self.steps.append(MessageStep(position, at, speaker, event.text, media=event.media))
             case ev.Notice() if event.text:
                 self.steps.append(MessageStep(position, at, "toolchat", event.text))
             case ev.TurnEnded() if event.message:

@@ -69,6 +69,8 @@ class Catalog:
         """This has all that plugins have ever imported: a load that fails may stop short of it."""
         self.watch_list_changed = asyncio.Event()
         """This is set when `watched_paths` may have grown. Whoever watches them clears it."""
+        self.revise: Callable[[Namespace], Namespace] = lambda namespace: namespace
+        """Each namespace is reported as this returns it, such as with its adopted effects."""
         self._environment = environment
         self._publish = publish
         self._hosts = HostPool(environment, self._note_import)
@@ -82,14 +84,14 @@ class Catalog:
     @property
     def namespaces(self) -> list[Namespace]:
         """The namespaces are in the order in which they were found, not by name."""
-        return [entry.toolset.namespace for entry in self._entries.values()]
+        return [self.revise(entry.toolset.namespace) for entry in self._entries.values()]
 
     @property
     def tools(self) -> list[ToolSpec]:
         """The order of the tools does not depend on which namespace loaded first."""
         tools = []
         for name in sorted(self._entries):
-            tools += self._entries[name].toolset.namespace.tools
+            tools += self.revise(self._entries[name].toolset.namespace).tools
         return tools
 
     @property
