@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from toolchat.config.settings import Settings
 from toolchat.core.broadcast import Broadcaster
+from toolchat.engine.accounts import open_accounts
 from toolchat.engine.loading import ToolLoader
 from toolchat.engine.places import Places
 from toolchat.engine.toolbox import Toolbox
@@ -15,7 +16,6 @@ from toolchat.gate.sandbox.bubblewrap import Sandbox
 from toolchat.gate.trust import Trust
 from toolchat.gate.undo.journal import Journal
 from toolchat.providers.credentials import Credentials, Keyring
-from toolchat.providers.token_store import TokenStore
 from toolchat.providers.transport import TransportFactory
 from toolchat.sessions.library import SessionLibrary
 from toolchat.toolsets.catalog import Catalog
@@ -65,7 +65,7 @@ def build_parts(
         log=environment.log,
         variables=environment.variables,
         console=console,
-        secrets=TokenStore(keyring),
+        accounts=open_accounts(settings, keyring),
     )
     catalog = Catalog(tool_environment, events.publish)
     places = Places(settings, trust, catalog)

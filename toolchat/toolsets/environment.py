@@ -6,7 +6,7 @@ from pathlib import Path
 
 from toolchat.toolsets.console import Console
 from toolchat.toolsets.forms import Forms
-from toolchat.toolsets.secrets import SecretStore
+from toolchat.toolsets.secrets import Accounts
 from toolchat.util.log import ErrorLog
 from toolchat.util.masking import Masker
 
@@ -33,7 +33,7 @@ class ToolEnvironment:
     console: Console = field(default_factory=Console)
     """Notices and pdb reach the user through this."""
     forms: Forms = field(default_factory=Forms)
-    secrets: SecretStore | None = None
+    accounts: Accounts | None = None
     """Without this, nobody can sign in to an MCP server."""
 
 
