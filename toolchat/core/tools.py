@@ -47,6 +47,10 @@ class ToolSpec:
     """An MCP server claims this effect. The repeat rule believes it, and approval never does."""
     is_hinted_idempotent: bool = False
     """An MCP server claims that the same call again has no further effect."""
+    effect_source: Literal["declared", "assumed", "adopted"] = "declared"
+    """A plugin or the user's `effects` declares an effect. Else it is assumed, or from a hint."""
+    server_identity: str = ""
+    """This is a digest of the command or address of an MCP tool's server."""
     file: str = ""
     line: int = field(default=0, compare=False)
     """A tool that an edit has moved is the same tool."""
@@ -60,6 +64,11 @@ class ToolSpec:
     @property
     def short_name(self) -> str:
         return self.name.rpartition(".")[2]
+
+    @property
+    def output_schema(self) -> Any:
+        """An MCP tool may declare its structured content by this. It is as the server wrote it."""
+        return (self.listed or {}).get("outputSchema")
 
     @property
     def digest(self) -> str:

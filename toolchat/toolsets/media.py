@@ -1,6 +1,5 @@
 """Checks an image or a document, which is stored and then sent with every later request."""
 
-import binascii
 from base64 import b64decode, b64encode
 
 from toolchat.core.events import Media
@@ -17,12 +16,21 @@ def create_media(media_type: str, base64: str, name: str) -> Media:
         raise ValueError("its media type is not one")
     if plain_type == "image/jpg":  # This is a common misspelling, and would not be sent.
         plain_type = "image/jpeg"
+    return wrap_media(plain_type, decode_base64(base64), name)
+
+
+def decode_base64(base64: str) -> bytes:
+    """Raise ValueError as `create_media` does."""
+    # Some encoders break lines, or leave the padding out.
+    letters = "".join(base64.split()).rstrip("=")
     try:
-        # Some encoders break lines, or leave the padding out.
-        letters = "".join(base64.split()).rstrip("=")
-        data = b64decode(letters + "=" * (-len(letters) % 4), altchars=b"-_", validate=True)
-    except (binascii.Error, ValueError):
+        return b64decode(letters + "=" * (-len(letters) % 4), altchars=b"-_", validate=True)
+    except ValueError:
         raise ValueError("it is not base64") from None
+
+
+def wrap_media(plain_type: str, data: bytes, name: str) -> Media:
+    """Raise ValueError as `create_media` does."""
     if not data:
         raise ValueError("it is empty")
     if len(data) > MAX_MEDIA_BYTES:

@@ -1,14 +1,30 @@
+import json
+from base64 import b64encode
+
 import pytest
-from mcp.types import CallToolResult
+from mcp.types import BlobResourceContents, CallToolResult
 
 from toolchat.core.errors import CallError
 from toolchat.core.events import Media
 from toolchat.core.tools import ToolSpec
 from toolchat.sdk.protocol import MAX_MEDIA_BYTES
-from toolchat.toolsets.mcp.results import convert_result
+from toolchat.toolsets.mcp.results import convert_content, convert_result
 
-TEXT = {"type": "text", "text": "words"}
-IMAGE = {"type": "image", "data": "ZG90", "mimeType": "image/png"}
+PNG = b"\x89PNG\r\n\x1a\n"
+PDF = b"%PDF-1.7\n\0"
+ROOMS = {"rooms": ["Birch", "Érable"], "free": True, "rate": 2.0}
+
+
+def encode(data):
+    return b64encode(data).decode()
+
+
+def say(text):
+    return {"type": "text", "text": text}
+
+
+def embed(**resource):
+    return {"type": "resource", "resource": {"uri": "file:///a", **resource}}
 
 
 def convert(*content, **fields):
@@ -16,56 +32,196 @@ def convert(*content, **fields):
     return convert_result(reply, ToolSpec(name="x.y", parameters={}))
 
 
-def embed(**resource):
-    return {"type": "resource", "resource": {"uri": "file:///a", **resource}}
+def read_blob(data, media_type):
+    return convert_content(embed(blob=encode(data), mimeType=media_type)).text.partition("\n")[2]
+
+
+TEXT = say("words")
+IMAGE = {"type": "image", "data": encode(PNG), "mimeType": "image/png"}
 
 
 @pytest.mark.parametrize(
     ("block", "text"),
     [
         (TEXT, "words"),
-        ({"type": "text", "text": " "}, "success"),
-        (IMAGE, "[image/png, 3 bytes]"),
-        (IMAGE | {"type": "audio", "mimeType": "audio/wav"}, "[audio/wav, 3 bytes, left out]"),
-        ({"type": "resource_link", "name": "a", "uri": "file:///a"}, "[link: file:///a]"),
-        (embed(text="inside"), "inside"),
-        (embed(blob="ZG90"), "[application/octet-stream, 3 bytes, left out]"),
-        (embed(blob="ZG90", mimeType="application/pdf"), "[application/pdf, 3 bytes]"),
+        (say(" "), "success"),
+        (IMAGE, "[image/png, 8 bytes]"),
+        (
+            {"type": "audio", "data": "ZG90", "mimeType": "audio/wav"},
+            "[audio/wav, 3 bytes, left out]",
+        ),
+        (embed(text="inside"), "[resource: file:///a]\ninside"),
+        (
+            embed(blob="AAEC"),
+            "[resource: file:///a]\n[application/octet-stream, 3 bytes, left out]",
+        ),
+        (
+            embed(blob="", mimeType="text/csv"),
+            "[resource: file:///a, text/csv]\n[text/csv, 0 bytes]",
+        ),
     ],
 )
 def test_each_kind_of_content_has_a_text(block, text):
     assert convert(block).text == text
 
 
+def test_a_link_has_all_that_is_said_of_it():
+    about = {"name": "a", "title": "A", "description": "Plan", "mimeType": "text/csv", "size": 0}
+    result = convert({"type": "resource_link", "uri": "file:///a", **about})
+    assert result.text == f"[link: file:///a {json.dumps(about)}]"
+
+
+def test_a_resources_contents_can_be_converted_by_themselves():
+    contents = BlobResourceContents(uri="file:///a", blob=encode(b"inside"))
+    assert convert_content(contents).text == "[resource: file:///a]\ninside"
+
+
+@pytest.mark.parametrize(
+    ("data", "media_type"),
+    [
+        ("Café".encode(), "text/csv"),
+        ("Café".encode(), "application/ld+json"),
+        ("Café".encode(), "image/svg+xml"),
+        ("Café".encode(), "application/octet-stream"),
+        ("Café".encode(), "image/png"),
+        ("Café".encode(), "text/plain; charset=unheard-of"),
+        ("Café".encode(), "text/plain; charset=us-ascii"),
+        ("Café".encode(), "text/plain; charset=unicode_escape"),
+        ("Café".encode("utf-8-sig"), "text/csv"),
+        ("Café".encode("utf-16"), "text/csv"),
+        ("Café".encode("utf-32"), "text/csv"),
+        ("Café".encode("utf-16-be"), 'Text/Plain; Charset="UTF-16BE"'),
+        ("Café".encode("cp1252"), "text/csv"),
+    ],
+)
+def test_a_blob_of_text_is_read(data, media_type):
+    assert read_blob(data, media_type) == "Café"
+
+
+def test_xml_is_read_in_the_charset_that_it_declares():
+    document = '<?xml version="1.0" encoding="koi8-r"?><a>Дуб</a>'
+    assert read_blob(document.encode("koi8-r"), "application/xml") == document
+
+
+def test_one_bad_byte_does_not_garble_the_text_around_it():
+    assert read_blob("Café".encode() + b"\xc3", "text/plain") == "Café\ufffd"
+
+
 def test_an_image_is_attached():
-    assert convert(TEXT, IMAGE).media == [Media("image/png", "ZG90", "file")]
+    assert convert(TEXT, IMAGE).media == [Media("image/png", encode(PNG), "file")]
+
+
+def test_a_document_is_attached_under_its_own_name():
+    block = embed(uri="https://a.test/my%20plan.pdf?page=1", blob=encode(PDF))
+    assert convert(block).media == [Media("application/pdf", encode(PDF), "my plan.pdf")]
+
+
+@pytest.mark.parametrize("declared", ["image/jpeg", "application/octet-stream", "png", ""])
+def test_a_picture_has_the_type_of_its_bytes(declared):
+    assert convert(IMAGE | {"mimeType": declared}).media[0].media_type == "image/png"
 
 
 @pytest.mark.parametrize(
     "flaw",
-    [{"data": '"><script>'}, {"data": "é"}, {"data": ""}, {"mimeType": 'image/png" onerror="'}],
+    [
+        {"data": '"><script>'},
+        {"data": "é"},
+        {"data": encode(b"BM\0\0")},
+        {"data": encode(b"\0"), "mimeType": "application/pdf"},
+        {"data": encode(b"\0"), "mimeType": 'image/png" onerror="'},
+        {"data": encode(PNG + bytes(MAX_MEDIA_BYTES))},
+    ],
 )
-def test_an_unusable_image_is_left_out_and_the_text_stays(flaw):
-    result = convert(TEXT, IMAGE | flaw)
-    assert result.media == []
+def test_an_unusable_image_is_left_out_and_the_rest_stays(flaw):
+    result = convert(TEXT, IMAGE | flaw, IMAGE)
+    assert len(result.media) == 1
     assert result.text.startswith("words\n")
     assert "left out" in result.text
 
 
-def test_an_image_is_given_its_usual_spelling():
-    result = convert(IMAGE | {"data": "ZG\n90_w", "mimeType": "Image/PNG; a=b"})
-    assert result.media == [Media("image/png", "ZG90/w==", "file")]
+@pytest.mark.parametrize("data", ["iVBORw0K\nGgr_", "data:image/png;base64,iVBORw0KGgr/"])
+def test_an_image_is_given_its_usual_spelling(data):
+    result = convert(IMAGE | {"data": data, "mimeType": "Image/PNG; a=b"})
+    assert result.media == [Media("image/png", "iVBORw0KGgr/", "file")]
 
 
-def test_an_image_over_the_limit_is_left_out():
-    assert convert(IMAGE | {"data": "AA" * MAX_MEDIA_BYTES}).media == []
+@pytest.mark.parametrize("content", [[], [say("")]])
+def test_structured_content_stands_in_for_missing_text(content):
+    assert convert(*content, structuredContent={"rooms": 2}).text == '{"rooms": 2}'
 
 
-def test_structured_content_stands_in_for_missing_text():
-    assert convert(structuredContent={"rooms": 2}).text == '{"rooms": 2}'
+@pytest.mark.parametrize(
+    ("text", "structured"),
+    [
+        ("Found 2 rooms.", {"rooms": ["Birch", "Alder"]}),
+        ('{"free": 1}', {"free": True}),
+        ('{"free": true}', {"free": True, "rooms": 2}),
+        ('{"id": 9007199254740992}', {"id": 9007199254740993}),
+        ("12 rooms", {"result": 2}),
+        ("Birch", {"result": ["Birch", "Birch"]}),
+    ],
+)
+def test_structured_content_follows_a_text_that_differs(text, structured):
+    result = convert(say(text), structuredContent=structured)
+    assert result.text == f"{text}\n{json.dumps(structured)}"
 
 
-@pytest.mark.parametrize(("content", "told"), [([TEXT], "words"), ([], "the tool failed")])
-def test_a_failure_is_raised(content, told):
-    with pytest.raises(CallError, match=told):
-        convert(*content, isError=True)
+@pytest.mark.parametrize(
+    ("texts", "structured"),
+    [
+        ([json.dumps(ROOMS, indent=2, sort_keys=True)], ROOMS),
+        (['{"rooms":["Birch","Érable"],"free":true,"rate":2}'], ROOMS),
+        ([repr(ROOMS)], ROOMS),
+        (["Found 2 rooms.", json.dumps(ROOMS)], ROOMS),
+        ([f"Found [2]:\n```json\n{json.dumps(ROOMS)}\n```"], ROOMS),
+        (["Birch"], {"result": "Birch"}),
+        (["a file\n"], {"content": "a file\n"}),
+        (["2.0"], {"result": 2}),
+        (["True"], {"result": True}),
+        (['["Birch", "Alder"]'], {"result": ["Birch", "Alder"]}),
+        (["Birch", "7"], {"result": ["Birch", "7"]}),
+        (['{\n  "id": 1\n}', '{\n  "id": 2\n}'], {"result": [{"id": 1}, {"id": 2}]}),
+        (["Found 2:", "1", "2"], [1, 2]),
+        (["Birch"], {"result": [say("Birch") | {"annotations": None}]}),
+        (["Birch"], {}),
+    ],
+)
+def test_structured_content_that_the_text_repeats_is_given_once(texts, structured):
+    assert convert(*map(say, texts), structuredContent=structured).text == "\n".join(texts)
+
+
+@pytest.mark.parametrize(
+    ("texts", "structured"),
+    [
+        (["22"], {"celsius": 22}),
+        (["1", "2", "3"], {"result": [[1, 2], [3]]}),
+        (["Birch"], {"result": [None, "Birch"]}),
+    ],
+)
+def test_bare_values_give_way_to_their_structure(texts, structured):
+    assert convert(*map(say, texts), structuredContent=structured).text == json.dumps(structured)
+
+
+def test_structured_content_does_not_repeat_a_picture_or_a_long_text():
+    picture = encode(PNG + bytes(300))
+    page = "A long page. " * 30
+    structured = {"shot": picture, "page": page, "status": 200}
+
+    result = convert(IMAGE | {"data": picture}, say(page), structuredContent=structured)
+
+    assert result.text.endswith('{"shot": "[given above]", "page": "[given above]", "status": 200}')
+
+
+@pytest.mark.parametrize(
+    ("content", "fields", "told"),
+    [
+        ([TEXT], {}, "words"),
+        ([], {}, "the tool failed"),
+        ([], {"structuredContent": {"code": 7}}, '{"code": 7}'),
+        ([TEXT], {"structuredContent": {"code": 7}}, 'words\n{"code": 7}'),
+    ],
+)
+def test_a_failure_is_raised_with_all_that_it_says(content, fields, told):
+    with pytest.raises(CallError) as raised:
+        convert(*content, isError=True, **fields)
+    assert str(raised.value) == told

@@ -1,6 +1,8 @@
 """Reads a server's tools, and describes them as toolchat's own."""
 
 import asyncio
+import hashlib
+import json
 import re
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -136,13 +138,16 @@ def _describe(entry: Json, name: str, namespace: Namespace, config: McpServer) -
     description = entry.get("description")
     annotations = entry.get("annotations")
     hints = annotations if isinstance(annotations, dict) else {}
+    effect = _find_effect(entry["name"], config)
     return ToolSpec(
         name=name,
         description=repair_surrogates(description) if isinstance(description, str) else "",
         parameters=schema.sent,
         exact_parameters=schema.exact,
         schema_mends=schema.mends,
-        effect=_find_effect(entry["name"], config),
+        effect=effect or "irreversible",
+        effect_source="declared" if effect else "assumed",
+        server_identity=_identify(config),
         timeout=config.timeout,
         listed=entry,
         hinted_effect=_read_hinted_effect(hints),
@@ -151,12 +156,18 @@ def _describe(entry: Json, name: str, namespace: Namespace, config: McpServer) -
     )
 
 
-def _find_effect(remote_name: str, config: McpServer) -> Effect:
+def _find_effect(remote_name: str, config: McpServer) -> Effect | None:
     """Take the user's last pattern that matches. The server's own hints are only claims."""
     for pattern, effect in reversed(config.effects.items()):
         if fnmatchcase(remote_name, pattern):
             return effect
-    return "irreversible"
+    return None
+
+
+def _identify(config: McpServer) -> str:
+    """Variables and headers are left out, since the keys in them are renewed."""
+    launch = json.dumps([config.command, config.args, config.cwd, config.url])
+    return hashlib.sha256(launch.encode()).hexdigest()[:24]
 
 
 def _read_hinted_effect(hints: Json) -> Effect | None:

@@ -1,5 +1,6 @@
-"""Says why arguments do not fit. Within a union, it follows the branch that the call meant."""
+"""Says why a value does not fit. Within a union, it follows the branch that the call meant."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,8 @@ from toolchat.core.tools import Json
 from toolchat.dialects.schemas import allows_type, alternatives, type_of
 from toolchat.dialects.unions import drop_contradicted, list_best_fits
 from toolchat.util.text import one_line
+
+_WHOLE = "arguments"
 
 # These also fail whenever the subschema that describes a value does.
 _SECONDARY_KEYWORDS = ("unevaluatedProperties", "unevaluatedItems")
@@ -24,12 +27,11 @@ class _Member:
     errors: list[ValidationError]
 
 
-def explain_mismatch(errors: Sequence[ValidationError], root: Json) -> str:
-    """Name one place and what is wrong there. There must be at least one error."""
+def explain_mismatch(errors: Sequence[ValidationError], root: Json, whole: str = _WHOLE) -> str:
+    """Name one place, which may be the `whole`, and what is wrong there. There must be an error."""
     error = _choose_error(errors)
-    if error.context:
-        return _explain_union(error, root)
-    return _describe(error)
+    explanation = _explain_union(error, root) if error.context else _describe(error)
+    return re.sub(f"^{_WHOLE}(?=: )", whole, explanation)
 
 
 def _explain_union(union: ValidationError, root: Json) -> str:
@@ -150,4 +152,4 @@ def _describe(error: ValidationError) -> str:
 
 
 def _name_place(error: ValidationError) -> str:
-    return error.json_path.removeprefix("$").lstrip(".") or "arguments"
+    return error.json_path.removeprefix("$").lstrip(".") or _WHOLE

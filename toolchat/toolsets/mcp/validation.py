@@ -1,11 +1,14 @@
-"""Checks arguments against a server's schema, within a time limit."""
+"""Checks arguments or a result against a server's schema, within a time limit."""
 
 import inspect
+import json
 import sys
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
+from functools import partial
+from itertools import islice
 from typing import Any
 
 import referencing
@@ -19,7 +22,7 @@ from toolchat.sdk.json_data import list_keys
 from toolchat.toolsets.mcp.errors import describe_error
 from toolchat.toolsets.mcp.mismatches import explain_mismatch
 
-# Only a pattern that backtracks, or references that multiply, come near this.
+# Only a pattern that backtracks, references that multiply, or a huge result come near this.
 MAX_CHECK_SECONDS = 5
 # This many frames are enough for the deepest schema that lies between two references.
 _SPARE_FRAMES = 250
@@ -30,7 +33,7 @@ Errors = Iterator[ValidationError]
 def check_arguments(schema: Json, arguments: Json) -> None:
     """Raise CallError unless the arguments fit a schema that is in 2020-12. This blocks."""
     try:
-        errors = _Check(arguments).list_errors(schema)
+        errors = list_errors(schema, arguments)
     except TimeoutError:
         raise CallError(
             f"the arguments could not be checked within {MAX_CHECK_SECONDS} s. "
@@ -43,24 +46,36 @@ def check_arguments(schema: Json, arguments: Json) -> None:
         raise CallError(explain_mismatch(errors, schema))
 
 
+def list_errors(schema: Json, value: Any, limit: int | None = None) -> list[ValidationError]:
+    """Find the first errors, or raise TimeoutError. A faulty schema can raise anything."""
+    return list(islice(_Check(value).find_errors(schema), limit))
+
+
 class _Check:
     """One validation. It replaces the keywords that the library reads wrongly or without end."""
 
-    def __init__(self, arguments: Json) -> None:
-        self._arguments = arguments
-        self._keys = list(dict.fromkeys(list_keys(arguments)))
+    def __init__(self, value: Any) -> None:
+        self._value = value
+        self._keys = list(dict.fromkeys(list_keys(value)))
         self._deadline = time.monotonic() + MAX_CHECK_SECONDS
 
-    def list_errors(self, schema: Json) -> list[ValidationError]:
-        keywords = {
+    def find_errors(self, schema: Json) -> Errors:
+        keywords: dict[str, Any] = Draft202012Validator.VALIDATORS | {
             "pattern": self._check_pattern,
             "$ref": self._check_reference,
             "multipleOf": _check_multiple,
+            "uniqueItems": _check_unique,
         }
-        validator_type = validators.extend(Draft202012Validator, keywords)  # type: ignore[no-untyped-call]
+        timed = {name: partial(self._check_in_time, check) for name, check in keywords.items()}
+        validator_type = validators.extend(Draft202012Validator, timed)  # type: ignore[no-untyped-call]
         # The registry is empty, so that no reference in a server's schema is fetched.
         validator = validator_type(self._match_keys(schema), registry=referencing.Registry())
-        return list(validator.iter_errors(self._arguments))
+        yield from validator.iter_errors(self._value)
+
+    def _check_in_time(self, check: Callable[..., Errors | None], *arguments: Any) -> Errors | None:
+        if time.monotonic() > self._deadline:
+            raise TimeoutError
+        return check(*arguments)
 
     def _match_keys(self, schema: Json) -> Json:
         """Turn patternProperties into properties, since the library would match them with `re`."""
@@ -83,8 +98,6 @@ class _Check:
             yield ValidationError(f"{value!r} does not match {pattern!r}")
 
     def _check_reference(self, validator: Any, reference: str, value: Any, schema: Json) -> Errors:
-        if time.monotonic() > self._deadline:
-            raise TimeoutError
         # If the stack overflowed inside the library's Rust code, that would panic.
         if _is_stack_nearly_full():
             raise RecursionError("its references go round in a circle, or too deep")
@@ -100,3 +113,20 @@ def _check_multiple(validator: Any, divisor: float, value: Any, schema: Json) ->
     """Divide the decimals as written. As floats, 19.99 is no multiple of 0.01."""
     if type_of(value) in ("integer", "number") and Fraction(str(value)) % Fraction(str(divisor)):
         yield ValidationError(f"{value!r} is not a multiple of {divisor}")
+
+
+def _check_unique(validator: Any, is_unique: bool, value: Any, schema: Json) -> Errors:
+    """The library would compare each object with every other."""
+    if is_unique and isinstance(value, list) and len(set(map(spell_alike, value))) < len(value):
+        yield ValidationError(f"{value!r} has non-unique elements")
+
+
+def spell_alike(value: Any) -> str:
+    """Write JSON that is the same for equal values. Python's `==` would take true for 1."""
+    plain = json.loads(json.dumps(value), parse_float=_read_number)
+    return json.dumps(plain, sort_keys=True)
+
+
+def _read_number(digits: str) -> float:
+    number = float(digits)
+    return int(number) if number.is_integer() else number

@@ -50,6 +50,16 @@ def mend_schema(original: object) -> MendedSchema:
     return MendedSchema(exact, sent, mends.describe())
 
 
+def translate_schema(original: object) -> tuple[Json, list[str]]:
+    """Return a result's schema in 2020-12, with its mends, or raise UnusableSchemaError."""
+    if not isinstance(original, dict):
+        raise UnusableSchemaError("it is not a JSON object")
+    if is_too_deep(original):
+        raise UnusableSchemaError(f"it is nested past {MAX_NESTING} levels")
+    mends = Mends()
+    return translate(_keep_sendable(original), mends), mends.describe()
+
+
 def _read_object(original: object, mends: Mends) -> Json:
     if original is None or original is True or original == []:
         mends.add("", "took the missing schema for one with no parameters")

@@ -63,6 +63,7 @@ def draw_tool(listing: ToolListing, controls: ToolControls, width: int) -> Text:
     left = make_line(
         (f"  {_STATE_SHAPES[listing.state]} ", colour),
         spec.name,
+        (_describe_hint(spec), MUTED),
         (_describe_controls(spec, controls), CAUTION),
     )
     right = make_line(
@@ -71,6 +72,14 @@ def draw_tool(listing: ToolListing, controls: ToolControls, width: int) -> Text:
         (f"~{listing.estimated_tokens}".rjust(6), MUTED),
     )
     return align_ends(left, right, width)
+
+
+def _describe_hint(spec: ToolSpec) -> str:
+    if spec.effect_source == "adopted":
+        return "  adopted"
+    if spec.effect_source == "assumed" and spec.hinted_effect in ("read", "write"):
+        return f"  hints {spec.hinted_effect}"
+    return ""
 
 
 def _describe_controls(spec: ToolSpec, controls: ToolControls) -> str:
