@@ -61,7 +61,7 @@ class Ledger:
         for run in reversed(self._runs.values()):
             if run.fingerprint == fingerprint:
                 break
-            if run.effect != "read":
+            if (run.hinted_effect or run.effect) != "read":
                 return True
         return False
 

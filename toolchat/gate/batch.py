@@ -69,7 +69,7 @@ class Batch:
             approver=approver,
             ledger=None if budget is None else session.ledger,
             emit=session.emit,
-            tools=source.tools,
+            list_tools=lambda: source.tools,
             always_ask=always_ask,
         )
         self._started: dict[int, Execution] = {}

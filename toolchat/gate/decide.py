@@ -2,13 +2,15 @@
 
 import asyncio
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from toolchat.core import events as ev
 from toolchat.core.approval import ApprovalRequest, Approver, Deny, Grant, Rule, Verdict
 from toolchat.core.broadcast import Subscriber
-from toolchat.core.errors import CallError
+from toolchat.core.definitions import describe_change, describe_definition
+from toolchat.core.errors import CallError, ToolchatError
 from toolchat.core.ledger import Ledger
 from toolchat.core.tools import ToolSpec
 from toolchat.core.toolset import ValidatedCall, Validator
@@ -18,7 +20,7 @@ from toolchat.gate.look_ahead import LookAhead, NumberedCall, is_as_seen
 from toolchat.gate.masked import writes_the_mask
 from toolchat.gate.parts import Gate
 from toolchat.gate.policy import SWITCHED_OFF
-from toolchat.gate.repeats import fingerprint_of
+from toolchat.gate.repeats import can_be_repeat, fingerprint_of, is_harmful_twice
 from toolchat.gate.requests import RequestBuilder
 from toolchat.gate.review import review_rule
 from toolchat.gate.rules.address import is_on_same_host
@@ -60,8 +62,8 @@ class Decider:
     ledger: Ledger | None
     """With no ledger, as for a call that the user typed, nothing counts as a repeat."""
     emit: Subscriber
-    tools: Sequence[ToolSpec] = ()
-    """A rule that the user grants is checked against these."""
+    list_tools: Callable[[], Sequence[ToolSpec]] = tuple
+    """This lists the tools as they are now. An MCP server can change its own at any time."""
     always_ask: bool = False
     """A call that changes anything asks, even if a rule allows it."""
     times_asked: int = field(default=0, init=False)
@@ -78,6 +80,9 @@ class Decider:
         later: Sequence[NumberedCall] = (),
     ) -> Permission:
         """Return the permission to run, or raise CallBlockedError. `later` follow in the batch."""
+        if call.spec.listed is not None:
+            with suppress(ToolchatError):  # The verdict tells of a file that cannot be read.
+                await asyncio.to_thread(self.grants.bind_open, self.list_tools())
         verdict = await self._assess(call)
         if verdict.action == "run":
             return Permission(call=call, by=verdict.reason, sensitive=verdict.sensitive)
@@ -122,9 +127,24 @@ class Decider:
             raise CallError("it needs approval, so make a call for that address")
 
     def check_switch(self, call: ValidatedCall) -> None:
-        """Raise CallDeniedError if the tool is switched off. Unlike `confirm`, this never waits."""
+        """Raise CallBlockedError if the tool is off or has changed. This never waits."""
         if not self.gate.policy.switches.is_enabled(call.spec.name):
             raise CallDeniedError.by_policy(SWITCHED_OFF)
+        change = self._find_change(call.spec)
+        if change is not None:
+            raise CallBlockedError("not_run", f"not run: {change} meanwhile. Send it again")
+
+    def _find_change(self, judged: ToolSpec) -> str | None:
+        if judged.listed is None:
+            return None
+        current = next((each for each in self.list_tools() if each.name == judged.name), None)
+        if current is None:
+            return "its server dropped it"
+        change = describe_change(describe_definition(judged), describe_definition(current))
+        was_taken_back = judged.effect_source == "adopted" and current.effect != judged.effect
+        if change is None and was_taken_back:
+            return "its effect changed"
+        return change
 
     async def _assess(self, call: ValidatedCall) -> Verdict:
         """Say whether a call runs or asks, or raise if it does neither. This changes nothing."""
@@ -162,7 +182,7 @@ class Decider:
 
     async def _check_repeat(self, call: ValidatedCall) -> str | None:
         """Skip a pointless repeat, and return the reason to ask about a dangerous one."""
-        if self.ledger is None or call.spec.repeatable:
+        if self.ledger is None or not can_be_repeat(call.spec):
             return None
         fingerprint = await asyncio.to_thread(fingerprint_of, call)
         if not self.ledger.has_run(fingerprint):
@@ -172,7 +192,7 @@ class Decider:
                 "skipped",
                 "not run again: the same call already ran in this turn. Use its result",
             )
-        if call.spec.effect != "irreversible":
+        if not is_harmful_twice(call.spec):
             return None
         return "it repeats an irreversible call of this turn"
 
@@ -192,10 +212,10 @@ class Decider:
         options = " ".join(f"--allow {shlex.quote(rule)}" for rule in rules)
         advice = f"{tool} was denied, with nobody to ask. To permit it: {options}"
         self.emit(ev.Notice(advice, "warning"))
-        return CallDeniedError(
-            f"denied: it needs approval ({verdict.reason}), and nobody is here to give it",
-            by=_NOBODY,
-        )
+        message = f"denied: it needs approval ({verdict.reason}), and nobody is here to give it"
+        if self.ledger is None:  # The user of an MCP client may see the result, and nothing else.
+            message += f". To permit it, the user can start toolchat with {options}"
+        return CallDeniedError(message, by=_NOBODY)
 
     async def _ask(
         self,
@@ -204,6 +224,8 @@ class Decider:
         later: Sequence[NumberedCall],
     ) -> Permission:
         self.times_asked += 1
+        # A grant is for the tools as they were when the user was asked.
+        tools = [*self.list_tools(), request.call.spec]
         look_ahead = LookAhead(
             waiting=request,
             later=later,
@@ -224,16 +246,16 @@ class Decider:
         self._approved_ahead.update({seen.number: seen for seen in response.later})
         by = response.by
         if response.grant is not None and response.grant.rules:
-            await self._grant(response.grant)
+            await self._grant(response.grant, tools)
             by += f", with {', '.join(response.grant.rules)} {response.grant.scope}"
         return _permit(response.request, by=by)
 
-    async def _grant(self, grant: Grant) -> None:
-        await asyncio.to_thread(self.grants.add, grant)
+    async def _grant(self, grant: Grant, tools: Sequence[ToolSpec]) -> None:
+        await asyncio.to_thread(self.grants.add, grant, tools)
         roots = self.gate.policy.roots
         for text in grant.rules:
             rule = Rule.parse(text, grant.scope)
-            warning = await asyncio.to_thread(review_rule, "allow", rule, self.tools, roots)
+            warning = await asyncio.to_thread(review_rule, "allow", rule, tools, roots)
             if warning is not None:
                 self.emit(ev.Notice(warning, "warning"))
 

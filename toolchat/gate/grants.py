@@ -1,15 +1,39 @@
 """The allow rules that the user has added in approval dialogs."""
 
 import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from toolchat.core.approval import Grant, Rule, RuleSource
+from toolchat.core.definitions import Definition, describe_change, describe_definition
 from toolchat.core.errors import ToolchatError
+from toolchat.core.tools import ToolSpec
+from toolchat.gate.rules.matching import names_tool
 from toolchat.gate.state_file import StateFile
 from toolchat.util.folders import Folders
 
 # An edit reads the rules and writes them back, in a thread, and sessions share one file.
 _EDITING = threading.Lock()
+_SCOPES = (RuleSource.WORKSPACE_GRANT, RuleSource.SESSION_GRANT)
+
+
+@dataclass(frozen=True)
+class _Binding:
+    """The MCP tools that a rule named when it was granted, as they were then."""
+
+    tools: dict[str, Definition] = field(default_factory=dict)
+    is_open: bool = False
+    """An earlier release kept no definitions, so its grant takes a tool as it first meets it."""
+
+    def explain_lapse(self, spec: ToolSpec) -> str | None:
+        definition = describe_definition(spec)
+        if spec.name in self.tools:
+            return describe_change(self.tools[spec.name], definition)
+        if definition and not self.is_open:
+            return "it is new"
+        return None
 
 
 class Grants:
@@ -20,34 +44,83 @@ class Grants:
 
     def __init__(self, workspace: Path, folders: Folders) -> None:
         self._file = StateFile("grants", workspace, folders)
-        self._session_rules: list[str] = []
+        self._session_rules: dict[str, _Binding] = {}
 
     def read(self) -> list[Rule]:
-        rules = []
-        for scope in (RuleSource.WORKSPACE_GRANT, RuleSource.SESSION_GRANT):
-            rules += [Rule.parse(text, scope) for text in self._load(scope)]
-        return rules
+        return [Rule.parse(text, scope) for scope in _SCOPES for text in self._load(scope)]
 
-    def add(self, grant: Grant) -> None:
+    def find_lapsed(self, spec: ToolSpec) -> dict[Rule, str]:
+        """Find the grants that name a tool but were not given for it as it is, and say why not."""
+        lapsed = {}
+        for scope in _SCOPES:
+            for text, binding in self._load(scope).items():
+                rule = Rule.parse(text, scope)
+                change = binding.explain_lapse(spec) if names_tool(rule, spec.name) else None
+                if change is not None:
+                    lapsed[rule] = change
+        return lapsed
+
+    def add(self, grant: Grant, tools: Sequence[ToolSpec] = ()) -> None:
+        """Of all MCP tools, the grant holds only for those in `tools`, while they stay so."""
         with _EDITING:
-            texts = [*self._load(grant.scope), *grant.rules]
-            self._save(grant.scope, list(dict.fromkeys(texts)))
+            bindings = self._load(grant.scope)
+            for text in grant.rules:
+                rule = Rule.parse(text, grant.scope)
+                earlier = bindings.get(str(rule), _Binding())
+                named = _define_named(rule, tools)
+                bindings[str(rule)] = replace(earlier, tools=_drop_plugins(earlier.tools | named))
+            self._save(grant.scope, bindings)
+
+    def bind_open(self, tools: Sequence[ToolSpec]) -> None:
+        """Hold the grants of an earlier release to the tools that they have not met before."""
+        scope = RuleSource.WORKSPACE_GRANT
+        with _EDITING:
+            stored = self._load(scope)
+            bindings = dict(stored)
+            for text, binding in stored.items():
+                if binding.is_open:
+                    named = _define_named(Rule.parse(text, scope), tools)
+                    bindings[text] = replace(binding, tools=_drop_plugins(named) | binding.tools)
+            if bindings != stored:
+                self._save(scope, bindings)
 
     def revoke(self, rule: Rule) -> None:
         scope = rule.source
         if not scope.is_grant:
             raise ToolchatError(f"This rule comes from {scope}; remove it there.")
         with _EDITING:
-            others = [text for text in self._load(scope) if Rule.parse(text, scope) != rule]
-            self._save(scope, others)
+            bindings = self._load(scope)
+            bindings.pop(str(rule), None)
+            self._save(scope, bindings)
 
-    def _load(self, scope: RuleSource) -> list[str]:
+    def _load(self, scope: RuleSource) -> dict[str, _Binding]:
         if scope is RuleSource.SESSION_GRANT:
-            return self._session_rules
-        return list(self._file.read() or [])
+            return dict(self._session_rules)
+        return self._file.read_as(_parse_document) or {}
 
-    def _save(self, scope: RuleSource, texts: list[str]) -> None:
+    def _save(self, scope: RuleSource, bindings: dict[str, _Binding]) -> None:
         if scope is RuleSource.SESSION_GRANT:
-            self._session_rules = texts
+            self._session_rules = bindings
         else:
-            self._file.write(texts)
+            stored = {text: vars(binding) for text, binding in bindings.items()}
+            self._file.write(list(bindings), bindings=stored)
+
+
+def _define_named(rule: Rule, tools: Sequence[ToolSpec]) -> dict[str, Definition]:
+    return {spec.name: describe_definition(spec) for spec in tools if names_tool(rule, spec.name)}
+
+
+def _drop_plugins(definitions: dict[str, Definition]) -> dict[str, Definition]:
+    return {name: definition for name, definition in definitions.items() if definition}
+
+
+def _parse_document(document: Any) -> dict[str, _Binding]:
+    stored = document.get("bindings", {})
+    bindings = {}
+    for text in document["grants"] or []:
+        binding = _Binding(is_open=True)
+        if text in stored:
+            tools = {name: dict(each) for name, each in stored[text]["tools"].items()}
+            binding = _Binding(tools, stored[text]["is_open"])
+        bindings[str(Rule.parse(text, RuleSource.WORKSPACE_GRANT))] = binding
+    return bindings

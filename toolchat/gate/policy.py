@@ -1,6 +1,6 @@
 """Says whether a call runs, asks or is denied. The rules are read again for every call."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from toolchat.config.schema import AskLevel
 from toolchat.config.settings import LiveConfig, Settings
@@ -8,6 +8,7 @@ from toolchat.core.approval import Rule, RuleSet, Verdict
 from toolchat.core.errors import ToolchatError
 from toolchat.core.tools import ToolSpec
 from toolchat.core.toolset import ValidatedCall
+from toolchat.gate.adoptions import Adoptions
 from toolchat.gate.grants import Grants
 from toolchat.gate.guards import (
     ListProtected,
@@ -40,6 +41,7 @@ class Policy:
     def __init__(self, settings: Settings, trust: Trust, list_protected: ListProtected) -> None:
         self.ask_level = settings.ask_level
         self.switches = Switches()
+        self.adoptions = Adoptions(settings.workspace, settings.environment.folders)
         self.list_protected = list_protected
         self.roots = Roots(settings.workspace, settings.environment.folders.home)
         self._settings = settings
@@ -71,6 +73,8 @@ class Policy:
         """Give the verdict on a call. `attended` says that someone is there to be asked."""
         try:
             rules = self.read_rules(grants)
+            lapsed = grants.find_lapsed(call.spec)
+            self.adoptions.refresh()
         except ToolchatError as error:
             return Verdict("deny", f"the rules cannot be read: {error}")
         if not self.switches.is_enabled(call.spec.name):
@@ -79,11 +83,27 @@ class Policy:
             if matching.denies(rule, call, self.roots):
                 return Verdict("deny", _cite(rule))
 
-        return self._run_or_ask(call, rules, attended=attended)
+        return self._run_or_ask(call, rules, lapsed, attended=attended)
 
-    def _run_or_ask(self, call: ValidatedCall, rules: RuleSet, *, attended: bool) -> Verdict:
+    def _explain_asking(self, call: ValidatedCall, lapsed: Mapping[Rule, str]) -> str:
+        """Say so if a call asks only because its tool is no longer what the user agreed to."""
+        targets = find_targets(call, self._workspace)
+        covering = matching.find_covering_rules(list(lapsed), targets, self.roots)
+        if covering:
+            return f"{lapsed[covering[0]]} since you granted {covering[0]}"
+        return self.adoptions.explain_lapse(call.spec) or "no rule allows it"
+
+    def _run_or_ask(
+        self,
+        call: ValidatedCall,
+        rules: RuleSet,
+        lapsed: Mapping[Rule, str],
+        *,
+        attended: bool,
+    ) -> Verdict:
         effect = call.spec.effect
-        allow_rules = matching.allow_rules_for(call.spec.name, rules.allow)
+        in_force = [rule for rule in rules.allow if rule not in lapsed]
+        allow_rules = matching.allow_rules_for(call.spec.name, in_force)
         targets = find_targets(call, self._workspace)
         suggested = suggest_rules(call, targets)
         guarded_paths = find_guarded_paths(call, self._workspace, self.list_protected)
@@ -111,7 +131,7 @@ class Policy:
                 return Verdict("ask", reason, suggested, sensitive)
 
         if effect in _EFFECTS_THAT_ASK[self.ask_level]:
-            return Verdict("ask", "no rule allows it", suggested, sensitive)
+            return Verdict("ask", self._explain_asking(call, lapsed), suggested, sensitive)
         return Verdict("run", f"default for {effect} (ask: {self.ask_level})", sensitive=sensitive)
 
 

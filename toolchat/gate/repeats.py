@@ -6,11 +6,26 @@ import os
 from collections.abc import Iterator
 from itertools import islice
 
+from toolchat.core.hints import find_believed_effect
+from toolchat.core.tools import ToolSpec
 from toolchat.core.toolset import ValidatedCall
 from toolchat.sdk.exact_json import map_written, spell_one_way, write_json
 
 # To look through a larger folder could cost more than to read it again.
 MAX_STAMPED_ENTRIES = 2000
+
+
+def can_be_repeat(spec: ToolSpec) -> bool:
+    """An MCP tool's read never is, since nothing here shows whether what it reads has changed."""
+    is_remote_read = spec.listed is not None and find_believed_effect(spec) == "read"
+    return not spec.repeatable and not is_remote_read
+
+
+def is_harmful_twice(spec: ToolSpec) -> bool:
+    """Tell whether a repeat has to ask, even though another change has run in between."""
+    if spec.is_hinted_idempotent and spec.effect_source != "declared":
+        return False
+    return find_believed_effect(spec) == "irreversible"
 
 
 def fingerprint_of(call: ValidatedCall) -> str:

@@ -3,18 +3,26 @@
 import hashlib
 import json
 import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from toolchat.core.errors import ToolchatError
 from toolchat.sdk.files import replace_file
 from toolchat.util.folders import Folders
 
+Value = TypeVar("Value")
+
 
 class StateFile:
     """Holds one JSON value. Reading and writing block on the disk."""
 
-    def __init__(self, name: Literal["grants", "trust"], workspace: Path, folders: Folders) -> None:
+    def __init__(
+        self,
+        name: Literal["effects", "grants", "trust"],
+        workspace: Path,
+        folders: Folders,
+    ) -> None:
         workspace_id = hashlib.sha256(os.fsencode(workspace)).hexdigest()[:24]
         self.path = folders.data / "workspaces" / workspace_id / f"{name}.json"
         self._name = name
@@ -23,17 +31,22 @@ class StateFile:
 
     def read(self) -> Any:
         """Return the value, or None if none has been written."""
+        return self.read_as(lambda document: document[self._name])
+
+    def read_as(self, parse: Callable[[Any], Value]) -> Value | None:
+        """Parse the whole document, if there is one. One of another shape counts as damaged."""
         try:
-            return json.loads(self.path.read_bytes())[self._name]
+            return parse(json.loads(self.path.read_bytes()))
         except (FileNotFoundError, NotADirectoryError):
             return None
-        except (OSError, ValueError, LookupError, TypeError):
+        except (OSError, ValueError, LookupError, TypeError, AttributeError):
             raise ToolchatError(
                 f"{self.path} is damaged. Remove it to start this workspace's {self._name} afresh."
             ) from None
 
-    def write(self, value: object) -> None:
-        document = {"workspace": str(self._workspace), self._name: value}
+    def write(self, value: object, **beside: object) -> None:
+        """What is put `beside` the value does not disturb a release that reads only the value."""
+        document = {"workspace": str(self._workspace), self._name: value, **beside}
         try:
             self._folders.ensure_data()
             replace_file(self.path, json.dumps(document, indent=1).encode())
