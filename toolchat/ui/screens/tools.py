@@ -14,9 +14,11 @@ from toolchat.engine.conversation import Conversation
 from toolchat.engine.toolbox import ToolListing
 from toolchat.engine.workspace import Workspace
 from toolchat.ui.chat.turns import TurnRunner
-from toolchat.ui.render.block import Block
+from toolchat.ui.render.block import GAP, Block
+from toolchat.ui.render.text_blocks import wrapped_blocks
 from toolchat.ui.screens.browser import PAGE_KEYS, SCROLL, SEARCH, SEARCH_LINE_HINTS, Browser
 from toolchat.ui.screens.keyed import BACK
+from toolchat.ui.screens.tool_hints import ADOPT, EffectChange
 from toolchat.ui.screens.tool_pages import (
     count_sent_tokens,
     describe_namespace,
@@ -25,6 +27,7 @@ from toolchat.ui.screens.tool_pages import (
     draw_tool,
 )
 from toolchat.ui.tasks import TaskRunner
+from toolchat.ui.theme import CAUTION
 from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
 from toolchat.ui.widgets.row_list import MOVE_BINDINGS
 
@@ -35,7 +38,7 @@ _ALLOW = KeyHint("a", "allow only", "screen.allow", "allow only the marked tools
 _COPY = KeyHint("y", "copy", "screen.copy", "copy the tool's definition, or the plugin's error")
 _FILTER = SEARCH._replace(label="filter", help="in the list, filter by name and description")
 _RELOAD = KeyHint("r", "reload", "screen.reload", "start every plugin and server again")
-_TOOL_KEYS = (_CALL, _SWITCH, _FORCE, _ALLOW, _COPY, _RELOAD)
+_TOOL_KEYS = (_CALL, _SWITCH, _FORCE, _ALLOW, ADOPT, _COPY, _RELOAD)
 
 
 @dataclass(frozen=True)
@@ -66,12 +69,13 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
         self._filter_box = filter_box
         self._start_name = start_name
         self._tools = workspace.tools
+        self._effects = workspace.effects
         self._folders = workspace.settings.environment.folders
         self._variables = workspace.settings.environment.variables
         self._conversation = conversation
         self._turns = turns
         self._subscriptions = ExitStack()
-        self._reload_note = ""
+        self._note = ""
         self._is_reloading = False
         self._listings_by_namespace: dict[str, list[ToolListing]] = {}
 
@@ -110,9 +114,7 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
 
         sent_count = sum(listing.state == "on" for listing in listings)
         cost = f"~{count_sent_tokens(listings):,} tokens a request (estimated)"
-        self.show_heading(
-            "Tools", f"{sent_count} of {len(listings)} sent: {cost}", self._reload_note
-        )
+        self.show_heading("Tools", f"{sent_count} of {len(listings)} sent: {cost}", self._note)
 
     # The filter
 
@@ -170,9 +172,13 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
         return draw_namespace(item, tokens, width, is_enabled=self._tools.is_enabled(item.name))
 
     def describe(self, item: Namespace | ToolListing) -> list[Block]:
+        hints = EffectChange.of(_list_specs(item)).describe()
         if isinstance(item, Namespace):
-            return describe_namespace(item, self._folders)
-        return describe_tool(item, self._folders)
+            return hints + describe_namespace(item, self._folders)
+        lapse = self._effects.explain_lapse(item.spec)
+        if lapse is not None:
+            hints = [*wrapped_blocks(f"It is irreversible again: {lapse}.", CAUTION), GAP, *hints]
+        return hints + describe_tool(item, self._folders)
 
     # The keys
 
@@ -185,9 +191,10 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
             return [_FILTER, back] if self._filter_box.display else [_RELOAD, back]
 
         copy = [_COPY] if _find_text_to_copy(item) else []
+        adopt = EffectChange.of(_list_specs(item)).key_hints
         if self.is_on_page:
-            return [*self.page_hints, *copy, BACK]
-        hints = self._list_row_hints(item)
+            return [*self.page_hints, *adopt, *copy, BACK]
+        hints = self._list_row_hints(item) + adopt
         return [*hints, _FILTER, self.switch_hint, *copy, self.zoom_hint, _RELOAD, back]
 
     def _list_row_hints(self, item: Namespace | ToolListing) -> list[KeyHint]:
@@ -213,17 +220,17 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
             self.tasks.start(self._reload)
 
     async def _reload(self) -> None:
-        self._note_reload("reloading…")
+        self._show_note("reloading…")
         outcome = "not reloaded"
         try:
             await self._tools.reload()
             outcome = "reloaded"
         finally:
             self._is_reloading = False
-            self._note_reload(outcome)
+            self._show_note(outcome)
 
-    def _note_reload(self, note: str) -> None:
-        self._reload_note = note
+    def _show_note(self, note: str) -> None:
+        self._note = note
         if self.is_attached:
             self._list_again()
 
@@ -231,6 +238,18 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
         if self.rows.current is not None:
             name = _name_of(self.rows.current)
             self._tools.set_enabled(name, not self._tools.is_enabled(name))
+
+    def action_adopt(self) -> None:
+        if self.rows.current is not None:
+            change = EffectChange.of(_list_specs(self.rows.current))
+            self.tasks.start_action(self._change_effects, change)
+
+    async def _change_effects(self, change: EffectChange) -> None:
+        if change.adopts:
+            await self._effects.adopt(change.tools)
+        else:
+            await self._effects.take_back(change.tools)
+        self._show_note(change.outcome)
 
     def action_force(self) -> None:
         item = self.rows.current
@@ -245,8 +264,7 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
         item = self.rows.current
         if item is None:
             return
-        specs = item.tools if isinstance(item, Namespace) else [item.spec]
-        toggled = {spec.name for spec in specs}
+        toggled = {spec.name for spec in _list_specs(item)}
         allowed = toggled ^ self._conversation.allowed_tools
         self.tasks.start_action(self._set_controls, ToolChoice(), tuple(sorted(allowed)) or None)
 
@@ -277,6 +295,10 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
 
 def _name_of(item: Namespace | ToolListing) -> str:
     return item.name if isinstance(item, Namespace) else item.spec.name
+
+
+def _list_specs(item: Namespace | ToolListing) -> list[ToolSpec]:
+    return item.tools if isinstance(item, Namespace) else [item.spec]
 
 
 def _describe_briefly(item: Namespace | ToolListing) -> str:

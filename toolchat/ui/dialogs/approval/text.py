@@ -6,6 +6,7 @@ from pathlib import Path
 from textual.content import Content
 
 from toolchat.core.approval import ApprovalRequest
+from toolchat.core.hints import find_adoptable_hint
 from toolchat.core.toolset import ValidatedCall
 from toolchat.ui.dialogs.approval.folding import list_folded_texts, list_unset_flags
 from toolchat.ui.render.block import GAP, Block
@@ -24,6 +25,7 @@ MAX_REASON_CHARS = 150
 MAX_NOTE_CHARS = 200
 MAX_INLINE_ARGUMENT_CHARS = 59
 
+_ADOPT_HINT = "its server hints that it only reads: E in /tools adopts that"
 _EFFECT_COLOURS = {"read": "$text-muted", "write": "$warning", "irreversible": "$error"}
 
 
@@ -38,6 +40,8 @@ def describe_reason(request: ApprovalRequest) -> Content:
     if request.preview is not None and request.preview.note:
         content += Content.styled(" · ", "$text-muted")
         content += safe_content(one_line(request.preview.note, MAX_NOTE_CHARS), "bold")
+    if find_adoptable_hint(request.call.spec) == "read":
+        content += Content.styled(f" · {_ADOPT_HINT}", "$text-muted")
     return content
 
 
