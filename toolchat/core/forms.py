@@ -7,6 +7,23 @@ from typing import Literal
 from toolchat.core.tools import Json
 
 
+@dataclass(frozen=True)
+class Visit:
+    """A web page to which a server sends the user. A front end only shows its address."""
+
+    url: str
+    host: str
+    """This is the host that a browser would reach, in ASCII."""
+    is_under_way: bool = False
+    """The user has agreed to open the page, and is now asked whether they have finished there."""
+
+    @property
+    def warning(self) -> str:
+        if any(label.startswith("xn--") for label in self.host.split(".")):
+            return "This host has international letters, and may look like another in a browser."
+        return ""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Form:
     """A question from a server, or about its entry in a file. All of the text is foreign."""
@@ -19,6 +36,14 @@ class Form:
     """What is typed into these is not shown."""
     is_from_server: bool = True
     """If this is False, toolchat itself asks, for a value that the server's entry needs."""
+    visit: Visit | None = None
+    """With this, there are no fields, and the question is about a web page."""
+
+    @property
+    def title(self) -> str:
+        if self.is_from_server:
+            return f"The MCP server {self.server} asks"
+        return f"toolchat needs a value to start {self.server}"
 
 
 @dataclass(frozen=True)

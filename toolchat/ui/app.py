@@ -21,6 +21,7 @@ from toolchat.ui import theme
 from toolchat.ui.chat.drafts import DraftStore
 from toolchat.ui.chat.screen import ChatScreen
 from toolchat.ui.clipboard import SystemClipboard
+from toolchat.ui.dialogs.dialog import Dialog
 from toolchat.ui.dialogs.palette import Palette
 from toolchat.ui.tasks import TaskRunner
 from toolchat.ui.terminal_app import TerminalApp
@@ -209,9 +210,8 @@ class ToolchatApp(TerminalApp):
             self.chat.dispatcher.run_command(name, argument)
 
     def action_command_palette(self) -> None:
-        # pdb closes when its call ends, which it could not do under another screen.
-        is_debugging = self._debugger is not None and self._debugger.is_open
-        if not isinstance(self.screen, Palette) and not is_debugging:
+        can_be_covered = not isinstance(self.screen, Dialog) or self.screen.CAN_BE_COVERED
+        if can_be_covered and not isinstance(self.screen, Palette):
             self.push_screen(Palette())
 
     def action_open_pdb(self) -> None:

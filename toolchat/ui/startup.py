@@ -16,10 +16,12 @@ from toolchat.engine.workspace import Workspace, WorkspaceReopened
 from toolchat.sessions.info import SessionInfo
 from toolchat.ui.chat.approver import DialogApprover
 from toolchat.ui.chat.drafts import DraftStore
+from toolchat.ui.chat.form_filler import DialogFormFiller
 from toolchat.ui.chat.pacer import Pacer
 from toolchat.ui.chat.presenter import Presenter
 from toolchat.ui.chat.screen import ChatScreen
 from toolchat.ui.chat.turns import TurnRunner
+from toolchat.ui.chat.uncovering import Uncovering
 from toolchat.ui.commands import sessions
 from toolchat.ui.commands.context import CommandContext
 from toolchat.ui.commands.dispatcher import Dispatcher
@@ -45,7 +47,9 @@ class Chat:
         self._watching: Worker[None] | None = None
 
         pacer = Pacer()
-        self._approver = DialogApprover(screen, tasks, workspace.settings)
+        uncovering = Uncovering(screen, tasks)
+        self._approver = DialogApprover(screen, tasks, workspace.settings, uncovering)
+        workspace.set_form_filler(DialogFormFiller(screen, tasks, workspace.settings, uncovering))
         self.conversation = workspace.new_conversation(self._ask_user, pacer.throttle)
         self.turns = TurnRunner(workspace, self.conversation, screen, tasks)
         self._presenter = Presenter(workspace, self.conversation, screen, tasks)

@@ -1,19 +1,15 @@
 """Puts a call before the user."""
 
-import asyncio
 import time
 
 from toolchat.config.settings import Settings
 from toolchat.core.approval import ApprovalRequest, ApprovalResponse, Approve, Deny, Grant
 from toolchat.ui.chat.screen import ChatScreen
+from toolchat.ui.chat.uncovering import Uncovering
 from toolchat.ui.dialogs.approval import ApprovalDialog, ChatParts
 from toolchat.ui.dialogs.guard import HeldKeyGuard
 from toolchat.ui.tasks import TaskRunner
 from toolchat.ui.widgets.scrolling_view import ScrollingView
-from toolchat.util.text import visible
-
-# Textual has no toast without a timeout.
-_LASTING_TOAST_SECONDS = 7 * 24 * 60 * 60
 
 
 class DialogApprover:
@@ -22,7 +18,14 @@ class DialogApprover:
     The model's call waits while another screen covers the chat, whose keys mean other things.
     """
 
-    def __init__(self, screen: ChatScreen, tasks: TaskRunner, settings: Settings) -> None:
+    def __init__(
+        self,
+        screen: ChatScreen,
+        tasks: TaskRunner,
+        settings: Settings,
+        uncovering: Uncovering,
+    ) -> None:
+        self._uncovering = uncovering
         self._screen = screen
         self._tasks = tasks
         self._settings = settings
@@ -41,7 +44,7 @@ class DialogApprover:
             screen.app.bell()
         must_wait = not request.is_typed and not await self._tasks.is_on_top(screen)
         if must_wait:
-            await self._wait_for_chat(request.call.spec.name)
+            await self._uncovering.wait(f"{request.call.spec.name} waits for your yes.")
 
         screen.panes.show_question(request.number)
         dialog = ApprovalDialog(request, self._parts, follows_screen=must_wait)
@@ -53,24 +56,6 @@ class DialogApprover:
         if isinstance(response, Approve) and response.grant is not None:
             screen.show_notice(_describe_grant(response.grant, response.request))
         return response or Deny()
-
-    async def _wait_for_chat(self, tool: str) -> None:
-        app = self._screen.app
-        text = f"{visible(tool)} waits for your yes. Escape returns to the chat."
-        changed = asyncio.Event()
-        app.screen_change_signal.subscribe(self._screen, lambda _: changed.set(), immediate=True)
-        try:
-            while not await self._tasks.is_on_top(self._screen):
-                # Each screen gets the toast anew, since a click or another toast removes it.
-                app.notify(text, severity="warning", timeout=_LASTING_TOAST_SECONDS, markup=False)
-                try:
-                    await changed.wait()
-                finally:
-                    # The toast itself may still be in the app's queue.
-                    app.call_later(app.clear_notifications)
-                changed.clear()
-        finally:
-            app.screen_change_signal.unsubscribe(self._screen)
 
 
 def _describe_grant(grant: Grant, request: ApprovalRequest) -> str:

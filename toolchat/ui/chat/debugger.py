@@ -43,10 +43,6 @@ class ChatDebugger:
         self._presenting: Worker[Any] | None = None
         self._closing: asyncio.TimerHandle | None = None
 
-    @property
-    def is_open(self) -> bool:
-        return self._dialog is not None
-
     async def ask(self, pause: Pause) -> str:
         if self._closing is not None:
             self._closing.cancel()

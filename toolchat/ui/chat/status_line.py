@@ -27,6 +27,7 @@ class StatusLine(Bar):
         self._loading: Sequence[str] = ()
         self._is_waiting_for_user = False
         self._paused_subject: str | None = None
+        self._asking_server: str | None = None
         self._began_at = 0.0
         self._next_spin: asyncio.TimerHandle | None = None
         self._queued: Sequence[str] = ()
@@ -63,6 +64,11 @@ class StatusLine(Bar):
         self._paused_subject = subject
         self._update()
 
+    def show_form(self, server: str | None) -> None:
+        """Name the MCP server whose form is open, or waits for its turn."""
+        self._asking_server = server
+        self._update()
+
     def show_queue(self, queued: Sequence[str]) -> None:
         self._queued = queued
         self._update()
@@ -82,7 +88,7 @@ class StatusLine(Bar):
 
     @property
     def _is_spinning(self) -> bool:
-        is_waiting = self._is_waiting_for_user or self._paused_subject is not None
+        is_waiting = self._is_waiting_for_user or self._paused_subject or self._asking_server
         return bool(self._progress or self._activity) and not is_waiting
 
     def _update(self) -> None:
@@ -111,6 +117,9 @@ class StatusLine(Bar):
     def _describe_activity(self) -> Content:
         if self._is_waiting_for_user:
             return Content.styled("? Waiting for you", "$primary")
+        if self._asking_server is not None:
+            server = one_line(self._asking_server, MAX_NAME_CHARS)
+            return safe_content(f"? {server} waits for your answer", "$primary")
         if self._paused_subject is not None:
             text = f"? {self._paused_subject} waits at a breakpoint. F9 opens pdb."
             return safe_content(text, "$warning")

@@ -11,6 +11,9 @@ Result = TypeVar("Result")
 class Dialog(ModalScreen[Result]):
     """Closes only once, although keys that came in a burst may still reach it afterwards."""
 
+    CAN_BE_COVERED = True
+    """One that closes when its call ends could not do so under another screen."""
+
     def dismiss(self, result: Result | None = None) -> AwaitComplete:
         # Textual would close whichever screen is now on top, or crash if that is the last one.
         if self not in self.app.screen_stack:

@@ -21,9 +21,10 @@ def make_frame(
     *children: Widget,
     hints: Sequence[KeyHint],
     tall: bool = False,
+    way_out: KeyHint = _CLOSE_HINT,
 ) -> Vertical:
     """Put widgets in a titled box, above a row of hints. A tall box takes the screen's height."""
-    footer = Bar(format_hints(*hints, _CLOSE_HINT))
+    footer = Bar(format_hints(*hints, way_out))
     box = Vertical(*children, footer, classes="dialog tall" if tall else "dialog")
     box.border_title = safe_content(title)
     return box

@@ -79,6 +79,7 @@ class PdbDialog(Dialog[Leaving]):
     """Call `update` after changing the state."""
 
     AUTO_FOCUS = ""
+    CAN_BE_COVERED = False
 
     BINDINGS = [
         Binding("escape", "hide", show=False),

@@ -1,0 +1,1 @@
+"""The fields of an MCP server's form, for every front end."""

@@ -1,0 +1,135 @@
+"""The widgets in which the fields of an MCP server's form are filled in."""
+
+from typing import Any
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import VerticalGroup
+from textual.content import Content
+from textual.message import Message
+from textual.widget import Widget
+from textual.widgets import Select, SelectionList, Static
+
+from toolchat.dialects.forms.fields import FormField
+from toolchat.ui.dialogs.line_endings import restore_endings, to_plain_lines
+from toolchat.ui.dialogs.prompt import LineInput
+from toolchat.ui.render.line import safe_content
+from toolchat.ui.widgets.text_box import TextBox, name_key
+
+_NEWLINE_KEYS = ("shift+enter", "alt+enter", "ctrl+j")
+
+
+class FieldFinished(Message):
+    """Enter was pressed in a field that is typed into."""
+
+
+class _AnswerBox(TextBox):
+    """Takes Enter as the composer does, since most answers are one line."""
+
+    async def on_key(self, event: events.Key) -> None:
+        key = name_key(event)
+        if key == "enter":
+            self.post_message(FieldFinished())
+        elif key in _NEWLINE_KEYS:
+            self.insert("\n")
+        else:
+            return
+        event.stop()
+        event.prevent_default()
+
+
+class FormControl(VerticalGroup):
+    """One field: its title and rules, the widget that takes its value, and its problem."""
+
+    def __init__(self, field: FormField, widget: Widget) -> None:
+        super().__init__()
+        self.field = field
+        self.widget = widget
+        self._problem = Static(classes="error")
+        self._problem.display = False
+
+    def compose(self) -> ComposeResult:
+        field = self.field
+        yield Static(
+            Content.assemble(
+                safe_content(field.title, "bold"),
+                safe_content(f"{field.remark}  {field.description}", "$text-muted"),
+            )
+        )
+        yield self.widget
+        yield self._problem
+
+    @property
+    def has_problem(self) -> bool:
+        return self._problem.display
+
+    def show_problem(self, problem: str | None) -> None:
+        self._problem.update(safe_content(f"✗ {problem}"))
+        self._problem.display = problem is not None
+
+    def read(self) -> Any:
+        """Return the value as it stands, which may be empty or unfit."""
+        raise NotImplementedError
+
+
+class _TextControl(FormControl):
+    def __init__(self, field: FormField) -> None:
+        self._default = "" if field.default is None else str(field.default)
+        self._box = _AnswerBox(to_plain_lines(self._default))
+        super().__init__(field, self._box)
+
+    def on_mount(self) -> None:
+        self._box.select_all()  # Typing replaces the default.
+
+    def read(self) -> Any:
+        return self.field.read_text(restore_endings(self._default, self._box.text))
+
+
+class _SecretControl(FormControl):
+    def __init__(self, field: FormField) -> None:
+        self._line = LineInput(field.default or "", password=True)
+        super().__init__(field, self._line)
+
+    def on_input_submitted(self) -> None:
+        self.post_message(FieldFinished())
+
+    def read(self) -> Any:
+        return self.field.read_text(self._line.value)
+
+
+class _ChoiceControl(FormControl):
+    def __init__(self, field: FormField) -> None:
+        default = field.find_choice(field.default)
+        self._menu = Select(
+            [(safe_content(choice.label), index) for index, choice in enumerate(field.choices)],
+            prompt="(not chosen)",
+            value=Select.NULL if default is None else default,
+            compact=True,
+        )
+        super().__init__(field, self._menu)
+
+    def read(self) -> Any:
+        index = self._menu.selection
+        return None if index is None else self.field.choices[index].value
+
+
+class _ChoicesControl(FormControl):
+    def __init__(self, field: FormField) -> None:
+        defaults = set(field.default or ())
+        options = [
+            (safe_content(choice.label), index, choice.value in defaults)
+            for index, choice in enumerate(field.choices)
+        ]
+        self._list = SelectionList[int](*options, compact=True)
+        super().__init__(field, self._list)
+
+    def read(self) -> Any:
+        return [self.field.choices[index].value for index in sorted(self._list.selected)]
+
+
+def make_control(field: FormField) -> FormControl:
+    if field.kind == "choice":
+        return _ChoiceControl(field)
+    if field.kind == "choices":
+        return _ChoicesControl(field)
+    return _SecretControl(field) if field.is_secret else _TextControl(field)
