@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from toolchat.cli.login import login, logout
 from toolchat.cli.options import address_options, current_environment, load_settings
 from toolchat.cli.output import print_error, print_result
 from toolchat.cli.streams import read_piped_text
@@ -23,7 +24,11 @@ _secret_option = click.option(
 
 @click.group()
 def auth() -> None:
-    """Keep keys in the system keyring."""
+    """Keep keys in the system keyring, and sign in to MCP servers."""
+
+
+auth.add_command(login)
+auth.add_command(logout)
 
 
 @auth.command("set")

@@ -28,6 +28,8 @@ WRONG_ARGUMENTS = {
     "rules": ("x", "/rules takes no argument."),
     "trust": ("all", "/trust takes no argument."),
     "reload": ("lab", "/reload takes no argument."),
+    "login": ("banana", "No MCP server is named 'banana'."),
+    "logout": ("banana", "No MCP server is named 'banana'."),
     "choice": ("banana", "No tool is named 'banana'."),
     "only": ("lab.echo banana", "No tool is named 'banana'."),
     "parallel": ("maybe", "/parallel takes on, off or default, not 'maybe'."),

@@ -9,6 +9,7 @@ from toolchat.ui.commands import (
     general,
     help_page,
     limits,
+    login,
     models,
     request,
     servers,
@@ -29,6 +30,7 @@ _IN_ORDER = (
     *welcome.COMMANDS,
     *limits.COMMANDS,
     *tools.COMMANDS,
+    *login.COMMANDS,
     *controls.COMMANDS,
     *general.COMMANDS,
 )
