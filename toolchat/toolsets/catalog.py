@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Collection
-from contextlib import asynccontextmanager
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING, Protocol, cast
 from toolchat.config.schema import McpServer, UnusableServer
 from toolchat.core.broadcast import Subscriber
 from toolchat.core.events import Notice
+from toolchat.core.last_words import add_last_words
 from toolchat.core.status import ToolsChanged
 from toolchat.core.tools import Namespace, ToolSpec
 from toolchat.core.toolset import Toolset
 from toolchat.sdk.protocol import Imported
+from toolchat.toolsets.changes import ChangeReporter
 from toolchat.toolsets.discovery import Discovery, Source, Wanted, discover
 from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.locks import SharedLock
@@ -22,6 +24,8 @@ from toolchat.toolsets.plugins.folder import Plugin
 from toolchat.toolsets.plugins.host import HostPool
 from toolchat.toolsets.plugins.imports import ImportRecord
 from toolchat.toolsets.plugins.toolset import PluginToolset
+from toolchat.toolsets.server_code import ServerCodeFinder
+from toolchat.toolsets.server_saves import ServerSaves
 from toolchat.toolsets.unusable import UnusableToolset
 
 if TYPE_CHECKING:  # Importing `mcp` is slow, and most workspaces have no server.
@@ -52,6 +56,23 @@ class _Entry:
     loading: asyncio.Task[None]
     replaces_tools: bool
     """The namespace had tools before this load, so a model may still call them."""
+    saves: ServerSaves | None = None
+    """A server that runs on this machine has this."""
+
+    @property
+    def has_failed(self) -> bool:
+        return self.toolset.namespace.state == "failed"
+
+    def is_stale(self) -> bool:
+        """Tell whether loading it again would run other code. This blocks."""
+        if isinstance(self.toolset, PluginToolset):
+            return self.toolset.is_stale()
+        return self.saves is not None and self.saves.was_saved(has_failed=self.has_failed)
+
+    def list_watched(self) -> Collection[Path]:
+        if isinstance(self.toolset, PluginToolset):
+            return self.toolset.list_watched()
+        return () if self.saves is None else self.saves.list_watched(has_failed=self.has_failed)
 
     @property
     def is_expected(self) -> bool:
@@ -79,6 +100,7 @@ class Catalog:
         self._syncing = asyncio.Lock()
         self._use = SharedLock()
         self._syncs: set[asyncio.Task[list[str]]] = set()
+        self._changes = ChangeReporter(self._list_unrevised, self._inform)
         self._is_closed = False
 
     @property
@@ -112,11 +134,11 @@ class Catalog:
         return self._entries[namespace_name].toolset
 
     def watched_paths(self) -> list[Path]:
-        """List the folders that hold the plugins' source, and the files that they have imported.
+        """List the folders that hold the plugins' source, and the files that they and servers run.
 
         Links are followed, so these can lie outside the plugin folders.
         """
-        imported = {path for each in self._plugins().values() for path in each.list_watched()}
+        imported = {path for each in self._entries.values() for path in each.list_watched()}
         return [*self._discovery.code_folders, *sorted(imported)]
 
     @asynccontextmanager
@@ -131,7 +153,15 @@ class Catalog:
             for reload in [each.loading for each in entries if each.replaces_tools]:
                 if not reload.done():
                     await asyncio.wait([reload])
+            self._changes.report()
             yield
+
+    def calling(self, namespace_name: str) -> AbstractContextManager[None]:
+        """Hold this while a call runs, so that what its server writes is not taken for a save."""
+        entry = self._entries.get(namespace_name)
+        if entry is None or entry.saves is None:
+            return nullcontext()
+        return entry.saves.calling()
 
     async def wait(self, seconds: float | None = None) -> None:
         """Wait until all that is loading has loaded or failed, or the time is up."""
@@ -170,6 +200,7 @@ class Catalog:
             task.cancel()
         await asyncio.gather(*self._syncs, return_exceptions=True)
         await asyncio.gather(*map(_close_entry, self._entries.values()))
+        self._changes.cancel()
         await self._hosts.close()
 
     async def _sync(self, read_wanted: Callable[[], Wanted], restart: Collection[str]) -> list[str]:
@@ -182,7 +213,7 @@ class Catalog:
             async with self._use.exclusive():
                 if has_to_wait:  # Files and trust may have changed again meanwhile.
                     changed = await self._find_changes(read_wanted, restart)
-                await self._apply_changes(changed)
+                await self._apply_changes(changed, restart)
                 return changed
 
     def _forget_sync(self, task: asyncio.Task[list[str]]) -> None:
@@ -193,10 +224,10 @@ class Catalog:
     async def _find_changes(
         self, read_wanted: Callable[[], Wanted], restart: Collection[str]
     ) -> list[str]:
-        plugins = self._plugins()
+        entries = dict(self._entries)
 
         def scan() -> tuple[Discovery, set[str]]:
-            stale = {name for name, plugin in plugins.items() if plugin.is_stale()}
+            stale = {name for name, entry in entries.items() if entry.is_stale()}
             return discover(read_wanted()), stale
 
         discovery, stale = await asyncio.to_thread(scan)
@@ -204,6 +235,9 @@ class Catalog:
             if clash not in self._discovery.clashes:
                 self._warn(clash)
         self._discovery = discovery
+        for name, entry in entries.items():
+            for file in sorted(entry.saves.own_files if entry.saves else ()):
+                self._warn_of_own_file(name, file)
 
         loaded = {name: entry.source for name, entry in self._entries.items()}
         found = discovery.sources
@@ -213,30 +247,51 @@ class Catalog:
             if name in restart or name in stale or loaded.get(name) != found.get(name)
         ]
 
-    def _plugins(self) -> dict[str, PluginToolset]:
-        toolsets = {name: entry.toolset for name, entry in self._entries.items()}
-        return {name: each for name, each in toolsets.items() if isinstance(each, PluginToolset)}
-
-    async def _apply_changes(self, changed: list[str]) -> None:
+    async def _apply_changes(self, changed: list[str], restart: Collection[str]) -> None:
+        self._changes.report()  # What has just loaded is what the next load is compared with.
+        leaving = {name: self._entries[name] for name in changed if name in self._entries}
+        expected = {name for name, entry in leaving.items() if entry.is_expected}
         # They close together, since each may take its whole grace.
-        leaving = [name for name in changed if name in self._entries]
-        expected = {name for name in leaving if self._entries[name].is_expected}
-        await asyncio.gather(*(_close_entry(self._entries[name]) for name in leaving))
+        await asyncio.gather(*map(_close_entry, leaving.values()))
         for name in leaving:
             del self._entries[name]
+
+        earlier_saves = {
+            name: entry.saves for name, entry in leaving.items() if name not in restart
+        }
         for name in changed:
-            if name in self._discovery.sources:
-                await self._add(name, self._discovery.sources[name], name in expected)
+            source = self._discovery.sources.get(name)
+            if source is not None:
+                await self._add(name, source, name in expected, earlier_saves.get(name))
         self._announce_change()
 
-    async def _add(self, name: str, source: Source, replaces_tools: bool) -> None:
+    async def _add(
+        self,
+        name: str,
+        source: Source,
+        replaces_tools: bool,
+        earlier_saves: ServerSaves | None,
+    ) -> None:
+        saves = None
         if isinstance(source.origin, McpServer):
             await asyncio.to_thread(import_module, "toolchat.toolsets.mcp.toolset")
+            saves = await asyncio.to_thread(self._read_server_files, source.origin, earlier_saves)
+            self.watch_list_changed.set()
         if self._is_closed:
             return
         toolset = self._create_toolset(name, source)
-        loading = asyncio.create_task(self._load(toolset))
-        self._entries[name] = _Entry(toolset, source, loading, replaces_tools)
+        loading = asyncio.create_task(self._load(toolset, saves))
+        self._entries[name] = _Entry(toolset, source, loading, replaces_tools, saves)
+
+    def _read_server_files(
+        self,
+        server: McpServer,
+        earlier: ServerSaves | None,
+    ) -> ServerSaves | None:
+        workspace = self._discovery.workspace
+        if workspace is None or not server.command:
+            return None
+        return ServerSaves(ServerCodeFinder(workspace).find(server), workspace, earlier)
 
     def _create_toolset(self, name: str, source: Source) -> LoadableToolset:
         origin = source.origin
@@ -250,11 +305,13 @@ class Catalog:
 
         return McpToolset(name, origin, environment, self._announce_change)
 
-    async def _load(self, toolset: LoadableToolset) -> None:
+    async def _load(self, toolset: LoadableToolset, saves: ServerSaves | None) -> None:
         await toolset.load()
+        if saves is not None:
+            saves.note_started()
         namespace = toolset.namespace
         if namespace.problem is not None:
-            self._warn(namespace.problem)
+            self._warn(add_last_words(namespace.problem, namespace))
         if namespace.state == "failed":
             self.watch_list_changed.set()
         self._announce_change()
@@ -265,7 +322,21 @@ class Catalog:
             self.watch_list_changed.set()
 
     def _announce_change(self) -> None:
+        self._changes.report_soon()
         self._publish(ToolsChanged())
+
+    def _list_unrevised(self) -> list[Namespace]:
+        return [entry.toolset.namespace for entry in self._entries.values()]
+
+    def _warn_of_own_file(self, name: str, file: Path) -> None:
+        text = (
+            f"{name} seems to write {file.name} itself, so saving that no longer restarts it. "
+            f"/reload {name} does."
+        )
+        self._environment.console.warn_once(self._environment.masker.mask(text))
+
+    def _inform(self, text: str) -> None:
+        self._publish(Notice(self._environment.masker.mask(text)))
 
     def _warn(self, text: str) -> None:
         self._publish(Notice(self._environment.masker.mask(text), "warning"))

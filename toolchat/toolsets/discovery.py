@@ -47,6 +47,7 @@ class Discovery:
     """Each of these sentences says that one source has taken the name of another."""
     code_folders: list[Path]
     """These folders hold the plugins' source files, with links followed."""
+    workspace: Path | None = None
 
 
 def discover(wanted: Wanted) -> Discovery:
@@ -88,7 +89,7 @@ def discover(wanted: Wanted) -> Discovery:
         sources[name] = Source(server, replace(wanted.runtime, python=None))
 
     code_folders = {file.resolve().parent for file in files}
-    return Discovery(sources, clashes, sorted(code_folders))
+    return Discovery(sources, clashes, sorted(code_folders), wanted.workspace)
 
 
 def name_namespace(server_name: str) -> str:

@@ -18,6 +18,10 @@ _IMPORT = re.compile(
     rb"^[ \t]*(?:from[ \t]+\.*(\w+)|(?:from[ \t]+\.+[ \t]+)?import[ \t]+([\w., \t]+))", re.MULTILINE
 )
 _SCRIPT_SUFFIX = re.compile(r"\.(py[zw]?|[cm]?[jt]sx?|sh|bash|ps1|rb|php|pl|lua|go|jar|dll|wasm)")
+_RELATIVE_IMPORT = re.compile(
+    rb"""\b(?:from|import|require)[ \t(]{0,8}["'](\.\.?/[^"'\n\0]+)["']"""
+)
+_JS_SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
 # If an environment was made in the workspace itself, only these parts of it are code.
 _ENVIRONMENT_PARTS = ("pyvenv.cfg", "bin", "lib", "lib64", "Scripts", "Lib")
 _ENVIRONMENT_MARKERS = ("pyvenv.cfg", "conda-meta", "lib/python3*")
@@ -60,7 +64,7 @@ class ModuleTracer:
             else:
                 places.add(root / f"{name}.py")
             # A folder without a module in it is not yet a package, whatever its name.
-            if name in entries and any(_walk_modules(root / name)):
+            if name in entries and any(walk_modules(root / name)):
                 yield _resolve(root / name)
             else:
                 places.add(root / name / _INIT_FILE)
@@ -77,10 +81,36 @@ class ModuleTracer:
     def _list_imports(self, places: Iterable[Path]) -> set[str]:
         names: set[str] = set()
         for place in places:
-            for file in _walk_modules(place):
+            for file in walk_modules(place):
                 with suppress(OSError):
                     names |= self._imported_names.get(file)
         return names
+
+
+class ScriptTracer:
+    """Follows the relative imports of JavaScript and TypeScript, short of installed packages."""
+
+    def __init__(self, workspace: Path) -> None:
+        self._workspace = workspace
+        self._relative_imports = FileCache(_read_relative_imports)
+
+    def trace(self, files: Iterable[Path]) -> set[Path]:
+        found: set[Path] = set()
+        pending = list(files)
+        while pending:
+            file = _resolve(pending.pop())
+            if file in found or not self._is_own_script(file):
+                continue
+            found.add(file)
+            with suppress(OSError):
+                for name in self._relative_imports.get(file):
+                    pending += _list_spellings(file.parent / name)
+        return found
+
+    def _is_own_script(self, file: Path) -> bool:
+        if file.suffix not in _JS_SUFFIXES or not file.is_relative_to(self._workspace):
+            return False
+        return "node_modules" not in file.parts and os.path.isfile(file)  # noqa: PTH113
 
 
 def list_environment(python: Path, workspace: Path) -> list[Path]:
@@ -124,7 +154,8 @@ def _is_environment(folder: Path) -> bool:
     return any(any(folder.glob(marker)) for marker in _ENVIRONMENT_MARKERS)
 
 
-def _walk_modules(place: Path) -> Iterator[Path]:
+def walk_modules(place: Path) -> Iterator[Path]:
+    """Yield the Python files of a module or a package."""
     if place.suffix == ".py" and place.is_file():
         yield place
         return
@@ -144,6 +175,16 @@ def _read_imported_names(file: Path) -> set[str]:
         for module in (package or modules).decode().split(","):
             names.update(re.findall(r"\w+", module)[:1])
     return names
+
+
+def _read_relative_imports(file: Path) -> set[str]:
+    return set(map(os.fsdecode, _RELATIVE_IMPORT.findall(file.read_bytes())))
+
+
+def _list_spellings(path: Path) -> list[Path]:
+    """An import may leave out the suffix, and in TypeScript `a.js` stands for `a.ts`."""
+    stem = str(path).removesuffix(path.suffix) if path.suffix in _JS_SUFFIXES else str(path)
+    return [Path(start + suffix) for start in (stem, f"{stem}/index") for suffix in _JS_SUFFIXES]
 
 
 def _resolve(path: Path) -> Path:

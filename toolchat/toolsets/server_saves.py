@@ -1,0 +1,147 @@
+"""Tells when a file of an MCP server was saved, apart from what the server writes itself."""
+
+import hashlib
+import math
+import os
+import stat
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from toolchat.toolsets.reachable_code import walk_modules
+from toolchat.toolsets.server_code import ServerCode
+from toolchat.util.file_cache import FileCache
+
+# A server may write a file this long after it has answered.
+GRACE_SECONDS = 1
+# A file that changes in more starts in a row is the server's own. People save code in bursts.
+MAX_RESTARTS_BY_CODE = 4
+MAX_RESTARTS_BY_INPUT = 1
+MAX_HASHED_BYTES = 4_000_000
+MAX_REMEMBERED_CALLS = 100
+
+
+@dataclass
+class _Span:
+    start: float
+    end: float = math.inf
+
+    def holds(self, at: float) -> bool:
+        # A file's time comes from a coarser clock, which is a little behind.
+        return self.start - 0.05 <= at <= self.end + GRACE_SECONDS
+
+
+@dataclass(frozen=True)
+class _Version:
+    modified_at: float
+    digest: str
+
+
+class ServerSaves:
+    """Compares the workspace's part of a server's code with what one start of it has read.
+
+    Nothing says who wrote a file, so the server's own writes are told by when they happen.
+    """
+
+    def __init__(self, code: ServerCode, workspace: Path, earlier: "ServerSaves | None") -> None:
+        """Make this just before the server starts. It blocks."""
+        self.own_files: frozenset[Path] = earlier.own_files if earlier else frozenset()
+        """The server seems to write these, so they never restart it."""
+        self._restarts: dict[Path, int] = earlier._next_restarts if earlier else {}
+        """Each of these files has changed in this many starts in a row."""
+        self._next_restarts: dict[Path, int] = {}
+        self._scripts = _keep_inside(code.scripts, workspace)
+        self._inputs = _keep_inside(code.inputs, workspace)
+        self._imported = _keep_inside(code.imported, workspace) - self._scripts - self._inputs
+        self._start = _Span(time.time())
+        self._calls: deque[_Span] = deque(maxlen=MAX_REMEMBERED_CALLS)
+        self._digests = FileCache(_hash_file)
+        self._versions = self._read_versions()
+
+    def list_watched(self, *, has_failed: bool) -> set[Path]:
+        places = {*self._versions, *self._scripts}
+        if has_failed:
+            places |= self._inputs | self._imported
+        return places - self.own_files
+
+    def note_started(self) -> None:
+        """The server has answered, or has failed."""
+        self._start.end = time.time()
+
+    @contextmanager
+    def calling(self) -> Iterator[None]:
+        span = _Span(time.time())
+        self._calls.append(span)
+        try:
+            yield
+        finally:
+            span.end = time.time()
+
+    def was_saved(self, *, has_failed: bool) -> bool:
+        """Tell whether the server should start again. This blocks.
+
+        A file that has gone does not count, since a build or an editor is about to write it.
+        """
+        restarts = {}
+        for file, version in self._read_versions().items():
+            if file in self.own_files or not self._has_changed(file, version, has_failed):
+                continue
+            is_in_start = self._start.holds(version.modified_at)
+            count = self._restarts.get(file, 0) + 1 if is_in_start else 0
+            if self._is_own(file, version, count, has_failed):
+                self.own_files |= {file}
+            else:
+                restarts[file] = count
+        self._next_restarts = restarts
+        return bool(restarts)
+
+    def _has_changed(self, file: Path, version: _Version, has_failed: bool) -> bool:
+        started_with = self._versions.get(file)
+        if started_with is None:
+            # The sandbox protects only what exists, so a new module must not start anything.
+            return has_failed or file in self._scripts
+        if version.digest != started_with.digest:
+            return True
+        # Saving a script as it is asks for a restart, unless the command itself builds it.
+        was_touched = version.modified_at > max(started_with.modified_at, self._start.end)
+        return was_touched and file in self._scripts
+
+    def _is_own(self, file: Path, version: _Version, restarts: int, has_failed: bool) -> bool:
+        if file not in self._inputs or has_failed:
+            return restarts > MAX_RESTARTS_BY_CODE
+        is_in_call = any(call.holds(version.modified_at) for call in self._calls.copy())
+        return is_in_call or restarts > MAX_RESTARTS_BY_INPUT
+
+    def _read_versions(self) -> dict[Path, _Version]:
+        files = self._scripts | self._inputs | self._imported
+        for place in self._imported:
+            files.update(walk_modules(place))
+
+        versions = {}
+        for file in files:
+            with suppress(OSError):
+                status = file.stat()
+                if not stat.S_ISREG(status.st_mode):
+                    continue
+                is_small = status.st_size <= MAX_HASHED_BYTES
+                digest = self._digests.get(file) if is_small else str(status.st_mtime_ns)
+                versions[file] = _Version(status.st_mtime, digest)
+        return versions
+
+
+def _keep_inside(paths: list[Path] | set[Path], workspace: Path) -> set[Path]:
+    """Keep a link in the workspace as it is, and follow one that leads into it."""
+    inside = set()
+    for path in paths:
+        for spelling in map(Path, (os.path.normpath(path), os.path.realpath(path))):
+            if spelling.is_relative_to(workspace):
+                inside.add(spelling)
+                break
+    return inside
+
+
+def _hash_file(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
