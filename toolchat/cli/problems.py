@@ -80,7 +80,9 @@ def _describe(namespace: Namespace, workspace: "Workspace") -> LoadProblem:
     if namespace.state == "loading" or fault is None:
         return LoadProblem(name, "loading", f"{name} is still loading", "it has no tools yet")
     cause = workspace.mask(namespace.error)
-    debug = workspace.mask(namespace.debug) if fault is LoadFault.FAILED else ""
+    # A server's last words have been shown with the notice of its failure.
+    has_traceback = fault is LoadFault.FAILED and namespace.kind != "mcp"
+    debug = workspace.mask(namespace.debug) if has_traceback else ""
     return LoadProblem(name, fault.name.lower(), f"{name} {fault.value}", cause, debug)
 
 

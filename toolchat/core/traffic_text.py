@@ -21,6 +21,10 @@ def is_frame(line: TrafficLine) -> bool:
     return line.kind in ("sent", "received")
 
 
+def is_result(line: TrafficLine) -> bool:
+    return line.kind == "received" and name_frame(line).endswith(" result")
+
+
 def label(line: TrafficLine) -> str:
     return _LABELS.get(line.kind, line.kind)
 

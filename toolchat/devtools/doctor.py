@@ -13,6 +13,7 @@ from toolchat.config.project_setup import find_unusable_sources
 from toolchat.config.schema import Profile
 from toolchat.config.server import NO_SERVER, Server
 from toolchat.core.errors import CallError, ToolchatError
+from toolchat.core.last_words import add_last_words
 from toolchat.core.tools import Json, Namespace
 from toolchat.devtools.probe import Probe
 from toolchat.devtools.sandbox_remedy import find_remedy
@@ -149,7 +150,8 @@ class Doctor:
 
     def _check_namespace(self, namespace: Namespace) -> Check:
         if namespace.error:
-            return Check("bad", namespace.name, namespace.error)
+            text = add_last_words(namespace.error, namespace)
+            return Check("bad", namespace.name, self._workspace.mask(text))
         tools = pluralize(len(namespace.tools), "tool")
         source = self._folders.abbreviate(namespace.source)
         return Check("good", namespace.name, f"{tools} from {source}")

@@ -144,7 +144,8 @@ class Execution:
 
     async def _record_start(self, fingerprint: str, diff: str) -> None:
         call = self._call
-        running = ev.CallRunning(self._number, call.spec.effect, fingerprint, diff)
+        hint = call.spec.hinted_effect if call.spec.effect_source == "assumed" else None
+        running = ev.CallRunning(self._number, call.spec.effect, fingerprint, diff, hint)
         if await self._session.emit_if_saved(running):
             return
         if call.spec.effect != "read":

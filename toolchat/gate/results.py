@@ -1,6 +1,6 @@
 """The last step: gives each call its one result, masked, and cut to what the turn can afford."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from toolchat.core import events as ev
 from toolchat.core.broadcast import Subscriber
@@ -9,12 +9,14 @@ from toolchat.core.paging import MIN_PAGE_CHARS, cut_result, paging_call
 from toolchat.core.status import CallTraffic
 from toolchat.core.toolset import ToolResult
 from toolchat.core.traffic import TrafficLine
+from toolchat.core.traffic_text import is_result
 from toolchat.gate.budget import TurnBudget
 from toolchat.gate.errors import InvalidCallError
 from toolchat.gate.parts import Gate
 from toolchat.util.text import one_line, visible
 
 MAX_OUTCOME_CHARS = 60
+MAX_REPEATING_FRAME_CHARS = 2000
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,9 @@ class Results:
         # Masking comes before cutting, which could leave half a key unrecognised.
         whole = self._masker.mask(result.text)
         shown = self._cut(number, state, whole)
+        traffic = self._traffic.pop(number, [])
+        if shown.text != whole or result.media:
+            traffic = list(map(_shorten_reply, traffic))
         self._emit(
             ev.CallEnded(
                 call=number,
@@ -127,7 +132,7 @@ class Results:
                 schema_mends=mended.schema_mends if mended else [],
                 faults=[self._masker.mask(fault) for fault in result.faults],
                 definition=result.definition,
-                traffic=self._traffic.pop(number, []),
+                traffic=traffic,
             )
         )
 
@@ -151,6 +156,14 @@ class Results:
         if words and remark:
             words += f" · {remark}"
         return visible(words)
+
+
+def _shorten_reply(line: TrafficLine) -> TrafficLine:
+    """A large result is stored whole, and need not be stored again in the frame that brought it."""
+    if not is_result(line) or len(line.text) <= MAX_REPEATING_FRAME_CHARS:
+        return line
+    start = line.text[:MAX_REPEATING_FRAME_CHARS]
+    return replace(line, text=f"{start}… [the rest is in the result]")
 
 
 def _write_withheld(number: int, chars: int) -> str:

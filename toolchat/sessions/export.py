@@ -8,6 +8,7 @@ from typing import Literal
 from toolchat.config.setup import PORTABLE_FIELDS, Setup
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
+from toolchat.core.traffic_text import write_traffic
 from toolchat.sessions.codec import decode_stored, encode_event
 from toolchat.sessions.export_text import render_text
 from toolchat.sessions.info import SessionInfo
@@ -117,6 +118,7 @@ def _render_html(info: SessionInfo, trace: Trace) -> str:
         picture_url=picture_url,
         describe_media=describe_media,
         pluralize=pluralize,
+        write_traffic=write_traffic,
     )
     # A browser would take a spelling such as <U+202E> for a tag, and show nothing.
     return _SPELLED_CHARACTER.sub(r"&lt;\1&gt;", visible(page))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from toolchat.core.events import Media
+from toolchat.core.traffic_text import write_traffic
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.markdown import write_fence, write_line, write_reply
 from toolchat.sessions.pictures import describe_media, picture_url
@@ -70,6 +71,8 @@ class _Page:
             self._add_media(step.ended.media)
             if step.ended.debug:
                 self._blocks += ["Traceback and output:", write_fence(step.ended.debug, "text")]
+            if step.ended.traffic:
+                self._blocks += ["Traffic:", write_fence(write_traffic(step.ended.traffic), "text")]
 
     def _add_media(self, media: Sequence[Media]) -> None:
         for each in media:

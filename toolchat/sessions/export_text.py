@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from toolchat.config.setup_text import describe_setup
 from toolchat.core.events import Media
+from toolchat.core.traffic_text import write_traffic
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.pictures import describe_media
 from toolchat.sessions.setups import SetupChange, find_setup_changes
@@ -59,6 +60,8 @@ def _write_call(step: CallStep) -> list[str]:
         lines += _write_media(step.ended.media)
         if step.ended.debug:
             lines += _write_part("traceback and output", step.ended.debug)
+        if step.ended.traffic:
+            lines += _write_part("traffic", write_traffic(step.ended.traffic))
     return lines
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from toolchat.core import events as ev
+from toolchat.core.status import CallTraffic
 from toolchat.sessions.saved_setup import without_setups
 from toolchat.sessions.trace import Trace
 
@@ -28,7 +29,7 @@ def timed_events(records: list[ev.Record]) -> list[TimedEvent]:
 
     timed = []
     clock = records[0].at
-    for at, event in _with_deltas(records):
+    for at, event in _with_traffic(list(_with_deltas(records))):
         wait = max(0, at - clock)
         clock = max(clock, at)
         if isinstance(event, _USER_ACTIONS):
@@ -51,3 +52,19 @@ def _with_deltas(records: list[ev.Record]) -> Iterator[ev.Record]:
                 deltas.append(ev.Record(record.at + seconds, delta))
         if not isinstance(record.event, ev.StreamReceived):
             yield record
+
+
+def _with_traffic(records: list[ev.Record]) -> Iterator[ev.Record]:
+    """Put each line of an MCP call's traffic where it came, while the call was running."""
+    traffic = {event.call: event.traffic for _, event in records if isinstance(event, ev.CallEnded)}
+    pending: deque[ev.Record] = deque()
+    for record in records:
+        while pending and pending[0].at <= record.at:
+            yield pending.popleft()
+        yield record
+
+        if isinstance(record.event, ev.CallRunning):
+            call = record.event.call
+            lines = traffic.get(call, [])
+            pending += [ev.Record(line.at, CallTraffic(call, [line])) for line in lines]
+            pending = deque(sorted(pending, key=lambda each: each.at))

@@ -111,6 +111,9 @@ class CallStep(Step):
     ended: ev.CallEnded | None = None
     waited: float = 0
     """The user took this many seconds to decide on it."""
+    made_at: float = 0
+    """`at` moves on to when the call was decided, while this stays."""
+    ended_at: float = 0
 
     @property
     def failed(self) -> bool:
@@ -175,7 +178,7 @@ class CallStep(Step):
         if self.seconds:
             parts.append(format_duration(self.seconds))
         if self.decided:
-            parts.append(_describe_decision(self.decided))
+            parts.append(describe_decision(self.decided))
         if self.wait_summary:
             parts.append(self.wait_summary)
         return " · ".join(parts)
@@ -349,10 +352,12 @@ class Trace:
                 step.running = event
             case ev.CallEnded():
                 step.ended = event
+                step.ended_at = at
                 if step.decided is None:
                     step.at = at
 
     def _add_call(self, step: CallStep) -> None:
+        step.made_at = step.at
         self._calls[step.call.number] = step
         self.steps.append(step)
 
@@ -376,7 +381,7 @@ def _describe_reply(reply: ev.ReplyEnded) -> list[str]:
     return parts
 
 
-def _describe_decision(decided: ev.CallDecided) -> str:
+def describe_decision(decided: ev.CallDecided) -> str:
     if not decided.approved:
         return f"denied by {decided.by}"
     if decided.edited is None:

@@ -311,7 +311,9 @@ class Catalog:
             saves.note_started()
         namespace = toolset.namespace
         if namespace.problem is not None:
-            self._warn(add_last_words(namespace.problem, namespace))
+            accounts = self._environment.accounts
+            offer = accounts.offer_for(namespace.name) if accounts else ""
+            self._warn(add_last_words(namespace.problem, namespace), offer)
         if namespace.state == "failed":
             self.watch_list_changed.set()
         self._announce_change()
@@ -338,8 +340,8 @@ class Catalog:
     def _inform(self, text: str) -> None:
         self._publish(Notice(self._environment.masker.mask(text)))
 
-    def _warn(self, text: str) -> None:
-        self._publish(Notice(self._environment.masker.mask(text), "warning"))
+    def _warn(self, text: str, offer: str = "") -> None:
+        self._publish(Notice(self._environment.masker.mask(text), "warning", offer))
 
 
 async def _close_entry(entry: _Entry) -> None:

@@ -21,7 +21,7 @@ _OBJECT_NAME = re.compile(r"(?<=\.py):[\w.]+$")
 
 # A launcher such as uv goes to the folder of the first kind, and imports from that of the second.
 _FOLDER_OPTIONS = ("--directory", "--cwd", "-C")
-_PROJECT_OPTIONS = ("--project", "--from", "--with-editable")
+_PROJECT_OPTIONS = ("--project", "--from", "--with-editable", "PYTHONPATH")
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ def _split_argument(before: str, argument: str) -> Iterable[str]:
     if before in ("-c", "-lc"):
         with suppress(ValueError):
             return [word.rstrip(";") for word in shlex.split(argument)]
-    return argument.split("=", 1) if argument.startswith("-") else [argument]
+    return argument.split("=", 1)
 
 
 def _read_word(command: _Command, before: str, word: str) -> None:

@@ -50,9 +50,10 @@ class ServerSaves:
         """Make this just before the server starts. It blocks."""
         self.own_files: frozenset[Path] = earlier.own_files if earlier else frozenset()
         """The server seems to write these, so they never restart it."""
-        self._restarts: dict[Path, int] = earlier._next_restarts if earlier else {}
+        self._restarts: dict[Path, int] = earlier.next_restarts if earlier else {}
         """Each of these files has changed in this many starts in a row."""
-        self._next_restarts: dict[Path, int] = {}
+        self.next_restarts: dict[Path, int] = {}
+        """The next start goes on counting from these."""
         self._scripts = _keep_inside(code.scripts, workspace)
         self._inputs = _keep_inside(code.inputs, workspace)
         self._imported = _keep_inside(code.imported, workspace) - self._scripts - self._inputs
@@ -95,7 +96,7 @@ class ServerSaves:
                 self.own_files |= {file}
             else:
                 restarts[file] = count
-        self._next_restarts = restarts
+        self.next_restarts = restarts
         return bool(restarts)
 
     def _has_changed(self, file: Path, version: _Version, has_failed: bool) -> bool:

@@ -26,8 +26,9 @@ if TYPE_CHECKING:
 @click.command("call")
 @click.argument("name")
 @click.argument("arguments", metavar="[JSON]", type=exact_text, required=False)
+@click.option("--frames", is_flag=True, help="Show an MCP call's JSON-RPC frames on stderr too.")
 @tool_options
-def call_tool(name: str, arguments: str | None, **options: Any) -> None:
+def call_tool(name: str, arguments: str | None, frames: bool, **options: Any) -> None:
     """Call a tool. Typing this is the approval; validation and deny rules still hold.
 
     The JSON can be piped in. With - in its place, stdin is waited for however long it takes.
@@ -37,7 +38,7 @@ def call_tool(name: str, arguments: str | None, **options: Any) -> None:
         arguments = read_requested_input()
 
     async def work(workspace: "Workspace", conversation: "Conversation") -> int:
-        output = LiveOutput()
+        output = LiveOutput(shows_frames=frames)
         workspace.set_debugger(StdinDebugger(output, workspace.mask))
         await workspace.tools.load_all()
         named = resolve_name(workspace.tools.specs, name)

@@ -6,8 +6,10 @@ import click
 
 from toolchat.cli.output import print_error
 from toolchat.core import events as ev
-from toolchat.core.status import CallOutput
+from toolchat.core.status import CallOutput, CallTraffic
 from toolchat.core.tools import ToolSpec
+from toolchat.core.traffic import TrafficLine
+from toolchat.core.traffic_text import is_frame, label, write_output
 from toolchat.util.text import visible
 
 if TYPE_CHECKING:
@@ -17,7 +19,8 @@ if TYPE_CHECKING:
 class LiveOutput:
     """Subscribe it to a conversation before the call."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, shows_frames: bool = False) -> None:
+        self._shows_frames = shows_frames
         self._has_printed = False
         self._is_mid_line = False
 
@@ -26,11 +29,20 @@ class LiveOutput:
             case CallOutput():
                 self._has_printed = True
                 self.write(event.text)
+            case CallTraffic():
+                for line in event.lines:
+                    self._print_line(line)
             case ev.CallEnded():
                 self.end_line()
-                # A call that was invalid, or an MCP server's, has said nothing on the way.
+                # A call that was invalid has said nothing on the way.
                 if event.debug and not self._has_printed and event.state != "cancelled":
                     print_error(event.debug)
+
+    def _print_line(self, line: TrafficLine) -> None:
+        if not is_frame(line):
+            self.write(f"{write_output([line])}\n")
+        elif self._shows_frames:
+            self.write(f"{label(line)} {line.text}\n")
 
     def print_import(self, workspace: "Workspace", spec: ToolSpec) -> None:
         """Show what the tool's own plugin printed while it was imported."""

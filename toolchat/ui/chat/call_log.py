@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from toolchat.core import events as ev
-from toolchat.core.status import CallOutput
+from toolchat.core.status import CallOutput, CallTraffic
 from toolchat.ui.render.block import Block
 from toolchat.ui.render.call_facts import CallFacts
 from toolchat.ui.render.card import CallCard
@@ -80,6 +80,10 @@ class CallLog:
             case CallOutput():
                 call = self._edit(event.call)
                 call.printed = call.printed.extended(event.text)
+            case CallTraffic():
+                call = self._edit(event.call)
+                if call.ended is None:
+                    call.traffic += event.lines
             case ev.CallEnded():
                 self._edit(event.call).end(event)
                 self.has_failures |= event.state in ev.FAILED_STATES

@@ -2,6 +2,8 @@
 
 from functools import partial
 
+from toolchat.core.traffic import TrafficLine
+from toolchat.core.traffic_text import write_offset, write_output, write_traffic
 from toolchat.ui.dialogs.pager import Page, Pager
 from toolchat.ui.render.ansi import strip_colours
 from toolchat.ui.render.block import Block
@@ -13,6 +15,7 @@ from toolchat.ui.render.fields import field_blocks
 from toolchat.ui.render.printed import Printed, keep_last_redraws
 from toolchat.ui.render.results import result_blocks
 from toolchat.ui.render.text_blocks import section_blocks, verbatim_blocks, wrapped_blocks
+from toolchat.ui.render.traffic import line_blocks
 from toolchat.ui.theme import MUTED
 from toolchat.util.formatting import pluralize
 
@@ -39,9 +42,9 @@ class CallPager(Pager):
             self._shown_texts = texts
             await self.show_pages(_make_title(self._call), list_pages(self._call))
 
-    def _list_texts(self) -> tuple[str, ...]:
+    def _list_texts(self) -> tuple[object, ...]:
         call = self._call
-        return (call.state, call.arguments_text, call.output, call.printed.text)
+        return (call.state, call.arguments_text, call.output, call.printed.text, len(call.traffic))
 
 
 def _make_title(call: CallFacts) -> str:
@@ -57,7 +60,8 @@ def list_pages(call: CallFacts) -> list[Page]:
         pages.append(Page("Diff", partial(diff_blocks, call.diff, call.path), call.diff))
     output = strip_colours(call.output)
     if call.state == "running":
-        so_far = "\n".join(filter(None, [output, strip_colours(call.printed.text)]))
+        printed = strip_colours(_find_printed(call).text)
+        so_far = "\n".join(filter(None, [output, printed]))
         pages.append(Page("Output so far", partial(_describe_output, call), so_far, follows=True))
     elif call.output:
         text, make_blocks = call.format_output()
@@ -66,6 +70,9 @@ def list_pages(call: CallFacts) -> list[Page]:
     ended = call.ended
     if ended is not None and ended.debug:
         pages.append(Page("Debug", partial(result_blocks, ended.debug), strip_colours(ended.debug)))
+    if call.traffic:
+        describe = partial(_describe_traffic, call.traffic)
+        pages.append(Page("Traffic", describe, write_traffic(call.traffic)))
     pages.append(Page("Arguments", partial(_describe_arguments, call), copy_arguments(call)))
     if ended is not None and (ended.whole is not None or call.was_edited):
         pages.append(
@@ -84,8 +91,19 @@ def copy_arguments(call: CallFacts) -> str:
     return call.arguments_text
 
 
+def _find_printed(call: CallFacts) -> Printed:
+    return Printed(write_output(call.traffic)) if call.traffic else call.printed
+
+
+def _describe_traffic(lines: list[TrafficLine]) -> list[Block]:
+    blocks = []
+    for line in lines:
+        blocks += line_blocks(line, write_offset(line.at - lines[0].at))
+    return blocks
+
+
 def _describe_output(call: CallFacts) -> list[Block]:
-    blocks = [*_describe_progress(call), *_describe_printed(call.printed)]
+    blocks = [*_describe_progress(call), *_describe_printed(_find_printed(call))]
     return blocks or wrapped_blocks("No output yet.", MUTED)
 
 

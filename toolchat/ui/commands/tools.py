@@ -8,7 +8,8 @@ from toolchat.core.errors import ToolchatError
 from toolchat.core.names import dotted_name
 from toolchat.ui.commands.arguments import DEFAULT, find_name, read_choice
 from toolchat.ui.commands.context import Command, CommandContext
-from toolchat.ui.commands.project import reload, trust
+from toolchat.ui.commands.developing import list_namespaces, list_servers, reload, show_log
+from toolchat.ui.commands.project import trust
 from toolchat.ui.dialogs.picker import Choice
 from toolchat.ui.screens.rules import RuleBrowser
 from toolchat.ui.screens.tools import ToolBrowser
@@ -122,7 +123,17 @@ COMMANDS = (
     Command(
         "reload",
         reload,
-        "Start every plugin and MCP server again",
+        "Start every plugin and MCP server again, or one",
+        usage="[NAME]",
         details="Saved code reloads by itself. Use this after installing a package, for example.",
+        choices=list_namespaces,
+    ),
+    Command(
+        "log",
+        show_log,
+        "Read an MCP server's stderr, log and frames",
+        usage="[SERVER]",
+        details="It has the start and what came between calls too, and follows the server live.",
+        choices=list_servers,
     ),
 )

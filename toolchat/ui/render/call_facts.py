@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from toolchat.core.approval import without_edit_note
 from toolchat.core.events import FAILED_STATES, CallEnded, CallProgress, Mended
 from toolchat.core.tools import Json
+from toolchat.core.traffic import TrafficLine
 from toolchat.sdk.api import Effect
 from toolchat.sdk.exact_json import read_json
 from toolchat.ui.render.call_states import CardState
@@ -38,6 +39,7 @@ class CallFacts:
     diff: str = ""
     progress: CallProgress | None = None
     printed: Printed = field(default_factory=Printed)
+    traffic: list[TrafficLine] = field(default_factory=list)
     ended: CallEnded | None = None
 
     _parsed: tuple[str, Json] | None = None
@@ -53,6 +55,7 @@ class CallFacts:
         self.ended = ended
         self.progress = None
         self.printed = Printed()
+        self.traffic = ended.traffic
         self._formatted = None
 
     @property

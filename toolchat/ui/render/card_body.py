@@ -6,6 +6,7 @@ from textual.strip import Strip
 
 from toolchat.core.events import CallEnded
 from toolchat.core.tools import Json
+from toolchat.core.traffic_text import summarize_frames, write_output
 from toolchat.ui.render.call_facts import CallFacts
 from toolchat.ui.render.call_summary import main_argument_name
 from toolchat.ui.render.card_arguments import draw_arguments
@@ -38,6 +39,7 @@ def draw_body(call: CallFacts, width: int, max_rows: int, *, hides_main: bool) -
         yield from _draw_printed(call.printed.text, width, max_rows, call.printed.lines_above)
     if call.ended is not None:
         yield from _draw_extras(call.ended, width)
+    yield from _draw_traffic(call, width, max_rows)
 
 
 def draw_remarks(call: CallFacts, width: int) -> Iterator[Strip]:
@@ -95,6 +97,16 @@ def _draw_extras(ended: CallEnded, width: int) -> Iterator[Strip]:
         yield _draw_muted(f"the model saw {share}", width)
     if ended.debug.strip():
         yield from _draw_printed(ended.debug, width, MAX_DEBUG_ROWS)
+
+
+def _draw_traffic(call: CallFacts, width: int, max_rows: int) -> Iterator[Strip]:
+    """The frames take one row, and the pager has them whole."""
+    output = write_output(call.traffic)
+    if output.strip():
+        yield from _draw_printed(output, width, max_rows)
+    frames = summarize_frames(call.traffic)
+    if frames:
+        yield _draw_muted(frames, width)
 
 
 def _draw_printed(text: str, width: int, max_rows: int, lines_above: int = 0) -> Iterator[Strip]:

@@ -17,7 +17,7 @@ from toolchat.util.text import to_json
 MAX_INDENTED_CHARS = 500_000
 MAX_INDENT_LEVELS = 20
 
-_JSON_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|\{\s*\}|\[\s*\]|[][{},:]|[^][{},:\s]+')
+_JSON_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"?|\{\s*\}|\[\s*\]|[][{},:]|[^][{},:\s]+')
 
 
 class Formatted(NamedTuple):
@@ -44,7 +44,7 @@ def format_result(text: str, path: str = "") -> Formatted:
     if is_diff(text):
         return Formatted(text, whole_diff_blocks)
     if _is_json(text):
-        return Formatted(_indent_json(text), partial(verbatim_blocks, language="json"))
+        return Formatted(indent_json(text), partial(verbatim_blocks, language="json"))
     return Formatted(text, verbatim_blocks)
 
 
@@ -58,7 +58,7 @@ def _is_json(text: str) -> bool:
     return True
 
 
-def _indent_json(text: str) -> str:
+def indent_json(text: str) -> str:
     """Work on the tokens, since parsing would round numbers and drop repeated keys."""
     parts = []
     depth = 0
@@ -74,10 +74,17 @@ def _indent_json(text: str) -> str:
         elif token == ":":
             parts.append(": ")
         elif "\\u" in token:
-            parts.append(to_json(json.loads(token)))
+            parts.append(_spell_plainly(token))
         else:
             parts.append(token)
     return "".join(parts)
+
+
+def _spell_plainly(string: str) -> str:
+    try:
+        return to_json(json.loads(string))
+    except ValueError:  # The text was cut inside this string.
+        return string
 
 
 def _new_line(depth: int) -> str:

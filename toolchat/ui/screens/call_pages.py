@@ -4,7 +4,9 @@ from functools import partial
 
 from toolchat.core import events as ev
 from toolchat.core.tools import Json
+from toolchat.core.traffic_text import write_output
 from toolchat.sessions.trace import CallStep
+from toolchat.ui.render.ansi import strip_colours
 from toolchat.ui.render.block import Block
 from toolchat.ui.render.call_states import STATE_STYLES
 from toolchat.ui.render.diff import diff_blocks
@@ -13,6 +15,7 @@ from toolchat.ui.render.results import result_blocks
 from toolchat.ui.render.text_blocks import verbatim_blocks, wrapped_blocks
 from toolchat.ui.screens.page import Page, exact_page, format_size, text_section
 from toolchat.ui.screens.section import Section
+from toolchat.ui.screens.traffic_page import make_traffic_page
 from toolchat.ui.theme import CAUTION, MUTED
 from toolchat.util.text import to_json
 
@@ -30,6 +33,8 @@ def list_call_pages(step: CallStep) -> list[Page]:
         # What went wrong is the last thing that a command prints.
         section = _RESULT if ended.state == "failed" else ""
         pages = [Page("Call", describe, lambda: ended.result, "copy result", section), arguments]
+    if ended is not None and ended.traffic:
+        pages.insert(1, make_traffic_page(step))
     if step.request is not None:
         pages.append(fragments)
     if ended is not None:
@@ -54,6 +59,7 @@ def describe_call(step: CallStep) -> list[Block]:
         blocks.append(Section("Change", diff, make_diff, is_open=True, preview=path))
     if step.ended is not None:
         blocks += text_section("Traceback and output", step.ended.debug, "pytb")
+        blocks += text_section("Stderr and log", strip_colours(write_output(step.ended.traffic)))
     return blocks + _describe_arguments(step) + _describe_mends(step)
 
 
