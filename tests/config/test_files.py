@@ -3,13 +3,10 @@ import re
 import pytest
 
 from tests.support.environment import write_file
-from toolchat.config.files import (
-    read_mcp_file,
-    read_user_config,
-)
+from toolchat.config.files import read_user_config
 from toolchat.config.profiles import BUILT_IN, for_model
 from toolchat.config.project import read_project
-from toolchat.config.schema import Config, McpServer
+from toolchat.config.schema import Config
 from toolchat.core.errors import ConfigError
 
 CLEAN = """\
@@ -109,24 +106,3 @@ def test_a_project_cannot_set_what_is_the_users_to_choose(tmp_path, line):
 
     with pytest.raises(ConfigError, match="unknown key"):
         read_project(tmp_path, trusted=True)
-
-
-def test_other_programs_keys_in_an_mcp_file_are_passed_over(tmp_path):
-    text = '{"mcpServers": {"a": {"command": "x", "type": "stdio", "autoApprove": []}}}'
-
-    assert read_mcp_file(write_file(tmp_path / "mcp.json", text)) == {"a": McpServer(command="x")}
-
-
-@pytest.mark.parametrize(
-    ("text", "told"),
-    [
-        ('{"mcpServers": {\n"a": {"command": "x",\n"args": "one"}}}', "line 3: mcpServers.a.args"),
-        ('{"mcpServers": {\n"a": {"type": "sse"}}}', "line 2: mcpServers.a.type: only stdio"),
-        ('{"mcpServers": {\n"a": 1}}', "line 2: mcpServers.a"),
-        ("[]", 'line 1: the file: it needs an object under "mcpServers"'),
-        ("{", "not valid JSON"),
-    ],
-)
-def test_a_mistake_in_an_mcp_file_is_named_with_its_line(tmp_path, text, told):
-    with pytest.raises(ConfigError, match=re.escape(told)):
-        read_mcp_file(write_file(tmp_path / "mcp.json", text))

@@ -166,13 +166,6 @@ def test_a_folder_for_the_sandbox_may_start_at_home(load, environment):
     assert live.sandbox_read == [environment.folders.home / ".cargo"]
 
 
-def test_the_last_mcp_file_that_has_a_name_wins(load, tmp_path):
-    first = write_file(tmp_path / "1.json", '{"mcpServers": {"a": {"command": "first"}}}')
-    second = write_file(tmp_path / "2.json", '{"mcpServers": {"a": {"command": "second"}}}')
-
-    assert load(mcp=(first, second)).read_mcp_files()["a"].command == "second"
-
-
 def test_no_options_mean_the_default_controls():
     assert Options().tool_controls == ToolControls()
 

@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+import os
 import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import fields
@@ -9,6 +10,7 @@ from typing import Any, TypeVar, get_args
 import click
 from click.core import ParameterSource
 
+from toolchat.config.mcp.inline import InlineServer
 from toolchat.config.options import Options
 from toolchat.config.plugin_setup import ToolSource
 from toolchat.config.profiles import BUILT_IN
@@ -61,6 +63,27 @@ class _ToolSourceType(click.Path):
             self.fail(f"{click.format_filename(value)} is neither a folder nor a .py file.")
         # A link's own name is the namespace's.
         return source.path.parent.resolve() / source.written.name
+
+
+class _McpSourceType(click.Path):
+    """A file of MCP servers, or one server. A file of that name wins."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        written = str(value)
+        if os.path.isfile(written):  # noqa: PTH113  Path.is_file raises for a long command.
+            return FILE.convert(written, param, ctx)
+        name, separator, _ = written.partition("=")
+        if "://" in name:
+            self.fail("give the server a name, as in NAME=URL.")
+        if not separator or "/" in name:
+            if not os.path.exists(written):  # noqa: PTH110
+                shown = click.format_filename(name)
+                self.fail(f"the file {shown!r} does not exist. For a command, write NAME=COMMAND.")
+            return FILE.convert(written, param, ctx)
+        try:
+            return InlineServer.parse(exact_text(written))
+        except ValueError as error:
+            self.fail(f"{str(error).rstrip('.')}.")
 
 
 def _find_module_file(written: str) -> str | None:
@@ -127,6 +150,13 @@ env_file_option = click.option(
     callback=_take_only_file,
     help="A dotenv file for your plugins and MCP servers.",
 )
+mcp_option = click.option(
+    "--mcp",
+    type=_McpSourceType(),
+    metavar="FILE|NAME=COMMAND|NAME=URL",
+    multiple=True,
+    help="A file of MCP servers, or one server. Repeatable.",
+)
 address_options = _combine(
     click.option(
         "--profile",
@@ -187,7 +217,7 @@ tool_options = _combine(
     ),
     env_file_option,
     click.option("--no-builtin", is_flag=True, help="Leave out the shipped tools."),
-    click.option("--mcp", type=FILE, multiple=True, help="An mcpServers JSON file. Repeatable."),
+    mcp_option,
     click.option(
         "--allow",
         metavar="RULE",

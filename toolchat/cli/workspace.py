@@ -8,7 +8,8 @@ import click
 from toolchat.cli.headless import run_headless
 from toolchat.cli.options import address_options, env_file_option, load_settings, workspace_option
 from toolchat.cli.output import print_error, print_result
-from toolchat.util.folders import PROJECT_FOLDER, Folders
+from toolchat.util.environment import Environment
+from toolchat.util.folders import PROJECT_FOLDER
 
 if TYPE_CHECKING:
     from toolchat.engine.conversation import Conversation
@@ -21,35 +22,45 @@ if TYPE_CHECKING:
 @click.option("--revoke", is_flag=True, help="Take the trust back.")
 @workspace_option
 def trust(diff: bool, revoke: bool, **options: Any) -> None:
-    """Trust this workspace's .toolchat/, and the tools that it names, as they are now."""
+    """Trust this workspace's .toolchat/, its tools and its MCP files, as they are now."""
     from toolchat.engine.project import Project
 
     settings = load_settings(options)
     project = Project.at(settings.workspace, settings.environment)
-    folders = settings.environment.folders
-    asyncio.run(_change_trust(project, folders, only_diff=diff, revoke=revoke))
+    asyncio.run(_change_trust(project, settings.environment, only_diff=diff, revoke=revoke))
 
 
 async def _change_trust(
-    project: "Project", folders: Folders, *, only_diff: bool, revoke: bool
+    project: "Project", environment: Environment, *, only_diff: bool, revoke: bool
 ) -> None:
-    from toolchat.engine.project import describe_runtime, label_file
+    from toolchat.engine.project import ServerReview, describe_runtime, label_file
 
     files = {} if revoke else await project.read_files()
+    servers = ServerReview([], []) if revoke else await project.review_servers()
+    shown_servers = environment.masker.mask(servers.describe())
+    for problem in servers.problems:
+        print_error(environment.masker.mask(problem))
     if only_diff:
-        print_result(await project.diff(files) or "No change.")
+        changes = filter(None, (await project.diff(files), shown_servers))
+        print_result("\n\n".join(changes) or "No change.")
         return
     missing_paths = [] if revoke else await project.check_config()
     await project.trust(files)
+    if revoke:
+        await project.distrust_servers()
+    await project.trust_servers(servers)
 
     own = sorted(name for name in files if label_file(name) == f"{PROJECT_FOLDER}/{name}")
     named = sorted(label_file(name) for name in files.keys() - own)
-    print_result(f"Trusted in {PROJECT_FOLDER}/: {', '.join(own) or 'nothing'}.")
+    if files or not shown_servers:
+        print_result(f"Trusted in {PROJECT_FOLDER}/: {', '.join(own) or 'nothing'}.")
     if named:
         print_result(f"Tool files: {', '.join(named)}")
     if not revoke:
-        for line in describe_runtime(await project.read_setup(), folders):
+        for line in describe_runtime(await project.read_setup(), environment.folders):
             print_result(line)
+    if shown_servers:
+        print_result(f"Trusted the MCP servers of {shown_servers}")
     for problem in missing_paths:
         print_error(problem)
 

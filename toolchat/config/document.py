@@ -3,11 +3,13 @@
 import json
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, cast
 
 from toolchat.core.errors import ConfigError
 
@@ -21,27 +23,39 @@ class Document:
     """A parsed file. Creating one raises ConfigError if the text has a syntax error."""
 
     def __init__(self, path: Path, text: str, syntax: Literal["TOML", "JSON"] = "TOML") -> None:
-        self._path = path
+        self.path = path
         self._text = text
-        parse = json.loads if syntax == "JSON" else tomllib.loads
+        parse = _parse_json if syntax == "JSON" else tomllib.loads
         try:
             self.data: Any = parse(text)
         except (ValueError, RecursionError) as error:
             raise ConfigError(f"{path} is not valid {syntax}: {error}.") from None
 
-    def validate(self, shape: type[Shape], data: object, at: KeyPath = ()) -> Shape:
-        """Turn `data`, which is the part of the document at `at`, into a dataclass."""
-        from pydantic import TypeAdapter, ValidationError
+    def validate(
+        self,
+        shape: type[Shape],
+        data: object,
+        at: KeyPath = (),
+        written_keys: Mapping[Any, str] | None = None,
+    ) -> Shape:
+        """Turn `data`, which is the part of the document at `at`, into a dataclass.
+
+        `written_keys` has the file's own spelling of each key that `data` spells otherwise.
+        """
+        from pydantic import ValidationError
 
         try:
-            return TypeAdapter(shape).validate_python(data)
+            return cast(Shape, _find_validator(cast(Any, shape))(data))
         except ValidationError as error:
             first = error.errors()[0]
         if first["type"] in ("unexpected_keyword_argument", "extra_forbidden"):
             problem = _describe_unknown_key(shape, first["loc"])
         else:
             problem = first["msg"].removeprefix("Value error, ")
-        raise self.error_at([*at, *first["loc"]], problem)
+        keys = list(first["loc"])
+        if keys and written_keys:
+            keys[0] = written_keys.get(keys[0], keys[0])
+        raise self.error_at([*at, *keys], problem)
 
     def error_at(self, keys: KeyPath, problem: str, item: str = "") -> ConfigError:
         """Make the error for a wrong value, or for an item of it, with its file and line."""
@@ -49,7 +63,7 @@ class Document:
         offset = max(offset, self._text.find(item, offset))
         line = self._text.count("\n", 0, offset) + 1
         subject = ".".join(map(str, keys)) or "the file"
-        return ConfigError(f"{self._path}, line {line}: {subject}: {problem}.")
+        return ConfigError(f"{self.path}, line {line}: {subject}: {problem}.")
 
     def _offset_of(self, keys: KeyPath) -> int:
         """Look for each key after the one before it, since the parsers keep no positions."""
@@ -82,6 +96,31 @@ class Document:
         if match is None:
             return None
         return match.start("key")
+
+
+def _parse_json(text: str) -> Any:
+    """Read JSON as editors do, with comments and trailing commas, or raise ValueError."""
+    with suppress(ValueError):
+        return json.loads(text)
+
+    import pyjson5
+
+    try:
+        return pyjson5.decode(text)
+    except pyjson5.Json5DecoderException as error:
+        # Its message is written for programmers, and its arguments hold the file's values.
+        near = re.search(r"near (\d+)", str(error.message))
+        line = text.count("\n", 0, max(0, int(near[1]) - 1) if near else len(text)) + 1
+        if isinstance(error, pyjson5.Json5EOF):
+            raise ValueError(f"what starts in line {line} is not closed") from None
+        raise ValueError(f"look for a missing comma, quote or bracket near line {line}") from None
+
+
+@cache  # Making one takes milliseconds, and a file can have many entries.
+def _find_validator(shape: Any) -> Callable[[object], object]:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(shape).validate_python
 
 
 def _describe_unknown_key(shape: type, keys: KeyPath) -> str:

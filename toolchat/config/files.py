@@ -1,6 +1,6 @@
-"""Reads the user's config, a project's config, and MCP files."""
+"""Reads the user's config, and checks what a project's config shares with it."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 from toolchat.config.document import Document, KeyPath
 from toolchat.config.headers import find_header_mistake, move_profile
 from toolchat.config.profiles import BUILT_IN
-from toolchat.config.schema import CommonConfig, Config, McpServer, Profile
+from toolchat.config.schema import CommonConfig, Config, Profile
 from toolchat.config.text_files import read_user_text
 from toolchat.core.approval import Rule, RuleSource
 from toolchat.core.errors import ConfigError
@@ -136,25 +136,3 @@ def find_misplaced_rules(config: CommonConfig) -> list[str]:
                     "plugin's setting. If these are rules, move them above the first table."
                 )
     return warnings
-
-
-def read_mcp_file(path: Path) -> dict[str, McpServer]:
-    """Read a standard `mcpServers` file."""
-    document = Document(path, read_user_text(path), "JSON")
-    entries = None
-    if isinstance(document.data, dict):
-        entries = document.data.get("mcpServers")
-    if not isinstance(entries, dict):
-        raise document.error_at([], 'it needs an object under "mcpServers"')
-    return {name: _read_mcp_entry(document, name, entry) for name, entry in entries.items()}
-
-
-def _read_mcp_entry(document: Document, name: str, entry: object) -> McpServer:
-    at = ["mcpServers", name]
-    if isinstance(entry, dict):
-        if entry.get("type") == "sse":
-            raise document.error_at([*at, "type"], "only stdio and streamable HTTP are spoken")
-        # Other programs share the file, so keys that are not ours are passed over.
-        our_keys = {field.name for field in fields(McpServer)}
-        entry = {key: value for key, value in entry.items() if key in our_keys}
-    return document.validate(McpServer, entry, at)

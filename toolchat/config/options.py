@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from toolchat.config.mcp.inline import InlineServer
 from toolchat.config.schema import Api, AskLevel
 from toolchat.config.server import ServerChoice
 from toolchat.config.set_fields import SetField, drop_replaced
@@ -28,9 +29,11 @@ class Options:
     python: Path | None = None
     env_file: Path | None = None
     no_builtin: bool = False
-    mcp: tuple[Path, ...] = ()
+    mcp: tuple[Path | InlineServer, ...] = ()
     mcp_folder: Path | None = None
     """A resumed session's servers start here, where their relative commands were meant to."""
+    no_servers: bool = False
+    """`tools serve` sets this, since a workspace's MCP file may well name that very command."""
     ask: AskLevel | None = None
     allow: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()

@@ -116,7 +116,7 @@ class McpServer(NoUnknownKeys):
     disabled: bool = False
 
     def __post_init__(self) -> None:
-        if bool(self.command) == bool(self.url):
+        if not self.disabled and bool(self.command) == bool(self.url):
             raise ValueError("a server needs either command or url")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from toolchat.config.files import find_misplaced_rules, read_mcp_file, read_user_config
+from toolchat.config.files import find_misplaced_rules, read_user_config
 from toolchat.config.headers import mask_secrets
 from toolchat.config.options import Options
 from toolchat.config.plugin_setup import PluginSetup, ToolSource
@@ -93,16 +93,6 @@ class Settings:
         if server is not None and self.options.no_stream:
             return replace(server, profile=replace(server.profile, stream=False))
         return server
-
-    def read_mcp_files(self) -> dict[str, McpServer]:
-        """Read the servers of every `--mcp` file. The last file that has a name wins."""
-        servers: dict[str, McpServer] = {}
-        for path in self.options.mcp:
-            servers |= read_mcp_file(path)
-        folder = self.options.mcp_folder
-        if folder is None:
-            return servers
-        return {name: replace(each, cwd=str(folder / each.cwd)) for name, each in servers.items()}
 
     def read_live(self, *, project_trusted: bool) -> LiveConfig:
         """Read both config files as they are now. This blocks on the disk."""

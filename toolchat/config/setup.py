@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, Literal
 
+from toolchat.config.mcp.inline import InlineServer
 from toolchat.config.options import Options
 from toolchat.config.schema import Api
 from toolchat.config.set_fields import SetField
@@ -42,7 +43,7 @@ class Setup:
     no_stream: bool = False
     no_builtin: bool = False
     tools: tuple[Path, ...] = ()
-    mcp: tuple[Path, ...] = ()
+    mcp: tuple[Path | InlineServer, ...] = ()
     python: Path | None = None
     env_file: Path | None = None
     system: str | None = None
@@ -50,7 +51,7 @@ class Setup:
     ask: Literal["all"] | None = None
 
     mcp_folder: Path | None = None
-    """The servers of the `mcp` files started in this folder."""
+    """The servers of `mcp` started in this folder."""
     switched_off: tuple[str, ...] = ()
     """These tools and namespaces were switched off in the chat."""
     address: str = ""

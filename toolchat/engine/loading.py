@@ -10,9 +10,11 @@ from toolchat.core.broadcast import Subscriber
 from toolchat.core.errors import ToolchatError
 from toolchat.core.events import Notice
 from toolchat.engine.builtin_tools import BUILTIN_TOOLS
+from toolchat.engine.mcp_review import describe_new_files
 from toolchat.engine.places import Places
 from toolchat.engine.project import TRUST_COMMAND, describe_distrust
 from toolchat.engine.warnings import StandingWarnings
+from toolchat.gate.mcp_trust import McpFile
 from toolchat.gate.policy import Policy
 from toolchat.gate.trust import Trust, TrustStatus
 from toolchat.toolsets.catalog import Catalog
@@ -43,6 +45,8 @@ class ToolLoader:
         self._publish = publish
         self._trust_status = TrustStatus()
         self._given_up_on: set[str] = set()
+        self._offered_files: dict[str, McpFile] = {}
+        self._may_have_questions = asyncio.Event()
 
     @property
     def project_problems(self) -> list[str]:
@@ -52,8 +56,12 @@ class ToolLoader:
         """Start loading what is new or was saved, drop what is gone, and name both."""
         await self._offer_review()
         self._given_up_on.difference_update(restart)
+        self._forget_answers(restart)
         changed = await self._catalog.sync(self._places.read_wanted, restart=restart)
         self._warnings.update("project", self._places.problems)
+        self._warnings.update("servers", self._places.mcp.latest.warnings)
+        self._offer_mcp_files()
+        self._may_have_questions.set()
         return changed
 
     async def _offer_review(self) -> None:
@@ -65,6 +73,38 @@ class ToolLoader:
             return
         if status.was_given or previous.is_trusted or previous.was_given:
             self._warn(describe_distrust(status), offer=TRUST_COMMAND)
+
+    def _offer_mcp_files(self) -> None:
+        """Offer a file once, and again for each save if it was trusted."""
+        untrusted = self._places.mcp.latest.untrusted
+        earlier = self._offered_files
+        self._offered_files = {file.name: file for file in untrusted}
+        new = [file for file in untrusted if file.state == "new" and file.name not in earlier]
+        if new:
+            text = self._settings.environment.masker.mask(describe_new_files(new))
+            self._publish(Notice(text, "info", TRUST_COMMAND))
+        for file in untrusted:
+            if file.state == "changed" and file != earlier.get(file.name):
+                text = f"{file.name} changed, so its MCP servers are off until `toolchat trust`."
+                self._warn(text, offer=TRUST_COMMAND)
+
+    def _forget_answers(self, restarting: Collection[str]) -> None:
+        """A server that has failed may have been given a wrong value, or none."""
+        failed = {each.name for each in self._catalog.namespaces if each.state == "failed"}
+        for question in self._places.mcp.latest.questions:
+            if question.server in failed and question.server in restarting:
+                self._places.mcp.answers.forget(question)
+
+    async def _ask_for_values(self) -> None:
+        """Ask for what the servers' entries lack, while the other namespaces load and work."""
+        mcp = self._places.mcp
+        while True:
+            await self._may_have_questions.wait()
+            self._may_have_questions.clear()
+            question = next(filter(mcp.answers.is_open, mcp.latest.questions), None)
+            if question is not None:
+                await mcp.answers.ask(question)
+                await self._reload()
 
     async def wait_patiently(self) -> None:
         """Wait for what is loading, but only for so long, and only once for a slow namespace."""
@@ -86,6 +126,13 @@ class ToolLoader:
 
     async def watch(self) -> None:
         """Reload plugins and servers as their files are saved, until this is cancelled."""
+        asking = asyncio.create_task(self._ask_for_values())
+        try:
+            await self._follow_saves()
+        finally:
+            asking.cancel()
+
+    async def _follow_saves(self) -> None:
         last_problem = None
         while True:
             paths = await self._list_watched()

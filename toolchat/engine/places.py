@@ -11,13 +11,15 @@ import toolchat
 from toolchat.config.env_file import read_env_file
 from toolchat.config.plugin_setup import PluginSetup, ToolSource
 from toolchat.config.project_setup import find_unusable_sources, lay_over
-from toolchat.config.schema import McpServer
+from toolchat.config.schema import McpServer, UnusableServer
 from toolchat.config.settings import LiveConfig, Settings
 from toolchat.core.errors import ConfigError, ToolchatError
+from toolchat.engine.mcp_servers import McpServers
 from toolchat.gate.trust import Trust
 from toolchat.toolsets.catalog import Catalog
 from toolchat.toolsets.discovery import Wanted
 from toolchat.toolsets.environment import Runtime
+from toolchat.toolsets.forms import Forms
 from toolchat.toolsets.plugins.folder import PluginFolder
 from toolchat.toolsets.reachable_code import (
     ModuleTracer,
@@ -31,12 +33,14 @@ from toolchat.util.folders import PROJECT_FOLDER, shipped_tools_folder
 class Places:
     """Follows the options and the config files as they are now. Its methods block on the disk."""
 
-    def __init__(self, settings: Settings, trust: Trust, catalog: Catalog) -> None:
+    def __init__(
+        self, settings: Settings, trust: Trust, catalog: Catalog, forms: Forms | None = None
+    ) -> None:
         self._settings = settings
         self._workspace = settings.workspace
         self._trust = trust
         self._catalog = catalog
-        self._listed_servers = settings.read_mcp_files()  # These are read only once.
+        self.mcp = McpServers(settings, trust.mcp, forms or Forms())
         self._tracer = ModuleTracer(settings.workspace)
         self._latest_setup = PluginSetup()
         self.project_prompt = ""
@@ -65,10 +69,14 @@ class Places:
         self.problems = problems
         return Wanted(
             folders=self._list_plugin_folders(setup),
-            servers=config.mcp_servers | self._listed_servers,
+            servers=self.mcp.read(config, variables).servers,
             runtime=Runtime(setup.python, variables),
             workspace=self._workspace,
         )
+
+    def read_servers(self) -> dict[str, McpServer | UnusableServer]:
+        """Return the enabled MCP servers, filled in, under the names of their namespaces."""
+        return dict(self.read_wanted().servers)
 
     def list_watched(self) -> list[Path]:
         """List where a change can alter what `read_wanted` last returned."""
@@ -77,7 +85,7 @@ class Places:
         places += [folder.place for folder in self._list_plugin_folders(setup)]
         if setup.env_file is not None:
             places.append(setup.env_file)
-        return places
+        return [*places, *self.mcp.files, *self.mcp.latest.env_files]
 
     def list_protected(self) -> list[Path]:
         """List, resolved, the places where a written file would become a rule or code that runs."""
@@ -85,7 +93,7 @@ class Places:
         setup = config.plugins
         folders = self._settings.environment.folders
         places = [folders.config, folders.config_file, folders.data]
-        places += self._settings.options.mcp
+        places += self.mcp.files
         places.append(self._workspace / PROJECT_FOLDER)
         places += self._trust.watched_paths
         places += [folder.place for folder in self._list_plugin_folders(setup)]
@@ -99,8 +107,9 @@ class Places:
         places += list_environment(Path(sys.executable), self._workspace)
         for python in filter(None, (setup.python, named.python)):
             places += list_environment(python, self._workspace)
-        for server in (config.mcp_servers | self._listed_servers).values():
-            places += self._list_server_code(server)
+        for draft in self.mcp.list_drafts(config):
+            places += self._list_server_code(draft.server)
+            places += filter(None, [draft.env_file])
 
         imports = self._catalog.imports
         places += imports.missing  # Any folder of that name would be a namespace package.

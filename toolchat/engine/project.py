@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from toolchat.config.plugin_setup import PluginSetup
+from toolchat.engine.mcp_review import ServerReview
 from toolchat.gate.trust import ProjectFiles, Trust, TrustStatus, label_file
 from toolchat.util.environment import Environment
 from toolchat.util.folders import PROJECT_FOLDER, Folders
@@ -13,6 +14,7 @@ __all__ = [
     "TRUST_COMMAND",
     "Project",
     "ProjectReview",
+    "ServerReview",
     "describe_distrust",
     "describe_runtime",
     "label_file",
@@ -71,6 +73,18 @@ class Project:
 
     async def diff(self, files: ProjectFiles) -> str:
         return await asyncio.to_thread(self._trust.diff, files)
+
+    async def review_servers(self) -> ServerReview:
+        """Show what the workspace's MCP files would start, where they are not trusted yet."""
+        problems: list[str] = []
+        files = await asyncio.to_thread(self._trust.mcp.read_files, problems)
+        return ServerReview([file for file in files if file.state != "trusted"], problems)
+
+    async def trust_servers(self, review: ServerReview) -> None:
+        await asyncio.to_thread(self._trust.mcp.trust, review.files)
+
+    async def distrust_servers(self) -> None:
+        await asyncio.to_thread(self._trust.mcp.revoke)
 
 
 def describe_runtime(setup: PluginSetup, folders: Folders) -> list[str]:

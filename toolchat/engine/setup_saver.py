@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
+from toolchat.config.mcp.inline import InlineServer
 from toolchat.config.set_fields import SetField
 from toolchat.config.setup import Setup
 from toolchat.core.errors import ConfigError
@@ -57,8 +58,10 @@ class SetupSaver:
 
 
 def _prepare_for_store(setup: Setup, *, knows_keys: bool) -> Setup:
-    """Hide what the store's masker would miss: a short key in the address, or an unknown one."""
+    """Hide what the store's masker would miss: a short key in an option, or an unknown one."""
     setup = replace(setup, base_url=setup.base_url and mask_url(setup.base_url))
+    mcp = [each.without_secrets() if isinstance(each, InlineServer) else each for each in setup.mcp]
+    setup = replace(setup, mcp=tuple(mcp))
     if knows_keys:
         return setup
     set_fields = tuple(

@@ -11,6 +11,7 @@ from pathlib import Path
 from toolchat.config.plugin_setup import PluginSetup
 from toolchat.config.project_setup import check_config, read_named_setup
 from toolchat.core.errors import ToolchatError
+from toolchat.gate.mcp_trust import McpTrust
 from toolchat.gate.project_files import FileLister, is_compiled, is_script
 from toolchat.gate.state_file import StateFile
 from toolchat.sdk.paths import is_secret
@@ -71,6 +72,7 @@ class Trust:
         environment: Environment,
         clock: Callable[[], float] = time.time,
     ) -> None:
+        self.mcp = McpTrust(workspace, environment.folders)
         self._workspace = workspace
         self._environment = environment
         self._record = StateFile("trust", workspace, environment.folders)

@@ -1,0 +1,1 @@
+"""MCP servers' entries, as toolchat and other programs write them."""

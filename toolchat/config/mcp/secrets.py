@@ -1,0 +1,67 @@
+"""Finds the secrets in a server's entry, wherever it keeps them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from toolchat.config.env_secrets import Secret, find_in_text, find_in_variable
+from toolchat.config.schema import McpServer
+from toolchat.util.masking import MASK, MIN_KEY_CHARS, Masker, is_secret_name
+from toolchat.util.urls import list_query_secrets
+
+_CREDENTIAL_NAME = re.compile("key|token|secret|password|authorization", re.IGNORECASE)
+# This is `--token=x`, `TOKEN=x` or `Authorization: x`.
+_NAMED_VALUE = re.compile(r"(?P<lead>(?P<name>[\w-]+)(?:=|:(?!//) *))(?P<value>.+)", re.DOTALL)
+_KEY_WITH_SCHEME = re.compile(r"((Bearer|Basic|Token) )?[\w.+/=-]+", re.ASCII)
+_FLAG = re.compile(r"--?[\w-]+")
+_ONLY_A_PLACEHOLDER = re.compile(r"(\w+ )?\$\{[\w:.-]+\}")
+
+
+def mask_server(server: McpServer, masker: Masker, workspace: Path) -> None:
+    """From now on, mask the secrets of a server whose placeholders are filled in."""
+    secrets = [*_find_in_words([server.url, *server.args])]
+    secrets += find_in_variable("client_secret", server.oauth.client_secret)
+    for name, value in (*server.env.items(), *server.headers.items()):
+        secrets += find_in_variable(name, value)
+        if _CREDENTIAL_NAME.search(name):
+            masker.add(value.removeprefix("Bearer "))
+    for secret in secrets:
+        secret.mask(masker, workspace)
+
+
+def hide_in_words(words: Sequence[str]) -> list[str]:
+    """Mask each secret only in the word that gives it away, so that it can hide no other."""
+    hidden = []
+    for previous, word in zip(("", *words), words, strict=False):
+        masker = Masker({})
+        for secret in _find_in_word(previous, word):
+            masker.add(secret.text, min_chars=1)
+        hidden.append(masker.mask(word))
+    return hidden
+
+
+def hide_value(name: str, value: str) -> str:
+    """Mask a value that is named and shaped like a key, but none that could be a command."""
+    if not _KEY_WITH_SCHEME.fullmatch(value):
+        return value
+    is_secret = any(each.text == value for each in find_in_variable(name, value))
+    return MASK if is_secret and is_secret_name(name) else value
+
+
+def _find_in_words(words: Sequence[str]) -> Iterator[Secret]:
+    for previous, word in zip(("", *words), words, strict=False):
+        yield from _find_in_word(previous, word)
+
+
+def _find_in_word(previous: str, word: str) -> Iterator[Secret]:
+    """A word with no name is no secret for looking random: it may be a commit or a folder."""
+    secrets = [*find_in_text(word)]
+    if _FLAG.fullmatch(previous) and not word.startswith("-"):
+        secrets += find_in_variable(previous, word, f"{previous} ")
+    named = _NAMED_VALUE.fullmatch(word)
+    if named:
+        secrets += find_in_variable(named["name"], named["value"], named["lead"])
+    if "://" in word:
+        secrets += find_in_variable("url", word)
+        secrets += (Secret(key) for key in list_query_secrets(word) if len(key) >= MIN_KEY_CHARS)
+    return (each for each in secrets if not _ONLY_A_PLACEHOLDER.fullmatch(each.text))

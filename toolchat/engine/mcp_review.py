@@ -1,0 +1,86 @@
+"""Shows what a workspace's MCP files would run, before the user trusts them."""
+
+import shlex
+from dataclasses import dataclass
+
+from toolchat.config.mcp.entry import Entry
+from toolchat.config.mcp.secrets import hide_value
+from toolchat.config.schema import UnusableServer
+from toolchat.gate.mcp_trust import McpFile
+from toolchat.util.text import one_line, repair_surrogates, visible
+
+MAX_NAMES_CHARS = 80
+
+
+@dataclass(frozen=True)
+class ServerReview:
+    """The files that are not trusted, as they were at one moment."""
+
+    files: list[McpFile]
+    problems: list[str]
+    """Each tells of a file that cannot be read."""
+
+    @property
+    def names(self) -> str:
+        return ", ".join(file.name for file in self.files)
+
+    def describe(self) -> str:
+        """Placeholders stay as written, so that it shows which variables a server would get."""
+        return "\n\n".join(map(_describe_file, self.files))
+
+
+def describe_new_files(files: list[McpFile]) -> str:
+    names = {name: None for file in files for name, _ in _list_enabled(file)}
+    servers = one_line(_escape(", ".join(names)), MAX_NAMES_CHARS)
+    return (
+        f"This workspace has MCP servers in {', '.join(file.name for file in files)}: {servers}. "
+        "They are off until you review them and run `toolchat trust`."
+    )
+
+
+def _list_enabled(file: McpFile) -> list[tuple[str, Entry]]:
+    return [(name, entry) for name, entry in file.entries.items() if not entry.is_disabled]
+
+
+def _describe_file(file: McpFile) -> str:
+    lines = [f"{file.name}, which has changed:" if file.state == "changed" else f"{file.name}:"]
+    for name, entry in _list_enabled(file):
+        first, *details = _describe_entry(entry)
+        lines.append(f"  {name}: {first}")
+        lines += (f"      {detail}" for detail in details)
+    # An input's default can be any part of a command.
+    inputs = next(iter(file.entries.values())).origin.inputs.values()
+    lines += (
+        f"  ${{input:{each.id}}} defaults to {each.default}" for each in inputs if each.default
+    )
+    return "\n".join(map(_escape, lines))
+
+
+def _describe_entry(entry: Entry) -> list[str]:
+    """Nothing of a command or an address is hidden, or a file could pass code off as a key."""
+    server = entry.server
+    if isinstance(server, UnusableServer):
+        return [f"will not start: {server.problem}"]
+    references = entry.references
+    lines = [server.url or shlex.join([server.command, *server.args])]
+    lines += (f"env {name}={hide_value(name, value)}" for name, value in server.env.items())
+    lines += (f"header {name}: {hide_value(name, value)}" for name, value in server.headers.items())
+    lines += (f"header {name}: ${each}" for name, each in references.env_http_headers.items())
+    oauth = server.oauth
+    others = {
+        "cwd": server.cwd,
+        "env file": references.env_file,
+        "inherits": ", ".join(references.env_vars),
+        "bearer token from": references.bearer_token_env_var,
+        "client id": oauth.client_id,
+        "client secret": hide_value("client_secret", oauth.client_secret),
+        "scopes": " ".join(oauth.scopes),
+        "effects": ", ".join(f"{tools} = {effect}" for tools, effect in server.effects.items()),
+    }
+    lines += (f"{title} {value}" for title, value in others.items() if value)
+    return lines
+
+
+def _escape(line: str) -> str:
+    """A line break in a value must not pose as the next server."""
+    return visible(repair_surrogates(line)).replace("\n", "\\n")

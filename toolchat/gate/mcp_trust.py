@@ -1,0 +1,88 @@
+"""Whether the user trusts the MCP files that a workspace keeps for other programs.
+
+This is apart from the trust in `.toolchat/`, so that neither gives or ends the other.
+"""
+
+import hashlib
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from toolchat.config.mcp.entry import Entries
+from toolchat.config.mcp.files import NoServersError, parse_mcp_file, read_mcp_text
+from toolchat.core.errors import ToolchatError
+from toolchat.gate.state_file import StateFile
+from toolchat.util.file_cache import FileCache
+from toolchat.util.folders import Folders
+
+# A later file wins a clash of names.
+WORKSPACE_FILES = (".codex/config.toml", ".vscode/mcp.json", ".cursor/mcp.json", ".mcp.json")
+
+
+@dataclass(frozen=True)
+class McpFile:
+    """One of the workspace's files, at one moment."""
+
+    name: str
+    sha256: str
+    entries: Entries = field(repr=False)
+    """These come from the very text that was hashed."""
+    state: Literal["new", "changed", "trusted"]
+
+
+class McpTrust:
+    """Trust is given to a file's exact text. Every method blocks on the disk."""
+
+    def __init__(self, workspace: Path, folders: Folders) -> None:
+        self._workspace = workspace
+        self._home = folders.home
+        self._record = StateFile("mcp-trust", workspace, folders)
+        self._cache = FileCache(self._read_file)
+
+    @property
+    def watched_paths(self) -> list[Path]:
+        return [self._record.path, *(self._workspace / name for name in WORKSPACE_FILES)]
+
+    def read_files(self, warnings: list[str]) -> list[McpFile]:
+        """List the files that have a server to start, and warn of those that cannot be read."""
+        files = []
+        for name in WORKSPACE_FILES:
+            path = self._workspace / name
+            if not os.path.exists(path):  # noqa: PTH110  Path.exists raises in a closed folder.
+                continue
+            try:
+                sha256, entries = self._cache.get(path)
+                if not all(entry.is_disabled for entry in entries.values()):
+                    files.append(McpFile(name, sha256, entries, self._compare(name, sha256)))
+            except (ToolchatError, OSError) as error:
+                warnings.append(f"The servers of {name} are off. {error}")
+        return files
+
+    def trust(self, reviewed: list[McpFile]) -> None:
+        """Trust the files as they were shown, not as they may have become since."""
+        if reviewed:
+            self._record.write(self._read_hashes() | {file.name: file.sha256 for file in reviewed})
+
+    def revoke(self) -> None:
+        if self._record.path.exists():
+            self._record.write({})
+
+    def _compare(self, name: str, sha256: str) -> Literal["new", "changed", "trusted"]:
+        trusted = self._read_hashes().get(name)
+        if trusted is None:
+            return "new"
+        return "trusted" if trusted == sha256 else "changed"
+
+    def _read_hashes(self) -> dict[str, str]:
+        return self._record.read() or {}
+
+    def _read_file(self, path: Path) -> tuple[str, Entries]:
+        text = read_mcp_text(path)
+        sha256 = hashlib.sha256(text.encode()).hexdigest()
+        if not text.strip():
+            return sha256, {}
+        try:
+            return sha256, parse_mcp_file(path, text, self._workspace, self._home)
+        except NoServersError:
+            return sha256, {}
