@@ -139,7 +139,7 @@ def test_lint_exits_1_on_a_finding_and_gives_its_place(world):
     assert "notes.py:2: notes.read: " in done.stdout
 
 
-def test_lint_leaves_mcp_servers_alone(world):
+def test_lint_does_not_fail_on_an_mcp_server_that_is_not_named(world):
     world.configure('[mcp.broken]\ncommand = "./absent"\n')
 
     assert world.cli("tools", "lint", "--no-builtin").returncode == 0

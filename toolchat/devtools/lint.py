@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from toolchat.core.names import MAX_NAME_CHARS
 from toolchat.core.tools import Json, Namespace, ToolSpec
-from toolchat.devtools.lint_fault import Fault
+from toolchat.devtools.lint_fault import Fault, Finding
 from toolchat.devtools.lint_grammar import find_grammar_faults
 from toolchat.dialects import RESERVED_NAMESPACES
 from toolchat.dialects.schemas import alternatives
@@ -48,22 +47,6 @@ _CONSTRAINTS = ("enum", "const", "pattern", "format")
 
 # The words of a name, with each one swapped for the first of its group.
 Meaning = tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Finding:
-    """A fault, with where it is. The subject is the name of a tool or a namespace."""
-
-    file: str
-    line: int
-    subject: str
-    fault: Fault
-
-    def __str__(self) -> str:
-        return (
-            f"{self.file}:{self.line}: {self.subject}: {self.fault.problem} [{self.fault.check}]\n"
-            f"    fix: {self.fault.fix}"
-        )
 
 
 def lint_namespaces(namespaces: Sequence[Namespace], max_up_front: int) -> list[Finding]:

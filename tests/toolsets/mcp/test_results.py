@@ -116,6 +116,16 @@ def test_a_document_is_attached_under_its_own_name():
     assert convert(block).media == [Media("application/pdf", encode(PDF), "my plan.pdf")]
 
 
+def test_a_documents_name_has_a_suffix_and_no_slash():
+    assert convert(embed(uri="db://a/2026%2F4", blob=encode(PDF))).media[0].name == "4.pdf"
+
+
+def test_a_failure_keeps_its_picture():
+    with pytest.raises(CallError) as raised:
+        convert(TEXT, IMAGE, isError=True)
+    assert raised.value.media == [Media("image/png", encode(PNG), "file")]
+
+
 @pytest.mark.parametrize("declared", ["image/jpeg", "application/octet-stream", "png", ""])
 def test_a_picture_has_the_type_of_its_bytes(declared):
     assert convert(IMAGE | {"mimeType": declared}).media[0].media_type == "image/png"

@@ -4,7 +4,6 @@ import codecs
 import re
 from contextlib import suppress
 from email.message import Message
-from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 from toolchat.core.pictures import PICTURE_TYPES, find_picture_type
@@ -70,7 +69,10 @@ def _is_pdf(data: bytes, declared: str) -> bool:
 
 def _attach(data: bytes, media_type: str, uri: str) -> ToolResult:
     label = _write_label(data, media_type)
-    name = unquote(PurePosixPath(re.split("[?#]", uri)[0]).name) or "file"
+    # OpenAI refuses a document whose name has a slash.
+    name = re.split(r"[/\\]", unquote(re.split("[?#]", uri)[0]))[-1] or "file"
+    if media_type == _PDF and not name.lower().endswith(".pdf"):
+        name += ".pdf"
     try:
         return ToolResult(f"[{label}]", [wrap_media(media_type, data, name)])
     except ValueError as error:

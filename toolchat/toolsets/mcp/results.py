@@ -44,11 +44,12 @@ def convert_result(reply: CallToolResult, spec: ToolSpec) -> ToolResult:
     media = [attached for each in converted for attached in each.media]
 
     if returned.get("isError") in (True, "true"):
-        raise CallError(text if text.strip() else "the tool failed")
+        raise CallError(text if text.strip() else "the tool failed", media=media)
     return ToolResult(
         text if text.strip() else "success",
         media,
         faults=find_output_faults(structured, spec),
+        definition="" if spec.output_schema is None else spec.digest,
     )
 
 

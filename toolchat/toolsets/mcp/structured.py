@@ -65,7 +65,7 @@ def _unwrap(structured: Any) -> Any:
 def _has_each_item(parts: list[Part], items: list[Any]) -> bool:
     """Tell whether the items come one to a block and in order, whatever blocks are between."""
     remaining = iter(parts)
-    return bool(items) and all(any(_is_same(part, item) for part in remaining) for item in items)
+    return bool(items) and all(_find_item(remaining, item) for item in items)
 
 
 def _has_only_bare_values(parts: list[Part], structured: Any) -> bool:
@@ -89,11 +89,14 @@ def _flatten(value: Any) -> Iterator[Any]:
         yield value
 
 
-def _is_same(part: Part, item: Any) -> bool:
+def _find_item(parts: Iterator[Part], item: Any) -> bool:
     """An item may be the block itself, with null for each field that the block leaves out."""
-    if isinstance(item, dict) and _drop_nulls(item) == _drop_nulls(part.block):
-        return True
-    return _is_whole(part, item)
+    spelling = spell_alike(item)
+    as_block = _drop_nulls(item)
+    return any(
+        part.text == item or _drop_nulls(part.block) == as_block or _read(part.text) == spelling
+        for part in parts
+    )
 
 
 def _is_whole(part: Part, value: Any) -> bool:

@@ -51,13 +51,16 @@ def mend_schema(original: object) -> MendedSchema:
 
 
 def translate_schema(original: object) -> tuple[Json, list[str]]:
-    """Return a result's schema in 2020-12, with its mends, or raise UnusableSchemaError."""
+    """Return a result's schema in 2020-12, or raise UnusableSchemaError.
+
+    With it comes the reason for each reference that could not be followed.
+    """
     if not isinstance(original, dict):
         raise UnusableSchemaError("it is not a JSON object")
     if is_too_deep(original):
         raise UnusableSchemaError(f"it is nested past {MAX_NESTING} levels")
     mends = Mends()
-    return translate(_keep_sendable(original), mends), mends.describe()
+    return translate(_keep_sendable(original), mends), mends.unfollowed
 
 
 def _read_object(original: object, mends: Mends) -> Json:

@@ -15,6 +15,8 @@ _MAX_PLACE_CHARS = 80
 class Mends:
     def __init__(self) -> None:
         self._places_by_action: dict[str, dict[str, None]] = {}
+        self.unfollowed: list[str] = []
+        """Each says why a reference could not be followed."""
 
     def add(self, place: str, action: str) -> None:
         """`place` names a parameter, such as `rows[].id`. It is empty for the whole schema."""

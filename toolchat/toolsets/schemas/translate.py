@@ -127,6 +127,7 @@ class _Translator:
         else:
             cause = f"{reference} is outside the schema, and is never fetched"
         self._mends.add(place, f"allowed any value, since {cause}")
+        self._mends.unfollowed.append(cause)
         return None
 
     def _define(self, target: Target, scope: Scope) -> str:
