@@ -1,5 +1,6 @@
 """`toolchat tools show`."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,7 +10,7 @@ from toolchat.cli.options import load_settings, server_options, tool_options
 from toolchat.cli.output import print_error, print_json
 from toolchat.cli.problems import refuse_if_not_loaded
 from toolchat.core.errors import ToolchatError
-from toolchat.core.tools import find_tool
+from toolchat.core.tools import Namespace, ToolSpec, find_tool
 from toolchat.util.text import to_json
 
 if TYPE_CHECKING:
@@ -57,3 +58,17 @@ def _print_listing(listing: "ToolListing", workspace: "Workspace") -> None:
         remark(f"Schema mended: {mend}")
     if definition.lax_reason is not None:
         remark(f"Sent without strict: {definition.lax_reason}.")
+    if spec.listed is not None:
+        server = next(each for each in workspace.tools.namespaces if each.name == spec.namespace)
+        for text in _describe_origin(spec, server):
+            remark(text)
+
+
+def _describe_origin(spec: ToolSpec, server: Namespace) -> Iterator[str]:
+    if spec.hinted_effect is not None:
+        yield f"Its server hints that its effect is {spec.hinted_effect}."
+    yield f"As its server listed it:\n{to_json(spec.listed, indent=2)}"
+    if server.protocol:
+        yield f"Protocol: {server.protocol}"
+    if server.instructions:
+        yield f"Its server's instructions:\n{server.instructions}"

@@ -1,6 +1,6 @@
 """The rows and the pages of the tools screen."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from rich.text import Text
@@ -10,11 +10,12 @@ from toolchat.core.tools import Namespace, ToolSpec
 from toolchat.engine.toolbox import ToolListing
 from toolchat.ui.render.block import GAP, Block
 from toolchat.ui.render.line import align_ends, make_line
+from toolchat.ui.render.side_by_side import side_by_side
 from toolchat.ui.render.text_blocks import section_blocks, wrapped_blocks
 from toolchat.ui.theme import ACCENT, BAD, CAUTION, EFFECT_STYLES, GOOD, MUTED
 from toolchat.util.folders import Folders
 from toolchat.util.formatting import pluralize
-from toolchat.util.text import one_line
+from toolchat.util.text import one_line, to_json
 
 _STATE_SHAPES = {"on": "●", "deferred": "◌", "off": "○", "refused": "✗"}
 _STATE_COLOURS = {
@@ -26,6 +27,8 @@ _STATE_COLOURS = {
     "loading": MUTED,
 }
 _LOOSENED = "The server refused it, so its constraints were moved into descriptions."
+
+Mask = Callable[[str], str]
 
 
 def count_sent_tokens(listings: Iterable[ToolListing]) -> int:
@@ -90,19 +93,31 @@ def _describe_controls(spec: ToolSpec, controls: ToolControls) -> str:
     return ""
 
 
-def describe_namespace(namespace: Namespace, folders: Folders) -> list[Block]:
-    source = folders.abbreviate(namespace.source)
+def describe_namespace(namespace: Namespace, folders: Folders, mask: Mask = str) -> list[Block]:
+    source = mask(folders.abbreviate(namespace.source))
     blocks = wrapped_blocks(f"{source} · {pluralize(len(namespace.tools), 'tool')}", MUTED)
     if namespace.python:
         blocks += wrapped_blocks(f"Runs in {folders.abbreviate(namespace.python)}", MUTED)
+    if namespace.kind == "mcp":
+        facts = [mask(namespace.protocol), f"/log {namespace.name} shows its log"]
+        blocks += wrapped_blocks(" · ".join(filter(None, facts)), MUTED)
     return [
         *blocks,
         GAP,
-        *section_blocks("Description", namespace.description),
+        *section_blocks("Description", mask(_find_own_description(namespace))),
+        *section_blocks("Instructions", mask(namespace.instructions)),
         *section_blocks("Skipped", _list_skipped(namespace, folders)),
-        *section_blocks("Error", _find_other_error(namespace)),
-        *section_blocks("Traceback and output", namespace.debug),
+        *section_blocks("Error", mask(_find_other_error(namespace))),
+        *section_blocks("Traceback and output", mask(namespace.debug)),
     ]
+
+
+def _find_own_description(namespace: Namespace) -> str:
+    """A server with no description is given the start of its instructions as one."""
+    start = namespace.description.removesuffix("…")
+    return (
+        "" if " ".join(namespace.instructions.split()).startswith(start) else namespace.description
+    )
 
 
 def _list_skipped(namespace: Namespace, folders: Folders) -> str:
@@ -120,14 +135,14 @@ def _find_other_error(namespace: Namespace) -> str:
     return namespace.error
 
 
-def describe_tool(listing: ToolListing, folders: Folders) -> list[Block]:
+def describe_tool(listing: ToolListing, folders: Folders, mask: Mask = str) -> list[Block]:
     spec = listing.spec
     definition = listing.definition
     place = spec.file
     if spec.line:
         place = f"{folders.abbreviate(spec.file)}:{spec.line}"
 
-    blocks = wrapped_blocks(place, MUTED)
+    blocks = wrapped_blocks(mask(place), MUTED)
     for mend in spec.schema_mends:
         blocks += wrapped_blocks(f"Schema mended: {mend}", CAUTION)
     if definition.lax_reason:
@@ -138,5 +153,15 @@ def describe_tool(listing: ToolListing, folders: Folders) -> list[Block]:
     if listing.refusal is not None:
         title = "What the server refused"
         blocks += wrapped_blocks(f"Not sent until it changes: {listing.refusal}", BAD)
-    text = definition.render(indent=2)
-    return [*blocks, GAP, *section_blocks(title, text, definition.language)]
+    sent = section_blocks(title, mask(definition.render(indent=2)), definition.language)
+    if spec.listed is None:
+        return [*blocks, GAP, *sent]
+
+    def show(title: str, value: object) -> list[Block]:
+        return section_blocks(title, mask(to_json(value, indent=2)), "json")
+
+    listed = {key: value for key, value in spec.listed.items() if key != "outputSchema"}
+    blocks += [GAP, *side_by_side(show("What the server listed", listed), sent)]
+    if spec.output_schema is not None:
+        blocks += show("Output schema, which the model is not sent", spec.output_schema)
+    return blocks
