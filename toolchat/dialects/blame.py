@@ -67,6 +67,13 @@ _PICTURE = re.compile(
     re.IGNORECASE,
 )
 
+# These speak of one document, and not of a server that takes none.
+_DOCUMENT = re.compile(
+    r"could not process pdf|pdf specified (was|is)|maximum of \d+ pdf pages"
+    r"|file.{0,20} is badly formatted or corrupted",
+    re.IGNORECASE,
+)
+
 # These are Groq's words. A gateway passes them on under a code of its own.
 _REJECTED_CALL = re.compile(
     r"tool_use_failed|tool call validation failed|failed to call a function",
@@ -118,6 +125,11 @@ def blames_signature(message: str) -> bool:
 def blames_picture(message: str) -> bool:
     """Tell whether a server refuses some picture for its bytes, type or size."""
     return _PICTURE.search(message) is not None
+
+
+def blames_document(message: str) -> bool:
+    """Tell whether a server refuses some document for its bytes or its length."""
+    return _DOCUMENT.search(message) is not None
 
 
 def may_blame_definition(message: str) -> bool:

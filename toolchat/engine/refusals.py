@@ -4,6 +4,7 @@ import glob
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from http import HTTPStatus
 
 from toolchat.config.profiles import for_model
 from toolchat.config.server import Server
@@ -12,6 +13,7 @@ from toolchat.core.errors import ToolchatError
 from toolchat.core.history import Entry, Round
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.blame import (
+    blames_document,
     blames_picture,
     blames_signature,
     find_blamed_tools,
@@ -19,7 +21,7 @@ from toolchat.dialects.blame import (
 )
 from toolchat.dialects.request import Request
 from toolchat.dialects.workarounds import Workaround
-from toolchat.engine.refused_pictures import PictureSearch
+from toolchat.engine.refused_pictures import MediaSearch
 from toolchat.engine.refused_tools import adapt_tool, loosen_tool
 from toolchat.engine.tool_trials import ToolTrials
 from toolchat.providers.connection import Connection
@@ -45,8 +47,8 @@ class RefusalHandler:
         self._connection = connection
         self._masker = masker
         self._findings = session.findings[connection.origin]
-        self._pictures = PictureSearch(self._findings)
-        self._picture_refusal = ""
+        self._pictures = MediaSearch(self._findings, "picture")
+        self._documents = MediaSearch(self._findings, "document")
 
     def keep_accepted(self, tools: Sequence[ToolSpec], forced: str | None) -> list[ToolSpec]:
         """Loosen or leave out the refused tools. A forced one stays, to have its refusal shown."""
@@ -58,31 +60,37 @@ class RefusalHandler:
         return accepted
 
     def remove_refused_parts(self, entries: list[Entry]) -> list[Entry]:
-        """Leave refused pictures and signatures out of the history's latest entries."""
-        entries = self._pictures.leave_out_refused(entries)
+        """Leave refused media and signatures out of the history's latest entries."""
+        entries = self._documents.leave_out_refused(self._pictures.leave_out_refused(entries))
         dropped_count = len(self._session.history.entries) - len(entries)
         unsigned_count = max(0, self._findings.first_signed_entry - dropped_count)
         return [*map(_remove_signatures, entries[:unsigned_count]), *entries[unsigned_count:]]
 
     def note_accepted(self, request: Request) -> None:
         """Learn from a request that the model has answered."""
-        count = self._pictures.settle(request.entries)
-        if count:
-            self._tell(
-                f"The server refused a picture ({self._picture_refusal}). Going on without "
-                f"{pluralize(count, 'picture')}; the saved session keeps everything.",
-                "warning",
-            )
+        for search in (self._pictures, self._documents):
+            count = search.settle(request.entries)
+            if count:
+                self._tell(
+                    f"The server refused a {search.kind} ({search.refusal}). Going on without "
+                    f"{pluralize(count, search.kind)}; the saved session keeps everything.",
+                    "warning",
+                )
 
     async def work_around(self, refusal: RefusalError, request: Request) -> bool:
         """Change what the server has refused, and tell whether that was possible."""
+        is_too_large = refusal.status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE and refusal.is_overflow
+        if is_too_large:
+            return self._drop_bulky_media(refusal, request)
         # vLLM counts the room for the reply, so the history may not be what is too long.
         is_history_too_long = refusal.is_overflow and "max_tokens" not in refusal.message
         if is_history_too_long or not refusal.may_name_a_field:
             return False
         may_blame_picture = blames_picture(refusal.message) and request.profile.images
-        if may_blame_picture and self._pictures.try_next(request.entries):
-            self._picture_refusal = refusal.message
+        if may_blame_picture and self._pictures.try_next(request.entries, refusal.message):
+            return True
+        may_blame_document = blames_document(refusal.message) and request.profile.files
+        if may_blame_document and self._documents.try_next(request.entries, refusal.message):
             return True
 
         sent = json.loads(self._session.last_request_body)
@@ -91,6 +99,15 @@ class RefusalHandler:
         if may_blame_definition(refusal.message) and not refusal.refuses_tools:
             return await self._work_around_definition(refusal, request, sent)
         return self._drop_field(refusal, sent)
+
+    def _drop_bulky_media(self, refusal: RefusalError, request: Request) -> bool:
+        """If new media are most of a body that is too large, cutting the history would not do."""
+        half = len(self._session.last_request_body) / 2
+        profile = request.profile
+        for search, is_sent in ((self._pictures, profile.images), (self._documents, profile.files)):
+            if is_sent and search.count_new_chars(request.entries) > half:
+                return search.try_next(request.entries, refusal.message)
+        return False
 
     async def _work_around_definition(
         self,

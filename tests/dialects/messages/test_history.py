@@ -108,6 +108,17 @@ def test_results_follow_their_calls_in_one_message():
     }
 
 
+def test_the_picture_of_an_error_follows_the_last_result():
+    entry = make_round(make_call(), make_call(number=2, id="c1"))
+    entry.results[1] = ev.CallEnded(1, "failed", "[error] no", media=[IMAGE])
+
+    failed, _, caption, picture = write(entry)[1]["content"]
+
+    assert failed["content"] == "[error] no"
+    assert caption == {"type": "text", "text": "Returned by lab.echo:"}
+    assert picture["source"]["data"] == IMAGE.base64
+
+
 @pytest.mark.parametrize("origin", [HERE, ELSEWHERE])
 @pytest.mark.parametrize("call_id", ["call_0", "functions.echo:0"])
 def test_ids_are_legal_and_unique_whoever_made_them(origin, call_id):

@@ -55,7 +55,7 @@ def _write_round(entry: Round, own_blocks: list[Json], calls: list[PastCall]) ->
     if blocks:
         messages.append({"role": "assistant", "content": blocks})
     if calls:
-        messages.append({"role": "user", "content": [_write_result(call) for call in calls]})
+        messages.append({"role": "user", "content": _write_results(calls)})
     return messages
 
 
@@ -83,8 +83,18 @@ def _write_call(call: PastCall, name: str) -> Json:
     return {"type": "tool_use", "id": call.id, "name": flat_name(name), "input": arguments}
 
 
+def _write_results(calls: list[PastCall]) -> list[Json]:
+    """An error may hold only text, so its media follow the last result."""
+    blocks = [_write_result(call) for call in calls]
+    for call in calls:
+        if call.is_error and call.media:
+            blocks.append({"type": "text", "text": f"Returned by {call.tool}:"})
+            blocks += map(_write_media, call.media)
+    return blocks
+
+
 def _write_result(call: PastCall) -> Json:
-    content = _write_content(call.result_text, call.media)
+    content = _write_content(call.result_text, [] if call.is_error else call.media)
     result: Json = {"type": "tool_result", "tool_use_id": call.id, "content": content}
     if call.is_error:
         result["is_error"] = True
