@@ -21,12 +21,8 @@ from toolchat.toolsets.discovery import Wanted
 from toolchat.toolsets.environment import Runtime
 from toolchat.toolsets.forms import Forms
 from toolchat.toolsets.plugins.folder import PluginFolder
-from toolchat.toolsets.reachable_code import (
-    ModuleTracer,
-    list_environment,
-    list_main_modules,
-    list_scripts,
-)
+from toolchat.toolsets.reachable_code import ModuleTracer, list_environment
+from toolchat.toolsets.server_code import ServerCodeFinder
 from toolchat.util.folders import PROJECT_FOLDER, shipped_tools_folder
 
 
@@ -42,6 +38,7 @@ class Places:
         self._catalog = catalog
         self.mcp = McpServers(settings, trust.mcp, forms or Forms())
         self._tracer = ModuleTracer(settings.workspace)
+        self._server_code = ServerCodeFinder(settings.workspace)
         self._latest_setup = PluginSetup()
         self.project_prompt = ""
         """This is a trusted project's `system`, as `read_wanted` last found it."""
@@ -108,7 +105,7 @@ class Places:
         for python in filter(None, (setup.python, named.python)):
             places += list_environment(python, self._workspace)
         for draft in self.mcp.list_drafts(config):
-            places += self._list_server_code(draft.server)
+            places += self._server_code.find(draft.server).protected
             places += filter(None, [draft.env_file])
 
         imports = self._catalog.imports
@@ -140,17 +137,6 @@ class Places:
             is_trusted = self._trust.is_trusted if source.needs_trust else None
             folders.append(PluginFolder.of_source(source, is_trusted))
         return folders
-
-    def _list_server_code(self, server: McpServer) -> list[Path]:
-        scripts = list_scripts(server, self._workspace)
-        modules = list_main_modules(server)
-        python_scripts = [script for script in scripts if script.suffix == ".py"]
-        folder = self._workspace / server.cwd
-        roots = [folder, folder / "src", *(script.parent for script in python_scripts)]
-        places = [*scripts, *self._tracer.trace(python_scripts, roots, modules)]
-        if "/" in server.command:
-            places += list_environment(folder / server.command, self._workspace)
-        return places
 
 
 def _merge_functions(sources: Iterable[ToolSource]) -> list[ToolSource]:

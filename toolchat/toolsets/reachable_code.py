@@ -10,14 +10,12 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from toolchat.config.schema import McpServer
 from toolchat.util.file_cache import FileCache
 
 _INIT_FILE = "__init__.py"
 _IMPORT = re.compile(
     rb"^[ \t]*(?:from[ \t]+\.*(\w+)|(?:from[ \t]+\.+[ \t]+)?import[ \t]+([\w., \t]+))", re.MULTILINE
 )
-_SCRIPT_SUFFIX = re.compile(r"\.(py[zw]?|[cm]?[jt]sx?|sh|bash|ps1|rb|php|pl|lua|go|jar|dll|wasm)")
 _RELATIVE_IMPORT = re.compile(
     rb"""\b(?:from|import|require)[ \t(]{0,8}["'](\.\.?/[^"'\n\0]+)["']"""
 )
@@ -129,25 +127,6 @@ def list_environment(python: Path, workspace: Path) -> list[Path]:
         elif not workspace.is_relative_to(prefix):
             places.append(prefix)
     return places
-
-
-def list_scripts(server: McpServer, workspace: Path) -> list[Path]:
-    """List the programs and scripts that a server's command names, but not its data files."""
-    folder = workspace / server.cwd
-    scripts = [folder / server.command] if "/" in server.command else []
-    for position, word in enumerate(server.args):
-        path = folder / word.rpartition("=")[2]
-        is_bare_script = position == 0 and not path.suffix and os.path.isfile(path)  # noqa: PTH113
-        if is_bare_script or _SCRIPT_SUFFIX.fullmatch(path.suffix):
-            scripts.append(path)
-    return scripts
-
-
-def list_main_modules(server: McpServer) -> set[str]:
-    """Name the top-level module of a command such as `python -m shop.server`."""
-    pairs = zip(server.args, server.args[1:], strict=False)
-    modules = {module.partition(".")[0] for flag, module in pairs if flag == "-m"}
-    return set(filter(str.isidentifier, modules))
 
 
 def _is_environment(folder: Path) -> bool:

@@ -8,10 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from toolchat.config.env_file import read_env_file
-from toolchat.config.env_secrets import find_in_variable
 from toolchat.config.mcp.entry import Entry
 from toolchat.config.mcp.placeholders import Filler, Need, Values
-from toolchat.config.mcp.secrets import mask_server
+from toolchat.config.mcp.secrets import mask_server, mask_value
 from toolchat.config.schema import McpServer
 from toolchat.core.errors import ConfigError
 from toolchat.util.masking import Masker
@@ -35,10 +34,7 @@ class Draft:
         mask_server(self.server, masker, workspace)
         for need, value in self.used.items():
             is_password = need.input is not None and need.input.password
-            if is_password:
-                masker.add(value)
-            for secret in find_in_variable("password" if is_password else need.variable, value):
-                secret.mask(masker, workspace)
+            mask_value("password" if is_password else need.variable, value, masker, workspace)
 
     def finish(self, masker: Masker) -> McpServer:
         """Add the env file's variables, or raise ConfigError, which quotes no value."""

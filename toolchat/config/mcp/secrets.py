@@ -1,5 +1,6 @@
 """Finds the secrets in a server's entry, wherever it keeps them."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,20 +14,34 @@ _CREDENTIAL_NAME = re.compile("key|token|secret|password|authorization", re.IGNO
 # This is `--token=x`, `TOKEN=x` or `Authorization: x`.
 _NAMED_VALUE = re.compile(r"(?P<lead>(?P<name>[\w-]+)(?:=|:(?!//) *))(?P<value>.+)", re.DOTALL)
 _KEY_WITH_SCHEME = re.compile(r"((Bearer|Basic|Token) )?[\w.+/=-]+", re.ASCII)
+_TOP_FOLDER = re.compile(r"/\w+/")
 _FLAG = re.compile(r"--?[\w-]+")
 _ONLY_A_PLACEHOLDER = re.compile(r"(\w+ )?\$\{[\w:.-]+\}")
 
 
 def mask_server(server: McpServer, masker: Masker, workspace: Path) -> None:
     """From now on, mask the secrets of a server whose placeholders are filled in."""
-    secrets = [*_find_in_words([server.url, *server.args])]
-    secrets += find_in_variable("client_secret", server.oauth.client_secret)
-    for name, value in (*server.env.items(), *server.headers.items()):
-        secrets += find_in_variable(name, value)
-        if _CREDENTIAL_NAME.search(name):
-            masker.add(value.removeprefix("Bearer "))
-    for secret in secrets:
+    for secret in _find_in_words([server.url, *server.args]):
         secret.mask(masker, workspace)
+    mask_value("client_secret", server.oauth.client_secret, masker, workspace)
+    for name, value in (*server.env.items(), *server.headers.items()):
+        mask_value(name, value, masker, workspace)
+
+
+def mask_value(name: str, value: str, masker: Masker, workspace: Path) -> None:
+    """From now on, mask the secrets in the value of a variable or a header."""
+    if _is_path(value):
+        return
+    if _CREDENTIAL_NAME.search(name):
+        masker.add(value.removeprefix("Bearer "))
+    for secret in find_in_variable(name, value):
+        secret.mask(masker, workspace)
+
+
+def _is_path(value: str) -> bool:
+    """A path can look random, and no child would inherit a PATH that had been masked."""
+    top_folder = _TOP_FOLDER.match(value)
+    return top_folder is not None and os.path.isdir(top_folder[0])  # noqa: PTH112
 
 
 def hide_in_words(words: Sequence[str]) -> list[str]:
@@ -56,10 +71,10 @@ def _find_in_words(words: Sequence[str]) -> Iterator[Secret]:
 def _find_in_word(previous: str, word: str) -> Iterator[Secret]:
     """A word with no name is no secret for looking random: it may be a commit or a folder."""
     secrets = [*find_in_text(word)]
-    if _FLAG.fullmatch(previous) and not word.startswith("-"):
+    if _FLAG.fullmatch(previous) and not word.startswith("-") and not _is_path(word):
         secrets += find_in_variable(previous, word, f"{previous} ")
     named = _NAMED_VALUE.fullmatch(word)
-    if named:
+    if named and not _is_path(named["value"]):
         secrets += find_in_variable(named["name"], named["value"], named["lead"])
     if "://" in word:
         secrets += find_in_variable("url", word)

@@ -1,4 +1,4 @@
-"""Commands for working on one's own tools: trusting a change, and loading them again."""
+"""The command that reviews and trusts a workspace's project and its MCP files."""
 
 from toolchat.engine.project import ProjectReview, ServerReview, describe_runtime
 from toolchat.ui.commands.context import CommandContext
@@ -56,26 +56,3 @@ def _ask_for_trust(context: CommandContext, review: ProjectReview) -> Reader:
     for line in describe_runtime(review.setup, context.workspace.settings.environment.folders):
         blocks += wrapped_blocks(line)
     return Reader(f"Trust {PROJECT_FOLDER}/?", [*blocks, GAP, *diff], confirm_label="trust")
-
-
-async def reload(context: CommandContext, _argument: str) -> None:
-    waiting = "Reloading as soon as no call is running…" if context.turns.is_busy else "Reloading…"
-    context.screen.show_hint(waiting)
-    # A call may be waiting for the user's answer, so no key may wait for this.
-    context.tasks.start(_reload, context)
-
-
-async def _reload(context: CommandContext) -> None:
-    workspace = context.workspace
-    await workspace.tools.reload()
-    namespaces = workspace.tools.namespaces
-    ready = sorted(each.name for each in namespaces if each.state == "ready")
-    failed = sorted(each.name for each in namespaces if each.state == "failed")
-
-    sentences = [f"Reloaded {', '.join(ready) or 'nothing'}."]
-    if failed:
-        sentences.append(f"{', '.join(failed)} did not load.")
-    if not await workspace.project.is_trusted():
-        sentences.append("The project's tools are off until /trust.")
-    context.screen.hint.clear_unless_problem()
-    context.screen.show_notice(" ".join(sentences), "warning" if sentences[1:] else "info")
