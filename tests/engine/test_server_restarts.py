@@ -1,0 +1,181 @@
+"""Saving an MCP server's code starts it again, and what the server writes itself does not."""
+
+import asyncio
+import os
+import time
+
+import pytest
+
+from tests.engine.support import cancel, notices
+from tests.support.desk import ONLY_DESK, PING, configure_desk, count_starts, save_desk
+from tests.support.waiting import until
+from toolchat.core import events as ev
+from toolchat.toolsets import server_saves
+
+WRITING = "def {}():\n    Path({!r}).write_text(f'# {{__import__(\"time\").time_ns()}}')"
+
+
+async def start(world, changes="", *arguments):
+    save_desk(world, changes)
+    configure_desk(world, *arguments)
+    conversation = await world.conversation(**ONLY_DESK)
+    await world.workspace.tools.load_all()
+    return conversation
+
+
+@pytest.fixture
+async def watch(world):
+    tasks = []
+    yield lambda: tasks.append(asyncio.create_task(world.workspace.tools.watch()))
+    for task in tasks:
+        await cancel(task)
+
+
+async def look_for_saves(world, times=1):
+    for _ in range(times):
+        await world.workspace.tools.load_all()
+
+
+async def test_a_saved_server_restarts_and_its_new_tools_are_named(world, watch):
+    conversation = await start(world)
+    assert await world.turn(conversation, PING) == ["old"]
+    watch()
+
+    save_desk(world, "ANSWER = 'new'\nTOOLS = ['ping', 'book']")
+
+    await until(lambda: "The tools of desk have changed:\n  + book" in notices(world))
+    assert await world.turn(conversation, PING) == ["new"]
+    assert count_starts(world) == 2
+
+
+async def test_a_saved_module_restarts_its_server(world, watch):
+    world.write("words.py", "ANSWER = 'one'")
+    conversation = await start(world, "from words import ANSWER")
+    watch()
+
+    world.write("words.py", "ANSWER = 'two'")
+
+    await until(lambda: "Loaded desk." in notices(world))
+    assert await world.turn(conversation, PING) == ["two"]
+
+
+async def test_a_failed_server_comes_back_when_its_missing_module_is_written(world, watch):
+    conversation = await start(world, "from words import ANSWER")
+    assert "No module named 'words'" in notices(world)[0]
+    watch()
+
+    world.write("words.py", "ANSWER = 'mended'")
+
+    await until(lambda: "Loaded desk." in notices(world))
+    assert await world.turn(conversation, PING) == ["mended"]
+
+
+async def test_a_new_module_does_not_restart_a_server_that_works(world):
+    await start(world)
+
+    world.write("json.py", "")
+    await look_for_saves(world)
+
+    assert count_starts(world) == 1
+
+
+async def test_a_script_that_is_saved_unchanged_restarts_its_server(world):
+    await start(world)
+
+    os.utime(world.folder / "server.py", (0, time.time() + 5))
+    await look_for_saves(world, times=3)
+
+    assert count_starts(world) == 2
+
+
+async def test_a_server_stays_up_while_its_script_is_gone(world):
+    conversation = await start(world)
+
+    (world.folder / "server.py").unlink()
+
+    assert await world.turn(conversation, PING) == ["old"]
+
+
+async def test_a_running_call_ends_before_the_restart(world):
+    waiting = """
+        import time
+        def on_call():
+            while not Path("go").exists():
+                time.sleep(0.01)
+    """
+    conversation = await start(world, waiting)
+    turn = asyncio.create_task(world.turn(conversation, PING))
+    await until(lambda: world.events_of(ev.CallRunning))
+
+    save_desk(world, "ANSWER = 'new'")
+    restart = asyncio.create_task(look_for_saves(world))
+    await until(lambda: world.workspace.tools._catalog._use._lock._waiters)
+    world.write("go", "")
+
+    assert await turn == ["old"]
+    await restart
+    assert await world.turn(conversation, PING) == ["new"]
+
+
+async def test_a_saved_settings_file_restarts_its_server(world):
+    world.write("rooms.yaml", "one")
+    reading = "ANSWER = Path('rooms.yaml').read_text()"
+    conversation = await start(world, reading, "server.py", "rooms.yaml")
+
+    world.write("rooms.yaml", "two")
+
+    assert await world.turn(conversation, PING) == ["two"]
+
+
+@pytest.mark.parametrize("name", ["shop.db", "state.json", "notes", "rooms.yaml", "made.py"])
+async def test_a_file_that_a_call_writes_never_restarts_the_server(world, name):
+    world.write(name, "")
+    conversation = await start(world, WRITING.format("on_call", name), "server.py", "--out", name)
+
+    await world.turn(conversation, PING)
+    await look_for_saves(world)
+
+    assert (world.folder / name).read_text()
+    assert count_starts(world) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "restarts"),
+    [
+        ("rooms.yaml", server_saves.MAX_RESTARTS_BY_INPUT),
+        ("version.py", server_saves.MAX_RESTARTS_BY_CODE),
+    ],
+)
+async def test_a_file_that_each_start_writes_makes_no_loop(world, name, restarts):
+    world.write("rooms.yaml", "")
+    world.write("version.py", "")
+    await start(world, f"import version\n{WRITING.format('on_start', name)}", "server.py", name)
+
+    await look_for_saves(world, times=restarts + 3)
+
+    assert sum(f"desk seems to write {name} itself" in notice for notice in notices(world)) == 1
+    assert count_starts(world) == 1 + restarts
+
+
+async def test_a_list_that_the_server_announces_is_compared(world):
+    growing = """
+        def on_call():
+            TOOLS.append("book")
+            send(method="notifications/tools/list_changed")
+    """
+    conversation = await start(world, growing)
+
+    await world.turn(conversation, PING)
+
+    await until(lambda: notices(world) == ["The tools of desk have changed:\n  + book"])
+
+
+async def test_a_saved_plugin_is_compared_too(world):
+    world.plugin("own.py", "@tool\ndef job(): ...")
+    await start(world)
+
+    world.plugin("own.py", "@tool\ndef job(day: str): ...")
+    await look_for_saves(world)
+
+    expected = "The tools of own have changed:\n  ~ job: parameter day added"
+    await until(lambda: expected in notices(world))
