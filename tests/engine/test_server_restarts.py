@@ -130,7 +130,7 @@ async def test_a_saved_settings_file_restarts_its_server(world):
 @pytest.mark.parametrize("name", ["shop.db", "state.json", "notes", "rooms.yaml", "made.py"])
 async def test_a_file_that_a_call_writes_never_restarts_the_server(world, name):
     world.write(name, "")
-    conversation = await start(world, WRITING.format("on_call", name), "server.py", "--out", name)
+    conversation = await start(world, WRITING.format("on_call", name), "server.py", "--file", name)
 
     await world.turn(conversation, PING)
     await look_for_saves(world)
@@ -142,8 +142,8 @@ async def test_a_file_that_a_call_writes_never_restarts_the_server(world, name):
 @pytest.mark.parametrize(
     ("name", "restarts"),
     [
-        ("rooms.yaml", server_saves.MAX_RESTARTS_BY_INPUT),
-        ("version.py", server_saves.MAX_RESTARTS_BY_CODE),
+        ("rooms.yaml", server_saves.MAX_RESTARTS_BY_INPUT_AT_START),
+        ("version.py", server_saves.MAX_RESTARTS),
     ],
 )
 async def test_a_file_that_each_start_writes_makes_no_loop(world, name, restarts):
@@ -155,6 +155,18 @@ async def test_a_file_that_each_start_writes_makes_no_loop(world, name, restarts
 
     assert sum(f"desk seems to write {name} itself" in notice for notice in notices(world)) == 1
     assert count_starts(world) == 1 + restarts
+
+
+async def test_a_file_that_changes_on_a_timer_makes_no_loop(world, monkeypatch):
+    monkeypatch.setattr(server_saves, "GRACE_SECONDS", -60)
+    world.write("rooms.yaml", "")
+    await start(world, "", "server.py", "rooms.yaml")
+
+    for tick in range(server_saves.MAX_RESTARTS + 2):
+        world.write("rooms.yaml", str(tick))
+        await look_for_saves(world)
+
+    assert count_starts(world) == 1 + server_saves.MAX_RESTARTS
 
 
 async def test_a_list_that_the_server_announces_is_compared(world):

@@ -52,6 +52,8 @@ COMMANDS = [
     ("runner rooms.yaml", {"rooms.yaml"}),
     ("runner --config rooms.json", {"rooms.json"}),
     ("runner rooms.json", set()),
+    ("runner --state rooms.yaml", set()),
+    ("python server.py --output=unrelated.py", SCRIPT),
     ("runner notes", set()),
     ("runner . x shop.db --log=shop.log", set()),
     ("python ../outside.py", set()),
@@ -90,7 +92,7 @@ def test_whatever_can_restart_a_server_is_protected(workspace, command):
         assert any(file.is_relative_to(place) for place in code.protected), file
 
 
-@pytest.mark.parametrize("word", ["", "\0.py", "a" * 5000 + ".js", "'", "\udc80.py", "=", "/"])
+@pytest.mark.parametrize("word", ["", "\0.py", "a" * 300 + ".js", "'", "\udc80.py", "=", "/"])
 @pytest.mark.parametrize("option", ["-c", "-m", "--directory", "--config"])
 def test_an_odd_word_names_nothing(workspace, option, word):
     code = ServerCodeFinder(workspace).find(McpServer(command="runner", args=[option, word]))

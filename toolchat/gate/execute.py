@@ -7,6 +7,7 @@ from functools import partial
 
 from toolchat.core import events as ev
 from toolchat.core.errors import CallError
+from toolchat.core.hints import find_adoptable_hint
 from toolchat.core.status import CallOutput
 from toolchat.core.toolset import CallContext, Toolset, Validator
 from toolchat.gate.decide import Decider, Permission
@@ -144,7 +145,7 @@ class Execution:
 
     async def _record_start(self, fingerprint: str, diff: str) -> None:
         call = self._call
-        hint = call.spec.hinted_effect if call.spec.effect_source == "assumed" else None
+        hint = find_adoptable_hint(call.spec)
         running = ev.CallRunning(self._number, call.spec.effect, fingerprint, diff, hint)
         if await self._session.emit_if_saved(running):
             return

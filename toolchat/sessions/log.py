@@ -50,6 +50,7 @@ class SessionLog:
         self._writer = writer
         self._last_request: list[str] = []
         self._is_in_turn = False
+        self._is_in_typed_call = False
         for at, event in past:
             self._apply(at, event)
 
@@ -133,7 +134,7 @@ class SessionLog:
             return False
         # A notice between turns is about the app. Stored, it would make a session of every start.
         if isinstance(event, ev.Notice):
-            return self._is_in_turn
+            return self._is_in_turn or self._is_in_typed_call
         return True
 
     def _apply(self, at: float, event: ev.Event) -> None:
@@ -153,7 +154,10 @@ class SessionLog:
                 self._is_in_turn = True
                 if event.text is not None:
                     self.turn_key = f"{self.id} {at}"
+            case ev.CallEnded():
+                self._is_in_typed_call = False
             case ev.CallTyped():
+                self._is_in_typed_call = True
                 self.turn_key = f"{self.id} {at}"
             case ev.TurnEnded():
                 self._is_in_turn = False

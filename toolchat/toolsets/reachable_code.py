@@ -135,7 +135,7 @@ def _is_environment(folder: Path) -> bool:
 
 def walk_modules(place: Path) -> Iterator[Path]:
     """Yield the Python files of a module or a package."""
-    if place.suffix == ".py" and place.is_file():
+    if place.suffix == ".py" and os.path.isfile(place):  # noqa: PTH113 (Path.is_file can raise.)
         yield place
         return
     for folder, subfolders, names in os.walk(place):

@@ -16,6 +16,7 @@ _SCRIPT_SUFFIX = re.compile(r"\.(py[zw]?|[cm]?[jt]sx?|sh|bash|ps1|rb|php|pl|lua|
 _SETTINGS_SUFFIX = re.compile(r"\.(toml|ya?ml|ini|cfg|conf)")
 # Servers keep their state in JSON too, so such a file needs a telling name or option.
 _SETTINGS_WORD = re.compile("conf|settings|spec|schema|openapi|tools", re.IGNORECASE)
+_DATA_OPTION = re.compile(r"--?(o|out|output|state|cache|log|db|store|memory)([-_]\w+)?")
 _INTERPRETER = re.compile(r"(python|pypy|node|bun|deno|ruby|perl|php|lua|(ba|da|z)?sh)[\d.]*")
 _OBJECT_NAME = re.compile(r"(?<=\.py):[\w.]+$")
 
@@ -110,6 +111,8 @@ def _read_word(command: _Command, before: str, word: str) -> None:
     elif before == "-m" and word.partition(".")[0].isidentifier():
         command.modules.add(word.partition(".")[0])
         command.has_reached_server = True
+    elif not is_launchers and _DATA_OPTION.fullmatch(before):
+        return
     elif _SCRIPT_SUFFIX.fullmatch(path.suffix):
         is_value = command.has_reached_server and before.startswith("-")
         (command.inputs if is_value else command.scripts).append(path)
@@ -137,6 +140,8 @@ def _read_program(command: _Command, program: str) -> None:
 
 
 def _is_settings(path: Path, before: str) -> bool:
+    if _DATA_OPTION.fullmatch(before):
+        return False
     if path.suffix in (".json", ".jsonc"):
         option = before if before.startswith("-") else ""
         return _SETTINGS_WORD.search(f"{option} {path.name}") is not None

@@ -17,9 +17,9 @@ from toolchat.util.file_cache import FileCache
 
 # A server may write a file this long after it has answered.
 GRACE_SECONDS = 1
-# A file that changes in more starts in a row is the server's own. People save code in bursts.
-MAX_RESTARTS_BY_CODE = 4
-MAX_RESTARTS_BY_INPUT = 1
+# A file that would cause more restarts in a row is the server's own. People save code in bursts.
+MAX_RESTARTS = 4
+MAX_RESTARTS_BY_INPUT_AT_START = 1
 MAX_HASHED_BYTES = 4_000_000
 MAX_REMEMBERED_CALLS = 100
 
@@ -51,7 +51,7 @@ class ServerSaves:
         self.own_files: frozenset[Path] = earlier.own_files if earlier else frozenset()
         """The server seems to write these, so they never restart it."""
         self._restarts: dict[Path, int] = earlier.next_restarts if earlier else {}
-        """Each of these files has changed in this many starts in a row."""
+        """Each of these files has caused this many restarts in a row."""
         self.next_restarts: dict[Path, int] = {}
         """The next start goes on counting from these."""
         self._scripts = _keep_inside(code.scripts, workspace)
@@ -90,8 +90,7 @@ class ServerSaves:
         for file, version in self._read_versions().items():
             if file in self.own_files or not self._has_changed(file, version, has_failed):
                 continue
-            is_in_start = self._start.holds(version.modified_at)
-            count = self._restarts.get(file, 0) + 1 if is_in_start else 0
+            count = self._count_restarts(file, version, has_failed)
             if self._is_own(file, version, count, has_failed):
                 self.own_files |= {file}
             else:
@@ -110,11 +109,21 @@ class ServerSaves:
         was_touched = version.modified_at > max(started_with.modified_at, self._start.end)
         return was_touched and file in self._scripts
 
+    def _count_restarts(self, file: Path, version: _Version, has_failed: bool) -> int:
+        """Count this restart as one in a row, if the server may have caused it."""
+        may_be_on_a_timer = file in self._inputs and not self._calls and not has_failed
+        if may_be_on_a_timer or self._start.holds(version.modified_at):
+            return self._restarts.get(file, 0) + 1
+        return 0
+
     def _is_own(self, file: Path, version: _Version, restarts: int, has_failed: bool) -> bool:
+        if restarts > MAX_RESTARTS:
+            return True
         if file not in self._inputs or has_failed:
-            return restarts > MAX_RESTARTS_BY_CODE
-        is_in_call = any(call.holds(version.modified_at) for call in self._calls.copy())
-        return is_in_call or restarts > MAX_RESTARTS_BY_INPUT
+            return False
+        if self._start.holds(version.modified_at) and restarts > MAX_RESTARTS_BY_INPUT_AT_START:
+            return True
+        return any(call.holds(version.modified_at) for call in self._calls.copy())
 
     def _read_versions(self) -> dict[Path, _Version]:
         files = self._scripts | self._inputs | self._imported

@@ -11,6 +11,7 @@ from toolchat.cli.output import print_error, print_result
 from toolchat.cli.problems import refuse_if_not_loaded
 from toolchat.cli.tools.call_input import NO_ARGUMENTS, read_offered_input, read_requested_input
 from toolchat.cli.tools.debugger import StdinDebugger
+from toolchat.cli.tools.form_prompt import TerminalFormFiller, has_terminal
 from toolchat.cli.tools.live_output import LiveOutput
 from toolchat.core.approval import ApprovalRequest, Approve
 from toolchat.core.events import Event, Mended
@@ -40,6 +41,8 @@ def call_tool(name: str, arguments: str | None, frames: bool, **options: Any) ->
     async def work(workspace: "Workspace", conversation: "Conversation") -> int:
         output = LiveOutput(shows_frames=frames)
         workspace.set_debugger(StdinDebugger(output, workspace.mask))
+        if has_terminal():
+            workspace.set_form_filler(TerminalFormFiller(output, workspace.mask))
         await workspace.tools.load_all()
         named = resolve_name(workspace.tools.specs, name)
         if named is None:
