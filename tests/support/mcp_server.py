@@ -5,14 +5,16 @@ import os
 import sys
 
 from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
 
 server = MCPServer("small")
 
 
 @server.tool(annotations={"readOnlyHint": True})
-def add(a: int, b: int = 1) -> int:
+async def add(context: Context, a: int, b: int = 1) -> int:
     """Add two numbers."""
     print("noise", file=sys.stderr)
+    await context.debug("adding")
     return a + b
 
 

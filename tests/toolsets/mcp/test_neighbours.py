@@ -1,4 +1,4 @@
-"""A call that is stuck, fatal or malformed does not cost the other calls to its server."""
+"""A call that is stuck, fatal or malformed does not cost the later calls to its server."""
 
 import asyncio
 import json
@@ -30,14 +30,16 @@ def count_runs(tools, word):
 
 
 @pytest.mark.parametrize(("culprit", "told"), [("hang", "timed out"), ("die", "server failed")])
-async def test_a_read_behind_a_faulty_one_gets_its_true_result(serial, culprit, told):
+async def test_a_read_behind_a_faulty_one_is_told_so_and_not_sent_again(serial, culprit, told):
     bad = await serial.validate(f"serial.{culprit}")
     good = await serial.validate("serial.ok")
 
-    error, result = await asyncio.gather(serial.run(bad), serial.run(good), return_exceptions=True)
+    errors = await asyncio.gather(serial.run(bad), serial.run(good), return_exceptions=True)
 
-    assert told in str(error)
-    assert result.text == "true"
+    assert told in str(errors[0])
+    assert "Another call to the same server may be the cause" in str(errors[1])
+    assert count_runs(serial, "ok") == 0
+    assert await serial.text("serial.ok") == "true"
 
 
 async def test_a_change_after_a_stuck_call_runs_once_on_a_fresh_server(serial):
@@ -51,13 +53,16 @@ async def test_a_stuck_change_is_not_sent_again(serial):
     change = asyncio.create_task(serial.error("serial.hanging_change"))
     await until(lambda: count_runs(serial, "hanging_change"))
 
-    assert await serial.text("serial.ok") == "true"
+    await serial.error("serial.ok")
+
     assert "may still carry it out" in str(await change)
+    assert await serial.text("serial.ok") == "true"
     assert count_runs(serial, "hanging_change") == 1
 
 
 async def test_a_malformed_result_does_not_end_the_connection(serial):
-    assert "the MCP server failed" in str(await serial.error("serial.malformed"))
+    await serial.result("serial.malformed")
+
     assert await serial.text("serial.ok") == "true"
     assert count_runs(serial, "start") == 1
 
@@ -68,4 +73,5 @@ def test_a_stray_line_prints_no_traceback(world):
 
     done = world.cli("tools", "call", "serial.malformed", "--no-builtin", "--mcp", servers)
 
-    assert done.stderr.startswith("[error] the MCP server failed")
+    [notice] = done.stderr.splitlines()
+    assert notice.endswith(": a stray line")

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import threading
-from contextlib import AsyncExitStack
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,10 +15,10 @@ import pytest
 from tests.support.environment import KEY
 from tests.support.waiting import PATIENCE_SECONDS, until
 from tests.toolsets.harness import SUPPORT
+from tests.toolsets.mcp.web_server import WebServer
 from toolchat.config.schema import McpServer
 from toolchat.core.errors import CallError
 from toolchat.core.status import ToolsChanged
-from toolchat.toolsets.mcp.transport import create_http_transport
 from toolchat.util.masking import MASK
 
 SMALL = McpServer(command=sys.executable, args=["-P", str(SUPPORT / "mcp_server.py")])
@@ -192,7 +192,7 @@ async def test_the_http_client_reads_the_variables_on_the_loop(tools, monkeypatc
 
     monkeypatch.setattr(os.environ, "items", note_thread)
 
-    async with AsyncExitStack() as stack:
-        await create_http_transport(McpServer(url="http://mock.invalid"), tools.environment, stack)
+    with closing(WebServer()) as web:
+        await connect(tools, web=McpServer(url=f"{web.address}/mcp"))
 
     assert threads <= {threading.current_thread()}

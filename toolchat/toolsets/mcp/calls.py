@@ -1,53 +1,81 @@
-"""Makes the calls to one server, so that one that is stuck or fatal does not cost the others."""
+"""Makes the calls to one server, and starts it again when one has left it stuck or dead."""
 
 import asyncio
 
 import mcp
-from mcp.types import CallToolResult
+from mcp.types import CONNECTION_CLOSED, PARSE_ERROR, CallToolResult
 from pydantic import ValidationError
 
+from toolchat.core.definitions import describe_definition, list_changes
 from toolchat.core.errors import CallError
 from toolchat.core.toolset import ProgressHandler, ValidatedCall
 from toolchat.sdk.protocol import MAX_PROGRESS_CHARS
-from toolchat.toolsets.errors import TIMED_OUT, DisturbedError
+from toolchat.toolsets.errors import TIMED_OUT
 from toolchat.toolsets.mcp.connection import Connection
-from toolchat.toolsets.mcp.errors import describe_error
+from toolchat.toolsets.mcp.errors import (
+    HttpError,
+    is_connection_lost,
+    is_session_expired,
+    was_not_delivered,
+)
+from toolchat.toolsets.mcp.frames import sending_for
 from toolchat.toolsets.mcp.oauth.requests import explain_refusal
+from toolchat.toolsets.mcp.traffic import CallTraffic, TrafficHandler
 from toolchat.util.text import repair_surrogates
 
 # A server that takes longer to list its tools, after a call was given up, is stuck in that call.
 MAX_PROBE_SECONDS = 2
+
+_UNKNOWN_OUTCOME = "The call's outcome is unknown, and it was not sent again"
+
+
+class _SessionExpiredError(CallError):
+    """The server refused the call before it ran."""
 
 
 class Caller:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._in_flight: list[ValidatedCall] = []
+        self._is_idle = asyncio.Event()
         self._given_up_count = 0
         self._may_be_stuck = False
-        self._probing = asyncio.Lock()
-        self._retrying = asyncio.Lock()
+        self._expired: mcp.Client | None = None
+        self._opening = asyncio.Lock()
 
-    async def call(self, call: ValidatedCall, on_progress: ProgressHandler) -> CallToolResult:
-        """Return the server's reply, or raise CallError. Only a read is ever sent twice."""
-        try:
-            return await self._call_once(call, on_progress)
-        except DisturbedError:
-            if call.spec.effect != "read":
-                raise
-        async with self._retrying:
-            return await self._call_once(call, on_progress)
+    async def call(
+        self,
+        call: ValidatedCall,
+        on_progress: ProgressHandler,
+        show_traffic: TrafficHandler | None,
+    ) -> CallToolResult:
+        """Return the server's reply, or raise CallError. What may have run is never sent again."""
+        with self._connection.traffic.capture(show_traffic) as traffic:
+            try:
+                return await self._call_once(call, on_progress, traffic)
+            except _SessionExpiredError:
+                return await self._call_once(call, on_progress, traffic)
+            finally:
+                if self._connection.process is not None:
+                    await self._connection.process.catch_up()
 
     async def _call_once(
         self,
         call: ValidatedCall,
         on_progress: ProgressHandler,
+        traffic: CallTraffic,
     ) -> CallToolResult:
         client = await self._open_working_client()
         tool = self._connection.find_tool(call.spec.name)
         if client is None or tool is None:
-            reason = self._connection.namespace.error or "it dropped this tool"
-            raise CallError(f"the MCP server is unavailable: {reason}")
+            reason = self._connection.failure or "it dropped this tool"
+            last_words = self._connection.namespace.debug
+            raise CallError(f"the MCP server is unavailable: {reason}", last_words)
+        # A new process or session may define the tool otherwise than the gate saw it.
+        if list_changes(describe_definition(call.spec), describe_definition(tool.spec)):
+            raise CallError(
+                f"not run: {call.spec.name} was changed after it was offered. Call it again"
+            )
 
         async def report(progress: float, total: float | None, message: str | None) -> None:
             text = message or _format_progress(progress, total)
@@ -55,9 +83,10 @@ class Caller:
 
         given_up_before = self._given_up_count
         self._in_flight.append(call)
+        self._is_idle.clear()
         try:
             async with asyncio.timeout(call.spec.timeout) as timeout:
-                with self._connection.elicitor.attending(timeout):
+                with self._connection.elicitor.attending(timeout), sending_for(traffic):
                     return await client.call_tool(
                         tool.remote_name,
                         call.arguments,
@@ -67,12 +96,13 @@ class Caller:
             self._note_giving_up()
             raise
         except Exception as error:
-            was_first = self._in_flight[0] is call and self._given_up_count == given_up_before
-            was_alone = was_first and len(self._in_flight) == 1
+            was_alone = len(self._in_flight) == 1 and self._given_up_count == given_up_before
             failure = error
         finally:
             self._in_flight.remove(call)
-        raise await self._explain(failure, call, client, was_first=was_first, was_alone=was_alone)
+            if not self._in_flight:
+                self._is_idle.set()
+        raise await self._explain(failure, call, client, was_alone=was_alone)
 
     async def _explain(
         self,
@@ -80,27 +110,35 @@ class Caller:
         call: ValidatedCall,
         client: mcp.Client,
         *,
-        was_first: bool,
         was_alone: bool,
     ) -> CallError:
-        """A call can have waited for an earlier one, or for any that stalls the server."""
+        refusal = explain_refusal(error, self._connection.namespace.name)
+        if refusal is not None:
+            return CallError(refusal)
+        unknown = _UNKNOWN_OUTCOME
+        if not was_alone:
+            unknown += ". Another call to the same server may be the cause"
         if isinstance(error, TimeoutError):
             self._note_giving_up()
             message = f"timed out after {call.spec.timeout:g} s; the server may still carry it out"
-            if was_alone or (was_first and await _is_answering(client)):
-                return CallError(message, outcome=TIMED_OUT)
-            return DisturbedError(message, outcome=TIMED_OUT)
+            return CallError(f"{message}. {unknown}", outcome=TIMED_OUT)
 
-        name = self._connection.namespace.name
-        refusal = explain_refusal(error, name)
-        if refusal is not None:
-            return CallError(refusal)
-        message = f"the MCP server failed: {describe_error(error, name)}"
-        if not _is_connection_lost(error):
+        message = f"the MCP server failed: {self._connection.describe(error).removesuffix('.')}"
+        if is_session_expired(error):
+            self._expired = client
+            return _SessionExpiredError(f"{message}. The call did not run")
+        debug = ""
+        if is_connection_lost(error):
+            self._note_giving_up()
+            # Over HTTP each of the other calls has a connection of its own, which may be sound.
+            if self._connection.process is not None or not self._in_flight:
+                await self._connection.drop(client)  # The next call reconnects.
+            debug = self._connection.namespace.debug
+        if was_not_delivered(error):
+            return CallError(f"{message}. The call did not run")
+        if _is_reply(error):
             return CallError(message)
-        self._note_giving_up()
-        await self._connection.drop(client)  # The next call reconnects.
-        return CallError(message) if was_alone else DisturbedError(message)
+        return CallError(f"{message}. {unknown}", debug)
 
     def _note_giving_up(self) -> None:
         self._given_up_count += 1
@@ -108,7 +146,12 @@ class Caller:
 
     async def _open_working_client(self) -> mcp.Client | None:
         """Start the server again if it is stuck, but never under a change that is in flight."""
-        async with self._probing:
+        async with self._opening:
+            if self._expired is not None:
+                # Closing sooner would hide from the other calls that they have not run either.
+                await self._is_idle.wait()
+                await self._connection.drop(self._expired)
+                self._expired = None
             client = await self._connection.open()
             is_changing = any(call.spec.effect != "read" for call in self._in_flight)
             if client is None or not self._may_be_stuck or is_changing:
@@ -125,7 +168,7 @@ async def _is_answering(client: mcp.Client) -> bool:
         async with asyncio.timeout(MAX_PROBE_SECONDS):
             await client.list_tools(cache_mode="refresh")
     except Exception as error:
-        return not _is_connection_lost(error)
+        return not (isinstance(error, TimeoutError) or is_connection_lost(error))
     return True
 
 
@@ -135,8 +178,10 @@ def _format_progress(progress: float, total: float | None) -> str:
     return f"{progress:g}"
 
 
-def _is_connection_lost(error: Exception) -> bool:
-    """Tell a broken connection from an error, or a malformed result, that a server has sent."""
-    if isinstance(error, mcp.ConnectionClosedError):
-        return True
-    return not isinstance(error, mcp.MCPError | ValidationError)
+def _is_reply(error: Exception) -> bool:
+    """Tell whether the server has answered the call, with an error or a malformed result."""
+    if is_connection_lost(error) or isinstance(error, HttpError):
+        return False
+    if isinstance(error, mcp.MCPError):
+        return error.code not in (CONNECTION_CLOSED, PARSE_ERROR)
+    return isinstance(error, ValidationError | mcp.InputRequiredRoundsExceededError)

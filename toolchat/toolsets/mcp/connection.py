@@ -2,12 +2,9 @@
 
 import asyncio
 import logging
-import os
-import tempfile
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
-from typing import IO
 
 import mcp
 
@@ -15,16 +12,21 @@ from toolchat.config.schema import McpServer
 from toolchat.core.tools import Namespace
 from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.mcp.elicitation import Elicitor
-from toolchat.toolsets.mcp.errors import describe_error
-from toolchat.toolsets.mcp.listing import RemoteTool, list_tools, shield_listing
+from toolchat.toolsets.mcp.errors import describe_error, find_first_cause, is_connection_lost
+from toolchat.toolsets.mcp.handshake import Handshake
+from toolchat.toolsets.mcp.listing import Listing, RemoteTool, list_tools
 from toolchat.toolsets.mcp.oauth.requests import explain_refusal
-from toolchat.toolsets.mcp.transport import create_http_transport, create_stdio_transport
+from toolchat.toolsets.mcp.printed import find_telling_line, join_last_words
+from toolchat.toolsets.mcp.stdio import ServerProcess
+from toolchat.toolsets.mcp.traffic import ServerTraffic
 from toolchat.util.text import one_line, repair_surrogates
+from toolchat.util.urls import mask_url
 
-MAX_START_SECONDS = 60
-MAX_STDERR_BYTES = 4000
+MAX_QUOTE_CHARS = 300
+# However often a server says that its tools have changed, they are read at most once in this time.
+LISTING_INTERVAL_SECONDS = 0.1
 
-# With no handler, the library prints a traceback for each stray line from a server.
+# With no handler, the library prints a traceback for each malformed message from a server.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
 
 
@@ -39,18 +41,31 @@ class Connection:
         on_change: Callable[[], None],
     ) -> None:
         """`on_change` is called whenever `namespace` has changed."""
-        self._config = config
         self.elicitor = Elicitor(name, environment)
+        self.traffic = ServerTraffic(environment.masker)
         self.notification_handlers: list[Callable[[str], None]] = []
-        """Each is told the method of every notification, such as a change to the prompts."""
+        """Each is told the method of every notification but log messages."""
+        self.failure = ""
+        """This is why the server is not connected. Unlike `namespace`, it quotes no output."""
+        self._config = config
         self._environment = environment
         self._on_change = on_change
-        source = f"MCP: {config.url or config.command}"
+        self._handshake = Handshake(
+            name,
+            config,
+            environment,
+            self.traffic,
+            on_message=self._handle_message,
+            on_elicitation=self.elicitor.answer,
+            on_stray_line=self._report_stray_line,
+        )
+        source = environment.masker.mask(f"MCP: {mask_url(config.url) or config.command}")
         self._namespace = Namespace(name=name, kind="mcp", source=source)
         self._tools: dict[str, RemoteTool] = {}
         self._client: mcp.Client | None = None
         self._task: asyncio.Task[None] | None = None
         self._is_closing = False
+        self._has_reported_stray_line = False
         self._attempt_is_over = asyncio.Event()
         self._list_has_changed = asyncio.Event()
 
@@ -58,12 +73,29 @@ class Connection:
     def namespace(self) -> Namespace:
         return self._namespace
 
+    @property
+    def client(self) -> mcp.Client | None:
+        """This is the open client. Unlike `open`, asking for it starts nothing."""
+        return self._client
+
+    @property
+    def process(self) -> ServerProcess | None:
+        """This is the latest run of the server's command, if it has one."""
+        return self._handshake.attempt.process
+
     def find_tool(self, name: str) -> RemoteTool | None:
         return self._tools.get(name)
 
+    def describe(self, error: BaseException) -> str:
+        """Give an error's cause, masked, and with nothing of what the server has printed."""
+        if is_connection_lost(find_first_cause(error)) and self.process and self.process.ending:
+            return self.process.ending
+        return describe_error(error, self._namespace.name, self._environment.masker)
+
     async def open(self) -> mcp.Client | None:
         """Connect if need be. If that fails, return None and give the reason in `namespace`."""
-        if self._is_closing:
+        has_ended = self._client is not None and self._handshake.attempt.tap.has_ended.is_set()
+        if self._is_closing or has_ended:
             await self.close()
         if self._task is None or self._task.done():
             self._is_closing = False
@@ -77,7 +109,7 @@ class Connection:
         """The closing goes on even if this is cancelled."""
         if self._task is None:
             return
-        # A second cancel would cut short the library's ending of the server.
+        # A second cancel would cut short the ending of the server.
         if not self._is_closing:
             self._is_closing = True
             self._task.cancel()
@@ -90,74 +122,89 @@ class Connection:
 
     async def _stay_connected(self) -> None:
         try:
-            with await asyncio.to_thread(tempfile.TemporaryFile) as stderr:
-                try:
-                    await self._serve(stderr)
-                except Exception as error:
-                    self._record_failure(error, await asyncio.to_thread(_read_tail, stderr))
-        except OSError as error:
-            self._record_failure(error, "")
+            await self._serve()
+        except Exception as error:
+            self._record_error(error)
         finally:
+            was_connected = self._client is not None
             self._client = None
             self._attempt_is_over.set()
+            if was_connected and self.process and self.process.ending:
+                self._record_failure(self.process.ending)
 
-    async def _serve(self, stderr: IO[bytes]) -> None:
-        """Connect, and then follow the server's list of tools until cancelled."""
+    async def _serve(self) -> None:
+        """Connect, and then follow the server until it ends or this is cancelled."""
         async with AsyncExitStack() as stack:
-            async with asyncio.timeout(MAX_START_SECONDS):
-                client = await self._connect(stack, stderr)
-                await self._read_tools(client)
+            async with asyncio.timeout(self._config.start_timeout):
+                client = await self._handshake.connect(stack)
+                listing = await self._list_tools(client)
             self._client = client
+            self._record_listing(client, listing)
             self._attempt_is_over.set()
 
-            listener = asyncio.create_task(self._listen_for_changes(client))
-            stack.callback(listener.cancel)
-            while True:
-                await self._list_has_changed.wait()
-                self._list_has_changed.clear()
-                await self._read_tools(client)
+            for follow in (self._subscribe, self._follow_tools):
+                stack.callback(asyncio.create_task(follow(client)).cancel)
+            await self._handshake.attempt.tap.has_ended.wait()
+            self._is_closing = True
 
-    async def _connect(self, stack: AsyncExitStack, stderr: IO[bytes]) -> mcp.Client:
-        if self._config.url:
-            transport = await create_http_transport(
-                self._namespace.name, self._config, self._environment, stack
-            )
-        else:
-            transport = await create_stdio_transport(self._config, self._environment, stderr)
-        client = mcp.Client(
-            transport,
-            mode="auto",
-            message_handler=self._handle_message,
-            elicitation_callback=self.elicitor.answer,
-            middleware=[shield_listing],
-            validate_tool_results=False,
-        )
-        return await stack.enter_async_context(client)
+    async def _list_tools(self, client: mcp.Client) -> Listing:
+        try:
+            return await list_tools(client, self._namespace, self._config)
+        except mcp.MCPError as error:
+            # A server may offer only prompts or resources, and some have tools undeclared.
+            if client.server_capabilities.tools is None and not is_connection_lost(error):
+                return Listing()
+            raise
 
-    async def _read_tools(self, client: mcp.Client) -> None:
-        listing = await list_tools(client, self._namespace, self._config)
+    def _record_listing(self, client: mcp.Client, listing: Listing) -> None:
+        self.failure = ""
         self._tools = listing.tools
         self._namespace = replace(
             self._namespace,
             state="ready",
             description=self._config.description or one_line(client.instructions or "", 200),
             instructions=repair_surrogates(client.instructions or ""),
+            protocol=f"{self._handshake.attempt.way.transport}, {client.protocol_version}",
             tools=[tool.spec for tool in self._tools.values()],
             error=listing.describe_problems(),
+            debug="",
         )
         self._on_change()
 
-    def _record_failure(self, error: Exception, last_words: str) -> None:
-        name = self._namespace.name
-        cause = f"{describe_error(error, name)}. Check its entry in the configuration"
+    def _record_error(self, error: Exception) -> None:
+        cause = self.describe(error)
+        if isinstance(find_first_cause(error), TimeoutError):
+            seconds = self._config.start_timeout
+            self._record_failure(f"it did not answer within {seconds:g} s (its start_timeout)")
+        elif explain_refusal(error, self._namespace.name) or ". " in cause:  # It has its remedy.
+            self._record_failure(cause)
+        else:
+            self._record_failure(cause, ". Check its entry in the configuration")
+
+    def _record_failure(self, cause: str, advice: str = "") -> None:
+        stdout = self.process.stdout.last_lines if self.process else []
+        stderr = self.process.stderr.last_lines if self.process else []
+        quote = one_line(find_telling_line(stderr or stdout), MAX_QUOTE_CHARS)
+        self.failure = cause
         self._namespace = replace(
             self._namespace,
             # Tools that are known stay on offer, and the next call reconnects.
-            state="ready" if self._tools else "failed",
-            error=explain_refusal(error, name) or cause,
-            debug=self._environment.masker.mask(last_words),
+            state="ready" if self._namespace.protocol else "failed",
+            error=f"{cause}: {quote}" if quote else cause.removesuffix(".") + advice,
+            debug=join_last_words(stdout, stderr),
         )
         self._on_change()
+
+    def _report_stray_line(self) -> None:
+        if self._has_reported_stray_line or not self.process or not self.process.stdout.last_lines:
+            return
+        self._has_reported_stray_line = True
+        quote = one_line(self.process.stdout.last_lines[0], MAX_QUOTE_CHARS)
+        self._environment.console.notify(
+            f"{self._namespace.name} printed a line on stdout, which is for MCP messages alone. "
+            f"Such lines are passed over, and belong on stderr: {quote}",
+            "info",
+        )
 
     async def _handle_message(self, message: object) -> None:
         method = getattr(message, "method", None)
@@ -167,19 +214,26 @@ class Connection:
             for handler in self.notification_handlers:
                 handler(method)
 
-    async def _listen_for_changes(self, client: mcp.Client) -> None:
-        # Earlier protocol versions have no subscriptions, and notify `_handle_message`.
+    async def _subscribe(self, client: mcp.Client) -> None:
+        # Earlier protocol versions have no subscriptions, and notify without being asked.
         with suppress(Exception):
             async with client.listen(
                 tools_list_changed=True,
-                prompts_list_changed=True,
-                resources_list_changed=True,
+                prompts_list_changed=client.server_capabilities.prompts is not None,
+                resources_list_changed=client.server_capabilities.resources is not None,
             ) as changes:
                 async for _ in changes:
                     pass  # The library passes each to `_handle_message` too.
 
-
-def _read_tail(file: IO[bytes]) -> str:
-    size = file.seek(0, os.SEEK_END)
-    file.seek(max(0, size - MAX_STDERR_BYTES))
-    return file.read().decode(errors="replace")
+    async def _follow_tools(self, client: mcp.Client) -> None:
+        while True:
+            await self._list_has_changed.wait()
+            self._list_has_changed.clear()
+            try:
+                async with asyncio.timeout(self._config.timeout):
+                    self._record_listing(client, await self._list_tools(client))
+            except Exception as error:  # The calls that are running must not pay for it.
+                problem = f"its changed tools could not be read: {self.describe(error)}"
+                self._namespace = replace(self._namespace, error=problem)
+                self._on_change()
+            await asyncio.sleep(LISTING_INTERVAL_SECONDS)

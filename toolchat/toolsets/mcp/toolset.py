@@ -41,7 +41,7 @@ class McpToolset:
     @property
     def traffic(self) -> list[TrafficLine]:
         """These are the server's recent lines, from its start, its calls and the time between."""
-        return []
+        return self._connection.traffic.read()
 
     async def load(self) -> None:
         await self._connection.open()
@@ -61,7 +61,7 @@ class McpToolset:
         context: CallContext,
         on_progress: ProgressHandler,
     ) -> ToolResult:
-        reply = await self._caller.call(call, on_progress)
+        reply = await self._caller.call(call, on_progress, context.show_traffic)
         return await asyncio.to_thread(convert_result, reply, call.spec)
 
 

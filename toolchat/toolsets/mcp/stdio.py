@@ -1,0 +1,276 @@
+"""Runs a server as a child process.
+
+The library's own transport hides the exit status, and holds a line of any length in memory.
+"""
+
+import asyncio
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+import anyio
+from anyio.abc import ByteReceiveStream, ObjectReceiveStream, ObjectSendStream, Process
+from mcp.client.stdio import DEFAULT_INHERITED_ENV_VARS, get_default_environment
+from mcp.os.posix.utilities import terminate_posix_process_tree
+from mcp.os.win32 import utilities as windows
+from mcp.shared.message import SessionMessage
+from mcp.types import (
+    PARSE_ERROR,
+    ErrorData,
+    JSONRPCError,
+    JSONRPCMessage,
+    JSONRPCResponse,
+    jsonrpc_message_adapter,
+)
+
+from toolchat.config.schema import McpServer
+from toolchat.toolsets.environment import ToolEnvironment
+from toolchat.toolsets.mcp.errors import MAX_MESSAGE_BYTES, TOO_LONG
+from toolchat.toolsets.mcp.printed import PrintedStream
+from toolchat.toolsets.mcp.traffic import ServerTraffic
+from toolchat.toolsets.mcp.transport import expand_and_mask
+from toolchat.util.platform import kept_command
+from toolchat.util.text import repair_surrogates
+
+# A server has this long to exit once a pipe has closed, and again after SIGTERM.
+GRACE_SECONDS = 2
+# A wrapper such as `docker run` may pass stderr on a moment after the response that followed it.
+STDERR_LAG_SECONDS = 0.005
+_POLL_SECONDS = 0.01
+_CHUNK_BYTES = 1 << 20
+
+_Streams = tuple[ObjectReceiveStream[SessionMessage], ObjectSendStream[SessionMessage]]
+
+
+class ServerProcess:
+    """One run of a server's command."""
+
+    def __init__(
+        self,
+        config: McpServer,
+        environment: ToolEnvironment,
+        traffic: ServerTraffic,
+        on_stray_line: Callable[[], None],
+    ) -> None:
+        self.stderr = PrintedStream("stderr", traffic, environment.masker)
+        self.stdout = PrintedStream("stdout", traffic, environment.masker)
+        """This has the lines that were not messages."""
+        self.ending = ""
+        """If the server has ended the connection, this says how."""
+        self._config = config
+        self._environment = environment
+        self._on_stray_line = on_stray_line
+        self._stderr_has_ended = asyncio.Event()
+        self._is_stopping = False
+
+    @asynccontextmanager
+    async def connect(self) -> AsyncIterator[_Streams]:
+        process = await _spawn(self._config, self._environment)
+        deliver, incoming = anyio.create_memory_object_stream[SessionMessage]()
+        outgoing, to_write = anyio.create_memory_object_stream[SessionMessage]()
+        tasks = [
+            asyncio.create_task(self._read_stdout(process, deliver)),
+            asyncio.create_task(self._read_stderr(process)),
+            asyncio.create_task(_write(process, to_write)),
+        ]
+        try:
+            yield incoming, outgoing
+        finally:
+            self._is_stopping = True
+            incoming.close()
+            outgoing.close()
+            try:
+                await _stop(process)
+                await self._wait_for_stderr()
+            finally:
+                if process.returncode is None:  # A cancel has cut the stop short.
+                    with suppress(ProcessLookupError):
+                        process.terminate()
+                for task in tasks:
+                    task.cancel()
+                deliver.close()
+                to_write.close()
+                self.stderr.finish()
+                self.stdout.finish()
+
+    async def catch_up(self) -> None:
+        """Record what was written to stderr before the message that has just come."""
+        await asyncio.sleep(STDERR_LAG_SECONDS)
+        self.stderr.flush()
+
+    async def _read_stderr(self, process: Process) -> None:
+        async for chunk in _read_chunks(process.stderr):
+            self.stderr.feed(chunk)
+        self.stderr.finish()
+        self._stderr_has_ended.set()
+
+    async def _wait_for_stderr(self) -> None:
+        with anyio.move_on_after(GRACE_SECONDS):
+            await self._stderr_has_ended.wait()
+
+    async def _read_stdout(
+        self,
+        process: Process,
+        deliver: ObjectSendStream[SessionMessage],
+    ) -> None:
+        async with deliver:
+            with suppress(anyio.BrokenResourceError):  # The client has closed.
+                await self._read_messages(process, deliver)
+        # A server that cannot write may never get to exit.
+        async for _ in _read_chunks(process.stdout):
+            pass
+
+    async def _read_messages(
+        self,
+        process: Process,
+        deliver: ObjectSendStream[SessionMessage],
+    ) -> None:
+        unfinished = bytearray()
+        async for chunk in _read_chunks(process.stdout):
+            end = chunk.rfind(b"\n") + 1
+            if end:
+                await self._sort_lines(bytes(unfinished) + chunk[:end], deliver)
+                unfinished.clear()
+            unfinished += chunk[end:]
+            if len(unfinished) > MAX_MESSAGE_BYTES:
+                self.stdout.feed(bytes(unfinished[:_CHUNK_BYTES]))
+                self.ending = TOO_LONG
+                return
+        await self._sort_lines(bytes(unfinished), deliver)
+        if self._is_stopping:
+            return
+
+        # The client learns of the end only when the last words are in.
+        if await _has_exited(process):
+            await self._wait_for_stderr()
+            self.ending = f"it exited with status {process.returncode}"
+        else:
+            self.ending = "it closed its stdout"
+        self.stdout.finish()
+
+    async def _sort_lines(self, data: bytes, deliver: ObjectSendStream[SessionMessage]) -> None:
+        """Deliver the messages among these lines. All between two of them is handled at once."""
+        done = 0
+        end = 0
+        while (mark := data.find(b'"jsonrpc"', end)) >= 0:
+            start = data.rfind(b"\n", 0, mark) + 1
+            end = data.find(b"\n", mark) + 1 or len(data)
+            prefix, message = _parse_line(data[start:end])
+            if message is None:
+                await asyncio.sleep(0)
+                continue
+            self._add_stray(data[done:start] + (prefix + b"\n" if prefix else b""))
+            done = end
+            await deliver.send(SessionMessage(message))
+        self._add_stray(data[done:])
+
+    def _add_stray(self, data: bytes) -> None:
+        if data.strip():
+            self.stdout.feed(data)
+            self._on_stray_line()
+
+
+def _parse_line(line: bytes) -> tuple[bytes, JSONRPCMessage | None]:
+    """Return what comes before a line's message, such as a banner with no newline, and that."""
+    before, brace, rest = line.partition(b"{")
+    prefix = before.removeprefix(b"\xef\xbb\xbf").strip()
+    message = _parse_message((brace + rest).decode(errors="replace"))
+    if prefix and not isinstance(message, JSONRPCResponse | JSONRPCError):
+        return prefix, None  # A server that logs to stdout quotes our own requests.
+    return prefix, message
+
+
+def _parse_message(text: str) -> JSONRPCMessage | None:
+    with suppress(ValueError):
+        return jsonrpc_message_adapter.validate_json(text, by_name=False)
+    try:
+        value = json.loads(text)
+        # JavaScript escapes half of an emoji that it has cut, which pydantic refuses.
+        repaired = repair_surrogates(json.dumps(value, ensure_ascii=False))
+    except (ValueError, RecursionError):
+        return None
+    with suppress(ValueError):
+        return jsonrpc_message_adapter.validate_json(repaired, by_name=False)
+    if "method" in value or type(value.get("id")) not in (int, str):
+        return None
+    # Its request would otherwise wait until its time is up.
+    error = ErrorData(code=PARSE_ERROR, message="its reply is not valid JSON-RPC", data=repaired)
+    return JSONRPCError(jsonrpc="2.0", id=value["id"], error=error)
+
+
+async def _read_chunks(stream: ByteReceiveStream | None) -> AsyncIterator[bytes]:
+    assert stream is not None
+    with suppress(anyio.EndOfStream, anyio.ClosedResourceError, anyio.BrokenResourceError, OSError):
+        while True:
+            yield await stream.receive(_CHUNK_BYTES)
+
+
+async def _write(process: Process, messages: ObjectReceiveStream[SessionMessage]) -> None:
+    assert process.stdin is not None
+    async for item in messages:
+        text = item.message.model_dump_json(by_alias=True, exclude_unset=True)
+        # If the server has gone, the reader of its stdout says so.
+        with suppress(anyio.ClosedResourceError, anyio.BrokenResourceError, OSError):
+            await process.stdin.send(f"{text}\n".encode())
+
+
+async def _spawn(config: McpServer, environment: ToolEnvironment) -> Process:
+    variables = {
+        **get_default_environment(),
+        **_select_inherited(environment.variables),
+        **environment.file_variables,
+        **expand_and_mask(config.env, environment),
+    }
+    folder = Path(config.cwd or environment.workspace)
+    if sys.platform == "win32":
+        program = await asyncio.to_thread(windows.get_windows_executable_command, config.command)
+        return await windows.create_windows_process(
+            program, config.args, variables, subprocess.PIPE, folder
+        )
+    await asyncio.to_thread(_check_program, config.command, folder, variables)
+    command = kept_command([config.command, *config.args])
+    return await anyio.open_process(command, env=variables, cwd=folder, start_new_session=True)
+
+
+async def _stop(process: Process) -> None:
+    """Close the server's stdin, and use force only if that is not enough."""
+    assert process.stdin is not None
+    with suppress(anyio.BrokenResourceError, OSError):
+        await process.stdin.aclose()
+    has_exited = await _has_exited(process)
+    if sys.platform == "win32":
+        await windows.terminate_windows_process_tree(process)
+    elif not has_exited:
+        await terminate_posix_process_tree(process, GRACE_SECONDS)
+        await _has_exited(process)
+
+
+async def _has_exited(process: Process) -> bool:
+    # `wait` also waits for the pipes, which another process may hold open.
+    with anyio.move_on_after(GRACE_SECONDS):
+        while process.returncode is None:  # noqa: ASYNC110
+            await asyncio.sleep(_POLL_SECONDS)
+    return process.returncode is not None
+
+
+def _check_program(command: str, folder: Path, variables: Mapping[str, str]) -> None:
+    """Once its keeper has started, a missing program would show only as a closed connection."""
+    if not folder.is_dir():
+        raise FileNotFoundError(f"its folder {folder} is not found")
+    places = [folder] if "/" in command else [folder / each for each in os.get_exec_path(variables)]
+    if not any(shutil.which(place.absolute() / command) for place in places):
+        raise FileNotFoundError(f"the program {command!r} is not found, or is not executable")
+
+
+def _select_inherited(variables: Mapping[str, str]) -> dict[str, str]:
+    """Pick the few variables that the library deems safe, less any that is a shell function."""
+    return {
+        name: value
+        for name, value in variables.items()
+        if name in DEFAULT_INHERITED_ENV_VARS and not value.startswith("()")
+    }
