@@ -16,8 +16,9 @@ def proxy(tools, monkeypatch):
         yield made
 
 
-async def test_a_remote_server_is_reached_through_the_proxy(tools, proxy):
-    tools.servers = {"web": McpServer(url=f"http://{REMOTE_HOST}/mcp")}
+@pytest.mark.parametrize("kind", ["http", "sse"])
+async def test_a_remote_server_is_reached_through_the_proxy(tools, proxy, kind):
+    tools.servers = {"web": McpServer(type=kind, url=f"http://{REMOTE_HOST}/mcp")}
 
     await tools.load()
 

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import threading
-from contextlib import closing
+from contextlib import asynccontextmanager, closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -46,11 +46,26 @@ def is_listening(port):
         return client.connect_ex(("127.0.0.1", port)) == 0
 
 
+def find_free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@asynccontextmanager
+async def run_everything(transport, port):
+    variables = os.environ | {"PORT": str(port)}
+    with subprocess.Popen(["mcp-server-everything", transport], env=variables) as process:
+        try:
+            await until(lambda: is_listening(port))
+            yield
+        finally:
+            process.kill()
+
+
 @pytest.fixture
 async def web_process(tools, environment):
     """Run the small server over HTTP, as the namespace `web`."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = find_free_port()
     command = [SMALL.command, *SMALL.args, str(port)]
     with subprocess.Popen(command, env=environment.variables) as process:
         try:
@@ -146,20 +161,13 @@ async def test_a_changed_list_is_read_again_and_published(busy):
     assert ToolsChanged() in busy.events
 
 
-async def test_variables_are_filled_in(tools, environment):
-    await connect(tools, busy=replace(BUSY, env={"WHERE": "$HOME ${HOME} $UNKNOWN"}))
-    home = environment.variables["HOME"]
-    assert await tools.text("busy.variable", name="WHERE") == f"{home} {home} $UNKNOWN"
+async def test_a_variable_reaches_the_server_as_it_is(tools):
+    await connect(tools, busy=replace(BUSY, env={"WHERE": "$HOME"}))
+    assert await tools.text("busy.variable", name="WHERE") == "$HOME"
 
 
 async def test_a_server_does_not_inherit_keys(busy):
     assert await busy.text("busy.variable", name="TOOLCHAT_API_KEY") == "unset"
-
-
-async def test_a_credential_in_an_entry_is_masked(tools):
-    entry = McpServer(command="no-such-program", env={"MY_TOKEN": "Bearer a-long-credential"})
-    await connect(tools, missing=entry)
-    assert tools.environment.masker.mask("a-long-credential") == MASK
 
 
 @pytest.mark.real
@@ -179,6 +187,30 @@ async def test_the_real_everything_server_sends_an_image(tools):
     await connect(tools, everything=McpServer(command="mcp-server-everything"))
     result = await tools.result("everything.get-tiny-image")
     assert result.media[0].media_type == "image/png"
+
+
+@pytest.mark.real
+@pytest.mark.parametrize(
+    ("transport", "path", "named"), [("streamableHttp", "mcp", "HTTP"), ("sse", "sse", "SSE")]
+)
+async def test_the_real_everything_server_answers_over_the_web_and_after_a_restart(
+    tools, transport, path, named
+):
+    port = find_free_port()
+    async with run_everything(transport, port):
+        await connect(tools, everything=McpServer(url=f"http://127.0.0.1:{port}/{path}"))
+        assert tools.namespace("everything").protocol.startswith(named)
+        assert "one" in await tools.text("everything.echo", message="one")
+
+    async with run_everything(transport, port):
+        assert "two" in await tools.text("everything.echo", message="two")
+
+
+@pytest.mark.real
+async def test_the_real_everything_server_gets_the_workspace_as_its_root(tools):
+    await connect(tools, everything=McpServer(command="mcp-server-everything"))
+    await until(lambda: tools.spec("everything.get-roots-list"))
+    assert tools.workspace.as_uri() in await tools.text("everything.get-roots-list")
 
 
 async def test_the_http_client_reads_the_variables_on_the_loop(tools, monkeypatch):

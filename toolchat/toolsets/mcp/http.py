@@ -18,7 +18,6 @@ from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.mcp.errors import MAX_MESSAGE_BYTES, TOO_LONG, HttpError
 from toolchat.toolsets.mcp.frames import Tap
 from toolchat.toolsets.mcp.oauth.requests import create_auth
-from toolchat.toolsets.mcp.transport import expand_and_mask
 from toolchat.util.network.certificates import load_certificates
 from toolchat.util.network.routing import AsyncRoutedTransport
 
@@ -96,7 +95,7 @@ async def _create_client(
         tap,
         is_sse=is_sse,
         transport=AsyncRoutedTransport(environment.variables, certificates),
-        headers=expand_and_mask(config.headers, environment),
+        headers=config.headers,
         auth=await create_auth(name, config, environment),
         timeout=httpx2.Timeout(MAX_CONNECT_SECONDS, read=None),
     )

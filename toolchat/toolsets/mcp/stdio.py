@@ -33,7 +33,6 @@ from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.mcp.errors import MAX_MESSAGE_BYTES, TOO_LONG
 from toolchat.toolsets.mcp.printed import PrintedStream
 from toolchat.toolsets.mcp.traffic import ServerTraffic
-from toolchat.toolsets.mcp.transport import expand_and_mask
 from toolchat.util.platform import kept_command
 from toolchat.util.text import repair_surrogates
 
@@ -224,7 +223,7 @@ async def _spawn(config: McpServer, environment: ToolEnvironment) -> Process:
         **get_default_environment(),
         **_select_inherited(environment.variables),
         **environment.file_variables,
-        **expand_and_mask(config.env, environment),
+        **config.env,
     }
     folder = Path(config.cwd or environment.workspace)
     if sys.platform == "win32":
