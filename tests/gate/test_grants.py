@@ -110,11 +110,11 @@ def test_a_grant_in_one_session_does_not_bring_back_what_another_revokes(
     revoking = threading.Thread(target=other_session.revoke, args=[old_rule])
     write = StateFile.write
 
-    def write_late(file, value):
+    def write_late(file, value, **beside):
         if threading.current_thread() is not revoking:
             revoking.start()
             revoking.join(0.2)
-        write(file, value)
+        write(file, value, **beside)
 
     monkeypatch.setattr(StateFile, "write", write_late)
 

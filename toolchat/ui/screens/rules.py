@@ -19,6 +19,7 @@ from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
 
 _REVOKE = KeyHint("del", "revoke", "screen.revoke", "revoke a rule that was granted in a dialog")
 _COPY = KeyHint("y", "copy", "screen.copy", "copy the rule")
+_WHILE_UNCHANGED = "Of MCP tools, it covers only those that have not changed since it was granted."
 
 
 class _ListedRule(NamedTuple):
@@ -62,6 +63,8 @@ class RuleBrowser(Browser[_ListedRule, None]):
         blocks += section_blocks("Source", item.rule.source)
         if not item.rule.source.is_grant:
             blocks += wrapped_blocks("It can be removed only at its source.", MUTED)
+        else:
+            blocks += wrapped_blocks(_WHILE_UNCHANGED, MUTED)
         return blocks
 
     def list_hints(self) -> list[KeyHint]:

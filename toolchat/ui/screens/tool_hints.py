@@ -10,7 +10,6 @@ from toolchat.ui.render.block import GAP, Block
 from toolchat.ui.render.text_blocks import wrapped_blocks
 from toolchat.ui.theme import EFFECT_STYLES, MUTED
 from toolchat.ui.widgets.key_hint import KeyHint
-from toolchat.util.formatting import pluralize
 
 # It is a capital, since its effect lasts and a name that is typed by mistake must not press it.
 ADOPT = KeyHint(
@@ -48,8 +47,8 @@ class EffectChange:
 
     @property
     def outcome(self) -> str:
-        verb = "adopted" if self.adopts else "took back"
-        return f"{verb} {pluralize(len(self.tools), 'hint')}"
+        verb = "adopted" if self.adopts else "taken back"
+        return f"{len(self.tools)} {verb}"
 
     def describe(self) -> list[Block]:
         if not self.tools:
@@ -62,11 +61,9 @@ class EffectChange:
         title = f"{ADOPT.key} adopts what the server hints, in this workspace, until a tool changes"
         blocks = wrapped_blocks(title, "bold")
         for effect, consequence in _CONSEQUENCES.items():
-            names = ", ".join(
-                spec.short_name for spec in self.tools if spec.hinted_effect == effect
-            )
-            if names:
+            hinted = [spec.short_name for spec in self.tools if spec.hinted_effect == effect]
+            if hinted:
                 prefix = (f"irreversible → {effect:<5}  ", EFFECT_STYLES[effect])
-                blocks += wrapped_blocks(names, prefix=prefix)
+                blocks += wrapped_blocks(", ".join(hinted), prefix=prefix)
                 blocks += wrapped_blocks(consequence, MUTED)
         return [*blocks, GAP]
