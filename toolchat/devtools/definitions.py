@@ -1,28 +1,20 @@
 """Writes tools' definitions for use outside toolchat. Nothing is sent."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from toolchat.config.profiles import GENERIC
 from toolchat.config.schema import Profile
 from toolchat.config.server import Server
 from toolchat.config.settings import Settings
-from toolchat.core.names import flat_name
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects import DIALECTS, dialect_for
-from toolchat.dialects.definitions import describe_function
+from toolchat.dialects.mcp_definition import define_for_mcp
 from toolchat.dialects.request import Request
 from toolchat.engine.selection import MAX_IN_A_REQUEST
 from toolchat.engine.toolbox import Toolbox
-from toolchat.sdk.api import Effect
 
 MCP = "mcp"
-
-_MCP_ANNOTATIONS: Mapping[Effect, Json] = {
-    "read": {"readOnlyHint": True},
-    "write": {"readOnlyHint": False, "destructiveHint": False},
-    "irreversible": {"readOnlyHint": False, "destructiveHint": True},
-}
 
 
 @dataclass(frozen=True)
@@ -50,7 +42,7 @@ def export_tools(toolbox: Toolbox, profile: Profile, format_name: str | None) ->
     """Export what has loaded, for MCP or for an API. The default is the profile's own API."""
     if format_name == MCP:
         specs = toolbox.specs
-        return Export(MCP, specs, [_define_for_mcp(spec) for spec in specs])
+        return Export(MCP, specs, [define_for_mcp(spec) for spec in specs])
 
     dialect = dialect_for(profile).native if format_name is None else DIALECTS[format_name]
     request = Request(
@@ -68,12 +60,3 @@ def export_tools(toolbox: Toolbox, profile: Profile, format_name: str | None) ->
     if len(request.tools) > MAX_IN_A_REQUEST:
         remarks.append(f"Some servers refuse more than {MAX_IN_A_REQUEST} tools in one request.")
     return Export(dialect.name, request.tools, definitions, remarks)
-
-
-def _define_for_mcp(spec: ToolSpec) -> Json:
-    return {
-        "name": flat_name(spec.name),
-        "description": describe_function(spec),
-        "inputSchema": spec.checked_parameters,
-        "annotations": _MCP_ANNOTATIONS[spec.effect],
-    }
