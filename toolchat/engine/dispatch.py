@@ -85,7 +85,8 @@ class _ToolRouter:
         context: CallContext,
         on_progress: ProgressHandler,
     ) -> ToolResult:
-        return await self._toolset_of(call.spec).run(call, context, on_progress)
+        with self._catalog.calling(call.spec.namespace):
+            return await self._toolset_of(call.spec).run(call, context, on_progress)
 
     def _toolset_of(self, spec: ToolSpec) -> Toolset:
         if not spec.namespace:
