@@ -104,7 +104,7 @@ class Toolbox:
     def list_traffic(self, namespace: str) -> list[TrafficLine]:
         """List an MCP server's recent lines, in and between calls. A plugin has none."""
         server = self._catalog.servers.get(namespace)
-        return list(getattr(server, "traffic", ()))
+        return [] if server is None else server.traffic
 
     def is_enabled(self, name: str) -> bool:
         """Tell whether a tool or a namespace is switched on."""

@@ -41,9 +41,9 @@ def call_tool(name: str, arguments: str | None, frames: bool, **options: Any) ->
     async def work(workspace: "Workspace", conversation: "Conversation") -> int:
         output = LiveOutput(shows_frames=frames)
         workspace.set_debugger(StdinDebugger(output, workspace.mask))
+        await workspace.tools.load_all()
         if has_terminal():
             workspace.set_form_filler(TerminalFormFiller(output, workspace.mask))
-        await workspace.tools.load_all()
         named = resolve_name(workspace.tools.specs, name)
         if named is None:
             await refuse_if_not_loaded(workspace, name)
