@@ -100,13 +100,17 @@ class Document:
 
 def _parse_json(text: str) -> Any:
     """Read JSON as editors do, with comments and trailing commas, or raise ValueError."""
-    with suppress(ValueError):
+    if not text.strip():
+        raise ValueError("it is empty")
+    with suppress(ValueError, RecursionError):
         return json.loads(text)
 
     import pyjson5
 
     try:
         return pyjson5.decode(text)
+    except pyjson5.Json5NestingTooDeep:
+        raise ValueError("it is nested too deeply") from None
     except pyjson5.Json5DecoderException as error:
         # Its message is written for programmers, and its arguments hold the file's values.
         near = re.search(r"near (\d+)", str(error.message))

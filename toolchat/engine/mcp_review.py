@@ -1,10 +1,11 @@
 """Shows what a workspace's MCP files would run, before the user trusts them."""
 
+import re
 import shlex
 from dataclasses import dataclass
 
 from toolchat.config.mcp.entry import Entry
-from toolchat.config.mcp.secrets import hide_value
+from toolchat.config.mcp.secrets import hide_in_words
 from toolchat.config.schema import UnusableServer
 from toolchat.gate.mcp_trust import McpFile
 from toolchat.util.text import one_line, repair_surrogates, visible
@@ -57,14 +58,14 @@ def _describe_file(file: McpFile) -> str:
 
 
 def _describe_entry(entry: Entry) -> list[str]:
-    """Nothing of a command or an address is hidden, or a file could pass code off as a key."""
     server = entry.server
     if isinstance(server, UnusableServer):
         return [f"will not start: {server.problem}"]
     references = entry.references
-    lines = [server.url or shlex.join([server.command, *server.args])]
-    lines += (f"env {name}={hide_value(name, value)}" for name, value in server.env.items())
-    lines += (f"header {name}: {hide_value(name, value)}" for name, value in server.headers.items())
+    words = [server.url] if server.url else [server.command, *server.args]
+    lines = [" ".join(map(_quote, words, hide_in_words(words, only_keys=True)))]
+    lines += (f"env {name}={_hide(name, value)}" for name, value in server.env.items())
+    lines += (f"header {name}: {_hide(name, value)}" for name, value in server.headers.items())
     lines += (f"header {name}: ${each}" for name, each in references.env_http_headers.items())
     oauth = server.oauth
     others = {
@@ -73,12 +74,22 @@ def _describe_entry(entry: Entry) -> list[str]:
         "inherits": ", ".join(references.env_vars),
         "bearer token from": references.bearer_token_env_var,
         "client id": oauth.client_id,
-        "client secret": hide_value("client_secret", oauth.client_secret),
+        "client secret": _hide("client_secret", oauth.client_secret),
         "scopes": " ".join(oauth.scopes),
         "effects": ", ".join(f"{tools} = {effect}" for tools, effect in server.effects.items()),
     }
     lines += (f"{title} {value}" for title, value in others.items() if value)
     return lines
+
+
+def _quote(word: str, hidden: str) -> str:
+    """The mask's own brackets and space need no quotes."""
+    return hidden if shlex.quote(word) == word else shlex.quote(hidden)
+
+
+def _hide(name: str, value: str) -> str:
+    flag = "--" + re.sub(r"\W", "-", name)
+    return hide_in_words([flag, value], only_keys=True)[1]
 
 
 def _escape(line: str) -> str:

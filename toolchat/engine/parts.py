@@ -68,7 +68,7 @@ def build_parts(
         accounts=open_accounts(settings, keyring),
     )
     catalog = Catalog(tool_environment, events.publish)
-    places = Places(settings, trust, catalog)
+    places = Places(settings, trust, catalog, tool_environment.forms)
     policy = Policy(settings, trust, places.list_protected)
     warnings = StandingWarnings(events.publish, environment.masker)
     loader = ToolLoader(

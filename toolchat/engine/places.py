@@ -29,14 +29,12 @@ from toolchat.util.folders import PROJECT_FOLDER, shipped_tools_folder
 class Places:
     """Follows the options and the config files as they are now. Its methods block on the disk."""
 
-    def __init__(
-        self, settings: Settings, trust: Trust, catalog: Catalog, forms: Forms | None = None
-    ) -> None:
+    def __init__(self, settings: Settings, trust: Trust, catalog: Catalog, forms: Forms) -> None:
         self._settings = settings
         self._workspace = settings.workspace
         self._trust = trust
         self._catalog = catalog
-        self.mcp = McpServers(settings, trust.mcp, forms or Forms())
+        self.mcp = McpServers(settings, trust.mcp, forms)
         self._tracer = ModuleTracer(settings.workspace)
         self._server_code = ServerCodeFinder(settings.workspace)
         self._latest_setup = PluginSetup()

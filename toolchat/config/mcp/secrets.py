@@ -7,14 +7,17 @@ from pathlib import Path
 
 from toolchat.config.env_secrets import Secret, find_in_text, find_in_variable
 from toolchat.config.schema import McpServer
-from toolchat.util.masking import MASK, MIN_KEY_CHARS, Masker, is_secret_name
+from toolchat.util.masking import MIN_KEY_CHARS, Masker
 from toolchat.util.urls import list_query_secrets
 
 _CREDENTIAL_NAME = re.compile("key|token|secret|password|authorization", re.IGNORECASE)
 # This is `--token=x`, `TOKEN=x` or `Authorization: x`.
 _NAMED_VALUE = re.compile(r"(?P<lead>(?P<name>[\w-]+)(?:=|:(?!//) *))(?P<value>.+)", re.DOTALL)
-_KEY_WITH_SCHEME = re.compile(r"((Bearer|Basic|Token) )?[\w.+/=-]+", re.ASCII)
+_KEY_SHAPE = re.compile(r"\w[\w.+/=%-]{7,}", re.ASCII)
 _TOP_FOLDER = re.compile(r"/\w+/")
+_FLAGGED_VALUE = re.compile(
+    r"""(?<=\s)(?P<lead>(?P<name>--[\w-]+(?= )|[\w-]+(?==))[= ]['"]?)(?P<value>[^\s'"$-][^\s'"]*)"""
+)
 _FLAG = re.compile(r"--?[\w-]+")
 _ONLY_A_PLACEHOLDER = re.compile(r"(\w+ )?\$\{[\w:.-]+\}")
 
@@ -44,23 +47,19 @@ def _is_path(value: str) -> bool:
     return top_folder is not None and os.path.isdir(top_folder[0])  # noqa: PTH112
 
 
-def hide_in_words(words: Sequence[str]) -> list[str]:
-    """Mask each secret only in the word that gives it away, so that it can hide no other."""
+def hide_in_words(words: Sequence[str], *, only_keys: bool = False) -> list[str]:
+    """Mask each secret only in the word that gives it away, so that it can hide no other.
+
+    With `only_keys`, what could be a script or a file's path is left, however it is named.
+    """
     hidden = []
     for previous, word in zip(("", *words), words, strict=False):
         masker = Masker({})
         for secret in _find_in_word(previous, word):
-            masker.add(secret.text, min_chars=1)
+            if not only_keys or _KEY_SHAPE.fullmatch(secret.text):
+                masker.add(secret.text, min_chars=1)
         hidden.append(masker.mask(word))
     return hidden
-
-
-def hide_value(name: str, value: str) -> str:
-    """Mask a value that is named and shaped like a key, but none that could be a command."""
-    if not _KEY_WITH_SCHEME.fullmatch(value):
-        return value
-    is_secret = any(each.text == value for each in find_in_variable(name, value))
-    return MASK if is_secret and is_secret_name(name) else value
 
 
 def _find_in_words(words: Sequence[str]) -> Iterator[Secret]:
@@ -76,6 +75,9 @@ def _find_in_word(previous: str, word: str) -> Iterator[Secret]:
     named = _NAMED_VALUE.fullmatch(word)
     if named and not _is_path(named["value"]):
         secrets += find_in_variable(named["name"], named["value"], named["lead"])
+    for flagged in _FLAGGED_VALUE.finditer(word):  # A word can be a whole script.
+        if not _is_path(flagged["value"]):
+            secrets += find_in_variable(flagged["name"], flagged["value"], flagged["lead"])
     if "://" in word:
         secrets += find_in_variable("url", word)
         secrets += (Secret(key) for key in list_query_secrets(word) if len(key) >= MIN_KEY_CHARS)
