@@ -2,8 +2,11 @@ import json
 from base64 import b64encode
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from mcp.types import BlobResourceContents, CallToolResult
 
+from tests.dialects.helpers import JSON_OBJECTS, JSON_VALUES
 from toolchat.core.errors import CallError
 from toolchat.core.events import Media
 from toolchat.core.tools import ToolSpec
@@ -86,6 +89,8 @@ def test_a_resources_contents_can_be_converted_by_themselves():
         ("Café".encode(), "image/png"),
         ("Café".encode(), "text/plain; charset=unheard-of"),
         ("Café".encode(), "text/plain; charset=us-ascii"),
+        ("Café".encode(), "text/plain; charset=\ud800"),
+        ("Café".encode("mac-roman"), "text/plain;charset=macintosh"),
         ("Café".encode(), "text/plain; charset=unicode_escape"),
         ("Café".encode("utf-8-sig"), "text/csv"),
         ("Café".encode("utf-16"), "text/csv"),
@@ -165,7 +170,8 @@ def test_structured_content_stands_in_for_missing_text(content):
     [
         ("Found 2 rooms.", {"rooms": ["Birch", "Alder"]}),
         ('{"free": 1}', {"free": True}),
-        ('{"free": true}', {"free": True, "rooms": 2}),
+        ("2 # of rooms", {"free": 2}),
+        ("- [] Birch", {"result": []}),
         ('{"id": 9007199254740992}', {"id": 9007199254740993}),
         ("12 rooms", {"result": 2}),
         ("Birch", {"result": ["Birch", "Birch"]}),
@@ -194,6 +200,7 @@ def test_structured_content_follows_a_text_that_differs(text, structured):
         (["Found 2:", "1", "2"], [1, 2]),
         (["Birch"], {"result": [say("Birch") | {"annotations": None}]}),
         (["Birch"], {}),
+        (['{"free": true, "rooms": 2}'], {"free": True}),
     ],
 )
 def test_structured_content_that_the_text_repeats_is_given_once(texts, structured):
@@ -204,11 +211,13 @@ def test_structured_content_that_the_text_repeats_is_given_once(texts, structure
     ("texts", "structured"),
     [
         (["22"], {"celsius": 22}),
+        (['{"free": true}'], {"free": True, "rooms": 2}),
+        (['{"id": 1}', '{"id": 2}'], {"result": [{"id": 1, "seats": 2}, {"id": 2, "seats": 2}]}),
         (["1", "2", "3"], {"result": [[1, 2], [3]]}),
         (["Birch"], {"result": [None, "Birch"]}),
     ],
 )
-def test_bare_values_give_way_to_their_structure(texts, structured):
+def test_data_that_says_less_gives_way_to_the_structured_content(texts, structured):
     assert convert(*map(say, texts), structuredContent=structured).text == json.dumps(structured)
 
 
@@ -235,3 +244,19 @@ def test_a_failure_is_raised_with_all_that_it_says(content, fields, told):
     with pytest.raises(CallError) as raised:
         convert(*content, isError=True, **fields)
     assert str(raised.value) == told
+
+
+@settings(derandomize=True, max_examples=60)
+@given(block=JSON_VALUES, kind=st.sampled_from(["text", "image", "resource", "resource_link"]))
+def test_any_value_in_any_field_is_converted(block, kind):
+    for field in ("text", "data", "blob", "uri", "mimeType", "resource"):
+        assert isinstance(convert_content(IMAGE | {"type": kind, field: block}).text, str)
+
+
+@settings(derandomize=True, max_examples=60)
+@given(structured=JSON_OBJECTS, indent=st.sampled_from([None, 2]))
+def test_any_object_is_given_once_and_never_lost(structured, indent):
+    text = json.dumps(structured, indent=indent, sort_keys=True)
+    assert convert(say(text), structuredContent=structured).text == text
+    beside_words = convert(TEXT, structuredContent=structured | {"key": 1}).text
+    assert json.loads(beside_words.removeprefix("words")) == structured | {"key": 1}

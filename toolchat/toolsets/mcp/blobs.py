@@ -3,7 +3,6 @@
 import codecs
 import re
 from contextlib import suppress
-from email.message import Message
 from urllib.parse import unquote
 
 from toolchat.core.pictures import PICTURE_TYPES, find_picture_type
@@ -18,7 +17,8 @@ _MAX_PDF_OFFSET = 1024
 
 _TEXT_TYPE = re.compile(r"text/.*|.*[/+](x-)?(json|jsonl|ndjson|xml|yaml|toml|csv|javascript|sql)")
 _DATA_URL_START = re.compile(r"data:[^,]{0,200};base64,")
-_XML_CHARSET = re.compile(rb"<\?xml[^>]{0,100}encoding=[\"']([\w-]+)")
+_CHARSET = re.compile(r"charset=\"?([\w-]+)", re.IGNORECASE)
+_XML_CHARSET = re.compile(r"<\?xml[^>]{0,100}encoding=[\"']([\w-]+)")
 _BINARY_BYTE = re.compile(rb"[\x00-\x06\x0e-\x19]")
 
 # The mark of UTF-32 starts with that of UTF-16.
@@ -104,10 +104,8 @@ def _find_charset(data: bytes, content_type: str) -> str | None:
     for mark, charset in _CHARSETS_BY_MARK.items():
         if data.startswith(mark):
             return charset
-    header = Message()
-    header["Content-Type"] = content_type
-    declaration = _XML_CHARSET.match(data)
-    return header.get_content_charset(declaration[1].decode() if declaration else None)
+    named = _CHARSET.search(content_type) or _XML_CHARSET.match(data[:200].decode("latin-1"))
+    return named[1] if named else None
 
 
 def _decode_loosely(data: bytes) -> str:

@@ -117,11 +117,11 @@ def _check_multiple(validator: Any, divisor: float, value: Any, schema: Json) ->
 
 def _check_unique(validator: Any, is_unique: bool, value: Any, schema: Json) -> Errors:
     """The library would compare each object with every other."""
-    if is_unique and isinstance(value, list) and len(set(map(spell_alike, value))) < len(value):
+    if is_unique and isinstance(value, list) and len(set(map(_spell_alike, value))) < len(value):
         yield ValidationError(f"{value!r} has non-unique elements")
 
 
-def spell_alike(value: Any) -> str:
+def _spell_alike(value: Any) -> str:
     """Write JSON that is the same for equal values. Python's `==` would take true for 1."""
     plain = json.loads(json.dumps(value), parse_float=_read_number)
     return json.dumps(plain, sort_keys=True)

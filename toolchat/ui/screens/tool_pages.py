@@ -6,6 +6,7 @@ from pathlib import Path
 from rich.text import Text
 
 from toolchat.core.controls import ToolControls
+from toolchat.core.hints import find_adoptable_hint
 from toolchat.core.tools import Namespace, ToolSpec
 from toolchat.engine.toolbox import ToolListing
 from toolchat.ui.render.block import GAP, Block
@@ -80,7 +81,7 @@ def draw_tool(listing: ToolListing, controls: ToolControls, width: int) -> Text:
 def _describe_hint(spec: ToolSpec) -> str:
     if spec.effect_source == "adopted":
         return "  adopted"
-    if spec.effect_source == "assumed" and spec.hinted_effect in ("read", "write"):
+    if find_adoptable_hint(spec):
         return f"  hints {spec.hinted_effect}"
     return ""
 
@@ -93,7 +94,7 @@ def _describe_controls(spec: ToolSpec, controls: ToolControls) -> str:
     return ""
 
 
-def describe_namespace(namespace: Namespace, folders: Folders, mask: Mask = str) -> list[Block]:
+def describe_namespace(namespace: Namespace, folders: Folders, mask: Mask) -> list[Block]:
     source = mask(folders.abbreviate(namespace.source))
     blocks = wrapped_blocks(f"{source} · {pluralize(len(namespace.tools), 'tool')}", MUTED)
     if namespace.python:
@@ -135,7 +136,7 @@ def _find_other_error(namespace: Namespace) -> str:
     return namespace.error
 
 
-def describe_tool(listing: ToolListing, folders: Folders, mask: Mask = str) -> list[Block]:
+def describe_tool(listing: ToolListing, folders: Folders, mask: Mask) -> list[Block]:
     spec = listing.spec
     definition = listing.definition
     place = spec.file

@@ -71,6 +71,7 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
         self._tools = workspace.tools
         self._effects = workspace.effects
         self._folders = workspace.settings.environment.folders
+        self._mask = workspace.mask
         self._variables = workspace.settings.environment.variables
         self._conversation = conversation
         self._turns = turns
@@ -174,11 +175,11 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
     def describe(self, item: Namespace | ToolListing) -> list[Block]:
         hints = EffectChange.of(_list_specs(item)).describe()
         if isinstance(item, Namespace):
-            return hints + describe_namespace(item, self._folders)
+            return hints + describe_namespace(item, self._folders, self._mask)
         lapse = self._effects.explain_lapse(item.spec)
         if lapse is not None:
             hints = [*wrapped_blocks(f"It is irreversible again: {lapse}.", CAUTION), GAP, *hints]
-        return hints + describe_tool(item, self._folders)
+        return hints + describe_tool(item, self._folders, self._mask)
 
     # The keys
 
