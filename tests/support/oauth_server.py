@@ -42,6 +42,8 @@ class OAuthServer(ThreadingHTTPServer):
         self.issuer = self.origin
         self.open_methods = set()
         """These need no token."""
+        self.bad_methods = set()
+        """These get a 400 before any token is looked at."""
         self.registers_clients = True
         self.denies = False
         self.refresh_error = None
@@ -82,8 +84,9 @@ class OAuthServer(ThreadingHTTPServer):
         self.clients[client_id] = f"secret-{secrets.token_hex(8)}"
         return {"client_id": client_id, "client_secret": self.clients[client_id]}
 
-    def authorize(self, query):
+    def authorize(self, address):
         """Return the address to which the browser is sent back."""
+        query = dict(parse_qsl(urlsplit(address).query))
         self.authorizations.append(query)
         code = secrets.token_hex(8)
         self._codes[code] = query
@@ -92,7 +95,7 @@ class OAuthServer(ThreadingHTTPServer):
 
     def issue(self, form):
         self.token_requests.append(form)
-        if self.clients.get(form["client_id"]) != form.get("client_secret"):
+        if self.clients.get(form.get("client_id"), "") != form.get("client_secret"):
             description = f"{form.get('client_secret')} is wrong"
             return 401, {"error": "invalid_client", "error_description": description}
         if form["grant_type"] == "refresh_token":
@@ -130,7 +133,7 @@ class _Handler(BaseHTTPRequestHandler):
         elif parts.path.startswith("/.well-known/oauth-authorization-server"):
             self._send(200, server.describe())
         elif parts.path == "/authorize":
-            self._send(302, Location=server.authorize(dict(parse_qsl(parts.query))))
+            self._send(302, Location=server.authorize(self.path))
         elif parts.path != "/sse":
             self._send(405)
         elif self._admits({}):
@@ -157,6 +160,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _admits(self, message):
         self.server.authorization_headers.append(self.headers.get("Authorization"))
+        if message.get("method") in self.server.bad_methods:
+            self._send(400)
+            return False
         if message.get("method") in self.server.open_methods:
             return True
         scopes = self.server.access_tokens.get(self._token)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from toolchat.cli.headless import run_headless
-from toolchat.cli.options import load_settings, tool_options
+from toolchat.cli.options import env_file_option, load_settings, mcp_option, workspace_option
 from toolchat.cli.output import print_error, print_result
 from toolchat.core.errors import ToolchatError
 from toolchat.util.threads import start_daemon
@@ -28,7 +28,9 @@ _HOW_TO_PASTE = (
 
 @click.command()
 @click.argument("server")
-@tool_options
+@mcp_option
+@workspace_option
+@env_file_option
 def login(server: str, **options: Any) -> None:
     """Sign in to an MCP server, in a browser on this or any other machine."""
 
@@ -55,7 +57,9 @@ def login(server: str, **options: Any) -> None:
 
 @click.command()
 @click.argument("server")
-@tool_options
+@mcp_option
+@workspace_option
+@env_file_option
 def logout(server: str, **options: Any) -> None:
     """Remove an MCP server's tokens, and have them revoked."""
 

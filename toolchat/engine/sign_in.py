@@ -10,7 +10,6 @@ from toolchat.core.errors import ConfigError
 from toolchat.engine.parts import Parts
 from toolchat.toolsets.discovery import name_namespace
 from toolchat.util.browser import open_in_browser
-from toolchat.util.folders import PROJECT_FOLDER
 
 if TYPE_CHECKING:
     from toolchat.toolsets.mcp.oauth.account import Account
@@ -69,11 +68,10 @@ class SignIn:
         return _LOGOUT_REPORTS[await log_out(account)].format(account.name)
 
     async def _open_account(self, typed: str) -> "Account":
-        wanted = await asyncio.to_thread(self._parts.places.read_wanted)
-        servers = {name_namespace(name): server for name, server in wanted.servers.items()}
+        servers = await asyncio.to_thread(self._parts.places.read_servers)
         name = await self._find_name(typed, servers)
         server = servers[name]
-        environment = wanted.runtime.apply(self._parts.tool_environment)
+        environment = self._parts.tool_environment
         if isinstance(server, UnusableServer):
             raise ConfigError(environment.masker.mask(f"{name} cannot be used: {server.problem}"))
         if not server.url:
@@ -103,6 +101,7 @@ class SignIn:
             sentences.append(f"The servers are {', '.join(sorted(servers))}.")
         else:
             sentences.append("Give its file with --mcp FILE, or its address with --mcp NAME=URL.")
-        if not await asyncio.to_thread(self._parts.trust.is_trusted):
-            sentences.append(f"Those of {PROJECT_FOLDER}/ are off until you trust it.")
+        is_trusted = await asyncio.to_thread(self._parts.trust.is_trusted)
+        if not is_trusted or self._parts.places.mcp.latest.untrusted:
+            sentences.append("The workspace's own are off until you run `toolchat trust`.")
         raise ConfigError(" ".join(sentences))

@@ -19,7 +19,8 @@ from mcp.client.oauth import (
 )
 
 from toolchat.core.errors import ToolchatError
-from toolchat.toolsets.mcp.oauth.account import Account
+from toolchat.toolsets.mcp.oauth.account import Account, has_own_authorization
+from toolchat.util.urls import MAX_PORT
 
 MAX_BROWSER_SECONDS = 600
 
@@ -89,6 +90,13 @@ async def log_in(account: Account, on_pending: Callable[[PendingLogin], None]) -
 
 
 async def _log_in(account: Account, on_pending: Callable[[PendingLogin], None]) -> None:
+    if has_own_authorization(account.config):
+        raise OAuthError(
+            "Its entry has an Authorization header or a password, which is sent in place of any "
+            "token. Take that out first"
+        )
+    if not 0 <= account.config.oauth.callback_port <= MAX_PORT:
+        raise OAuthError(f"Its oauth.callback_port must be a port, from 1 to {MAX_PORT}")
     await account.prepare()
     await account.store.check_writable()
     challenge = await asyncio.to_thread(account.notes.read_challenge)

@@ -46,6 +46,7 @@ class _StoredTokenAuth(httpx2.Auth):
 
     def __init__(self, account: Account) -> None:
         self._account = account
+        self._probe_challenge: Challenge | None = None
 
     async def async_auth_flow(self, request: httpx2.Request) -> _Flow:
         account = self._account
@@ -53,10 +54,8 @@ class _StoredTokenAuth(httpx2.Auth):
         issuer = await asyncio.to_thread(account.notes.read_issuer)
         if issuer is None:
             response = yield request
-            challenge = Challenge.from_response(response, account.config.url)
-            # An older server may refuse this method because it does not know it.
-            is_probe = request.headers.get(MCP_METHOD_HEADER) == "server/discover"
-            if challenge is not None and not is_probe:
+            challenge = self._find_challenge(request, response)
+            if challenge is not None:
                 raise await self._ask_for_login("the server needs a sign-in", challenge)
             return
 
@@ -73,6 +72,21 @@ class _StoredTokenAuth(httpx2.Auth):
             raise await self._ask_for_login(_describe_need(error), error.challenge) from None
         except OAuthError as error:
             raise RefusalError(f"the sign-in cannot be used. {account.explain(error)}") from None
+
+    def _find_challenge(
+        self,
+        request: httpx2.Request,
+        response: httpx2.Response,
+    ) -> Challenge | None:
+        """An older server may refuse the probe for a newer protocol, and yet need no sign-in."""
+        challenge = Challenge.from_response(response, self._account.config.url)
+        if request.headers.get(MCP_METHOD_HEADER) == "server/discover":
+            self._probe_challenge = challenge
+            return None
+        if challenge is None and response.is_client_error:  # The older handshake has failed too.
+            challenge = self._probe_challenge
+        self._probe_challenge = None
+        return challenge
 
     async def _ask_for_login(self, need: str, challenge: Challenge | None) -> RefusalError:
         account = self._account
