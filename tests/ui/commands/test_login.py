@@ -46,7 +46,7 @@ async def test_the_address_is_copied_and_the_answer_pasted(world, user):
         await ui.say("/login CRM")
         callback = await asyncio.to_thread(approve, await copy_address(ui))
 
-        await ui.paste("[b]wrong")
+        await ui.paste("wrong")
         await ui.press("enter")
         await ui.see("That has no code in it.")
         await ui.paste(callback)

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from textual import work
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
+from textual.style import Style
 from textual.widgets import Static
 
 from toolchat.core.errors import ToolchatError
@@ -68,7 +69,9 @@ class LoginDialog(Dialog[bool | Exception]):
     def _show(self, pending: PendingLogin) -> None:
         self._pending = pending
         self._status.update(safe_content("Waiting for you to sign in, in a browser, at:"))
-        self._address.update(safe_content(pending.address, "$primary"))
+        # As a link, it can be clicked in most terminals, although it is wrapped.
+        link = Style(link=pending.address)
+        self._address.update(safe_content(pending.address, "$primary").stylize(link))
         self._tell(_HOW_TO_PASTE)
 
     def _tell(self, text: str, style: str = "$text-muted") -> None:
