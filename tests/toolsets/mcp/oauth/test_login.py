@@ -9,9 +9,11 @@ from urllib.parse import urlsplit
 import pytest
 import trustme
 
+from tests.support.environment import KEY
 from tests.support.network import REMOTE_HOST, Proxy, resolve_only_loopback
 from tests.support.oauth_server import OAuthServer, approve
 from tests.support.signing_in import agree_in_browser
+from tests.support.waiting import PATIENCE_SECONDS, until
 from tests.support.world import MemoryKeyring
 from toolchat.core.errors import ToolchatError
 from toolchat.providers.credentials import Keyring
@@ -57,7 +59,7 @@ async def test_a_pasted_host_is_not_visited(user, crm):
         callback = urlsplit(await asyncio.to_thread(approve, pending.address))
         await pending.paste(f"{crm.origin}{callback.path}?{callback.query}")
 
-    await asyncio.wait_for(user.log_in(paste), 60)
+    await asyncio.wait_for(user.log_in(paste), PATIENCE_SECONDS)
 
     assert len(crm.access_tokens) == 1
 
@@ -83,6 +85,18 @@ async def test_a_wrong_paste_leaves_the_sign_in_open(user, crm, pasted, told):
     await user.log_in(paste_and_then_agree)
 
     assert len(crm.access_tokens) == 1
+
+
+async def test_the_browser_gets_neither_a_key_nor_a_terminal(user, world, tmp_path):
+    seen = tmp_path / "seen"
+    world.variables["TERM"] = "xterm"
+    world.variables["BROWSER"] = f"sh -c 'env > {seen}.part; mv {seen}.part {seen}' %s"
+
+    await user.log_in()
+
+    await until(seen.exists)
+    assert KEY not in seen.read_text()
+    assert "TERM=xterm" not in seen.read_text()
 
 
 async def test_a_denial_leaves_the_earlier_sign_in(user, crm):
@@ -230,7 +244,7 @@ async def test_every_step_heeds_the_proxy_and_the_certificates(user, world, monk
 
     with closing(remote), closing(Proxy(remote)) as proxy:
         world.variables["HTTPS_PROXY"] = proxy.host
-        with pytest.raises(ToolchatError, match="set SSL_CERT_FILE|Add its authority"):
+        with pytest.raises(ToolchatError, match="is not trusted"):
             await user.log_in(paste)
         world.variables["SSL_CERT_FILE"] = str(tmp_path / "ca.pem")
         await user.log_in(paste)
