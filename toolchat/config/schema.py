@@ -100,6 +100,8 @@ class McpServer(NoUnknownKeys):
 
     type: Literal["", "stdio", "http", "sse"] = ""
     """With no type, an address is tried as streamable HTTP, and then as SSE."""
+    protocol: Literal["auto", "legacy"] = "auto"
+    """With `legacy`, the 2026 protocol is not tried. A tool that uses `ctx.elicit()` needs that."""
     command: str = ""
     args: list[str] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from tests.engine.mcp_files.support import load, problem_of, read_one, read_servers, write_servers
 from tests.engine.support import notices
+from tests.engine.test_places import is_asked_about
 from toolchat.config.mcp.files import MAX_FILE_BYTES, MAX_SERVERS, parse_mcp_file
 from toolchat.config.mcp.filling import fill_entry
 from toolchat.config.mcp.placeholders import Values
@@ -192,6 +193,7 @@ async def test_another_programs_approvals_are_never_believed(world):
         ({"type": "sse"}, "needs either command or url"),
         ({"type": "ws", "url": "ws://127.0.0.1:1"}, "must start with http"),
         ({"url": URL, "headers": {"X-Key": "a\nb"}}, "header X-Key holds a line break"),
+        ({"command": "x", "timeout": float("nan")}, "seconds above 0"),
         ({"command": "${UNSET:-}"}, "its command is empty"),
         ({"command": "x", "envFile": "gone.env"}, "gone.env does not exist"),
     ],
@@ -201,6 +203,23 @@ async def test_a_bad_entry_costs_only_itself(world, entry, told):
 
     assert told in problem_of(servers["bad"])
     assert servers["a"].command == "x"
+
+
+async def test_an_entry_that_the_system_would_refuse_stops_no_call(world):
+    odd = ["./a\0.py", "./\ud800.py", f"./{'a' * 300}.py"]
+    entries = [{"command": text} for text in odd]
+    entries += [{"command": "x", key: text} for text in odd for key in ("cwd", "envFile")]
+    entries += [{"command": "x", "args": [text]} for text in odd]
+    entries += [{"command": "x", "args": ["--directory", odd[2], "-m", "a"]}]
+    file = write_servers(world, **{f"s{number}": each for number, each in enumerate(entries)})
+
+    assert not await is_asked_about(world, "notes.txt", mcp=(file,))
+    assert (world.folder / "notes.txt").exists()
+
+
+@pytest.mark.parametrize(("written", "read"), [("legacy", "legacy"), ("stdio", "auto")])
+async def test_an_entry_can_ask_for_the_older_protocol(world, written, read):
+    assert (await read_one(world, {"command": "x", "protocol": written})).protocol == read
 
 
 async def test_a_disabled_entry_costs_nothing(world):

@@ -15,6 +15,9 @@ from toolchat.config.schema import McpServer
 from toolchat.core.errors import ConfigError
 from toolchat.util.masking import Masker
 
+MAX_NAME_BYTES = 255
+MAX_PATH_BYTES = 1024
+
 _SHELL = re.compile(r"(.*/)?(ba|da|z|k|a)?sh")
 _SCRIPT_FLAG = re.compile(r"-[a-z]*c[a-z]*")
 _WEB_ADDRESS = re.compile(r"https?://[^\s/]", re.IGNORECASE)
@@ -46,6 +49,8 @@ class Draft:
                 f"there is no value for {written}. "
                 f"Set {variables} in the environment or in an --env-file."
             )
+        if not (server.timeout > 0 and server.start_timeout > 0):  # This refuses `nan` too.
+            raise ConfigError("its timeouts must be numbers of seconds above 0.")
         if server.url and not _WEB_ADDRESS.match(server.url):
             raise ConfigError("its url must start with http:// or https://.")
         for name, value in server.headers.items():
@@ -80,6 +85,7 @@ class _EntryFiller:
             server = self._fill_local()
             if self._references.env_file:
                 env_file = self._folder / self._fill_path(self._references.env_file)
+            _check_paths(server, env_file)
         missing = list(dict.fromkeys(self._filler.missing))
         return Draft(server, env_file, missing, self._filler.used)
 
@@ -157,6 +163,20 @@ class _EntryFiller:
 
     def _expand_home(self, word: str) -> str:
         return f"{self._home}{word[1:]}" if word == "~" or word.startswith("~/") else word
+
+
+def _check_paths(server: McpServer, env_file: Path | None) -> None:
+    """Refuse what the system would, before the gate looks for the server's code."""
+    paths = [server.command, server.cwd, str(env_file)]
+    try:
+        text = os.fsencode("".join([*paths, *server.args, *server.env, *server.env.values()]))
+    except UnicodeError:
+        raise ConfigError("its entry holds half of a surrogate pair.") from None
+    if b"\0" in text:
+        raise ConfigError("its entry holds a NUL character.")
+    for path in map(os.fsencode, paths):
+        if len(path) > MAX_PATH_BYTES or max(map(len, path.split(b"/"))) > MAX_NAME_BYTES:
+            raise ConfigError("its command, cwd or env file has a longer name than any file.")
 
 
 def _require(key: str, value: str) -> str:

@@ -91,6 +91,8 @@ def _pick(written: Json, spellings: Spellings) -> tuple[Json, dict[str, str]]:
 def _read_server(document: Document, at: KeyPath, written: Json) -> McpServer:
     values, keys = _pick(written, _SERVER_KEYS)
     _settle_type(values)
+    if written.get("protocol") == "legacy":  # Other programs have other uses for this key.
+        values["protocol"] = "legacy"
     values["oauth"] = _read_oauth(values.get("oauth"), written.get("scopes"))
 
     if isinstance(values.get("args"), list):
