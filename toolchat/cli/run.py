@@ -1,5 +1,7 @@
 """`toolchat run`."""
 
+from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -39,8 +41,7 @@ def run(prompt: str, as_json: bool, check: bool, **options: Any) -> None:
     """
     settings = load_settings(options)
     piped = read_piped_text().replace("\r\n", "\n")
-    parts = [part for part in (prompt, piped) if part.strip()]
-    if not parts:
+    if not prompt.strip() and not piped.strip():
         raise ConfigError(
             'There is nothing to send. Give a prompt, as in: toolchat run "What is in this folder?"'
         )
@@ -57,19 +58,34 @@ def run(prompt: str, as_json: bool, check: bool, **options: Any) -> None:
         printer: Subscriber = TextPrinter(workspace.mask)
         if as_json:
             printer = JsonPrinter(conversation.status.info.id, workspace.mask)
-        message = "\n\n".join(parts)
+        send = partial(_send, prompt, piped, workspace, conversation)
         if check:
             return await print_during(
-                _send_checked(message, workspace, conversation), conversation, printer
+                _send_checked(send, workspace, conversation), conversation, printer
             )
-        ended = await print_during(conversation.send(message), conversation, printer)
+        ended = await print_during(send(), conversation, printer)
         _report_ending(ended, conversation.status)
         return 0
 
     run_headless(settings, work)
 
 
-async def _send_checked(message: str, workspace: "Workspace", conversation: "Conversation") -> int:
+async def _send(
+    line: str, piped: str, workspace: "Workspace", conversation: "Conversation"
+) -> ev.TurnEnded:
+    """Only the argument can name a server's prompt or resource. Piped text may be anyone's."""
+    offerings = workspace.offerings
+    message = await offerings.read_prompt(line) if await offerings.is_prompt(line) else None
+    message = message or await offerings.attach_resources(line)
+    text = "\n\n".join(part for part in (message.text, piped) if part.strip())
+    return await conversation.send(text, message.attachments, message.prompt)
+
+
+async def _send_checked(
+    send: Callable[[], Awaitable[ev.TurnEnded]],
+    workspace: "Workspace",
+    conversation: "Conversation",
+) -> int:
     """Run the turn only if everything has loaded, and return the exit status."""
     await workspace.tools.load_all()
     causes = await find_failed_checks(workspace)
@@ -79,7 +95,7 @@ async def _send_checked(message: str, workspace: "Workspace", conversation: "Con
 
     faults = CallFaults()
     conversation.subscribe(faults)
-    ended = await conversation.send(message)
+    ended = await send()
     # An MCP server can fail, or change its tools, at any time.
     causes = await find_failed_checks(workspace) + faults.sentences
     print_failed_checks(causes, workspace)

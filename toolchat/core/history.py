@@ -142,7 +142,10 @@ class History:
         self.entries.append(UserMessage(text))
 
     def _add_note(self, note: ev.NoteAdded) -> None:
-        self.entries.append(UserMessage(note.text, note.media))
+        if note.role == "assistant":
+            self.entries.append(Round(ev.ReplyEnded(text=note.text)))
+        else:
+            self.entries.append(UserMessage(note.text, note.media))
         self._waiting_notes += 1
 
     def _reserve_number(self, call_number: int) -> None:

@@ -1,9 +1,6 @@
 """Finds the names that a message mentions with `@`."""
 
 import re
-from collections.abc import Sequence
-
-from toolchat.core.events import NoteAdded
 
 # A terminal writes a file that is dropped on it with single quotes, or with backslashes.
 _MENTION = re.compile(
@@ -25,13 +22,6 @@ def list_mentions(message: str) -> list[str]:
 def looks_like_path(name: str) -> bool:
     """Tell a path from a person's name, and from a decorator with arguments in pasted code."""
     return _PATH_SIGN.search(name) is not None and "(" not in name
-
-
-def list_unattached(message: str, attachments: Sequence[NoteAdded]) -> list[str]:
-    """List the names that look like paths, but have attached nothing."""
-    attached = {note.attachment for note in attachments}
-    names = list_mentions(message)
-    return [name for name in names if name not in attached and looks_like_path(name)]
 
 
 def _name_in(mention: re.Match[str]) -> str:

@@ -138,7 +138,7 @@ class Conversation:
 
     @property
     def system_prompt(self) -> str:
-        """Each turn takes this as it starts, and adds the workspace's AGENTS.md."""
+        """Each turn takes this as it starts, and adds AGENTS.md and the servers' instructions."""
         prompt = self._chosen_prompt or self.default_system_prompt
         return prompt if prompt.strip() else ""
 
@@ -182,15 +182,16 @@ class Conversation:
     # Turns
 
     async def send(
-        self, text: str | None, attachments: Sequence[ev.NoteAdded] = ()
+        self, text: str | None, attachments: Sequence[ev.NoteAdded] = (), prompt: str = ""
     ) -> ev.TurnEnded:
         """Run a turn. With no text, ask the model again for the reply that the session awaits.
 
+        If a server's prompt wrote the text, `prompt` is the line that the user typed for it.
         A failure is the turn's outcome. Only a ConfigError in a conversation with no approver is
         raised as well, since nobody is there to correct it.
         """
         async with self._busy:
-            return await self._send(text, attachments)
+            return await self._send(text, attachments, prompt)
 
     async def retry(self) -> ev.TurnEnded:
         """Go on after a limit, retry after a failure, or after an answer ask again in a fork."""
@@ -202,7 +203,7 @@ class Conversation:
                 library = self._parts.sessions
                 source = await library.refresh(self._session.info)
                 await self._open_session(await library.fork_before_last_answer(source))
-            return await self._send(None, ())
+            return await self._send(None, (), "")
 
     async def propose_calls(self, prompt: str) -> list[ev.Call]:
         """Return the calls that the model makes for a prompt, outside the session. None runs."""
@@ -212,7 +213,9 @@ class Conversation:
         turn = await self._prepare_turn(dispatcher, self.controls)
         return await turn.propose_calls()
 
-    async def _send(self, text: str | None, attachments: Sequence[ev.NoteAdded]) -> ev.TurnEnded:
+    async def _send(
+        self, text: str | None, attachments: Sequence[ev.NoteAdded], prompt: str
+    ) -> ev.TurnEnded:
         controls = self.controls
         # Until the launch's names have worked once, one that is unknown is a mistake in them.
         are_names_checked = self._next_controls is not None or self._has_prepared_turn
@@ -221,7 +224,7 @@ class Conversation:
             self._emit(SettingsChanged())
         ended = ev.TurnEnded("cancelled", "Stopped.")
         try:
-            await self._start_turn(text, attachments)
+            await self._start_turn(text, attachments, prompt)
             if are_names_checked:
                 controls = await self._drop_missing_tools(controls)
             turn = await self._prepare_turn(self._new_dispatcher(), controls)
@@ -249,7 +252,9 @@ class Conversation:
             self._emit(ev.Notice(warning, "warning"))
         return controls
 
-    async def _start_turn(self, text: str | None, attachments: Sequence[ev.NoteAdded]) -> None:
+    async def _start_turn(
+        self, text: str | None, attachments: Sequence[ev.NoteAdded], prompt: str
+    ) -> None:
         """Put the user's message into the session, whatever goes wrong before it."""
         try:
             await self.model.find_key()  # It must be known, to be masked in the message.
@@ -257,12 +262,12 @@ class Conversation:
         finally:
             self._setup_saver.start()
             if text is not None and self.model.awaits_key:
-                text, attachments = _NOT_KEPT, ()
+                text, attachments, prompt = _NOT_KEPT, (), ""
             if text is None and self._session.history.is_at_limit:
                 self._tell_model(GO_ON_NOTE)
             for attachment in attachments:
                 self._attach(attachment)
-            self._emit(ev.TurnStarted(text and self._clean(text)))
+            self._emit(ev.TurnStarted(text and self._clean(text), self._clean(prompt)))
 
     # Typed calls
 
@@ -325,8 +330,8 @@ class Conversation:
 
     def _attach(self, note: ev.NoteAdded) -> None:
         name = self._clean(note.attachment)
-        media = [replace(each, name=name) for each in note.media]
-        self._emit(ev.NoteAdded(self._clean(note.text), media, name))
+        media = [replace(each, name=self._clean(each.name)) for each in note.media]
+        self._emit(ev.NoteAdded(self._clean(note.text), media, name, note.role))
 
     def _clean(self, text: str) -> str:
         return self._environment.masker.mask(repair_surrogates(text))

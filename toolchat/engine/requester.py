@@ -15,10 +15,12 @@ from toolchat.engine.corrections import Corrections
 from toolchat.engine.cut_results import has_cut_results, tell_of_cut_results, without_paging_advice
 from toolchat.engine.examples import example_turns
 from toolchat.engine.exchange import Exchange, Throttle
+from toolchat.engine.instructions import ServerInstructions
 from toolchat.engine.prompt_check import OLLAMA_REMEDY, USE_MARKERS_COMMAND, PromptCheck
 from toolchat.engine.refusals import RefusalHandler
 from toolchat.engine.selection import ToolSelection
 from toolchat.engine.toolbox import Toolbox
+from toolchat.providers import prices
 from toolchat.providers.connection import Connection
 from toolchat.providers.refusal import OVERFLOW_REMEDY, RefusalError, parse_body
 from toolchat.providers.refusal_words import mentions_overflow
@@ -55,6 +57,7 @@ class Requester:
         connection: Connection,
         toolbox: Toolbox,
         system_prompt: str,
+        instructions: ServerInstructions,
         masker: Masker,
         throttle: Throttle,
     ) -> None:
@@ -62,6 +65,7 @@ class Requester:
         self._connection = connection
         self._toolbox = toolbox
         self._system_prompt = system_prompt
+        self._instructions = instructions
         self._masker = masker
         self._throttle = throttle
         self._window = ContextWindow(session, connection)
@@ -199,13 +203,19 @@ class Requester:
         return Request(
             profile=profile,
             origin=self._connection.origin,
-            system=self._system_prompt,
+            system=self._write_system_prompt(selection),
             entries=entries,
             tools=selection.listed,
             deferred=selection.deferred_by_server,
             namespace_descriptions=self._toolbox.namespace_descriptions,
             controls=sent_controls,
         )
+
+    def _write_system_prompt(self, selection: ToolSelection) -> str:
+        """A tool that a search can find counts too, so the prompt stays the same once it is."""
+        offered = {spec.namespace for spec in selection.listed + selection.searchable}
+        window = prices.context_window(self._connection.profile)
+        return self._instructions.add_to(self._system_prompt, offered, window)
 
     async def _give_up(self, refusal: RefusalError) -> ToolchatError:
         connection = self._connection

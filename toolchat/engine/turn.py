@@ -11,6 +11,7 @@ from toolchat.dialects.endings import CALLS_MISSING
 from toolchat.engine.controls import resolve_controls
 from toolchat.engine.dispatch import Dispatcher
 from toolchat.engine.exchange import Throttle
+from toolchat.engine.instructions import read_instructions
 from toolchat.engine.leaks import Leak, explain_doubt, explain_leak
 from toolchat.engine.parts import Parts
 from toolchat.engine.project import TRUST_COMMAND, list_what_is_off
@@ -198,6 +199,7 @@ async def prepare_turn(
         connection=connection,
         toolbox=parts.toolbox,
         system_prompt=system_prompt,
+        instructions=await read_instructions(parts, users_prompt),
         masker=settings.environment.masker,
         throttle=throttle,
     )

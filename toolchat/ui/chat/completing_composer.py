@@ -24,6 +24,7 @@ class CompletingComposer(Composer):
         """The screen mounts this above the composer."""
         self.completer: Completer | None = None
         self._is_typing = False
+        self._is_outdated = False
         self._completed_text: str | None = None
         self._completing = asyncio.Lock()
 
@@ -86,7 +87,7 @@ class CompletingComposer(Composer):
         self.replace(completion.text, start, (row, column), maintain_selection_offset=False)
         self._offer(None, NO_COMPLETIONS)
         # After a name, the list goes on to what may follow it.
-        self._is_typing = completion.text.endswith(" ")
+        self._is_typing = completion.text.endswith(" ") or completion.awaits_value
 
     def close_list(self) -> None:
         self._is_typing = False
@@ -116,6 +117,11 @@ class CompletingComposer(Composer):
         else:
             self._offer(None, NO_COMPLETIONS)
 
+    def renew_list(self) -> None:
+        """Complete the same text again, since more is known. A list in use is left as it is."""
+        self._is_outdated = True
+        self.refresh_list()
+
     @work
     async def _update_list_in_background(self) -> None:
         await self._update_list()
@@ -124,8 +130,11 @@ class CompletingComposer(Composer):
         # The keys that come during one search lead to only one more.
         async with self._completing:
             text = self._text_to_complete
-            if text is None or text == self._completed_text or self.completer is None:
+            may_renew = self._is_outdated and not self.completion_list.is_browsed
+            is_done = text == self._completed_text and not may_renew
+            if text is None or is_done or self.completer is None:
                 return
+            self._is_outdated = False
             completions = await self.completer(text)
             if text == self._text_to_complete:
                 self._offer(text, completions)

@@ -30,6 +30,8 @@ class Completion:
     usage: str = ""
     detail: str = ""
     key: str = ""
+    awaits_value: bool = False
+    """The list stays open after this, although no space follows it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,12 +66,12 @@ class CompletionList(RowList[Completion], can_focus=False):
         """These completions have been drawn."""
         self.display = False
         self._label_column = 0
-        self._is_browsed = False
+        self.is_browsed = False
 
     @property
     def wants_enter(self) -> bool:
         """Enter is to take the current completion, in place of sending what was typed."""
-        return self._is_browsed or self.completions.is_unfinished
+        return self.is_browsed or self.completions.is_unfinished
 
     def offer(self, completions: Completions) -> None:
         """Show other completions. With none, the list closes."""
@@ -77,7 +79,7 @@ class CompletionList(RowList[Completion], can_focus=False):
             return
         self.completions = completions
         self.is_seen = False
-        self._is_browsed = False
+        self.is_browsed = False
         self._label_column = _measure_labels(completions.items)
         self.display = bool(completions.items)
         self.show(completions.items, "")
@@ -86,7 +88,7 @@ class CompletionList(RowList[Completion], can_focus=False):
         """With no cursor shown, the first step down puts it on the first completion."""
         if not self.wants_enter and steps > 0:
             steps -= 1
-        self._is_browsed = True
+        self.is_browsed = True
         self.move_to((self.cursor + steps) % len(self.completions.items))
 
     def render_line(self, y: int) -> Strip:

@@ -1,16 +1,19 @@
-"""Completes `@path` from the files of the workspace."""
+"""Completes `@path` from the files of the workspace, and `@server:URI` from MCP servers."""
 
 import asyncio
 import re
 import time
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from operator import attrgetter
 from pathlib import PurePosixPath
 
 from toolchat.core.errors import ToolchatError
 from toolchat.core.mentions import looks_like_path
+from toolchat.core.offerings import Resource
 from toolchat.engine.workspace import Workspace
 from toolchat.ui.chat.completion import NO_COMPLETIONS, Completion, Completions
+from toolchat.ui.dialogs.fuzzy import rank
 from toolchat.util.formatting import format_count
 
 MAX_MATCHES = 50
@@ -86,12 +89,18 @@ class FileCompleter:
             return NO_COMPLETIONS
         index = await self._read_index()
         query = (mention["quoted"] or mention["bare"] or "").removeprefix("./")
-        items = await asyncio.to_thread(self._find_items, index, query)
+        files = await asyncio.to_thread(self._find_items, index, query)
+        items = files
+        resources = await self._workspace.offerings.list_resources()
+        if resources:
+            items = await asyncio.to_thread(_add_resources, files, resources, query)
+        is_file_first = bool(files) and items[0] is files[0]
+        paths = [file.label for file in files] if is_file_first else []
         return Completions(
             items=items,
             typed=mention[0],
             query=query,
-            is_unfinished=_is_start_of_path(query, [item.label for item in items]),
+            is_unfinished=_is_start_of_path(query, paths),
         )
 
     async def _read_index(self) -> FileIndex:
@@ -127,6 +136,26 @@ class FileCompleter:
         except OSError:
             return kind
         return f"{kind} · {_format_size(size)}"
+
+
+def _add_resources(
+    files: list[Completion], resources: Sequence[Resource], query: str
+) -> list[Completion]:
+    """Whatever has the typed letters in one run comes first, and a file before a resource."""
+    matches = rank(query, resources, key=attrgetter("mention"), detail=attrgetter("title"))
+    items = files + [_offer_resource(resource) for resource in matches[:MAX_MATCHES]]
+    titles = {resource.mention: resource.title for resource in matches[:MAX_MATCHES]}
+
+    def is_scattered(item: Completion) -> bool:
+        return query.lower() not in f"{item.label} {titles.get(item.label, '')}".lower()
+
+    return sorted(items, key=is_scattered)
+
+
+def _offer_resource(resource: Resource) -> Completion:
+    kind = "template" if resource.is_template else "resource"
+    detail = " · ".join(filter(None, (kind, resource.title, resource.description)))
+    return Completion(text=_write_mention(resource.mention), label=resource.mention, detail=detail)
 
 
 def _name_kind(path: str) -> str:

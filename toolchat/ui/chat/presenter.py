@@ -4,7 +4,13 @@ from collections.abc import Sequence
 
 from toolchat.config.set_fields import SetField
 from toolchat.core import events as ev
-from toolchat.core.status import ModelProgress, SessionOpened, SettingsChanged, ToolsChanged
+from toolchat.core.status import (
+    ModelProgress,
+    OfferingsChanged,
+    SessionOpened,
+    SettingsChanged,
+    ToolsChanged,
+)
 from toolchat.core.tools import ToolSpec
 from toolchat.engine.conversation import Conversation, SessionStatus
 from toolchat.engine.workspace import Workspace
@@ -38,6 +44,7 @@ class Presenter:
         self._has_sandbox: bool | None = None
         self._tool_count: int | None = None
         self._window_refresher = Refresher(tasks, self._read_context_window)
+        self._offerings_refresher = Refresher(tasks, self._refresh_offerings)
 
     def observe(self, event: ev.Event) -> None:
         self._screen.panes.apply(event)
@@ -67,6 +74,9 @@ class Presenter:
                 self.show_status()
             case ToolsChanged():
                 self.show_tools()
+                self._offerings_refresher.request()
+            case OfferingsChanged():
+                self._offerings_refresher.request()
             case SettingsChanged():
                 self._screen.panes.show_limits(self._workspace.limits)
                 self.refresh_context_window()
@@ -87,6 +97,11 @@ class Presenter:
     async def _read_context_window(self) -> None:
         self._context_window = await self._conversation.model.read_context_window()
         self.show_status()
+
+    async def _refresh_offerings(self) -> None:
+        await self._workspace.offerings.refresh()
+        if self._screen.is_attached and self._workspace.offerings.has_servers:
+            self._screen.composer.renew_list()
 
     async def show_sandbox(self) -> None:
         self._has_sandbox = await self._workspace.has_sandbox()

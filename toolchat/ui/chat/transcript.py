@@ -9,7 +9,7 @@ from toolchat.ui.render.block import GAP, Block
 from toolchat.ui.render.fold import PREVIEW_ROWS, Fold, FoldedText
 from toolchat.ui.render.line import Styled
 from toolchat.ui.render.markdown import MarkdownStream, markdown_blocks
-from toolchat.ui.render.text_blocks import wrapped_blocks
+from toolchat.ui.render.text_blocks import WrappedText, wrapped_blocks
 from toolchat.ui.theme import ACCENT, BAD, CAUTION, MUTED
 from toolchat.util.text import one_line
 
@@ -36,7 +36,7 @@ class Transcript:
         """These are what the user has sent, oldest first."""
         self.are_folds_open = False
         # These come before their message, and are shown under it.
-        self._attachments: list[Block] = []
+        self._attachments: list[ev.NoteAdded] = []
         # After an offer, Ctrl+R takes it and does not retry.
         self._has_offer = False
 
@@ -72,7 +72,7 @@ class Transcript:
             case ev.TurnStarted():
                 self._has_offer = False
                 if event.text is not None:
-                    self._add_message(event.text)
+                    self._add_message(event.text, event.prompt)
             case ev.CallTyped():
                 self._add_paragraph([])
             case ev.ReplyEnded():
@@ -102,21 +102,32 @@ class Transcript:
         self._answer = None
         self._reasoning = None
 
-    def _add_message(self, text: str) -> None:
-        self.messages.append(text)
-        self._add_paragraph([*_make_message_blocks(text), *self._attachments])
+    def _add_message(self, text: str, prompt: str) -> None:
+        # Editing a prompt starts from the user's own line, so a server's text is never read as one.
+        self.messages.append(prompt or text)
+        blocks = _make_message_blocks(prompt or text)
+        if prompt:
+            for note in [*self._attachments, ev.NoteAdded(text)]:
+                blocks += _make_prompt_blocks(note)
+        else:
+            blocks += [self._make_attachment_block(note) for note in self._attachments]
+        self._add_paragraph(blocks)
         self._attachments = []
 
+    def _make_attachment_block(self, note: ev.NoteAdded) -> Block:
+        title = f"Attached {note.attachment}"
+        if note.media and "\n" not in note.text:  # The text is only a heading.
+            return WrappedText(title, MUTED, ("· ", MUTED))
+        fold = Fold(title, is_open=self.are_folds_open)
+        fold.append(note.text)
+        return fold
+
     def _add_note(self, note: ev.NoteAdded) -> None:
-        if not note.attachment:
+        if note.attachment:
+            self._attachments.append(note)
+        else:
             start = one_line(note.text, MAX_NOTE_TITLE_CHARS).removesuffix(".")
             self._add_fold(f"Told the model: {start}").append(note.text)
-        elif note.media:
-            self._attachments += wrapped_blocks(f"Attached {note.attachment}", MUTED, ("· ", MUTED))
-        else:
-            fold = Fold(f"Attached {note.attachment}", is_open=self.are_folds_open)
-            fold.append(note.text)
-            self._attachments.append(fold)
 
     def _end_turn(self, ended: ev.TurnEnded) -> None:
         match ended.outcome:
@@ -143,6 +154,17 @@ class Transcript:
         fold = Fold(title, is_open=self.are_folds_open)
         self._add_paragraph([fold])
         return fold
+
+
+def _make_prompt_blocks(note: ev.NoteAdded) -> list[Block]:
+    heading = "As the model:" if note.role == "assistant" else "As you:"
+    blocks: list[Block] = [
+        WrappedText(heading, MUTED, ("  ", "")),
+        FoldedText(note.text, prefix=("    ", "")),
+    ]
+    for media in note.media:
+        blocks.append(WrappedText(f"Attached {media.media_type}", MUTED, ("    · ", MUTED)))
+    return blocks
 
 
 def _make_message_blocks(text: str) -> list[Block]:

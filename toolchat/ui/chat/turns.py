@@ -9,7 +9,7 @@ from textual.worker import Worker, WorkerCancelled
 
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
-from toolchat.core.mentions import list_unattached
+from toolchat.core.offerings import Message
 from toolchat.core.status import SessionOpened
 from toolchat.engine.conversation import Conversation
 from toolchat.engine.workspace import Workspace
@@ -37,7 +37,7 @@ class TurnRunner:
     ) -> None:
         self.is_busy = False
         self.unsent_message: str | None = None
-        """This message has left the queue, but its files are still being read."""
+        """This message has left the queue, but what it names is still being read."""
         self._workspace = workspace
         self._conversation = conversation
         self._screen = screen
@@ -72,7 +72,7 @@ class TurnRunner:
         raise ToolchatError(TURN_IS_RUNNING)
 
     def queue_message(self, text: str) -> None:
-        """Send a message with the files that it names, as soon as nothing else is running."""
+        """Send a message with what it names, or a server's prompt, once nothing else is running."""
         self._screen.queue.add_message(text)
         self._send_next_queued()
 
@@ -123,16 +123,23 @@ class TurnRunner:
 
     async def _send_with_attachments(self, text: str) -> ev.TurnEnded:
         try:
-            attachments = await self._workspace.read_attachments(text)
+            message = await self._read_message(text)
         except BaseException:
             self._return_to_composer(text)
             raise
         self.unsent_message = None
-        unattached = ", ".join(f"@{name}" for name in list_unattached(text, attachments))
+        unattached = ", ".join(f"@{name}" for name in message.unattached)
         if unattached:
             names = one_line(unattached, MAX_UNATTACHED_CHARS)
             self._screen.show_hint(f"Not a file, so not attached: {names}", "warning")
-        return await self._conversation.send(text, attachments)
+        return await self._conversation.send(message.text, message.attachments, message.prompt)
+
+    async def _read_message(self, text: str) -> Message:
+        offerings = self._workspace.offerings
+        prompt = await offerings.read_prompt(text)
+        if prompt is not None:
+            return prompt
+        return await offerings.attach_resources(text, await self._workspace.read_attachments(text))
 
     def _return_to_composer(self, text: str) -> None:
         if self._screen.is_attached:

@@ -1,17 +1,20 @@
-"""Completes a line that starts with a slash: a command or a tool, and then its argument."""
+"""Completes a line that starts with a slash: a command, prompt or tool, and then its argument."""
 
 import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 
+from toolchat.core.offerings import Prompt
 from toolchat.core.tools import Json, ToolSpec, find_tool
 from toolchat.ui.chat.completion import MAX_DETAIL_CHARS, NO_COMPLETIONS, Completion, Completions
 from toolchat.ui.chat.keys import COMMAND_KEYS
 from toolchat.ui.commands.context import Command, CommandContext
+from toolchat.ui.commands.prompt_completion import complete_prompt_argument
 from toolchat.ui.dialogs.fuzzy import rank
 from toolchat.util.text import one_line
 
 MAX_NEAREST_NAMES = 3
+MAX_USAGE_CHARS = 40
 
 _LINE = re.compile(r"/(?P<name>[^\s/]*)(?: +(?P<argument>.*))?")
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"')
@@ -31,6 +34,9 @@ def complete_line(context: CommandContext, before_cursor: str) -> Completions:
     command = context.find_command(name)
     if command is not None:
         return _complete_argument(context, command, line["argument"])
+    prompt = _find_prompt(context, name)
+    if prompt is not None:
+        return complete_prompt_argument(context.workspace, prompt, line["argument"])
     spec = find_tool(context.workspace.tools.specs, name)
     if spec is None or spec.custom:
         return NO_COMPLETIONS
@@ -38,7 +44,7 @@ def complete_line(context: CommandContext, before_cursor: str) -> Completions:
 
 
 def find_nearest_names(context: CommandContext, name: str) -> list[str]:
-    """List the commands and tools that a mistyped name may have meant, with their slashes."""
+    """List the names that a mistyped one may have meant, with their slashes."""
     labels = [item.label for item in _list_names(context, with_aliases=True)]
     typed = f"/{name.lower()}"
     started = [label for label in labels if label.startswith(typed)]
@@ -53,7 +59,7 @@ def _complete_name(context: CommandContext, name: str) -> Completions:
         items=rank(name, items, key=lambda item: item.label.removeprefix("/")),
         typed=f"/{name}",
         query=name,
-        is_unfinished=not is_known,
+        is_unfinished=not is_known and _find_prompt(context, name) is None,
     )
 
 
@@ -65,10 +71,21 @@ def _list_names(context: CommandContext, *, with_aliases: bool) -> list[Completi
         if with_aliases:
             detail = f"The same as /{command.name}"
             items += [_offer_name(alias, command.usage, detail) for alias in command.aliases]
+    for prompt in context.workspace.offerings.prompts:
+        usage = one_line(prompt.usage, MAX_USAGE_CHARS)
+        items.append(_offer_name(prompt.name, usage, describe_prompt(prompt)))
     for spec in context.workspace.tools.specs:
         usage = "TEXT" if spec.custom else "{…}"
         items.append(_offer_name(spec.name, usage, one_line(spec.description, MAX_DETAIL_CHARS)))
     return items
+
+
+def _find_prompt(context: CommandContext, name: str) -> Prompt | None:
+    return next((each for each in context.workspace.offerings.prompts if each.name == name), None)
+
+
+def describe_prompt(prompt: Prompt) -> str:
+    return f"Prompt: {prompt.description}" if prompt.description else "Prompt"
 
 
 def _offer_name(name: str, usage: str, detail: str, key: str = "") -> Completion:

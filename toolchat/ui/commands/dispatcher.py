@@ -1,4 +1,4 @@
-"""Decides whether a line is a command, a tool's call or a message, and acts on it."""
+"""Decides whether a line is a command, a tool's call, a prompt or a message, and acts on it."""
 
 from functools import partial
 
@@ -8,7 +8,7 @@ from toolchat.core.errors import ToolchatError
 from toolchat.core.tools import find_tool
 from toolchat.ui.chat.completion import Completions
 from toolchat.ui.chat.file_completion import FileCompleter
-from toolchat.ui.commands.completion import complete_line, find_nearest_names
+from toolchat.ui.commands.completion import complete_line, describe_prompt, find_nearest_names
 from toolchat.ui.commands.context import Command, CommandContext
 from toolchat.ui.commands.editing import resend
 
@@ -62,12 +62,20 @@ class Dispatcher:
         try:
             if not turns.is_busy:  # A turn's tools must not change under it.
                 await self._context.workspace.tools.load()
+            if self._is_for_prompt(line, name):
+                turns.queue_message(line)
+                return
             self._require_tool(name)
             turns.require_idle()
         except ToolchatError:
             self._context.screen.composer.restore(line)
             raise
         await turns.call(name, arguments or "{}")
+
+    def _is_for_prompt(self, line: str, name: str) -> bool:
+        workspace = self._context.workspace
+        is_tool = find_tool(workspace.tools.specs, name) is not None
+        return not is_tool and workspace.offerings.may_be_prompt(line)
 
     def _require_tool(self, name: str) -> None:
         if find_tool(self._context.workspace.tools.specs, name) is not None:
@@ -84,13 +92,19 @@ class Dispatcher:
         is_editing = self._context.screen.composer.editing is not None
         if _is_message(before_cursor) or is_editing:
             return await self._files.complete(before_cursor)
+        await self._context.workspace.offerings.refresh()
         return complete_line(self._context, before_cursor)
 
     def list_palette_entries(self) -> list[SystemCommand]:
-        return [
+        entries = [
             SystemCommand(f"/{name}", command.help, partial(self.run_command, name))
             for name, command in self._context.commands.items()
         ]
+        for prompt in self._context.workspace.offerings.prompts:
+            line = f"/{prompt.name}"
+            send = partial(self._context.screen.queue.add_line, line)
+            entries.append(SystemCommand(line, describe_prompt(prompt), send))
+        return entries
 
 
 def _is_message(line: str) -> bool:

@@ -34,6 +34,8 @@ async def show_help(context: CommandContext, argument: str) -> None:
 def _describe_all(context: CommandContext) -> list[Block]:
     commands = {f"/{name}": _summarize(command) for name, command in context.commands.items()}
     commands["/fs.list {}"] = "Call any tool with no model"
+    if context.workspace.offerings.prompts:
+        commands["/SERVER.PROMPT"] = "Send an MCP server's prompt"
     blocks = []
     for place, keys in KEYS_BY_PLACE.items():
         blocks += _make_section(place, keys)

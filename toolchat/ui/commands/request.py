@@ -162,7 +162,7 @@ async def _read_prompt(context: CommandContext, argument: str) -> str | None:
         context.conversation.system_prompt,
         EditorAction("use it", keep_text),
         EditorAction("use the default", restore_default),
-        explanation="It may be empty. The workspace's AGENTS.md, if it has one, is added after it.",
+        explanation=_explain_additions(context),
         warns_of_loss=False,
     )
     prompt = await context.tasks.show(editor)
@@ -170,6 +170,20 @@ async def _read_prompt(context: CommandContext, argument: str) -> str | None:
         context.screen.composer.remember(f"/system {editor.edited_text}")
         context.screen.show_notice("Your edit of the system prompt is not used. Up recalls it.")
     return prompt
+
+
+def _explain_additions(context: CommandContext) -> str:
+    explanation = "It may be empty. The workspace's AGENTS.md, if it has one, is added after it."
+    tools = context.workspace.tools
+    names = [
+        each.name
+        for each in tools.namespaces
+        if each.instructions.strip() and each.tools and tools.is_enabled(each.name)
+    ]
+    if not names:
+        return explanation
+    servers = one_line(", ".join(sorted(names)), MAX_SHOWN_CHARS)
+    return f"{explanation} Unless it is empty, so are the instructions of: {servers}."
 
 
 def _describe_prompt(context: CommandContext) -> str:
