@@ -7,6 +7,7 @@ import time
 import pytest
 
 from tests.engine.support import cancel, notices
+from tests.engine.test_places import is_asked_about
 from tests.support.desk import ONLY_DESK, PING, configure_desk, count_starts, save_desk
 from tests.support.waiting import until
 from toolchat.core import events as ev
@@ -77,6 +78,16 @@ async def test_a_new_module_does_not_restart_a_server_that_works(world):
     await look_for_saves(world)
 
     assert count_starts(world) == 1
+
+
+@pytest.mark.parametrize("name", ["x/build/tools.js", "x/rooms.yaml"])
+async def test_the_model_is_asked_before_it_writes_what_would_restart_a_server(world, name):
+    world.write("x/build/index.js", "import './tools.js'")
+    world.write(name, "")
+    words = '["--cwd", "x", "build/index.js", "rooms.yaml"]'
+    world.configure(f'[mcp.desk]\ncommand = "false"\nargs = {words}')
+
+    assert await is_asked_about(world, name)
 
 
 async def test_a_script_that_is_saved_unchanged_restarts_its_server(world):

@@ -73,6 +73,17 @@ async def test_a_failed_call_keeps_its_traffic_faults_and_pictures(world, gate):
     assert ended.media == [picture]
 
 
+async def test_last_words_that_the_traffic_has_are_not_repeated(world, gate):
+    async def die():
+        raise CallError("it exited", debug=f"starting\n{PRINTED.text}")
+
+    talk(gate, "stub.read", [PRINTED], die)
+
+    await gate.reply(READ)
+
+    assert world.events_of(ev.CallEnded)[0].debug == "starting"
+
+
 async def test_a_fault_is_masked(world, gate):
     gate.gate.masker.add(KEY)
     talk(gate, "stub.read", [], returning(ToolResult("ok", faults=[f"{KEY} is no number."])))

@@ -37,6 +37,7 @@ PACKAGE = {"x/src/pkg/__init__.py", "x/src/pkg/deep/cli.py"}
 COMMANDS = [
     ("python server.py", SCRIPT),
     ("python -u ./server.py", SCRIPT),
+    ("python -m debugpy --wait-for-client server.py", SCRIPT),
     ("fastmcp run server.py:mcp", SCRIPT),
     ("sh -c 'cd x && exec python server.py'", IN_FOLDER),
     ("uv run --directory x server.py", IN_FOLDER),

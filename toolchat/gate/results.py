@@ -125,7 +125,7 @@ class Results:
                 whole=None if shown.text == whole else whole,
                 media=result.media,
                 seconds=round(seconds, 4),
-                debug=self._masker.mask(result.debug),
+                debug=_leave_out_traffic(self._masker.mask(result.debug), traffic),
                 outcome=self._write_outcome(result.outcome, shown.remark),
                 limit=shown.limit,
                 mends=mended.mends if mended else [],
@@ -156,6 +156,14 @@ class Results:
         if words and remark:
             words += f" · {remark}"
         return visible(words)
+
+
+def _leave_out_traffic(debug: str, traffic: list[TrafficLine]) -> str:
+    """Of a server's last words, only those from before the call are not in its traffic already."""
+    if not traffic:
+        return debug
+    known = {line.text.strip() for line in traffic}
+    return "\n".join(line for line in debug.split("\n") if line.strip() not in known)
 
 
 def _shorten_reply(line: TrafficLine) -> TrafficLine:

@@ -291,7 +291,10 @@ class Catalog:
         workspace = self._discovery.workspace
         if workspace is None or not server.command:
             return None
-        return ServerSaves(ServerCodeFinder(workspace).find(server), workspace, earlier)
+        try:
+            return ServerSaves(ServerCodeFinder(workspace).find(server), workspace, earlier)
+        except OSError:  # Starting the server will say what is wrong with its paths.
+            return None
 
     def _create_toolset(self, name: str, source: Source) -> LoadableToolset:
         origin = source.origin

@@ -70,15 +70,15 @@ class ServerCodeFinder:
         for before, word in _pair_words(server):
             _read_word(command, before, word)
 
-        python_scripts = [script for script in command.scripts if script.suffix == ".py"]
+        runnable = command.scripts + command.inputs
+        python_scripts = [script for script in runnable if script.suffix == ".py"]
         roots = [script.parent for script in python_scripts]
         roots += [*command.projects, *(project / "src" for project in command.projects)]
         roots += [folder / each for each in server.env.get("PYTHONPATH", "").split(os.pathsep)]
         imported = self._modules.trace(python_scripts, roots, command.modules)
-        imported |= self._scripts.trace(command.scripts + command.inputs)
+        imported |= self._scripts.trace(runnable)
 
-        named = [*command.scripts, *command.bare_files, *command.inputs]
-        protected = [*named, *imported, *environment]
+        protected = [*runnable, *command.bare_files, *imported, *environment]
         return ServerCode(command.scripts, command.inputs, imported, protected)
 
 

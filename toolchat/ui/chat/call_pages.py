@@ -70,6 +70,10 @@ def list_pages(call: CallFacts) -> list[Page]:
     ended = call.ended
     if ended is not None and ended.debug:
         pages.append(Page("Debug", partial(result_blocks, ended.debug), strip_colours(ended.debug)))
+    said = write_output(call.traffic)
+    if said and ended is not None:
+        describe_said = partial(_describe_printed, Printed(said))
+        pages.append(Page("Stderr and log", describe_said, strip_colours(said), follows=True))
     if call.traffic:
         describe = partial(_describe_traffic, call.traffic)
         pages.append(Page("Traffic", describe, write_traffic(call.traffic)))

@@ -1,5 +1,6 @@
 """Draws what an open card has under its heading."""
 
+import re
 from collections.abc import Iterator
 
 from textual.strip import Strip
@@ -21,6 +22,9 @@ from toolchat.util.formatting import format_duration, pluralize
 
 MAX_NOTE_ROWS = 3
 MAX_DEBUG_ROWS = 4
+
+# The Python SDK logs through Rich, which pads its columns to a width that a card does not have.
+_PADDING = re.compile(" {9,}")
 
 
 def draw_body(call: CallFacts, width: int, max_rows: int, *, hides_main: bool) -> Iterator[Strip]:
@@ -101,7 +105,7 @@ def _draw_extras(ended: CallEnded, width: int) -> Iterator[Strip]:
 
 def _draw_traffic(call: CallFacts, width: int, max_rows: int) -> Iterator[Strip]:
     """The frames take one row, and the pager has them whole."""
-    output = write_output(call.traffic)
+    output = _PADDING.sub(" ", write_output(call.traffic))
     if output.strip():
         yield from _draw_printed(output, width, max_rows)
     frames = summarize_frames(call.traffic)
