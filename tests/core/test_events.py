@@ -5,10 +5,11 @@ from dataclasses import fields
 import pytest
 
 from toolchat.core import events as ev
+from toolchat.core.traffic import TrafficLine
 
 STORED = {
-    "turn_started": "text",
-    "note_added": "text media attachment",
+    "turn_started": "text prompt",
+    "note_added": "text media attachment role",
     "notice": "text level offer",
     "request_sent": "url api model first_call body",
     "stream_received": "chunks",
@@ -19,8 +20,11 @@ STORED = {
     "call_typed": "call",
     "call_ready": "call tool effect arguments guess mends schema_mends",
     "call_decided": "call approved by edited",
-    "call_running": "call effect fingerprint diff",
-    "call_ended": "call state shown whole media seconds debug outcome limit mends schema_mends",
+    "call_running": "call effect fingerprint diff hinted_effect",
+    "call_ended": (
+        "call state shown whole media seconds debug outcome limit mends schema_mends faults "
+        "definition traffic"
+    ),
     "tools_loaded": "names",
     "context_trimmed": (
         "dropped_entries shortened_entries cut_entries omitted_entries origin context_window"
@@ -70,6 +74,7 @@ def test_every_event_that_is_not_live_is_listed_as_stored():
             ev.Call,
             "number index id name namespace arguments style cut opaque written_as was_in_code",
         ),
+        (TrafficLine, "at kind text"),
         (ev.Media, "media_type base64 name"),
         (ev.Usage, "input output cached cost cache_written"),
     ],
@@ -79,9 +84,9 @@ def test_the_objects_inside_events_keep_their_fields(shape, names):
 
 
 def test_a_record_is_laid_out_as_its_type_its_time_and_its_fields():
-    record = ev.Record(1.5, ev.TurnStarted("hi"))
+    record = ev.Record(1.5, ev.ToolsLoaded([]))
 
-    assert list(record.to_dict().items()) == [("type", "turn_started"), ("at", 1.5), ("text", "hi")]
+    assert list(record.to_dict().items()) == [("type", "tools_loaded"), ("at", 1.5), ("names", [])]
 
 
 @pytest.mark.parametrize(

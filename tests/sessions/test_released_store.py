@@ -26,11 +26,20 @@ KILLED_ID = "9e4d9ab3abe1"
 
 # Events have gained these fields since the release, and an old event has their defaults.
 ADDED_FIELDS = {
+    "turn_started": {"prompt": ""},
     "reply_ended": {"paused": False},
     "call_ready": {"mends": [], "schema_mends": []},
-    "note_added": {"media": [], "attachment": ""},
-    "call_running": {"diff": ""},
-    "call_ended": {"outcome": "", "limit": None, "mends": [], "schema_mends": []},
+    "note_added": {"media": [], "attachment": "", "role": "user"},
+    "call_running": {"diff": "", "hinted_effect": None},
+    "call_ended": {
+        "outcome": "",
+        "limit": None,
+        "mends": [],
+        "schema_mends": [],
+        "faults": [],
+        "definition": "",
+        "traffic": [],
+    },
     "turn_ended": {"limit": None},
 }
 
