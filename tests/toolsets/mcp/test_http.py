@@ -229,6 +229,36 @@ async def test_a_log_message_goes_to_the_call_on_whose_stream_it_came(tools, web
     assert await asyncio.gather(read_logs("a"), read_logs("b")) == [["info: a"], ["info: b"]]
 
 
+async def test_a_new_server_that_has_restarted_is_subscribed_to_again(tools, web):
+    def answer(**result):
+        result |= {"resultType": "complete", "ttlMs": 0, "cacheScope": "public"}
+        return lambda handler: handler.respond(
+            200,
+            json.dumps({"jsonrpc": "2.0", "id": handler.sent["id"], "result": result}),
+            content_type="application/json",
+        )
+
+    def acknowledge_and_end(handler):
+        meta = {"io.modelcontextprotocol/subscriptionId": handler.sent["id"]}
+        params = {"notifications": {"toolsListChanged": True}, "_meta": meta}
+        method = "notifications/subscriptions/acknowledged"
+        event = json.dumps({"jsonrpc": "2.0", "method": method, "params": params})
+        handler.respond(200, f"data: {event}\n\n", content_type="text/event-stream")
+
+    web.faults["server/discover"] = answer(supportedVersions=["2026-07-28"], capabilities={})
+    web.faults["subscriptions/listen"] = acknowledge_and_end
+    web.faults["tools/list"] = answer(tools=[])
+    await connect(tools, web)
+    web.faults["tools/list"] = answer(tools=[{"name": "grown", "inputSchema": {"type": "object"}}])
+
+    async with asyncio.timeout(PATIENCE_SECONDS):
+        while not tools.spec("web.grown"):
+            await tools.catalog.toolset("web").connection.open()
+            await asyncio.sleep(0.01)
+
+    assert tools.namespace("web").protocol == "HTTP, 2026-07-28"
+
+
 async def test_a_response_past_the_limit_is_refused(tools, web, monkeypatch):
     monkeypatch.setattr(http, "MAX_MESSAGE_BYTES", 1000)
     await connect(tools, web)

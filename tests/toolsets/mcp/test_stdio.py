@@ -128,6 +128,12 @@ async def test_a_failed_start_gives_its_status_and_its_telling_line(tools):
     assert namespace.debug.startswith("[stdout] loading\nTraceback")
 
 
+async def test_a_fatal_signal_is_named(unruly):
+    error = await unruly.error("unruly.run", code="os.kill(os.getpid(), 9)")
+
+    assert "status 137 (SIGKILL)" in str(error)
+
+
 async def test_usage_on_stdout_is_the_last_words_of_a_silent_stderr(tools):
     namespace = await start_code(tools, "print('usage: desk FOLDER', end='')")
 

@@ -93,6 +93,18 @@ reply(seen['held'], 'late')
     assert [line.kind for line in second_lines] == ["sent", "received"]
 
 
+async def test_the_late_reply_to_a_cancelled_call_is_not_with_the_next(unruly):
+    lines = []
+    call = asyncio.create_task(run(unruly, "seen['held'] = request; text = None", lines))
+    await until(lambda: lines)
+    call.cancel()
+    await asyncio.wait([call])
+
+    lines = await capture(unruly, "reply(seen['held'], 'late')")
+
+    assert [line.kind for line in lines] == ["sent", "received"]
+
+
 async def test_a_cancelled_call_keeps_its_lines(unruly):
     lines = []
     code = "print('working', file=sys.stderr); text = None"
@@ -173,7 +185,8 @@ async def test_a_flood_while_idle_leaves_the_server_its_frames(environment):
     record = ServerTraffic(environment.masker)
     record.add("sent", "initialize", [], is_exchange=True)
 
-    record.add_printed("stderr", ["noise"] * 10_000)
+    for _ in range(10):
+        record.add_printed("stderr", ["noise"] * 1_000)
 
     lines = record.read()
     assert lines[0].text == "initialize"

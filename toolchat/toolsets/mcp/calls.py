@@ -16,6 +16,7 @@ from toolchat.toolsets.mcp.errors import (
     HttpError,
     is_connection_lost,
     is_session_expired,
+    needs_old_protocol,
     was_not_delivered,
 )
 from toolchat.toolsets.mcp.frames import sending_for
@@ -40,7 +41,7 @@ class Caller:
         self._is_idle = asyncio.Event()
         self._given_up_count = 0
         self._may_be_stuck = False
-        self._expired: mcp.Client | None = None
+        self._outdated: mcp.Client | None = None  # This is replaced once no call uses it.
         self._opening = asyncio.Lock()
 
     async def call(
@@ -113,6 +114,8 @@ class Caller:
         was_alone: bool,
     ) -> CallError:
         refusal = explain_refusal(error, self._connection.namespace.name)
+        if refusal is None:
+            refusal = await self._connection.elicitor.explain_required_visit(error)
         if refusal is not None:
             return CallError(refusal)
         unknown = _UNKNOWN_OUTCOME
@@ -125,8 +128,13 @@ class Caller:
 
         message = f"the MCP server failed: {self._connection.describe(error).removesuffix('.')}"
         if is_session_expired(error):
-            self._expired = client
+            self._outdated = client
             return _SessionExpiredError(f"{message}. The call did not run")
+        if needs_old_protocol(error) and client.session.initialize_result is None:
+            self._connection.use_old_protocol()
+            self._outdated = client
+            advice = "The call stopped at its question, which can be asked if it is called again"
+            return CallError(f"{message}. {advice}")
         debug = ""
         if is_connection_lost(error):
             self._note_giving_up()
@@ -147,11 +155,11 @@ class Caller:
     async def _open_working_client(self) -> mcp.Client | None:
         """Start the server again if it is stuck, but never under a change that is in flight."""
         async with self._opening:
-            if self._expired is not None:
+            if self._outdated is not None:
                 # Closing sooner would hide from the other calls that they have not run either.
                 await self._is_idle.wait()
-                await self._connection.drop(self._expired)
-                self._expired = None
+                await self._connection.drop(self._outdated)
+                self._outdated = None
             client = await self._connection.open()
             is_changing = any(call.spec.effect != "read" for call in self._in_flight)
             if client is None or not self._may_be_stuck or is_changing:

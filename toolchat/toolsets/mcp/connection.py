@@ -68,6 +68,7 @@ class Connection:
         self._has_reported_stray_line = False
         self._attempt_is_over = asyncio.Event()
         self._list_has_changed = asyncio.Event()
+        self._is_wanted = asyncio.Event()
 
     @property
     def namespace(self) -> Namespace:
@@ -92,6 +93,16 @@ class Connection:
             return self.process.ending
         return describe_error(error, self._namespace.name, self._environment.masker)
 
+    def use_old_protocol(self) -> None:
+        """Make the next connection with the handshake of the protocols before 2026."""
+        if self._handshake.use_old_protocol():
+            self._environment.console.notify(
+                f"{self._namespace.name} asks for input in a way that only the protocols before "
+                "2026 allow, so toolchat connects again with one of those. "
+                'To start that way, add "protocol": "legacy" to its entry.',
+                "warning",
+            )
+
     async def open(self) -> mcp.Client | None:
         """Connect if need be. If that fails, return None and give the reason in `namespace`."""
         has_ended = self._client is not None and self._handshake.attempt.tap.has_ended.is_set()
@@ -102,6 +113,7 @@ class Connection:
             self._attempt_is_over.clear()
             # When a server dies, the client tears down whichever task opened it.
             self._task = asyncio.create_task(self._stay_connected())
+        self._is_wanted.set()
         await self._attempt_is_over.wait()
         return self._client
 
@@ -126,6 +138,7 @@ class Connection:
         except Exception as error:
             self._record_error(error)
         finally:
+            self.elicitor.withdraw()
             was_connected = self._client is not None
             self._client = None
             self._attempt_is_over.set()
@@ -140,6 +153,7 @@ class Connection:
                 listing = await self._list_tools(client)
             self._client = client
             self._record_listing(client, listing)
+            self._report_stray_line()
             self._attempt_is_over.set()
 
             for follow in (self._subscribe, self._follow_tools):
@@ -196,10 +210,13 @@ class Connection:
         self._on_change()
 
     def _report_stray_line(self) -> None:
-        if self._has_reported_stray_line or not self.process or not self.process.stdout.last_lines:
+        if self._has_reported_stray_line or self._client is None:  # A failure quotes it instead.
+            return
+        lines = self.process.stdout.last_lines if self.process else []
+        if not lines:
             return
         self._has_reported_stray_line = True
-        quote = one_line(self.process.stdout.last_lines[0], MAX_QUOTE_CHARS)
+        quote = one_line(lines[0], MAX_QUOTE_CHARS)
         self._environment.console.notify(
             f"{self._namespace.name} printed a line on stdout, which is for MCP messages alone. "
             f"Such lines are passed over, and belong on stderr: {quote}",
@@ -215,15 +232,24 @@ class Connection:
                 handler(method)
 
     async def _subscribe(self, client: mcp.Client) -> None:
-        # Earlier protocol versions have no subscriptions, and notify without being asked.
-        with suppress(Exception):
-            async with client.listen(
-                tools_list_changed=True,
-                prompts_list_changed=client.server_capabilities.prompts is not None,
-                resources_list_changed=client.server_capabilities.resources is not None,
-            ) as changes:
-                async for _ in changes:
-                    pass  # The library passes each to `_handle_message` too.
+        """A subscription that ends, as when an HTTP server restarts, is renewed at the next use."""
+        has_subscribed = False
+        while True:
+            with suppress(Exception):
+                async with client.listen(
+                    tools_list_changed=True,
+                    prompts_list_changed=client.server_capabilities.prompts is not None,
+                    resources_list_changed=client.server_capabilities.resources is not None,
+                ) as changes:
+                    if has_subscribed:
+                        self._list_has_changed.set()
+                    has_subscribed = True
+                    async for _ in changes:
+                        pass  # The library passes each to `_handle_message` too.
+            if not has_subscribed:  # Earlier protocols notify without being asked.
+                return
+            self._is_wanted.clear()
+            await self._is_wanted.wait()
 
     async def _follow_tools(self, client: mcp.Client) -> None:
         while True:

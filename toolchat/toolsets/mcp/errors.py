@@ -65,6 +65,11 @@ def is_connection_lost(error: BaseException) -> bool:
     return isinstance(error, mcp.ConnectionClosedError)
 
 
+def needs_old_protocol(error: BaseException) -> bool:
+    """The Python SDK's `ctx.elicit()` fails in these words on the 2026 protocol."""
+    return isinstance(error, mcp.MCPError) and "no back-channel" in error.message
+
+
 def was_not_delivered(error: BaseException) -> bool:
     """Tell whether a request is known to have ended before it reached the server's tools."""
     if isinstance(error, HttpError) and error.status:

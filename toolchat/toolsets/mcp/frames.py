@@ -86,13 +86,13 @@ class Tap:
         return True
 
     def _note_response(self, item: SessionMessage) -> None:
-        key = str(getattr(item.message, "id", None))
-        # A reply that is late, or has no id, may explain why a running call gets none.
-        calls = self._requests.pop(key, None)
+        request_id = getattr(item.message, "id", None)
+        key = str(request_id)
+        calls = self._requests.pop(key, [])
         is_made_up = isinstance(item.message, JSONRPCError) and item.metadata is not None
         if key in self._answered_by_http:
             self._answered_by_http.remove(key)
-        elif calls is None:
+        elif request_id is None:  # It may explain why a running call gets no reply.
             self._traffic.add("received", _write(item.message), self._traffic.calls)
         elif not is_made_up:
             self._traffic.add("received", _write(item.message), calls, is_exchange=True)

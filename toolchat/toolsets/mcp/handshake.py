@@ -80,7 +80,15 @@ class Handshake:
             self._way = Way("SSE", "none")
         else:
             self._way = Way("HTTP", "brief")
+        if self.config.protocol == "legacy":
+            self.use_old_protocol()
         self.attempt = Attempt(self._way, Tap(self.traffic))
+
+    def use_old_protocol(self) -> bool:
+        """Have later connections skip the probe, and tell whether that is a change."""
+        is_change = self._way.probe != "none"
+        self._way = replace(self._way, probe="none")
+        return is_change
 
     async def connect(self, stack: AsyncExitStack) -> mcp.Client:
         """Leave the client for the stack to close."""

@@ -7,6 +7,7 @@ import asyncio
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from collections.abc import AsyncIterator, Callable, Mapping
@@ -147,7 +148,7 @@ class ServerProcess:
         # The client learns of the end only when the last words are in.
         if await _has_exited(process):
             await self._wait_for_stderr()
-            self.ending = f"it exited with status {process.returncode}"
+            self.ending = _describe_exit(process.returncode or 0)
         else:
             self.ending = "it closed its stdout"
         self.stdout.finish()
@@ -195,7 +196,7 @@ def _parse_message(text: str) -> JSONRPCMessage | None:
         return None
     with suppress(ValueError):
         return jsonrpc_message_adapter.validate_json(repaired, by_name=False)
-    if "method" in value or type(value.get("id")) not in (int, str):
+    if not value.keys() & {"result", "error"} or type(value.get("id")) not in (int, str):
         return None
     # Its request would otherwise wait until its time is up.
     error = ErrorData(code=PARSE_ERROR, message="its reply is not valid JSON-RPC", data=repaired)
@@ -255,6 +256,12 @@ async def _has_exited(process: Process) -> bool:
         while process.returncode is None:  # noqa: ASYNC110
             await asyncio.sleep(_POLL_SECONDS)
     return process.returncode is not None
+
+
+def _describe_exit(status: int) -> str:
+    with suppress(ValueError):  # Like a shell, the keeper reports a signal as 128 more.
+        return f"it exited with status {status} ({signal.Signals(status - 128).name})"
+    return f"it exited with status {status}"
 
 
 def _check_program(command: str, folder: Path, variables: Mapping[str, str]) -> None:

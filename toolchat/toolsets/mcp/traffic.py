@@ -24,6 +24,7 @@ INTERVAL_SECONDS = 0.1
 
 MAX_SERVER_LINES = 500
 MAX_SERVER_FRAMES = 100
+MAX_BURST_LINES = 60
 # Of one server's lines, all calls together show this much as it comes, in each period.
 MAX_PERIOD_CHARS = 1_000_000
 PERIOD_SECONDS = 600
@@ -156,9 +157,9 @@ class ServerTraffic:
     def add_printed(self, kind: TrafficKind, texts: list[str]) -> None:
         """Record printed lines for every running call, since none says which it is from.
 
-        The middle of a burst, which nobody would keep, is only counted.
+        Of a burst, what no call has room for is only counted, apart from its end.
         """
-        last_start = len(texts) - MAX_SERVER_LINES
+        last_start = len(texts) - MAX_BURST_LINES
         start = 0
         while start < last_start and not all(call.is_full for call in self.calls):
             self.add(kind, texts[start], self.calls)
