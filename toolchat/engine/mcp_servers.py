@@ -114,6 +114,9 @@ class McpServers:
         found.questions.append(Question(namespace, entry.origin, draft.missing, list(draft.used)))
         if draft.env_file is not None:
             found.env_files.append(draft.env_file)
+        if draft.missing and self.answers.can_ask:
+            written = ", ".join(need.written for need in draft.missing)
+            raise ConfigError(f"it waits for {written}. If you close the question, /reload asks.")
         return draft.finish(self._masker)
 
 

@@ -158,6 +158,12 @@ async def test_a_placeholder_with_no_value_is_named_and_never_sent(world, keys, 
     assert has_run(world, "b")
 
 
+async def test_a_placeholder_with_no_value_is_not_taken_for_the_secret(world):
+    server = await read_one(world, {"command": "x", "env": {"API_KEY": "${input:shop-key}"}})
+
+    assert "no value for ${input:shop-key}" in problem_of(server)
+
+
 def write_inputs(world, *names, **described):
     entries = {name: leaving_a_mark(name) for name in names}
     for entry in entries.values():

@@ -19,7 +19,7 @@ _FLAGGED_VALUE = re.compile(
     r"""(?<=\s)(?P<lead>(?P<name>--[\w-]+(?= )|[\w-]+(?==))[= ]['"]?)(?P<value>[^\s'"$-][^\s'"]*)"""
 )
 _FLAG = re.compile(r"--?[\w-]+")
-_ONLY_A_PLACEHOLDER = re.compile(r"(\w+ )?\$\{[\w:.-]+\}")
+_ONLY_A_PLACEHOLDER = re.compile(r"(\w+ )?\$(\{[\w:.-]+\}|[A-Z_]+)")
 
 
 def mask_server(server: McpServer, masker: Masker, workspace: Path) -> None:
@@ -33,7 +33,7 @@ def mask_server(server: McpServer, masker: Masker, workspace: Path) -> None:
 
 def mask_value(name: str, value: str, masker: Masker, workspace: Path) -> None:
     """From now on, mask the secrets in the value of a variable or a header."""
-    if _is_path(value):
+    if _is_path(value) or _ONLY_A_PLACEHOLDER.fullmatch(value):
         return
     if _CREDENTIAL_NAME.search(name):
         masker.add(value.removeprefix("Bearer "))
