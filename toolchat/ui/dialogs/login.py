@@ -41,7 +41,7 @@ class LoginDialog(Dialog[bool | Exception]):
         self._outcome: bool | Exception | None = None
         self._status = Static(safe_content("Asking the server where to sign in…"))
         self._address = Static()
-        self._input = LineInput()
+        self._input = LineInput(placeholder="http://127.0.0.1:…/callback?code=…")
         self._note = Static()
 
     def compose(self) -> ComposeResult:
@@ -72,15 +72,11 @@ class LoginDialog(Dialog[bool | Exception]):
         # As a link, it can be clicked in most terminals, although it is wrapped.
         link = Style(link=pending.address)
         self._address.update(safe_content(pending.address, "$primary").stylize(link))
-        self._tell(_HOW_TO_PASTE)
-
-    def _tell(self, text: str, style: str = "$text-muted") -> None:
-        self._note.update(safe_content(text, style))
+        self._note.update(safe_content(_HOW_TO_PASTE, "$text-muted"))
 
     def action_copy(self) -> None:
         if self._pending is not None:
             self.app.copy_to_clipboard(self._pending.address)
-            self._tell(f"Copied. {_HOW_TO_PASTE}")
 
     def on_input_submitted(self) -> None:
         self.action_confirm()
@@ -94,5 +90,5 @@ class LoginDialog(Dialog[bool | Exception]):
         try:
             await pending.paste(self._input.value)
         except ToolchatError as error:
-            self._tell(f"✗ {error}", "$error")
+            self._note.update(safe_content(f"✗ {error}", "$error"))
             self._input.select_all()
