@@ -169,12 +169,13 @@ async def test_a_long_message_in_a_small_terminal_starts_at_its_top_and_keeps_th
     async with showing(make_form({"name": TEXT}, message=message), size=(50, 10)) as host:
         await host.see("Clause 0.")
         await host.see("esc cancel")
+        await host.see("pgup and pgdn show the rest")
         await host.press("pagedown", "pagedown")
         await host.see("Clause 11.")
 
 
 async def test_a_page_is_shown_with_its_host_and_its_whole_address(showing):
-    async with showing(make_form(visit=VISIT)) as host:
+    async with showing(make_form(visit=VISIT, message="A long message.\n" * 50)) as host:
         await host.see("Host     xn--pple-43d.example")
         await host.see(VISIT.url)
         await host.see("may look like another")

@@ -63,15 +63,13 @@ class TerminalFormFiller:
     async def _fill(self, form: Form, fields: list[FormField]) -> FormAnswer:
         if not fields:
             return await self._decide("Accept?")
-        if form.is_from_server:
-            decision = await self._decide("Fill in its form?")
-            if decision.action != "accept":
-                return decision
+        decision = await self._decide("Fill in its form?")
+        if decision.action != "accept":
+            return decision
         given = {field.name: await self._ask(field) for field in fields}
-        if form.is_from_server:
-            decision = await self._decide(f"Send this to {form.server}?")
-            if decision.action != "accept":
-                return decision
+        decision = await self._decide(f"Send this to {form.server}?")
+        if decision.action != "accept":
+            return decision
         values = {name: value for name, value in given.items() if value is not None}
         return FormAnswer("accept", values)
 

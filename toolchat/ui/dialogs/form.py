@@ -27,6 +27,7 @@ from toolchat.util.formatting import pluralize
 _FRAME_ROWS = 4
 
 _FROM_SERVER = "These are the server's words, and your answer goes to it."
+_MORE = "pgup and pgdn show the rest"
 _TOO_SOON = "Too soon: wait a moment, and press it again"
 _IN_DRAFT = "Typing goes on into your message."
 _CANCEL_HINT = KeyHint("esc", "cancel", "screen.refuse('cancel')")
@@ -88,13 +89,14 @@ class FormDialog(Dialog[FormAnswer]):
 
     def _make_page(self) -> Iterator[Widget]:
         form = self._form
+        # The address comes first, so that no message can push it out of sight.
+        if form.visit is not None:
+            yield Static(self._describe_visit(form.visit), id="form-address")
         if form.is_from_server:
             yield Static(_FROM_SERVER, classes="muted")
         if form.message.strip():
             message = self._mask(form.message).replace("\r\n", "\n").strip()
             yield Static(safe_content(message), id="form-message")
-        if form.visit is not None:
-            yield Static(self._describe_visit(form.visit), id="form-address")
         yield from self._controls
 
     def _describe_visit(self, visit: Visit) -> Content:
@@ -130,6 +132,10 @@ class FormDialog(Dialog[FormAnswer]):
 
     def on_resize(self) -> None:
         self._page.styles.max_height = max(1, self.app.size.height - _FRAME_ROWS)
+        self.call_after_refresh(self._tell_of_more)
+
+    def _tell_of_more(self) -> None:
+        self.query_one(".dialog").border_subtitle = _MORE if self._page.max_scroll_y else ""
 
     # Typing
 

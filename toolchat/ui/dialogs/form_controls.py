@@ -4,11 +4,12 @@ from typing import Any
 
 from textual import events
 from textual.app import ComposeResult
+from textual.binding import Binding
 from textual.containers import VerticalGroup
 from textual.content import Content
 from textual.message import Message
 from textual.widget import Widget
-from textual.widgets import Select, SelectionList, Static
+from textual.widgets import OptionList, Select, Static
 
 from toolchat.dialects.forms.fields import FormField
 from toolchat.ui.dialogs.line_endings import restore_endings, to_plain_lines
@@ -50,12 +51,9 @@ class FormControl(VerticalGroup):
 
     def compose(self) -> ComposeResult:
         field = self.field
-        yield Static(
-            Content.assemble(
-                safe_content(field.title, "bold"),
-                safe_content(f"{field.remark}  {field.description}", "$text-muted"),
-            )
-        )
+        details = f"{field.remark}  {field.description}".rstrip()
+        label = safe_content(field.title, "bold") + safe_content(details, "$text-muted")
+        yield Static(label, classes="label")
         yield self.widget
         yield self._problem
 
@@ -113,18 +111,35 @@ class _ChoiceControl(FormControl):
         return None if index is None else self.field.choices[index].value
 
 
+class _CheckList(OptionList):
+    """Textual's SelectionList shows what is chosen by colour alone."""
+
+    BINDINGS = [Binding("space", "select", show=False)]
+
+    def __init__(self, labels: list[str], checked: set[int]) -> None:
+        self.checked = checked
+        self._labels = labels
+        super().__init__(*map(self._write_row, range(len(labels))), compact=True)
+
+    def _write_row(self, index: int) -> Content:
+        mark = "x" if index in self.checked else " "
+        return safe_content(f"[{mark}] {self._labels[index]}")
+
+    def on_option_list_option_selected(self, message: OptionList.OptionSelected) -> None:
+        index = message.option_index
+        self.checked ^= {index}
+        self.replace_option_prompt_at_index(index, self._write_row(index))
+
+
 class _ChoicesControl(FormControl):
     def __init__(self, field: FormField) -> None:
         defaults = set(field.default or ())
-        options = [
-            (safe_content(choice.label), index, choice.value in defaults)
-            for index, choice in enumerate(field.choices)
-        ]
-        self._list = SelectionList[int](*options, compact=True)
+        checked = {index for index, choice in enumerate(field.choices) if choice.value in defaults}
+        self._list = _CheckList([choice.label for choice in field.choices], checked)
         super().__init__(field, self._list)
 
     def read(self) -> Any:
-        return [self.field.choices[index].value for index in sorted(self._list.selected)]
+        return [self.field.choices[index].value for index in sorted(self._list.checked)]
 
 
 def make_control(field: FormField) -> FormControl:

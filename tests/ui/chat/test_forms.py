@@ -1,0 +1,137 @@
+"""An MCP server's form in the chat."""
+
+import asyncio
+import json
+import sys
+
+import pytest
+
+from tests.support.pilot import driven
+from tests.support.server import answer, asking
+from tests.support.waiting import until
+from tests.toolsets.mcp.test_elicitation import SERVER, question
+from toolchat.core.events import Notice
+from toolchat.core.forms import Form
+from toolchat.ui.dialogs.approval import ApprovalDialog
+from toolchat.ui.dialogs.form import FormDialog
+
+ARGUMENTS = {"question": question()}
+WAITS = "shop waits for your answer"
+RECORD = 'The MCP server shop asked "Who?". You sent {"name": "Al"}.'
+
+
+@pytest.fixture
+def shop(world):
+    entry = f"command = '{sys.executable}'\nargs = ['-I', '{SERVER}', 'legacy']\n"
+    world.configure(f"allow = ['shop.ask']\n[mcp.shop]\n{entry}")
+
+
+def ask(ui):
+    """Ask from outside any turn."""
+    forms = ui.app.workspace._parts.tool_environment.forms
+    return asyncio.create_task(forms.ask(Form(server="shop", message="Sure?", schema={})))
+
+
+async def wait_for_form(ui):
+    await until(lambda: isinstance(ui.app.screen, FormDialog))
+    await ui.wait_out_guard()
+
+
+async def fill_in(ui):
+    await wait_for_form(ui)
+    await until(lambda: ui.app.focused)
+    await ui.press("A", "l", "ctrl+s")
+    await until(lambda: ui.app.screen is ui.screen)
+    await ui.wait_until_idle()
+
+
+async def read_notices(ui):
+    records = await ui.app.workspace.sessions.read_records(ui.session_id)
+    return [record.event.text for record in records if isinstance(record.event, Notice)]
+
+
+async def test_a_form_in_a_turn_is_answered_and_kept_with_the_session(world, shop):
+    world.server.play(asking(("shop.ask", ARGUMENTS)), answer("Finished"))
+    async with driven(world) as ui:
+        await ui.say("go")
+        await ui.see(f"? {WAITS}")
+        await fill_in(ui)
+
+        assert WAITS not in ui.text
+        assert RECORD in await read_notices(ui)
+    assert '"name": "Al"' in world.server.results[0]
+
+
+async def test_a_form_in_a_typed_call_is_kept_with_the_session(world, shop):
+    async with driven(world) as ui:
+        await ui.say(f"/call shop.ask {json.dumps(ARGUMENTS)}")
+        await fill_in(ui)
+
+        assert RECORD in await read_notices(ui)
+
+
+async def test_ctrl_c_stops_the_turn_and_closes_the_form(world, shop):
+    world.server.play(asking(("shop.ask", ARGUMENTS)), answer("Finished"))
+    async with driven(world) as ui:
+        await ui.say("go")
+        await wait_for_form(ui)
+        await ui.press("ctrl+c")
+        await ui.wait_until_idle()
+
+        assert ui.app.screen is ui.screen
+    assert len(world.server.bodies) == 1
+
+
+async def test_quitting_with_a_form_open_is_no_failure(world, shop):
+    world.server.play(asking(("shop.ask", ARGUMENTS)))
+    async with driven(world) as ui:
+        await ui.say("go")
+        await wait_for_form(ui)
+        await ui.press("ctrl+q")
+
+    assert ui.app.failure is None
+    assert world.read_log() == ""
+
+
+async def test_a_form_that_lapses_closes_even_after_the_palettes_key(world):
+    async with driven(world) as ui:
+        question = ask(ui)
+        await wait_for_form(ui)
+        await ui.press("ctrl+p")
+        question.cancel()
+
+        await until(lambda: ui.app.screen is ui.screen)
+
+
+async def test_a_form_waits_until_the_user_is_back_in_the_chat(world, monkeypatch):
+    async with driven(world) as ui:
+        rings = []
+        monkeypatch.setattr(ui.app, "bell", lambda: rings.append(True))
+        await ui.press("f1")
+        question = ask(ui)
+        await ui.see(f"{WAITS}. Escape returns")
+        assert rings == [True]
+
+        await ui.press("escape")
+        await wait_for_form(ui)
+        await ui.press("ctrl+s")
+
+        assert (await question).action == "accept"
+
+
+async def test_a_form_and_an_approval_take_turns(world):
+    world.server.play(asking(("lab.send", {"to": "ada"})), answer("Finished"))
+    async with driven(world) as ui:
+        await ui.say("go")
+        await ui.wait_for_approval()
+        question = ask(ui)
+        await until(lambda: ui.screen.status_line._asking_server)
+        await ui.press("ctrl+s")
+        assert isinstance(ui.app.screen, ApprovalDialog)
+
+        await ui.confirm()
+        await wait_for_form(ui)
+        await ui.press("ctrl+n")
+
+        assert (await question).action == "decline"
+        await ui.see("Finished")
