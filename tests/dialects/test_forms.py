@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from toolchat.core.forms import Form
-from toolchat.dialects.forms.fields import FormError, settle_values
+from toolchat.dialects.forms.fields import FormError, Rules, settle_values
 from toolchat.dialects.forms.schema import read_fields
 
 TEXT = {"type": "string"}
@@ -146,32 +146,9 @@ def test_a_schema_that_cannot_be_a_form_is_refused_with_its_reason(schema, reaso
         read(**schema)
 
 
-_WORDS = st.sampled_from(
-    [
-        "type",
-        "default",
-        "enum",
-        "enumNames",
-        "oneOf",
-        "anyOf",
-        "items",
-        "const",
-        "$ref",
-        "#",
-        "pattern",
-        "format",
-        "minimum",
-        "multipleOf",
-        "minItems",
-        "string",
-        "number",
-        "integer",
-        "array",
-        "boolean",
-        "null",
-        "date",
-    ]
-)
+_KEYWORDS = [field.alias for field in Rules.model_fields.values()]
+_WORDS = st.sampled_from([*_KEYWORDS, "$ref", "#", "string", "integer", "array", "null", "date"])
+_BASES = st.sampled_from([{}, TEXT, NUMBER, LETTERS])
 _JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | _WORDS,
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(_WORDS, inner, max_size=4),

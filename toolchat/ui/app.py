@@ -203,6 +203,8 @@ class ToolchatApp(TerminalApp):
         await self._task_runner.hold_key()
         if self.chat_screen.is_active:
             await self.chat_screen.prepare_for_input(event, self.keys_ahead)
+        elif isinstance(self.screen, Dialog):
+            await self.screen.wait_for_earlier_keys()
 
     def action_command(self, name: str, argument: str = "") -> None:
         if self.chat is not None:

@@ -23,13 +23,14 @@ RECORD = 'The MCP server shop asked "Who?". You sent {"name": "Al"}.'
 @pytest.fixture
 def shop(world):
     entry = f"command = '{sys.executable}'\nargs = ['-I', '{SERVER}', 'legacy']\n"
-    world.configure(f"allow = ['shop.ask']\n[mcp.shop]\n{entry}")
+    world.configure(f"allow = ['shop.*']\n[mcp.shop]\n{entry}")
 
 
-def ask(ui):
+def ask(ui, **properties):
     """Ask from outside any turn."""
     forms = ui.app.workspace._parts.tool_environment.forms
-    return asyncio.create_task(forms.ask(Form(server="shop", message="Sure?", schema={})))
+    form = Form(server="shop", message="Sure?", schema={"properties": properties})
+    return asyncio.create_task(forms.ask(form))
 
 
 async def wait_for_form(ui):
@@ -64,7 +65,7 @@ async def test_a_form_in_a_turn_is_answered_and_kept_with_the_session(world, sho
 
 async def test_a_form_in_a_typed_call_is_kept_with_the_session(world, shop):
     async with driven(world) as ui:
-        await ui.say(f"/call shop.ask {json.dumps(ARGUMENTS)}")
+        await ui.say(f"/shop.ask {json.dumps(ARGUMENTS)}")
         await fill_in(ui)
 
         assert RECORD in await read_notices(ui)
@@ -91,6 +92,21 @@ async def test_quitting_with_a_form_open_is_no_failure(world, shop):
 
     assert ui.app.failure is None
     assert world.read_log() == ""
+
+
+async def test_keys_that_come_in_a_burst_keep_their_order(world):
+    text = {"type": "string"}
+    letters = {"type": "array", "items": {"enum": ["a", "b"]}}
+    async with driven(world) as ui:
+        question = ask(ui, name=text, password=text, letters=letters, town=text)
+        await wait_for_form(ui)
+        await until(lambda: ui.app.focused)
+
+        ui.press_at_once(*"Al", "enter", *"px", "backspace", "w", "tab", "down", "space", "tab")
+        ui.press_at_once(*"Rome", "ctrl+s")
+
+        values = {"name": "Al", "password": "pw", "letters": ["b"], "town": "Rome"}
+        assert (await question).values == values
 
 
 async def test_a_form_that_lapses_closes_even_after_the_palettes_key(world):

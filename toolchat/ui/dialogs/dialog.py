@@ -14,6 +14,9 @@ class Dialog(ModalScreen[Result]):
     CAN_BE_COVERED = True
     """One that closes when its call ends could not do so under another screen."""
 
+    async def wait_for_earlier_keys(self) -> None:
+        """The app awaits this before it passes on each key or paste."""
+
     def dismiss(self, result: Result | None = None) -> AwaitComplete:
         # Textual would close whichever screen is now on top, or crash if that is the last one.
         if self not in self.app.screen_stack:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import Literal
 
 from textual import events
@@ -10,7 +11,7 @@ from textual.binding import Binding
 from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widget import Widget
-from textual.widgets import Static
+from textual.widgets import Input, Static
 
 from toolchat.core.forms import Form, FormAnswer, Visit
 from toolchat.dialects.forms.fields import FormField, settle_values
@@ -21,10 +22,12 @@ from toolchat.ui.dialogs.guard import GUARD_SECONDS, HeldKeyGuard
 from toolchat.ui.render.line import safe_content
 from toolchat.ui.widgets.composer import Composer
 from toolchat.ui.widgets.key_hint import KeyHint
+from toolchat.ui.widgets.text_box import TextBox
 from toolchat.util.formatting import pluralize
 
 # These are the border, the advice and the hints.
 _FRAME_ROWS = 4
+_MAX_KEY_WAIT_SECONDS = 2
 
 _FROM_SERVER = "These are the server's words, and your answer goes to it."
 _MORE = "pgup and pgdn show the rest"
@@ -158,16 +161,28 @@ class FormDialog(Dialog[FormAnswer]):
         else:
             self._advise("Tab moves into the form.", "$text-muted")
 
+    async def wait_for_earlier_keys(self) -> None:
+        """In a burst, Ctrl+S would overtake an answer's last letters, and letters overtake Tab."""
+        nodes = (self.focused or self).ancestors_with_self
+        with suppress(TimeoutError):  # A widget that is being removed never answers.
+            async with asyncio.timeout(_MAX_KEY_WAIT_SECONDS):
+                for node in nodes[: nodes.index(self) + 1]:
+                    handled = asyncio.Event()
+                    if node.call_later(handled.set):
+                        await handled.wait()
+
     async def on_key(self, event: events.Key) -> None:
-        if self.focused is not None:
-            return
-        if event.character and event.is_printable:
+        if self.focused is None and event.character and event.is_printable:
             self._type_into_draft(event.character)
-        elif event.key == "backspace":
+        elif self.focused is None and event.key == "backspace":
             await self._composer.run_action("delete_left")
             self._type_into_draft("")
-        elif event.key == "enter":
-            self._name_keys()
+        elif event.key == "enter" and isinstance(self.focused, TextBox | Input | None):
+            self._finish_field()
+        elif bound := self.active_bindings.get(event.key):
+            # The app would run it only after the keys that follow.
+            if await self.app.run_action(bound.binding.action, bound.node):
+                event.stop()
 
     def on_paste(self, event: events.Paste) -> None:
         if self.focused is None:
@@ -182,14 +197,11 @@ class FormDialog(Dialog[FormAnswer]):
         if not any(control.has_problem for control in self._controls):
             self._advise("")
 
-    def on_field_finished(self) -> None:
-        if self._controls[-1].has_focus_within:
-            self._name_keys()
+    def _finish_field(self) -> None:
+        if self.focused is None or self.focused is self._controls[-1].widget:
+            self._advise(f"Press Ctrl+S to {self._name_accepting()}, or Ctrl+N to decline.")
         else:
             self.focus_next()
-
-    def _name_keys(self) -> None:
-        self._advise(f"Press Ctrl+S to {self._name_accepting()}, or Ctrl+N to decline.")
 
     async def action_scroll(self, action: str) -> None:
         await self._page.run_action(action)

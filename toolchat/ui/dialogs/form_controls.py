@@ -7,7 +7,6 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import VerticalGroup
 from textual.content import Content
-from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import OptionList, Select, Static
 
@@ -20,23 +19,16 @@ from toolchat.ui.widgets.text_box import TextBox, name_key
 _NEWLINE_KEYS = ("shift+enter", "alt+enter", "ctrl+j")
 
 
-class FieldFinished(Message):
-    """Enter was pressed in a field that is typed into."""
-
-
 class _AnswerBox(TextBox):
-    """Takes Enter as the composer does, since most answers are one line."""
+    """Leaves Enter to the dialog, since most answers are one line."""
 
     async def on_key(self, event: events.Key) -> None:
         key = name_key(event)
         if key == "enter":
-            self.post_message(FieldFinished())
+            event.prevent_default()
         elif key in _NEWLINE_KEYS:
+            event.stop()
             self.insert("\n")
-        else:
-            return
-        event.stop()
-        event.prevent_default()
 
 
 class FormControl(VerticalGroup):
@@ -88,9 +80,6 @@ class _SecretControl(FormControl):
         self._line = LineInput(field.default or "", password=True)
         super().__init__(field, self._line)
 
-    def on_input_submitted(self) -> None:
-        self.post_message(FieldFinished())
-
     def read(self) -> Any:
         return self.field.read_text(self._line.value)
 
@@ -125,10 +114,11 @@ class _CheckList(OptionList):
         mark = "x" if index in self.checked else " "
         return safe_content(f"[{mark}] {self._labels[index]}")
 
-    def on_option_list_option_selected(self, message: OptionList.OptionSelected) -> None:
-        index = message.option_index
-        self.checked ^= {index}
-        self.replace_option_prompt_at_index(index, self._write_row(index))
+    def action_select(self) -> None:
+        index = self.highlighted
+        if index is not None:
+            self.checked ^= {index}
+            self.replace_option_prompt_at_index(index, self._write_row(index))
 
 
 class _ChoicesControl(FormControl):
