@@ -27,7 +27,7 @@ def test_a_terminal_is_asked_field_by_field(world):
         terminal.type("n\n")  # This is typed ahead, and so answers nothing.
         terminal.see("Fill in its form? [y/n]")
         terminal.type("y\n9\n4\n\n2, Cake\n")
-        terminal.see(f"{'password':200}\n>")
+        terminal.see(f"{'numbers, with commas> password':200}\n>")
         terminal.type("hush\n")
         terminal.see("Send this to shop?")
         assert "The MCP server shop asks" in terminal.text

@@ -43,7 +43,7 @@ class Form:
     def title(self) -> str:
         if self.is_from_server:
             return f"The MCP server {self.server} asks"
-        return f"toolchat needs a value to start {self.server}"
+        return f"toolchat needs a value for {self.server}"
 
 
 @dataclass(frozen=True)

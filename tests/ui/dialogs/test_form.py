@@ -149,7 +149,7 @@ async def test_a_secret_is_not_shown(showing):
     async with showing(form) as host:
         await host.press("q", "z", "q")
         assert "qzq" not in host.text
-        assert "toolchat needs a value to start bistro" in host.text
+        assert "toolchat needs a value for bistro" in host.text
         await host.press("ctrl+s")
         assert (await host.result()).values == {"pat": "qzq"}
 

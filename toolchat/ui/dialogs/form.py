@@ -179,10 +179,14 @@ class FormDialog(Dialog[FormAnswer]):
             self._type_into_draft("")
         elif event.key == "enter" and isinstance(self.focused, TextBox | Input | None):
             self._finish_field()
-        elif bound := self.active_bindings.get(event.key):
-            # The app would run it only after the keys that follow.
-            if await self.app.run_action(bound.binding.action, bound.node):
-                event.stop()
+        elif not await self._run_binding(event.key):
+            return
+        event.stop()
+
+    async def _run_binding(self, key: str) -> bool:
+        """The app would run it only after the keys that follow."""
+        bound = self.active_bindings.get(key)
+        return bound is not None and await self.app.run_action(bound.binding.action, bound.node)
 
     def on_paste(self, event: events.Paste) -> None:
         if self.focused is None:
