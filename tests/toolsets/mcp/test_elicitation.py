@@ -10,6 +10,7 @@ import pytest
 from mcp.types import ElicitRequestFormParams, ElicitRequestURLParams, ElicitResult
 
 from tests.support.environment import KEY
+from tests.support.real_servers import find_program
 from tests.support.waiting import until
 from toolchat.config.schema import McpServer
 from toolchat.core.errors import CallError
@@ -153,6 +154,27 @@ async def test_a_retried_request_waits_until_the_user_has_finished_on_the_page(t
     assert user.forms[1].visit.is_under_way
     user.will("accept")
     assert json.loads(await calling) == {"action": "accept"}
+
+
+async def test_an_sdk_tool_that_asks_midway_works_once_the_old_protocol_is_used(tools, user):
+    script = str(Path(__file__).with_name("booking_server.py"))
+    tools.servers = {"shop": McpServer(command=sys.executable, args=["-P", script])}
+    await tools.load()
+    user.will("accept", name="Ada")
+    user.will("accept", name="Bo")
+    assert "Ada" in await tools.text("shop.before")
+    assert "called again" in str(await tools.error("shop.midway"))
+    assert "Bo" in await tools.text("shop.midway")
+
+
+@pytest.mark.real
+async def test_the_reference_servers_form_has_no_field_that_is_refused(tools, user):
+    command = str(find_program("mcp-server-everything"))
+    tools.servers = {"all": McpServer(command=command, args=["stdio"])}
+    await tools.load()
+    user.will("accept", name="Ada", titledMultipleSelectEnum=["fish-2"])
+    await until(lambda: any("elicitation" in spec.name for spec in tools.catalog.tools))
+    assert "fish-2" in await tools.text("all.trigger-elicitation-request")
 
 
 # Timeouts
