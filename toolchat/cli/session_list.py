@@ -44,7 +44,10 @@ _since_option = click.option(
 @_failed_option
 @_since_option
 @click.option(
-    "--all", "with_one_offs", is_flag=True, help="Also those of `tools call`, as --json has them."
+    "--all",
+    "with_one_offs",
+    is_flag=True,
+    help="Also those of `tools call` and `tools serve`, as --json has them.",
 )
 def list_sessions(
     as_json: bool,
@@ -63,7 +66,7 @@ def list_sessions(
     _print_table(shown)
     if len(shown) < len(found):
         left_out = pluralize(len(found) - len(shown), "one-off session")
-        print_error(f"Left out {left_out} of `tools call`. --all shows them.")
+        print_error(f"Left out {left_out} of `tools call` or `tools serve`. --all shows them.")
 
 
 @click.command("search")
