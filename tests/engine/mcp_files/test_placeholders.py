@@ -213,7 +213,8 @@ class User:
 
     async def until_given(self, name, *values):
         mark = self.world.folder / f"{name}.ran"
-        await until(lambda: mark.exists() and mark.read_text().split() == list(values))
+        # A server that ends at once is started twice, to try each protocol.
+        await until(lambda: mark.exists() and set(mark.read_text().split()) == set(values))
 
 
 @pytest.fixture
