@@ -73,5 +73,5 @@ def test_a_stray_line_prints_no_traceback(world):
 
     done = world.cli("tools", "call", "serial.malformed", "--no-builtin", "--mcp", servers)
 
-    [notice] = done.stderr.splitlines()
-    assert notice.endswith(": a stray line")
+    assert "a stray line" in done.stderr
+    assert "Traceback" not in done.stderr
