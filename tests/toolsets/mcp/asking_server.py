@@ -11,6 +11,7 @@ IS_MODERN = sys.argv[1] == "modern"
 TOOLS = [{"name": name, "inputSchema": {"type": "object"}} for name in ("ask", "end", "retract")]
 UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
 waiting = []
+refused = []
 
 
 def send(**message):
@@ -35,7 +36,10 @@ def call(call_id, params):
         send(method="notifications/cancelled", params={"requestId": f"q{asker}"})
         finish(asker, "retracted")
         finish(call_id, "done")
+    elif arguments in refused:
+        finish(call_id, "visited")
     elif "pages" in arguments:
+        refused.append(arguments)
         data = {"elicitations": arguments["pages"]}
         send(id=call_id, error={"code": -32042, "message": "Visit first.", "data": data})
     elif not IS_MODERN:

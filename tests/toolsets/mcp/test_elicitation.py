@@ -133,16 +133,20 @@ async def test_a_server_can_take_its_question_back(tools, user):
     await until(lambda: not user.open_count)
 
 
-async def test_a_call_that_needs_a_visit_offers_it_and_keeps_the_address_from_the_model(
-    tools, user, opened
-):
+async def test_a_call_that_needs_a_visit_is_sent_again_after_it(tools, user, opened):
     await connect(tools, "legacy")
     user.will("accept")
     user.will("accept")
-    error = await tools.error("shop.ask", pages=[page().model_dump(by_alias=True)])
-    assert "They have, so call it again" in str(error)
-    assert "pay.example" not in str(error)
+    assert await tools.text("shop.ask", pages=[page().model_dump(by_alias=True)]) == '"visited"'
     await until(lambda: opened == [URL])
+
+
+async def test_without_the_visit_the_call_fails_and_the_model_gets_no_address(tools, user):
+    await connect(tools, "legacy")
+    user.will("decline")
+    error = await tools.error("shop.ask", pages=[page().model_dump(by_alias=True)])
+    assert "they have not done so" in str(error)
+    assert "pay.example" not in str(error)
 
 
 async def test_a_retried_request_waits_until_the_user_has_finished_on_the_page(tools, user, opened):
@@ -163,7 +167,7 @@ async def test_an_sdk_tool_that_asks_midway_works_once_the_old_protocol_is_used(
     user.will("accept", name="Ada")
     user.will("accept", name="Bo")
     assert "Ada" in await tools.text("shop.before")
-    assert "called again" in str(await tools.error("shop.midway"))
+    assert "in a later turn" in str(await tools.error("shop.midway"))
     assert "Bo" in await tools.text("shop.midway")
 
 

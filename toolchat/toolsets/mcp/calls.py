@@ -30,7 +30,7 @@ MAX_PROBE_SECONDS = 2
 _UNKNOWN_OUTCOME = "The call's outcome is unknown, and it was not sent again"
 
 
-class _SessionExpiredError(CallError):
+class _NotRunError(CallError):
     """The server refused the call before it ran."""
 
 
@@ -54,7 +54,7 @@ class Caller:
         with self._connection.traffic.capture(show_traffic) as traffic:
             try:
                 return await self._call_once(call, on_progress, traffic)
-            except _SessionExpiredError:
+            except _NotRunError:
                 return await self._call_once(call, on_progress, traffic)
             finally:
                 if self._connection.process is not None:
@@ -114,10 +114,10 @@ class Caller:
         was_alone: bool,
     ) -> CallError:
         refusal = explain_refusal(error, self._connection.namespace.name)
-        if refusal is None:
-            refusal = await self._connection.elicitor.explain_required_visit(error)
         if refusal is not None:
             return CallError(refusal)
+        if await self._connection.elicitor.offer_required_visit(error):
+            return _NotRunError("the server refused the call until the user has visited a web page")
         unknown = _UNKNOWN_OUTCOME
         if not was_alone:
             unknown += ". Another call to the same server may be the cause"
@@ -129,11 +129,11 @@ class Caller:
         message = f"the MCP server failed: {self._connection.describe(error).removesuffix('.')}"
         if is_session_expired(error):
             self._outdated = client
-            return _SessionExpiredError(f"{message}. The call did not run")
+            return _NotRunError(f"{message}. The call did not run")
         if needs_old_protocol(error) and client.session.initialize_result is None:
             self._connection.use_old_protocol()
             self._outdated = client
-            advice = "The call stopped at its question, which can be asked if it is called again"
+            advice = "The call stopped at its question, which it can ask in a later turn"
             return CallError(f"{message}. {advice}")
         debug = ""
         if is_connection_lost(error):

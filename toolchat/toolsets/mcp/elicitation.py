@@ -20,6 +20,7 @@ from mcp.types import (
 )
 from pydantic import ValidationError
 
+from toolchat.core.errors import CallError
 from toolchat.core.events import Level
 from toolchat.core.forms import Form, FormAnswer, Visit
 from toolchat.core.tools import Json
@@ -40,7 +41,6 @@ _MAX_QUOTED_CHARS = 300
 _MAX_RECORDED_CHARS = 2000
 
 _REFUSALS = {"decline": "You declined.", "cancel": "You cancelled."}
-_VISITED = "The server first needed the user to visit a web page. They have, so call it again."
 _NOT_VISITED = "The server first needs the user to visit a web page, and they have not done so."
 
 
@@ -81,27 +81,27 @@ class Elicitor:
         has_content = answer.action == "accept" and isinstance(params, ElicitRequestFormParams)
         return ElicitResult(action=answer.action, content=answer.values if has_content else None)
 
-    async def explain_required_visit(self, error: BaseException) -> str | None:
-        """If a call failed for want of a visit, offer its pages and tell the model the outcome.
+    async def offer_required_visit(self, error: BaseException) -> bool:
+        """Tell whether a call was refused for want of a visit that the user has now made.
 
-        The model is not given the addresses, which it might fetch.
+        If they do not make it, raise CallError, without the address, which the model might fetch.
         """
         if not isinstance(error, mcp.MCPError) or error.code != URL_ELICITATION_REQUIRED:
-            return None
+            return False
         try:
             pages = ElicitationRequiredErrorData.model_validate(error.data).elicitations
         except ValidationError:
-            return None
+            return False
         if not pages:
-            return None
+            return False
         try:
             for page in pages:
                 answer = await self._ask(page, until_finished=True)
                 if answer.action != "accept":
-                    return _NOT_VISITED
+                    raise CallError(_NOT_VISITED)
         except FormError as problem:
-            return f"{_NOT_VISITED} {self._refuse(problem)}"
-        return _VISITED
+            raise CallError(f"{_NOT_VISITED} {self._refuse(problem)}") from None
+        return True
 
     async def _ask(self, params: ElicitRequestParams, *, until_finished: bool) -> FormAnswer:
         self._admit()
