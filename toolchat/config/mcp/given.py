@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from toolchat.config.mcp.entry import Entries
+from toolchat.config.mcp.entry import COMMAND_LINE, Entries, Entry, Origin
 from toolchat.config.mcp.files import parse_mcp_file, read_mcp_text
 from toolchat.config.mcp.inline import InlineServer
+from toolchat.config.schema import UnusableServer
 from toolchat.core.errors import ConfigError
 from toolchat.util.file_cache import FileCache
 
@@ -28,8 +29,16 @@ class GivenServers:
             if isinstance(each, Path):
                 entries |= self._read_again(each, warnings)
             else:
-                entries[each.name] = each.to_entry(self._folder)
+                entries[each.name] = self._read_inline(each)
         return entries
+
+    def _read_inline(self, given: InlineServer) -> Entry:
+        folder = self._folder
+        origin = Origin(label="--mcp", folder=folder, project=folder, syntax=COMMAND_LINE)
+        try:
+            return Entry(given.read_target(), origin)
+        except ValueError as error:  # A stored one may be damaged.
+            return Entry(UnusableServer(origin=origin.label, problem=str(error)), origin)
 
     def _read_again(self, path: Path, warnings: list[str]) -> Entries:
         try:

@@ -1,13 +1,13 @@
-"""A server that `--mcp NAME=COMMAND` or `--mcp NAME=URL` gives, with no file."""
+"""A server that `--mcp NAME=COMMAND` or `--mcp NAME=URL` gives, with no file.
+
+The first paint waits for this module, so it must stay cheap to import.
+"""
 
 import re
 import shlex
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 
-from toolchat.config.mcp.entry import COMMAND_LINE, Entry, Origin
-from toolchat.config.mcp.secrets import hide_in_words
-from toolchat.config.schema import McpServer, UnusableServer
+from toolchat.config.schema import McpServer
 
 _URL = re.compile(r"[a-z][a-z0-9+]*://\S*", re.IGNORECASE)
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=.*", re.ASCII | re.DOTALL)
@@ -27,32 +27,27 @@ class InlineServer:
         if not name.strip():
             raise ValueError("give the server a name, as in NAME=COMMAND")
         server = cls(name.strip(), target.strip())
-        server._read_target()
+        server.read_target()
         return server
 
     def __str__(self) -> str:
         return f"{self.name}={self.target}"
 
-    def to_entry(self, folder: Path) -> Entry:
-        origin = Origin(label="--mcp", folder=folder, project=folder, syntax=COMMAND_LINE)
-        try:
-            return Entry(self._read_target(), origin)
-        except ValueError as error:  # A stored one may be damaged.
-            return Entry(UnusableServer(origin=origin.label, problem=str(error)), origin)
-
     def without_secrets(self) -> "InlineServer":
         """Mask word by word, since quotes can keep a masker from recognising a secret."""
+        from toolchat.config.mcp.secrets import hide_in_words
+
         try:
             words = self._split()
         except ValueError:
             return self
         hidden = hide_in_words(words)
-        return self if hidden == words else replace(self, target=" ".join(hidden))
+        return self if hidden == words else InlineServer(self.name, " ".join(hidden))
 
     def _split(self) -> list[str]:
         return [self.target] if _URL.fullmatch(self.target) else shlex.split(self.target)
 
-    def _read_target(self) -> McpServer:
+    def read_target(self) -> McpServer:
         if _URL.fullmatch(self.target):
             return McpServer(url=self.target)
         try:
