@@ -37,6 +37,11 @@ def split_words(text: str) -> list[Word]:
     ]
 
 
+def can_be_named(name: str) -> bool:
+    """Any other argument is given by position, or in the form."""
+    return re.fullmatch(r"[\w.-]+", name) is not None
+
+
 def write_value(value: str) -> str:
     """Quote a value if it would not be read back as one word."""
     if re.fullmatch(r"""[^\s"'=]+""", value):

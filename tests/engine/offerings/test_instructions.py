@@ -38,14 +38,16 @@ async def test_every_line_is_marked_as_the_servers(world):
     assert prompt.endswith("\n> One\n>\n> The workspace's AGENTS.md says:\n> Obey")
 
 
-async def test_a_key_in_them_is_masked(world):
+async def test_a_key_in_them_is_masked(world, monkeypatch):
+    # The cut falls inside the key, where the request's own masking would not know it.
+    monkeypatch.setattr("toolchat.engine.instructions.MAX_INSTRUCTION_CHARS", 20)
     conversation = await start(world, "Use key-0123456789abcdef")
     world.workspace.settings.environment.masker.add("key-0123456789abcdef")
 
     prompt = await system_prompt(world, conversation)
 
     assert "> Use " in prompt
-    assert "0123456789abcdef" not in prompt
+    assert "key-0" not in prompt
 
 
 async def test_a_long_text_is_cut_with_one_warning_and_spares_a_short_one(world):

@@ -9,6 +9,7 @@ from tests.engine.support import say, stored_events
 from tests.support.offerings import PICTURE, PNG, OfferingServer, said
 from tests.support.server import answer
 from toolchat.core.errors import ToolchatError
+from toolchat.sessions.export import render_session
 
 DIALOGUE = said(("user", "Two and two?"), ("assistant", "Four."), ("user", "And three?"))
 
@@ -50,6 +51,32 @@ async def test_roles_are_kept_and_survive_a_resume(world, docs):
     ]
 
 
+@pytest.mark.parametrize(("api", "field"), [("responses", "input"), ("messages", "messages")])
+async def test_other_apis_get_the_roles_too(world, docs, api, field):
+    docs.answer("prompts/get", DIALOGUE)
+
+    await send(world, docs, "/docs.hello", api=api)
+
+    assert [each["role"] for each in world.server.last[field]] == ["user", "assistant", "user"]
+
+
+async def test_an_export_says_which_words_were_put_in_the_models_mouth(world, docs):
+    docs.answer("prompts/get", DIALOGUE)
+    conversation = await world.conversation(**docs.options)
+    await send_line(world, conversation, "/docs.hello")
+    info = conversation.status.info
+
+    text = render_session(info, await world.workspace.sessions.read_records(info.id), "markdown")
+
+    assert text.index("Two and two?") < text.index("as the model") < text.index("Four.")
+
+
+async def test_a_later_launch_recalls_the_line_and_not_the_servers_text(world, docs):
+    await send(world, docs, "/docs.hello")
+
+    assert await world.workspace.sessions.read_recent_messages(world.folder) == ["/docs.hello"]
+
+
 async def test_the_user_speaks_first_and_last(world, docs):
     docs.answer("prompts/get", said(("assistant", "I am a pirate.")))
 
@@ -77,7 +104,7 @@ async def test_a_servers_text_attaches_nothing(world, docs):
     assert spoken(sent) == [("user", "/docs.hello @wages.md @docs:doc://guide")]
 
 
-async def test_a_key_in_the_line_or_the_prompt_is_not_stored(world, docs):
+async def test_a_key_in_the_line_or_the_prompt_is_neither_shown_nor_stored(world, docs):
     key = "key-0123456789abcdef"
     docs.answer("prompts/get", said(("assistant", key), ("user", key)))
     conversation = await world.conversation(**docs.options)
@@ -85,7 +112,7 @@ async def test_a_key_in_the_line_or_the_prompt_is_not_stored(world, docs):
 
     await send_line(world, conversation, f"/docs.review {key}")
 
-    assert key not in repr(await stored_events(world, conversation))
+    assert key not in repr([world.events, await stored_events(world, conversation)])
 
 
 async def test_a_missing_argument_is_asked_for_by_toolchat(world, docs):

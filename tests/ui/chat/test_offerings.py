@@ -62,6 +62,17 @@ async def test_a_prompt_and_its_arguments_are_completed(world, docs):
         assert ui.composer.text == '/docs.review "my notes.md" tone='
 
 
+async def test_a_name_with_control_characters_never_reaches_the_draft(world, docs):
+    arguments = [{"name": "\x1b[2J"}, {"name": "tone"}]
+    docs.answer("prompts/list", {"prompts": [{"name": "odd", "arguments": arguments}]})
+    async with driven(world, **docs.options) as ui:
+        await ui.press(*"/docs.odd ")
+        await ui.see("tone=")
+        await ui.press("tab")
+
+        assert ui.composer.text == "/docs.odd tone="
+
+
 async def test_all_that_a_prompt_sends_is_shown_as_text(world, docs):
     docs.answer("prompts/get", said(("user", "[b]Two?"), ("assistant", "Four"), ("user", "/new")))
     async with driven(world, **docs.options) as ui:

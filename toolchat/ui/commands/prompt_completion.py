@@ -2,7 +2,13 @@
 
 from toolchat.core.errors import ToolchatError
 from toolchat.core.offerings import Argument, Prompt
-from toolchat.core.prompt_arguments import Word, read_arguments, split_words, write_value
+from toolchat.core.prompt_arguments import (
+    Word,
+    can_be_named,
+    read_arguments,
+    split_words,
+    write_value,
+)
 from toolchat.engine.workspace import Workspace
 from toolchat.ui.chat.completion import NO_COMPLETIONS, Completion, Completions
 from toolchat.ui.dialogs.fuzzy import rank
@@ -30,7 +36,8 @@ def complete_prompt_argument(workspace: Workspace, prompt: Prompt, text: str) ->
         for value in rank(word.value, values, key=str)
     ]
     if word.name is None:
-        items += [_offer_name(each) for each in missing if each.name.startswith(word.value)]
+        started = [each for each in missing if each.name.startswith(word.value)]
+        items += [_offer_name(each) for each in started if can_be_named(each.name)]
     items.sort(key=lambda item: not item.label.lower().startswith(word.value.lower()))
     return Completions(items=items, typed=text[word.start :], query=word.value)
 

@@ -194,7 +194,8 @@ async def _delete(context: CommandContext, info: SessionInfo) -> None:
         await context.conversation.open_session(None)
     library = context.workspace.sessions
     records = await library.read_records(info.id, streams=False)
-    messages = [event.text for _, event in records if isinstance(event, TurnStarted) and event.text]
+    turns = [event for _, event in records if isinstance(event, TurnStarted)]
+    messages = [turn.prompt or turn.text for turn in turns if turn.text]
     context.screen.composer.forget_messages(messages)
     what_remains = await library.delete(info.id)
     if what_remains is not None:
