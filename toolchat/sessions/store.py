@@ -190,7 +190,8 @@ class Store:
         for kind, data in reversed(rows):
             event = decode_stored(kind, data)[-1]
             if isinstance(event, ev.TurnStarted) and event.text:
-                messages.append(event.text)
+                # A server's text must not come back as the user's own line.
+                messages.append(event.prompt or event.text)
         return messages
 
     def find_inconsistency(self) -> str | None:

@@ -316,7 +316,8 @@ class Catalog:
         if namespace.problem is not None:
             accounts = self._environment.accounts
             offer = accounts.offer_for(namespace.name) if accounts else ""
-            self._warn(add_last_words(namespace.problem, namespace), offer)
+            problem = f"{namespace.problem}." if offer else namespace.problem
+            self._warn(add_last_words(problem, namespace), offer)
         if namespace.state == "failed":
             self.watch_list_changed.set()
         self._announce_change()
