@@ -69,7 +69,16 @@ class User:
         return done
 
 
-def choose_calls(names):
+def read_listed_schema(user, name):
+    remarks = user.use_tools("show", f"s.{name}").stderr
+    listed, _ = json.JSONDecoder().raw_decode(remarks.partition("As its server listed it:\n")[2])
+    return listed["inputSchema"]
+
+
+def choose_calls(user, names):
+    if SCENARIO == "json-schema-2020-12-preservation":
+        schema = read_listed_schema(user, "json_schema_2020_12_tool")
+        return [("json_schema_echo", {"schema": schema})]
     if SCENARIO == "json-schema-ref-no-deref":
         return []
     if "toolCalls" in CONTEXT:
@@ -84,7 +93,7 @@ def succeeds(user):
         return False
     calls = [
         user.use_tools("call", f"s.{name}", json.dumps(arguments))
-        for name, arguments in choose_calls(names)
+        for name, arguments in choose_calls(user, names)
     ]
     return listed.returncode == 0 and all(call.returncode == 0 for call in calls)
 
