@@ -62,3 +62,25 @@ def test_a_replay_shows_each_line_when_it_came():
     replayed = timed_events(RECORDS)[3:]
 
     assert replayed == [(1, CallTraffic(1, LINES[:1])), (2, CallTraffic(1, LINES[1:])), (3, ENDED)]
+
+
+def test_an_export_tells_a_prompts_messages_from_notes():
+    events = [
+        ev.NoteAdded("The user attached a.py", attachment="a.py"),
+        ev.TurnStarted("Read it"),
+        ev.NoteAdded("The files were restored"),
+        ev.NoteAdded("Be brief", attachment="/docs.review"),
+        ev.NoteAdded("I will", attachment="/docs.review", role="assistant"),
+        ev.TurnStarted("Review it", prompt="/docs.review"),
+    ]
+
+    text = export("markdown", [ev.Record(10, event) for event in events])
+
+    assert [line for line in text.splitlines() if line.startswith("## ")] == [
+        "## Note to the model",
+        "## User",
+        "## Note to the model",
+        "## Prompt, as the user",
+        "## Prompt, as the model",
+        "## User",
+    ]

@@ -22,7 +22,9 @@ from toolchat.sessions.search import Passage, find_passages, fold
 from toolchat.util.formatting import format_dollars, format_duration
 from toolchat.util.text import to_json
 
-Speaker = Literal["user", "note to the model", "prompt, as the model", "toolchat"]
+Speaker = Literal[
+    "user", "note to the model", "prompt, as the user", "prompt, as the model", "toolchat"
+]
 CallStepState = ev.CallState | Literal["waiting", "running"]
 
 # A shorter wait is not worth a mention, as when one key approves several calls.
@@ -34,8 +36,8 @@ MAX_STEP_SECONDS = 1e9
 # The gate names whoever decided. These words may be followed by a grant.
 _BY_THE_USER = "the user"
 
-_NOTE_SPEAKERS: dict[str, Speaker] = {
-    "user": "note to the model",
+_PROMPT_SPEAKERS: dict[str, Speaker] = {
+    "user": "prompt, as the user",
     "assistant": "prompt, as the model",
 }
 
@@ -311,10 +313,12 @@ class Trace:
     def _apply(self, position: int, at: float, event: ev.Event) -> None:
         match event:
             case ev.TurnStarted(text=str(text)):
+                if event.prompt:
+                    self._name_prompt_speakers()
                 self.steps.append(MessageStep(position, at, "user", text))
             case ev.NoteAdded():
-                speaker = _NOTE_SPEAKERS[event.role]
-                self.steps.append(MessageStep(position, at, speaker, event.text, media=event.media))
+                note = MessageStep(position, at, "note to the model", event.text, media=event.media)
+                self.steps.append(note)
             case ev.Notice() if event.text:
                 self.steps.append(MessageStep(position, at, "toolchat", event.text))
             case ev.TurnEnded() if event.message:
@@ -355,6 +359,15 @@ class Trace:
                 step.ended_at = at
                 if step.decided is None:
                     step.at = at
+
+    def _name_prompt_speakers(self) -> None:
+        """What is attached to a server's prompt is its earlier messages."""
+        for step in reversed(self.steps):
+            if not isinstance(step, MessageStep) or step.speaker == "user":
+                return
+            event = self.records[step.position].event
+            if isinstance(event, ev.NoteAdded) and event.attachment:
+                step.speaker = _PROMPT_SPEAKERS[event.role]
 
     def _add_call(self, step: CallStep) -> None:
         step.made_at = step.at
