@@ -184,6 +184,10 @@ class Connection:
             debug="",
         )
         self._on_change()
+        if listing.unmatched:
+            patterns = ", ".join(map(repr, listing.unmatched))
+            warning = f"{self._namespace.name} lists no tool for {patterns} in its enabled_tools."
+            self._environment.console.warn_once(self._environment.masker.mask(warning))
 
     def _record_error(self, error: Exception) -> None:
         cause = self.describe(error)

@@ -38,6 +38,8 @@ class Listing:
     """The keys are the tools' names in toolchat."""
     problems: list[str] = field(default_factory=list)
     """Each names a tool that was left out, and says why."""
+    unmatched: list[str] = field(default_factory=list)
+    """These patterns of `enabled_tools` match no tool."""
 
     def describe_problems(self) -> str:
         named = self.problems[:MAX_PROBLEMS_NAMED]
@@ -101,7 +103,13 @@ def _describe_all(
     namespace: Namespace,
     config: McpServer,
 ) -> Listing:
-    listing = Listing()
+    names = [entry["name"] for entry in entries if _has_name(entry)]
+    unmatched = [
+        pattern
+        for pattern in config.enabled_tools or ()
+        if not any(fnmatchcase(name, pattern) for name in names)
+    ]
+    listing = Listing(unmatched=unmatched)
     for position, entry in enumerate(entries, start=1):
         if not _has_name(entry):
             listing.problems.append(f"its tool number {position} is left out: it has no name")
