@@ -119,6 +119,9 @@ class Handshake:
             return Way("SSE", "none")
         if way.probe == "none" or was_not_delivered(error):
             return None
+        process = self.attempt.process
+        if process is not None and not process.may_have_read:
+            return None
         if is_connection_lost(error):  # The probe is fatal to some old servers.
             return replace(way, probe="none")
         if self.attempt.is_probe_unanswered and isinstance(error, mcp.MCPError):

@@ -15,7 +15,13 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import anyio
-from anyio.abc import ByteReceiveStream, ObjectReceiveStream, ObjectSendStream, Process
+from anyio.abc import (
+    ByteReceiveStream,
+    ByteSendStream,
+    ObjectReceiveStream,
+    ObjectSendStream,
+    Process,
+)
 from mcp.client.stdio import DEFAULT_INHERITED_ENV_VARS, get_default_environment
 from mcp.os.posix.utilities import terminate_posix_process_tree
 from mcp.os.win32 import utilities as windows
@@ -33,6 +39,7 @@ from toolchat.config.schema import McpServer
 from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.mcp.errors import MAX_MESSAGE_BYTES, TOO_LONG
 from toolchat.toolsets.mcp.printed import PrintedStream
+from toolchat.toolsets.mcp.stdin_pipe import StdinPipe
 from toolchat.toolsets.mcp.traffic import ServerTraffic
 from toolchat.util.platform import kept_command
 from toolchat.util.text import repair_surrogates
@@ -62,6 +69,8 @@ class ServerProcess:
         """This has the lines that were not messages."""
         self.ending = ""
         """If the server has ended the connection, this says how."""
+        self.may_have_read = True
+        """This is false once the server is known to have ended without reading a message."""
         self._config = config
         self._environment = environment
         self._on_stray_line = on_stray_line
@@ -70,13 +79,28 @@ class ServerProcess:
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[_Streams]:
-        process = await _spawn(self._config, self._environment)
+        pipe = None if sys.platform == "win32" else await StdinPipe.open()
+        try:
+            process = await _spawn(self._config, self._environment, pipe)
+            async with self._follow(process, pipe or process.stdin) as streams:
+                yield streams
+        finally:
+            if pipe is not None:
+                self.may_have_read = pipe.release()
+
+    @asynccontextmanager
+    async def _follow(
+        self,
+        process: Process,
+        stdin: ByteSendStream | None,
+    ) -> AsyncIterator[_Streams]:
+        assert stdin is not None
         deliver, incoming = anyio.create_memory_object_stream[SessionMessage]()
         outgoing, to_write = anyio.create_memory_object_stream[SessionMessage]()
         tasks = [
             asyncio.create_task(self._read_stdout(process, deliver)),
             asyncio.create_task(self._read_stderr(process)),
-            asyncio.create_task(_write(process, to_write)),
+            asyncio.create_task(_write(stdin, to_write)),
         ]
         try:
             yield incoming, outgoing
@@ -85,7 +109,7 @@ class ServerProcess:
             incoming.close()
             outgoing.close()
             try:
-                await _stop(process)
+                await _stop(process, stdin)
                 await self._wait_for_stderr()
             finally:
                 if process.returncode is None:  # A cancel has cut the stop short.
@@ -210,16 +234,17 @@ async def _read_chunks(stream: ByteReceiveStream | None) -> AsyncIterator[bytes]
             yield await stream.receive(_CHUNK_BYTES)
 
 
-async def _write(process: Process, messages: ObjectReceiveStream[SessionMessage]) -> None:
-    assert process.stdin is not None
+async def _write(stdin: ByteSendStream, messages: ObjectReceiveStream[SessionMessage]) -> None:
     async for item in messages:
         text = item.message.model_dump_json(by_alias=True, exclude_unset=True)
         # If the server has gone, the reader of its stdout says so.
         with suppress(anyio.ClosedResourceError, anyio.BrokenResourceError, OSError):
-            await process.stdin.send(f"{text}\n".encode())
+            await stdin.send(f"{text}\n".encode())
 
 
-async def _spawn(config: McpServer, environment: ToolEnvironment) -> Process:
+async def _spawn(
+    config: McpServer, environment: ToolEnvironment, pipe: StdinPipe | None
+) -> Process:
     variables = {
         **get_default_environment(),
         **_select_inherited(environment.variables),
@@ -229,19 +254,22 @@ async def _spawn(config: McpServer, environment: ToolEnvironment) -> Process:
     folder = Path(config.cwd or environment.workspace)
     if sys.platform == "win32":
         program = await asyncio.to_thread(windows.get_windows_executable_command, config.command)
+        variables = {name.upper(): value for name, value in variables.items()}  # Path is PATH.
         return await windows.create_windows_process(
             program, config.args, variables, subprocess.PIPE, folder
         )
     await asyncio.to_thread(_check_program, config.command, folder, variables)
     command = kept_command([config.command, *config.args])
-    return await anyio.open_process(command, env=variables, cwd=folder, start_new_session=True)
+    assert pipe is not None
+    return await anyio.open_process(
+        command, stdin=pipe.reading_end, env=variables, cwd=folder, start_new_session=True
+    )
 
 
-async def _stop(process: Process) -> None:
+async def _stop(process: Process, stdin: ByteSendStream) -> None:
     """Close the server's stdin, and use force only if that is not enough."""
-    assert process.stdin is not None
     with suppress(anyio.BrokenResourceError, OSError):
-        await process.stdin.aclose()
+        await stdin.aclose()
     has_exited = await _has_exited(process)
     if sys.platform == "win32":
         await windows.terminate_windows_process_tree(process)
