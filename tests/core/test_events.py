@@ -23,7 +23,7 @@ STORED = {
     "call_running": "call effect fingerprint diff hinted_effect",
     "call_ended": (
         "call state shown whole media seconds debug outcome limit mends schema_mends faults "
-        "definition traffic"
+        "definition traffic did_not_run"
     ),
     "tools_loaded": "names",
     "context_trimmed": (

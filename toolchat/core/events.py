@@ -351,6 +351,8 @@ class CallEnded(Mended, Event):
     """If the result was checked against an output schema, this is the digest of its tool."""
     traffic: list[TrafficLine] = field(default_factory=list)
     """An MCP call's frames, log messages and stderr. The model never reads them."""
+    did_not_run: bool = False
+    """It failed before it reached its tool, so the same call again is no repeat."""
 
     @property
     def remarks(self) -> list[str]:

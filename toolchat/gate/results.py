@@ -61,15 +61,14 @@ class Results:
         self._end(number, "done", result, seconds)
 
     def report_failure(self, number: int, error: CallError, seconds: float) -> None:
-        """Answer a call that has run and failed."""
+        """Answer a call that was started and has failed."""
         result = ToolResult(
             f"[error] {str(error).strip()}",
             media=error.media,
             debug=error.debug,
             outcome=error.outcome,
-            faults=error.faults,
         )
-        self._end(number, "failed", result, seconds)
+        self._end(number, "failed", result, seconds, did_not_run=error.did_not_run)
 
     def fail(
         self,
@@ -106,6 +105,7 @@ class Results:
         result: ToolResult,
         seconds: float,
         mended: InvalidCallError | None = None,
+        did_not_run: bool = False,
     ) -> None:
         if number in self._answered:
             return
@@ -133,6 +133,7 @@ class Results:
                 faults=[self._masker.mask(fault) for fault in result.faults],
                 definition=result.definition,
                 traffic=traffic,
+                did_not_run=did_not_run,
             )
         )
 

@@ -36,6 +36,10 @@ def hang_up(handler):
     pass
 
 
+def answering(status):
+    return lambda handler: handler.respond(status)
+
+
 @pytest.mark.parametrize(
     ("path", "kind", "transport"),
     [("/mcp", "", "HTTP"), ("/sse", "", "SSE"), ("/sse", "sse", "SSE")],
@@ -150,7 +154,7 @@ async def test_a_tools_own_session_is_not_taken_for_the_protocols(tools, web):
 
 
 @BOTH
-@pytest.mark.parametrize("fault", [hang_up, lambda handler: handler.respond(504)])
+@pytest.mark.parametrize("fault", [hang_up, answering(504), answering(408), answering(303)])
 async def test_a_call_whose_outcome_is_unknown_is_never_sent_again(tools, web, path, fault):
     await connect(tools, web, path, effects={"*": "read"})
     web.faults["tools/call"] = fault
@@ -158,6 +162,7 @@ async def test_a_call_whose_outcome_is_unknown_is_never_sent_again(tools, web, p
     error = await tools.error("web.ping")
 
     assert "outcome is unknown" in str(error)
+    assert not error.did_not_run
     assert web.runs == 1
     web.faults.clear()
     assert await tools.text("web.ping") == "pong"
@@ -167,7 +172,10 @@ async def test_a_call_to_a_server_that_has_gone_is_known_not_to_have_run(tools, 
     await connect(tools, web)
     web.close()
 
-    assert str(await tools.error("web.ping")).endswith("The call did not run")
+    error = await tools.error("web.ping")
+
+    assert str(error).endswith("The call did not run")
+    assert error.did_not_run
 
 
 async def test_a_broken_request_spares_the_one_beside_it(tools, web):

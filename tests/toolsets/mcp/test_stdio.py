@@ -121,6 +121,27 @@ async def test_a_reply_that_is_not_json_rpc_fails_its_call_at_once(unruly):
         await run(unruly, "send(id=request['id'], result='bare'); text = None")
 
 
+async def test_an_error_reply_is_given_whole_with_its_data(unruly):
+    reply = {"code": -32602, "message": "no such day\n" * 50, "data": {"field": "day"}}
+
+    error = await unruly.error(
+        "unruly.run", code=f"send(id=request['id'], error={reply}); text = None"
+    )
+
+    assert f"error -32602: {reply['message']}" in str(error)
+    assert json.loads(str(error).splitlines()[-1]) == {"field": "day"}
+
+
+async def test_a_server_that_ends_before_it_reads_is_started_once(tools):
+    await start_code(tools, "open('starts', 'a').write('start ')")
+
+    assert (tools.workspace / "starts").read_text() == "start "
+
+
+async def test_a_request_larger_than_a_pipe_arrives_whole(unruly):
+    assert await run(unruly, f"text = str(len('{'x' * 500_000}'))") == "500000"
+
+
 async def test_a_failed_start_gives_its_status_and_its_telling_line(tools):
     namespace = await start_code(tools, "import os; print('loading'); os.environ['DESK_URL']")
 
@@ -164,6 +185,7 @@ async def test_the_last_words_of_a_failed_restart_are_for_the_user_alone(tools):
 
     assert str(error) == "the MCP server is unavailable: it exited with status 1"
     assert error.debug.endswith("ValueError: no ledger")
+    assert error.did_not_run
 
 
 async def test_a_death_while_idle_is_told_and_costs_no_call(unruly):
@@ -197,3 +219,12 @@ def test_the_telling_line_is_found_among_stacks_and_advice(before, telling, afte
     lines = f"{before}\n{telling}\n{after}".splitlines()
 
     assert find_telling_line(lines) == telling.strip(" |")
+
+
+async def test_an_enabled_tool_that_the_server_lacks_is_named(tools, monkeypatch):
+    notices = []
+    monkeypatch.setattr(tools.environment.console, "notify", lambda text, _: notices.append(text))
+
+    await start(tools, enabled_tools=["r*", "rnu"])
+
+    assert notices == ["unruly lists no tool for 'rnu' in its enabled_tools."]

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from toolchat.core.definitions import describe_definition, list_changes
 from toolchat.core.errors import CallError
 from toolchat.core.toolset import ProgressHandler, ValidatedCall
-from toolchat.sdk.protocol import MAX_PROGRESS_CHARS
+from toolchat.sdk.protocol import MAX_PROGRESS_CHARS, MAX_RESULT_CHARS
 from toolchat.toolsets.errors import TIMED_OUT
 from toolchat.toolsets.mcp.connection import Connection
 from toolchat.toolsets.mcp.errors import (
@@ -22,7 +22,7 @@ from toolchat.toolsets.mcp.errors import (
 from toolchat.toolsets.mcp.frames import sending_for
 from toolchat.toolsets.mcp.oauth.requests import explain_refusal
 from toolchat.toolsets.mcp.traffic import CallTraffic, TrafficHandler
-from toolchat.util.text import repair_surrogates
+from toolchat.util.text import head_and_tail, repair_surrogates, to_json
 
 # A server that takes longer to list its tools, after a call was given up, is stuck in that call.
 MAX_PROBE_SECONDS = 2
@@ -30,8 +30,8 @@ MAX_PROBE_SECONDS = 2
 _UNKNOWN_OUTCOME = "The call's outcome is unknown, and it was not sent again"
 
 
-class _NotRunError(CallError):
-    """The server refused the call before it ran."""
+class _ResendableError(CallError):
+    """The server refused the call before it ran, for a cause that has since been removed."""
 
 
 class Caller:
@@ -54,7 +54,7 @@ class Caller:
         with self._connection.traffic.capture(show_traffic) as traffic:
             try:
                 return await self._call_once(call, on_progress, traffic)
-            except _NotRunError:
+            except _ResendableError:
                 return await self._call_once(call, on_progress, traffic)
             finally:
                 if self._connection.process is not None:
@@ -71,12 +71,12 @@ class Caller:
         if client is None or tool is None:
             reason = self._connection.failure or "it dropped this tool"
             last_words = self._connection.namespace.debug
-            raise CallError(f"the MCP server is unavailable: {reason}", last_words)
+            message = f"the MCP server is unavailable: {reason}"
+            raise CallError(message, last_words, did_not_run=True)
         # A new process or session may define the tool otherwise than the gate saw it.
         if list_changes(describe_definition(call.spec), describe_definition(tool.spec)):
-            raise CallError(
-                f"not run: {call.spec.name} was changed after it was offered. Call it again"
-            )
+            message = f"not run: {call.spec.name} was changed after it was offered. Call it again"
+            raise CallError(message, did_not_run=True)
 
         async def report(progress: float, total: float | None, message: str | None) -> None:
             text = message or _format_progress(progress, total)
@@ -117,7 +117,8 @@ class Caller:
         if refusal is not None:
             return CallError(refusal)
         if await self._connection.elicitor.offer_required_visit(error):
-            return _NotRunError("the server refused the call until the user has visited a web page")
+            message = "the server refused the call until the user has visited a web page"
+            return _ResendableError(message, did_not_run=True)
         unknown = _UNKNOWN_OUTCOME
         if not was_alone:
             unknown += ". Another call to the same server may be the cause"
@@ -129,7 +130,7 @@ class Caller:
         message = f"the MCP server failed: {self._connection.describe(error).removesuffix('.')}"
         if is_session_expired(error):
             self._outdated = client
-            return _NotRunError(f"{message}. The call did not run")
+            return _ResendableError(f"{message}. The call did not run", did_not_run=True)
         if needs_old_protocol(error) and client.session.initialize_result is None:
             self._connection.use_old_protocol()
             self._outdated = client
@@ -143,10 +144,12 @@ class Caller:
                 await self._connection.drop(client)  # The next call reconnects.
             debug = self._connection.namespace.debug
         if was_not_delivered(error):
-            return CallError(f"{message}. The call did not run")
-        if _is_reply(error):
-            return CallError(message)
-        return CallError(f"{message}. {unknown}", debug)
+            return CallError(f"{message}. The call did not run", did_not_run=True)
+        if not _is_reply(error):
+            return CallError(f"{message}. {unknown}", debug)
+        if isinstance(error, mcp.MCPError):
+            return CallError(_write_error_reply(error))
+        return CallError(message)
 
     def _note_giving_up(self) -> None:
         self._given_up_count += 1
@@ -184,6 +187,14 @@ def _format_progress(progress: float, total: float | None) -> str:
     if total:
         return f"{progress:g} of {total:g}"
     return f"{progress:g}"
+
+
+def _write_error_reply(error: mcp.MCPError) -> str:
+    """Give it whole, like any result. The gate masks and cuts it."""
+    text = f"the MCP server answered with error {error.code}: {error.message}"
+    if error.data is not None:
+        text += f"\n{to_json(error.data)}"
+    return head_and_tail(repair_surrogates(text), MAX_RESULT_CHARS)
 
 
 def _is_reply(error: Exception) -> bool:

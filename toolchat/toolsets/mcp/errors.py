@@ -15,6 +15,9 @@ TOO_LONG = f"it sent a message or a line of more than {MAX_MESSAGE_BYTES // 1_00
 
 MAX_CAUSE_CHARS = 300
 
+# A 303 follows a POST that was carried out, and gateways give up waiting with the other two.
+_REFUSALS = frozenset(range(300, 500)) - {303, 408, 499}
+
 
 class HttpError(OAuthError):
     """An HTTP request got no MCP answer.
@@ -73,6 +76,6 @@ def needs_old_protocol(error: BaseException) -> bool:
 def was_not_delivered(error: BaseException) -> bool:
     """Tell whether a request is known to have ended before it reached the server's tools."""
     if isinstance(error, HttpError) and error.status:
-        return 300 <= error.status < 500
+        return error.status in _REFUSALS
     never_connected = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout)
     return isinstance(error, HttpError) and any(find_cause(error, each) for each in never_connected)
