@@ -37,6 +37,14 @@ def noisy() -> str:
     subprocess.run("echo nor this; cat", shell=True)
     return repr(sys.stdin.read())
 '''
+TILL = '''
+from decimal import Decimal
+
+@tool(effect="read")
+def quote(amount: Decimal) -> str:
+    """Repeat an amount."""
+    return f"{amount} due"
+'''
 NEW_PLUGIN = '@tool(effect="read")\ndef get() -> int:\n    """Get one."""\n    return 1'
 
 both_eras = pytest.mark.parametrize("mode", ["auto", "legacy"])
@@ -166,3 +174,13 @@ def test_an_mcp_option_is_refused(world):
 
     assert done.returncode == 2
     assert "starts no MCP server" in done.stderr
+
+
+def test_a_number_keeps_its_digits(world):
+    world.plugin("till.py", TILL)
+    frames = write_frames(("till__quote", {"amount": 0.5})).replace("0.5", "12345678901234567.890")
+
+    done = world.cli(*SERVE, stdin=frames)
+
+    result = json.loads(done.stdout.splitlines()[-1])["result"]
+    assert result["content"][0]["text"] == "12345678901234567.890 due"

@@ -19,6 +19,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 from toolchat import __version__
 from toolchat.core.events import CallEnded, Media
 from toolchat.core.tools import Json
+from toolchat.sdk.exact_json import read_json, write_json
 from toolchat.util.threads import start_daemon
 
 # Requests that are piped in are still being answered when the input ends.
@@ -26,6 +27,7 @@ MAX_SECONDS_AFTER_INPUT = 5
 _SETTLING_SECONDS = 0.1
 
 _STDIN = 0
+_AS_TEXT = "toolchat/arguments"
 
 Context = ServerRequestContext[Any]
 
@@ -115,7 +117,7 @@ class StdioServer:
 
         reporting = asyncio.create_task(report())
         try:
-            ended = await self._tools.call(params.name, params.arguments or {}, keep_latest)
+            ended = await self._tools.call(params.name, _unwrap_arguments(params), keep_latest)
         finally:
             reporting.cancel()
         return _convert_result(ended)
@@ -131,11 +133,14 @@ class _Input(anyio.AsyncFile[str]):
         self._is_busy = is_busy
 
     async def readline(self) -> str:
-        line = await asyncio.wrap_future(start_daemon(self.wrapped.readline))
+        line = await asyncio.wrap_future(start_daemon(self._read_frame))
         if not line:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._wait_until_idle(), MAX_SECONDS_AFTER_INPUT)
         return line
+
+    def _read_frame(self) -> str:
+        return _wrap_arguments(self.wrapped.readline())
 
     async def _wait_until_idle(self) -> None:
         """A request takes a moment to reach its handler, and an answer to reach the pipe."""
@@ -144,6 +149,24 @@ class _Input(anyio.AsyncFile[str]):
             await asyncio.sleep(_SETTLING_SECONDS)
             if not was_busy and not self._is_busy():
                 return
+
+
+def _wrap_arguments(line: str) -> str:
+    """Take a call's arguments past the library as text, since it rounds a number to a float."""
+    with suppress(ValueError, RecursionError, LookupError, TypeError):  # The library answers these.
+        frame = read_json(line)
+        params = frame["params"]
+        if frame["method"] == "tools/call" and isinstance(params["arguments"], dict):
+            params["arguments"] = {_AS_TEXT: write_json(params["arguments"])}
+            return write_json(frame)
+    return line
+
+
+def _unwrap_arguments(params: types.CallToolRequestParams) -> Json:
+    arguments: Json = params.arguments or {}
+    if _AS_TEXT in arguments:
+        arguments = read_json(arguments[_AS_TEXT])
+    return arguments
 
 
 def _convert_result(ended: CallEnded) -> types.CallToolResult:
