@@ -160,6 +160,10 @@ class Conversation:
     async def read_rules(self) -> RuleSet:
         return await asyncio.to_thread(self._parts.gate.policy.read_rules, self._grants)
 
+    async def find_lapsed_grants(self) -> dict[Rule, dict[str, str]]:
+        """For each grant, find the tools that it no longer covers, and say why not."""
+        return await asyncio.to_thread(self._grants.find_lapsed, self._parts.catalog.tools)
+
     async def revoke(self, rule: Rule) -> None:
         """Take back a grant. For any other rule, raise an error that says where it is."""
         await asyncio.to_thread(self._grants.revoke, rule)

@@ -49,15 +49,16 @@ class Grants:
     def read(self) -> list[Rule]:
         return [Rule.parse(text, scope) for scope in _SCOPES for text in self._load(scope)]
 
-    def find_lapsed(self, spec: ToolSpec) -> dict[Rule, str]:
-        """Find the grants that name a tool but were not given for it as it is, and say why not."""
-        lapsed = {}
+    def find_lapsed(self, tools: Sequence[ToolSpec]) -> dict[Rule, dict[str, str]]:
+        """For each grant, find the tools that it names but was not given for, and say why not."""
+        lapsed: dict[Rule, dict[str, str]] = {}
         for scope in _SCOPES:
             for text, binding in self._load(scope).items():
                 rule = Rule.parse(text, scope)
-                change = binding.explain_lapse(spec) if names_tool(rule, spec.name) else None
-                if change is not None:
-                    lapsed[rule] = change
+                for spec in tools:
+                    change = binding.explain_lapse(spec) if names_tool(rule, spec.name) else None
+                    if change is not None:
+                        lapsed.setdefault(rule, {})[spec.name] = change
         return lapsed
 
     def add(self, grant: Grant, tools: Sequence[ToolSpec] = ()) -> None:

@@ -73,7 +73,7 @@ class Policy:
         """Give the verdict on a call. `attended` says that someone is there to be asked."""
         try:
             rules = self.read_rules(grants)
-            lapsed = grants.find_lapsed(call.spec)
+            lapses = grants.find_lapsed([call.spec])
             self.adoptions.refresh()
         except ToolchatError as error:
             return Verdict("deny", f"the rules cannot be read: {error}")
@@ -83,6 +83,7 @@ class Policy:
             if matching.denies(rule, call, self.roots):
                 return Verdict("deny", _cite(rule))
 
+        lapsed = {rule: changes[call.spec.name] for rule, changes in lapses.items()}
         return self._run_or_ask(call, rules, lapsed, attended=attended)
 
     def _explain_asking(self, call: ValidatedCall, lapsed: Mapping[Rule, str]) -> str:

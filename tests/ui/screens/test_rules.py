@@ -1,5 +1,7 @@
+from tests.support.hinted import Desk
 from tests.support.pilot import driven
 from tests.support.server import answer, asking
+from tests.support.waiting import until
 
 SEND = ("lab.send", {"to": "ada"})
 
@@ -41,3 +43,20 @@ async def test_a_rule_can_be_copied(world):
         await ui.press("y")
 
         assert ui.app.clipboard == "lab.send"
+
+
+async def test_a_grant_is_marked_once_its_tool_has_changed(world):
+    desk = Desk(world)
+    world.server.play(asking(("desk.send", {})), answer("Finished"))
+    async with driven(world, **desk.options) as ui:
+        await ui.say("go")
+        await ui.wait_for_approval()
+        await ui.press("f6")
+        await ui.see("Finished")
+        desk.edit("send", description="Sends all.")
+        await until(lambda: "Sends all." in str(ui.app.workspace.tools.specs))
+
+        await ui.say("/rules")
+
+        await ui.see("desk.send · lapsed")
+        await ui.see("desk.send: its description changed")

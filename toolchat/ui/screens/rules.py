@@ -19,7 +19,6 @@ from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
 
 _REVOKE = KeyHint("del", "revoke", "screen.revoke", "revoke a rule that was granted in a dialog")
 _COPY = KeyHint("y", "copy", "screen.copy", "copy the rule")
-_WHILE_UNCHANGED = "Of MCP tools, it covers only those that have not changed since it was granted."
 
 
 class _ListedRule(NamedTuple):
@@ -37,6 +36,7 @@ class RuleBrowser(Browser[_ListedRule, None]):
     def __init__(self, conversation: Conversation, tasks: TaskRunner) -> None:
         super().__init__(tasks)
         self._conversation = conversation
+        self._lapsed: dict[Rule, dict[str, str]] = {}
 
     def on_mount(self) -> None:
         self.show_heading("Rules", "deny wins")
@@ -45,6 +45,7 @@ class RuleBrowser(Browser[_ListedRule, None]):
     async def _list_rules(self) -> None:
         try:
             rules = await self._conversation.read_rules()
+            self._lapsed = await self._conversation.find_lapsed_grants()
         except ToolchatError as error:
             self.rows.show([], str(error))
             return
@@ -55,7 +56,8 @@ class RuleBrowser(Browser[_ListedRule, None]):
 
     def draw_row(self, item: _ListedRule, width: int) -> Text:
         colour = BAD if item.kind == "deny" else GOOD
-        left = make_line((f"{item.kind:<7}", colour), str(item.rule))
+        lapse = " · lapsed" if item.rule in self._lapsed else ""
+        left = make_line((f"{item.kind:<7}", colour), str(item.rule), (lapse, MUTED))
         return align_ends(left, make_line((item.rule.source, MUTED)), width)
 
     def describe(self, item: _ListedRule) -> list[Block]:
@@ -63,8 +65,9 @@ class RuleBrowser(Browser[_ListedRule, None]):
         blocks += section_blocks("Source", item.rule.source)
         if not item.rule.source.is_grant:
             blocks += wrapped_blocks("It can be removed only at its source.", MUTED)
-        else:
-            blocks += wrapped_blocks(_WHILE_UNCHANGED, MUTED)
+        elif item.rule in self._lapsed:
+            changes = (f"{tool}: {change}" for tool, change in self._lapsed[item.rule].items())
+            blocks += section_blocks("It does not cover", "\n".join(changes))
         return blocks
 
     def list_hints(self) -> list[KeyHint]:
