@@ -82,7 +82,7 @@ def test_the_users_model_patterns_win_over_the_built_in_ones(read):
         (CLEAN + 'api = "grpc"', "line 7: profiles.work.api"),
         (CLEAN + '[profiles.work.models."a*"]\nstrikt = true', "line 8"),
         (CLEAN.replace("openai", "nope"), "line 5: profiles.work.extends: there is no profile"),
-        (CLEAN + "[mcp.a]", "line 7: mcp.a: a server needs either command or url"),
+        ("mcp = 1", "line 1: mcp: write a table"),
         (CLEAN + "oops", "not valid TOML"),
         (CLEAN.encode("utf-16"), "line 1: this is not UTF-8"),
     ],

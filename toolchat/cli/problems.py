@@ -68,7 +68,11 @@ async def find_load_problems(workspace: "Workspace") -> list[LoadProblem]:
 
 async def find_failed_checks(workspace: "Workspace") -> list[str]:
     """Say why `--check` fails on the tools as they have loaded."""
-    problems = await find_load_problems(workspace)
+    # A job trusts its project, and with it MCP files that it may have no use or keys for.
+    unasked = workspace.tools.found_servers
+    problems = [
+        each for each in await find_load_problems(workspace) if each.namespace not in unasked
+    ]
     if not problems and not workspace.tools.specs:
         return ["there are no tools"]
     return list(map(str, problems))

@@ -1,14 +1,14 @@
 """Reads the user's config, and checks what a project's config shares with it."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from toolchat.config.document import Document, KeyPath
 from toolchat.config.headers import find_header_mistake, move_profile
 from toolchat.config.profiles import BUILT_IN
-from toolchat.config.schema import CommonConfig, Config, Profile
+from toolchat.config.schema import CommonConfig, Config, McpServer, Profile, UnusableServer
 from toolchat.config.text_files import read_user_text
 from toolchat.core.approval import Rule, RuleSource
 from toolchat.core.errors import ConfigError
@@ -17,6 +17,8 @@ from toolchat.util.folders import PROJECT_CONFIG
 # Configs that are older than this built-in profile may have their own of the same name.
 _ANTHROPIC = "anthropic"
 _PROJECT_KEYS = ("tools", "python", "env_file")
+
+Shape = TypeVar("Shape", bound=CommonConfig)
 
 
 def read_user_config(path: Path) -> Config:
@@ -32,7 +34,7 @@ def _parse_user_config(path: Path, text: str) -> Config:
     for key in _PROJECT_KEYS:
         if key in document.data:
             raise document.error_at([key], f"this belongs in a workspace's {PROJECT_CONFIG}")
-    config = document.validate(Config, document.data)
+    config = validate_config(document, Config)
     check_rules(document, config, RuleSource.USER_CONFIG)
     for name, limit in vars(config.limits).items():
         if limit < 1:
@@ -113,6 +115,29 @@ def _check_connection(
 
 def _written_fields(profile: Profile, table: dict[str, Any]) -> dict[str, Any]:
     return {key: getattr(profile, key) for key in table}
+
+
+def validate_config(document: Document, shape: type[Shape]) -> Shape:
+    """Raise ConfigError for a mistake, unless it need cost only one MCP server."""
+    tables = document.data.get("mcp", {})
+    if not isinstance(tables, dict):
+        raise document.error_at(["mcp"], "write a table [mcp.NAME] for each server")
+    config = document.validate(shape, document.data | {"mcp": {}})
+    settings = {each.name for each in fields(shape)}
+    servers: dict[str, McpServer | UnusableServer] = {}
+    for name, table in tables.items():
+        try:
+            servers[name] = document.validate(McpServer, table, ["mcp", name])
+        except ConfigError as error:
+            # A line that is added at the end of the file, such as `deny`, lands in the last table.
+            if not isinstance(table, dict) or any(key.lower() in settings for key in table):
+                raise
+            servers[name] = UnusableServer(origin=str(document.path), problem=str(error))
+    return replace(config, mcp=servers)
+
+
+def list_server_mistakes(config: CommonConfig) -> list[str]:
+    return [each.problem for each in config.mcp.values() if isinstance(each, UnusableServer)]
 
 
 def check_rules(document: Document, config: CommonConfig, source: RuleSource) -> None:

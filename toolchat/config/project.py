@@ -8,7 +8,12 @@ from functools import lru_cache
 from pathlib import Path
 
 from toolchat.config.document import Document
-from toolchat.config.files import check_rules, find_misplaced_rules
+from toolchat.config.files import (
+    check_rules,
+    find_misplaced_rules,
+    list_server_mistakes,
+    validate_config,
+)
 from toolchat.config.plugin_setup import ToolSource
 from toolchat.config.schema import ProjectConfig
 from toolchat.config.text_files import read_user_text
@@ -47,14 +52,14 @@ def read_project(workspace: Path, *, trusted: bool) -> ProjectSettings:
     warnings = find_misplaced_rules(config)
     if trusted:
         return ProjectSettings(config, warnings)
-    return ProjectSettings(ProjectConfig(deny=config.deny), warnings)
+    return ProjectSettings(ProjectConfig(deny=config.deny), warnings + list_server_mistakes(config))
 
 
 @lru_cache(maxsize=1)  # The rules are read again for every call.
 def _parse(path: Path, text: str) -> ProjectConfig:
     document = Document(path, text)
     _check_paths(document)
-    config = document.validate(ProjectConfig, document.data)
+    config = validate_config(document, ProjectConfig)
     check_rules(document, config, RuleSource.PROJECT_CONFIG)
     return config
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from toolchat.config.files import list_server_mistakes
 from toolchat.config.plugin_setup import PluginSetup, ToolSource
 from toolchat.config.project import read_project
 from toolchat.config.schema import ProjectConfig
@@ -32,6 +33,9 @@ def read_named_setup(workspace: Path, environment: Environment) -> PluginSetup:
 def check_config(workspace: Path, environment: Environment) -> list[str]:
     """Raise ConfigError for a mistake. Give a sentence for each path that leads nowhere."""
     config = read_project(workspace, trusted=True).config
+    mistakes = list_server_mistakes(config)
+    if mistakes:
+        raise ConfigError(mistakes[0])
     setup = resolve_setup(config, workspace, environment)
     problems = find_unusable_sources(setup)
     for title, path in (("interpreter", setup.python), ("env file", setup.env_file)):

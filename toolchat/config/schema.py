@@ -136,7 +136,7 @@ class CommonConfig(NoUnknownKeys):
 
     allow: list[str] = field(default_factory=list)
     deny: list[str] = field(default_factory=list)
-    mcp: dict[str, McpServer] = field(default_factory=dict)
+    mcp: dict[str, McpServer | UnusableServer] = field(default_factory=dict)
     settings: dict[str, dict[str, Any]] = field(default_factory=dict)
     system: str = ""
 

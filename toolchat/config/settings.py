@@ -10,7 +10,7 @@ from toolchat.config.options import Options
 from toolchat.config.plugin_setup import PluginSetup, ToolSource
 from toolchat.config.project import read_project
 from toolchat.config.project_setup import lay_over, resolve_setup
-from toolchat.config.schema import AskLevel, Config, Limits, McpServer, Theme
+from toolchat.config.schema import AskLevel, Config, Limits, McpServer, Theme, UnusableServer
 from toolchat.config.server import Server, ServerChoice, choose_server
 from toolchat.config.theme import read_theme
 from toolchat.core.approval import Rule, RuleSet, RuleSource
@@ -28,7 +28,7 @@ class LiveConfig:
 
     allow: dict[RuleSource, Sequence[str]]
     deny: dict[RuleSource, Sequence[str]]
-    mcp_servers: dict[str, McpServer]
+    mcp_servers: dict[str, McpServer | UnusableServer]
     plugins: PluginSetup
     project_prompt: str
     """This is the `system` of a trusted project, and otherwise empty."""

@@ -52,11 +52,17 @@ class ToolLoader:
     def project_problems(self) -> list[str]:
         return self._places.problems
 
+    @property
+    def found_servers(self) -> Collection[str]:
+        servers = {each.name for each in self._catalog.namespaces if each.kind == "mcp"}
+        return servers & self._places.mcp.latest.from_workspace
+
     async def refresh(self, *, restart: Collection[str] = ()) -> list[str]:
         """Start loading what is new or was saved, drop what is gone, and name both."""
         await self._offer_review()
         self._given_up_on.difference_update(restart)
         self._forget_answers(restart)
+        self._places.mcp.accept_env_files(restart)
         changed = await self._catalog.sync(self._places.read_wanted, restart=restart)
         self._warnings.update("project", self._places.problems)
         self._warnings.update("servers", self._places.mcp.latest.warnings)
@@ -76,7 +82,7 @@ class ToolLoader:
 
     def _offer_mcp_files(self) -> None:
         """Offer a file once, and again for each save if it was trusted."""
-        untrusted = self._places.mcp.latest.untrusted
+        untrusted = [file for file in self._places.mcp.latest.untrusted if not file.is_declined]
         earlier = self._offered_files
         self._offered_files = {file.name: file for file in untrusted}
         new = [file for file in untrusted if file.state == "new" and file.name not in earlier]

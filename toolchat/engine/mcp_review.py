@@ -5,6 +5,7 @@ import shlex
 from dataclasses import dataclass
 
 from toolchat.config.mcp.entry import Entry
+from toolchat.config.mcp.filling import list_variables
 from toolchat.config.mcp.secrets import hide_in_words
 from toolchat.config.schema import UnusableServer
 from toolchat.gate.mcp_trust import McpFile
@@ -26,7 +27,7 @@ class ServerReview:
         return ", ".join(file.name for file in self.files)
 
     def describe(self) -> str:
-        """Placeholders stay as written, so that it shows which variables a server would get."""
+        """Placeholders stay as written, so that no variable's value is shown."""
         return "\n\n".join(map(_describe_file, self.files))
 
 
@@ -71,12 +72,13 @@ def _describe_entry(entry: Entry) -> list[str]:
     others = {
         "cwd": server.cwd,
         "env file": references.env_file,
-        "inherits": ", ".join(references.env_vars),
         "bearer token from": references.bearer_token_env_var,
         "client id": oauth.client_id,
         "client secret": _hide("client_secret", oauth.client_secret),
         "scopes": " ".join(oauth.scopes),
         "effects": ", ".join(f"{tools} = {effect}" for tools, effect in server.effects.items()),
+        # A placeholder is easily missed in a long line, and a mask may have covered its name.
+        "gets your variables": ", ".join(list_variables(entry)),
     }
     lines += (f"{title} {value}" for title, value in others.items() if value)
     return lines

@@ -1,12 +1,12 @@
 """Gathers a workspace's MCP servers from the config files, the workspace's own, and `--mcp`."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from toolchat.config.mcp.entry import Entries, Entry, Origin
+from toolchat.config.mcp.entry import OWN_TABLE, VS_CODE, Entries, Entry, Origin
 from toolchat.config.mcp.filling import Draft, fill_entry
 from toolchat.config.mcp.given import GivenServers
 from toolchat.config.mcp.placeholders import Values
@@ -28,6 +28,8 @@ class ServerList:
     questions: list[Question] = field(default_factory=list)
     untrusted: list[McpFile] = field(default_factory=list)
     """These files of the workspace would add servers."""
+    from_workspace: set[str] = field(default_factory=set)
+    """These servers were found in the workspace's files. The others were named to toolchat."""
     env_files: list[Path] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
@@ -45,6 +47,7 @@ class McpServers:
         folder = settings.options.mcp_folder or settings.workspace
         self._given = GivenServers(settings.options.mcp, folder, self._home)
         self._variables = settings.environment.variables
+        self._missed_env_files: dict[str, Path] = {}
 
     @property
     def files(self) -> list[Path]:
@@ -57,13 +60,15 @@ class McpServers:
         found = ServerList()
         if self._settings.options.no_servers:
             return found
+        chosen = self._read_chosen(config, found.warnings)
         entries: Entries = {}
         for file in self._read_workspace_files(found.warnings):
             if file.state == "trusted":
                 entries |= file.entries
-            else:
+            elif file.entries.keys() - chosen.keys():
                 found.untrusted.append(file)
-        entries |= self._read_chosen(config, found.warnings)
+        entries |= chosen
+        found.from_workspace.update(map(name_namespace, entries.keys() - chosen.keys()))
 
         for namespace, entry in _name_namespaces(entries, found.warnings).items():
             found.warnings.extend(entry.warnings)
@@ -75,6 +80,11 @@ class McpServers:
                 found.servers[namespace] = UnusableServer(origin=label, problem=problem)
         self.latest = found
         return found
+
+    def accept_env_files(self, namespaces: Collection[str]) -> None:
+        """The user has asked for these to start, so an env file that has appeared may be read."""
+        for namespace in namespaces:
+            self._missed_env_files.pop(namespace, None)
 
     def list_drafts(self, config: LiveConfig) -> list[Draft]:
         """List what may start, also what waits for a value, or for trust in a change."""
@@ -99,9 +109,12 @@ class McpServers:
     def _read_chosen(self, config: LiveConfig, warnings: list[str]) -> Entries:
         """Return what was written for toolchat, which wins over the workspace's files."""
         workspace = self._settings.workspace
-        origin = Origin(label="config.toml", folder=workspace, project=workspace)
+        origin = Origin(label="config.toml", folder=workspace, project=workspace, syntax=OWN_TABLE)
         entries = {name: Entry(server, origin) for name, server in config.mcp_servers.items()}
-        return entries | self._given.read(warnings)
+        given = self._given.read(warnings)
+        if self._settings.options.mcp_folder is None:
+            given = _keep_launch_folders(given, workspace)
+        return _keep_launch_folders(entries, workspace) | given
 
     def _fill(self, entry: Entry) -> Draft:
         variables = {**self._variables, **self.answers.given_for(entry.origin)}
@@ -114,10 +127,33 @@ class McpServers:
         found.questions.append(Question(namespace, entry.origin, draft.missing, list(draft.used)))
         if draft.env_file is not None:
             found.env_files.append(draft.env_file)
+            self._refuse_new_env_file(namespace, draft.env_file)
         if draft.missing and self.answers.can_ask:
             written = ", ".join(need.written for need in draft.missing)
             raise ConfigError(f"it waits for {written}. If you close the question, /reload asks.")
         return draft.finish(self._masker)
+
+    def _refuse_new_env_file(self, namespace: str, path: Path) -> None:
+        """The sandbox cannot guard a file that is missing, and a variable can name code to run."""
+        if not os.path.exists(path):  # noqa: PTH110  Path.exists raises in a closed folder.
+            self._missed_env_files[namespace] = path
+        elif self._missed_env_files.get(namespace) == path:
+            raise ConfigError(f"its env file {path} is new. If it is yours, /reload starts it.")
+
+
+def _keep_launch_folders(entries: Entries, workspace: Path) -> Entries:
+    """In 0.1.0 a relative `cwd` started from the launch's folder, also under `--workspace`."""
+    kept = dict(entries)
+    for name, entry in entries.items():
+        server = entry.server
+        if not isinstance(server, McpServer) or not server.cwd or entry.origin.syntax is VS_CODE:
+            continue
+        with suppress(OSError):  # The launch's folder may be gone.
+            launch = Path.cwd()
+            # Inside the workspace, a tool could move a server by making a folder.
+            if not launch.is_relative_to(workspace) and (launch / server.cwd).is_dir():
+                kept[name] = replace(entry, server=replace(server, cwd=str(launch / server.cwd)))
+    return kept
 
 
 def _name_namespaces(entries: Entries, warnings: list[str]) -> Entries:

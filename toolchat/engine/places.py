@@ -62,9 +62,11 @@ class Places:
         problems = find_unusable_sources(setup)
         variables = self._read_variables(setup, problems)
         self.problems = problems
+        listed = self.mcp.read(config, variables)
         return Wanted(
             folders=self._list_plugin_folders(setup),
-            servers=self.mcp.read(config, variables).servers,
+            servers=listed.servers,
+            found_servers=listed.from_workspace,
             runtime=Runtime(setup.python, variables),
             workspace=self._workspace,
         )

@@ -83,6 +83,9 @@ class Project:
     async def trust_servers(self, review: ServerReview) -> None:
         await asyncio.to_thread(self._trust.mcp.trust, review.files)
 
+    async def decline_servers(self, review: ServerReview) -> None:
+        await asyncio.to_thread(self._trust.mcp.decline, review.files)
+
     async def distrust_servers(self) -> None:
         await asyncio.to_thread(self._trust.mcp.revoke)
 

@@ -101,6 +101,11 @@ class Toolbox:
         """Each sentence tells of a path in the project's config that loading went on without."""
         return self._loader.project_problems
 
+    @property
+    def found_servers(self) -> Collection[str]:
+        """These namespaces come from the MCP files that the workspace keeps for other programs."""
+        return self._loader.found_servers
+
     def list_traffic(self, namespace: str) -> list[TrafficLine]:
         """List an MCP server's recent lines, in and between calls. A plugin has none."""
         server = self._catalog.servers.get(namespace)

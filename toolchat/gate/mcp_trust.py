@@ -29,6 +29,8 @@ class McpFile:
     entries: Entries = field(repr=False)
     """These come from the very text that was hashed."""
     state: Literal["new", "changed", "trusted"]
+    is_declined: bool
+    """The user has reviewed this very text and said no, so it is not offered again."""
 
 
 class McpTrust:
@@ -38,6 +40,7 @@ class McpTrust:
         self._workspace = workspace
         self._home = folders.home
         self._record = StateFile("mcp-trust", workspace, folders)
+        self._declined = StateFile("mcp-declined", workspace, folders)
         self._cache = FileCache(self._read_file)
 
     @property
@@ -54,28 +57,29 @@ class McpTrust:
             try:
                 sha256, entries = self._cache.get(path)
                 if not all(entry.is_disabled for entry in entries.values()):
-                    files.append(McpFile(name, sha256, entries, self._compare(name, sha256)))
+                    state = self._compare(name, sha256)
+                    is_declined = _read_hashes(self._declined).get(name) == sha256
+                    files.append(McpFile(name, sha256, entries, state, is_declined))
             except (ToolchatError, OSError) as error:
                 warnings.append(f"The servers of {name} are off. {error}")
         return files
 
     def trust(self, reviewed: list[McpFile]) -> None:
         """Trust the files as they were shown, not as they may have become since."""
-        if reviewed:
-            self._record.write(self._read_hashes() | {file.name: file.sha256 for file in reviewed})
+        _add_hashes(self._record, reviewed)
+
+    def decline(self, reviewed: list[McpFile]) -> None:
+        _add_hashes(self._declined, reviewed)
 
     def revoke(self) -> None:
         if self._record.path.exists():
             self._record.write({})
 
     def _compare(self, name: str, sha256: str) -> Literal["new", "changed", "trusted"]:
-        trusted = self._read_hashes().get(name)
+        trusted = _read_hashes(self._record).get(name)
         if trusted is None:
             return "new"
         return "trusted" if trusted == sha256 else "changed"
-
-    def _read_hashes(self) -> dict[str, str]:
-        return self._record.read() or {}
 
     def _read_file(self, path: Path) -> tuple[str, Entries]:
         text = read_mcp_text(path)
@@ -86,3 +90,12 @@ class McpTrust:
             return sha256, parse_mcp_file(path, text, self._workspace, self._home)
         except NoServersError:
             return sha256, {}
+
+
+def _read_hashes(record: StateFile) -> dict[str, str]:
+    return record.read() or {}
+
+
+def _add_hashes(record: StateFile, files: list[McpFile]) -> None:
+    if files:
+        record.write(_read_hashes(record) | {file.name: file.sha256 for file in files})

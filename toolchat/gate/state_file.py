@@ -19,7 +19,7 @@ class StateFile:
 
     def __init__(
         self,
-        name: Literal["effects", "grants", "mcp-trust", "trust"],
+        name: Literal["effects", "grants", "mcp-declined", "mcp-trust", "trust"],
         workspace: Path,
         folders: Folders,
     ) -> None:

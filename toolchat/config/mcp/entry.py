@@ -17,9 +17,13 @@ class Syntax:
     """In `env` and `headers`, `$NAME` needs no braces."""
     has_home_in_args: bool = False
     """An argument may start with `~/`."""
+    spares_scripts: bool = False
+    """In `args`, a shell script is left as written, and so is a `${name}` that is not set."""
 
 
 STANDARD = Syntax(has_bare_names=True)
+# In 0.1.0 the `args` of `[mcp.NAME]` had no placeholders.
+OWN_TABLE = Syntax(has_bare_names=True, spares_scripts=True)
 # Claude Desktop has no placeholders. Those in `env` and `headers` are toolchat's own.
 CLAUDE_DESKTOP = Syntax(braces="env and headers", has_bare_names=True)
 VS_CODE = Syntax(has_home_in_args=True)

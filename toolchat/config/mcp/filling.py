@@ -9,7 +9,7 @@ from pathlib import Path
 
 from toolchat.config.env_file import read_env_file
 from toolchat.config.mcp.entry import Entry
-from toolchat.config.mcp.placeholders import Filler, Need, Values
+from toolchat.config.mcp.placeholders import INPUT_PREFIX, Filler, Need, Values
 from toolchat.config.mcp.secrets import mask_server, mask_value
 from toolchat.config.schema import McpServer
 from toolchat.core.errors import ConfigError
@@ -65,26 +65,37 @@ def fill_entry(entry: Entry, values: Values) -> Draft:
     """Raise ConfigError for an entry that cannot be used, whatever else is supplied."""
     if not isinstance(entry.server, McpServer):
         raise ConfigError(entry.server.problem)
-    return _EntryFiller(entry, entry.server, values).fill()
+    return _EntryFiller(entry, entry.server, Filler(entry.origin, values), values.home).fill()
+
+
+def list_variables(entry: Entry) -> list[str]:
+    """Name the variables that an entry would take, if they were set. Inputs are not among them."""
+    home = Path()
+    filler = Filler(entry.origin, Values({}, home))
+    if isinstance(entry.server, McpServer):
+        with suppress(ConfigError):  # It is checked only once all has been looked up.
+            _EntryFiller(entry, entry.server, filler, home).fill()
+    names = {need.variable for need in filler.looked_up}
+    return sorted(name for name in names if not name.startswith(INPUT_PREFIX))
 
 
 class _EntryFiller:
-    def __init__(self, entry: Entry, written: McpServer, values: Values) -> None:
+    def __init__(self, entry: Entry, written: McpServer, filler: Filler, home: Path) -> None:
         self._written = written
         self._references = entry.references
         self._folder = entry.origin.folder
         self._syntax = entry.origin.syntax
-        self._home = values.home
-        self._filler = Filler(entry.origin, values)
+        self._home = home
+        self._filler = filler
 
     def fill(self) -> Draft:
         env_file = None
         if self._written.url:
             server = self._fill_remote()
         else:
-            server = self._fill_local()
             if self._references.env_file:
                 env_file = self._folder / self._fill_path(self._references.env_file)
+            server = self._fill_local()
             _check_paths(server, env_file)
         missing = list(dict.fromkeys(self._filler.missing))
         return Draft(server, env_file, missing, self._filler.used)
@@ -131,9 +142,9 @@ class _EntryFiller:
                 words[:1] = shlex.split(written.command) or [""]
         return replace(
             written,
-            command=_require("command", self._fill_path(words[0])),
             args=[self._fill_argument(words, position) for position in range(1, len(words))],
             env=env | self._fill_table(written.env),
+            command=_require("command", self._fill_path(words[0])),
             cwd=str(folder),
         )
 
@@ -144,7 +155,14 @@ class _EntryFiller:
             return word
         has_flag = _SCRIPT_FLAG.fullmatch(words[position - 1]) is not None
         is_script = has_flag and any(map(_SHELL.fullmatch, words[:position]))
-        word = self._filler.fill(word, own_variables=self._written.env, is_script=is_script)
+        if is_script and self._syntax.spares_scripts:
+            return word
+        word = self._filler.fill(
+            word,
+            own_variables=self._written.env,
+            is_script=is_script,
+            may_be_code=self._syntax.spares_scripts,
+        )
         return self._expand_home(word) if self._syntax.has_home_in_args else word
 
     def _fill_table(self, table: dict[str, str]) -> dict[str, str]:

@@ -53,6 +53,7 @@ class Filler:
     def __init__(self, origin: Origin, values: Values) -> None:
         self.missing: list[Need] = []
         self.used: dict[Need, str] = {}
+        self.looked_up: set[Need] = set()
         self._origin = origin
         self._values = values
 
@@ -63,8 +64,12 @@ class Filler:
         has_bare_names: bool = False,
         own_variables: Container[str] = (),
         is_script: bool = False,
+        may_be_code: bool = False,
     ) -> str:
-        """What is not set is left to the server if it is among its own, or in a shell script."""
+        """What is not set is left to the server if it is among its own, or in a shell script.
+
+        Where the text may be code, so is a name that is not in capitals.
+        """
 
         def replace(match: re.Match[str]) -> str:
             if match["bare"]:
@@ -81,13 +86,16 @@ class Filler:
                 return self.fill(match["default"])
             if value is not None:
                 return value
-            if not is_own and not (is_script and match["name"]):
+            name = match["name"]
+            is_code = name and (is_script or (may_be_code and not name.isupper()))
+            if not is_own and not is_code:
                 self.missing.append(need)
             return match[0]
 
         return _PLACEHOLDER.sub(replace, text)
 
     def look_up(self, need: Need) -> str | None:
+        self.looked_up.add(need)
         value = self._values.variables.get(need.variable)
         if value is None and need.input is not None and self._values.takes_input_defaults:
             value = need.input.default

@@ -35,6 +35,7 @@ async def _trust_servers(context: CommandContext, review: ServerReview) -> None:
         await context.workspace.project.trust_servers(review)
         context.screen.show_notice(f"Trusted the servers of {review.names}.")
     else:
+        await context.workspace.project.decline_servers(review)
         context.screen.show_hint(_NOT_TRUSTED, "warning")
 
 
