@@ -10,10 +10,14 @@ from tests.support.pilot import driven
 from tests.support.server import answer, asking
 from tests.support.waiting import until
 from tests.toolsets.mcp.test_elicitation import SERVER, question
+from tests.ui.dialogs.test_call_form import accept
 from toolchat.core.events import Notice
 from toolchat.core.forms import Form
+from toolchat.core.tools import ToolSpec
 from toolchat.ui.dialogs.approval import ApprovalDialog
+from toolchat.ui.dialogs.call_form import CallForm
 from toolchat.ui.dialogs.form import FormDialog
+from toolchat.ui.dialogs.pdb import PdbDialog
 
 ARGUMENTS = {"question": question()}
 WAITS = "shop waits for your answer"
@@ -107,6 +111,49 @@ async def test_keys_that_come_in_a_burst_keep_their_order(world):
 
         values = {"name": "Al", "password": "pw", "letters": ["b"], "town": "Rome"}
         assert (await question).values == values
+
+
+async def test_a_choice_that_is_made_in_a_burst_is_kept(world):
+    async with driven(world) as ui:
+        question = ask(ui, bed={"enum": ["single", "double"]}, town={"type": "string"})
+        await wait_for_form(ui)
+        await until(lambda: ui.app.focused)
+
+        ui.press_at_once("enter", "down", "down", "enter", "tab", *"Rome", "ctrl+s")
+
+        assert (await question).values == {"bed": "double", "town": "Rome"}
+
+
+async def test_a_typed_calls_form_keeps_a_burst_in_order_too(world):
+    properties = {"a": {"type": "string"}, "b": {"enum": [1, 2]}, "c": {"type": "string"}}
+    spec = ToolSpec(name="lab.echo", parameters={"properties": properties})
+    results = []
+    async with driven(world) as ui:
+        await ui.app.push_screen(CallForm(spec, accept, {}), results.append)
+        await until(lambda: ui.app.focused)
+
+        ui.press_at_once(*"Al", "tab", "enter", "down", "down", "enter", "tab", *"Rome", "ctrl+s")
+
+        await until(lambda: results)
+    assert json.loads(results[0]) == {"a": "Al", "b": 2, "c": "Rome"}
+
+
+async def test_a_form_waits_behind_pdb(world):
+    world.plugin("till.py", "@tool(effect='read')\ndef total():\n    breakpoint()\n    return 1")
+    world.server.play(asking(("till.total", {})), answer("Finished"))
+    async with driven(world) as ui:
+        await ui.say("go")
+        await ui.see("pdb · till.total")
+        question = ask(ui)
+        await until(lambda: ui.screen.status_line._asking_server and ui.app.focused)
+        assert isinstance(ui.app.screen, PdbDialog)
+
+        ui.press_at_once("c", "enter")
+        await wait_for_form(ui)
+        await ui.press("ctrl+s")
+
+        assert (await question).action == "accept"
+        await ui.see("Finished")
 
 
 async def test_a_form_that_lapses_closes_even_after_the_palettes_key(world):

@@ -12,8 +12,8 @@ from textual.widgets import Static
 from toolchat.core.errors import CallError, ToolchatError
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.core.toolset import ValidatedCall
-from toolchat.ui.dialogs.dialog import Dialog
 from toolchat.ui.dialogs.fields import NOT_GIVEN, BoxField, Field, Parameter, make_field
+from toolchat.ui.dialogs.fields_dialog import FieldsDialog
 from toolchat.ui.dialogs.frame import CLOSE_BINDING, make_frame
 from toolchat.ui.render.line import safe_content
 from toolchat.ui.widgets.external_editor import edit_value
@@ -30,7 +30,7 @@ _FIELD_HINTS = (
 )
 
 
-class ArgumentsForm(Dialog[Result]):
+class ArgumentsForm(FieldsDialog[Result]):
     """Is dismissed with what `convert` makes of the arguments. If it refuses them, they stay."""
 
     AUTO_FOCUS = "TextBox, Select"

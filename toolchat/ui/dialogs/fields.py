@@ -13,6 +13,7 @@ from toolchat.core.errors import CallError
 from toolchat.core.tools import Json
 from toolchat.dialects.arguments import ArgumentsError, parse_json
 from toolchat.dialects.schemas import allows_type, alternatives
+from toolchat.ui.dialogs.fields_dialog import Menu
 from toolchat.ui.dialogs.line_endings import restore_endings, to_plain_lines
 from toolchat.ui.render.line import safe_content
 from toolchat.ui.widgets.text_box import TextBox
@@ -93,7 +94,7 @@ class MenuField(Field):
             (safe_content(each if isinstance(each, str) else text), text)
             for text, each in self._values.items()
         ]
-        self._menu = Select(
+        self._menu = Menu(
             options,
             prompt="(not given)",
             value=Select.NULL if value is NOT_GIVEN else to_json(value),

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from typing import Literal
 
 from textual import events
@@ -15,7 +14,7 @@ from textual.widgets import Input, Static
 
 from toolchat.core.forms import Form, FormAnswer, Visit
 from toolchat.dialects.forms.fields import FormField, settle_values
-from toolchat.ui.dialogs.dialog import Dialog
+from toolchat.ui.dialogs.fields_dialog import FieldsDialog
 from toolchat.ui.dialogs.form_controls import make_control
 from toolchat.ui.dialogs.frame import make_frame
 from toolchat.ui.dialogs.guard import GUARD_SECONDS, HeldKeyGuard
@@ -27,7 +26,6 @@ from toolchat.util.formatting import pluralize
 
 # These are the border, the advice and the hints.
 _FRAME_ROWS = 4
-_MAX_KEY_WAIT_SECONDS = 2
 
 _FROM_SERVER = "These are the server's words, and your answer goes to it."
 _MORE = "pgup and pgdn show the rest"
@@ -36,7 +34,7 @@ _IN_DRAFT = "Typing goes on into your message."
 _CANCEL_HINT = KeyHint("esc", "cancel", "screen.refuse('cancel')")
 
 
-class FormDialog(Dialog[FormAnswer]):
+class FormDialog(FieldsDialog[FormAnswer]):
     """The user may be in mid-sentence, so typing goes to the composer until a field has focus."""
 
     AUTO_FOCUS = ""
@@ -161,16 +159,6 @@ class FormDialog(Dialog[FormAnswer]):
         else:
             self._advise("Tab moves into the form.", "$text-muted")
 
-    async def wait_for_earlier_keys(self) -> None:
-        """In a burst, Ctrl+S would overtake an answer's last letters, and letters overtake Tab."""
-        nodes = (self.focused or self).ancestors_with_self
-        with suppress(TimeoutError):  # A widget that is being removed never answers.
-            async with asyncio.timeout(_MAX_KEY_WAIT_SECONDS):
-                for node in nodes[: nodes.index(self) + 1]:
-                    handled = asyncio.Event()
-                    if node.call_later(handled.set):
-                        await handled.wait()
-
     async def on_key(self, event: events.Key) -> None:
         if self.focused is None and event.character and event.is_printable:
             self._type_into_draft(event.character)
@@ -179,14 +167,10 @@ class FormDialog(Dialog[FormAnswer]):
             self._type_into_draft("")
         elif event.key == "enter" and isinstance(self.focused, TextBox | Input | None):
             self._finish_field()
-        elif not await self._run_binding(event.key):
+        else:
             return
         event.stop()
-
-    async def _run_binding(self, key: str) -> bool:
-        """The app would run it only after the keys that follow."""
-        bound = self.active_bindings.get(key)
-        return bound is not None and await self.app.run_action(bound.binding.action, bound.node)
+        event.prevent_default()
 
     def on_paste(self, event: events.Paste) -> None:
         if self.focused is None:

@@ -11,6 +11,7 @@ from textual.widget import Widget
 from textual.widgets import OptionList, Select, Static
 
 from toolchat.dialects.forms.fields import FormField
+from toolchat.ui.dialogs.fields_dialog import Menu
 from toolchat.ui.dialogs.line_endings import restore_endings, to_plain_lines
 from toolchat.ui.dialogs.prompt import LineInput
 from toolchat.ui.render.line import safe_content
@@ -87,7 +88,7 @@ class _SecretControl(FormControl):
 class _ChoiceControl(FormControl):
     def __init__(self, field: FormField) -> None:
         default = field.find_choice(field.default)
-        self._menu = Select(
+        self._menu = Menu(
             [(safe_content(choice.label), index) for index, choice in enumerate(field.choices)],
             prompt="(not chosen)",
             value=Select.NULL if default is None else default,
