@@ -20,7 +20,7 @@ ADOPT = KeyHint(
 )
 
 _CONSEQUENCES: dict[Effect, str] = {
-    "read": "A read runs unasked, beside other reads, and is sent again after a fault.",
+    "read": "A read runs unasked, and at the same time as other reads.",
     "write": "A write runs unasked under --ask irreversible, and undo does not cover it.",
 }
 
