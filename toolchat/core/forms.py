@@ -35,7 +35,7 @@ class Form:
     secret_fields: frozenset[str] = frozenset()
     """What is typed into these is not shown."""
     is_from_server: bool = True
-    """If this is False, toolchat itself asks, for a value that the server's entry needs."""
+    """If this is False, toolchat itself asks, as for a value that the server's entry needs."""
     visit: Visit | None = None
     """With this, there are no fields, and the question is about a web page."""
 
@@ -43,6 +43,8 @@ class Form:
     def title(self) -> str:
         if self.is_from_server:
             return f"The MCP server {self.server} asks"
+        if not self.schema:
+            return f"toolchat asks about {self.server}"
         return f"toolchat needs a value for {self.server}"
 
 

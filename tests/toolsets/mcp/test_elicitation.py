@@ -325,6 +325,22 @@ async def test_the_record_has_no_key_and_no_secret(elicitor, user, notices):
     assert notices == [f'The MCP server shop asked "Is {MASK} yours?". You sent {sent}.']
 
 
+@BOTH_ERAS
+async def test_a_short_secret_is_in_no_frame_that_is_sent(tools, user, era):
+    await connect(tools, era)
+    user.will("accept", password='é"pin')
+    await tools.text("shop.ask", question=question({"password": {"type": "string"}}))
+    sent = str([line.text for line in tools.catalog.servers["shop"].traffic if line.kind == "sent"])
+    assert "pin" not in sent
+    assert f'"password":"{MASK}"' in sent
+
+
+async def test_a_secret_that_was_left_empty_is_recorded_so(elicitor, user, notices):
+    user.will("accept", password="")
+    await elicitor.answer(None, form({"password": {"type": "string", "default": ""}}))
+    assert '{"password": ""}' in notices[0]
+
+
 async def test_a_secret_that_was_typed_is_masked_from_then_on(tools, elicitor, user):
     user.will("accept", api_key="typed-into-a-form")
     await elicitor.answer(None, form({"api_key": {"type": "string"}}))

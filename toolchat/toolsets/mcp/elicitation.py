@@ -1,11 +1,13 @@
 """Answers a server's requests for input from the user, and keeps a record of each in a notice."""
 
 import asyncio
+import json
 import time
 from collections import deque
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 
 import mcp
 from mcp.types import (
@@ -42,6 +44,10 @@ _MAX_RECORDED_CHARS = 2000
 
 _REFUSALS = {"decline": "You declined.", "cancel": "You cancelled."}
 _NOT_VISITED = "The server first needs the user to visit a web page, and they have not done so."
+_SECOND_RUN = (
+    "{} stopped at a question that it can ask only on an older protocol.\n"
+    "Run it again on that one? Whatever it did before the question is done a second time."
+)
 
 
 class Elicitor:
@@ -103,6 +109,17 @@ class Elicitor:
             raise CallError(f"{_NOT_VISITED} {self._refuse(problem)}") from None
         return True
 
+    async def offer_second_run(self, tool: str) -> bool:
+        """Tell whether the user wants a call to be run again that stopped at its `ctx.elicit()`."""
+        form = Form(
+            server=self._name, message=_SECOND_RUN.format(tool), schema={}, is_from_server=False
+        )
+        answer = await self._environment.forms.ask(form)
+        if answer is None or answer.action != "accept":
+            return False
+        self._notify(f"You had {tool} run again from its start.", "info")
+        return True
+
     async def _ask(self, params: ElicitRequestParams, *, until_finished: bool) -> FormAnswer:
         self._admit()
         if len(params.message) > MAX_MESSAGE_CHARS:
@@ -149,11 +166,18 @@ class Elicitor:
         if problems:
             raise FormError(f"the answer does not fit {self._quote(', '.join(problems))}")
         for field in fields:
-            if field.is_secret:
-                self._environment.masker.add(values.get(field.name, ""))
+            if field.is_secret and values.get(field.name):
+                self._hide(field.name, values[field.name])
         described = self._describe_values(fields, values)
         self._record(form, f"You sent {described}." if fields else "You accepted.")
         return FormAnswer("accept", values)
+
+    def _hide(self, name: str, secret: str) -> None:
+        """A short secret may be an ordinary word, so it is masked only as a frame spells it."""
+        masker = self._environment.masker
+        masker.add(secret)
+        spell = partial(json.dumps, ensure_ascii=False)
+        masker.add_between(f'{spell(name)}:"', spell(secret)[1:-1], '"')
 
     def _read_fields(self, form: Form) -> list[FormField]:
         if len(to_json(form.schema)) > MAX_SCHEMA_CHARS:
@@ -220,6 +244,5 @@ class Elicitor:
         return to_json(one_line(self._mask(text), _MAX_QUOTED_CHARS))
 
     def _describe_values(self, fields: Sequence[FormField], values: Json) -> str:
-        secret = {field.name for field in fields if field.is_secret}
-        shown = {name: MASK if name in secret else value for name, value in values.items()}
-        return one_line(self._mask(to_json(shown)), _MAX_RECORDED_CHARS)
+        hidden = {each.name: MASK for each in fields if each.is_secret and values.get(each.name)}
+        return one_line(self._mask(to_json(values | hidden)), _MAX_RECORDED_CHARS)
