@@ -89,7 +89,8 @@ class Ledger:
             return
         run = self._runs.get(ended.call)
         # A call can be held back even after its start is on record. A read may be tried again.
-        if run is not None and (ended.state in ("denied", "not_run") or run.effect == "read"):
+        was_held_back = ended.state in ("denied", "not_run") or ended.did_not_run
+        if run is not None and (was_held_back or run.effect == "read"):
             del self._runs[ended.call]
         # A change that does not fit its file tells the model to read the file again.
         if ended.call in self._changes and ended.state in ("invalid", "not_run"):
