@@ -38,7 +38,12 @@ _URL_PASSWORD = re.compile(
     r"(?P<before>://[^\s:/@]*:)(?!\d+/)(?P<secret>[^\s/]{1,512}|[^\s@]{1,512})(?P<after>@)"
 )
 # Go's MySQL driver and Oracle write a password with no scheme before it.
-_DSN_PASSWORD = re.compile(r"(?P<before>\A\w+[:/])(?P<secret>[^\s/]+)(?P<after>@(tcp\(|unix\(|//))")
+_DSN_PASSWORD = re.compile(
+    r"(?P<before>\A\w+[:/])(?P<secret>[^\s/]+)(?P<after>@(tcp\(|unix\(|//|[\w.-]+:\d+/))"
+)
+# A variable can hold a header's value, or a list of headers.
+_AFTER_SCHEME = re.compile(r"\b(?:Bearer|Basic) +([\w.~+/=-]+)", re.ASCII | re.IGNORECASE)
+_HEADER = re.compile(r"(?:^|[,;] ?)(?P<name>[\w-]+): ?(?!//|\d+/)(?P<value>[^\s,;]+)")
 # This is a part of a query, of a connection string or of a JSON object.
 _FIELD_NAME = re.compile(r"""(?<![\w-])(?P<name>[\w-]+)(?: ?= ?|" ?: ?(?="))['"{]?""")
 _FIELD_VALUE = re.compile(r"""(?<=")[^"]*|(?<=')[^']*|(?<=\{)[^}]*|[^\s;&'"]*""")
@@ -88,6 +93,7 @@ def find_in_variable(name: str, value: str, lead: str = "") -> Iterator[Secret]:
     for found in _DSN_PASSWORD.finditer(value):
         yield from _list_forms(found["secret"], found["before"], found["after"])
     yield from _find_in_fields(value)
+    yield from _find_in_headers(value)
 
     words = _split_words(name)
     if _names_a_secret(name):
@@ -110,6 +116,12 @@ def _find_in_fields(value: str) -> Iterator[Secret]:
             yield from _list_forms(secret[0], field[0])
 
 
+def _find_in_headers(value: str) -> Iterator[Secret]:
+    keys = _AFTER_SCHEME.findall(value)
+    keys += (each["value"] for each in _HEADER.finditer(value) if _names_a_secret(each["name"]))
+    return map(Secret, filter(_is_part_of_a_secret, keys))
+
+
 def _names_a_secret(name: str) -> bool:
     words = _split_words(name)
     if not any(map(_SECRET_WORD.fullmatch, words)):
@@ -127,7 +139,7 @@ def _list_forms(secret: str, before: str, after: str = "") -> Iterator[Secret]:
     """Mask a password such as `postgres` only in its place, and any other one everywhere."""
     if _ORDINARY_VALUE.fullmatch(secret):
         return
-    for form in {secret, unquote(secret)}:
+    for form in {secret, unquote(secret), secret.strip("'\"") or secret}:
         is_unusual = len(form) >= MIN_PASSWORD_CHARS and not _LIKE_A_WORD_OR_NUMBER.fullmatch(form)
         yield Secret(form, before, after, is_common=not is_unusual and len(form) < MIN_KEY_CHARS)
 

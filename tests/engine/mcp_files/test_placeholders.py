@@ -307,6 +307,21 @@ async def test_a_secret_is_masked_wherever_an_entry_keeps_it(world, entry):
     assert TOKEN not in world.workspace.mask(f"It was {TOKEN}.")
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"env": {"AUTH_HEADER": "Bearer PLAINenough123"}},
+        {"env": {"API_HEADERS": "Accept:text/plain,X-API-Key:PLAINenough123"}},
+        {"env": {"ORACLE": "scott/PLAINenough123@localhost:1521/x"}},
+        {"args": ['API_KEY="PLAINenough123"']},
+    ],
+)
+async def test_a_secret_that_does_not_look_random_is_known_by_its_place(world, keys):
+    await read_one(world, {"command": "x"} | keys)
+
+    assert "PLAIN" not in world.workspace.mask("The key PLAINenough123 is wrong.")
+
+
 async def test_what_only_looks_random_is_not_masked(world):
     commit = "3f9a1c7e5b2d8f4a6c0e9b1d7f3a5c8e2b4d6f0a"
     path = "/usr/store/9fj2k4l6m8n0p1q3r5s7t9v1w3x5y7z9-node/bin"
