@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from toolchat.config.mcp.entry import Entry
 from toolchat.config.mcp.filling import list_variables
@@ -21,6 +21,8 @@ class ServerReview:
     files: list[McpFile]
     problems: list[str]
     """Each tells of a file that cannot be read."""
+    owners: dict[str, str] = field(default_factory=dict)
+    """Each server's name has the file that wins it."""
 
     @property
     def names(self) -> str:
@@ -28,7 +30,7 @@ class ServerReview:
 
     def describe(self) -> str:
         """Placeholders stay as written, so that no variable's value is shown."""
-        return "\n\n".join(map(_describe_file, self.files))
+        return "\n\n".join(_describe_file(file, self.owners) for file in self.files)
 
 
 def describe_new_files(files: list[McpFile]) -> str:
@@ -44,10 +46,12 @@ def _list_enabled(file: McpFile) -> list[tuple[str, Entry]]:
     return [(name, entry) for name, entry in file.entries.items() if not entry.is_disabled]
 
 
-def _describe_file(file: McpFile) -> str:
+def _describe_file(file: McpFile, owners: dict[str, str]) -> str:
     lines = [f"{file.name}, which has changed:" if file.state == "changed" else f"{file.name}:"]
     for name, entry in _list_enabled(file):
         first, *details = _describe_entry(entry)
+        if owners[name] != file.name:
+            details.append(f"not used while {owners[name]} has a server of this name")
         lines.append(f"  {name}: {first}")
         lines += (f"      {detail}" for detail in details)
     # An input's default can be any part of a command.

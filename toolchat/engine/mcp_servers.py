@@ -14,7 +14,7 @@ from toolchat.config.schema import McpServer, UnusableServer
 from toolchat.config.settings import LiveConfig, Settings
 from toolchat.core.errors import ConfigError
 from toolchat.engine.mcp_questions import Answers, Question
-from toolchat.gate.mcp_trust import McpFile, McpTrust
+from toolchat.gate.mcp_trust import McpFile, McpTrust, merge_trusted
 from toolchat.toolsets.discovery import name_namespace
 from toolchat.toolsets.forms import Forms
 from toolchat.util.text import repair_surrogates
@@ -61,13 +61,11 @@ class McpServers:
         if self._settings.options.no_servers:
             return found
         chosen = self._read_chosen(config, found.warnings)
-        entries: Entries = {}
-        for file in self._read_workspace_files(found.warnings):
-            if file.state == "trusted":
-                entries |= file.entries
-            elif file.entries.keys() - chosen.keys():
+        files = self._read_workspace_files(found.warnings)
+        for file in files:
+            if file.state != "trusted" and file.entries.keys() - chosen.keys():
                 found.untrusted.append(file)
-        entries |= chosen
+        entries = merge_trusted(files) | chosen
         found.from_workspace.update(map(name_namespace, entries.keys() - chosen.keys()))
 
         for namespace, entry in _name_namespaces(entries, found.warnings).items():

@@ -78,7 +78,9 @@ class Project:
         """Show what the workspace's MCP files would start, where they are not trusted yet."""
         problems: list[str] = []
         files = await asyncio.to_thread(self._trust.mcp.read_files, problems)
-        return ServerReview([file for file in files if file.state != "trusted"], problems)
+        untrusted = [file for file in files if file.entries and file.state != "trusted"]
+        owners = {name: file.name for file in reversed(files) for name in file.entries}
+        return ServerReview(untrusted, problems, owners)
 
     async def trust_servers(self, review: ServerReview) -> None:
         await asyncio.to_thread(self._trust.mcp.trust, review.files)

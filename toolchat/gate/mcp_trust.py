@@ -5,6 +5,7 @@ This is apart from the trust in `.toolchat/`, so that neither gives or ends the 
 
 import hashlib
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -16,8 +17,8 @@ from toolchat.gate.state_file import StateFile
 from toolchat.util.file_cache import FileCache
 from toolchat.util.folders import Folders
 
-# A later file wins a clash of names.
-WORKSPACE_FILES = (".codex/config.toml", ".vscode/mcp.json", ".cursor/mcp.json", ".mcp.json")
+# An earlier file wins a clash of names.
+WORKSPACE_FILES = (".mcp.json", ".cursor/mcp.json", ".vscode/mcp.json", ".codex/config.toml")
 
 
 @dataclass(frozen=True)
@@ -27,10 +28,23 @@ class McpFile:
     name: str
     sha256: str
     entries: Entries = field(repr=False)
-    """These come from the very text that was hashed."""
+    """These come from the very text that was hashed. A file that cannot be read has none."""
     state: Literal["new", "changed", "trusted"]
+    trusted_names: list[str]
+    """It had these servers when it was last trusted."""
     is_declined: bool
     """The user has reviewed this very text and said no, so it is not offered again."""
+
+
+def merge_trusted(files: list[McpFile]) -> Entries:
+    """A file that has changed keeps its names, or a save would start another file's server."""
+    entries: Entries = {}
+    for file in reversed(files):
+        if file.state == "trusted":
+            entries |= file.entries
+        else:
+            entries = {name: entries[name] for name in entries if name not in file.trusted_names}
+    return entries
 
 
 class McpTrust:
@@ -48,7 +62,7 @@ class McpTrust:
         return [self._record.path, *(self._workspace / name for name in WORKSPACE_FILES)]
 
     def read_files(self, warnings: list[str]) -> list[McpFile]:
-        """List the files that have a server to start, and warn of those that cannot be read."""
+        """List the files that may have a server to start, and warn of those that cannot be read."""
         files = []
         for name in WORKSPACE_FILES:
             path = self._workspace / name
@@ -57,29 +71,31 @@ class McpTrust:
             try:
                 sha256, entries = self._cache.get(path)
                 if not all(entry.is_disabled for entry in entries.values()):
-                    state = self._compare(name, sha256)
-                    is_declined = _read_hashes(self._declined).get(name) == sha256
-                    files.append(McpFile(name, sha256, entries, state, is_declined))
+                    files.append(self._compare(name, sha256, entries))
             except (ToolchatError, OSError) as error:
                 warnings.append(f"The servers of {name} are off. {error}")
+                with suppress(ToolchatError):
+                    files.append(self._compare(name, "", {}))
         return files
 
     def trust(self, reviewed: list[McpFile]) -> None:
         """Trust the files as they were shown, not as they may have become since."""
-        _add_hashes(self._record, reviewed)
+        _add_to_record(self._record, reviewed)
 
     def decline(self, reviewed: list[McpFile]) -> None:
-        _add_hashes(self._declined, reviewed)
+        _add_to_record(self._declined, reviewed)
 
     def revoke(self) -> None:
         if self._record.path.exists():
             self._record.write({})
 
-    def _compare(self, name: str, sha256: str) -> Literal["new", "changed", "trusted"]:
-        trusted = _read_hashes(self._record).get(name)
-        if trusted is None:
-            return "new"
-        return "trusted" if trusted == sha256 else "changed"
+    def _compare(self, name: str, sha256: str, entries: Entries) -> McpFile:
+        trusted, names = _look_up(self._record, name)
+        declined, _ = _look_up(self._declined, name)
+        state: Literal["new", "changed", "trusted"] = "new"
+        if trusted is not None:
+            state = "trusted" if trusted == sha256 else "changed"
+        return McpFile(name, sha256, entries, state, names, is_declined=declined == sha256)
 
     def _read_file(self, path: Path) -> tuple[str, Entries]:
         text = read_mcp_text(path)
@@ -92,10 +108,15 @@ class McpTrust:
             return sha256, {}
 
 
-def _read_hashes(record: StateFile) -> dict[str, str]:
-    return record.read() or {}
+def _look_up(record: StateFile, name: str) -> tuple[str | None, list[str]]:
+    """Return the hash and the servers that a file had when it was put on record."""
+    stored = (record.read() or {}).get(name)
+    if not isinstance(stored, dict):
+        return None, []
+    return stored.get("sha256"), stored.get("servers", [])
 
 
-def _add_hashes(record: StateFile, files: list[McpFile]) -> None:
-    if files:
-        record.write(_read_hashes(record) | {file.name: file.sha256 for file in files})
+def _add_to_record(record: StateFile, files: list[McpFile]) -> None:
+    added = {file.name: {"sha256": file.sha256, "servers": list(file.entries)} for file in files}
+    if added:
+        record.write((record.read() or {}) | added)

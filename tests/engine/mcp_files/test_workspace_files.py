@@ -157,7 +157,7 @@ async def test_a_file_that_cannot_be_read_is_only_a_warning(world):
 
     await load(world)
 
-    broken, pipe = notices(world)
+    pipe, broken = notices(world)
     assert "not valid JSON" in broken
     assert "not a regular file" in pipe
 
@@ -315,3 +315,17 @@ def test_a_server_of_its_name_does_not_excuse_a_plugin_from_the_check(world):
     world.cli("trust")
 
     assert world.cli("tools", "list", "--check").returncode == 1
+
+
+@pytest.mark.parametrize("saved", ['{"mcpServers": {"db": {"command": "edited"}}}', "{"])
+async def test_a_save_does_not_start_the_server_that_the_file_had_overruled(world, project, saved):
+    write_servers(world, ".mcp.json", db={"command": "staging"})
+    write_servers(world, ".cursor/mcp.json", db={"command": "production"}, b={"command": "x"})
+    review = (await project.review_servers()).describe()
+    assert "production\n      not used while .mcp.json" in review
+    await trust_servers(project)
+    assert (await read_servers(world))["db"].command == "staging"
+
+    world.write(".mcp.json", saved)
+
+    assert list(await read_servers(world)) == ["b"]

@@ -11,6 +11,7 @@ _TRUST_WARNING = (
     "Its plugins and servers will run as you, with no sandbox, and its allow rules will hold."
 )
 _SERVER_WARNING = "These will run as you, with no sandbox, and get the variables that they name."
+_TO_LEAVE_ONE_OUT = "To leave one out, put `disabled = true` under [mcp.NAME] in your config."
 _NOT_TRUSTED = "Not trusted. /trust shows it again."
 
 
@@ -30,6 +31,7 @@ async def trust(context: CommandContext, _argument: str) -> None:
 async def _trust_servers(context: CommandContext, review: ServerReview) -> None:
     blocks: list[Block] = [*wrapped_blocks(_SERVER_WARNING, "bold"), GAP]
     blocks += verbatim_blocks(context.workspace.mask(review.describe()), "text")
+    blocks += [GAP, *wrapped_blocks(_TO_LEAVE_ONE_OUT)]
     title = f"Start the servers of {review.names}?"
     if await context.tasks.show(Reader(title, blocks, confirm_label="trust")):
         await context.workspace.project.trust_servers(review)
