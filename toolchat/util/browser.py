@@ -1,24 +1,31 @@
 """Opens an address in the user's browser."""
 
 import subprocess
+import sys
 from collections.abc import Mapping
-from functools import partial
+from concurrent.futures import Future
 
-from toolchat.util.platform import isolated_module_command
 from toolchat.util.threads import start_daemon
 
+_OPEN = "import sys, webbrowser; sys.exit(not webbrowser.open(sys.argv[1]))"
 
-def open_in_browser(address: str, variables: Mapping[str, str]) -> None:
-    """Return at once. The browser gets no terminal, and may outlive toolchat."""
-    # Without TERM, `webbrowser` does not fall back on one such as lynx.
-    child_variables = {name: value for name, value in variables.items() if name != "TERM"}
-    run = partial(
-        subprocess.run,
-        [*isolated_module_command("webbrowser"), address],
-        env=child_variables,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
-    start_daemon(run)
+
+def open_in_browser(address: str, variables: Mapping[str, str]) -> Future[bool]:
+    """Return at once. The future tells whether a browser took it, with some only once they end."""
+    return start_daemon(lambda: _open(address, variables))
+
+
+def _open(address: str, variables: Mapping[str, str]) -> bool:
+    # In a process of its own with no TERM, no browser prints over the chat or takes the terminal.
+    try:
+        status = subprocess.call(
+            [sys.executable, "-I", "-S", "-c", _OPEN, address],
+            env={name: value for name, value in variables.items() if name != "TERM"},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+    except OSError:
+        return False
+    return status == 0

@@ -18,6 +18,7 @@ from toolchat.core.forms import FormAnswer
 from toolchat.toolsets.console import Console
 from toolchat.toolsets.mcp import elicitation
 from toolchat.toolsets.mcp.elicitation import Elicitor
+from toolchat.util import browser
 from toolchat.util.masking import MASK
 
 SERVER = str(Path(__file__).with_name("asking_server.py"))
@@ -80,7 +81,7 @@ def elicitor(tools, notices):
 @pytest.fixture
 def opened(monkeypatch):
     urls = []
-    monkeypatch.setattr(elicitation, "open_browser", lambda visit, _: not urls.append(visit.url))
+    monkeypatch.setattr(browser, "_open", lambda url, _: not urls.append(url))
     return urls
 
 
@@ -272,7 +273,7 @@ async def test_a_page_that_is_not_on_the_web_is_refused_unseen(elicitor, user):
 
 
 async def test_with_no_browser_the_user_is_given_the_address(elicitor, user, notices, monkeypatch):
-    monkeypatch.setattr(elicitation, "open_browser", lambda *_: False)
+    monkeypatch.setattr(browser, "_open", lambda *_: False)
     user.will("accept")
     await elicitor.answer(None, page())
     await until(lambda: f"No browser opened. Open this yourself: {URL}" in notices)

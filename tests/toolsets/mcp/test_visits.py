@@ -4,7 +4,8 @@ import pytest
 
 from tests.support.environment import write_file
 from toolchat.dialects.forms.fields import FormError
-from toolchat.toolsets.mcp.visits import open_browser, read_visit
+from toolchat.toolsets.mcp.visits import read_visit
+from toolchat.util.browser import open_in_browser
 
 
 @pytest.mark.parametrize(
@@ -31,10 +32,10 @@ def test_the_browser_gets_the_address_as_it_was_shown_and_no_terminal(tmp_path, 
     browser = write_file(tmp_path / "browser", script)
     browser.chmod(0o755)
     visit = read_visit("https://pay.example/a b?c=$(d)&e")
-    assert open_browser(visit, {"BROWSER": str(browser), "TERM": "xterm"})
+    assert open_in_browser(visit.url, {"BROWSER": str(browser), "TERM": "xterm"}).result()
     assert (tmp_path / "opened").read_text() == f"{visit.url} none\n"
     assert capfd.readouterr().out == ""
 
 
 def test_it_is_told_when_there_is_no_browser(tmp_path):
-    assert not open_browser(read_visit("https://pay.example/"), {"PATH": str(tmp_path)})
+    assert not open_in_browser("https://pay.example/", {"PATH": str(tmp_path)}).result()

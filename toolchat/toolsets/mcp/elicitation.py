@@ -30,10 +30,10 @@ from toolchat.dialects.forms.fields import FormError, FormField, settle_values
 from toolchat.dialects.forms.schema import read_fields
 from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.mcp.attendance import Attendance
-from toolchat.toolsets.mcp.visits import open_browser, read_visit
+from toolchat.toolsets.mcp.visits import read_visit
+from toolchat.util.browser import open_in_browser
 from toolchat.util.masking import MASK
 from toolchat.util.text import one_line, repair_surrogates, to_json
-from toolchat.util.threads import start_daemon
 
 MAX_WAITING = 10
 MAX_PER_MINUTE = 60
@@ -227,7 +227,7 @@ class Elicitor:
                 self._notify(f"No browser opened. Open this yourself: {visit.url}", "warning")
 
         variables = self._environment.masker.child_environment()
-        opening = start_daemon(lambda: open_browser(visit, variables))
+        opening = open_in_browser(visit.url, variables)
         asyncio.wrap_future(opening).add_done_callback(report)
 
     # The record
