@@ -35,6 +35,18 @@ def test_a_running_card_has_the_output_and_one_row_of_frames():
     ]
 
 
+def test_a_failed_card_ends_on_the_tools_own_exception():
+    printed = [
+        "KeyError: '9'",
+        "The above exception was the direct cause of the following exception:",
+        "UnexpectedToolError: Error executing tool boom",
+    ]
+    traffic = [TrafficLine(0, "stderr", line) for line in printed]
+    card = make_card("Error", state="failed", ended={"traffic": traffic})
+
+    assert draw_body(card)[-2:] == ["KeyError: '9'", "… 1 more exception below"]
+
+
 def test_a_call_that_went_well_stays_one_line():
     assert draw_body(make_card("ok", ended={"traffic": LINES})) == []
 

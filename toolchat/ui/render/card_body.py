@@ -25,6 +25,7 @@ MAX_DEBUG_ROWS = 4
 
 # The Python SDK logs through Rich, which pads its columns to a width that a card does not have.
 _PADDING = re.compile(" {9,}")
+_WRAPPED = "The above exception was the direct"
 
 
 def draw_body(call: CallFacts, width: int, max_rows: int, *, hides_main: bool) -> Iterator[Strip]:
@@ -106,8 +107,12 @@ def _draw_extras(ended: CallEnded, width: int) -> Iterator[Strip]:
 def _draw_traffic(call: CallFacts, width: int, max_rows: int) -> Iterator[Strip]:
     """The frames take one row, and the pager has them whole."""
     output = _PADDING.sub(" ", write_output(call.traffic))
+    # The SDK wraps a tool's exception in its own, which is printed last and says nothing.
+    output, *wrapper = output.rsplit(_WRAPPED, 1) if call.state == "failed" else [output]
     if output.strip():
         yield from _draw_printed(output, width, max_rows)
+    if wrapper:
+        yield _draw_muted("… 1 more exception below", width)
     frames = summarize_frames(call.traffic)
     if frames:
         yield _draw_muted(frames, width)
