@@ -121,7 +121,11 @@ def test_a_pattern_that_backtracks_is_left_to_the_server():
     ("name", "schema", "is_secret"),
     [
         ("apiKey", TEXT, True),
-        ("pin", TEXT | {"format": "password"}, True),
+        ("x", TEXT | {"format": "password"}, True),
+        ("x", TEXT | {"title": "Password"}, True),
+        ("card_pin", TEXT, True),
+        ("shipping", TEXT, False),
+        ("secretary", TEXT, False),
         ("project_key", TEXT, False),
         ("token_name", TEXT, False),
     ],

@@ -18,7 +18,11 @@ MAX_LABEL_CHARS = 200
 _MAX_NAME_CHARS = 60
 
 _KINDS: dict[str, Kind] = {"string": "string", "integer": "integer", "number": "number"}
-_SECRET_NAME = re.compile(r"passw|passphrase|secret|token$|api.?key", re.IGNORECASE)
+_SECRET_NAME = re.compile(
+    r"pass(w|phrase|code)|secret(?!ar)|token$|(api|private|access).?key"
+    r"|(?<![a-z])(pin|otp|cvv|cvc)(?![a-z])",
+    re.IGNORECASE,
+)
 
 
 def read_fields(form: Form, mask: Callable[[str], str]) -> list[FormField]:
@@ -64,7 +68,8 @@ def _read_field(name: str, schema: object, form: Form, mask: Callable[[str], str
 
     is_marked_secret = name in form.secret_fields or rules.write_only or rules.format == "password"
     shows_key = isinstance(rules.default, str) and mask(rules.default) != rules.default
-    is_secret = is_marked_secret or shows_key or _SECRET_NAME.search(name) is not None
+    is_named_secret = any(_SECRET_NAME.search(each) for each in (name, rules.title or ""))
+    is_secret = is_marked_secret or shows_key or is_named_secret
     field = FormField(
         name=name,
         title=one_line(mask(rules.title or name), MAX_LABEL_CHARS),
