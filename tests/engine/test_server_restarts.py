@@ -153,7 +153,7 @@ async def test_a_file_that_a_call_writes_never_restarts_the_server(world, name):
 @pytest.mark.parametrize(
     ("name", "restarts"),
     [
-        ("rooms.yaml", server_saves.MAX_RESTARTS_BY_INPUT_AT_START),
+        ("rooms.yaml", 0),
         ("version.py", server_saves.MAX_RESTARTS),
     ],
 )
@@ -178,6 +178,49 @@ async def test_a_file_that_changes_on_a_timer_makes_no_loop(world, monkeypatch):
         await look_for_saves(world)
 
     assert count_starts(world) == 1 + server_saves.MAX_RESTARTS
+
+
+@pytest.mark.parametrize("name", ["words.py", "words.yaml"])
+async def test_each_of_a_quick_row_of_saves_restarts_the_server(world, name):
+    world.write(name, "")
+    reading = f"import words\nANSWER = Path({name!r}).read_text()"
+    world.write("words.py", "")
+    conversation = await start(world, reading, "server.py", "words.yaml")
+
+    for number in range(7):
+        world.write(name, f"# {number}")
+        await look_for_saves(world)
+
+    assert await world.turn(conversation, PING) == ["# 6"]
+
+
+async def test_code_that_was_taken_for_the_servers_own_restarts_it_later(world, monkeypatch):
+    monkeypatch.setattr(server_saves, "MAX_RESTARTS", 0)
+    monkeypatch.setattr(server_saves, "GRACE_SECONDS", 60)
+    conversation = await start(world)
+    save_desk(world, "ANSWER = 'passed over'")
+    assert await world.turn(conversation, PING) == ["old"]
+
+    monkeypatch.setattr(server_saves, "GRACE_SECONDS", -60)
+    save_desk(world, "ANSWER = 'new'")
+
+    assert await world.turn(conversation, PING) == ["new"]
+
+
+async def test_settings_that_a_failing_start_writes_can_still_be_mended(world):
+    writing = """
+        def on_start():
+            if "token" not in Path("rooms.yaml").read_text():
+                Path("rooms.yaml").write_text("# Fill this in.")
+                sys.exit(1)
+    """
+    world.write("rooms.yaml", "")
+    conversation = await start(world, writing, "server.py", "rooms.yaml")
+    await look_for_saves(world, times=2)
+
+    world.write("rooms.yaml", "token: 1")
+
+    assert await world.turn(conversation, PING) == ["old"]
 
 
 async def test_a_list_that_the_server_announces_is_compared(world):

@@ -311,7 +311,8 @@ class Catalog:
     async def _load(self, toolset: LoadableToolset, saves: ServerSaves | None) -> None:
         await toolset.load()
         if saves is not None:
-            saves.note_started()
+            has_failed = toolset.namespace.state == "failed"
+            await asyncio.to_thread(saves.note_started, has_failed=has_failed)
         namespace = toolset.namespace
         if namespace.problem is not None:
             accounts = self._environment.accounts
@@ -336,8 +337,8 @@ class Catalog:
 
     def _warn_of_own_file(self, name: str, file: Path) -> None:
         text = (
-            f"{name} seems to write {file.name} itself, so saving that no longer restarts it. "
-            f"/reload {name} does."
+            f"{name} seems to write {file.name} itself, so it was not restarted for that. "
+            f"/reload {name} restarts it."
         )
         self._environment.console.warn_once(self._environment.masker.mask(text))
 

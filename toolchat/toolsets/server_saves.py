@@ -18,8 +18,7 @@ from toolchat.util.file_cache import FileCache
 # A server may write a file this long after it has answered.
 GRACE_SECONDS = 1
 # A file that would cause more restarts in a row is the server's own. People save code in bursts.
-MAX_RESTARTS = 4
-MAX_RESTARTS_BY_INPUT_AT_START = 1
+MAX_RESTARTS = 10
 MAX_HASHED_BYTES = 4_000_000
 MAX_REMEMBERED_CALLS = 100
 
@@ -49,7 +48,8 @@ class ServerSaves:
     def __init__(self, code: ServerCode, workspace: Path, earlier: "ServerSaves | None") -> None:
         """Make this just before the server starts. It blocks."""
         self.own_files: frozenset[Path] = earlier.own_files if earlier else frozenset()
-        """The server seems to write these, so they never restart it."""
+        """The server seems to write these, so no change that it may have made restarts it."""
+        self._is_first_start = earlier is None
         self._restarts: dict[Path, int] = earlier.next_restarts if earlier else {}
         """Each of these files has caused this many restarts in a row."""
         self.next_restarts: dict[Path, int] = {}
@@ -65,11 +65,13 @@ class ServerSaves:
     def list_watched(self, *, has_failed: bool) -> set[Path]:
         places = {*self._versions, *self._scripts}
         if has_failed:
-            places |= self._inputs | self._imported
-        return places - self.own_files
+            return places | self._inputs | self._imported
+        return places - (self.own_files & self._inputs)
 
-    def note_started(self) -> None:
-        """The server has answered, or has failed."""
+    def note_started(self, *, has_failed: bool) -> None:
+        """The server has answered, or has failed. This blocks."""
+        if self._is_first_start and not has_failed:
+            self.was_saved(has_failed=False)  # This finds the inputs that the start has written.
         self._start.end = time.time()
 
     @contextmanager
@@ -88,12 +90,13 @@ class ServerSaves:
         """
         restarts = {}
         for file, version in self._read_versions().items():
-            if file in self.own_files or not self._has_changed(file, version, has_failed):
+            if not self._has_changed(file, version, has_failed):
                 continue
             count = self._count_restarts(file, version, has_failed)
             if self._is_own(file, version, count, has_failed):
                 self.own_files |= {file}
             else:
+                self.own_files -= {file}
                 restarts[file] = count
         self.next_restarts = restarts
         return bool(restarts)
@@ -117,11 +120,13 @@ class ServerSaves:
         return 0
 
     def _is_own(self, file: Path, version: _Version, restarts: int, has_failed: bool) -> bool:
-        if restarts > MAX_RESTARTS:
+        if restarts > MAX_RESTARTS or (restarts and file in self.own_files):
             return True
         if file not in self._inputs or has_failed:
             return False
-        if self._start.holds(version.modified_at) and restarts > MAX_RESTARTS_BY_INPUT_AT_START:
+        # A later start may be overtaken by the user's next save, but the first follows no save.
+        is_in_first_start = self._is_first_start and self._start.end == math.inf
+        if is_in_first_start or file in self.own_files:
             return True
         return any(call.holds(version.modified_at) for call in self._calls.copy())
 
