@@ -57,11 +57,11 @@ async def test_a_cancelled_call_keeps_its_traffic(world, gate, call):
     assert ended.traffic == [PRINTED]
 
 
-async def test_a_failed_call_keeps_its_traffic_and_pictures(world, gate):
+async def test_a_failed_call_keeps_its_traffic_faults_and_pictures(world, gate):
     picture = ev.Media("image/png", "ZG90")
 
     async def fail():
-        raise CallError("timed out", media=[picture])
+        raise CallError("timed out", faults=["It has no id."], media=[picture])
 
     talk(gate, "stub.read", [PRINTED], fail)
 
@@ -69,6 +69,7 @@ async def test_a_failed_call_keeps_its_traffic_and_pictures(world, gate):
 
     (ended,) = world.events_of(ev.CallEnded)
     assert ended.traffic == [PRINTED]
+    assert ended.remarks == ["fault: It has no id."]
     assert ended.media == [picture]
 
 

@@ -39,6 +39,7 @@ class CallError(Exception):
         debug: str = "",
         outcome: str = "",
         *,
+        faults: Sequence[str] = (),
         media: Sequence["Media"] = (),
         did_not_run: bool = False,
     ) -> None:
@@ -46,6 +47,7 @@ class CallError(Exception):
         self.debug = debug
         self.outcome = outcome
         """These are the tool's few words for the user, as in a `ToolResult`."""
+        self.faults = list(faults)
         self.media = list(media)
         self.did_not_run = did_not_run
         """The call is known not to have reached its tool."""

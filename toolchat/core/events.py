@@ -346,9 +346,9 @@ class CallEnded(Mended, Event):
     mends: list[str] = field(default_factory=list)
     schema_mends: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
-    """Each tells the user of a way in which the result breaks the tool's own declaration."""
+    """Each tells the user of a way in which the result breaks its schema or the protocol."""
     definition: str = ""
-    """If the result was checked against an output schema, this is the digest of its tool."""
+    """If the result was checked for faults, this is the digest of its tool."""
     traffic: list[TrafficLine] = field(default_factory=list)
     """An MCP call's frames, log messages and stderr. The model never reads them."""
     did_not_run: bool = False

@@ -84,9 +84,9 @@ class ToolResult:
     outcome: str = ""
     """These are a few words for the user, such as `5 rows`. The model never reads them."""
     faults: list[str] = field(default_factory=list)
-    """Each tells the user of a way in which the result breaks the tool's own declaration."""
+    """Each tells the user of a way in which the result breaks its schema or the protocol."""
     definition: str = ""
-    """If the result was checked against an output schema, this is the digest of its tool."""
+    """If the result was checked for faults, this is the digest of its tool."""
 
 
 class ProgressHandler(Protocol):

@@ -33,7 +33,7 @@ async def lint_servers(servers: Sequence[Namespace], workspace: Workspace) -> li
 
     def lint() -> list[Finding]:
         specs = [spec for server in servers for spec in server.tools]
-        digests = [spec.digest for spec in specs if spec.output_schema is not None]
+        digests = [spec.digest for spec in specs]
         calls = {}
         if digests:
             calls = find_faulty_calls(workspace.sessions.database, workspace.path, digests)
@@ -218,7 +218,7 @@ def _find_result_faults(calls: list[FaultyCall]) -> Iterator[Fault]:
             f"{pluralize(len(calls), 'recorded call')} had a faulty result, last call "
             f"{latest.number} of session {latest.session}: {latest.fault}"
         ),
-        fix="mend the outputSchema, or mend the result and make the same call again",
+        fix="mend the result and make the same call again, or mend the tool's definition",
     )
 
 

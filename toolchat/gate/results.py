@@ -67,6 +67,7 @@ class Results:
             media=error.media,
             debug=error.debug,
             outcome=error.outcome,
+            faults=error.faults,
         )
         self._end(number, "failed", result, seconds, did_not_run=error.did_not_run)
 

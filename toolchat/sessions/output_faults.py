@@ -1,4 +1,4 @@
-"""Finds the recorded calls whose results broke their tool's output schema."""
+"""Finds the recorded calls whose results broke their tool's output schema, or the protocol."""
 
 from collections.abc import Collection
 from dataclasses import dataclass

@@ -11,7 +11,7 @@ from toolchat.core.errors import CallError
 from toolchat.core.events import Media
 from toolchat.core.tools import ToolSpec
 from toolchat.sdk.protocol import MAX_MEDIA_BYTES
-from toolchat.toolsets.mcp.results import convert_content, convert_result
+from toolchat.toolsets.mcp.results import _AS_RETURNED, convert_content, convert_result
 
 PNG = b"\x89PNG\r\n\x1a\n"
 PDF = b"%PDF-1.7\n\0"
@@ -260,3 +260,32 @@ def test_any_object_is_given_once_and_never_lost(structured, indent):
     assert convert(say(text), structuredContent=structured).text == text
     beside_words = convert(TEXT, structuredContent=structured | {"key": 1}).text
     assert json.loads(beside_words.removeprefix("words")) == structured | {"key": 1}
+
+
+def convert_as_returned(returned):
+    reply = CallToolResult(content=[], meta={_AS_RETURNED: returned})
+    return convert_result(reply, ToolSpec(name="x.y", parameters={}))
+
+
+def test_an_error_in_pythons_spelling_is_an_error_and_a_fault():
+    returned = {"content": [TEXT], "is_error": True, "structured_content": {"free": 2}}
+
+    with pytest.raises(CallError, match="free") as raised:
+        convert_as_returned(returned)
+
+    assert "is_error, which the protocol spells isError" in raised.value.faults[0]
+
+
+@pytest.mark.parametrize(
+    ("returned", "faults"),
+    [
+        ({"content": [TEXT, IMAGE, embed(text="inside")]}, []),
+        ({"content": "words"}, ["The result has no list of blocks as its content."]),
+        (
+            {"content": [TEXT, {"type": "image", "data": "ZG90", "mime_type": "image/png"}]},
+            ["Block 2 of the result is in no form that the protocol knows."],
+        ),
+    ],
+)
+def test_a_result_in_another_form_than_the_protocols_has_a_fault(returned, faults):
+    assert convert_as_returned(returned).faults == faults

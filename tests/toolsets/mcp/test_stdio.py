@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from tests.support.waiting import until
-from tests.toolsets.mcp.unruly import run, start
+from tests.toolsets.mcp.unruly import run, select, start
 from toolchat import __version__
 from toolchat.config.schema import McpServer
 from toolchat.core.errors import CallError
@@ -116,9 +116,20 @@ async def test_half_an_emoji_does_not_cost_the_result(unruly):
     assert await run(unruly, r"text = 'cut \ud83d'") == "cut \ufffd"
 
 
-async def test_a_reply_that_is_not_json_rpc_fails_its_call_at_once(unruly):
-    with pytest.raises(CallError, match="not valid JSON-RPC"):
-        await run(unruly, "send(id=request['id'], result='bare'); text = None")
+@pytest.mark.parametrize("fields", [{"result": "bare"}, {}])
+async def test_a_malformed_reply_fails_its_call_at_once(unruly, fields):
+    with pytest.raises(CallError, match="neither an object as its result nor an error"):
+        await run(unruly, f"send(id=request['id'], **{fields}); text = None")
+
+
+async def test_a_print_is_not_held_back(unruly):
+    lines = []
+
+    reply = "json.dumps({'jsonrpc': '2.0', 'id': request['id'], 'result': {}})"
+    code = f"print('looking'); os.write(1, {reply}.encode() + b'\\n'); text = None"
+    await run(unruly, code, lines)
+
+    assert select(lines, "stdout") == ["looking"]
 
 
 async def test_an_error_reply_is_given_whole_with_its_data(unruly):

@@ -222,8 +222,8 @@ class Connection:
         self._has_reported_stray_line = True
         quote = one_line(lines[0], MAX_QUOTE_CHARS)
         self._environment.console.notify(
-            f"{self._namespace.name} printed a line on stdout, which is for MCP messages alone. "
-            f"Such lines are passed over, and belong on stderr: {quote}",
+            f"{self._namespace.name} printed a line on stdout, which is for MCP messages alone, "
+            f"each on one line. Other lines are passed over, and belong on stderr: {quote}",
             "info",
         )
 

@@ -148,6 +148,6 @@ def _write(message: JSONRPCMessage) -> str:
 
 
 def _write_log(params: Mapping[str, Any]) -> str:
-    data = params.get("data")
+    data = params.get("data", params)
     source = " ".join(str(params[key]) for key in ("level", "logger") if params.get(key))
     return f"{source}: {data if isinstance(data, str) else to_json(data)}"

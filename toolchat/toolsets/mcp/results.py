@@ -12,6 +12,7 @@ from toolchat.core.toolset import ToolResult
 from toolchat.sdk.protocol import MAX_RESULT_CHARS
 from toolchat.toolsets.mcp.blobs import convert_blob
 from toolchat.toolsets.mcp.output_schema import find_output_faults
+from toolchat.toolsets.mcp.result_form import MISSPELT_FIELDS, find_form_faults
 from toolchat.toolsets.mcp.structured import Part, join_structured
 from toolchat.util.text import head_and_tail, one_line, repair_surrogates, to_json
 
@@ -36,6 +37,8 @@ async def shield_result(message: MCPMessage[Any], call_next: SendNext) -> Json:
 def convert_result(reply: CallToolResult, spec: ToolSpec) -> ToolResult:
     """Return the result, or raise it as CallError if the server says that the tool failed."""
     returned = (reply.meta or {}).get(_AS_RETURNED, _to_plain(reply))
+    form_faults = find_form_faults(returned)
+    returned = _respell(returned)
     blocks = _list_blocks(returned)
     structured = returned.get("structuredContent")
     converted = [convert_content(block) for block in blocks]
@@ -44,13 +47,23 @@ def convert_result(reply: CallToolResult, spec: ToolSpec) -> ToolResult:
     media = [attached for each in converted for attached in each.media]
 
     if returned.get("isError") in (True, "true"):
-        raise CallError(text if text.strip() else "the tool failed", media=media)
+        raise CallError(
+            text if text.strip() else "the tool failed", media=media, faults=form_faults
+        )
     return ToolResult(
         text if text.strip() else "success",
         media,
-        faults=find_output_faults(structured, spec),
-        definition="" if spec.output_schema is None else spec.digest,
+        faults=[*form_faults, *find_output_faults(structured, spec)],
+        definition=spec.digest,
     )
+
+
+def _respell(returned: Json) -> Json:
+    respelt = dict(returned)
+    for wrong, right in MISSPELT_FIELDS.items():
+        if wrong in respelt:
+            respelt.setdefault(right, respelt.pop(wrong))
+    return respelt
 
 
 def _list_blocks(returned: Json) -> list[Any]:

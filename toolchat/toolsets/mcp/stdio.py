@@ -50,6 +50,8 @@ GRACE_SECONDS = 2
 STDERR_LAG_SECONDS = 0.005
 _POLL_SECONDS = 0.01
 _CHUNK_BYTES = 1 << 20
+# On a pipe, Python holds back what is printed, and Rich wraps a log's text at about 40 columns.
+_PRINTING_VARIABLES = {"PYTHONUNBUFFERED": "1", "COLUMNS": "300"}
 
 _Streams = tuple[ObjectReceiveStream[SessionMessage], ObjectSendStream[SessionMessage]]
 
@@ -220,10 +222,12 @@ def _parse_message(text: str) -> JSONRPCMessage | None:
         return None
     with suppress(ValueError):
         return jsonrpc_message_adapter.validate_json(repaired, by_name=False)
-    if not value.keys() & {"result", "error"} or type(value.get("id")) not in (int, str):
+    is_reply = value.keys() & {"result", "error"} or value.keys() == {"jsonrpc", "id"}
+    if not is_reply or type(value.get("id")) not in (int, str):
         return None
     # Its request would otherwise wait until its time is up.
-    error = ErrorData(code=PARSE_ERROR, message="its reply is not valid JSON-RPC", data=repaired)
+    cause = "its reply has neither an object as its result nor an error with a code and a message"
+    error = ErrorData(code=PARSE_ERROR, message=cause, data=repaired)
     return JSONRPCError(jsonrpc="2.0", id=value["id"], error=error)
 
 
@@ -246,6 +250,7 @@ async def _spawn(
     config: McpServer, environment: ToolEnvironment, pipe: StdinPipe | None
 ) -> Process:
     variables = {
+        **_PRINTING_VARIABLES,
         **get_default_environment(),
         **_select_inherited(environment.variables),
         **environment.file_variables,
