@@ -103,6 +103,24 @@ async def test_a_broken_list_is_told_once_and_costs_only_itself(world, docs):
     assert notices(world) == ["Not all resources of docs are listed: Out of order."]
 
 
+async def test_an_odd_entry_costs_at_most_itself(world, docs):
+    resources = [
+        {"uri": "no name", "size": "big"},
+        {"name": "no URI"},
+        7,
+        {"uri": "a:b", "name": 1},
+    ]
+    docs.answer("resources/list", {"resources": resources, "nextCursor": None})
+    docs.answer("resources/templates/list", {"resourceTemplates": [{"uriTemplate": "a:{n}"}]})
+    arguments = [{"name": "file", "required": True, "description": 3}, "tone"]
+    prompts = [{"name": "odd", "arguments": arguments}, {}, {"name": "hi", "arguments": 1}]
+    docs.answer("prompts/list", {"prompts": prompts})
+    await start(world, docs)
+
+    assert await list_all(world) == ["a:{n}", "no name", "a:b", "docs.odd", "docs.hi"]
+    assert world.workspace.offerings.prompts[0].usage == "file"
+
+
 async def test_pages_that_go_round_are_given_up(world, docs):
     docs.answer("resources/list", listed() | {"nextCursor": "again"})
     await start(world, docs)

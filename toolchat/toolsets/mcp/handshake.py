@@ -32,6 +32,7 @@ from toolchat.toolsets.mcp.errors import (
 from toolchat.toolsets.mcp.frames import Tap
 from toolchat.toolsets.mcp.http import connect_http, connect_sse
 from toolchat.toolsets.mcp.listing import shield_listing
+from toolchat.toolsets.mcp.offered_entries import shield_offerings
 from toolchat.toolsets.mcp.results import shield_result
 from toolchat.toolsets.mcp.stdio import ServerProcess
 from toolchat.toolsets.mcp.traffic import ServerTraffic
@@ -138,7 +139,7 @@ class Handshake:
             message_handler=self.on_message,
             elicitation_callback=self.on_elicitation,
             list_roots_callback=self._list_roots,
-            middleware=[shield_listing, shield_result, self._limit_probe],
+            middleware=[shield_listing, shield_offerings, shield_result, self._limit_probe],
             validate_tool_results=False,
         )
 
