@@ -161,15 +161,32 @@ async def test_a_retried_request_waits_until_the_user_has_finished_on_the_page(t
     assert json.loads(await calling) == {"action": "accept"}
 
 
-async def test_an_sdk_tool_that_asks_midway_works_once_the_old_protocol_is_used(tools, user):
+async def connect_booking(tools):
     script = str(Path(__file__).with_name("booking_server.py"))
     tools.servers = {"shop": McpServer(command=sys.executable, args=["-P", script])}
     await tools.load()
+
+
+async def test_an_sdk_tool_that_asks_midway_runs_again_if_the_user_agrees(tools, user):
+    await connect_booking(tools)
     user.will("accept", name="Ada")
-    user.will("accept", name="Bo")
     assert "Ada" in await tools.text("shop.before")
+    user.will("accept")
+    user.will("accept", name="Bo")
+    assert "Bo" in await tools.text("shop.midway")
+    assert "done a second time" in user.forms[1].message
+
+
+async def test_an_sdk_tool_that_asks_midway_otherwise_works_from_the_next_call(tools, user):
+    await connect_booking(tools)
+    user.will("decline")
+    user.will("accept", name="Bo")
     assert "in a later turn" in str(await tools.error("shop.midway"))
     assert "Bo" in await tools.text("shop.midway")
+
+
+async def test_with_nobody_to_ask_no_call_runs_again(elicitor):
+    assert not await elicitor.offer_second_run("shop.midway")
 
 
 @pytest.mark.real

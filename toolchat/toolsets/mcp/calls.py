@@ -28,10 +28,14 @@ from toolchat.util.text import head_and_tail, repair_surrogates, to_json
 MAX_PROBE_SECONDS = 2
 
 _UNKNOWN_OUTCOME = "The call's outcome is unknown, and it was not sent again"
+_STOPPED_AT_QUESTION = (
+    "the call stopped at a question for the user, which the server cannot ask on the 2026 "
+    "protocol. What it did until then is not undone. It can ask in a later turn"
+)
 
 
 class _ResendableError(CallError):
-    """The server refused the call before it ran, for a cause that has since been removed."""
+    """The server refused the call for a cause that is gone, or the user wants it run again."""
 
 
 class Caller:
@@ -50,7 +54,7 @@ class Caller:
         on_progress: ProgressHandler,
         show_traffic: TrafficHandler | None,
     ) -> CallToolResult:
-        """Return the server's reply, or raise CallError. What may have run is never sent again."""
+        """Return the server's reply, or raise CallError. Only the user can have it run twice."""
         with self._connection.traffic.capture(show_traffic) as traffic:
             try:
                 return await self._call_once(call, on_progress, traffic)
@@ -134,8 +138,9 @@ class Caller:
         if needs_old_protocol(error) and client.session.initialize_result is None:
             self._connection.use_old_protocol()
             self._outdated = client
-            advice = "The call stopped at its question, which it can ask in a later turn"
-            return CallError(f"{message}. {advice}")
+            if await self._connection.elicitor.offer_second_run(call.spec.name):
+                return _ResendableError(_STOPPED_AT_QUESTION)
+            return CallError(_STOPPED_AT_QUESTION)
         debug = ""
         if is_connection_lost(error):
             self._note_giving_up()
