@@ -8,6 +8,7 @@ import io
 import json
 import re
 import subprocess
+import sys
 import threading
 import time
 from functools import partial
@@ -63,6 +64,35 @@ def total(order: int) -> int:
     cents = sum(price for _, price in LINES[order])
     breakpoint()
     return round(cents * 1.2)
+'''
+
+DESK = '''\
+import sys
+
+from mcp.server import MCPServer
+
+server = MCPServer("desk")
+ROOMS = {"Birch": 4, "Alder": 10}
+
+
+@server.tool()
+def find_room(seats: int) -> list[str]:
+    """List the rooms that seat at least so many."""
+    print(f"looking through {len(ROOMS)} rooms", file=sys.stderr)
+    return [name for name, size in ROOMS.items() if size >= seats]
+
+
+server.run()
+'''
+DESK_BOOKING = '''\
+@server.tool()
+def book(room: str) -> str:
+    """Book a room."""
+    print(f"writing {room} into the ledger", file=sys.stderr)
+    return f"{room} is booked."
+
+
+server.run()
 '''
 
 # These keys lead from the chat to each screen's picture.
@@ -202,6 +232,25 @@ async def play_breakpoint(world, ui):
     await take_picture(ui, "breakpoint")
 
 
+async def play_mcp(world, ui):
+    world.server.play(
+        asking(("desk.find_room", {"seats": 8})),
+        answer("Alder seats eight. I have no way to book it."),
+        asking(("desk.book", {"room": "Alder"})),
+        answer("Alder is yours."),
+    )
+    await ui.say("Book a room for eight.")
+    await ui.see("no way to book")
+    await ui.wait_until_idle()
+    world.write("server.py", DESK.replace("server.run()\n", DESK_BOOKING))
+    await ui.see("+ book")
+    await ui.say("Try again.")
+    await ui.see("Alder is yours")
+    await ui.wait_until_idle()
+    await ui.press("tab")
+    await take_picture(ui, "mcp")
+
+
 async def main():
     with fresh_world() as world:
         url = json.dumps(world.server.url)
@@ -228,6 +277,13 @@ async def main():
         orders = world.write("orders.py", ORDERS).with_name("orders.py:total")
         async with driven(world, SIZE, tools=(orders,), allow=("orders.total",)) as ui:
             await play_breakpoint(world, ui)
+
+    with fresh_world() as world:
+        world.write("server.py", DESK)
+        python = json.dumps(sys.executable)
+        world.configure(f'[mcp.desk]\ncommand = {python}\nargs = ["server.py"]')
+        async with driven(world, SIZE, allow=("desk.*",)) as ui:
+            await play_mcp(world, ui)
 
 
 if __name__ == "__main__":
