@@ -25,6 +25,10 @@ def test_a_path_at_home_is_abbreviated(folders):
     assert folders.abbreviate(folders.home / "shop") == "~/shop"
 
 
+def test_an_address_keeps_its_slashes(folders):
+    assert folders.abbreviate("MCP: http://crm/mcp/") == "MCP: http://crm/mcp/"
+
+
 def test_a_path_that_only_starts_like_home_is_not_abbreviated(folders):
     assert folders.abbreviate(f"{folders.home}work") == f"{folders.home}work"
 

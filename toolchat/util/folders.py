@@ -45,9 +45,8 @@ class Folders:
 
     def abbreviate(self, path: Path | str) -> str:
         """Write a path as people do, with `~` for the home folder."""
-        path = Path(path)
-        if path.is_relative_to(self.home):
-            return str("~" / path.relative_to(self.home))
+        if Path(path).is_relative_to(self.home):
+            return str("~" / Path(path).relative_to(self.home))
         return str(path)
 
     def expand(self, written: str) -> Path:
