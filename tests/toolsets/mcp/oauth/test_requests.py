@@ -177,7 +177,9 @@ async def test_an_outage_at_a_refresh_asks_for_no_sign_in(user, crm):
 
     namespace = await user.load()
 
-    assert namespace.error == "the sign-in cannot be used. The token request failed with HTTP 503"
+    assert namespace.error == (
+        "the sign-in is kept, but cannot be used now. The token request failed with HTTP 503"
+    )
 
 
 async def test_the_next_sign_in_asks_for_all_the_scopes_that_calls_needed(user, crm):

@@ -5,7 +5,12 @@ from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
 import httpx2
-from mcp.client.oauth import AuthorizationRequiredError, Challenge, OAuthError
+from mcp.client.oauth import (
+    AuthorizationRequiredError,
+    Challenge,
+    OAuthError,
+    OAuthUnavailableError,
+)
 from mcp.shared.inbound import MCP_METHOD_HEADER
 
 from toolchat.config.schema import McpServer
@@ -70,6 +75,9 @@ class _StoredTokenAuth(httpx2.Auth):
             return
         except AuthorizationRequiredError as error:
             raise await self._ask_for_login(_describe_need(error), error.challenge) from None
+        except OAuthUnavailableError as error:
+            cause = account.explain(error)
+            raise RefusalError(f"the sign-in is kept, but cannot be used now. {cause}") from None
         except OAuthError as error:
             raise RefusalError(f"the sign-in cannot be used. {account.explain(error)}") from None
 
