@@ -66,8 +66,9 @@ async def test_toolchats_own_config_needs_no_braces_in_env(world):
     assert (await read_servers(world))["a"].env == {"A": "birch birch $UNSET", "B": "pa$word"}
 
 
-async def test_vs_code_leaves_a_name_without_braces(world):
-    server = await read_one(world, {"command": "x", "env": {"A": "$ROOM"}}, table="servers")
+@pytest.mark.parametrize("table", ["servers", "mcp.servers"])
+async def test_vs_code_leaves_a_name_without_braces(world, table):
+    server = await read_one(world, {"command": "x", "env": {"A": "$ROOM"}}, table=table)
 
     assert server.env == {"A": "$ROOM"}
 
@@ -158,10 +159,11 @@ async def test_a_placeholder_with_no_value_is_named_and_never_sent(world, keys, 
     assert has_run(world, "b")
 
 
-async def test_a_placeholder_with_no_value_is_not_taken_for_the_secret(world):
-    server = await read_one(world, {"command": "x", "env": {"API_KEY": "${input:shop-key}"}})
+@pytest.mark.parametrize("written", ["${input:shop-key}", "$SHOP_KEY2"])
+async def test_a_placeholder_with_no_value_is_not_taken_for_the_secret(world, written):
+    server = await read_one(world, {"command": "x", "env": {"API_KEY": written}})
 
-    assert "no value for ${input:shop-key}" in problem_of(server)
+    assert f"no value for {written}" in problem_of(server)
 
 
 def write_inputs(world, *names, **described):

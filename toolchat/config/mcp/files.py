@@ -37,6 +37,7 @@ _TABLES = {
     ("mcp_servers",): CODEX,
     ("servers",): VS_CODE,
     ("mcp", "servers"): VS_CODE,
+    ("mcp.servers",): VS_CODE,
     ("settings", "mcp", "servers"): VS_CODE,
 }
 _EDITOR_FOLDERS = (".vscode", ".cursor")

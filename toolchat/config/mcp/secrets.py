@@ -19,7 +19,7 @@ _FLAGGED_VALUE = re.compile(
     r"""(?<=\s)(?P<lead>(?P<name>--[\w-]+(?= )|[\w-]+(?==))[= ]['"]?)(?P<value>[^\s'"$-][^\s'"]*)"""
 )
 _FLAG = re.compile(r"--?[\w-]+")
-_ONLY_A_PLACEHOLDER = re.compile(r"(\w+ )?\$(\{[\w:.-]+\}|[A-Z_]+)")
+_ONLY_A_PLACEHOLDER = re.compile(r"(\w+ )?\$(\{[\w:.-]+\}|[A-Z_][A-Z0-9_]*)")
 
 
 def mask_server(server: McpServer, masker: Masker, workspace: Path) -> None:
