@@ -25,7 +25,7 @@ def test_added_and_removed_tools_are_named():
 @pytest.mark.parametrize(
     ("fields", "expected"),
     [
-        ({"description": "New."}, "description"),
+        ({"description": "New."}, 'description now "New."'),
         ({"effect": "read"}, "effect irreversible → read"),
         ({"parameters": schema(day=TEXT)}, "parameter room removed, parameter day added"),
         ({"parameters": schema(["room"], room=TEXT)}, "parameter room now required"),
@@ -36,6 +36,13 @@ def test_added_and_removed_tools_are_named():
 )
 def test_a_changed_tool_says_in_what(fields, expected):
     assert describe_changes([tool("a")], [replace(tool("a"), **fields)]) == [f"~ a: {expected}"]
+
+
+def test_a_description_is_quoted_from_its_first_change_and_in_whole_words():
+    old = replace(tool("a"), description="Send it.")
+    new = replace(old, description=f"Send it. Then read {'sk-1' * 100}")
+
+    assert describe_changes([old], [new]) == ['~ a: description now "… Then read …"']
 
 
 def test_a_tool_that_has_only_moved_is_the_same():

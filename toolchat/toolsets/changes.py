@@ -1,13 +1,17 @@
 """Tells the user how a namespace's tools differ after a reload, or after a server's new list."""
 
 import asyncio
+import textwrap
 from collections.abc import Callable, Iterable
+from itertools import takewhile
+from operator import eq
 
 from toolchat.core.tools import Json, Namespace, ToolSpec
 
 # Some servers add tools just after the handshake. That is a part of their start, and no change.
 SETTLING_SECONDS = 0.5
 MAX_NAMED = 8
+MAX_QUOTED_CHARS = 200
 
 
 class ChangeReporter:
@@ -67,7 +71,7 @@ def describe_changes(before: list[ToolSpec], after: list[ToolSpec]) -> list[str]
 def _compare_tools(old: ToolSpec, new: ToolSpec) -> list[str]:
     parts = []
     if old.full_description != new.full_description:
-        parts.append("description")
+        parts.append(_quote_description(old.full_description, new.full_description))
     parts += _compare_parameters(old.checked_parameters, new.checked_parameters)
     if old.effect != new.effect:
         parts.append(f"effect {old.effect} → {new.effect}")
@@ -81,6 +85,22 @@ def _compare_tools(old: ToolSpec, new: ToolSpec) -> list[str]:
         if not is_told and old_listed.get(key) != new_listed.get(key):
             parts.append(key)
     return parts
+
+
+def _quote_description(old: str, new: str) -> str:
+    """Quote it from the first word that differs. No word is cut, so a key can still be masked."""
+    words = new.split()
+    same_count = sum(takewhile(bool, map(eq, old.split(), words)))
+    rest = textwrap.shorten(
+        " ".join(words[same_count:]),
+        MAX_QUOTED_CHARS,
+        placeholder=" …",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    if not rest:
+        return "description"
+    return f'description now "{"… " if same_count else ""}{rest}"'
 
 
 def _compare_parameters(old: Json, new: Json) -> list[str]:
