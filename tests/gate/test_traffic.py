@@ -116,3 +116,18 @@ async def test_the_frame_of_a_result_that_fits_is_whole(world, gate):
     await gate.reply(READ)
 
     assert world.events_of(ev.CallEnded)[0].traffic == [LONG_REPLY]
+
+
+@pytest.mark.parametrize(("did_not_run", "state"), [(True, "failed"), (False, "skipped")])
+async def test_only_a_change_that_never_reached_its_tool_is_tried_again(
+    world, gate, did_not_run, state
+):
+    async def fail():
+        raise CallError("no connection", did_not_run=did_not_run)
+
+    talk(gate, "stub.send", [], fail)
+
+    await gate.reply(SEND)
+    await gate.reply(SEND)
+
+    assert [ended.state for ended in world.events_of(ev.CallEnded)] == ["failed", state]
