@@ -11,7 +11,7 @@ from tests.toolsets.mcp.unruly import run, select, start
 from toolchat import __version__
 from toolchat.config.schema import McpServer
 from toolchat.core.errors import CallError
-from toolchat.toolsets.mcp import handshake
+from toolchat.toolsets.mcp import handshake, stdio
 from toolchat.toolsets.mcp.printed import find_telling_line
 
 DIE = "print('the ledger is locked', file=sys.stderr); sys.exit(3)"
@@ -239,3 +239,32 @@ async def test_an_enabled_tool_that_the_server_lacks_is_named(tools, monkeypatch
     await start(tools, enabled_tools=["r*", "rnu"])
 
     assert notices == ["unruly lists no tool for 'rnu' in its enabled_tools."]
+
+
+async def test_a_command_that_serves_http_is_told_without_its_shutdown(tools, monkeypatch):
+    monkeypatch.setattr(stdio, "GRACE_SECONDS", 1)
+    code = "trap 'echo Finished >&2; exit' TERM; echo running on http://localhost:1 >&2; sleep 60"
+    tools.servers = {"web": McpServer(command="sh", args=["-c", code], start_timeout=1)}
+
+    await tools.load()
+
+    assert "It seems to serve HTTP" in tools.namespace("web").error
+    assert tools.namespace("web").debug == "running on http://localhost:1"
+
+
+@pytest.mark.parametrize(
+    ("command", "advice"),
+    [
+        ("true", "Check that the program runs its server"),
+        ("source", "No shell reads the command"),
+        ("localhost:1/mcp", "An address starts with http://"),
+        ("./server.py", "is not executable"),
+    ],
+)
+async def test_a_usual_mistake_in_a_command_is_named(tools, command, advice):
+    (tools.workspace / "server.py").write_text("")
+    tools.servers = {"bad": McpServer(command=command)}
+
+    await tools.load()
+
+    assert advice in tools.namespace("bad").error

@@ -17,6 +17,7 @@ from toolchat.toolsets.mcp.handshake import Handshake
 from toolchat.toolsets.mcp.listing import Listing, RemoteTool, list_tools
 from toolchat.toolsets.mcp.oauth.requests import explain_refusal
 from toolchat.toolsets.mcp.printed import find_telling_line, join_last_words
+from toolchat.toolsets.mcp.start_advice import find_advice
 from toolchat.toolsets.mcp.stdio import ServerProcess
 from toolchat.toolsets.mcp.traffic import ServerTraffic
 from toolchat.util.text import one_line, repair_surrogates
@@ -190,25 +191,26 @@ class Connection:
             self._environment.console.warn_once(self._environment.masker.mask(warning))
 
     def _record_error(self, error: Exception) -> None:
+        first = find_first_cause(error)
         cause = self.describe(error)
-        if isinstance(find_first_cause(error), TimeoutError):
-            seconds = self._config.start_timeout
-            self._record_failure(f"it did not answer within {seconds:g} s (its start_timeout)")
-        elif explain_refusal(error, self._namespace.name) or ". " in cause:  # It has its remedy.
-            self._record_failure(cause)
-        else:
-            self._record_failure(cause, ". Check its entry in the configuration")
+        if isinstance(first, TimeoutError):
+            cause = f"it did not answer within {self._config.start_timeout:g} s (its start_timeout)"
+        has_remedy = explain_refusal(error, self._namespace.name) or ". " in cause
+        process = self.process
+        printed = process.stdout.last_lines + process.stderr.last_lines if process else []
+        self._record_failure(cause, "" if has_remedy else find_advice(first, cause, printed))
 
     def _record_failure(self, cause: str, advice: str = "") -> None:
         stdout = self.process.stdout.last_lines if self.process else []
         stderr = self.process.stderr.last_lines if self.process else []
         quote = one_line(find_telling_line(stderr or stdout), MAX_QUOTE_CHARS)
+        error = f"{cause}: {quote}" if quote else cause.removesuffix(".")
         self.failure = cause
         self._namespace = replace(
             self._namespace,
             # Tools that are known stay on offer, and the next call reconnects.
             state="ready" if self._namespace.protocol else "failed",
-            error=f"{cause}: {quote}" if quote else cause.removesuffix(".") + advice,
+            error=f"{error}. {advice}" if advice else error,
             debug=join_last_words(stdout, stderr),
         )
         self._on_change()

@@ -25,6 +25,8 @@ class PrintedStream:
     """Turns the chunks of one pipe into masked lines."""
 
     def __init__(self, kind: TrafficKind, traffic: ServerTraffic, masker: Masker) -> None:
+        self.is_being_stopped = False
+        """What a server prints on toolchat's signal says nothing of why it failed."""
         self._kind = kind
         self._traffic = traffic
         self._masker = masker
@@ -58,8 +60,9 @@ class PrintedStream:
 
     def _add(self, lines: list[str]) -> None:
         lines = list(filter(None, map(str.rstrip, lines)))
-        for line in lines[-MAX_LAST_WORDS_LINES:]:
-            self._recent.append(mask_and_cut(line, self._masker, MAX_LINE_CHARS))
+        if not self.is_being_stopped:
+            for line in lines[-MAX_LAST_WORDS_LINES:]:
+                self._recent.append(mask_and_cut(line, self._masker, MAX_LINE_CHARS))
         self._traffic.add_printed(self._kind, lines)
 
 

@@ -5,8 +5,6 @@ The library's own transport hides the exit status, and holds a line of any lengt
 
 import asyncio
 import json
-import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -39,6 +37,7 @@ from toolchat.config.schema import McpServer
 from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.mcp.errors import MAX_MESSAGE_BYTES, TOO_LONG
 from toolchat.toolsets.mcp.printed import PrintedStream
+from toolchat.toolsets.mcp.start_advice import check_program
 from toolchat.toolsets.mcp.stdin_pipe import StdinPipe
 from toolchat.toolsets.mcp.traffic import ServerTraffic
 from toolchat.util.platform import kept_command
@@ -111,7 +110,7 @@ class ServerProcess:
             incoming.close()
             outgoing.close()
             try:
-                await _stop(process, stdin)
+                await self._stop(process, stdin)
                 await self._wait_for_stderr()
             finally:
                 if process.returncode is None:  # A cancel has cut the stop short.
@@ -128,6 +127,20 @@ class ServerProcess:
         """Record what was written to stderr before the message that has just come."""
         await asyncio.sleep(STDERR_LAG_SECONDS)
         self.stderr.flush()
+
+    async def _stop(self, process: Process, stdin: ByteSendStream) -> None:
+        """Close the server's stdin, and use force only if that is not enough."""
+        with suppress(anyio.BrokenResourceError, OSError):
+            await stdin.aclose()
+        has_exited = await _has_exited(process)
+        if sys.platform == "win32":
+            await windows.terminate_windows_process_tree(process)
+        elif not has_exited:
+            for stream in (self.stdout, self.stderr):
+                stream.flush()
+                stream.is_being_stopped = True
+            await terminate_posix_process_tree(process, GRACE_SECONDS)
+            await _has_exited(process)
 
     async def _read_stderr(self, process: Process) -> None:
         async for chunk in _read_chunks(process.stderr):
@@ -263,24 +276,12 @@ async def _spawn(
         return await windows.create_windows_process(
             program, config.args, variables, subprocess.PIPE, folder
         )
-    await asyncio.to_thread(_check_program, config.command, folder, variables)
+    await asyncio.to_thread(check_program, config.command, folder, variables)
     command = kept_command([config.command, *config.args])
     assert pipe is not None
     return await anyio.open_process(
         command, stdin=pipe.reading_end, env=variables, cwd=folder, start_new_session=True
     )
-
-
-async def _stop(process: Process, stdin: ByteSendStream) -> None:
-    """Close the server's stdin, and use force only if that is not enough."""
-    with suppress(anyio.BrokenResourceError, OSError):
-        await stdin.aclose()
-    has_exited = await _has_exited(process)
-    if sys.platform == "win32":
-        await windows.terminate_windows_process_tree(process)
-    elif not has_exited:
-        await terminate_posix_process_tree(process, GRACE_SECONDS)
-        await _has_exited(process)
 
 
 async def _has_exited(process: Process) -> bool:
@@ -295,15 +296,6 @@ def _describe_exit(status: int) -> str:
     with suppress(ValueError):  # Like a shell, the keeper reports a signal as 128 more.
         return f"it exited with status {status} ({signal.Signals(status - 128).name})"
     return f"it exited with status {status}"
-
-
-def _check_program(command: str, folder: Path, variables: Mapping[str, str]) -> None:
-    """Once its keeper has started, a missing program would show only as a closed connection."""
-    if not folder.is_dir():
-        raise FileNotFoundError(f"its folder {folder} is not found")
-    places = [folder] if "/" in command else [folder / each for each in os.get_exec_path(variables)]
-    if not any(shutil.which(place.absolute() / command) for place in places):
-        raise FileNotFoundError(f"the program {command!r} is not found, or is not executable")
 
 
 def _select_inherited(variables: Mapping[str, str]) -> dict[str, str]:
