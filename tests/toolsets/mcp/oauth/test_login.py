@@ -283,3 +283,13 @@ async def test_logout_with_no_keyring_still_stops_the_token(user, world):
         await user.log_out()
 
     assert "needs a sign-in" in (await conversation.call("crm.read", "{}")).result
+
+
+async def test_a_server_that_has_forgotten_its_clients_can_be_signed_in_to_again(user, crm):
+    await user.log_in()
+    crm.clients.clear()
+    crm.access_tokens.clear()
+
+    await user.log_in()
+
+    assert (await user.load()).state == "ready"

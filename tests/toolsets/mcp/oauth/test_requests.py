@@ -192,6 +192,7 @@ async def test_the_next_sign_in_asks_for_all_the_scopes_that_calls_needed(user, 
     await user.log_in()
 
     assert [query["scope"] for query in crm.authorizations] == ["read", "read write admin"]
+    assert len(crm.clients) == 1
     assert (await call(conversation, "write")).state == "done"
 
 

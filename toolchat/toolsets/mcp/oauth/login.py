@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Literal
 from urllib.parse import parse_qs, urlsplit
 
@@ -67,6 +68,21 @@ class _ObservedSteps(OAuthSteps):
     """The library passes on only a loopback address, which is of no use on another machine."""
 
     pending: PendingAuthorization
+
+    async def get_client(
+        self,
+        ctx: StepContext,
+        discovery: Discovery,
+        scopes: Sequence[str],
+        /,
+    ) -> RegisteredClient:
+        """Register anew, unless the server has only asked for more scopes.
+
+        One that has forgotten the client says so only in the browser, and never sends it back.
+        """
+        if ctx.challenge is None or not ctx.challenge.insufficient_scope:
+            ctx = replace(ctx, reusable_client=None)
+        return await super().get_client(ctx, discovery, scopes)
 
     async def start_authorization(
         self,
