@@ -18,6 +18,9 @@ Shape = TypeVar("Shape")
 # The way to a value: the names of tables and keys, and positions in arrays.
 KeyPath = Sequence[str | int]
 
+# Finding a mistake's line takes a pass over the text, and each server's entry can have a mistake.
+MAX_SEARCHED_CHARS = 5_000_000
+
 
 class Document:
     """A parsed file. Creating one raises ConfigError if the text has a syntax error."""
@@ -25,6 +28,7 @@ class Document:
     def __init__(self, path: Path, text: str, syntax: Literal["TOML", "JSON"] = "TOML") -> None:
         self.path = path
         self._text = text
+        self._searched_chars = 0
         parse = _parse_json if syntax == "JSON" else tomllib.loads
         try:
             self.data: Any = parse(text)
@@ -59,10 +63,13 @@ class Document:
 
     def error_at(self, keys: KeyPath, problem: str, item: str = "") -> ConfigError:
         """Make the error for a wrong value, or for an item of it, with its file and line."""
+        subject = ".".join(map(str, keys)) or "the file"
+        if self._searched_chars > MAX_SEARCHED_CHARS:
+            return ConfigError(f"{self.path}: {subject}: {problem}.")
+        self._searched_chars += len(self._text)
         offset = self._offset_of(keys)
         offset = max(offset, self._text.find(item, offset))
         line = self._text.count("\n", 0, offset) + 1
-        subject = ".".join(map(str, keys)) or "the file"
         return ConfigError(f"{self.path}, line {line}: {subject}: {problem}.")
 
     def _offset_of(self, keys: KeyPath) -> int:

@@ -312,3 +312,12 @@ def test_any_entry_is_a_server_or_a_named_mistake(tmp_path_factory, key, text, o
         assert str(error).endswith(".")
     else:
         assert bool(server.command) != bool(server.url)
+
+
+async def test_only_the_first_mistakes_of_a_large_file_are_looked_for(world, monkeypatch):
+    monkeypatch.setattr("toolchat.config.document.MAX_SEARCHED_CHARS", 10)
+
+    servers = await read_servers(world, write_servers(world, a={"command": 1}, b={"command": 1}))
+
+    assert "mcp.json, line 4: mcpServers.a.command" in problem_of(servers["a"])
+    assert "mcp.json: mcpServers.b.command" in problem_of(servers["b"])
