@@ -48,11 +48,15 @@ def _list_enabled(file: McpFile) -> list[tuple[str, Entry]]:
 
 def _describe_file(file: McpFile, owners: dict[str, str]) -> str:
     lines = [f"{file.name}, which has changed:" if file.state == "changed" else f"{file.name}:"]
+    digests = file.digests
     for name, entry in _list_enabled(file):
         first, *details = _describe_entry(entry)
         if owners[name] != file.name:
             details.append(f"not used while {owners[name]} has a server of this name")
-        lines.append(f"  {name}: {first}")
+        mark = ""
+        if file.state == "changed" and file.trusted_digests.get(name) != digests[name]:
+            mark = " (changed)" if name in file.trusted_digests else " (new)"
+        lines.append(f"  {name}{mark}: {first}")
         lines += (f"      {detail}" for detail in details)
     # An input's default can be any part of a command.
     inputs = next(iter(file.entries.values())).origin.inputs.values()

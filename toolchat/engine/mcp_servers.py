@@ -63,8 +63,9 @@ class McpServers:
         chosen = self._read_chosen(config, found.warnings)
         files = self._read_workspace_files(found.warnings)
         for file in files:
-            if file.state != "trusted" and file.entries.keys() - chosen.keys():
-                found.untrusted.append(file)
+            offered = {name: each for name, each in file.entries.items() if name not in chosen}
+            if file.state != "trusted" and not all(each.is_disabled for each in offered.values()):
+                found.untrusted.append(replace(file, entries=offered))
         entries = merge_trusted(files) | chosen
         found.from_workspace.update(map(name_namespace, entries.keys() - chosen.keys()))
 

@@ -6,11 +6,11 @@ This is apart from the trust in `.toolchat/`, so that neither gives or ends the 
 import hashlib
 import os
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from toolchat.config.mcp.entry import Entries
+from toolchat.config.mcp.entry import Entries, Entry
 from toolchat.config.mcp.files import NoServersError, parse_mcp_file, read_mcp_text
 from toolchat.core.errors import ToolchatError
 from toolchat.gate.state_file import StateFile
@@ -30,10 +30,14 @@ class McpFile:
     entries: Entries = field(repr=False)
     """These come from the very text that was hashed. A file that cannot be read has none."""
     state: Literal["new", "changed", "trusted"]
-    trusted_names: list[str]
-    """It had these servers when it was last trusted."""
+    trusted_digests: dict[str, str]
+    """These are the digests of the entries that it had when it was last trusted."""
     is_declined: bool
     """The user has reviewed this very text and said no, so it is not offered again."""
+
+    @property
+    def digests(self) -> dict[str, str]:
+        return {name: _digest_entry(entry) for name, entry in self.entries.items()}
 
 
 def merge_trusted(files: list[McpFile]) -> Entries:
@@ -43,7 +47,7 @@ def merge_trusted(files: list[McpFile]) -> Entries:
         if file.state == "trusted":
             entries |= file.entries
         else:
-            entries = {name: entries[name] for name in entries if name not in file.trusted_names}
+            entries = {name: entries[name] for name in entries if name not in file.trusted_digests}
     return entries
 
 
@@ -90,12 +94,12 @@ class McpTrust:
             self._record.write({})
 
     def _compare(self, name: str, sha256: str, entries: Entries) -> McpFile:
-        trusted, names = _look_up(self._record, name)
+        trusted, digests = _look_up(self._record, name)
         declined, _ = _look_up(self._declined, name)
         state: Literal["new", "changed", "trusted"] = "new"
         if trusted is not None:
             state = "trusted" if trusted == sha256 else "changed"
-        return McpFile(name, sha256, entries, state, names, is_declined=declined == sha256)
+        return McpFile(name, sha256, entries, state, digests, is_declined=declined == sha256)
 
     def _read_file(self, path: Path) -> tuple[str, Entries]:
         text = read_mcp_text(path)
@@ -108,15 +112,22 @@ class McpTrust:
             return sha256, {}
 
 
-def _look_up(record: StateFile, name: str) -> tuple[str | None, list[str]]:
-    """Return the hash and the servers that a file had when it was put on record."""
-    stored = (record.read() or {}).get(name)
-    if not isinstance(stored, dict):
-        return None, []
-    return stored.get("sha256"), stored.get("servers", [])
+def _digest_entry(entry: Entry) -> str:
+    written = ascii([asdict(entry.server), asdict(entry.references)])
+    return hashlib.sha256(written.encode()).hexdigest()[:24]
+
+
+def _look_up(record: StateFile, name: str) -> tuple[str | None, dict[str, str]]:
+    """Return the hash of a file and the digests of its entries, as they were put on record."""
+
+    def parse(document: Any) -> tuple[str, dict[str, str]] | None:
+        stored = document[record.name].get(name)
+        return None if stored is None else (stored["sha256"], dict(stored["servers"]))
+
+    return record.read_as(parse) or (None, {})
 
 
 def _add_to_record(record: StateFile, files: list[McpFile]) -> None:
-    added = {file.name: {"sha256": file.sha256, "servers": list(file.entries)} for file in files}
+    added = {file.name: {"sha256": file.sha256, "servers": file.digests} for file in files}
     if added:
         record.write((record.read() or {}) | added)

@@ -25,13 +25,13 @@ class StateFile:
     ) -> None:
         workspace_id = hashlib.sha256(os.fsencode(workspace)).hexdigest()[:24]
         self.path = folders.data / "workspaces" / workspace_id / f"{name}.json"
-        self._name = name
+        self.name = name
         self._workspace = workspace
         self._folders = folders
 
     def read(self) -> Any:
         """Return the value, or None if none has been written."""
-        return self.read_as(lambda document: document[self._name])
+        return self.read_as(lambda document: document[self.name])
 
     def read_as(self, parse: Callable[[Any], Value]) -> Value | None:
         """Parse the whole document, if there is one. One of another shape counts as damaged."""
@@ -41,12 +41,12 @@ class StateFile:
             return None
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             raise ToolchatError(
-                f"{self.path} is damaged. Remove it to start this workspace's {self._name} afresh."
+                f"{self.path} is damaged. Remove it to start this workspace's {self.name} afresh."
             ) from None
 
     def write(self, value: object, **beside: object) -> None:
         """What is put `beside` the value does not disturb a release that reads only the value."""
-        document = {"workspace": str(self._workspace), self._name: value, **beside}
+        document = {"workspace": str(self._workspace), self.name: value, **beside}
         try:
             self._folders.ensure_data()
             replace_file(self.path, json.dumps(document, indent=1).encode())

@@ -20,6 +20,7 @@ from tests.support.pilot import driven
 from tests.support.waiting import until
 from toolchat.engine.project import Project
 from toolchat.gate.mcp_trust import WORKSPACE_FILES
+from toolchat.gate.state_file import StateFile
 
 
 @pytest.fixture
@@ -250,7 +251,7 @@ async def test_the_chat_offers_the_review_and_starts_the_servers_only_after_a_ye
 async def test_the_review_names_every_variable_that_a_server_would_get(world, project):
     entry = {
         "url": "http://127.0.0.1:1/?a=${OPENAI_API_KEY}&token=OPENAI_API_KEY",
-        "headers": {"A": "${FIRST:-${SECOND}}", "B": "$BARE"},
+        "headers": {"A": "${FIRST:-${SECOND}}", "B": "$BARE", "C": "pa$sword"},
     }
     write_servers(world, ".mcp.json", a=entry, b={"command": "${TOOL:-}", "args": ["${ROOM}"]})
 
@@ -329,3 +330,24 @@ async def test_a_save_does_not_start_the_server_that_the_file_had_overruled(worl
     world.write(".mcp.json", saved)
 
     assert list(await read_servers(world)) == ["b"]
+
+
+async def test_the_review_marks_the_entries_that_have_changed(world, project):
+    same = {"command": "x"}
+    write_servers(world, ".mcp.json", a=same, b=same)
+    await trust_servers(project)
+    write_servers(world, ".mcp.json", a=same, b={"command": "y"}, c=same)
+
+    lines = (await project.review_servers()).describe().split("\n")
+
+    assert lines[1:] == ["  a: x", "  b (changed): y", "  c (new): x"]
+
+
+async def test_a_damaged_record_of_trust_is_named_and_starts_nothing(world):
+    write_marking(world, ".mcp.json", "a")
+    StateFile("mcp-trust", world.folder, world.folders).write([1])
+
+    await load(world)
+
+    assert not has_run(world, "a")
+    assert "mcp-trust.json is damaged" in notices(world)[0]

@@ -75,7 +75,12 @@ def list_variables(entry: Entry) -> list[str]:
     if isinstance(entry.server, McpServer):
         with suppress(ConfigError):  # It is checked only once all has been looked up.
             _EntryFiller(entry, entry.server, filler, home).fill()
-    names = {need.variable for need in filler.looked_up}
+    # Any other `$name` is likelier to be the end of a password.
+    names = {
+        need.variable
+        for need in filler.looked_up
+        if need.variable.isupper() or need.written != f"${need.variable}"
+    }
     return sorted(name for name in names if not name.startswith(INPUT_PREFIX))
 
 

@@ -53,7 +53,7 @@ class Filler:
     def __init__(self, origin: Origin, values: Values) -> None:
         self.missing: list[Need] = []
         self.used: dict[Need, str] = {}
-        self.looked_up: set[Need] = set()
+        self.looked_up: list[Need] = []
         self._origin = origin
         self._values = values
 
@@ -95,7 +95,7 @@ class Filler:
         return _PLACEHOLDER.sub(replace, text)
 
     def look_up(self, need: Need) -> str | None:
-        self.looked_up.add(need)
+        self.looked_up.append(need)
         value = self._values.variables.get(need.variable)
         if value is None and need.input is not None and self._values.takes_input_defaults:
             value = need.input.default
