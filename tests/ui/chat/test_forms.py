@@ -16,6 +16,7 @@ from toolchat.core.forms import Form
 from toolchat.core.tools import ToolSpec
 from toolchat.ui.dialogs.approval import ApprovalDialog
 from toolchat.ui.dialogs.call_form import CallForm
+from toolchat.ui.dialogs.editor import Editor
 from toolchat.ui.dialogs.form import FormDialog
 from toolchat.ui.dialogs.pdb import PdbDialog
 
@@ -136,6 +137,17 @@ async def test_a_typed_calls_form_keeps_a_burst_in_order_too(world):
 
         await until(lambda: results)
     assert json.loads(results[0]) == {"a": "Al", "b": 2, "c": "Rome"}
+
+
+async def test_the_editor_keeps_the_letters_before_ctrl_s(world):
+    async with driven(world) as ui:
+        await ui.say("/system")
+        await until(lambda: isinstance(ui.app.screen, Editor) and ui.app.focused)
+
+        ui.press_at_once(*"Zulu", "ctrl+s")
+
+        await until(lambda: ui.app.screen is ui.screen)
+        await until(lambda: "Zulu" in ui.conversation.system_prompt)
 
 
 async def test_a_form_waits_behind_pdb(world):

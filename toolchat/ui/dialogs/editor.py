@@ -9,7 +9,7 @@ from textual.binding import Binding
 from textual.widgets import Static
 
 from toolchat.core.errors import CallError, ToolchatError
-from toolchat.ui.dialogs.dialog import Dialog
+from toolchat.ui.dialogs.fields_dialog import FieldsDialog
 from toolchat.ui.dialogs.frame import CLOSE_BINDING, make_frame
 from toolchat.ui.render.line import safe_content
 from toolchat.ui.widgets.key_hint import KeyHint
@@ -34,7 +34,7 @@ async def keep_text(text: str) -> str:
     return text
 
 
-class Editor(Dialog[Result]):
+class Editor(FieldsDialog[Result]):
     """Is dismissed with what an action makes of the text. If it is refused, the text stays."""
 
     BINDINGS = [

@@ -1,4 +1,4 @@
-"""The base of the dialogs that have several fields, and their menu."""
+"""The base of the dialogs whose fields are sent with a key, and their menu."""
 
 import asyncio
 from contextlib import suppress
