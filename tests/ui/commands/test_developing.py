@@ -4,6 +4,8 @@ from tests.support.desk import ONLY_DESK, PING, TALKING, configure_desk, count_s
 from tests.support.pilot import driven
 from tests.support.server import asking
 from tests.support.waiting import until
+from toolchat.ui.render.traffic import line_blocks
+from toolchat.ui.screens import server_log
 
 
 def install_desk(world, changes=""):
@@ -35,6 +37,24 @@ async def test_the_inspector_has_the_model_the_gate_and_the_server_in_one_order(
         expected = ["calls desk.ping", "approved by", "→ tools/call", "3 rows read", "← result"]
         places = [ui.text.index(text) for text in [*expected, "the model is given 3 characters"]]
         assert places == sorted(places)
+        assert '← result  {"content"' in ui.text
+
+
+async def test_the_log_indents_a_frame_only_once(world, monkeypatch):
+    made = []
+    monkeypatch.setattr(
+        server_log, "line_blocks", lambda line, time: made.append(line) or line_blocks(line, time)
+    )
+    install_desk(world, TALKING)
+    async with driven(world, **ONLY_DESK) as ui:
+        await ui.say("/log")
+        await ui.see("→ initialize")
+        await ui.press("right")
+
+        await ui.conversation.call("desk.ping", "{}")
+
+        await ui.see('"text": "old"')
+    assert len(made) == len(set(made))
 
 
 async def test_the_log_has_the_start_and_follows_a_restart(world):

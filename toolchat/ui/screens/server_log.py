@@ -22,8 +22,9 @@ class ServerLog(Pager):
         self._workspace = workspace
         self._namespace_name = namespace_name
         self._shown = self._read()
+        self._made: dict[TrafficLine, list[Block]] = {}
         title, problem, lines = self._shown
-        super().__init__(title, _list_pages(problem, lines))
+        super().__init__(title, self._list_pages(problem, lines))
 
     def on_mount(self) -> None:
         self.set_interval(_REFRESH_SECONDS, self._catch_up)
@@ -33,7 +34,7 @@ class ServerLog(Pager):
         if now != self._shown:
             self._shown = now
             title, problem, lines = now
-            await self.show_pages(title, _list_pages(problem, lines))
+            await self.show_pages(title, self._list_pages(problem, lines))
 
     def _read(self) -> tuple[str, str, list[TrafficLine]]:
         """Return the title, the server's problem if it has one, and its lines."""
@@ -46,26 +47,31 @@ class ServerLog(Pager):
                 return title, problem, tools.list_traffic(name)
         return f"{name} · not running", "", []
 
+    def _list_pages(self, problem: str, lines: list[TrafficLine]) -> list[Page]:
+        self._made = {line: self._made[line] for line in lines if line in self._made}
+        text = "\n".join(write_line(_write_time(line), label(line), line.text) for line in lines)
+        describe = partial(self._describe, problem, lines)
+        return [
+            Page("Log", partial(describe, opens_frames=False), text, follows=True),
+            Page("Frames", partial(describe, opens_frames=True), text, follows=True),
+        ]
 
-def _list_pages(problem: str, lines: list[TrafficLine]) -> list[Page]:
-    text = "\n".join(write_line(_write_time(line), label(line), line.text) for line in lines)
-    return [
-        Page("Log", partial(_describe, problem, lines, opens_frames=False), text, follows=True),
-        Page("Frames", partial(_describe, problem, lines, opens_frames=True), text, follows=True),
-    ]
-
-
-def _describe(problem: str, lines: list[TrafficLine], *, opens_frames: bool) -> list[Block]:
-    blocks: list[Block] = []
-    for line in lines:
-        time = _write_time(line)
-        if is_frame(line) and not opens_frames:
-            blocks += wrapped_blocks(name_frame(line), MUTED, (f"{time}  ", MUTED))
-        else:
-            blocks += line_blocks(line, time)
-    if problem:
-        blocks += wrapped_blocks(problem, BAD)
-    return blocks or wrapped_blocks("It has said nothing yet.", MUTED)
+    def _describe(
+        self, problem: str, lines: list[TrafficLine], *, opens_frames: bool
+    ) -> list[Block]:
+        blocks: list[Block] = []
+        for line in lines:
+            time = _write_time(line)
+            if is_frame(line) and not opens_frames:
+                blocks += wrapped_blocks(name_frame(line), MUTED, (f"{time}  ", MUTED))
+                continue
+            # Indenting every frame again would take as long as the time between two refreshes.
+            if line not in self._made:
+                self._made[line] = line_blocks(line, time)
+            blocks += self._made[line]
+        if problem:
+            blocks += wrapped_blocks(problem, BAD)
+        return blocks or wrapped_blocks("It has said nothing yet.", MUTED)
 
 
 def _write_time(line: TrafficLine) -> str:

@@ -1,5 +1,6 @@
 """The inspector's page for an MCP call: the model, the gate and the server on one timeline."""
 
+import re
 from functools import partial
 from typing import NamedTuple
 
@@ -15,6 +16,8 @@ from toolchat.util.formatting import pluralize
 
 # A section's heading starts with its arrow, and the other rows line up with what follows that.
 _MARGIN = "  "
+# This is alike in all frames, and would fill a folded one's row.
+_ENVELOPE = re.compile(r'^\{(?:"(?:jsonrpc|id|method)":[^,]*,)*"(?:params|result|error)":')
 
 
 class _Moment(NamedTuple):
@@ -68,7 +71,9 @@ def _make_frame_section(line: TrafficLine, time: str) -> Section:
     """The frames start folded, so that the whole call is in sight at once."""
     make_content = partial(frame_blocks, line, len(_MARGIN) * 2)
     title = f"{time}  {name_frame(line)}"
-    return Section(title, line.text, make_content, is_open=False, size=format_size(line.text))
+    preview = _ENVELOPE.sub("", line.text)
+    size = format_size(line.text)
+    return Section(title, line.text, make_content, is_open=False, preview=preview, size=size)
 
 
 def _write(step: CallStep) -> str:
