@@ -31,6 +31,19 @@ async def test_a_resource_is_found_by_its_name_beside_files_and_attached(world, 
         assert "Be kind." in str(world.server.last)
 
 
+async def test_a_server_that_is_named_has_the_list_to_itself(world, docs):
+    servers = (*docs.options["mcp"], *OfferingServer(world, "s").options["mcp"])
+    async with driven(world, tools=(), mcp=servers) as ui:
+        await ui.press("@")
+        await ui.see("docs:doc://guide")
+        await ui.see(" s:doc://guide")
+
+        await ui.press(*"s:gu", "tab")
+
+        await until(lambda: ui.composer.text.endswith(" "))
+        assert ui.composer.text == "@s:doc://guide "
+
+
 async def test_files_are_completed_while_a_server_is_silent(world, docs):
     world.write("pages.md", "")
     docs.answer("resources/list", "silence")

@@ -142,7 +142,12 @@ def _add_resources(
     files: list[Completion], resources: Sequence[Resource], query: str
 ) -> list[Completion]:
     """Whatever has the typed letters in one run comes first, and a file before a resource."""
-    matches = rank(query, resources, key=attrgetter("mention"), detail=attrgetter("title"))
+    server, colon, rest = query.partition(":")
+    own = [resource for resource in resources if colon and resource.server == server]
+    if own:  # Once a server is named, no other is offered.
+        matches = rank(rest, own, key=attrgetter("uri"), detail=attrgetter("title"))
+    else:
+        matches = rank(query, resources, key=attrgetter("mention"), detail=attrgetter("title"))
     items = files + [_offer_resource(resource) for resource in matches[:MAX_MATCHES]]
     titles = {resource.mention: resource.title for resource in matches[:MAX_MATCHES]}
 
