@@ -47,6 +47,7 @@ COMMANDS = [
     ("env PYTHONPATH=x/src python -m pkg", PACKAGE),
     ("uv run --project x desk", PACKAGE),
     ("node build/index.js", {"build/index.js", "build/a.js", "build/b/index.js"}),
+    ("node build/other", {"build/other.js"}),
     ("npx tsx src/main.ts", {"src/main.ts", "src/tools.ts"}),
     ("./start", {"start"}),
     ("runner start", {"start"}),
@@ -91,6 +92,18 @@ def test_whatever_can_restart_a_server_is_protected(workspace, command):
 
     for file in watched:
         assert any(file.is_relative_to(place) for place in code.protected), file
+
+
+@pytest.mark.parametrize("has_failed", [True, False])
+def test_a_missing_import_that_is_written_restarts_only_a_failed_server(workspace, has_failed):
+    write_file(workspace / "build/other.js", "export * from './later.js'")
+    code = find_code(workspace, "node build/other.js")
+    saves = ServerSaves(code, workspace, earlier=None)
+
+    write_file(workspace / "build/later.js", "")
+
+    assert saves.was_saved(has_failed=has_failed) == has_failed
+    assert workspace / "build/later.js" in code.protected
 
 
 @pytest.mark.parametrize("word", ["", "\0.py", "a" * 300 + ".js", "'", "\udc80.py", "=", "/"])

@@ -93,22 +93,27 @@ class ScriptTracer:
         self._relative_imports = FileCache(_read_relative_imports)
 
     def trace(self, files: Iterable[Path]) -> set[Path]:
+        """An import that finds no file counts by each name that one could be written under."""
         found: set[Path] = set()
+        missing: set[Path] = set()
         pending = list(files)
         while pending:
             file = _resolve(pending.pop())
-            if file in found or not self._is_own_script(file):
+            if file in found or not self._may_be_own_script(file) or not _is_file(file):
                 continue
             found.add(file)
             with suppress(OSError):
                 for name in self._relative_imports.get(file):
-                    pending += _list_spellings(file.parent / name)
-        return found
+                    spellings = _list_spellings(file.parent / name)
+                    pending += spellings
+                    if not any(map(_is_file, [file.parent / name, *spellings])):
+                        missing.update(filter(self._may_be_own_script, map(_resolve, spellings)))
+        return found | missing
 
-    def _is_own_script(self, file: Path) -> bool:
+    def _may_be_own_script(self, file: Path) -> bool:
         if file.suffix not in _JS_SUFFIXES or not file.is_relative_to(self._workspace):
             return False
-        return "node_modules" not in file.parts and os.path.isfile(file)  # noqa: PTH113
+        return "node_modules" not in file.parts
 
 
 def list_environment(python: Path, workspace: Path) -> list[Path]:
@@ -135,7 +140,7 @@ def _is_environment(folder: Path) -> bool:
 
 def walk_modules(place: Path) -> Iterator[Path]:
     """Yield the Python files of a module or a package."""
-    if place.suffix == ".py" and os.path.isfile(place):  # noqa: PTH113 (Path.is_file can raise.)
+    if place.suffix == ".py" and _is_file(place):
         yield place
         return
     for folder, subfolders, names in os.walk(place):
@@ -164,6 +169,10 @@ def _list_spellings(path: Path) -> list[Path]:
     """An import may leave out the suffix, and in TypeScript `a.js` stands for `a.ts`."""
     stem = str(path).removesuffix(path.suffix) if path.suffix in _JS_SUFFIXES else str(path)
     return [Path(start + suffix) for start in (stem, f"{stem}/index") for suffix in _JS_SUFFIXES]
+
+
+def _is_file(path: Path) -> bool:
+    return os.path.isfile(path)  # noqa: PTH113 (Path.is_file can raise.)
 
 
 def _resolve(path: Path) -> Path:

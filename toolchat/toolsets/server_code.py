@@ -103,6 +103,8 @@ def _read_word(command: _Command, before: str, word: str) -> None:
         return
     path = command.folder / _OBJECT_NAME.sub("", word)
     is_launchers = not command.has_reached_server
+    if is_launchers and Path(before).name == "node" and os.path.isfile(f"{path}.js"):  # noqa: PTH113
+        path = Path(f"{path}.js")
     if is_launchers and before in (*_FOLDER_OPTIONS, "cd"):
         command.folder = path
         command.projects.append(path)
