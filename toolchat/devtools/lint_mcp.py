@@ -26,6 +26,12 @@ _MAX_QUOTED_CHARS = 200
 
 _HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 _HINTS_BY_LETTERS = {hint.lower().removesuffix("hint"): hint for hint in _HINTS}
+_PLACES_BY_MISTAKE = {
+    "input_schema": "inputSchema",
+    "parameters": "inputSchema",
+    "output_schema": "outputSchema",
+    **{hint: f"annotations.{hint}" for hint in _HINTS},
+}
 
 
 async def lint_servers(servers: Sequence[Namespace], workspace: Workspace) -> list[Finding]:
@@ -50,6 +56,8 @@ def check_server(server: Namespace, calls: dict[str, list[FaultyCall]]) -> Itera
         faults = [
             *_find_name_faults(spec),
             *_find_description_faults(spec),
+            *_find_field_faults(spec.listed or {}),
+            *_find_input_schema_faults((spec.listed or {}).get("inputSchema")),
             *_find_input_faults(spec),
             *_find_hint_faults((spec.listed or {}).get("annotations")),
             *_find_output_schema_faults(spec.output_schema),
@@ -108,7 +116,7 @@ def _find_description_faults(spec: ToolSpec) -> Iterator[Fault]:
         yield Fault(
             check="purpose",
             problem="it does not say what it is for",
-            fix="give it a description of what it does and when to use it",
+            fix="describe what it does and when to use it, in more words than its name",
         )
 
     undescribed = [
@@ -134,6 +142,32 @@ def _is_described(schema: Json, root: Json) -> bool:
 def _mentions(description: str, name: str) -> bool:
     """Some libraries leave a docstring's section on the arguments in the description."""
     return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", description, re.ASCII) is not None
+
+
+def _find_field_faults(listed: Json) -> Iterator[Fault]:
+    for key, place in _PLACES_BY_MISTAKE.items():
+        if listed.get(key) is not None and place not in listed:
+            yield Fault(check="field", problem=f"clients ignore its {key}", fix=f"make it {place}")
+    execution = listed.get("execution")
+    if isinstance(execution, dict) and execution.get("taskSupport") == "required":
+        yield Fault(
+            check="task",
+            problem="it runs only as a task, which toolchat does not ask for, so its calls fail",
+            fix='make its execution.taskSupport "optional"',
+        )
+
+
+def _find_input_schema_faults(schema: Any) -> Iterator[Fault]:
+    """Toolchat mends such a schema, while other clients may refuse the whole list for it."""
+    problem = "it is missing" if schema is None else _find_schema_problem(schema)
+    if problem is None and schema.get("type") != "object":
+        problem = 'it lacks the type "object"'
+    if problem is not None:
+        yield Fault(
+            check="input-schema",
+            problem=f"its inputSchema is invalid: {problem}",
+            fix='write {"type": "object", "properties": {...}}, in valid JSON Schema',
+        )
 
 
 def _find_input_faults(spec: ToolSpec) -> Iterator[Fault]:
