@@ -236,6 +236,15 @@ async def test_a_list_that_the_server_announces_is_compared(world):
     await until(lambda: notices(world) == ["The tools of desk have changed:\n  + book"])
 
 
+async def test_a_banner_is_not_told_again_at_a_restart(world):
+    await start(world, "print('Welcome')")
+
+    await world.workspace.tools.reload()
+
+    assert count_starts(world) == 2
+    assert sum("Welcome" in notice for notice in notices(world)) == 1
+
+
 async def test_a_saved_plugin_is_compared_too(world):
     world.plugin("own.py", "@tool\ndef job(): ...")
     await start(world)

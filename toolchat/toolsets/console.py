@@ -17,7 +17,7 @@ class Console:
         self.debugger: Debugger | None = None
         """With none, a breakpoint is passed over."""
         self._publish = publish
-        self._warned: set[str] = set()
+        self._told: set[str] = set()
         self._turn = asyncio.Lock()
         self._holder: object = None
         self._last_asker: object = None
@@ -27,9 +27,12 @@ class Console:
         self._publish(Notice(text, level))
 
     def warn_once(self, text: str) -> None:
-        if text not in self._warned:
-            self._warned.add(text)
-            self.notify(text, "warning")
+        self.notify_once(text, "warning")
+
+    def notify_once(self, text: str, level: Level) -> None:
+        if text not in self._told:
+            self._told.add(text)
+            self.notify(text, level)
 
     async def ask(self, asker: object, pause: Pause) -> str | None:
         """Get a command for pdb. The asker keeps its turn while it steps, until `leave`."""

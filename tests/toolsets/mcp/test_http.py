@@ -13,7 +13,7 @@ from tests.toolsets.mcp.unruly import select
 from tests.toolsets.mcp.web_server import WebServer
 from toolchat.config.schema import McpServer
 from toolchat.core.errors import CallError
-from toolchat.toolsets.mcp import http
+from toolchat.toolsets.mcp import connection, http
 from toolchat.toolsets.mcp.errors import MAX_CAUSE_CHARS
 
 BOTH = pytest.mark.parametrize("path", ["/mcp", "/sse"])
@@ -237,7 +237,12 @@ async def test_a_log_message_goes_to_the_call_on_whose_stream_it_came(tools, web
     assert await asyncio.gather(read_logs("a"), read_logs("b")) == [["info: a"], ["info: b"]]
 
 
-async def test_a_new_server_that_has_restarted_is_subscribed_to_again(tools, web):
+@pytest.mark.parametrize("is_used", [True, False])
+async def test_a_new_server_that_has_restarted_is_subscribed_to_again(
+    tools, web, is_used, monkeypatch
+):
+    monkeypatch.setattr(connection, "MIN_RENEWAL_SECONDS", 600 if is_used else 0.05)
+
     def answer(**result):
         result |= {"resultType": "complete", "ttlMs": 0, "cacheScope": "public"}
         return lambda handler: handler.respond(
@@ -261,7 +266,8 @@ async def test_a_new_server_that_has_restarted_is_subscribed_to_again(tools, web
 
     async with asyncio.timeout(PATIENCE_SECONDS):
         while not tools.spec("web.grown"):
-            await tools.catalog.toolset("web").connection.open()
+            if is_used:
+                await tools.catalog.toolset("web").connection.open()
             await asyncio.sleep(0.01)
 
     assert tools.namespace("web").protocol == "HTTP, 2026-07-28"

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 from dataclasses import replace
@@ -26,6 +27,9 @@ from toolchat.util.urls import mask_url
 MAX_QUOTE_CHARS = 300
 # However often a server says that its tools have changed, they are read at most once in this time.
 LISTING_INTERVAL_SECONDS = 0.1
+MIN_RENEWAL_SECONDS = 1
+MAX_RENEWAL_SECONDS = 60
+LASTING_SUBSCRIPTION_SECONDS = 5
 
 # With no handler, the library prints a traceback for each malformed message from a server.
 logging.getLogger("mcp").addHandler(logging.NullHandler())
@@ -99,8 +103,8 @@ class Connection:
         if self._handshake.use_old_protocol():
             self._environment.console.notify(
                 f"{self._namespace.name} asks for input in a way that only the protocols before "
-                "2026 allow, so toolchat connects again with one of those. "
-                'To start that way, add "protocol": "legacy" to its entry.',
+                "2026 allow, so toolchat's next connection to it uses one of those. "
+                'To start that way, give it an entry in a config file with "protocol": "legacy".',
                 "warning",
             )
 
@@ -223,7 +227,7 @@ class Connection:
             return
         self._has_reported_stray_line = True
         quote = one_line(lines[0], MAX_QUOTE_CHARS)
-        self._environment.console.notify(
+        self._environment.console.notify_once(
             f"{self._namespace.name} printed a line on stdout, which is for MCP messages alone, "
             f"each on one line. Other lines are passed over, and belong on stderr: {quote}",
             "info",
@@ -238,9 +242,14 @@ class Connection:
                 handler(method)
 
     async def _subscribe(self, client: mcp.Client) -> None:
-        """A subscription that ends, as when an HTTP server restarts, is renewed at the next use."""
+        """A subscription that ends, as when an HTTP server restarts, is renewed.
+
+        That happens at the next use, and otherwise after pauses that grow while it fails.
+        """
         has_subscribed = False
+        pause = MIN_RENEWAL_SECONDS
         while True:
+            tried_at = time.monotonic()
             with suppress(Exception):
                 async with client.listen(
                     tools_list_changed=True,
@@ -254,8 +263,13 @@ class Connection:
                         pass  # The library passes each to `_handle_message` too.
             if not has_subscribed:  # Earlier protocols notify without being asked.
                 return
+            if time.monotonic() - tried_at > LASTING_SUBSCRIPTION_SECONDS:
+                pause = MIN_RENEWAL_SECONDS
             self._is_wanted.clear()
-            await self._is_wanted.wait()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(pause):
+                    await self._is_wanted.wait()
+            pause = min(2 * pause, MAX_RENEWAL_SECONDS)
 
     async def _follow_tools(self, client: mcp.Client) -> None:
         while True:
