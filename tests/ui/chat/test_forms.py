@@ -150,6 +150,18 @@ async def test_the_editor_keeps_the_letters_before_ctrl_s(world):
         await until(lambda: "Zulu" in ui.conversation.system_prompt)
 
 
+async def test_lines_that_a_hidden_field_joins_are_told_of(world):
+    async with driven(world) as ui:
+        question = ask(ui, password={"type": "string"})
+        await wait_for_form(ui)
+        await until(lambda: ui.app.focused)
+
+        await ui.paste("one\ntwo")
+
+        await ui.see("the pasted lines were joined")
+        question.cancel()
+
+
 async def test_a_form_waits_behind_pdb(world):
     world.plugin("till.py", "@tool(effect='read')\ndef total():\n    breakpoint()\n    return 1")
     world.server.play(asking(("till.total", {})), answer("Finished"))

@@ -19,7 +19,7 @@ _MAX_NAME_CHARS = 60
 
 _KINDS: dict[str, Kind] = {"string": "string", "integer": "integer", "number": "number"}
 _SECRET_NAME = re.compile(
-    r"pass(w|phrase|code)|secret(?!ar)|token$|(api|private|access).?key"
+    r"pass(w|phrase|code)|secret(?!ar)|token$|(api|access).?key"
     r"|(?<![a-z])(pin|otp|cvv|cvc)(?![a-z])",
     re.IGNORECASE,
 )

@@ -176,6 +176,9 @@ class FormDialog(FieldsDialog[FormAnswer]):
         if self.focused is None:
             self._type_into_draft(event.text)
 
+    def on_line_input_lines_joined(self) -> None:
+        self._advise("A hidden field has one line, so the pasted lines were joined with spaces.")
+
     def _type_into_draft(self, text: str) -> None:
         self._has_passed_keys = True
         self._composer.paste(text)
