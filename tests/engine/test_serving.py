@@ -118,3 +118,12 @@ async def test_an_untrusted_project_serves_nothing_and_says_so(world, serve):
 
     assert definitions == []
     assert "trust" in world.events_of(ev.Notice)[0].text
+
+
+async def test_a_missing_tool_tells_of_a_project_that_awaits_trust(world, serve):
+    served = await serve()
+    assert "trust" not in (await call(served, "own__ping")).result
+
+    world.write(".toolchat/tools/own.py", "")
+
+    assert "`toolchat trust`" in (await call(served, "own__ping")).result

@@ -23,6 +23,7 @@ from toolchat.sdk.protocol import MAX_RESULT_CHARS
 from toolchat.util.text import to_json
 
 _NO_TOOLS = "There are no tools to serve in {}. Name some with --tools, or another --workspace."
+_UNTRUSTED = "The project's tools are off until the user runs `toolchat trust` in {}."
 
 
 class Serving:
@@ -133,11 +134,13 @@ class ServedPlugins:
         async with self._parts.catalog.in_use():
             # Only a plugin's tool is found here. The gate also knows toolchat's own helpers.
             spec = find_tool(self._parts.catalog.tools, name)
+            is_trusted = spec is not None or await asyncio.to_thread(self._parts.trust.is_trusted)
             call = self._record(name if spec is None else spec.name, arguments)
             self._progress_handlers[call.number] = on_progress
             try:
                 if spec is None:
-                    self._session.emit(ev.CallEnded(call.number, "invalid", self._refuse(call)))
+                    refusal = self._refuse(call, is_trusted=is_trusted)
+                    self._session.emit(ev.CallEnded(call.number, "invalid", refusal))
                 else:
                     await self._dispatcher.answer([call], ToolControls())
             finally:
@@ -171,13 +174,15 @@ class ServedPlugins:
         self._session.emit(ev.CallTyped(call))
         return call
 
-    def _refuse(self, call: ev.Call) -> str:
+    def _refuse(self, call: ev.Call, *, is_trusted: bool) -> str:
         """Say why no tool has the call's name."""
         catalog = self._parts.catalog
         message = f"[error] {unknown_tool_error(call, catalog.tools, flat_names=True)}"
         for namespace in catalog.namespaces:
             if namespace.name == namespace_of(call.tool) and namespace.problem is not None:
                 message += f"\n{namespace.problem}"
+        if not is_trusted:  # A client buries stderr in a log.
+            message += f"\n{_UNTRUSTED.format(self._parts.settings.workspace)}"
         return self._masker.mask(message)
 
     def _observe(self, event: ev.Event) -> None:
