@@ -157,7 +157,8 @@ async def test_a_file_that_a_call_writes_never_restarts_the_server(world, name):
         ("version.py", server_saves.MAX_RESTARTS),
     ],
 )
-async def test_a_file_that_each_start_writes_makes_no_loop(world, name, restarts):
+async def test_a_file_that_each_start_writes_makes_no_loop(world, name, restarts, monkeypatch):
+    monkeypatch.setattr(server_saves, "PAUSE_SECONDS", 0)
     world.write("rooms.yaml", "")
     world.write("version.py", "")
     await start(world, f"import version\n{WRITING.format('on_start', name)}", "server.py", name)
@@ -169,6 +170,7 @@ async def test_a_file_that_each_start_writes_makes_no_loop(world, name, restarts
 
 
 async def test_a_file_that_changes_on_a_timer_makes_no_loop(world, monkeypatch):
+    monkeypatch.setattr(server_saves, "PAUSE_SECONDS", 0)
     monkeypatch.setattr(server_saves, "GRACE_SECONDS", -60)
     world.write("rooms.yaml", "")
     await start(world, "", "server.py", "rooms.yaml")
@@ -192,6 +194,27 @@ async def test_each_of_a_quick_row_of_saves_restarts_the_server(world, name):
         await look_for_saves(world)
 
     assert await world.turn(conversation, PING) == ["# 6"]
+
+
+async def test_the_last_of_a_long_row_of_saves_restarts_after_a_pause(world, watch, monkeypatch):
+    monkeypatch.setattr(server_saves, "MAX_PROMPT_RESTARTS", 1)
+    monkeypatch.setattr(server_saves, "MAX_RESTARTS", 2)
+    monkeypatch.setattr(server_saves, "GRACE_SECONDS", 600)
+    monkeypatch.setattr(server_saves, "PAUSE_SECONDS", 600)
+    conversation = await start(world)
+    for number in range(5):
+        save_desk(world, f"ANSWER = '{number}'")
+        await look_for_saves(world)
+    assert count_starts(world) == 2
+    watch()
+    catalog = world.workspace.tools._catalog
+    first_look = catalog._next_look
+    await until(lambda: catalog._next_look is not first_look)
+
+    monkeypatch.setattr(server_saves, "PAUSE_SECONDS", 0)
+
+    await until(lambda: count_starts(world) == 3)
+    assert await world.turn(conversation, PING) == ["4"]
 
 
 async def test_code_that_was_taken_for_the_servers_own_restarts_it_later(world, monkeypatch):

@@ -89,7 +89,7 @@ class Catalog:
         self.imports = ImportRecord()
         """This has all that plugins have ever imported: a load that fails may stop short of it."""
         self.watch_list_changed = asyncio.Event()
-        """This is set when `watched_paths` may have grown. Whoever watches them clears it."""
+        """Whoever watches `watched_paths` clears this. They may have grown, or a `sync` is due."""
         self.revise: Callable[[Namespace], Namespace] = lambda namespace: namespace
         """Each namespace is reported as this returns it, such as with its adopted effects."""
         self._environment = environment
@@ -101,6 +101,7 @@ class Catalog:
         self._use = SharedLock()
         self._syncs: set[asyncio.Task[list[str]]] = set()
         self._changes = ChangeReporter(self._list_unrevised, self._inform)
+        self._next_look: asyncio.TimerHandle | None = None
         self._is_closed = False
 
     @property
@@ -238,6 +239,8 @@ class Catalog:
         for name, entry in entries.items():
             for file in sorted(entry.saves.own_files if entry.saves else ()):
                 self._warn_of_own_file(name, file)
+        if any(entry.saves and entry.saves.is_waiting_for_pause for entry in entries.values()):
+            self._look_again_soon()
 
         loaded = {name: entry.source for name, entry in self._entries.items()}
         found = discovery.sources
@@ -246,6 +249,11 @@ class Catalog:
             for name in loaded | found
             if name in restart or name in stale or loaded.get(name) != found.get(name)
         ]
+
+    def _look_again_soon(self) -> None:
+        if self._next_look is not None:
+            self._next_look.cancel()
+        self._next_look = asyncio.get_running_loop().call_later(1, self.watch_list_changed.set)
 
     async def _apply_changes(self, changed: list[str], restart: Collection[str]) -> None:
         self._changes.report()  # What has just loaded is what the next load is compared with.

@@ -17,8 +17,11 @@ from toolchat.util.file_cache import FileCache
 
 # A server may write a file this long after it has answered.
 GRACE_SECONDS = 1
-# A file that would cause more restarts in a row is the server's own. People save code in bursts.
-MAX_RESTARTS = 10
+# A file that would cause more restarts in a row is the server's own.
+MAX_RESTARTS = 12
+# Further restarts wait for a pause, so that an editor's autosave does not use them up.
+MAX_PROMPT_RESTARTS = 8
+PAUSE_SECONDS = 3
 MAX_HASHED_BYTES = 4_000_000
 MAX_REMEMBERED_CALLS = 100
 
@@ -38,6 +41,9 @@ class _Version:
     modified_at: float
     digest: str
 
+    def is_recent(self) -> bool:
+        return abs(time.time() - self.modified_at) < PAUSE_SECONDS
+
 
 class ServerSaves:
     """Compares the workspace's part of a server's code with what one start of it has read.
@@ -49,6 +55,8 @@ class ServerSaves:
         """Make this just before the server starts. It blocks."""
         self.own_files: frozenset[Path] = earlier.own_files if earlier else frozenset()
         """The server seems to write these, so no change that it may have made restarts it."""
+        self.is_waiting_for_pause = False
+        """A save will count only once its file has stayed the same for `PAUSE_SECONDS`."""
         self._is_first_start = earlier is None
         self._restarts: dict[Path, int] = earlier.next_restarts if earlier else {}
         """Each of these files has caused this many restarts in a row."""
@@ -89,16 +97,20 @@ class ServerSaves:
         A file that has gone does not count, since a build or an editor is about to write it.
         """
         restarts = {}
+        is_waiting = False
         for file, version in self._read_versions().items():
             if not self._has_changed(file, version, has_failed):
                 continue
             count = self._count_restarts(file, version, has_failed)
             if self._is_own(file, version, count, has_failed):
                 self.own_files |= {file}
+            elif count > MAX_PROMPT_RESTARTS and version.is_recent():
+                is_waiting = True
             else:
                 self.own_files -= {file}
                 restarts[file] = count
         self.next_restarts = restarts
+        self.is_waiting_for_pause = is_waiting
         return bool(restarts)
 
     def _has_changed(self, file: Path, version: _Version, has_failed: bool) -> bool:
