@@ -39,6 +39,7 @@ ADDED_FIELDS = {
         "faults": [],
         "definition": "",
         "traffic": [],
+        "did_not_run": False,
     },
     "turn_ended": {"limit": None},
 }
