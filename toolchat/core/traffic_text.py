@@ -15,6 +15,8 @@ _LABEL_WIDTH = len("stderr")
 _FRAME_START = re.compile(
     r'\{(?:"(?:jsonrpc|id)":[^,]{1,80},){0,2}"(?:method":"(?P<method>[^"]*)"|(?P<reply>result|error)")'
 )
+# The Python SDK logs through Rich, which pads a column for the time, the level and the place.
+_PADDING = re.compile(r"^ {29}|^ {20}(?=[A-Z]{4,8} )|(?<=\S) +(?=  \S+\.py:\d+$)")
 
 
 def is_frame(line: TrafficLine) -> bool:
@@ -45,10 +47,15 @@ def summarize_frames(lines: Iterable[TrafficLine]) -> str:
     return "  ".join(parts)
 
 
+def unpad(text: str) -> str:
+    """Take out the blank columns that would push a log's text out of sight."""
+    return _PADDING.sub("", text)
+
+
 def write_output(lines: Iterable[TrafficLine]) -> str:
     """Write what a server has printed and logged, without the frames."""
     return "\n".join(
-        f"… {line.text}" if line.kind == "omitted" else line.text
+        f"… {line.text}" if line.kind == "omitted" else unpad(line.text)
         for line in lines
         if not is_frame(line)
     )

@@ -47,6 +47,17 @@ def test_a_failed_card_ends_on_the_tools_own_exception():
     assert draw_body(card)[-2:] == ["KeyError: '9'", "… 1 more exception below"]
 
 
+def test_a_log_loses_richs_padding_and_keeps_its_own_indent():
+    printed = [f"{'':20}ERROR    It broke{'':200}hotel.py:21", f"{'':29}{'':12}deep"]
+    traffic = [TrafficLine(0, "stderr", line) for line in printed]
+
+    assert draw_body(make_card(state="running", traffic=traffic))[1:] == [
+        "ERROR    It broke  hotel.py:21",
+        f"{'':12}deep",
+    ]
+    assert draw(line_blocks(traffic[0], "0"), 80) == ["0  stderr  ERROR    It broke  hotel.py:21"]
+
+
 def test_a_call_that_went_well_stays_one_line():
     assert draw_body(make_card("ok", ended={"traffic": LINES})) == []
 

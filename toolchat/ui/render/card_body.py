@@ -1,6 +1,5 @@
 """Draws what an open card has under its heading."""
 
-import re
 from collections.abc import Iterator
 
 from textual.strip import Strip
@@ -23,8 +22,6 @@ from toolchat.util.formatting import format_duration, pluralize
 MAX_NOTE_ROWS = 3
 MAX_DEBUG_ROWS = 4
 
-# The Python SDK logs through Rich, which pads its columns to a width that a card does not have.
-_PADDING = re.compile(" {9,}")
 _WRAPPED = "The above exception was the direct"
 
 
@@ -106,7 +103,7 @@ def _draw_extras(ended: CallEnded, width: int) -> Iterator[Strip]:
 
 def _draw_traffic(call: CallFacts, width: int, max_rows: int) -> Iterator[Strip]:
     """The frames take one row, and the pager has them whole."""
-    output = _PADDING.sub(" ", write_output(call.traffic))
+    output = write_output(call.traffic)
     # The SDK wraps a tool's exception in its own, which is printed last and says nothing.
     output, *wrapper = output.rsplit(_WRAPPED, 1) if call.state == "failed" else [output]
     if output.strip():

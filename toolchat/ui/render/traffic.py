@@ -1,7 +1,7 @@
 """Draws an MCP server's traffic, each line after its time and its source."""
 
 from toolchat.core.traffic import TrafficLine
-from toolchat.core.traffic_text import is_frame, label, name_frame, write_line
+from toolchat.core.traffic_text import is_frame, label, name_frame, unpad, write_line
 from toolchat.ui.render.ansi import strip_colours
 from toolchat.ui.render.block import Block
 from toolchat.ui.render.printed import keep_last_redraws
@@ -14,7 +14,7 @@ def line_blocks(line: TrafficLine, time: str) -> list[Block]:
     if is_frame(line):
         heading = wrapped_blocks(name_frame(line), "bold", (f"{time}  ", MUTED))
         return heading + frame_blocks(line, indent=len(time) + len("    "))
-    text = keep_last_redraws(strip_colours(line.text))
+    text = unpad(keep_last_redraws(strip_colours(line.text)))
     return row_blocks(time, label(line), text, MUTED if line.kind == "omitted" else "")
 
 
