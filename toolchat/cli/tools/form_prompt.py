@@ -5,13 +5,15 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from toolchat.cli.tools.live_output import LiveOutput
+from toolchat.core.errors import ToolchatError
 from toolchat.core.forms import Form, FormAnswer, Visit
-from toolchat.dialects.forms.fields import FormError, FormField
-from toolchat.dialects.forms.schema import read_fields
 from toolchat.util.text import one_line
+
+if TYPE_CHECKING:
+    from toolchat.dialects.forms.fields import FormField
 
 _MAX_DEFAULT_CHARS = 200
 _READ_BYTES = 4096
@@ -39,6 +41,8 @@ class TerminalFormFiller:
     async def __call__(self, form: Form) -> FormAnswer:
         import termios
 
+        from toolchat.dialects.forms.schema import read_fields  # This imports pydantic.
+
         fields = await asyncio.to_thread(read_fields, form, self._mask)
         termios.tcflush(0, termios.TCIFLUSH)  # What was typed ahead was not meant for this.
         self._say(f"{form.title} (Ctrl+D cancels):")
@@ -60,7 +64,7 @@ class TerminalFormFiller:
         self._say(f"Host     {visit.host}\nAddress  {visit.url}\n{visit.warning}".rstrip())
         return await self._decide("Open this page in your browser?")
 
-    async def _fill(self, form: Form, fields: list[FormField]) -> FormAnswer:
+    async def _fill(self, form: Form, fields: list["FormField"]) -> FormAnswer:
         if not fields:
             return await self._decide("Accept?")
         decision = await self._decide("Fill in its form?")
@@ -80,7 +84,7 @@ class TerminalFormFiller:
             if decision is not None:
                 return decision
 
-    async def _ask(self, field: FormField) -> Any:
+    async def _ask(self, field: "FormField") -> Any:
         self._say(f"{field.title}{field.remark}  {field.description}".rstrip())
         for number, choice in enumerate(field.choices, 1):
             self._say(f"  {number}. {choice.label}")
@@ -88,7 +92,7 @@ class TerminalFormFiller:
             line = await self._read_line(_write_prompt(field), is_secret=field.is_secret)
             try:
                 return await asyncio.to_thread(field.settle, _read_value(field, line))
-            except FormError as error:
+            except ToolchatError as error:
                 self._say(f"✗ {error}")
 
     def _say(self, text: str) -> None:
@@ -105,7 +109,7 @@ class TerminalFormFiller:
         return line.decode(errors="replace").rstrip("\r\n")
 
 
-def _write_prompt(field: FormField) -> str:
+def _write_prompt(field: "FormField") -> str:
     prompt = "numbers, with commas" if field.kind == "choices" else ""
     if field.default is None:
         return f"{prompt}> "
@@ -120,7 +124,7 @@ def _write_prompt(field: FormField) -> str:
     return f"{prompt} [Enter: {default or 'empty'}; {_LEAVE_EMPTY} for none]> ".lstrip()
 
 
-def _read_value(field: FormField, line: str) -> Any:
+def _read_value(field: "FormField", line: str) -> Any:
     if not line:
         return [] if field.default is None and field.kind == "choices" else field.default
     if line == _LEAVE_EMPTY and field.default is not None:
@@ -132,13 +136,13 @@ def _read_value(field: FormField, line: str) -> Any:
     return field.read_text(line)
 
 
-def _read_choice(field: FormField, word: str) -> Any:
+def _read_choice(field: "FormField", word: str) -> Any:
     """Take a choice's number or its label."""
     by_label = {choice.label.casefold(): choice for choice in field.choices}
     by_number = {str(number): choice for number, choice in enumerate(field.choices, 1)}
     choice = (by_label | by_number).get(word.strip().casefold())
     if choice is None:
-        raise FormError(f"Give a number from 1 to {len(field.choices)}.")
+        raise ToolchatError(f"Give a number from 1 to {len(field.choices)}.")
     return choice.value
 
 
