@@ -126,6 +126,7 @@ class ToolLoader:
         """Warn of each rule that does not fit the tools that have loaded."""
         tools = [*self._catalog.tools, *BUILTIN_TOOLS]
         unready = [each.name for each in self._catalog.namespaces if each.state != "ready"]
+        unready += self._places.mcp.latest.awaiting_trust
         with suppress(ToolchatError):  # A config that cannot be read is reported by itself.
             warnings = await asyncio.to_thread(self._policy.list_warnings, tools, unready)
             self._warnings.update("rules", warnings)

@@ -33,6 +33,11 @@ class ServerList:
     env_files: list[Path] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
+    @property
+    def awaiting_trust(self) -> list[str]:
+        """Trust would add these namespaces."""
+        return [name_namespace(name) for file in self.untrusted for name in file.entries]
+
 
 class McpServers:
     """Follows the files as they are now. Its methods block on the disk."""

@@ -54,6 +54,15 @@ async def test_a_workspaces_mcp_file_starts_nothing_before_a_yes(world, project,
     assert has_run(world, "a")
 
 
+async def test_a_rule_for_a_server_that_awaits_trust_is_not_called_a_mistake(world):
+    write_marking(world, ".mcp.json", "hotel")
+
+    await load(world, allow=("hotel.*", "hostel.*"))
+
+    (warning,) = [text for text in notices(world) if ".*" in text]
+    assert "hostel.*" in warning
+
+
 async def test_a_changed_mcp_file_asks_again_and_spares_the_others(world, project):
     write_marking(world, ".mcp.json", "a")
     write_marking(world, ".cursor/mcp.json", "b")

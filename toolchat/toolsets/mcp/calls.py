@@ -30,7 +30,8 @@ MAX_PROBE_SECONDS = 2
 _UNKNOWN_OUTCOME = "The call's outcome is unknown, and it was not sent again"
 _STOPPED_AT_QUESTION = (
     "the call stopped at a question for the user, which the server cannot ask on the 2026 "
-    "protocol. What it did until then is not undone. It can ask in a later turn"
+    "protocol. What it did until then is not undone. It can ask in a later turn of this chat, "
+    'and always if its entry has "protocol": "legacy"'
 )
 
 
