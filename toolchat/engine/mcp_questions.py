@@ -69,7 +69,7 @@ def _write_form(question: Question) -> Form:
         server=question.server,
         message=(
             f"Its entry in {question.origin.label} lacks a value. "
-            "What you give is kept only until toolchat ends. An empty field counts as empty."
+            "What you give is kept only until toolchat ends. A field may be left empty."
         ),
         schema={
             "type": "object",
