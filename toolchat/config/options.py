@@ -28,6 +28,8 @@ class Options:
     """Each is written as `ToolSource.parse` reads it."""
     python: Path | None = None
     env_file: Path | None = None
+    stubs: Path | None = None
+    request: Path | None = None
     no_builtin: bool = False
     mcp: tuple[Path | InlineServer, ...] = ()
     mcp_folder: Path | None = None

@@ -8,7 +8,7 @@ never rename one.
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple
 
-from toolchat.core.names import dotted_name
+from toolchat.core.names import dotted_name, literal_name
 from toolchat.core.traffic import TrafficLine
 from toolchat.sdk.api import Effect
 
@@ -26,7 +26,12 @@ CallState = Literal[
     "cancelled",
     "skipped",
     "unknown",
+    "passed_on",
 ]
+# Only a tool's result is known to be real. A program's is as that program told it to the model.
+Answerer = Literal["tool", "stub", "user", "program"]
+# The relay asks again by itself after it has denied a program's call.
+Sender = Literal["toolchat", "program", "relay"]
 FAILED_STATES: tuple[CallState, ...] = ("failed", "invalid", "unknown")
 
 
@@ -51,9 +56,13 @@ class Call:
     """If a marker was in a model family's own format, this names it. `arguments` is then JSON."""
     was_in_code: bool = False
     """The marker was in a code block, which was taken for a call and not for an example."""
+    is_literal: bool = False
+    """The tool is declared, or another program's, so `a__b` in its name does not mean `a.b`."""
 
     @property
     def tool(self) -> str:
+        if self.is_literal:
+            return literal_name(self.name, self.namespace)
         return dotted_name(self.name, self.namespace)
 
 
@@ -212,6 +221,19 @@ class RequestSent(Event):
     """The first call in the reply gets this number."""
     body: list[str | tuple[int, int]]
     """The body is new pieces of JSON, and (start, count) runs of the previous request's pieces."""
+    sender: Sender = "toolchat"
+
+
+@dataclass(frozen=True, kw_only=True)
+class RequestLoaded(Event):
+    """From here on, each request is this body of the user's own, with what has happened since."""
+
+    kind = "request_loaded"
+
+    api: str
+    body: str
+    entries: int
+    """The body stands for this many entries at the start of the history."""
 
 
 @dataclass(frozen=True)
@@ -241,6 +263,8 @@ class ReplyEnded(Event):
     seconds: float = 0
     paused: bool = False
     """The server stopped in the middle of its own work, and goes on when it is asked again."""
+    is_quoted: bool = False
+    """It was read from the history in another program's request, so it has no request or stream."""
 
     @property
     def interrupted(self) -> bool:
@@ -324,6 +348,15 @@ class CallRunning(Event):
 
 
 @dataclass(frozen=True)
+class CallPassedOn(Event):
+    """A call has reached a tapped program. Only that program knows whether it ran."""
+
+    kind = "call_passed_on"
+
+    call: int
+
+
+@dataclass(frozen=True)
 class CallEnded(Mended, Event):
     """A call has its result. It has mends only if it was invalid, and so had no CallReady."""
 
@@ -353,6 +386,7 @@ class CallEnded(Mended, Event):
     """An MCP call's frames, log messages and stderr. The model never reads them."""
     did_not_run: bool = False
     """It failed before it reached its tool, so the same call again is no repeat."""
+    answered_by: Answerer = "tool"
 
     @property
     def remarks(self) -> list[str]:
@@ -407,12 +441,14 @@ STORED_EVENTS: tuple[type[Event], ...] = (
     NoteAdded,
     Notice,
     RequestSent,
+    RequestLoaded,
     StreamReceived,
     ReplyEnded,
     CallTyped,
     CallReady,
     CallDecided,
     CallRunning,
+    CallPassedOn,
     CallEnded,
     ToolsLoaded,
     ContextTrimmed,

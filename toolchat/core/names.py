@@ -28,6 +28,13 @@ def flat_name(name: str) -> str:
     return flat or "unnamed"
 
 
+def literal_name(name: str, namespace: str = "") -> str:
+    """Spell a name as its own program does. Only the Responses API can give it a namespace."""
+    if namespace in ("", "functions"):
+        return name
+    return f"{namespace}.{name}"
+
+
 def dotted_name(name: str, namespace: str = "") -> str:
     """Spell a name from the wire as people write it."""
     if "." in name:

@@ -17,6 +17,16 @@ if TYPE_CHECKING:  # The first paint would wait for the whole protocol.
 Json = dict[str, Any]
 
 
+@dataclass(frozen=True)
+class Declaration:
+    """A tool's definition as the user's file or request has it."""
+
+    form: Literal["chat", "responses", "messages", "mcp"]
+    content: Json
+    namespace: str = ""
+    """A request to the Responses API may have put the tool in a namespace."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class ToolSpec:
     """All that is known of a tool without running it."""
@@ -51,6 +61,8 @@ class ToolSpec:
     """A plugin or the user's `effects` declares an effect. Else it is assumed, or from a hint."""
     server_identity: str = ""
     """This is a digest of the command or address of an MCP tool's server."""
+    declaration: Declaration | None = None
+    """A declared tool has no code, and keeps its name as `literal_name` spells it."""
     file: str = ""
     line: int = field(default=0, compare=False)
     """A tool that an edit has moved is the same tool."""

@@ -8,6 +8,7 @@ from toolchat.config.schema import Api, Profile
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.decoder import Decoder
 from toolchat.dialects.definitions import STRICT_REFUSED, is_sent_as_custom
+from toolchat.dialects.parsed import ParsedRequest
 from toolchat.dialects.request import Request
 from toolchat.dialects.strict import strict_problem
 from toolchat.dialects.workarounds import Workaround, find_workaround
@@ -103,6 +104,24 @@ class Dialect(ABC):
     @abstractmethod
     def read_system_prompt(self, body: Json) -> str:
         """Return the system prompt in a recorded body, or nothing. No body may make it raise."""
+
+    def read_request(self, body: Json) -> ParsedRequest:
+        """Read another program's request, or raise RequestError if it is not one of this API.
+
+        What is merely unknown or faulty, such as a call with no result, must not make it raise.
+        """
+        raise NotImplementedError
+
+    def extend_body(self, body: Json, request: Request) -> Json:
+        """Return a copy of another program's body, with the request's entries after its history.
+
+        Nothing else of the request is used but its profile and origin, and nothing else changes.
+        """
+        raise NotImplementedError
+
+    def release_choice(self, body: Json) -> Json:
+        """Return a copy of a body in which `tool_choice` no longer forces a call."""
+        raise NotImplementedError
 
     def read_headers(self, body: Json) -> dict[str, str]:
         """Return what `write_headers` gave for a recorded body. No body may make it raise."""

@@ -99,6 +99,11 @@ class Workspace:
         await self.sessions.close()
 
     @property
+    def parts(self) -> Parts:
+        """These are for the tap, which is a second source of events. No front end uses them."""
+        return self._parts
+
+    @property
     def path(self) -> Path:
         return self.settings.workspace
 
