@@ -5,6 +5,7 @@ import os
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -13,9 +14,14 @@ from toolchat.config.settings import Settings
 from toolchat.core.errors import ConfigError
 from toolchat.util.lifetime import signals
 
+if TYPE_CHECKING:
+    from toolchat.tap.options import TapOptions
 
-def open_chat(settings: Settings, replay: str | None = None) -> None:
-    """Run the chat, or a replay of the session with this id, and exit."""
+
+def open_chat(
+    settings: Settings, tap: "TapOptions | None" = None, *, replay: str | None = None
+) -> None:
+    """Run the chat, a tap, or a replay of the session with this id, and exit."""
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise ConfigError(
             "The chat needs a terminal. In a script or a pipe, use `toolchat run PROMPT`."
@@ -23,7 +29,7 @@ def open_chat(settings: Settings, replay: str | None = None) -> None:
     _tune_process(settings)
     from toolchat.ui.app import ToolchatApp
 
-    app = ToolchatApp(settings, replay=replay)
+    app = ToolchatApp(settings, replay=replay, tap=tap)
     with signals.stopping_with(app.request_exit):
         app.run()
     if app.resumption is not None:

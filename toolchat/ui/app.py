@@ -31,6 +31,7 @@ from toolchat.util.text import visible
 
 if TYPE_CHECKING:
     from toolchat.engine.workspace import Workspace
+    from toolchat.tap.options import TapOptions
     from toolchat.ui.chat.debugger import ChatDebugger
     from toolchat.ui.startup import Chat
 
@@ -76,6 +77,7 @@ class ToolchatApp(TerminalApp):
         settings: Settings,
         *,
         replay: str | None = None,
+        tap: "TapOptions | None" = None,
         open_workspace: WorkspaceOpener | None = None,
     ) -> None:
         """With `replay`, the app plays the session of that id and exits."""
@@ -89,6 +91,7 @@ class ToolchatApp(TerminalApp):
 
         self._settings = settings
         self._replay = replay
+        self._tap_options = tap
         self._debugger: ChatDebugger | None = None
         self._is_exit_requested = False
         self._open_workspace = open_workspace or _open_workspace
