@@ -113,7 +113,7 @@ def _find_python(
 def _take_only_file(
     context: click.Context, parameter: click.Parameter, paths: tuple[Path, ...]
 ) -> Path | None:
-    """Other programs merge several env files, so the last must not win in silence."""
+    """Whoever gives several files expects them merged, so the last must not win in silence."""
     if len(set(paths)) > 1:
         raise click.BadParameter("only one file is read. Join them into one.")
     return paths[0] if paths else None
@@ -226,9 +226,25 @@ tool_options = _combine(
     ),
     click.option("--deny", metavar="RULE", multiple=True, help="Never run. Deny wins."),
 )
+stubs_option = click.option(
+    "--stubs",
+    type=FILE,
+    multiple=True,
+    callback=_take_only_file,
+    help="A TOML file of results to give in place of running tools.",
+)
+request_option = click.option(
+    "--request",
+    type=FILE,
+    multiple=True,
+    callback=_take_only_file,
+    help="Start from your own program's request: a JSON body, or a curl command.",
+)
 chat_options = _combine(
     server_options,
     tool_options,
+    stubs_option,
+    request_option,
     click.option(
         "--ask",
         type=one_of(*get_args(AskLevel)),

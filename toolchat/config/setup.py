@@ -46,6 +46,7 @@ class Setup:
     mcp: tuple[Path | InlineServer, ...] = ()
     python: Path | None = None
     env_file: Path | None = None
+    stubs: Path | None = None
     system: str | None = None
     deny: tuple[str, ...] = ()
     ask: Literal["all"] | None = None

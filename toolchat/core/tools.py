@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import TYPE_CHECKING, Any, Literal
 
-from toolchat.core.names import dotted_name, flat_name, namespace_of
+from toolchat.core.names import dotted_name, flat_name, literal_name, namespace_of
 from toolchat.sdk.api import Effect, Grammar
 from toolchat.sdk.resources import ResourceKind
 
@@ -15,16 +15,23 @@ if TYPE_CHECKING:  # The first paint would wait for the whole protocol.
     from toolchat.sdk.protocol import Skipped
 
 Json = dict[str, Any]
+DeclarationForm = Literal["chat", "responses", "messages", "mcp"]
 
 
 @dataclass(frozen=True)
 class Declaration:
     """A tool's definition as the user's file or request has it."""
 
-    form: Literal["chat", "responses", "messages", "mcp"]
+    form: DeclarationForm
     content: Json
     namespace: str = ""
     """A request to the Responses API may have put the tool in a namespace."""
+
+    @property
+    def fields(self) -> Json:
+        """This part of the content holds the name, the description and the schema."""
+        fields: Json = self.content[self.content["type"]] if self.form == "chat" else self.content
+        return fields
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,11 +78,26 @@ class ToolSpec:
 
     @property
     def namespace(self) -> str:
-        return namespace_of(self.name)
+        """This names the plugin or MCP server. A declared or built-in tool has none."""
+        return "" if self.declaration else namespace_of(self.name)
 
     @property
     def short_name(self) -> str:
+        if self.declaration:
+            return str(self.declaration.fields["name"])
         return self.name.rpartition(".")[2]
+
+    @property
+    def sent_name(self) -> str:
+        """The model knows the tool by this name, where it is not sent in a namespace."""
+        if self.declaration and self.name == self.short_name:
+            return self.name
+        return flat_name(self.name)
+
+    @property
+    def is_builtin(self) -> bool:
+        """toolchat itself supplies the tool, as it does `tool_search` and `result_read`."""
+        return not self.namespace and not self.declaration
 
     @property
     def output_schema(self) -> Any:
@@ -158,12 +180,15 @@ class LoadFault(Enum):
 
 
 def find_tool(tools: Sequence[ToolSpec], name: str, namespace: str = "") -> ToolSpec | None:
-    """Find a tool by any of the three spellings of its name."""
+    """Find a tool by any of the three spellings of its name. A declared tool has only its own."""
+    for spec in tools:
+        if spec.declaration and spec.name == literal_name(name, namespace):
+            return spec
     dotted_spellings = (dotted_name(name, namespace), f"{namespace}.{name}")
     for spec in tools:
-        if spec.name in dotted_spellings:
+        if spec.name in dotted_spellings and not spec.declaration:
             return spec
     for spec in tools:
-        if flat_name(spec.name) == name:
+        if spec.sent_name == name:
             return spec
     return None
