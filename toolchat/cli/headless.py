@@ -69,7 +69,7 @@ async def _open_and_work(settings: Settings, work: Work, approver: Approver | No
         nonlocal workspace
         workspace = await Workspace.open(settings)
         conversation = workspace.new_conversation(approver)
-        return await print_during(work(workspace, conversation), conversation, _print_notice)
+        return await print_during(work(workspace, conversation), conversation, print_notice)
 
     # A signal cancels only this task, so it cannot cut the closing short.
     task = asyncio.create_task(open_and_work())
@@ -91,10 +91,10 @@ async def _close(workspace: "Workspace") -> None:
     await workspace.close()
     with suppress(OSError):
         for event in late_events:
-            _print_notice(event)
+            print_notice(event)
 
 
-def _print_notice(event: ev.Event) -> None:
+def print_notice(event: ev.Event) -> None:
     match event:
         case ev.Notice():
             print_error(event.text)

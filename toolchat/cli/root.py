@@ -11,6 +11,7 @@ from toolchat.cli.doctor import doctor
 from toolchat.cli.options import chat_options, load_settings
 from toolchat.cli.run import run
 from toolchat.cli.sessions import sessions
+from toolchat.cli.tap import tap
 from toolchat.cli.tools import tools
 from toolchat.cli.workspace import trust, undo
 
@@ -20,13 +21,14 @@ Examples:
   toolchat --profile ollama --tools ./tools  your own plugins, on a local server
   toolchat --continue                        go on with this folder's latest session
   git diff | toolchat run "Review this"      one turn, with no UI
+  toolchat tap -- python agent.py            see the calls of your own program
   toolchat tools new crm                     start a plugin
 """
 
 
 @click.group(
     invoke_without_command=True,
-    commands=[auth, doctor, run, sessions, tools, trust, undo],
+    commands=[auth, doctor, run, sessions, tap, tools, trust, undo],
     epilog=_EXAMPLES,
     context_settings={"help_option_names": ["-h", "--help"]},
 )

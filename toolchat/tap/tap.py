@@ -11,6 +11,7 @@ from toolchat.tap.holder import Holder, TapApprover
 from toolchat.tap.options import TapOptions
 from toolchat.tap.recorder import Recorder
 from toolchat.tap.relay.relay import Relay
+from toolchat.tap.upstreams import exempt_relay
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Tap:
         self.options = options
         self._events = Broadcaster()
         parts = workspace.parts
+        self._exemptions = exempt_relay(parts.settings.environment.variables)
         publish = self._events.publish
         self._recorder = Recorder(parts, publish, lambda each: publish(ConversationChanged(each)))
         holder = Holder(parts, self._recorder, approver, publish)
@@ -60,7 +62,7 @@ class Tap:
     @property
     def variables(self) -> dict[str, str]:
         """These environment variables point a program at the relay."""
-        return self._relay.variables
+        return self._relay.variables | self._exemptions
 
     @property
     def request_count(self) -> int:

@@ -8,7 +8,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from types import FrameType
 
 # Supervisors commonly kill ten seconds after they have asked.
@@ -18,8 +18,8 @@ MAX_SECONDS_TO_CLOSE = 30
 _ECHO_SECONDS = 1
 
 _STDERR = 2
-_ENDING_SIGNALS = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM")
-_KEYBOARD_SIGNALS = ("SIGINT", "SIGQUIT")
+ENDING_SIGNALS = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM")
+KEYBOARD_SIGNALS = ("SIGINT", "SIGQUIT")
 
 
 class _Shutdown:
@@ -37,7 +37,7 @@ _shutdown = _Shutdown()
 def catch() -> None:
     """From now on, a signal calls the stoppers, or raises KeyboardInterrupt if there are none."""
     _shutdown.is_catching = True
-    for number in _find_unignored(_ENDING_SIGNALS):
+    for number in _find_unignored(ENDING_SIGNALS):
         signal.signal(number, _handle)
 
 
@@ -61,14 +61,16 @@ def stopping_with(stop: Callable[[], object]) -> Iterator[None]:
         _shutdown.stoppers.remove(stop)
 
 
-@contextmanager
-def leaving_keys_to_child() -> Iterator[None]:
+def leaving_keys_to_child() -> AbstractContextManager[None]:
     """While a child has the terminal, the signals from its keys are meant for it alone."""
     # A child would inherit SIG_IGN, but not a handler.
-    earlier = {
-        number: signal.signal(number, lambda *_: None)
-        for number in _find_unignored(_KEYBOARD_SIGNALS)
-    }
+    return handling(KEYBOARD_SIGNALS, lambda *_: None)
+
+
+@contextmanager
+def handling(names: tuple[str, ...], handle: Callable[[int, object], None]) -> Iterator[None]:
+    """Have these signals call another handler for a while."""
+    earlier = {number: signal.signal(number, handle) for number in _find_unignored(names)}
     try:
         yield
     finally:
