@@ -131,6 +131,8 @@ class ApprovalRequest:
     """The user approved it beside an earlier call, but it is no longer as they saw it."""
     is_typed: bool = False
     """The user started the call, and so expects the question."""
+    is_foreign: bool = False
+    """The call is a tapped program's. It can be passed on, and nothing is known of its effect."""
 
 
 GrantScope = Literal[RuleSource.SESSION_GRANT, RuleSource.WORKSPACE_GRANT]

@@ -91,9 +91,16 @@ class TaskRunner:
             try:
                 return await self._push(screen)
             except asyncio.CancelledError:
-                if self._app.is_running and screen.is_active:
-                    screen.dismiss()
+                if self._app.is_running:
+                    self._close(screen)
                 raise
+
+    def _close(self, screen: Screen[Any]) -> None:
+        """Close a screen, and first those that it has opened, such as a form."""
+        stack = self._app.screen_stack
+        if screen in stack:
+            for each in reversed(stack[stack.index(screen) :]):
+                each.dismiss()
 
     async def is_on_top(self, screen: Screen[Any]) -> bool:
         """Tell whether a screen is on top, once those that waited behind a question have opened."""

@@ -28,13 +28,15 @@ def make_request(
     rules=("lab.send",),
     preview=None,
     edited=False,
+    is_foreign=False,
     **resources,
 ):
     async def revise(text):
         revised = json.loads(text)
         if not revised.get("to"):
             raise CallError("to: Field required")
-        return make_request(revised, rules=(f"lab.send({revised['to']})",), edited=True)
+        rules = (f"lab.send({revised['to']})",)
+        return make_request(revised, rules=rules, edited=True, is_foreign=is_foreign)
 
     if arguments is None:
         arguments = {"to": "ada"}
@@ -47,6 +49,7 @@ def make_request(
         file_digests={},
         revise=revise,
         edited=edited,
+        is_foreign=is_foreign,
     )
 
 

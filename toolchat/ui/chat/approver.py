@@ -59,6 +59,8 @@ class DialogApprover:
 
 
 def _describe_grant(grant: Grant, request: ApprovalRequest) -> str:
+    if request.is_foreign:
+        return f"Allowed {', '.join(grant.rules)} until this tap ends."
     text = f"Allowed {', '.join(grant.rules)} ({grant.scope})"
     wide = request.wide_grant
     if wide is not None and wide.rules == grant.rules:

@@ -29,7 +29,7 @@ def offer_grant(request: ApprovalRequest) -> Grant | None:
 
 
 def offer_wide_grant(request: ApprovalRequest) -> WideGrant | None:
-    if request.wide_grant is None or not _can_show(request.wide_grant.rules):
+    if request.is_foreign or request.wide_grant is None or not _can_show(request.wide_grant.rules):
         return None
     return request.wide_grant
 
@@ -38,13 +38,16 @@ def _can_show(rules: Sequence[str]) -> bool:
     return len(", ".join(rules)) <= MAX_OFFERED_RULE_CHARS
 
 
-def _label_grant(grant: Grant, tool: str) -> list[str]:
+def _label_grant(grant: Grant, request: ApprovalRequest) -> list[str]:
     """Word the choice, at length and then briefly."""
+    tool = request.call.spec.name
     rules = ", ".join(grant.rules)
     if grant.rules == (tool,):
         rules = f"every call of {tool}"
     elif not _can_show(grant.rules):
         rules = f"the {pluralize(len(grant.rules), 'rule')} that you saved"
+    if request.is_foreign:
+        return [f"Pass on, and allow in this tap: {rules}", f"Allow in tap: {rules}"]
     if grant.scope is RuleSource.SESSION_GRANT:
         return [f"Approve, and allow in this session: {rules}", f"Allow in session: {rules}"]
     return [f"Approve, and allow in this workspace for good: {rules}", f"Allow for good: {rules}"]
@@ -134,7 +137,7 @@ class Choices(VerticalGroup):
 
     def show_for_waiting(self, request: ApprovalRequest, grant: Grant | None, width: int) -> None:
         self.deny.show("Deny")
-        self._approve.show("Approve")
+        self._approve.show("Pass on" if request.is_foreign else "Approve")
         self._edit.show("Edit")
         self._explain.show("Deny, say why")
         if grant is None:
@@ -144,7 +147,7 @@ class Choices(VerticalGroup):
             self._rule.show("Change")
             room = self._measure_grant_room(width)
             self._grant.styles.max_width = room
-            self._grant.show_fitting(_label_grant(grant, request.call.spec.name), room)
+            self._grant.show_fitting(_label_grant(grant, request), room)
         wide = offer_wide_grant(request)
         self._wide_grant.show_fitting([""] if wide is None else _label_wide_grant(wide), width)
 

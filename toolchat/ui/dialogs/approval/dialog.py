@@ -28,6 +28,7 @@ from toolchat.ui.dialogs.approval.text import (
     describe_arguments,
     describe_call,
     describe_effect,
+    describe_foreign,
     describe_reason,
 )
 from toolchat.ui.dialogs.dialog import Dialog
@@ -133,15 +134,18 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
     def _show_call(self) -> None:
         entry = self._batch.shown
         request = entry.request
+        is_foreign = self._batch.request.is_foreign
         if request is None:
             remark = f"it asks later, since {entry.problem}" if entry.problem else "previewing…"
-            heading = describe_effect(entry.call, remark)
+            heading = (
+                describe_foreign(remark) if is_foreign else describe_effect(entry.call, remark)
+            )
             self._box.call_view.show_call(describe_arguments(entry.call), None)
         else:
             heading = describe_reason(request)
             blocks = describe_call(request, self._chat.workspace, unfolded=self._is_unfolded)
             self._box.call_view.show_call(blocks, entry)
-        self._box.show_heading(heading, entry.call.spec.effect)
+        self._box.show_heading(heading, "write" if is_foreign else entry.call.spec.effect)
         self._show_surroundings()
 
     def _show_surroundings(self) -> None:
@@ -375,7 +379,7 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
         self._prepare_to_cover()
         request = self._batch.request
         rules = request.verdict.suggested_rules if self._grant is None else self._grant.rules
-        self.app.push_screen(make_rule_editor(request.call.spec.name, rules), self._offer_grant)
+        self.app.push_screen(make_rule_editor(request, rules), self._offer_grant)
 
     def _offer_grant(self, grant: Grant | None) -> None:
         if grant is not None:

@@ -36,8 +36,9 @@ class LaterLine(Block):
         """`known_notes` have been read on a call's page."""
         self.entry = entry
         self._request = entry.request
+        is_irreversible = entry.call.spec.effect == "irreversible" and not waiting.is_foreign
         self._status = make_line(
-            ("irreversible " if entry.call.spec.effect == "irreversible" else "", BAD),
+            ("irreversible " if is_irreversible else "", BAD),
             (_describe_status(entry).rjust(_STATUS_WIDTH), MUTED),
         )
         self._waiting = waiting

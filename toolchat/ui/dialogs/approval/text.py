@@ -36,6 +36,8 @@ def describe_reason(request: ApprovalRequest) -> Content:
         reason = f"edited by you; {reason}"
     if request.has_changed:
         reason = f"it has changed since you approved it; {reason}"
+    if request.is_foreign:
+        return describe_foreign(reason)
     content = describe_effect(request.call, reason)
     if request.preview is not None and request.preview.note:
         content += Content.styled(" · ", "$text-muted")
@@ -47,8 +49,16 @@ def describe_reason(request: ApprovalRequest) -> Content:
 
 def describe_effect(call: ValidatedCall, remark: str) -> Content:
     effect = call.spec.effect
+    return _make_heading(effect, _EFFECT_COLOURS[effect], remark)
+
+
+def describe_foreign(remark: str) -> Content:
+    return _make_heading("held from the program", "$warning", remark)
+
+
+def _make_heading(label: str, colour: str, remark: str) -> Content:
     return Content.assemble(
-        (effect, f"bold {_EFFECT_COLOURS[effect]}"),
+        (label, f"bold {colour}"),
         safe_content(f" · {one_line(remark, MAX_REASON_CHARS)}", "$text-muted"),
     )
 
