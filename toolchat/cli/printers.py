@@ -8,6 +8,7 @@ import click
 
 from toolchat.cli.output import print_error, print_json, print_result
 from toolchat.core import events as ev
+from toolchat.core.result_sources import describe_source
 from toolchat.core.status import StatusEvent
 from toolchat.util.formatting import format_duration
 from toolchat.util.text import one_line, to_json, visible
@@ -29,6 +30,10 @@ class TextPrinter:
             case ev.TextDelta() if self._is_streaming:
                 click.echo(visible(event.text), nl=False)
                 self._streamed.append(event.text)
+            case ev.ReplyEnded(is_quoted=True):
+                self._tools_by_call |= {call.number: call.tool for call in event.calls}
+            case ev.CallEnded(answered_by="program") | ev.CallEnded(state="passed_on"):
+                pass  # It is a part of the request's history.
             case ev.ReplyEnded():
                 self._print_reply(event)
             case ev.CallReady():
@@ -56,7 +61,10 @@ class TextPrinter:
 
     def _print_result(self, ended: ev.CallEnded) -> None:
         tool = self._tools_by_call[ended.call]
-        if ended.state == "done":
+        source = describe_source(ended)
+        if source:
+            print_error(f"≈ {tool}, {source}: {one_line(ended.shown, 100)}")
+        elif ended.state == "done":
             print_error(f"✓ {tool} {format_duration(ended.seconds)}: {one_line(ended.shown, 100)}")
         else:
             print_error(f"✗ {tool} {one_line(ended.shown, 300)}")

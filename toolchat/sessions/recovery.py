@@ -12,6 +12,7 @@ OUTCOME_UNKNOWN = (
     "Check before you repeat it."
 )
 NOT_STARTED = "[error] not run: the turn was interrupted before this call started"
+NO_RESULT_SEEN = "[The call was passed on to the program, which sent no result for it.]"
 INTERRUPTED = ev.TurnEnded("cancelled", "This turn was interrupted.")
 
 
@@ -22,6 +23,7 @@ class OpenEnds:
         self.request: ev.RequestSent | None = None
         self._is_in_turn = False
         self._has_started_by_call: dict[int, bool] = {}
+        self._passed_on: set[int] = set()
         for record in records:
             self._apply(record.event)
 
@@ -36,7 +38,9 @@ class OpenEnds:
                 has_started_by_call[call.number] = False
 
         for number, has_started in has_started_by_call.items():
-            if has_started:
+            if number in self._passed_on:
+                closing.append(ev.CallEnded(number, "passed_on", NO_RESULT_SEEN))
+            elif has_started:
                 closing.append(ev.CallEnded(number, "unknown", OUTCOME_UNKNOWN))
             else:
                 closing.append(ev.CallEnded(number, "cancelled", NOT_STARTED))
@@ -61,6 +65,8 @@ class OpenEnds:
                 self._has_started_by_call[event.call.number] = False
             case ev.CallRunning():
                 self._has_started_by_call[event.call] = True
+            case ev.CallPassedOn():
+                self._passed_on.add(event.call)
             case ev.CallEnded():
                 self._has_started_by_call.pop(event.call, None)
 

@@ -67,6 +67,8 @@ class _Repairer:
         match event:
             case ev.RequestSent() if not self._is_in_turn:
                 self._append(ev.TurnStarted(LOST_MESSAGE))
+            case ev.ReplyEnded(is_quoted=True):
+                self.end_batch()
             case ev.StreamReceived() | ev.ReplyEnded():
                 if not self._has_request or self._reply_position is not None:
                     self.end_batch()

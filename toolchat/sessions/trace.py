@@ -2,36 +2,28 @@
 
 import json
 import shlex
-from bisect import bisect_right
+from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Literal
 
 from toolchat.config.setup import Setup
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
-from toolchat.core.tools import Json
-from toolchat.core.usage_text import describe_cache
-from toolchat.sdk.exact_json import read_json
 from toolchat.sessions.bodies import apply_diff
 from toolchat.sessions.recorded_dialect import dialect_of
 from toolchat.sessions.request_changes import RequestChanges, compare_bodies
 from toolchat.sessions.saved_setup import SetupSaved
 from toolchat.sessions.search import Passage, find_passages, fold
-from toolchat.util.formatting import format_dollars, format_duration
-from toolchat.util.text import to_json
+from toolchat.sessions.steps import (
+    AnyStep,
+    CallStep,
+    MessageStep,
+    RequestStep,
+    Speaker,
+    describe_decision,
+)
 
-Speaker = Literal[
-    "user", "note to the model", "prompt, as the user", "prompt, as the model", "toolchat"
-]
-CallStepState = ev.CallState | Literal["waiting", "running"]
-
-# A shorter wait is not worth a mention, as when one key approves several calls.
-MIN_MENTIONED_WAIT_SECONDS = 1
-MIN_WAIT_IN_MINUTES = 2
-
-MAX_STEP_SECONDS = 1e9
+__all__ = ["AnyStep", "CallStep", "MessageStep", "RequestStep", "Trace", "describe_decision"]
 
 # The gate names whoever decided. These words may be followed by a grant.
 _BY_THE_USER = "the user"
@@ -40,162 +32,6 @@ _PROMPT_SPEAKERS: dict[str, Speaker] = {
     "user": "prompt, as the user",
     "assistant": "prompt, as the model",
 }
-
-
-@dataclass
-class Step:
-    """One row of a session's timeline."""
-
-    position: int
-    """This is the index, in the trace's records, of the one that began the step."""
-    at: float
-
-
-@dataclass
-class MessageStep(Step):
-    """Words that did not come from the model."""
-
-    speaker: Speaker
-    text: str
-    failed: bool = False
-    media: list[ev.Media] = field(default_factory=list)
-
-
-@dataclass
-class RequestStep(Step):
-    """A request, with as much of its reply as has come."""
-
-    number: int
-    """Requests are numbered from 1."""
-    sent: ev.RequestSent
-    chunks: list[tuple[float, str]] = field(default_factory=list)
-    reply: ev.ReplyEnded | None = None
-    setup: Setup | None = None
-
-    @property
-    def failed(self) -> bool:
-        return self.reply is not None and self.reply.ending in ("failed", "cut", "refused")
-
-    @property
-    def seconds(self) -> float:
-        if self.reply is None:
-            return 0
-        return _make_plausible(self.reply.seconds)
-
-    @property
-    def summary(self) -> str:
-        """This line names the model and the API, and says what the reply took."""
-        parts = [self.sent.model, self.sent.api]
-        if self.reply:
-            parts += _describe_reply(self.reply)
-        return " · ".join(parts)
-
-    def decode_deltas(self) -> list[tuple[float, ev.Event]]:
-        """Decode the recorded stream again. Each event comes with its seconds since the request."""
-        decoder = dialect_of(self.sent).new_decoder(self.sent.first_call)
-        deltas = []
-        for seconds, lines in self.chunks:
-            deltas += [(seconds, event) for event in decoder.feed(lines)]
-        deltas += [(self.seconds, event) for event in decoder.close()]
-        return deltas
-
-
-@dataclass
-class CallStep(Step):
-    """A call, with as much as has become of it."""
-
-    call: ev.Call
-    request: RequestStep | None
-    """A call that the user typed has no request."""
-    ready: ev.CallReady | None = None
-    decided: ev.CallDecided | None = None
-    running: ev.CallRunning | None = None
-    ended: ev.CallEnded | None = None
-    waited: float = 0
-    """The user took this many seconds to decide on it."""
-    made_at: float = 0
-    """`at` moves on to when the call was decided, while this stays."""
-    ended_at: float = 0
-
-    @property
-    def failed(self) -> bool:
-        return self.state in ev.FAILED_STATES
-
-    @property
-    def seconds(self) -> float:
-        if self.ended is None:
-            return 0
-        return _make_plausible(self.ended.seconds)
-
-    @property
-    def state(self) -> CallStepState:
-        if self.ended:
-            return self.ended.state
-        if self.decided:
-            return "running"
-        return "waiting"
-
-    @property
-    def tool(self) -> str:
-        if self.ready:
-            return self.ready.tool
-        return self.call.tool
-
-    @property
-    def arguments(self) -> str:
-        """These are the arguments that ran, or that would have."""
-        if self.decided and self.decided.edited is not None:
-            return to_json(self.decided.edited)
-        if self.ready:
-            return to_json(self.ready.arguments)
-        return self.call.arguments
-
-    @property
-    def values(self) -> Json | None:
-        """These are the same arguments, parsed. They are None if they are no JSON object."""
-        if self.decided and self.decided.edited is not None:
-            return self.decided.edited
-        if self.ready:
-            return self.ready.arguments
-        with suppress(ValueError, RecursionError):
-            parsed = read_json(self.call.arguments)
-            if isinstance(parsed, dict):
-                return parsed
-        return None
-
-    @property
-    def remarks(self) -> list[str]:
-        """These lines say what was forgiven in the call, its tool's schema and its result."""
-        remarks = []
-        for event in filter(None, (self.ready, self.ended)):
-            remarks += event.remarks + event.schema_remarks
-        return remarks
-
-    @property
-    def summary(self) -> str:
-        """This line gives the call's state, effect and time, and who decided on it."""
-        parts = [self.state.replace("_", " ")]
-        if self.ready:
-            parts.append(self.ready.effect)
-        if self.seconds:
-            parts.append(format_duration(self.seconds))
-        if self.decided:
-            parts.append(describe_decision(self.decided))
-        if self.wait_summary:
-            parts.append(self.wait_summary)
-        return " · ".join(parts)
-
-    @property
-    def wait_summary(self) -> str:
-        """These words say how long the user took to decide. They are empty if that was no time."""
-        if self.waited < MIN_MENTIONED_WAIT_SECONDS:
-            return ""
-        if self.waited < MIN_WAIT_IN_MINUTES * 60:
-            return f"waited {self.waited:.0f} s"
-        return f"waited {self.waited / 60:,.0f} min"
-
-
-AnyStep = MessageStep | RequestStep | CallStep
 
 
 class _WaitClock:
@@ -258,10 +94,14 @@ class Trace:
     def _find_owner(self, position: int, passage: Passage) -> AnyStep | None:
         if passage.call is not None:
             return self.find_call(passage.call)
-        is_reply = isinstance(self.records[position].event, ev.ReplyEnded)
+        event = self.records[position].event
+        is_reply = isinstance(event, ev.ReplyEnded) and not event.is_quoted
         steps: Sequence[AnyStep] = self.requests if is_reply else self.steps
-        count = bisect_right(steps, position, key=lambda step: step.position)
-        return steps[count - 1] if count else None
+        # A quoted reply's words have the same position as its calls, and come before them.
+        first = bisect_left(steps, position, key=lambda step: step.position)
+        if first < len(steps) and steps[first].position == position:
+            return steps[first]
+        return steps[first - 1] if first else None
 
     def body(self, request: RequestStep) -> str:
         """Rebuild exactly what was sent, or raise ToolchatError if damage prevents that."""
@@ -332,15 +172,25 @@ class Trace:
                 self.steps.append(request)
             case ev.StreamReceived() if self.requests:
                 self.requests[-1].chunks += event.chunks
+            case ev.ReplyEnded(is_quoted=True):
+                self._add_quoted_reply(position, at, event)
             case ev.ReplyEnded() if self.requests:
                 self.requests[-1].reply = event
                 for call in event.calls:
                     self._add_call(CallStep(position, at, call, self.requests[-1]))
             case ev.CallTyped():
                 self._add_call(CallStep(position, at, event.call, request=None))
+            case ev.CallPassedOn() if event.call in self._calls:
+                self._calls[event.call].was_passed_on = True
             case ev.CallReady() | ev.CallDecided() | ev.CallRunning() | ev.CallEnded():
                 if event.call in self._calls:
                     self._update_call(self._calls[event.call], at, event)
+
+    def _add_quoted_reply(self, position: int, at: float, reply: ev.ReplyEnded) -> None:
+        if reply.text:
+            self.steps.append(MessageStep(position, at, "model, as quoted", reply.text))
+        for call in reply.calls:
+            self._add_call(CallStep(position, at, call, request=None, is_quoted=True))
 
     def _update_call(self, step: CallStep, at: float, event: ev.Event) -> None:
         """On the timeline a call begins once it is decided, not while it waits for that."""
@@ -373,30 +223,3 @@ class Trace:
         step.made_at = step.at
         self._calls[step.call.number] = step
         self.steps.append(step)
-
-
-def _make_plausible(seconds: float) -> float:
-    """An imported duration can be negative, infinite or NaN, which no scale can hold."""
-    return min(seconds, MAX_STEP_SECONDS) if seconds > 0 else 0
-
-
-def _describe_reply(reply: ev.ReplyEnded) -> list[str]:
-    parts = [format_duration(reply.seconds)]
-    if reply.first_token_seconds is not None:
-        parts.append(f"first token {format_duration(reply.first_token_seconds)}")
-    usage = reply.usage
-    if usage:
-        parts.append(f"{usage.input:,} in ({describe_cache(usage)}), {usage.output:,} out")
-        if usage.cost is not None:
-            parts.append(format_dollars(usage.cost))
-    if reply.ending != "complete":
-        parts.append(reply.ending)
-    return parts
-
-
-def describe_decision(decided: ev.CallDecided) -> str:
-    if not decided.approved:
-        return f"denied by {decided.by}"
-    if decided.edited is None:
-        return f"approved by {decided.by}"
-    return f"edited and approved by {decided.by}"

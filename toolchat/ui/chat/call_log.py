@@ -75,6 +75,10 @@ class CallLog:
                 call = self._edit(event.call)
                 call.state = "running"
                 call.diff = event.diff
+            case ev.CallPassedOn():
+                call = self._edit(event.call)
+                call.state = "passed_on"
+                call.was_passed_on = True
             case ev.CallProgress():
                 self._edit(event.call).progress = event
             case CallOutput():

@@ -2,13 +2,14 @@
 
 from functools import partial
 
+from toolchat.core.result_sources import describe_source
 from toolchat.core.traffic import TrafficLine
 from toolchat.core.traffic_text import write_offset, write_output, write_traffic
 from toolchat.ui.dialogs.pager import Page, Pager
 from toolchat.ui.render.ansi import strip_colours
 from toolchat.ui.render.block import Block
 from toolchat.ui.render.call_facts import CallFacts
-from toolchat.ui.render.call_states import STATE_STYLES
+from toolchat.ui.render.call_states import choose_style
 from toolchat.ui.render.call_summary import main_argument
 from toolchat.ui.render.diff import diff_blocks
 from toolchat.ui.render.fields import field_blocks
@@ -49,7 +50,7 @@ class CallPager(Pager):
 
 def _make_title(call: CallFacts) -> str:
     number = "" if call.number is None else f"{call.number} "
-    shape = STATE_STYLES[call.state].shape
+    shape = choose_style(call.state, call.ended).shape
     return f"{number}{shape} {call.name} {main_argument(call.arguments)}"
 
 
@@ -65,7 +66,8 @@ def list_pages(call: CallFacts) -> list[Page]:
         pages.append(Page("Output so far", partial(_describe_output, call), so_far, follows=True))
     elif call.output:
         text, make_blocks = call.format_output()
-        pages.append(Page("Result", partial(make_blocks, text), output, follows=call.has_failed))
+        title = describe_source(call.ended).capitalize() or "Result"
+        pages.append(Page(title, partial(make_blocks, text), output, follows=call.has_failed))
 
     ended = call.ended
     if ended is not None and ended.debug:

@@ -34,6 +34,7 @@ class CallFacts:
     valid_arguments: Json | None = None
     notes: list[str] = field(default_factory=list)
     approved_by: str = ""
+    was_passed_on: bool = False
     was_edited: bool = False
     was_mended: bool = False
     diff: str = ""
@@ -65,7 +66,7 @@ class CallFacts:
 
     @property
     def is_under_way(self) -> bool:
-        return self.state in ("streaming", "waiting", "running")
+        return self.ended is None and self.state not in ("hosted", "not_run")
 
     @property
     def has_failed(self) -> bool:
@@ -107,6 +108,8 @@ class CallFacts:
         """This is the result, or the latest output of a call that has none yet."""
         if self.ended is None:
             return "" if self.progress is None else self.progress.text
+        if self.state == "passed_on":  # What stands in for its result is only for a model.
+            return ""
         result = without_edit_note(self.ended.result) if self.was_edited else self.ended.result
         return result if self.state == "done" else result.removeprefix("[error] ")
 

@@ -4,9 +4,10 @@ from rich.cells import cell_len
 from rich.text import Text
 from textual.strip import Strip
 
+from toolchat.core.result_sources import mark_made_up
 from toolchat.ui.render.block import Block
 from toolchat.ui.render.call_facts import CallFacts
-from toolchat.ui.render.call_states import STATE_STYLES
+from toolchat.ui.render.call_states import choose_style
 from toolchat.ui.render.call_summary import (
     MAX_ARGUMENT_CHARS,
     describe_outcome,
@@ -110,7 +111,7 @@ class CallLine(Block):
 
 def _draw_start(card: CallCard, name_column: int) -> Text:
     call = card.call
-    style = STATE_STYLES[call.state]
+    style = choose_style(call.state, call.ended)
     number = "" if call.number is None else str(call.number)
     if card.is_selected:
         cursor = (f"▸{number:>2}", f"bold reverse {ACCENT}")
@@ -126,6 +127,9 @@ def _draw_status(call: CallFacts, room: int) -> Text:
     mark = _MENDED_MARK if call.was_mended else ""
     if call.ended is not None and call.ended.faults:
         mark += _FAULT_MARK
+    made_up = mark_made_up(call.ended)
+    if made_up:
+        mark += f"{made_up} · "
     room = max(room - len(mark) - _MIN_ARGUMENT_CELLS - len("  "), _MIN_STATUS_CELLS)
     if cell_len(status) > room:
         head = _take_cells(status, room - _KEPT_END_CHARS - 1)
@@ -134,7 +138,7 @@ def _draw_status(call: CallFacts, room: int) -> Text:
 
 
 def _describe_status(call: CallFacts) -> Styled:
-    style = STATE_STYLES[call.state]
+    style = choose_style(call.state, call.ended)
     if call.state == "streaming" and call.index is not None:
         return (f"index {call.index}", style.colour)
     if call.ended is None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from textual.strip import Strip
 
 from toolchat.core.events import CallEnded
+from toolchat.core.result_sources import describe_source
 from toolchat.core.tools import Json
 from toolchat.core.traffic_text import summarize_frames, write_output
 from toolchat.ui.render.call_facts import CallFacts
@@ -36,6 +37,9 @@ def draw_body(call: CallFacts, width: int, max_rows: int, *, hides_main: bool) -
     if call.shows_diff:
         yield from _draw_changes(call, width, max_rows)
     elif call.output.strip():
+        source_words = describe_source(call.ended)
+        if source_words:
+            yield _draw_muted(f"{source_words}:", width)
         yield from _draw_output(call, width, max_rows)
     if call.printed.text.strip():
         yield from _draw_printed(call.printed.text, width, max_rows, call.printed.lines_above)
@@ -46,7 +50,11 @@ def draw_body(call: CallFacts, width: int, max_rows: int, *, hides_main: bool) -
 
 def draw_remarks(call: CallFacts, width: int) -> Iterator[Strip]:
     """Say what a call could do, and who let it run."""
-    if call.effect is None:
+    if call.was_passed_on:
+        approval = f" · approved: {call.approved_by}" if call.approved_by else ""
+        yield _draw_muted(f"passed on{approval}", width)
+        return
+    if call.effect is None or describe_source(call.ended):
         return
     remarks = []
     if call.ended is not None and call.ended.seconds:

@@ -8,7 +8,7 @@ from toolchat.core.traffic_text import write_output
 from toolchat.sessions.trace import CallStep
 from toolchat.ui.render.ansi import strip_colours
 from toolchat.ui.render.block import Block
-from toolchat.ui.render.call_states import STATE_STYLES
+from toolchat.ui.render.call_states import choose_style
 from toolchat.ui.render.diff import diff_blocks
 from toolchat.ui.render.fields import field_blocks
 from toolchat.ui.render.results import result_blocks
@@ -45,7 +45,7 @@ def list_call_pages(step: CallStep) -> list[Page]:
 
 
 def describe_call(step: CallStep) -> list[Block]:
-    style = STATE_STYLES[step.state]
+    style = choose_style(step.state, step.ended)
     prefix = (f"{style.shape} ", style.colour)
     blocks = wrapped_blocks(f"{step.tool} · {step.summary}", prefix=prefix)
     if step.ended is not None:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from toolchat.core.result_sources import mark_made_up
 from toolchat.sessions.trace import AnyStep, CallStep, MessageStep, RequestStep
-from toolchat.ui.render.call_states import STATE_STYLES
+from toolchat.ui.render.call_states import STATE_STYLES, choose_style
 from toolchat.ui.render.call_summary import describe_outcome, main_argument
 from toolchat.ui.render.line import align_ends, make_line
 from toolchat.ui.screens.waterfall import Span, lay_out_waterfall
@@ -46,7 +47,7 @@ class Timeline:
         return align_ends(left, self._draw_timing(step, colour, width), width)
 
     def _draw_call(self, step: CallStep, width: int) -> Text:
-        style = STATE_STYLES[step.state]
+        style = choose_style(step.state, step.ended)
         left = make_line(
             (f"   {step.call.number:>{self._number_width}} ", MUTED),
             (f"{style.shape} ", style.colour),
@@ -80,7 +81,7 @@ def _describe_arguments(step: CallStep) -> str:
 def _describe_state(step: CallStep) -> str:
     if step.ended is None:
         return STATE_STYLES[step.state].label
-    return describe_outcome(step.ended)
+    return " · ".join(filter(None, [mark_made_up(step.ended), describe_outcome(step.ended)]))
 
 
 def _describe_reply(step: RequestStep) -> str:
