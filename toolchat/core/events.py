@@ -237,6 +237,17 @@ class RequestLoaded(Event):
 
 
 @dataclass(frozen=True)
+class ToolDescribed(Event):
+    """The user has given a tool of their own request another description."""
+
+    kind = "tool_described"
+
+    tool: str
+    description: str | None
+    """With None, the request's own holds again."""
+
+
+@dataclass(frozen=True)
 class StreamReceived(Event):
     kind = "stream_received"
 
@@ -442,6 +453,7 @@ STORED_EVENTS: tuple[type[Event], ...] = (
     Notice,
     RequestSent,
     RequestLoaded,
+    ToolDescribed,
     StreamReceived,
     ReplyEnded,
     CallTyped,
