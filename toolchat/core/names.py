@@ -28,6 +28,11 @@ def flat_name(name: str) -> str:
     return flat or "unnamed"
 
 
+def plain_name(name: str) -> str:
+    """Spell a declared tool's name so that it can stand in a text marker."""
+    return re.sub(r"[^\w.\-]", "_", name)
+
+
 def literal_name(name: str, namespace: str = "") -> str:
     """Spell a name as its own program does. Only the Responses API can give it a namespace."""
     if namespace in ("", "functions"):

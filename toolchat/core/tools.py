@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from typing import TYPE_CHECKING, Any, Literal
 
-from toolchat.core.names import dotted_name, flat_name, literal_name, namespace_of
+from toolchat.core.names import dotted_name, flat_name, literal_name, namespace_of, plain_name
 from toolchat.sdk.api import Effect, Grammar
 from toolchat.sdk.resources import ResourceKind
 
@@ -26,6 +26,10 @@ class Declaration:
     content: Json
     namespace: str = ""
     """A request to the Responses API may have put the tool in a namespace."""
+
+    def is_in(self, form: DeclarationForm) -> bool:
+        """Say whether the content can be sent as it is, at the top of that API's list of tools."""
+        return self.form == form and not self.namespace
 
     @property
     def fields(self) -> Json:
@@ -132,12 +136,12 @@ class ToolSpec:
 
 @dataclass(frozen=True, kw_only=True)
 class Namespace:
-    """One plugin or MCP server, as it is at one moment."""
+    """One plugin, MCP server or file of declared tools, as it is at one moment."""
 
     name: str
-    kind: Literal["shipped", "plugin", "mcp"]
+    kind: Literal["shipped", "plugin", "mcp", "declared"]
     source: str
-    """The source is a plugin's path, or `MCP: ` and a server's command or address."""
+    """The source is a file's path, or `MCP: ` and a server's command or address."""
     state: Literal["loading", "ready", "failed"] = "loading"
     description: str = ""
     instructions: str = ""
@@ -189,6 +193,6 @@ def find_tool(tools: Sequence[ToolSpec], name: str, namespace: str = "") -> Tool
         if spec.name in dotted_spellings and not spec.declaration:
             return spec
     for spec in tools:
-        if spec.sent_name == name:
+        if spec.sent_name == name or (spec.declaration and plain_name(spec.name) == name):
             return spec
     return None

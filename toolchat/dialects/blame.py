@@ -151,12 +151,12 @@ def find_blamed_tools(
     if named:
         return named
     flat_names = {_name_at(position, sent_tools) for position in _POSITION.finditer(error_text)}
-    return [spec for spec in specs if flat_name(spec.name) in flat_names]
+    return [spec for spec in specs if spec.sent_name in flat_names]
 
 
 def _find_named(error_text: str, specs: Sequence[ToolSpec]) -> list[ToolSpec]:
     quoted = set(_NAMED_FUNCTION.findall(error_text))
-    named = [spec for spec in specs if flat_name(spec.name) in quoted or spec.name in quoted]
+    named = [spec for spec in specs if spec.sent_name in quoted or spec.name in quoted]
     if named:
         return named
 
@@ -167,7 +167,7 @@ def _find_named(error_text: str, specs: Sequence[ToolSpec]) -> list[ToolSpec]:
 
     # An error that has several names may only be repeating the request.
     words = set(_WORD.findall(error_text))
-    mentioned = [spec for spec in specs if flat_name(spec.name) in words]
+    mentioned = [spec for spec in specs if spec.sent_name in words]
     if len(mentioned) == 1:
         return mentioned
     return []

@@ -1,7 +1,7 @@
 """Turns the lines of a reply into live events, and at last into one ReplyEnded."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, ClassVar
 
 from toolchat.core import events as ev
@@ -31,6 +31,10 @@ class Decoder(ABC):
         self._draft = draft
         self._parser = EventParser()
         self._first_event: Json | None = None
+
+    def read_literally(self, names: Collection[str] | None = None) -> None:
+        """Take these tools' names as they are written, or else all. Call it before `feed`."""
+        self._draft.is_literal = lambda name: names is None or name in names
 
     def feed(self, lines: str) -> list[ev.Event]:
         """Read whole lines. A fault ends the reply without raising, so what came before is kept."""

@@ -2,11 +2,12 @@
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import islice, pairwise
 
 from toolchat.core import events as ev
-from toolchat.core.names import dotted_name
+from toolchat.core.names import dotted_name, literal_name
 from toolchat.core.tools import Json
 from toolchat.dialects.arguments import ArgumentsError, is_whole_object, parse_object
 from toolchat.dialects.errors import StreamError
@@ -57,6 +58,8 @@ class ReplyDraft:
         self.problem = ""
         self.usage: ev.Usage | None = None
         self.hosted: list[tuple[str, str]] = []
+        self.is_literal: Callable[[str], bool] = lambda name: False
+        """This says whether a name, as `literal_name` spells it, is to stay so."""
         self._next_call_number = first_call
         self._reads_markers = reads_markers
         self._scanner = TagScanner(self, reads_markers=reads_markers)
@@ -107,7 +110,9 @@ class ReplyDraft:
 
     def name_call(self, call: CallDraft, name: str) -> None:
         call.name = repair_surrogates(name)[:MAX_CALL_NAME_CHARS]
-        tool = dotted_name(call.name, call.namespace)
+        tool = literal_name(call.name, call.namespace)
+        if not self.is_literal(tool):
+            tool = dotted_name(call.name, call.namespace)
         self._events.append(ev.CallStarted(call.number, call.index, tool))
 
     def add_arguments(self, call: CallDraft, delta: object) -> None:
@@ -256,6 +261,7 @@ class ReplyDraft:
             opaque=call.opaque,
             written_as=call.written_as.name if call.written_as else "",
             was_in_code=call.was_in_code,
+            is_literal=self.is_literal(literal_name(call.name, call.namespace)),
         )
 
     def _may_be_cut(self, style: ev.CallStyle, arguments: str) -> bool:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from toolchat.core.names import flat_name
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.definitions import describe_function
 from toolchat.sdk.api import Effect
@@ -15,8 +14,10 @@ _ANNOTATIONS: Mapping[Effect, Json] = {
 
 
 def define_for_mcp(spec: ToolSpec) -> Json:
+    if spec.declaration and spec.declaration.is_in("mcp"):
+        return spec.declaration.content
     return {
-        "name": flat_name(spec.name),
+        "name": spec.sent_name,
         "description": describe_function(spec),
         "inputSchema": spec.checked_parameters,
         "annotations": _ANNOTATIONS[spec.effect],

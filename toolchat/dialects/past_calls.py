@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from toolchat.core import events as ev
 from toolchat.core.history import Round
 from toolchat.core.loose_names import resolve_name
+from toolchat.core.names import flat_name
 from toolchat.dialects.arguments import is_whole_object
 from toolchat.dialects.ids import short_id
 from toolchat.dialects.media import keep_sendable
@@ -35,6 +36,19 @@ class PastCall:
     @property
     def tool(self) -> str:
         return self.original.tool
+
+    @property
+    def sent_name(self) -> str:
+        """This is the whole name, for a call that is written with no namespace."""
+        if self.original.is_literal and self.tool == self.original.name:
+            return self.own_name
+        return flat_name(self.tool)
+
+    @property
+    def own_name(self) -> str:
+        """This is the name alone, for a call that goes back to its server as it came."""
+        name = self.original.name
+        return name if self.original.is_literal and name else flat_name(name)
 
 
 class CallPreparer:
@@ -80,6 +94,10 @@ class CallPreparer:
         named = resolve_name(self._request.tools, call.name, call.namespace)
         if named is None or not named.mend:
             return call
+        declaration = named.spec.declaration
+        if declaration is not None:
+            name = named.spec.short_name
+            return replace(call, name=name, namespace=declaration.namespace, is_literal=True)
         if call.namespace == named.spec.namespace:
             return replace(call, name=named.spec.short_name)
         return replace(call, name=named.spec.name, namespace="")

@@ -1,7 +1,8 @@
 """Connects one session's calls to the gate, and the gate to the toolsets that answer them."""
 
-from collections.abc import Sequence
-from contextlib import AbstractAsyncContextManager
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from toolchat.core.approval import Approver
@@ -17,6 +18,8 @@ from toolchat.gate.parts import Gate
 from toolchat.sdk.api import Preview
 from toolchat.sessions.log import SessionLog
 from toolchat.toolsets.catalog import Catalog
+from toolchat.toolsets.declared.real_tools import find_real_tool
+from toolchat.toolsets.declared.toolset import DeclaredToolset, prepare_tool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +31,8 @@ class Dispatcher:
     session: SessionLog
     grants: Grants
     approver: Approver | None
+    declared: Sequence[ToolSpec] | None = None
+    """These are the tools of a request of the user's own. Only they can then be called."""
 
     async def answer(
         self,
@@ -48,7 +53,7 @@ class Dispatcher:
         builtin = BuiltinToolset(self.session, searchable, descriptions)
         batch = Batch(
             gate=self.gate,
-            source=_ToolRouter(self.catalog, builtin),
+            source=_ToolRouter(self.catalog, builtin, self.declared),
             session=self.session,
             grants=self.grants,
             approver=self.approver,
@@ -62,16 +67,28 @@ class Dispatcher:
 class _ToolRouter:
     """The gate's `ToolSource`. It hands each call to the toolset of its namespace."""
 
-    def __init__(self, catalog: Catalog, builtin: BuiltinToolset) -> None:
+    def __init__(
+        self, catalog: Catalog, builtin: BuiltinToolset, declared: Sequence[ToolSpec] | None
+    ) -> None:
         self._catalog = catalog
         self._builtin = builtin
+        self._declared = declared
 
     @property
     def tools(self) -> list[ToolSpec]:
+        if self._declared is not None:
+            return list(self._declared)
         return [*self._catalog.tools, *BUILTIN_TOOLS]
 
-    def in_use(self) -> AbstractAsyncContextManager[None]:
-        return self._catalog.in_use()
+    def find_real_tool(self, declared: ToolSpec) -> ToolSpec | None:
+        return find_real_tool(declared, self._catalog.namespaces)
+
+    @asynccontextmanager
+    async def in_use(self) -> AsyncIterator[None]:
+        async with self._catalog.in_use():
+            if self._declared:
+                self._declared = await asyncio.to_thread(list, map(prepare_tool, self._declared))
+            yield
 
     async def validate(self, spec: ToolSpec, arguments: Json) -> ValidatedCall:
         return await self._toolset_of(spec).validate(spec, arguments)
@@ -89,6 +106,8 @@ class _ToolRouter:
             return await self._toolset_of(call.spec).run(call, context, on_progress)
 
     def _toolset_of(self, spec: ToolSpec) -> Toolset:
-        if not spec.namespace:
+        if spec.declaration:
+            return DeclaredToolset()
+        if spec.is_builtin:
             return self._builtin
         return self._catalog.toolset(spec.namespace)

@@ -17,6 +17,7 @@ def new_typed_call(number: int, name: str, arguments: str, tools: Sequence[ToolS
         name=name,
         arguments=arguments,
         style="custom" if is_bare_text else "json",
+        is_literal=spec is not None and spec.declaration is not None,
     )
 
 

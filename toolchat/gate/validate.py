@@ -8,7 +8,7 @@ from toolchat.core.controls import ToolControls
 from toolchat.core.errors import CallError
 from toolchat.core.events import Call, CallReady
 from toolchat.core.loose_names import NamedTool
-from toolchat.core.names import RESULT_READ, flat_name
+from toolchat.core.names import RESULT_READ
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.core.toolset import ValidatedCall, Validator
 from toolchat.dialects.arguments import read_arguments
@@ -106,7 +106,8 @@ def unknown_tool_error(call: Call, enabled: Sequence[ToolSpec], *, flat_names: b
 
     suggested = near_names or names[:_MAX_LISTED_NAMES]
     if flat_names:
-        suggested = [flat_name(name) for name in suggested]
+        sent_names = {spec.name: spec.sent_name for spec in enabled}
+        suggested = [sent_names[name] for name in suggested]
     listed = ", ".join(suggested) or "none"
 
     problem = f"there is no tool {one_line(call.name, 64)!r}."

@@ -2,9 +2,9 @@ import pytest
 from mcp.types import CallToolResult
 
 from toolchat.core.tools import ToolSpec
-from toolchat.toolsets.mcp import validation
 from toolchat.toolsets.mcp.output_schema import find_output_faults
 from toolchat.toolsets.mcp.results import convert_result
+from toolchat.toolsets.schemas import validation
 
 COUNT = {"type": "object", "properties": {"count": {"type": "integer"}}, "required": ["count"]}
 BREAKS = "The result breaks its outputSchema at "

@@ -5,9 +5,8 @@ import pytest
 from toolchat.config.schema import McpServer
 from toolchat.core.errors import CallError
 from toolchat.core.tools import ToolSpec
-from toolchat.toolsets.mcp import validation
 from toolchat.toolsets.mcp.toolset import McpToolset
-from toolchat.toolsets.schemas import mend_schema
+from toolchat.toolsets.schemas import mend_schema, validation
 
 SCHEMA = {"type": "object", "properties": {"a": {"type": "integer"}}, "required": ["a"]}
 

@@ -2,7 +2,6 @@
 
 from toolchat.core import events as ev
 from toolchat.core.history import UserMessage
-from toolchat.core.names import flat_name
 from toolchat.core.tools import Json
 from toolchat.dialects.media import data_url, keep_sendable
 from toolchat.dialects.past_calls import CallPreparer, PastCall
@@ -95,7 +94,7 @@ class MessageWriter:
 
 
 def _write_call(call: PastCall, *, with_opaque: bool) -> Json:
-    name = flat_name(call.tool)
+    name = call.sent_name
     written: Json = {"id": call.id}
     if call.is_custom:
         written["type"] = "custom"

@@ -3,14 +3,15 @@
 from dataclasses import asdict
 
 from toolchat.config.schema import Profile
-from toolchat.core.names import flat_name
 from toolchat.core.tools import Json, ToolSpec
-from toolchat.dialects.definitions import function_fields, is_sent_as_custom, tool_type
+from toolchat.dialects.definitions import function_fields, is_sent_as_custom
 from toolchat.dialects.request import Request
 
 
 def write_tool(spec: ToolSpec, profile: Profile) -> Json:
-    name = flat_name(spec.name)
+    if spec.declaration and spec.declaration.is_in("chat"):
+        return spec.declaration.content
+    name = spec.sent_name
     if not is_sent_as_custom(spec, profile):
         return {"type": "function", "function": {"name": name, **function_fields(spec, profile)}}
 
@@ -35,5 +36,5 @@ def write_tool_choice(request: Request) -> Json | str:
 
 
 def _refer_to(spec: ToolSpec, profile: Profile) -> Json:
-    kind = tool_type(spec, profile)
-    return {"type": kind, kind: {"name": flat_name(spec.name)}}
+    kind = write_tool(spec, profile)["type"]
+    return {"type": kind, kind: {"name": spec.sent_name}}

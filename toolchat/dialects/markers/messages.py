@@ -1,6 +1,7 @@
 """Writes a history's calls and results as markers in the text of messages."""
 
 from toolchat.core import events as ev
+from toolchat.core.names import plain_name
 from toolchat.core.tools import Json
 from toolchat.dialects.chat.messages import MessageWriter
 from toolchat.dialects.past_calls import PastCall
@@ -9,7 +10,7 @@ from toolchat.util.text import to_json
 
 class MarkerMessageWriter(MessageWriter):
     def _write_reply(self, reply: ev.ReplyEnded, calls: list[PastCall]) -> Json:
-        lines = [write_call(call.tool, call.json_arguments) for call in calls]
+        lines = [write_call(_name(call), call.json_arguments) for call in calls]
         text = reply.text.strip()
         if text:
             lines.insert(0, text)
@@ -37,6 +38,10 @@ def _to_parts(content: str | list[Json]) -> list[Json]:
     return content
 
 
+def _name(call: PastCall) -> str:
+    return plain_name(call.tool) if call.original.is_literal else call.tool
+
+
 def write_call(tool: str, json_arguments: str) -> str:
     return f"<tool>{tool}({json_arguments})</tool>"
 
@@ -44,4 +49,4 @@ def write_call(tool: str, json_arguments: str) -> str:
 def _write_result(call: PastCall) -> str:
     # A result that could close its own tag could go on to pose as the user.
     escaped = call.result_text.replace("</tool_result", "<\\/tool_result")
-    return f"<tool_result name={to_json(call.tool)}>\n{escaped}\n</tool_result>"
+    return f"<tool_result name={to_json(_name(call))}>\n{escaped}\n</tool_result>"

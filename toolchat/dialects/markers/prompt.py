@@ -2,6 +2,7 @@
 
 import re
 
+from toolchat.core.names import plain_name
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.definitions import describe_function
 from toolchat.dialects.markers.messages import write_call
@@ -45,7 +46,7 @@ def _describe_controls(request: Request) -> list[str]:
     forced = request.forced_tool
     mode = request.controls.choice.mode
     if forced is not None:
-        sentences.append(f"You must call {forced.name} in this reply.")
+        sentences.append(f"You must call {plain_name(forced.name)} in this reply.")
     elif mode == "required":
         sentences.append("You must call a tool in this reply.")
     elif mode == "none":
@@ -59,7 +60,7 @@ def _describe_controls(request: Request) -> list[str]:
 def describe_tool(spec: ToolSpec) -> str:
     parameters = spec.parameters
     required = parameters.get("required", [])
-    lines = [f"{spec.name}: {describe_function(spec)}"]
+    lines = [f"{plain_name(spec.name)}: {describe_function(spec)}"]
     if parameters.get("description"):
         lines.append(parameters["description"])
     for name, schema in parameters.get("properties", {}).items():
@@ -67,7 +68,7 @@ def describe_tool(spec: ToolSpec) -> str:
     if parameters.get("$defs"):
         lines.append(f"$defs: {to_json(parameters['$defs'])}")
 
-    example = write_call(spec.name, to_json(_make_example_object(parameters)))
+    example = write_call(plain_name(spec.name), to_json(_make_example_object(parameters)))
     lines.append(f"Example: {example}")
     return "\n".join(lines)
 

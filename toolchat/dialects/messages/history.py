@@ -5,7 +5,6 @@ The server joins neighbours of one role. They stay apart here, so that a request
 
 from toolchat.core import events as ev
 from toolchat.core.history import Round, UserMessage
-from toolchat.core.names import flat_name
 from toolchat.core.tools import Json
 from toolchat.dialects.arguments import parse_object
 from toolchat.dialects.media import keep_sendable
@@ -65,14 +64,14 @@ def _fill_in_calls(own_blocks: list[Json], calls: list[PastCall]) -> list[Json]:
     for block in own_blocks:
         if is_call(block):
             call = next(remaining_calls)
-            blocks.append(block | _write_call(call, call.original.name))
+            blocks.append(block | _write_call(call, call.own_name))
         else:
             blocks.append(block)
     return blocks
 
 
 def _rebuild_blocks(text: str, calls: list[PastCall]) -> list[Json]:
-    blocks = [_write_call(call, call.tool) for call in calls]
+    blocks = [_write_call(call, call.sent_name) for call in calls]
     if text.strip():
         blocks.insert(0, {"type": "text", "text": text})
     return blocks
@@ -80,7 +79,7 @@ def _rebuild_blocks(text: str, calls: list[PastCall]) -> list[Json]:
 
 def _write_call(call: PastCall, name: str) -> Json:
     arguments = parse_object(call.json_arguments)
-    return {"type": "tool_use", "id": call.id, "name": flat_name(name), "input": arguments}
+    return {"type": "tool_use", "id": call.id, "name": name, "input": arguments}
 
 
 def _write_results(calls: list[PastCall]) -> list[Json]:

@@ -1,7 +1,6 @@
 """Chooses which of its own content blocks a server gets back."""
 
 from toolchat.core.history import Entry, Round
-from toolchat.core.names import flat_name
 from toolchat.core.tools import Json
 from toolchat.dialects.messages.blocks import (
     is_call,
@@ -46,7 +45,7 @@ class Replay:
 
         After a pause, a result is in a later reply than its call.
         """
-        listed_tools = {flat_name(spec.name) for spec in self._request.tools}
+        listed_tools = {spec.sent_name for spec in self._request.tools}
         called: set[str] = set()
         answered = set()
         blocks: list[Json] = []

@@ -45,6 +45,8 @@ def plan_strict(request: Request) -> StrictPlan:
 
     costs: dict[str, Counter[str]] = {}
     for spec in request.tools:
+        if spec.declaration and spec.declaration.is_in("messages"):
+            continue
         if spec.is_strict_refused:
             plan.lax_reasons[spec.name] = STRICT_REFUSED
             continue

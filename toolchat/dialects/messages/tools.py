@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from toolchat.config.schema import Profile
 from toolchat.core.history import Round
-from toolchat.core.names import flat_name
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.base import ToolDefinition
 from toolchat.dialects.definitions import describe_function
@@ -45,8 +44,10 @@ def write_tools(request: Request) -> list[Json]:
 
 
 def _write_tool(spec: ToolSpec, profile: Profile, plan: StrictPlan) -> Json:
+    if spec.declaration and spec.declaration.is_in("messages"):
+        return spec.declaration.content
     tool: Json = {
-        "name": flat_name(spec.name),
+        "name": spec.sent_name,
         "description": describe_function(spec),
         "input_schema": spec.parameters,
     }
@@ -77,7 +78,7 @@ def _write_forced_choice(request: Request) -> Json | None:
         return None
     if request.forced_tool is None:
         return {"type": "any"}
-    return {"type": "tool", "name": flat_name(request.forced_tool.name)}
+    return {"type": "tool", "name": request.forced_tool.sent_name}
 
 
 def write_instruction(request: Request) -> str | None:
@@ -91,4 +92,4 @@ def write_instruction(request: Request) -> str | None:
             return None
     if request.forced_tool is None:
         return "[Call a tool in your next reply.]"
-    return f"[Call the tool {flat_name(request.forced_tool.name)} in your next reply.]"
+    return f"[Call the tool {request.forced_tool.sent_name} in your next reply.]"

@@ -61,7 +61,7 @@ def _replay_items(received: list[Json], calls: list[PastCall], profile: Profile)
 
 
 def _mend_call(item: Json, call: PastCall) -> Json:
-    mended = item | {"call_id": call.id, "name": flat_name(call.original.name)}
+    mended = item | {"call_id": call.id, "name": call.own_name}
     if item["type"] == "function_call":
         mended["arguments"] = call.json_arguments
     else:
@@ -89,8 +89,11 @@ def _rebuild_items(text: str, calls: list[PastCall], request: Request) -> list[J
 
 
 def _rebuild_call(call: PastCall, request: Request) -> Json:
-    names = {"name": flat_name(call.tool)}
-    if is_sent_in_namespace(call.tool, request):
+    names = {"name": call.sent_name}
+    if call.original.is_literal:
+        if call.tool != call.original.name:
+            names = {"namespace": call.original.namespace, "name": call.own_name}
+    elif is_sent_in_namespace(call.tool, request):
         namespace, _, short_name = call.tool.rpartition(".")
         names = {"namespace": namespace, "name": flat_name(short_name)}
 

@@ -2,7 +2,6 @@
 
 from dataclasses import asdict
 
-from toolchat.config.schema import Profile
 from toolchat.core.names import flat_name, namespace_of
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.definitions import function_fields, is_sent_as_custom, tool_type
@@ -43,13 +42,17 @@ def is_sent_in_namespace(tool: str, request: Request) -> bool:
     return namespace == flat_name(namespace) and namespace not in RESERVED_NAMESPACES
 
 
+def _is_in_namespace(spec: ToolSpec, request: Request) -> bool:
+    return not spec.declaration and is_sent_in_namespace(spec.name, request)
+
+
 def write_tools(request: Request) -> list[Json]:
     """Write the list of tools. A namespace stands where its first tool would."""
     tools = []
     namespaces: dict[str, Json] = {}
     for spec in request.tools:
         tool = write_tool(spec, request)
-        if not is_sent_in_namespace(spec.name, request):
+        if not _is_in_namespace(spec, request):
             tools.append(tool)
             continue
         if spec.namespace not in namespaces:
@@ -63,8 +66,10 @@ def write_tools(request: Request) -> list[Json]:
 
 
 def write_tool(spec: ToolSpec, request: Request) -> Json:
-    name = spec.short_name if is_sent_in_namespace(spec.name, request) else spec.name
-    tool: Json = {"type": tool_type(spec, request.profile), "name": flat_name(name)}
+    if spec.declaration and spec.declaration.is_in("responses"):
+        return spec.declaration.content
+    name = flat_name(spec.short_name) if _is_in_namespace(spec, request) else spec.sent_name
+    tool: Json = {"type": tool_type(spec, request.profile), "name": name}
     if is_sent_as_custom(spec, request.profile):
         tool["description"] = spec.full_description
         tool["format"] = _write_input_format(spec)
@@ -81,18 +86,18 @@ def write_tool(spec: ToolSpec, request: Request) -> Json:
 def write_tool_choice(request: Request) -> Json | str:
     forced = request.forced_tool
     if forced is not None:
-        return _refer_to(forced, request.profile)
+        return _refer_to(forced, request)
 
     mode = request.controls.choice.mode
     allowed = request.allowed_tools
     if allowed is None:
         return mode
-    references = [_refer_to(spec, request.profile) for spec in allowed]
+    references = [_refer_to(spec, request) for spec in allowed]
     return {"type": "allowed_tools", "mode": mode, "tools": references}
 
 
-def _refer_to(spec: ToolSpec, profile: Profile) -> Json:
-    return {"type": tool_type(spec, profile), "name": flat_name(spec.name)}
+def _refer_to(spec: ToolSpec, request: Request) -> Json:
+    return {"type": write_tool(spec, request)["type"], "name": spec.sent_name}
 
 
 def _write_input_format(spec: ToolSpec) -> Json:

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from toolchat.core.names import flat_name
 from toolchat.core.tools import ToolSpec
 
 _MAX_CHARS_TO_ARGUMENT = 120
@@ -39,7 +38,7 @@ class ToolIndex:
 
     def __init__(self, tools: Sequence[ToolSpec]) -> None:
         self.by_whole_name = {spec.name: spec for spec in tools}
-        self.by_whole_name |= {flat_name(spec.name): spec for spec in tools}
+        self.by_whole_name |= {spec.sent_name: spec for spec in tools}
         self.by_short_name: dict[str, list[ToolSpec]] = defaultdict(list)
         for spec in tools:
             self.by_short_name[spec.short_name].append(spec)

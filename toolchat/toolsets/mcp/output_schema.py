@@ -8,9 +8,9 @@ from jsonschema import ValidationError
 from toolchat.core.tools import ToolSpec
 from toolchat.dialects.schemas import type_of
 from toolchat.toolsets.mcp.errors import describe_error
-from toolchat.toolsets.mcp.mismatches import explain_mismatch
-from toolchat.toolsets.mcp.validation import MAX_CHECK_SECONDS, list_errors
 from toolchat.toolsets.schemas import UnusableSchemaError, translate_schema
+from toolchat.toolsets.schemas.mismatches import explain_mismatch
+from toolchat.toolsets.schemas.validation import MAX_CHECK_SECONDS, list_errors
 
 MAX_FAULTS = 3
 _MAX_QUOTED_CHARS = 40

@@ -1,19 +1,17 @@
 """One MCP server as a toolset."""
 
 import asyncio
-import json
 from collections.abc import Callable
 
 from toolchat.config.schema import McpServer
 from toolchat.core.tools import Json, Namespace, ToolSpec
 from toolchat.core.toolset import CallContext, ProgressHandler, ToolResult, ValidatedCall
 from toolchat.core.traffic import TrafficLine
-from toolchat.dialects.defaults import drop_defaults, fill_defaults
 from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.mcp.calls import Caller
 from toolchat.toolsets.mcp.connection import Connection
 from toolchat.toolsets.mcp.results import convert_result
-from toolchat.toolsets.mcp.validation import check_arguments
+from toolchat.toolsets.schemas.validation import validate_by_schema
 
 
 class McpToolset:
@@ -50,7 +48,7 @@ class McpToolset:
         await self._connection.close()
 
     async def validate(self, spec: ToolSpec, arguments: Json) -> ValidatedCall:
-        return await asyncio.to_thread(_validate, spec, arguments)
+        return await asyncio.to_thread(validate_by_schema, spec, arguments)
 
     async def preview(self, call: ValidatedCall, context: CallContext) -> None:
         return None
@@ -63,11 +61,3 @@ class McpToolset:
     ) -> ToolResult:
         reply = await self._caller.call(call, on_progress, context.show_traffic)
         return await asyncio.to_thread(convert_result, reply, call.spec)
-
-
-def _validate(spec: ToolSpec, arguments: Json) -> ValidatedCall:
-    schema = spec.checked_parameters
-    check_arguments(schema, arguments)
-    values = json.dumps(fill_defaults(arguments, schema), sort_keys=True)
-    chosen = json.dumps(drop_defaults(arguments, schema))
-    return ValidatedCall(spec, arguments, values, chosen_arguments=chosen)

@@ -91,7 +91,7 @@ class PluginToolset:
         request = Validate(spec.name, write_json(arguments))
         response = await self._ask(spec, request, Validated, MAX_CHECK_SECONDS)
         if spec.grammar is not None:
-            await _check_grammar(spec.grammar, arguments)
+            await check_grammar(spec.grammar, arguments)
         return ValidatedCall(spec, arguments, **vars(response.reply))
 
     async def preview(self, call: ValidatedCall, context: CallContext) -> Preview | None:
@@ -200,12 +200,12 @@ class PluginToolset:
 
 
 def _check_schema(schema: Json, arguments: Json) -> None:
-    from toolchat.toolsets.mcp.validation import check_arguments  # jsonschema is slow to import.
+    from toolchat.toolsets.schemas.validation import check_arguments  # jsonschema is slow.
 
     check_arguments(schema, arguments)
 
 
-async def _check_grammar(grammar: Grammar, arguments: Json) -> None:
+async def check_grammar(grammar: Grammar, arguments: Json) -> None:
     text = arguments.get(CUSTOM_INPUT, "")
     if not isinstance(text, str):
         raise CallError(f"{CUSTOM_INPUT}: Input should be a valid string")

@@ -1,4 +1,4 @@
-"""Checks arguments or a result against a server's schema, within a time limit."""
+"""Checks arguments or a result against a tool's schema, within a time limit."""
 
 import inspect
 import json
@@ -15,19 +15,31 @@ import referencing
 from jsonschema import Draft202012Validator, ValidationError, validators
 
 from toolchat.core.errors import CallError
-from toolchat.core.tools import Json
+from toolchat.core.tools import Json, ToolSpec
+from toolchat.core.toolset import ValidatedCall
 from toolchat.dialects import patterns
+from toolchat.dialects.defaults import drop_defaults, fill_defaults
 from toolchat.dialects.schemas import map_subschemas, omit, type_of
 from toolchat.sdk.json_data import list_keys
-from toolchat.toolsets.mcp.errors import describe_error
-from toolchat.toolsets.mcp.mismatches import explain_mismatch
+from toolchat.toolsets.schemas.mismatches import explain_mismatch
+from toolchat.util.text import one_line
 
 # Only a pattern that backtracks, references that multiply, or a huge result come near this.
 MAX_CHECK_SECONDS = 5
 # This many frames are enough for the deepest schema that lies between two references.
 _SPARE_FRAMES = 250
+_MAX_CAUSE_CHARS = 300
 
 Errors = Iterator[ValidationError]
+
+
+def validate_by_schema(spec: ToolSpec, arguments: Json) -> ValidatedCall:
+    """Validate a call of a tool whose schema is all that is known of it. This blocks."""
+    schema = spec.checked_parameters
+    check_arguments(schema, arguments)
+    values = json.dumps(fill_defaults(arguments, schema), sort_keys=True)
+    chosen = json.dumps(drop_defaults(arguments, schema))
+    return ValidatedCall(spec, arguments, values, chosen_arguments=chosen)
 
 
 def check_arguments(schema: Json, arguments: Json) -> None:
@@ -40,8 +52,8 @@ def check_arguments(schema: Json, arguments: Json) -> None:
             "Make sure that each one matches its pattern, or send shorter ones"
         ) from None
     except Exception as error:  # Such as a reference that leads only to itself.
-        cause = describe_error(error)
-        raise CallError(f"the server's schema for this tool is unusable ({cause})") from None
+        cause = one_line(str(error) or repr(error), _MAX_CAUSE_CHARS)
+        raise CallError(f"the schema of this tool is unusable ({cause})") from None
     if errors:
         raise CallError(explain_mismatch(errors, schema))
 
@@ -68,7 +80,7 @@ class _Check:
         }
         timed = {name: partial(self._check_in_time, check) for name, check in keywords.items()}
         validator_type = validators.extend(Draft202012Validator, timed)  # type: ignore[no-untyped-call]
-        # The registry is empty, so that no reference in a server's schema is fetched.
+        # The registry is empty, so that no reference in a schema is fetched.
         validator = validator_type(self._match_keys(schema), registry=referencing.Registry())
         yield from validator.iter_errors(self._value)
 
