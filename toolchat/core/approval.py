@@ -164,6 +164,18 @@ class Deny:
     """The calls after this one are denied too, and the model is not asked again."""
 
 
+@dataclass(frozen=True)
+class MadeUpResult:
+    """What a stub or the user gives the model in place of a tool's result."""
+
+    text: str
+    is_error: bool = False
+
+
+# A stub that the user keeps is for calls with the same arguments, or for every call of the tool.
+StubScope = Literal["arguments", "tool"]
+
+
 ApprovalResponse = Approve | Deny
 
 # A front end's way to ask the user. It may take any time, and is cancelled with its turn.

@@ -9,6 +9,7 @@ from toolchat.gate.policy import Policy
 from toolchat.gate.rules.matching import FILE_READER, UNCONFINED_SHELL, denied_paths
 from toolchat.gate.sandbox.bubblewrap import Sandbox
 from toolchat.gate.sandbox.variables import list_withheld
+from toolchat.gate.stubs.book import StubBook
 from toolchat.gate.undo.journal import Journal
 from toolchat.util.masking import Masker
 
@@ -18,6 +19,7 @@ class Gate:
     policy: Policy
     sandbox: Sandbox
     journal: Journal
+    stubs: StubBook | None = None
     limits: Limits
     """The user can replace these at any time."""
     masker: Masker

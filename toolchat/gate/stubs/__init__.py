@@ -1,0 +1,1 @@
+"""Results to give in place of running a tool: their file, and which call each one answers."""

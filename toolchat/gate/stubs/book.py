@@ -1,0 +1,144 @@
+"""The stubs that are in force in a workspace."""
+
+import asyncio
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+from itertools import count
+from pathlib import Path
+
+from toolchat.config.settings import Settings
+from toolchat.config.text_files import read_user_text
+from toolchat.core.approval import MadeUpResult, StubScope
+from toolchat.core.broadcast import Subscriber
+from toolchat.core.errors import ConfigError
+from toolchat.core.events import Notice
+from toolchat.core.names import dotted_name, namespace_of
+from toolchat.core.status import SettingsChanged
+from toolchat.core.tools import Json, ToolSpec, find_tool
+from toolchat.core.toolset import ValidatedCall
+from toolchat.gate.stubs.matching import explain_misfit, has_arguments
+from toolchat.gate.stubs.reading import Stub, StubFile
+from toolchat.util.file_cache import FileCache
+from toolchat.util.folders import PROJECT_FOLDER
+from toolchat.util.text import one_line, repair_surrogates, to_json
+from toolchat.util.threads import finish_in_thread
+
+_MAX_QUOTED_CHARS = 64
+
+
+class StubBook:
+    """Its file is read again whenever it has been saved. One that cannot be is a ConfigError."""
+
+    def __init__(self, settings: Settings, publish: Subscriber) -> None:
+        given = settings.options.stubs
+        self.path = given and given.absolute()
+        """Without `--stubs`, there is no file until the user keeps a stub."""
+        self._workspace = settings.workspace
+        self._masker = settings.environment.masker
+        self._publish = publish
+        self._files = FileCache(lambda path: StubFile(path, read_user_text(path)))
+        self._unsaved: list[Stub] = []
+        self._keeping = asyncio.Lock()
+
+    async def find(self, call: ValidatedCall, tools: Sequence[ToolSpec]) -> MadeUpResult | None:
+        """Return the result of the first stub that matches, if one does."""
+        if self.path is None and not self._unsaved:
+            return None
+        return await asyncio.to_thread(self._find, call, tools)
+
+    def _find(self, call: ValidatedCall, tools: Sequence[ToolSpec]) -> MadeUpResult | None:
+        stubs = self._unsaved if self.path is None else self._read(self.path).stubs + self._unsaved
+        spellings = {stub.tool for stub in stubs if find_tool([call.spec], stub.tool)}
+        # `a__b` means a plugin's `a.b` only where no tool is declared under that very name.
+        named = {each: find_tool(tools, each) or call.spec for each in spellings}
+        for stub in stubs:
+            is_for_tool = stub.tool in named and named[stub.tool].name == call.spec.name
+            if is_for_tool and has_arguments(call, stub.arguments):
+                return stub.result
+        return None
+
+    def _read(self, path: Path) -> StubFile:
+        try:
+            return self._files.get(path)
+        except OSError as error:
+            raise ConfigError(f"{path} cannot be read: {error.strerror}.") from None
+
+    def review(self, tools: Sequence[ToolSpec], unready: Collection[str]) -> list[str]:
+        """Refuse a stub for an unknown tool, and warn of each that is unlikely ever to match.
+
+        The tools of `unready` namespaces are not known yet. This blocks on the disk.
+        """
+        if self.path is None:
+            return []
+        file = self._read(self.path)
+        specs = {name: find_tool(tools, name) for name in {stub.tool for stub in file.stubs}}
+        warnings = []
+        for position, stub in enumerate(file.stubs):
+            spec = specs[stub.tool]
+            if spec is not None:
+                warnings += _warn_of_misfits(file, position, spec)
+            elif namespace_of(dotted_name(stub.tool)) not in unready:
+                problem = _describe_unknown(stub.tool, tools)
+                raise file.document.error_at(["stub", position, "tool"], problem)
+        return warnings
+
+    def choose_path(self) -> Path:
+        """Name the file that a stub would be kept in. This blocks on the disk."""
+        if self.path is not None:
+            return self.path
+        # No tool can write here unasked. A file that is there already has stubs of its own.
+        folder = self._workspace / PROJECT_FOLDER
+        names = ("stubs.toml" if each == 1 else f"stubs-{each}.toml" for each in count(1))
+        return next(folder / name for name in names if not os.path.lexists(folder / name))
+
+    async def keep(self, call: ValidatedCall, result: MadeUpResult, scope: StubScope) -> None:
+        """Have a result answer such calls from now on, and tell the user where it is kept."""
+        arguments = _list_arguments(call) if scope == "arguments" else {}
+        result = replace(result, text=self._masker.mask(repair_surrogates(result.text)))
+        stub = Stub(call.spec.name, arguments, result)
+        try:
+            async with self._keeping:
+                await finish_in_thread(lambda: self._save(stub))
+        except ConfigError as error:
+            self._unsaved.append(stub)
+            notice = Notice(f"{error} The stub holds only until toolchat ends.", "warning")
+        else:
+            notice = Notice(f"Kept as a stub in {self.path}.")
+        finally:
+            self._publish(SettingsChanged())  # The session remembers a new file.
+        self._publish(replace(notice, text=self._masker.mask(notice.text)))
+
+    def _save(self, stub: Stub) -> None:
+        from toolchat.gate.stubs.writing import append_stub  # Few sessions need its library.
+
+        written = to_json(stub.arguments)
+        if self._masker.mask(written) != written:
+            raise ConfigError("The arguments hold a key, which is never written to a file.")
+        path = self.choose_path()
+        append_stub(path, stub)
+        self.path = path
+
+
+def _list_arguments(call: ValidatedCall) -> Json:
+    """Defaults are spelled out, or a stub for `fs.list {}` would answer for every folder."""
+    given = call.arguments
+    return {name: each for name, each in call.values.items() if each is not None or name in given}
+
+
+def _describe_unknown(name: str, tools: Sequence[ToolSpec]) -> str:
+    problem = f"no tool is named {one_line(name, _MAX_QUOTED_CHARS)!r}"
+    near = [spec.name for spec in tools if spec.short_name == name]
+    near = near or get_close_matches(name, [spec.name for spec in tools], n=1)
+    return f"{problem}; write {near[0]}, or remove the stub" if near else problem
+
+
+def _warn_of_misfits(file: StubFile, position: int, spec: ToolSpec) -> list[str]:
+    warnings = []
+    for name, wanted in file.stubs[position].arguments.items():
+        misfit = explain_misfit(spec, name, wanted)
+        if misfit is not None:
+            keys: list[str | int] = ["stub", position, "arguments", name]
+            warnings.append(str(file.document.error_at(keys, f"{misfit}, so this may never match")))
+    return warnings
