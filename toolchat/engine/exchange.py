@@ -8,10 +8,12 @@ from dataclasses import replace
 
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
+from toolchat.core.tools import Json
 from toolchat.dialects import dialect_for
 from toolchat.dialects.request import Request
 from toolchat.dialects.sse import LineBuffer
 from toolchat.engine.prompt_check import PromptCheck
+from toolchat.engine.stream_recorder import MAX_RECORDED_REFUSAL_CHARS, StreamRecorder
 from toolchat.providers import prices
 from toolchat.providers.refusal import RefusalError
 from toolchat.providers.transport import Transport
@@ -22,9 +24,6 @@ from toolchat.util.masking import Masker
 # It must pass on every chunk, unchanged and in order.
 Throttle = Callable[[AsyncIterator[bytes]], AsyncGenerator[bytes, None]]
 
-MAX_RECORDED_REFUSAL_CHARS = 100_000
-_MAX_UNSAVED_SECONDS = 0.5
-_MAX_UNSAVED_CHUNKS = 1500
 _DRAIN_SECONDS = 0.01
 
 
@@ -42,17 +41,20 @@ class Exchange:
         session: SessionLog,
         masker: Masker,
         prompt_check: PromptCheck | None = None,
+        own_body: Json | None = None,
     ) -> None:
+        """`own_body` is sent in place of the one that the dialect would write for the request."""
         self.was_prompt_cut = False
         """The server has cut the prompt, so the reply has failed and has no text."""
         self._prompt_check = prompt_check
         self._request = request
+        self._own_body = own_body
         self._session = session
         self._masker = masker
         self._dialect = dialect_for(request.profile)
         self._first_call = session.history.next_call_number
         self._decoder = self._dialect.new_decoder(self._first_call)
-        self._recorder = _StreamRecorder(session)
+        self._recorder = StreamRecorder(session)
         self._started_at = 0.0
         self._first_token_seconds: float | None = None
 
@@ -63,7 +65,7 @@ class Exchange:
 
     async def run(self, transport: Transport, throttle: Throttle = unthrottled) -> ev.ReplyEnded:
         """Raise RefusalError for an HTTP error. Any other failure is the reply's ending."""
-        body = self._session.encode_body(self._dialect.build_body(self._request))
+        body = self._session.encode_body(self._own_body or self._dialect.build_body(self._request))
         self._session.emit(
             ev.RequestSent(
                 url=transport.url(self._dialect.path),
@@ -138,6 +140,8 @@ class Exchange:
             first_token_seconds=self._first_token_seconds,
             seconds=self._elapsed(),
         )
+        if self._own_body is not None:
+            reply = replace(reply, calls=[replace(call, is_literal=True) for call in reply.calls])
         self._session.emit(reply)
 
         if reply.interrupted:
@@ -161,27 +165,3 @@ async def _drain(stream: AsyncIterator[bytes]) -> None:
     """Read to the stream's end if it comes at once, which only keeps the connection open."""
     with suppress(Exception):
         await asyncio.wait_for(anext(stream), _DRAIN_SECONDS)
-
-
-class _StreamRecorder:
-    """Gathers a reply's raw lines into few events, so that a kill loses little of them."""
-
-    def __init__(self, session: SessionLog) -> None:
-        self._session = session
-        self._chunks: list[tuple[float, str]] = []
-        self._timer: asyncio.TimerHandle | None = None
-
-    def add(self, seconds: float, lines: str) -> None:
-        self._chunks.append((seconds, lines))
-        if self._timer is None:
-            self._timer = asyncio.get_running_loop().call_later(_MAX_UNSAVED_SECONDS, self.flush)
-        if len(self._chunks) >= _MAX_UNSAVED_CHUNKS:
-            self.flush()
-
-    def flush(self) -> None:
-        if self._timer is None:
-            return
-        self._timer.cancel()
-        self._timer = None
-        self._session.emit(ev.StreamReceived(self._chunks))
-        self._chunks = []

@@ -60,7 +60,7 @@ class SessionLibrary:
         """Start a session. It reaches the store only with its first stored event."""
         info = SessionInfo.new(workspace)
         writer = SessionWriter(info, self._store, self._environment.log, publish)
-        self._remember(info.id, writer)
+        self.track_writer(info.id, writer)
         return SessionLog(info, self._environment.masker, publish, writer)
 
     async def open_log(
@@ -92,8 +92,13 @@ class SessionLibrary:
             raise
         for record in closing:
             writer.add(record)
-        self._remember(info.id, writer)
+        self.track_writer(info.id, writer)
         return log, past_events
+
+    def track_writer(self, session_id: str, writer: SessionWriter) -> None:
+        """Have reads of a session include what this writer has not saved yet."""
+        still_open = {key: each for key, each in self._writers.items() if not each.is_closed}
+        self._writers = still_open | {session_id: writer}
 
     async def is_open(self, session_id: str) -> bool:
         """Tell whether any toolchat, this one included, is writing to a session."""
@@ -262,7 +267,3 @@ class SessionLibrary:
         if writer is None or writer.is_closed:
             return None
         return writer
-
-    def _remember(self, session_id: str, writer: SessionWriter) -> None:
-        still_open = {key: each for key, each in self._writers.items() if not each.is_closed}
-        self._writers = still_open | {session_id: writer}
