@@ -71,7 +71,10 @@ class History:
         self.trims = KeptTrims()
         self.ending: ev.TurnEnded | None = None
         """This is how the latest turn ended. It is None while a turn runs."""
+        self.is_in_turn = False
         self.next_call_number = 1
+        self.open_calls: dict[int, ev.Call] = {}
+        """The model has made these calls, which have no result yet. They are by number."""
         self._rounds_by_open_call: dict[int, Round] = {}
         self._waiting_notes = 0
 
@@ -82,6 +85,7 @@ class History:
                 self._start_turn(event.text)
             case ev.TurnEnded():
                 self.ending = event
+                self.is_in_turn = False
             case ev.NoteAdded():
                 self._add_note(event)
             case ev.ReplyEnded():
@@ -135,6 +139,7 @@ class History:
         start = len(self.entries) - self._waiting_notes
         self._waiting_notes = 0
         self.ending = None
+        self.is_in_turn = True
         if text is None:
             return
         if start > self.turn_start:
@@ -164,12 +169,15 @@ class History:
 
         new_round = Round(reply)
         self.entries.append(new_round)
+        self._waiting_notes = 0  # A quoted history can have notes in the middle of a turn.
         for call in reply.calls:
+            self.open_calls[call.number] = call
             self._rounds_by_open_call[call.number] = new_round
 
     def _add_result(self, result: ev.CallEnded) -> None:
         self.results[result.call] = result
         self._reserve_number(result.call)  # The record of the call itself may be damaged.
+        self.open_calls.pop(result.call, None)
         # A call that the user typed belongs to no round, and the model never sees it.
         its_round = self._rounds_by_open_call.pop(result.call, None)
         if its_round is not None:

@@ -1,14 +1,18 @@
 """What toolchat needs to know of an API. To add one, subclass Dialect and list it in DIALECTS."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
 
 from toolchat.config.schema import Api, Profile
+from toolchat.core import events as ev
+from toolchat.core.history import Entry, Round
 from toolchat.core.tools import Json, ToolSpec
+from toolchat.dialects.bodies import Bodies, check_body
 from toolchat.dialects.decoder import Decoder
 from toolchat.dialects.definitions import STRICT_REFUSED, is_sent_as_custom
-from toolchat.dialects.parsed import ParsedRequest
+from toolchat.dialects.parsed import ParsedRequest, RequestError
 from toolchat.dialects.request import Request
 from toolchat.dialects.strict import strict_problem
 from toolchat.dialects.workarounds import Workaround, find_workaround
@@ -66,6 +70,8 @@ class Dialect(ABC):
     one holds the history."""
     tools_field: str = "tools"
     """This key lists the tools. They lead the prompt, so even adding one breaks the cache."""
+    bodies: Bodies
+    """This reads and changes the bodies that other programs have written for the API."""
 
     @property
     def native(self) -> "Dialect":
@@ -101,27 +107,60 @@ class Dialect(ABC):
     def new_decoder(self, first_call: int) -> Decoder:
         """Return a decoder for one reply, which must number its calls from `first_call` upwards."""
 
-    @abstractmethod
     def read_system_prompt(self, body: Json) -> str:
         """Return the system prompt in a recorded body, or nothing. No body may make it raise."""
+        return self.bodies.read_system_prompt(body)
 
     def read_request(self, body: Json) -> ParsedRequest:
         """Read another program's request, or raise RequestError if it is not one of this API.
 
-        What is merely unknown or faulty, such as a call with no result, must not make it raise.
+        What is merely unknown or faulty, such as a call with no result, does not make it raise.
         """
-        raise NotImplementedError
+        check_body(body)
+        return self.bodies.read(body)
 
     def extend_body(self, body: Json, request: Request) -> Json:
         """Return a copy of another program's body, with the request's entries after its history.
 
         Nothing else of the request is used but its profile and origin, and nothing else changes.
         """
-        raise NotImplementedError
+        if not request.entries:
+            return dict(body)
+        return self.bodies.extend(body, _keep_history(request, request.entries))
+
+    def answer_open_calls(self, body: Json, request: Request) -> Json:
+        """Return a copy of a body with results for the calls that it ends with, if it has such.
+
+        The request's entries are those that the body stands for. Their last round has the results.
+        """
+        rounds = [entry for entry in request.entries if isinstance(entry, Round)]
+        if not rounds:
+            return dict(body)
+        answered = _keep_calls(rounds[-1], self.read_request(body).open_calls, request.origin)
+        if not answered.results:
+            return dict(body)
+        return self.bodies.add_results(body, _keep_history(request, [answered]))
 
     def release_choice(self, body: Json) -> Json:
         """Return a copy of a body in which `tool_choice` no longer forces a call."""
-        raise NotImplementedError
+        return self.bodies.release_choice(body)
+
+    def set_system_prompt(self, body: Json, prompt: str) -> Json:
+        """Return a copy of a body with this in place of all that `read_system_prompt` finds."""
+        if prompt == self.read_system_prompt(body):
+            return dict(body)
+        return self.bodies.set_system_prompt(body, prompt)
+
+    def set_description(self, body: Json, tool: str, description: str) -> Json:
+        """Return a copy of a body with another description for a tool, or raise RequestError."""
+        changed = deepcopy(body)
+        specs = [spec for spec in self.read_request(changed).tools if spec.name == tool]
+        if not specs:
+            raise RequestError(f"The request has no tool named {tool}.")
+        for spec in specs:
+            assert spec.declaration is not None
+            spec.declaration.fields["description"] = description
+        return changed
 
     def read_headers(self, body: Json) -> dict[str, str]:
         """Return what `write_headers` gave for a recorded body. No body may make it raise."""
@@ -157,6 +196,24 @@ class Dialect(ABC):
         is not among them, so that the retries come to an end.
         """
         return find_workaround(message, sent_body, applied)
+
+
+def _keep_history(request: Request, entries: Sequence[Entry]) -> Request:
+    return Request(profile=request.profile, origin=request.origin, entries=entries)
+
+
+def _keep_calls(entry: Round, open_calls: list[ev.Call], origin: str) -> Round:
+    """Return a round of only these calls. It is of this origin, so that their ids stay."""
+    calls = []
+    results = {}
+    for call in open_calls:
+        if call.index >= len(entry.reply.calls):
+            continue
+        number = entry.reply.calls[call.index].number
+        if number in entry.results:
+            calls.append(replace(call, number=number))
+            results[number] = entry.results[number]
+    return Round(ev.ReplyEnded(calls=calls, origin=origin), results=results)
 
 
 def _name_of(tool: Json) -> str:

@@ -1,5 +1,6 @@
 """What another program's request holds, in no API's format."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -14,7 +15,7 @@ class RequestError(ToolchatError):
 
 @dataclass(frozen=True)
 class Message:
-    """Words of the user, or instructions that come after the start of the history."""
+    """Words of the user, or what a program tells the model after the start of the history."""
 
     role: Literal["user", "system"]
     text: str
@@ -29,11 +30,14 @@ class Reply:
     reasoning: str = ""
     calls: list[ev.Call] = field(default_factory=list)
     """These have literal names, and 0 for a number."""
+    hosted: list[tuple[str, str]] = field(default_factory=list)
+    """These are the name and details of what the provider ran, or holds under an id."""
 
 
 @dataclass(frozen=True)
 class Result:
     call_id: str
+    """It is empty in the first form of Chat Completions, whose calls have no ids."""
     text: str
     media: list[ev.Media] = field(default_factory=list)
     is_error: bool = False
@@ -49,6 +53,8 @@ class ParsedRequest:
     system: str = ""
     parts: list[Part] = field(default_factory=list)
     """These are the same whichever way the API lets a program spell them."""
+    positions: list[int] = field(default_factory=list)
+    """Each part begins at this position in the body's list of messages or items."""
     tools: list[ToolSpec] = field(default_factory=list)
     """The program answers these itself. Those that the provider runs are left out."""
     previous_reply: str = ""
@@ -57,3 +63,27 @@ class ParsedRequest:
     """The server holds the earlier history, in the conversation with this id."""
     is_background: bool = False
     """The reply is to be fetched by a later request."""
+
+    @property
+    def open_calls(self) -> list[ev.Call]:
+        """The history ends with these calls, and has no results for them."""
+        answered: Counter[str] = Counter()
+        for part in reversed(self.parts):
+            match part:
+                case Result():
+                    answered[part.call_id] += 1
+                case Message(role="user"):
+                    break
+                case Reply():
+                    return _leave_out(part.calls, answered)
+        return []
+
+
+def _leave_out(calls: list[ev.Call], answered: Counter[str]) -> list[ev.Call]:
+    """Some servers give all calls one id, so each result answers only one of them."""
+    left = []
+    for call in calls:
+        answered[call.id] -= 1
+        if answered[call.id] < 0:
+            left.append(call)
+    return left

@@ -3,6 +3,7 @@
 from toolchat.config.schema import Profile
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.base import Dialect, ToolDefinition
+from toolchat.dialects.chat.bodies import ChatBodies
 from toolchat.dialects.chat.decoder import ChatDecoder
 from toolchat.dialects.chat.messages import MessageWriter
 from toolchat.dialects.chat.tools import write_tool, write_tool_choice
@@ -16,6 +17,7 @@ class ChatDialect(Dialect):
     path = "/chat/completions"
     summary = "Chat Completions"
     prompt_fields = ("model", "tools", "messages")
+    bodies = ChatBodies()
 
     def build_body(self, request: Request) -> Json:
         profile = request.profile
@@ -34,12 +36,6 @@ class ChatDialect(Dialect):
 
     def new_decoder(self, first_call: int) -> Decoder:
         return ChatDecoder(ReplyDraft(first_call))
-
-    def read_system_prompt(self, body: Json) -> str:
-        match body.get("messages"):
-            case [{"role": "system", "content": str(prompt)}, *_]:
-                return prompt
-        return ""
 
 
 def write_basic_fields(profile: Profile) -> Json:

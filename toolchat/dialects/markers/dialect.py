@@ -18,6 +18,7 @@ class MarkersDialect(Dialect):
     summary = "markers in the text, for models with no native tools"
     has_native_tools = False
     prompt_fields = ChatDialect.prompt_fields
+    bodies = ChatDialect.bodies
 
     @property
     def native(self) -> Dialect:
@@ -33,6 +34,3 @@ class MarkersDialect(Dialect):
 
     def new_decoder(self, first_call: int) -> Decoder:
         return ChatDecoder(ReplyDraft(first_call, reads_markers=True))
-
-    def read_system_prompt(self, body: Json) -> str:
-        return self.native.read_system_prompt(body)

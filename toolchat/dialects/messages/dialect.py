@@ -7,6 +7,7 @@ from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.base import Dialect, ToolDefinition
 from toolchat.dialects.decoder import Decoder
 from toolchat.dialects.drafts import ReplyDraft
+from toolchat.dialects.messages.bodies import MessagesBodies
 from toolchat.dialects.messages.decoder import MessagesDecoder
 from toolchat.dialects.messages.history import INSTRUCTION_KEY, write_messages
 from toolchat.dialects.messages.tools import (
@@ -35,6 +36,7 @@ class MessagesDialect(Dialect):
         *("model", "thinking", "output_config"),
         *("system", "tools", "tool_choice", "messages"),
     )
+    bodies = MessagesBodies()
 
     def build_body(self, request: Request) -> Json:
         profile = request.profile
@@ -76,12 +78,6 @@ class MessagesDialect(Dialect):
 
     def new_decoder(self, first_call: int) -> Decoder:
         return MessagesDecoder(ReplyDraft(first_call))
-
-    def read_system_prompt(self, body: Json) -> str:
-        match body.get("system"):
-            case str(prompt) | [{"text": str(prompt)}, *_]:
-                return prompt
-        return ""
 
     def read_headers(self, body: Json) -> dict[str, str]:
         thinking = body.get("thinking")

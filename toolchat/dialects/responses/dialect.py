@@ -6,6 +6,7 @@ from toolchat.dialects.base import Dialect, ToolDefinition
 from toolchat.dialects.decoder import Decoder
 from toolchat.dialects.drafts import ReplyDraft
 from toolchat.dialects.request import Request, finish_body, write_control_fields
+from toolchat.dialects.responses.bodies import ResponsesBodies
 from toolchat.dialects.responses.decoder import ResponsesDecoder
 from toolchat.dialects.responses.items import write_input
 from toolchat.dialects.responses.tools import write_tool, write_tool_choice, write_tools
@@ -17,6 +18,7 @@ class ResponsesDialect(Dialect):
     summary = "the Responses API"
     has_namespaces = True
     prompt_fields = ("model", "instructions", "tools", "input")
+    bodies = ResponsesBodies()
 
     def build_body(self, request: Request) -> Json:
         profile = request.profile
@@ -34,10 +36,6 @@ class ResponsesDialect(Dialect):
 
     def new_decoder(self, first_call: int) -> Decoder:
         return ResponsesDecoder(ReplyDraft(first_call))
-
-    def read_system_prompt(self, body: Json) -> str:
-        prompt = body.get("instructions")
-        return prompt if isinstance(prompt, str) else ""
 
     def can_search_tools(self, profile: Profile) -> bool:
         return profile.tool_search

@@ -1,0 +1,92 @@
+"""Changes another program's request to Responses."""
+
+from dataclasses import replace
+
+from toolchat.core.history import Round
+from toolchat.core.tools import Json
+from toolchat.dialects.bodies import Bodies, release_openai_choice
+from toolchat.dialects.content import read_string
+from toolchat.dialects.parsed import ParsedRequest
+from toolchat.dialects.request import Request
+from toolchat.dialects.responses.client_tools import is_client_call, write_client_output
+from toolchat.dialects.responses.items import is_call, write_input
+from toolchat.dialects.responses.reader import (
+    find_instructions,
+    list_items,
+    read_request,
+    read_system_prompt,
+)
+
+
+class ResponsesBodies(Bodies):
+    def read(self, body: Json) -> ParsedRequest:
+        return read_request(body)
+
+    def read_system_prompt(self, body: Json) -> str:
+        return read_system_prompt(body)
+
+    def set_system_prompt(self, body: Json, prompt: str) -> Json:
+        """The prompt stays where the program had it: in `instructions`, or in a message."""
+        changed = dict(body)
+        found = find_instructions(body)
+        if found:
+            items = [item for at, item in enumerate(body["input"]) if at not in found]
+            changed["input"] = items
+            if prompt and not body.get("instructions"):
+                first = min(found)
+                items.insert(first, found[first] | {"content": _respell(found[first], prompt)})
+                return changed
+        if prompt:
+            return changed | {"instructions": prompt}
+        changed.pop("instructions", None)
+        return changed
+
+    def extend(self, body: Json, request: Request) -> Json:
+        if body.get("conversation"):
+            unheld = _write_after_last_reply(request)
+            if unheld is not None:
+                return body | {"input": unheld}
+        return body | {"input": list_items(body) + write_input(request)}
+
+    def add_results(self, body: Json, request: Request) -> Json:
+        items = list_items(body)
+        calls = {read_string(item.get("call_id")): item for item in items if _is_any_call(item)}
+        [entry] = request.entries
+        assert isinstance(entry, Round)
+        outputs = [item for item in write_input(request) if not is_call(item)]
+
+        added = []
+        for output, result in zip(outputs, entry.results.values(), strict=True):
+            call = calls.get(output["call_id"], {"type": "function_call"})
+            if is_client_call(call):
+                added.append(write_client_output(call, output, is_error=result.state != "done"))
+            else:
+                added.append(output | {"type": f"{call['type']}_output"})
+        return body | {"input": items + added}
+
+    def release_choice(self, body: Json) -> Json:
+        return release_openai_choice(body)
+
+
+def _is_any_call(item: object) -> bool:
+    if not isinstance(item, dict) or not isinstance(item.get("type"), str):
+        return False
+    return is_call(item) or is_client_call(item)
+
+
+def _respell(message: Json, prompt: str) -> str | list[Json]:
+    if isinstance(message.get("content"), list):
+        return [{"type": "input_text", "text": prompt}]
+    return prompt
+
+
+def _write_after_last_reply(request: Request) -> list[Json] | None:
+    """A server adds each request and reply to a conversation, and refuses an item that it has."""
+    entries = request.entries
+    for position in reversed(range(len(entries))):
+        entry = entries[position]
+        if isinstance(entry, Round) and request.is_origin_of(entry.reply):
+            written = write_input(replace(request, entries=[entry]))
+            outputs = written[len(written) - len(entry.reply.calls) :]
+            return outputs + write_input(replace(request, entries=entries[position + 1 :]))
+    return None
