@@ -28,6 +28,8 @@ class Decoder(ABC):
         """Nothing more will be read: the server has said so, or the reply has been broken off."""
         self.server_error: object = None
         """If the server reported an error inside the reply, this is its JSON."""
+        self.reply_id = ""
+        """A later request can name the reply by this id, if the server may hold the history."""
         self._draft = draft
         self._parser = EventParser()
         self._first_event: Json | None = None

@@ -9,10 +9,10 @@ MAX_NESTING = 64
 REPLY_TOO_DEEP = f"The reply is nested past the limit of {MAX_NESTING} levels."
 
 
-def is_too_deep(value: object) -> bool:
+def is_too_deep(value: object, limit: int = MAX_NESTING) -> bool:
     """Say whether JSON is nested past the limit. It goes level by level, so it cannot overflow."""
     level = [value]
-    for _ in range(MAX_NESTING + 1):
+    for _ in range(limit + 1):
         containers = [item for item in level if isinstance(item, dict | list)]
         if not containers:
             return False

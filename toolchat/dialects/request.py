@@ -25,6 +25,10 @@ class Request:
     controls: ToolControls = field(default_factory=ToolControls)
     """These are sent as they are: `parallel` is not filled in from the profile, and `allowed` must
     be None unless the dialect can limit tools."""
+    keeps_ids: bool = False
+    """The entries follow another program's history, so a server gets its own ids back unchanged."""
+    is_stored: bool = False
+    """The server keeps its replies, and refuses a call whose reasoning does not come back too."""
 
     @property
     def forced_tool(self) -> ToolSpec | None:

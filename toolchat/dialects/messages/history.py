@@ -23,7 +23,9 @@ _NO_TEXT = "[empty]"
 
 
 def write_messages(request: Request) -> list[Json]:
-    preparer = CallPreparer(request, trusts_own_ids=False, document_types=_DOCUMENT_TYPES)
+    preparer = CallPreparer(
+        request, trusts_own_ids=request.keeps_ids, document_types=_DOCUMENT_TYPES
+    )
     replay = Replay(request)
     messages: list[Json] = []
     for entry in request.entries:

@@ -75,6 +75,9 @@ class ResponsesDecoder(Decoder):
             raise reported_error(event)
 
         is_whole_response = "output" in event or event.get("object") == "response"
+        match event if is_whole_response else event.get("response"):
+            case {"id": str(reply_id)} if reply_id:
+                self.reply_id = reply_id
         if event_type in ("", "response") and is_whole_response:
             self._read_response(event, event.get("status") or "completed")
         elif not subject and step in _FINAL_STEPS:

@@ -1,6 +1,5 @@
 """Writes a history as the input items of Responses."""
 
-from toolchat.config.schema import Profile
 from toolchat.core import events as ev
 from toolchat.core.history import UserMessage
 from toolchat.core.names import flat_name
@@ -32,7 +31,7 @@ def write_input(request: Request) -> list[Json]:
 
 def _write_round(reply: ev.ReplyEnded, calls: list[PastCall], request: Request) -> list[Json]:
     if request.is_origin_of(reply) and reply.opaque.get("items"):
-        items = _replay_items(reply.opaque["items"], calls, request.profile)
+        items = _replay_items(reply.opaque["items"], calls, request)
     else:
         items = _rebuild_items(reply.text, calls, request)
 
@@ -44,14 +43,14 @@ def _write_round(reply: ev.ReplyEnded, calls: list[PastCall], request: Request) 
     return items
 
 
-def _replay_items(received: list[Json], calls: list[PastCall], profile: Profile) -> list[Json]:
+def _replay_items(received: list[Json], calls: list[PastCall], request: Request) -> list[Json]:
     """Send a reply's items back as they came, except for what the server would refuse."""
     items = []
     remaining_calls = iter(calls)
     for item in received:
         if is_call(item):
             items.append(_mend_call(item, next(remaining_calls)))
-        elif item.get("type") != "reasoning" or _can_replay_reasoning(item, profile):
+        elif item.get("type") != "reasoning" or _can_replay_reasoning(item, request):
             items.append(item)
 
     # Reasoning is refused without the item that it led to.
@@ -69,7 +68,10 @@ def _mend_call(item: Json, call: PastCall) -> Json:
     return mended
 
 
-def _can_replay_reasoning(item: Json, profile: Profile) -> bool:
+def _can_replay_reasoning(item: Json, request: Request) -> bool:
+    if request.is_stored and item.get("id"):
+        return True
+    profile = request.profile
     if not profile.resend_reasoning:
         return False
     if item.get("encrypted_content"):
