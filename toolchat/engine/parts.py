@@ -13,6 +13,7 @@ from toolchat.gate.grants import Grants
 from toolchat.gate.parts import Gate
 from toolchat.gate.policy import Policy
 from toolchat.gate.sandbox.bubblewrap import Sandbox
+from toolchat.gate.stubs.book import StubBook
 from toolchat.gate.trust import Trust
 from toolchat.gate.undo.journal import Journal
 from toolchat.providers.credentials import Credentials, Keyring
@@ -85,6 +86,7 @@ def build_parts(
         policy=policy,
         sandbox=Sandbox(workspace, environment),
         journal=Journal(sessions.database, workspace),
+        stubs=StubBook(settings, events.publish),
         limits=settings.limits,
         masker=environment.masker,
     )
