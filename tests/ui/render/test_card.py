@@ -213,3 +213,34 @@ def test_a_control_in_a_result_is_spelled_out(state):
 
 def test_a_result_that_is_a_short_diff_has_nothing_below():
     assert draw_body(make_card(DIFF), rows=8)[-1] == "3   c"
+
+
+# Results that no tool of ours gave
+
+
+@pytest.mark.parametrize(
+    ("answerer", "state", "line"),
+    [
+        ("stub", "done", "  7 ≈ fs.read stub · ok"),
+        ("user", "done", "  7 ≈ fs.read by hand · ok"),
+        ("stub", "failed", "  7 ✗ fs.read stub · failed: ok"),
+        ("program", "done", "  7 ← fs.read ok"),
+    ],
+)
+def test_a_result_from_elsewhere_never_looks_like_a_tools(answerer, state, line):
+    card = make_card("ok", state=state, ended={"answered_by": answerer})
+
+    assert draw([card.line]) == [line]
+
+
+def test_an_open_card_says_where_its_result_came_from():
+    card = make_card("ok", effect="irreversible", ended={"answered_by": "stub"})
+
+    assert draw_body(card, rows=5) == ["result made up by a stub:", "ok"]
+
+
+def test_a_call_that_was_passed_on_shows_no_result_until_one_comes():
+    card = make_card("[for the model]", state="passed_on", was_passed_on=True)
+
+    assert draw([card.line]) == ["  7 → fs.read passed on"]
+    assert draw_body(card, rows=5) == ["passed on"]

@@ -1,0 +1,95 @@
+"""`toolchat tap` as a command: its program's streams, signals and status."""
+
+import signal
+import subprocess
+import sys
+import urllib.request
+
+import pytest
+
+from tests.cli.processes import in_terminal, start
+
+COUNTS_SIGNALS = """
+import signal, sys, time
+seen = []
+signal.signal(signal.SIGINT, lambda number, _: seen.append(number))
+signal.signal(signal.SIGTERM, lambda number, _: seen.append(number))
+print("ready", flush=True)
+while not seen:
+    time.sleep(0.01)
+time.sleep(0.3)
+sys.exit(40 + len(seen))
+"""
+
+
+def tap_words(world, *words):
+    return ["tap", "--no-ui", "--upstream", world.server.url, *words]
+
+
+def test_the_program_keeps_its_streams_its_options_and_its_status(world):
+    source = "import sys; print(input(), sys.argv[1:]); sys.exit(9)"
+
+    done = world.cli(*tap_words(world, sys.executable, "-c", source, "--deny"), stdin="hello\n")
+
+    assert (done.returncode, done.stdout) == (9, "hello ['--deny']\n")
+    assert "No request reached the relay" in done.stderr
+
+
+def test_a_program_that_a_signal_ends_has_the_status_that_a_shell_gives(world):
+    assert world.cli(*tap_words(world, "--", "sh", "-c", "kill -9 $$")).returncode == 137
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_to_toolchat_is_the_programs_to_answer(world, number):
+    words = tap_words(world, "--", sys.executable, "-c", COUNTS_SIGNALS)
+    with start(world, *words, start_new_session=True) as process:
+        process.stdout.readline()
+        process.send_signal(number)
+
+        assert process.wait() == 41
+
+
+def test_ctrl_c_reaches_the_program_once(world):
+    terminal = in_terminal(world, *tap_words(world, "--", sys.executable, "-c", COUNTS_SIGNALS))
+    terminal.expect("ready")
+    terminal.sendintr()
+
+    assert terminal.wait() == 41
+
+
+def test_with_no_command_it_prints_the_variables_and_listens(world):
+    with start(world, *tap_words(world), text=True) as process:
+        exports = process.stdout.readline() + process.stdout.readline()
+        script = f'{exports} printf %s "$OPENAI_BASE_URL"'
+        base_url = subprocess.check_output(["sh", "-c", script], text=True)
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with opener.open(f"{base_url}/models") as reply:
+            listed = reply.read()
+        process.send_signal(signal.SIGINT)
+
+    assert b"mock" in listed
+    assert "ANTHROPIC_BASE_URL" in exports
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "advice"),
+    [
+        (["--", "no-such-program"], 127, "Check its name"),
+        (["--", "python agent.py"], 127, "no quotes"),
+        (["--", "agent.py"], 127, "-- python agent.py"),
+        (["--allow", "get_order", "--", "true"], 2, "Add --ask all"),
+        (["--deny", "(", "--", "true"], 2, "is not a rule"),
+        (["--upstream", "not an address", "--", "true"], 2, "--upstream"),
+    ],
+)
+def test_a_mistake_is_explained_before_anything_starts(world, words, status, advice):
+    world.write("agent.py", "")
+
+    done = world.cli(*tap_words(world, *words))
+
+    assert done.returncode == status
+    assert advice in done.stderr
+
+
+def test_the_screen_needs_a_terminal(world):
+    assert "--no-ui" in world.cli("tap", "--upstream", world.server.url).stderr
