@@ -1,4 +1,4 @@
-"""Real SDKs and agent frameworks complete a call through `toolchat tap`, by the manual's recipes."""
+"""Real SDKs and agent frameworks complete a call through the tap, by the manual's recipes."""
 
 import json
 from pathlib import Path

@@ -11,6 +11,7 @@ from toolchat.sessions.export import render_session
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.recovery import NO_RESULT_SEEN
 from toolchat.sessions.repair import repair
+from toolchat.sessions.setups import find_setup_changes
 from toolchat.sessions.trace import Trace
 
 OWN_REQUEST = ev.RequestSent(url="", api="chat", model="mock", first_call=1, body=["{}"])
@@ -83,3 +84,14 @@ async def test_after_a_kill_a_call_that_was_passed_on_stays_so(library):
     _, past = await library.open_log(info.id, ignore)
 
     assert of_type(past, ev.CallEnded) == [ev.CallEnded(1, "passed_on", NO_RESULT_SEEN)]
+    assert past[-1] == ev.TurnEnded("done")
+
+
+def test_a_change_is_found_in_a_field_that_follows_the_history():
+    def send(system):
+        body = ['{"messages":[', '{"role":"user","content":"go"}', "]", f',"system":"{system}"}}']
+        return replace(OWN_REQUEST, api="messages", body=body, sender="program")
+
+    changes = find_setup_changes(Trace(record([send("Be brief."), send("Be kind.")])))
+
+    assert changes[2].system_prompt == "Be kind."

@@ -46,8 +46,14 @@ class OpenEnds:
                 closing.append(ev.CallEnded(number, "cancelled", NOT_STARTED))
 
         if self._is_in_turn:
-            closing.append(turn_end)
+            closing.append(ev.TurnEnded("done") if self._awaits_program else turn_end)
         return closing
+
+    @property
+    def _awaits_program(self) -> bool:
+        """Nothing of toolchat's was cut short, if a tapped program has all the open calls."""
+        open_calls = self._has_started_by_call.keys()
+        return self.request is None and bool(open_calls) and open_calls <= self._passed_on
 
     def _apply(self, event: ev.Event) -> None:
         match event:

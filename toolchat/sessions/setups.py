@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, field
 
+from toolchat.core import events as ev
 from toolchat.core.tools import Json
 from toolchat.sessions.bodies import apply_diff
 from toolchat.sessions.recorded_dialect import dialect_of
@@ -45,10 +46,11 @@ def find_setup_changes(trace: Trace) -> dict[int, SetupChange]:
     previous: _Setup | None = None
     pieces: list[str] = []
     head: list[str] = []
+    is_history_last = not any(_is_foreign(event) for _, event in trace.records)
     for request in trace.requests:
         apply_diff(pieces, request.sent.body)
         # Each body repeats the whole history, so parsing them all would take quadratic time.
-        if head and pieces[: len(head)] == head:
+        if is_history_last and head and pieces[: len(head)] == head:
             continue
         head = _find_head(pieces)
         body = _parse(pieces)
@@ -61,6 +63,13 @@ def find_setup_changes(trace: Trace) -> dict[int, SetupChange]:
             changes[request.number] = _compare(previous, setup)
         previous = setup
     return changes
+
+
+def _is_foreign(event: ev.Event) -> bool:
+    """Another program's body has its fields in any order."""
+    if isinstance(event, ev.RequestSent):
+        return event.sender != "toolchat"
+    return isinstance(event, ev.RequestLoaded)
 
 
 def _find_head(pieces: list[str]) -> list[str]:
