@@ -36,7 +36,7 @@ class UpstreamReply:
 
 
 class Flow(Protocol):
-    """A request that is already on its way to the upstream."""
+    """A request of the program, and the way to its reply."""
 
     @property
     def request(self) -> ProgramRequest: ...
@@ -47,6 +47,9 @@ class Flow(Protocol):
 
 class HeldFlow(Flow, Protocol):
     """A flow whose reply reaches the program only when it is released.
+
+    Its request goes to the upstream only at the first `receive`, so one that is refused before
+    that is never sent.
 
     The handler is cancelled if the program gives up. If it ends in any way before it has released
     a reply, the program gets an error.
