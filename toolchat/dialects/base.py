@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 
 from toolchat.config.schema import Api, Profile
 from toolchat.core import events as ev
+from toolchat.core.controls import ToolControls
 from toolchat.core.history import Entry, Round
 from toolchat.core.tools import Json, ToolSpec
-from toolchat.dialects.bodies import Bodies, check_body
+from toolchat.dialects.bodies import Bodies, check_body, without
 from toolchat.dialects.decoder import Decoder
 from toolchat.dialects.definitions import STRICT_REFUSED, is_sent_as_custom
-from toolchat.dialects.parsed import ParsedRequest, RequestError
+from toolchat.dialects.parsed import ParsedRequest, RequestError, Result
 from toolchat.dialects.request import Request
 from toolchat.dialects.strict import strict_problem
 from toolchat.dialects.workarounds import Workaround, find_workaround
@@ -162,6 +163,42 @@ class Dialect(ABC):
             spec.declaration.fields["description"] = description
         return changed
 
+    def set_whole_reply(self, body: Json) -> Json:
+        """Return a copy of a body that does not ask for a stream."""
+        if not body.get("stream"):
+            return dict(body)
+        return without(body, "stream_options") | {"stream": False}
+
+    def set_effort(self, body: Json, effort: str) -> Json:
+        """Return a copy of a body with this reasoning effort, or with none if it is empty."""
+        return self.bodies.set_effort(body, effort)
+
+    def set_controls(self, body: Json, controls: ToolControls) -> Json:
+        """Return a copy of a body with those controls that are not the default.
+
+        It raises RequestError if they force a tool that the body lacks.
+        """
+        tools = self.read_request(body).tools
+        request = Request(profile=Profile(api=self.name), tools=tools, controls=controls)
+        if controls.choice.tool and request.forced_tool is None:
+            raise RequestError(f"The request has no tool named {controls.choice.tool}.")
+        return self.bodies.set_controls(body, request) if tools else dict(body)
+
+    def set_result(self, body: Json, index: int, text: str) -> Json:
+        """Return a copy of a body in which the result at this index of its parts has this text."""
+        parsed = self.read_request(body)
+        if index >= len(parsed.parts) or not isinstance(parsed.parts[index], Result):
+            raise RequestError("The request does not hold that result.")
+        earlier = len(parsed.list_parts_beside(index))
+        return self.bodies.set_result(body, parsed.positions[index], earlier, text)
+
+    def cut_history(self, body: Json, count: int) -> Json:
+        """Return a copy of a body that has only the first `count` of its parts."""
+        parsed = self.read_request(body)
+        if count >= len(parsed.parts):
+            return dict(body)
+        return self.bodies.cut(body, parsed.positions[count], parsed.list_parts_beside(count))
+
     def read_headers(self, body: Json) -> dict[str, str]:
         """Return what `write_headers` gave for a recorded body. No body may make it raise."""
         return {}
@@ -199,7 +236,9 @@ class Dialect(ABC):
 
 
 def _keep_history(request: Request, entries: Sequence[Entry]) -> Request:
-    return Request(profile=request.profile, origin=request.origin, entries=entries)
+    # A model can have made a custom call only if the body declares a custom tool.
+    profile = replace(request.profile, custom_tools=True)
+    return Request(profile=profile, origin=request.origin, entries=entries, keeps_ids=True)
 
 
 def _keep_calls(entry: Round, open_calls: list[ev.Call], origin: str) -> Round:

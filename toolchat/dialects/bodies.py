@@ -1,9 +1,12 @@
 """What each API must be able to do with a body that another program has written."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
 
 from toolchat.core.tools import Json
-from toolchat.dialects.parsed import ParsedRequest, RequestError
+from toolchat.dialects.limits import is_too_deep
+from toolchat.dialects.parsed import ParsedRequest, Part, RequestError
 from toolchat.dialects.request import Request
 
 # A body holds arguments and schemas, which have a lower limit of their own.
@@ -14,8 +17,12 @@ BODY_TOO_DEEP = f"The request is nested past the limit of {MAX_BODY_NESTING} lev
 class Bodies(ABC):
     """No method changes the body that it is given, or the order of its keys.
 
-    But for `read` and `read_system_prompt`, they are given only bodies that `read` accepts.
+    All but the first three are given only bodies that `read` accepts.
     """
+
+    @abstractmethod
+    def is_marked(self, body: Json) -> bool:
+        """Say whether a body has something that only this API has. No body may make it raise."""
 
     @abstractmethod
     def read(self, body: Json) -> ParsedRequest:
@@ -44,24 +51,53 @@ class Bodies(ABC):
     def release_choice(self, body: Json) -> Json:
         """Leave it to the model whether it calls a tool. Any other limit on its choice stays."""
 
+    @abstractmethod
+    def set_controls(self, body: Json, request: Request) -> Json:
+        """Write those of the request's controls that are not the default."""
+
+    @abstractmethod
+    def set_effort(self, body: Json, effort: str) -> Json:
+        """Set how much the model is to reason. An empty effort leaves that to the server."""
+
+    @abstractmethod
+    def set_result(self, body: Json, position: int, earlier: int, text: str) -> Json:
+        """Change the result at a position in the history that has `earlier` ones before it."""
+
+    @abstractmethod
+    def cut(self, body: Json, position: int, kept: Sequence[Part]) -> Json:
+        """End the history at a position. Of the message there, only the parts in `kept` stay."""
+
 
 def check_body(body: object) -> None:
     """Raise RequestError unless this is an object that can be read and copied safely."""
     if not isinstance(body, dict):
         raise RequestError("The request is not a JSON object.")
-    level: list[object] = [body]
-    for _ in range(MAX_BODY_NESTING + 1):
-        containers = [item for item in level if isinstance(item, dict | list)]
-        if not containers:
-            return
-        level = []
-        for container in containers:
-            level.extend(container.values() if isinstance(container, dict) else container)
-    raise RequestError(BODY_TOO_DEEP)
+    if is_too_deep(body, MAX_BODY_NESTING):
+        raise RequestError(BODY_TOO_DEEP)
 
 
 def without(fields: Json, *keys: str) -> Json:
     return {key: value for key, value in fields.items() if key not in keys}
+
+
+def set_inner(body: Json, outer: str, inner: str, value: str) -> Json:
+    """Set a field of one of a body's objects. An empty value removes it, and an emptied object."""
+    fields = body[outer] if isinstance(body.get(outer), dict) else {}
+    fields = fields | {inner: value} if value else without(fields, inner)
+    return body | {outer: fields} if fields else without(body, outer)
+
+
+def set_field_at(items: list[Any], position: int, name: str, value: Any) -> list[Any]:
+    changed = list(items)
+    changed[position] = items[position] | {name: value}
+    return changed
+
+
+def cut_messages(items: list[Any], position: int, kept: Sequence[Part]) -> list[Any]:
+    """Cut a history in which a message can hold only one part before the user's words."""
+    if not kept:
+        return items[:position]
+    return set_field_at(items[: position + 1], position, "content", kept[0].text)
 
 
 def release_openai_choice(body: Json) -> Json:

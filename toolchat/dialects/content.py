@@ -69,6 +69,16 @@ def read_content(content: Any) -> Content:
     return read
 
 
+def read_prompt(content: Any) -> str:
+    """Read the words of a system prompt. It has none if it is of no form that an API takes."""
+    texts = []
+    for block in content if isinstance(content, list) else [content]:
+        match block:
+            case str(text) | {"text": str(text)} | {"content": str(text)}:
+                texts.append(text)
+    return join_texts(texts)
+
+
 def join_texts(texts: list[str]) -> str:
     return repair_surrogates("\n\n".join(text for text in texts if text))
 

@@ -64,6 +64,10 @@ class ParsedRequest:
     is_background: bool = False
     """The reply is to be fetched by a later request."""
 
+    def list_parts_beside(self, index: int) -> list[Part]:
+        """List the parts that come before one in the same message of the body."""
+        return self.parts[self.positions.index(self.positions[index]) : index]
+
     @property
     def open_calls(self) -> list[ev.Call]:
         """The history ends with these calls, and has no results for them."""

@@ -8,7 +8,14 @@ from typing import Any
 
 from toolchat.core import events as ev
 from toolchat.core.tools import Json, ToolSpec
-from toolchat.dialects.content import Content, describe, join_texts, read_content, read_string
+from toolchat.dialects.content import (
+    Content,
+    describe,
+    join_texts,
+    read_content,
+    read_prompt,
+    read_string,
+)
 from toolchat.dialects.declarations import DeclarationError, read_declaration
 from toolchat.dialects.parsed import Message, Part, Reply, RequestError, Result
 
@@ -145,6 +152,16 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
+def list_objects(value: Any) -> list[Json]:
+    return [item for item in as_list(value) if isinstance(item, dict)]
+
+
+def list_blocks(body: Json) -> list[Json]:
+    """List the blocks of content in all of a body's messages."""
+    messages = list_objects(body.get("messages"))
+    return [block for message in messages for block in list_objects(message.get("content"))]
+
+
 def is_instruction(message: Any) -> bool:
     if not isinstance(message, dict) or message.get("type") not in (None, "message"):
         return False
@@ -152,7 +169,7 @@ def is_instruction(message: Any) -> bool:
 
 
 def join_instructions(messages: Iterable[Json]) -> str:
-    return read_content([message.get("content") for message in messages]).text
+    return join_texts([read_prompt(message.get("content")) for message in messages])
 
 
 def read_tools(entries: Any, namespace: str = "") -> list[ToolSpec]:

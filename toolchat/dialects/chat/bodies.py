@@ -1,15 +1,37 @@
 """Changes another program's request to Chat Completions."""
 
+from collections.abc import Sequence
+
 from toolchat.core.tools import Json
-from toolchat.dialects.bodies import Bodies, release_openai_choice
+from toolchat.dialects.bodies import (
+    Bodies,
+    cut_messages,
+    release_openai_choice,
+    set_field_at,
+    without,
+)
 from toolchat.dialects.chat.messages import MessageWriter
 from toolchat.dialects.chat.reader import list_instructions, read_request
-from toolchat.dialects.parsed import ParsedRequest
-from toolchat.dialects.reading import join_instructions
-from toolchat.dialects.request import Request
+from toolchat.dialects.chat.tools import write_tool_choice
+from toolchat.dialects.parsed import ParsedRequest, Part
+from toolchat.dialects.reading import join_instructions, list_blocks, list_objects
+from toolchat.dialects.request import Request, write_control_fields
+
+_OWN_FIELDS = ("functions", "max_completion_tokens", "response_format", "stream_options")
+_OWN_BLOCKS = ("image_url", "input_audio", "file")
 
 
 class ChatBodies(Bodies):
+    def is_marked(self, body: Json) -> bool:
+        messages = list_objects(body.get("messages"))
+        return (
+            any(name in body for name in _OWN_FIELDS)
+            or any("function" in tool for tool in list_objects(body.get("tools")))
+            or any(message.get("role") in ("tool", "function") for message in messages)
+            or any("tool_calls" in message for message in messages)
+            or any(block.get("type") in _OWN_BLOCKS for block in list_blocks(body))
+        )
+
     def read(self, body: Json) -> ParsedRequest:
         return read_request(body)
 
@@ -41,6 +63,18 @@ class ChatBodies(Bodies):
         if isinstance(body.get("function_call"), dict):
             released["function_call"] = "auto"
         return released
+
+    def set_controls(self, body: Json, request: Request) -> Json:
+        return body | write_control_fields(request, write_tool_choice(request))
+
+    def set_effort(self, body: Json, effort: str) -> Json:
+        return body | {"reasoning_effort": effort} if effort else without(body, "reasoning_effort")
+
+    def set_result(self, body: Json, position: int, earlier: int, text: str) -> Json:
+        return body | {"messages": set_field_at(body["messages"], position, "content", text)}
+
+    def cut(self, body: Json, position: int, kept: Sequence[Part]) -> Json:
+        return body | {"messages": cut_messages(body["messages"], position, kept)}
 
 
 def _write_as_functions(messages: list[Json]) -> list[Json]:

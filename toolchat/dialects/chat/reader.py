@@ -11,6 +11,7 @@ from toolchat.dialects.reading import (
     as_list,
     is_instruction,
     join_instructions,
+    list_objects,
     read_tools,
     take_messages,
 )
@@ -74,7 +75,7 @@ def _find_reasoning(message: Json) -> Any:
     for name in ("reasoning_content", "reasoning", "reasoning_text"):
         if isinstance(message.get(name), str) and message[name].strip():
             return message[name]
-    details = [each for each in as_list(message.get("reasoning_details")) if isinstance(each, dict)]
+    details = list_objects(message.get("reasoning_details"))
     return [detail.get("text") or detail.get("summary") for detail in details]
 
 

@@ -1,23 +1,40 @@
 """Changes another program's request to Messages."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from toolchat.core.tools import Json
-from toolchat.dialects.bodies import Bodies, without
-from toolchat.dialects.content import read_content
+from toolchat.dialects.bodies import Bodies, set_field_at, set_inner, without
+from toolchat.dialects.content import read_prompt
 from toolchat.dialects.messages.history import write_messages
 from toolchat.dialects.messages.reader import read_request
-from toolchat.dialects.parsed import ParsedRequest
-from toolchat.dialects.reading import read_tools
+from toolchat.dialects.messages.tools import write_tool_choice
+from toolchat.dialects.parsed import Message, ParsedRequest, Part
+from toolchat.dialects.reading import as_list, list_blocks, list_objects, read_tools
 from toolchat.dialects.request import Request
+
+_OWN_FIELDS = ("system", "stop_sequences", "anthropic_version", "output_config", "mcp_servers")
+_ONE_CALL = "disable_parallel_tool_use"
+# Anthropic's own tools have types such as `bash_20250124`.
+_DATED_TYPE = re.compile(r"\w+_\d{8}")
 
 
 class MessagesBodies(Bodies):
+    def is_marked(self, body: Json) -> bool:
+        return (
+            any(name in body for name in _OWN_FIELDS)
+            or any(map(_is_own_tool, list_objects(body.get("tools"))))
+            or any(map(_is_own_block, list_blocks(body)))
+            or "budget_tokens" in _as_object(body.get("thinking"))
+        )
+
     def read(self, body: Json) -> ParsedRequest:
         return read_request(body)
 
     def read_system_prompt(self, body: Json) -> str:
-        return read_content(body.get("system")).text
+        return read_prompt(body.get("system"))
 
     def set_system_prompt(self, body: Json, prompt: str) -> Json:
         if not prompt:
@@ -41,3 +58,52 @@ class MessagesBodies(Bodies):
         if not isinstance(choice, dict) or choice.get("type") not in ("any", "tool"):
             return dict(body)
         return body | {"tool_choice": without(choice, "name") | {"type": "auto"}}
+
+    def set_controls(self, body: Json, request: Request) -> Json:
+        choice = write_tool_choice(request)
+        if choice is None:
+            return dict(body)
+        own = _as_object(body.get("tool_choice"))
+        if request.controls.choice.mode == "auto" and own.get("type") in ("any", "tool", "none"):
+            choice = own if own["type"] == "none" else choice | without(own, _ONE_CALL)
+        return body | {"tool_choice": choice}
+
+    def set_effort(self, body: Json, effort: str) -> Json:
+        if effort == "none":
+            disabled = {"thinking": {"type": "disabled"}}
+            return set_inner(body, "output_config", "effort", "") | disabled
+        return set_inner(body, "output_config", "effort", "low" if effort == "minimal" else effort)
+
+    def set_result(self, body: Json, position: int, earlier: int, text: str) -> Json:
+        blocks = as_list(body["messages"][position]["content"])
+        results = [at for at, block in enumerate(blocks) if _is_result(block)]
+        blocks = set_field_at(blocks, results[earlier], "content", text)
+        return body | {"messages": set_field_at(body["messages"], position, "content", blocks)}
+
+    def cut(self, body: Json, position: int, kept: Sequence[Part]) -> Json:
+        messages = body["messages"]
+        if not kept:
+            return body | {"messages": messages[:position]}
+        texts = [part.text for part in kept if isinstance(part, Message)]
+        results = list(filter(_is_result, as_list(messages[position]["content"])))
+        blocks = results[: len(kept) - len(texts)]
+        blocks += [{"type": "text", "text": text} for text in texts]
+        kept_messages = set_field_at(messages[: position + 1], position, "content", blocks)
+        return body | {"messages": kept_messages}
+
+
+def _as_object(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def _is_result(block: Any) -> bool:
+    return _as_object(block).get("type") == "tool_result"
+
+
+def _is_own_tool(tool: Json) -> bool:
+    return "input_schema" in tool or bool(_DATED_TYPE.fullmatch(str(tool.get("type"))))
+
+
+def _is_own_block(block: Json) -> bool:
+    is_about_tool = str(block.get("type")).endswith(("tool_use", "tool_result"))
+    return is_about_tool or "source" in block or "signature" in block

@@ -4,7 +4,7 @@ from itertools import groupby
 from typing import Any
 
 from toolchat.core.tools import Json
-from toolchat.dialects.content import read_content, read_string, shorten
+from toolchat.dialects.content import read_prompt, read_string, shorten
 from toolchat.dialects.messages.blocks import is_hosted_call, is_hosted_result
 from toolchat.dialects.parsed import ParsedRequest
 from toolchat.dialects.reading import PartCollector, as_list, read_tools, take_messages
@@ -24,7 +24,7 @@ def read_request(body: Json) -> ParsedRequest:
     return ParsedRequest(
         model=read_string(body.get("model")),
         stream=body.get("stream") is True,
-        system=read_content(body.get("system")).text,
+        system=read_prompt(body.get("system")),
         parts=parts.finish(),
         positions=parts.positions,
         tools=read_tools(body.get("tools")),

@@ -1,14 +1,25 @@
 """Changes another program's request to Responses."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from toolchat.core.history import Round
 from toolchat.core.tools import Json
-from toolchat.dialects.bodies import Bodies, release_openai_choice
+from toolchat.dialects.bodies import (
+    Bodies,
+    cut_messages,
+    release_openai_choice,
+    set_field_at,
+    set_inner,
+)
 from toolchat.dialects.content import read_string
-from toolchat.dialects.parsed import ParsedRequest
-from toolchat.dialects.request import Request
-from toolchat.dialects.responses.client_tools import is_client_call, write_client_output
+from toolchat.dialects.parsed import ParsedRequest, Part, RequestError
+from toolchat.dialects.request import Request, write_control_fields
+from toolchat.dialects.responses.client_tools import (
+    is_client_call,
+    is_client_output,
+    write_client_output,
+)
 from toolchat.dialects.responses.items import is_call, write_input
 from toolchat.dialects.responses.reader import (
     find_instructions,
@@ -16,9 +27,13 @@ from toolchat.dialects.responses.reader import (
     read_request,
     read_system_prompt,
 )
+from toolchat.dialects.responses.tools import write_tool_choice
 
 
 class ResponsesBodies(Bodies):
+    def is_marked(self, body: Json) -> bool:
+        return "messages" not in body
+
     def read(self, body: Json) -> ParsedRequest:
         return read_request(body)
 
@@ -42,6 +57,7 @@ class ResponsesBodies(Bodies):
         return changed
 
     def extend(self, body: Json, request: Request) -> Json:
+        request = replace(request, is_stored=body.get("store") is not False)
         if body.get("conversation"):
             unheld = _write_after_last_reply(request)
             if unheld is not None:
@@ -66,6 +82,21 @@ class ResponsesBodies(Bodies):
 
     def release_choice(self, body: Json) -> Json:
         return release_openai_choice(body)
+
+    def set_controls(self, body: Json, request: Request) -> Json:
+        return body | write_control_fields(request, write_tool_choice(request))
+
+    def set_effort(self, body: Json, effort: str) -> Json:
+        return set_inner(body, "reasoning", "effort", effort)
+
+    def set_result(self, body: Json, position: int, earlier: int, text: str) -> Json:
+        items = list_items(body)
+        if is_client_output(items[position]):
+            raise RequestError("The API gives that result a form of its own, which is not text.")
+        return body | {"input": set_field_at(items, position, "output", text)}
+
+    def cut(self, body: Json, position: int, kept: Sequence[Part]) -> Json:
+        return body | {"input": cut_messages(list_items(body), position, kept)}
 
 
 def _is_any_call(item: object) -> bool:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from toolchat.core.tools import Json, ToolSpec
-from toolchat.dialects.content import describe, join_texts, read_content, read_string
+from toolchat.dialects.content import describe, join_texts, read_prompt, read_string
 from toolchat.dialects.parsed import ParsedRequest, RequestError
 from toolchat.dialects.reading import (
     PartCollector,
@@ -72,7 +72,7 @@ def find_instructions(body: Json) -> dict[int, Json]:
 
 
 def read_system_prompt(body: Json) -> str:
-    instructions = read_content(body.get("instructions")).text
+    instructions = read_prompt(body.get("instructions"))
     return join_texts([instructions, join_instructions(find_instructions(body).values())])
 
 
