@@ -41,6 +41,10 @@ class Flow(Protocol):
     @property
     def request(self) -> ProgramRequest: ...
 
+    @property
+    def is_over(self) -> bool:
+        """The program has had all of its reply, or has gone. The handler may not have heard yet."""
+
     async def receive(self) -> UpstreamReply:
         """Return the reply to what was sent last, or raise FlowError."""
 

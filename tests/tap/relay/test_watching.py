@@ -214,3 +214,20 @@ async def test_closing_ends_a_flow_that_is_under_way(bench, upstream):
     await bench.relay.close()
     assert bench.records.get_nowait().failure.startswith("The tap was closed")
     assert not (await program.read(head)).is_whole
+
+
+async def test_a_flow_is_over_before_the_programs_next_one_begins(bench, upstream):
+    flows = asyncio.Queue()
+    checked = asyncio.Event()
+
+    async def watch(flow):
+        flows.put_nowait(flow)
+        await checked.wait()
+
+    program = await bench.start(watch=watch)
+    await program.ask()
+    upstream.answer(asyncio.Event())
+    await program.send()
+    states = [flow.is_over for flow in (await flows.get(), await flows.get())]
+    checked.set()
+    assert states == [True, False]

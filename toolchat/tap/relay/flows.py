@@ -24,10 +24,16 @@ class WatchedFlow:
         self._parts: asyncio.Queue[m.ReplyMessage] = asyncio.Queue()
         self._reply: UpstreamReply | None = None
         self._failure = ""
+        self._has_ended = False
+
+    @property
+    def is_over(self) -> bool:
+        return self._has_ended
 
     def put(self, message: m.FlowMessage) -> None:
         if isinstance(message, m.ReplyMessage) and message.attempt == self._attempt:
             self._parts.put_nowait(message)
+            self._has_ended |= isinstance(message, m.End)
 
     def abandon(self, reason: str) -> None:
         """No more messages will come."""
@@ -76,6 +82,10 @@ class GatedFlow(WatchedFlow):
         self._was_answered = False
         self.is_decided = False
         """The flow has been released or refused."""
+
+    @property
+    def is_over(self) -> bool:
+        return self.is_decided or self._closed.is_set()
 
     def put(self, message: m.FlowMessage) -> None:
         super().put(message)
