@@ -143,7 +143,7 @@ async def test_a_missing_path_is_named_and_costs_only_itself(world, give_trust):
     gone, nobodys, data, env_file = notices(world)
     assert gone.endswith("gone, which does not exist.")
     assert nobodys.endswith("~nobody-here/x, which does not exist.")
-    assert data.endswith("vars, which is no folder and no .py file.")
+    assert data.endswith("vars, which is no folder, .py or .json file.")
     assert "absent does not exist. Plugins and servers run without" in env_file
 
 

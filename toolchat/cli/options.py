@@ -59,8 +59,8 @@ class _ToolSourceType(click.Path):
         super().convert(source.path, param, ctx)
         if source.path.is_dir():
             return source.path.resolve()
-        if source.path.suffix != ".py":
-            self.fail(f"{click.format_filename(value)} is neither a folder nor a .py file.")
+        if source.path.suffix != ".py" and not source.is_declared:
+            self.fail(f"{click.format_filename(value)} is no folder, .py file or .json file.")
         # A link's own name is the namespace's.
         return source.path.parent.resolve() / source.written.name
 
@@ -207,7 +207,7 @@ tool_options = _combine(
         "--tools",
         type=_ToolSourceType(),
         multiple=True,
-        help="A folder of plugins, FILE.py, or FILE.py:FUNCTION,FUNCTION. Repeatable.",
+        help="A folder of plugins, FILE.py, FILE.py:FUNCTION,FUNCTION, or FILE.json. Repeatable.",
     ),
     click.option(
         "--python",

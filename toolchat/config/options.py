@@ -36,6 +36,8 @@ class Options:
     """A resumed session's servers start here, where their relative commands were meant to."""
     no_servers: bool = False
     """`tools serve` sets this, since a workspace's MCP file may well name that very command."""
+    no_declared: bool = False
+    """`tools serve` sets this too, since a tool with no code has nothing to serve."""
     ask: AskLevel | None = None
     allow: tuple[str, ...] = ()
     deny: tuple[str, ...] = ()

@@ -1,5 +1,6 @@
 """Which plugins the user has asked for, and what they run in."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ _FILE_WITH_MORE = re.compile(r"(?P<file>.+\.py)(@(?P<namespace>[^:]+))?(:(?P<fun
 
 @dataclass(frozen=True)
 class ToolSource:
-    """A folder of plugins, or one file."""
+    """A folder of plugins, one plugin, or a file of declared tools."""
 
     path: Path
     functions: tuple[str, ...] = ()
@@ -29,6 +30,11 @@ class ToolSource:
         functions = tuple(dict.fromkeys(filter(None, names)))
         namespace = parts["namespace"] or ""
         return cls(written.with_name(parts["file"]), functions, needs_trust, namespace)
+
+    @property
+    def is_declared(self) -> bool:
+        """It is a JSON file of definitions with no code. This blocks on the disk."""
+        return self.path.suffix.lower() == ".json" and not os.path.isdir(self.path)  # noqa: PTH112
 
     @property
     def written(self) -> Path:

@@ -84,9 +84,9 @@ def find_unusable_sources(setup: PluginSetup) -> list[str]:
             continue
         if not os.path.exists(path):  # noqa: PTH110  Path's own methods raise for some names.
             problems.append(f"{PROJECT_CONFIG} names the tools {path}, which does not exist.")
-        elif path.suffix != ".py":
+        elif path.suffix != ".py" and not source.is_declared:
             problems.append(
-                f"{PROJECT_CONFIG} names the tools {path}, which is no folder and no .py file."
+                f"{PROJECT_CONFIG} names the tools {path}, which is no folder, .py or .json file."
             )
     return problems
 

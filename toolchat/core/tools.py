@@ -26,6 +26,9 @@ class Declaration:
     content: Json
     namespace: str = ""
     """A request to the Responses API may have put the tool in a namespace."""
+    namespace_description: str = ""
+    mends: list[str] = field(default_factory=list)
+    """The schema is changed in these ways where the content cannot be sent as it is."""
 
     def is_in(self, form: DeclarationForm) -> bool:
         """Say whether the content can be sent as it is, at the top of that API's list of tools."""
@@ -102,6 +105,10 @@ class ToolSpec:
     def is_builtin(self) -> bool:
         """toolchat itself supplies the tool, as it does `tool_search` and `result_read`."""
         return not self.namespace and not self.declaration
+
+    def is_declared_as(self, definition: Json | str) -> bool:
+        """Say whether what a dialect has written is the declaration itself, with no change."""
+        return self.declaration is not None and definition is self.declaration.content
 
     @property
     def output_schema(self) -> Any:

@@ -55,7 +55,7 @@ def export_tools(toolbox: Toolbox, profile: Profile, format_name: str | None) ->
     remarks = [
         f"{each.spec.name} is without strict: {each.lax_reason}."
         for each in dialect.define_tools(request)
-        if each.lax_reason is not None
+        if each.lax_reason is not None and not each.spec.is_declared_as(each.content)
     ]
     if len(request.tools) > MAX_IN_A_REQUEST:
         remarks.append(f"Some servers refuse more than {MAX_IN_A_REQUEST} tools in one request.")

@@ -32,7 +32,7 @@ def is_provider_tool(entry: Any) -> bool:
     return not has_schema and not (kind.startswith(_CLIENT_TYPES) and "name" in entry)
 
 
-def read_declaration(entry: Any, namespace: str = "") -> ToolSpec:
+def read_declaration(entry: Any, namespace: str = "", namespace_description: str = "") -> ToolSpec:
     """Read one entry of `tools`, or raise DeclarationError. Its schema is taken as it is.
 
     `namespace` is the Responses API's namespace that holds the entry, if one does.
@@ -44,7 +44,7 @@ def read_declaration(entry: Any, namespace: str = "") -> ToolSpec:
     if _is_bare_function(entry):
         entry = {"type": "function", "function": entry}
 
-    declaration = Declaration(_find_form(entry), entry, namespace)
+    declaration = Declaration(_find_form(entry), entry, namespace, namespace_description)
     fields = declaration.fields
     if not isinstance(fields, dict):
         raise DeclarationError(f"`{entry['type']}` must be an object, not {_quote(fields)}")

@@ -17,12 +17,14 @@ from toolchat.core.errors import ConfigError, ToolchatError
 from toolchat.engine.mcp_servers import McpServers
 from toolchat.gate.trust import Trust
 from toolchat.toolsets.catalog import Catalog
+from toolchat.toolsets.declared.file import ToolFile, read_tool_file
 from toolchat.toolsets.discovery import Wanted
 from toolchat.toolsets.environment import Runtime
 from toolchat.toolsets.forms import Forms
 from toolchat.toolsets.plugins.folder import PluginFolder
 from toolchat.toolsets.reachable_code import ModuleTracer, list_environment
 from toolchat.toolsets.server_code import ServerCodeFinder
+from toolchat.util.file_cache import FileCache
 from toolchat.util.folders import PROJECT_FOLDER, shipped_tools_folder
 
 
@@ -37,6 +39,7 @@ class Places:
         self.mcp = McpServers(settings, trust.mcp, forms)
         self._tracer = ModuleTracer(settings.workspace)
         self._server_code = ServerCodeFinder(settings.workspace)
+        self._tool_files = FileCache(read_tool_file)
         self._latest_setup = PluginSetup()
         self.project_prompt = ""
         """This is a trusted project's `system`, as `read_wanted` last found it."""
@@ -61,6 +64,7 @@ class Places:
         self.project_prompt = config.project_prompt
         problems = find_unusable_sources(setup)
         variables = self._read_variables(setup, problems)
+        tool_files = self._read_tool_files(setup, problems)
         self.problems = problems
         listed = self.mcp.read(config, variables)
         return Wanted(
@@ -69,6 +73,7 @@ class Places:
             found_servers=listed.from_workspace,
             runtime=Runtime(setup.python, variables),
             workspace=self._workspace,
+            tool_files=tool_files,
         )
 
     def read_servers(self) -> dict[str, McpServer | UnusableServer]:
@@ -80,6 +85,7 @@ class Places:
         setup = self._latest_setup
         places = [self._settings.environment.folders.config_file, *self._trust.watched_paths]
         places += [folder.place for folder in self._list_plugin_folders(setup)]
+        places += [source.path for source in setup.sources if source.is_declared]
         if setup.env_file is not None:
             places.append(setup.env_file)
         return [*places, *self.mcp.files, *self.mcp.latest.env_files]
@@ -94,6 +100,8 @@ class Places:
         places.append(self._workspace / PROJECT_FOLDER)
         places += self._trust.watched_paths
         places += [folder.place for folder in self._list_plugin_folders(setup)]
+        places += [source.path for source in setup.sources if source.is_declared]
+        places += filter(None, [self._settings.options.stubs])
         # A plugin can be a link to a file anywhere else.
         places += [Path(each.source) for each in self._catalog.namespaces if each.kind != "mcp"]
         # Trust does not cover these two, so a change must not slip in while it has lapsed.
@@ -125,6 +133,29 @@ class Places:
             problems.append(f"{error} Plugins and servers run without its variables.")
             return {}
 
+    def _read_tool_files(self, setup: PluginSetup, problems: list[str]) -> list[ToolFile]:
+        """A fault in a file that the user gave stops the turn, or it would go without its tools."""
+        if self._settings.options.no_declared:
+            return []
+        files = {}
+        for source in setup.sources:
+            is_missing = source.needs_trust and not os.path.isfile(source.path)  # noqa: PTH113
+            if not source.is_declared or is_missing:
+                continue
+            try:
+                files[source.path] = self._read_tool_file(source.path)
+            except ConfigError as error:
+                if not source.needs_trust:
+                    raise
+                problems.append(f"{error} Its tools are left out.")
+        return list(files.values())
+
+    def _read_tool_file(self, path: Path) -> ToolFile:
+        try:
+            return self._tool_files.get(path)
+        except OSError as error:
+            raise ConfigError(f"{path} cannot be read: {error.strerror}.") from None
+
     def _list_plugin_folders(self, setup: PluginSetup) -> list[PluginFolder]:
         """A plugin in a later folder replaces one of the same name in an earlier folder."""
         folders = []
@@ -133,7 +164,7 @@ class Places:
         folders.append(PluginFolder(self._settings.environment.folders.plugins))
         project_plugins = self._workspace / PROJECT_FOLDER / "tools"
         folders.append(PluginFolder(project_plugins, is_trusted=self._trust.is_trusted))
-        for source in _merge_functions(setup.sources):
+        for source in _merge_functions(each for each in setup.sources if not each.is_declared):
             is_trusted = self._trust.is_trusted if source.needs_trust else None
             folders.append(PluginFolder.of_source(source, is_trusted))
         return folders

@@ -9,7 +9,7 @@ from toolchat.core.controls import ToolControls
 from toolchat.core.history import History
 from toolchat.core.tools import ToolSpec
 from toolchat.dialects import dialect_for
-from toolchat.engine.builtin_tools import RESULT_READ, describe_search
+from toolchat.engine.builtin_tools import RESULT_READ, TOOL_SEARCH, describe_search
 
 # Each tool costs tokens and attention in every request. OpenAI refuses more than 128.
 MAX_UP_FRONT = 19
@@ -59,13 +59,15 @@ class Additions:
 
 def choose_deferred(tools: Sequence[ToolSpec], additions: Additions) -> set[str]:
     """Defer the tools that ask for it, and then whole namespaces until few enough are left."""
+    if _is_taken(TOOL_SEARCH, tools):
+        return set()
     deferred = {spec.name for spec in tools if spec.defer}
-    sizes = Counter(spec.namespace for spec in tools if not spec.defer)
+    sizes = Counter(spec.namespace for spec in tools if not spec.defer and not spec.declaration)
     least_needed = [name for name in _DEFERRED_FIRST if name in sizes]
     largest_first = [name for name, _ in sizes.most_common()]
 
     slots = additions.count_slots(tools)
-    up_front = sizes.total()
+    up_front = len(tools) - len(deferred)
     for namespace in dict.fromkeys(least_needed + largest_first):
         search_slots = _SEARCH_SLOTS if deferred else 0
         if up_front + search_slots <= slots:
@@ -75,11 +77,16 @@ def choose_deferred(tools: Sequence[ToolSpec], additions: Additions) -> set[str]
     return deferred
 
 
+def _is_taken(builtin: ToolSpec, tools: Sequence[ToolSpec]) -> bool:
+    """A declared tool may have the name of one of ours, which is then not offered."""
+    return any(spec.name == builtin.name for spec in tools)
+
+
 class ToolSelector:
     """Selects for the requests of one turn. Their lists only grow, to spare the prompt cache."""
 
     def __init__(self, tools: Sequence[ToolSpec], history: History, additions: Additions) -> None:
-        self.has_paging = additions.paging
+        self.has_paging = additions.paging and not _is_taken(RESULT_READ, tools)
         self._history = history
         self._deferred = choose_deferred(tools, additions)
 

@@ -32,6 +32,7 @@ from toolchat.gate.switches import Switches
 from toolchat.gate.validate import validate_call
 from toolchat.toolsets.catalog import Catalog
 from toolchat.toolsets.console import Console
+from toolchat.toolsets.declared.toolset import DeclaredToolset
 from toolchat.util.text import estimate_tokens
 
 __all__ = ["MAX_UP_FRONT", "ToolListing", "ToolState", "Toolbox"]
@@ -59,6 +60,20 @@ class ToolListing:
         if self.spec.name in listed:
             return listed[self.spec.name]
         return dialect_for(self.profile).define_tool(self.adapted, self.profile)
+
+    @property
+    def remarks(self) -> list[str]:
+        """Each sentence says how what is sent differs from the tool's own definition."""
+        definition = self.definition
+        declaration = self.spec.declaration
+        is_as_written = self.spec.is_declared_as(definition.content)
+        remarks = [f"Schema mended: {mend}" for mend in self.spec.schema_mends]
+        if declaration is not None and not is_as_written:
+            remarks.append(f"Converted from the {declaration.form} form that its file has.")
+            remarks += [f"Schema mended: {mend}" for mend in declaration.mends]
+        if definition.lax_reason is not None and not is_as_written:
+            remarks.append(f"Sent without strict: {definition.lax_reason}.")
+        return remarks
 
     @property
     def estimated_tokens(self) -> int:
@@ -113,12 +128,22 @@ class Toolbox:
 
     def is_enabled(self, name: str) -> bool:
         """Tell whether a tool or a namespace is switched on."""
-        return self._switches.is_enabled(name)
+        return any(map(self._switches.is_enabled, self._list_switches(name)))
 
     def set_enabled(self, name: str, enabled: bool) -> None:
         """Switch a tool or a namespace on or off, until toolchat ends."""
-        self._switches.set_enabled(name, enabled, self.specs)
+        specs = self.specs
+        for each in self._list_switches(name):
+            self._switches.set_enabled(each, enabled, specs)
         self._publish(ToolsChanged())
+
+    def _list_switches(self, name: str) -> list[str]:
+        """A file of declared tools is no part of their names, so it stands for each of them."""
+        if name.lower().endswith(".json"):
+            for namespace in self.namespaces:
+                if namespace.name == name and namespace.kind == "declared" and namespace.tools:
+                    return [spec.name for spec in namespace.tools]
+        return [name]
 
     def set_debugger(self, debugger: Debugger) -> None:
         """Have a plugin's `breakpoint()` open pdb. Without this, the plugin goes on."""
@@ -179,6 +204,8 @@ class Toolbox:
 
     async def check_arguments(self, spec: ToolSpec, arguments: Json) -> ValidatedCall:
         """Return the call as a tool would take it, or raise CallError. Nothing runs."""
+        if spec.declaration:
+            return await validate_call(DeclaredToolset(), spec, arguments)
         async with self._catalog.in_use():
             if spec.namespace not in self.namespace_descriptions:
                 raise CallError(f"{spec.name} is no longer installed")

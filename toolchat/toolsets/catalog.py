@@ -17,6 +17,8 @@ from toolchat.core.tools import Namespace, ToolSpec
 from toolchat.core.toolset import Toolset
 from toolchat.sdk.protocol import Imported
 from toolchat.toolsets.changes import ChangeReporter
+from toolchat.toolsets.declared.file import ToolFile
+from toolchat.toolsets.declared.loaded import FileToolset
 from toolchat.toolsets.discovery import Discovery, Source, Wanted, discover
 from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.locks import SharedLock
@@ -111,11 +113,23 @@ class Catalog:
 
     @property
     def tools(self) -> list[ToolSpec]:
-        """The order of the tools does not depend on which namespace loaded first."""
+        """The order of the tools does not depend on which namespace loaded first.
+
+        Declared tools lead, in their files' order. A tool whose name one of them has is left out.
+        """
+        declared = []
+        for name, source in self._discovery.sources.items():
+            if isinstance(source.origin, ToolFile) and name in self._entries:
+                declared += self._entries[name].toolset.namespace.tools
         tools = []
         for name in sorted(self._entries):
-            tools += self.revise(self._entries[name].toolset.namespace).tools
-        return tools
+            namespace = self.revise(self._entries[name].toolset.namespace)
+            if namespace.kind != "declared":
+                tools += namespace.tools
+        if not declared:
+            return tools
+        taken = {name for spec in declared for name in (spec.name, spec.sent_name)}
+        return declared + [spec for spec in tools if taken.isdisjoint((spec.name, spec.sent_name))]
 
     @property
     def still_loading(self) -> list[str]:
@@ -232,8 +246,9 @@ class Catalog:
             return discover(read_wanted()), stale
 
         discovery, stale = await asyncio.to_thread(scan)
+        known_clashes = set(self._discovery.clashes)
         for clash in discovery.clashes:
-            if clash not in self._discovery.clashes:
+            if clash not in known_clashes:
                 self._warn(clash)
         self._discovery = discovery
         for name, entry in entries.items():
@@ -308,6 +323,8 @@ class Catalog:
         origin = source.origin
         if isinstance(origin, UnusableServer):
             return UnusableToolset(name, origin)
+        if isinstance(origin, ToolFile):
+            return FileToolset(name, origin)
         environment = source.runtime.apply(self._environment)
         if isinstance(origin, Plugin):
             return PluginToolset(origin, self._hosts.assign(origin, environment), environment.log)

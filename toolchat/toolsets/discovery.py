@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from toolchat.config.schema import McpServer, UnusableServer
+from toolchat.toolsets.declared.file import ToolFile
+from toolchat.toolsets.declared.loaded import name_files
 from toolchat.toolsets.environment import Runtime
 from toolchat.toolsets.plugins.folder import FileStamp, Plugin, PluginFolder
 
@@ -23,13 +25,14 @@ class Wanted:
     """A server starts again when a file in here that its command names is saved."""
     found_servers: Collection[str] = ()
     """These come from files for other programs, so they win only over a shipped plugin."""
+    tool_files: Sequence[ToolFile] = ()
 
 
 @dataclass(frozen=True)
 class Source:
     """Where one namespace comes from, at one moment. It is loaded again when this differs."""
 
-    origin: Plugin | McpServer | UnusableServer
+    origin: Plugin | McpServer | UnusableServer | ToolFile
     runtime: Runtime
     stamps: list[FileStamp] = field(default_factory=list)
 
@@ -46,7 +49,7 @@ class Discovery:
 
     sources: dict[str, Source]
     clashes: list[str]
-    """Each of these sentences says that one source has taken the name of another."""
+    """Each sentence says that a source has taken another's name, or has left tools out."""
     code_folders: list[Path]
     """These folders hold the plugins' source files, with links followed."""
     workspace: Path | None = None
@@ -92,6 +95,9 @@ def discover(wanted: Wanted) -> Discovery:
             files.update(stamp.path for stamp in stamps)
     for name, server in enabled_servers.items():
         sources[name] = Source(server, replace(wanted.runtime, python=None))
+    for name, file in name_files(wanted.tool_files, clashes).items():
+        sources[name] = Source(file, Runtime())
+        clashes += file.warnings
 
     code_folders = {file.resolve().parent for file in files}
     return Discovery(sources, clashes, sorted(code_folders), wanted.workspace)

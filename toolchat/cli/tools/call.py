@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from toolchat.cli.headless import run_headless
-from toolchat.cli.options import exact_text, load_settings, tool_options
+from toolchat.cli.options import exact_text, load_settings, stubs_option, tool_options
 from toolchat.cli.output import print_error, print_result
 from toolchat.cli.problems import refuse_if_not_loaded
 from toolchat.cli.tools.call_input import NO_ARGUMENTS, read_offered_input, read_requested_input
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 @click.argument("arguments", metavar="[JSON]", type=exact_text, required=False)
 @click.option("--frames", is_flag=True, help="Show an MCP call's JSON-RPC frames on stderr too.")
 @tool_options
+@stubs_option
 def call_tool(name: str, arguments: str | None, frames: bool, **options: Any) -> None:
     """Call a tool. Typing this is the approval; validation and deny rules still hold.
 

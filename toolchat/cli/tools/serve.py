@@ -24,12 +24,12 @@ def serve_tools(**options: Any) -> None:
     """Offer your plugins to an MCP client, on stdin and stdout.
 
     A call that would need approval is denied, unless --allow permits it. The calls are recorded
-    as a session. The shipped tools and those of MCP servers are not offered.
+    as a session. Shipped tools, declared tools and those of MCP servers are not offered.
     """
     settings = load_settings(options)
     if settings.options.mcp:
         raise ConfigError("`tools serve` starts no MCP server. Leave out --mcp.")
-    only_plugins = replace(settings.options, no_builtin=True, no_servers=True)
+    only_plugins = replace(settings.options, no_builtin=True, no_servers=True, no_declared=True)
     if sys.stdin.isatty():
         print_error(_TYPED_BY_HAND)
 

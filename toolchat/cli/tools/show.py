@@ -54,10 +54,8 @@ def _print_listing(listing: "ToolListing", workspace: "Workspace") -> None:
     print_json(workspace.mask(to_json(definition.content, indent=2)))
     if isinstance(definition.content, str):
         remark(f"That string is a passage of the system prompt, which reads:\n{definition.content}")
-    for mend in spec.schema_mends:
-        remark(f"Schema mended: {mend}")
-    if definition.lax_reason is not None:
-        remark(f"Sent without strict: {definition.lax_reason}.")
+    for text in listing.remarks:
+        remark(text)
     if spec.listed is not None:
         server = next(each for each in workspace.tools.namespaces if each.name == spec.namespace)
         for text in _describe_origin(spec, server):

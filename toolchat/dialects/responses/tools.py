@@ -32,18 +32,22 @@ RESERVED_NAMESPACES = frozenset(
 
 
 def is_sent_in_namespace(tool: str, request: Request) -> bool:
-    if not request.profile.namespaces:
-        return False
-    # A tool that `tool_choice` names has to be at the top level.
-    controls = request.controls
-    if tool == controls.choice.tool or tool in (controls.allowed or ()):
+    if not request.profile.namespaces or _is_named_by_controls(tool, request):
         return False
     namespace = namespace_of(tool)
     return namespace == flat_name(namespace) and namespace not in RESERVED_NAMESPACES
 
 
 def _is_in_namespace(spec: ToolSpec, request: Request) -> bool:
-    return not spec.declaration and is_sent_in_namespace(spec.name, request)
+    if spec.declaration is None:
+        return is_sent_in_namespace(spec.name, request)
+    return bool(spec.declaration.namespace) and not _is_named_by_controls(spec.name, request)
+
+
+def _is_named_by_controls(tool: str, request: Request) -> bool:
+    """A tool that `tool_choice` names has to be at the top level."""
+    controls = request.controls
+    return tool == controls.choice.tool or tool in (controls.allowed or ())
 
 
 def write_tools(request: Request) -> list[Json]:
@@ -55,10 +59,11 @@ def write_tools(request: Request) -> list[Json]:
         if not _is_in_namespace(spec, request):
             tools.append(tool)
             continue
-        if spec.namespace not in namespaces:
-            namespaces[spec.namespace] = _write_empty_namespace(spec.namespace, request)
-            tools.append(namespaces[spec.namespace])
-        namespaces[spec.namespace]["tools"].append(tool)
+        empty = _write_empty_namespace(spec, request)
+        if empty["name"] not in namespaces:
+            namespaces[empty["name"]] = empty
+            tools.append(empty)
+        namespaces[empty["name"]]["tools"].append(tool)
 
     if request.deferred:
         tools.append({"type": "tool_search"})
@@ -66,9 +71,11 @@ def write_tools(request: Request) -> list[Json]:
 
 
 def write_tool(spec: ToolSpec, request: Request) -> Json:
-    if spec.declaration and spec.declaration.is_in("responses"):
-        return spec.declaration.content
-    name = flat_name(spec.short_name) if _is_in_namespace(spec, request) else spec.sent_name
+    is_in_namespace = _is_in_namespace(spec, request)
+    declared = spec.declaration
+    if declared and declared.form == "responses" and (is_in_namespace or not declared.namespace):
+        return declared.content
+    name = flat_name(spec.short_name) if is_in_namespace else spec.sent_name
     tool: Json = {"type": tool_type(spec, request.profile), "name": name}
     if is_sent_as_custom(spec, request.profile):
         tool["description"] = spec.full_description
@@ -106,8 +113,13 @@ def _write_input_format(spec: ToolSpec) -> Json:
     return {"type": "grammar", **asdict(spec.grammar)}
 
 
-def _write_empty_namespace(name: str, request: Request) -> Json:
-    description = request.namespace_descriptions.get(name) or f"The {name} tools."
+def _write_empty_namespace(spec: ToolSpec, request: Request) -> Json:
+    name = spec.namespace
+    description = request.namespace_descriptions.get(name)
+    if spec.declaration:
+        name = spec.declaration.namespace
+        description = spec.declaration.namespace_description
+    description = description or f"The {name} tools."
     return {
         "type": "namespace",
         "name": name,

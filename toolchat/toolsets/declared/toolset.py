@@ -31,7 +31,11 @@ def prepare_tool(spec: ToolSpec) -> ToolSpec:
         return replace(
             spec, parameters=_ANY_OBJECT, exact_parameters=_ANY_OBJECT, schema_mends=mends
         )
-    return replace(spec, parameters=schema.sent, exact_parameters=schema.exact)
+    assert spec.declaration
+    declaration = replace(spec.declaration, mends=schema.mends)
+    return replace(
+        spec, parameters=schema.sent, exact_parameters=schema.exact, declaration=declaration
+    )
 
 
 class DeclaredToolset:

@@ -52,7 +52,7 @@ async def _find_tool_or_namespace(context: CommandContext, typed: str) -> str:
     await tools.load()
     names = [spec.name for spec in tools.specs]
     names += [namespace.name for namespace in tools.namespaces]
-    name = find_name(dotted_name(typed), names)
+    name = find_name(typed, names) or find_name(dotted_name(typed), names)
     if name is None:
         near_names = get_close_matches(typed, names, 1)
         advice = f"Did you mean {near_names[0]}?" if near_names else "/tools lists them."

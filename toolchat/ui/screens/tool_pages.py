@@ -54,8 +54,8 @@ def draw_namespace(namespace: Namespace, tokens: int, width: int, *, is_enabled:
 
 
 def _name_source(namespace: Namespace) -> str:
-    if namespace.kind == "shipped":
-        return "shipped"
+    if namespace.kind in ("shipped", "declared"):
+        return namespace.kind
     if namespace.kind == "mcp":
         return "MCP"
     return Path(namespace.source).name
@@ -144,10 +144,8 @@ def describe_tool(listing: ToolListing, folders: Folders, mask: Mask) -> list[Bl
         place = f"{folders.abbreviate(spec.file)}:{spec.line}"
 
     blocks = wrapped_blocks(mask(place), MUTED)
-    for mend in spec.schema_mends:
-        blocks += wrapped_blocks(f"Schema mended: {mend}", CAUTION)
-    if definition.lax_reason:
-        blocks += wrapped_blocks(f"Sent without strict: {definition.lax_reason}.", CAUTION)
+    for remark in listing.remarks:
+        blocks += wrapped_blocks(remark, CAUTION)
     if listing.adapted != spec:
         blocks += wrapped_blocks(_LOOSENED, CAUTION)
     title = "What the model sees"

@@ -104,8 +104,10 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
             self._conversation.model.profile, self._conversation.findings
         )
         self._listings_by_namespace = {namespace.name: [] for namespace in namespaces}
+        files = {each.source: each.name for each in namespaces if each.kind == "declared"}
         for listing in listings:
-            self._listings_by_namespace[listing.spec.namespace].append(listing)
+            spec = listing.spec
+            self._listings_by_namespace[spec.namespace or files[spec.file]].append(listing)
 
         items = self._filter_items(namespaces)
         names = [_name_of(item) for item in items]
