@@ -3,14 +3,32 @@
 The first look-up for a profile that has prices loads that data, so call `load` in a thread first.
 """
 
+import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from toolchat.config.schema import Profile
 from toolchat.core.events import Usage
+from toolchat.util.urls import is_same_origin
 
 if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation
+
+# Nobody else has these models' weights, so an unknown server that offers one is a gateway to it.
+_CLOSED_MODELS = {
+    "openai": re.compile(r"gpt-\d|o\d|chatgpt-|codex-"),
+    "anthropic": re.compile(r"claude-"),
+    "google": re.compile(r"(models/)?gemini-"),
+}
+
+
+def choose_list(profiles: Iterable[Profile], url: str, model: str) -> str:
+    """Name the price list for a request that no profile has sent, or nothing if there is none."""
+    known = [profile.prices for profile in profiles if is_same_origin(profile.base_url, url)]
+    if known:
+        return next(filter(None, known), "")
+    return next((name for name, models in _CLOSED_MODELS.items() if models.match(model)), "")
 
 
 def load(profile: Profile) -> None:

@@ -3,9 +3,14 @@
 Every request repeats the whole history, so a session that kept them whole would grow quadratically.
 """
 
-from collections.abc import Mapping, Sequence
+import json
+import re
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 from toolchat.sdk.exact_json import write_json
 from toolchat.util.text import repair_surrogates
@@ -14,6 +19,16 @@ from toolchat.util.text import repair_surrogates
 DiffStep = str | tuple[int, int]
 
 _encode = partial(write_json, ensure_ascii=False, separators=(",", ":"))
+
+_MAX_WHOLE_PIECE_CHARS = 2000
+_MIN_CUT_PIECE_CHARS = 200
+_LINES_TO_A_CUT = 8
+
+_read_value = json.JSONDecoder(parse_int=str, parse_float=str).raw_decode
+_BEFORE_KEY = re.compile(r"\s*[{,]\s*")
+_BEFORE_VALUE = re.compile(r"\s*:\s*")
+_BEFORE_ITEM = re.compile(r"\s*,?\s*")
+_LINE_BREAK = re.compile(r"\\n|\n")
 
 
 @dataclass(frozen=True)
@@ -47,6 +62,59 @@ def _split_items(items: list[object]) -> list[str]:
     first = [_encode(item) for item in items[:1]]
     others = ["," + _encode(item) for item in items[1:]]
     return first + others
+
+
+def split_text(text: str) -> list[str]:
+    """Cut another program's body where `split_body` would, and change none of its characters.
+
+    What is not JSON stays in the last piece. A long piece is cut further, so that a prompt with
+    the time of day in it is not stored whole with each request.
+    """
+    cuts = [0]
+    with suppress(ValueError, RecursionError):
+        for cut in _find_cuts(text):
+            cuts.append(cut)
+    pieces = (text[start:end] for start, end in pairwise([*cuts, len(text)]))
+    return [part for piece in pieces for part in _split_long(piece) if part]
+
+
+def _find_cuts(text: str) -> Iterator[int]:
+    position = 0
+    while True:
+        _, position = _read_value(text, _skip(_BEFORE_KEY, text, position))
+        position = _skip(_BEFORE_VALUE, text, position)
+        if text.startswith("[", position):
+            position += 1
+            yield position
+            while not text.startswith("]", start := _skip(_BEFORE_ITEM, text, position)):
+                _, position = _read_value(text, start)
+                yield position
+            position = start + 1
+        else:
+            _, position = _read_value(text, position)
+        yield position
+
+
+def _skip(pattern: re.Pattern[str], text: str, position: int) -> int:
+    found = pattern.match(text, position)
+    if found is None:
+        raise ValueError("The object ends here.")
+    return found.end()
+
+
+def _split_long(piece: str) -> Iterator[str]:
+    """A line's own text decides on a cut after it, so a change elsewhere does not move that."""
+    start = 0
+    if len(piece) > _MAX_WHOLE_PIECE_CHARS:
+        line_start = 0
+        for line_break in _LINE_BREAK.finditer(piece):
+            end = line_break.end()
+            is_chosen = zlib.crc32(piece[line_start:end].encode()) % _LINES_TO_A_CUT == 0
+            if is_chosen and end - start >= _MIN_CUT_PIECE_CHARS:
+                yield piece[start:end]
+                start = end
+            line_start = end
+    yield piece[start:]
 
 
 def make_diff(previous: list[str], pieces: list[str]) -> list[DiffStep]:

@@ -21,6 +21,8 @@ MAX_CHECKED_BYTES = 8_000_000
 
 # This is how long a statement waits for another process to release the store.
 MAX_BUSY_SECONDS = 10
+# Once a write has waited in vain, the next ones only try, or each that is queued would wait too.
+_MAX_BUSY_AGAIN_SECONDS = 0.02
 
 # There is one entry for each format version. Never edit a released one: append the statements
 # that lead from it to the next.
@@ -74,6 +76,7 @@ class Database:
         self._folders = folders
         self._connections: _Connections | None = None
         self._damage: StoreError | None = None
+        self._was_busy = False
         self._open_lock = threading.RLock()
         self._reader_lock = threading.Lock()
         self._writer_lock = threading.Lock()
@@ -101,7 +104,7 @@ class Database:
                 raise self._damage
             writer = self._connect().writer
             writer.execute("PRAGMA synchronous = " + ("FULL" if durable else "NORMAL"))
-            with _transaction(writer):
+            with self._limiting_wait(writer), _transaction(writer):
                 yield writer
 
     def erase_deleted(self) -> None:
@@ -147,6 +150,19 @@ class Database:
                 "Move it aside to start afresh; sqlite3's .recover command may save its sessions."
             )
             raise self._damage from None
+
+    @contextmanager
+    def _limiting_wait(self, writer: sqlite3.Connection) -> Iterator[None]:
+        if self._was_busy:
+            writer.execute(f"PRAGMA busy_timeout = {_MAX_BUSY_AGAIN_SECONDS * 1000:.0f}")
+        try:
+            yield
+            self._was_busy = False
+        except sqlite3.OperationalError as error:
+            self._was_busy = _is_busy(error)
+            raise
+        finally:
+            writer.execute(f"PRAGMA busy_timeout = {MAX_BUSY_SECONDS * 1000:.0f}")
 
     @contextmanager
     def _lend_reader(self) -> Iterator[sqlite3.Connection]:

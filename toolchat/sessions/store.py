@@ -4,8 +4,9 @@ import sqlite3
 import time
 import zlib
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from filelock import BaseFileLock, FileLock, Timeout
 
@@ -28,6 +29,7 @@ from toolchat.sessions.search import (
     searchable_text,
 )
 from toolchat.sessions.setup_query import read_setup
+from toolchat.sessions.tapped import IS_TAPPED
 from toolchat.util.masking import Masker
 from toolchat.util.text import one_line, repair_surrogates
 
@@ -49,6 +51,15 @@ _INFO_COLUMNS = (
     "CAST(failures AS INTEGER), CAST(tokens AS INTEGER), CAST(cost AS REAL)"
 )
 _EVENT_COLUMNS = "CAST(kind AS TEXT), iif(typeof(data) = 'blob', data, CAST(data AS TEXT))"
+_LAST_ROW = "SELECT max(id) FROM events WHERE session = ?"
+
+
+class Ending(NamedTuple):
+    """The records that end a session, if `last_row` is still its last."""
+
+    session_id: str
+    last_row: int
+    records: Sequence[ev.Record]
 
 
 class Store:
@@ -57,6 +68,8 @@ class Store:
     def __init__(self, database: Database, masker: Masker) -> None:
         self._database = database
         self._masker = masker
+        self.queue = ThreadPoolExecutor(max_workers=1, thread_name_prefix="store")
+        """Live sessions write from here, so that a locked store ties up only one thread."""
 
     def lock(self, session_id: str) -> BaseFileLock:
         """Take the right to write a session. The system takes it back from a process that dies."""
@@ -157,7 +170,7 @@ class Store:
 
     def find_last_row(self, session_id: str) -> int:
         """Return the row id of a session's last event, or 0 if it has none."""
-        rows = self._fetch("SELECT max(id) FROM events WHERE session = ?", [session_id])
+        rows = self._fetch(_LAST_ROW, [session_id])
         return int(rows[0][0] or 0)
 
     def read_last_stream(self, session_id: str) -> list[str]:
@@ -177,8 +190,8 @@ class Store:
     def read_recent_messages(self, workspace: Path) -> list[str]:
         rows = self._fetch(
             f"SELECT {_EVENT_COLUMNS} FROM events WHERE kind = ? AND session IN "
-            "(SELECT id FROM sessions WHERE workspace = ? ORDER BY updated DESC LIMIT ?) "
-            "ORDER BY id DESC LIMIT ?",
+            f"(SELECT id FROM sessions WHERE workspace = ? AND NOT {IS_TAPPED} "
+            "ORDER BY updated DESC LIMIT ?) ORDER BY id DESC LIMIT ?",
             [
                 ev.TurnStarted.kind,
                 workspace_key(workspace),
@@ -209,13 +222,20 @@ class Store:
                 (info.id, info.workspace, info.parent, info.created, title),
             )
             for record in records:
-                last_row = self._insert_event(connection, info.id, record)
-                self._index_text(connection, last_row, record.event)
-                self._update_info(connection, info.id, record.event)
+                last_row = self._add_record(connection, info.id, record)
             # Merely opening a session with other options must not make it the latest.
             if not records or without_setups(records):
                 _update_session(connection, info.id, "updated = ?", time.time())
         return last_row
+
+    def append_if_untouched(self, endings: Sequence[Ending]) -> None:
+        """End released sessions in one write, but none that was resumed or deleted since."""
+        endings = [each for each in endings if not self.is_open(each.session_id)]
+        with self._database.writing(durable=True) as connection:
+            for session_id, last_row, records in endings:
+                if connection.execute(_LAST_ROW, [session_id]).fetchone()[0] == last_row:
+                    for record in records:
+                        self._add_record(connection, session_id, record)
 
     def rename(self, session_id: str, title: str) -> None:
         title = self._make_title(repair_surrogates(title))
@@ -268,6 +288,17 @@ class Store:
         if isinstance(event, ev.StreamReceived):
             return zlib.compress(text.encode(), level=1)
         return text
+
+    def _add_record(
+        self,
+        connection: sqlite3.Connection,
+        session_id: str,
+        record: ev.Record,
+    ) -> int:
+        row = self._insert_event(connection, session_id, record)
+        self._index_text(connection, row, record.event)
+        self._update_info(connection, session_id, record.event)
+        return row
 
     def _insert_event(
         self,

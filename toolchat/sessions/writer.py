@@ -52,6 +52,10 @@ class SessionWriter:
         """The last write has ended, and the session has been released."""
         return self._closing is not None and self._closing.done()
 
+    @property
+    def last_saved_row(self) -> int:
+        return self._last_saved_row
+
     def take_session(self) -> None:
         """Become the only writer of a stored session, or raise SessionBusyError. This blocks."""
         self._session_lock = self._store.lock(self._info.id)
@@ -119,7 +123,9 @@ class SessionWriter:
             try:
                 if batch:
                     records = [each.record for each in batch]
-                    self._last_saved_row = await asyncio.to_thread(self._append, records)
+                    loop = asyncio.get_running_loop()
+                    writing = loop.run_in_executor(self._store.queue, self._append, records)
+                    self._last_saved_row = await writing
             except ToolchatError as error:
                 self._pending[: len(batch)] = [each for each in batch if not each.is_tentative]
                 self._schedule_retry()
