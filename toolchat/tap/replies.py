@@ -15,7 +15,7 @@ from toolchat.providers import prices
 from toolchat.providers.refusal import parse_body
 from toolchat.sessions.log import SessionLog
 from toolchat.tap.flow import Flow
-from toolchat.tap.masked_stream import MaskedStream
+from toolchat.tap.masked_stream import MaskedStream, mask_reply
 from toolchat.tap.requests import ReadRequest
 from toolchat.util.masking import Masker
 
@@ -30,8 +30,6 @@ class ReplyReader:
         self.status = 0
         """This is 0 if no reply came."""
         self.data = bytearray()
-        self.reply: ev.ReplyEnded | None = None
-        """Once the reply has ended, this is it with nothing masked."""
         self._request = request
         self._session = session
         self._masker = masker
@@ -46,6 +44,8 @@ class ReplyReader:
         self._has_masked = False
         self._breakage = ""
         self._is_cancelled = False
+        self._decoded: ev.ReplyEnded | None = None
+        self._ended: ev.ReplyEnded | None = None
 
     @property
     def reply_id(self) -> str:
@@ -65,33 +65,33 @@ class ReplyReader:
 
     def end(self) -> ev.ReplyEnded:
         """Record the reply's end, unless that is done, and return it with nothing masked."""
-        if self.reply is not None:
-            return self.reply
+        if self._ended is not None:
+            return self._ended
         if self._is_refusal:
             self._record_refusal()
         else:
             self._decode(self._buffer.flush())
-        self._take("", self._decoder.close())
+        reply = self._finish(self._conclude())
+        self._ended = reply
         self._stream.close()
         self._recorder.flush()
 
-        reply = self._finish(self._decoder.reply())
-        self.reply = reply
-        masked = self._stream.mask_reply(reply)
-        self._session.emit(masked)
+        self._session.emit(mask_reply(reply, self._masker))
         if reply.interrupted:
             for call in reply.calls:
                 self._session.emit(ev.CallEnded(call.number, "cancelled", _UNFINISHED))
         elif self._has_masked:
-            self.reply = self._finish(self._decode_unmasked())
-        return self.reply
+            self._ended = self._finish(self._decode_unmasked())
+        return self._ended
 
     @property
     def _is_refusal(self) -> bool:
         return self.status >= 300
 
     def _new_decoder(self) -> Decoder:
-        return dialect_for(self._request.profile).new_decoder(self._first_call, literal_names=True)
+        decoder = dialect_for(self._request.profile).new_decoder(self._first_call)
+        decoder.read_literally()
+        return decoder
 
     async def _read(self, flow: Flow, is_watching: bool) -> None:
         upstream = await flow.receive()
@@ -102,7 +102,7 @@ class ReplyReader:
             self.data += chunk
             if not self._is_refusal:
                 self._decode(self._buffer.feed(chunk))
-            if is_watching and self._decoder.is_whole:
+            if is_watching and self._decoder.finished and not self._conclude().interrupted:
                 return
             count += 1
             if count % _CHUNKS_BETWEEN_PAUSES == 0:  # A backlog comes with no wait of its own.
@@ -139,13 +139,23 @@ class ReplyReader:
         decoder.close()
         return decoder.reply()
 
-    def _finish(self, reply: ev.ReplyEnded) -> ev.ReplyEnded:
-        was_unfinished = reply.ending in ("failed", "unconfirmed") and not self._had_finished
-        if was_unfinished and self._is_cancelled:
-            reply = replace(reply, ending="cancelled", problem="")
-        elif was_unfinished and self._breakage:
-            reply = replace(reply, ending="failed", problem=self._breakage)
+    def _conclude(self) -> ev.ReplyEnded:
+        """Decode no more. Lines that still come are only recorded."""
+        if self._decoded is not None:
+            return self._decoded
+        had_finished = self._decoder.finished
+        self._take("", self._decoder.close())
+        reply = self._decoder.reply()
 
+        was_broken_off = not had_finished and reply.ending in ("failed", "unconfirmed")
+        if was_broken_off and self._is_cancelled:
+            reply = replace(reply, ending="cancelled", problem="")
+        elif was_broken_off and self._breakage:
+            reply = replace(reply, ending="failed", problem=self._breakage)
+        self._decoded = reply
+        return reply
+
+    def _finish(self, reply: ev.ReplyEnded) -> ev.ReplyEnded:
         usage = reply.usage
         if usage is not None:
             usage = replace(usage, cost=prices.cost(self._request.profile, usage))

@@ -102,11 +102,12 @@ class Threads:
         # The same opening again is another run of the program, not another try at one reply.
         is_opening = not thread.reply_keys
         end = len(outline.parts)
-        loose = hash_loosely(reply)
-        exact = hash_exactly(reply, loose)
-        keys = _list_strict_keys(outline, end, loose, exact)
-        keys += _list_loose_keys(outline, end, loose, exact, reply)
-        keys.append(_key("reply", loose))
+        keys = _list_reply_keys(outline, end, reply)
+        # After a prefill or a pause, the next request has the two as one reply.
+        start = outline.parts[-1] if outline.parts else None
+        if isinstance(start, Reply):
+            whole = Reply(text=start.text + reply.text, calls=reply.calls)
+            keys += _list_reply_keys(outline, end - 1, whole)
         if reply_id:
             keys.append(_key("named", reply_id))
         if outline.held_conversation:
@@ -117,7 +118,9 @@ class Threads:
         if not is_opening:
             keys.append(_key("answered", outline.exact_chain[end], outline.system))
         thread.request_keys = tuple(keys)
-        thread.calls = tuple(_KnownCall(each.id, each.name, hash_call(each)) for each in reply.calls)
+        thread.calls = tuple(
+            _KnownCall(each.id, each.name, hash_call(each)) for each in reply.calls
+        )
         thread.unanswered = ()
         self._list(thread)
 
@@ -222,6 +225,16 @@ class Threads:
 
 def _key(*values: object) -> int:
     return hash(values)
+
+
+def _list_reply_keys(outline: Outline, position: int, reply: Reply) -> list[int]:
+    loose = hash_loosely(reply)
+    exact = hash_exactly(reply, loose)
+    return [
+        *_list_strict_keys(outline, position, loose, exact),
+        *_list_loose_keys(outline, position, loose, exact, reply),
+        _key("reply", loose),
+    ]
 
 
 def _list_strict_keys(outline: Outline, position: int, loose: int, exact: int) -> list[int]:
