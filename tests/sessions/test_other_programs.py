@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from tests.sessions.scripts import ignore, make_call, of_type, store_events
+from tests.sessions.scripts import WORKSPACE, ignore, make_call, of_type, store_events, store_turn
+from tests.support.server import asking, sse
 from toolchat.core import events as ev
 from toolchat.sessions.codec import DamageNotice
 from toolchat.sessions.export import render_session
@@ -95,3 +96,18 @@ def test_a_change_is_found_in_a_field_that_follows_the_history():
     changes = find_setup_changes(Trace(record([send("Be brief."), send("Be kind.")])))
 
     assert changes[2].system_prompt == "Be kind."
+
+
+async def test_continue_passes_over_a_tapped_session(library):
+    chat = await store_turn(library)
+    await store_events(library, *TAPPED)
+
+    assert (await library.find_latest(WORKSPACE)).id == chat.id
+
+
+def test_a_replay_keeps_a_programs_own_names():
+    stream = ev.StreamReceived([(0.1, sse(asking(("a__b", {}))))])
+
+    (request,) = Trace(record([TAPPED[1], stream])).requests
+
+    assert request.decode_deltas()[0][1].name == "a__b"

@@ -55,6 +55,8 @@ def tap_without_ui(settings: Settings, options: TapOptions) -> None:
 
 
 def _print_notice(event: ev.Event) -> None:
+    if isinstance(event, ev.SavingChanged):  # A notice says the same.
+        return
     with suppress(OSError):  # A closed stderr is no reason to stop the program.
         print_notice(event)
 

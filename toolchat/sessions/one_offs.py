@@ -9,6 +9,7 @@ from pathlib import Path
 from toolchat.core import events as ev
 from toolchat.sessions.database import Database
 from toolchat.sessions.info import workspace_key
+from toolchat.sessions.tapped import IS_TAPPED
 
 # A session that has a model is a chat, which spares most sessions the look at their events.
 _IS_ONE_OFF = f"""(
@@ -30,7 +31,7 @@ def list_one_off_ids(database: Database) -> set[str]:
 def find_latest_chat_id(database: Database, workspace: Path) -> str | None:
     query = (
         f"SELECT CAST(id AS TEXT) FROM sessions WHERE workspace = ? AND NOT {_IS_ONE_OFF} "
-        "ORDER BY updated DESC LIMIT 1"
+        f"AND NOT {IS_TAPPED} ORDER BY updated DESC LIMIT 1"
     )
     with database.reading() as connection:
         rows = connection.execute(query, [workspace_key(workspace)]).fetchall()

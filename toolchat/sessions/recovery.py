@@ -79,6 +79,8 @@ class OpenEnds:
 
 def _decode_partial_reply(request: ev.RequestSent, chunks: Iterable[str]) -> ev.ReplyEnded:
     decoder = dialect_of(request).new_decoder(request.first_call)
+    if request.sender != "toolchat":
+        decoder.read_literally()
     for lines in chunks:
         decoder.feed(lines)
     decoder.close()

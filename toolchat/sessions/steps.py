@@ -84,6 +84,9 @@ class RequestStep(Step):
     def decode_deltas(self) -> list[tuple[float, ev.Event]]:
         """Decode the recorded stream again. Each event comes with its seconds since the request."""
         decoder = dialect_of(self.sent).new_decoder(self.sent.first_call)
+        calls = self.reply.calls if self.reply else []
+        literal_names = {call.tool for call in calls if call.is_literal}
+        decoder.read_literally(literal_names if self.sent.sender == "toolchat" else None)
         deltas = []
         for seconds, lines in self.chunks:
             deltas += [(seconds, event) for event in decoder.feed(lines)]
