@@ -23,6 +23,10 @@ if TYPE_CHECKING:
     from toolchat.engine.conversation import Conversation, SessionStatus
     from toolchat.engine.workspace import Workspace
 
+_NOTHING_TO_SEND = (
+    'There is nothing to send. Give a prompt, as in: toolchat run "What is in this folder?"'
+)
+
 
 @click.command()
 @click.argument("prompt", default="")
@@ -36,29 +40,33 @@ if TYPE_CHECKING:
 def run(prompt: str, as_json: bool, check: bool, **options: Any) -> None:
     """Run one turn with no UI.
 
-    Piped input is added to the prompt. A call that would need approval is denied, unless --allow
-    permits it.
+    Piped input is added to the prompt, and --request needs none. A call that would need approval
+    is denied, unless --allow permits it.
     """
     settings = load_settings(options)
     piped = read_piped_text().replace("\r\n", "\n")
-    if not prompt.strip() and not piped.strip():
-        raise ConfigError(
-            'There is nothing to send. Give a prompt, as in: toolchat run "What is in this folder?"'
-        )
-    may_remember_server = settings.options.resume or settings.options.continue_latest
-    if settings.server is None and not may_remember_server:
+    has_message = bool(prompt.strip() or piped.strip())
+    is_resumed = settings.options.resume or settings.options.continue_latest
+    if not has_message and not is_resumed and settings.options.request is None:
+        raise ConfigError(_NOTHING_TO_SEND)
+    if settings.server is None and not is_resumed:
         raise ConfigError(NO_SERVER)
 
     async def work(workspace: "Workspace", conversation: "Conversation") -> int:
         requested = await workspace.find_requested_session()
         if requested is not None:
             await workspace.resume(conversation, requested, at_launch=True)
+        await workspace.open_request(conversation, needs_reply=not has_message)
+        if not has_message and not (conversation.own_request and conversation.status.awaits_reply):
+            raise ConfigError(_NOTHING_TO_SEND)
         if conversation.model.server is None:
             raise ConfigError(NO_SERVER)
         printer: Subscriber = TextPrinter(workspace.mask)
         if as_json:
             printer = JsonPrinter(conversation.status.info.id, workspace.mask)
-        send = partial(_send, prompt, piped, workspace, conversation)
+        send = partial(conversation.send, None)
+        if has_message:
+            send = partial(_send, prompt, piped, workspace, conversation)
         if check:
             return await print_during(
                 _send_checked(send, workspace, conversation), conversation, printer

@@ -61,6 +61,11 @@ class Settings:
         config = read_user_config(environment.folders.config_file)
         if options.resume and options.continue_latest:
             raise ConfigError("--continue and --resume name different sessions. Give one of them.")
+        if options.request and (options.resume or options.continue_latest):
+            raise ConfigError(
+                "--request starts a new session, so it cannot go with --continue or --resume. "
+                "A session keeps its request, and needs no file to go on."
+            )
         key_variables = [profile.key_env for profile in config.profiles.values() if profile.key_env]
         environment.masker.add_variables(key_variables)
         settings = cls(options, environment, config, server=None)

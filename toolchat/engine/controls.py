@@ -81,7 +81,9 @@ def find_allowed(controls: ToolControls, tools: Sequence[ToolSpec]) -> set[str]:
 
 
 def _match(pattern: str, names: Sequence[str]) -> list[str]:
-    return [name for name in names if fnmatchcase(name, dotted_name(pattern))]
+    # In the name of a declared tool, `a__b` does not mean `a.b`.
+    literal = [name for name in names if fnmatchcase(name, pattern)]
+    return literal or [name for name in names if fnmatchcase(name, dotted_name(pattern))]
 
 
 def _expand(pattern: str, names: Sequence[str]) -> list[str]:

@@ -12,18 +12,22 @@ from toolchat.core.broadcast import Broadcaster, Subscriber, Unsubscribe
 from toolchat.core.controls import ToolControls
 from toolchat.core.errors import ConfigError, ToolchatError
 from toolchat.core.findings import Findings
+from toolchat.core.history import Round
 from toolchat.core.status import SessionOpened, SettingsChanged
+from toolchat.core.tools import ToolSpec
 from toolchat.engine.controls import drop_missing, find_allowed, resolve_change
 from toolchat.engine.current_setup import find_current_setup
 from toolchat.engine.dispatch import Dispatcher
 from toolchat.engine.exchange import Throttle
 from toolchat.engine.mishaps import answer_open_calls, warn_of_damage
 from toolchat.engine.model import Model
+from toolchat.engine.own_request import OwnRequest
 from toolchat.engine.parts import Parts
 from toolchat.engine.prompt import DEFAULT_SYSTEM_PROMPT
 from toolchat.engine.session_status import SessionStatus
 from toolchat.engine.setup_saver import SetupSaver
-from toolchat.engine.turn import Turn, prepare_turn
+from toolchat.engine.stub_review import review_stubs
+from toolchat.engine.turn import Turn, prepare_own_turn, prepare_turn
 from toolchat.engine.typed_calls import describe_typed_call, new_typed_call
 from toolchat.engine.undo_notes import deliver_undo_notes
 from toolchat.gate.errors import TurnStoppedError
@@ -32,7 +36,7 @@ from toolchat.sessions.log import SessionLog
 from toolchat.sessions.saved_setup import SetupSaved
 from toolchat.util.text import repair_surrogates
 
-__all__ = ["GO_ON_NOTE", "Conversation", "SessionStatus"]
+__all__ = ["GO_ON_NOTE", "Conversation", "OwnRequest", "SessionStatus"]
 
 _NOT_KEPT = "[This message was not kept: the keyring was locked, so no key could be masked.]"
 GO_ON_NOTE = (
@@ -55,6 +59,10 @@ class Conversation:
         self._events = Broadcaster()
         self._busy = asyncio.Lock()
         self._session = parts.sessions.new_log(parts.settings.workspace, self._events.publish)
+        self.own_request: OwnRequest | None = None
+        """If the session began in another program, each request is this one, extended."""
+        # Stubs for a request's tools are no mistake once the chat has moved to another session.
+        self._tools_of_requests: dict[str, ToolSpec] = {}
         self._grants = parts.new_grants()
         self._next_controls: ToolControls | None = None
         self._has_prepared_turn = False
@@ -110,11 +118,21 @@ class Conversation:
         past: list[ev.Event] = []
         if info is None:
             self._session = library.new_log(self._parts.settings.workspace, self._events.publish)
+            self.own_request = None
         else:
-            self._session, past = await library.open_log(info.id, self._events.publish)
+            session, past = await library.open_log(info.id, self._events.publish)
+            try:
+                self.own_request = await asyncio.to_thread(OwnRequest.of, session)
+            except BaseException:
+                await session.close()
+                raise
+            self._session = session
         self._setup_saver = self._new_setup_saver()
         if parts is not None:
             await self._move_to(parts)
+        await self.model.follow(self.own_request)
+        if self.own_request is not None:
+            self._tools_of_requests |= {spec.name: spec for spec in self.own_request.tools}
         self._grants = self._parts.new_grants()
         self._unshared_result = None
         past = [event for event in past if not isinstance(event, SetupSaved)]
@@ -133,6 +151,8 @@ class Conversation:
 
     @property
     def default_system_prompt(self) -> str:
+        if self.own_request is not None:
+            return self.own_request.parsed.system
         configured = self._parts.places.project_prompt or self._parts.settings.config.system
         return configured or DEFAULT_SYSTEM_PROMPT
 
@@ -151,6 +171,33 @@ class Conversation:
     @property
     def setup(self) -> Setup:
         return find_current_setup(self._parts, self.model, self._chosen_prompt)
+
+    async def drop_changes(self, *, keep_model: bool, keep_prompt: bool) -> None:
+        """Send the session's own request without what was chosen for another session."""
+        if not keep_prompt:
+            self._chosen_prompt = None
+        if self.model.server is not None:
+            choice = self.model.choice
+            is_kept = keep_model or self.model.profile.embedded
+            model = choice.model if is_kept else None
+            await self.model.switch(replace(choice, model=model, effort=None, set_fields=()))
+
+    @property
+    def tools(self) -> Sequence[ToolSpec]:
+        """The model's calls go to these tools: those of the user's request, or else the loaded."""
+        if self.own_request is not None:
+            return self.own_request.tools
+        return self._parts.toolbox.specs
+
+    async def describe_tool(self, name: str, description: str | None) -> None:
+        """Change the description of a tool in the user's own request. None brings its own back."""
+        async with self._busy:
+            if self.own_request is None or name not in self.own_request.original_descriptions:
+                raise ToolchatError(f"This session's request has no tool named {name!r}.")
+            await self.model.find_key()  # It must be known, to be masked in the text.
+            self._emit(ev.ToolDescribed(name, description and self._clean(description)))
+            self.own_request = await asyncio.to_thread(OwnRequest.of, self._session)
+            self._emit(SettingsChanged())
 
     def _new_setup_saver(self) -> SetupSaver:
         return SetupSaver(self._session, self.model, lambda: self.setup, self._environment.masker)
@@ -176,11 +223,11 @@ class Conversation:
     @property
     def allowed_tools(self) -> set[str]:
         """These loaded tools are on the next turn's allowed list, if it has one."""
-        return find_allowed(self.controls, self._parts.toolbox.specs)
+        return find_allowed(self.controls, self.tools)
 
     def set_next_controls(self, controls: ToolControls) -> None:
         """Set the controls for one turn, or raise ConfigError if a new name is unknown."""
-        self._next_controls = resolve_change(controls, self.controls, self._parts.toolbox.specs)
+        self._next_controls = resolve_change(controls, self.controls, self.tools)
         self._emit(SettingsChanged())
 
     # Turns
@@ -200,14 +247,26 @@ class Conversation:
     async def retry(self) -> ev.TurnEnded:
         """Go on after a limit, retry after a failure, or after an answer ask again in a fork."""
         async with self._busy:
-            history = self._session.history
-            if not history.entries:
+            if not self._session.history.entries and self.own_request is None:
                 raise ToolchatError("There is nothing to retry yet.")
-            if not history.awaits_reply and not history.is_at_limit:
+            if self._should_ask_again():
                 library = self._parts.sessions
                 source = await library.refresh(self._session.info)
                 await self._open_session(await library.fork_before_last_answer(source))
             return await self._send(None, (), "")
+
+    def _should_ask_again(self) -> bool:
+        """Tell whether a retry takes back what the model has said, or goes on from it."""
+        history = self._session.history
+        if history.is_at_limit:
+            return False
+        if not self._session.awaits_reply:
+            return True
+        # With a request of their own, users stop at a wrong call, change something and ask again.
+        if self.own_request is None or len(history.entries) <= self.own_request.entries:
+            return False
+        has_failed = history.ending is not None and history.ending.outcome == "failed"
+        return isinstance(history.entries[-1], Round) and not has_failed
 
     async def propose_calls(self, prompt: str) -> list[ev.Call]:
         """Return the calls that the model makes for a prompt, outside the session. None runs."""
@@ -232,6 +291,7 @@ class Conversation:
             if are_names_checked:
                 controls = await self._drop_missing_tools(controls)
             turn = await self._prepare_turn(self._new_dispatcher(), controls)
+            await review_stubs(self._parts, list(self._tools_of_requests.values()))
             self._has_prepared_turn = True
             ended = await turn.run()
         except ToolchatError as error:
@@ -251,7 +311,8 @@ class Conversation:
             return controls
         toolbox = self._parts.toolbox
         await toolbox.load()
-        controls, warning = drop_missing(controls, toolbox.enabled_for(self.model.profile))
+        tools = self.tools if self.own_request else toolbox.enabled_for(self.model.profile)
+        controls, warning = drop_missing(controls, tools)
         if warning:
             self._emit(ev.Notice(warning, "warning"))
         return controls
@@ -262,7 +323,8 @@ class Conversation:
         """Put the user's message into the session, whatever goes wrong before it."""
         try:
             await self.model.find_key()  # It must be known, to be masked in the message.
-            await deliver_undo_notes(self._parts.gate.journal, self._session, self._tell_model)
+            if self.own_request is None:
+                await deliver_undo_notes(self._parts.gate.journal, self._session, self._tell_model)
         finally:
             self._setup_saver.start()
             if text is not None and self.model.awaits_key:
@@ -285,10 +347,13 @@ class Conversation:
                 await self.model.find_key()  # It must be known, to be masked in the call.
             await self._parts.toolbox.load()
             number = self._session.history.next_call_number
-            call = new_typed_call(number, name, self._clean(arguments), self._parts.toolbox.specs)
+            dispatcher = self._new_dispatcher()
+            if name not in (spec.name for spec in dispatcher.declared or ()):
+                dispatcher = replace(dispatcher, declared=None)  # The user can call any tool.
+            tools = dispatcher.declared or self._parts.toolbox.specs
+            call = new_typed_call(number, name, self._clean(arguments), tools)
             self._setup_saver.start()
             self._emit(ev.CallTyped(call))
-            dispatcher = self._new_dispatcher()
             try:
                 with suppress(TurnStoppedError):
                     await dispatcher.answer([call], ToolControls(), always_ask=always_ask)
@@ -315,11 +380,22 @@ class Conversation:
             session=self._session,
             grants=self._grants,
             approver=self._approver,
+            declared=None if self.own_request is None else self.own_request.tools,
         )
 
     async def _prepare_turn(self, dispatcher: Dispatcher, controls: ToolControls) -> Turn:
         # Plugins load while the transport does. This also finds the project's prompt as it is now.
         await self._parts.toolbox.start_loading()
+        if self.own_request is not None:
+            return await prepare_own_turn(
+                self._parts,
+                dispatcher,
+                self.model.connection,
+                controls,
+                self._throttle,
+                self.own_request,
+                None if self._chosen_prompt is None else self.system_prompt,
+            )
         return await prepare_turn(
             self._parts,
             dispatcher,

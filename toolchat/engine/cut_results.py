@@ -29,14 +29,14 @@ def has_cut_results(entries: Sequence[Entry]) -> bool:
     return any(map(has_paging_call, texts))
 
 
-def tell_of_cut_results(session: SessionLog) -> None:
+def tell_of_cut_results(session: SessionLog, notice: str = _NOTICE) -> None:
     """Tell the user, once in a turn, if a result that the model is about to read is too long."""
     entries = session.history.entries
-    if not entries or not isinstance(entries[-1], Round) or _NOTICE in session.ledger.turn_notices:
+    if not entries or not isinstance(entries[-1], Round) or notice in session.ledger.turn_notices:
         return
     # The turn's own limit has a message of its own.
     if any(each.whole is not None and each.limit is None for each in entries[-1].results.values()):
-        session.emit(ev.Notice(_NOTICE))
+        session.emit(ev.Notice(notice))
 
 
 def without_paging_advice(entry: Entry) -> Entry:

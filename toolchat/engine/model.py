@@ -5,10 +5,12 @@ from dataclasses import replace
 
 from toolchat.config.schema import Profile
 from toolchat.config.server import NO_SERVER, Server, ServerChoice
+from toolchat.config.set_fields import add_to_extra_body
 from toolchat.config.settings import Settings
 from toolchat.core.broadcast import Subscriber
 from toolchat.core.errors import ConfigError
 from toolchat.core.status import SettingsChanged
+from toolchat.engine.own_request import OwnRequest
 from toolchat.providers import prices
 from toolchat.providers.connection import Connection
 from toolchat.providers.credentials import LAUNCH_KEY_VARIABLE, Credentials
@@ -36,6 +38,7 @@ class Model:
         self._open_transport = open_transport
         self._publish = publish
         self._choice = settings.options.server_choice
+        self._own_request: OwnRequest | None = None
         self._first_address: str | None = None
         # The keyring may not have taken these, and they must outlast a visit to another server.
         self._typed_keys_by_address: dict[str, str] = {}
@@ -50,10 +53,15 @@ class Model:
         return self._choice
 
     @property
+    def follows_request(self) -> bool:
+        """A request of the user's own has the API, and the model unless the choice has one."""
+        return self._own_request is not None
+
+    @property
     def lasting_choice(self) -> ServerChoice:
         """This leads a later start to the same server, and to the key that is stored for it."""
         choice = self._choice
-        if choice.effort == "" and not self._does_profile_set_effort():
+        if choice.effort == "" and not (self.follows_request or self._does_profile_set_effort()):
             choice = replace(choice, effort=None)
         if self.server is None or self.server.address not in self.saved_profiles:
             return choice
@@ -110,6 +118,8 @@ class Model:
         if previous is None:  # The launch's fields have been waiting for a server.
             choice = replace(choice, set_fields=choice.set_fields or self._choice.set_fields)
         server = self._choose_server(choice)
+        if self._own_request is not None:
+            server = self._fit_to_request(server, choice, self._own_request)
         self._choice = choice
 
         if previous is not None and previous.server.address == server.address and not key:
@@ -119,6 +129,18 @@ class Model:
         self._publish(SettingsChanged())
         if previous is not None and previous is not self._connection:
             await previous.close()
+
+    async def follow(self, own_request: OwnRequest | None) -> None:
+        """Take the API and the model from this request, or with None from the profile again."""
+        if own_request is None and self._own_request is None:
+            return
+        self._own_request = own_request
+        options = self._settings.options
+        # TOOLCHAT_MODEL is a standing default, like the profile's model.
+        if "model" in options.from_variables and self._choice.model in (None, options.model):
+            self._choice = replace(self._choice, model=None if own_request else options.model)
+        if self._connection is not None:
+            await self.switch(self._choice)
 
     async def restore(self, settings: Settings, credentials: Credentials) -> None:
         """Go to the server of a resumed session, which does not count as the launch's."""
@@ -150,7 +172,8 @@ class Model:
 
     async def settle(self) -> None:
         """If the profile names no model, take the server's only one or raise ToolchatError."""
-        await self.connection.settle_model()
+        if not self.follows_request:
+            await self.connection.settle_model()
 
     async def list_models(self) -> list[ModelInfo]:
         connection = self.connection
@@ -179,6 +202,21 @@ class Model:
         if server is None:
             raise ConfigError(NO_SERVER)
         return server
+
+    def _fit_to_request(self, server: Server, choice: ServerChoice, own: OwnRequest) -> Server:
+        """Return the same server, with a profile that says only what the request will have."""
+        # The local model's name is a file to load or download, which no request may choose.
+        model = choice.model if server.profile.embedded else choice.model or own.parsed.model
+        fitted = self._choose_server(replace(choice, model=model, api=own.dialect.name))
+        profile = replace(
+            fitted.profile,
+            extra_body=add_to_extra_body({}, choice.set_fields),
+            reasoning_effort=choice.effort or "",
+            stream=own.parsed.stream and not self._settings.options.no_stream,
+            parallel=None,
+            strict=False,
+        )
+        return replace(fitted, profile=profile, choice=choice)
 
     def _connect(self, server: Server, key: str | None) -> Connection:
         if self._first_address is None:

@@ -228,7 +228,7 @@ class Requester:
             model=connection.profile.model,
             key_advice=connection.key_advice,
         )
-        explanation += _name_set_fields(refusal.message, connection.profile.extra_body)
+        explanation += name_set_fields(refusal.message, connection.profile.extra_body)
         if refusal.is_overflow:
             explanation += f" {self._window.give_up()}"
         may_blame_pictures = refusal.may_blame_content and connection.profile.images
@@ -239,7 +239,7 @@ class Requester:
         return ToolchatError(explanation)
 
 
-def _name_set_fields(message: str, set_fields: Iterable[str]) -> str:
+def name_set_fields(message: str, set_fields: Iterable[str]) -> str:
     """Write a sentence for each of the user's own fields that a server's message names."""
     # A link, such as OpenRouter's to its page on providers, names no field.
     words = set(re.findall(r"\w+", re.sub(r"https?://\S+|provider routing", "", message)))

@@ -33,7 +33,7 @@ class SessionStatus:
         return cls(
             info=session.info,
             revision=session.revision,
-            awaits_reply=session.history.awaits_reply,
+            awaits_reply=session.awaits_reply,
             context_tokens=session.context_tokens,
             turn_calls=min(session.ledger.turn_calls, limits.calls),
             turn_result_chars=min(session.ledger.turn_result_chars, limits.turn_chars),

@@ -13,11 +13,13 @@ from toolchat.engine.dispatch import Dispatcher
 from toolchat.engine.exchange import Throttle
 from toolchat.engine.instructions import read_instructions
 from toolchat.engine.leaks import Leak, explain_doubt, explain_leak
+from toolchat.engine.own_request import OwnRequest
 from toolchat.engine.parts import Parts
 from toolchat.engine.project import TRUST_COMMAND, list_what_is_off
 from toolchat.engine.prompt import build_system_prompt, read_guide
 from toolchat.engine.prompt_check import USE_MARKERS_COMMAND
 from toolchat.engine.requester import Answer, Requester
+from toolchat.engine.resender import Resender
 from toolchat.gate.budget import TurnBudget
 from toolchat.gate.errors import TurnStoppedError
 from toolchat.providers.connection import Connection
@@ -32,7 +34,7 @@ class Turn:
 
     def __init__(
         self,
-        requester: Requester,
+        requester: Requester | Resender,
         dispatcher: Dispatcher,
         connection: Connection,
         controls: ToolControls,
@@ -152,7 +154,7 @@ class Turn:
         return ev.TurnEnded("done")
 
     def _fail_on_leak(self, reply: ev.ReplyEnded, leak: Leak) -> ev.TurnEnded:
-        if leak.is_read_in_text_mode:
+        if leak.is_read_in_text_mode and isinstance(self._requester, Requester):
             self._warn(f"--api text reads {leak.format_name} calls.", offer=USE_MARKERS_COMMAND)
         if reply.ending == "cut":
             return ev.TurnEnded("failed", f"{reply.problem} {leak.explanation}")
@@ -204,6 +206,30 @@ async def prepare_turn(
         throttle=throttle,
     )
     return Turn(requester, dispatcher, connection, controls)
+
+
+async def prepare_own_turn(
+    parts: Parts,
+    dispatcher: Dispatcher,
+    connection: Connection,
+    controls: ToolControls,
+    throttle: Throttle,
+    own: OwnRequest,
+    chosen_prompt: str | None,
+) -> Turn:
+    """Do the same for a request of the user's own, which has its tools and its prompt."""
+    await connection.transport()
+    await parts.toolbox.wait_until_loaded()  # The user can have a real tool answer a call.
+    resender = Resender(
+        own,
+        session=dispatcher.session,
+        connection=connection,
+        system_prompt=chosen_prompt,
+        no_stream=parts.settings.options.no_stream,
+        masker=parts.settings.environment.masker,
+        throttle=throttle,
+    )
+    return Turn(resender, dispatcher, connection, resolve_controls(controls, own.tools))
 
 
 async def _remind_of_lapsed_trust(parts: Parts) -> None:

@@ -1,7 +1,7 @@
 """A folder to work in, with its tools, its policy and the store. It needs no model."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from toolchat.config.plugin_setup import PluginSetup
@@ -24,6 +24,7 @@ from toolchat.engine.offerings import Offerings
 from toolchat.engine.onboarding import Onboarding
 from toolchat.engine.parts import Parts, build_parts
 from toolchat.engine.project import Project
+from toolchat.engine.request_session import read_first_events
 from toolchat.engine.resuming import RunningChat
 from toolchat.engine.serving import Serving
 from toolchat.engine.setup_saver import is_stored_as
@@ -42,6 +43,7 @@ _KEY_WITHHELD = (
     "{} is not sent to this session's server, which the launch did not choose. "
     "To send it, name the server with --base-url or --profile."
 )
+_STRICT_UNUSED = "--strict and --no-strict do not change the tools of a request of your own."
 _OTHER_WORKSPACE = "This session began in {}. Plugins and rules work in the current workspace."
 
 
@@ -176,6 +178,23 @@ class Workspace:
             )
         return latest
 
+    async def open_request(self, conversation: Conversation, *, needs_reply: bool = False) -> bool:
+        """Start a session from the file that --request names. Tell whether that was given.
+
+        With `needs_reply`, a request that ends with the model's answer raises ConfigError.
+        """
+        options = self.launch.options
+        if options.request is None:
+            return False
+        await conversation.model.find_key()  # It must be known, to be masked in the request.
+        masker = self.launch.environment.masker
+        events = await asyncio.to_thread(
+            read_first_events, options.request, options.api, masker, needs_reply=needs_reply
+        )
+        await conversation.open_session(await self.sessions.store_new(self.path, events))
+        self._warn_of_request(conversation)
+        return True
+
     async def resume(
         self,
         conversation: Conversation,
@@ -190,6 +209,28 @@ class Workspace:
         The workspace may get other tools and rules, so it must have no other conversation.
         """
         remembered = await asyncio.to_thread(read_setup, self.sessions.database, info.id)
+        await self._restore(
+            conversation, info, remembered, at_launch=at_launch, keep_server=keep_server
+        )
+        if conversation.own_request is None:
+            return
+        if at_launch:
+            conversation.own_request.require_api(self.launch.options.api)
+        elif remembered is None or not remembered.has_server:
+            await conversation.drop_changes(
+                keep_model=keep_server, keep_prompt=remembered is not None
+            )
+        self._warn_of_request(conversation)
+
+    async def _restore(
+        self,
+        conversation: Conversation,
+        info: SessionInfo,
+        remembered: Setup | None,
+        *,
+        at_launch: bool,
+        keep_server: bool,
+    ) -> None:
         environment = self.launch.environment
         current = conversation.setup
         is_same = not at_launch and is_stored_as(current, remembered, environment.masker)
@@ -210,7 +251,12 @@ class Workspace:
             remembered = chat.complete_address(remembered)
         restored = await asyncio.to_thread(restore, remembered, given, environment, info.id)
         switched_off = chat.own_switched_off.union(restored.taken.switched_off)
-        await self._reopen(conversation, info, restored.settings, switched_off)
+        settings = restored.settings
+        if restored.taken.model:  # It has taken the place of TOOLCHAT_MODEL.
+            from_variables = settings.options.from_variables - {"model"}
+            options = replace(settings.options, from_variables=from_variables)
+            settings = replace(settings, options=options)
+        await self._reopen(conversation, info, settings, switched_off)
 
         self._restored = chat.find_restored(restored.taken)
         for notice in restored.notices:
@@ -245,6 +291,13 @@ class Workspace:
     def _warn_of_other_workspace(self, info: SessionInfo) -> None:
         if info.workspace != workspace_key(self.path):
             self._tell(_OTHER_WORKSPACE.format(info.workspace), "warning")
+
+    def _warn_of_request(self, conversation: Conversation) -> None:
+        assert conversation.own_request is not None
+        for warning in conversation.own_request.warnings:
+            self._tell(warning, "warning")
+        if self.launch.options.strict is not None:
+            self._tell(_STRICT_UNUSED, "warning")
 
     def _tell(self, text: str, level: Level) -> None:
         self._parts.events.publish(Notice(self.mask(text), level))

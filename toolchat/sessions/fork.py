@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from toolchat.core import events as ev
+from toolchat.sessions.base import Base, sets_base
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.recovery import OpenEnds
 from toolchat.sessions.repair import AFTER_A_BATCH
@@ -30,25 +31,64 @@ def store_fork(store: Store, source: SessionInfo, records: list[ev.Record]) -> S
     return info
 
 
+def cut_at(records: list[ev.Record], end: int) -> list[ev.Record]:
+    """Keep the records before a position. A program's request that was next becomes their base."""
+    return _cut(records, end, _find_base(records, end))
+
+
+def _find_base(records: list[ev.Record], end: int) -> Base | None:
+    if not any(sets_base(event) for _, event in records[end:]):
+        return None
+    from toolchat.sessions.fork_base import find_base  # Only such a fork waits for the dialects.
+
+    return find_base(records, end)
+
+
+def _cut(records: list[ev.Record], end: int, base: Base | None) -> list[ev.Record]:
+    kept = records[:end]
+    if base is not None:
+        kept.append(ev.Record(records[end].at, base.to_event()))
+    # Like a setup, a description that was changed after this place holds in the fork too.
+    return kept + [each for each in records[end:] if isinstance(each.event, ev.ToolDescribed)]
+
+
 def until_next_request(records: list[ev.Record], step: AnyStep) -> list[ev.Record]:
     """Cut the records where the model is next asked, so that every call keeps its result."""
+    return cut_at(records, _find_batch_end(records, step))
+
+
+def _find_batch_end(records: list[ev.Record], step: AnyStep) -> int:
     if isinstance(step, RequestStep):
-        return records[: step.position]
+        return step.position
     for position in range(step.position + 1, len(records)):
-        if isinstance(records[position].event, AFTER_A_BATCH):
-            return records[:position]
-    return records
+        event = records[position].event
+        if isinstance(event, (*AFTER_A_BATCH, ev.RequestLoaded)) or _is_quoted_reply(event):
+            return position
+    return len(records)
+
+
+def _is_quoted_reply(event: ev.Event) -> bool:
+    return isinstance(event, ev.ReplyEnded) and event.is_quoted
 
 
 def with_result(records: list[ev.Record], step: CallStep, result: str) -> list[ev.Record]:
     """Cut the records after a call's batch, and give that call another result."""
     if not result.strip():
         result = "(empty)"
+    end = _find_batch_end(records, step)
+    base = _find_base(records, end)
+    reply = records[step.position].event
+    if base is not None and isinstance(reply, ev.ReplyEnded):
+        from toolchat.sessions import fork_base
+
+        base = fork_base.with_result(base, reply.calls, step.call, result)
+
     edited = []
-    for at, event in until_next_request(records, step):
+    for at, event in _cut(records, end, base):
         if isinstance(event, ev.CallEnded) and event.call == step.call.number:
             event = replace(
                 event,
+                state="done" if event.state == "passed_on" else event.state,
                 shown=result,
                 whole=None,
                 debug=EDITED_RESULT_NOTE,
@@ -57,6 +97,7 @@ def with_result(records: list[ev.Record], step: CallStep, result: str) -> list[e
                 faults=[],
                 definition="",
                 traffic=[],
+                answered_by="user",
             )
         edited.append(ev.Record(at, event))
     return edited
@@ -67,6 +108,8 @@ def before_last_answer(records: list[ev.Record]) -> list[ev.Record]:
 
     Only that request is asked again, so the calls before it neither run twice nor are forgotten.
     """
+    if any(sets_base(event) for _, event in records):
+        return cut_at(records, _find_first_request(records))
     request_position = 0
     answered_position = len(records)
     for position, (_, event) in enumerate(records):
@@ -75,3 +118,24 @@ def before_last_answer(records: list[ev.Record]) -> list[ev.Record]:
         elif isinstance(event, ev.ReplyEnded) and event.text and event.ending != "failed":
             answered_position = request_position
     return records[:answered_position]
+
+
+def _find_first_request(records: list[ev.Record]) -> int:
+    """Find where the program's request, or the user's latest message after it, was first sent.
+
+    The user is trying out which calls that leads to, so all that followed is taken back.
+    """
+    found = len(records)
+    is_awaited = False
+    for position, (_, event) in enumerate(records):
+        match event:
+            case ev.RequestSent():
+                if is_awaited or sets_base(event):
+                    found = position
+                is_awaited = False
+            case ev.ReplyEnded(is_quoted=True):
+                found = position
+                is_awaited = True
+            case ev.RequestLoaded() | ev.TurnStarted(text=str()):
+                is_awaited = True
+    return found

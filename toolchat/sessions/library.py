@@ -10,7 +10,13 @@ from toolchat.core.broadcast import Subscriber
 from toolchat.core.errors import ToolchatError
 from toolchat.sessions.database import Database
 from toolchat.sessions.export import ExportFormat, format_for_file, render_masked, write_new_file
-from toolchat.sessions.fork import before_last_answer, store_fork, until_next_request, with_result
+from toolchat.sessions.fork import (
+    before_last_answer,
+    cut_at,
+    store_fork,
+    until_next_request,
+    with_result,
+)
 from toolchat.sessions.importing import read_export
 from toolchat.sessions.info import Match, SessionInfo
 from toolchat.sessions.log import SessionLog
@@ -201,7 +207,7 @@ class SessionLibrary:
         step: MessageStep,
     ) -> SessionInfo:
         """Copy what came before a message, so that another can be sent in its place."""
-        return await self._fork(source, lambda: trace.records[: step.position])
+        return await self._fork(source, lambda: cut_at(trace.records, step.position))
 
     async def fork_with_result(
         self,
@@ -251,6 +257,13 @@ class SessionLibrary:
             return info
 
         return await asyncio.to_thread(read_and_store)
+
+    async def store_new(self, workspace: Path, events: Sequence[ev.Event]) -> SessionInfo:
+        """Store a new session that begins with these events."""
+        info = SessionInfo.new(workspace)
+        records = [ev.Record(info.created, event) for event in events]
+        await asyncio.to_thread(self._store.append, info, records)
+        return info
 
     async def _fork(
         self,

@@ -11,6 +11,7 @@ from toolchat.core.findings import Findings
 from toolchat.core.history import History
 from toolchat.core.ledger import Ledger
 from toolchat.sessions import bodies
+from toolchat.sessions.base import Base, BaseTracker
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.saved_setup import SetupSaved
 from toolchat.sessions.writer import SessionWriter
@@ -49,6 +50,7 @@ class SessionLog:
         self._publish = publish
         self._writer = writer
         self._last_request: list[str] = []
+        self._bases = BaseTracker()
         self._is_in_turn = False
         self._is_in_typed_call = False
         for at, event in past:
@@ -73,6 +75,23 @@ class SessionLog:
     @property
     def last_request_body(self) -> str:
         return "".join(self._last_request)
+
+    @property
+    def base(self) -> Base | None:
+        """If the session began in another program, its requests extend this one."""
+        return self._bases.base
+
+    @property
+    def descriptions(self) -> Mapping[str, str]:
+        """The user has given these descriptions to the base's tools, by name."""
+        return self._bases.descriptions
+
+    @property
+    def awaits_reply(self) -> bool:
+        """It is the model's turn. A base with only instructions, or a stored prompt, starts so."""
+        if not self.history.entries:
+            return self._bases.has_base
+        return self.history.awaits_reply
 
     def emit(self, event: ev.Event) -> None:
         """Apply an event and publish it at once. If it is to be stored, that follows shortly."""
@@ -140,6 +159,7 @@ class SessionLog:
     def _apply(self, at: float, event: ev.Event) -> None:
         self.history.apply(event)
         self.ledger.apply(event)
+        self._bases.apply(event, self._last_request, len(self.history.entries))
         if not isinstance(event, (ev.LiveEvent, ev.StreamReceived)):
             self.revision += 1
 

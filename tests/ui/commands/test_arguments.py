@@ -18,6 +18,7 @@ WRONG_ARGUMENTS = {
     "effort": ("banana", "takes none, minimal, low, medium, high, xhigh, max or default, not"),
     "api": ("soap", "/api takes chat, responses, messages, text or default, not 'soap'."),
     "set": ("temperature", "'temperature' is not FIELD=VALUE."),
+    "describe": ("banana", "/describe changes the tools of a request from --request"),
     "profile": ("banana", "/profile takes openai, openrouter"),
     "setup": ("banana", "/setup takes an address"),
     "limits": ("calls many", "calls takes a whole number above 0"),

@@ -7,10 +7,11 @@ from toolchat.core.controls import ToolChoice, split_tool_names
 from toolchat.core.names import dotted_name
 from toolchat.ui.commands.arguments import DEFAULT, find_name, read_choice
 from toolchat.ui.commands.context import Command, CommandContext
-from toolchat.ui.commands.tools import list_tools
+from toolchat.ui.commands.tools import MAX_DESCRIPTION_CHARS
 from toolchat.ui.dialogs.picker import Choice, Picker
 from toolchat.ui.dialogs.prompt import Prompt
 from toolchat.util.formatting import pluralize
+from toolchat.util.text import one_line
 
 _MODES = (
     Choice("auto", "auto", "the model decides"),
@@ -26,8 +27,15 @@ _PARALLEL_CHOICES = (
 _PARALLEL_VALUES = {"on": True, "off": False, DEFAULT: None}
 
 
+def _list_tools(context: CommandContext) -> list[Choice[str]]:
+    return [
+        Choice(spec.name, spec.name, one_line(spec.description, MAX_DESCRIPTION_CHARS))
+        for spec in context.conversation.tools
+    ]
+
+
 def _list_tool_choices(context: CommandContext) -> list[Choice[str]]:
-    return [*_MODES, *list_tools(context)]
+    return [*_MODES, *_list_tools(context)]
 
 
 async def choose_tool(context: CommandContext, argument: str) -> None:
@@ -44,13 +52,14 @@ async def choose_tool(context: CommandContext, argument: str) -> None:
     choice = ToolChoice()
     if text.lower() != DEFAULT:
         names = [choice.value for choice in choices]
-        choice = ToolChoice.parse(find_name(dotted_name(text), names) or text)
+        name = find_name(text, names) or find_name(dotted_name(text), names)
+        choice = ToolChoice.parse(name or text)
     conversation.set_next_controls(replace(conversation.controls, choice=choice))
     context.screen.show_hint(f"The next turn's tool choice is {conversation.controls.choice}.")
 
 
 def _list_allowable(context: CommandContext) -> list[Choice[str]]:
-    return [*list_tools(context), Choice(DEFAULT, DEFAULT, "allow every tool")]
+    return [*_list_tools(context), Choice(DEFAULT, DEFAULT, "allow every tool")]
 
 
 async def allow_only(context: CommandContext, argument: str) -> None:
@@ -74,9 +83,9 @@ async def allow_only(context: CommandContext, argument: str) -> None:
 
 def _match_in_any_case(context: CommandContext, pattern: str) -> list[str]:
     """A pattern that matches as it is, or in no letter case, is left for the engine to judge."""
-    names = [spec.name for spec in context.workspace.tools.specs]
+    names = [spec.name for spec in context.conversation.tools]
     dotted = dotted_name(pattern)
-    if any(fnmatchcase(name, dotted) for name in names):
+    if any(fnmatchcase(name, pattern) or fnmatchcase(name, dotted) for name in names):
         return [pattern]
     return [name for name in names if fnmatchcase(name.lower(), dotted.lower())] or [pattern]
 

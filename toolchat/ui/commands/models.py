@@ -46,7 +46,11 @@ def require_server(context: CommandContext) -> Server:
 
 def choice_in_use(context: CommandContext) -> ServerChoice:
     """This names the model too, in case it was taken as the server's only one."""
-    return replace(context.conversation.model.choice, model=require_server(context).profile.model)
+    model = context.conversation.model
+    profile = require_server(context).profile
+    if model.follows_request:
+        return model.choice
+    return replace(model.choice, model=profile.model)
 
 
 def _profile_without(context: CommandContext, **unset: Any) -> Profile:
@@ -130,7 +134,10 @@ async def _pick_model(context: CommandContext) -> str | None:
         if profile.model and profile.model not in (choice.value for choice in choices):
             choices.insert(0, Choice(profile.model, profile.model, _UNLISTED))
         usual_model = _profile_without(context, model=None).model
-        if usual_model:
+        own = context.conversation.own_request
+        if own is not None and own.parsed.model:
+            choices.append(Choice(_PROFILES_MODEL, DEFAULT, f"the request's: {own.parsed.model}"))
+        elif usual_model:
             choices.append(Choice(_PROFILES_MODEL, DEFAULT, f"the profile's: {usual_model}"))
         return choices
 
@@ -163,7 +170,8 @@ def offer_unlisted_model(typed: str) -> Choice[str] | None:
 def _list_known_models(context: CommandContext) -> list[Choice[str]]:
     model = context.conversation.model
     choices = LOCAL_CHOICES if model.profile.embedded else make_model_choices(model.listed_models)
-    return [*choices, Choice(DEFAULT, DEFAULT, "the profile's model")]
+    owner = "request" if model.follows_request else "profile"
+    return [*choices, Choice(DEFAULT, DEFAULT, f"the {owner}'s model")]
 
 
 # The API
@@ -181,6 +189,8 @@ async def choose_api(context: CommandContext, argument: str) -> None:
     if name is None:
         return
     api = None if name == DEFAULT else cast(Api, name)
+    if context.conversation.own_request is not None:
+        context.conversation.own_request.require_api(api)
     await switch(context, replace(choice_in_use(context), api=api))
     context.screen.show_hint(f"The API is now {context.conversation.model.profile.api}.")
 

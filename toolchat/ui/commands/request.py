@@ -173,6 +173,8 @@ async def _read_prompt(context: CommandContext, argument: str) -> str | None:
 
 
 def _explain_additions(context: CommandContext) -> str:
+    if context.conversation.own_request is not None:
+        return "It takes the place of the request's own. It may be empty, and nothing is added."
     explanation = "It may be empty. The workspace's AGENTS.md, if it has one, is added after it."
     tools = context.workspace.tools
     names = [
@@ -188,6 +190,10 @@ def _explain_additions(context: CommandContext) -> str:
 
 def _describe_prompt(context: CommandContext) -> str:
     prompt = context.conversation.system_prompt
+    if context.conversation.own_request is not None:
+        is_own = prompt == context.conversation.default_system_prompt
+        described = "the request's own" if is_own else "the new one" if prompt else "left out"
+        return f"From the next request on, the system prompt is {described}. Ctrl+R asks again."
     if not prompt:
         return "From the next request on, the system prompt is empty, but for any AGENTS.md."
     if prompt == context.conversation.default_system_prompt:

@@ -35,8 +35,8 @@ async def browse(context: CommandContext, argument: str) -> None:
     actions = SessionActions(
         resume=partial(_resume, context),
         inspect=partial(_inspect_session, context),
-        export=partial(_export_session, context),
-        delete=partial(_delete, context),
+        export=partial(export_session, context),
+        delete=partial(delete_session, context),
     )
     await context.tasks.show(SessionBrowser(context.workspace, context.tasks, actions, argument))
 
@@ -57,7 +57,7 @@ async def inspect_call(context: CommandContext, number: int) -> None:
 
 async def export(context: CommandContext, argument: str) -> None:
     info = await _read_current(context)
-    await _export_session(context, info, argument or None)
+    await export_session(context, info, argument or None)
 
 
 async def retry(context: CommandContext, _argument: str) -> None:
@@ -173,7 +173,7 @@ async def _inspect_session(
         context.turns.send(fork.message)
 
 
-async def _export_session(
+async def export_session(
     context: CommandContext,
     info: SessionInfo,
     name: str | None = None,
@@ -188,7 +188,7 @@ async def _export_session(
         context.screen.show_notice(f"Wrote {path}.")
 
 
-async def _delete(context: CommandContext, info: SessionInfo) -> None:
+async def delete_session(context: CommandContext, info: SessionInfo) -> None:
     if _is_current(context, info):
         context.turns.require_idle()
         await context.conversation.open_session(None)

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from toolchat.ui.commands import (
     calls,
     controls,
+    describing,
     editing,
     general,
     help_page,
@@ -26,6 +27,7 @@ _IN_ORDER = (
     *calls.COMMANDS,
     *models.COMMANDS,
     *request.COMMANDS,
+    *describing.COMMANDS,
     *servers.COMMANDS,
     *welcome.COMMANDS,
     *limits.COMMANDS,

@@ -34,7 +34,8 @@ def find_editable_text(step: AnyStep) -> str | None:
     """Return the text that a fork can replace: the user's message, or what the model was shown."""
     if isinstance(step, MessageStep) and step.speaker == "user":
         return step.text
-    if isinstance(step, CallStep) and step.ended and step.request:
+    # A call in a program's own history has no request either, but the model reads its result.
+    if isinstance(step, CallStep) and step.ended and (step.request or step.is_quoted):
         return step.ended.shown
     return None
 

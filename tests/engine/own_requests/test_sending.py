@@ -1,0 +1,235 @@
+"""A request of the user's own is sent as it was, but for what the user changes."""
+
+import json
+
+import pytest
+
+from tests.engine.own_requests.support import (
+    GET,
+    MESSAGES,
+    REQUEST,
+    TOOLS,
+    bodies,
+    launch_options,
+    load,
+    request_with,
+    resume,
+    user,
+)
+from tests.engine.support import notices, say
+from tests.support.server import answer, asking, blocks, items, message_item, refusal, text_block
+from toolchat.config.set_fields import SetField
+from toolchat.core.errors import ConfigError
+
+KEY = "sk-0123456789abcdef0123456789"
+
+
+def profile_config(world):
+    return f"""
+        [profiles.mine]
+        base_url = "{world.server.url}"
+        model = "ours"
+        api = "responses"
+        stream = false
+        reasoning_effort = "high"
+        extra_body = {{ seed = 2 }}
+        """
+
+
+async def test_nothing_of_the_workspace_or_the_profile_is_added(world):
+    world.write("AGENTS.md", "Speak like a pirate.")
+    world.configure('system = "Ours."\n' + profile_config(world))
+    conversation = await load(world, profile="mine", base_url=None, no_builtin=False)
+
+    await say(world, conversation, None)
+
+    assert bodies(world) == [REQUEST]
+
+
+async def test_a_profiles_model_does_not_come_in_on_resuming(world):
+    world.configure(profile_config(world))
+    conversation = await load(world, profile="mine", base_url=None)
+    await say(world, conversation, None)
+
+    await say(world, await resume(world, conversation.status.info.id, base_url=None))
+
+    assert world.server.last["model"] == "theirs"
+
+
+async def test_the_model_variable_gives_way_to_the_request_but_not_for_good(world):
+    conversation = await load(world, model="standing", from_variables=frozenset({"model"}))
+    await say(world, conversation, None)
+    await conversation.open_session(None)
+    await say(world, conversation)
+
+    assert [body["model"] for body in bodies(world)] == ["theirs", "standing"]
+
+
+@pytest.mark.parametrize(
+    ("options", "changes"),
+    [
+        ({"model": "other"}, {"model": "other"}),
+        ({"set_fields": (SetField("seed", "7"),)}, {"seed": 7}),
+        ({"no_stream": True}, {"stream": False}),
+        ({"effort": "low"}, {"reasoning_effort": "low"}),
+        ({"no_parallel": True}, {"parallel_tool_calls": False}),
+        ({"system": " "}, {"messages": MESSAGES[1:]}),
+        (
+            {"tool_choice": "shop__refund"},
+            {"tool_choice": {"type": "function", "function": {"name": "shop__refund"}}},
+        ),
+    ],
+)
+async def test_an_option_changes_only_what_it_names(world, options, changes):
+    await say(world, await load(world, **options), None)
+
+    assert bodies(world) == [REQUEST | changes]
+
+
+async def test_a_request_with_no_model_is_given_none(world):
+    body = {"messages": [user("hi")], "tools": TOOLS}
+
+    await say(world, await load(world, body), None)
+
+    assert bodies(world) == [body]
+
+
+async def test_a_forced_choice_binds_only_the_first_request(world):
+    forced = REQUEST | {"tool_choice": "required"}
+    conversation = await load(world, forced)
+    world.server.play(asking(GET))
+
+    await say(world, conversation, "Look it up.")
+
+    first, second = bodies(world)
+    assert first == forced | {"messages": [*MESSAGES, user("Look it up.")]}
+    assert second["tool_choice"] == "auto"
+    assert second["messages"][:-2] == first["messages"]
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "This model's maximum context length is 10 tokens.",
+        "Unrecognized request argument supplied: stream_options",
+        "This model does not support tools.",
+    ],
+)
+async def test_a_refusal_is_reported_and_not_worked_round(world, message):
+    conversation = await load(world, REQUEST | {"stream_options": {"include_usage": True}})
+    world.server.play(refusal(400, message))
+
+    ended = await conversation.send(None)
+
+    assert message in ended.message
+    assert "--api text" not in ended.message
+    assert len(world.server.bodies) == 1
+
+
+async def test_a_loaded_tool_that_the_request_lacks_cannot_be_called(world):
+    options = launch_options(world)
+    del options["tools"]
+    conversation = await world.conversation(allow=("*",), **options)
+    await world.workspace.open_request(conversation)
+
+    (result,) = await world.turn(conversation, ("lab.send", {"to": "ada"}))
+
+    assert result.startswith("[error]")
+    assert world.runs == []
+
+
+async def test_a_cut_result_does_not_send_the_model_to_a_tool_that_it_lacks(world):
+    conversation = await world.conversation(**launch_options(world, stub="x" * 100_000))
+    await world.workspace.open_request(conversation)
+
+    (result,) = await world.turn(conversation, GET)
+
+    assert "characters cut]" in result
+    assert world.server.last["tools"] == TOOLS
+
+
+@pytest.mark.parametrize(
+    ("body", "reply"),
+    [
+        ({"model": "m", "input": "hi"}, items(message_item("ok"))),
+        (
+            {"model": "m", "max_tokens": 9, "system": "Be brief.", "messages": [user("hi")]},
+            blocks(text_block("ok")),
+        ),
+    ],
+)
+async def test_the_api_is_the_requests(world, body, reply):
+    conversation = await load(world, body, stubs=None)
+    world.server.play(reply)
+
+    ended = await conversation.send(None)
+
+    assert ended.outcome == "done"
+    assert bodies(world) == [body]
+
+
+async def test_resuming_with_another_api_is_refused(world):
+    conversation = await load(world)
+
+    with pytest.raises(ConfigError, match="does not translate it to messages"):
+        await resume(world, conversation.status.info.id, api="messages")
+
+
+async def test_calls_at_the_end_with_no_result_are_sent_as_they_are(world):
+    body = request_with(MESSAGES[:3])
+
+    await say(world, await load(world, body), None)
+
+    assert bodies(world) == [body]
+    assert "has no result" in notices(world)[0]
+
+
+async def test_changes_come_back_without_the_file(world):
+    conversation = await load(world, model="other")
+    await conversation.describe_tool("get_order", "New.")
+    conversation.system_prompt = "Be brief."
+
+    await say(world, await resume(world, conversation.status.info.id, base_url=None), None)
+
+    sent = world.server.last
+    assert sent["model"] == "other"
+    assert sent["messages"][0]["content"] == "Be brief."
+    assert [tool["function"]["description"] for tool in sent["tools"]] == ["New.", "Old."]
+
+
+async def test_a_key_in_the_file_is_not_used_or_stored(world):
+    body = json.dumps(request_with([user(f"My key is {KEY}")]))
+    curl = (
+        f"curl http://127.0.0.1:9/v1/chat/completions -H 'Authorization: Bearer {KEY}' -d '{body}'"
+    )
+    conversation = await load(world, request=world.write("request.sh", curl))
+
+    await say(world, conversation, None)
+    await world.close()
+
+    files = [path for path in world.folders.home.rglob("*") if path.is_file()]
+    assert [path.name for path in files if KEY.encode() in path.read_bytes()] == ["request.sh"]
+    assert KEY not in str(world.server.headers[0])
+
+
+def test_run_needs_no_prompt_and_prints_only_the_new_answer(world):
+    world.server.play(answer("On Monday."))
+    file = launch_options(world)["request"]
+
+    done = world.cli("run", "--base-url", world.server.url, "--request", file)
+
+    assert done.stdout == "On Monday.\n"
+
+
+def test_run_asks_for_a_prompt_if_the_request_ends_with_an_answer(world):
+    file = launch_options(world, request_with(MESSAGES[:5]))["request"]
+
+    done = world.cli("run", "--base-url", world.server.url, "--request", file)
+
+    assert done.returncode == 2
+    assert "ends with the model's answer" in done.stderr
+
+
+def test_a_request_cannot_go_into_another_session(world):
+    with pytest.raises(ConfigError, match="--request starts a new session"):
+        world.settings(continue_latest=True, **launch_options(world))

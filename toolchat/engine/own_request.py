@@ -1,0 +1,80 @@
+"""A request of the user's own program, which a conversation sends again and goes on from."""
+
+from dataclasses import dataclass
+
+from toolchat.config.schema import Api
+from toolchat.core.errors import ConfigError
+from toolchat.core.tools import Json, ToolSpec
+from toolchat.dialects.base import Dialect
+from toolchat.dialects.parsed import ParsedRequest
+from toolchat.sessions.log import SessionLog
+
+
+@dataclass(frozen=True, kw_only=True)
+class OwnRequest:
+    dialect: Dialect
+    body: Json
+    """This is the session's base, with the descriptions that the user has changed."""
+    parsed: ParsedRequest
+    entries: int
+    """The body stands for this many entries at the start of the history."""
+    original_descriptions: dict[str, str]
+
+    @classmethod
+    def of(cls, session: SessionLog) -> "OwnRequest | None":
+        """Read a session's base, or raise ToolchatError. For a large one, this takes a while."""
+        base = session.base
+        if base is None:
+            return None
+        dialect = base.find_dialect()
+        body = base.read_body()
+        parsed = dialect.read_request(body)
+        originals = {spec.name: spec.description for spec in parsed.tools}
+        # A fork at an earlier request may lack a tool that a later one had.
+        changed = session.descriptions.keys() & originals.keys()
+        for name in changed:
+            body = dialect.set_description(body, name, session.descriptions[name])
+        return cls(
+            dialect=dialect,
+            body=body,
+            parsed=dialect.read_request(body) if changed else parsed,
+            entries=base.entries,
+            original_descriptions=originals,
+        )
+
+    @property
+    def tools(self) -> list[ToolSpec]:
+        """The model is offered these tools, and no others."""
+        return self.parsed.tools
+
+    @property
+    def warnings(self) -> list[str]:
+        """Each tells of something in the request that may keep it from going on as it did."""
+        warnings = []
+        if self.parsed.previous_reply:
+            warnings.append(
+                "The request names an earlier response, which only its own server and account have."
+            )
+        if self.parsed.held_conversation:
+            warnings.append(
+                "The request names a conversation that the server holds. Each request from here "
+                "adds to that, and later ones repeat what it has."
+            )
+        if self.parsed.is_background:
+            warnings.append(
+                "The request asks for a background response, which toolchat does not fetch. "
+                "Use --set background=false, or /set in the chat."
+            )
+        if self.parsed.open_calls:
+            warnings.append(
+                "The request ends with a call that has no result, which most servers refuse. "
+                "It is sent as it is. To give the result, fork at the call in /inspect."
+            )
+        return warnings
+
+    def require_api(self, api: Api | None) -> None:
+        if api not in (None, self.dialect.name):
+            raise ConfigError(
+                f"This session's request is written for the {self.dialect.name} API, "
+                f"and toolchat does not translate it to {api}."
+            )

@@ -1,0 +1,42 @@
+"""Turns the file that `--request` names into the beginning of a session."""
+
+from pathlib import Path
+
+from toolchat.config.schema import Api
+from toolchat.core import events as ev
+from toolchat.core.errors import ConfigError
+from toolchat.engine.quoting import end_open_calls, quote_parts
+from toolchat.engine.request_loading import load_request_file
+from toolchat.sessions.bodies import split_body
+from toolchat.sessions.info import SessionInfo
+from toolchat.sessions.log import SessionLog
+from toolchat.util.masking import Masker
+
+
+def read_first_events(
+    path: Path, api: Api | None, masker: Masker, *, needs_reply: bool
+) -> list[ev.Event]:
+    """Return the request's history and then the request itself, or raise ConfigError.
+
+    With `needs_reply`, it must be the model's turn at the end of that history. This blocks.
+    """
+    file = load_request_file(path, api)
+    for secret in file.secrets:
+        masker.add(secret)
+
+    events: list[ev.Event] = []
+    session = SessionLog(SessionInfo.new(""), masker, events.append, writer=None)
+    quote_parts(session, file.dialect.read_request(file.body).parts, masker)
+    end_open_calls(session)
+    history = session.history
+    if history.is_in_turn:
+        events.append(ev.TurnEnded("done"))
+    if needs_reply and history.entries and not history.awaits_reply:
+        raise ConfigError(
+            f"{path} ends with the model's answer, so there is nothing to send. "
+            "Give a prompt to go on from it."
+        )
+
+    body = "".join(map(masker.mask, split_body(file.body)))
+    loaded = ev.RequestLoaded(api=file.dialect.name, body=body, entries=len(history.entries))
+    return [*events, loaded]

@@ -1,0 +1,129 @@
+"""Gets a turn's replies to a request of the user's own. Nothing is trimmed or worked round."""
+
+import asyncio
+from dataclasses import replace
+
+from toolchat.config.set_fields import apply_extra_body
+from toolchat.core.controls import ToolControls
+from toolchat.core.errors import ToolchatError
+from toolchat.core.history import Entry, Round
+from toolchat.core.tools import Json
+from toolchat.dialects.request import Request
+from toolchat.engine.cut_results import tell_of_cut_results, without_paging_advice
+from toolchat.engine.exchange import Exchange, Throttle
+from toolchat.engine.own_request import OwnRequest
+from toolchat.engine.requester import Answer, name_set_fields
+from toolchat.providers.connection import Connection
+from toolchat.providers.refusal import RefusalError
+from toolchat.sessions.log import SessionLog
+from toolchat.util.masking import Masker
+
+_RESULT_CUT = (
+    "A result was cut, and the model reads only a part of it. The session keeps it whole. "
+    "Raise limits.result_chars to send more."
+)
+_SENT_AS_IT_IS = "The request is your own, so toolchat changes nothing in it to get past this."
+
+
+class Resender:
+    """Makes the requests of one turn, in a session that has a base."""
+
+    def __init__(
+        self,
+        own: OwnRequest,
+        *,
+        session: SessionLog,
+        connection: Connection,
+        system_prompt: str | None,
+        no_stream: bool,
+        masker: Masker,
+        throttle: Throttle,
+    ) -> None:
+        """With None for `system_prompt`, the request keeps its own."""
+        self._own = own
+        self._session = session
+        self._connection = connection
+        self._system_prompt = system_prompt
+        self._no_stream = no_stream
+        self._masker = masker
+        self._throttle = throttle
+
+    async def ask(self, controls: ToolControls) -> Answer:
+        """Get one reply, or raise ToolchatError for a refusal."""
+        tell_of_cut_results(self._session, _RESULT_CUT)
+        while True:
+            transport = await self._connection.transport()
+            # What led to a request is on the disk before the server hears of it.
+            await self._session.flush()
+
+            request = Request(
+                profile=self._connection.profile,
+                origin=self._connection.origin,
+                entries=self._list_later_entries(),
+            )
+            body = await asyncio.to_thread(self._write_body, request, controls)
+            exchange = Exchange(request, self._session, self._masker, own_body=body)
+            try:
+                reply = await exchange.run(transport, self._throttle)
+            except RefusalError as refusal:
+                if refusal.is_access_denied and await self._connection.wait_for_late_key():
+                    continue
+                raise await self._give_up(refusal) from None
+            return Answer(reply, searchable=[], offered=self._own.tools)
+
+    def _list_later_entries(self) -> list[Entry]:
+        later = self._session.history.entries[self._own.entries :]
+        return [without_paging_advice(entry) for entry in later]
+
+    def _write_body(self, request: Request, controls: ToolControls) -> Json:
+        dialect = self._own.dialect
+        body = dialect.extend_body(self._add_given_results(request), request)
+        # A model that had to call a tool in every reply could never end the turn.
+        if any(isinstance(entry, Round) for entry in request.entries):
+            body = dialect.release_choice(body)
+        return self._apply_choices(dialect.set_controls(body, controls))
+
+    def _add_given_results(self, request: Request) -> Json:
+        """Answer the calls that the body ends with, once the user has given one a result."""
+        own = self._own
+        covered = self._session.history.entries[: own.entries]
+        rounds = [entry for entry in covered if isinstance(entry, Round)]
+        if not rounds or all(each.answered_by != "user" for each in rounds[-1].results.values()):
+            return own.body
+        return own.dialect.answer_open_calls(own.body, replace(request, entries=covered))
+
+    def _apply_choices(self, body: Json) -> Json:
+        """Change what the user has asked for. A profile's defaults are for toolchat's requests."""
+        dialect = self._own.dialect
+        choice = self._connection.server.choice
+        if self._system_prompt is not None:
+            body = dialect.set_system_prompt(body, self._system_prompt)
+        if self._no_stream:
+            body = dialect.set_whole_reply(body)
+        if choice.effort is not None:
+            body = dialect.set_effort(body, choice.effort)
+        if choice.model:
+            body = body | {"model": choice.model}
+        return apply_extra_body(body, self._connection.profile.extra_body)
+
+    async def _give_up(self, refusal: RefusalError) -> ToolchatError:
+        connection = self._connection
+        profile = connection.profile
+        # The other advice is about the tools, the history and the API that toolchat chooses.
+        if refusal.is_account_problem or refusal.may_pass or refusal.status == 404:
+            explanation = refusal.explain(
+                url=profile.base_url or "the local server",
+                model=profile.model,
+                key_advice=connection.key_advice,
+            )
+        else:
+            explanation = f"{refusal} {_SENT_AS_IT_IS}"
+        if refusal.is_unknown_path:
+            explanation += (
+                f" The request needs a server with {self._own.dialect.summary}: "
+                "choose one with --profile or --base-url."
+            )
+        explanation += name_set_fields(refusal.message, profile.extra_body)
+        if refusal.is_access_denied:
+            await connection.reconsider_key(is_refused=refusal.is_key_refused)
+        return ToolchatError(explanation)
