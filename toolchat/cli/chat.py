@@ -29,9 +29,17 @@ def open_chat(
     _tune_process(settings)
     from toolchat.ui.app import ToolchatApp
 
-    app = ToolchatApp(settings, replay=replay, tap=tap)
+    if tap is None:
+        app = ToolchatApp(settings, replay=replay)
+    else:
+        from toolchat.ui.tap.app import TapApp
+
+        app = TapApp(settings, tap)
     with signals.stopping_with(app.request_exit):
         app.run()
+    if app.farewell:
+        with suppress(OSError):  # The terminal may be gone.
+            click.echo(app.farewell)
     if app.resumption is not None:
         _print_how_to_resume(app.resumption, settings)
     if app.failure is not None:

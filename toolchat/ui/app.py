@@ -16,7 +16,7 @@ from textual.worker import WorkerFailed
 from toolchat.config.options import Resumption
 from toolchat.config.settings import Settings
 from toolchat.core.errors import ToolchatError
-from toolchat.core.events import Event, Notice
+from toolchat.core.events import Event, Level, Notice
 from toolchat.ui import theme
 from toolchat.ui.chat.drafts import DraftStore
 from toolchat.ui.chat.screen import ChatScreen
@@ -31,8 +31,8 @@ from toolchat.util.text import visible
 
 if TYPE_CHECKING:
     from toolchat.engine.workspace import Workspace
-    from toolchat.tap.options import TapOptions
     from toolchat.ui.chat.debugger import ChatDebugger
+    from toolchat.ui.commands.dispatcher import Dispatcher
     from toolchat.ui.startup import Chat
 
 WorkspaceOpener = Callable[[Settings], Awaitable["Workspace"]]
@@ -77,13 +77,14 @@ class ToolchatApp(TerminalApp):
         settings: Settings,
         *,
         replay: str | None = None,
-        tap: "TapOptions | None" = None,
         open_workspace: WorkspaceOpener | None = None,
     ) -> None:
         """With `replay`, the app plays the session of that id and exits."""
         super().__init__()
         self.failure: ToolchatError | None = None
         self.resumption: Resumption | None = None
+        self.farewell = ""
+        """This is to be printed once the screen has closed."""
         self.workspace: Workspace | None = None
         self.chat: Chat | None = None
         """The workspace and the chat are None until the engine has loaded."""
@@ -91,14 +92,13 @@ class ToolchatApp(TerminalApp):
 
         self._settings = settings
         self._replay = replay
-        self._tap_options = tap
         self._debugger: ChatDebugger | None = None
         self._is_exit_requested = False
         self._open_workspace = open_workspace or _open_workspace
         self._error_log = settings.environment.log
         self._last_reported: str | None = None
         self._system_clipboard = SystemClipboard(settings.environment.variables)
-        self._task_runner = TaskRunner(self, self.chat_screen.show_hint, self._report_fault)
+        self._task_runner = TaskRunner(self, self._show_hint, self._report_fault)
 
         self.ansi_theme_dark = theme.DARK_ANSI
         self.ansi_theme_light = theme.LIGHT_ANSI
@@ -109,6 +109,19 @@ class ToolchatApp(TerminalApp):
 
     def get_default_screen(self) -> Screen[Any]:
         return self.chat_screen
+
+    @property
+    def main_screen(self) -> ChatScreen:
+        """This screen is shown, or lies under those that are."""
+        return self.chat_screen
+
+    @property
+    def dispatcher(self) -> "Dispatcher | None":
+        """This runs the main screen's commands, once the engine has loaded."""
+        return None if self.chat is None else self.chat.dispatcher
+
+    def _show_hint(self, text: str, level: Level) -> None:
+        self.main_screen.show_hint(text, level)
 
     # Starting and ending
 
@@ -136,33 +149,34 @@ class ToolchatApp(TerminalApp):
             self.exit()
         except Exception as error:
             self._handle_exception(error)
-
-    async def _load(self) -> None:
-        try:
-            await asyncio.to_thread(import_module, "toolchat.ui.startup")
-            await asyncio.to_thread(import_module, "toolchat.ui.chat.debugger")
-            from toolchat.ui.startup import Chat, load_replay
-
-            self.workspace = await self._open_workspace(self._settings)
-            if self._replay:
-                replay = await load_replay(self.workspace, self._replay)
-                self.push_screen(replay, lambda _: self.exit())
-            else:
-                chat = Chat(self.workspace, self.chat_screen, self._task_runner)
-                self._attach_debugger(self.workspace, chat)
-                await chat.start()
-                self.chat = chat
         finally:
             # Modules and the session's past live on, so no collection need walk them again.
             gc.freeze()
             gc.enable()
 
-    def _attach_debugger(self, workspace: "Workspace", chat: "Chat") -> None:
-        from toolchat.ui.chat.debugger import ChatDebugger
+    async def _load(self) -> None:
+        await asyncio.to_thread(import_module, "toolchat.ui.startup")
+        await asyncio.to_thread(import_module, "toolchat.ui.chat.debugger")
+        from toolchat.ui.startup import load_replay
 
+        self.workspace = await self._open_workspace(self._settings)
+        if self._replay:
+            replay = await load_replay(self.workspace, self._replay)
+            self.push_screen(replay, lambda _: self.exit())
+        else:
+            chat = self._make_chat(self.workspace)
+            await chat.start()
+            self.chat = chat
+
+    def _make_chat(self, workspace: "Workspace") -> "Chat":
+        from toolchat.ui.chat.debugger import ChatDebugger
+        from toolchat.ui.startup import Chat
+
+        chat = Chat(workspace, self.chat_screen, self._task_runner)
         self._debugger = ChatDebugger(self.chat_screen, self._task_runner, workspace.mask)
         workspace.set_debugger(self._debugger)
         chat.conversation.subscribe(self._debugger.observe)
+        return chat
 
     async def on_unmount(self) -> None:
         signals.limit_closing()
@@ -175,11 +189,14 @@ class ToolchatApp(TerminalApp):
         finally:
             notice.cancel()
 
-    async def _keep_draft(self) -> None:
-        composer = self.chat_screen.composer
-        texts = [composer.unseen_draft, *self.chat_screen.queue.waiting, *composer.unsent_texts]
+    def _list_unsent_texts(self) -> list[str]:
+        texts = self.chat_screen.unsent_texts
         if self.chat is not None and self.chat.turns.unsent_message is not None:
             texts.insert(0, self.chat.turns.unsent_message)
+        return texts
+
+    async def _keep_draft(self) -> None:
+        texts = self._list_unsent_texts()
         store = DraftStore(self._settings.environment, self._settings.workspace)
         try:
             await asyncio.to_thread(store.keep, texts)
@@ -204,15 +221,15 @@ class ToolchatApp(TerminalApp):
 
     async def prepare_for_input(self, event: events.Key | events.Paste) -> None:
         await self._task_runner.hold_key()
-        if self.chat_screen.is_active:
-            await self.chat_screen.prepare_for_input(event, self.keys_ahead)
+        if self.main_screen.is_active:
+            await self.main_screen.prepare_for_input(event, self.keys_ahead)
         elif isinstance(self.screen, Dialog):
             await self.screen.wait_for_earlier_keys()
 
     def action_command(self, name: str, argument: str = "") -> None:
-        if self.chat is not None:
-            self.chat_screen.hint.clear()
-            self.chat.dispatcher.run_command(name, argument)
+        if self.dispatcher is not None:
+            self.main_screen.hint.clear()
+            self.dispatcher.run_command(name, argument)
 
     def action_command_palette(self) -> None:
         can_be_covered = not isinstance(self.screen, Dialog) or self.screen.CAN_BE_COVERED
@@ -232,9 +249,9 @@ class ToolchatApp(TerminalApp):
             self.chat.dispatcher.resend(index, text)
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        if self.chat is None or screen is not self.chat_screen:
+        if self.dispatcher is None or screen is not self.main_screen:
             return []
-        return self.chat.dispatcher.list_palette_entries()
+        return self.dispatcher.list_palette_entries()
 
     # The clipboard
 
@@ -242,7 +259,7 @@ class ToolchatApp(TerminalApp):
         super().copy_to_clipboard(text)
         if not self.is_headless:
             self._task_runner.start(self._system_clipboard.copy, text)
-        self.chat_screen.show_hint(
+        self.main_screen.show_hint(
             f"Copied {pluralize(len(text), 'character')}.", toast_seconds=1.5
         )
 
@@ -271,11 +288,11 @@ class ToolchatApp(TerminalApp):
         self._report_once(context.get("exception") or RuntimeError(context["message"]))
 
     def _report_fault(self, error: BaseException) -> None:
-        self.chat_screen.show_notice(self._error_log.report(error), "error")
+        self.main_screen.show_notice(self._error_log.report(error), "error")
 
     def _report_once(self, error: BaseException) -> None:
         message = self._error_log.report(error)
         # If painting is what failed, showing each failure would cause the next.
         if message != self._last_reported:
             self._last_reported = message
-            self.chat_screen.show_notice(message, "error")
+            self.main_screen.show_notice(message, "error")

@@ -48,6 +48,7 @@ class Chat:
 
         pacer = Pacer()
         uncovering = Uncovering(screen, tasks)
+        self.uncovering = uncovering
         self._approver = DialogApprover(screen, tasks, workspace.settings, uncovering)
         workspace.set_form_filler(DialogFormFiller(screen, tasks, workspace.settings, uncovering))
         self.conversation = workspace.new_conversation(self._ask_user, pacer.throttle)
@@ -58,7 +59,7 @@ class Chat:
         self.conversation.subscribe(self._presenter.observe)
         self.conversation.subscribe(self._rewatch)
 
-        self._context = CommandContext(
+        self.context = CommandContext(
             workspace=workspace,
             conversation=self.conversation,
             screen=screen,
@@ -66,29 +67,42 @@ class Chat:
             tasks=tasks,
             commands=COMMANDS,
         )
-        self.dispatcher = Dispatcher(self._context)
+        self.dispatcher = Dispatcher(self.context)
 
     async def start(self) -> None:
         """Open the session that the launch asked for and take input, or raise ToolchatError."""
-        earlier_messages = await self._workspace.sessions.read_recent_messages(self._workspace.path)
-        self._screen.composer.add_earlier_messages(earlier_messages)
+        await self._recall_earlier_messages()
         busy_session = await self._open_requested_session()
         await self._offer_kept_draft()
-        await self._screen.input_area.start_completing(self.dispatcher.complete)
-        self._screen.show_busy(False)
-        self._presenter.show_status()
-        self._watching = self._tasks.start(self._warm_up_and_watch)
-        self._tasks.start(self._presenter.show_sandbox)
+        await self._get_ready()
 
         # What was typed early goes back to the draft if it has no session or no model to go to.
         if busy_session is not None:
             self._screen.return_queue()
             offer = partial(sessions.offer_busy_session, at_launch=True)
-            self._tasks.start_action(offer, self._context, busy_session)
+            self._tasks.start_action(offer, self.context, busy_session)
         elif self.conversation.model.server is None:
             self._screen.return_queue()
             self.dispatcher.run_command("setup")
         self._tasks.start(self.dispatcher.read_input)
+
+    async def start_in(self, info: SessionInfo) -> None:
+        """Take input in this session, or raise ToolchatError. The caller sees to a server."""
+        await self._recall_earlier_messages()
+        await self._workspace.resume(self.conversation, info)
+        await self._get_ready()
+        self._tasks.start(self.dispatcher.read_input)
+
+    async def _recall_earlier_messages(self) -> None:
+        earlier_messages = await self._workspace.sessions.read_recent_messages(self._workspace.path)
+        self._screen.composer.add_earlier_messages(earlier_messages)
+
+    async def _get_ready(self) -> None:
+        await self._screen.input_area.start_completing(self.dispatcher.complete)
+        self._screen.show_busy(False)
+        self._presenter.show_status()
+        self._watching = self._tasks.start(self._warm_up_and_watch)
+        self._tasks.start(self._presenter.show_sandbox)
 
     async def find_resumption(self) -> Resumption | None:
         """Say what would open the chat as it is now, if its session is stored."""

@@ -20,6 +20,15 @@ _DOT = Content.styled(" · ", _MUTED)
 
 
 @dataclass(frozen=True, kw_only=True)
+class TapFacts:
+    """What a tap shows in place of toolchat's own server and guards."""
+
+    model: str
+    upstream: str
+    mode: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Facts:
     """What the header shows. Whatever is not known yet is None or empty."""
 
@@ -30,6 +39,7 @@ class Facts:
     tool_count: int | None = None
     context: str = ""
     usage: str = ""
+    tap: TapFacts | None = None
 
 
 class _Extra(Enum):
@@ -82,10 +92,16 @@ def _choose_extras(facts: Facts, width: int) -> frozenset[_Extra]:
 def _draw(facts: Facts, extras: frozenset[_Extra], width: int | None = None) -> Content:
     """Draw the row as narrow as it can be, or else in this width."""
     name = Content()
-    if _Extra.NAME in extras:
+    if facts.tap is not None:
+        name = Content.styled("toolchat tap", "bold $primary") + _GAP
+    elif _Extra.NAME in extras:
         name = Content.styled("toolchat", "bold $primary") + _GAP
-    model = safe_content(_name_model(facts.server, extras))
-    settings = _draw_settings(facts, extras)
+    if facts.tap is None:
+        model = safe_content(_name_model(facts.server, extras))
+        settings = _draw_settings(facts, extras)
+    else:
+        model = _draw_route(facts.tap)
+        settings = _GAP + Content.styled(facts.tap.mode, _MUTED)
     figures = _draw_figures(facts, extras)
     if width is None:
         return name + model + settings + figures
@@ -102,6 +118,13 @@ def _name_model(server: Server | None, extras: frozenset[_Extra]) -> str:
     if _Extra.SERVER in extras:
         return server.title
     return server.profile.model or "no model yet"
+
+
+def _draw_route(tap: TapFacts) -> Content:
+    upstream = safe_content(f"→ {tap.upstream}", _MUTED)
+    if not tap.model:
+        return upstream
+    return safe_content(f"{tap.model} ") + upstream
 
 
 def _draw_settings(facts: Facts, extras: frozenset[_Extra]) -> Content:

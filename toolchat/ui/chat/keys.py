@@ -51,7 +51,7 @@ def list_composer_hints(
 ) -> list[KeyHint]:
     """List the keys that apply while the composer has the focus, the most useful first."""
     if composer.is_list_open:
-        return _list_completion_hints(composer)
+        return list_completion_hints(composer)
     folds = [KeyHint("^x", "unfold")] if composer.has_folds else []
     if composer.editing is not None:
         return [*_EDITING, *folds]
@@ -76,7 +76,7 @@ def list_composer_hints(
     return [*hints, *_ALWAYS]
 
 
-def _list_completion_hints(composer: ChatComposer) -> list[KeyHint]:
+def list_completion_hints(composer: ChatComposer) -> list[KeyHint]:
     if composer.completion_list.wants_enter:
         taking = [KeyHint("tab/enter", "take")]
     else:

@@ -18,7 +18,7 @@ from toolchat.ui.theme import MUTED
 from toolchat.ui.widgets.block_view import BlockView
 from toolchat.ui.widgets.key_hint import KeyHint
 from toolchat.ui.widgets.split import Split
-from toolchat.util.formatting import format_count
+from toolchat.util.formatting import format_count, pluralize
 
 FRAME_SECONDS = 1 / 16
 SHARE_STEP = 5
@@ -65,7 +65,7 @@ class Panes(Split):
 
         self.is_panel_wanted = True
         self._transcript = transcript
-        self._limits = limits
+        self._limits: Limits | None = limits
         self._asked_number: int | None = None
         self._was_call_clicked = False
         self._next_frame: asyncio.TimerHandle | None = None
@@ -83,11 +83,12 @@ class Panes(Split):
         self._conversation.show([])
         self.paint()
 
-    def show_greeting(self, greeting: str) -> None:
-        self._greeting = wrapped_blocks(greeting, MUTED)
+    def show_greeting(self, greeting: list[Block]) -> None:
+        self._greeting = greeting
         self.paint()
 
-    def show_limits(self, limits: Limits) -> None:
+    def show_limits(self, limits: Limits | None) -> None:
+        """Another program's conversation has no limits."""
         self._limits = limits
         self.paint()
 
@@ -155,7 +156,10 @@ class Panes(Split):
         self.shrink_side(self._transcript.calls.is_settled and self.calls.selected is None)
 
     def _show_budget(self) -> None:
-        budget = _describe_budget(self._transcript.ledger, self._limits)
+        if self._limits is None:
+            budget = pluralize(len(self._transcript.calls.cards), "call")
+        else:
+            budget = _describe_budget(self._transcript.ledger, self._limits)
         # Setting a title, even the same one, would draw the whole pane again.
         if budget != self._shown_budget:
             self._shown_budget = budget
@@ -166,6 +170,11 @@ class Panes(Split):
     @property
     def has_calls(self) -> bool:
         return bool(self._transcript.calls.cards)
+
+    @property
+    def is_at_end(self) -> bool:
+        """Nothing is selected, and the conversation has not been scrolled back."""
+        return self.calls.selected is None and self._conversation.is_at_end
 
     @property
     def selected_call(self) -> int | None:

@@ -137,7 +137,7 @@ class Presenter:
             has_sandbox=self._has_sandbox,
             tool_count=self._tool_count,
             context=self._describe_context(status.context_tokens),
-            usage=_describe_usage(status.session_usage),
+            usage=describe_usage(status.session_usage),
         )
         self._screen.header.show(facts)
         self._screen.status_line.show_turn(_describe_turn(status), self._list_modes())
@@ -180,10 +180,10 @@ def _describe_turn(status: SessionStatus) -> str:
     """In the first turn, the session's figures say it all."""
     if status.turn_usage.total in (0, status.session_usage.total):
         return ""
-    return f"turn: {_describe_usage(status.turn_usage)}"
+    return f"turn: {describe_usage(status.turn_usage)}"
 
 
-def _describe_usage(usage: ev.Usage) -> str:
+def describe_usage(usage: ev.Usage) -> str:
     if not usage.total:
         return ""
     parts = [f"{format_count(usage.total)} tokens"]

@@ -1,7 +1,7 @@
 """The chat screen's layout and keys. It is painted before the engine has loaded."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 from textual import events, on
@@ -27,7 +27,10 @@ from toolchat.ui.chat.transcript import Transcript
 from toolchat.ui.keys import latin_key
 from toolchat.ui.keys_ahead import KeysAhead
 from toolchat.ui.render.line import safe_content
+from toolchat.ui.render.text_blocks import wrapped_blocks
 from toolchat.ui.tasks import MAX_KEY_HOLD_SECONDS
+from toolchat.ui.theme import MUTED
+from toolchat.ui.widgets.key_hint import KeyHint
 from toolchat.util.text import visible
 
 TOAST_SECONDS = 5
@@ -79,6 +82,9 @@ class ChatScreen(Screen[None]):
             ask_level=settings.ask_level,
         )
         self.header = Header(facts, self.status_line.show_figures)
+
+        self.leading_hints: list[KeyHint] = []
+        """The footer names these keys before the composer's own."""
 
         self._resend = resend
         self._masker = settings.environment.masker
@@ -138,7 +144,7 @@ class ChatScreen(Screen[None]):
 
     def suggest(self, first_message: str | None) -> None:
         self._suggestion = first_message
-        self.panes.show_greeting(write_greeting(first_message))
+        self.panes.show_greeting(wrapped_blocks(write_greeting(first_message), MUTED))
         self.refresh_keys()
 
     def show_notice(self, text: str, level: ev.Level = "info") -> None:
@@ -182,14 +188,16 @@ class ChatScreen(Screen[None]):
         """Name the keys that apply now."""
         is_greeting_shown = not self.transcript.conversation
         self.composer.first_message = self._suggestion if is_greeting_shown else None
-        hints = self.panes.hints or list_composer_hints(
+        self.input_area.footer.show_hints(*self.list_hints())
+
+    def list_hints(self) -> Sequence[KeyHint]:
+        return self.panes.hints or self.leading_hints + list_composer_hints(
             self.composer,
             has_messages=bool(self.transcript.messages),
             has_calls=self.panes.has_calls,
             is_at_limit=self._is_at_limit,
             has_turn_failed=self._has_turn_failed,
         )
-        self.input_area.footer.show_hints(*hints)
 
     def return_queue(self) -> None:
         """Put back into the composer what was meant to follow a turn that has gone wrong."""
@@ -198,6 +206,10 @@ class ChatScreen(Screen[None]):
             self.composer.restore("\n".join(lines))
 
     # Input
+
+    @property
+    def unsent_texts(self) -> list[str]:
+        return [self.composer.unseen_draft, *self.queue.waiting, *self.composer.unsent_texts]
 
     @property
     def is_being_typed_in(self) -> bool:

@@ -30,7 +30,7 @@ class Dispatcher:
 
     def _dispatch(self, line: str) -> None:
         if _is_message(line):
-            self._context.turns.queue_message(line)
+            self._send_message(line)
             return
 
         first_word = line.split(maxsplit=1)[0]
@@ -41,6 +41,9 @@ class Dispatcher:
             self._context.tasks.start_action(self._call_tool, line, name, argument)
         else:
             self._context.tasks.start_action(self._run_typed_command, line, command, argument)
+
+    def _send_message(self, line: str) -> None:
+        self._context.turns.queue_message(line)
 
     def run_command(self, name: str, argument: str = "") -> None:
         command = self._context.commands[name]

@@ -32,12 +32,21 @@ async def show_help(context: CommandContext, argument: str) -> None:
 
 
 def _describe_all(context: CommandContext) -> list[Block]:
-    commands = {f"/{name}": _summarize(command) for name, command in context.commands.items()}
-    commands["/fs.list {}"] = "Call any tool with no model"
+    others = {"/fs.list {}": "Call any tool with no model"}
     if context.workspace.offerings.prompts:
-        commands["/SERVER.PROMPT"] = "Send an MCP server's prompt"
+        others["/SERVER.PROMPT"] = "Send an MCP server's prompt"
+    return make_help(context, KEYS_BY_PLACE, others)
+
+
+def make_help(
+    context: CommandContext,
+    keys_by_place: Mapping[str, Mapping[str, str]],
+    other_commands: Mapping[str, str],
+) -> list[Block]:
+    commands = {f"/{name}": _summarize(command) for name, command in context.commands.items()}
+    commands |= other_commands
     blocks = []
-    for place, keys in KEYS_BY_PLACE.items():
+    for place, keys in keys_by_place.items():
         blocks += _make_section(place, keys)
     return blocks + _make_section("Commands (/help NAME explains one)", commands)
 

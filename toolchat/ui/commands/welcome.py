@@ -23,11 +23,12 @@ _KEY_NOTE = "It is tried first, and then kept in the system keyring."
 _MODEL_NOTE = "The server lists no models, so a short message is sent to try the name."
 
 
-async def set_up(context: CommandContext, argument: str) -> None:
+async def set_up(context: CommandContext, argument: str, upstream: str = "") -> None:
+    """The `upstream` of a tap is offered first."""
     if argument and not looks_like_address(argument):
         raise ToolchatError(f"/setup takes an address such as localhost:8000, not {argument!r}.")
     context.turns.require_idle()
-    welcome = _Welcome(context)
+    welcome = _Welcome(context, upstream)
     if argument:
         has_switched = await welcome.use_address(argument)
     else:
@@ -42,8 +43,9 @@ async def set_up(context: CommandContext, argument: str) -> None:
 
 
 class _Welcome:
-    def __init__(self, context: CommandContext) -> None:
+    def __init__(self, context: CommandContext, upstream: str) -> None:
         self._context = context
+        self._upstream = upstream
         self._show = context.tasks.show
         self._profiles = context.workspace.settings.config.profiles
         self._onboarding = context.workspace.start_onboarding(context.conversation)
@@ -69,6 +71,9 @@ class _Welcome:
         def offer(step: _Step, label: str, detail: str) -> None:
             choices.append(Choice(step, label, detail))
 
+        if self._upstream:
+            step = partial(self.use_address, self._upstream)
+            offer(step, "Use the program's server", mask_url(self._upstream))
         for name in await self._onboarding.find_running_servers():
             base_url = self._profiles[name].base_url
             detail = f"running at {mask_url(base_url)}"

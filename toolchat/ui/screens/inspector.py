@@ -4,13 +4,15 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
+from typing import ClassVar, Protocol
 
 from rich.text import Text
 
 from toolchat.core import events as ev
+from toolchat.core.broadcast import Subscriber, Unsubscribe
 from toolchat.core.errors import ToolchatError
 from toolchat.devtools.cases import case_from_turn
-from toolchat.engine.conversation import Conversation
+from toolchat.engine.conversation import SessionStatus
 from toolchat.engine.workspace import Workspace
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.trace import AnyStep, CallStep, MessageStep, RequestStep, Trace
@@ -35,8 +37,17 @@ from toolchat.util.formatting import pluralize
 MIN_SECONDS_BETWEEN_READS = 0.5
 
 
+class LiveSession(Protocol):
+    """The session on the main screen, which the inspector follows if it is the one inspected."""
+
+    @property
+    def status(self) -> SessionStatus: ...
+
+    def subscribe(self, subscriber: Subscriber) -> Unsubscribe: ...
+
+
 class Inspector(Browser[AnyStep, Fork]):
-    KEYS = keys.ALL
+    KEYS: ClassVar[tuple[KeyHint, ...]] = keys.ALL
     BINDINGS = [*keys.BINDINGS]
 
     def __init__(
@@ -44,7 +55,7 @@ class Inspector(Browser[AnyStep, Fork]):
         info: SessionInfo,
         *,
         workspace: Workspace,
-        conversation: Conversation,
+        conversation: LiveSession,
         turns: TurnRunner,
         tasks: TaskRunner,
         switch_model: Callable[[], Awaitable[bool]],

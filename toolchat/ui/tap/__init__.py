@@ -1,0 +1,1 @@
+"""The screen of `toolchat tap`. No other launch imports this."""

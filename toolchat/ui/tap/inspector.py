@@ -1,0 +1,40 @@
+"""The inspector, for a session that is not toolchat's own to go on in."""
+
+from textual.binding import Binding
+
+from toolchat.sessions.trace import AnyStep, CallStep, RequestStep
+from toolchat.ui.screens import inspector_keys as keys
+from toolchat.ui.screens.inspector import Inspector
+from toolchat.ui.screens.step_actions import Fork
+from toolchat.ui.widgets.key_hint import KeyHint
+
+_CARRY_ON = KeyHint("^r", "carry on", "screen.carry_on", "carry on from this request in the chat")
+
+
+class TapInspector(Inspector):
+    """It runs no call again, since only the program has the tools."""
+
+    KEYS = (_CARRY_ON, *(hint for hint in keys.ALL if hint != keys.RUN_AGAIN))
+    BINDINGS = [Binding("ctrl+r", "carry_on", show=False, priority=True)]
+
+    def start_at_latest_request(self) -> None:
+        """Call this between `load` and showing it."""
+        for index, step in enumerate(self._trace.steps):
+            if isinstance(step, RequestStep):
+                self._start_index = index
+
+    def list_hints(self) -> list[KeyHint]:
+        hints = [hint for hint in super().list_hints() if hint != keys.RUN_AGAIN]
+        if self.rows.current is None or self.detail.is_typing:
+            return hints
+        return [_CARRY_ON, *hints]
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "run_again" and super().check_action(action, parameters)
+
+    def action_carry_on(self) -> None:
+        self.start_on_current(self._carry_on)
+
+    async def _carry_on(self, step: AnyStep) -> None:
+        request = step.request if isinstance(step, CallStep) else None
+        self.finish(Fork(await self._library.fork_at(self._info, self._trace, request or step)))

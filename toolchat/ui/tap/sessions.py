@@ -1,0 +1,176 @@
+"""Inspects, exports and carries on from the shown conversation, or from any other session."""
+
+from toolchat.core.errors import ToolchatError
+from toolchat.sessions.info import SessionInfo
+from toolchat.sessions.trace import CallStep, RequestStep, Trace
+from toolchat.tap.options import Upstreams
+from toolchat.ui.commands.context import CommandContext
+from toolchat.ui.commands.sessions import _delete as delete_session
+from toolchat.ui.commands.sessions import _export_session as export_session
+from toolchat.ui.screens.browser import Browser
+from toolchat.ui.screens.sessions import SessionActions, SessionBrowser
+from toolchat.ui.tap.chat_link import ChatLink, Handover
+from toolchat.ui.tap.inspector import TapInspector
+from toolchat.ui.tap.roster import Roster
+from toolchat.ui.tap.shown import ShownConversation
+from toolchat.util.urls import is_same_origin
+
+
+class TapSessions:
+    """Each method runs as an action. None adds to a tapped session: the chat gets a fork."""
+
+    def __init__(
+        self,
+        context: CommandContext,
+        shown: ShownConversation,
+        roster: Roster,
+        link: ChatLink,
+        upstreams: Upstreams,
+    ) -> None:
+        self._context = context
+        self._library = context.workspace.sessions
+        self._shown = shown
+        self._roster = roster
+        self._link = link
+        self._upstreams = upstreams
+
+    async def _read_shown(self) -> SessionInfo:
+        conversation = self._shown.require()
+        await conversation.flush()
+        return await self._library.refresh(conversation.status.info)
+
+    # Carrying on
+
+    async def carry_on(self, _argument: str) -> None:
+        selected_call = self._context.screen.panes.selected_call
+        self._link.require_idle_chat()
+        info = await self._read_shown()
+        trace = await self._library.read_trace(info.id)
+        request = _find_request(trace, selected_call)
+        await self._hand_over(await self._library.fork_at(info, trace, request))
+
+    async def send(self, message: str) -> None:
+        try:
+            self._link.require_idle_chat()
+            await self._hand_over(await self._library.fork(await self._read_shown()), message)
+        except ToolchatError:
+            self._context.screen.composer.restore(message)
+            raise
+
+    async def _hand_over(
+        self,
+        info: SessionInfo,
+        message: str | None = None,
+        *,
+        asks_model: bool = True,
+        picks_model: bool = False,
+    ) -> None:
+        is_anthropic = is_same_origin(self._shown.url, self._upstreams.anthropic)
+        handover = Handover(
+            info=info,
+            message=message,
+            asks_model=asks_model,
+            picks_model=picks_model,
+            upstream=self._upstreams.anthropic if is_anthropic else self._upstreams.openai,
+        )
+        self._return_to_tap()
+        await self._link.carry_on(handover)
+
+    def _return_to_tap(self) -> None:
+        app = self._context.screen.app
+        while isinstance(app.screen, Browser):
+            app.screen.dismiss()
+
+    # Inspecting
+
+    async def inspect(self, argument: str) -> None:
+        if argument:
+            await self._inspect(await self._library.find(argument))
+        else:
+            selected_call = self._context.screen.panes.selected_call
+            await self._inspect(await self._read_shown(), start_call=selected_call)
+
+    async def inspect_latest_request(self, _argument: str) -> None:
+        await self._inspect(await self._read_shown(), is_for_request=True)
+
+    async def _inspect(
+        self,
+        info: SessionInfo,
+        search: str = "",
+        *,
+        start_call: int | None = None,
+        is_for_request: bool = False,
+    ) -> None:
+        context = self._context
+        picks_model = False
+
+        async def pick_model_later() -> bool:
+            nonlocal picks_model
+            picks_model = True  # Only the chat has a server that lists models.
+            return True
+
+        inspector = TapInspector(
+            info,
+            workspace=context.workspace,
+            conversation=self._shown if self._shown.conversation else context.conversation,
+            turns=context.turns,
+            tasks=context.tasks,
+            switch_model=pick_model_later,
+            show_notice=context.screen.show_notice,
+            start_call=start_call,
+            search=search,
+        )
+        await inspector.load()
+        if is_for_request:
+            inspector.start_at_latest_request()
+        fork = await context.tasks.show(inspector)
+        if fork is not None:
+            await self._hand_over(fork.info, fork.message, picks_model=picks_model)
+
+    # The store
+
+    async def export(self, argument: str) -> None:
+        await export_session(self._context, await self._read_shown(), argument or None)
+
+    async def browse(self, argument: str) -> None:
+        context = self._context
+        actions = SessionActions(
+            resume=self._resume,
+            inspect=self._inspect,
+            export=lambda info: export_session(context, info),
+            delete=self._delete,
+        )
+        await context.tasks.show(
+            SessionBrowser(context.workspace, context.tasks, actions, argument)
+        )
+
+    async def resume(self, argument: str) -> None:
+        if argument:
+            await self._resume(await self._library.find(argument))
+        else:
+            await self.browse("")
+
+    async def _resume(self, info: SessionInfo) -> None:
+        for conversation in self._roster.conversations:
+            if conversation.id == info.id:
+                await self._roster.choose(conversation)
+                self._return_to_tap()
+                return
+        await self._hand_over(info, asks_model=False)
+
+    async def _delete(self, info: SessionInfo) -> None:
+        if any(conversation.id == info.id for conversation in self._roster.conversations):
+            raise ToolchatError("The program may yet add to this session. Delete it after the tap.")
+        await delete_session(self._context, info)
+
+
+def _find_request(trace: Trace, call_number: int | None) -> RequestStep:
+    """Find the request that led to a call, or else the latest."""
+    for step in trace.steps:
+        if isinstance(step, CallStep) and step.call.number == call_number:
+            if step.request is None:
+                raise ToolchatError("That call came in the program's history, with no request.")
+            return step.request
+    if not trace.requests:
+        raise ToolchatError("This conversation has no recorded request to carry on from.")
+    return trace.requests[-1]
