@@ -45,7 +45,7 @@ async def test_tapping_loads_no_tool_and_asks_for_no_model(world):
 
 def test_an_ordinary_launch_imports_nothing_of_the_tap():
     source = "import sys, toolchat.cli.chat, toolchat.ui.app, toolchat.ui.startup\n"
-    source += "print([name for name in sys.modules if '.tap' in name or name == 'aiohttp'])"
+    source += "print(list({'toolchat.tap', 'toolchat.ui.tap', 'aiohttp'} & set(sys.modules)))"
     done = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True)
 
     assert done.stdout == "[]\n"

@@ -21,7 +21,7 @@ def suggest_first_message(tools: Sequence[ToolSpec], shipped: Collection[str]) -
     for spec in own_tools:
         if spec.effect == "read":
             return f"Try {spec.name} on an example, and explain its result."
-    if own_tools:
+    if own_tools and own_tools[0].namespace:
         return f"What can you do with the {own_tools[0].namespace} tools? Call none yet."
 
     names = {spec.name for spec in tools}

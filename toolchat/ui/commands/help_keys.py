@@ -45,6 +45,8 @@ KEYS_BY_PLACE = {
         "Escape": "Deny",
         "Ctrl+C": "Deny all and stop",
         "F2, F3, F4": "Edit the arguments; change the rule; deny with a reason",
+        "Ctrl+R": "Answer by hand, and keep that as a stub if you like",
+        "Ctrl+T": "For a tool with no code, look at the real tool of that name",
         "F5, F9": "Zoom; show the arguments that a diff stands for",
         "F6, F7": "Approve, and grant the rule shown; or the wider one",
         "F8": "Approve the calls of the batch that you have seen",
