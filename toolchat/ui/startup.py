@@ -84,6 +84,8 @@ class Chat:
         elif self.conversation.model.server is None:
             self._screen.return_queue()
             self.dispatcher.run_command("setup")
+        elif self._workspace.launch.options.request and self.conversation.status.awaits_reply:
+            self.turns.send(None)
         self._tasks.start(self.dispatcher.read_input)
 
     async def start_in(self, info: SessionInfo) -> None:
@@ -165,6 +167,8 @@ class Chat:
 
     async def _open_requested_session(self) -> SessionInfo | None:
         """Resume the session, or return it if another toolchat has it open."""
+        if await self._workspace.open_request(self.conversation):
+            return None
         info = await self._workspace.find_requested_session()
         if info is None:
             self._screen.show_session([])

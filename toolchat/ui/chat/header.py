@@ -37,6 +37,8 @@ class Facts:
     ask_level: AskLevel
     has_sandbox: bool | None = None
     tool_count: int | None = None
+    has_own_request: bool = False
+    """The tools are those of the user's own request."""
     context: str = ""
     usage: str = ""
     tap: TapFacts | None = None
@@ -142,7 +144,8 @@ def _draw_settings(facts: Facts, extras: frozenset[_Extra]) -> Content:
     elif facts.has_sandbox is not None:
         guards.append(Content.styled("no sandbox", "$warning"))
     if facts.tool_count is not None:
-        guards.append(Content.styled(pluralize(facts.tool_count, "tool"), _MUTED))
+        source = " of the request" if facts.has_own_request else ""
+        guards.append(Content.styled(pluralize(facts.tool_count, "tool") + source, _MUTED))
     return row + _GAP + _DOT.join(guards)
 
 

@@ -113,7 +113,10 @@ class Presenter:
         tools = self._list_offered_tools()
         loading = [namespace.name for namespace in namespaces if namespace.state == "loading"]
         self._screen.status_line.show_loading(loading)
-        if tools or not loading:
+        if self._conversation.own_request is not None:
+            self._tool_count = len(self._conversation.own_request.tools)
+            self._screen.suggest_nothing()
+        elif tools or not loading:
             self._tool_count = len(tools)
             shipped = [namespace.name for namespace in namespaces if namespace.kind == "shipped"]
             self._screen.suggest(suggest_first_message(tools, shipped))
@@ -136,6 +139,7 @@ class Presenter:
             ask_level=self._workspace.ask_level,
             has_sandbox=self._has_sandbox,
             tool_count=self._tool_count,
+            has_own_request=self._conversation.own_request is not None,
             context=self._describe_context(status.context_tokens),
             usage=describe_usage(status.session_usage),
         )

@@ -147,6 +147,11 @@ class ChatScreen(Screen[None]):
         self.panes.show_greeting(wrapped_blocks(write_greeting(first_message), MUTED))
         self.refresh_keys()
 
+    def suggest_nothing(self) -> None:
+        self._suggestion = None
+        self.panes.show_greeting([])
+        self.refresh_keys()
+
     def show_notice(self, text: str, level: ev.Level = "info") -> None:
         """Add a lasting fact to the conversation, and pop it up if another screen covers that."""
         if not self.is_attached:

@@ -5,8 +5,7 @@ from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.trace import CallStep, RequestStep, Trace
 from toolchat.tap.options import Upstreams
 from toolchat.ui.commands.context import CommandContext
-from toolchat.ui.commands.sessions import _delete as delete_session
-from toolchat.ui.commands.sessions import _export_session as export_session
+from toolchat.ui.commands.sessions import delete_session, export_session
 from toolchat.ui.screens.browser import Browser
 from toolchat.ui.screens.sessions import SessionActions, SessionBrowser
 from toolchat.ui.tap.chat_link import ChatLink, Handover
