@@ -79,6 +79,9 @@ class StubTools(StubValidator):
         # Under a tool's name is a coroutine function that runs in its place.
         self.actions = {}
 
+    def find_real_tool(self, declared):
+        return None
+
     def in_use(self):
         return nullcontext()
 

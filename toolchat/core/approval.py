@@ -4,6 +4,7 @@ import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from enum import StrEnum
+from pathlib import Path
 from typing import Literal
 
 from toolchat.core.errors import ConfigError
@@ -105,6 +106,15 @@ class LaterCall:
     """The user has approved it beside an earlier call."""
 
 
+@dataclass(frozen=True)
+class RealTool:
+    """A plugin or MCP tool that has a declared tool's name, and so could take its call."""
+
+    name: str
+    prepare: Callable[[], Awaitable["ApprovalRequest"]]
+    """This makes the request for its own call, or raises CallError if that is invalid or denied."""
+
+
 async def _list_no_calls() -> list[LaterCall]:
     return []
 
@@ -133,6 +143,14 @@ class ApprovalRequest:
     """The user started the call, and so expects the question."""
     is_foreign: bool = False
     """The call is a tapped program's. It can be passed on, and nothing is known of its effect."""
+    stub_file: Path | None = None
+    """An answer by hand would be kept here."""
+    real_tool: RealTool | None = None
+
+    @property
+    def needs_answer(self) -> bool:
+        """The tool has no code, so there is nothing to approve."""
+        return self.call.spec.declaration is not None and not self.is_foreign
 
 
 GrantScope = Literal[RuleSource.SESSION_GRANT, RuleSource.WORKSPACE_GRANT]
@@ -176,7 +194,15 @@ class MadeUpResult:
 StubScope = Literal["arguments", "tool"]
 
 
-ApprovalResponse = Approve | Deny
+@dataclass(frozen=True)
+class Answer:
+    """The user answers the call, as the model wrote it, by hand. Nothing runs."""
+
+    result: MadeUpResult
+    keep_for: StubScope | None = None
+
+
+ApprovalResponse = Approve | Deny | Answer
 
 # A front end's way to ask the user. It may take any time, and is cancelled with its turn.
 Approver = Callable[[ApprovalRequest], Awaitable[ApprovalResponse]]

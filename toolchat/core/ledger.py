@@ -84,6 +84,9 @@ class Ledger:
         self.turn_result_chars += len(ended.shown)
 
     def _end_call(self, ended: ev.CallEnded) -> None:
+        # After a change that it takes for real, the model may well read again.
+        if ended.answered_by in ("stub", "user") and ended.call in self._changes:
+            self._forget_reads()
         # A read whose result the turn could not afford has not served its purpose.
         if ended.state in ("done", "skipped") and ended.limit is None:
             return
@@ -94,4 +97,7 @@ class Ledger:
             del self._runs[ended.call]
         # A change that does not fit its file tells the model to read the file again.
         if ended.call in self._changes and ended.state in ("invalid", "not_run"):
-            self._runs = {call: run for call, run in self._runs.items() if run.effect != "read"}
+            self._forget_reads()
+
+    def _forget_reads(self) -> None:
+        self._runs = {call: run for call, run in self._runs.items() if run.effect != "read"}

@@ -11,7 +11,7 @@ from toolchat.engine.parts import Parts
 async def review_stubs(parts: Parts, declared: Sequence[ToolSpec] = ()) -> None:
     """Raise ConfigError for a mistake in the file. `declared` are the tools of a session's base."""
     stubs = parts.gate.stubs
-    if stubs is None or stubs.path is None:
+    if stubs.path is None:
         return
     tools = [*declared, *parts.catalog.tools, *BUILTIN_TOOLS]
     unready = [

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager
+from dataclasses import replace
 from typing import Protocol
 
 from toolchat.core import events as ev
@@ -13,7 +14,7 @@ from toolchat.core.loose_names import NamedTool, resolve_name
 from toolchat.core.tools import ToolSpec
 from toolchat.core.toolset import Toolset, ValidatedCall
 from toolchat.gate.budget import TurnBudget
-from toolchat.gate.decide import Decider, Permission
+from toolchat.gate.decide import Decider, Permission, Substitute
 from toolchat.gate.edit_notes import EditNotes
 from toolchat.gate.errors import CallBlockedError, CallDeniedError, TurnStoppedError
 from toolchat.gate.execute import Execution
@@ -34,6 +35,9 @@ class ToolSource(Toolset, Protocol):
     @property
     def tools(self) -> Sequence[ToolSpec]:
         """This lists the tools that are installed, whether they were offered or not."""
+
+    def find_real_tool(self, declared: ToolSpec) -> ToolSpec | None:
+        """Find the plugin or MCP tool that has a declared tool's name."""
 
     def in_use(self) -> AbstractAsyncContextManager[None]:
         """While this is held, no tool may be reloaded or removed."""
@@ -70,8 +74,10 @@ class Batch:
             ledger=None if budget is None else session.ledger,
             emit=session.emit,
             list_tools=lambda: source.tools,
+            find_real_tool=source.find_real_tool,
             always_ask=always_ask,
         )
+        self._ready: dict[int, ev.CallReady] = {}
         self._started: dict[int, Execution] = {}
         self._reads: list[asyncio.Task[None]] = []
         self._has_run_a_change = False
@@ -146,6 +152,7 @@ class Batch:
 
     async def _validate(self, call: ev.Call, tool: NamedTool) -> ValidatedCall:
         validated, ready = await read_call(self._source, call, tool, strict=self._strict)
+        self._ready[call.number] = ready
         self._session.emit(ready)
         return validated
 
@@ -159,10 +166,12 @@ class Batch:
         try:
             if self._has_run_a_change and call.resources.paths:  # It may have made a link.
                 call = await validate_call(self._source, call.spec, call.arguments)
-            permission = await self._decider.decide(number, call, later)
-            if permission.edited:
-                await self._edit_notes.add(number, call.arguments, permission.call.arguments)
-            await self._execute(number, permission)
+            decision = await self._decider.decide(number, call, later)
+            if isinstance(decision, Substitute):
+                self._results.make_up(number, decision.result, decision.by)
+            else:
+                await self._note_changes(number, call, decision)
+                await self._execute(number, decision)
         except CallDeniedError as denial:
             self._session.emit(ev.CallDecided(number, False, denial.by))
             if denial.stop_turn:
@@ -176,6 +185,14 @@ class Batch:
             if number in self._started:  # It would be a lie to say that it did not run.
                 raise
             self._results.fail(number, "not_run", f"not run: {error}")
+
+    async def _note_changes(self, number: int, call: ValidatedCall, permission: Permission) -> None:
+        """Put on record how the call that will run differs from the model's."""
+        if call.spec.declaration:
+            real = permission.call.spec
+            self._session.emit(replace(self._ready[number], tool=real.name, effect=real.effect))
+        if permission.edited:
+            await self._edit_notes.add(number, call.arguments, permission.call.arguments)
 
     def _has_budget(self) -> bool:
         """Reads that start together share one check, or chance would decide which of them run.

@@ -7,7 +7,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from toolchat.core import events as ev
-from toolchat.core.approval import ApprovalRequest, Approver, Deny, Grant, Rule, Verdict
+from toolchat.core.approval import (
+    ApprovalRequest,
+    Approve,
+    Approver,
+    Deny,
+    Grant,
+    MadeUpResult,
+    Rule,
+    Verdict,
+)
 from toolchat.core.broadcast import Subscriber
 from toolchat.core.definitions import describe_change, describe_definition
 from toolchat.core.errors import CallError, ToolchatError
@@ -20,6 +29,7 @@ from toolchat.gate.look_ahead import LookAhead, NumberedCall, is_as_seen
 from toolchat.gate.masked import writes_the_mask
 from toolchat.gate.parts import Gate
 from toolchat.gate.policy import SWITCHED_OFF
+from toolchat.gate.real_tools import RealTools
 from toolchat.gate.repeats import can_be_repeat, fingerprint_of, is_harmful_twice
 from toolchat.gate.requests import RequestBuilder
 from toolchat.gate.review import review_rule
@@ -32,6 +42,7 @@ from toolchat.util.masking import MASK
 _NOBODY = "nobody to ask"
 _THE_USER = "the user"
 _RUN_AGAIN = "a change that is run again always asks"
+_NO_CODE = "no stub matches, so its result is yours to give"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +61,14 @@ class Permission:
     """The permission holds only while these files are as the user saw them."""
 
 
+@dataclass(frozen=True)
+class Substitute:
+    """A call gets this result, and does not run."""
+
+    result: MadeUpResult
+    by: ev.Answerer
+
+
 @dataclass(kw_only=True)
 class Decider:
     """Decides on the calls of one batch, by the rules or by asking the user."""
@@ -64,12 +83,19 @@ class Decider:
     emit: Subscriber
     list_tools: Callable[[], Sequence[ToolSpec]] = tuple
     """This lists the tools as they are now. An MCP server can change its own at any time."""
+    find_real_tool: Callable[[ToolSpec], ToolSpec | None] = lambda declared: None
     always_ask: bool = False
     """A call that changes anything asks, even if a rule allows it."""
     times_asked: int = field(default=0, init=False)
 
     def __post_init__(self) -> None:
         self._requests = RequestBuilder(self.gate, self.validator, self._judge_edit)
+        self._real_tools = RealTools(
+            look_up=self.find_real_tool,
+            assess=self._bind_and_assess,
+            requests=self._requests,
+            grants=self.grants,
+        )
         self._position = 0
         self._approved_ahead: dict[int, ApprovalRequest] = {}
 
@@ -78,16 +104,21 @@ class Decider:
         number: int,
         call: ValidatedCall,
         later: Sequence[NumberedCall] = (),
-    ) -> Permission:
-        """Return the permission to run, or raise CallBlockedError. `later` follow in the batch."""
-        if call.spec.listed is not None:
-            with suppress(ToolchatError):  # The verdict tells of a file that cannot be read.
-                await asyncio.to_thread(self.grants.bind_open, self.list_tools())
-        verdict = await self._assess(call)
+    ) -> Permission | Substitute:
+        """Say what answers a call, or raise CallBlockedError. `later` follow in the batch."""
+        stubbed = await self._find_stub(call)
+        if stubbed is not None:
+            return stubbed
+        verdict = await self._bind_and_assess(call)
         if verdict.action == "run":
             return Permission(call=call, by=verdict.reason, sensitive=verdict.sensitive)
+        if self.approver is None and call.spec.declaration:
+            raise self._refuse_without_code(call)
         if self.approver is None:
             raise self._deny_unattended(call, verdict)
+        allowed = await self._permit_real_tool(call)
+        if allowed is not None:
+            return allowed
 
         request = await self._requests.build(number, call, verdict)
         self._position += 1
@@ -99,6 +130,8 @@ class Decider:
             position=self._position,
             has_changed=seen is not None,
             is_typed=self.ledger is None,
+            stub_file=await asyncio.to_thread(self.gate.stubs.choose_path),
+            real_tool=self._real_tools.offer(number, call),
         )
         return await self._ask(self.approver, request, later)
 
@@ -137,7 +170,8 @@ class Decider:
     def _find_change(self, judged: ToolSpec) -> str | None:
         if judged.listed is None:
             return None
-        current = next((each for each in self.list_tools() if each.name == judged.name), None)
+        listed = (each for each in self._list_known_tools() if not each.declaration)
+        current = next((each for each in listed if each.name == judged.name), None)
         if current is None:
             return "its server dropped it"
         change = describe_change(describe_definition(judged), describe_definition(current))
@@ -146,9 +180,33 @@ class Decider:
             return "its effect changed"
         return change
 
+    def _list_known_tools(self) -> list[ToolSpec]:
+        return [*self.list_tools(), *self._real_tools.list_found()]
+
+    async def _bind_and_assess(self, call: ValidatedCall) -> Verdict:
+        if call.spec.listed is not None:
+            with suppress(ToolchatError):  # The verdict tells of a file that cannot be read.
+                await asyncio.to_thread(self.grants.bind_open, self._list_known_tools())
+        return await self._assess(call)
+
+    async def _find_stub(self, call: ValidatedCall) -> Substitute | None:
+        """Nothing runs for a stub, so nothing asks or counts as a repeat. A denial still holds."""
+        result = await self.gate.stubs.find(call, self.list_tools())
+        if result is None:
+            return None
+        await self._judge(call)
+        return Substitute(result, "stub")
+
+    async def _assess_later(self, call: ValidatedCall) -> Verdict:
+        if await self._find_stub(call) or await self._permit_real_tool(call):
+            return Verdict("run", "it is answered unasked")
+        return await self._assess(call)
+
     async def _assess(self, call: ValidatedCall) -> Verdict:
         """Say whether a call runs or asks, or raise if it does neither. This changes nothing."""
         verdict = await self._judge(call)
+        if call.spec.declaration:
+            return Verdict("ask", _NO_CODE)
         # No rule can lift any of these reasons to ask.
         objection = await self._check_repeat(call) or await self._check_mask(call)
         if objection is not None:
@@ -206,6 +264,25 @@ class Decider:
             return None
         return f"its arguments have the words {MASK}, not the key that they stand for"
 
+    async def _permit_real_tool(self, call: ValidatedCall) -> Permission | None:
+        allowed = await self._real_tools.find_allowed(call)
+        if allowed is None or await self.gate.stubs.find(allowed.call, self._list_known_tools()):
+            return None
+        by = f"{allowed.verdict.reason}, in place of {call.spec.name}"
+        return Permission(call=allowed.call, by=by, sensitive=allowed.verdict.sensitive)
+
+    def _refuse_without_code(self, call: ValidatedCall) -> CallBlockedError:
+        tool = call.spec.name
+        path = self.gate.stubs.path
+        advice = f"{tool} has no code. Give its result in a file of stubs, with --stubs FILE."
+        if path is not None:
+            advice = f"{tool} has no code, and no stub in --stubs {path} matches the call."
+        if self.ledger is None or advice not in self.ledger.turn_notices:
+            self.emit(ev.Notice(advice, "warning"))
+        return CallBlockedError(
+            "not_run", f"not run: {tool} has no code here, and no result is set"
+        )
+
     def _deny_unattended(self, call: ValidatedCall, verdict: Verdict) -> CallDeniedError:
         tool = call.spec.name
         rules = verdict.suggested_rules or (tool,)
@@ -222,32 +299,47 @@ class Decider:
         approver: Approver,
         request: ApprovalRequest,
         later: Sequence[NumberedCall],
-    ) -> Permission:
+    ) -> Permission | Substitute:
         self.times_asked += 1
         # A grant is for the tools as they were when the user was asked.
-        tools = [*self.list_tools(), request.call.spec]
+        tools = [*self._list_known_tools(), request.call.spec]
         look_ahead = LookAhead(
             waiting=request,
             later=later,
             approved=self._approved_ahead,
-            assess=self._assess,
+            assess=self._assess_later,
             requests=self._requests,
         )
         async with look_ahead:
             response = await approver(replace(request, list_later=look_ahead.list_calls))
+        if isinstance(response, Approve):
+            return await self._take_approval(request, response, tools)
+        # The later calls were approved as part of a plan that no longer holds.
+        self._approved_ahead.clear()
         if isinstance(response, Deny):
-            # The later calls were approved as part of a plan that no longer holds.
-            self._approved_ahead.clear()
             message = "denied by the user"
             if response.reason:
                 message += f": {response.reason}"
             raise CallDeniedError(message, by=_THE_USER, stop_turn=response.stop_turn)
+        if response.keep_for is not None:
+            await self.gate.stubs.keep(request.call, response.result, response.keep_for)
+        return Substitute(response.result, "user")
 
+    async def _take_approval(
+        self, asked: ApprovalRequest, response: Approve, tools: Sequence[ToolSpec]
+    ) -> Permission:
+        if response.request.needs_answer:
+            raise self._refuse_without_code(asked.call)
         self._approved_ahead.update({seen.number: seen for seen in response.later})
         by = response.by
         if response.grant is not None and response.grant.rules:
             await self._grant(response.grant, tools)
             by += f", with {', '.join(response.grant.rules)} {response.grant.scope}"
+            if asked.needs_answer:
+                real = response.request.call.spec
+                self.grants.choose_real_tool(asked.call.spec.name, real.name, response.grant)
+        if asked.needs_answer:
+            by += f", in place of {asked.call.spec.name}"
         return _permit(response.request, by=by)
 
     async def _grant(self, grant: Grant, tools: Sequence[ToolSpec]) -> None:

@@ -45,6 +45,7 @@ class Grants:
     def __init__(self, workspace: Path, folders: Folders) -> None:
         self._file = StateFile("grants", workspace, folders)
         self._session_rules: dict[str, _Binding] = {}
+        self._real_tools: dict[str, str] = {}
 
     def read(self) -> list[Rule]:
         return [Rule.parse(text, scope) for scope in _SCOPES for text in self._load(scope)]
@@ -72,6 +73,14 @@ class Grants:
                 bindings[str(rule)] = replace(earlier, tools=_drop_plugins(earlier.tools | named))
             self._save(grant.scope, bindings)
 
+    def choose_real_tool(self, declared: str, real: str, grant: Grant) -> None:
+        """Send a declared tool's calls to a real one, until a grant that names it is revoked."""
+        if any(names_tool(Rule.parse(text, grant.scope), real) for text in grant.rules):
+            self._real_tools[declared] = real
+
+    def find_real_tool(self, declared: str) -> str | None:
+        return self._real_tools.get(declared)
+
     def bind_open(self, tools: Sequence[ToolSpec]) -> None:
         """Hold the grants of an earlier release to the tools that they have not met before."""
         scope = RuleSource.WORKSPACE_GRANT
@@ -93,6 +102,8 @@ class Grants:
             bindings = self._load(scope)
             bindings.pop(str(rule), None)
             self._save(scope, bindings)
+            kept = self._real_tools.items()
+            self._real_tools = {name: real for name, real in kept if not names_tool(rule, real)}
 
     def _load(self, scope: RuleSource) -> dict[str, _Binding]:
         if scope is RuleSource.SESSION_GRANT:

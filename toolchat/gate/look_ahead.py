@@ -81,9 +81,12 @@ class LookAhead:
         preview = asyncio.create_task(self.requests.build(number, call, verdict))
         self._previews.append(preview)
         try:
-            return await asyncio.shield(preview)
+            request = await asyncio.shield(preview)
         except (CallError, ToolchatError, OSError) as error:
             raise CallError(f"it would fail now: {error}") from None
+        if request.needs_answer:
+            raise CallError("it needs an answer of its own")
+        return request
 
 
 def _list_changed_paths(call: ValidatedCall) -> list[str]:

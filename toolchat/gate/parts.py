@@ -19,7 +19,7 @@ class Gate:
     policy: Policy
     sandbox: Sandbox
     journal: Journal
-    stubs: StubBook | None = None
+    stubs: StubBook
     limits: Limits
     """The user can replace these at any time."""
     masker: Masker

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from toolchat.core import events as ev
+from toolchat.core.approval import MadeUpResult
 from toolchat.core.broadcast import Subscriber
 from toolchat.core.errors import CallError
 from toolchat.core.paging import MIN_PAGE_CHARS, cut_result, paging_call
@@ -13,10 +14,11 @@ from toolchat.core.traffic_text import is_result
 from toolchat.gate.budget import TurnBudget
 from toolchat.gate.errors import InvalidCallError
 from toolchat.gate.parts import Gate
-from toolchat.util.text import one_line, visible
+from toolchat.util.text import one_line, repair_surrogates, visible
 
 MAX_OUTCOME_CHARS = 60
 MAX_REPEATING_FRAME_CHARS = 2000
+_EMPTY = "(empty)"
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,17 @@ class Results:
         )
         self._end(number, "failed", result, seconds, did_not_run=error.did_not_run)
 
+    def make_up(self, number: int, result: MadeUpResult, answered_by: ev.Answerer) -> None:
+        """Answer a call that has not run, in the form that its tool's answer would have."""
+        text = repair_surrogates(result.text)
+        if not text.strip():  # Some servers refuse a blank result.
+            text = _EMPTY
+        state: ev.CallState = "done"
+        if result.is_error:
+            state = "failed"
+            text = f"[error] {text.strip()}"
+        self._end(number, state, ToolResult(text), seconds=0, answered_by=answered_by)
+
     def fail(
         self,
         number: int,
@@ -107,6 +120,7 @@ class Results:
         seconds: float,
         mended: InvalidCallError | None = None,
         did_not_run: bool = False,
+        answered_by: ev.Answerer = "tool",
     ) -> None:
         if number in self._answered:
             return
@@ -135,6 +149,7 @@ class Results:
                 definition=result.definition,
                 traffic=traffic,
                 did_not_run=did_not_run,
+                answered_by=answered_by,
             )
         )
 

@@ -44,7 +44,8 @@ class DialogApprover:
             screen.app.bell()
         must_wait = not request.is_typed and not await self._tasks.is_on_top(screen)
         if must_wait:
-            await self._uncovering.wait(f"{request.call.spec.name} waits for your yes.")
+            awaited = "answer" if request.needs_answer else "yes"
+            await self._uncovering.wait(f"{request.call.spec.name} waits for your {awaited}.")
 
         screen.panes.show_question(request.number)
         dialog = ApprovalDialog(request, self._parts, follows_screen=must_wait)

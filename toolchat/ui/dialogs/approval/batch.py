@@ -13,7 +13,7 @@ class AskingBatch:
         """This is the call that waits, as the user has last edited it."""
         self.entries = [Entry.of(request)]
         self.index = 0
-        self._asked = request
+        self.asked = request
 
     @property
     def shown(self) -> Entry:
@@ -28,7 +28,7 @@ class AskingBatch:
         tool = self.shown.call.spec.name
         start = f"Approve {tool}?" if self.index == 0 else f"Coming up: {tool}"
         title = f"{start} · call {self.shown.number}"
-        position = self._asked.position
+        position = self.asked.position
         total = position + len(self.later)
         if total == 1:
             return title
@@ -40,7 +40,7 @@ class AskingBatch:
 
     async def look_ahead(self, on_change: Callable[[Entry | None], None]) -> None:
         """List the later calls, and then preview each. `on_change` is told which one is new."""
-        calls = await self._asked.list_later()
+        calls = await self.asked.list_later()
         if not calls:
             return
         entries = [
@@ -59,12 +59,14 @@ class AskingBatch:
     def list_seen(self) -> list[ApprovalRequest]:
         """List what one key can approve: the call that waits and at least one more, or nothing."""
         seen = [entry.request for entry in self.later if entry.is_seen and entry.request]
-        if not seen or not self.entries[0].is_seen:
+        if not seen or self.request.needs_answer or not self.entries[0].is_seen:
             return []
         return [self.request, *seen]
 
     @property
     def has_more_to_see(self) -> bool:
         """Whether one key could approve more calls, if the user looked at them."""
+        if self.request.needs_answer:
+            return False
         approvable = [entry for entry in self.entries if not entry.problem]
         return len(approvable) > 1 and not all(entry.is_seen for entry in approvable)

@@ -19,6 +19,7 @@ from toolchat.util.formatting import pluralize
 MAX_OFFERED_RULE_CHARS = 160
 _MAX_LISTED_NUMBERS = 8
 _GAP_COLUMNS = 2
+_ANSWER_LABEL = "Answer by hand"
 
 
 def offer_grant(request: ApprovalRequest) -> Grant | None:
@@ -29,13 +30,21 @@ def offer_grant(request: ApprovalRequest) -> Grant | None:
 
 
 def offer_wide_grant(request: ApprovalRequest) -> WideGrant | None:
-    if request.is_foreign or request.wide_grant is None or not _can_show(request.wide_grant.rules):
+    if request.is_foreign or request.needs_answer:
+        return None
+    if request.wide_grant is None or not _can_show(request.wide_grant.rules):
         return None
     return request.wide_grant
 
 
 def _can_show(rules: Sequence[str]) -> bool:
     return len(", ".join(rules)) <= MAX_OFFERED_RULE_CHARS
+
+
+def _label_approval(request: ApprovalRequest) -> str:
+    if request.is_foreign:
+        return "Pass on"
+    return _ANSWER_LABEL if request.needs_answer else "Approve"
 
 
 def _label_grant(grant: Grant, request: ApprovalRequest) -> list[str]:
@@ -121,26 +130,40 @@ class Choices(VerticalGroup):
         self._edit = Choice("f2", "edit_arguments")
         self._explain = Choice("f4", "deny_with_reason")
         self._stop = Choice("^c", "stop_turn", "Deny all, stop")
+        self._answer = Choice("^r", "answer")
+        self._real_tool = Choice("^t", "show_real_tool")
+        self.lacks_room_for_answer = False
         self._zoom = Choice("f5", "zoom", "Zoom")
         self._grant = Choice("f6", "approve_with_grant")
         self._rule = Choice("f3", "edit_rules")
         self._wide_grant = Choice("f7", "approve_with_wide_grant")
         self._seen = Choice("f8", "approve_seen")
 
-    def compose(self) -> ComposeResult:
+    @property
+    def _first_row(self) -> list[Choice]:
         # Deny is first, so it is reached first.
-        answers = (self.deny, self._approve, self._edit, self._explain, self._stop, self._zoom)
-        yield HorizontalGroup(*answers)
+        answers = [self.deny, self._approve, self._edit, self._explain, self._stop]
+        return [*answers, self._answer, self._zoom]
+
+    def compose(self) -> ComposeResult:
+        yield HorizontalGroup(*self._first_row)
+        yield self._real_tool
         yield HorizontalGroup(self._grant, self._rule)
         yield self._wide_grant
         yield self._seen
 
     def show_for_waiting(self, request: ApprovalRequest, grant: Grant | None, width: int) -> None:
         self.deny.show("Deny")
-        self._approve.show("Pass on" if request.is_foreign else "Approve")
-        self._edit.show("Edit")
+        self._approve.show(_label_approval(request))
+        self._edit.show("" if request.needs_answer else "Edit")
         self._explain.show("Deny, say why")
-        if grant is None:
+        self._show_answer(request, width)
+        real = request.real_tool
+        self._real_tool.show("" if real is None else f"Run {real.name} in its place, after a look")
+        if request.needs_answer:
+            self._grant.show("")
+            self._rule.show("")
+        elif grant is None:
             self._grant.show("")
             self._rule.show("Write a rule to allow such calls")
         else:
@@ -151,11 +174,20 @@ class Choices(VerticalGroup):
         wide = offer_wide_grant(request)
         self._wide_grant.show_fitting([""] if wide is None else _label_wide_grant(wide), width)
 
+    def _show_answer(self, request: ApprovalRequest, width: int) -> None:
+        is_offered = not request.is_foreign and not request.needs_answer
+        others = [each for each in self._first_row if each.display and each is not self._answer]
+        room = width - sum(each.text.cell_length + _GAP_COLUMNS for each in others)
+        fits = len(f"^r {_ANSWER_LABEL}") <= room
+        self._answer.show(_ANSWER_LABEL if is_offered and fits else "")
+        self.lacks_room_for_answer = is_offered and not fits
+
     def show_for_later(self, waiting_number: int) -> None:
         """While a later call is shown, nothing may seem to answer for it."""
         self.deny.show(f"Deny call {waiting_number}")
         self._approve.show(f"Back to call {waiting_number}")
-        for choice in (self._edit, self._explain, self._grant, self._rule, self._wide_grant):
+        grants = (self._grant, self._rule, self._wide_grant)
+        for choice in (self._edit, self._explain, self._answer, self._real_tool, *grants):
             choice.show("")
 
     def show_seen(self, numbers: Sequence[int]) -> None:
@@ -168,7 +200,8 @@ class Choices(VerticalGroup):
         """Count the rows of all the choices but the one for the calls that were seen."""
         grant_width = self._measure_grant_room(width)
         grant_rows = max(_count_rows(self._grant, grant_width), _count_rows(self._rule, width))
-        return 1 + grant_rows + _count_rows(self._wide_grant, width)
+        own_rows = _count_rows(self._wide_grant, width) + _count_rows(self._real_tool, width)
+        return 1 + grant_rows + own_rows
 
     def count_rows_for_seen(self, width: int) -> int:
         return _count_rows(self._seen, width)

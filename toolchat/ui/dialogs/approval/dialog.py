@@ -1,55 +1,48 @@
 """The approval dialog's keys, and the answers that they give."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
-from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 
 from toolchat.core.approval import (
+    Answer,
     ApprovalRequest,
-    ApprovalResponse,
     Approve,
     Deny,
     Grant,
+    RealTool,
     RuleSource,
 )
+from toolchat.core.errors import CallError, ToolchatError
 from toolchat.core.tools import Json
+from toolchat.ui.dialogs.approval.answer_form import AnswerForm
 from toolchat.ui.dialogs.approval.batch import AskingBatch
 from toolchat.ui.dialogs.approval.box import FRAME_COLUMNS, ApprovalBox, describe_fold
 from toolchat.ui.dialogs.approval.choices import Choice, offer_grant, offer_wide_grant
 from toolchat.ui.dialogs.approval.entry import Entry
 from toolchat.ui.dialogs.approval.later import LaterLine
+from toolchat.ui.dialogs.approval.over_chat import ChatParts, DialogOverChat
 from toolchat.ui.dialogs.approval.rule_editor import make_rule_editor
 from toolchat.ui.dialogs.approval.text import (
+    choose_border,
     describe_arguments,
     describe_call,
     describe_effect,
     describe_foreign,
+    describe_problem,
     describe_reason,
 )
-from toolchat.ui.dialogs.dialog import Dialog
-from toolchat.ui.dialogs.guard import HeldKeyGuard, TypeAheadGuard
+from toolchat.ui.dialogs.guard import TypeAheadGuard
 from toolchat.ui.dialogs.prompt import Prompt
 from toolchat.ui.render.line import safe_content
-from toolchat.ui.widgets.composer import Composer
 from toolchat.ui.widgets.scrolling_view import ScrollingView
-from toolchat.ui.widgets.text_box import name_key
 from toolchat.util.text import to_json
 
-_WHICH_KEYS = "Ctrl+Y approves, Escape denies"
 _TOO_SOON = "Too soon: wait a moment, and press it again"
 _SEE_MORE = "← → other calls · f8 approves those seen to the end"
+_ANSWER = "^r answers by hand"
 _SCROLL_CHAT = "shift+pgup scrolls the chat"
-
-_DRAFT_EDITS = {
-    "backspace": "delete_left",
-    "ctrl+w": "delete_to_space",
-    "ctrl+u": "delete_to_start_of_line",
-}
 
 # No key that approves may also finish a form, an editor or a pager, or edit a line of text.
 _KEYS = {
@@ -62,6 +55,8 @@ _KEYS = {
     "f2": "edit_arguments",
     "f3": "edit_rules",
     "f4": "deny_with_reason",
+    "ctrl+r": "answer",
+    "ctrl+t": "show_real_tool",
     "f5": "zoom",
     "f9": "unfold",
     "tab": "move_focus(1)",
@@ -80,21 +75,8 @@ _KEYS = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
-class ChatParts:
-    """What every approval dialog needs of the chat behind it."""
-
-    composer: Composer
-    conversation: ScrollingView
-    workspace: Path
-    variables: Mapping[str, str]
-    make_room: Callable[[int], None]
-    guard: HeldKeyGuard
-    """One guard serves dialog after dialog, since a key can be held across them."""
-
-
-class ApprovalDialog(Dialog[ApprovalResponse]):
-    """Asks about one call. The user may be in mid-sentence, so typing goes on into the composer."""
+class ApprovalDialog(DialogOverChat):
+    """Asks about one call."""
 
     # No choice has the focus until the user moves to it, so Enter takes none.
     AUTO_FOCUS = ""
@@ -105,10 +87,9 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
         self, request: ApprovalRequest, chat: ChatParts, *, follows_screen: bool = False
     ) -> None:
         """With `follows_screen`, it opens because a key has just closed another screen."""
-        super().__init__()
+        super().__init__(chat)
         self._batch = AskingBatch(request)
         self._grant = offer_grant(request)
-        self._chat = chat
         self._guard = chat.guard
         self._guard.reset()
         self._follows_screen = follows_screen
@@ -119,8 +100,8 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
         self._seen_guard = TypeAheadGuard(chat.guard.clock)
         self._box = ApprovalBox(on_call_drawn=self._guard.start_once)
         self._advice = ""
-        self._is_zoomed = False
         self._is_unfolded = False
+        self._awaits_real_tool = False
 
     def compose(self) -> ComposeResult:
         self._show_call()
@@ -144,8 +125,8 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
         else:
             heading = describe_reason(request)
             blocks = describe_call(request, self._chat.workspace, unfolded=self._is_unfolded)
-            self._box.call_view.show_call(blocks, entry)
-        self._box.show_heading(heading, "write" if is_foreign else entry.call.spec.effect)
+            self._box.call_view.show_call(describe_problem(entry) + blocks, entry)
+        self._box.show_heading(heading, choose_border(entry.call, is_foreign=is_foreign))
         self._show_surroundings()
 
     def _show_surroundings(self) -> None:
@@ -186,12 +167,13 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
             hints.append(_SEE_MORE)
         if self._is_chat_in_view:
             hints.append(_SCROLL_CHAT)
+        if self._batch.index == 0 and self._box.choices.lacks_room_for_answer:
+            hints.append(_ANSWER)
         self._box.show_remarks(advice, hints, self._chat.composer.text, self.app.size.width)
 
-    @property
-    def _is_chat_in_view(self) -> bool:
-        is_over_chat = self.app.screen_stack[1:2] == [self]
-        return is_over_chat and not self._is_zoomed
+    def _name_deciding_keys(self) -> None:
+        verb = "answers" if self._batch.request.needs_answer else "approves"
+        self._advise(f"Ctrl+Y {verb}, Escape denies")
 
     def on_watched_view_seen(self) -> None:
         if self._batch.later:
@@ -204,27 +186,6 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
         """Count the guard from when the call is drawn, also after an editor has closed."""
         self._guard.reset()
         self._box.call_view.refresh()
-
-    # Typing
-
-    async def on_key(self, event: events.Key) -> None:
-        edit = _DRAFT_EDITS.get(name_key(event))
-        if edit is not None:
-            await self._chat.composer.run_action(edit)
-            self._type_into_draft("")
-        elif event.character and event.is_printable:
-            self._type_into_draft(event.character)
-        elif event.key in ("enter", "ctrl+s"):
-            self._advise(_WHICH_KEYS)
-
-    def on_paste(self, event: events.Paste) -> None:
-        self._type_into_draft(event.text)
-
-    def _type_into_draft(self, text: str) -> None:
-        # Whoever is typing has not picked a choice, and their next Enter must not take one.
-        self.set_focus(None)
-        self._chat.composer.paste(text)
-        self._advise(_WHICH_KEYS)
 
     # Moving about
 
@@ -264,22 +225,6 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
     async def action_scroll_call(self, action: str) -> None:
         await self._box.call_view.run_action(action)
 
-    async def action_scroll_chat(self, action: str) -> None:
-        if self._is_chat_in_view:
-            await self._chat.conversation.run_action(action)
-
-    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
-        if self._is_on_chat(event):
-            self._chat.conversation.on_mouse_scroll_up()
-
-    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
-        if self._is_on_chat(event):
-            self._chat.conversation.on_mouse_scroll_down()
-
-    def _is_on_chat(self, event: events.MouseEvent) -> bool:
-        region = self._chat.conversation.region
-        return self._is_chat_in_view and region.contains_point(event.screen_offset)
-
     def action_zoom(self) -> None:
         self._is_zoomed = not self._is_zoomed
         self._show_surroundings()
@@ -306,10 +251,12 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
         may_approve = self._guard.press()
         if self._batch.index != 0:  # The key may have been meant for the call on the screen.
             self._go_to(0)
-        elif may_approve:
-            self.dismiss(Approve(self._batch.request, grant))
-        else:
+        elif not may_approve:
             self._advise(_TOO_SOON)
+        elif self._batch.request.needs_answer:
+            self.action_answer()
+        else:
+            self.dismiss(Approve(self._batch.request, grant))
 
     def action_approve_seen(self) -> None:
         may_approve = self._guard.press() and self._seen_guard.has_expired
@@ -334,6 +281,29 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
         else:
             self.dismiss(denial)
 
+    def action_show_real_tool(self) -> None:
+        real = self._batch.request.real_tool
+        if real is not None and not self._awaits_real_tool:
+            self._awaits_real_tool = True
+            self._go_to(0)
+            self._advise(f"Previewing {real.name}…")
+            self.run_worker(self._show_real_tool(real))
+
+    async def _show_real_tool(self, real: RealTool) -> None:
+        try:
+            request = await real.prepare()
+        except (CallError, ToolchatError, OSError) as error:
+            self._batch.entries[0].real_tool_problem = f"{real.name} cannot take it: {error}"
+        else:
+            self._batch.revise(request)
+            self._grant = offer_grant(request)
+            # Ctrl+Y has just changed from opening a form to running a tool.
+            self._guard.reset()
+            self.set_focus(None)
+        self._awaits_real_tool = False
+        self._advice = ""
+        self._show_call()
+
     # The dialogs over this one. None of them approves.
 
     def _prepare_to_cover(self) -> None:
@@ -349,10 +319,23 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
         if reason is not None:
             self.dismiss(Deny(reason.strip()))
 
+    def action_answer(self) -> None:
+        asked = self._batch.asked
+        if not asked.is_foreign:
+            self._prepare_to_cover()
+            form = AnswerForm(asked, self._chat.workspace, self._chat.variables)
+            self.app.push_screen(form, self._answer)
+
+    def _answer(self, answer: Answer | None) -> None:
+        if answer is not None:
+            self.dismiss(answer)
+
     def action_edit_arguments(self) -> None:
         # Few calls are edited, and only the form needs Textual's Select.
         from toolchat.ui.dialogs.call_form import ArgumentsForm
 
+        if self._batch.request.needs_answer:
+            return
         self._prepare_to_cover()
         request = self._batch.request
         form = ArgumentsForm(
@@ -376,6 +359,8 @@ class ApprovalDialog(Dialog[ApprovalResponse]):
         self._show_call()
 
     def action_edit_rules(self) -> None:
+        if self._batch.request.needs_answer:
+            return
         self._prepare_to_cover()
         request = self._batch.request
         rules = request.verdict.suggested_rules if self._grant is None else self._grant.rules

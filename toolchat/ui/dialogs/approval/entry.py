@@ -14,6 +14,8 @@ class Entry:
     """A later call has none until it has been previewed, and none if it has a `problem`."""
     problem: str = ""
     """This says why the call cannot be approved before its turn."""
+    real_tool_problem: str = ""
+    """This says why the real tool of a declared tool's name cannot take the call."""
     is_approved: bool = False
     is_seen: bool = False
     """All that there is to show of `request` has been drawn on the screen."""

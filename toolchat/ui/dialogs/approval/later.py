@@ -36,7 +36,8 @@ class LaterLine(Block):
         """`known_notes` have been read on a call's page."""
         self.entry = entry
         self._request = entry.request
-        is_irreversible = entry.call.spec.effect == "irreversible" and not waiting.is_foreign
+        has_effect = not waiting.is_foreign and not entry.call.spec.declaration
+        is_irreversible = entry.call.spec.effect == "irreversible" and has_effect
         self._status = make_line(
             ("irreversible " if is_irreversible else "", BAD),
             (_describe_status(entry).rjust(_STATUS_WIDTH), MUTED),

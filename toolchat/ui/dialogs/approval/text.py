@@ -8,6 +8,8 @@ from textual.content import Content
 from toolchat.core.approval import ApprovalRequest
 from toolchat.core.hints import find_adoptable_hint
 from toolchat.core.toolset import ValidatedCall
+from toolchat.sdk.api import Effect
+from toolchat.ui.dialogs.approval.entry import Entry
 from toolchat.ui.dialogs.approval.folding import list_folded_texts, list_unset_flags
 from toolchat.ui.render.block import GAP, Block
 from toolchat.ui.render.diff import diff_blocks
@@ -18,7 +20,7 @@ from toolchat.ui.render.text_blocks import (
     verbatim_blocks,
     wrapped_blocks,
 )
-from toolchat.ui.theme import ACCENT
+from toolchat.ui.theme import ACCENT, BAD
 from toolchat.util.text import one_line, to_json
 
 MAX_REASON_CHARS = 150
@@ -48,12 +50,27 @@ def describe_reason(request: ApprovalRequest) -> Content:
 
 
 def describe_effect(call: ValidatedCall, remark: str) -> Content:
+    if call.spec.declaration:
+        return _make_heading("no code", "$primary", remark)
     effect = call.spec.effect
     return _make_heading(effect, _EFFECT_COLOURS[effect], remark)
 
 
 def describe_foreign(remark: str) -> Content:
     return _make_heading("held from the program", "$warning", remark)
+
+
+def choose_border(call: ValidatedCall, *, is_foreign: bool) -> Effect:
+    """Red is for what cannot be undone, which is not known of a call that toolchat never runs."""
+    if is_foreign:
+        return "write"
+    return "read" if call.spec.declaration else call.spec.effect
+
+
+def describe_problem(entry: Entry) -> list[Block]:
+    if not entry.real_tool_problem:
+        return []
+    return [*wrapped_blocks(entry.real_tool_problem, BAD), GAP]
 
 
 def _make_heading(label: str, colour: str, remark: str) -> Content:
