@@ -94,7 +94,7 @@ def test_a_rule_that_is_granted_twice_is_listed_once(grants):
 def test_revoking_a_grant_keeps_the_others(grants, scope):
     grants.add(Grant(("a__b(c)", "a.d"), scope))
 
-    grants.revoke(Rule.parse("a.b(c)", scope))
+    grants.revoke(Rule.parse("a__b(c)", scope))
 
     assert grants.read() == [Rule.parse("a.d", scope)]
 

@@ -12,7 +12,9 @@ from toolchat.core.names import dotted_name
 from toolchat.core.toolset import ValidatedCall
 from toolchat.sdk.api import Preview
 
-_RULE = re.compile(r"\s*(?P<tools>[\w*.-]+)\s*(?:\((?P<pattern>.+)\))?\s*", re.DOTALL)
+_RULE = re.compile(r"\s*(?P<tools>[\w*?.:/@-]+)\s*(?:\((?P<pattern>.+)\))?\s*", re.DOTALL)
+# A declared tool's name may hold these signs, but after a shipped tool's they start a pattern.
+_MISPLACED_PATTERN = re.compile(r"\s*(fs|shell|net)\.[\w*]+[:/]")
 
 # The result of a call that the user edited ends in one line that starts so.
 EDIT_NOTE_START = "[The user edited the arguments"
@@ -43,11 +45,13 @@ class Rule:
     """This is a tool's name, a namespace, or a glob over names."""
     pattern: str | None
     source: RuleSource
+    flat_tools: str = ""
+    """If `tools` was written as `crm__find`, this is how. A declared tool goes by that."""
 
     @classmethod
     def parse(cls, text: str, source: RuleSource) -> "Rule":
         match = _RULE.fullmatch(text)
-        if match is None:
+        if match is None or _MISPLACED_PATTERN.match(text):
             raise ConfigError(
                 f"{text!r} ({source}) is not a rule. Write crm.refund, crm.* or fs.write(docs/**)."
             )
@@ -55,12 +59,18 @@ class Rule:
         # People pad what they type. In a grant, a space at an edge is part of a file's name.
         if pattern is not None and not source.is_grant:
             pattern = pattern.strip()
-        return cls(dotted_name(match["tools"]), pattern, source)
+        written = match["tools"]
+        tools = dotted_name(written)
+        return cls(tools, pattern, source, "" if tools == written else written)
+
+    @property
+    def written_tools(self) -> str:
+        return self.flat_tools or self.tools
 
     def __str__(self) -> str:
         if self.pattern is None:
-            return self.tools
-        return f"{self.tools}({self.pattern})"
+            return self.written_tools
+        return f"{self.written_tools}({self.pattern})"
 
 
 @dataclass(frozen=True)

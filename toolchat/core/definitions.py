@@ -9,6 +9,8 @@ from toolchat.core.tools import ToolSpec
 Definition = dict[str, str]
 
 _SERVER = "server"
+# The user edits a declared tool as they do a plugin, so only its kind is held on to.
+DECLARED: Definition = {_SERVER: "declared"}
 # Icons and `_meta` are left out. They say nothing of what a tool does, and may differ each time.
 _LISTED_PARTS = {
     "name": "name",
@@ -22,6 +24,8 @@ _LISTED_PARTS = {
 
 def describe_definition(spec: ToolSpec) -> Definition:
     """A plugin's is empty: its author edits it all day, and its code is protected or trusted."""
+    if spec.declaration is not None:
+        return DECLARED
     if spec.listed is None:
         return {}
     definition = {_SERVER: spec.server_identity}

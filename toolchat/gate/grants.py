@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from toolchat.core.approval import Grant, Rule, RuleSource
-from toolchat.core.definitions import Definition, describe_change, describe_definition
+from toolchat.core.definitions import DECLARED, Definition, describe_change, describe_definition
 from toolchat.core.errors import ToolchatError
 from toolchat.core.tools import ToolSpec
-from toolchat.gate.rules.matching import names_tool
+from toolchat.gate.rules.matching import names_spec
 from toolchat.gate.state_file import StateFile
 from toolchat.util.folders import Folders
 
@@ -31,7 +31,10 @@ class _Binding:
         definition = describe_definition(spec)
         if spec.name in self.tools:
             return describe_change(self.tools[spec.name], definition)
-        if definition and not self.is_open:
+        # A program's tool may be called `shell`, which is also a whole namespace of ours.
+        if definition != DECLARED and DECLARED in self.tools.values():
+            return "it is not the declared tool that was meant"
+        if definition == DECLARED or (definition and not self.is_open):
             return "it is new"
         return None
 
@@ -57,7 +60,7 @@ class Grants:
             for text, binding in self._load(scope).items():
                 rule = Rule.parse(text, scope)
                 for spec in tools:
-                    change = binding.explain_lapse(spec) if names_tool(rule, spec.name) else None
+                    change = binding.explain_lapse(spec) if names_spec(rule, spec) else None
                     if change is not None:
                         lapsed.setdefault(rule, {})[spec.name] = change
         return lapsed
@@ -84,12 +87,13 @@ class Grants:
     def bind_open(self, tools: Sequence[ToolSpec]) -> None:
         """Hold the grants of an earlier release to the tools that they have not met before."""
         scope = RuleSource.WORKSPACE_GRANT
+        with_code = [spec for spec in tools if spec.declaration is None]
         with _EDITING:
             stored = self._load(scope)
             bindings = dict(stored)
             for text, binding in stored.items():
                 if binding.is_open:
-                    named = _define_named(Rule.parse(text, scope), tools)
+                    named = _define_named(Rule.parse(text, scope), with_code)
                     bindings[text] = replace(binding, tools=_drop_plugins(named) | binding.tools)
             if bindings != stored:
                 self._save(scope, bindings)
@@ -119,7 +123,7 @@ class Grants:
 
 
 def _define_named(rule: Rule, tools: Sequence[ToolSpec]) -> dict[str, Definition]:
-    return {spec.name: describe_definition(spec) for spec in tools if names_tool(rule, spec.name)}
+    return {spec.name: describe_definition(spec) for spec in tools if names_spec(rule, spec)}
 
 
 def _drop_plugins(definitions: dict[str, Definition]) -> dict[str, Definition]:

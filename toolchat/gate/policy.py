@@ -104,7 +104,7 @@ class Policy:
     ) -> Verdict:
         effect = call.spec.effect
         in_force = [rule for rule in rules.allow if rule not in lapsed]
-        allow_rules = matching.allow_rules_for(call.spec.name, in_force)
+        allow_rules = matching.allow_rules_for(call.spec, in_force)
         targets = find_targets(call, self._workspace)
         suggested = suggest_rules(call, targets)
         guarded_paths = find_guarded_paths(call, self._workspace, self.list_protected)

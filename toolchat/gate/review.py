@@ -11,9 +11,10 @@ from toolchat.core.approval import Rule, RuleSource
 from toolchat.core.tools import ToolSpec
 from toolchat.gate.guards import has_protected_name
 from toolchat.gate.rules import path, value
-from toolchat.gate.rules.matching import TYPED_NAMESPACES, allow_rules_for, names_tool
+from toolchat.gate.rules.matching import allow_rules_for, may_name_spec, names_spec
 from toolchat.gate.rules.path import Roots
 from toolchat.gate.rules.shell import parse_script
+from toolchat.gate.rules.targets import TYPED_NAMESPACES
 from toolchat.gate.rules.url import UrlPattern
 from toolchat.sdk.paths import is_secret
 
@@ -85,9 +86,10 @@ def review_rule(
 
 
 def _find_problem(side: Side, rule: Rule, tools: Sequence[ToolSpec], roots: Roots) -> str | None:
-    named = [spec for spec in tools if names_tool(rule, spec.name)]
+    names = names_spec if side == "allow" else may_name_spec
+    named = [spec for spec in tools if names(rule, spec)]
     if side == "allow" and named:
-        named = [spec for spec in named if allow_rules_for(spec.name, [rule])]
+        named = [spec for spec in named if allow_rules_for(spec, [rule])]
         if not named:
             return "this tool is allowed only by its exact name"
     if not named:
@@ -111,7 +113,8 @@ def _describe_unknown_tool(rule: Rule, tools: Sequence[ToolSpec]) -> str:
     names = [spec.name for spec in tools if spec.short_name == rule.tools]
     if not names:
         spellings = {spec.name for spec in tools}
-        spellings |= {spec.namespace + suffix for spec in tools for suffix in ("", ".*")}
+        namespaces = {spec.namespace for spec in tools if spec.namespace}
+        spellings |= {namespace + suffix for namespace in namespaces for suffix in ("", ".*")}
         names = get_close_matches(rule.tools, sorted(spellings), 1, cutoff=0.7)
     problem = "it names no tool that is loaded, so it does nothing"
     if names:

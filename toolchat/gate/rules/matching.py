@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from toolchat.core.approval import Rule
+from toolchat.core.names import dotted_name
+from toolchat.core.tools import ToolSpec
 from toolchat.core.toolset import ValidatedCall
 from toolchat.gate.rules import command, path, url, value
 from toolchat.gate.rules.path import Roots
-from toolchat.gate.rules.targets import Target, list_contents
+from toolchat.gate.rules.targets import TYPED_NAMESPACES, Target, list_contents
 from toolchat.sdk.paths import PathFilter
 
 # No wildcard allows this tool, but only its own name.
@@ -18,21 +20,40 @@ UNCONFINED_SHELL = "shell.unconfined"
 # A path that is denied to this tool reaches the model by no other road.
 FILE_READER = "fs.read"
 
-# In these shipped namespaces a pattern is for the path, command or address, and not for the rest.
-TYPED_NAMESPACES = ("fs", "shell", "net")
-
 
 def names_tool(rule: Rule, tool: str) -> bool:
-    """Tell whether a rule names the tool or its namespace, in any letter case."""
-    pattern = rule.tools.lower()
+    """Tell whether a rule names a plugin's or server's tool or its namespace, in any case."""
+    return _matches(rule.tools, tool)
+
+
+def names_spec(rule: Rule, spec: ToolSpec) -> bool:
+    """Tell whether a rule names any kind of tool. To a declared one, `a__b` is not `a.b`."""
+    if spec.declaration is None:
+        return names_tool(rule, spec.name)
+    return any(_matches(rule.written_tools, name) for name in (spec.name, spec.sent_name))
+
+
+def may_name_spec(rule: Rule, spec: ToolSpec) -> bool:
+    """A deny rule covers a declared tool in whichever spelling its writer may have meant."""
+    if names_spec(rule, spec):
+        return True
+    if spec.declaration is None:
+        return False
+    spellings = (dotted_name(spec.sent_name), spec.sent_name.replace("__", "."), spec.short_name)
+    patterns = (rule.tools, rule.written_tools, rule.written_tools.replace("__", "."))
+    return any(_matches(pattern, name) for pattern in patterns for name in spellings)
+
+
+def _matches(pattern: str, tool: str) -> bool:
+    pattern = pattern.lower()
     tool = tool.lower()
     return fnmatchcase(tool, pattern) or tool.startswith(f"{pattern}.")
 
 
-def allow_rules_for(tool: str, allow: Sequence[Rule]) -> list[Rule]:
-    if tool == UNCONFINED_SHELL:
-        return [rule for rule in allow if rule.tools == tool]
-    return [rule for rule in allow if names_tool(rule, tool)]
+def allow_rules_for(spec: ToolSpec, allow: Sequence[Rule]) -> list[Rule]:
+    if spec.name == UNCONFINED_SHELL:
+        return [rule for rule in allow if rule.tools == spec.name]
+    return [rule for rule in allow if names_spec(rule, spec)]
 
 
 def find_covering_rules(
@@ -74,7 +95,7 @@ def is_spelled_out(relative_path: str, rules: Sequence[Rule], roots: Roots) -> b
 
 def denies(rule: Rule, call: ValidatedCall, roots: Roots) -> bool:
     pattern = rule.pattern
-    if not names_tool(rule, call.spec.name):
+    if not may_name_spec(rule, call.spec):
         is_other_road = call.spec.effect == "read" and names_tool(rule, FILE_READER)
         return is_other_road and pattern is not None and _denies_a_path(pattern, call, roots)
     if pattern is None:

@@ -1,6 +1,7 @@
 """The things that a call touches, each of which an allow rule has to cover."""
 
 import glob
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -10,6 +11,9 @@ from toolchat.gate.rules import path
 from toolchat.gate.rules.address import parse_address
 from toolchat.gate.rules.shell import parse_script
 from toolchat.sdk.json_data import list_keys, list_leaves
+
+# In these shipped namespaces a pattern is for the path, command or address, and not for the rest.
+TYPED_NAMESPACES = ("fs", "shell", "net")
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,7 @@ def suggest_rules(call: ValidatedCall, targets: list[Target]) -> tuple[str, ...]
 
     There are none if a path, command or address is such that no pattern can vouch for it.
     """
-    tool = call.spec.name
+    tool = _write_name(call.spec.name)
     if call.resources.is_empty:
         return (tool,)
     patterns = [_write_pattern(target) for target in targets]
@@ -72,6 +76,12 @@ def suggest_rules(call: ValidatedCall, targets: list[Target]) -> tuple[str, ...]
     if not all(pattern and pattern.isprintable() for pattern in patterns):
         return ()
     return tuple(dict.fromkeys(f"{tool}({pattern})" for pattern in patterns))
+
+
+def _write_name(name: str) -> str:
+    """A declared tool's name may hold anything. `?` stands for a sign that a rule cannot have."""
+    signs = r"[^\w.-]" if name.partition(".")[0] in TYPED_NAMESPACES else r"[^\w.:/@-]"
+    return re.sub(signs, "?", name)
 
 
 def _write_pattern(target: Target) -> str | None:
