@@ -146,7 +146,7 @@ class Batch:
         if found is not None:
             return found
         switches = self._gate.policy.switches
-        enabled = [spec for spec in tools if spec.namespace and switches.is_enabled(spec.name)]
+        enabled = [spec for spec in tools if not spec.is_builtin and switches.is_enabled(spec.name)]
         is_typed = self._budget is None
         raise unknown_tool_error(call, enabled, flat_names=not is_typed and call.style != "marker")
 

@@ -186,6 +186,7 @@ class Choices(VerticalGroup):
         """While a later call is shown, nothing may seem to answer for it."""
         self.deny.show(f"Deny call {waiting_number}")
         self._approve.show(f"Back to call {waiting_number}")
+        self.lacks_room_for_answer = False
         grants = (self._grant, self._rule, self._wide_grant)
         for choice in (self._edit, self._explain, self._answer, self._real_tool, *grants):
             choice.show("")

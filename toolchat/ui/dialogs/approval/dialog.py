@@ -167,7 +167,7 @@ class ApprovalDialog(DialogOverChat):
             hints.append(_SEE_MORE)
         if self._is_chat_in_view:
             hints.append(_SCROLL_CHAT)
-        if self._batch.index == 0 and self._box.choices.lacks_room_for_answer:
+        if self._box.choices.lacks_room_for_answer and not advice:
             hints.append(_ANSWER)
         self._box.show_remarks(advice, hints, self._chat.composer.text, self.app.size.width)
 
