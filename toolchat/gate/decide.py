@@ -302,7 +302,8 @@ class Decider:
     ) -> Permission | Substitute:
         self.times_asked += 1
         # A grant is for the tools as they were when the user was asked.
-        tools = [*self._list_known_tools(), request.call.spec]
+        known = [*self._list_known_tools(), request.call.spec]
+        tools = [spec for spec in known if not spec.declaration]
         look_ahead = LookAhead(
             waiting=request,
             later=later,

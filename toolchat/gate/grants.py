@@ -10,7 +10,7 @@ from toolchat.core.approval import Grant, Rule, RuleSource
 from toolchat.core.definitions import DECLARED, Definition, describe_change, describe_definition
 from toolchat.core.errors import ToolchatError
 from toolchat.core.tools import ToolSpec
-from toolchat.gate.rules.matching import names_spec
+from toolchat.gate.rules.matching import names_spec, names_tool
 from toolchat.gate.state_file import StateFile
 from toolchat.util.folders import Folders
 
