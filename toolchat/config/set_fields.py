@@ -72,6 +72,10 @@ class SetField:
         return f"{self.name}={self.text}"
 
 
+def is_settable(name: str) -> bool:
+    return name not in _REMEDIES_BY_OWN_FIELD
+
+
 def drop_replaced(fields: Iterable[SetField]) -> tuple[SetField, ...]:
     """Leave out each field that a later one replaces."""
     kept: list[SetField] = []

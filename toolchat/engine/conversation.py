@@ -9,7 +9,7 @@ from toolchat.config.setup import Setup
 from toolchat.core import events as ev
 from toolchat.core.approval import Approver, Rule, RuleSet
 from toolchat.core.broadcast import Broadcaster, Subscriber, Unsubscribe
-from toolchat.core.controls import ToolControls
+from toolchat.core.controls import ToolChoice, ToolControls
 from toolchat.core.errors import ConfigError, ToolchatError
 from toolchat.core.findings import Findings
 from toolchat.core.history import Round
@@ -24,6 +24,7 @@ from toolchat.engine.model import Model
 from toolchat.engine.own_request import OwnRequest
 from toolchat.engine.parts import Parts
 from toolchat.engine.prompt import DEFAULT_SYSTEM_PROMPT
+from toolchat.engine.resender import Changes
 from toolchat.engine.session_status import SessionStatus
 from toolchat.engine.setup_saver import SetupSaver
 from toolchat.engine.stub_review import review_stubs
@@ -65,6 +66,7 @@ class Conversation:
         self._tools_of_requests: dict[str, ToolSpec] = {}
         self._grants = parts.new_grants()
         self._next_controls: ToolControls | None = None
+        self._is_next_choice_given = False
         self._has_prepared_turn = False
         self._unshared_result: str | None = None
         self._leave_workspace = parts.events.subscribe(self._emit)
@@ -230,6 +232,11 @@ class Conversation:
         self._next_controls = resolve_change(controls, self.controls, self.tools)
         self._emit(SettingsChanged())
 
+    def set_next_choice(self, choice: ToolChoice | None) -> None:
+        """Set the tool choice for one turn. With None, a request of the user's own keeps its."""
+        self.set_next_controls(replace(self.controls, choice=choice or ToolChoice()))
+        self._is_next_choice_given = choice is not None
+
     # Turns
 
     async def send(
@@ -282,6 +289,10 @@ class Conversation:
         controls = self.controls
         # Until the launch's names have worked once, one that is unknown is a mistake in them.
         are_names_checked = self._next_controls is not None or self._has_prepared_turn
+        is_choice_given = self._is_next_choice_given or bool(
+            self._parts.settings.options.tool_choice
+        )
+        self._is_next_choice_given = False
         if self._next_controls is not None:
             self._next_controls = None
             self._emit(SettingsChanged())
@@ -290,7 +301,12 @@ class Conversation:
             await self._start_turn(text, attachments, prompt)
             if are_names_checked:
                 controls = await self._drop_missing_tools(controls)
-            turn = await self._prepare_turn(self._new_dispatcher(), controls)
+            if self.own_request is None:
+                turn = await self._prepare_turn(self._new_dispatcher(), controls)
+            else:
+                turn = await self._prepare_own_turn(
+                    self.own_request, controls, is_choice_given=is_choice_given
+                )
             await review_stubs(self._parts, list(self._tools_of_requests.values()))
             self._has_prepared_turn = True
             ended = await turn.run()
@@ -348,8 +364,9 @@ class Conversation:
             await self._parts.toolbox.load()
             number = self._session.history.next_call_number
             dispatcher = self._new_dispatcher()
-            if name not in (spec.name for spec in dispatcher.declared or ()):
-                dispatcher = replace(dispatcher, declared=None)  # The user can call any tool.
+            # Unlike the model, the user can call the loaded tools as well as their request's.
+            if self.own_request is not None and name in self.own_request.original_descriptions:
+                dispatcher = replace(dispatcher, declared=self.own_request.tools)
             tools = dispatcher.declared or self._parts.toolbox.specs
             call = new_typed_call(number, name, self._clean(arguments), tools)
             self._setup_saver.start()
@@ -380,22 +397,11 @@ class Conversation:
             session=self._session,
             grants=self._grants,
             approver=self._approver,
-            declared=None if self.own_request is None else self.own_request.tools,
         )
 
     async def _prepare_turn(self, dispatcher: Dispatcher, controls: ToolControls) -> Turn:
         # Plugins load while the transport does. This also finds the project's prompt as it is now.
         await self._parts.toolbox.start_loading()
-        if self.own_request is not None:
-            return await prepare_own_turn(
-                self._parts,
-                dispatcher,
-                self.model.connection,
-                controls,
-                self._throttle,
-                self.own_request,
-                None if self._chosen_prompt is None else self.system_prompt,
-            )
         return await prepare_turn(
             self._parts,
             dispatcher,
@@ -403,6 +409,21 @@ class Conversation:
             controls,
             self._throttle,
             self.system_prompt,
+        )
+
+    async def _prepare_own_turn(
+        self, own: OwnRequest, controls: ToolControls, *, is_choice_given: bool
+    ) -> Turn:
+        await self._parts.toolbox.start_loading()
+        changes = Changes(
+            system_prompt=None if self._chosen_prompt is None else self.system_prompt,
+            no_stream=self._parts.settings.options.no_stream,
+            drops_tool_choice=is_choice_given and controls.choice.mode == "auto",
+        )
+        dispatcher = replace(self._new_dispatcher(), declared=own.tools)
+        connection = self.model.connection
+        return await prepare_own_turn(
+            self._parts, dispatcher, connection, controls, self._throttle, own, changes
         )
 
     def _tell_model(self, text: str) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from toolchat.config.schema import Api
+from toolchat.config.set_fields import is_settable
 from toolchat.core.errors import ConfigError
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.base import Dialect
@@ -46,6 +47,11 @@ class OwnRequest:
     def tools(self) -> list[ToolSpec]:
         """The model is offered these tools, and no others."""
         return self.parsed.tools
+
+    @property
+    def fields(self) -> Json:
+        """These are the fields of the body that `--set` can change."""
+        return {name: value for name, value in self.body.items() if is_settable(name)}
 
     @property
     def warnings(self) -> list[str]:

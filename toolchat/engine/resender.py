@@ -1,13 +1,14 @@
 """Gets a turn's replies to a request of the user's own. Nothing is trimmed or worked round."""
 
 import asyncio
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from toolchat.config.set_fields import apply_extra_body
 from toolchat.core.controls import ToolControls
 from toolchat.core.errors import ToolchatError
 from toolchat.core.history import Entry, Round
 from toolchat.core.tools import Json
+from toolchat.dialects.bodies import without
 from toolchat.dialects.request import Request
 from toolchat.engine.cut_results import tell_of_cut_results, without_paging_advice
 from toolchat.engine.exchange import Exchange, Throttle
@@ -25,6 +26,16 @@ _RESULT_CUT = (
 _SENT_AS_IT_IS = "The request is your own, so toolchat changes nothing in it to get past this."
 
 
+@dataclass(frozen=True, kw_only=True)
+class Changes:
+    """What the user wants otherwise than the request has it, beside the choice of server."""
+
+    system_prompt: str | None
+    no_stream: bool
+    drops_tool_choice: bool
+    """The user has asked for `auto`, which the controls cannot tell from not asking."""
+
+
 class Resender:
     """Makes the requests of one turn, in a session that has a base."""
 
@@ -34,17 +45,14 @@ class Resender:
         *,
         session: SessionLog,
         connection: Connection,
-        system_prompt: str | None,
-        no_stream: bool,
+        changes: Changes,
         masker: Masker,
         throttle: Throttle,
     ) -> None:
-        """With None for `system_prompt`, the request keeps its own."""
         self._own = own
         self._session = session
         self._connection = connection
-        self._system_prompt = system_prompt
-        self._no_stream = no_stream
+        self._changes = changes
         self._masker = masker
         self._throttle = throttle
 
@@ -81,6 +89,10 @@ class Resender:
         # A model that had to call a tool in every reply could never end the turn.
         if any(isinstance(entry, Round) for entry in request.entries):
             body = dialect.release_choice(body)
+        if self._changes.drops_tool_choice:
+            body = without(body, "tool_choice")
+        if not dialect.can_limit_tools(request.profile):  # The gate still holds the model to them.
+            controls = replace(controls, allowed=None)
         return self._apply_choices(dialect.set_controls(body, controls))
 
     def _add_given_results(self, request: Request) -> Json:
@@ -96,9 +108,9 @@ class Resender:
         """Change what the user has asked for. A profile's defaults are for toolchat's requests."""
         dialect = self._own.dialect
         choice = self._connection.server.choice
-        if self._system_prompt is not None:
-            body = dialect.set_system_prompt(body, self._system_prompt)
-        if self._no_stream:
+        if self._changes.system_prompt is not None:
+            body = dialect.set_system_prompt(body, self._changes.system_prompt)
+        if self._changes.no_stream:
             body = dialect.set_whole_reply(body)
         if choice.effort is not None:
             body = dialect.set_effort(body, choice.effort)

@@ -19,7 +19,7 @@ from toolchat.engine.project import TRUST_COMMAND, list_what_is_off
 from toolchat.engine.prompt import build_system_prompt, read_guide
 from toolchat.engine.prompt_check import USE_MARKERS_COMMAND
 from toolchat.engine.requester import Answer, Requester
-from toolchat.engine.resender import Resender
+from toolchat.engine.resender import Changes, Resender
 from toolchat.gate.budget import TurnBudget
 from toolchat.gate.errors import TurnStoppedError
 from toolchat.providers.connection import Connection
@@ -215,7 +215,7 @@ async def prepare_own_turn(
     controls: ToolControls,
     throttle: Throttle,
     own: OwnRequest,
-    chosen_prompt: str | None,
+    changes: Changes,
 ) -> Turn:
     """Do the same for a request of the user's own, which has its tools and its prompt."""
     await connection.transport()
@@ -224,8 +224,7 @@ async def prepare_own_turn(
         own,
         session=dispatcher.session,
         connection=connection,
-        system_prompt=chosen_prompt,
-        no_stream=parts.settings.options.no_stream,
+        changes=changes,
         masker=parts.settings.environment.masker,
         throttle=throttle,
     )

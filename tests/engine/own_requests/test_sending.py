@@ -86,6 +86,14 @@ async def test_an_option_changes_only_what_it_names(world, options, changes):
     assert bodies(world) == [REQUEST | changes]
 
 
+async def test_asking_for_auto_lifts_the_requests_own_choice(world):
+    conversation = await load(world, REQUEST | {"tool_choice": "required"}, tool_choice="auto")
+
+    await say(world, conversation, None)
+
+    assert bodies(world) == [REQUEST]
+
+
 async def test_a_request_with_no_model_is_given_none(world):
     body = {"messages": [user("hi")], "tools": TOOLS}
 

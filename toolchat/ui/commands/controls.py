@@ -49,13 +49,15 @@ async def choose_tool(context: CommandContext, argument: str) -> None:
     if not text:
         return
 
-    choice = ToolChoice()
+    choice = None
     if text.lower() != DEFAULT:
         names = [choice.value for choice in choices]
         name = find_name(text, names) or find_name(dotted_name(text), names)
         choice = ToolChoice.parse(name or text)
-    conversation.set_next_controls(replace(conversation.controls, choice=choice))
-    context.screen.show_hint(f"The next turn's tool choice is {conversation.controls.choice}.")
+    conversation.set_next_choice(choice)
+    is_requests = choice is None and conversation.own_request is not None
+    described = "the request's own" if is_requests else conversation.controls.choice
+    context.screen.show_hint(f"The next turn's tool choice is {described}.")
 
 
 def _list_allowable(context: CommandContext) -> list[Choice[str]]:

@@ -97,10 +97,15 @@ def _get_fields(context: CommandContext) -> tuple[SetField, ...]:
 
 def _describe_fields(context: CommandContext) -> str:
     extra_body = context.conversation.model.profile.extra_body
-    if not extra_body:
+    own = context.conversation.own_request
+    own_fields = {} if own is None else own.fields
+    if not extra_body and not own_fields:
         return "No field is set. Try /set temperature=0.2"
     set_names = {field.name for field in _get_fields(context)}
     lines = ["Each request has:"]
+    for name, value in own_fields.items():
+        if name not in extra_body:
+            lines.append(f"  {_describe_field(context, name, value)} (the request's own)")
     for name, value in extra_body.items():
         source = "" if name in set_names else " (from the profile)"
         lines.append(f"  {_describe_field(context, name, value)}{source}")
