@@ -105,7 +105,7 @@ def shorten(details: Any) -> str:
     if len(text) <= MAX_DETAILS_CHARS:
         return one_line(text, MAX_DETAILS_CHARS)
     # A key that the cut divides could no longer be masked, so the last word goes whole.
-    kept = re.match(r"(.*)[^\w.+/=~-]", text[:MAX_DETAILS_CHARS], re.DOTALL)
+    kept = re.match(r"(.*)[^\w.+/=~-]", text[:MAX_DETAILS_CHARS], re.DOTALL | re.ASCII)
     return one_line(kept[1] if kept else "", MAX_DETAILS_CHARS) + "…"
 
 

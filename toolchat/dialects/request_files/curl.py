@@ -38,7 +38,7 @@ def read_curl(text: str, read_file: Callable[[str], str]) -> CurlRequest:
     """
     if _CMD_START.match(text):
         text = _translate_cmd(text)
-    commands = _list_curl_commands(text)
+    commands = _list_curl_commands(text) if "curl" in text.lower() else []
     if not commands:
         raise RequestError("It holds neither a JSON object nor a curl command.")
     posting = [command for command in commands if _list_data(command)]

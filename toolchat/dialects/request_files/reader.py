@@ -16,6 +16,7 @@ from toolchat.dialects.request_files.curl import CurlRequest, read_curl
 from toolchat.sdk.exact_json import read_float
 
 _FENCE = re.compile(r"^ {0,3}(?:```|~~~).*$", re.MULTILINE)
+_HEADING = re.compile(r"(?:\s*+(?://|#).*\n)*+")
 # Chat Completions comes first, since a body that fits several is taken for that.
 _NATIVE_DIALECTS = [dialect for dialect in DIALECTS.values() if dialect.has_native_tools]
 
@@ -33,7 +34,7 @@ def read_request_file(text: str, api: Api | None, read_file: Callable[[str], str
 
     `api` is the one that the user has named. `read_file` gets the name in `-d @name`.
     """
-    text = _take_from_fence(text.replace("\r\n", "\n"))
+    text = _drop_heading(_take_from_fence(text.replace("\r\n", "\n")))
     if not text.strip():
         raise RequestError("It is empty.")
     if text.lstrip().startswith(("{", "[")):
@@ -51,6 +52,11 @@ def _take_from_fence(text: str) -> str:
         case [before, code, _]:
             return "\n" * before.count("\n") + code
     return text
+
+
+def _drop_heading(text: str) -> str:
+    """Blank the lines of comment at the start."""
+    return _HEADING.sub(lambda heading: "\n" * heading[0].count("\n"), text, count=1)
 
 
 def _refuse_constant(name: str) -> NoReturn:

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from toolchat.dialects.parsed import RequestError
 from toolchat.util.text import repair_surrogates
 
-# People leave spaces after a continuation. The backtick is PowerShell's.
-_GAP = re.compile(r"(?:[ \t\xa0]|[\\`][ \t]*(?:\n|\Z)|#[^\n]*)*+")
+# A pasted continuation may have spaces after it, or no line break. The backtick is PowerShell's.
+_GAP = re.compile(r"(?:[ \t\xa0]|[\\`][ \t]*(?:\n|\Z)|\\[ \t]|#[^\n]*)*+")
 _OPERATOR = re.compile(r"<<<|<<-?|<|[0-9]?>[>&]?|\|\||&&|[|;&\n]")
 _PIECE = re.compile(
     r"""
@@ -24,13 +24,13 @@ _PIECE = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+_BYTE = r"\\(?:x[0-9a-fA-F]{1,2}|[0-3]?[0-7]{1,2})"
 _ANSI_ESCAPE = re.compile(
-    rb"\\(?:x(?P<hex>[0-9a-fA-F]{1,2})|(?P<octal>[0-3]?[0-7]{1,2})"
-    rb"|(?P<unicode>u[0-9a-fA-F]{1,4}|U00(?:10|0[0-9a-fA-F])[0-9a-fA-F]{4})"
-    rb"|(?P<letter>[abefnrtv\\'\"?]))"
+    rf"(?P<bytes>(?:{_BYTE})++)"
+    r"|\\(?P<unicode>u[0-9a-fA-F]{1,4}|U00(?:10|0[0-9a-fA-F])[0-9a-fA-F]{4})"
+    r"|\\(?P<letter>[abefnrtv\\'\"?])"
 )
-_ANSI_LETTERS = dict(zip(b"abefnrtv", b"\a\b\x1b\f\n\r\t\v", strict=True))
-_LATIN_1 = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
+_ANSI_LETTERS = dict(zip("abefnrtv", "\a\b\x1b\f\n\r\t\v", strict=True))
 _DOUBLE_ESCAPE = re.compile(r'\\(?:\n|([$`"\\]))')
 _DOCUMENT_ESCAPE = re.compile(r"\\(?:\n|([$`\\]))")
 _EXPANSION = re.compile(r"\$[A-Za-z_{(]|`")
@@ -143,9 +143,7 @@ def _unquote(piece: re.Match[str]) -> Word:
     text = piece[piece.lastgroup]
     match piece.lastgroup:
         case "ansi":
-            # An escape may spell one byte of a character.
-            data = _ANSI_ESCAPE.sub(_read_ansi_escape, text.encode(errors="surrogatepass"))
-            return Word(_decode(data))
+            return Word(repair_surrogates(_ANSI_ESCAPE.sub(_read_ansi_escape, text)))
         case "double":
             return _unescape(text, _DOUBLE_ESCAPE)
         case "bare":
@@ -158,21 +156,17 @@ def _unescape(text: str, escape: re.Pattern[str]) -> Word:
     return Word(escape.sub(r"\1", text), is_literal)
 
 
-def _read_ansi_escape(escape: re.Match[bytes]) -> bytes:
-    if escape["hex"]:
-        return bytes([int(escape["hex"], 16)])
-    if escape["octal"]:
-        return bytes([int(escape["octal"], 8)])
+def _read_ansi_escape(escape: re.Match[str]) -> str:
     if escape["unicode"]:
-        return chr(int(escape["unicode"][1:], 16)).encode(errors="surrogatepass")
-    letter = escape["letter"][0]
-    return bytes([_ANSI_LETTERS.get(letter, letter)])
+        return chr(int(escape["unicode"][1:], 16))
+    if escape["letter"]:
+        return _ANSI_LETTERS.get(escape["letter"], escape["letter"])
+    codes = escape["bytes"].split("\\")[1:]
+    return _decode(bytes(int(code[1:], 16) if code[0] == "x" else int(code, 8) for code in codes))
 
 
 def _decode(data: bytes) -> str:
     try:
-        return repair_surrogates(data.decode(errors="surrogatepass"))
+        return data.decode()
     except UnicodeDecodeError:
-        # Firefox spells each character up to U+00FF as one byte.
-        escaped = data.decode(errors="surrogateescape")
-        return repair_surrogates(escaped.translate(_LATIN_1))
+        return data.decode("latin-1")  # Firefox spells each character up to U+00FF as one byte.
