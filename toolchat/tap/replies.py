@@ -19,7 +19,6 @@ from toolchat.tap.masked_stream import MaskedStream, mask_reply
 from toolchat.tap.requests import ReadRequest
 from toolchat.util.masking import Masker
 
-_CHUNKS_BETWEEN_PAUSES = 200
 _UNFINISHED = "[error] the reply did not finish"
 
 
@@ -96,7 +95,6 @@ class ReplyReader:
     async def _read(self, flow: Flow, is_watching: bool) -> None:
         upstream = await flow.receive()
         self.status = upstream.status
-        count = 0
         async for seconds, chunk in upstream.chunks:
             self._seconds = round(seconds, 4)
             self.data += chunk
@@ -104,9 +102,6 @@ class ReplyReader:
                 self._decode(self._buffer.feed(chunk))
             if is_watching and self._decoder.finished and not self._conclude().interrupted:
                 return
-            count += 1
-            if count % _CHUNKS_BETWEEN_PAUSES == 0:  # A backlog comes with no wait of its own.
-                await asyncio.sleep(0)
 
     def _decode(self, lines: str) -> None:
         if not lines:

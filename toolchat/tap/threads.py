@@ -20,6 +20,8 @@ MAX_PASSED_REPLIES = 10_000
 
 # A shorter answer, such as "Done.", does not tell by itself which conversation it is from.
 _MIN_TELLING_CHARS = 40
+# Nor does an id such as call_0, which some servers give to the first call of every reply.
+_MIN_TELLING_ID_CHARS = 9
 
 Relation = Literal["new", "branch", "next", "retry", "repeat"]
 
@@ -197,20 +199,13 @@ class Threads:
         part = outline.parts[position]
         passed_key = _key("exact", outline.exact_chain[position + 1])
         if isinstance(part, Reply):
-            loose = outline.loose[position]
-            exact = outline.exact[position]
-            thread = self._look_up(*_list_strict_keys(outline, position, loose, exact))
-            if thread is None and passed_key in self._passed:
-                return self._branch(outline, passed_key)
-            if thread is None and is_last_reply:
-                keys = _list_loose_keys(outline, position, loose, exact, part)
-                if position == 0 or part.calls or len(part.text) >= _MIN_TELLING_CHARS:
-                    keys.append(_key("reply", loose))
-                thread = self._look_up(*keys)
+            thread = self._find_by_reply(outline, position, is_last_reply, passed_key)
             if thread is not None:
                 # Only the calls are needed of it, to pair their ids with the session's.
                 parts = [Reply(calls=part.calls), *outline.parts[position + 1 :]]
                 return _place_after_reply(thread, parts, passed_key)
+            if passed_key in self._passed:
+                return self._branch(outline, passed_key)
 
         # The program has rewritten the reply, or has only referred to it.
         if isinstance(part, Reply | Result):
@@ -218,6 +213,18 @@ class Threads:
             if thread is not None:
                 return _place_after_reply(thread, outline.parts[position:], passed_key)
         return None
+
+    def _find_by_reply(
+        self, outline: Outline, position: int, is_last_reply: bool, passed_key: int
+    ) -> Thread | None:
+        hashes = outline.loose[position], outline.exact[position]
+        thread = self._look_up(*_list_strict_keys(outline, position, *hashes))
+        if thread is not None or not is_last_reply:
+            return thread
+        keys = _list_loose_keys(outline, position, *hashes) + _list_lone_keys(outline, position)
+        thread = self._look_up(*keys)
+        # A history that is known to be one thread's cannot loosely be another's.
+        return thread if self._passed.get(passed_key, thread) is thread else None
 
     def _branch(self, outline: Outline, key: int) -> Placement:
         return Placement("branch", self._passed[key], outline.parts)
@@ -232,7 +239,8 @@ def _list_reply_keys(outline: Outline, position: int, reply: Reply) -> list[int]
     exact = hash_exactly(reply, loose)
     return [
         *_list_strict_keys(outline, position, loose, exact),
-        *_list_loose_keys(outline, position, loose, exact, reply),
+        *_list_loose_keys(outline, position, loose, exact),
+        _key("reply", exact),
         _key("reply", loose),
     ]
 
@@ -247,20 +255,33 @@ def _list_strict_keys(outline: Outline, position: int, loose: int, exact: int) -
     ]
 
 
-def _list_loose_keys(
-    outline: Outline, position: int, loose: int, exact: int, reply: Reply
-) -> list[int]:
-    """These still hold when a program has trimmed or rewritten the history before a reply."""
-    keys = []
-    if position > 0:
-        keys.append(_key("after", outline.exact[position - 1], exact))
-        keys.append(_key("opening", outline.loose[0], exact))
-    if reply.calls:
-        keys.append(_key("calls", exact))
-    if position > 0:
+def _list_loose_keys(outline: Outline, position: int, loose: int, exact: int) -> list[int]:
+    """These need only one part before a reply, and so hold when a program trims its history."""
+    if position == 0:
+        return []
+    keys = [
+        _key("after", outline.exact[position - 1], exact),
+        _key("opening", outline.loose[0], exact),
+    ]
+    if not isinstance(outline.parts[position - 1], Result):  # All results are loosely the same.
         keys.append(_key("after", outline.loose[position - 1], loose))
-        keys.append(_key("opening", outline.loose[0], loose))
-    return keys
+    return [*keys, _key("opening", outline.loose[0], loose)]
+
+
+def _list_lone_keys(outline: Outline, position: int) -> list[int]:
+    """These need nothing before a reply, so only one that is hardly another's may use them."""
+    reply = outline.parts[position]
+    assert isinstance(reply, Reply)
+    exact_key = _key("reply", outline.exact[position])
+    loose_key = _key("reply", outline.loose[position])
+    if position == 0:
+        return [exact_key, loose_key]
+    if not reply.calls:
+        return [loose_key] if len(reply.text) >= _MIN_TELLING_CHARS else []
+    if isinstance(outline.parts[position - 1], Result):
+        return [exact_key, loose_key]
+    has_telling_id = any(len(call.id) >= _MIN_TELLING_ID_CHARS for call in reply.calls)
+    return [exact_key] if has_telling_id else []
 
 
 def _list_request_keys(outline: Outline, end: int) -> list[int]:
