@@ -192,10 +192,10 @@ async def test_a_held_stream_is_kept_alive_with_comments(bench, upstream):
     assert got.body.replace(b": held by toolchat\n\n", b"") == b"data: the call\n\n"
 
 
-async def test_held_json_is_kept_alive_with_spaces_and_then_sent_plain(bench, upstream):
+async def test_held_json_is_kept_alive_with_empty_lines_and_then_sent_plain(bench, upstream):
     upstream.answer(ZIPPED)
     filler, got = await start_slow_hold(bench, lambda flow: flow.release())
-    assert (filler, got.body.lstrip(), got.is_whole) == (b"  ", b"the call", True)
+    assert (filler, got.body.lstrip(), got.is_whole) == (b"\n\n", b"the call", True)
     assert (got.header("content-encoding"), got.header("x-request-id")) == (None, "r1")
 
 

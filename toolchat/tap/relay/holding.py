@@ -32,9 +32,9 @@ if TYPE_CHECKING:
     from toolchat.config.schema import Api
 
 _STREAM_TYPE = "text/event-stream"
-# A reader of events skips a comment, and a reader of JSON skips leading spaces.
+# A reader of events skips a comment. An empty line also spares a stream that is not labelled one.
 _STREAM_FILLER = b": held by toolchat\n\n"
-_JSON_FILLER = b" "
+_JSON_FILLER = b"\n"
 # A reply that was slow to come still has this part of the quiet time for a quick decision.
 _GRACE_SHARE = 1 / 3
 _MAX_QUOTED_BYTES = 2000

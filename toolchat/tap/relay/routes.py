@@ -17,7 +17,10 @@ _MAX_UNQUOTINGS = 3
 
 # Azure names a deployment first, and a program may add a version to a base that has none.
 _PREFIX = r"(?:/openai|/anthropic|/api)?(?:/v1|/deployments/[\w.-]+)?"
-_MODEL_PATH = re.compile(rf"{_PREFIX}/(chat/completions|responses|messages)", re.ASCII)
+# A gateway may put anything before a version, but `/threads/ID/messages` is another API.
+_MODEL_PATH = re.compile(
+    rf"(?:{_PREFIX}|.*/v1|.*(?=/chat/))/(chat/completions|responses|messages)", re.ASCII
+)
 _APIS: dict[str, "Api"] = {
     "chat/completions": "chat",
     "responses": "responses",

@@ -206,5 +206,6 @@ def _translate(error: Exception) -> httpx2.TransportError:
             failure = httpx2.ReadError("")
         case _:
             failure = httpx2.ConnectError(str(error))
-    failure.__cause__ = error
+    # aiohttp's errors pose as those of `ssl` that they wrap, but lack their details.
+    failure.__cause__ = error.__cause__
     return failure
