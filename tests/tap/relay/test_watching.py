@@ -2,6 +2,7 @@
 
 import asyncio
 import gzip
+import socket
 
 import pytest
 
@@ -231,3 +232,20 @@ async def test_a_flow_is_over_before_the_programs_next_one_begins(bench, upstrea
     states = [flow.is_over for flow in (await flows.get(), await flows.get())]
     checked.set()
     assert states == [True, False]
+
+
+async def test_an_answer_that_comes_before_the_whole_request_is_not_lost(bench):
+    def refuse_early():
+        for _ in range(5):
+            connection, _ = listener.accept()
+            with connection:
+                connection.recv(1000)
+                connection.sendall(reply(b"too large", status="413 Large"))
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(20)
+        await bench.start(f"http://127.0.0.1:{listener.getsockname()[1]}")
+        refusing = asyncio.create_task(asyncio.to_thread(refuse_early))
+        for _ in range(5):
+            assert (await bench.connect().ask("/files", bytes(3_000_000))).body == b"too large"
+        await refusing

@@ -83,10 +83,12 @@ class HeldExchange:
             if isinstance(command, m.Refuse):
                 return await self._refuse(command)
             assert self._reply is not None, "The engine releases only a reply that it has read."
-            if not self._fits_early_response(self._reply):
-                return await self._report_late(self._reply, command.plain_body)
-            response = await self._release(self._reply, command)
-            was_answered = True
+            if self._fits_early_response(self._reply):
+                response = await self._release(self._reply, command)
+                was_answered = True
+            else:
+                response = await self._report_late(self._reply, command.plain_body)
+                was_answered = self._reply.status >= 400
             return response
         finally:
             self._stop_tasks()

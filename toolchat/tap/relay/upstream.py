@@ -11,6 +11,7 @@ from yarl import URL
 
 from toolchat.tap.relay.headers import Headers, list_secrets
 from toolchat.tap.relay.routes import Route
+from toolchat.tap.relay.sockets import open_socket
 from toolchat.util.network.certificates import Certificates
 from toolchat.util.network.failures import explain_failure
 from toolchat.util.network.proxies import Proxy, choose_proxy
@@ -135,7 +136,10 @@ class Upstream:
             connector = self._connect_by_socks(proxy.url)
         else:
             connector = aiohttp.TCPConnector(
-                ssl=self._certificates.context, limit=0, keepalive_timeout=_IDLE_SECONDS
+                ssl=self._certificates.context,
+                limit=0,
+                keepalive_timeout=_IDLE_SECONDS,
+                socket_factory=open_socket,
             )
         return aiohttp.ClientSession(
             connector=connector,
