@@ -90,7 +90,7 @@ class FileLister:
             source = source.parent
         if os.path.isdir(source):  # noqa: PTH112  Path's own methods raise for some names.
             yield from self._walk_tool_folder(source)
-        elif source.suffix == ".py" and os.path.isfile(source):  # noqa: PTH113
+        elif source.suffix.lower() in (".py", ".json") and os.path.isfile(source):  # noqa: PTH113
             yield source
 
     def _walk_tool_folder(self, top: Path) -> Iterator[Path]:
