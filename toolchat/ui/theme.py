@@ -9,7 +9,7 @@ from textual.theme import Theme
 
 STYLE_SHEETS: list[str | PurePath] = [
     Path(__file__).with_name("styles") / f"{name}.tcss"
-    for name in ("base", "panes", "chat", "dialogs", "approval", "browser", "tap")
+    for name in ("base", "panes", "chat", "dialogs", "approval", "browser")
 ]
 
 ACCENT = "blue"

@@ -14,6 +14,7 @@ from textual.screen import Screen
 from toolchat.config.settings import Settings
 from toolchat.core.errors import ToolchatError
 from toolchat.tap.options import TapOptions
+from toolchat.ui import theme
 from toolchat.ui.app import ToolchatApp, WorkspaceOpener
 from toolchat.ui.chat.screen import ChatScreen
 from toolchat.ui.tap import keys
@@ -39,6 +40,7 @@ _CHAT_MODE = "chat"
 class TapApp(ToolchatApp):
     """The chat has a workspace of its own, so the tap's rules and the chat's tools never meet."""
 
+    CSS_PATH = [*theme.STYLE_SHEETS, "../styles/tap.tcss"]
     BINDINGS = [Binding(keys.SWITCH_KEY, "show_tap", show=False)]
 
     def __init__(

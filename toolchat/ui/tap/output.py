@@ -35,7 +35,7 @@ class OutputPane(BlockView):
     BINDINGS = [Binding("z", "screen.toggle_output_zoom", show=False)]
 
     def __init__(self) -> None:
-        super().__init__(id="output", classes="-empty", follow=True)
+        super().__init__(id="output", follow=True)
         self._finished: list[Block] = []
         # More may yet be added to this text, or its last line be drawn again.
         self._end = ""
@@ -43,7 +43,7 @@ class OutputPane(BlockView):
         self._next_frame: asyncio.TimerHandle | None = None
 
     def show_title(self, title: Content) -> None:
-        self.border_title = title
+        self.border_title = Content.assemble(" ", title, " ")
 
     def add_output(self, text: str) -> None:
         self._end += text
@@ -80,8 +80,24 @@ class OutputPane(BlockView):
         if self._has_dropped:
             heading.append(WrappedText("… earlier output is not kept", MUTED))
         self._replace_blocks(heading + self._finished + _draw_output(self._end), excess)
-        self.set_class(not self.blocks, "-empty")
+        self.fit_height()
         self.paint()
+
+    def fit_height(self) -> None:
+        """Take no more rows than there are to show. The style sheet has the limit."""
+        if self.has_class("-zoomed"):
+            self.styles.height = "1fr"
+            return
+        room = self.screen.size
+        rows = 1 + self.has_search_line  # The title has the first.
+        for block in reversed(self.blocks):
+            if rows > room.height:
+                break
+            rows += block.height(self.wrap_width if self.size else room.width)
+        self.styles.height = min(rows, room.height)
+
+    def on_block_view_search_changed(self) -> None:
+        self.fit_height()
 
     def _finish_long_end(self) -> None:
         if len(self._end) <= MAX_BLOCK_CHARS:

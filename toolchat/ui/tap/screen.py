@@ -1,6 +1,6 @@
 """The chat screen, with a row of conversations above its panes and the program's output below."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from urllib.parse import urlsplit
 
@@ -51,7 +51,7 @@ class TapScreen(ChatScreen):
         self._options = options
         self._facts = Facts(server=None, workspace="", ask_level=settings.ask_level)
         self._mode = _name_mode(settings, options)
-        self.composer.placeholder = "Type to carry on in a chat of your own. / lists commands."
+        self.composer.placeholder = "/ lists commands."
         self.panes.show_limits(None)
         self.panes.show_greeting([])
 
@@ -79,6 +79,11 @@ class TapScreen(ChatScreen):
         tap = TapFacts(model=model, upstream=", ".join(hosts), mode=self._mode)
         self.header.show(replace(self._facts, tap=tap, context=context, usage=usage))
 
+    def show_session(self, past: Iterable[ev.Event]) -> None:
+        self.composer.placeholder = "Type to carry on in a chat of your own. / lists commands."
+        self.panes.show_greeting([])
+        super().show_session(past)
+
     def show_notice(self, text: str, level: ev.Level = "info") -> None:
         """A notice goes among the output, since it must outlast a change of conversation."""
         if not self.is_attached:
@@ -91,6 +96,7 @@ class TapScreen(ChatScreen):
         self.output_size = size
         self.output.display = size != "hide"
         self.output.set_class(size == "zoom", "-zoomed")
+        self.output.fit_height()
         self.panes.display = size != "zoom"
         if size == "zoom":
             self.set_focus(self.output)

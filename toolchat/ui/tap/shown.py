@@ -78,7 +78,6 @@ class ShownConversation:
         urls = (event.url for event in reversed(past) if isinstance(event, ev.RequestSent))
         self.url = next(urls, "")
         self._activity = _ON_ITS_WAY
-        self._screen.panes.show_greeting([])
         self._screen.show_session(past)
 
     def show_status(self) -> None:

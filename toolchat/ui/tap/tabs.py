@@ -56,7 +56,7 @@ class ConversationTabs(Widget):
     def render(self) -> Content:
         if not self._tabs:
             return Content()
-        summary = Content.styled(_GAP + self._summary, _MUTED)
+        summary = Content.styled(f"{_GAP}{self._summary} ", _MUTED)
         room = self.size.width - summary.cell_length
         return self._draw_tabs(room).truncate(max(1, room), pad=True) + summary
 
@@ -70,7 +70,7 @@ class ConversationTabs(Widget):
 
         row = Content().join(self._draw_tab(tab, width) for tab in tabs)
         if tabs[0].number > 1:
-            row = Content.styled("‹ ", _MUTED) + row
+            row = Content.styled(" ‹", _MUTED) + row
         if tabs[-1].number < self._count:
             row += Content.styled(" ›", _MUTED)
         return row
@@ -79,11 +79,11 @@ class ConversationTabs(Widget):
         label = safe_content(f" {tab.number} {tab.mark}{one_line(tab.title, width)}")
         label = label.truncate(width - 1, ellipsis=True) + " "
         if tab.number == self._shown_number:
-            style = "bold reverse $primary"
+            style = "bold $primary on $background"
         elif tab.is_waiting:
             style = "$warning"
         else:
-            style = "$primary" if tab.is_busy else _MUTED
+            style = "$foreground" if tab.is_busy else _MUTED
         return label.stylize(style).stylize(Style.from_meta({"conversation": tab.number}))
 
     async def on_click(self, event: events.Click) -> None:

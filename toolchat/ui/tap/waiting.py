@@ -11,8 +11,8 @@ from toolchat.util.formatting import pluralize
 
 _BULLET = ("  · ", MUTED)
 _CAUSES_OF_NO_REQUEST = (
-    "A base URL in the program's code or config, or in a .env file that overrides, wins.",
-    "codex needs: -c openai_base_url=$OPENAI_BASE_URL",
+    "The program may set a base URL of its own, in code, config or a .env file.",
+    "codex ignores the variable. Give it -c openai_base_url=\"$OPENAI_BASE_URL\".",
     "A program in a container or on another machine cannot reach the relay.",
 )
 _CAUSES_OF_NO_REPLY = (
@@ -47,7 +47,7 @@ def describe_wait(wait: Wait) -> list[Block]:
     blocks = [GAP]
     if not wait.has_command:
         blocks += wrapped_blocks("Set these in another terminal, and run your program there.")
-        blocks += [GAP, *verbatim_blocks(write_exports(wait.variables), "bash", "  "), GAP]
+        blocks += [GAP, *verbatim_blocks(write_exports(wait.variables), gutter="  "), GAP]
     if not wait.is_overdue and not wait.has_ended:
         return blocks + wrapped_blocks("Waiting for the program's first request.", MUTED)
 
