@@ -16,6 +16,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from screenshots.tap_scene import holding_a_call
 from tests.benchmarks import fresh_world
 from tests.support.pilot import driven
 from tests.support.server import answer, asking, delta, usage
@@ -284,6 +285,10 @@ async def main():
         world.configure(f'[mcp.desk]\ncommand = {python}\nargs = ["server.py"]')
         async with driven(world, SIZE, allow=("desk.*",)) as ui:
             await play_mcp(world, ui)
+
+    with fresh_world() as world:
+        async with holding_a_call(world, SIZE) as ui:
+            await take_picture(ui, "tap")
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ def complete_line(context: CommandContext, before_cursor: str) -> Completions:
     prompt = _find_prompt(context, name)
     if prompt is not None:
         return complete_prompt_argument(context.workspace, prompt, line["argument"])
-    spec = find_tool(context.workspace.tools.specs, name)
+    spec = find_tool(context.callable_tools, name)
     if spec is None or spec.custom:
         return NO_COMPLETIONS
     return complete_parameter(spec, line["argument"])
@@ -54,7 +54,7 @@ def find_nearest_names(context: CommandContext, name: str) -> list[str]:
 
 def _complete_name(context: CommandContext, name: str) -> Completions:
     items = _list_names(context, with_aliases=bool(name))
-    is_known = context.find_command(name) or find_tool(context.workspace.tools.specs, name)
+    is_known = context.find_command(name) or find_tool(context.callable_tools, name)
     return Completions(
         items=rank(name, items, key=lambda item: item.label.removeprefix("/")),
         typed=f"/{name}",
@@ -74,7 +74,7 @@ def _list_names(context: CommandContext, *, with_aliases: bool) -> list[Completi
     for prompt in context.workspace.offerings.prompts:
         usage = one_line(prompt.usage, MAX_USAGE_CHARS)
         items.append(_offer_name(prompt.name, usage, describe_prompt(prompt)))
-    for spec in context.workspace.tools.specs:
+    for spec in context.callable_tools:
         usage = "TEXT" if spec.custom else "{…}"
         items.append(_offer_name(spec.name, usage, one_line(spec.description, MAX_DETAIL_CHARS)))
     return items

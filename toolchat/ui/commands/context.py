@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 
 from toolchat.core.errors import ToolchatError
+from toolchat.core.tools import ToolSpec
 from toolchat.engine.conversation import Conversation
 from toolchat.engine.workspace import Workspace
 from toolchat.ui.chat.keys import COMMAND_KEYS
@@ -58,6 +59,14 @@ class CommandContext:
     turns: TurnRunner
     tasks: TaskRunner
     commands: Mapping[str, Command]
+
+    @property
+    def callable_tools(self) -> list[ToolSpec]:
+        """A slash can call these: the tools of the user's own request, and the loaded ones."""
+        own_request = self.conversation.own_request
+        declared = [] if own_request is None else own_request.tools
+        names = {spec.name for spec in declared}
+        return [*declared, *(spec for spec in self.workspace.tools.specs if spec.name not in names)]
 
     def find_command(self, name: str) -> Command | None:
         """Return the command with this name or alias, in any letter case."""

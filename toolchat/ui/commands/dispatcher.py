@@ -77,11 +77,11 @@ class Dispatcher:
 
     def _is_for_prompt(self, line: str, name: str) -> bool:
         workspace = self._context.workspace
-        is_tool = find_tool(workspace.tools.specs, name) is not None
+        is_tool = find_tool(self._context.callable_tools, name) is not None
         return not is_tool and workspace.offerings.may_be_prompt(line)
 
     def _require_tool(self, name: str) -> None:
-        if find_tool(self._context.workspace.tools.specs, name) is not None:
+        if find_tool(self._context.callable_tools, name) is not None:
             return
         nearest = find_nearest_names(self._context, name)
         if nearest:

@@ -6,10 +6,9 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from textual.binding import Binding
-from textual.screen import Screen
 
 from toolchat.config.settings import Settings
 from toolchat.core.errors import ToolchatError
@@ -33,13 +32,14 @@ QUIT_SECONDS = 10
 # The next call of a batch is asked about sooner than this, so the chat does not flash between.
 RETURN_SECONDS = 0.3
 
-_TAP_MODE = "_default"
+_TAP_MODE = "tap"
 _CHAT_MODE = "chat"
 
 
 class TapApp(ToolchatApp):
     """The chat has a workspace of its own, so the tap's rules and the chat's tools never meet."""
 
+    DEFAULT_MODE = _TAP_MODE
     CSS_PATH = [*theme.STYLE_SHEETS, "../styles/tap.tcss"]
     BINDINGS = [Binding(keys.SWITCH_KEY, "show_tap", show=False)]
 
@@ -61,10 +61,8 @@ class TapApp(ToolchatApp):
         self._return: asyncio.TimerHandle | None = None
         self._draft_before_question = ""
         self.chat_screen.leading_hints = [keys.TO_TAP]
+        self.add_mode(_TAP_MODE, lambda: self.tap_screen)
         self.add_mode(_CHAT_MODE, lambda: self.chat_screen)
-
-    def get_default_screen(self) -> Screen[Any]:
-        return self.tap_screen
 
     @property
     def main_screen(self) -> ChatScreen:

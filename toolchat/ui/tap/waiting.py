@@ -12,7 +12,7 @@ from toolchat.util.formatting import pluralize
 _BULLET = ("  · ", MUTED)
 _CAUSES_OF_NO_REQUEST = (
     "The program may set a base URL of its own, in code, config or a .env file.",
-    "codex ignores the variable. Give it -c openai_base_url=\"$OPENAI_BASE_URL\".",
+    'codex ignores the variable. Give it -c openai_base_url="$OPENAI_BASE_URL".',
     "A program in a container or on another machine cannot reach the relay.",
 )
 _CAUSES_OF_NO_REPLY = (
