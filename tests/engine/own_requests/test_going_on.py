@@ -19,6 +19,7 @@ from tests.engine.own_requests.support import (
 from tests.engine.support import say
 from tests.support.server import answer, asking, refusal
 from toolchat.config.set_fields import SetField
+from toolchat.core.approval import Deny
 from toolchat.core.errors import ToolchatError
 from toolchat.sessions.recovery import NO_RESULT_SEEN
 
@@ -59,6 +60,19 @@ async def test_a_retry_takes_back_the_calls_too_and_has_the_new_description(worl
     assert world.server.last["messages"] == MESSAGES
     assert world.server.last["tool_choice"] == "required"
     assert world.server.last["tools"][0]["function"]["description"] == "New."
+
+
+async def test_a_retry_takes_back_a_call_at_which_the_user_stopped(world):
+    async def stop(request):
+        return Deny(stop_turn=True)
+
+    conversation = await load(world, approver=stop, stubs=None)
+    world.server.play(asking(GET))
+    await conversation.send(None)
+
+    await retry(world, conversation)
+
+    assert bodies(world) == [REQUEST, REQUEST]
 
 
 async def test_a_retry_keeps_the_turns_before_the_latest_message(world):

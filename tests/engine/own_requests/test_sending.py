@@ -65,6 +65,16 @@ async def test_the_model_variable_gives_way_to_the_request_but_not_for_good(worl
     assert [body["model"] for body in bodies(world)] == ["theirs", "standing"]
 
 
+async def test_a_chosen_model_outlasts_the_model_variable(world):
+    conversation = await load(world, model="other")
+    variable = {"model": "standing", "from_variables": frozenset({"model"})}
+
+    resumed = await resume(world, conversation.status.info.id, base_url=None, **variable)
+    await say(world, resumed, None)
+
+    assert world.server.last["model"] == "other"
+
+
 @pytest.mark.parametrize(
     ("options", "changes"),
     [
