@@ -307,7 +307,7 @@ class Conversation:
                 turn = await self._prepare_own_turn(
                     self.own_request, controls, is_choice_given=is_choice_given
                 )
-            await review_stubs(self._parts, list(self._tools_of_requests.values()))
+            await self._review_stubs()
             self._has_prepared_turn = True
             ended = await turn.run()
         except ToolchatError as error:
@@ -362,6 +362,7 @@ class Conversation:
             with suppress(ConfigError):  # A key that cannot be sent does not hinder a tool.
                 await self.model.find_key()  # It must be known, to be masked in the call.
             await self._parts.toolbox.load()
+            await self._review_stubs()
             number = self._session.history.next_call_number
             dispatcher = self._new_dispatcher()
             # Unlike the model, the user can call the loaded tools as well as their request's.
@@ -425,6 +426,9 @@ class Conversation:
         return await prepare_own_turn(
             self._parts, dispatcher, connection, controls, self._throttle, own, changes
         )
+
+    async def _review_stubs(self) -> None:
+        await review_stubs(self._parts, list(self._tools_of_requests.values()))
 
     def _tell_model(self, text: str) -> None:
         self._emit(ev.NoteAdded(self._clean(text)))

@@ -22,8 +22,7 @@ def find_current_setup(parts: Parts, model: Model, prompt: str | None) -> Setup:
         setup = replace(setup, effort=lasting.effort)
         if lasting.profile != choice.profile:  # The server has become a profile since the launch.
             setup = replace(setup, profile=lasting.profile)
-    if parts.gate.stubs is not None:
-        setup = replace(setup, stubs=parts.gate.stubs.path)
+    setup = replace(setup, stubs=parts.gate.stubs.path)
     if model.follows_request and not choice.model:  # The profile's would replace the request's.
         setup = replace(setup, model=None)
     return replace(setup, system=prompt, switched_off=tuple(sorted(policy.switches.off)))

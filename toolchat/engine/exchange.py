@@ -54,6 +54,8 @@ class Exchange:
         self._dialect = dialect_for(request.profile)
         self._first_call = session.history.next_call_number
         self._decoder = self._dialect.new_decoder(self._first_call)
+        declared = {spec.name for spec in request.tools if spec.declaration}
+        self._decoder.read_literally(declared if own_body is None else None)
         self._recorder = StreamRecorder(session)
         self._started_at = 0.0
         self._first_token_seconds: float | None = None
@@ -140,8 +142,6 @@ class Exchange:
             first_token_seconds=self._first_token_seconds,
             seconds=self._elapsed(),
         )
-        if self._own_body is not None:
-            reply = replace(reply, calls=[replace(call, is_literal=True) for call in reply.calls])
         self._session.emit(reply)
 
         if reply.interrupted:
