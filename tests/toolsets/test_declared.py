@@ -92,7 +92,7 @@ async def test_a_reference_to_an_address_is_not_fetched(server):
     call = await validate({"name": "a", "parameters": schema}, {"n": 0})
 
     assert call.values == {"n": 0}
-    assert server.paths == []
+    assert server.fetched == []
 
 
 @pytest.mark.parametrize(
