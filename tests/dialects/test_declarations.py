@@ -117,7 +117,9 @@ def test_a_converted_tool_reads_back_the_same(api):
 def test_a_forced_tool_is_named_exactly(api):
     controls = ToolControls(choice=ToolChoice.forcing(NAME))
 
-    assert f'"{NAME}"' in json.dumps(build_body(api, tools=[SPEC], controls=controls)["tool_choice"])
+    assert f'"{NAME}"' in json.dumps(
+        build_body(api, tools=[SPEC], controls=controls)["tool_choice"]
+    )
 
 
 @pytest.mark.parametrize("api", NATIVE_APIS)
@@ -143,7 +145,9 @@ def decode(api, stream, *names):
     return list(started.values()), decoder.reply().calls
 
 
-@pytest.mark.parametrize(("names", "tools"), [(None, ["a__b", "c__d"]), ({"a__b"}, ["a__b", "c.d"])])
+@pytest.mark.parametrize(
+    ("names", "tools"), [(None, ["a__b", "c__d"]), ({"a__b"}, ["a__b", "c.d"])]
+)
 def test_a_decoder_keeps_the_names_that_are_literal(names, tools):
     started, calls = decode("chat", asking(("a__b", {}), ("c__d", {})), names)
 

@@ -71,19 +71,30 @@ def _check_namespace(namespace: Namespace) -> Iterator[Finding]:
         subject = f"{namespace.name}.{skipped.name}"
         yield Finding(skipped.file or namespace.source, skipped.line or 1, subject, fault)
 
-    first_names: dict[Meaning, str] = {}
-    for spec in namespace.tools + namespace.broken_tools:
+    specs = namespace.tools + namespace.broken_tools
+    look_alikes = find_look_alikes(specs)
+    for spec in specs:
         faults = list(_find_tool_faults(spec))
-        first_name = first_names.setdefault(_meaning_of_tool(spec.short_name), spec.name)
+        if spec.name in look_alikes:
+            faults.append(look_alikes[spec.name])
+        for fault in faults:
+            yield Finding(spec.file, spec.line, spec.name, fault)
+
+
+def find_look_alikes(specs: Sequence[ToolSpec]) -> dict[str, Fault]:
+    """Give the fault of each tool whose name reads like an earlier one's, under that name."""
+    faults = {}
+    first_names: dict[Meaning, str] = {}
+    for spec in specs:
+        meaning = _meaning_of_tool(spec.name if spec.declaration else spec.short_name)
+        first_name = first_names.setdefault(meaning or (spec.name,), spec.name)
         if first_name != spec.name:
-            look_alike = Fault(
+            faults[spec.name] = Fault(
                 check="look-alike",
                 problem=f"its name reads like {first_name}",
                 fix="merge the two, or name the difference",
             )
-            faults.append(look_alike)
-        for fault in faults:
-            yield Finding(spec.file, spec.line, spec.name, fault)
+    return faults
 
 
 def _check_tool_count(namespaces: Sequence[Namespace], max_up_front: int) -> Iterator[Finding]:

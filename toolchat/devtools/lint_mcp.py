@@ -55,10 +55,11 @@ def check_server(server: Namespace, calls: dict[str, list[FaultyCall]]) -> Itera
     for spec in server.tools:
         faults = [
             *_find_name_faults(spec),
-            *_find_description_faults(spec),
+            *find_description_faults(spec),
             *_find_field_faults(spec.listed or {}),
             *_find_input_schema_faults((spec.listed or {}).get("inputSchema")),
-            *_find_input_faults(spec),
+            *_find_strict_faults(spec),
+            *find_size_faults(spec),
             *_find_hint_faults((spec.listed or {}).get("annotations")),
             *_find_output_schema_faults(spec.output_schema),
             *_find_result_faults(calls.get(spec.digest, [])),
@@ -90,7 +91,7 @@ def _find_server_faults(server: Namespace) -> Iterator[Fault]:
 
 
 def _name_on_server(spec: ToolSpec) -> str:
-    return str((spec.listed or {}).get("name"))
+    return str((spec.listed or {}).get("name", spec.short_name))
 
 
 def _find_name_faults(spec: ToolSpec) -> Iterator[Fault]:
@@ -111,7 +112,7 @@ def _find_name_faults(spec: ToolSpec) -> Iterator[Fault]:
         )
 
 
-def _find_description_faults(spec: ToolSpec) -> Iterator[Fault]:
+def find_description_faults(spec: ToolSpec) -> Iterator[Fault]:
     if _keep_letters(spec.description) in ("", _keep_letters(_name_on_server(spec))):
         yield Fault(
             check="purpose",
@@ -128,7 +129,7 @@ def _find_description_faults(spec: ToolSpec) -> Iterator[Fault]:
         yield Fault(
             check="parameter",
             problem=f"nothing describes {one_line(', '.join(undescribed), _MAX_QUOTED_CHARS)}",
-            fix="give each property a description in the inputSchema",
+            fix="give each property a description in the schema",
         )
 
 
@@ -159,7 +160,7 @@ def _find_field_faults(listed: Json) -> Iterator[Fault]:
 
 def _find_input_schema_faults(schema: Any) -> Iterator[Fault]:
     """Toolchat mends such a schema, while other clients may refuse the whole list for it."""
-    problem = "it is missing" if schema is None else _find_schema_problem(schema)
+    problem = "it is missing" if schema is None else find_schema_problem(schema)
     if problem is None and schema.get("type") != "object":
         problem = 'it lacks the type "object"'
     if problem is not None:
@@ -170,7 +171,7 @@ def _find_input_schema_faults(schema: Any) -> Iterator[Fault]:
         )
 
 
-def _find_input_faults(spec: ToolSpec) -> Iterator[Fault]:
+def _find_strict_faults(spec: ToolSpec) -> Iterator[Fault]:
     problem = strict_problem(spec.parameters)
     if problem is not None:
         yield Fault(
@@ -178,6 +179,9 @@ def _find_input_faults(spec: ToolSpec) -> Iterator[Fault]:
             problem=f"strict mode refuses it: {problem}",
             fix="use objects with named, typed properties, or lists of them",
         )
+
+
+def find_size_faults(spec: ToolSpec) -> Iterator[Fault]:
     tokens = estimate_tokens(spec.description + to_json(spec.parameters))
     if tokens > MAX_TOOL_TOKENS:
         yield Fault(
@@ -211,7 +215,7 @@ def _find_hint_faults(hints: Any) -> Iterator[Fault]:
 def _find_output_schema_faults(schema: Any) -> Iterator[Fault]:
     if schema is None:
         return
-    problem = _find_schema_problem(schema)
+    problem = find_schema_problem(schema)
     if problem is not None:
         yield Fault(
             check="output-schema",
@@ -226,7 +230,7 @@ def _find_output_schema_faults(schema: Any) -> Iterator[Fault]:
         )
 
 
-def _find_schema_problem(schema: Any) -> str | None:
+def find_schema_problem(schema: Any) -> str | None:
     try:
         _, unfollowed = translate_schema(schema)
     except UnusableSchemaError as error:

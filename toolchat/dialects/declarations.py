@@ -84,9 +84,15 @@ def _find_form(entry: Json) -> DeclarationForm:
     raise DeclarationError(f'`type` must be "function" or "custom", not {_quote(kind)}')
 
 
-def _read_parameters(declaration: Declaration) -> Json:
+def find_schema(declaration: Declaration) -> Json | None:
+    """Return the schema of a function's parameters as it was written, if it has one."""
     key = _SCHEMA_KEYS[declaration.form]
     schema: Json | None = _take(declaration.fields, key, dict, "a JSON Schema object")
+    return schema
+
+
+def _read_parameters(declaration: Declaration) -> Json:
+    schema = find_schema(declaration)
     return {"type": "object", "properties": {}} if schema is None else schema
 
 

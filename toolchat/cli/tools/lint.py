@@ -1,12 +1,15 @@
 """`toolchat tools lint`."""
 
+import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from toolchat.cli.headless import run_headless
-from toolchat.cli.options import load_settings, tool_options
+from toolchat.cli.options import FILE, load_settings, tool_options
 from toolchat.cli.output import print_result
 from toolchat.core.errors import ConfigError
 from toolchat.core.tools import Namespace
@@ -19,18 +22,47 @@ if TYPE_CHECKING:
 
 @click.command("lint")
 @click.argument("names", metavar="[NAMESPACE]...", nargs=-1)
+@click.option("--request", "request_file", type=FILE, help="Lint this request's tools instead.")
+@click.option("--resume", "session", metavar="ID", help="Lint those of a session's latest request.")
 @tool_options
-def lint_tools(names: Sequence[str], **options: Any) -> None:
+def lint_tools(
+    names: Sequence[str], request_file: Path | None, session: str | None, **options: Any
+) -> None:
     """Report what would confuse a model. Exits 1 on a finding.
 
     An MCP server may be someone else's, so its faults are only notes unless it is named.
     """
+    settings = load_settings(options)
+    request_file = request_file or settings.options.request
+    session = session or settings.options.resume
+    if sum(map(bool, (names, request_file, session))) > 1:
+        raise ConfigError("Give only one of a namespace, --request and --resume.")
 
     async def work(workspace: "Workspace", conversation: "Conversation") -> int:
+        if request_file or session:
+            return await _lint_request(workspace, request_file, session or "")
         await workspace.tools.load_all()
         return await _lint(workspace, names)
 
-    run_headless(load_settings(options), work)
+    # A request's tools are all that is linted, so its session's setup is not brought back.
+    without_request = replace(settings.options, request=None, resume=None)
+    run_headless(replace(settings, options=without_request), work)
+
+
+async def _lint_request(workspace: "Workspace", file: Path | None, session: str) -> int:
+    from toolchat.devtools.lint_request import lint_request_file, lint_session
+
+    if file is None:
+        report = await lint_session(session, workspace)
+    else:
+        report = await lint_request_file(file, workspace)
+    lines = [*map(str, report.findings), _count(len(report.findings), report.tool_count)]
+    print_result(workspace.mask("\n".join(lines)))
+    return 1 if report.findings else 0
+
+
+def _count(findings: int, tools: int) -> str:
+    return f"{pluralize(findings, 'finding')} in {pluralize(tools, 'tool')}."
 
 
 async def _lint(workspace: "Workspace", names: Sequence[str]) -> int:
@@ -39,7 +71,12 @@ async def _lint(workspace: "Workspace", names: Sequence[str]) -> int:
 
     namespaces = _choose(workspace.tools.namespaces, names)
     servers = [each for each in namespaces if each.kind == "mcp"]
-    findings = lint_namespaces([each for each in namespaces if each.kind != "mcp"], MAX_UP_FRONT)
+    plugins = [each for each in namespaces if each.kind in ("shipped", "plugin")]
+    findings = lint_namespaces(plugins, MAX_UP_FRONT)
+    for file in [each for each in namespaces if each.kind == "declared"]:
+        from toolchat.devtools.lint_declared import lint_declared
+
+        findings += await asyncio.to_thread(lint_declared, file.name, file.tools)
     notes = []
     if servers:
         from toolchat.devtools.lint_mcp import lint_servers
@@ -59,7 +96,7 @@ async def _lint(workspace: "Workspace", names: Sequence[str]) -> int:
         lines.append(
             "If a server is yours, `toolchat tools lint NAME` fails on it and gives fixes."
         )
-    lines.append(f"{pluralize(len(findings), 'finding')} in {pluralize(len(specs), 'tool')}.")
+    lines.append(_count(len(findings), len(specs)))
     print_result(workspace.mask("\n".join(lines)))
     return 1 if findings else 0
 

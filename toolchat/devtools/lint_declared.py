@@ -1,0 +1,147 @@
+"""Finds what would trouble a model or a provider in definitions that are sent as written."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from toolchat.core.names import MAX_NAME_CHARS
+from toolchat.core.tools import Json, ToolSpec
+from toolchat.devtools.lint import find_look_alikes
+from toolchat.devtools.lint_fault import Fault, Finding
+from toolchat.devtools.lint_grammar import find_grammar_faults
+from toolchat.devtools.lint_mcp import (
+    find_description_faults,
+    find_schema_problem,
+    find_size_faults,
+)
+from toolchat.dialects.declarations import find_schema
+from toolchat.dialects.schemas import list_types, map_subschemas
+from toolchat.engine.selection import MAX_IN_A_REQUEST
+from toolchat.util.text import one_line
+
+_MAX_LISTED_CHARS = 200
+_SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
+
+
+def lint_declared(source: str, tools: Sequence[ToolSpec]) -> list[Finding]:
+    """Check the tools of one file or request, as `prepare_tool` has returned them. This blocks."""
+    findings = [Finding("", 0, source, fault) for fault in _find_list_faults(tools)]
+    look_alikes = find_look_alikes(tools)
+    for spec in tools:
+        faults = [*_find_name_faults(spec), *find_size_faults(spec)]
+        if spec.custom:
+            faults += [each for each in find_description_faults(spec) if each.check == "purpose"]
+        elif not _is_defined_by_provider(spec):
+            faults += [*find_description_faults(spec), *_find_schema_faults(spec)]
+        faults += _find_grammar_faults(spec)
+        if spec.name in look_alikes:
+            faults.append(look_alikes[spec.name])
+        findings += [Finding(spec.file, spec.line, spec.name, fault) for fault in faults]
+    return findings
+
+
+def _is_defined_by_provider(spec: ToolSpec) -> bool:
+    """Anthropic's `bash`, for one, is given by its type alone."""
+    assert spec.declaration
+    return spec.declaration.content.get("type", "function") not in ("function", "custom")
+
+
+def _find_list_faults(tools: Sequence[ToolSpec]) -> Iterator[Fault]:
+    for name, count in Counter(spec.name for spec in tools).items():
+        if count > 1:
+            yield Fault(
+                check="name",
+                problem=f"it has {count} tools named {name}",
+                fix="give each its own name",
+            )
+    if len(tools) > MAX_IN_A_REQUEST:
+        yield Fault(
+            check="too-many",
+            problem=f"it has over {MAX_IN_A_REQUEST} tools, more than some providers take",
+            fix="merge some, or send only those that a task needs",
+        )
+
+
+def _find_name_faults(spec: ToolSpec) -> Iterator[Fault]:
+    if not re.fullmatch(r"[A-Za-z0-9_-]+", spec.short_name):
+        yield Fault(
+            check="name",
+            problem="OpenAI and Anthropic refuse its name",
+            fix="use only ASCII letters, digits, _ and -",
+        )
+    if len(spec.short_name) > MAX_NAME_CHARS:
+        yield Fault(
+            check="long-name",
+            problem=f"its name is over {MAX_NAME_CHARS} characters, which some providers refuse",
+            fix="shorten it",
+        )
+
+
+def _find_grammar_faults(spec: ToolSpec) -> Iterator[Fault]:
+    if spec.grammar is not None:
+        yield from find_grammar_faults(spec.grammar)
+    elif spec.custom:
+        for mend in spec.schema_mends:
+            yield Fault(check="grammar", problem=mend, fix="mend the grammar")
+
+
+def _find_schema_faults(spec: ToolSpec) -> Iterator[Fault]:
+    assert spec.declaration
+    fields = spec.declaration.fields
+    schema = find_schema(spec.declaration)
+    if schema is None:
+        for key in filter(fields.get, _SCHEMA_KEYS):
+            yield Fault(
+                check="field",
+                problem=f"its API ignores {key}, so it has no parameters",
+                fix="use the key that this API has for the schema",
+            )
+        return
+
+    problem = find_schema_problem(schema)
+    if problem is None and schema and schema.get("type") != "object":
+        problem = 'it lacks the type "object"'
+    if problem is not None:
+        yield Fault(
+            check="input-schema",
+            problem=f"its schema is invalid: {problem}",
+            fix='write {"type": "object", "properties": {...}}, in valid JSON Schema',
+        )
+    elif fields.get("strict") is True:
+        allows_optional = spec.declaration.form == "messages"
+        yield from _find_strict_faults(schema, allows_optional=allows_optional)
+
+
+def _find_strict_faults(schema: Json, *, allows_optional: bool) -> Iterator[Fault]:
+    objects = _list_objects(schema)
+    if any(each.get("additionalProperties") is not False for each in objects):
+        yield Fault(
+            check="strict",
+            problem="it is marked strict, but an object in its schema is open",
+            fix='give each object "additionalProperties": false',
+        )
+    optional = [
+        name
+        for each in objects
+        for name in each.get("properties", ())
+        if name not in each.get("required", ())
+    ]
+    if optional and not allows_optional:
+        names = one_line(", ".join(optional), _MAX_LISTED_CHARS)
+        yield Fault(
+            check="strict",
+            problem=f"it is marked strict, but does not require {names}",
+            fix="require every property, and let an optional one be null",
+        )
+
+
+def _list_objects(schema: Json) -> list[Json]:
+    objects = []
+
+    def visit(each: Json) -> Json:
+        if "object" in list_types(each):
+            objects.append(each)
+        return map_subschemas(each, visit)
+
+    visit(schema)
+    return objects
