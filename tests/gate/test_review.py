@@ -8,6 +8,7 @@ from tests.engine.support import cancel, notices, say
 from tests.support.waiting import until
 from toolchat.core.approval import Approve, Grant, Rule, RuleSource
 from toolchat.core.tools import ToolSpec
+from toolchat.dialects.declarations import read_declaration
 from toolchat.gate.review import review_rule
 from toolchat.gate.rules.path import Roots
 
@@ -28,6 +29,8 @@ TOOLS = [
     spec("mail.attach", ["path"], to={}, file={}),
     spec("ops.deploy", env={"enum": ["prod", "test"]}, force={"type": "boolean"}),
     spec("ops.ping"),
+    read_declaration({"name": "sql"}),
+    spec("sql.query"),
 ]
 
 
@@ -53,6 +56,7 @@ def review(tmp_path):
         ("deny", "deploy", "nearest name is ops.deploy"),
         ("allow", "Bash(ls)", "names no tool"),
         ("allow", "shell.unc*", "exact name"),
+        ("allow", "sql", "allows the namespace of that name, with sql.query"),
         ("deny", "fs.read(/private/**)", "outside the workspace"),
         ("deny", "fs.read(~/other/**)", "outside the workspace"),
         ("deny", "fs.read($HOME/a)", "variables"),

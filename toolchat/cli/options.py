@@ -26,6 +26,8 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
+# A pipe, as in `--request <(pbpaste)`, would resolve to a name that cannot be opened.
+REQUEST_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 def one_of(*choices: str) -> click.Choice[str]:
@@ -235,7 +237,7 @@ stubs_option = click.option(
 )
 request_option = click.option(
     "--request",
-    type=FILE,
+    type=REQUEST_FILE,
     multiple=True,
     callback=_take_only_file,
     help="Start from your own program's request: a JSON body, or a curl command.",

@@ -1,6 +1,6 @@
 """A workspace's tools, as front ends see them. No call can be run from here."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Literal
@@ -71,7 +71,7 @@ class ToolListing:
         if declaration is not None and not is_as_written:
             remarks.append(f"Converted from the {declaration.form} form that its file has.")
             remarks += [f"Schema mended: {mend}" for mend in declaration.mends]
-        if definition.lax_reason is not None and not is_as_written:
+        if not is_as_written and definition.lax_reason is not None:
             remarks.append(f"Sent without strict: {definition.lax_reason}.")
         return remarks
 
@@ -192,6 +192,18 @@ class Toolbox:
                 refusal=refusals.get(spec.name),
             )
             for spec in self.specs
+        ]
+
+    def list_as_written(self, tools: Sequence[ToolSpec], profile: Profile) -> list[ToolListing]:
+        """List the tools of a request of the user's own, which are always sent as they are."""
+        definitions = {
+            spec.name: ToolDefinition(spec, profile, spec.declaration.content)
+            for spec in tools
+            if spec.declaration
+        }
+        return [
+            ToolListing(spec, "on", profile, lambda: definitions, adapted=spec, refusal=None)
+            for spec in tools
         ]
 
     def new_selector(self, profile: Profile, history: History) -> ToolSelector:

@@ -94,6 +94,8 @@ def _find_problem(side: Side, rule: Rule, tools: Sequence[ToolSpec], roots: Root
             return "this tool is allowed only by its exact name"
     if not named:
         return _describe_unknown_tool(rule, tools)
+    if side == "allow" and (problem := _find_double_meaning(rule, named)):
+        return problem
     if rule.pattern is None:
         return None
     if not rule.pattern:
@@ -107,6 +109,15 @@ def _find_problem(side: Side, rule: Rule, tools: Sequence[ToolSpec], roots: Root
     if None in problems:
         return None
     return problems[0]
+
+
+def _find_double_meaning(rule: Rule, named: Sequence[ToolSpec]) -> str | None:
+    """A program's `shell` has the name of a whole namespace of ours. A grant tells them apart."""
+    is_declared = any(spec.declaration and spec.name == rule.tools for spec in named)
+    others = [spec.name for spec in named if spec.namespace == rule.tools]
+    if not is_declared or not others or rule.source.is_grant:
+        return None
+    return f"besides the declared tool, it allows the namespace of that name, with {others[0]}"
 
 
 def _describe_unknown_tool(rule: Rule, tools: Sequence[ToolSpec]) -> str:

@@ -1,3 +1,4 @@
+import json
 import sys
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -34,6 +35,30 @@ async def test_a_tool_shows_what_the_model_sees(world):
         await ui.press(*TO_ECHO)
 
         await ui.see('"name": "lab__echo"')
+
+
+async def test_a_declared_tool_is_listed_under_its_file(world):
+    file = world.write("tools.json", '[{"name": "a__b", "inputSchema": {}}]')
+    async with driven(world, tools=(file,)) as ui:
+        await ui.press("ctrl+t")
+        await ui.see("tools.json")
+
+        await ui.press("down")
+
+        await ui.see("Converted from the mcp form")
+
+
+async def test_a_session_with_its_own_request_lists_the_tools_of_that(world):
+    tool = {"type": "function", "function": {"name": "a__b", "x-mine": 1}}
+    messages = [{"role": "user", "content": "hi"}, {"role": "assistant", "content": "Hello."}]
+    file = world.write("request.json", json.dumps({"messages": messages, "tools": [tool]}))
+    async with driven(world, request=file) as ui:
+        await ui.see("Hello.")
+
+        await ui.press(*TO_ECHO)
+
+        await ui.see("1 of 1 sent")
+        await ui.see('"x-mine": 1')
 
 
 async def test_a_tool_that_is_switched_off_is_not_offered(world):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from toolchat.cli.headless import run_headless
-from toolchat.cli.options import FILE, load_settings, tool_options
+from toolchat.cli.options import REQUEST_FILE, load_settings, tool_options
 from toolchat.cli.output import print_result
 from toolchat.core.errors import ConfigError
 from toolchat.core.tools import Namespace
@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 
 @click.command("lint")
 @click.argument("names", metavar="[NAMESPACE]...", nargs=-1)
-@click.option("--request", "request_file", type=FILE, help="Lint this request's tools instead.")
+@click.option(
+    "--request", "request_file", type=REQUEST_FILE, help="Lint this request's tools instead."
+)
 @click.option("--resume", "session", metavar="ID", help="Lint those of a session's latest request.")
 @tool_options
 def lint_tools(

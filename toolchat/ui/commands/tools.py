@@ -27,7 +27,7 @@ _ASKED_CALLS = {
 def list_tools(context: CommandContext) -> list[Choice[str]]:
     return [
         Choice(spec.name, spec.name, one_line(spec.description, MAX_DESCRIPTION_CHARS))
-        for spec in context.workspace.tools.specs
+        for spec in context.conversation.tools
     ]
 
 
@@ -50,7 +50,7 @@ async def browse(context: CommandContext, argument: str) -> None:
 async def _find_tool_or_namespace(context: CommandContext, typed: str) -> str:
     tools = context.workspace.tools
     await tools.load()
-    names = [spec.name for spec in tools.specs]
+    names = [spec.name for spec in context.conversation.tools]
     names += [namespace.name for namespace in tools.namespaces]
     name = find_name(typed, names) or find_name(dotted_name(typed), names)
     if name is None:

@@ -40,6 +40,14 @@ _FILTER = SEARCH._replace(label="filter", help="in the list, filter by name and 
 _RELOAD = KeyHint("r", "reload", "screen.reload", "start every plugin and server again")
 _TOOL_KEYS = (_CALL, _SWITCH, _FORCE, _ALLOW, ADOPT, _COPY, _RELOAD)
 
+_REQUEST = Namespace(
+    name="(request)",
+    kind="declared",
+    source="This session's request",
+    state="ready",
+    description="Only these are sent, as they are. /describe changes a description.",
+)
+
 
 @dataclass(frozen=True)
 class TypedCall:
@@ -99,15 +107,14 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
 
     def _list_tools(self, cursor_name: str | None) -> None:
         """The cursor goes to the row of this name, or stays where it is if there is none."""
-        namespaces = sorted(self._tools.namespaces, key=lambda namespace: namespace.name)
-        listings = self._tools.list_for(
-            self._conversation.model.profile, self._conversation.findings
-        )
+        namespaces, listings = self._find_listings()
         self._listings_by_namespace = {namespace.name: [] for namespace in namespaces}
         files = {each.source: each.name for each in namespaces if each.kind == "declared"}
         for listing in listings:
             spec = listing.spec
-            self._listings_by_namespace[spec.namespace or files[spec.file]].append(listing)
+            self._listings_by_namespace[
+                spec.namespace or files.get(spec.file, _REQUEST.name)
+            ].append(listing)
 
         items = self._filter_items(namespaces)
         names = [_name_of(item) for item in items]
@@ -118,6 +125,14 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
         sent_count = sum(listing.state == "on" for listing in listings)
         cost = f"~{count_sent_tokens(listings):,} tokens a request (estimated)"
         self.show_heading("Tools", f"{sent_count} of {len(listings)} sent: {cost}", self._note)
+
+    def _find_listings(self) -> tuple[list[Namespace], list[ToolListing]]:
+        profile = self._conversation.model.profile
+        if self._conversation.own_request is not None:
+            tools = self._conversation.tools
+            return [replace(_REQUEST, tools=tools)], self._tools.list_as_written(tools, profile)
+        namespaces = sorted(self._tools.namespaces, key=lambda namespace: namespace.name)
+        return namespaces, self._tools.list_for(profile, self._conversation.findings)
 
     # The filter
 
@@ -203,6 +218,8 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
     def _list_row_hints(self, item: Namespace | ToolListing) -> list[KeyHint]:
         if not self._tools.is_enabled(_name_of(item)):
             return [_SWITCH._replace(label="turn on")]
+        if self._conversation.own_request is not None:
+            return []
         if isinstance(item, Namespace):
             return [_SWITCH, _ALLOW] if item.tools else [_SWITCH]
 
