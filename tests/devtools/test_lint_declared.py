@@ -3,7 +3,10 @@
 import json
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from tests.dialects.helpers import JSON_VALUES, build_body
 from tests.support.server import answer
 from toolchat.devtools.lint_declared import lint_declared
 from toolchat.devtools.lint_request import lint_request_file, lint_session
@@ -47,6 +50,36 @@ def list_checks(*entries):
 )
 def test_each_fault_of_a_definition_is_found(changes, checks):
     assert list_checks(SOUND | changes) == checks
+
+
+KEYWORDS = st.sampled_from(
+    [
+        "type",
+        "properties",
+        "required",
+        "items",
+        "anyOf",
+        "enum",
+        "$ref",
+        "$defs",
+        "description",
+        "a",
+    ]
+)
+SCHEMAS = st.recursive(
+    st.sampled_from(["object", "array", "string", "#", "#/$defs/a"]) | JSON_VALUES,
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYWORDS, inner, max_size=4),
+)
+
+
+@given(st.dictionaries(KEYWORDS, SCHEMAS))
+def test_any_schema_can_be_linted_and_converted(schema):
+    entry = {"name": "a", "inputSchema": {"type": "object"} | schema, "strict": True}
+    tools = [prepare_tool(read_declaration(entry))]
+
+    assert "purpose" in [finding.fault.check for finding in lint_declared("tools.json", tools)]
+    for api in ("chat", "responses", "messages", "text"):
+        assert build_body(api, tools=tools, features={"strict": True})
 
 
 def test_a_schema_under_another_apis_key_is_found():

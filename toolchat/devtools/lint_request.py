@@ -19,6 +19,8 @@ from toolchat.engine.workspace import Workspace
 from toolchat.sessions.trace import Trace
 from toolchat.toolsets.declared.toolset import prepare_tool
 
+_SUBJECT = "the request"
+
 
 @dataclass(frozen=True)
 class RequestReport:
@@ -29,7 +31,7 @@ class RequestReport:
 async def lint_request_file(path: Path, workspace: Workspace) -> RequestReport:
     def lint() -> RequestReport:
         file = load_request_file(path, workspace.settings.options.api)
-        return _lint_body(path.name, file.dialect, file.body)
+        return _lint_body(file.dialect, file.body)
 
     return await asyncio.to_thread(lint)
 
@@ -41,7 +43,7 @@ async def lint_session(prefix: str, workspace: Workspace) -> RequestReport:
 
     def lint() -> RequestReport:
         api, body = _find_latest_request(trace)
-        return _lint_body(f"session {info.id}", DIALECTS[api].native, json.loads(body))
+        return _lint_body(DIALECTS[api].native, json.loads(body))
 
     return await asyncio.to_thread(lint)
 
@@ -55,10 +57,10 @@ def _find_latest_request(trace: Trace) -> tuple[str, str]:
     raise ConfigError("This session has no request, so it has no tools to lint.")
 
 
-def _lint_body(source: str, dialect: Dialect, body: Json) -> RequestReport:
+def _lint_body(dialect: Dialect, body: Json) -> RequestReport:
     tools = [prepare_tool(spec) for spec in dialect.read_request(body).tools]
-    findings = [Finding("", 0, source, fault) for fault in _find_entry_faults(dialect, body)]
-    return RequestReport(findings + lint_declared(source, tools), len(tools))
+    findings = [Finding("", 0, _SUBJECT, fault) for fault in _find_entry_faults(dialect, body)]
+    return RequestReport(findings + lint_declared(_SUBJECT, tools), len(tools))
 
 
 def _find_entry_faults(dialect: Dialect, body: Json) -> Iterator[Fault]:

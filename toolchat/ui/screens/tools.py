@@ -108,13 +108,7 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
     def _list_tools(self, cursor_name: str | None) -> None:
         """The cursor goes to the row of this name, or stays where it is if there is none."""
         namespaces, listings = self._find_listings()
-        self._listings_by_namespace = {namespace.name: [] for namespace in namespaces}
-        files = {each.source: each.name for each in namespaces if each.kind == "declared"}
-        for listing in listings:
-            spec = listing.spec
-            self._listings_by_namespace[
-                spec.namespace or files.get(spec.file, _REQUEST.name)
-            ].append(listing)
+        self._listings_by_namespace = _group_listings(namespaces, listings)
 
         items = self._filter_items(namespaces)
         names = [_name_of(item) for item in items]
@@ -130,7 +124,9 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
         profile = self._conversation.model.profile
         if self._conversation.own_request is not None:
             tools = self._conversation.tools
-            return [replace(_REQUEST, tools=tools)], self._tools.list_as_written(tools, profile)
+            return [replace(_REQUEST, tools=list(tools))], self._tools.list_as_written(
+                tools, profile
+            )
         namespaces = sorted(self._tools.namespaces, key=lambda namespace: namespace.name)
         return namespaces, self._tools.list_for(profile, self._conversation.findings)
 
@@ -311,6 +307,18 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
         arguments = await self.tasks.show(form)
         if arguments is not None:
             self.finish(TypedCall(spec.name, arguments))
+
+
+def _group_listings(
+    namespaces: list[Namespace],
+    listings: list[ToolListing],
+) -> dict[str, list[ToolListing]]:
+    """A declared tool has no namespace, and is listed under its file or its request."""
+    files = {spec.name: each.name for each in namespaces for spec in each.tools if spec.declaration}
+    groups: dict[str, list[ToolListing]] = {namespace.name: [] for namespace in namespaces}
+    for listing in listings:
+        groups[listing.spec.namespace or files[listing.spec.name]].append(listing)
+    return groups
 
 
 def _name_of(item: Namespace | ToolListing) -> str:
