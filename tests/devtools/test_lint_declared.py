@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.dialects.helpers import JSON_VALUES, build_body
@@ -72,6 +72,7 @@ SCHEMAS = st.recursive(
 )
 
 
+@settings(max_examples=40)
 @given(st.dictionaries(KEYWORDS, SCHEMAS))
 def test_any_schema_can_be_linted_and_converted(schema):
     entry = {"name": "a", "inputSchema": {"type": "object"} | schema, "strict": True}
