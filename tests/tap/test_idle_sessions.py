@@ -43,6 +43,7 @@ def locked(library):
 async def test_a_session_is_released_after_a_while(tap, monkeypatch):
     monkeypatch.setattr(sessions, "IDLE_SECONDS", 0)
     await tap.watch(chat("Hi"), answer("Hello"))
+    await tap.conversations[0].flush()
     await asyncio.sleep(0.01)
     await tap.conversations[0].flush()
 
@@ -103,7 +104,8 @@ async def test_a_session_that_was_deleted_does_not_come_back(tap, released):
     assert tap.events == []
 
 
-async def test_a_locked_store_is_told_once_and_loses_nothing_if_it_frees_up(tap):
+async def test_a_locked_store_is_told_once_and_loses_nothing_if_it_frees_up(tap, monkeypatch):
+    monkeypatch.setattr(sessions, "IDLE_SECONDS", 0.01)
     with locked(tap.library):
         for text in ("One", "Two", "Three"):
             await tap.watch(chat(text), answer("Yes"))

@@ -65,8 +65,10 @@ class Ending(NamedTuple):
 class Store:
     """Reads and writes sessions. No key that the masker knows is ever written."""
 
-    def __init__(self, database: Database, masker: Masker) -> None:
+    def __init__(self, database: Database, masker: Masker, *, is_durable: bool = True) -> None:
+        """Unless it `is_durable`, what is appended survives a kill but maybe not a power cut."""
         self._database = database
+        self._is_durable = is_durable
         self._masker = masker
         self.queue = ThreadPoolExecutor(max_workers=1, thread_name_prefix="store")
         """Live sessions write from here, so that a locked store ties up only one thread."""
@@ -215,7 +217,7 @@ class Store:
         """Write all of the records to the disk or none, and return the last one's row id."""
         title = self._masker.mask(info.title)
         last_row = 0
-        with self._database.writing(durable=True) as connection:
+        with self._database.writing(self._is_durable) as connection:
             connection.execute(
                 "INSERT OR IGNORE INTO sessions (id, workspace, parent, created, updated, title) "
                 "VALUES (?, ?, ?, ?, 0, ?)",

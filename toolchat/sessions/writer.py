@@ -53,6 +53,10 @@ class SessionWriter:
         return self._closing is not None and self._closing.done()
 
     @property
+    def has_unsaved(self) -> bool:
+        return bool(self._pending)
+
+    @property
     def last_saved_row(self) -> int:
         return self._last_saved_row
 

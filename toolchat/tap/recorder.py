@@ -51,7 +51,7 @@ class Recorder:
     async def watch(self, flow: Flow) -> None:
         """Record a flow. Whatever goes wrong costs only the record, and is told in a notice."""
         try:
-            recording = await self._begin(flow.request, must_be_readable=False)
+            recording = await self._begin(flow.request, is_held=False)
             try:
                 await recording.read(flow, is_watching=True)
             finally:
@@ -61,7 +61,7 @@ class Recorder:
 
     async def begin(self, request: ProgramRequest) -> Recording:
         """Record a request in its conversation, or raise ToolchatError if it cannot be read."""
-        return await self._begin(request, must_be_readable=True)
+        return await self._begin(request, is_held=True)
 
     async def close(self) -> None:
         """End what each conversation leaves open, and save and release its session."""
@@ -70,11 +70,13 @@ class Recorder:
                 recording.close(was_passed_on=False)
             await self._sessions.close()
 
-    async def _begin(self, program_request: ProgramRequest, *, must_be_readable: bool) -> Recording:
+    async def _begin(self, program_request: ProgramRequest, *, is_held: bool) -> Recording:
         async with self._placing:
             request = await read_request(program_request, self._settings)
-            if request.problem and must_be_readable:
+            if request.problem and is_held:
                 raise ToolchatError(request.problem)
+            if not is_held:  # A held program would have to wait too.
+                await self._sessions.wait_for_disk()
             await self._catch_up()
             placement, remark = await self._place(request.outline)
 
@@ -106,11 +108,9 @@ class Recorder:
         """Open the session that a request continues, if any. Say what the user should know."""
         placement = self._threads.find(outline)
         if placement.thread is None:
-            is_held = outline.previous_reply or outline.held_conversation
-            return (
-                placement,
-                "The server holds a history that was not seen here." if is_held else "",
-            )
+            if outline.previous_reply or outline.held_conversation:
+                return placement, "The server holds an earlier history, which was not seen here."
+            return placement, ""
 
         session = self._sessions.all[placement.thread.number]
         if placement.relation == "branch":

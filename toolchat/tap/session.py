@@ -104,6 +104,10 @@ class TappedSession:
     def log(self) -> SessionLog:
         return self._open.log
 
+    @property
+    def has_unsaved(self) -> bool:
+        return self._open.writer.has_unsaved
+
     def record_request(self, request: ReadRequest, pieces: list[str], sender: ev.Sender) -> None:
         self.model = request.profile.model
         self.edits = {}

@@ -22,7 +22,9 @@ class TappedSessions:
         self.all: list[TappedSession] = []
         self._parts = parts
         self._publish = publish
-        self._store = Store(parts.sessions.database, parts.settings.environment.masker)
+        # Nothing runs on the strength of this record, so it need not wait for the disk to sync.
+        masker = parts.settings.environment.masker
+        self._store = Store(parts.sessions.database, masker, is_durable=False)
         self._idle: dict[TappedSession, asyncio.TimerHandle] = {}
         """These are open, and the one that has been idle longest is first."""
         self._releasing: set[asyncio.Task[None]] = set()
@@ -47,6 +49,11 @@ class TappedSessions:
         while len(self._idle) > MAX_IDLE or self._count_unsaved() > MAX_UNSAVED_CHARS:
             self._release(next(iter(self._idle)))
 
+    async def wait_for_disk(self) -> None:
+        """Let a slow disk catch up, since each session that waits for it holds a descriptor."""
+        while len(self._releasing) > MAX_IDLE:
+            await asyncio.wait(self._releasing, return_when=asyncio.FIRST_COMPLETED)
+
     async def close(self) -> None:
         """End what each session leaves open, and save and release it. None may be busy."""
         for session in list(self._idle):
@@ -67,13 +74,13 @@ class TappedSessions:
 
     def _start_idling(self, session: TappedSession) -> None:
         loop = asyncio.get_running_loop()
-        self._idle[session] = loop.call_later(IDLE_SECONDS, self._release_if_saving, session)
+        self._idle[session] = loop.call_later(IDLE_SECONDS, self._release_if_saved, session)
 
-    def _release_if_saving(self, session: TappedSession) -> None:
-        if session.log.saving_problem is None:
-            self._release(session)
-        else:  # The disk may yet take it.
+    def _release_if_saved(self, session: TappedSession) -> None:
+        if session.has_unsaved:  # The disk may yet take it.
             self._start_idling(session)
+        else:
+            self._release(session)
 
     def _release(self, session: TappedSession) -> None:
         self._idle.pop(session).cancel()

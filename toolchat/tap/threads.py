@@ -259,13 +259,12 @@ def _list_loose_keys(outline: Outline, position: int, loose: int, exact: int) ->
     """These need only one part before a reply, and so hold when a program trims its history."""
     if position == 0:
         return []
-    keys = [
+    return [
         _key("after", outline.exact[position - 1], exact),
         _key("opening", outline.loose[0], exact),
+        _key("opening", outline.loose[0], loose),
+        _key("after", _identify(outline.parts[position - 1]), loose),
     ]
-    if not isinstance(outline.parts[position - 1], Result):  # All results are loosely the same.
-        keys.append(_key("after", outline.loose[position - 1], loose))
-    return [*keys, _key("opening", outline.loose[0], loose)]
 
 
 def _list_lone_keys(outline: Outline, position: int) -> list[int]:
@@ -307,7 +306,7 @@ def _place_after_reply(thread: Thread, parts: Sequence[Part], passed_key: int) -
 
 
 def _identify(part: Part) -> int:
-    """A result that was shortened for the next try is the same result."""
+    """A result that has been shortened is the same result."""
     return hash(part.call_id) if isinstance(part, Result) else hash_loosely(part)
 
 
