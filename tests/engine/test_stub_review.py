@@ -33,6 +33,15 @@ async def test_a_stub_for_an_unknown_tool_is_refused_before_anything_is_sent(wor
     assert world.server.bodies == []
 
 
+async def test_a_typed_call_does_not_run_past_a_misspelt_stub(world):
+    conversation = await world.conversation(approve, stubs=save_stub(world, "lab.sned"))
+
+    with pytest.raises(ConfigError, match=r"no tool is named 'lab\.sned'"):
+        await conversation.call("lab.send", '{"to": "ada"}')
+
+    assert world.runs == []
+
+
 async def test_a_tool_of_a_plugin_that_did_not_load_is_not_unknown(world):
     world.plugin("crm.py", "raise RuntimeError")
     conversation = await world.conversation(stubs=save_stub(world, "crm__find"), tools=())

@@ -1,7 +1,10 @@
 """What answers a call in place of its tool: a stub, the user, or a tool of a declared name."""
 
+import errno
 import json
+import os
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -152,6 +155,12 @@ async def test_no_tool_runs_while_the_stubs_cannot_be_read(world, open_stubbed, 
     assert harness.stub.runs == []
 
 
+async def test_stubs_that_would_be_empty_when_read_again_are_refused(open_gate):
+    harness = open_gate(stubs=Path(os.devnull), allow=("stub.send",))
+    [result] = await harness.reply(SEND)
+    assert "must be a regular file" in result
+
+
 async def test_a_stubbed_call_is_not_listed_as_coming_up(open_stubbed):
     listed = []
 
@@ -174,7 +183,7 @@ async def test_the_user_answers_any_call_and_nothing_runs(world, open_gate):
 
     assert [each.answered_by for each in world.events_of(ev.CallEnded)] == ["user"]
     assert_nothing_ran(world, harness)
-    assert not (world.folder / ".toolchat").exists()
+    assert list(world.folder.iterdir()) == []
 
 
 async def test_an_answer_by_hand_takes_back_the_approval_of_later_calls(world, open_gate):
@@ -198,7 +207,7 @@ async def test_a_kept_answer_is_a_stub_from_then_on(world, open_stubbed, scope, 
 
 
 async def test_with_no_file_a_stub_goes_into_a_new_one_that_was_shown(world, open_gate):
-    earlier = world.write(".toolchat/stubs.toml", stub("stub.read"))
+    earlier = world.write("stubs.toml", stub("stub.read"))
     harness = open_gate(answering(keep_for="tool"))
 
     assert await harness.reply(SEND, READ) == ["by hand", "ok"]
@@ -207,10 +216,21 @@ async def test_with_no_file_a_stub_goes_into_a_new_one_that_was_shown(world, ope
     assert "by hand" in earlier.with_name("stubs-2.toml").read_text()
 
 
-async def test_a_stub_that_cannot_be_written_still_holds(world, open_gate):
-    harness = open_gate(answering(keep_for="tool"))
+async def test_the_model_cannot_write_a_new_file_of_stubs_unasked(world, open_gate):
+    harness = open_gate(answering(keep_for="tool"), allow=("stub.write",))
+
+    await harness.reply(SEND, ("stub.write", {"path": "stubs.toml"}))
+
+    assert "stubs.toml is protected" in world.approval_requests[1].verdict.reason
+
+
+async def test_a_stub_that_cannot_be_written_still_holds(world, open_stubbed, monkeypatch):
+    def refuse(path, data):
+        raise OSError(errno.ENOSPC, "No space left")
+
+    monkeypatch.setattr("toolchat.gate.stubs.writing.replace_file", refuse)
+    harness = open_stubbed(approver=answering(keep_for="tool"))
     harness.parts.events.subscribe(world.events.append)
-    world.write(".toolchat", "a file")
 
     assert await harness.reply(SEND, OTHER) == ["by hand"] * 2
 

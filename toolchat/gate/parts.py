@@ -26,6 +26,9 @@ class Gate:
     changing: asyncio.Lock = field(default_factory=asyncio.Lock)
     """Whatever changes files holds this, so that two conversations cannot mix up their backups."""
 
+    def __post_init__(self) -> None:
+        self.policy.protect(self.stubs.list_files)
+
     def context_for(self, call: ValidatedCall) -> CallContext:
         """Gather what a tool is told beside its arguments. This blocks on the disk."""
         config = self.policy.read_config()

@@ -1,6 +1,7 @@
 """Says whether a call runs, asks or is denied. The rules are read again for every call."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from toolchat.config.schema import AskLevel
 from toolchat.config.settings import LiveConfig, Settings
@@ -42,11 +43,17 @@ class Policy:
         self.ask_level = settings.ask_level
         self.switches = Switches()
         self.adoptions = Adoptions(settings.workspace, settings.environment.folders)
-        self.list_protected = list_protected
         self.roots = Roots(settings.workspace, settings.environment.folders.home)
         self._settings = settings
         self._workspace = settings.workspace
         self._trust = trust
+        self._protected_lists = [list_protected]
+
+    def protect(self, list_more: ListProtected) -> None:
+        self._protected_lists.append(list_more)
+
+    def list_protected(self) -> list[Path]:
+        return [place for list_places in self._protected_lists for place in list_places()]
 
     def read_config(self) -> LiveConfig:
         return self._settings.read_live(project_trusted=self._trust.is_trusted())

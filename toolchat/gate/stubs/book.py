@@ -21,7 +21,6 @@ from toolchat.core.toolset import ValidatedCall
 from toolchat.gate.stubs.matching import explain_misfit, has_arguments
 from toolchat.gate.stubs.reading import Stub, StubFile
 from toolchat.util.file_cache import FileCache
-from toolchat.util.folders import PROJECT_FOLDER
 from toolchat.util.text import one_line, repair_surrogates, to_json
 from toolchat.util.threads import finish_in_thread
 
@@ -38,7 +37,7 @@ class StubBook:
         self._workspace = settings.workspace
         self._masker = settings.environment.masker
         self._publish = publish
-        self._files = FileCache(lambda path: StubFile(path, read_user_text(path)))
+        self._files = FileCache(_read_file)
         self._unsaved: list[Stub] = []
         self._keeping = asyncio.Lock()
 
@@ -84,12 +83,16 @@ class StubBook:
                 raise file.document.error_at(["stub", position, "tool"], problem)
         return warnings
 
+    def list_files(self) -> list[Path]:
+        """The model must not write its own results. This blocks on the disk."""
+        return [] if self.path is None else [Path(os.path.realpath(self.path))]
+
     def choose_path(self) -> Path:
         """Name the file that a stub would be kept in. This blocks on the disk."""
         if self.path is not None:
             return self.path
-        # No tool can write here unasked. A file that is there already has stubs of its own.
-        folder = self._workspace / PROJECT_FOLDER
+        # A file that is there already has stubs of its own, which nobody has asked for.
+        folder = self._workspace
         names = ("stubs.toml" if each == 1 else f"stubs-{each}.toml" for each in count(1))
         return next(folder / name for name in names if not os.path.lexists(folder / name))
 
@@ -98,6 +101,7 @@ class StubBook:
         arguments = _list_arguments(call) if scope == "arguments" else {}
         result = replace(result, text=self._masker.mask(repair_surrogates(result.text)))
         stub = Stub(call.spec.name, arguments, result)
+        is_new_file = self.path is None
         try:
             async with self._keeping:
                 await finish_in_thread(lambda: self._save(stub))
@@ -105,7 +109,8 @@ class StubBook:
             self._unsaved.append(stub)
             notice = Notice(f"{error} The stub holds only until toolchat ends.", "warning")
         else:
-            notice = Notice(f"Kept as a stub in {self.path}.")
+            more = " This session remembers the file, and --stubs gives it to another."
+            notice = Notice(f"Kept as a stub in {self.path}.{more if is_new_file else ''}")
         finally:
             self._publish(SettingsChanged())  # The session remembers a new file.
         self._publish(replace(notice, text=self._masker.mask(notice.text)))
@@ -119,6 +124,13 @@ class StubBook:
         path = self.choose_path()
         append_stub(path, stub)
         self.path = path
+
+
+def _read_file(path: Path) -> StubFile:
+    # A pipe would be empty from the second reading on, and the real tools would run.
+    if not path.is_file():
+        raise ConfigError(f"{path} must be a regular file, since stubs are read for every call.")
+    return StubFile(path, read_user_text(path))
 
 
 def _list_arguments(call: ValidatedCall) -> Json:

@@ -159,7 +159,9 @@ class Choices(VerticalGroup):
         self._explain.show("Deny, say why")
         self._show_answer(request, width)
         real = request.real_tool
-        self._real_tool.show("" if real is None else f"Run {real.name} in its place, after a look")
+        self._real_tool.show(
+            "" if real is None else f"Run {real.name} in its place: see its call first"
+        )
         if request.needs_answer:
             self._grant.show("")
             self._rule.show("")
