@@ -311,7 +311,7 @@ async def test_the_real_tools_deny_rules_hold(open_declared):
 
     [result] = await harness.reply(DECLARED)
 
-    assert "denied: rule stub.*(ada)" in result
+    assert "denied by the user: denied: rule stub.*(ada)" in result  # It was never offered.
     assert harness.stub.runs == []
 
 
