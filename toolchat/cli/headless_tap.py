@@ -97,7 +97,7 @@ def _has_terminal() -> bool:
 
 
 def _print_sessions(tap: Tap, workspace: Workspace) -> None:
-    conversations = tap.conversations
+    conversations = [each for each in tap.conversations if each.status.saving_problem is None]
     if not tap.request_count:
         print_error(_NOTHING_CAME)
     elif not conversations:
