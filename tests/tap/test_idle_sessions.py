@@ -27,7 +27,7 @@ async def tap(world, monkeypatch):
 @pytest.fixture
 async def released(tap, monkeypatch):
     """This conversation awaits the result of a call."""
-    monkeypatch.setattr(sessions, "MAX_IDLE", 0)
+    monkeypatch.setattr(sessions, "MAX_IDLE_UNSAVED", 0)
     await tap.watch(chat("Where?"), asking(GET))
     await tap.conversations[0].flush()
     return tap.conversations[0]
@@ -48,6 +48,16 @@ async def test_a_session_is_released_after_a_while(tap, monkeypatch):
     await tap.conversations[0].flush()
 
     assert not await tap.library.is_open(tap.conversations[0].id)
+
+
+async def test_only_the_latest_idle_sessions_stay_open(tap, monkeypatch):
+    monkeypatch.setattr(sessions, "MAX_IDLE", 2)
+    for text in ("One", "Two", "Three"):
+        await tap.watch(chat(text), answer("Yes"))
+        await tap.conversations[-1].flush()
+    await tap.conversations[0].flush()
+
+    assert [await tap.library.is_open(each.id) for each in tap.conversations] == [False, True, True]
 
 
 async def test_a_released_session_goes_on_as_if_it_had_stayed_open(tap, released):
@@ -106,6 +116,7 @@ async def test_a_session_that_was_deleted_does_not_come_back(tap, released):
 
 async def test_a_locked_store_is_told_once_and_loses_nothing_if_it_frees_up(tap, monkeypatch):
     monkeypatch.setattr(sessions, "IDLE_SECONDS", 0.01)
+    monkeypatch.setattr(sessions, "MAX_IDLE", 1)
     with locked(tap.library):
         for text in ("One", "Two", "Three"):
             await tap.watch(chat(text), answer("Yes"))

@@ -128,6 +128,22 @@ async def test_a_request_continues_the_reply_that_it_names(tap):
     assert len(tap.conversations) == 2
 
 
+async def test_a_call_to_a_tool_that_the_api_defines_is_the_programs_like_any_other(tap):
+    patch = {"type": "apply_patch_call", "call_id": "p1", "operation": {"path": "a.py"}}
+    output = {"type": "apply_patch_call_output", "call_id": "p1", "output": "patched"}
+    opening = [{"role": "user", "content": "Fix it"}]
+    body = {"model": "mock", "tools": [{"type": "apply_patch"}], "input": opening}
+    await tap.watch(body, items(message_item("I will."), patch), api="responses")
+    later = body | {"input": [*opening, message_item("I will."), patch, output]}
+    await tap.watch(later, items(message_item("Done.")), api="responses")
+
+    asked, _ = await tap.read(0, ev.ReplyEnded)
+    assert ([call.tool for call in asked.calls], asked.hosted) == (["apply_patch"], [])
+    assert asked.opaque == {}
+    assert [each.shown for each in await tap.read(0, ev.CallEnded)] == ["patched"]
+    assert await tap.read(0, ev.Notice) == []
+
+
 async def test_an_unknown_previous_reply_is_said(tap):
     body = {"model": "mock", "input": "More", "previous_response_id": "old"}
     await tap.watch(body, items(message_item("Yes")), api="responses")

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from toolchat.core import events as ev
+from toolchat.dialects.client_calls import is_to_client_tool
 from toolchat.dialects.parsed import Reply
 from toolchat.sdk.exact_json import read_json
 from toolchat.tap.flow import Flow
@@ -114,7 +115,8 @@ class Recording:
 
     def _warn_of_fault(self, call: ev.Call) -> None:
         is_broken = call.style == "json" and not _is_json_object(call.arguments)
-        if all(spec.name != call.tool for spec in self.parsed.tools):
+        is_offered = any(spec.name == call.tool for spec in self.parsed.tools)
+        if not is_offered and not is_to_client_tool(call):
             fault = "the request offers no tool of that name"
         elif is_broken and call.number not in self.conversation.edits:
             fault = "its arguments are not a JSON object"

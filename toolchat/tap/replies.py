@@ -7,6 +7,7 @@ from dataclasses import replace
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
 from toolchat.dialects import dialect_for
+from toolchat.dialects.client_calls import add_client_calls, is_to_client_tool
 from toolchat.dialects.decoder import Decoder
 from toolchat.dialects.errors import error_message
 from toolchat.dialects.sse import LineBuffer
@@ -75,7 +76,11 @@ class ReplyReader:
         self._stream.close()
         self._recorder.flush()
 
-        self._session.emit(mask_reply(reply, self._masker))
+        recorded = mask_reply(reply, self._masker)
+        if any(map(is_to_client_tool, reply.calls)):
+            # toolchat cannot answer such an item, so going on here writes it as a plain call.
+            recorded = replace(recorded, opaque={})
+        self._session.emit(recorded)
         if reply.interrupted:
             for call in reply.calls:
                 self._session.emit(ev.CallEnded(call.number, "cancelled", _UNFINISHED))
@@ -151,6 +156,7 @@ class ReplyReader:
         return reply
 
     def _finish(self, reply: ev.ReplyEnded) -> ev.ReplyEnded:
+        reply = add_client_calls(reply, self._first_call)
         usage = reply.usage
         if usage is not None:
             usage = replace(usage, cost=prices.cost(self._request.profile, usage))

@@ -12,6 +12,8 @@ from toolchat.tap.session import TappedSession
 # After this, `toolchat --resume` in another terminal can take a session.
 IDLE_SECONDS = 5.0
 MAX_IDLE = 32
+# To release a session that cannot be saved is to lose a part of it, so more of those are kept.
+MAX_IDLE_UNSAVED = 100
 MAX_UNSAVED_CHARS = 8_000_000
 
 
@@ -46,7 +48,10 @@ class TappedSessions:
     def put_back(self, session: TappedSession) -> None:
         session.is_busy = False
         self._start_idling(session)
-        while len(self._idle) > MAX_IDLE or self._count_unsaved() > MAX_UNSAVED_CHARS:
+        for oldest in list(self._idle)[: max(0, len(self._idle) - MAX_IDLE)]:
+            if not oldest.has_unsaved:
+                self._release(oldest)
+        while len(self._idle) > MAX_IDLE_UNSAVED or self._count_unsaved() > MAX_UNSAVED_CHARS:
             self._release(next(iter(self._idle)))
 
     async def wait_for_disk(self) -> None:
