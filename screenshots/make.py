@@ -25,6 +25,7 @@ from toolchat.util.folders import shipped_tools_folder
 HERE = Path(__file__).parent
 SIZE = (112, 30)
 NARROW_SIZE = (80, 24)
+TAP_SIZE = (112, 26)
 FRAME_MILLISECONDS = 170
 LAST_FRAME_MILLISECONDS = 3500
 FONTS = "font-family: 'DejaVu Sans Mono', 'Noto Sans Mono CJK SC';"
@@ -287,7 +288,7 @@ async def main():
             await play_mcp(world, ui)
 
     with fresh_world() as world:
-        async with holding_a_call(world, SIZE) as ui:
+        async with holding_a_call(world, TAP_SIZE) as ui:
             await take_picture(ui, "tap")
 
 

@@ -14,7 +14,7 @@ import json
 
 from openai import OpenAI
 
-ORDERS = {"A1042": "teapot, $34.00, paid, not shipped"}
+ORDERS = {"A1042": "paid, not shipped"}
 TOOLS = {
     "find_orders": (["email"], lambda email: json.dumps(list(ORDERS))),
     "get_order": (["id"], lambda id: ORDERS[id]),
@@ -64,7 +64,7 @@ async def holding_a_call(world, size):
     remark = "It has not shipped yet, so I can cancel it."
     world.server.play(
         reply(210, "cancellation"),
-        reply(640, name="find_orders", email="ada@example.com"),
+        reply(640, "I will look for your order first.", "find_orders", email="ada@example.com"),
         reply(690, name="get_order", id="A1042"),
         reply(750, remark, "cancel_order", id="A1042", reason="the customer asked"),
     )

@@ -51,3 +51,14 @@ async def test_a_held_call_interrupts_the_chat_and_gives_back_what_was_typed(wor
 
         assert "cancel_order" in await posting
         assert ui.app.chat_screen.composer.text == "tea"
+
+
+async def test_a_tall_dialog_and_much_output_leave_the_conversation_in_sight(world):
+    world.server.play(asking(("cancel_order", {"id": "a line\n" * 50}), size=400))
+    async with tapped(world, ("seq", "100"), size=(80, 24), ask="all") as ui:
+        await ui.see("exit 0")
+        posting = ui.start_post(request("Cancel my order"))
+        await ui.wait_for_approval()
+        await ui.see("cancel_order a line")
+        await ui.confirm()
+        await posting

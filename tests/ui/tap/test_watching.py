@@ -131,3 +131,12 @@ async def test_the_shown_conversation_is_exported_and_named_at_the_end(world):
 
     assert "Re: hello" in (world.folder / "out.md").read_text()
     assert f"toolchat --resume {session_id}" in ui.app.farewell
+
+
+async def test_a_click_on_a_tab_shows_its_conversation(world, no_lingering):
+    async with tapped(world) as ui:
+        await ui.converse("first")
+        await ui.converse("second")
+        await ui.see("2 of 2")
+        await ui.pilot.click(ui.screen.tabs, offset=(3, 0))
+        await ui.see("Re: first")

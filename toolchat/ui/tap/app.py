@@ -111,7 +111,7 @@ class TapApp(ToolchatApp):
         try:
             if self.front is not None:
                 await self.front.close()
-                self.farewell = self.front.write_farewell()
+                self.farewell = self.front.write_farewell(has_chat=self.resumption is not None)
         finally:
             if self._tap_workspace is not None:
                 await self._tap_workspace.close()
@@ -143,15 +143,17 @@ class TapApp(ToolchatApp):
         from toolchat.ui.tap.carrying_on import go_on, open_session
 
         async with self._screen_turn:
-            self.require_idle_chat()
-            await self.switch_mode(_CHAT_MODE)
             try:
+                self.require_idle_chat()
+                await self.switch_mode(_CHAT_MODE)
                 if self.chat is None:
                     self.chat = await self._start_chat(handover.info)
                 else:
                     await open_session(self.chat, handover.info)
             except ToolchatError:
                 self.action_show_tap()
+                if handover.message is not None:
+                    self.tap_screen.composer.restore(handover.message)
                 raise
         await go_on(self.chat, handover)
 

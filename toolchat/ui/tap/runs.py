@@ -2,6 +2,7 @@
 
 import asyncio
 import shlex
+import time
 
 from textual.content import Content
 
@@ -16,13 +17,15 @@ from toolchat.util.environment import Environment
 from toolchat.util.text import one_line
 
 MAX_COMMAND_CHARS = 48
+# The record runs behind the relay, so a last request may show only after the program has ended.
+RECORDING_SECONDS = 1.0
 
 
 class ProgramRunner:
     def __init__(
         self, tap: Tap, environment: Environment, screen: TapScreen, tasks: TaskRunner
     ) -> None:
-        self.has_ended = False
+        self._ended_at: float | None = None
         self._tap = tap
         self._environment = environment
         self._screen = screen
@@ -33,6 +36,10 @@ class ProgramRunner:
         self._name = one_line(command, MAX_COMMAND_CHARS)
         screen.output.show_title(Content("Notices"))
 
+    @property
+    def has_long_ended(self) -> bool:
+        return self._ended_at is not None and time.monotonic() > self._ended_at + RECORDING_SECONDS
+
     async def start(self) -> None:
         """Run the command, or raise ToolchatError."""
         async with self._starting:
@@ -40,7 +47,7 @@ class ProgramRunner:
                 raise ToolchatError("This tap has no command. Run the program in its own terminal.")
             if self._program is not None:
                 raise ToolchatError("The program is still running. /stop ends it.")
-            if self.has_ended:
+            if self._ended_at is not None:
                 self._screen.output.add_notice(f"Running {self._name} again.")
             earlier_requests = self._tap.request_count
             self._program = await Program.start(
@@ -49,7 +56,7 @@ class ProgramRunner:
                 self._tap.variables,
                 self._screen.output.add_output,
             )
-        self.has_ended = False
+        self._ended_at = None
         self._show_state("● running", "$primary")
         self._tasks.start(self._await_end, self._program, earlier_requests)
 
@@ -61,7 +68,7 @@ class ProgramRunner:
     async def _await_end(self, program: Program, earlier_requests: int) -> None:
         status = await program.wait()
         self._program = None
-        self.has_ended = True
+        self._ended_at = time.monotonic()
         if status == 0:
             self._show_state("✓ exit 0", "$success")
         else:

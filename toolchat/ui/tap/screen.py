@@ -79,6 +79,11 @@ class TapScreen(ChatScreen):
         tap = TapFacts(model=model, upstream=", ".join(hosts), mode=self._mode)
         self.header.show(replace(self._facts, tap=tap, context=context, usage=usage))
 
+    def make_room(self, rows: int) -> None:
+        """The conversation that a dialog asks about keeps most of the rows that are left."""
+        super().make_room(rows)
+        self.output.styles.max_height = max(1, (self.size.height - rows) // 3) if rows else None
+
     def show_session(self, past: Iterable[ev.Event]) -> None:
         self.composer.placeholder = "Type to carry on in a chat of your own. / lists commands."
         self.panes.show_greeting([])
@@ -153,13 +158,13 @@ class TapScreen(ChatScreen):
             return self.focused is self.composer and not self.composer.text
         return True
 
-    def action_step_if_idle(self, steps: int) -> None:
-        self.action_step(steps)
+    async def action_step_if_idle(self, steps: int) -> None:
+        await self.action_step(steps)
 
-    def action_step(self, steps: int) -> None:
+    async def action_step(self, steps: int) -> None:
         if self.conversation_count > 1:
             word = "next" if steps > 0 else "previous"
-            self.app.call_later(self.app.run_action, f"command('conversation', '{word}')")
+            await self.app.run_action(f"command('conversation', '{word}')")
 
     def action_stop(self) -> None:
         if self.focused is self.composer and not self.selections and self.hint.text is None:

@@ -51,10 +51,11 @@ class TapSessions:
     async def send(self, message: str) -> None:
         try:
             self._link.require_idle_chat()
-            await self._hand_over(await self._library.fork(await self._read_shown()), message)
+            fork = await self._library.fork(await self._read_shown())
         except ToolchatError:
             self._context.screen.composer.restore(message)
             raise
+        await self._hand_over(fork, message)
 
     async def _hand_over(
         self,

@@ -97,17 +97,18 @@ class TapFront:
         finally:
             await self.tap.close()
 
-    def write_farewell(self) -> str:
+    def write_farewell(self, *, has_chat: bool) -> str:
+        """With a chat, its own session is the one to go on with."""
         latest = self.shown.conversation or self.roster.latest
         if latest is None:
             return ""
         count = pluralize(len(self.roster.conversations), "conversation")
         if self._saving_problem:
             return f"The tap saw {count}, but could not save all. {self._saving_problem}"
-        return (
-            f"The tap recorded {count}. To list the sessions, or go on with the last one shown:\n"
-            f"  toolchat sessions\n  toolchat --resume {latest.id}"
-        )
+        listing = f"The tap recorded {count}. To list the sessions:\n  toolchat sessions"
+        if has_chat:
+            return listing
+        return f"{listing}\nTo go on with the last one shown:\n  toolchat --resume {latest.id}"
 
     def _observe(self, event: ev.Event) -> None:
         if isinstance(event, ev.SavingChanged):
@@ -133,7 +134,7 @@ class TapFront:
             has_command=bool(self.tap.options.command),
             request_count=self.tap.request_count,
             is_overdue=time.monotonic() - self._started_at > OVERDUE_SECONDS,
-            has_ended=self._program.has_ended,
+            has_ended=self._program.has_long_ended,
         )
         if wait != self._shown_wait:
             self._shown_wait = wait

@@ -13,7 +13,7 @@ from toolchat.util.text import one_line
 
 MAX_TABS = 7
 MIN_TAB_WIDTH = 18
-MAX_TAB_WIDTH = 36
+MAX_TAB_WIDTH = 52
 
 _MUTED = "$text-muted"
 _GAP = "   "
