@@ -156,3 +156,11 @@ async def test_a_served_workspace_has_no_declared_tools(world):
     workspace = await world.open(tools=(save(world, "a"),), no_declared=True)
 
     assert await list_project_tools(workspace) == []
+
+
+async def test_a_file_is_protected_before_it_has_loaded(world):
+    file = save(world, "a")
+
+    workspace = await world.open(tools=(file,))
+
+    assert file in workspace.parts.places.list_protected()

@@ -69,7 +69,7 @@ def test_any_other_line_is_refused_under_no_number(line):
 def test_a_description_has_the_fields_of_a_spec():
     described = {field.name for field in fields(protocol.ToolDescription)} - {"has_plain_schema"}
     set_by_toolchat = {"exact_parameters", "schema_mends", "is_strict_refused"}
-    set_by_toolchat |= {"listed", "server_identity"}
+    set_by_toolchat |= {"listed", "server_identity", "declaration"}
     set_by_toolchat |= {"hinted_effect", "is_hinted_idempotent", "effect_source"}
     assert described == {field.name for field in fields(tools.ToolSpec)} - set_by_toolchat
 

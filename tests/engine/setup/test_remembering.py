@@ -36,6 +36,7 @@ def everything(world):
         "mcp": (world.write("mcp.json", '{"mcpServers": {}}'),),
         "python": Path(sys.executable),
         "env_file": world.write("shop.env", "SHOP=1\n"),
+        "stubs": world.write("stubs.toml", ""),
         "system": "Be brief.",
         "deny": ("lab.send",),
         "ask": "all",
