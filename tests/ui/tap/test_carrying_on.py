@@ -89,13 +89,15 @@ async def test_with_no_server_the_upstream_is_only_offered(world, monkeypatch):
 
 async def test_the_taps_allow_rules_do_not_reach_the_chat(world):
     world.plugin("shop.py", "@tool(effect='write')\ndef erase() -> str:\n    'Erase.'\n")
-    async with tapped(world, ask="all", allow=("*",), model="mock") as ui:
+    async with tapped(world, ask="all", allow=("*",)) as ui:
         await play_two_requests(world, ui)
         await ui.press("ctrl+r")
         await ui.see("In a fork.")
         await until(lambda: not ui.app.chat.turns.is_busy)
         ui.app.chat.dispatcher.run_command("new")
         await ui.see("This is a new session.")
+        ui.app.chat.dispatcher.run_command("model", "mock")
+        await ui.see("The model is now mock.")
         world.server.play(asking(("shop.erase", {})))
         ui.app.chat_screen.composer.insert("Erase it.")
         await ui.press("enter")
