@@ -66,7 +66,7 @@ class AnswerForm(Editor[Answer]):
             file = file.relative_to(self._workspace)
         tool = self._request.call.spec.name
         calls = "these arguments" if self._scope == "arguments" else f"every call of {tool}"
-        self._keeping.update(safe_content(f"Kept as a stub for {calls}, in {file}", "bold"))
+        self._keeping.update(safe_content(f"Will be a stub for {calls}, in {file}", "bold"))
 
     def action_change_scope(self) -> None:
         self._scope = _SCOPES[(_SCOPES.index(self._scope) + 1) % len(_SCOPES)]
