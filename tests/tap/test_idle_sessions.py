@@ -129,6 +129,17 @@ async def test_a_locked_store_is_told_once_and_loses_nothing_if_it_frees_up(tap,
     assert len(await tap.library.list_sessions()) == 3
 
 
+async def test_a_store_that_fails_on_and_off_gives_one_notice(tap):
+    for text in ("One", "Two"):
+        with locked(tap.library):
+            await tap.watch(chat(text), answer("Yes"))
+            assert not await tap.conversations[-1].flush()
+        assert await tap.conversations[-1].flush()
+
+    assert [type(event) for event in tap.events].count(ev.Notice) == 1
+    assert [type(event) for event in tap.events].count(ev.SavingChanged) == 4
+
+
 async def test_what_is_unsaved_is_dropped_past_a_limit_and_the_history_is_saved_later(
     tap, monkeypatch
 ):

@@ -31,6 +31,7 @@ class TappedSessions:
         """These are open, and the one that has been idle longest is first."""
         self._releasing: set[asyncio.Task[None]] = set()
         self._is_failing = False
+        self._has_warned = False
 
     def new(self) -> TappedSession:
         session = TappedSession(self._parts, self._store, self._note_saving)
@@ -99,6 +100,8 @@ class TappedSessions:
             return
         self._is_failing = bool(problem)
         self._publish(ev.SavingChanged(problem))
-        if problem:
+        # A disk that is nearly full takes a small write now and then.
+        if problem and not self._has_warned:
+            self._has_warned = True
             text = f"The program's conversations are not being saved. {problem}"
             self._publish(ev.Notice(text, "warning"))
