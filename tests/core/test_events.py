@@ -11,19 +11,22 @@ STORED = {
     "turn_started": "text prompt",
     "note_added": "text media attachment role",
     "notice": "text level offer",
-    "request_sent": "url api model first_call body",
+    "request_sent": "url api model first_call body sender",
+    "request_loaded": "api body entries",
+    "tool_described": "tool description",
     "stream_received": "chunks",
     "reply_ended": (
         "text reasoning calls ending problem origin opaque hosted usage first_token_seconds "
-        "seconds paused"
+        "seconds paused is_quoted"
     ),
     "call_typed": "call",
     "call_ready": "call tool effect arguments guess mends schema_mends",
     "call_decided": "call approved by edited",
     "call_running": "call effect fingerprint diff hinted_effect",
+    "call_passed_on": "call",
     "call_ended": (
         "call state shown whole media seconds debug outcome limit mends schema_mends faults "
-        "definition traffic did_not_run"
+        "definition traffic did_not_run answered_by"
     ),
     "tools_loaded": "names",
     "context_trimmed": (
@@ -72,7 +75,8 @@ def test_every_event_that_is_not_live_is_listed_as_stored():
     [
         (
             ev.Call,
-            "number index id name namespace arguments style cut opaque written_as was_in_code",
+            "number index id name namespace arguments style cut opaque written_as was_in_code "
+            "is_literal",
         ),
         (TrafficLine, "at kind text"),
         (ev.Media, "media_type base64 name"),
