@@ -178,11 +178,7 @@ class Conversation:
         """Send the session's own request without what was chosen for another session."""
         if not keep_prompt:
             self._chosen_prompt = None
-        if self.model.server is not None:
-            choice = self.model.choice
-            is_kept = keep_model or self.model.profile.embedded
-            model = choice.model if is_kept else None
-            await self.model.switch(replace(choice, model=model, effort=None, set_fields=()))
+        await self.model.drop_choices(keep_model=keep_model)
 
     @property
     def tools(self) -> Sequence[ToolSpec]:

@@ -39,6 +39,8 @@ class Model:
         self._publish = publish
         self._choice = settings.options.server_choice
         self._own_request: OwnRequest | None = None
+        # These gave way to a request's model, and come back in a session that has no request.
+        self._set_aside_by_address: dict[str, str] = {}
         self._first_address: str | None = None
         # The keyring may not have taken these, and they must outlast a visit to another server.
         self._typed_keys_by_address: dict[str, str] = {}
@@ -139,8 +141,24 @@ class Model:
         # TOOLCHAT_MODEL is a standing default, like the profile's model.
         if "model" in options.from_variables and self._choice.model in (None, options.model):
             self._choice = replace(self._choice, model=None if own_request else options.model)
-        if self._connection is not None:
-            await self.switch(self._choice)
+        if self.server is None:
+            return
+        choice = self._choice
+        if own_request is None and not choice.model:
+            choice = replace(
+                choice, model=self._set_aside_by_address.pop(self.server.address, None)
+            )
+        await self.switch(choice)
+
+    async def drop_choices(self, *, keep_model: bool) -> None:
+        """Leave the model, the effort and the fields to the request that is followed."""
+        if self.server is None:
+            return
+        choice = replace(self._choice, effort=None, set_fields=())
+        if choice.model and not keep_model and not self.profile.embedded:
+            self._set_aside_by_address[self.server.address] = choice.model
+            choice = replace(choice, model=None)
+        await self.switch(choice)
 
     async def restore(self, settings: Settings, credentials: Credentials) -> None:
         """Go to the server of a resumed session, which does not count as the launch's."""

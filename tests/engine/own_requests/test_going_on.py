@@ -157,6 +157,18 @@ async def test_carrying_on_sends_that_request_without_the_chats_own_choices(worl
     assert bodies(world) == [body]
 
 
+@pytest.mark.parametrize("from_variables", [frozenset(), frozenset({"model"})])
+async def test_the_chats_model_comes_back_in_a_new_session(world, from_variables):
+    session_id = await store_tapped(world, FIRST)
+    conversation = await world.conversation(tools=(), from_variables=from_variables)
+    await world.workspace.resume(conversation, await world.workspace.sessions.find(session_id))
+
+    await conversation.open_session(None)
+    await say(world, conversation)
+
+    assert world.server.last["model"] == "mock"
+
+
 async def test_an_edited_result_goes_into_the_programs_next_request(world):
     conversation = await resume(world, await store_tapped(world, FIRST, SECOND))
 
