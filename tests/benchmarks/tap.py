@@ -4,6 +4,7 @@ python -m tests.benchmarks.tap [--mitmdump PATH] [delay] [streams] [memory] [sto
 """
 
 import argparse
+import asyncio
 import json
 import shutil
 import statistics
@@ -102,12 +103,20 @@ def measure_streams(upstream, mitmdump):
             with open_tap(world, upstream, has_ui=has_ui) as way:
                 texts, seconds = run_streams(way)
                 lag = way.wait_until_idle()
-            exports = [world.cli("sessions", "export", each).stdout for each in list_ids(world)]
+            exports = asyncio.run(export_all(world))
         whole = sum(any(text.strip() in export for export in exports) for text in texts)
         print(
             f"  {name}: {seconds:.1f} s, every byte the same; the record ends {lag:.1f} s later, "
             f"with {whole} whole replies in {len(exports)} sessions"
         )
+
+
+async def export_all(world):
+    library = (await world.open()).sessions
+    try:
+        return [await library.export(each, "json") for each in await library.list_sessions()]
+    finally:
+        await world.close()
 
 
 def list_ids(world):

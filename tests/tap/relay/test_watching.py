@@ -249,3 +249,15 @@ async def test_an_answer_that_comes_before_the_whole_request_is_not_lost(bench):
         for _ in range(5):
             assert (await bench.connect().ask("/files", bytes(3_000_000))).body == b"too large"
         await refusing
+
+
+async def test_a_request_that_breaks_off_is_not_completed_for_the_server(bench, upstream):
+    program = await bench.start()
+    await program.send("/responses", chunk(b"half"), "Transfer-Encoding: chunked")
+    while not upstream._tasks:
+        await asyncio.sleep(0.01)
+    program.close()
+    await asyncio.wait_for(upstream.was_left.wait(), 20)
+    await bench.close()
+    assert not any(request.is_whole for request in upstream.requests)
+    assert bench.records.empty()

@@ -1,7 +1,7 @@
 """Passes a request and its reply on as they come, and copies both for the record."""
 
+import asyncio
 import time
-from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING
 
 import aiohttp
@@ -15,10 +15,10 @@ from toolchat.tap.relay.exchange import (
     describe_head,
     explain_redirect,
     read_reply,
-    read_request,
 )
 from toolchat.tap.relay.headers import Headers, copy_end_to_end
 from toolchat.tap.relay.reporter import Reporter
+from toolchat.tap.relay.upload import Upload
 from toolchat.tap.relay.upstream import UpstreamError
 
 if TYPE_CHECKING:
@@ -91,19 +91,8 @@ async def pass_on(
     """With no API, nothing is recorded."""
     request = exchange.request
     copy = _Copy(exchange, api, reporter)
-    body: bytes | AsyncIterator[bytes] | None = None
-    if api is not None:
-        # The whole request is recorded even if the server answers, or fails, before it has it.
-        body = await read_request(request, reporter.limits.body_bytes)
-        is_whole = len(body) <= reporter.limits.body_bytes
-        copy.begin(body if is_whole else None)
-        if not is_whole or request.content_length is None:
-            body = _stream_request(request, body)
-    elif request.body_exists:
-        body = _stream_request(request, b"")
-
     try:
-        async with await exchange.send(body) as reply:
+        async with await _send(exchange, copy if api else None, reporter.limits) as reply:
             if reply.status in REDIRECTS and is_gated:
                 raise UpstreamError(explain_redirect(reply))
             if reply.status in REDIRECTS and api is not None:
@@ -132,11 +121,26 @@ async def pass_reply(
         return cut_connection(exchange.request)
 
 
-async def _stream_request(request: web.Request, start: bytes) -> AsyncIterator[bytes]:
-    if start:
-        yield start
-    async for data in request.content.iter_any():
-        yield data
+async def _send(exchange: Exchange, copy: _Copy | None, limits: m.Limits) -> aiohttp.ClientResponse:
+    """By the time that this returns or the upstream fails, the copy has begun."""
+    request = exchange.request
+    if copy is None:
+        return await exchange.send(request.content.iter_any() if request.body_exists else None)
+    upload = Upload(request, limits.body_bytes, copy.begin)
+    try:
+        reply = await exchange.send(upload.stream() if request.body_exists else None)
+    except UpstreamError:
+        await upload.reading
+        raise
+    except asyncio.CancelledError:
+        upload.reading.cancel()
+        raise
+    try:
+        await upload.reading
+    except BaseException:
+        reply.close()
+        raise
+    return reply
 
 
 async def _pass_reply(

@@ -1,6 +1,7 @@
 """Starts and stops the relay, and brings its flows to the engine's event loop."""
 
 import asyncio
+import os
 import socket
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,6 +20,11 @@ from toolchat.util.environment import Environment
 from toolchat.util.platform import python_module_command
 
 _WORKER = "toolchat.tap.relay.worker"
+# glibc would return a large body's memory each time, and the next request would wait to get it back.
+_MALLOC_VARIABLES = {
+    "MALLOC_MMAP_THRESHOLD_": str(8 * m.MEGABYTE),
+    "MALLOC_TRIM_THRESHOLD_": str(16 * m.MEGABYTE),
+}
 _SECONDS_TO_STOP = 5
 # This is about what a message costs in memory, beside its data.
 _MESSAGE_BYTES = 256
@@ -99,6 +105,7 @@ class Relay:
             try:
                 self._process = await asyncio.create_subprocess_exec(
                     *python_module_command(_WORKER),
+                    env=_MALLOC_VARIABLES | dict(os.environ),
                     stdin=end.fileno(),
                     stdout=DEVNULL,
                     stderr=DEVNULL,
