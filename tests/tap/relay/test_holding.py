@@ -3,12 +3,15 @@
 import asyncio
 import gzip
 import json
+from unittest.mock import Mock
 
 import pytest
 
 from tests.tap.relay.conftest import read_flow
 from tests.tap.relay.wire import HANG_UP, LAST_CHUNK, STREAM_HEAD, chunk, reply
 from toolchat.tap.flow import FlowError
+from toolchat.tap.relay import messages as m
+from toolchat.tap.relay.flows import GatedFlow
 
 ZIPPED = reply(gzip.compress(b"the call"), "Content-Encoding: gzip", "X-Request-Id: r1")
 
@@ -55,6 +58,18 @@ async def test_a_resend_has_the_programs_headers_and_replaces_the_reply(bench, u
     assert got.body == (await bench.next_record()).body == b"sorry"
     assert again.body == b"denied"
     assert again.head.split(b"\r\n")[2:-2] == [b"Authorization: Bearer abc", b"Content-Length: 6"]
+
+
+async def test_the_rest_of_a_dropped_reply_is_not_taken_for_the_next():
+    flow = GatedFlow(0, m.Limits(), Mock())
+    flow.request = None
+    await flow.resend(b"first")
+    await flow.resend(b"second")
+    for attempt, body in [(1, b"judged"), (2, b"passed on")]:
+        flow.put(m.Head(0, attempt, 200, "", ""))
+        flow.put(m.Chunk(0, attempt, 0, body))
+        flow.put(m.End(0, attempt))
+    assert (await read_flow(flow)).body == b"passed on"
 
 
 async def test_a_request_that_is_refused_at_once_is_never_sent(bench, upstream):

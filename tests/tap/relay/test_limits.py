@@ -69,17 +69,18 @@ async def test_a_slow_record_loses_requests_until_it_has_caught_up(bench):
 
 async def test_a_blocked_engine_never_holds_the_program_up(bench):
     site = Site()
-    site.fallback = Http(200, "answered")
+    site.fallback = Http(200, "x" * 10_000_000)
     program = await bench.start(site.url, kind=Relay, backlog_bytes=1_000_000)
     # These calls block the engine's loop, from the first request to the last.
     connection = http.client.HTTPConnection(program.address.netloc, timeout=20)
-    for _ in range(30):
-        connection.request("POST", f"{program.address.path}/responses", bytes(1_000_000))
-        assert connection.getresponse().read() == b"answered"
+    for _ in range(3):
+        connection.request("POST", f"{program.address.path}/responses", b"{}")
+        assert len(connection.getresponse().read()) == 10_000_000
     connection.close()
     site.close()
     assert FALLING_BEHIND in await bench.read_notices()
-    assert sum(not bench.records.get_nowait().failure for _ in range(bench.records.qsize())) < 30
+    assert bench.records.get_nowait().failure == FALLING_BEHIND
+    assert bench.records.empty()
 
 
 async def test_the_end_of_the_relays_process_is_told_and_ends_each_flow(bench, upstream):

@@ -244,10 +244,10 @@ async def test_an_answer_that_comes_before_the_whole_request_is_not_lost(bench):
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.settimeout(20)
-        await bench.start(f"http://127.0.0.1:{listener.getsockname()[1]}")
+        await bench.start(f"http://127.0.0.1:{listener.getsockname()[1]}", kind=Relay)
         refusing = asyncio.create_task(asyncio.to_thread(refuse_early))
         for _ in range(5):
-            assert (await bench.connect().ask("/files", bytes(3_000_000))).body == b"too large"
+            assert (await bench.connect().ask("/files", bytes(10_000_000))).body == b"too large"
         await refusing
 
 

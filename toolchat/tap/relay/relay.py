@@ -20,7 +20,7 @@ from toolchat.util.environment import Environment
 from toolchat.util.platform import python_module_command
 
 _WORKER = "toolchat.tap.relay.worker"
-# glibc would return a large body's memory each time, and the next request would wait to get it back.
+# glibc would hand back a large body's memory each time, and the next request would wait for it.
 _MALLOC_VARIABLES = {
     "MALLOC_MMAP_THRESHOLD_": str(8 * m.MEGABYTE),
     "MALLOC_TRIM_THRESHOLD_": str(16 * m.MEGABYTE),
