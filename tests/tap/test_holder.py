@@ -198,6 +198,45 @@ async def test_a_made_up_namespace_does_not_borrow_its_allow_rule(open_tap):
     assert [each.call.spec.name for each in tap.questions] == ["cancel_order"]
 
 
+def with_namespaces(*names):
+    body = request("responses")
+    erase = {"type": "function", "name": "erase"}
+    body["tools"] += [{"type": "namespace", "name": name, "tools": [erase]} for name in names]
+    return body
+
+
+@pytest.mark.parametrize(
+    ("options", "name", "namespace"),
+    [
+        ({"deny": ("crm.erase",)}, "erase", ""),
+        ({"ask": "all", "allow": ("get_*",)}, "erase", "get_it"),
+        ({"deny": ("cancel_order",)}, "cancel_order<|channel|>commentary", ""),
+        ({"deny": ("admin.*",)}, "get_order", "admin"),
+    ],
+)
+async def test_a_misnamed_call_is_judged_as_a_lax_program_would_run_it(
+    open_tap, options, name, namespace
+):
+    tap = await open_tap(**options)
+    sent = whole(response(function_call(name, {}, namespace=namespace)))
+    flow = await tap.play("responses", sent, RESPONSE, body=with_namespaces("crm"))
+    assert flow.released == RESPONSE
+
+
+async def test_a_name_that_fits_two_namespaces_is_withheld(open_tap):
+    tap = await open_tap(deny=("crm.erase",))
+    sent = whole(response(function_call("erase", {})))
+    flow = await tap.play("responses", sent, body=with_namespaces("drafts", "crm"))
+    assert "fits several tools" in flow.refusal
+
+
+async def test_a_deny_rule_sees_a_command_that_is_a_list_of_words(open_tap):
+    tap = await open_tap(deny=("local_shell(git push *)",))
+    action = {"type": "exec", "command": ["git", "push", "--force"]}
+    sent = whole(response({"type": "local_shell_call", "call_id": "c0", "action": action}))
+    assert (await tap.play("responses", sent, RESPONSE)).released == RESPONSE
+
+
 async def test_a_rule_that_names_no_offered_tool_is_warned_of_once(open_tap):
     tap = await open_tap(deny=("cancel_ordr", "get_order"))
     await tap.play("chat", ANSWER, body=request("chat", "A title, please", tools=()))
@@ -302,6 +341,19 @@ async def test_after_three_more_tries_the_program_gets_an_error(open_tap):
     assert "cancel_order was denied" in flow.refusal
 
 
+async def test_a_refusal_of_the_relays_own_request_is_not_blamed_on_the_program(open_tap):
+    tap = await open_tap(deny=NO_CANCEL)
+    refusal = (400, {"error": {"message": "messages.2 is too long"}})
+    flow = await tap.play("chat", reply("chat", CANCEL), refusal)
+    assert "the relay's own request" in flow.refusal
+    assert "messages.2 is too long" in flow.refusal
+
+
+async def test_a_rate_limit_after_a_denial_is_left_to_the_program(open_tap):
+    tap = await open_tap(deny=NO_CANCEL)
+    assert (await tap.play("chat", reply("chat", CANCEL), (429, b"Wait"))).released == b"Wait"
+
+
 @pytest.mark.parametrize(
     ("api", "forced", "free"),
     [
@@ -352,17 +404,22 @@ async def test_thinking_goes_back_with_its_signature(open_tap):
 async def test_thinking_that_is_bound_to_a_withheld_reply_stays_behind(open_tap, stream):
     tap = await open_tap(deny=NO_CANCEL)
     replies = reply("messages", CANCEL), reply("messages", GET, stream=stream)
-    flow = await tap.play("messages", *replies)
+    flow = await tap.play("messages", *replies, body=request("messages", model="claude-opus-5-5"))
     assert b"signed" not in flow.released
     assert b'"index":2' not in flow.released.replace(b" ", b"")
     assert calls_got(flow) == [GET]
 
 
-async def test_thinking_with_a_budget_is_passed_on_after_a_denial(open_tap):
+@pytest.mark.parametrize(
+    ("model", "thinking"),
+    [("claude-sonnet-4-5", "enabled"), ("deepseek-v4-pro", "adaptive")],
+)
+async def test_thinking_that_the_server_wants_back_is_passed_on(open_tap, model, thinking):
     tap = await open_tap(deny=NO_CANCEL)
-    body = request("messages", thinking={"type": "enabled", "budget_tokens": 1024})
-    replies = reply("messages", CANCEL), reply("messages", GET)
-    assert (await tap.play("messages", *replies, body=body)).released == replies[1]
+    body = request("messages", model="claude-sonnet-4-5", thinking={"type": thinking})
+    second = whole(json.loads(reply("messages", GET, stream=False)) | {"model": model})
+    flow = await tap.play("messages", reply("messages", CANCEL), second, body=body)
+    assert flow.released == second
 
 
 async def retry_input(open_tap, *output, **fields):

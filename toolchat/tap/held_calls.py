@@ -1,9 +1,11 @@
 """The calls of a held reply, in the form that rules and the approval dialog take."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from toolchat.core import events as ev
+from toolchat.core.loose_names import resolve_name
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.core.toolset import ValidatedCall
 from toolchat.dialects.arguments import ArgumentsError, parse_json
@@ -24,6 +26,8 @@ class HeldCall:
     """Only a call that the decoder found too has a card. One in a second choice has none."""
     call: ValidatedCall
     """Its arguments are as the program would get them, whether they fit its schema or not."""
+    other_tools: list[ToolSpec]
+    """If its name is not exactly that of its tool, a program may take it for one of these."""
     problem: str = ""
     """If the arguments cannot be read, this says why, and `call` has none."""
 
@@ -34,10 +38,10 @@ class HeldCall:
         """List each call that a program may take this for. A deny rule holds for them all."""
         spec = self.call.spec
         arguments = self.call.arguments
-        readings = [self.call]
-        readings += [
-            describe_call(_declare(name), arguments) for name in self.delivered.other_names
-        ]
+        readings = [self.call, *(describe_call(tool, arguments) for tool in self.other_tools)]
+        joined = _join_words(arguments)
+        if joined != arguments:
+            readings.append(describe_call(spec, joined))
         if None in arguments.values():  # In strict mode, null is how a model asks for the default.
             given = {name: value for name, value in arguments.items() if value is not None}
             readings.append(describe_call(spec, given))
@@ -54,11 +58,7 @@ def hold_calls(
     offered = {spec.name: spec for spec in tools}
     held = []
     for each, card in zip(delivered, _pair(delivered, recorded), strict=True):
-        if each.other_names & offered.keys():
-            raise UnclearReplyError("a call's name came in pieces, which name different tools")
-        # A program that has no namespaces ignores one.
-        declared = offered.get(each.tool) or offered.get(each.name)
-        spec = prepare_tool(declared or _declare(each.name, each.namespace))
+        spec = prepare_tool(_find_tool(each, offered))
         arguments, problem = _read_arguments(each)
         held.append(
             HeldCall(
@@ -66,6 +66,7 @@ def hold_calls(
                 delivered=each,
                 recorded=card,
                 call=describe_call(spec, arguments),
+                other_tools=_list_other_tools(each, spec, tools),
                 problem=problem,
             )
         )
@@ -80,6 +81,42 @@ def describe_call(spec: ToolSpec, arguments: Json) -> ValidatedCall:
     values = write_json(fill_defaults(arguments, schema), sort_keys=True)
     chosen = write_json(drop_defaults(arguments, schema))
     return ValidatedCall(spec, arguments, values, chosen_arguments=chosen)
+
+
+def _find_tool(call: DeliveredCall, offered: Mapping[str, ToolSpec]) -> ToolSpec:
+    if call.other_names & offered.keys():
+        raise UnclearReplyError("a call's name came in pieces, which name different tools")
+    if call.tool in offered:
+        return offered[call.tool]
+    # A program may well ignore the namespace.
+    namesakes = [spec for spec in offered.values() if spec.short_name == call.name]
+    if len(namesakes) > 1:
+        raise UnclearReplyError("a call's name fits several tools, and its namespace none")
+    return namesakes[0] if namesakes else _declare(call.name, call.namespace)
+
+
+def _list_other_tools(
+    call: DeliveredCall,
+    spec: ToolSpec,
+    tools: Sequence[ToolSpec],
+) -> list[ToolSpec]:
+    others = [_declare(name) for name in call.other_names]
+    others.append(_declare(call.name, call.namespace))
+    mended = resolve_name(tools, call.name, call.namespace)
+    if mended is not None and mended.mend:
+        others.append(prepare_tool(mended.spec))
+    return [other for other in others if other.name != spec.name]
+
+
+def _join_words(value: Any) -> Any:
+    """A pattern such as `git push *` is meant for `["git", "push"]` too."""
+    if isinstance(value, dict):
+        return {key: _join_words(each) for key, each in value.items()}
+    if not isinstance(value, list):
+        return value
+    if all(isinstance(each, str) for each in value):
+        return " ".join(value)
+    return [_join_words(each) for each in value]
 
 
 def _declare(name: str, namespace: str = "") -> ToolSpec:

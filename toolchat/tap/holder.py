@@ -26,6 +26,8 @@ TapApprover = Callable[[TappedConversation, ApprovalRequest], Awaitable[Approval
 
 MAX_RETRIES = 3
 
+_BAD_BODY_STATUSES = (400, 413, 422)
+_RETRY_REFUSED = "A call was denied, and the server refused the relay's own request that says so."
 _BACKGROUND = (
     "A background response is refused while calls are gated, since its calls would come by "
     "another request. Send it without `background`."
@@ -99,7 +101,7 @@ class Holder:
 
         body = recording.body
         for retries in range(MAX_RETRIES + 1):
-            held = await self._read(flow, recording)
+            held = await self._read(flow, recording, is_retry=retries > 0)
             decisions = await self._decide(held, recording)
             if not decisions.denials:
                 await self._release(flow, recording, held, decisions, is_retry=retries > 0)
@@ -121,8 +123,10 @@ class Holder:
             self._warned.add(text)
             self._publish(replace(notice, text=text))
 
-    async def _read(self, flow: HeldFlow, recording: Recording) -> HeldReply:
+    async def _read(self, flow: HeldFlow, recording: Recording, *, is_retry: bool) -> HeldReply:
         reply, status, data = await recording.read(flow)
+        if is_retry and status in _BAD_BODY_STATUSES:
+            raise _RefusalError(f"{_RETRY_REFUSED} {reply.problem}")
         held = HeldReply(reply, recording.session, self._masker)
         try:
             await held.find_calls(flow.request.api, status, data, recording.parsed.tools)

@@ -21,17 +21,20 @@ class MessagesDelivery(Delivery):
         self._blocks: list[_Block] = []
         self._blocks_by_index: dict[object, _Block] = {}
         self._event_names: set[str] = set()
+        self._model: object = None
+        """The reply names the model that an alias in the request stands for."""
         super().__init__(body)
 
     def unbind(self, request: Json) -> bool:
-        """Newer models refuse thinking that comes back after other messages than it followed.
+        """Claude refuses thinking that comes back after other messages than it followed.
 
-        Those that take a budget for thinking do not, and want it back with a call.
+        With a budget for thinking it does not, and wants it back with a call, as DeepSeek does.
         """
+        is_claude = "claude" in str(self._model or request.get("model")).lower()
         thinking = request.get("thinking")
         has_budget = isinstance(thinking, dict) and thinking.get("type") == "enabled"
         kept = [index for index, block in self._blocks_by_index.items() if not block.is_thinking]
-        if has_budget or len(kept) in (0, len(self._blocks_by_index)):
+        if not is_claude or has_budget or len(kept) in (0, len(self._blocks_by_index)):
             return False
 
         positions = {index: position for position, index in enumerate(kept)}
@@ -77,6 +80,7 @@ class MessagesDelivery(Delivery):
     def _read_message(self, message: Json, frame: Frame) -> None:
         if self.calls:
             raise UnclearReplyError("a second message begins after a call")
+        self._model = message.get("model")
         for index, data in enumerate(message.get("content") or ()):
             self._blocks_by_index[index] = self._open(data, frame)
 
