@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.desk import configure_desk, save_desk
+from tests.support.server import answer, asking
 from tests.support.world import approve
 from toolchat.core import events as ev
 from toolchat.core.approval import Answer, Approve, MadeUpResult
@@ -88,3 +89,22 @@ async def test_an_mcp_tool_can_run_for_a_tool_of_the_users_own_request(world):
 
     assert world.events_of(ev.CallReady)[-1].tool == "desk.ping"
     assert world.events_of(ev.CallEnded)[-1].state == "done"
+
+
+async def test_a_broken_file_is_refused_at_launch(world):
+    with pytest.raises(ConfigError, match="give it either `result` or `error`"):
+        await world.open(stubs=world.write("stubs.toml", '[[stub]]\ntool = "lab.send"'))
+
+
+async def test_a_stub_that_is_misspelt_during_a_turn_does_not_let_the_tool_run(world):
+    def misspell_and_call(body):
+        save_stub(world, "lab.sned")
+        return asking(("lab.send", {"to": "ada"}))
+
+    conversation = await world.conversation(approve, stubs=save_stub(world, "lab.send"))
+    world.server.play(misspell_and_call, answer("Done."))
+
+    await conversation.send("go")
+
+    assert world.runs == []
+    assert "no tool is named 'lab.sned'" in world.server.results[0]

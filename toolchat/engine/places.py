@@ -101,7 +101,6 @@ class Places:
         places += self._trust.watched_paths
         places += [folder.place for folder in self._list_plugin_folders(setup)]
         places += [source.path for source in setup.sources if source.is_declared]
-        places += filter(None, [self._settings.options.stubs])
         # A plugin can be a link to a file anywhere else.
         places += [Path(each.source) for each in self._catalog.namespaces if each.kind != "mcp"]
         # Trust does not cover these two, so a change must not slip in while it has lapsed.

@@ -352,4 +352,5 @@ async def _build_checked(
 ) -> Parts:
     parts = await asyncio.to_thread(build_parts, settings, sessions, keyring, open_transport)
     await asyncio.to_thread(parts.gate.policy.read_rules, parts.new_grants())
+    await asyncio.to_thread(parts.gate.stubs.read)
     return parts

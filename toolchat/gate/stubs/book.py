@@ -7,6 +7,7 @@ from dataclasses import replace
 from difflib import get_close_matches
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 from toolchat.config.settings import Settings
 from toolchat.config.text_files import read_user_text
@@ -27,6 +28,12 @@ from toolchat.util.threads import finish_in_thread
 _MAX_QUOTED_CHARS = 64
 
 
+class _Review(NamedTuple):
+    file: StubFile | None
+    tools: Sequence[ToolSpec]
+    unready: Collection[str]
+
+
 class StubBook:
     """Its file is read again whenever it has been saved. One that cannot be is a ConfigError."""
 
@@ -39,6 +46,7 @@ class StubBook:
         self._publish = publish
         self._files = FileCache(_read_file)
         self._unsaved: list[Stub] = []
+        self._last_review = _Review(None, (), ())
         self._keeping = asyncio.Lock()
 
     async def find(self, call: ValidatedCall, tools: Sequence[ToolSpec]) -> MadeUpResult | None:
@@ -48,7 +56,7 @@ class StubBook:
         return await asyncio.to_thread(self._find, call, tools)
 
     def _find(self, call: ValidatedCall, tools: Sequence[ToolSpec]) -> MadeUpResult | None:
-        stubs = self._unsaved if self.path is None else self._read(self.path).stubs + self._unsaved
+        stubs = self._read_checked(tools) + self._unsaved
         spellings = {stub.tool for stub in stubs if find_tool([call.spec], stub.tool)}
         # `a__b` means a plugin's `a.b` only where no tool is declared under that very name.
         named = {each: find_tool(tools, each) or call.spec for each in spellings}
@@ -58,29 +66,36 @@ class StubBook:
                 return stub.result
         return None
 
-    def _read(self, path: Path) -> StubFile:
+    def _read_checked(self, tools: Sequence[ToolSpec]) -> list[Stub]:
+        """A name that is misspelt in the middle of a turn must not let the real tool run."""
+        file = self.read()
+        if file is None:
+            return []
+        last = self._last_review
+        if file is not last.file:
+            _check(file, [*tools, *last.tools], last.unready)
+            self._last_review = last._replace(file=file)
+        return file.stubs
+
+    def read(self) -> StubFile | None:
+        """Return the file as it is now, if there is one. This blocks on the disk."""
+        if self.path is None:
+            return None
         try:
-            return self._files.get(path)
+            return self._files.get(self.path)
         except OSError as error:
-            raise ConfigError(f"{path} cannot be read: {error.strerror}.") from None
+            raise ConfigError(f"{self.path} cannot be read: {error.strerror}.") from None
 
     def review(self, tools: Sequence[ToolSpec], unready: Collection[str]) -> list[str]:
         """Refuse a stub for an unknown tool, and warn of each that is unlikely ever to match.
 
         The tools of `unready` namespaces are not known yet. This blocks on the disk.
         """
-        if self.path is None:
+        file = self.read()
+        if file is None:
             return []
-        file = self._read(self.path)
-        specs = {name: find_tool(tools, name) for name in {stub.tool for stub in file.stubs}}
-        warnings = []
-        for position, stub in enumerate(file.stubs):
-            spec = specs[stub.tool]
-            if spec is not None:
-                warnings += _warn_of_misfits(file, position, spec)
-            elif namespace_of(dotted_name(stub.tool)) not in unready:
-                problem = _describe_unknown(stub.tool, tools)
-                raise file.document.error_at(["stub", position, "tool"], problem)
+        warnings = _check(file, tools, unready)
+        self._last_review = _Review(file, tools, unready)
         return warnings
 
     def list_files(self) -> list[Path]:
@@ -131,6 +146,19 @@ def _read_file(path: Path) -> StubFile:
     if not path.is_file():
         raise ConfigError(f"{path} must be a regular file, since stubs are read for every call.")
     return StubFile(path, read_user_text(path))
+
+
+def _check(file: StubFile, tools: Sequence[ToolSpec], unready: Collection[str]) -> list[str]:
+    specs = {name: find_tool(tools, name) for name in {stub.tool for stub in file.stubs}}
+    warnings = []
+    for position, stub in enumerate(file.stubs):
+        spec = specs[stub.tool]
+        if spec is not None:
+            warnings += _warn_of_misfits(file, position, spec)
+        elif namespace_of(dotted_name(stub.tool)) not in unready:
+            problem = _describe_unknown(stub.tool, tools)
+            raise file.document.error_at(["stub", position, "tool"], problem)
+    return warnings
 
 
 def _list_arguments(call: ValidatedCall) -> Json:
