@@ -7,7 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.dialects.helpers import JSON_VALUES, build_body
+from tests.engine.own_requests.support import REQUEST, store_tapped
 from tests.support.server import answer
+from toolchat.core.errors import ConfigError
 from toolchat.devtools.lint_declared import lint_declared
 from toolchat.devtools.lint_request import lint_request_file, lint_session
 from toolchat.dialects.declarations import read_declaration
@@ -122,6 +124,21 @@ async def test_a_sessions_tools_are_those_that_it_sent(world):
     assert [each.summary for each in report.findings] == [
         "get_order: it does not say what it is for [purpose]"
     ]
+
+
+async def test_a_tapped_sessions_tools_are_the_programs(world):
+    session_id = await store_tapped(world, REQUEST)
+
+    report = await lint_session(session_id, world.workspace)
+
+    assert report.tool_count == 2
+
+
+async def test_a_request_of_an_unknown_api_is_refused(world):
+    session_id = await store_tapped(world, REQUEST, api="soap")
+
+    with pytest.raises(ConfigError, match="cannot be read"):
+        await lint_session(session_id, world.workspace)
 
 
 def test_the_command_names_the_line_of_a_finding_and_fails(world):

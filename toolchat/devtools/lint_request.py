@@ -42,8 +42,13 @@ async def lint_session(prefix: str, workspace: Workspace) -> RequestReport:
     trace = await workspace.sessions.read_trace(info.id, streams=False)
 
     def lint() -> RequestReport:
-        api, body = _find_latest_request(trace)
-        return _lint_body(DIALECTS[api].native, json.loads(body))
+        api, text = _find_latest_request(trace)
+        try:
+            dialect = DIALECTS[api].native
+            body = json.loads(text)
+        except (KeyError, ValueError, RecursionError):  # An import can have anything here.
+            raise ConfigError("This session's latest request cannot be read.") from None
+        return _lint_body(dialect, body)
 
     return await asyncio.to_thread(lint)
 
