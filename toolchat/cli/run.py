@@ -1,7 +1,9 @@
 """`toolchat run`."""
 
+import os
 from collections.abc import Awaitable, Callable
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -44,7 +46,7 @@ def run(prompt: str, as_json: bool, check: bool, **options: Any) -> None:
     is denied, unless --allow permits it.
     """
     settings = load_settings(options)
-    piped = read_piped_text().replace("\r\n", "\n")
+    piped = "" if _is_stdin(settings.options.request) else read_piped_text().replace("\r\n", "\n")
     has_message = bool(prompt.strip() or piped.strip())
     is_resumed = settings.options.resume or settings.options.continue_latest
     if not has_message and not is_resumed and settings.options.request is None:
@@ -76,6 +78,13 @@ def run(prompt: str, as_json: bool, check: bool, **options: Any) -> None:
         return 0
 
     run_headless(settings, work)
+
+
+def _is_stdin(path: Path | None) -> bool:
+    try:
+        return path is not None and os.path.samestat(path.stat(), os.fstat(0))
+    except OSError:
+        return False
 
 
 async def _send(

@@ -91,7 +91,7 @@ class ToolSpec:
     @property
     def short_name(self) -> str:
         if self.declaration:
-            return str(self.declaration.fields["name"])
+            return str(self.declaration.fields.get("name", self.name))
         return self.name.rpartition(".")[2]
 
     @property

@@ -178,6 +178,8 @@ class Dialect(ABC):
 
         It raises RequestError if they force a tool that the body lacks.
         """
+        if controls == ToolControls():  # Reading a long history takes a while.
+            return dict(body)
         tools = self.read_request(body).tools
         request = Request(profile=Profile(api=self.name), tools=tools, controls=controls)
         if controls.choice.tool and request.forced_tool is None:

@@ -1,20 +1,18 @@
 """Finds a reply's calls to the tools that an API defines and the program runs, such as `shell`.
 
-toolchat offers no such tool, so a decoder takes them for the provider's own.
+Only another program's request has such a tool, so a decoder takes them for the provider's own.
 """
 
 from dataclasses import replace
 
 from toolchat.core import events as ev
 from toolchat.dialects.responses.client_tools import (
+    CLIENT_ITEM,
     is_client_call,
     name_client_tool,
     read_client_arguments,
 )
 from toolchat.util.text import to_json
-
-_CLIENT_ITEM = "client_item"
-"""Such a call has its item's type in its opaque data, under this key."""
 
 
 def add_client_calls(reply: ev.ReplyEnded, first_call: int) -> ev.ReplyEnded:
@@ -29,7 +27,7 @@ def add_client_calls(reply: ev.ReplyEnded, first_call: int) -> ev.ReplyEnded:
             id=str(item.get("call_id") or ""),
             name=name_client_tool(item),
             arguments=to_json(read_client_arguments(item)),
-            opaque={_CLIENT_ITEM: item["type"]},
+            opaque={CLIENT_ITEM: item["type"]},
             is_literal=True,
         )
         calls.append(call)
@@ -39,4 +37,4 @@ def add_client_calls(reply: ev.ReplyEnded, first_call: int) -> ev.ReplyEnded:
 
 
 def is_to_client_tool(call: ev.Call) -> bool:
-    return _CLIENT_ITEM in call.opaque
+    return CLIENT_ITEM in call.opaque

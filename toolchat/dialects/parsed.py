@@ -57,6 +57,8 @@ class ParsedRequest:
     """Each part begins at this position in the body's list of messages or items."""
     tools: list[ToolSpec] = field(default_factory=list)
     """The program answers these itself. Those that the provider runs are left out."""
+    client_tools: list[ToolSpec] = field(default_factory=list)
+    """The program answers these too, but the API defines them and they have no description."""
     previous_reply: str = ""
     """The server holds the earlier history, up to the reply with this id."""
     held_conversation: str = ""

@@ -362,7 +362,7 @@ class Conversation:
             number = self._session.history.next_call_number
             dispatcher = self._new_dispatcher()
             # Unlike the model, the user can call the loaded tools as well as their request's.
-            if self.own_request is not None and name in self.own_request.original_descriptions:
+            if self.own_request is not None and name in [spec.name for spec in self.tools]:
                 dispatcher = replace(dispatcher, declared=self.own_request.tools)
             tools = dispatcher.declared or self._parts.toolbox.specs
             call = new_typed_call(number, name, self._clean(arguments), tools)

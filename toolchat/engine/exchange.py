@@ -10,6 +10,7 @@ from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
 from toolchat.core.tools import Json
 from toolchat.dialects import dialect_for
+from toolchat.dialects.client_calls import add_client_calls
 from toolchat.dialects.request import Request
 from toolchat.dialects.sse import LineBuffer
 from toolchat.engine.prompt_check import PromptCheck
@@ -130,6 +131,8 @@ class Exchange:
         self._recorder.flush()
 
         reply = self._set_aside_if_cut(self._decoder.reply())
+        if self._own_body is not None:
+            reply = add_client_calls(reply, self._first_call)
         usage = reply.usage
         if usage is not None:
             usage = replace(usage, cost=prices.cost(self._request.profile, usage))

@@ -9,6 +9,7 @@ from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.base import Dialect
 from toolchat.dialects.parsed import ParsedRequest
 from toolchat.sessions.log import SessionLog
+from toolchat.util.masking import MASK
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,6 +21,7 @@ class OwnRequest:
     entries: int
     """The body stands for this many entries at the start of the history."""
     original_descriptions: dict[str, str]
+    has_masked_key: bool
 
     @classmethod
     def of(cls, session: SessionLog) -> "OwnRequest | None":
@@ -41,12 +43,13 @@ class OwnRequest:
             parsed=dialect.read_request(body) if changed else parsed,
             entries=base.entries,
             original_descriptions=originals,
+            has_masked_key=MASK in base.text,
         )
 
     @property
     def tools(self) -> list[ToolSpec]:
         """The model is offered these tools, and no others."""
-        return self.parsed.tools
+        return self.parsed.tools + self.parsed.client_tools
 
     @property
     def fields(self) -> Json:
@@ -57,6 +60,8 @@ class OwnRequest:
     def warnings(self) -> list[str]:
         """Each tells of something in the request that may keep it from going on as it did."""
         warnings = []
+        if self.has_masked_key:
+            warnings.append(f"The request held a key. It is sent with the words {MASK} instead.")
         if self.parsed.previous_reply:
             warnings.append(
                 "The request names an earlier response, which only its own server and account have."

@@ -39,6 +39,25 @@ def extend(api, body, *entries):
     return DIALECTS[api].extend_body(body, request_of(api, *entries))
 
 
+def test_a_patch_call_from_another_server_goes_back_in_its_own_form():
+    call = literal_call(arguments='{"path": "a"}', opaque={"client_item": "apply_patch_call"})
+
+    item, output = extend("responses", {"input": []}, make_round(call, origin=ELSEWHERE))["input"]
+
+    assert item["type"] == "apply_patch_call"
+    assert item["operation"] == {"path": "a"}
+    assert output["type"] == "apply_patch_call_output"
+
+
+def test_a_call_that_wants_a_screenshot_goes_back_as_a_plain_call():
+    call = literal_call(opaque={"client_item": "computer_call"})
+    entry = make_round(call, origin=HERE, opaque={"items": [{"type": "computer_call"}]})
+
+    written = extend("responses", {"input": []}, entry)["input"]
+
+    assert [item["type"] for item in written] == ["function_call", "function_call_output"]
+
+
 @each_api
 @settings(max_examples=25)
 @given(fields=JSON_OBJECTS, history=st.lists(JSON_OBJECTS, max_size=3), words=st.text())
@@ -114,15 +133,6 @@ def test_a_body_with_functions_goes_on_in_that_form():
         assistant(None, function_call={"name": "find", "arguments": "{}"}),
         {"role": "function", "name": "find", "content": "1"},
     ]
-
-
-def test_the_text_dialect_goes_on_in_markers():
-    entry = make_round(literal_call(style="marker"), origin=HERE)
-
-    reply, result = extend("text", {"messages": []}, entry)["messages"]
-
-    assert "<tool>" in reply["content"]
-    assert result["role"] == "user"
 
 
 @each_api

@@ -155,7 +155,7 @@ def test_an_api_is_recognised_by_its_calls(api):
     assert read(json.dumps(body)).dialect.name == api
 
 
-@pytest.mark.parametrize(("named", "api"), [(None, "chat"), ("messages",) * 2, ("text",) * 2])
+@pytest.mark.parametrize(("named", "api"), [(None, "chat"), ("messages",) * 2])
 def test_a_body_that_fits_several_is_chat_unless_another_is_named(named, api):
     assert read(json.dumps(BODY | {"max_tokens": 9}), named).dialect.name == api
 
@@ -171,8 +171,13 @@ def test_a_faulty_body_goes_to_the_api_that_its_command_sent_it_to():
 
 
 @pytest.mark.parametrize(
-    ("api", "named"), [("chat", "messages"), ("chat", "responses"), ("messages", "text")]
+    ("api", "named"), [("chat", "messages"), ("chat", "responses"), ("chat", "text")]
 )
 def test_an_api_that_contradicts_the_body_is_refused(api, named):
     with pytest.raises(RequestError, match=f"give --api {api}"):
         read(json.dumps(make_body(api)), named)
+
+
+def test_a_request_of_the_old_completions_api_is_not_taken_for_responses():
+    with pytest.raises(RequestError, match="It is no request of"):
+        read('{"model": "m", "prompt": "Hello"}')

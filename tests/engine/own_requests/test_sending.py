@@ -251,3 +251,36 @@ def test_run_asks_for_a_prompt_if_the_request_ends_with_an_answer(world):
 def test_a_request_cannot_go_into_another_session(world):
     with pytest.raises(ConfigError, match="--request starts a new session"):
         world.settings(continue_latest=True, **launch_options(world))
+
+
+SHELL_REQUEST = {"model": "m", "input": "List.", "tools": [{"type": "shell"}], "stream": True}
+SHELL_CALL = {"type": "shell_call", "id": "s", "call_id": "c", "action": {"commands": ["ls"]}}
+
+
+async def test_a_stub_answers_a_shell_call_in_that_tools_own_form(world):
+    stubs = world.write("shell.toml", '[[stub]]\ntool = "shell"\nresult = "a.py"')
+    conversation = await load(world, SHELL_REQUEST, stubs=stubs)
+    world.server.play(items(SHELL_CALL), items(message_item("One file.")))
+
+    await conversation.send(None)
+
+    run = {"stdout": "a.py", "stderr": "", "outcome": {"type": "exit", "exit_code": 0}}
+    output = {"type": "shell_call_output", "call_id": "c", "output": [run]}
+    assert world.server.last["input"][1:] == [SHELL_CALL, output]
+
+
+async def test_the_user_is_told_that_a_key_in_the_request_is_not_sent(world):
+    world.variables["OTHER_API_KEY"] = KEY
+
+    await load(world, request_with([user(f"Use {KEY}")]))
+
+    assert any("The request held a key" in text for text in notices(world))
+
+
+def test_a_request_can_be_piped_in(world):
+    world.server.play(answer("Hello."))
+    words = ("run", "--base-url", world.server.url, "--request", "/dev/stdin")
+
+    world.cli(*words, stdin=json.dumps(REQUEST))
+
+    assert bodies(world) == [REQUEST]

@@ -3,7 +3,6 @@
 from toolchat.config.schema import Profile
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.base import Dialect, ToolDefinition
-from toolchat.dialects.chat.bodies import ChatBodies
 from toolchat.dialects.chat.decoder import ChatDecoder
 from toolchat.dialects.chat.dialect import ChatDialect, write_basic_fields
 from toolchat.dialects.decoder import Decoder
@@ -13,20 +12,13 @@ from toolchat.dialects.markers.prompt import describe_tool, write_system_prompt
 from toolchat.dialects.request import Request, finish_body
 
 
-class _MarkerBodies(ChatBodies):
-    def extend(self, body: Json, request: Request) -> Json:
-        if body.get("tools") or body.get("functions"):
-            return super().extend(body, request)
-        return body | {"messages": body["messages"] + MarkerMessageWriter(request).write("")}
-
-
 class MarkersDialect(Dialect):
     name = "text"
     path = ChatDialect.path
     summary = "markers in the text, for models with no native tools"
     has_native_tools = False
     prompt_fields = ChatDialect.prompt_fields
-    bodies = _MarkerBodies()
+    bodies = ChatDialect.bodies
 
     @property
     def native(self) -> Dialect:

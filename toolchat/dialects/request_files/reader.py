@@ -90,7 +90,7 @@ def _recognise(body: Json, paths: list[str], api: Api | None) -> Dialect:
     fitting = addressed + (marked or readable)
     if api is None:
         return fitting[0]
-    if DIALECTS[api].native.name not in [dialect.name for dialect in fitting]:
+    if api not in [dialect.name for dialect in fitting]:
         raise RequestError(
             f"It is a request of {fitting[0].summary}, but --api is {api}, and toolchat does not "
             f"translate a request. Leave --api out, or give --api {fitting[0].name}."

@@ -2,8 +2,13 @@
 
 from typing import Any
 
-from toolchat.core.tools import Json
+from toolchat.core.events import Call
+from toolchat.core.tools import Declaration, Json, ToolSpec
+from toolchat.dialects.arguments import is_whole_object, parse_object
 from toolchat.dialects.content import read_content
+
+CLIENT_ITEM = "client_item"
+"""A call to such a tool has its item's type in its opaque data, under this key."""
 
 # Each type of call has the fields that may hold its arguments.
 _ARGUMENT_FIELDS = {
@@ -14,6 +19,24 @@ _ARGUMENT_FIELDS = {
     "tool_search_call": ("arguments",),
 }
 _OUTPUT_TYPES = ("shell_call_output", "local_shell_call_output", "apply_patch_call_output")
+# Words can answer these. The others want a screenshot, or definitions of tools.
+_TOOLS_WITH_TEXT_RESULTS = ("shell", "local_shell", "apply_patch")
+_CALLS_WITH_TEXT_RESULTS = tuple(f"{name}_call" for name in _TOOLS_WITH_TEXT_RESULTS)
+
+
+def read_client_tools(entries: list[Json]) -> list[ToolSpec]:
+    """Declare those of a request's tools that the user or a stub can answer for the client."""
+    return [
+        ToolSpec(
+            name=entry["type"],
+            description="The Responses API defines this tool, and your program would run it.",
+            parameters={"type": "object", "additionalProperties": True},
+            effect_source="assumed",
+            declaration=Declaration("responses", entry),
+        )
+        for entry in entries
+        if entry.get("type") in _TOOLS_WITH_TEXT_RESULTS
+    ]
 
 
 def is_client_call(item: Json) -> bool:
@@ -44,6 +67,19 @@ def read_client_arguments(call: Json) -> Any:
         if value is not None:
             return {name: value} if isinstance(value, list) else value
     return {}
+
+
+def takes_text_result(call: Call) -> bool:
+    """Say whether a call is to one of these tools, and can go back in that tool's own form."""
+    return call.opaque.get(CLIENT_ITEM) in _CALLS_WITH_TEXT_RESULTS
+
+
+def write_client_call(call: Call, call_id: str) -> Json:
+    """Write the item of a call that `takes_text_result`, for a server that did not make it."""
+    kind = call.opaque[CLIENT_ITEM]
+    [field] = _ARGUMENT_FIELDS[kind]
+    arguments = parse_object(call.arguments) if is_whole_object(call.arguments) else {}
+    return {"type": kind, "call_id": call_id, field: arguments, "status": "completed"}
 
 
 def read_client_output(item: Json) -> Any:

@@ -7,6 +7,12 @@ from toolchat.core.tools import Json
 from toolchat.dialects.media import data_url, keep_sendable
 from toolchat.dialects.past_calls import CallPreparer, PastCall
 from toolchat.dialects.request import Request
+from toolchat.dialects.responses.client_tools import (
+    CLIENT_ITEM,
+    takes_text_result,
+    write_client_call,
+    write_client_output,
+)
 from toolchat.dialects.responses.tools import is_sent_in_namespace
 
 ARGUMENTS_FIELDS = {"function_call": "arguments", "custom_tool_call": "input"}
@@ -30,17 +36,25 @@ def write_input(request: Request) -> list[Json]:
 
 
 def _write_round(reply: ev.ReplyEnded, calls: list[PastCall], request: Request) -> list[Json]:
-    if request.is_origin_of(reply) and reply.opaque.get("items"):
-        items = _replay_items(reply.opaque["items"], calls, request)
+    functions = [call for call in calls if not takes_text_result(call.original)]
+    received = reply.opaque.get("items")
+    # A call that wants a screenshot has only words for a result, so it goes back as a function's.
+    has_changed_form = any(CLIENT_ITEM in call.original.opaque for call in functions)
+    if request.is_origin_of(reply) and received and not has_changed_form:
+        items = _replay_items(received, functions, request)
     else:
         items = _rebuild_items(reply.text, calls, request)
 
-    call_items = [item for item in items if is_call(item)]
-    for item, call in zip(call_items, calls, strict=True):
-        output_type = f"{item['type']}_output"
-        output = _write_content(call.result_text, call.media)
-        items.append({"type": output_type, "call_id": call.id, "output": output})
-    return items
+    function_items = filter(is_call, items)
+    outputs = []
+    for call in calls:
+        output = {"call_id": call.id, "output": _write_content(call.result_text, call.media)}
+        if takes_text_result(call.original):
+            item = {"type": call.original.opaque[CLIENT_ITEM]}
+            outputs.append(write_client_output(item, output, is_error=call.is_error))
+        else:
+            outputs.append({"type": f"{next(function_items)['type']}_output", **output})
+    return items + outputs
 
 
 def _replay_items(received: list[Json], calls: list[PastCall], request: Request) -> list[Json]:
@@ -91,6 +105,8 @@ def _rebuild_items(text: str, calls: list[PastCall], request: Request) -> list[J
 
 
 def _rebuild_call(call: PastCall, request: Request) -> Json:
+    if takes_text_result(call.original):
+        return write_client_call(call.original, call.id)
     names = {"name": call.sent_name}
     if call.original.is_literal:
         if call.tool != call.original.name:

@@ -10,6 +10,7 @@ from toolchat.dialects.reading import (
     as_list,
     is_instruction,
     join_instructions,
+    list_objects,
     read_tools,
 )
 from toolchat.dialects.responses.client_tools import (
@@ -18,17 +19,19 @@ from toolchat.dialects.responses.client_tools import (
     name_client_tool,
     read_client_arguments,
     read_client_output,
+    read_client_tools,
 )
 
 # With one of the others, a request needs no input.
-_HISTORY_FIELDS = ("input", "previous_response_id", "conversation", "prompt")
+_HISTORY_FIELDS = ("input", "previous_response_id", "conversation")
 _HOSTED_TYPES = ("item_reference", "mcp_list_tools", "mcp_approval_request", "program")
 
 
 def read_request(body: Json) -> ParsedRequest:
     if not isinstance(body.get("input"), str | list | None):
         raise RequestError("The request's `input` is neither a string nor a list.")
-    if all(body.get(name) is None for name in _HISTORY_FIELDS):
+    has_stored_prompt = isinstance(body.get("prompt"), dict)  # The old Completions API's is text.
+    if all(body.get(name) is None for name in _HISTORY_FIELDS) and not has_stored_prompt:
         raise RequestError("The request has no `input`.")
 
     items = list_items(body)
@@ -45,6 +48,7 @@ def read_request(body: Json) -> ParsedRequest:
         parts=reader.parts.finish(),
         positions=reader.parts.positions,
         tools=_read_all_tools(body, items),
+        client_tools=read_client_tools(list_objects(body.get("tools"))),
         previous_reply=read_string(body.get("previous_response_id")),
         held_conversation=_read_conversation(body),
         is_background=bool(body.get("background")),
