@@ -25,6 +25,7 @@ from tests.tap.gating import CANCEL, GET, PROGRAM_KEY, GatedTap, request
 from toolchat.core import events as ev
 from toolchat.core.approval import Approve, Deny, Grant, RuleSource
 from toolchat.core.errors import CallError
+from toolchat.dialects import DIALECTS
 from toolchat.dialects.gating import read_delivery
 from toolchat.sessions.database import StoreError
 from toolchat.tap.flow import FlowError
@@ -249,6 +250,12 @@ async def test_a_rule_that_names_no_offered_tool_is_warned_of_once(open_tap):
     ]
 
 
+async def test_a_rule_with_no_near_name_is_warned_of_with_those_offered(open_tap):
+    tap = await open_tap(deny=("exec_command(rm *)",))
+    await tap.play("chat", ANSWER, body=request("chat", tools=("exec", "wait")))
+    assert tap.notices[0].endswith("It offers exec, wait.")
+
+
 async def test_a_pattern_that_names_its_parameter_is_warned_of(open_tap):
     tap = await open_tap(deny=("cancel_order(id=B2)",))
     await tap.play("chat", ANSWER)
@@ -383,6 +390,15 @@ async def test_an_id_that_the_server_uses_again_is_not_sent_twice(open_tap):
     flow = await tap.play("messages", *[reply("messages", CANCEL)] * 2, reply("messages"))
     _, first, _, second, _ = flow.resent[1]["messages"]
     assert first["content"][-1]["id"] != second["content"][-1]["id"]
+
+
+@pytest.mark.parametrize("api", ["chat", "responses"])
+async def test_only_a_made_up_name_is_respelled_for_the_server(open_tap, api):
+    tap = await open_tap(deny=("*",))
+    sent = reply(api, ("crm.find", {}), ("made.up", {}))
+    flow = await tap.play(api, sent, reply(api), body=request(api, tools=("crm.find",)))
+    said = DIALECTS[api].read_request(flow.resent[0]).parts[1]
+    assert [call.name for call in said.calls] == ["crm.find", "made__up"]
 
 
 async def test_a_calls_signature_goes_back_with_it(open_tap):

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from toolchat.config.schema import Api, Profile
 from toolchat.core.history import Round
+from toolchat.core.names import flat_name
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects import DIALECTS
 from toolchat.dialects.call_shapes import find_call_shapes, has_call_in_text
@@ -44,7 +45,7 @@ def write_retry(api: Api, body: Json, withheld: Round) -> Json:
     """Add a withheld reply and its results to a program's request, or raise ToolchatError."""
     dialect = DIALECTS[api]
     body = dialect.release_choice(body)
-    withheld = _give_unique_ids(withheld, dialect.read_request(body))
+    withheld = _mend_calls(withheld, dialect.read_request(body))
     if api == "responses":
         return retry.write_retry(body, withheld)
     # The server has just written this reply, so it takes whatever the reply holds.
@@ -63,15 +64,18 @@ def list_builtin_tools(body: Json) -> list[ToolSpec]:
     return [read_declaration({"type": "function", "name": name}) for name in names if name]
 
 
-def _give_unique_ids(withheld: Round, parsed: ParsedRequest) -> Round:
-    """Some servers give no ids, or count from 0 in each reply, and others refuse a repeated one."""
+def _mend_calls(withheld: Round, parsed: ParsedRequest) -> Round:
+    """A server may refuse what it wrote itself: a made-up name, or an empty or repeated id."""
     if parsed.held_conversation:  # The server has stored the calls under their ids.
         return withheld
     replies = [part for part in parsed.parts if isinstance(part, Reply)]
     taken = {"", *(call.id for reply in replies for call in reply.calls)}
+    offered = {spec.short_name for spec in parsed.tools}
     calls = []
     for call in withheld.reply.calls:
-        calls.append(replace(call, id=random_id()) if call.id in taken else call)
+        call_id = random_id() if call.id in taken else call.id
+        name = call.name if call.name in offered else flat_name(call.name)
+        calls.append(replace(call, id=call_id, name=name))
         taken.add(call.id)
     return replace(withheld, reply=replace(withheld.reply, calls=calls))
 

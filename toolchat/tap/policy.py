@@ -13,6 +13,9 @@ from toolchat.gate.rules import matching
 from toolchat.gate.rules.targets import find_targets, suggest_rules
 from toolchat.tap.held_calls import HeldCall
 from toolchat.toolsets.declared.toolset import prepare_tool
+from toolchat.util.text import one_line
+
+_MAX_LISTED_CHARS = 300
 
 
 class TapPolicy:
@@ -99,8 +102,11 @@ class TapPolicy:
 
 def _describe_unknown(side: Side, rule: Rule, tools: Sequence[ToolSpec]) -> str:
     warning = f"Check the {side} rule {rule}: the program has offered no such tool so far."
-    nearest = get_close_matches(rule.written_tools, [spec.name for spec in tools], 1)
-    return f"{warning} The nearest name is {nearest[0]}." if nearest else warning
+    names = [spec.name for spec in tools]
+    nearest = get_close_matches(rule.written_tools, names, 1)
+    if nearest:
+        return f"{warning} The nearest name is {nearest[0]}."
+    return f"{warning} It offers {one_line(', '.join(names), _MAX_LISTED_CHARS)}."
 
 
 def _cite(rule: Rule) -> str:

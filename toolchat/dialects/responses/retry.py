@@ -1,9 +1,12 @@
-"""Writes the Responses request that tells a model why the calls of its reply did not run."""
+"""Writes the Responses request that tells a model why the calls of its reply did not run.
+
+`extend_body` writes only the calls that toolchat can answer. The gate must answer any kind, such as
+a request to approve an MCP call, and knows nothing of the server but this one reply.
+"""
 
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
 from toolchat.core.history import Round
-from toolchat.core.names import flat_name
 from toolchat.core.tools import Json
 from toolchat.dialects.arguments import is_whole_object
 from toolchat.dialects.bodies import without
@@ -69,7 +72,7 @@ def _mend_call(call: ev.Call) -> Json:
     item: Json = call.opaque["item"]
     if not is_call(item):
         return item | {"call_id": call.id} if "call_id" in item else item
-    mended = item | {"call_id": call.id, "name": flat_name(call.name)}
+    mended = item | {"call_id": call.id, "name": call.name}
     if item["type"] == "function_call":
         mended["arguments"] = call.arguments if is_whole_object(call.arguments) else "{}"
     return mended
