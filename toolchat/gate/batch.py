@@ -14,11 +14,12 @@ from toolchat.core.loose_names import NamedTool, resolve_name
 from toolchat.core.tools import ToolSpec
 from toolchat.core.toolset import Toolset, ValidatedCall
 from toolchat.gate.budget import TurnBudget
-from toolchat.gate.decide import Decider, Permission, Substitute
+from toolchat.gate.decide import Decider, Substitute
 from toolchat.gate.edit_notes import EditNotes
 from toolchat.gate.errors import CallBlockedError, CallDeniedError, TurnStoppedError
 from toolchat.gate.execute import Execution
 from toolchat.gate.grants import Grants
+from toolchat.gate.judge import Permission
 from toolchat.gate.look_ahead import NumberedCall
 from toolchat.gate.parts import Gate
 from toolchat.gate.results import Results
@@ -214,7 +215,7 @@ class Batch:
             permission,
             gate=self._gate,
             session=self._session,
-            decider=self._decider,
+            judge=self._decider.judge,
         )
         if permission.call.spec.effect == "read":
             context = await execution.start(self._source)

@@ -4,7 +4,7 @@ import asyncio
 
 from toolchat.core.errors import CallError
 from toolchat.core.toolset import CallContext, ValidatedCall, Validator
-from toolchat.gate.decide import Permission
+from toolchat.gate.judge import Permission
 from toolchat.gate.parts import Gate
 from toolchat.gate.rules.matching import is_path_denied
 from toolchat.sdk.api import Preview

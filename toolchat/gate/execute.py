@@ -10,9 +10,9 @@ from toolchat.core.errors import CallError
 from toolchat.core.hints import find_adoptable_hint
 from toolchat.core.status import CallOutput
 from toolchat.core.toolset import CallContext, Toolset, Validator
-from toolchat.gate.decide import Decider, Permission
 from toolchat.gate.diffs import find_diff
 from toolchat.gate.errors import CallBlockedError
+from toolchat.gate.judge import Judge, Permission
 from toolchat.gate.parts import Gate
 from toolchat.gate.repeats import fingerprint_of
 from toolchat.gate.results import Results
@@ -37,14 +37,14 @@ class Execution:
         *,
         gate: Gate,
         session: SessionLog,
-        decider: Decider,
+        judge: Judge,
     ) -> None:
         self._number = number
         self._permission = permission
         self._call = permission.call
         self._gate = gate
         self._session = session
-        self._decider = decider
+        self._judge = judge
         self._backup: Backup | None = None
         self._started_at = 0.0
         self._progress = ""
@@ -68,20 +68,20 @@ class Execution:
         try:
             # The slow steps come first, so that little time passes after the last checks.
             is_store_usable = await self._back_up()
-            await self._decider.confirm(self._permission)
+            await self._judge.confirm(self._permission)
             self._record_decision()
             if not is_store_usable:
                 raise _unrecorded_error()
             self._warn_if_unconfined(context)
             await self._record_start(fingerprint, diff)
             # The user can act during any await, so none may follow this check.
-            self._decider.check_switch(self._call)
+            self._judge.check_switch(self._call)
         except BaseException:
             if self._backup is not None:
                 await finish_in_thread(self._backup.discard)
             raise
         self._started_at = time.monotonic()
-        return replace(context, check_url=partial(self._decider.check_url, self._permission))
+        return replace(context, check_url=partial(self._judge.check_url, self._permission))
 
     async def run(self, toolset: Toolset, context: CallContext, results: Results) -> None:
         """Run the call, and give `results` its outcome."""
