@@ -29,9 +29,8 @@ from toolchat.engine.session_status import SessionStatus
 from toolchat.engine.setup_saver import SetupSaver
 from toolchat.engine.stub_review import review_stubs
 from toolchat.engine.turn import Turn, prepare_own_turn, prepare_turn
-from toolchat.engine.typed_calls import describe_typed_call, new_typed_call
+from toolchat.engine.typed_calls import answer_typed_call, describe_typed_call, new_typed_call
 from toolchat.engine.undo_notes import deliver_undo_notes
-from toolchat.gate.errors import TurnStoppedError
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.log import SessionLog
 from toolchat.sessions.saved_setup import SetupSaved
@@ -62,8 +61,6 @@ class Conversation:
         self._session = parts.sessions.new_log(parts.settings.workspace, self._events.publish)
         self.own_request: OwnRequest | None = None
         """If the session began in another program, each request is this one, extended."""
-        # Stubs for a request's tools are no mistake once the chat has moved to another session.
-        self._tools_of_requests: dict[str, ToolSpec] = {}
         self._grants = parts.new_grants()
         self._next_controls: ToolControls | None = None
         self._is_next_choice_given = False
@@ -134,7 +131,7 @@ class Conversation:
             await self._move_to(parts)
         await self.model.follow(self.own_request)
         if self.own_request is not None:
-            self._tools_of_requests |= {spec.name: spec for spec in self.own_request.tools}
+            self._parts.catalog.request_tools |= {spec.name: spec for spec in self.tools}
         self._grants = self._parts.new_grants()
         self._unshared_result = None
         past = [event for event in past if not isinstance(event, SetupSaved)]
@@ -144,6 +141,7 @@ class Conversation:
 
     async def _move_to(self, parts: Parts) -> None:
         self._leave_workspace()
+        parts.catalog.request_tools |= self._parts.catalog.request_tools
         self._parts = parts
         self._leave_workspace = parts.events.subscribe(self._emit)
         self._chosen_prompt = parts.settings.options.system or None
@@ -252,24 +250,11 @@ class Conversation:
         async with self._busy:
             if not self._session.history.entries and self.own_request is None:
                 raise ToolchatError("There is nothing to retry yet.")
-            if self._should_ask_again():
+            if _should_ask_again(self._session, self.own_request):
                 library = self._parts.sessions
                 source = await library.refresh(self._session.info)
                 await self._open_session(await library.fork_before_last_answer(source))
             return await self._send(None, (), "")
-
-    def _should_ask_again(self) -> bool:
-        """Tell whether a retry takes back what the model has said, or goes on from it."""
-        history = self._session.history
-        if history.is_at_limit:
-            return False
-        if not self._session.awaits_reply:
-            return True
-        # With a request of their own, users stop at a wrong call, change something and ask again.
-        if self.own_request is None or len(history.entries) <= self.own_request.entries:
-            return False
-        has_failed = history.ending is not None and history.ending.outcome == "failed"
-        return isinstance(history.entries[-1], Round) and not has_failed
 
     async def propose_calls(self, prompt: str) -> list[ev.Call]:
         """Return the calls that the model makes for a prompt, outside the session. None runs."""
@@ -303,7 +288,7 @@ class Conversation:
                 turn = await self._prepare_own_turn(
                     self.own_request, controls, is_choice_given=is_choice_given
                 )
-            await self._review_stubs()
+            await review_stubs(self._parts)
             self._has_prepared_turn = True
             ended = await turn.run()
         except ToolchatError as error:
@@ -358,23 +343,17 @@ class Conversation:
             with suppress(ConfigError):  # A key that cannot be sent does not hinder a tool.
                 await self.model.find_key()  # It must be known, to be masked in the call.
             await self._parts.toolbox.load()
-            await self._review_stubs()
-            number = self._session.history.next_call_number
+            await review_stubs(self._parts)
             dispatcher = self._new_dispatcher()
             # Unlike the model, the user can call the loaded tools as well as their request's.
             if self.own_request is not None and name in [spec.name for spec in self.tools]:
                 dispatcher = replace(dispatcher, declared=self.own_request.tools)
             tools = dispatcher.declared or self._parts.toolbox.specs
+            number = self._session.history.next_call_number
             call = new_typed_call(number, name, self._clean(arguments), tools)
             self._setup_saver.start()
             self._emit(ev.CallTyped(call))
-            try:
-                with suppress(TurnStoppedError):
-                    await dispatcher.answer([call], ToolControls(), always_ask=always_ask)
-            finally:
-                await self._session.flush()
-
-            ended = self._session.history.results[call.number]
+            ended = await answer_typed_call(dispatcher, call, always_ask=always_ask)
             self._unshared_result = describe_typed_call(name, arguments, ended)
             return ended
 
@@ -423,9 +402,6 @@ class Conversation:
             self._parts, dispatcher, connection, controls, self._throttle, own, changes
         )
 
-    async def _review_stubs(self) -> None:
-        await review_stubs(self._parts, list(self._tools_of_requests.values()))
-
     def _tell_model(self, text: str) -> None:
         self._emit(ev.NoteAdded(self._clean(text)))
 
@@ -440,3 +416,17 @@ class Conversation:
     def _emit(self, event: ev.Event) -> None:
         self._setup_saver.observe(event)
         self._session.emit(event)
+
+
+def _should_ask_again(session: SessionLog, own: OwnRequest | None) -> bool:
+    """Tell whether a retry takes back what the model has said, or goes on from it."""
+    history = session.history
+    if history.is_at_limit:
+        return False
+    if not session.awaits_reply:
+        return True
+    # With a request of their own, users stop at a wrong call, change something and ask again.
+    if own is None or len(history.entries) <= own.entries:
+        return False
+    has_failed = history.ending is not None and history.ending.outcome == "failed"
+    return isinstance(history.entries[-1], Round) and not has_failed

@@ -125,7 +125,7 @@ class ToolLoader:
     async def review_rules(self) -> None:
         """Warn of each rule that does not fit the tools that have loaded."""
         tools = [spec for each in self._catalog.namespaces for spec in each.tools]
-        tools += BUILTIN_TOOLS
+        tools += [*BUILTIN_TOOLS, *self._catalog.request_tools.values()]
         unready = [each.name for each in self._catalog.namespaces if each.state != "ready"]
         unready += self._places.mcp.latest.awaiting_trust
         with suppress(ToolchatError):  # A config that cannot be read is reported by itself.

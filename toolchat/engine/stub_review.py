@@ -1,19 +1,17 @@
 """Checks the stubs against a turn's tools, before anything is sent."""
 
 import asyncio
-from collections.abc import Sequence
 
-from toolchat.core.tools import ToolSpec
 from toolchat.engine.builtin_tools import BUILTIN_TOOLS
 from toolchat.engine.parts import Parts
 
 
-async def review_stubs(parts: Parts, declared: Sequence[ToolSpec] = ()) -> None:
-    """Raise ConfigError for a mistake in the file. `declared` are the tools of a session's base."""
+async def review_stubs(parts: Parts) -> None:
+    """Raise ConfigError for a mistake in the file."""
     stubs = parts.gate.stubs
     if stubs.path is None:
         return
-    tools = [*declared, *parts.catalog.tools, *BUILTIN_TOOLS]
+    tools = [*parts.catalog.request_tools.values(), *parts.catalog.tools, *BUILTIN_TOOLS]
     unready = [
         each.name for each in parts.catalog.namespaces if each.state != "ready" or each.error
     ]

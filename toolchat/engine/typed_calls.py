@@ -1,11 +1,15 @@
 """A call that the user types, with no model."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
+from toolchat.core.controls import ToolControls
 from toolchat.core.events import Call, CallEnded
 from toolchat.core.tools import ToolSpec, find_tool
 from toolchat.dialects.arguments import is_whole_object
 from toolchat.engine.cut_results import SHARED_CALL_START
+from toolchat.engine.dispatch import Dispatcher
+from toolchat.gate.errors import TurnStoppedError
 
 
 def new_typed_call(number: int, name: str, arguments: str, tools: Sequence[ToolSpec]) -> Call:
@@ -19,6 +23,15 @@ def new_typed_call(number: int, name: str, arguments: str, tools: Sequence[ToolS
         style="custom" if is_bare_text else "json",
         is_literal=spec is not None and spec.declaration is not None,
     )
+
+
+async def answer_typed_call(dispatcher: Dispatcher, call: Call, *, always_ask: bool) -> CallEnded:
+    try:
+        with suppress(TurnStoppedError):
+            await dispatcher.answer([call], ToolControls(), always_ask=always_ask)
+    finally:
+        await dispatcher.session.flush()
+    return dispatcher.session.history.results[call.number]
 
 
 def describe_typed_call(name: str, arguments: str, ended: CallEnded) -> str:

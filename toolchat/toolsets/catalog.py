@@ -94,6 +94,8 @@ class Catalog:
         """Whoever watches `watched_paths` clears this. They may have grown, or a `sync` is due."""
         self.revise: Callable[[Namespace], Namespace] = lambda namespace: namespace
         """Each namespace is reported as this returns it, such as with its adopted effects."""
+        self.request_tools: dict[str, ToolSpec] = {}
+        """The user's own requests have had these, so a rule or a stub may name them."""
         self._environment = environment
         self._publish = publish
         self._hosts = HostPool(environment, self._note_import)
