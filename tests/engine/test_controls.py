@@ -35,7 +35,7 @@ def test_names_get_one_spelling_and_patterns_are_expanded(written, resolved):
     ("controls", "told"),
     [
         (ToolControls(allowed=("lab.ecko",)), "Did you mean lab.echo?"),
-        (ToolControls(choice=ToolChoice.forcing("zzz")), "toolchat tools list"),
+        (ToolControls(choice=ToolChoice.forcing("zzz")), "The tools are lab.echo"),
         (ToolControls(choice=FORCE_ECHO.choice, allowed=("fs.*",)), "not among the allowed"),
     ],
 )

@@ -26,8 +26,19 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
+
+
+class _RequestFileType(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value != "-":
+            return super().convert(value, param, ctx)
+        if os.isatty(0):
+            self.fail("- stands for piped input, and there is none.")
+        return Path("/dev/stdin")
+
+
 # A pipe, as in `--request <(pbpaste)`, would resolve to a name that cannot be opened.
-REQUEST_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+REQUEST_FILE = _RequestFileType(exists=True, dir_okay=False, path_type=Path)
 
 
 def one_of(*choices: str) -> click.Choice[str]:

@@ -209,7 +209,7 @@ def _describe(taken: Setup, replaced: list[str], given: Options) -> list[str]:
         source = "the imported session" if taken.origin == "imported" else "the session"
         sentences.append(f"Restored from {source}: {' '.join(parts)}.")
     if taken.origin == "imported" and not given.tools and not given.mcp:
-        sentences.append("An import brings no tools with it. Give yours with --tools or --mcp.")
+        sentences.append("An import brings no plugins or servers. Use --tools or --mcp.")
     if replaced:
         flags = ", ".join(f"--{flag_of(name)}" for name in replaced)
         sentences.append(f"Your options replace the session's {flags}.")

@@ -59,6 +59,8 @@ class Content:
                 self.add(inner)
             case {"type": "search_result" | "compaction", "content": inner}:
                 self.add(inner)
+            case {"image_url": str(url) | {"url": str(url)}} | {"source": {"url": str(url)}}:
+                self.texts.append(f"[{kind}: {shorten(url)}]")
             case _:
                 self.texts.append(f"[{kind}: {describe(block)}]")
 

@@ -71,6 +71,13 @@ class ParsedRequest:
         return self.parts[self.positions.index(self.positions[index]) : index]
 
     @property
+    def unanswered_calls(self) -> list[ev.Call]:
+        """No result anywhere in the history has the id of one of these."""
+        answered = Counter(part.call_id for part in self.parts if isinstance(part, Result))
+        calls = [call for part in self.parts if isinstance(part, Reply) for call in part.calls]
+        return _leave_out(calls, answered)
+
+    @property
     def open_calls(self) -> list[ev.Call]:
         """The history ends with these calls, and has no results for them."""
         answered: Counter[str] = Counter()

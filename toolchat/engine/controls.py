@@ -10,6 +10,8 @@ from toolchat.core.errors import ConfigError
 from toolchat.core.names import dotted_name
 from toolchat.core.tools import ToolSpec
 
+_MAX_LISTED_NAMES = 10
+
 
 def resolve_controls(controls: ToolControls, tools: Sequence[ToolSpec]) -> ToolControls:
     """Put the names into one spelling and expand their patterns, or raise ConfigError."""
@@ -93,4 +95,6 @@ def _expand(pattern: str, names: Sequence[str]) -> list[str]:
     near_names = get_close_matches(pattern, names, 1)
     if near_names:
         raise ConfigError(f"No tool is named {pattern!r}. Did you mean {near_names[0]}?")
+    if 0 < len(names) <= _MAX_LISTED_NAMES:
+        raise ConfigError(f"No tool is named {pattern!r}. The tools are {', '.join(names)}.")
     raise ConfigError(f"No tool is named {pattern!r}. See `toolchat tools list`.")

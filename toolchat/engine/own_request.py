@@ -10,6 +10,7 @@ from toolchat.dialects.base import Dialect
 from toolchat.dialects.parsed import ParsedRequest
 from toolchat.sessions.log import SessionLog
 from toolchat.util.masking import MASK
+from toolchat.util.text import one_line
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,9 +77,10 @@ class OwnRequest:
                 "The request asks for a background response, which toolchat does not fetch. "
                 "Use --set background=false, or /set in the chat."
             )
-        if self.parsed.open_calls:
+        if unanswered := self.parsed.unanswered_calls:
+            calls = ", ".join(f"{call.id} ({call.tool})" for call in unanswered)
             warnings.append(
-                "The request ends with a call that has no result, which most servers refuse. "
+                f"The request has no result for {one_line(calls, 200)}, which most servers refuse. "
                 "It is sent as it is. To give the result, fork at the call in /inspect."
             )
         return warnings

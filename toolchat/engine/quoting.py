@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from toolchat.core import events as ev
+from toolchat.core.history import Round
 from toolchat.dialects.parsed import Message, Part, Reply, Result
 from toolchat.sessions.log import SessionLog
 from toolchat.sessions.recovery import NO_RESULT_SEEN
 from toolchat.util.masking import Masker
+
+NO_RESULT_IN_REQUEST = "[The request has no result for this call.]"
 
 
 def quote_parts(session: SessionLog, parts: Sequence[Part], masker: Masker) -> None:
@@ -31,10 +34,13 @@ def quote_parts(session: SessionLog, parts: Sequence[Part], masker: Masker) -> N
 
 def end_open_calls(session: SessionLog) -> None:
     """End the calls whose results the program has not reported, and now never will."""
-    for number in list(session.history.open_calls):
-        ended = ev.CallEnded(
-            number, "passed_on", NO_RESULT_SEEN, outcome="no result", answered_by="program"
-        )
+    history = session.history
+    if not history.open_calls:
+        return
+    last_round = next(entry for entry in reversed(history.entries) if isinstance(entry, Round))
+    text = NO_RESULT_IN_REQUEST if last_round.reply.is_quoted else NO_RESULT_SEEN
+    for number in list(history.open_calls):
+        ended = ev.CallEnded(number, "passed_on", text, outcome="no result", answered_by="program")
         session.emit(ended)
 
 
@@ -84,7 +90,7 @@ class _Quoter:
         for result in results:
             number = self._find_call(result, numbers_by_id[self._mask(result.call_id)])
             if number is None:
-                heading = f"[Result of a call that is not open here: {result.call_id or 'no id'}]"
+                heading = f"[Result for {result.call_id or 'no id'}, which is no open call]"
                 unmatched.append(Message("system", f"{heading}\n{result.text}", result.media))
                 continue
             self._open_turn()

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from toolchat.config.schema import Api
+from toolchat.config.schema import Profile
 from toolchat.core import events as ev
 from toolchat.core.errors import ConfigError
+from toolchat.dialects.request_files.reader import RequestFile
 from toolchat.engine.quoting import end_open_calls, quote_parts
-from toolchat.engine.request_loading import load_request_file
 from toolchat.sessions.bodies import split_body
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.log import SessionLog
@@ -14,13 +14,12 @@ from toolchat.util.masking import Masker
 
 
 def read_first_events(
-    path: Path, api: Api | None, masker: Masker, *, needs_reply: bool
+    path: Path, file: RequestFile, masker: Masker, *, needs_reply: bool
 ) -> list[ev.Event]:
     """Return the request's history and then the request itself, or raise ConfigError.
 
     With `needs_reply`, it must be the model's turn at the end of that history. This blocks.
     """
-    file = load_request_file(path, api)
     for secret in file.secrets:
         masker.add(secret)
 
@@ -40,3 +39,20 @@ def read_first_events(
     body = "".join(map(masker.mask, split_body(file.body)))
     loaded = ev.RequestLoaded(api=file.dialect.name, body=body, entries=len(history.entries))
     return [*events, loaded]
+
+
+def list_file_warnings(file: RequestFile, profile: Profile | None) -> list[str]:
+    """Each tells how the request will differ from what its own program sent, or may."""
+    warnings = []
+    if profile is not None and profile.api in file.other_apis:
+        warnings.append(
+            f"The request fits several APIs, and is taken for {file.dialect.summary}. "
+            f"For the profile's own, give --api {profile.api}."
+        )
+    sent_headers = [] if profile is None else [name.lower() for name in profile.headers]
+    warnings += [
+        f"The command's {name} header is not sent. To send it, put it in a profile's `headers`."
+        for name in file.beta_headers
+        if name not in sent_headers
+    ]
+    return warnings

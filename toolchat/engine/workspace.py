@@ -24,7 +24,8 @@ from toolchat.engine.offerings import Offerings
 from toolchat.engine.onboarding import Onboarding
 from toolchat.engine.parts import Parts, build_parts
 from toolchat.engine.project import Project
-from toolchat.engine.request_session import read_first_events
+from toolchat.engine.request_loading import load_request_file
+from toolchat.engine.request_session import list_file_warnings, read_first_events
 from toolchat.engine.resuming import RunningChat
 from toolchat.engine.serving import Serving
 from toolchat.engine.setup_saver import is_stored_as
@@ -44,6 +45,10 @@ _KEY_WITHHELD = (
     "To send it, name the server with --base-url or --profile."
 )
 _STRICT_UNUSED = "--strict and --no-strict do not change the tools of a request of your own."
+_CHANGES_NOT_IMPORTED = (
+    "An import keeps no --model, --effort or --set, so unless you give them the request has its "
+    "own. The inspector shows what was last sent."
+)
 _OTHER_WORKSPACE = "This session began in {}. Plugins and rules work in the current workspace."
 
 
@@ -188,10 +193,14 @@ class Workspace:
             return False
         await conversation.model.find_key()  # It must be known, to be masked in the request.
         masker = self.launch.environment.masker
+        file = await asyncio.to_thread(load_request_file, options.request, options.api)
         events = await asyncio.to_thread(
-            read_first_events, options.request, options.api, masker, needs_reply=needs_reply
+            read_first_events, options.request, file, masker, needs_reply=needs_reply
         )
         await conversation.open_session(await self.sessions.store_new(self.path, events))
+        server = self.launch.server
+        for warning in list_file_warnings(file, None if server is None else server.profile):
+            self._tell(warning, "warning")
         self._warn_of_request(conversation)
         return True
 
@@ -220,6 +229,8 @@ class Workspace:
             await conversation.drop_changes(
                 keep_model=keep_server, keep_prompt=remembered is not None
             )
+        if remembered is not None and remembered.origin == "imported":
+            self._tell(_CHANGES_NOT_IMPORTED, "info")
         self._warn_of_request(conversation)
 
     async def _restore(

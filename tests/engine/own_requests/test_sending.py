@@ -279,8 +279,39 @@ async def test_the_user_is_told_that_a_key_in_the_request_is_not_sent(world):
 
 def test_a_request_can_be_piped_in(world):
     world.server.play(answer("Hello."))
-    words = ("run", "--base-url", world.server.url, "--request", "/dev/stdin")
+    words = ("run", "--base-url", world.server.url, "--request", "-")
 
     world.cli(*words, stdin=json.dumps(REQUEST))
 
     assert bodies(world) == [REQUEST]
+
+
+async def test_a_rule_for_a_tool_of_the_request_is_not_said_to_do_nothing(world):
+    conversation = await load(world, deny=("get_order(A1)", "get_ordre"))
+
+    await say(world, conversation, "Go on.")
+
+    [warning] = notices(world)
+    assert "get_ordre" in warning
+
+
+async def test_a_body_that_also_fits_the_profiles_api_is_warned_of(world):
+    world.configure(f'[profiles.mine]\nbase_url = "{world.server.url}"\napi = "messages"')
+
+    await load(world, {"messages": [user("Hi")]}, profile="mine", base_url=None)
+
+    assert "give --api messages" in notices(world)[0]
+
+
+async def test_a_beta_header_that_is_not_sent_is_warned_of(world):
+    command = f"curl -H 'Anthropic-Beta: new' -d '{json.dumps(REQUEST)}'"
+
+    await load(world, request=world.write("request.sh", command))
+
+    assert "anthropic-beta header is not sent" in notices(world)[0]
+
+
+async def test_a_call_with_no_result_in_mid_history_is_named(world):
+    await load(world, request_with([*MESSAGES[:3], user("Well?")]))
+
+    assert "no result for x1 (get_order)" in notices(world)[0]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from toolchat.dialects.parsed import RequestError
 from toolchat.dialects.request_files.shell import Command, Word, split_commands
@@ -12,6 +12,7 @@ from toolchat.util.urls import list_query_secrets, split_query
 _PROGRAM = re.compile(r"(.*[/\\])?curl(\.exe)?", re.IGNORECASE)
 _DATA_OPTIONS = ("-d", "--data", "--data-ascii", "--data-binary", "--data-raw", "--json")
 _HEADER_OPTIONS = ("-H", "--header")
+_BETA_HEADERS = ("anthropic-beta", "openai-beta")
 _KEY_OPTIONS = ("-u", "--user", "-b", "--cookie", "--oauth2-bearer")
 # An option that is not listed costs nothing, unless its value looks like a request's address.
 _VALUE_OPTIONS = (
@@ -29,6 +30,8 @@ class CurlRequest:
     paths: list[str]
     """These are the words that may be its address, each without its query."""
     secrets: list[str]
+    beta_headers: list[str] = field(default_factory=list)
+    """These name its headers that switch on features of the API."""
 
 
 def read_curl(text: str, read_file: Callable[[str], str]) -> CurlRequest:
@@ -40,7 +43,10 @@ def read_curl(text: str, read_file: Callable[[str], str]) -> CurlRequest:
         text = _translate_cmd(text)
     commands = _list_curl_commands(text) if "curl" in text.lower() else []
     if not commands:
-        raise RequestError("It holds neither a JSON object nor a curl command.")
+        raise RequestError(
+            "It holds neither a JSON object nor a curl command. "
+            "`toolchat tap -- COMMAND` records what a program really sends."
+        )
     posting = [command for command in commands if _list_data(command)]
     if not posting:
         raise RequestError(
@@ -54,10 +60,13 @@ def read_curl(text: str, read_file: Callable[[str], str]) -> CurlRequest:
     addresses = [value.text for option, value in options if option in ("", "--url")]
     secrets = [secret for address in addresses for secret in list_query_secrets(address)]
     secrets += [_find_secret(option, value.text) for option, value in options if value.is_literal]
+    headers = [value.text for option, value in options if option in _HEADER_OPTIONS]
+    names = [header.partition(":")[0].strip().lower() for header in headers]
     return CurlRequest(
         body=_read_body(command, read_file),
         paths=[split_query(address)[0] for address in addresses],
         secrets=[secret for secret in secrets if secret],
+        beta_headers=[name for name in _BETA_HEADERS if name in names],
     )
 
 

@@ -27,6 +27,9 @@ class RequestFile:
     body: Json
     secrets: list[str] = field(default_factory=list, repr=False)
     """These are the keys in a `curl` command. They are only to be masked."""
+    beta_headers: list[str] = field(default_factory=list)
+    other_apis: list[Api] = field(default_factory=list)
+    """The body fits these as well, and neither the file nor the user has said which is meant."""
 
 
 def read_request_file(text: str, api: Api | None, read_file: Callable[[str], str]) -> RequestFile:
@@ -43,7 +46,9 @@ def read_request_file(text: str, api: Api | None, read_file: Callable[[str], str
     else:
         request = read_curl(text, read_file)
         body = _parse_body(request.body, "The body of its curl command")
-    return RequestFile(_recognise(body, request.paths, api), body, request.secrets)
+    dialect, *others = _recognise(body, request.paths, api)
+    other_apis = [each.name for each in others]
+    return RequestFile(dialect, body, request.secrets, request.beta_headers, other_apis)
 
 
 def _take_from_fence(text: str) -> str:
@@ -70,32 +75,54 @@ def _parse_body(text: str, subject: str) -> Json:
         raise RequestError(BODY_TOO_DEEP) from None
     except json.JSONDecodeError as error:
         fault = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
-        raise RequestError(f"{subject} is not valid JSON: {fault}.") from None
+        raise RequestError(f"{subject} is not valid JSON: {fault}.{_advise(error)}") from None
     except ValueError:
         raise RequestError("The request has a number with too many digits.") from None
+    if isinstance(body, list):
+        raise RequestError(
+            'It is an array, not a JSON object. Put messages in {"model": ..., "messages": [...]}.'
+        )
     check_body(body)
     return body
 
 
-def _recognise(body: Json, paths: list[str], api: Api | None) -> Dialect:
+def _advise(error: json.JSONDecodeError) -> str:
+    rest = error.doc[error.pos :]
+    if rest.startswith(("'", "True", "False", "None")):
+        return " If Python has printed it, print json.dumps() of it instead."
+    if error.msg == "Extra data" and rest.startswith("{"):
+        return " It holds several objects. Keep only one."
+    return ""
+
+
+def _point_to_request(wrapper: Json) -> str:
+    """A line of a batch or a log has its request inside."""
+    for key in ("body", "params", "request", "json_data"):
+        if isinstance(wrapper.get(key), dict):
+            return f" If the request is under `{key}`, keep only that."
+    return ""
+
+
+def _recognise(body: Json, paths: list[str], api: Api | None) -> list[Dialect]:
+    """List the APIs that may be meant, the likeliest first."""
     readable = [dialect for dialect in _NATIVE_DIALECTS if _can_read(dialect, body)]
     if not readable:
         raise RequestError(
             "It is no request of Chat Completions, Responses or Messages: "
-            "it has neither a list of `messages` nor an `input`."
+            "it has neither a list of `messages` nor an `input`." + _point_to_request(body)
         )
     # A program may send one API's forms to another. That is a fault to be seen, not to be mended.
     addressed = [dialect for dialect in readable if _is_addressed(dialect, paths)]
     marked = [dialect for dialect in readable if dialect.bodies.is_marked(body)]
     fitting = addressed + (marked or readable)
     if api is None:
-        return fitting[0]
+        return addressed or fitting
     if api not in [dialect.name for dialect in fitting]:
         raise RequestError(
             f"It is a request of {fitting[0].summary}, but --api is {api}, and toolchat does not "
             f"translate a request. Leave --api out, or give --api {fitting[0].name}."
         )
-    return DIALECTS[api]
+    return [DIALECTS[api]]
 
 
 def _can_read(dialect: Dialect, body: Json) -> bool:
