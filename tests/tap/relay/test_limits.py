@@ -15,6 +15,12 @@ from toolchat.tap.relay.messages import FALLING_BEHIND
 from toolchat.tap.relay.relay import Relay
 
 
+async def wait_for_count(bench, count):
+    async with asyncio.timeout(20):
+        while bench.relay.request_count < count:
+            await asyncio.sleep(0.01)
+
+
 async def test_a_large_request_passes_unrecorded(bench, upstream):
     program = await bench.start(body_bytes=1000)
     body = bytes(range(256)) * 10_000
@@ -57,10 +63,11 @@ async def test_a_slow_record_loses_requests_until_it_has_caught_up(bench):
         await go_on.wait()
 
     program = await bench.start(watch=watch, backlog_bytes=1500)
-    for digit in b"1234":
+    for count, digit in enumerate(b"1234", 1):
         assert (await program.ask("/responses", bytes([digit]) * 1000)).status == 200
-    while bench.relay.request_count < 4:
-        await asyncio.sleep(0.01)
+        # Once the next request has been counted, the engine has heard all of this one.
+        await program.ask("/models", method="GET")
+        await wait_for_count(bench, 2 * count)
     go_on.set()
     await program.ask("/responses", b"5")
     assert await bench.read_notices() == FALLING_BEHIND
@@ -87,8 +94,9 @@ async def test_the_end_of_the_relays_process_is_told_and_ends_each_flow(bench, u
     program = await bench.start(kind=Relay)
     upstream.answer(STREAM_HEAD, chunk(b"first"))
     await program.send()
-    while bench.relay.request_count == 0:
-        await asyncio.sleep(0.01)
+    await program.read_head()
+    await bench.connect().ask("/models", method="GET")
+    await wait_for_count(bench, 2)
     bench.relay._process.kill()
     assert (await bench.next_record()).failure
     assert "process has ended" in await bench.read_notices()

@@ -20,6 +20,7 @@ class Reporter:
         self.is_stopping = False
         self._channel = channel
         self._batch: list[object] = []
+        self._batch_bytes = 0
         self._timer: asyncio.TimerHandle | None = None
         self._request_count = 0
         self._told_count = 0
@@ -27,7 +28,7 @@ class Reporter:
 
     @property
     def is_behind(self) -> bool:
-        return self._channel.unsent_bytes > self.limits.backlog_bytes
+        return self._batch_bytes + self._channel.unsent_bytes > self.limits.backlog_bytes
 
     def count_request(self) -> None:
         self._request_count += 1
@@ -43,6 +44,9 @@ class Reporter:
 
     def tell(self, message: object) -> None:
         self._batch.append(message)
+        match message:
+            case m.Began(body=data) | m.Chunk(data=data):
+                self._batch_bytes += len(data)
         self._flush_soon()
 
     def tell_now(self, message: object) -> None:
@@ -53,12 +57,13 @@ class Reporter:
         if self._timer is not None:
             self._timer.cancel()
             self._timer = None
-        if self._told_count != self._request_count and not self.is_behind:
+        if self._told_count != self._request_count:
             self._told_count = self._request_count
             self._batch.insert(0, m.Counted(self._request_count))
         if self._batch:
             self._channel.send(*self._batch)
             self._batch = []
+            self._batch_bytes = 0
 
     def _flush_soon(self) -> None:
         if self._timer is None:
