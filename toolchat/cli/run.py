@@ -58,8 +58,10 @@ def run(prompt: str, as_json: bool, check: bool, **options: Any) -> None:
         requested = await workspace.find_requested_session()
         if requested is not None:
             await workspace.resume(conversation, requested, at_launch=True)
-        await workspace.open_request(conversation, needs_reply=not has_message)
-        if not has_message and not (conversation.own_request and conversation.status.awaits_reply):
+        # A request that ends with the model's words is sent too, since they may be a prefill.
+        has_request = await workspace.open_request(conversation)
+        awaits_reply = conversation.own_request and conversation.status.awaits_reply
+        if not (has_message or has_request or awaits_reply):
             raise ConfigError(_NOTHING_TO_SEND)
         if conversation.model.server is None:
             raise ConfigError(NO_SERVER)

@@ -10,11 +10,12 @@ from toolchat.core import events as ev
 from toolchat.core.controls import ToolControls
 from toolchat.core.history import Entry, Round
 from toolchat.core.tools import Json, ToolSpec
-from toolchat.dialects.bodies import Bodies, check_body, without
+from toolchat.dialects.bodies import Bodies, check_body, set_field_at, without
 from toolchat.dialects.decoder import Decoder
 from toolchat.dialects.definitions import STRICT_REFUSED, is_sent_as_custom
 from toolchat.dialects.parsed import ParsedRequest, RequestError, Result
 from toolchat.dialects.request import Request
+from toolchat.dialects.rewording import reword
 from toolchat.dialects.strict import strict_problem
 from toolchat.dialects.workarounds import Workaround, find_workaround
 from toolchat.util.text import to_json
@@ -193,6 +194,18 @@ class Dialect(ABC):
             raise RequestError("The request does not hold that result.")
         earlier = len(parsed.list_parts_beside(index))
         return self.bodies.set_result(body, parsed.positions[index], earlier, text)
+
+    def set_message(self, body: Json, index: int, text: str) -> Json:
+        """Return a copy of a body in which the message at this index of its parts has this text."""
+        parsed = self.read_request(body)
+        old = parsed.parts[index].text
+        field = self.prompt_fields[-1]
+        history = body[field]
+        if isinstance(history, str):
+            return body | {field: reword(history, old, text)}
+        position = parsed.positions[index]
+        content = reword(history[position].get("content"), old, text)
+        return body | {field: set_field_at(history, position, "content", content)}
 
     def cut_history(self, body: Json, count: int) -> Json:
         """Return a copy of a body that has only the first `count` of its parts."""

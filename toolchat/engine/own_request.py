@@ -8,9 +8,10 @@ from toolchat.core.errors import ConfigError
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.base import Dialect
 from toolchat.dialects.parsed import ParsedRequest
+from toolchat.sdk.exact_json import write_json
 from toolchat.sessions.log import SessionLog
 from toolchat.util.masking import MASK
-from toolchat.util.text import one_line
+from toolchat.util.text import one_line, repair_surrogates
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +24,7 @@ class OwnRequest:
     """The body stands for this many entries at the start of the history."""
     original_descriptions: dict[str, str]
     has_masked_key: bool
+    has_lone_surrogate: bool
 
     @classmethod
     def of(cls, session: SessionLog) -> "OwnRequest | None":
@@ -45,6 +47,7 @@ class OwnRequest:
             entries=base.entries,
             original_descriptions=originals,
             has_masked_key=MASK in base.text,
+            has_lone_surrogate=_has_lone_surrogate(body),
         )
 
     @property
@@ -63,6 +66,11 @@ class OwnRequest:
         warnings = []
         if self.has_masked_key:
             warnings.append(f"The request held a key. It is sent with the words {MASK} instead.")
+        if self.has_lone_surrogate:
+            warnings.append(
+                "The request has half a surrogate pair, as from a string cut inside an emoji. "
+                "Many servers refuse that. It is sent as U+FFFD instead."
+            )
         if self.parsed.previous_reply:
             warnings.append(
                 "The request names an earlier response, which only its own server and account have."
@@ -91,3 +99,8 @@ class OwnRequest:
                 f"This session's request is written for the {self.dialect.name} API, "
                 f"and toolchat does not translate it to {api}."
             )
+
+
+def _has_lone_surrogate(body: Json) -> bool:
+    text = write_json(body, ensure_ascii=False)
+    return repair_surrogates(text) != text

@@ -1,25 +1,17 @@
 """Turns the file that `--request` names into the beginning of a session."""
 
-from pathlib import Path
-
 from toolchat.config.schema import Profile
 from toolchat.core import events as ev
-from toolchat.core.errors import ConfigError
 from toolchat.dialects.request_files.reader import RequestFile
 from toolchat.engine.quoting import end_open_calls, quote_parts
-from toolchat.sessions.bodies import split_body
+from toolchat.sdk.exact_json import write_json
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.log import SessionLog
 from toolchat.util.masking import Masker
 
 
-def read_first_events(
-    path: Path, file: RequestFile, masker: Masker, *, needs_reply: bool
-) -> list[ev.Event]:
-    """Return the request's history and then the request itself, or raise ConfigError.
-
-    With `needs_reply`, it must be the model's turn at the end of that history. This blocks.
-    """
+def list_first_events(file: RequestFile, masker: Masker) -> list[ev.Event]:
+    """Return the request's history and then the request itself. This blocks."""
     for secret in file.secrets:
         masker.add(secret)
 
@@ -30,13 +22,10 @@ def read_first_events(
     history = session.history
     if history.is_in_turn:
         events.append(ev.TurnEnded("done"))
-    if needs_reply and history.entries and not history.awaits_reply:
-        raise ConfigError(
-            f"{path} ends with the model's answer, so there is nothing to send. "
-            "Give a prompt to go on from it."
-        )
 
-    body = "".join(map(masker.mask, split_body(file.body)))
+    # Half a surrogate pair stays as its escape, so that the user can be told of it.
+    text = write_json(file.body, ensure_ascii=False, separators=(",", ":"))
+    body = masker.mask(text.encode(errors="backslashreplace").decode())
     loaded = ev.RequestLoaded(api=file.dialect.name, body=body, entries=len(history.entries))
     return [*events, loaded]
 

@@ -96,13 +96,17 @@ class Resender:
         return self._apply_choices(dialect.set_controls(body, controls))
 
     def _add_given_results(self, request: Request) -> Json:
-        """Answer the calls that the body ends with, once the user has given one a result."""
+        """Answer those of the calls that the body ends with which the user has given a result."""
         own = self._own
         covered = self._session.history.entries[: own.entries]
-        rounds = [entry for entry in covered if isinstance(entry, Round)]
-        if not rounds or all(each.answered_by != "user" for each in rounds[-1].results.values()):
+        last = next((entry for entry in reversed(covered) if isinstance(entry, Round)), None)
+        if last is None:
             return own.body
-        return own.dialect.answer_open_calls(own.body, replace(request, entries=covered))
+        given = {call: each for call, each in last.results.items() if each.answered_by == "user"}
+        if not given:
+            return own.body
+        answered = replace(last, results=given)
+        return own.dialect.answer_open_calls(own.body, replace(request, entries=[answered]))
 
     def _apply_choices(self, body: Json) -> Json:
         """Change what the user has asked for. A profile's defaults are for toolchat's requests."""

@@ -25,7 +25,7 @@ from toolchat.engine.onboarding import Onboarding
 from toolchat.engine.parts import Parts, build_parts
 from toolchat.engine.project import Project
 from toolchat.engine.request_loading import load_request_file
-from toolchat.engine.request_session import list_file_warnings, read_first_events
+from toolchat.engine.request_session import list_file_warnings, list_first_events
 from toolchat.engine.resuming import RunningChat
 from toolchat.engine.serving import Serving
 from toolchat.engine.setup_saver import is_stored_as
@@ -183,20 +183,15 @@ class Workspace:
             )
         return latest
 
-    async def open_request(self, conversation: Conversation, *, needs_reply: bool = False) -> bool:
-        """Start a session from the file that --request names. Tell whether that was given.
-
-        With `needs_reply`, a request that ends with the model's answer raises ConfigError.
-        """
+    async def open_request(self, conversation: Conversation) -> bool:
+        """Start a session from the file that --request names. Tell whether that was given."""
         options = self.launch.options
         if options.request is None:
             return False
         await conversation.model.find_key()  # It must be known, to be masked in the request.
         masker = self.launch.environment.masker
         file = await asyncio.to_thread(load_request_file, options.request, options.api)
-        events = await asyncio.to_thread(
-            read_first_events, options.request, file, masker, needs_reply=needs_reply
-        )
+        events = await asyncio.to_thread(list_first_events, file, masker)
         await conversation.open_session(await self.sessions.store_new(self.path, events))
         server = self.launch.server
         for warning in list_file_warnings(file, None if server is None else server.profile):

@@ -9,7 +9,7 @@ from toolchat.sessions.recovery import OpenEnds
 from toolchat.sessions.repair import AFTER_A_BATCH
 from toolchat.sessions.saved_setup import SetupSaved, find_last_setup
 from toolchat.sessions.store import Store
-from toolchat.sessions.trace import AnyStep, CallStep, RequestStep
+from toolchat.sessions.trace import AnyStep, CallStep, MessageStep, RequestStep
 
 TITLE_SUFFIX = " (fork)"
 EDITED_RESULT_NOTE = "This result was edited in a fork; the tool did not return it."
@@ -100,6 +100,23 @@ def with_result(records: list[ev.Record], step: CallStep, result: str) -> list[e
                 answered_by="user",
             )
         edited.append(ev.Record(at, event))
+    return edited
+
+
+def with_message(records: list[ev.Record], step: MessageStep, text: str) -> list[ev.Record] | None:
+    """Cut the records after a message of a program's request, and give that other words.
+
+    Return None for a message that is in no such request.
+    """
+    started = records[step.position].event
+    end = _find_batch_end(records, step)
+    base = _find_base(records, end)
+    if base is None or not isinstance(started, ev.TurnStarted):
+        return None
+    from toolchat.sessions import fork_base
+
+    edited = _cut(records, end, fork_base.with_message(base, step.text, text))
+    edited[step.position] = ev.Record(records[step.position].at, replace(started, text=text))
     return edited
 
 

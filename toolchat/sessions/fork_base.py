@@ -65,6 +65,14 @@ def with_result(base: Base, calls: Sequence[ev.Call], call: ev.Call, text: str) 
     return replace(base, text=write_json(dialect.set_result(body, positions[rank], text)))
 
 
+def with_message(base: Base, old: str, new: str) -> Base:
+    """Change the words of the last message in a base that has the old ones."""
+    dialect = base.find_dialect()
+    body = base.read_body()
+    index = _find_message(dialect.read_request(body).parts, old)
+    return replace(base, text=write_json(dialect.set_message(body, index, new)))
+
+
 def _find_next_request(records: Sequence[ev.Record], start: int) -> int | None:
     for position in range(start, len(records)):
         if isinstance(records[position].event, ev.RequestSent | ev.RequestLoaded):

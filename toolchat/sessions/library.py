@@ -15,6 +15,7 @@ from toolchat.sessions.fork import (
     cut_at,
     store_fork,
     until_next_request,
+    with_message,
     with_result,
 )
 from toolchat.sessions.importing import read_export
@@ -27,6 +28,7 @@ from toolchat.sessions.store import Store
 from toolchat.sessions.trace import AnyStep, CallStep, MessageStep, Trace
 from toolchat.sessions.writer import SessionWriter
 from toolchat.util.environment import Environment
+from toolchat.util.text import repair_surrogates
 from toolchat.util.threads import finish_in_thread
 
 
@@ -208,6 +210,23 @@ class SessionLibrary:
     ) -> SessionInfo:
         """Copy what came before a message, so that another can be sent in its place."""
         return await self._fork(source, lambda: cut_at(trace.records, step.position))
+
+    async def fork_with_message(
+        self,
+        source: SessionInfo,
+        trace: Trace,
+        step: MessageStep,
+        text: str,
+    ) -> SessionInfo | None:
+        """Copy up to a message of a program's request, which keeps all but its words.
+
+        The copy awaits a reply. For a message of the chat's own, there is none.
+        """
+        text = self._environment.masker.mask(repair_surrogates(text))
+        records = await asyncio.to_thread(with_message, trace.records, step, text)
+        if records is None:
+            return None
+        return await self._fork(source, lambda: records)
 
     async def fork_with_result(
         self,

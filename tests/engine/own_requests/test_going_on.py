@@ -3,6 +3,7 @@
 import pytest
 
 from tests.engine.own_requests.support import (
+    CALL,
     GET,
     MESSAGES,
     REQUEST,
@@ -204,3 +205,57 @@ async def test_a_request_cannot_choose_the_file_that_the_local_model_loads(world
     conversation = await load(world, body, profile="local", base_url=None)
 
     assert conversation.model.profile.model != body["model"]
+
+
+async def reword(world, body, index, text):
+    conversation = await load(world, body)
+    trace = await read_trace(world, conversation)
+    step = user_steps(trace)[index]
+    library = world.workspace.sessions
+    fork = await library.fork_with_message(conversation.status.info, trace, step, text)
+    await conversation.open_session(fork)
+    await say(world, conversation, None)
+
+
+PICTURE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+LINK = {"type": "image_url", "image_url": {"url": "https://x.test/a.png"}}
+
+
+def words(text):
+    return {"type": "text", "text": text, "cache_control": {"type": "ephemeral"}}
+
+
+@pytest.mark.parametrize(
+    ("content", "text", "edited"),
+    [
+        ("Old.", "New.", "New."),
+        ([PICTURE, words("Old.")], "New.", [PICTURE, words("New.")]),
+        ([words("A"), words("B")], "C\n\nB", [words("C"), words("B")]),
+        ([LINK, words("A")], "[image_url: https://x.test/a.png]\n\nB", [LINK, words("B")]),
+    ],
+)
+async def test_an_edit_changes_only_the_words_of_a_message(world, content, text, edited):
+    message = {"role": "user", "name": "ada"}
+    body = request_with([message | {"content": content}, *MESSAGES[2:]])
+
+    await reword(world, body, 0, text)
+
+    assert bodies(world) == [request_with([message | {"content": edited}])]
+
+
+async def test_an_edit_across_blocks_is_refused(world):
+    with pytest.raises(ToolchatError, match="one block at a time"):
+        await reword(world, request_with([user([words("A"), words("B")])]), 0, "C")
+
+
+async def test_an_edited_result_makes_up_none_for_the_call_beside_it(world):
+    reply = MESSAGES[2] | {"tool_calls": [CALL, CALL | {"id": "x2"}]}
+    conversation = await load(world, request_with([MESSAGES[1], reply, MESSAGES[3]]))
+    trace = await read_trace(world, conversation)
+    info = conversation.status.info
+
+    fork = await world.workspace.sessions.fork_with_result(info, trace, first_call(trace), "found")
+    await conversation.open_session(fork)
+    await say(world, conversation, None)
+
+    assert world.server.results == ["found"]

@@ -239,15 +239,6 @@ def test_run_needs_no_prompt_and_prints_only_the_new_answer(world):
     assert done.stdout == "On Monday.\n"
 
 
-def test_run_asks_for_a_prompt_if_the_request_ends_with_an_answer(world):
-    file = launch_options(world, request_with(MESSAGES[:5]))["request"]
-
-    done = world.cli("run", "--base-url", world.server.url, "--request", file)
-
-    assert done.returncode == 2
-    assert "ends with the model's answer" in done.stderr
-
-
 def test_a_request_cannot_go_into_another_session(world):
     with pytest.raises(ConfigError, match="--request starts a new session"):
         world.settings(continue_latest=True, **launch_options(world))
@@ -277,13 +268,22 @@ async def test_the_user_is_told_that_a_key_in_the_request_is_not_sent(world):
     assert any("The request held a key" in text for text in notices(world))
 
 
-def test_a_request_can_be_piped_in(world):
+def test_run_sends_a_piped_request_even_if_it_ends_with_the_models_words(world):
+    prefilled = request_with(MESSAGES[:5])
     world.server.play(answer("Hello."))
-    words = ("run", "--base-url", world.server.url, "--request", "-")
 
-    world.cli(*words, stdin=json.dumps(REQUEST))
+    done = world.cli(
+        "run", "--base-url", world.server.url, "--request", "-", stdin=json.dumps(prefilled)
+    )
 
-    assert bodies(world) == [REQUEST]
+    assert bodies(world) == [prefilled]
+    assert done.returncode == 0
+
+
+async def test_the_user_is_told_that_half_a_surrogate_pair_is_replaced(world):
+    await load(world, request_with([user("Cut \ud83d")]))
+
+    assert "half a surrogate pair" in notices(world)[0]
 
 
 async def test_a_rule_for_a_tool_of_the_request_is_not_said_to_do_nothing(world):

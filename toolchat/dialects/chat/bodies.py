@@ -1,6 +1,7 @@
 """Changes another program's request to Chat Completions."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from toolchat.core.tools import Json
 from toolchat.dialects.bodies import (
@@ -14,7 +15,7 @@ from toolchat.dialects.chat.messages import MessageWriter
 from toolchat.dialects.chat.reader import list_instructions, read_request
 from toolchat.dialects.chat.tools import write_tool_choice
 from toolchat.dialects.parsed import ParsedRequest, Part
-from toolchat.dialects.reading import join_instructions, list_blocks, list_objects
+from toolchat.dialects.reading import is_instruction, join_instructions, list_blocks, list_objects
 from toolchat.dialects.request import Request, write_control_fields
 
 _OWN_FIELDS = ("functions", "max_completion_tokens", "response_format", "stream_options")
@@ -56,7 +57,10 @@ class ChatBodies(Bodies):
         written = MessageWriter(request).write("")
         if not any(call["id"] for call in written[0]["tool_calls"]) and body.get("functions"):
             written = _write_as_functions(written)
-        return body | {"messages": body["messages"] + written[1:]}
+        # Servers refuse an instruction between a call and its result.
+        messages = body["messages"]
+        end = len(messages) - len(list(takewhile(is_instruction, reversed(messages))))
+        return body | {"messages": messages[:end] + written[1:] + messages[end:]}
 
     def release_choice(self, body: Json) -> Json:
         released = release_openai_choice(body)
