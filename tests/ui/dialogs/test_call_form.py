@@ -184,3 +184,15 @@ async def test_a_menu_has_no_editor():
     async with editing({"x": True}, {"x": OPTIONAL_FLAG}) as host:
         await host.press("ctrl+g")
         await host.see("This field is a menu")
+
+
+async def test_typing_goes_on_from_the_end_of_a_value():
+    async def keep(arguments):
+        return arguments
+
+    spec = ToolSpec(name="lab.echo", parameters={"properties": {"x": {"type": "number"}}})
+    form = ArgumentsForm("Edit", spec, {"x": 50}, label="save", convert=keep, variables={})
+    async with hosting() as host:
+        await host.open(form)
+        await host.press("backspace", "5", "ctrl+s")
+        assert await host.result() == {"x": 55}

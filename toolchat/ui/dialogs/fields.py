@@ -128,6 +128,11 @@ class BoxField(Field):
         )
         super().__init__(parameter, kind, self.box)
 
+    def on_mount(self) -> None:
+        # Typing must not land before a short value. A long one is read from its start.
+        if self.box.document.line_count == 1:
+            self.box.move_cursor(self.box.document.end)
+
     @property
     def text(self) -> str:
         return restore_endings(self._basis, self.box.text)
