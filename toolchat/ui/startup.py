@@ -26,6 +26,7 @@ from toolchat.ui.commands import sessions
 from toolchat.ui.commands.context import CommandContext
 from toolchat.ui.commands.dispatcher import Dispatcher
 from toolchat.ui.commands.table import COMMANDS
+from toolchat.ui.commands.welcome import set_up
 from toolchat.ui.render.markdown import warm_up_rendering
 from toolchat.ui.screens.replay import ReplayScreen
 from toolchat.ui.tasks import TaskRunner
@@ -83,10 +84,20 @@ class Chat:
             self._tasks.start_action(offer, self.context, busy_session)
         elif self.conversation.model.server is None:
             self._screen.return_queue()
-            self.dispatcher.run_command("setup")
-        elif self._workspace.launch.options.request and self.conversation.status.awaits_reply:
-            self.turns.send(None)
+            self._tasks.start_action(self._choose_first_server)
+        else:
+            self._send_request_file()
         self._tasks.start(self.dispatcher.read_input)
+
+    async def _choose_first_server(self) -> None:
+        await set_up(self.context, "")
+        # The user may have sent a message while a local model was downloading.
+        if self.conversation.model.server is not None and not self.turns.is_busy:
+            self._send_request_file()
+
+    def _send_request_file(self) -> None:
+        if self._workspace.launch.options.request and self.conversation.status.awaits_reply:
+            self.turns.send(None)
 
     async def start_in(self, info: SessionInfo) -> None:
         """Take input in this session, or raise ToolchatError. The caller sees to a server."""

@@ -16,3 +16,21 @@ async def test_a_request_file_is_sent_at_the_start_and_its_tools_can_be_typed(wo
         await ui.see("Look an order up.")
 
     assert world.server.last == body
+
+
+async def test_a_request_file_is_sent_once_a_first_server_is_chosen(world, monkeypatch):
+    async def find_none(_onboarding):
+        return []
+
+    monkeypatch.setattr("toolchat.engine.onboarding.Onboarding.find_running_servers", find_none)
+    body = request("Where is it?") | {"model": "other"}
+    file = world.write("request.json", json.dumps(body))
+    world.server.fallback = answer("Shipped.")
+    async with driven(world, request=file, model=None, base_url=None) as ui:
+        await ui.see("Paste an API key")
+        await ui.press(*world.server.url, "enter")
+        await ui.see("Which model?")
+        await ui.press("enter")
+        await ui.see("Shipped.")
+
+    assert world.server.last == body

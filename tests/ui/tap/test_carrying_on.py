@@ -1,5 +1,7 @@
+import pytest
+
 from tests.support.environment import KEY
-from tests.support.server import answer, asking
+from tests.support.server import Server, answer, asking
 from tests.support.waiting import until
 from tests.ui.tap.driving import exchange, request, tapped
 
@@ -102,3 +104,42 @@ async def test_the_taps_allow_rules_do_not_reach_the_chat(world):
         ui.app.chat_screen.composer.insert("Erase it.")
         await ui.press("enter")
         await ui.see("Approve shop.erase?")
+
+
+@pytest.fixture
+def default_server(world):
+    """Toolchat's default is not the program's server, and the launch does not name it."""
+    server = Server()
+    server.fallback = answer("From the default.")
+    world.variables["OPENAI_BASE_URL"] = server.url
+    yield server
+    server.close()
+
+
+async def test_a_fork_goes_to_another_server_only_once_that_is_chosen(world, default_server):
+    async with tapped(world, base_url=None) as ui:
+        await play_two_requests(world, ui)
+        await ui.press("ctrl+r")
+        await ui.see("Where should the fork go?")
+        assert default_server.bodies == []
+
+        await ui.press("down", "enter")
+        await ui.see("From the default.")
+        await until(lambda: not ui.app.chat.turns.is_busy)
+        await ui.press("ctrl+s", "ctrl+r")
+        await until(lambda: len(default_server.bodies) == 2)
+
+
+async def test_a_fork_can_go_to_the_programs_server_with_its_model(world, default_server):
+    async with tapped(world, base_url=None) as ui:
+        await play_two_requests(world, ui)
+        await ui.press("ctrl+r")
+        await ui.see("Where should the fork go?")
+        world.server.fallback = answer("In a fork.")  # The server is tried first.
+        await ui.press("enter")
+        await ui.see("In a fork.")
+
+    assert world.server.last == SECOND
+    assert "Authorization" not in world.server.headers[-1]
+    assert default_server.bodies == []
+    assert not world.folders.config_file.exists()

@@ -42,10 +42,18 @@ async def set_up(context: CommandContext, argument: str, upstream: str = "") -> 
         )
 
 
+async def visit_server(context: CommandContext, address: str) -> bool:
+    """Switch to a server for this chat only, with the model of its own request. Tell if it did."""
+    return await _Welcome(context, picks_model=False).use_address(address)
+
+
 class _Welcome:
-    def __init__(self, context: CommandContext, upstream: str) -> None:
+    def __init__(
+        self, context: CommandContext, upstream: str = "", *, picks_model: bool = True
+    ) -> None:
         self._context = context
         self._upstream = upstream
+        self._picks_model = picks_model
         self._show = context.tasks.show
         self._profiles = context.workspace.settings.config.profiles
         self._onboarding = context.workspace.start_onboarding(context.conversation)
@@ -137,9 +145,11 @@ class _Welcome:
         return working is not None and await self._use_server(working)
 
     async def _use_server(self, working: WorkingServer) -> bool:
-        model_name = await self._pick_model(working)
-        if not model_name:
-            return False
+        model_name = ""
+        if self._picks_model:
+            model_name = await self._pick_model(working) or ""
+            if not model_name:
+                return False
         self._context.turns.require_idle()
         warning = await self._onboarding.use(working, model_name)
         if warning is not None:
@@ -147,15 +157,17 @@ class _Welcome:
         return True
 
     async def _pick_model(self, working: WorkingServer) -> str | None:
+        own_request = self._context.conversation.own_request
+        likely = working.usual_model if own_request is None else own_request.parsed.model
         names = [info.name for info in working.models]
         if not names:
-            return await self._try_model(working, working.usual_model, check_at_once=False)
+            return await self._try_model(working, likely, check_at_once=False)
         if len(names) == 1:
             return names[0]
         picker = Picker(
             "Which model?",
             make_model_choices(working.models),
-            current=working.usual_model or None,
+            current=likely or None,
             read_typed=offer_unlisted_model,
         )
         name = await self._show(picker)

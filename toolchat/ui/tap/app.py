@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from toolchat.sessions.info import SessionInfo
     from toolchat.ui.commands.dispatcher import Dispatcher
     from toolchat.ui.startup import Chat
+    from toolchat.ui.tap.carrying_on import ForkChat
     from toolchat.ui.tap.chat_link import Handover
     from toolchat.ui.tap.startup import TapFront
 
@@ -55,6 +56,7 @@ class TapApp(ToolchatApp):
         self.front: TapFront | None = None
         self._options = options
         self._tap_workspace: Workspace | None = None
+        self._fork_chat: ForkChat | None = None
         self._warned_at: float | None = None
         # A held call and a handover to the chat each have the screen to themselves.
         self._screen_turn = asyncio.Lock()
@@ -140,22 +142,23 @@ class TapApp(ToolchatApp):
 
     async def carry_on(self, handover: "Handover") -> None:
         await asyncio.to_thread(import_module, "toolchat.ui.tap.carrying_on")
-        from toolchat.ui.tap.carrying_on import go_on, open_session
+        from toolchat.ui.tap.carrying_on import ForkChat
 
         async with self._screen_turn:
             try:
                 self.require_idle_chat()
                 await self.switch_mode(_CHAT_MODE)
-                if self.chat is None:
+                if self._fork_chat is None:
                     self.chat = await self._start_chat(handover.info)
+                    self._fork_chat = ForkChat(self.chat, self._options.upstreams)
                 else:
-                    await open_session(self.chat, handover.info)
+                    await self._fork_chat.open(handover.info)
             except ToolchatError:
                 self.action_show_tap()
                 if handover.message is not None:
                     self.tap_screen.composer.restore(handover.message)
                 raise
-        await go_on(self.chat, handover)
+        await self._fork_chat.go_on(handover)
 
     async def _start_chat(self, info: "SessionInfo") -> "Chat":
         # The tap's rules are about the program's tools. Toolchat's own may have the same names.

@@ -7,7 +7,7 @@ from typing import Protocol
 from toolchat.sessions.info import SessionInfo
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Handover:
     """A session to go on in, in the chat."""
 
@@ -16,8 +16,6 @@ class Handover:
     asks_model: bool = True
     """If the session awaits a reply, the model is asked at once."""
     picks_model: bool = False
-    upstream: str = ""
-    """This is offered if toolchat has no server of its own."""
 
 
 class ChatLink(Protocol):

@@ -54,7 +54,7 @@ class TapCommands:
         program: ProgramRunner,
         link: ChatLink,
     ) -> None:
-        self.sessions = TapSessions(context, shown, roster, link, tap.options.upstreams)
+        self.sessions = TapSessions(context, shown, roster, link)
         self._tap = tap
         self._tasks = context.tasks
         self._screen = screen

@@ -3,7 +3,6 @@
 from toolchat.core.errors import ToolchatError
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.trace import CallStep, RequestStep, Trace
-from toolchat.tap.options import Upstreams
 from toolchat.ui.commands.context import CommandContext
 from toolchat.ui.commands.sessions import delete_session, export_session
 from toolchat.ui.screens.browser import Browser
@@ -12,7 +11,6 @@ from toolchat.ui.tap.chat_link import ChatLink, Handover
 from toolchat.ui.tap.inspector import TapInspector
 from toolchat.ui.tap.roster import Roster
 from toolchat.ui.tap.shown import ShownConversation
-from toolchat.util.urls import is_same_origin
 
 
 class TapSessions:
@@ -24,14 +22,12 @@ class TapSessions:
         shown: ShownConversation,
         roster: Roster,
         link: ChatLink,
-        upstreams: Upstreams,
     ) -> None:
         self._context = context
         self._library = context.workspace.sessions
         self._shown = shown
         self._roster = roster
         self._link = link
-        self._upstreams = upstreams
 
     async def _read_shown(self) -> SessionInfo:
         conversation = self._shown.require()
@@ -46,7 +42,7 @@ class TapSessions:
         info = await self._read_shown()
         trace = await self._library.read_trace(info.id)
         request = _find_request(trace, selected_call)
-        await self._hand_over(await self._library.fork_at(info, trace, request))
+        await self._hand_over(Handover(await self._library.fork_at(info, trace, request)))
 
     async def send(self, message: str) -> None:
         try:
@@ -55,24 +51,9 @@ class TapSessions:
         except ToolchatError:
             self._context.screen.composer.restore(message)
             raise
-        await self._hand_over(fork, message)
+        await self._hand_over(Handover(fork, message))
 
-    async def _hand_over(
-        self,
-        info: SessionInfo,
-        message: str | None = None,
-        *,
-        asks_model: bool = True,
-        picks_model: bool = False,
-    ) -> None:
-        is_anthropic = is_same_origin(self._shown.url, self._upstreams.anthropic)
-        handover = Handover(
-            info=info,
-            message=message,
-            asks_model=asks_model,
-            picks_model=picks_model,
-            upstream=self._upstreams.anthropic if is_anthropic else self._upstreams.openai,
-        )
+    async def _hand_over(self, handover: Handover) -> None:
         self._return_to_tap()
         await self._link.carry_on(handover)
 
@@ -125,7 +106,7 @@ class TapSessions:
             inspector.start_at_latest_request()
         fork = await context.tasks.show(inspector)
         if fork is not None:
-            await self._hand_over(fork.info, fork.message, picks_model=picks_model)
+            await self._hand_over(Handover(fork.info, fork.message, picks_model=picks_model))
 
     # The store
 
@@ -156,7 +137,7 @@ class TapSessions:
                 await self._roster.choose(conversation)
                 self._return_to_tap()
                 return
-        await self._hand_over(info, asks_model=False)
+        await self._hand_over(Handover(info, asks_model=False))
 
     async def _delete(self, info: SessionInfo) -> None:
         if any(conversation.id == info.id for conversation in self._roster.conversations):

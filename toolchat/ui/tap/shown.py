@@ -20,8 +20,7 @@ _OF_A_REPLY = (ev.RequestSent, ev.ReasoningDelta, ev.TextDelta, ev.CallStarted)
 class ShownConversation:
     def __init__(self, screen: TapScreen) -> None:
         self.conversation: TappedConversation | None = None
-        self.url = ""
-        """The conversation's latest request went here."""
+        self._url = ""  # The conversation's latest request went here.
         self._screen = screen
         self._events = Broadcaster()
         self._switching = asyncio.Lock()
@@ -68,7 +67,7 @@ class ShownConversation:
             return
         self._last_kind = type(event)
         if isinstance(event, ev.RequestSent):
-            self.url = event.url
+            self._url = event.url
         if isinstance(event, _OF_A_REPLY):
             self._activity = Activity().follow(event) or _ON_ITS_WAY
         self.show_status()
@@ -76,7 +75,7 @@ class ShownConversation:
 
     def _open(self, past: list[ev.Event]) -> None:
         urls = (event.url for event in reversed(past) if isinstance(event, ev.RequestSent))
-        self.url = next(urls, "")
+        self._url = next(urls, "")
         self._activity = _ON_ITS_WAY
         self._screen.show_session(past)
 
@@ -88,7 +87,7 @@ class ShownConversation:
         tokens = status.context_tokens
         self._screen.show_facts(
             model=conversation.model,
-            url=self.url,
+            url=self._url,
             context=f"context ~{format_count(tokens)}" if tokens else "",
             usage=describe_usage(status.session_usage),
         )
