@@ -111,3 +111,14 @@ def test_a_replay_keeps_a_programs_own_names():
     (request,) = Trace(record([TAPPED[1], stream])).requests
 
     assert request.decode_deltas()[0][1].name == "a__b"
+
+
+@pytest.mark.parametrize("export_format", ["text", "markdown", "html"])
+def test_an_export_of_an_edited_call_has_what_the_model_wrote(export_format):
+    reply = ev.ReplyEnded(calls=[replace(make_call(1), arguments='{"amount": 5077}')])
+    edit = ev.CallDecided(1, approved=True, by="the user", edited={"amount": 6088})
+
+    page = render_session(SessionInfo.new("/shop"), record([TAPPED[1], reply, edit]), export_format)
+
+    assert "6088" in page
+    assert "5077" in page

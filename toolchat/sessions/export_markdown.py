@@ -63,6 +63,8 @@ class _Page:
             title += f" · {step.ended.outcome}"
         self._blocks += [f"### {write_line(title)}", write_line(step.summary)]
         self._blocks.append(write_fence(step.arguments, "json"))
+        if step.unedited_arguments is not None:
+            self._blocks += ["Before the edit:", write_fence(step.unedited_arguments, "json")]
         self._blocks += map(write_line, step.remarks)
         if step.running and step.running.diff:
             self._blocks.append(write_fence(step.running.diff.removesuffix("\n"), "diff"))

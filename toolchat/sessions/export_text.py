@@ -50,6 +50,8 @@ def _write_call(step: CallStep) -> list[str]:
     # Arguments that are not JSON may have line breaks.
     call = _indent(f"call {step.call.number}: {step.tool} {step.arguments}").lstrip()
     lines = [f"  {call}", _indent(step.summary)]
+    if step.unedited_arguments is not None:
+        lines += _write_part("before the edit", step.unedited_arguments)
     lines += map(_indent, step.remarks)
     if step.ended and step.ended.outcome:
         lines.append(_indent(f"outcome: {step.ended.outcome}"))

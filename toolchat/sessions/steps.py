@@ -155,6 +155,13 @@ class CallStep(Step):
         return self.call.arguments
 
     @property
+    def unedited_arguments(self) -> str | None:
+        """If the user has edited the call, these are the arguments as the model wrote them."""
+        if self.decided is None or self.decided.edited is None:
+            return None
+        return self.call.arguments
+
+    @property
     def values(self) -> Json | None:
         """These are the same arguments, parsed. They are None if they are no JSON object."""
         if self.decided and self.decided.edited is not None:
