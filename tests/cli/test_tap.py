@@ -77,6 +77,9 @@ def test_with_no_command_it_prints_the_variables_and_listens(world):
         (["--", "no-such-program"], 127, "Check its name"),
         (["--", "python agent.py"], 127, "no quotes"),
         (["--", "agent.py"], 127, "-- python agent.py"),
+        (["--", "./no-first-line"], 126, "#! line"),
+        (["--", "KEY=secret", "true"], 127, "'KEY=…' is no program"),
+        (["--ask", "--", "true"], 2, "write --ask all"),
         (["--allow", "get_order", "--", "true"], 2, "Add --ask all"),
         (["--deny", "(", "--", "true"], 2, "is not a rule"),
         (["--upstream", "not an address", "--", "true"], 2, "--upstream"),
@@ -84,12 +87,29 @@ def test_with_no_command_it_prints_the_variables_and_listens(world):
 )
 def test_a_mistake_is_explained_before_anything_starts(world, words, status, advice):
     world.write("agent.py", "")
+    world.write("no-first-line", "true").chmod(0o755)
 
     done = world.cli(*tap_words(world, *words))
 
     assert done.returncode == status
     assert advice in done.stderr
+    assert "No request" not in done.stderr
 
 
 def test_the_screen_needs_a_terminal(world):
     assert "--no-ui" in world.cli("tap", "--upstream", world.server.url).stderr
+
+
+def test_the_status_is_the_programs_even_if_closing_is_cut_short(world):
+    source = """
+import asyncio, toolchat.cli, toolchat.tap.recorder, toolchat.util.lifetime.signals as signals
+signals.MAX_SECONDS_TO_CLOSE = 0.1
+toolchat.tap.recorder.Recorder.close = lambda _: asyncio.Event().wait()
+toolchat.cli.main()
+"""
+    command = [sys.executable, "-c", source, *tap_words(world, "--", "sh", "-c", "exit 7")]
+
+    done = subprocess.run(command, env=world.variables, cwd=world.folder, capture_output=True)
+
+    assert b"cut short" in done.stderr
+    assert done.returncode == 7

@@ -5,6 +5,7 @@ import os
 import shlex
 import signal
 import subprocess
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
@@ -14,6 +15,7 @@ from toolchat.cli.headless import print_notice, run_headless
 from toolchat.cli.output import print_error
 from toolchat.config.settings import Settings
 from toolchat.core import events as ev
+from toolchat.core.errors import ToolchatError
 from toolchat.engine.conversation import Conversation
 from toolchat.engine.workspace import Workspace
 from toolchat.tap.options import TapOptions
@@ -33,6 +35,10 @@ _NOTHING_CAME = (
 )
 
 
+class _StartError(ToolchatError):
+    exit_status = 126  # As from a shell
+
+
 def tap_without_ui(settings: Settings, options: TapOptions) -> None:
     """Run the program, or listen until a signal comes, and exit with the program's status."""
 
@@ -44,12 +50,15 @@ def tap_without_ui(settings: Settings, options: TapOptions) -> None:
             if not options.command:
                 await _listen(tap.variables)
             variables = {**settings.environment.variables, **tap.variables}
-            return await _run_program(options.command, variables)
+            status = await _run_program(options.command, variables)
+            signals.keep_status(status)
+            return status
         finally:
             signals.limit_closing()
             await tap.close()
-            with suppress(OSError):
-                _print_sessions(tap, workspace)
+            if not isinstance(sys.exception(), _StartError):
+                with suppress(OSError):
+                    _print_sessions(tap, workspace)
 
     run_headless(settings, work)
 
@@ -69,8 +78,13 @@ async def _listen(variables: Mapping[str, str]) -> None:
 
 
 async def _run_program(command: Sequence[str], variables: Mapping[str, str]) -> int:
-    # The shell may have opened more for it than the three streams, as `<(...)` does.
-    program = subprocess.Popen(command, env=variables, close_fds=False)  # noqa: ASYNC220
+    try:
+        # The shell may have opened more for it than the three streams, as `<(...)` does.
+        program = subprocess.Popen(command, env=variables, close_fds=False)  # noqa: ASYNC220
+    except OSError as error:
+        name = click.format_filename(command[0])
+        advice = "If it is a script, check its #! line."
+        raise _StartError(f"{name} cannot be run: {error.strerror}. {advice}") from None
     with _leaving_signals_to(program):
         return as_shell_status(await asyncio.to_thread(program.wait))
 

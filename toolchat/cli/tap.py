@@ -1,5 +1,6 @@
 """`toolchat tap`."""
 
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -12,7 +13,6 @@ from toolchat.cli.options import (
     current_environment,
     exact_text,
     load_settings,
-    one_of,
     workspace_option,
 )
 from toolchat.config.schema import AskLevel
@@ -32,6 +32,13 @@ class _CommandError(ToolchatError):
     exit_status = 127  # As from a shell
 
 
+def _read_ask_level(word: str) -> str:
+    """A program's tools have no known effect, so every level comes to the same."""
+    if word.lower() not in get_args(AskLevel):
+        raise ValueError("write --ask all.")
+    return word.lower()
+
+
 # The program's own options follow its name, even with no `--` before that.
 @click.command(epilog=_EXAMPLES, context_settings={"allow_interspersed_args": False})
 @click.argument("command", nargs=-1, type=click.UNPROCESSED, metavar="[-- COMMAND...]")
@@ -45,7 +52,7 @@ class _CommandError(ToolchatError):
 @click.option("--deny", metavar="RULE", multiple=True, help="Never pass such a call on.")
 @click.option(
     "--ask",
-    type=one_of(*get_args(AskLevel)),
+    type=_read_ask_level,
     metavar="all",
     help="Hold each call for approval.",
 )
@@ -87,7 +94,10 @@ def _check_command(name: str) -> None:
     if shutil.which(name, path=current_environment().variables.get("PATH")):
         return
     shown = click.format_filename(name)
-    if len(name.split()) > 1:
+    if re.match(r"\w+=", name):
+        shown = shown.partition("=")[0] + "=…"  # The value may be a key.
+        advice = "Set a variable before `toolchat`, and the program gets it."
+    elif len(name.split()) > 1:
         advice = "Give the command as words, with no quotes around it: -- python agent.py"
     elif Path(name).is_file():
         advice = f"Name what runs it, as in: -- python {shown}"

@@ -27,6 +27,7 @@ class _Shutdown:
         self.is_catching = False
         self.status: int | None = None
         self.statuses_by_signal: dict[int, int] = {}
+        self.status_if_cut_short = 1
         self.began_at = 0.0
         self.stoppers: list[Callable[[], object]] = []
 
@@ -44,6 +45,11 @@ def catch() -> None:
 def set_status(number: int, status: int) -> None:
     """Have a signal call for this exit status, in place of 128 plus its number."""
     _shutdown.statuses_by_signal[number] = status
+
+
+def keep_status(status: int) -> None:
+    """Exit with this status even if closing has to be cut short, unless a signal has come."""
+    _shutdown.status_if_cut_short = status
 
 
 def exit_status() -> int | None:
@@ -124,7 +130,7 @@ def _give_up() -> None:
     speaker = threading.Thread(target=_explain_giving_up, daemon=True)
     speaker.start()
     speaker.join(0.2)
-    os._exit(_shutdown.status or 1)
+    os._exit(_shutdown.status or _shutdown.status_if_cut_short)
 
 
 def _explain_giving_up() -> None:
