@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import pytest
 
 from toolchat.core.events import Call
+from toolchat.core.tools import ToolSpec
 from toolchat.dialects.parsed import Message, ParsedRequest, Reply, Result
 from toolchat.tap import threads
 from toolchat.tap.outlines import Outline
@@ -23,6 +24,7 @@ def call(call_id="c0", arguments='{"id": "A1", "count": 2}', name="get_order"):
 
 HI, HELLO, MORE, YES = user("Hi"), Reply("Hello"), user("More"), Reply("Yes")
 ASKS, SHIPPED = Reply(calls=[call()]), Result("c0", "shipped")
+TOOLS = [ToolSpec(name="get_order", parameters={})]
 
 
 class Tap:
@@ -115,6 +117,30 @@ def test_twins_are_told_apart_by_their_system_prompts(tap):
     tap.ask([HI], HELLO, system="Be kind")
 
     assert tap.ask([HI, HELLO, MORE], YES, system="Be brief") == 0
+
+
+def test_a_request_for_a_title_leaves_the_session_to_the_conversation(tap):
+    numbers = [
+        tap.ask([HI], HELLO, tools=TOOLS),
+        tap.ask([HI, HELLO, user("Name this chat")], Reply("Greetings"), model="small"),
+        tap.ask([HI, HELLO, MORE], YES, tools=TOOLS),
+    ]
+
+    assert numbers == [0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("reply", "after", "fields"),
+    [
+        (HELLO, MORE, {}),
+        (HELLO, MORE, {"model": "b", "tools": TOOLS}),
+        (ASKS, SHIPPED, {"model": "b"}),
+    ],
+)
+def test_a_change_of_tools_or_model_alone_or_with_results_goes_on(tap, reply, after, fields):
+    tap.ask([HI], reply, tools=TOOLS)
+
+    assert tap.ask([HI, reply, after], YES, **fields) == 0
 
 
 def test_a_retry_that_trims_and_shortens_adds_nothing(tap):

@@ -60,6 +60,9 @@ class Outline:
         self.previous_reply = request.previous_reply
         self.held_conversation = request.held_conversation
         self.system = hash(request.system)
+        self.speaker = hash((request.model, request.system))
+        """This stands for who is asked: a model with its instructions."""
+        self.has_tools = bool(request.tools)
         self.loose = [hash_loosely(part) for part in request.parts]
         self.exact = list(map(hash_exactly, request.parts, self.loose))
 

@@ -44,6 +44,8 @@ class Thread:
     calls: tuple[_KnownCall, ...] = ()
     unanswered: tuple[int, ...] = ()
     """These parts came after that reply, in a request that got no answer."""
+    tool_user: int | None = None
+    """This is the speaker of the latest answered request, if that offered tools."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,8 @@ class Threads:
     def __init__(self) -> None:
         self._count = 0
         self._waiting: OrderedDict[Thread, None] = OrderedDict()
-        self._waiting_by_key: dict[int, dict[Thread, None]] = {}
+        # Nearly every key has one thread, and a list of one is a third of a dict's size.
+        self._waiting_by_key: dict[int, list[Thread]] = {}
         self._passed: OrderedDict[int, Thread] = OrderedDict()
         """These replies have been followed by a request. A second one after them is a branch."""
 
@@ -79,6 +82,8 @@ class Threads:
         """Say where a request belongs, and change nothing."""
         placement = self._find_named(outline) or self._find_extended(outline)
         if placement is not None and placement.relation != "branch":
+            if _is_aside(placement, outline):
+                return Placement("branch", placement.thread, outline.parts)
             return placement
         repeated = self._look_up(_key("answered", outline.exact_chain[-1], outline.system))
         if repeated is not None:
@@ -124,6 +129,7 @@ class Threads:
             _KnownCall(each.id, each.name, hash_call(each)) for each in reply.calls
         )
         thread.unanswered = ()
+        thread.tool_user = outline.speaker if outline.has_tools else None
         self._list(thread)
 
     def fail(self, thread: Thread, outline: Outline) -> None:
@@ -138,14 +144,14 @@ class Threads:
         del self._waiting[thread]
         for key in {*thread.reply_keys, *thread.request_keys}:
             listed = self._waiting_by_key[key]
-            del listed[thread]
+            listed.remove(thread)
             if not listed:
                 del self._waiting_by_key[key]
 
     def _list(self, thread: Thread) -> None:
         self._waiting[thread] = None
-        for key in (*thread.reply_keys, *thread.request_keys):
-            self._waiting_by_key.setdefault(key, {})[thread] = None
+        for key in {*thread.reply_keys, *thread.request_keys}:
+            self._waiting_by_key.setdefault(key, []).append(thread)
         if len(self._waiting) > MAX_WAITING:
             self.forget(next(iter(self._waiting)))
 
@@ -153,7 +159,7 @@ class Threads:
         """Of several with one key, the latest is taken: the others have more likely ended."""
         for key in keys:
             if key in self._waiting_by_key:
-                return next(reversed(self._waiting_by_key[key]))
+                return self._waiting_by_key[key][-1]
         return None
 
     def _find_named(self, outline: Outline) -> Placement | None:
@@ -228,6 +234,16 @@ class Threads:
 
     def _branch(self, outline: Outline, key: int) -> Placement:
         return Placement("branch", self._passed[key], outline.parts)
+
+
+def _is_aside(placement: Placement, outline: Outline) -> bool:
+    """Tell whether a request only asks about a conversation, as for its title or a summary."""
+    thread = placement.thread
+    if thread is None or placement.relation != "next" or outline.held_conversation:
+        return False
+    has_dropped_tools = thread.tool_user is not None and not outline.has_tools
+    has_results = any(isinstance(part, Result) for part in placement.parts)
+    return has_dropped_tools and outline.speaker != thread.tool_user and not has_results
 
 
 def _key(*values: object) -> int:
