@@ -139,7 +139,7 @@ async def test_a_call_to_a_tool_that_the_api_defines_is_the_programs_like_any_ot
 
     asked, _ = await tap.read(0, ev.ReplyEnded)
     assert ([call.tool for call in asked.calls], asked.hosted) == (["apply_patch"], [])
-    assert asked.opaque == {}
+    assert asked.opaque["items"][-1] == patch
     assert [each.shown for each in await tap.read(0, ev.CallEnded)] == ["patched"]
     assert await tap.read(0, ev.Notice) == []
 

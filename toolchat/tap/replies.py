@@ -7,7 +7,7 @@ from dataclasses import replace
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
 from toolchat.dialects import dialect_for
-from toolchat.dialects.client_calls import add_client_calls, is_to_client_tool
+from toolchat.dialects.client_calls import add_client_calls
 from toolchat.dialects.decoder import Decoder
 from toolchat.dialects.errors import error_message
 from toolchat.dialects.sse import LineBuffer
@@ -76,11 +76,7 @@ class ReplyReader:
         self._stream.close()
         self._recorder.flush()
 
-        recorded = mask_reply(reply, self._masker)
-        if any(map(is_to_client_tool, reply.calls)):
-            # toolchat cannot answer such an item, so going on here writes it as a plain call.
-            recorded = replace(recorded, opaque={})
-        self._session.emit(recorded)
+        self._session.emit(mask_reply(reply, self._masker))
         if reply.interrupted:
             for call in reply.calls:
                 self._session.emit(ev.CallEnded(call.number, "cancelled", _UNFINISHED))
