@@ -2,7 +2,7 @@ import json
 
 from tests.support.pilot import driven
 from tests.support.server import answer
-from tests.ui.tap.driving import request
+from tests.ui.tap.driving import exchange, request
 
 
 async def test_a_request_file_is_sent_at_the_start_and_its_tools_can_be_typed(world):
@@ -34,3 +34,17 @@ async def test_a_request_file_is_sent_once_a_first_server_is_chosen(world, monke
         await ui.see("Shipped.")
 
     assert world.server.last == body
+
+
+async def test_a_missing_result_is_written_in_an_empty_editor(world):
+    call, _ = exchange("get_order", {"id": "A1"}, "")
+    file = world.write("request.json", json.dumps(request("Where is it?", call)))
+    world.server.play(answer("No result."), answer("Shipped."))
+    async with driven(world, request=file, model=None) as ui:
+        await ui.see("No result.")
+        await ui.say("/call 1 inspect")
+        await ui.see("edit and fork")
+        await ui.press("k", *"sent", "ctrl+s")
+        await ui.see("Shipped.")
+
+    assert world.server.results == ["sent"]

@@ -36,7 +36,7 @@ def find_editable_text(step: AnyStep) -> str | None:
         return step.text
     # A call in a program's own history has no request either, but the model reads its result.
     if isinstance(step, CallStep) and step.ended and (step.request or step.is_quoted):
-        return step.ended.shown
+        return "" if step.state == "passed_on" else step.ended.shown  # That has no result.
     return None
 
 
