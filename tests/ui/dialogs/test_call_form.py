@@ -153,7 +153,7 @@ async def test_f3_steps_through_the_kinds_of_nothing(presses, label, arguments):
 
 async def test_a_text_that_is_deleted_is_empty_and_not_missing():
     async with editing({"x": "a"}, {"x": TEXT}) as host:
-        await host.press("delete")
+        await host.press("backspace")
         assert await save(host) == {"x": ""}
 
 
