@@ -13,7 +13,8 @@ class TappedConversation(Protocol):
         """This is the id of its session."""
 
     @property
-    def title(self) -> str: ...
+    def title(self) -> str:
+        """This is the start of the first message, with enough of it to get past a template."""
 
     @property
     def model(self) -> str: ...
@@ -21,6 +22,10 @@ class TappedConversation(Protocol):
     @property
     def is_busy(self) -> bool:
         """A reply is on its way, or is held."""
+
+    @property
+    def has_failure(self) -> bool:
+        """A request or a call has failed, or a call was denied."""
 
     @property
     def status(self) -> SessionStatus: ...

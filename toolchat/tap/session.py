@@ -16,11 +16,13 @@ from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.log import SessionLog
 from toolchat.sessions.recovery import NO_RESULT_SEEN
 from toolchat.sessions.saved_setup import without_setups
-from toolchat.sessions.store import MAX_TITLE_CHARS, Ending, Store
+from toolchat.sessions.store import Ending, Store
 from toolchat.sessions.writer import SessionWriter
 from toolchat.tap.requests import ReadRequest
 from toolchat.util.text import one_line
 from toolchat.util.threads import finish_in_thread
+
+MAX_TITLE_CHARS = 400
 
 
 @dataclass
@@ -48,6 +50,7 @@ class TappedSession:
         self.title = ""
         self.model = ""
         self.is_busy = False
+        self.has_failure = False
         self.unsaved_chars = 0
         """While saving fails, about this much waits in memory."""
         self.edits: dict[int, dict[str, object]] = {}
@@ -222,6 +225,10 @@ class TappedSession:
                 self._open.live.clear()
             case ev.TurnStarted(text=str(text)) if not self.title:
                 self.title = one_line(text, MAX_TITLE_CHARS)
+            case ev.CallEnded() if event.state in (*ev.FAILED_STATES, "denied"):
+                self.has_failure = True
+            case ev.TurnEnded(outcome="failed"):
+                self.has_failure = True
             case ev.CallDecided(edited=dict(edited)):
                 self.edits[event.call] = edited
             case ev.RequestSent():

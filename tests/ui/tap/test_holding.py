@@ -29,9 +29,10 @@ async def test_the_dialog_closes_when_the_program_gives_up(world):
         posting = ui.start_post(request("Cancel my order"))
         await ui.wait_for_approval()
         posting.cancel()
-        await ui.see("The program gave up waiting, so cancel_order was not passed on.")
+        await ui.see("The program gave up waiting, so call 1 to cancel_order was not passed on.")
 
         assert ui.screen.is_active
+        assert ui.screen.hint.text is None  # There it would seem to be about the next call.
 
 
 async def test_a_held_call_interrupts_the_chat_and_gives_back_what_was_typed(world):

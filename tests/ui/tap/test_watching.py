@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from tests.support.server import Http, answer, asking, delta, usage
+from tests.support.server import Http, answer, asking, delta, refusal, usage
 from tests.support.waiting import until
 from tests.ui.tap.driving import exchange, request, tapped
 
@@ -102,10 +102,10 @@ async def test_a_chosen_conversation_stays_until_escape(world, no_lingering):
 async def test_the_list_finds_a_conversation_by_its_title(world):
     async with tapped(world) as ui:
         for text in ("teapots", "kettles", "saucers"):
-            await ui.converse(text)
-        await ui.see("of 3")
+            await ui.converse(f"{'Sort this. ' * 8}Item {text}")
+        await ui.see("2 …Item kettles")
         await ui.press("f3", *"kett", "enter")
-        await ui.see("Re: kettles")
+        await ui.see("2 of 3")
 
 
 async def test_the_inspector_shows_the_prompt_and_tools_and_keeps_up(world):
@@ -140,3 +140,23 @@ async def test_a_click_on_a_tab_shows_its_conversation(world, no_lingering):
         await ui.see("2 of 2")
         await ui.pilot.click(ui.screen.tabs, offset=(3, 0))
         await ui.see("Re: first")
+
+
+async def test_a_failure_of_the_programs_request_is_marked_and_offers_no_retry(world):
+    world.server.play(refusal(500, "Out of tea"))
+    async with tapped(world) as ui:
+        await ui.post(request("hello"))
+        await ui.see("Out of tea")
+
+        assert "retries" not in ui.text
+
+        await ui.converse("second")
+        await ui.see("1 ✗ hello")
+
+
+async def test_the_total_cost_says_when_it_lacks_a_conversation(world):
+    world.server.play([*answer("Priced."), usage(1000, 100)])
+    async with tapped(world) as ui:
+        await ui.post(request("first") | {"model": "gpt-4o"})
+        await ui.converse("second")
+        await ui.see("at least $0.0035")

@@ -39,6 +39,8 @@ class Transcript:
         self._attachments: list[ev.NoteAdded] = []
         # After an offer, Ctrl+R takes it and does not retry.
         self._has_offer = False
+        # Nor can it retry what a tapped program has sent.
+        self._is_programs_turn = False
 
         # These are the parts of the reply that is streaming.
         self._answer: MarkdownStream | None = None
@@ -71,10 +73,13 @@ class Transcript:
                 self._reasoning.append(event.text)
             case ev.TurnStarted():
                 self._has_offer = False
+                self._is_programs_turn = False
                 if event.text is not None:
                     self._add_message(event.text, event.prompt)
             case ev.CallTyped():
                 self._add_paragraph([])
+            case ev.RequestSent():
+                self._is_programs_turn = event.sender != "toolchat"
             case ev.ReplyEnded():
                 self._end_reply(event)
             case ev.NoteAdded():
@@ -131,7 +136,7 @@ class Transcript:
 
     def _end_turn(self, ended: ev.TurnEnded) -> None:
         match ended.outcome:
-            case "failed" if self._has_offer:
+            case "failed" if self._has_offer or self._is_programs_turn:
                 self._add_notice(ended.message, "error")
             case "failed":
                 self._add_notice(f"{ended.message} Ctrl+R retries.", "error")

@@ -120,7 +120,10 @@ class TapCommands:
     def _offer(self, conversation: TappedConversation) -> Choice[TappedConversation]:
         tab = self._roster.make_tab(conversation)
         label = f"{tab.number} {tab.mark}{one_line(tab.title, MAX_TITLE_CHARS)}"
-        return Choice(conversation, label, f"{conversation.model} · {conversation.id}")
+        details = [conversation.model, conversation.id]
+        if not label.endswith(conversation.title):  # The filter finds it there.
+            details.append(conversation.title)
+        return Choice(conversation, label, " · ".join(details))
 
     async def _size_output(self, argument: str) -> None:
         following = _NEXT_SIZES[self._screen.output_size]

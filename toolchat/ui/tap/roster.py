@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from toolchat.tap.conversation import TappedConversation
 from toolchat.ui.tap.screen import TapScreen
 from toolchat.ui.tap.shown import ShownConversation
-from toolchat.ui.tap.tabs import MAX_TABS, Tab
+from toolchat.ui.tap.tabs import MAX_TABS, Tab, skip_shared_start
 from toolchat.ui.tasks import Refresher, TaskRunner
 from toolchat.util.formatting import format_dollars
 
@@ -85,9 +85,12 @@ class Roster:
         self._draw()
 
     def make_tab(self, conversation: TappedConversation) -> Tab:
+        number = self._numbers[conversation.id]
+        neighbours = [each.title for each in self.conversations[max(0, number - 2) : number + 1]]
         return Tab(
-            number=self._numbers[conversation.id],
-            title=conversation.title or conversation.model,
+            number=number,
+            title=skip_shared_start(conversation.title, neighbours) or conversation.model,
+            has_failure=conversation.has_failure,
             is_busy=conversation.is_busy,
             is_waiting=conversation is self._waiting,
         )
@@ -128,5 +131,7 @@ class Roster:
         if self._busy:
             parts.append(f"{len(self._busy):,} busy")
         if self._costs:
-            parts.append(f"{format_dollars(sum(self._costs.values()))} in all")
+            total = format_dollars(sum(self._costs.values()))
+            is_whole = len(self._costs) == len(self.conversations)
+            parts.append(f"{total} in all" if is_whole else f"at least {total}")
         return " · ".join(parts)

@@ -49,6 +49,7 @@ class TapScreen(ChatScreen):
         self.has_chat = False
 
         self._options = options
+        self._has_output = bool(options.command)
         self._facts = Facts(server=None, workspace="", ask_level=settings.ask_level)
         self._mode = _name_mode(settings, options)
         self.composer.placeholder = "/ lists commands."
@@ -93,6 +94,9 @@ class TapScreen(ChatScreen):
         """A notice goes among the output, since it must outlast a change of conversation."""
         if not self.is_attached:
             return
+        if not self._has_output:
+            self._has_output = True
+            self.size_output("show")
         self.output.add_notice(self._masker.mask(text), level)
         if not self.is_active or self.output_size == "hide":
             self.show_hint(text, level)
@@ -144,7 +148,7 @@ class TapScreen(ChatScreen):
             keys.RERUN: has_command and not self.is_program_running,
             keys.CALLS: self.panes.has_calls,
             keys.INSPECT: has_any,
-            keys.OUTPUT: has_command,
+            keys.OUTPUT: self._has_output,
             keys.VARIABLES: not has_command or not has_any,
             keys.TOOLS: has_any,
             keys.SEARCH: has_any,

@@ -151,6 +151,7 @@ class TapFront:
                     return await self._approver(request)
         except asyncio.CancelledError:
             if self._screen.app.is_running:
-                text = f"The program gave up waiting, so {name} was not passed on."
+                call = f"call {request.number} to {name}"
+                text = f"The program gave up waiting, so {call} was not passed on."
                 self._screen.show_notice(text, "warning")
             raise

@@ -1,6 +1,7 @@
 """The row of a tap's conversations, which costs the same however many there are."""
 
 from collections.abc import Sequence
+from os.path import commonprefix
 from typing import NamedTuple
 
 from textual import events
@@ -24,12 +25,26 @@ class Tab(NamedTuple):
     title: str
     is_busy: bool
     is_waiting: bool
+    has_failure: bool
 
     @property
     def mark(self) -> str:
         if self.is_waiting:
             return "? "
-        return "◌ " if self.is_busy else ""
+        if self.is_busy:
+            return "◌ "
+        return "✗ " if self.has_failure else ""
+
+
+def skip_shared_start(title: str, neighbours: Sequence[str]) -> str:
+    """The messages of a batch begin alike, so start a word before the one that differs."""
+    others = [other for other in neighbours if other != title]
+    starts = [commonprefix([title, other]) for other in others]  # noqa: RUF071  These are no paths.
+    shared = max(starts, key=len, default="")
+    skipped = " ".join(shared.split(" ")[:-2])
+    if len(shared) < MIN_TAB_WIDTH or not skipped:
+        return title
+    return f"…{title.removeprefix(skipped).lstrip()}"
 
 
 class ConversationTabs(Widget):

@@ -71,8 +71,10 @@ def _label_wide_grant(wide: WideGrant) -> list[str]:
     return labels
 
 
-def _label_seen(numbers: Sequence[int]) -> str:
-    label = f"Approve the {len(numbers)} calls that you have seen"
+def _label_seen(seen: Sequence[ApprovalRequest]) -> str:
+    numbers = [request.number for request in seen]
+    verb = "Pass on" if seen[0].is_foreign else "Approve"
+    label = f"{verb} the {len(numbers)} calls that you have seen"
     if len(numbers) > _MAX_LISTED_NUMBERS:
         return label
     return f"{label}: {', '.join(map(str, numbers))}"
@@ -193,8 +195,8 @@ class Choices(VerticalGroup):
         for choice in (self._edit, self._explain, self._answer, self._real_tool, *grants):
             choice.show("")
 
-    def show_seen(self, numbers: Sequence[int]) -> None:
-        self._seen.show(_label_seen(numbers) if numbers else "")
+    def show_seen(self, seen: Sequence[ApprovalRequest]) -> None:
+        self._seen.show(_label_seen(seen) if seen else "")
 
     def _measure_grant_room(self, width: int) -> int:
         return max(1, width - self._rule.text.cell_length - _GAP_COLUMNS)

@@ -152,7 +152,7 @@ class ApprovalDialog(DialogOverChat):
         if seen != self._offered:
             self._offered = seen
             self._seen_guard.start()
-        self._box.choices.show_seen([request.number for request in seen])
+        self._box.choices.show_seen(seen)
 
     def _show_change(self, entry: Entry | None) -> None:
         if entry is self._batch.shown:
