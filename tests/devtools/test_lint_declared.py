@@ -46,6 +46,7 @@ def list_checks(*entries):
         ({"parameters": CLOSED | {"required": "id"}}, ["input-schema"]),
         ({"parameters": CLOSED}, ["strict"]),
         ({"parameters": SOUND["parameters"] | {"additionalProperties": True}}, ["strict"]),
+        ({"parameters": None, "params": CLOSED}, ["field"]),
         ({"type": "custom"}, []),
         ({"type": "custom", "format": BROKEN_GRAMMAR}, ["grammar"]),
     ],

@@ -108,3 +108,10 @@ async def test_a_stub_that_is_misspelt_during_a_turn_does_not_let_the_tool_run(w
 
     assert world.runs == []
     assert "no tool is named 'lab.sned'" in world.server.results[0]
+
+
+def test_the_call_command_says_that_a_stubs_result_is_made_up(world):
+    done = world.cli("tools", "call", "fs.list", "{}", "--stubs", save_stub(world, "fs.list"))
+
+    assert done.stdout == "made up\n"
+    assert "made up by a stub" in done.stderr

@@ -30,6 +30,7 @@ def read(tmp_path):
     [
         TOOLS,
         {"model": "m", "tools": TOOLS},
+        {"jsonrpc": "2.0", "id": 1, "result": {"tools": TOOLS}},
         "\ufeff" + json.dumps(TOOLS, indent=1).replace("\n", "\r\n"),
         f"// mine\n{json.dumps(TOOLS)[:-1]},]",
         [tool | {"defer_loading": True} for tool in TOOLS],
@@ -44,7 +45,7 @@ def test_a_file_gives_its_tools_in_order_however_it_was_saved(read, content):
     [
         ("", "it is empty"),
         ("[\n{]", "near line 2"),
-        (TOOLS[0], "must hold an array"),
+        ({"name": "shop", "version": "1"}, "must hold an array"),
         ({"mcpServers": {}}, "with --mcp"),
         ([TOOLS[0], {"type": "function"}], "entry 2: it has no `name`"),
         ([*TOOLS, TOOLS[0]], "entry 3: an earlier tool is named zeta too"),
@@ -64,6 +65,16 @@ def test_a_providers_own_tool_is_left_out_with_a_warning(read):
 
     assert [spec.name for spec in file.tools] == ["zeta"]
     assert "left out web_search" in file.warnings[0]
+
+
+def test_a_file_may_hold_one_definition_alone(read):
+    assert len(read(TOOLS[0]).tools) == 1
+
+
+def test_a_tool_that_only_anthropic_knows_is_warned_of(read):
+    [warning] = read([{"type": "bash_20250124", "name": "bash"}]).warnings
+
+    assert "other APIs get only its name" in warning
 
 
 def test_a_schema_that_cannot_be_used_is_warned_of(read):

@@ -14,7 +14,7 @@ from toolchat.devtools.lint_mcp import (
     find_schema_problem,
     find_size_faults,
 )
-from toolchat.dialects.declarations import find_schema
+from toolchat.dialects.declarations import find_schema, is_defined_by_provider
 from toolchat.dialects.schemas import list_types, map_subschemas
 from toolchat.engine.selection import MAX_IN_A_REQUEST
 from toolchat.util.text import one_line
@@ -31,19 +31,13 @@ def lint_declared(source: str, tools: Sequence[ToolSpec]) -> list[Finding]:
         faults = [*_find_name_faults(spec), *find_size_faults(spec)]
         if spec.custom:
             faults += [each for each in find_description_faults(spec) if each.check == "purpose"]
-        elif not _is_defined_by_provider(spec):
+        elif not is_defined_by_provider(spec):
             faults += [*find_description_faults(spec), *_find_schema_faults(spec)]
         faults += _find_grammar_faults(spec)
         if spec.name in look_alikes:
             faults.append(look_alikes[spec.name])
         findings += [Finding(spec.file, spec.line, spec.name, fault) for fault in faults]
     return findings
-
-
-def _is_defined_by_provider(spec: ToolSpec) -> bool:
-    """Anthropic's `bash`, for one, is given by its type alone."""
-    assert spec.declaration
-    return spec.declaration.content.get("type", "function") not in ("function", "custom")
 
 
 def _find_list_faults(tools: Sequence[ToolSpec]) -> Iterator[Fault]:
@@ -90,7 +84,7 @@ def _find_schema_faults(spec: ToolSpec) -> Iterator[Fault]:
     fields = spec.declaration.fields
     schema = find_schema(spec.declaration)
     if schema is None:
-        for key in filter(fields.get, _SCHEMA_KEYS):
+        for key in [key for key, value in fields.items() if _is_misplaced_schema(key, value)]:
             yield Fault(
                 check="field",
                 problem=f"its API ignores {key}, so it has no parameters",
@@ -110,6 +104,11 @@ def _find_schema_faults(spec: ToolSpec) -> Iterator[Fault]:
     elif fields.get("strict") is True:
         allows_optional = spec.declaration.form == "messages"
         yield from _find_strict_faults(schema, allows_optional=allows_optional)
+
+
+def _is_misplaced_schema(key: str, value: object) -> bool:
+    has_properties = isinstance(value, dict) and "properties" in value
+    return (key in _SCHEMA_KEYS and bool(value)) or (has_properties and "output" not in key.lower())
 
 
 def _find_strict_faults(schema: Json, *, allows_optional: bool) -> Iterator[Fault]:

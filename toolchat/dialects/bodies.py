@@ -7,7 +7,9 @@ from typing import Any
 from toolchat.core.tools import Json
 from toolchat.dialects.limits import is_too_deep
 from toolchat.dialects.parsed import ParsedRequest, Part, RequestError
+from toolchat.dialects.reading import list_objects
 from toolchat.dialects.request import Request
+from toolchat.util.masking import is_secret_name
 
 # A body holds arguments and schemas, which have a lower limit of their own.
 MAX_BODY_NESTING = 128
@@ -111,3 +113,15 @@ def release_openai_choice(body: Json) -> Json:
         case {"type": "allowed_tools"}:
             return body | {"tool_choice": choice | {"mode": "auto"}}
     return body | {"tool_choice": "auto"}
+
+
+def list_credentials(body: Json) -> list[str]:
+    """List the keys in a body with which the provider is to call remote MCP servers."""
+    servers = [tool for tool in list_objects(body.get("tools")) if tool.get("type") == "mcp"]
+    values = []
+    for server in servers + list_objects(body.get("mcp_servers")):
+        values += [server.get("authorization"), server.get("authorization_token")]
+        for headers in list_objects(server.get("headers")):
+            values += [value for name, value in headers.items() if is_secret_name(name)]
+    # A scheme such as Bearer may come first.
+    return [value.split()[-1] for value in values if isinstance(value, str) and value.strip()]

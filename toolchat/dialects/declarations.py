@@ -32,6 +32,12 @@ def is_provider_tool(entry: Any) -> bool:
     return not has_schema and not (kind.startswith(_CLIENT_TYPES) and "name" in entry)
 
 
+def is_defined_by_provider(spec: ToolSpec) -> bool:
+    """Anthropic's `bash`, for one, is given by its type alone."""
+    assert spec.declaration
+    return spec.declaration.content.get("type", "function") not in ("function", "custom")
+
+
 def read_declaration(entry: Any, namespace: str = "", namespace_description: str = "") -> ToolSpec:
     """Read one entry of `tools`, or raise DeclarationError. Its schema is taken as it is.
 

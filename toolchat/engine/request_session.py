@@ -2,6 +2,7 @@
 
 from toolchat.config.schema import Profile
 from toolchat.core import events as ev
+from toolchat.dialects.bodies import list_credentials
 from toolchat.dialects.request_files.reader import RequestFile
 from toolchat.engine.quoting import end_open_calls, quote_parts
 from toolchat.sdk.exact_json import write_json
@@ -31,12 +32,17 @@ def list_first_events(file: RequestFile, masker: Masker) -> list[ev.Event]:
 
 
 def list_file_warnings(file: RequestFile, profile: Profile | None) -> list[str]:
-    """Each tells how the request will differ from what its own program sent, or may."""
+    """Each tells of something that the user would not expect to become of their request."""
     warnings = []
     if profile is not None and profile.api in file.other_apis:
         warnings.append(
             f"The request fits several APIs, and is taken for {file.dialect.summary}. "
             f"For the profile's own, give --api {profile.api}."
+        )
+    if list_credentials(file.body):
+        warnings.append(
+            "The request holds a key for an MCP server. It is sent, and so it is stored with the "
+            "session and is in its exports."
         )
     sent_headers = [] if profile is None else [name.lower() for name in profile.headers]
     warnings += [

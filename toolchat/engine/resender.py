@@ -21,7 +21,7 @@ from toolchat.util.masking import Masker
 
 _RESULT_CUT = (
     "A result was cut, and the model reads only a part of it. The session keeps it whole. "
-    "Raise limits.result_chars to send more."
+    "To send more, raise result_chars with /limits or in the config's [limits]."
 )
 _SENT_AS_IT_IS = "The request is your own, so toolchat changes nothing in it to get past this."
 

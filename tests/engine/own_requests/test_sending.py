@@ -315,3 +315,17 @@ async def test_a_call_with_no_result_in_mid_history_is_named(world):
     await load(world, request_with([*MESSAGES[:3], user("Well?")]))
 
     assert "no result for x1 (get_order)" in notices(world)[0]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"input": "Hi", "tools": [{"type": "mcp", "authorization": KEY}]},
+        {"input": "Hi", "tools": [{"type": "mcp", "headers": {"X-Api-Key": KEY}}]},
+        {"messages": [user("Hi")], "mcp_servers": [{"authorization_token": KEY}]},
+    ],
+)
+async def test_the_user_is_told_that_an_mcp_servers_key_is_stored(world, fields):
+    await load(world, fields)
+
+    assert "key for an MCP server" in notices(world)[0]

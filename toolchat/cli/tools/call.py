@@ -16,6 +16,7 @@ from toolchat.cli.tools.live_output import LiveOutput
 from toolchat.core.approval import ApprovalRequest, Approve
 from toolchat.core.events import Event, Mended
 from toolchat.core.loose_names import resolve_name
+from toolchat.core.result_sources import describe_source
 from toolchat.core.tools import ToolSpec
 from toolchat.util.threads import start_daemon
 
@@ -55,6 +56,8 @@ def call_tool(name: str, arguments: str | None, frames: bool, **options: Any) ->
         conversation.subscribe(output)
         conversation.subscribe(_print_mends)
         ended = await conversation.call(name, text)
+        if source := describe_source(ended):
+            print_error(f"Nothing ran: {source}.")
         if ended.state != "done":
             print_error(ended.result)
             return 1

@@ -11,7 +11,12 @@ from toolchat.config.document import Document
 from toolchat.config.text_files import read_user_text
 from toolchat.core.errors import ConfigError
 from toolchat.core.tools import ToolSpec
-from toolchat.dialects.declarations import DeclarationError, is_provider_tool, read_declaration
+from toolchat.dialects.declarations import (
+    DeclarationError,
+    is_defined_by_provider,
+    is_provider_tool,
+    read_declaration,
+)
 from toolchat.dialects.limits import MAX_NESTING, is_too_deep
 from toolchat.dialects.schemas import omit
 from toolchat.toolsets.declared.toolset import prepare_tool
@@ -58,6 +63,11 @@ def read_tool_file(path: Path) -> ToolFile:
     warnings = [
         f"{path.name}: {each.name}: {mend}." for each in prepared for mend in each.schema_mends
     ]
+    warnings += [
+        f"{path.name}: {each.name} is defined by Anthropic, so other APIs get only its name."
+        for each in prepared
+        if is_defined_by_provider(each)
+    ]
     if left_out:
         kinds = one_line(", ".join(dict.fromkeys(left_out)), 300)
         warnings.append(
@@ -86,7 +96,13 @@ def _list_entries(path: Path, text: str) -> Iterator[tuple[str, Any, Any]]:
 
 def _parse_array(path: Path, text: str) -> list[Any]:
     data = Document(path, text, "JSON").data
-    entries = data.get("tools") if isinstance(data, dict) else data
+    match data:
+        case {"tools": entries} | {"result": {"tools": entries}}:
+            pass
+        case {"name": str()} | {"function": dict()} if "version" not in data:  # No package.json.
+            entries = [data]
+        case _:
+            entries = data
     if not isinstance(entries, list):
         is_for_mcp = isinstance(data, dict) and data.keys() & {"mcpServers", "servers"}
         advice = " Give a file of MCP servers with --mcp." if is_for_mcp else ""
