@@ -122,3 +122,9 @@ def test_an_export_of_an_edited_call_has_what_the_model_wrote(export_format):
 
     assert "6088" in page
     assert "5077" in page
+
+
+def test_a_quoted_call_with_no_result_is_not_said_to_be_passed_on():
+    trace = Trace(record([QUOTED[0], ev.CallEnded(2, "passed_on", "", answered_by="program")]))
+
+    assert trace.find_call(2).summary == "no result in the request"

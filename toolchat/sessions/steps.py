@@ -187,7 +187,9 @@ class CallStep(Step):
         """This line gives the call's state, effect and time, and who decided on it."""
         parts = [self.state.replace("_", " ")]
         source = describe_source(self.ended)
-        if source:
+        if self.is_quoted and self.state == "passed_on":
+            parts = ["no result in the request"]
+        elif source:
             parts = ["passed on", source] if self.was_passed_on else [source]
         if self.ready and not self.is_tapped:
             parts.append(self.ready.effect)
