@@ -100,6 +100,15 @@ async def test_cost_follows_the_upstream_and_the_model(tap, upstream, model, has
     assert (spent.total, bool(spent.cost)) == (1010, has_cost)
 
 
+async def test_a_profile_with_no_prices_leaves_its_address_the_list_price(world):
+    world.configure(f'[profiles.gateway]\nbase_url = "{UPSTREAM}"')
+    tap = Watcher(await world.open())
+    await tap.watch(chat("Hi", model="gpt-4o"), [*answer("Hi"), usage(1000, 10)])
+    await tap.recorder.close()
+
+    assert tap.conversations[0].status.session_usage.cost
+
+
 async def test_a_messages_conversation_goes_on_without_its_thinking(tap):
     opening = [{"role": "user", "content": "Where?"}]
     body = {"model": "mock", "max_tokens": 9, "messages": opening}

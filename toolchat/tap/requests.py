@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 
+from toolchat.config.profiles import BUILT_IN
 from toolchat.config.schema import Profile
 from toolchat.config.settings import Settings
 from toolchat.core.tools import Json
@@ -82,7 +83,7 @@ def _read(request: ProgramRequest, settings: Settings) -> ReadRequest:
         api=request.api,
         base_url=_find_base_url(url, dialect.path),
         model=model,
-        prices=prices.choose_list(settings.config.profiles.values(), url, model),
+        prices=prices.choose_list(_list_known_servers(settings), url, model),
     )
     prices.load(profile)
     return ReadRequest(
@@ -94,6 +95,12 @@ def _read(request: ProgramRequest, settings: Settings) -> ReadRequest:
         outline=outline,
         problem=problem,
     )
+
+
+def _list_known_servers(settings: Settings) -> list[Profile]:
+    """A profile that only gives an address says nothing of prices. A local server's has none."""
+    profiles = settings.config.profiles
+    return [each for name, each in profiles.items() if each.prices or name in BUILT_IN]
 
 
 def _parse_json(data: bytes) -> Json:
