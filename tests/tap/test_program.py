@@ -39,8 +39,20 @@ async def test_a_program_that_reads_input_does_not_hang(environment):
     assert "EOFError" in "".join(printed)
 
 
-async def test_stopping_ends_a_stubborn_program_and_what_it_started(environment):
+async def test_stopping_lets_a_program_clean_up(environment):
+    source = "try: print('ready'); time.sleep(600)\nfinally: print('cleaned'); os._exit(5)"
+    program, printed = await start(environment, source)
+    await until(lambda: printed)
+
+    await program.stop()
+
+    assert ("".join(printed), await program.wait()) == ("ready\ncleaned\n", 5)
+
+
+async def test_stopping_ends_a_stubborn_program_and_what_it_started(environment, monkeypatch):
+    monkeypatch.setattr("toolchat.tap.program.SECONDS_FOR_EACH_SIGNAL", 0.1)
     source = (
+        "signal.signal(signal.SIGINT, signal.SIG_IGN)\n"
         "signal.signal(signal.SIGTERM, signal.SIG_IGN)\n"
         "print(subprocess.Popen(['sleep', '600'], start_new_session=True).pid)\n"
         "time.sleep(600)"

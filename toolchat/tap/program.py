@@ -10,7 +10,7 @@ from toolchat.toolsets.plugins.output import Output, OutputHandler
 from toolchat.util.environment import Environment
 from toolchat.util.platform import kept_command, kill_tree
 
-MAX_SECONDS_TO_STOP = 3
+SECONDS_FOR_EACH_SIGNAL = 2
 
 _READ_BYTES = 65536
 
@@ -49,11 +49,12 @@ class Program:
         return await asyncio.shield(self._running)
 
     async def stop(self) -> None:
-        """Ask the program to end, and kill it if it does not."""
-        if self._process.returncode is None and hasattr(os, "killpg"):
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGTERM)
-            await asyncio.wait([self._running], timeout=MAX_SECONDS_TO_STOP)
+        """Interrupt the program as Ctrl+C would, then terminate it, and then kill it."""
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if self._process.returncode is None and hasattr(os, "killpg"):
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(self._process.pid, number)
+                await asyncio.wait([self._running], timeout=SECONDS_FOR_EACH_SIGNAL)
         if self._process.returncode is None:
             await asyncio.to_thread(kill_tree, self._process.pid)
         await self.wait()

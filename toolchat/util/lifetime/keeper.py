@@ -20,7 +20,8 @@ _POLL_SECONDS = 0.25
 def main(toolchat: int, command: list[str]) -> int:
     processes.adopt_orphans()
     must_end = threading.Event()
-    # SIGTERM comes to the whole group, and the keeper has to be the last to go.
+    # Signals come to the whole group, and the keeper has to be the last to go.
+    signal.signal(signal.SIGINT, lambda *_: None)
     signal.signal(signal.SIGTERM, lambda *_: must_end.set())
     try:
         # Python ignores these two, which a child would inherit.
