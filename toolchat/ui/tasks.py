@@ -102,6 +102,11 @@ class TaskRunner:
             for each in reversed(stack[stack.index(screen) :]):
                 each.dismiss()
 
+    @property
+    def has_question(self) -> bool:
+        """A question is open, and any other screen has to wait for its answer."""
+        return self._top_screen.locked()
+
     async def is_on_top(self, screen: Screen[Any]) -> bool:
         """Tell whether a screen is on top, once those that waited behind a question have opened."""
         async with self._top_screen:

@@ -63,3 +63,19 @@ async def test_a_tall_dialog_and_much_output_leave_the_conversation_in_sight(wor
         await ui.see("cancel_order a line")
         await ui.confirm()
         await posting
+
+
+async def test_a_held_call_is_announced_while_the_chat_has_a_question(world):
+    async with tapped(world, ask="all") as ui:
+        await ui.converse("hello")
+        await ui.see("Re: hello")
+        world.server.play(asking(("get_order", {"id": "A1"})), CANCEL)
+        await ui.press("ctrl+r")
+        await ui.see("Approve get_order?")
+        posting = ui.start_post(request("Cancel my order"))
+        await ui.see("The program's cancel_order waits")
+        await ui.press("ctrl+c")
+        await ui.see("Approve cancel_order?")
+        await ui.confirm()
+
+        assert "cancel_order" in await posting

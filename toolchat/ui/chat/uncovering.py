@@ -1,6 +1,11 @@
 """Holds a question back while another screen covers the chat, since its keys mean other things."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from textual.app import App
 
 from toolchat.ui.chat.screen import ChatScreen
 from toolchat.ui.tasks import TaskRunner
@@ -8,6 +13,16 @@ from toolchat.util.text import visible
 
 # Textual has no toast without a timeout.
 _LASTING_TOAST_SECONDS = 7 * 24 * 60 * 60
+
+
+@contextmanager
+def lasting_toast(app: App[Any], text: str) -> Iterator[None]:
+    app.notify(text, severity="warning", timeout=_LASTING_TOAST_SECONDS, markup=False)
+    try:
+        yield
+    finally:
+        # The toast itself may still be in the app's queue.
+        app.call_later(app.clear_notifications)
 
 
 class Uncovering:
@@ -30,12 +45,8 @@ class Uncovering:
         try:
             while not await self._tasks.is_on_top(self._screen):
                 # Each screen gets the toast anew, since a click or another toast removes it.
-                app.notify(text, severity="warning", timeout=_LASTING_TOAST_SECONDS, markup=False)
-                try:
+                with lasting_toast(app, text):
                     await changed.wait()
-                finally:
-                    # The toast itself may still be in the app's queue.
-                    app.call_later(app.clear_notifications)
                 changed.clear()
         finally:
             app.screen_change_signal.unsubscribe(self._screen)

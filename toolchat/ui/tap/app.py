@@ -16,8 +16,10 @@ from toolchat.tap.options import TapOptions
 from toolchat.ui import theme
 from toolchat.ui.app import ToolchatApp, WorkspaceOpener
 from toolchat.ui.chat.screen import ChatScreen
+from toolchat.ui.chat.uncovering import lasting_toast
 from toolchat.ui.tap import keys
 from toolchat.ui.tap.screen import TapScreen
+from toolchat.util.text import visible
 
 if TYPE_CHECKING:
     from toolchat.engine.workspace import Workspace
@@ -193,6 +195,9 @@ class TapApp(ToolchatApp):
                     self._return = loop.call_later(RETURN_SECONDS, self._return_to_chat)
 
     async def _leave_chat(self, chat: "Chat", who_waits: str) -> None:
+        if self._task_runner.has_question:
+            with lasting_toast(self, f"{visible(who_waits)} It asks after this question."):
+                await self._task_runner.is_on_top(self.chat_screen)
         await chat.uncovering.wait(who_waits)
         self._draft_before_question = self.tap_screen.composer.whole_text
         self.switch_mode(_TAP_MODE)
