@@ -117,3 +117,22 @@ def test_bytes_with_a_known_key_hold_it():
 
 def test_other_bytes_hold_no_key():
     assert not knowing(KEY).holds_key(b"[masked key]")
+
+
+@pytest.mark.parametrize(
+    ("text", "safe"),
+    [
+        ("no key here!", "no key here!"),
+        ("see sk-a", "see "),
+        ("see sk-b0123", "see "),
+        ("see sk-c", "see sk-c"),
+        ("see sk-a0123456789", "see "),
+        ("see sk-b0123456789", "see sk-b0123456789"),
+    ],
+)
+def test_only_what_may_yet_become_a_key_is_held_back(text, safe):
+    masker = Masker({})
+    for key in ("sk-b0123456789", "sk-a0123456789", "sk-a0123456789-longer"):
+        masker.add(key)
+
+    assert text[: masker.find_safe_cut(text)] == safe

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import threading
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 
 MASK = "[masked key]"
@@ -38,6 +39,7 @@ class Masker:
         self._key_variables: set[str] = set()
         self._added: dict[str, str] = {}  # Each key has what is shown in its place.
         self._sorted: dict[str, str] = {}
+        self._alphabetical: list[str] = []
         self._adding = threading.Lock()
         self.add_variables(filter(_KEY_VARIABLE.fullmatch, variables))
 
@@ -66,6 +68,7 @@ class Masker:
             if len(self._sorted) != len(self._added):
                 longest_first = sorted(self._added, key=len, reverse=True)
                 self._sorted = {key: self._added[key] for key in longest_first}
+                self._alphabetical = sorted(self._added)
             return self._sorted
 
     def mask(self, text: str) -> str:
@@ -76,13 +79,18 @@ class Masker:
     def find_safe_cut(self, text: str) -> int:
         """Return how much of a growing text can be masked now. The rest may yet become a key."""
         keys = self._keys
-        cut = len(text)
-        for key in keys:
-            starts = range(max(0, len(text) - len(key) + 1), cut)
-            cut = next((start for start in starts if key.startswith(text[start:])), cut)
+        longest = next(iter(keys), "")
+        starts = range(max(0, len(text) - len(longest) + 1), len(text))
+        cut = next((start for start in starts if self._begins_key(text[start:])), len(text))
         # What looks like the start of one key can be the end of another.
         straddling = (text.find(key, max(0, cut - len(key) + 1)) for key in keys)
         return min([cut, *(start for start in straddling if start >= 0)])
+
+    def _begins_key(self, text: str) -> bool:
+        """A tapped program may bring a new key with each request, so not every one is tried."""
+        keys = self._alphabetical
+        position = bisect_right(keys, text)
+        return position < len(keys) and keys[position].startswith(text)
 
     def holds_key(self, data: bytes) -> bool:
         """Tell whether `mask` would hide something in a file with these bytes."""
