@@ -48,3 +48,19 @@ async def test_a_missing_result_is_written_in_an_empty_editor(world):
         await ui.see("Shipped.")
 
     assert world.server.results == ["sent"]
+
+
+async def test_an_edited_message_keeps_its_picture(world):
+    picture = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+    body = request([picture, {"type": "text", "text": "What is it"}])
+    file = world.write("request.json", json.dumps(body))
+    world.server.play(answer("A cat."), answer("A dog."))
+    async with driven(world, request=file, model=None) as ui:
+        await ui.see("A cat.")
+        await ui.press(*"/edit", "enter")
+        await ui.see("Editing")
+        await ui.press("?", "enter")
+        await ui.see("A dog.")
+
+    edited = [picture, {"type": "text", "text": "What is it?"}]
+    assert world.server.last["messages"][-1]["content"] == edited

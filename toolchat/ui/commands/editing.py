@@ -36,22 +36,32 @@ async def resend(context: CommandContext, index: int, text: str) -> None:
     original = context.conversation.status.info
     try:
         context.turns.require_idle()
-        await _open_fork_before(context, index)
+        has_message = await _open_fork(context, index, text)
     except Exception:
         context.screen.composer.edit_message(index, text)
         raise
     context.screen.show_notice(
         f"The original is kept: /resume {original.id}. Files are not rolled back."
     )
-    context.turns.queue_message(text)
+    if has_message:
+        context.turns.send(None)
+    else:
+        context.turns.queue_message(text)
 
 
-async def _open_fork_before(context: CommandContext, index: int) -> None:
+async def _open_fork(context: CommandContext, index: int, text: str) -> bool:
+    """Tell whether the fork has the edited message already, as one of a program's request does."""
     library = context.workspace.sessions
     source = await library.refresh(context.conversation.status.info)
     trace = await library.read_trace(source.id)
-    fork = await library.fork_before_message(source, trace, _list_beginnings(trace)[index])
+    messages = [
+        step for step in trace.steps if isinstance(step, MessageStep) and step.speaker == "user"
+    ]
+    reworded = await library.fork_with_message(source, trace, messages[index], text)
+    beginning = _list_beginnings(trace)[index]
+    fork = reworded or await library.fork_before_message(source, trace, beginning)
     await context.conversation.open_session(fork)
+    return reworded is not None
 
 
 def _list_beginnings(trace: Trace) -> list[MessageStep]:

@@ -90,6 +90,9 @@ class StepActions:
         message = await self._edit("The message, in the fork", step.text)
         if not message:
             return None
+        reworded = await self.workspace.sessions.fork_with_message(self.info, trace, step, message)
+        if reworded is not None:
+            return Fork(reworded)
         info = await self.workspace.sessions.fork_before_message(self.info, trace, step)
         return Fork(info, message)
 
