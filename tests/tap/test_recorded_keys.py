@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.server import answer, asking, slices, sse
+from tests.support.server import answer, asking, items, message_item, slices, sse
 from tests.tap.fake_flows import FakeFlow, Watcher, called, chat, result
 from toolchat.core import events as ev
 from toolchat.util.masking import MASK
@@ -97,3 +97,13 @@ async def test_a_short_key_is_masked_only_if_it_is_no_word(tap, key, shown):
     await tap.record(chat(f"Use {key}"), answer("Yes"), key)
 
     assert await tap.read(0, ev.TurnStarted) == [ev.TurnStarted(f"Use {shown}")]
+
+
+async def test_a_key_in_the_body_for_a_remote_mcp_server_is_masked(tap):
+    server = {"type": "mcp", "server_label": "crm", "authorization": "crm-token-0123456789"}
+    body = {"model": "mock", "input": "Hi", "tools": [server]}
+
+    await tap.watch(body, items(message_item("Hello")), api="responses")
+
+    assert "crm-token" not in repr(await tap.read())
+    await tap.recorder.close()

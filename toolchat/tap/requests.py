@@ -8,6 +8,7 @@ from toolchat.config.schema import Profile
 from toolchat.config.settings import Settings
 from toolchat.core.tools import Json
 from toolchat.dialects import dialect_named
+from toolchat.dialects.bodies import list_credentials
 from toolchat.dialects.parsed import ParsedRequest, RequestError
 from toolchat.providers import prices
 from toolchat.sdk.exact_json import read_json
@@ -64,10 +65,11 @@ def _learn_key(masker: Masker, key: str) -> None:
 def _read(request: ProgramRequest, settings: Settings) -> ReadRequest:
     masker = settings.environment.masker
     dialect = dialect_named(request.api)
-    pieces = split_masked(request.body, masker)
     problem = ""
     try:
         body = _parse_json(request.body)
+        for key in list_credentials(body):
+            _learn_key(masker, key)
         parsed = dialect.read_request(body)
         outline = Outline(parsed)
     except RequestError as error:
@@ -75,7 +77,7 @@ def _read(request: ProgramRequest, settings: Settings) -> ReadRequest:
         body = {}
         parsed = ParsedRequest()
         # With its text for a prompt, only the very same body is taken for a retry.
-        outline = Outline(ParsedRequest(system="".join(pieces)))
+        outline = Outline(ParsedRequest(system=request.body.decode(errors="replace")))
 
     url = masker.mask(request.url)
     model = masker.mask(repair_surrogates(parsed.model))
@@ -89,7 +91,7 @@ def _read(request: ProgramRequest, settings: Settings) -> ReadRequest:
     return ReadRequest(
         url=url,
         profile=profile,
-        pieces=pieces,
+        pieces=split_masked(request.body, masker),
         body=body,
         parsed=parsed,
         outline=outline,
