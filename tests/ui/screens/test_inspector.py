@@ -70,6 +70,16 @@ async def test_running_a_call_again_shows_what_differs(world, mended):
         await ui.see("+ mended")
 
 
+async def test_running_a_stubbed_call_again_says_that_nothing_ran(world):
+    stubs = world.write("stubs.toml", '[[stub]]\ntool = "lab.send"\nresult = "sent"')
+    async with driven(world, stubs=stubs) as ui:
+        await ui.finish_turn(asking(("lab.send", {"to": "ada"})))
+
+        await ui.press("f2", "r")
+
+        await ui.see("Nothing ran: result made up by a stub")
+
+
 async def test_running_a_change_again_asks_although_a_rule_allows_it(world):
     async with driven(world, allow=("lab.send",)) as ui:
         await ui.finish_turn(asking(("lab.send", {"to": "ada"})))

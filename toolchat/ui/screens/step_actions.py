@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from toolchat.core import events as ev
+from toolchat.core.result_sources import describe_source, mark_made_up
 from toolchat.devtools.cases import Case, append_case
 from toolchat.engine.workspace import Workspace
 from toolchat.sessions.info import SessionInfo
@@ -111,6 +112,9 @@ class StepActions:
 
 
 def _compare_results(then: ev.CallEnded | None, now: ev.CallEnded) -> list[Block]:
+    if mark_made_up(now):
+        heading = wrapped_blocks(f"Nothing ran: {describe_source(now)}", "bold")
+        return [*heading, *result_blocks(now.result)]
     earlier = "" if then is None else then.result
     lines = difflib.unified_diff(
         earlier.split("\n"),
