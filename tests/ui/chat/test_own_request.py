@@ -12,6 +12,7 @@ async def test_a_request_file_is_sent_at_the_start_and_its_tools_can_be_typed(wo
     async with driven(world, request=file, model=None) as ui:
         await ui.see("Shipped.")
         await ui.see("2 tools of the request")
+        assert "default effort" not in ui.text
         await ui.press(*"/get_o")
         await ui.see("Look an order up.")
 

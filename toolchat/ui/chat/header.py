@@ -38,7 +38,7 @@ class Facts:
     has_sandbox: bool | None = None
     tool_count: int | None = None
     has_own_request: bool = False
-    """The tools are those of the user's own request."""
+    """The tools are those of the user's own request, which may set an effort too."""
     context: str = ""
     usage: str = ""
     tap: TapFacts | None = None
@@ -133,7 +133,7 @@ def _draw_settings(facts: Facts, extras: frozenset[_Extra]) -> Content:
     row = Content()
     if facts.server is not None and facts.server.profile.reasoning_effort:
         row += _DOT + safe_content(facts.server.profile.reasoning_effort)
-    elif facts.server is not None and _Extra.DEFAULT_EFFORT in extras:
+    elif facts.server is not None and _Extra.DEFAULT_EFFORT in extras and not facts.has_own_request:
         row += _DOT + Content.styled("default effort", _MUTED)
     if _Extra.WORKSPACE in extras:
         row += _GAP + safe_content(_shorten_path(facts.workspace), _MUTED)
