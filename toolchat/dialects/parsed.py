@@ -50,6 +50,7 @@ Part = Message | Reply | Result
 class ParsedRequest:
     model: str = ""
     stream: bool = False
+    effort: str = ""
     system: str = ""
     parts: list[Part] = field(default_factory=list)
     """These are the same whichever way the API lets a program spell them."""

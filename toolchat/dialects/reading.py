@@ -145,6 +145,10 @@ def take_messages(body: Json) -> list[Any]:
     return messages
 
 
+def read_effort(settings: Any) -> str:
+    return read_string(settings.get("effort")) if isinstance(settings, dict) else ""
+
+
 def as_list(value: Any) -> list[Any]:
     """Read a field that ought to be a list. One thing by itself is taken for a list of one."""
     if value is None:

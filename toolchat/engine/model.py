@@ -229,7 +229,7 @@ class Model:
         profile = replace(
             fitted.profile,
             extra_body=add_to_extra_body({}, choice.set_fields),
-            reasoning_effort=choice.effort or "",
+            reasoning_effort=own.parsed.effort if choice.effort is None else choice.effort,
             stream=own.parsed.stream and not self._settings.options.no_stream,
             parallel=None,
             strict=False,

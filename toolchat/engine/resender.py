@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from toolchat.config.set_fields import apply_extra_body
 from toolchat.core.controls import ToolControls
 from toolchat.core.errors import ToolchatError
+from toolchat.core.events import Notice
 from toolchat.core.history import Entry, Round
 from toolchat.core.tools import Json
 from toolchat.dialects.bodies import without
@@ -22,6 +23,10 @@ from toolchat.util.masking import Masker
 _RESULT_CUT = (
     "A result was cut, and the model reads only a part of it. The session keeps it whole. "
     "To send more, raise result_chars with /limits or in the config's [limits]."
+)
+_NO_RESULT = (
+    "The program sent no result for its last call, and the model is told so. "
+    "To give one, fork at the call in /inspect."
 )
 _SENT_AS_IT_IS = "The request is your own, so toolchat changes nothing in it to get past this."
 
@@ -59,6 +64,7 @@ class Resender:
     async def ask(self, controls: ToolControls) -> Answer:
         """Get one reply, or raise ToolchatError for a refusal."""
         tell_of_cut_results(self._session, _RESULT_CUT)
+        self._warn_of_missing_results()
         while True:
             transport = await self._connection.transport()
             # What led to a request is on the disk before the server hears of it.
@@ -78,6 +84,13 @@ class Resender:
                     continue
                 raise await self._give_up(refusal) from None
             return Answer(reply, searchable=[], offered=self._own.tools)
+
+    def _warn_of_missing_results(self) -> None:
+        """A tapped program may have ended in the middle of a call."""
+        later = self._session.history.entries[self._own.entries :]
+        last = next((entry for entry in reversed(later) if isinstance(entry, Round)), None)
+        if last is not None and any(each.state == "passed_on" for each in last.results.values()):
+            self._session.emit(Notice(_NO_RESULT, "warning"))
 
     def _list_later_entries(self) -> list[Entry]:
         later = self._session.history.entries[self._own.entries :]

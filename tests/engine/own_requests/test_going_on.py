@@ -17,7 +17,7 @@ from tests.engine.own_requests.support import (
     user,
     user_steps,
 )
-from tests.engine.support import say
+from tests.engine.support import notices, say
 from tests.support.server import answer, asking, refusal
 from toolchat.config.set_fields import SetField
 from toolchat.core.approval import Deny
@@ -140,6 +140,7 @@ async def test_a_tapped_session_goes_on_from_its_last_request(world):
     assert first["messages"][4]["tool_calls"][0]["function"]["name"] == "shop__refund"
     result = {"role": "tool", "tool_call_id": "x9", "content": NO_RESULT_SEEN}
     assert first["messages"][5:] == [result]
+    assert sum("sent no result" in text for text in notices(world)) == 1
     assert second["messages"][:-2] == first["messages"]
 
 

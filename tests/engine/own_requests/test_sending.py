@@ -329,3 +329,9 @@ async def test_the_user_is_told_that_an_mcp_servers_key_is_stored(world, fields)
     await load(world, fields)
 
     assert "key for an MCP server" in notices(world)[0]
+
+
+async def test_the_effort_that_is_shown_is_the_requests_own(world):
+    conversation = await load(world, {"input": "Hi", "reasoning": {"effort": "low"}})
+
+    assert conversation.model.profile.reasoning_effort == "low"

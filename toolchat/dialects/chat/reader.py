@@ -27,6 +27,7 @@ def read_request(body: Json) -> ParsedRequest:
     return ParsedRequest(
         model=read_string(body.get("model")),
         stream=body.get("stream") is True,
+        effort=read_string(body.get("reasoning_effort")),
         system=join_instructions(instructions),
         parts=parts.finish(),
         positions=parts.positions,

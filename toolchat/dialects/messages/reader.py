@@ -7,7 +7,7 @@ from toolchat.core.tools import Json
 from toolchat.dialects.content import read_prompt, read_string, shorten
 from toolchat.dialects.messages.blocks import is_hosted_call, is_hosted_result
 from toolchat.dialects.parsed import ParsedRequest
-from toolchat.dialects.reading import PartCollector, as_list, read_tools, take_messages
+from toolchat.dialects.reading import PartCollector, as_list, read_effort, read_tools, take_messages
 
 
 def read_request(body: Json) -> ParsedRequest:
@@ -24,6 +24,7 @@ def read_request(body: Json) -> ParsedRequest:
     return ParsedRequest(
         model=read_string(body.get("model")),
         stream=body.get("stream") is True,
+        effort=read_effort(body.get("output_config")),
         system=read_prompt(body.get("system")),
         parts=parts.finish(),
         positions=parts.positions,

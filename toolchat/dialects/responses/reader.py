@@ -11,6 +11,7 @@ from toolchat.dialects.reading import (
     is_instruction,
     join_instructions,
     list_objects,
+    read_effort,
     read_tools,
 )
 from toolchat.dialects.responses.client_tools import (
@@ -44,6 +45,7 @@ def read_request(body: Json) -> ParsedRequest:
     return ParsedRequest(
         model=read_string(body.get("model")),
         stream=body.get("stream") is True,
+        effort=read_effort(body.get("reasoning")),
         system=read_system_prompt(body),
         parts=reader.parts.finish(),
         positions=reader.parts.positions,
