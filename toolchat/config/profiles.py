@@ -101,6 +101,9 @@ BUILT_IN = {
     LOCAL: LOCAL_PROFILE,
     GENERIC: Profile(),
 }
+# These providers' own hosts are known not to have the other's API.
+MISSING_APIS = {"api.openai.com": "messages", "api.anthropic.com": "responses"}
+
 LOCAL_SERVERS = [name for name, profile in BUILT_IN.items() if "//localhost" in profile.base_url]
 
 

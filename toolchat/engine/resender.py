@@ -2,10 +2,12 @@
 
 import asyncio
 from dataclasses import dataclass, replace
+from urllib.parse import urlsplit
 
+from toolchat.config.profiles import MISSING_APIS
 from toolchat.config.set_fields import apply_extra_body
 from toolchat.core.controls import ToolControls
-from toolchat.core.errors import ToolchatError
+from toolchat.core.errors import ConfigError, ToolchatError
 from toolchat.core.events import Notice
 from toolchat.core.history import Entry, Round
 from toolchat.core.tools import Json
@@ -63,6 +65,7 @@ class Resender:
 
     async def ask(self, controls: ToolControls) -> Answer:
         """Get one reply, or raise ToolchatError for a refusal."""
+        self._check_server()
         tell_of_cut_results(self._session, _RESULT_CUT)
         self._warn_of_missing_results()
         while True:
@@ -84,6 +87,15 @@ class Resender:
                     continue
                 raise await self._give_up(refusal) from None
             return Answer(reply, searchable=[], offered=self._own.tools)
+
+    def _check_server(self) -> None:
+        """A key in the environment may have chosen another provider, which must not get it all."""
+        host = urlsplit(self._connection.profile.base_url).hostname or ""
+        if MISSING_APIS.get(host) == self._own.dialect.name:
+            raise ConfigError(
+                f"Nothing was sent: the request is for {self._own.dialect.summary}, which {host} "
+                "does not have. Choose a server with --profile or --base-url."
+            )
 
     def _warn_of_missing_results(self) -> None:
         """A tapped program may have ended in the middle of a call."""
