@@ -64,7 +64,7 @@ class Holder:
         """Release a reply whose calls are all permitted, or else give the program an error."""
         try:
             await self._record_and_gate(flow)
-        except FlowError as error:  # The relay has told of it, or the program has left.
+        except FlowError as error:  # The session has the cause, or the program has left.
             await flow.refuse(str(error))
         except ToolchatError as error:
             await self._refuse(flow, str(error))

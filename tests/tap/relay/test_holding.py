@@ -141,6 +141,24 @@ async def test_a_request_that_cannot_be_read_is_refused(bench, upstream, body, e
     assert "was refused" in await bench.read_notices()
 
 
+async def test_releasing_an_unreadable_reply_names_the_cause(bench, upstream):
+    async def hold(flow):
+        await read_flow(flow)
+        await flow.release()
+
+    program = await bench.start(hold=hold)
+    upstream.answer(reply(b"the call", "Content-Encoding: compress"))
+    await program.ask()
+    assert "cannot be decompressed from compress" in await bench.read_notices()
+
+
+async def test_the_user_hears_of_a_server_that_gives_no_reply(bench, upstream):
+    program = await bench.start(hold=bench.release)
+    upstream.answer(reply(b"", "Location: /new", status="307 Moved"))
+    await program.ask()
+    assert "redirects to /new" in await bench.read_notices()
+
+
 async def test_the_gate_is_cancelled_when_the_program_gives_up(bench):
     asking, cancelled = asyncio.Event(), asyncio.Event()
 
@@ -175,8 +193,8 @@ async def test_a_release_that_the_program_does_not_take_raises(bench):
     assert "had left" in await asyncio.wait_for(outcome, 20)
 
 
-async def start_slow_hold(bench, then, path="/chat/completions"):
-    """Return the program, once it has had two signs of life, and the head that it was sent."""
+async def begin_hold(bench, then, path, *headers):
+    """Return the program, and an event that lets the gate go on to `then`."""
     decided = asyncio.Event()
 
     async def hold(flow):
@@ -185,7 +203,13 @@ async def start_slow_hold(bench, then, path="/chat/completions"):
         await then(flow)
 
     program = await bench.start(hold=hold, quiet_seconds=0.03)
-    await program.send(path)
+    await program.send(path, b"{}", *headers)
+    return program, decided
+
+
+async def start_slow_hold(bench, then, path="/chat/completions"):
+    """Return the first two signs of life, and the rest of the reply."""
+    program, decided = await begin_hold(bench, then, path)
     head = await program.read_head()
     filler = await program.read_chunk() + await program.read_chunk()
     decided.set()
@@ -228,6 +252,28 @@ async def test_a_late_refusal_of_a_stream_is_an_error_event(bench, upstream):
 async def test_a_late_refusal_of_json_cannot_be_taken_for_a_reply(bench, upstream):
     _, got = await start_slow_hold(bench, lambda flow: flow.refuse("No."))
     assert (got.body.lstrip(), got.is_whole) == (b"toolchat tap: No.", True)
+
+
+async def hold_an_sdk(bench, then):
+    """Return the first head that an SDK is sent, and the reply that follows all interim ones."""
+    program, decided = await begin_hold(bench, then, "/responses", "X-Stainless-Lang: python")
+    first = head = await program.read_head()
+    decided.set()
+    while head.status == 102:
+        head = await program.read_head()
+    return first, await program.read(head)
+
+
+async def test_an_sdk_that_waits_for_json_gets_a_late_refusal_with_its_status(bench):
+    first, got = await hold_an_sdk(bench, lambda flow: flow.refuse("No."))
+    assert first.head == b"HTTP/1.1 102 Processing\r\n\r\n"
+    assert (got.status, got.error) == (400, "toolchat tap: No.")
+
+
+async def test_an_sdk_that_waits_for_json_gets_a_late_release_unchanged(bench, upstream):
+    upstream.answer(ZIPPED)
+    _, got = await hold_an_sdk(bench, lambda flow: flow.release())
+    assert got.head + got.body == ZIPPED
 
 
 async def test_a_late_error_of_the_server_is_quoted_in_the_stream(bench, upstream):

@@ -107,7 +107,9 @@ class GatedFlow(WatchedFlow):
 
     async def release(self, body: bytes | None = None) -> None:
         if self._whole_reply is None:
-            raise FlowError("The reply was not read to its end, so it is not passed on.")
+            raise FlowError(
+                self._failure or "The reply was not read to its end, so it is withheld."
+            )
         plain_body = self._whole_reply if body is None else body
         self.decide(m.Release(self._id, plain_body, is_changed=body is not None))
         await self._closed.wait()
@@ -137,8 +139,12 @@ class GatedFlow(WatchedFlow):
     async def _read(self, encoding: str) -> AsyncIterator[tuple[float, bytes]]:
         attempt = self._attempt
         pieces = []
-        async for seconds, data in super()._read(encoding):
-            pieces.append(data)
-            yield seconds, data
+        try:
+            async for seconds, data in super()._read(encoding):
+                pieces.append(data)
+                yield seconds, data
+        except FlowError as error:
+            self._failure = str(error)
+            raise
         if attempt == self._attempt:
             self._whole_reply = b"".join(pieces)

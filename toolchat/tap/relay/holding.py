@@ -35,6 +35,10 @@ _STREAM_TYPE = "text/event-stream"
 # A reader of events skips a comment. An empty line also spares a stream that is not labelled one.
 _STREAM_FILLER = b": held by toolchat\n\n"
 _JSON_FILLER = b"\n"
+# This leaves the status open, but some clients, such as Python's `requests`, take it for the last.
+_INTERIM_RESPONSE = b"HTTP/1.1 102 Processing\r\n\r\n"
+# OpenAI's and Anthropic's SDKs name their language in a header. In these, they skip it.
+_INTERIM_LANGUAGES = ("python", "js")
 # A reply that was slow to come still has this part of the quiet time for a quick decision.
 _GRACE_SHARE = 1 / 3
 _MAX_QUOTED_BYTES = 2000
@@ -105,6 +109,8 @@ class HeldExchange:
         except UpstreamError as error:
             self._reply = None
             self._failure = str(error)
+            if not error.was_cut:
+                self._reporter.warn(self._failure)
         self._reporter.tell_now(m.End(self.flow_id, send.attempt, self._failure))
 
     async def _read_whole_reply(self, send: m.Send) -> None:
@@ -135,6 +141,21 @@ class HeldExchange:
 
     async def _keep_alive(self, first: _Reply) -> None:
         """Until the server has accepted the request, the program waits as it would without us."""
+        language = self._exchange.headers.get("x-stainless-lang")
+        # A stream can carry a late error. In JSON, the SDKs find an error only by its status.
+        if language in _INTERIM_LANGUAGES and not first.is_stream:
+            await self._send_interim_responses()
+        else:
+            await self._respond_early(first)
+
+    async def _send_interim_responses(self) -> None:
+        while True:
+            await asyncio.sleep(self._reporter.limits.quiet_seconds * _GRACE_SHARE)
+            transport = self._exchange.request.transport
+            if transport is not None:
+                transport.write(_INTERIM_RESPONSE)
+
+    async def _respond_early(self, first: _Reply) -> None:
         quiet_seconds = self._reporter.limits.quiet_seconds
         waited = time.monotonic() - self._exchange.began_at
         await asyncio.sleep(max(quiet_seconds - waited, quiet_seconds * _GRACE_SHARE))

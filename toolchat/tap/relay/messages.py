@@ -24,7 +24,7 @@ class Limits:
     backlog_bytes: int = 128 * MEGABYTE
     """This much may wait for the engine, on each side of the channel."""
     quiet_seconds: float = 3
-    """A held program hears nothing for this long, and then a sign of life as often."""
+    """A held program hears nothing for this long, and then a sign of life three times as often."""
 
     def describe_excess(self, subject: str) -> str:
         return f"{subject} is larger than the {self.body_bytes / MEGABYTE:g} MB that the tap reads."
