@@ -78,10 +78,12 @@ async def test_a_blocked_engine_never_holds_the_program_up(bench):
     site = Site()
     site.fallback = Http(200, "x" * 10_000_000)
     program = await bench.start(site.url, kind=Relay, backlog_bytes=1_000_000)
+    # The first request alone fills the backlog, whatever part of it the socket takes.
+    body = b'"%s"' % (b"x" * 3_000_000)
     # These calls block the engine's loop, from the first request to the last.
     connection = http.client.HTTPConnection(program.address.netloc, timeout=20)
     for _ in range(3):
-        connection.request("POST", f"{program.address.path}/responses", b"{}")
+        connection.request("POST", f"{program.address.path}/responses", body)
         assert len(connection.getresponse().read()) == 10_000_000
     connection.close()
     site.close()
