@@ -341,7 +341,7 @@ async def test_a_messages_request_is_not_sent_to_openai(world):
     # Were it sent, the proxy would keep it on this machine.
     world.variables |= {"OPENAI_API_KEY": KEY, "https_proxy": world.server.address}
     body = {"model": "theirs", "max_tokens": 9, "system": "Be brief.", "messages": [user("Hi")]}
-    conversation = await load(world, body, base_url=None)
+    conversation = await load(world, body, base_url=None, stubs=None)
 
     with pytest.raises(ConfigError, match="Nothing was sent"):
         await conversation.send(None)
