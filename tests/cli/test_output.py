@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from toolchat.cli.headless import _print_notice
+from toolchat.cli.headless import print_notice
 from toolchat.cli.output import format_table, print_error, print_result
 from toolchat.cli.printers import JsonPrinter, TextPrinter
 from toolchat.core import events as ev
@@ -108,6 +108,6 @@ def test_what_only_a_screen_needs_is_not_printed_as_json(capsys):
     ],
 )
 def test_notices_go_to_stderr(capsys, event, printed):
-    _print_notice(event)
+    print_notice(event)
 
     assert capsys.readouterr() == ("", printed)

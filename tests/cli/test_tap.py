@@ -8,7 +8,16 @@ import urllib.request
 import pytest
 
 from tests.cli.processes import in_terminal, start
+from tests.support.environment import write_file
+from tests.support.server import answer
 
+ASKS_ONCE = """
+import os, urllib.request
+body = b'{"model": "mock", "messages": [{"role": "user", "content": "Hi"}]}'
+reply = urllib.request.urlopen(os.environ["OPENAI_BASE_URL"] + "/chat/completions", body)
+reply.read()
+print(reply.status)
+"""
 COUNTS_SIGNALS = """
 import signal, sys, time
 seen = []
@@ -113,3 +122,14 @@ toolchat.cli.main()
 
     assert b"cut short" in done.stderr
     assert done.returncode == 7
+
+
+def test_a_store_that_cannot_be_opened_costs_only_the_record(world):
+    write_file(world.folders.data / "sessions.sqlite3", "This is no database, and is long enough.")
+    world.server.play(answer("Hello"))
+
+    done = world.cli(*tap_words(world, "--", sys.executable, "-c", ASKS_ONCE))
+
+    assert (done.returncode, done.stdout) == (0, "200\n")
+    assert "sessions.sqlite3" in done.stderr
+    assert "none was recorded" in done.stderr

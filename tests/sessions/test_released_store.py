@@ -27,7 +27,8 @@ KILLED_ID = "9e4d9ab3abe1"
 # Events have gained these fields since the release, and an old event has their defaults.
 ADDED_FIELDS = {
     "turn_started": {"prompt": ""},
-    "reply_ended": {"paused": False},
+    "reply_ended": {"paused": False, "is_quoted": False},
+    "request_sent": {"sender": "toolchat"},
     "call_ready": {"mends": [], "schema_mends": []},
     "note_added": {"media": [], "attachment": "", "role": "user"},
     "call_running": {"diff": "", "hinted_effect": None},
@@ -40,6 +41,7 @@ ADDED_FIELDS = {
         "definition": "",
         "traffic": [],
         "did_not_run": False,
+        "answered_by": "tool",
     },
     "turn_ended": {"limit": None},
 }
@@ -86,7 +88,7 @@ def add_new_fields(event):
     event.update(ADDED_FIELDS.get(event["type"], {}))
     calls = [event["call"]] if event["type"] == "call_typed" else event.get("calls", [])
     for call in calls:
-        call.update(written_as="", was_in_code=False)
+        call.update(written_as="", was_in_code=False, is_literal=False)
     if event.get("usage"):
         event["usage"].update(cache_written=0)
 

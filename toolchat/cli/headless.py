@@ -26,10 +26,16 @@ Work = Callable[["Workspace", "Conversation"], Coroutine[Any, Any, int]]
 Result = TypeVar("Result")
 
 
-def run_headless(settings: Settings, work: Work, approver: Approver | None = None) -> None:
+def run_headless(
+    settings: Settings,
+    work: Work,
+    approver: Approver | None = None,
+    *,
+    needs_store: bool = True,
+) -> None:
     """Do the work with notices going to stderr, and exit with its status."""
     signals.set_status(signal.SIGTERM, INTERRUPTED_STATUS)  # Scripts rely on this status.
-    sys.exit(asyncio.run(_open_and_work(settings, work, approver)))
+    sys.exit(asyncio.run(_open_and_work(settings, work, approver, needs_store=needs_store)))
 
 
 async def print_during(
@@ -59,7 +65,13 @@ async def print_during(
             raise failure
 
 
-async def _open_and_work(settings: Settings, work: Work, approver: Approver | None) -> int:
+async def _open_and_work(
+    settings: Settings,
+    work: Work,
+    approver: Approver | None,
+    *,
+    needs_store: bool,
+) -> int:
     from toolchat.engine.workspace import Workspace
 
     loop = asyncio.get_running_loop()
@@ -67,7 +79,7 @@ async def _open_and_work(settings: Settings, work: Work, approver: Approver | No
 
     async def open_and_work() -> int:
         nonlocal workspace
-        workspace = await Workspace.open(settings)
+        workspace = await Workspace.open(settings, needs_store=needs_store)
         conversation = workspace.new_conversation(approver)
         return await print_during(work(workspace, conversation), conversation, print_notice)
 

@@ -60,7 +60,7 @@ def tap_without_ui(settings: Settings, options: TapOptions) -> None:
                 with suppress(OSError):
                     _print_sessions(tap, workspace)
 
-    run_headless(settings, work)
+    run_headless(settings, work, needs_store=False)
 
 
 def _print_notice(event: ev.Event) -> None:

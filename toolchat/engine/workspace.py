@@ -91,12 +91,17 @@ class Workspace:
         *,
         keyring: Keyring | None = None,
         open_transport: TransportFactory = open_openai_transport,
+        needs_store: bool = True,
     ) -> "Workspace":
-        """Open a workspace, or raise ToolchatError for a mistyped rule or an unusable store."""
+        """Open a workspace, or raise ToolchatError for a mistyped rule or an unusable store.
+
+        Without `needs_store`, such a store shows only when a session cannot be saved.
+        """
         keyring = keyring or Keyring()
         sessions = SessionLibrary(settings.environment)
         parts = await _build_checked(settings, sessions, keyring, open_transport)
-        await sessions.open()
+        if needs_store:
+            await sessions.open()
         return cls(parts, keyring)
 
     async def close(self) -> None:

@@ -88,6 +88,8 @@ class SessionWriter:
         unsaved = [each.record for each in self._pending if not each.is_tentative]
         if not streams:
             unsaved = [each for each in unsaved if not isinstance(each.event, ev.StreamReceived)]
+        if not last_row:  # The store has nothing of it, and may not even open.
+            return unsaved
 
         saved = await asyncio.to_thread(
             self._store.read_records,

@@ -35,16 +35,17 @@ if TYPE_CHECKING:
     from toolchat.ui.commands.dispatcher import Dispatcher
     from toolchat.ui.startup import Chat
 
-WorkspaceOpener = Callable[[Settings], Awaitable["Workspace"]]
+# This is called as `Workspace.open` is.
+WorkspaceOpener = Callable[..., Awaitable["Workspace"]]
 
 # An exit that takes longer, as it does while another program has the store locked, says why.
 QUIET_EXIT_SECONDS = 2
 
 
-async def _open_workspace(settings: Settings) -> "Workspace":
+async def _open_workspace(settings: Settings, *, needs_store: bool = True) -> "Workspace":
     from toolchat.engine.workspace import Workspace
 
-    return await Workspace.open(settings)
+    return await Workspace.open(settings, needs_store=needs_store)
 
 
 def _explain_slow_exit() -> None:

@@ -1,3 +1,4 @@
+from tests.support.environment import write_file
 from tests.support.server import answer, asking
 from tests.support.waiting import until
 from tests.ui.tap.driving import request, tapped
@@ -76,6 +77,18 @@ async def test_a_held_call_is_announced_while_the_chat_has_a_question(world):
         await ui.see("The program's cancel_order waits")
         await ui.press("ctrl+c")
         await ui.see("Approve cancel_order?")
+        await ui.confirm()
+
+        assert "cancel_order" in await posting
+
+
+async def test_a_call_is_shown_and_asked_about_though_the_store_cannot_be_opened(world):
+    write_file(world.folders.data / "sessions.sqlite3", "This is no database, and is long enough.")
+    world.server.play(CANCEL)
+    async with tapped(world, ask="all") as ui:
+        posting = ui.start_post(request("Cancel my order"))
+        await ui.wait_for_approval()
+        await ui.see("› Cancel my order")
         await ui.confirm()
 
         assert "cancel_order" in await posting

@@ -84,7 +84,8 @@ class TapApp(ToolchatApp):
         await asyncio.to_thread(import_module, "toolchat.ui.tap.startup")
         from toolchat.ui.tap.startup import TapFront
 
-        self._tap_workspace = await self._open_workspace(self._settings)
+        # A full disk must cost only the record, and not keep the program from starting.
+        self._tap_workspace = await self._open_workspace(self._settings, needs_store=False)
         self.front = TapFront(
             self._tap_workspace, self._options, self.tap_screen, self._task_runner, self
         )
