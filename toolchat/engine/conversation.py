@@ -12,7 +12,6 @@ from toolchat.core.broadcast import Broadcaster, Subscriber, Unsubscribe
 from toolchat.core.controls import ToolChoice, ToolControls
 from toolchat.core.errors import ConfigError, ToolchatError
 from toolchat.core.findings import Findings
-from toolchat.core.history import Round
 from toolchat.core.status import SessionOpened, SettingsChanged
 from toolchat.core.tools import ToolSpec
 from toolchat.engine.controls import drop_missing, find_allowed, resolve_change
@@ -21,10 +20,12 @@ from toolchat.engine.dispatch import Dispatcher
 from toolchat.engine.exchange import Throttle
 from toolchat.engine.mishaps import answer_open_calls, warn_of_damage
 from toolchat.engine.model import Model
+from toolchat.engine.next_controls import NextControls
 from toolchat.engine.own_request import OwnRequest
 from toolchat.engine.parts import Parts
 from toolchat.engine.prompt import DEFAULT_SYSTEM_PROMPT
 from toolchat.engine.resender import Changes
+from toolchat.engine.retrying import should_ask_again
 from toolchat.engine.session_status import SessionStatus
 from toolchat.engine.setup_saver import SetupSaver
 from toolchat.engine.stub_review import review_stubs
@@ -62,8 +63,7 @@ class Conversation:
         self.own_request: OwnRequest | None = None
         """If the session began in another program, each request is this one, extended."""
         self._grants = parts.new_grants()
-        self._next_controls: ToolControls | None = None
-        self._is_next_choice_given = False
+        self._next = NextControls()
         self._has_prepared_turn = False
         self._unshared_result: str | None = None
         self._leave_workspace = parts.events.subscribe(self._emit)
@@ -214,7 +214,7 @@ class Conversation:
     @property
     def controls(self) -> ToolControls:
         """These are the controls that the next turn will have."""
-        return self._next_controls or self._parts.settings.options.tool_controls
+        return self._next.resolve(self._parts.settings.options)
 
     @property
     def allowed_tools(self) -> set[str]:
@@ -223,13 +223,14 @@ class Conversation:
 
     def set_next_controls(self, controls: ToolControls) -> None:
         """Set the controls for one turn, or raise ConfigError if a new name is unknown."""
-        self._next_controls = resolve_change(controls, self.controls, self.tools)
+        resolved = resolve_change(controls, self.controls, self.tools)
+        self._next = replace(self._next, controls=resolved)
         self._emit(SettingsChanged())
 
     def set_next_choice(self, choice: ToolChoice | None) -> None:
         """Set the tool choice for one turn. With None, a request of the user's own keeps its."""
         self.set_next_controls(replace(self.controls, choice=choice or ToolChoice()))
-        self._is_next_choice_given = choice is not None
+        self._next = replace(self._next, is_choice_given=choice is not None)
 
     # Turns
 
@@ -250,7 +251,7 @@ class Conversation:
         async with self._busy:
             if not self._session.history.entries and self.own_request is None:
                 raise ToolchatError("There is nothing to retry yet.")
-            if _should_ask_again(self._session, self.own_request):
+            if should_ask_again(self._session, self.own_request):
                 library = self._parts.sessions
                 source = await library.refresh(self._session.info)
                 await self._open_session(await library.fork_before_last_answer(source))
@@ -269,13 +270,10 @@ class Conversation:
     ) -> ev.TurnEnded:
         controls = self.controls
         # Until the launch's names have worked once, one that is unknown is a mistake in them.
-        are_names_checked = self._next_controls is not None or self._has_prepared_turn
-        is_choice_given = self._is_next_choice_given or bool(
-            self._parts.settings.options.tool_choice
-        )
-        self._is_next_choice_given = False
-        if self._next_controls is not None:
-            self._next_controls = None
+        are_names_checked = self._next.controls is not None or self._has_prepared_turn
+        asks_for_auto = self._next.asks_for_auto(self._parts.settings.options)
+        if self._next.controls is not None:
+            self._next = NextControls()
             self._emit(SettingsChanged())
         ended = ev.TurnEnded("cancelled", "Stopped.")
         try:
@@ -286,7 +284,7 @@ class Conversation:
                 turn = await self._prepare_turn(self._new_dispatcher(), controls)
             else:
                 turn = await self._prepare_own_turn(
-                    self.own_request, controls, is_choice_given=is_choice_given
+                    self.own_request, controls, asks_for_auto=asks_for_auto
                 )
             await review_stubs(self._parts)
             self._has_prepared_turn = True
@@ -388,13 +386,13 @@ class Conversation:
         )
 
     async def _prepare_own_turn(
-        self, own: OwnRequest, controls: ToolControls, *, is_choice_given: bool
+        self, own: OwnRequest, controls: ToolControls, *, asks_for_auto: bool
     ) -> Turn:
         await self._parts.toolbox.start_loading()
         changes = Changes(
             system_prompt=None if self._chosen_prompt is None else self.system_prompt,
             no_stream=self._parts.settings.options.no_stream,
-            drops_tool_choice=is_choice_given and controls.choice.mode == "auto",
+            drops_tool_choice=asks_for_auto,
         )
         dispatcher = replace(self._new_dispatcher(), declared=own.tools)
         connection = self.model.connection
@@ -416,17 +414,3 @@ class Conversation:
     def _emit(self, event: ev.Event) -> None:
         self._setup_saver.observe(event)
         self._session.emit(event)
-
-
-def _should_ask_again(session: SessionLog, own: OwnRequest | None) -> bool:
-    """Tell whether a retry takes back what the model has said, or goes on from it."""
-    history = session.history
-    if history.is_at_limit:
-        return False
-    if not session.awaits_reply:
-        return True
-    # With a request of their own, users stop at a wrong call, change something and ask again.
-    if own is None or len(history.entries) <= own.entries:
-        return False
-    has_failed = history.ending is not None and history.ending.outcome == "failed"
-    return isinstance(history.entries[-1], Round) and not has_failed
