@@ -105,7 +105,7 @@ class TapFront:
         count = pluralize(len(self.roster.conversations), "conversation")
         if self._saving_problem:
             return f"The tap saw {count}, but could not save all. {self._saving_problem}"
-        listing = f"The tap recorded {count}. To list the sessions:\n  toolchat sessions"
+        listing = f"The tap recorded {count}. To list the sessions:\n  toolchat sessions list"
         if has_chat:
             return listing
         return f"{listing}\nTo go on with the last one shown:\n  toolchat --resume {latest.id}"
