@@ -2,7 +2,8 @@ import pytest
 
 from toolchat.core.errors import ConfigError
 from toolchat.tap.options import Upstreams
-from toolchat.tap.upstreams import choose_upstreams, exempt_relay
+from toolchat.tap.upstreams import choose_upstreams
+from toolchat.tap.variables import exempt_relay
 
 OWN = {"OPENAI_BASE_URL": "http://a.invalid/api/", "ANTHROPIC_BASE_URL": "http://b.invalid/"}
 

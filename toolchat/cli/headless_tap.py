@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import shlex
 import signal
 import subprocess
 import sys
@@ -18,9 +17,10 @@ from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
 from toolchat.engine.conversation import Conversation
 from toolchat.engine.workspace import Workspace
+from toolchat.sdk.host.processes import as_shell_status
 from toolchat.tap.options import TapOptions
-from toolchat.tap.program import as_shell_status
 from toolchat.tap.tap import Tap
+from toolchat.tap.variables import write_exports
 from toolchat.util.formatting import pluralize
 from toolchat.util.lifetime import signals
 from toolchat.util.text import one_line
@@ -71,8 +71,7 @@ def _print_notice(event: ev.Event) -> None:
 
 
 async def _listen(variables: Mapping[str, str]) -> None:
-    for name, value in variables.items():
-        click.echo(f"export {name}={shlex.quote(value)}")
+    click.echo(write_exports(variables))
     print_error(_LISTENING)
     await asyncio.Event().wait()
 

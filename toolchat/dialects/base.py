@@ -10,12 +10,13 @@ from toolchat.core import events as ev
 from toolchat.core.controls import ToolControls
 from toolchat.core.history import Entry, Round
 from toolchat.core.tools import Json, ToolSpec
-from toolchat.dialects.bodies import Bodies, check_body, set_field_at, without
+from toolchat.dialects.bodies import Bodies, check_body, set_field_at
 from toolchat.dialects.decoder import Decoder
 from toolchat.dialects.definitions import STRICT_REFUSED, is_sent_as_custom
 from toolchat.dialects.parsed import ParsedRequest, RequestError, Result
 from toolchat.dialects.request import Request
 from toolchat.dialects.rewording import reword
+from toolchat.dialects.schemas import omit
 from toolchat.dialects.strict import strict_problem
 from toolchat.dialects.workarounds import Workaround, find_workaround
 from toolchat.util.text import to_json
@@ -168,7 +169,7 @@ class Dialect(ABC):
         """Return a copy of a body that does not ask for a stream."""
         if not body.get("stream"):
             return dict(body)
-        return without(body, "stream_options") | {"stream": False}
+        return omit(body, "stream_options") | {"stream": False}
 
     def set_effort(self, body: Json, effort: str) -> Json:
         """Return a copy of a body with this reasoning effort, or with none if it is empty."""

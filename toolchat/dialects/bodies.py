@@ -9,6 +9,7 @@ from toolchat.dialects.limits import is_too_deep
 from toolchat.dialects.parsed import ParsedRequest, Part, RequestError
 from toolchat.dialects.reading import list_objects
 from toolchat.dialects.request import Request
+from toolchat.dialects.schemas import omit
 from toolchat.util.masking import is_secret_name
 
 # A body holds arguments and schemas, which have a lower limit of their own.
@@ -78,15 +79,11 @@ def check_body(body: object) -> None:
         raise RequestError(BODY_TOO_DEEP)
 
 
-def without(fields: Json, *keys: str) -> Json:
-    return {key: value for key, value in fields.items() if key not in keys}
-
-
 def set_inner(body: Json, outer: str, inner: str, value: str) -> Json:
     """Set a field of one of a body's objects. An empty value removes it, and an emptied object."""
     fields = body[outer] if isinstance(body.get(outer), dict) else {}
-    fields = fields | {inner: value} if value else without(fields, inner)
-    return body | {outer: fields} if fields else without(body, outer)
+    fields = fields | {inner: value} if value else omit(fields, inner)
+    return body | {outer: fields} if fields else omit(body, outer)
 
 
 def set_field_at(items: list[Any], position: int, name: str, value: Any) -> list[Any]:

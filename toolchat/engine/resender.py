@@ -11,8 +11,8 @@ from toolchat.core.errors import ConfigError, ToolchatError
 from toolchat.core.events import Notice
 from toolchat.core.history import Entry, Round
 from toolchat.core.tools import Json
-from toolchat.dialects.bodies import without
 from toolchat.dialects.request import Request
+from toolchat.dialects.schemas import omit
 from toolchat.engine.cut_results import tell_of_cut_results, without_paging_advice
 from toolchat.engine.exchange import Exchange, Throttle
 from toolchat.engine.own_request import OwnRequest
@@ -115,7 +115,7 @@ class Resender:
         if any(isinstance(entry, Round) for entry in request.entries):
             body = dialect.release_choice(body)
         if self._changes.drops_tool_choice:
-            body = without(body, "tool_choice")
+            body = omit(body, "tool_choice")
         if not dialect.can_limit_tools(request.profile):  # The gate still holds the model to them.
             controls = replace(controls, allowed=None)
         return self._apply_choices(dialect.set_controls(body, controls))

@@ -51,7 +51,6 @@ class SessionLog:
         self._writer = writer
         self._last_request: list[str] = []
         self._bases = BaseTracker()
-        self._is_in_turn = False
         self._is_in_typed_call = False
         for at, event in past:
             self._apply(at, event)
@@ -153,7 +152,7 @@ class SessionLog:
             return False
         # A notice between turns is about the app. Stored, it would make a session of every start.
         if isinstance(event, ev.Notice):
-            return self._is_in_turn or self._is_in_typed_call
+            return self.history.is_in_turn or self._is_in_typed_call
         return True
 
     def _apply(self, at: float, event: ev.Event) -> None:
@@ -170,14 +169,10 @@ class SessionLog:
                 bodies.apply_diff(self._last_request, event.body)
             case ev.ReplyEnded(usage=ev.Usage() as usage):
                 self.context_tokens = usage.total
-            case ev.TurnStarted():
-                self._is_in_turn = True
-                if event.text is not None:
-                    self.turn_key = f"{self.id} {at}"
+            case ev.TurnStarted(text=str()):
+                self.turn_key = f"{self.id} {at}"
             case ev.CallEnded():
                 self._is_in_typed_call = False
             case ev.CallTyped():
                 self._is_in_typed_call = True
                 self.turn_key = f"{self.id} {at}"
-            case ev.TurnEnded():
-                self._is_in_turn = False

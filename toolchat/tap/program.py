@@ -6,6 +6,7 @@ import signal
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+from toolchat.sdk.host.processes import as_shell_status
 from toolchat.toolsets.plugins.output import Output, OutputHandler
 from toolchat.util.environment import Environment
 from toolchat.util.platform import kept_command, kill_tree
@@ -65,7 +66,3 @@ class Program:
             self._output.feed(data)
         self._output.finish()
         return as_shell_status(await self._process.wait())
-
-
-def as_shell_status(return_code: int) -> int:
-    return return_code if return_code >= 0 else 128 - return_code

@@ -11,7 +11,7 @@ from toolchat.tap.holder import Holder, TapApprover
 from toolchat.tap.options import TapOptions
 from toolchat.tap.recorder import Recorder
 from toolchat.tap.relay.relay import Relay
-from toolchat.tap.upstreams import exempt_relay
+from toolchat.tap.variables import exempt_relay
 
 
 @dataclass(frozen=True)

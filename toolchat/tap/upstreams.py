@@ -1,4 +1,4 @@
-"""Chooses where a program's requests go on to, and keeps its proxy out of the way to the relay."""
+"""Chooses where a program's requests go on to."""
 
 from collections.abc import Mapping
 
@@ -8,9 +8,6 @@ from toolchat.config.server import url_origin
 from toolchat.core.errors import ConfigError
 from toolchat.tap.options import Upstreams
 from toolchat.util.urls import join_url, trim_base_url
-
-_RELAY_HOST = "127.0.0.1"
-_PROXY_VARIABLES = ("http_proxy", "all_proxy")
 
 
 def choose_upstreams(given: str | None, variables: Mapping[str, str]) -> Upstreams:
@@ -42,18 +39,3 @@ def _read_address(name: str, variables: Mapping[str, str]) -> str:
             f"{name} holds no address that the relay can use. Mend it, or give --upstream."
         ) from None
     return address
-
-
-def exempt_relay(variables: Mapping[str, str]) -> dict[str, str]:
-    """Return the variables that keep a program's proxy from being asked for our loopback."""
-    names = {name.lower() for name, value in variables.items() if value}
-    if names.isdisjoint(_PROXY_VARIABLES):
-        return {}
-
-    either = variables.get("no_proxy") or variables.get("NO_PROXY", "")
-    exempted = {}
-    for name in ("no_proxy", "NO_PROXY"):  # Programs differ in which of them they read.
-        hosts = variables.get(name, either).replace(",", " ").split()
-        if hosts != ["*"] and _RELAY_HOST not in hosts:
-            exempted[name] = ",".join([*hosts, _RELAY_HOST])
-    return exempted

@@ -9,7 +9,6 @@ from toolchat.dialects.bodies import (
     cut_messages,
     release_openai_choice,
     set_field_at,
-    without,
 )
 from toolchat.dialects.chat.messages import MessageWriter
 from toolchat.dialects.chat.reader import list_instructions, read_request
@@ -17,6 +16,7 @@ from toolchat.dialects.chat.tools import write_tool_choice
 from toolchat.dialects.parsed import ParsedRequest, Part
 from toolchat.dialects.reading import is_instruction, join_instructions, list_blocks, list_objects
 from toolchat.dialects.request import Request, write_control_fields
+from toolchat.dialects.schemas import omit
 
 _OWN_FIELDS = ("functions", "max_completion_tokens", "response_format", "stream_options")
 _OWN_BLOCKS = ("image_url", "input_audio", "file")
@@ -72,7 +72,7 @@ class ChatBodies(Bodies):
         return body | write_control_fields(request, write_tool_choice(request))
 
     def set_effort(self, body: Json, effort: str) -> Json:
-        return body | {"reasoning_effort": effort} if effort else without(body, "reasoning_effort")
+        return body | {"reasoning_effort": effort} if effort else omit(body, "reasoning_effort")
 
     def set_result(self, body: Json, position: int, earlier: int, text: str) -> Json:
         return body | {"messages": set_field_at(body["messages"], position, "content", text)}

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from toolchat.core.tools import Json
-from toolchat.dialects.bodies import Bodies, set_field_at, set_inner, without
+from toolchat.dialects.bodies import Bodies, set_field_at, set_inner
 from toolchat.dialects.content import read_prompt
 from toolchat.dialects.messages.history import write_messages
 from toolchat.dialects.messages.reader import read_request
@@ -14,6 +14,7 @@ from toolchat.dialects.messages.tools import write_tool_choice
 from toolchat.dialects.parsed import Message, ParsedRequest, Part
 from toolchat.dialects.reading import as_list, list_blocks, list_objects, read_tools
 from toolchat.dialects.request import Request
+from toolchat.dialects.schemas import omit
 
 _OWN_FIELDS = ("system", "stop_sequences", "anthropic_version", "output_config", "mcp_servers")
 _ONE_CALL = "disable_parallel_tool_use"
@@ -38,7 +39,7 @@ class MessagesBodies(Bodies):
 
     def set_system_prompt(self, body: Json, prompt: str) -> Json:
         if not prompt:
-            return without(body, "system")
+            return omit(body, "system")
         match body.get("system"):
             case [*_, {"type": "text"} as last]:  # It may have a mark for the cache.
                 return body | {"system": [last | {"text": prompt}]}
@@ -57,7 +58,7 @@ class MessagesBodies(Bodies):
         choice = body.get("tool_choice")
         if not isinstance(choice, dict) or choice.get("type") not in ("any", "tool"):
             return dict(body)
-        return body | {"tool_choice": without(choice, "name") | {"type": "auto"}}
+        return body | {"tool_choice": omit(choice, "name") | {"type": "auto"}}
 
     def set_controls(self, body: Json, request: Request) -> Json:
         choice = write_tool_choice(request)
@@ -65,7 +66,7 @@ class MessagesBodies(Bodies):
             return dict(body)
         own = _as_object(body.get("tool_choice"))
         if request.controls.choice.mode == "auto" and own.get("type") in ("any", "tool", "none"):
-            choice = own if own["type"] == "none" else choice | without(own, _ONE_CALL)
+            choice = own if own["type"] == "none" else choice | omit(own, _ONE_CALL)
         return body | {"tool_choice": choice}
 
     def set_effort(self, body: Json, effort: str) -> Json:

@@ -9,12 +9,12 @@ from toolchat.core.errors import ToolchatError
 from toolchat.core.history import Round
 from toolchat.core.tools import Json
 from toolchat.dialects.arguments import is_whole_object
-from toolchat.dialects.bodies import without
 from toolchat.dialects.call_shapes import is_program_item
 from toolchat.dialects.responses.client_tools import write_client_output
 from toolchat.dialects.responses.delivery import APPROVAL_REQUEST
 from toolchat.dialects.responses.items import is_call
 from toolchat.dialects.responses.reader import list_items
+from toolchat.dialects.schemas import omit
 
 
 def write_retry(body: Json, withheld: Round) -> Json:
@@ -55,7 +55,7 @@ def _replay(reply: ev.ReplyEnded, *, is_stored: bool) -> list[Json]:
         return replayed
 
     # With its id, a call is refused without the reasoning that led to it.
-    calls = [without(item, "id") if is_call(item) else item for item in calls]
+    calls = [omit(item, "id") if is_call(item) else item for item in calls]
     if not reply.text.strip():
         return calls
     return [{"type": "message", "role": "assistant", "content": reply.text}, *calls]

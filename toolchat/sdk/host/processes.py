@@ -62,6 +62,11 @@ def send_signal(pids: Iterable[int], number: int) -> None:
             os.kill(pid, number)
 
 
+def as_shell_status(return_code: int) -> int:
+    """A shell reports a signal as 128 more than its number."""
+    return return_code if return_code >= 0 else 128 - return_code
+
+
 def find_descendants(ancestor: int) -> list[int]:
     children: dict[int, list[int]] = {}
     for pid, parent in _read_parents().items():

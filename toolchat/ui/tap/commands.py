@@ -6,6 +6,7 @@ from dataclasses import replace
 from toolchat.core.errors import ToolchatError
 from toolchat.tap.conversation import TappedConversation
 from toolchat.tap.tap import Tap
+from toolchat.tap.variables import write_exports
 from toolchat.ui.commands.arguments import read_choice
 from toolchat.ui.commands.calls import act_on_call
 from toolchat.ui.commands.completion import find_nearest_names
@@ -24,7 +25,6 @@ from toolchat.ui.tap.runs import ProgramRunner
 from toolchat.ui.tap.screen import TapScreen
 from toolchat.ui.tap.sessions import TapSessions
 from toolchat.ui.tap.shown import ShownConversation
-from toolchat.ui.tap.waiting import write_exports
 from toolchat.util.text import one_line
 
 MAX_TITLE_CHARS = 40

@@ -1,9 +1,9 @@
 """What the screen says until a conversation has arrived."""
 
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from toolchat.tap.variables import write_exports
 from toolchat.ui.render.block import GAP, Block
 from toolchat.ui.render.text_blocks import verbatim_blocks, wrapped_blocks
 from toolchat.ui.theme import CAUTION, MUTED
@@ -29,10 +29,6 @@ class Wait:
     request_count: int
     is_overdue: bool
     has_ended: bool
-
-
-def write_exports(variables: Mapping[str, str]) -> str:
-    return "\n".join(f"export {name}={shlex.quote(value)}" for name, value in variables.items())
 
 
 def describe_silence(request_count: int, *, has_ended: bool) -> str:

@@ -52,8 +52,7 @@ def _reap_until(child: int) -> int:
     while True:
         pid, status = os.wait()
         if pid == child:
-            code = os.waitstatus_to_exitcode(status)
-            return code if code >= 0 else 128 - code
+            return processes.as_shell_status(os.waitstatus_to_exitcode(status))
 
 
 def _end_descendants() -> None:
