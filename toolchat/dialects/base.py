@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from toolchat.config.schema import Api, Profile
 from toolchat.core import events as ev
 from toolchat.core.controls import ToolControls
+from toolchat.core.diagnosis import Diagnosis
 from toolchat.core.history import Entry, Round
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.bodies import Bodies, check_body, set_field_at
@@ -214,6 +215,21 @@ class Dialect(ABC):
         if count >= len(parsed.parts):
             return dict(body)
         return self.bodies.cut(body, parsed.positions[count], parsed.list_parts_beside(count))
+
+    def check_request(self, body: Json, url: str = "") -> list[Diagnosis]:
+        """List what would make a server refuse a body. No body may make it raise.
+
+        `url` is where it goes. With the body's model, that says which providers' rules hold.
+        """
+        raise NotImplementedError
+
+    def check_reply(self, body: Json, received: str) -> list[Diagnosis]:
+        """List how the bytes of a reply break the API's format. No bytes may make it raise."""
+        raise NotImplementedError
+
+    def strip_hosted_tools(self, body: Json) -> tuple[Json, list[str]]:
+        """Return a copy of a body that makes the provider run nothing, and name what is gone."""
+        raise NotImplementedError
 
     def read_headers(self, body: Json) -> dict[str, str]:
         """Return what `write_headers` gave for a recorded body. No body may make it raise."""
