@@ -221,15 +221,19 @@ class Dialect(ABC):
 
         `url` is where it goes. With the body's model, that says which providers' rules hold.
         """
-        raise NotImplementedError
+        from toolchat.dialects.request_rules import check_request
+
+        return check_request(self.native.name, body, url)
 
     def check_reply(self, body: Json, received: str) -> list[Diagnosis]:
         """List how the bytes of a reply break the API's format. No bytes may make it raise."""
-        raise NotImplementedError
+        from toolchat.dialects.reply_rules import check_reply  # type: ignore[import-not-found, import-untyped, unused-ignore]
+
+        return check_reply(self.name, body, received)  # type: ignore[no-any-return, unused-ignore]
 
     def strip_hosted_tools(self, body: Json) -> tuple[Json, list[str]]:
         """Return a copy of a body that makes the provider run nothing, and name what is gone."""
-        raise NotImplementedError
+        return self.bodies.strip_hosted_tools(body)  # type: ignore[attr-defined, no-any-return, unused-ignore]
 
     def read_headers(self, body: Json) -> dict[str, str]:
         """Return what `write_headers` gave for a recorded body. No body may make it raise."""
