@@ -1,0 +1,71 @@
+"""What an examination has found, masked and ready to show."""
+
+from dataclasses import dataclass, field, replace
+
+from toolchat.core.diagnosis import Diagnosis
+from toolchat.devtools.why.excerpts import Excerpt
+from toolchat.sessions.trace import AnyStep, CallStep, RequestStep
+from toolchat.util.masking import Masker
+
+__all__ = ["Examination", "Excerpt", "Finding"]
+
+
+@dataclass
+class Finding:
+    """One fault, however often it shows."""
+
+    diagnosis: Diagnosis
+    excerpt: Excerpt | None = None
+    where: str = ""
+    """This points into the request file, or the session's last request, if the fault is there."""
+    requests: list[int] = field(default_factory=list)
+    calls: list[int] = field(default_factory=list)
+    """The fault shows in the requests and calls with these numbers."""
+
+    @classmethod
+    def of(cls, diagnosis: Diagnosis, masker: Masker, excerpt: Excerpt | None = None) -> "Finding":
+        masked = replace(
+            diagnosis,
+            problem=masker.mask(diagnosis.problem),
+            fix=masker.mask(diagnosis.fix),
+            pointer=masker.mask(diagnosis.pointer),
+        )
+        requests = [diagnosis.request] if diagnosis.request else []
+        calls = [] if diagnosis.call is None else [diagnosis.call]
+        return cls(masked, excerpt, masked.pointer, requests, calls)
+
+    @property
+    def place(self) -> str:
+        """These words say where the excerpt is from, and how often the fault shows."""
+        diagnosis = self.diagnosis
+        parts = []
+        if diagnosis.request:
+            parts.append(f"request {diagnosis.request}")
+        if diagnosis.call is not None:
+            parts.append(f"call {diagnosis.call}")
+        if diagnosis.pointer:
+            parts.append(diagnosis.pointer)
+        if diagnosis.line:
+            parts.append(f"line {diagnosis.line:,} of the reply")
+        times = max(len(self.requests), len(self.calls))
+        if times > 1:
+            parts.append(f"{times:,} times in all")
+        return ", ".join(parts)
+
+
+@dataclass(frozen=True)
+class Examination:
+    findings: list[Finding]
+    summary: str
+    """This sentence says what was examined."""
+
+    def about(self, step: AnyStep) -> list[Finding]:
+        """List the findings that concern a step. Those of a reply concern its calls too."""
+        if isinstance(step, RequestStep):
+            return [each for each in self.findings if step.number in each.requests]
+        if not isinstance(step, CallStep):
+            return self.findings
+        own = [each for each in self.findings if step.call.number in each.calls]
+        if own or step.request is None or step.state == "done":
+            return own
+        return self.about(step.request)
