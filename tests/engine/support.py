@@ -75,7 +75,7 @@ class FakeTransport:
         return None
 
     @asynccontextmanager
-    async def stream(self, path, body, headers):
+    async def stream(self, path, body, headers, retries=True):
         self.paths.append(path)
         yield self._play(self.replies.pop(0))
 

@@ -10,7 +10,7 @@ from toolchat.config.profiles import GENERIC, for_model
 from toolchat.config.schema import Api, Config, Profile
 from toolchat.config.set_fields import SetField, add_to_extra_body
 from toolchat.core.errors import ConfigError
-from toolchat.util.urls import DEFAULT_PORTS, trim_base_url
+from toolchat.util.urls import DEFAULT_PORTS, mask_url, trim_base_url
 
 NO_SERVER = (
     "No server is chosen. Set a provider's key such as OPENAI_API_KEY, "
@@ -62,6 +62,12 @@ class Server:
     @property
     def title(self) -> str:
         return f"{self.place} · {self.profile.model or 'no model yet'} · {self.profile.api}"
+
+    @property
+    def origin(self) -> str:
+        """The origin names the API, server and model. A reply's opaque data goes only there."""
+        profile = self.profile
+        return f"{profile.api} {mask_url(profile.base_url) or self.name} {profile.model}"
 
     @property
     def address(self) -> str:

@@ -2,9 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection, Mapping
 from contextlib import aclosing, suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
@@ -33,6 +33,19 @@ async def unthrottled(chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytes, Non
         yield chunk
 
 
+@dataclass(frozen=True, kw_only=True)
+class GivenBody:
+    """This is sent in place of the body that the dialect would write for a request."""
+
+    body: Json
+    literal_names: Collection[str] | None = None
+    """These tools' names are taken as they are written. With None, all are."""
+    first_call: int | None = None
+    """With None, the reply's calls are numbered as the session goes on."""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    retries: bool = True
+
+
 class Exchange:
     """Can be run once. However that ends, its RequestSent is followed by a ReplyEnded."""
 
@@ -42,21 +55,22 @@ class Exchange:
         session: SessionLog,
         masker: Masker,
         prompt_check: PromptCheck | None = None,
-        own_body: Json | None = None,
+        given: GivenBody | None = None,
     ) -> None:
-        """`own_body` is sent in place of the one that the dialect would write for the request."""
         self.was_prompt_cut = False
         """The server has cut the prompt, so the reply has failed and has no text."""
         self._prompt_check = prompt_check
         self._request = request
-        self._own_body = own_body
+        self._given = given
         self._session = session
         self._masker = masker
         self._dialect = dialect_for(request.profile)
         self._first_call = session.history.next_call_number
+        if given is not None and given.first_call is not None:
+            self._first_call = given.first_call
         self._decoder = self._dialect.new_decoder(self._first_call)
         declared = {spec.name for spec in request.tools if spec.declaration}
-        self._decoder.read_literally(declared if own_body is None else None)
+        self._decoder.read_literally(declared if given is None else given.literal_names)
         self._recorder = StreamRecorder(session)
         self._started_at = 0.0
         self._first_token_seconds: float | None = None
@@ -68,7 +82,8 @@ class Exchange:
 
     async def run(self, transport: Transport, throttle: Throttle = unthrottled) -> ev.ReplyEnded:
         """Raise RefusalError for an HTTP error. Any other failure is the reply's ending."""
-        body = self._session.encode_body(self._own_body or self._dialect.build_body(self._request))
+        sent = self._given or GivenBody(body=self._dialect.build_body(self._request))
+        body = self._session.encode_body(sent.body)
         self._session.emit(
             ev.RequestSent(
                 url=transport.url(self._dialect.path),
@@ -78,10 +93,11 @@ class Exchange:
                 body=body.diff,
             )
         )
-        headers = self._dialect.write_headers(self._request.profile)
+        headers = self._dialect.write_headers(self._request.profile) | dict(sent.headers)
+        path = self._dialect.path
         self._started_at = time.monotonic()
         try:
-            async with transport.stream(self._dialect.path, body.data, headers) as stream:
+            async with transport.stream(path, body.data, headers, retries=sent.retries) as stream:
                 await self._read(stream, throttle)
             if self._prompt_check is not None:
                 await self._prompt_check.ask_after_reply()
@@ -131,7 +147,7 @@ class Exchange:
         self._recorder.flush()
 
         reply = self._set_aside_if_cut(self._decoder.reply())
-        if self._own_body is not None:
+        if self._given is not None:
             reply = add_client_calls(reply, self._first_call)
         usage = reply.usage
         if usage is not None:

@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import replace
 
-from toolchat.config.schema import Profile
+from toolchat.config.schema import Api, Profile
 from toolchat.config.server import NO_SERVER, Server, ServerChoice
 from toolchat.config.set_fields import add_to_extra_body
 from toolchat.config.settings import Settings
@@ -11,6 +11,7 @@ from toolchat.core.broadcast import Subscriber
 from toolchat.core.errors import ConfigError
 from toolchat.core.status import SettingsChanged
 from toolchat.engine.own_request import OwnRequest
+from toolchat.engine.trials import TrialSender
 from toolchat.providers import prices
 from toolchat.providers.connection import Connection
 from toolchat.providers.credentials import LAUNCH_KEY_VARIABLE, Credentials
@@ -174,6 +175,20 @@ class Model:
         """Make a connection that changes nothing here and tells nobody. The caller closes it."""
         server = self._choose_server(choice)
         return self._make_connection(server, key, publish=lambda _event: None)
+
+    def open_trials(self, choice: ServerChoice | None = None) -> TrialSender:
+        """Prepare to send bodies to this server or the chosen one, or raise ConfigError."""
+        chosen = choice or self._choice
+        server = self._choose_server(chosen) if choice else self.connection.server
+        borrowed = None
+        # A second copy of the local model would take as much memory again.
+        if server.profile.embedded and self.server and self.server.address == server.address:
+            borrowed = self._connection
+
+        def connect(api: Api) -> Connection:
+            return self.connect_apart(replace(chosen, api=api), key=None)
+
+        return TrialSender(server, self._settings.environment.masker, connect, borrowed)
 
     @property
     def awaits_key(self) -> bool:

@@ -1,8 +1,10 @@
 """A request of the user's own program, which a conversation sends again and goes on from."""
 
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
-from toolchat.config.schema import Api
+from toolchat.config.profiles import MISSING_APIS
+from toolchat.config.schema import Api, Profile
 from toolchat.config.set_fields import is_settable
 from toolchat.core.errors import ConfigError
 from toolchat.core.tools import Json, ToolSpec
@@ -99,6 +101,16 @@ class OwnRequest:
                 f"This session's request is written for the {self.dialect.name} API, "
                 f"and toolchat does not translate it to {api}."
             )
+
+
+def require_api_at_host(dialect: Dialect, profile: Profile) -> None:
+    """A key in the environment may have chosen another provider, which must not get it all."""
+    host = urlsplit(profile.base_url).hostname or ""
+    if MISSING_APIS.get(host) == dialect.name:
+        raise ConfigError(
+            f"Nothing was sent: the request is for {dialect.summary}, which {host} "
+            "does not have. Choose a server with --profile or --base-url."
+        )
 
 
 def _has_lone_surrogate(body: Json) -> bool:

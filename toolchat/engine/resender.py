@@ -2,20 +2,18 @@
 
 import asyncio
 from dataclasses import dataclass, replace
-from urllib.parse import urlsplit
 
-from toolchat.config.profiles import MISSING_APIS
 from toolchat.config.set_fields import apply_extra_body
 from toolchat.core.controls import ToolControls
-from toolchat.core.errors import ConfigError, ToolchatError
+from toolchat.core.errors import ToolchatError
 from toolchat.core.events import Notice
 from toolchat.core.history import Entry, Round
 from toolchat.core.tools import Json
 from toolchat.dialects.request import Request
 from toolchat.dialects.schemas import omit
 from toolchat.engine.cut_results import tell_of_cut_results, without_paging_advice
-from toolchat.engine.exchange import Exchange, Throttle
-from toolchat.engine.own_request import OwnRequest
+from toolchat.engine.exchange import Exchange, GivenBody, Throttle
+from toolchat.engine.own_request import OwnRequest, require_api_at_host
 from toolchat.engine.requester import Answer, name_set_fields
 from toolchat.providers.connection import Connection
 from toolchat.providers.refusal import RefusalError
@@ -65,7 +63,7 @@ class Resender:
 
     async def ask(self, controls: ToolControls) -> Answer:
         """Get one reply, or raise ToolchatError for a refusal."""
-        self._check_server()
+        require_api_at_host(self._own.dialect, self._connection.profile)
         tell_of_cut_results(self._session, _RESULT_CUT)
         self._warn_of_missing_results()
         while True:
@@ -79,7 +77,7 @@ class Resender:
                 entries=self._list_later_entries(),
             )
             body = await asyncio.to_thread(self._write_body, request, controls)
-            exchange = Exchange(request, self._session, self._masker, own_body=body)
+            exchange = Exchange(request, self._session, self._masker, given=GivenBody(body=body))
             try:
                 reply = await exchange.run(transport, self._throttle)
             except RefusalError as refusal:
@@ -87,15 +85,6 @@ class Resender:
                     continue
                 raise await self._give_up(refusal) from None
             return Answer(reply, searchable=[], offered=self._own.tools)
-
-    def _check_server(self) -> None:
-        """A key in the environment may have chosen another provider, which must not get it all."""
-        host = urlsplit(self._connection.profile.base_url).hostname or ""
-        if MISSING_APIS.get(host) == self._own.dialect.name:
-            raise ConfigError(
-                f"Nothing was sent: the request is for {self._own.dialect.summary}, which {host} "
-                "does not have. Choose a server with --profile or --base-url."
-            )
 
     def _warn_of_missing_results(self) -> None:
         """A tapped program may have ended in the middle of a call."""

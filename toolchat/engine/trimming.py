@@ -8,7 +8,7 @@ from toolchat.core.trims import Trim
 from toolchat.util.text import estimate_tokens
 
 # Servers scale a picture down, so its size in bytes says little about its tokens.
-_MEDIA_TOKENS = 1000
+MEDIA_TOKENS = 1000
 _ENVELOPE_TOKENS = 10
 
 # A line stands in for an entry that is omitted, so a small one is not worth it.
@@ -21,13 +21,13 @@ _OVERSIZED_TURN_SHARE = 0.1
 
 def estimate_entry(entry: Entry) -> int:
     if isinstance(entry, UserMessage):
-        return estimate_tokens(entry.text) + _ENVELOPE_TOKENS + len(entry.media) * _MEDIA_TOKENS
+        return estimate_tokens(entry.text) + _ENVELOPE_TOKENS + len(entry.media) * MEDIA_TOKENS
     texts = [entry.reply.text]
     texts += [call.arguments for call in entry.reply.calls]
     texts += [result.shown for result in entry.results.values()]
     text_tokens = sum(estimate_tokens(text) + _ENVELOPE_TOKENS for text in texts)
     media_count = sum(len(result.media) for result in entry.results.values())
-    return text_tokens + media_count * _MEDIA_TOKENS
+    return text_tokens + media_count * MEDIA_TOKENS
 
 
 class TrimPlanner:

@@ -25,7 +25,7 @@ from toolchat.providers.refusal import RefusalError
 from toolchat.providers.transport import RequestSettings, Transport, TransportFactory
 from toolchat.util.environment import Environment
 from toolchat.util.masking import is_secret_name
-from toolchat.util.urls import mask_url, split_query
+from toolchat.util.urls import split_query
 
 MAX_MODELS_NAMED = 12
 _TYPED = "this run only"
@@ -99,9 +99,7 @@ class Connection:
 
     @property
     def origin(self) -> str:
-        """The origin names the API, server and model. A reply's opaque data goes only there."""
-        profile = self._server.profile
-        return f"{profile.api} {mask_url(profile.base_url) or self._server.name} {profile.model}"
+        return self._server.origin
 
     @property
     def workarounds(self) -> Mapping[str, Any]:

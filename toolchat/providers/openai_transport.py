@@ -15,7 +15,7 @@ from toolchat.config.server import url_origin
 from toolchat.core.errors import ConfigError, ToolchatError
 from toolchat.providers.error_replies import denies_path, is_web_page, read_refusal
 from toolchat.providers.model_list import NotAListError, read_models, read_page
-from toolchat.providers.retries import Retry, plan_after_failure, plan_after_refusal
+from toolchat.providers.retries import MAX_RETRIES, Retry, plan_after_failure, plan_after_refusal
 from toolchat.providers.route import Route
 from toolchat.providers.silence import SilenceWatch
 from toolchat.providers.transport import ModelInfo, RequestSettings
@@ -71,6 +71,8 @@ class OpenAITransport:
         path: str,
         body: bytes,
         headers: Mapping[str, str],
+        *,
+        retries: bool = True,
     ) -> AsyncIterator[AsyncIterator[bytes]]:
         settings = self._read_settings()
         options: openai.RequestOptions = {
@@ -81,7 +83,7 @@ class OpenAITransport:
             ),
         }
         with SilenceWatch(self._route.peer, settings, self._on_wait) as watch, _reading(watch):
-            response = await self._post_with_retries(path, body, options, watch)
+            response = await self._post_with_retries(path, body, options, watch, retries)
             async with aclosing(response):
                 chunks = watch.follow(response.aiter_bytes())
                 if "event-stream" not in response.headers.get("content-type", ""):
@@ -152,8 +154,9 @@ class OpenAITransport:
         body: bytes,
         options: openai.RequestOptions,
         watch: SilenceWatch,
+        retries: bool,
     ) -> httpx2.Response:
-        retry_numbers = count(1)
+        retry_numbers = count(1 if retries else MAX_RETRIES + 1)
         while True:
             try:
                 response = await self._client.post(
@@ -187,7 +190,7 @@ class OpenAITransport:
         """Raise the failure unless another try is worth its time."""
         if isinstance(error, httpx2.ReadTimeout | httpx2.WriteTimeout):
             raise error
-        if number == 1 and not self._has_answered:
+        if number in (1, MAX_RETRIES + 1) and not self._has_answered:
             await self._route.refuse_missing_tls(error)
         retry = plan_after_failure(error, number, has_answered=self._has_answered)
         is_proxy_wrong = self._route.has_proxy and not self._has_answered

@@ -49,13 +49,15 @@ class Transport(Protocol):
         path: str,
         body: bytes,
         headers: Mapping[str, str],
+        *,
+        retries: bool = True,
     ) -> AbstractAsyncContextManager[AsyncIterator[bytes]]:
         """Send exactly these bytes, and give the reply's bytes unchanged, as they arrive.
 
-        A request may be sent again, but never once a byte of its reply has been given. Entering
-        raises RefusalError if the server answers with an HTTP error, or with a page that is no
-        API's. Any other failure, on entering or while reading, leaves the block as a
-        ToolchatError. Leaving the block for any reason ends the request. Several streams may be
+        With `retries` a request may be sent again, but never once a byte of its reply has been
+        given. Entering raises RefusalError if the server answers with an HTTP error, or with a
+        page that is no API's. Any other failure, on entering or while reading, leaves the block as
+        a ToolchatError. Leaving the block for any reason ends the request. Several streams may be
         open at once.
         """
 
