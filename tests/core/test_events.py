@@ -26,13 +26,13 @@ STORED = {
     "call_passed_on": "call",
     "call_ended": (
         "call state shown whole media seconds debug outcome limit mends schema_mends faults "
-        "definition traffic did_not_run answered_by"
+        "definition traffic did_not_run answered_by room"
     ),
     "tools_loaded": "names",
     "context_trimmed": (
         "dropped_entries shortened_entries cut_entries omitted_entries origin context_window"
     ),
-    "turn_ended": "outcome message limit",
+    "turn_ended": "outcome message limit is_check",
 }
 ONLY_PRINTED = {
     "text_delta": "text",

@@ -40,10 +40,11 @@ ADDED_FIELDS = {
         "faults": [],
         "definition": "",
         "traffic": [],
+        "room": 0,
         "did_not_run": False,
         "answered_by": "tool",
     },
-    "turn_ended": {"limit": None},
+    "turn_ended": {"is_check": False, "limit": None},
 }
 
 

@@ -398,6 +398,8 @@ class CallEnded(Mended, Event):
     did_not_run: bool = False
     """It failed before it reached its tool, so the same call again is no repeat."""
     answered_by: Answerer = "tool"
+    room: int = field(default=0, compare=False)
+    """The tool was told that a result of this many characters fits. With 0, that is unknown."""
 
     @property
     def remarks(self) -> list[str]:
@@ -445,6 +447,8 @@ class TurnEnded(Event):
     message: str = ""
     limit: LimitName | None = None
     """If the turn reached a limit, this is its key under `[limits]` in the config."""
+    is_check: bool = False
+    """The turn is a run of `tools check`, so `--continue` passes over a session that ends so."""
 
 
 STORED_EVENTS: tuple[type[Event], ...] = (

@@ -267,7 +267,7 @@ class Workspace:
             from_variables = settings.options.from_variables - {"model"}
             options = replace(settings.options, from_variables=from_variables)
             settings = replace(settings, options=options)
-        await self._reopen(conversation, info, settings, switched_off)
+        await self.reopen(conversation, info, settings, switched_off)
 
         self._restored = chat.find_restored(restored.taken)
         for notice in restored.notices:
@@ -277,13 +277,14 @@ class Workspace:
         if variable is not None and restored.taken.has_server:
             self._tell(_KEY_WITHHELD.format(variable), "warning")
 
-    async def _reopen(
+    async def reopen(
         self,
         conversation: Conversation,
-        info: SessionInfo,
+        info: SessionInfo | None,
         settings: Settings,
         switched_off: set[str],
     ) -> None:
+        """Go on in a session, or with None in a new one, with tools and rules built anew."""
         old = self._parts
         parts = await _build_checked(settings, self.sessions, self._keyring, old.open_transport)
         parts.gate.limits = old.gate.limits  # They hold until toolchat ends.
