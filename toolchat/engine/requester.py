@@ -115,6 +115,11 @@ class Requester:
                     self._window.calibrate(tokens, reply.usage)
             return Answer(reply, selection.searchable, selection.listed)
 
+    def answer_with(self, reply: ev.ReplyEnded, controls: ToolControls) -> Answer:
+        """Take a reply that a trial got, in place of asking for one."""
+        selection = self._select_tools(controls)
+        return Answer(reply, selection.searchable, selection.listed)
+
     async def _recover_from_refusal(
         self,
         refusal: RefusalError,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from toolchat.config.set_fields import apply_extra_body
 from toolchat.core.controls import ToolControls
 from toolchat.core.errors import ToolchatError
-from toolchat.core.events import Notice
+from toolchat.core.events import Notice, ReplyEnded
 from toolchat.core.history import Entry, Round
 from toolchat.core.tools import Json
 from toolchat.dialects.request import Request
@@ -85,6 +85,10 @@ class Resender:
                     continue
                 raise await self._give_up(refusal) from None
             return Answer(reply, searchable=[], offered=self._own.tools)
+
+    def answer_with(self, reply: ReplyEnded, _controls: ToolControls) -> Answer:
+        """Take a reply that a trial got, in place of asking for one."""
+        return Answer(reply, searchable=[], offered=self._own.tools)
 
     def _warn_of_missing_results(self) -> None:
         """A tapped program may have ended in the middle of a call."""
