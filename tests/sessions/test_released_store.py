@@ -40,11 +40,11 @@ ADDED_FIELDS = {
         "faults": [],
         "definition": "",
         "traffic": [],
-        "room": 0,
         "did_not_run": False,
         "answered_by": "tool",
+        "room": 0,
     },
-    "turn_ended": {"is_check": False, "limit": None},
+    "turn_ended": {"limit": None, "is_check": False},
 }
 
 
