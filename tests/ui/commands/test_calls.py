@@ -6,7 +6,7 @@ from tests.support.pilot import driven
 from tests.support.server import answer, asking
 from tests.support.waiting import until
 from toolchat.ui.dialogs.pager import Pager
-from toolchat.ui.screens.inspector import Inspector
+from toolchat.ui.inspector.screen import Inspector
 
 ECHOES = asking(("lab.echo", {"text": "one\ntwo"}), ("lab.echo", {"text": "ab", "times": 2}))
 SEND = asking(("lab.send", {"to": "ada"}))

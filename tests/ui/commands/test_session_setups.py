@@ -8,7 +8,7 @@ from tests.support.pilot import driven
 from tests.support.server import answer
 from tests.support.waiting import until
 from toolchat.cli.resume import write_resume_command
-from toolchat.ui.screens.inspector import Inspector
+from toolchat.ui.inspector.screen import Inspector
 
 STRICT = {"deny": ("lab.send",), "ask": "all", "system": "Be brief.", "model": "other"}
 

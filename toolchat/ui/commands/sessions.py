@@ -10,7 +10,7 @@ from toolchat.ui.commands.context import Command, CommandContext
 from toolchat.ui.commands.models import switch_model
 from toolchat.ui.dialogs.picker import Choice, Picker
 from toolchat.ui.dialogs.prompt import Prompt
-from toolchat.ui.screens.inspector import Inspector
+from toolchat.ui.inspector.screen import Inspector
 from toolchat.ui.screens.sessions import SessionActions, SessionBrowser
 
 _SessionAction = Callable[[CommandContext, SessionInfo], Awaitable[None]]

@@ -3,8 +3,8 @@
 from textual.binding import Binding
 
 from toolchat.sessions.trace import AnyStep, CallStep, RequestStep
-from toolchat.ui.screens import inspector_keys as keys
-from toolchat.ui.screens.inspector import Inspector
+from toolchat.ui.inspector import keys
+from toolchat.ui.inspector.screen import Inspector
 from toolchat.ui.screens.step_actions import Fork
 from toolchat.ui.widgets.key_hint import KeyHint
 
@@ -19,7 +19,7 @@ class TapInspector(Inspector):
 
     def start_at_latest_request(self) -> None:
         """Call this between `load` and showing it."""
-        for index, step in enumerate(self._trace.steps):
+        for index, step in enumerate(self.trace.steps):
             if isinstance(step, RequestStep):
                 self._start_index = index
 
@@ -37,4 +37,4 @@ class TapInspector(Inspector):
 
     async def _carry_on(self, step: AnyStep) -> None:
         request = step.request if isinstance(step, CallStep) else None
-        self.finish(Fork(await self._library.fork_at(self._info, self._trace, request or step)))
+        self.finish(Fork(await self._library.fork_at(self._info, self.trace, request or step)))

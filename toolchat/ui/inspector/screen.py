@@ -1,0 +1,187 @@
+"""The inspector: a session's steps on a timeline, and the pages of each."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import ExitStack
+from typing import ClassVar, Protocol
+
+from toolchat.core import events as ev
+from toolchat.core.broadcast import Subscriber, Unsubscribe
+from toolchat.devtools.cases import case_from_turn
+from toolchat.engine.conversation import SessionStatus
+from toolchat.engine.workspace import Workspace
+from toolchat.sessions.info import SessionInfo
+from toolchat.sessions.trace import AnyStep, CallStep, MessageStep, Trace
+from toolchat.ui.chat.turns import TurnRunner
+from toolchat.ui.inspector import keys
+from toolchat.ui.screens.step_actions import Fork, StepActions, find_editable_text
+from toolchat.ui.screens.trace_browser import TraceBrowser
+from toolchat.ui.tasks import Refresher, TaskRunner
+from toolchat.ui.widgets.key_hint import KeyHint
+from toolchat.util.formatting import pluralize
+
+# Following a live session means reading all of it again.
+MIN_SECONDS_BETWEEN_READS = 0.5
+
+
+class LiveSession(Protocol):
+    """The session on the main screen, which the inspector follows if it is the one inspected."""
+
+    @property
+    def status(self) -> SessionStatus: ...
+
+    def subscribe(self, subscriber: Subscriber) -> Unsubscribe: ...
+
+
+class Inspector(TraceBrowser[Fork]):
+    KEYS: ClassVar[tuple[KeyHint, ...]] = keys.ALL
+    BINDINGS = [*keys.BINDINGS]
+
+    def __init__(
+        self,
+        info: SessionInfo,
+        *,
+        workspace: Workspace,
+        conversation: LiveSession,
+        turns: TurnRunner,
+        tasks: TaskRunner,
+        switch_model: Callable[[], Awaitable[bool]],
+        show_notice: Callable[[str], None],
+        start_call: int | None = None,
+        search: str = "",
+    ) -> None:
+        """Call `load` before showing it.
+
+        It opens where `search` first occurs, else on the call numbered `start_call`, else on the
+        latest call. `switch_model` lets the user pick another model, and tells whether they did.
+        """
+        super().__init__(tasks, Trace([]))
+        self._info = info
+        self._library = workspace.sessions
+        self._conversation = conversation
+        self._turns = turns
+        self._actions = StepActions(
+            info=info,
+            workspace=workspace,
+            turns=turns,
+            tasks=tasks,
+            switch_model=switch_model,
+            show_notice=show_notice,
+        )
+        self._start_call = start_call
+        self._start_search = search
+        self._start_index = 0
+        self._read_revision = 0
+        self._subscriptions = ExitStack()
+        self._refresher = Refresher(tasks, self._read_again)
+
+    # The timeline
+
+    async def load(self) -> None:
+        await self._read()
+        self._start_index = await asyncio.to_thread(self._find_start)
+
+    async def _read(self) -> None:
+        self._read_revision = self._conversation.status.revision
+        self.take_trace(await self._library.read_trace(self._info.id))
+
+    def _find_start(self) -> int:
+        matching = self.trace.find_text(self._start_search) if self._start_search else []
+        if matching:
+            return matching[0]
+        start = len(self.trace.steps) - 1
+        for index, step in enumerate(self.trace.steps):
+            if isinstance(step, CallStep):
+                start = index
+                if step.call.number == self._start_call:
+                    break
+        return start
+
+    def on_mount(self) -> None:
+        self._list_steps()
+        self.rows.move_to(self._start_index)
+        self.show_detail()
+        if self._start_search:
+            self.detail.resume_search(self._start_search)
+
+        self._subscriptions.callback(self._turns.watch_busy(self.show_hints))
+        if self._info.id == self._conversation.status.info.id:
+            self._subscriptions.callback(self._conversation.subscribe(self._observe))
+            self._refresh_if_stale()
+
+    def on_unmount(self) -> None:
+        self._subscriptions.close()
+
+    def _observe(self, event: ev.Event) -> None:
+        if not isinstance(event, ev.LiveEvent):
+            self._refresh_if_stale()
+
+    def _refresh_if_stale(self) -> None:
+        if self._conversation.status.revision != self._read_revision:
+            self._refresher.request()
+
+    async def _read_again(self) -> None:
+        if not self.is_attached:
+            return
+        await self._read()
+        self._list_steps()
+        await asyncio.sleep(MIN_SECONDS_BETWEEN_READS)
+
+    def _list_steps(self) -> None:
+        steps = self.trace.steps
+        self.rows.update(steps, "Nothing has happened in this session yet.")
+        failure_count = sum(step.failed for step in steps if not isinstance(step, MessageStep))
+        self.show_heading(
+            "Inspector",
+            self._info.title,
+            self._info.id,
+            pluralize(len(self.trace.requests), "request"),
+            pluralize(failure_count, "failure"),
+        )
+
+    # The keys that apply
+
+    def list_main_hints(self, step: AnyStep) -> list[KeyHint]:
+        if isinstance(step, CallStep) and not self._turns.is_busy:
+            return [keys.RUN_AGAIN]
+        return []
+
+    def list_other_hints(self, step: AnyStep) -> list[KeyHint]:
+        hints = []
+        if not self._turns.is_busy:
+            is_editable = find_editable_text(step) is not None
+            hints.append(keys.FORK._replace(label="edit and fork") if is_editable else keys.FORK)
+            hints.append(keys.FORK_WITH_MODEL)
+        if case_from_turn(self.trace.steps, self.rows.cursor) is not None:
+            hints.append(keys.SAVE_CASE)
+        return hints
+
+    # What the keys do
+
+    def action_run_again(self) -> None:
+        self.start_on_current(self._run_again)
+
+    def action_save_case(self) -> None:
+        case = case_from_turn(self.trace.steps, self.rows.cursor)
+        if case is not None:
+            self.tasks.start_action(self._actions.save_case, case)
+
+    def action_fork(self) -> None:
+        self.start_on_current(self._fork)
+
+    def action_fork_with_model(self) -> None:
+        self.start_on_current(self._fork_with_model)
+
+    async def _run_again(self, step: AnyStep) -> None:
+        if isinstance(step, CallStep):
+            await self._actions.run_again(step)
+
+    async def _fork(self, step: AnyStep) -> None:
+        self._go_on_in(await self._actions.fork(self.trace, step))
+
+    async def _fork_with_model(self, step: AnyStep) -> None:
+        self._go_on_in(await self._actions.fork_with_model(self.trace, step))
+
+    def _go_on_in(self, fork: Fork | None) -> None:
+        if fork is not None:
+            self.finish(fork)
