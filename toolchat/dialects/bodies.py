@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from toolchat.core.tools import Json
+from toolchat.dialects.hosted import is_function, strip_hosted
 from toolchat.dialects.limits import is_too_deep
 from toolchat.dialects.parsed import ParsedRequest, Part, RequestError
 from toolchat.dialects.reading import list_objects
@@ -20,7 +21,7 @@ BODY_TOO_DEEP = f"The request is nested past the limit of {MAX_BODY_NESTING} lev
 class Bodies(ABC):
     """No method changes the body that it is given, or the order of its keys.
 
-    All but the first three are given only bodies that `read` accepts.
+    All but the first three and the last two are given only bodies that `read` accepts.
     """
 
     @abstractmethod
@@ -69,6 +70,15 @@ class Bodies(ABC):
     @abstractmethod
     def cut(self, body: Json, position: int, kept: Sequence[Part]) -> Json:
         """End the history at a position. Of the message there, only the parts in `kept` stay."""
+
+    def is_harmless_tool(self, entry: Json) -> bool:
+        """Say whether an entry of `tools` is of a kind for which the provider runs nothing."""
+        return is_function(entry)
+
+    def strip_hosted_tools(self, body: Json) -> tuple[Json, list[str]]:
+        """Return a copy that makes the provider run nothing, and name what is gone."""
+        stripped = strip_hosted(body, self.is_harmless_tool)
+        return stripped.body, stripped.names
 
 
 def check_body(body: object) -> None:

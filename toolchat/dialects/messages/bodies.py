@@ -20,6 +20,11 @@ _OWN_FIELDS = ("system", "stop_sequences", "anthropic_version", "output_config",
 _ONE_CALL = "disable_parallel_tool_use"
 # Anthropic's own tools have types such as `bash_20250124`.
 _DATED_TYPE = re.compile(r"\w+_\d{8}")
+# The client answers these, but for a search among the request's own tools, which runs nothing.
+_HARMLESS_TYPE = re.compile(
+    r"(bash|text_editor|memory|wait|computer|computer_toolset|browser_toolset)_\d{8}"
+    r"|tool_search_tool_(bm25|regex)(_\d{8})?"
+)
 
 
 class MessagesBodies(Bodies):
@@ -91,6 +96,10 @@ class MessagesBodies(Bodies):
         blocks += [{"type": "text", "text": text} for text in texts]
         kept_messages = set_field_at(messages[: position + 1], position, "content", blocks)
         return body | {"messages": kept_messages}
+
+    def is_harmless_tool(self, entry: Json) -> bool:
+        is_known = _HARMLESS_TYPE.fullmatch(str(entry.get("type"))) is not None
+        return is_known or super().is_harmless_tool(entry)
 
 
 def _as_object(value: Any) -> Json:

@@ -29,6 +29,9 @@ from toolchat.dialects.responses.reader import (
 )
 from toolchat.dialects.responses.tools import write_tool_choice
 
+# The client answers these, but for a search among the request's own tools, which runs nothing.
+_HARMLESS_TYPES = ("local_shell", "apply_patch", "computer", "computer_use_preview", "tool_search")
+
 
 class ResponsesBodies(Bodies):
     def is_marked(self, body: Json) -> bool:
@@ -97,6 +100,16 @@ class ResponsesBodies(Bodies):
 
     def cut(self, body: Json, position: int, kept: Sequence[Part]) -> Json:
         return body | {"input": cut_messages(list_items(body), position, kept)}
+
+    def is_harmless_tool(self, entry: Json) -> bool:
+        match entry:
+            case {"type": "shell", "environment": {"type": place}}:
+                return bool(place == "local")
+            case {"type": "shell"}:
+                return entry.get("environment") is None
+            case {"type": "video_read"}:
+                return entry.get("execution") == "client"
+        return entry.get("type") in _HARMLESS_TYPES or super().is_harmless_tool(entry)
 
 
 def _is_any_call(item: object) -> bool:
