@@ -186,15 +186,7 @@ address_options = _combine(
         help="Any OpenAI-compatible server.",
     ),
 )
-server_options = _combine(
-    address_options,
-    click.option(
-        "--model",
-        metavar="NAME",
-        type=exact_text,
-        envvar="TOOLCHAT_MODEL",
-        help="In place of the profile's.",
-    ),
+api_options = _combine(
     click.option(
         "--api",
         type=one_of(*get_args(Api)),
@@ -213,6 +205,17 @@ server_options = _combine(
         help="A field of the request, e.g. temperature=0.2. Repeatable.",
     ),
     click.option("--no-stream", is_flag=True, help="Ask for whole replies."),
+)
+server_options = _combine(
+    address_options,
+    click.option(
+        "--model",
+        metavar="NAME",
+        type=exact_text,
+        envvar="TOOLCHAT_MODEL",
+        help="In place of the profile's.",
+    ),
+    api_options,
 )
 tool_options = _combine(
     workspace_option,
@@ -253,20 +256,24 @@ request_option = click.option(
     callback=_take_only_file,
     help="Start from your own program's request: a JSON body, or a curl command.",
 )
+ask_option = click.option(
+    "--ask",
+    type=one_of(*get_args(AskLevel)),
+    help="Which calls ask. Default: changes.",
+)
+turn_options = _combine(
+    click.option("--tool-choice", metavar="CHOICE", help="auto, none, required, or a tool's name."),
+    click.option("--allowed-tools", metavar="NAME,NAME", help="Only these may be called."),
+    click.option("--no-parallel", is_flag=True, help="At most one call a reply."),
+    click.option("--system", metavar="TEXT", help="In place of the default system prompt."),
+)
 chat_options = _combine(
     server_options,
     tool_options,
     stubs_option,
     request_option,
-    click.option(
-        "--ask",
-        type=one_of(*get_args(AskLevel)),
-        help="Which calls ask. Default: changes.",
-    ),
-    click.option("--tool-choice", metavar="CHOICE", help="auto, none, required, or a tool's name."),
-    click.option("--allowed-tools", metavar="NAME,NAME", help="Only these may be called."),
-    click.option("--no-parallel", is_flag=True, help="At most one call a reply."),
-    click.option("--system", metavar="TEXT", help="In place of the default system prompt."),
+    ask_option,
+    turn_options,
     click.option(
         "--continue",
         "continue_latest",

@@ -88,7 +88,7 @@ class Execution:
         # A tool that pages must not write more than the turn can still afford.
         context = replace(
             context,
-            result_chars=results.room,
+            result_chars=results.give_room(self._number),
             show_output=self._report_output,
             show_traffic=partial(results.add_traffic, self._number),
         )

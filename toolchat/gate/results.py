@@ -41,6 +41,7 @@ class Results:
         self._emit = emit
         self._answered: set[int] = set()
         self._traffic: dict[int, list[TrafficLine]] = {}
+        self._given_rooms: dict[int, int] = {}
 
     @property
     def room(self) -> int:
@@ -52,6 +53,11 @@ class Results:
     @property
     def _result_chars(self) -> int:
         return max(self._gate.limits.result_chars, MIN_PAGE_CHARS)
+
+    def give_room(self, number: int) -> int:
+        """Return the room for a call that starts now, and keep it for the call's record."""
+        self._given_rooms[number] = self.room
+        return self._given_rooms[number]
 
     def add_traffic(self, number: int, lines: list[TrafficLine]) -> None:
         """Show a running call's lines, and keep them for its result, however the call ends."""
@@ -150,6 +156,7 @@ class Results:
                 traffic=traffic,
                 did_not_run=did_not_run,
                 answered_by=answered_by,
+                room=self._given_rooms.get(number, 0),
             )
         )
 

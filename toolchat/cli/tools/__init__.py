@@ -8,6 +8,7 @@ from toolchat.cli.tools.export import export_definitions
 from toolchat.cli.tools.lint import lint_tools
 from toolchat.cli.tools.listing import list_tools
 from toolchat.cli.tools.new import new_plugin
+from toolchat.cli.tools.rerun import rerun_sessions
 from toolchat.cli.tools.serve import serve_tools
 from toolchat.cli.tools.show import show_tool
 
@@ -20,9 +21,10 @@ from toolchat.cli.tools.show import show_tool
         lint_tools,
         list_tools,
         new_plugin,
+        rerun_sessions,
         serve_tools,
         show_tool,
     ]
 )
 def tools() -> None:
-    """List, call, lint, check, export, serve and scaffold tools."""
+    """List, call, lint, check, rerun, export, serve and scaffold tools."""

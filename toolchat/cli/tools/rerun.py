@@ -1,0 +1,148 @@
+"""`toolchat tools rerun`."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from textwrap import indent
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from toolchat.cli.headless import run_headless
+from toolchat.cli.options import ask_option, json_array_option, load_settings, tool_options
+from toolchat.cli.output import print_error, print_json, print_result
+from toolchat.cli.problems import find_load_problems, summarize
+from toolchat.cli.tools.junit_option import junit_option, prepare_report
+from toolchat.core.errors import ToolchatError
+from toolchat.util.text import head_and_tail, one_line, to_json
+
+if TYPE_CHECKING:
+    from toolchat.devtools.junit import JunitCase, Result
+    from toolchat.devtools.rerun.runner import RerunCall
+    from toolchat.engine.conversation import Conversation
+    from toolchat.engine.workspace import Workspace
+
+_MAX_CALL_CHARS = 80
+_MAX_MESSAGE_CHARS = 2000
+
+
+def _read_pattern(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text, re.MULTILINE)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"{text!r} is no regular expression: {error}.") from None
+
+
+@click.command("rerun")
+@click.argument("sources", metavar="ID|FILE...", nargs=-1, required=True)
+@click.option(
+    "--ignore",
+    "ignored",
+    metavar="REGEX",
+    type=_read_pattern,
+    multiple=True,
+    help="Text that may vary in a result, such as a time or an id. Repeatable.",
+)
+@json_array_option
+@junit_option
+@tool_options
+@ask_option
+def rerun_sessions(
+    sources: tuple[str, ...],
+    ignored: tuple[re.Pattern[str], ...],
+    as_json: bool,
+    junit: Path | None,
+    **options: Any,
+) -> None:
+    """Run a session's calls again on today's tools, with no model. Exits 1 on a difference.
+
+    FILE is a JSON export. The tools really run. A call that would need approval is denied, unless
+    --allow permits it.
+    """
+    from toolchat.devtools.rerun.runner import Rerunner
+    from toolchat.devtools.rerun.saved import read_saved
+
+    settings = load_settings(options)
+    prepare_report(junit)
+
+    async def work(workspace: "Workspace", conversation: "Conversation") -> int:
+        # A source that cannot be used is refused before any call runs.
+        sessions = [await read_saved(source, workspace) for source in sources]
+        rerunner = Rerunner(workspace, conversation, ignored)
+        rows: list[RerunCall] = []
+        try:
+            for saved in {each.name: each for each in sessions}.values():
+                if not as_json:
+                    print_result(saved.name)
+                for notice in saved.restored.notices:
+                    print_error(workspace.mask(notice.text))
+                await rerunner.open(saved)
+                first_row = len(rows)
+                async for row in rerunner.rerun(saved):
+                    rows.append(row)
+                    if not as_json:
+                        print_result(_describe(row))
+                await _conclude(rows[first_row:], workspace, conversation)
+        finally:
+            _report(rows, junit, as_json=as_json)
+        return 1 if any(row.differs for row in rows) else 0
+
+    run_headless(settings, work)
+
+
+async def _conclude(
+    rows: Sequence["RerunCall"], workspace: "Workspace", conversation: "Conversation"
+) -> None:
+    problems = await find_load_problems(workspace)
+    if problems and any(row.status == "gone" for row in rows):
+        print_error(f"Tools may be gone because {summarize(problems)}.")
+    status = conversation.status
+    if status.saving_problem is not None:
+        raise ToolchatError(f"The rerun could not be saved. {status.saving_problem}")
+    if any(row.session for row in rows):
+        print_error(f"Recorded as session {status.info.id}.")
+
+
+def _describe(row: "RerunCall") -> str:
+    line = f"{row.call:>4}  {_name_status(row):<12}  {_name_call(row)}"
+    if row.status == "skipped":
+        return f"{line}  ({row.message})"
+    details = filter(None, (head_and_tail(row.message, _MAX_MESSAGE_CHARS), row.diff))
+    return "\n".join([line, *(indent(text, " " * 6) for text in details)])
+
+
+def _name_status(row: "RerunCall") -> str:
+    return row.status.replace("_", " ")
+
+
+def _name_call(row: "RerunCall") -> str:
+    return one_line(f"{row.tool} {row.arguments}", _MAX_CALL_CHARS)
+
+
+def _report(rows: Sequence["RerunCall"], junit: Path | None, *, as_json: bool) -> None:
+    from toolchat.devtools.junit import render_junit
+
+    if junit is not None:
+        suites: dict[str, list[JunitCase]] = {}
+        for row in rows:
+            suites.setdefault(row.source, []).append(_to_junit(row))
+        junit.write_bytes(render_junit("toolchat tools rerun", suites))
+    if as_json:
+        print_json(to_json(rows, indent=1))
+        return
+    same = sum(row.status == "same" for row in rows)
+    different = sum(row.differs for row in rows)
+    print_result(f"{same} same, {different} different, {len(rows) - same - different} skipped")
+
+
+def _to_junit(row: "RerunCall") -> "JunitCase":
+    from toolchat.devtools.junit import JunitCase
+
+    name = f"call {row.call}: {_name_call(row)}"
+    if row.status == "same":
+        return JunitCase(name=name, result="passed", seconds=row.seconds)
+    result: Result = "failure" if row.differs else "skipped"
+    details = f"{row.message}\n{row.diff}".strip()
+    return JunitCase(
+        name=name, result=result, seconds=row.seconds, message=_name_status(row), details=details
+    )
