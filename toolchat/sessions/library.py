@@ -194,13 +194,13 @@ class SessionLibrary:
         """Copy a whole session. One that is live here includes what is not saved yet."""
         writer = self._find_writer(source.id)
         if writer is None:
-            return await self._fork(source, lambda: self._store.read_records(source.id))
+            return await self.fork_with(source, lambda: self._store.read_records(source.id))
         records = await writer.read_records(streams=True)
-        return await self._fork(source, lambda: records)
+        return await self.fork_with(source, lambda: records)
 
     async def fork_at(self, source: SessionInfo, trace: Trace, step: AnyStep) -> SessionInfo:
         """Copy up to where the model is next asked: at this request, or after this other step."""
-        return await self._fork(source, lambda: until_next_request(trace.records, step))
+        return await self.fork_with(source, lambda: until_next_request(trace.records, step))
 
     async def fork_before_message(
         self,
@@ -209,7 +209,7 @@ class SessionLibrary:
         step: MessageStep,
     ) -> SessionInfo:
         """Copy what came before a message, so that another can be sent in its place."""
-        return await self._fork(source, lambda: cut_at(trace.records, step.position))
+        return await self.fork_with(source, lambda: cut_at(trace.records, step.position))
 
     async def fork_with_message(
         self,
@@ -226,7 +226,7 @@ class SessionLibrary:
         records = await asyncio.to_thread(with_message, trace.records, step, text)
         if records is None:
             return None
-        return await self._fork(source, lambda: records)
+        return await self.fork_with(source, lambda: records)
 
     async def fork_with_result(
         self,
@@ -236,12 +236,24 @@ class SessionLibrary:
         result: str,
     ) -> SessionInfo:
         """Copy to the end of a call's batch, as if the call had returned this result."""
-        return await self._fork(source, lambda: with_result(trace.records, step, result))
+        return await self.fork_with(source, lambda: with_result(trace.records, step, result))
 
     async def fork_before_last_answer(self, source: SessionInfo) -> SessionInfo:
         """Copy up to the request that the model last answered in words, so as to ask it again."""
         records = await self.read_records(source.id)
-        return await self._fork(source, lambda: before_last_answer(records))
+        return await self.fork_with(source, lambda: before_last_answer(records))
+
+    async def fork_with(
+        self,
+        source: SessionInfo,
+        select_records: Callable[[], list[ev.Record]],
+    ) -> SessionInfo:
+        """Copy the records that a function selects. It is called in a thread."""
+
+        def select_and_store() -> SessionInfo:
+            return store_fork(self._store, source, select_records())
+
+        return await asyncio.to_thread(select_and_store)
 
     # Exporting and importing
 
@@ -284,15 +296,13 @@ class SessionLibrary:
         await asyncio.to_thread(self._store.append, info, records)
         return info
 
-    async def _fork(
-        self,
-        source: SessionInfo,
-        select_records: Callable[[], list[ev.Record]],
+    async def store_records(
+        self, workspace: Path, records: Sequence[ev.Record], title: str = ""
     ) -> SessionInfo:
-        def select_and_store() -> SessionInfo:
-            return store_fork(self._store, source, select_records())
-
-        return await asyncio.to_thread(select_and_store)
+        """Store a new session of these records, which keep their times."""
+        info = SessionInfo.new(workspace, title=title)
+        await asyncio.to_thread(self._store.append, info, list(records))
+        return info
 
     def _find_writer(self, session_id: str) -> SessionWriter | None:
         writer = self._writers.get(session_id)
