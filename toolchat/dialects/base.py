@@ -216,14 +216,12 @@ class Dialect(ABC):
             return dict(body)
         return self.bodies.cut(body, parsed.positions[count], parsed.list_parts_beside(count))
 
+    @abstractmethod
     def check_request(self, body: Json, url: str = "") -> list[Diagnosis]:
         """List what would make a server refuse a body. No body may make it raise.
 
         `url` is where it goes. With the body's model, that says which providers' rules hold.
         """
-        from toolchat.dialects.request_rules import check_request
-
-        return check_request(self.native.name, body, url)
 
     def check_reply(self, body: Json, received: str) -> list[Diagnosis]:
         """List how the bytes of a reply break the API's format. No bytes may make it raise."""

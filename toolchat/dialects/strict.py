@@ -32,7 +32,7 @@ _KEPT_KEYWORDS = (
     "exclusiveMinimum",
     "exclusiveMaximum",
 )
-_KEPT_FORMATS = frozenset(
+KEPT_FORMATS = frozenset(
     {"date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"}
 )
 _DESCRIBED_KEYWORDS = ("default", "examples", "minLength", "maxLength", "uniqueItems", "format")
@@ -193,7 +193,7 @@ def _is_open(schema: Json) -> bool:
 def _copy_constraints(schema: Json) -> Json:
     """Copy the constraints that strict mode has, and tell of the others in the description."""
     strict = {keyword: schema[keyword] for keyword in _KEPT_KEYWORDS if keyword in schema}
-    if schema.get("format") in _KEPT_FORMATS:
+    if schema.get("format") in KEPT_FORMATS:
         strict["format"] = schema["format"]
 
     notes = []

@@ -1,6 +1,7 @@
 """The Dialect of Chat Completions."""
 
 from toolchat.config.schema import Profile
+from toolchat.core.diagnosis import Diagnosis
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.base import Dialect, ToolDefinition
 from toolchat.dialects.chat.bodies import ChatBodies
@@ -33,6 +34,12 @@ class ChatDialect(Dialect):
 
     def define_tool(self, spec: ToolSpec, profile: Profile) -> ToolDefinition:
         return ToolDefinition(spec, profile, write_tool(spec, profile))
+
+    def check_request(self, body: Json, url: str = "") -> list[Diagnosis]:
+        from toolchat.dialects.chat.rules import apply_rules
+        from toolchat.dialects.request_rules.review import review_request
+
+        return review_request(self.name, body, url, apply_rules)
 
     def new_decoder(self, first_call: int) -> Decoder:
         return ChatDecoder(ReplyDraft(first_call))

@@ -1,6 +1,7 @@
 """The Dialect of text markers, which travel over Chat Completions."""
 
 from toolchat.config.schema import Profile
+from toolchat.core.diagnosis import Diagnosis
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.base import Dialect, ToolDefinition
 from toolchat.dialects.chat.decoder import ChatDecoder
@@ -31,6 +32,9 @@ class MarkersDialect(Dialect):
 
     def define_tool(self, spec: ToolSpec, profile: Profile) -> ToolDefinition:
         return ToolDefinition(spec, profile, describe_tool(spec))
+
+    def check_request(self, body: Json, url: str = "") -> list[Diagnosis]:
+        return self.native.check_request(body, url)
 
     def new_decoder(self, first_call: int) -> Decoder:
         return ChatDecoder(ReplyDraft(first_call, reads_markers=True))

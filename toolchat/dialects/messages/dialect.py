@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from toolchat.config.schema import Profile
+from toolchat.core.diagnosis import Diagnosis
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.base import Dialect, ToolDefinition
 from toolchat.dialects.decoder import Decoder
@@ -75,6 +76,12 @@ class MessagesDialect(Dialect):
 
     def define_tools(self, request: Request) -> list[ToolDefinition]:
         return define_tools(request)
+
+    def check_request(self, body: Json, url: str = "") -> list[Diagnosis]:
+        from toolchat.dialects.messages.rules import apply_rules
+        from toolchat.dialects.request_rules.review import review_request
+
+        return review_request(self.name, body, url, apply_rules)
 
     def new_decoder(self, first_call: int) -> Decoder:
         return MessagesDecoder(ReplyDraft(first_call))

@@ -13,10 +13,10 @@ from toolchat.dialects.request import Request
 from toolchat.dialects.strict import NotStrictError
 from toolchat.util.text import to_json
 
-_TOOLS = "strict tools"
-_OPTIONAL = "optional parameters"
-_UNIONS = "parameters of a union type"
-_LIMITS = {_TOOLS: 20, _OPTIONAL: 24, _UNIONS: 16}
+TOOLS = "strict tools"
+OPTIONAL = "optional parameters"
+UNIONS = "parameters of a union type"
+LIMITS = {TOOLS: 20, OPTIONAL: 24, UNIONS: 16}
 
 _TYPING_KEYWORDS = frozenset({"type", "anyOf", "oneOf", "enum", "const"})
 _STRUCTURE_KEYWORDS = frozenset(
@@ -69,7 +69,7 @@ def plan_strict(request: Request) -> StrictPlan:
 
 
 def _find_passed_limit(used: Counter[str]) -> str | None:
-    for noun, limit in _LIMITS.items():
+    for noun, limit in LIMITS.items():
         if used[noun] > limit:
             return f"{limit} {noun}"
     return None
@@ -79,7 +79,7 @@ class _Converter:
     """Converts the schema of one tool, and counts what it takes of the request's limits."""
 
     def __init__(self) -> None:
-        self.cost = Counter({_TOOLS: 1})
+        self.cost = Counter({TOOLS: 1})
 
     def convert(self, schema: Any, path: str) -> Json:
         """Convert one schema, or raise NotStrictError. `path` names it in messages."""
@@ -107,9 +107,9 @@ class _Converter:
         for name, child in schema.get("properties", {}).items():
             strict = self.convert(child, f"{path}.{name}" if path else name)
             if name not in required:
-                self.cost[_OPTIONAL] += 1
+                self.cost[OPTIONAL] += 1
             if "anyOf" in strict or isinstance(strict.get("type"), list):
-                self.cost[_UNIONS] += 1
+                self.cost[UNIONS] += 1
             properties[name] = strict
         return {"properties": properties, "required": required, "additionalProperties": False}
 

@@ -1,8 +1,1 @@
-"""The rules by which servers refuse a request. Nothing here sends one."""
-
-from toolchat.core.diagnosis import Diagnosis
-from toolchat.core.tools import Json
-
-
-def check_request(api: str, body: Json, url: str = "") -> list[Diagnosis]:
-    return []
+"""The rules on requests that the APIs share. Each dialect has its own in its `rules` module."""

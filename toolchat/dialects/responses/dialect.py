@@ -1,6 +1,7 @@
 """The Dialect of Responses. The provider stores nothing, so each request has the whole history."""
 
 from toolchat.config.schema import Profile
+from toolchat.core.diagnosis import Diagnosis
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.base import Dialect, ToolDefinition
 from toolchat.dialects.decoder import Decoder
@@ -33,6 +34,12 @@ class ResponsesDialect(Dialect):
 
     def define_tool(self, spec: ToolSpec, profile: Profile) -> ToolDefinition:
         return ToolDefinition(spec, profile, write_tool(spec, Request(profile=profile)))
+
+    def check_request(self, body: Json, url: str = "") -> list[Diagnosis]:
+        from toolchat.dialects.request_rules.review import review_request
+        from toolchat.dialects.responses.rules import apply_rules
+
+        return review_request(self.name, body, url, apply_rules)
 
     def new_decoder(self, first_call: int) -> Decoder:
         return ResponsesDecoder(ReplyDraft(first_call))

@@ -1,0 +1,241 @@
+"""The rules by which servers refuse a request to Chat Completions."""
+
+from toolchat.core.tools import Json
+from toolchat.dialects.request_rules import tools
+from toolchat.dialects.request_rules.calls import SHORT_NAME, check_arguments, check_id, check_name
+from toolchat.dialects.request_rules.forms import check_form, check_parts
+from toolchat.dialects.request_rules.pairing import Call, Pairing
+from toolchat.dialects.request_rules.review import (
+    Path,
+    Review,
+    as_object,
+    as_text,
+    list_parts,
+    locate,
+    quote,
+)
+
+_ROLES = ("system", "developer", "user", "assistant", "tool", "function")
+# With one of these, the assistant's message needs no text.
+_REPLY_FIELDS = ("tool_calls", "function_call", "refusal", "audio", "prefix", "partial")
+# Gateways carry Gemini's signature in these, in place of `extra_content`.
+_GATEWAY_SIGNATURES = ("provider_specific_fields", "reasoning_details", "reasoning_opaque")
+
+
+def apply_rules(review: Review) -> None:
+    _check_choice(review, _check_tools(review))
+    messages = review.list_messages()
+    _check_history(review, messages)
+    if review.provider.proof == "thought_signature":
+        _check_signatures(review, messages)
+    if review.provider.proof == "reasoning_content" and review.is_thinking:
+        _check_reasoning(review, messages)
+
+
+def _check_tools(review: Review) -> set[str]:
+    names = tools.ToolNames(review, SHORT_NAME)
+    entries = list(review.list_objects(("tools",), review.body.get("tools"), "a tool"))
+    for path, tool in entries:
+        match tool:
+            case {"type": "function", "function": dict(function)} if "input_schema" not in function:
+                names.add((*path, "function"), function)
+                tools.check_function(review, (*path, "function"), function)
+            case {"type": "custom", "custom": dict(custom)}:
+                names.add((*path, "custom"), custom)
+            case {"type": str(kind)} if kind not in ("function", "custom"):
+                pass  # Several providers have tools of their own.
+            case _:
+                tools.refuse_tool_form(review, path, tool, names)
+    tools.check_count(review, len(entries))
+    if entries:
+        _check_effort(review)
+    return names.names
+
+
+def _check_effort(review: Review) -> None:
+    efforts = review.provider.effort_beside_tools
+    if efforts is not None and as_text(review.body.get("reasoning_effort")) not in efforts:
+        review.add(
+            "tools-with-reasoning",
+            locate((), review.body, "reasoning_effort"),
+            f"On Chat Completions, {review.server} refuses tools while this model reasons.",
+            'Use the Responses API, or send "reasoning_effort": "none".',
+        )
+
+
+def _check_choice(review: Review, names: set[str]) -> None:
+    body = review.body
+    if body.get("tools") == []:
+        review.add("empty-list", ("tools",), "`tools` is an empty list.", "Leave the field out.")
+        return
+    if body.get("tools") is None:
+        for key in ("tool_choice", "parallel_tool_calls"):
+            if body.get(key) is not None:
+                tools.refuse_without_tools(review, key)
+        return
+
+    path: Path = ("tool_choice",)
+    match body.get("tool_choice"):
+        case None | "auto" | "none":
+            pass
+        case "required":
+            tools.check_forcing(review)
+        case "any" if review.provider.takes_any_as_choice:
+            pass
+        case {"type": "allowed_tools", "allowed_tools": {"mode": "auto" | "required"} as allowed}:
+            for place, each in list_parts((*path, "allowed_tools", "tools"), allowed.get("tools")):
+                _check_chosen(review, place, each, names)
+        case choice:
+            _check_chosen(review, path, as_object(choice), names)
+            tools.check_forcing(review)
+
+
+def _check_chosen(review: Review, path: Path, choice: Json, names: set[str]) -> None:
+    kind = choice.get("type")
+    if kind not in ("function", "custom"):
+        tools.refuse_choice_form(review)
+    else:
+        tools.check_chosen(review, (*path, kind), as_object(choice.get(kind)), names)
+
+
+def _check_history(review: Review, messages: list[tuple[Path, Json]]) -> None:
+    pairing = Pairing(review)
+    previous_role: object = None
+    for path, message in messages:
+        role = message.get("role")
+        is_foreign = check_form(review, pairing, path, message)
+        if role == "tool":
+            pairing.add_result(path, message.get("tool_call_id"))
+        elif role == "assistant":
+            pairing.add_reply(_check_calls(review, path, message))
+        elif not is_foreign:
+            pairing.end_results()
+        if is_foreign:
+            continue
+
+        if role not in _ROLES:
+            wanted = "system, user, assistant or tool"
+            review.add_malformed(locate(path, message, "role"), "a message's role", role, wanted)
+            pairing.excuse(message.get("tool_call_id"))
+            for _, call in list_parts(path, message.get("tool_calls")):
+                pairing.excuse(call.get("id"))
+            continue
+        _check_content(review, path, message)
+        if (previous_role, role) == (
+            "tool",
+            "user",
+        ) and not review.provider.takes_user_after_result:
+            review.add(
+                "message-order",
+                path,
+                f"A user's message follows a result, which {review.server} refuses.",
+                "Put a short message from the assistant between them.",
+            )
+        previous_role = role
+    pairing.finish()
+
+
+def _check_calls(review: Review, message_path: Path, message: Json) -> list[Call]:
+    list_path = (*message_path, "tool_calls")
+    if message.get("tool_calls") == []:
+        problem = "A message's `tool_calls` is an empty list."
+        review.add("empty-list", list_path, problem, "Leave the field out.", cause="tool_calls")
+
+    calls = []
+    for path, call in review.list_objects(list_path, message.get("tool_calls"), "a call"):
+        calls.append(Call(path, as_text(call.get("id") or call.get("call_id"))))
+        implied = {"type": "function"} if review.provider.takes_untyped_calls else {}
+        match implied | call:
+            case {"type": "function", "function": dict(function)}:
+                check_name(review, (*path, "function"), function, "call", SHORT_NAME)
+                check_arguments(review, (*path, "function"), function)
+            case {"type": "custom", "custom": dict(custom)}:
+                check_name(review, (*path, "custom"), custom, "call", SHORT_NAME)
+            case {"type": "builtin_function"}:
+                pass  # Kimi runs such a call itself.
+            case _:
+                wanted = '{"id", "type": "function", "function": {"name", "arguments"}}'
+                review.add_malformed(path, "a call", call, wanted)
+                continue
+        check_id(review, path, call, "id", review.provider.call_id)
+    return calls
+
+
+def _check_content(review: Review, message_path: Path, message: Json) -> None:
+    role, content = message["role"], message.get("content")
+    path = locate(message_path, message, "content")
+    if role == "assistant" and content in (None, "", []):
+        is_taken = content == "" and review.provider.takes_empty_replies
+        has_more = any(message.get(key) for key in _REPLY_FIELDS)
+        if not is_taken and not has_more and message.get("tool_calls") != []:
+            problem = "A message from the assistant has neither text nor calls."
+            review.add("empty-content", message_path, problem, "Leave the message out.")
+    elif role == "tool" and not _is_content(content):
+        wanted = "a string, such as the result's JSON,"
+        review.add_malformed(path, "a result's content", content, wanted)
+    elif role != "function" and not _is_content(content) and "tools" not in message:
+        review.add_malformed(path, "a message's content", content, "a string or a list of parts")
+    elif role == "tool" and not review.provider.takes_media_in_results:
+        _check_text_only(review, path, content)
+    check_parts(review, path, content)
+
+
+def _is_content(content: object) -> bool:
+    if isinstance(content, list):
+        return bool(content) and all("type" in as_object(part) for part in content)
+    return isinstance(content, str)
+
+
+def _check_text_only(review: Review, path: Path, content: object) -> None:
+    for place, part in list_parts(path, content):
+        if part["type"] in ("image_url", "file", "input_audio"):
+            review.add(
+                "media-in-result",
+                place,
+                f"A result has a part of the type {quote(part['type'])}, "
+                f"but {review.server} takes only text there.",
+                "Send it in a user's message after the last result.",
+                cause="media",
+            )
+
+
+def _check_signatures(review: Review, messages: list[tuple[Path, Json]]) -> None:
+    """Only the calls since the user last spoke need one, and only the first of each reply."""
+    unsigned: list[Path] = []
+    for path, message in messages:
+        calls = list_parts((*path, "tool_calls"), message.get("tool_calls"))
+        if message.get("role") == "user":
+            unsigned = []
+        elif calls and not _is_signed(message) and not _is_signed(calls[0][1]):
+            unsigned.append(calls[0][0])
+    if unsigned:
+        review.add(
+            "dropped-signature",
+            unsigned[0],
+            f"A call has lost its thought signature, which {review.server} needs back.",
+            "Send each call's `extra_content` back as it came, or for another model's call set "
+            '`extra_content.google.thought_signature` to "skip_thought_signature_validator".',
+        )
+
+
+def _is_signed(item: Json) -> bool:
+    match item:
+        case {"extra_content": {"google": {"thought_signature": str(signature)}}} if signature:
+            return True
+        case {"id": str(call_id)} if "__thought__" in call_id:  # LiteLLM keeps it there.
+            return True
+    return any(item.get(key) for key in _GATEWAY_SIGNATURES)
+
+
+def _check_reasoning(review: Review, messages: list[tuple[Path, Json]]) -> None:
+    for path, message in messages:
+        reasoning = message.get("reasoning_content")
+        is_kept = reasoning or (reasoning == "" and review.provider.takes_empty_reasoning)
+        if message.get("tool_calls") and not is_kept:
+            review.add(
+                "dropped-reasoning",
+                path,
+                f"A reply with calls has no `reasoning_content`, which {review.server} needs back.",
+                "Send it back as it came, or as one space if the reply had none.",
+                cause="reasoning_content",
+            )

@@ -1,0 +1,149 @@
+"""The rules on a request's list of tools, and on its choice among them."""
+
+from dataclasses import dataclass, field
+
+from toolchat.core.tools import Json
+from toolchat.dialects.request_rules.calls import check_name
+from toolchat.dialects.request_rules.providers import Spelling
+from toolchat.dialects.request_rules.review import (
+    API_TITLES,
+    Path,
+    Review,
+    as_text,
+    locate,
+    quote,
+)
+from toolchat.dialects.request_rules.schemas import check_schema
+from toolchat.dialects.request_rules.strict import check_openai_strict
+
+_TOOL_FORMS = {
+    "chat": '{"type": "function", "function": {"name", "description", "parameters"}}',
+    "responses": '{"type": "function", "name", "description", "parameters"}',
+    "messages": '{"name", "description", "input_schema"}',
+}
+_CHOICE_FORMS = {
+    "chat": '"auto", "none", "required" or {"type": "function", "function": {"name"}}',
+    "responses": '"auto", "none", "required" or {"type": "function", "name"}',
+    "messages": '{"type": "auto"}, {"type": "none"}, {"type": "any"} or {"type": "tool", "name"}',
+}
+
+
+@dataclass
+class ToolNames:
+    """The names in one list of tools."""
+
+    review: Review
+    spelling: Spelling
+    names: set[str] = field(default_factory=set)
+
+    def add(self, path: Path, tool: Json) -> None:
+        """Check the name and the description of a tool. `tool` is the object that has them."""
+        check_name(self.review, path, tool, "tool", self.spelling)
+        name = as_text(tool.get("name"))
+        if name and name in self.names:
+            self.review.add(
+                "duplicate-tool",
+                path,
+                f"Two tools have the name {quote(name)}.",
+                "List it once, or give each a prefix of its own.",
+                cause=name,
+            )
+        self.names.add(name)
+
+        description = tool.get("description")
+        if not isinstance(description, str | None):
+            place = (*path, "description")
+            self.review.add_malformed(place, "a tool's description", description, "a string")
+
+
+def refuse_tool_form(review: Review, path: Path, tool: Json, names: ToolNames) -> None:
+    """Record a tool that lacks this API's form. It still counts as listed."""
+    match tool:
+        case {"function": {"name": str(name)}} | {"name": str(name)}:
+            names.names.add(name)
+        case _:
+            names.names.add("")
+    review.add(
+        "wrong-form",
+        path,
+        f"A tool does not have the form that {API_TITLES[review.api]} takes.",
+        f"Write each function as {_TOOL_FORMS[review.api]}.",
+        cause="tools",
+    )
+
+
+def check_function(review: Review, path: Path, function: Json) -> None:
+    """Check the parameters of a function, as Chat Completions and Responses have them."""
+    schema = function.get("parameters")
+    is_strict = function.get("strict") is True and review.provider.reads_strict
+    if schema is None or (schema == {} and not is_strict):
+        return
+    name = as_text(function.get("name"))
+    if check_schema(review, (*path, "parameters"), schema, name) and is_strict:
+        check_openai_strict(review, (*path, "parameters"), schema, name)
+
+
+def check_count(review: Review, count: int) -> None:
+    limit = review.provider.max_tools
+    if limit is not None and count > limit:
+        review.add(
+            "too-many-tools",
+            ("tools",),
+            f"The request has {count:,} tools, but {review.server} takes {limit}.",
+            "Send only the tools that the task needs, or let the model search for them.",
+        )
+
+
+def refuse_choice_form(review: Review) -> None:
+    choice = quote(review.body["tool_choice"])
+    review.add(
+        "tool-choice",
+        ("tool_choice",),
+        f"`tool_choice` is {choice}, which {API_TITLES[review.api]} does not take.",
+        f"Send {_CHOICE_FORMS[review.api]}.",
+        cause="form",
+    )
+
+
+def refuse_without_tools(review: Review, key: str) -> None:
+    review.add(
+        "tool-choice",
+        (key,),
+        f"The request has `{key}`, but no tools.",
+        "Send `tool_choice` and `parallel_tool_calls` only together with tools.",
+        cause="no tools",
+    )
+
+
+def check_chosen(review: Review, path: Path, chosen: Json, names: set[str]) -> None:
+    name = chosen.get("name")
+    if not isinstance(name, str):
+        refuse_choice_form(review)
+    elif name not in names and "" not in names:  # It may mean a tool whose name is unreadable.
+        review.add(
+            "tool-choice",
+            locate(path, chosen, "name"),
+            f"`tool_choice` names {quote(name)}, which is not among the tools that it can name.",
+            "Name a tool at the top level of `tools`, exactly as it is spelled there.",
+            cause=("name", name),
+        )
+
+
+def check_forcing(review: Review) -> None:
+    """Check a request whose `tool_choice` forces a call."""
+    forces_calls = review.provider.forces_calls
+    match review.body:
+        case _ if forces_calls == "never":
+            when = "on this model"
+        case _ if forces_calls == "without thinking" and review.is_thinking:
+            when = "while the model thinks"
+        case {"thinking": {"type": "enabled"}} if review.provider.proof == "signature":
+            when = "while thinking is enabled"
+        case _:
+            return
+    review.add(
+        "forced-choice",
+        ("tool_choice",),
+        f"`tool_choice` forces a call, which {review.server} refuses {when}.",
+        "Leave the choice to the model, and ask for the call in words.",
+    )
