@@ -80,14 +80,18 @@ class FinishReason:
 
     @property
     def promises_calls(self) -> bool:
-        return self._name in _CALLS
+        return self.name in _CALLS
+
+    @property
+    def is_token_limit(self) -> bool:
+        return self.name in _TOKEN_LIMITS
 
     def judge(self) -> tuple[ev.Ending, str]:
         """Return the reply's ending and its problem. An unknown reason leaves it unconfirmed."""
-        name = self._name
+        name = self.name
         if name in _STOPS or name in _CALLS:
             return "complete", ""
-        if name in _TOKEN_LIMITS:
+        if self.is_token_limit:
             return "cut", "The reply was cut off at the model's token limit."
         if name in _CUTS:
             return "cut", f"{_CUTS[name]} ({self.word})."
@@ -105,7 +109,8 @@ class FinishReason:
         )
 
     @property
-    def _name(self) -> str:
+    def name(self) -> str:
+        """This is the word in lower case, less any kind that leads it."""
         # Gemini writes a kind first, as in `function_call_filter: MALFORMED_FUNCTION_CALL`.
         kind, _, detail = self.word.lower().partition(":")
         detail = detail.strip()

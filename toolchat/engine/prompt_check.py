@@ -1,7 +1,7 @@
 """Checks that the model has read the whole prompt. Some servers drop parts of it in silence."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
@@ -15,6 +15,7 @@ from toolchat.providers.status_pages import STATUS_PAGES, ServerStatus, read_sta
 from toolchat.sessions.log import SessionLog
 
 USE_MARKERS_COMMAND = f"/api {MARKERS.name}"
+CUT_BY_OLLAMA = "Ollama cut a prompt"
 OLLAMA_REMEDY = (
     "Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, or set num_ctx in the model's Modelfile."
 )
@@ -24,7 +25,7 @@ _SUSPECT_SHARE = 0.8
 # Our estimate of digits or code can be too low by this factor.
 _MAX_UNDERESTIMATE = 2
 # A count that falls short by less than this is not worth a warning.
-_MIN_MISSING_TOKENS = 30
+MIN_MISSING_TOKENS = 30
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -100,7 +101,7 @@ class PromptCheck:
         if not self._was_cut_to(size, usage):
             return None
         return (
-            f"Ollama cut a prompt of about {max(self._estimated_tokens, size):,.0f} tokens to fit "
+            f"{CUT_BY_OLLAMA} of about {max(self._estimated_tokens, size):,.0f} tokens to fit "
             f"its context of {size:,}, so the reply was set aside."
         )
 
@@ -133,7 +134,10 @@ class PromptCheck:
 
     def _is_too_low(self, counted_tokens: int) -> bool:
         is_suspect = 0 < counted_tokens < self._estimated_tokens * _SUSPECT_SHARE
-        return is_suspect and _count_words(self._request) - counted_tokens >= _MIN_MISSING_TOKENS
+        return (
+            is_suspect
+            and _count_request_words(self._request) - counted_tokens >= MIN_MISSING_TOKENS
+        )
 
 
 def _estimate_droppable(entries: Sequence[Entry]) -> float:
@@ -143,7 +147,7 @@ def _estimate_droppable(entries: Sequence[Entry]) -> float:
     return sum(map(estimate_entry, entries))
 
 
-def _count_words(request: Request) -> int:
+def _count_request_words(request: Request) -> int:
     """Whatever the tokenizer and the template, a word takes a token or more."""
     texts = [request.system]
     for entry in request.entries:
@@ -152,7 +156,11 @@ def _count_words(request: Request) -> int:
     if request.controls.choice.mode != "none":
         for spec in request.tools:
             if spec.name not in request.deferred:
-                texts += _list_tool_texts(spec)
+                texts += list_tool_texts(spec)
+    return count_words(texts)
+
+
+def count_words(texts: Iterable[str]) -> int:
     return sum(len(_WORD.findall(text)) for text in texts)
 
 
@@ -162,10 +170,11 @@ def _list_entry_texts(entry: Entry) -> list[str]:
     return [entry.reply.text, *(result.shown for result in entry.results.values())]
 
 
-def _list_tool_texts(spec: ToolSpec) -> list[str]:
+def list_tool_texts(spec: ToolSpec) -> list[str]:
     """Templates differ in how much of a schema they keep, but all keep its top level."""
     texts = [spec.name, spec.full_description]
-    for name, schema in spec.parameters.get("properties", {}).items():
+    properties = spec.parameters.get("properties")
+    for name, schema in properties.items() if isinstance(properties, dict) else ():
         texts.append(name)
         if isinstance(schema, dict):
             texts.append(f"{schema.get('type', '')} {schema.get('description', '')}")

@@ -1,0 +1,209 @@
+"""Finds a prompt that the model did not see whole, by the server's own counts of tokens.
+
+Whatever the tokenizer and the template, a word takes a token or more. So a count below the number
+of words proves a loss, provided that the count is a real one.
+"""
+
+import re
+from dataclasses import dataclass
+
+from toolchat.core.diagnosis import Diagnosis, write_pointer
+from toolchat.devtools.why.exchange import RecordedExchange
+from toolchat.dialects.parsed import Part, Reply
+from toolchat.dialects.reply_rules.faults import blame_server
+from toolchat.engine.prompt_check import (
+    CUT_BY_OLLAMA,
+    MIN_MISSING_TOKENS,
+    OLLAMA_REMEDY,
+    count_words,
+    list_tool_texts,
+)
+from toolchat.util.text import estimate_tokens, to_json
+
+# A smaller count is made up: no template takes fewer tokens, and no context is smaller.
+_MIN_PROMPT_TOKENS = 12
+_MIN_CONTEXT_TOKENS = 256
+# A template adds at most about this much to each message, and to the prompt as a whole.
+_ENVELOPE_TOKENS = 20
+_PREAMBLE_TOKENS = 60
+# A message's JSON has about this many words that are only keys and ids.
+_KEY_WORDS = 10
+
+# With one of these, the program has asked the server to shorten the history.
+_TRIMMING_FIELDS = ("context_management", "truncate_prompt_tokens")
+_REASONING = re.compile(r"reasoning|thinking|thought|<think>")
+
+_ENLARGE = (
+    "Send less, or give the server a larger context (Ollama: OLLAMA_CONTEXT_LENGTH or num_ctx; "
+    "llama.cpp: -c; vLLM: --max-model-len)."
+)
+_FIX_TEMPLATE = (
+    "Give the server a chat template that has tools (llama.cpp: --jinja and --chat-template-file; "
+    "vLLM: --chat-template; Ollama: a TEMPLATE with .Tools), or use --api text."
+)
+
+
+@dataclass(frozen=True)
+class _Size:
+    """The fewest tokens that some messages can take, and about the most."""
+
+    least: int
+    most: int
+
+    @classmethod
+    def of(cls, parts: list[Part], system: str = "") -> "_Size":
+        texts = [system, *(_get_kept_text(part) for part in parts)]
+        calls = [call for part in parts if isinstance(part, Reply) for call in part.calls]
+        written = "".join([*texts, *(call.name + call.arguments for call in calls)])
+        envelopes = _ENVELOPE_TOKENS * (len(parts) + len(calls)) + _PREAMBLE_TOKENS
+        return cls(count_words(texts), estimate_tokens(written) * 3 // 2 + envelopes)
+
+
+def check_prompt(exchange: RecordedExchange, previous: RecordedExchange | None) -> Diagnosis | None:
+    if exchange.reply.problem.startswith(CUT_BY_OLLAMA):
+        return blame_server("cut-prompt", exchange.reply.problem, OLLAMA_REMEDY, 0)
+    counted = _count_input(exchange)
+    if counted < _MIN_PROMPT_TOKENS or _may_be_shortened(exchange):
+        return None
+    if previous is not None and _has_kept_pace(exchange, previous):
+        return None
+
+    added = _list_added_parts(exchange, previous)
+    if previous is None or added is None:
+        return _compare_with_words(exchange, counted)
+    size = _Size.of(added)
+    before = _count_input(previous)
+    # Some servers count only what they did not have in their cache, and do not say so.
+    if counted != before and size.least <= counted <= size.most:
+        return None
+    if counted == before and counted < _MIN_CONTEXT_TOKENS:
+        return None
+    return _compare_with_words(exchange, counted) or _compare_counts(exchange, previous, added)
+
+
+def _count_input(exchange: RecordedExchange) -> int:
+    """Servers differ in whether the input includes the cache, so this errs on the high side."""
+    usage = exchange.reply.usage
+    return usage.input + usage.cached + usage.cache_written if usage else 0
+
+
+def _may_be_shortened(exchange: RecordedExchange) -> bool:
+    body = exchange.body
+    return body.get("truncation") == "auto" or any(body.get(name) for name in _TRIMMING_FIELDS)
+
+
+def _has_kept_pace(exchange: RecordedExchange, previous: RecordedExchange) -> bool:
+    """Say whether the count grew with what is new in the body, which spares reading the rest."""
+    if previous.step.number + 1 != exchange.step.number:
+        return False
+    new_pieces = [piece for piece in exchange.step.sent.body if isinstance(piece, str)]
+    words = count_words(new_pieces) - _KEY_WORDS * len(new_pieces)
+    return _count_input(exchange) - _count_input(previous) >= max(1, words)
+
+
+def _get_kept_text(part: Part) -> str:
+    """Templates leave earlier reasoning out."""
+    return part.text.rpartition("</think>")[2]
+
+
+def _list_added_parts(
+    exchange: RecordedExchange,
+    previous: RecordedExchange | None,
+) -> list[Part] | None:
+    """List what a request adds to the one before, or return None if it changes more than that."""
+    if previous is None or previous.step.sent.url != exchange.step.sent.url:
+        return None
+    old = previous.request
+    new = exchange.request
+    if (old.model, old.system) != (new.model, new.system) or new.previous_reply:
+        return None
+    if new.held_conversation or new.parts[: len(old.parts)] != old.parts:
+        return None
+    return new.parts[len(old.parts) :]
+
+
+def _compare_with_words(exchange: RecordedExchange, counted: int) -> Diagnosis | None:
+    request = exchange.request
+    messages = _Size.of(request.parts, request.system)
+    words = messages.least + _count_tool_words(exchange)
+    if words - counted < MIN_MISSING_TOKENS:
+        return None
+
+    line = _find_usage_line(exchange)
+    # A call shows that the model has seen the tools.
+    if messages.least < counted <= messages.most and not exchange.reply.calls:
+        return Diagnosis(
+            culprit="server",
+            rule="dropped-tools",
+            problem=(
+                f"The server counted {counted:,} tokens, which fits the messages alone, in a "
+                f"prompt of {words:,} words, so the model has not seen the tools."
+            ),
+            fix=_FIX_TEMPLATE,
+            pointer=write_pointer("tools") if "tools" in exchange.body else "",
+            line=line,
+        )
+    if counted < _MIN_CONTEXT_TOKENS:
+        return None
+    problem = f"The server counted {counted:,} tokens in a prompt of {words:,} words, so it cut it."
+    return blame_server("cut-prompt", problem, _ENLARGE, line)
+
+
+def _count_tool_words(exchange: RecordedExchange) -> int:
+    """A server may rightly leave out the tools that are deferred, or that cannot be called."""
+    choice = exchange.body.get("tool_choice")
+    if isinstance(choice, dict):
+        choice = choice.get("type")
+    if choice not in (None, "auto", "required", "any"):
+        return 0
+    declared = exchange.request.tools
+    if any(spec.declaration and spec.declaration.fields.get("defer_loading") for spec in declared):
+        return 0
+    return count_words(text for spec in declared for text in list_tool_texts(spec))
+
+
+def _compare_counts(
+    exchange: RecordedExchange,
+    previous: RecordedExchange,
+    added: list[Part],
+) -> Diagnosis | None:
+    """A history that has grown must have a count that has grown."""
+    if exchange.reply.usage is None or previous.reply.usage is None:
+        return None
+    counted = _count_input(exchange)
+    before = previous.reply.usage.input
+    added_words = _Size.of(added).least
+    if added_words - max(0, counted - before) < MIN_MISSING_TOKENS:
+        return None
+    # A context is full only if the prompt could fill it.
+    whole_tokens = estimate_tokens(to_json(exchange.body))
+    if not _MIN_CONTEXT_TOKENS <= min(counted, before) <= whole_tokens * 2:
+        return None
+    if not _is_comparable(exchange, previous):
+        return None
+    problem = (
+        f"The history grew by {added_words:,} words since request {previous.step.number}, but the "
+        f"server's count went from {before:,} to {exchange.reply.usage.input:,} tokens, so it cut "
+        "the prompt."
+    )
+    return blame_server("cut-prompt", problem, _ENLARGE, _find_usage_line(exchange))
+
+
+def _is_comparable(exchange: RecordedExchange, previous: RecordedExchange) -> bool:
+    """Old reasoning and pictures may be dropped, and what the provider ran is counted once."""
+    for name in ("tools", "functions", "tool_choice"):
+        if exchange.body.get(name) != previous.body.get(name):
+            return False
+    parts = previous.request.parts
+    if previous.reply.hosted or any(not isinstance(part, Reply) and part.media for part in parts):
+        return False
+    history = previous.body.get(previous.dialect.prompt_fields[-1])
+    return not _REASONING.search(to_json(history))
+
+
+def _find_usage_line(exchange: RecordedExchange) -> int:
+    for event in reversed(exchange.reading.events):
+        for key in ('"prompt_tokens"', '"input_tokens"'):
+            if key in event.text:
+                return event.find_line(key)
+    return 0

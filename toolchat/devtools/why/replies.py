@@ -1,0 +1,112 @@
+"""Finds what went wrong with the reply to one request of a session."""
+
+import re
+from dataclasses import replace
+from functools import partial
+
+from toolchat.core.diagnosis import Diagnosis
+from toolchat.core.tools import Json
+from toolchat.devtools.why.cut_prompts import check_prompt
+from toolchat.devtools.why.exchange import RecordedExchange
+from toolchat.devtools.why.leaked_calls import check_for_leak
+from toolchat.devtools.why.reply_endings import check_emptiness, check_ending, explain_breakage
+from toolchat.dialects.drafts import is_same_object
+from toolchat.dialects.parsed import Reply
+from toolchat.dialects.reply_rules import check_recording
+from toolchat.sessions.steps import RequestStep
+from toolchat.util.masking import MASK
+
+_REFUSAL = re.compile(r"HTTP [3-9]\d\d:")
+
+
+def examine_reply(
+    step: RequestStep,
+    body: Json,
+    previous: tuple[RequestStep, Json] | None = None,
+    next_body: Json | None = None,
+) -> list[Diagnosis]:
+    """List the faults of a request's reply. An HTTP refusal is left to the caller.
+
+    `previous` is the latest earlier request whose reply has usage, with its body. `next_body`
+    shows whether a tapped program has got the calls whole.
+    """
+    reply = step.reply
+    if reply is None or reply.ending == "cancelled" or _REFUSAL.match(reply.problem):
+        return []
+    exchange = RecordedExchange(step, reply, body)
+    earlier = None
+    if previous is not None and previous[0].reply is not None:
+        earlier = RecordedExchange(previous[0], previous[0].reply, previous[1])
+
+    prompt_fault = check_prompt(exchange, earlier)
+    faults = _check_reply(exchange, next_body, is_prompt_cut=prompt_fault is not None)
+    if prompt_fault is not None:
+        faults.insert(0, prompt_fault)
+    return [replace(fault, request=step.number) for fault in faults]
+
+
+def _check_reply(
+    exchange: RecordedExchange,
+    next_body: Json | None,
+    *,
+    is_prompt_cut: bool,
+) -> list[Diagnosis]:
+    """Each of these causes would also show as those after it, so only the first is told."""
+    faults = _check_format(exchange, next_body)
+    if exchange.reply.ending == "failed":
+        if faults or is_prompt_cut:
+            return faults
+        return _as_list(check_ending(exchange) or explain_breakage(exchange))
+
+    ending = check_ending(exchange)
+    if ending is not None:
+        return [ending, *(fault for fault in faults if fault.call not in (None, ending.call))]
+    # A model that has not seen its whole prompt is not to blame for what it wrote.
+    if is_prompt_cut:
+        return faults
+    leak = check_for_leak(exchange)
+    if leak is not None:
+        return [leak, *(fault for fault in faults if fault.rule != "missing-call")]
+    return faults or _as_list(check_emptiness(exchange))
+
+
+def _check_format(exchange: RecordedExchange, next_body: Json | None) -> list[Diagnosis]:
+    received = exchange.received
+    # A recording that a key was taken out of is not what the server sent.
+    if not received.strip() or (MASK in received and exchange.reply.ending != "failed"):
+        return []
+    check = partial(_check, exchange, exchange.body, received)
+    faults = check(is_for_sdk=exchange.is_tapped)
+    if faults and exchange.is_tapped and _has_got_calls(exchange, next_body):
+        faults = check(is_for_sdk=False)
+    offset = exchange.step.sent.first_call - 1
+    return [
+        each if each.call is None else replace(each, call=each.call + offset) for each in faults
+    ]
+
+
+def _has_got_calls(exchange: RecordedExchange, next_body: Json | None) -> bool:
+    """A program that sends the calls back as they were meant has coped with any quirk."""
+    parts = exchange.read(next_body or {}).parts
+    replies = [part for part in parts if isinstance(part, Reply)]
+    calls = exchange.reply.calls
+    if not replies or len(replies[-1].calls) != len(calls):
+        return False
+    return all(
+        sent.name == call.name and _is_same(sent.arguments, call.arguments)
+        for sent, call in zip(replies[-1].calls, calls, strict=True)
+    )
+
+
+def _is_same(first: str, second: str) -> bool:
+    return first == second or is_same_object(first or "{}", second or "{}")
+
+
+def _as_list(fault: Diagnosis | None) -> list[Diagnosis]:
+    return [] if fault is None else [fault]
+
+
+def _check(
+    exchange: RecordedExchange, body: Json, received: str, is_for_sdk: bool
+) -> list[Diagnosis]:
+    return check_recording(exchange.dialect.new_decoder(1), body, received, is_for_sdk=is_for_sdk)
