@@ -23,6 +23,8 @@ from toolchat.util.text import estimate_tokens, to_json
 # A smaller count is made up: no template takes fewer tokens, and no context is smaller.
 _MIN_PROMPT_TOKENS = 12
 _MIN_CONTEXT_TOKENS = 256
+# Contexts come in multiples of this, which a true count seldom is.
+_CONTEXT_STEP = 512
 # A template adds at most about this much to each message, and to the prompt as a whole.
 _ENVELOPE_TOKENS = 20
 _PREAMBLE_TOKENS = 60
@@ -74,7 +76,8 @@ def check_prompt(exchange: RecordedExchange, previous: RecordedExchange | None) 
     size = _Size.of(added)
     before = _count_input(previous)
     # Some servers count only what they did not have in their cache, and do not say so.
-    if counted != before and size.least <= counted <= size.most:
+    is_a_context_size = counted % _CONTEXT_STEP == 0
+    if size.least <= counted <= size.most and counted != before and not is_a_context_size:
         return None
     if counted == before and counted < _MIN_CONTEXT_TOKENS:
         return None

@@ -54,14 +54,20 @@ def _check_stream(reading: Reading) -> Iterator[Diagnosis]:
         fix = "Collect the calls from the `response.output_item.done` events, or update the server."
         yield blame_server("missing-call", problem, fix, last.line)
 
+    indexes = set()
     for call in reading.reply.calls:
         opening = reading.get_track(call).opened_by
+        index = str(opening.data.get("output_index"))
         if opening is last:
             problem = f"Only the last event has {name_call(call)}, so a reader of items loses it."
             yield blame_server("unstreamed-call", problem, UNSTREAM, last.line)
         elif opening.data.get("type") == _DELTA:
             problem = f"Arguments come before {name_call(call)} is opened, so an SDK fails."
             yield blame_server("unopened-block", problem, UNSTREAM, opening.line)
+        elif index in indexes:
+            problem = "No `output_index` tells two calls apart, so an SDK fails or merges them."
+            yield blame_server("merged-calls", problem, UNSTREAM, opening.line)
+        indexes.add(index)
 
 
 def _check_restatements(reading: Reading, items: list[tuple[Json, int]]) -> Iterator[Diagnosis]:
