@@ -14,6 +14,7 @@ OVERFLOW_REMEDY = (
     "send less, choose a larger model, switch tools off or lower limits.turn_chars."
 )
 
+_ASK_THE_DOCTOR = "`toolchat doctor` shows which features this server accepts."
 _LIMIT_AND_REQUEST = re.compile(r"\bLimit (\d{1,12}), (?:Used \d{1,12}, )?Requested (\d{1,12})")
 _OVERLOADED = 529
 # These mean that the server lacks a method or a version of HTTP.
@@ -148,9 +149,14 @@ class RefusalError(ToolchatError):
         """Say what the server answered, and what the user can do about it."""
         if self.route_remedy:
             return str(self)
+        advice = self.advise(url=url, model=model, key_advice=key_advice)
+        return f"{self} {advice or _ASK_THE_DOCTOR}"
+
+    def advise(self, *, url: str, model: str, key_advice: str) -> str:
+        """Say what the user can do, or nothing if the server's words name no known cause."""
         if self.is_account_problem:
-            return f"{self} {self._advise_on_account(model, key_advice)}"
-        return f"{self} {self._advise_on_request(mask_url(url), model)}"
+            return self._advise_on_account(model, key_advice)
+        return self._advise_on_request(mask_url(url), model)
 
     def _advise_on_account(self, model: str, key_advice: str) -> str:
         if self.is_key_refused:
@@ -213,7 +219,7 @@ class RefusalError(ToolchatError):
             return "The server is overloaded; try again later, or choose another model."
         if self.status >= 500 and not self._blames_request:
             return "The fault is the server's; try again later."
-        return "`toolchat doctor` shows which features this server accepts."
+        return ""
 
 
 def _write_wait(seconds: float) -> str:

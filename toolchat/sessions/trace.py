@@ -1,7 +1,6 @@
 """Gathers a session's events into steps, for the inspector, `sessions show` and the exports."""
 
 import json
-import shlex
 from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import suppress
@@ -118,16 +117,9 @@ class Trace:
 
     def curl(self, request: RequestStep) -> str:
         """Write a shell command that sends the request again."""
-        body = self.body(request)
-        headers = {"Content-Type": "application/json"}
-        headers |= dialect_of(request.sent).read_headers(json.loads(body))
-        options = [f"-H {shlex.quote(f'{name}: {value}')}" for name, value in headers.items()]
-        return (
-            f"curl -N {shlex.quote(request.sent.url)} {' '.join(options)} "
-            "-H \"Authorization: Bearer $TOOLCHAT_API_KEY\" --data-binary @- <<'JSON'\n"
-            f"{body}\n"
-            "JSON"
-        )
+        from toolchat.dialects.curl_command import write_curl  # The dialects load slowly.
+
+        return write_curl(dialect_of(request.sent), request.sent.url, self.body(request))
 
     def changes(self, request: RequestStep) -> RequestChanges:
         """Compare a request with the one before it."""

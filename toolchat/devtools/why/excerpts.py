@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from toolchat.core.tools import Json
+from toolchat.devtools.why.pointers import follow
 from toolchat.util.masking import Masker
 from toolchat.util.text import head_and_tail, to_json
 
@@ -23,10 +24,10 @@ class Excerpt:
 
 def excerpt_at(body: Json, pointer: str, masker: Masker) -> Excerpt | None:
     """Show the value at a pointer, or else the nearest one on the way to it."""
-    key, value = _follow(body, pointer)
-    if value is body:
+    path, value = follow(body, pointer)
+    if not path:
         return None
-    label = "" if key is None else f"{to_json(key)}: "
+    label = f"{to_json(path[-1])}: " if isinstance(path[-1], str) else ""
     lines = masker.mask(label + to_json(value, 2)).split("\n")
     if len(lines) > MAX_LINES:
         lines = [*lines[: MAX_LINES - 1], f"… {len(lines) - MAX_LINES + 1:,} more lines"]
@@ -52,23 +53,6 @@ def excerpt_of_end(text: str, masker: Masker) -> Excerpt | None:
     if len(lines) > MAX_LINES:
         lines = [f"… {len(lines) - MAX_LINES + 1:,} lines above", *lines[1 - MAX_LINES :]]
     return Excerpt(list(map(_shorten, lines)))
-
-
-def _follow(body: Json, pointer: str) -> tuple[str | None, object]:
-    """Return the last value on a pointer's way that exists, with its key if it has one."""
-    key: str | None = None
-    value: object = body
-    for token in pointer.split("/")[1:]:
-        name = token.replace("~1", "/").replace("~0", "~")
-        if isinstance(value, dict) and name in value:
-            key = name
-            value = value[name]
-        elif isinstance(value, list) and name.isdecimal() and int(name) < len(value):
-            key = None
-            value = value[int(name)]
-        else:
-            break
-    return key, value
 
 
 def _shorten(line: str) -> str:

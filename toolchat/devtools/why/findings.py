@@ -21,6 +21,8 @@ class Finding:
     requests: list[int] = field(default_factory=list)
     calls: list[int] = field(default_factory=list)
     """The fault shows in the requests and calls with these numbers."""
+    is_past: bool = False
+    """The request failed, but the server accepted a later one."""
 
     @classmethod
     def of(cls, diagnosis: Diagnosis, masker: Masker, excerpt: Excerpt | None = None) -> "Finding":
@@ -33,6 +35,13 @@ class Finding:
         requests = [diagnosis.request] if diagnosis.request else []
         calls = [] if diagnosis.call is None else [diagnosis.call]
         return cls(masked, excerpt, masked.pointer, requests, calls)
+
+    def shows_in(self, request: int, call: int | None) -> None:
+        """Note one more place, which comes after those so far."""
+        if request and request not in self.requests[-1:]:
+            self.requests.append(request)
+        if call is not None and call not in self.calls[-1:]:
+            self.calls.append(call)
 
     @property
     def place(self) -> str:
@@ -50,6 +59,8 @@ class Finding:
         times = max(len(self.requests), len(self.calls))
         if times > 1:
             parts.append(f"{times:,} times in all")
+        if self.is_past:
+            parts.append("before one that was accepted")
         return ", ".join(parts)
 
 
@@ -68,4 +79,6 @@ class Examination:
         own = [each for each in self.findings if step.call.number in each.calls]
         if own or step.request is None or step.state == "done":
             return own
-        return self.about(step.request)
+        of_request = self.about(step.request)
+        # One invalid call holds back the others beside it.
+        return [each for each in of_request if not each.calls or step.state == "not_run"]

@@ -1,16 +1,218 @@
 """Examines a session, and sends nothing."""
 
-from toolchat.devtools.why.findings import Examination
-from toolchat.sessions.trace import RequestStep, Trace
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import chain, pairwise
+
+from toolchat.core.diagnosis import Diagnosis
+from toolchat.devtools.why.calls import MAX_NAME_CHARS, CallJudge
+from toolchat.devtools.why.excerpts import excerpt_at, excerpt_of_end, excerpt_of_lines
+from toolchat.devtools.why.findings import Examination, Excerpt, Finding
+from toolchat.devtools.why.loops import find_loops
+from toolchat.devtools.why.offered_tools import OfferedTools
+from toolchat.devtools.why.pointers import CallPlaces, carry_over
+from toolchat.devtools.why.refusals import explain_refusal
+from toolchat.devtools.why.replies import examine_reply
+from toolchat.devtools.why.requests import examine_request, read_loaded
+from toolchat.devtools.why.sent_requests import SentRequest, list_requests
+from toolchat.devtools.why.tally import Tally, blank_numbers
+from toolchat.sessions.trace import CallStep, RequestStep, Trace
+from toolchat.util.formatting import pluralize
 from toolchat.util.masking import Masker
+from toolchat.util.text import one_line
+
+_LOOP_FIX = "Make the result say what to do next, or tell the model in the prompt when to stop."
 
 
 def examine_session(trace: Trace, masker: Masker) -> Examination:
     """Find each fault in a trace that has its streams. This blocks."""
-    raise NotImplementedError
+    examination = _Examiner(trace, masker).examine()
+    unsent = None if trace.requests else read_loaded(trace)
+    if unsent is None:
+        return examination
+    loaded = examine_request(unsent, masker)
+    return replace(loaded, findings=examination.findings + loaded.findings)
 
 
 def choose_request(trace: Trace) -> RequestStep | None:
     """Choose the request to shrink: the last that failed, or else the last."""
     failed = [request for request in trace.requests if request.failed]
     return next(reversed(failed or trace.requests), None)
+
+
+class _Examiner:
+    """Goes through a session once, with each request's body at hand only while it is needed."""
+
+    def __init__(self, trace: Trace, masker: Masker) -> None:
+        self._trace = trace
+        self._masker = masker
+        self._tally = Tally(masker)
+        self._offered = OfferedTools()
+        self._judge = CallJudge(self._offered, masker)
+        self._calls: defaultdict[int, list[CallStep]] = defaultdict(list)
+        """Typed and quoted calls are under 0, and the others under their request's number."""
+        for step in trace.steps:
+            if isinstance(step, CallStep):
+                self._calls[step.request.number if step.request else 0].append(step)
+        self._accepted: SentRequest | None = None
+        self._counted: SentRequest | None = None
+        """This is the latest request whose tokens the server counted."""
+        self._refused: list[Diagnosis] = []
+        self._pointed: dict[int, tuple[str, SentRequest]] = {}
+        """By a finding's `id`, this is its latest pointer, and the request that it leads into."""
+
+    def examine(self) -> Examination:
+        last = None
+        unread_count = 0
+        for before, request, after in _with_neighbours(list_requests(self._trace)):
+            self._examine_request(request, before, after)
+            unread_count += not request.body
+            last = request
+        for step in self._calls[0]:
+            self._add_call_fault(step, self._judge.find_tool_fault(step))
+        for repeats in find_loops(self._trace.steps):
+            self._add_loop(repeats)
+
+        findings = sorted(self._tally.findings, key=self._find_position)
+        if last is not None:
+            self._point_into(last, findings)
+        return Examination(findings, self._summarize(unread_count))
+
+    def _examine_request(
+        self, request: SentRequest, before: SentRequest | None, after: SentRequest | None
+    ) -> None:
+        step = request.step
+        if step.sent.sender != "toolchat":
+            self._offered.read(request)
+        if request.refusal is not None:
+            # The rules read the whole history, so of many retries only the ends are checked.
+            if not (_is_refused_alike(before, request) and _is_refused_alike(after, request)):
+                self._refused = explain_refusal(request, self._accepted)
+            self._add_refusal(request)
+            if self._refused:
+                return
+
+        counted = (self._counted.step, self._counted.body) if self._counted else None
+        diagnoses = examine_reply(step, request.body, counted, after.body if after else None)
+        for diagnosis in diagnoses:
+            self._add(diagnosis, request, identity=blank_numbers(diagnosis.problem))
+        if request.was_accepted:
+            self._accepted = request
+        if step.reply is not None and step.reply.usage is not None:
+            self._counted = request
+        if step.reply is not None and not step.reply.interrupted:
+            self._examine_calls(self._calls[step.number], diagnoses)
+
+    def _add_refusal(self, request: SentRequest) -> None:
+        """Two faults in one request can have the same words, and one fault two places."""
+        seen: Counter[str] = Counter()
+        for diagnosis in self._refused:
+            is_quote = diagnosis.problem == str(request.refusal)
+            words = blank_numbers(diagnosis.problem) if is_quote else diagnosis.problem
+            seen[words] += 1
+            self._add(diagnosis, request, identity=(words, seen[words]))
+
+    def _add(self, diagnosis: Diagnosis, request: SentRequest, identity: object) -> None:
+        diagnosis = replace(diagnosis, request=request.step.number)
+        cut = partial(self._cut_excerpt, diagnosis, request)
+        finding = self._tally.add(diagnosis, cut, identity)
+        if diagnosis.pointer:
+            self._pointed[id(finding)] = (diagnosis.pointer, request)
+
+    def _cut_excerpt(self, diagnosis: Diagnosis, request: SentRequest) -> Excerpt | None:
+        if diagnosis.line:
+            return excerpt_of_lines(request.received, diagnosis.line, self._masker)
+        if diagnosis.pointer:
+            return excerpt_at(request.body, diagnosis.pointer, self._masker)
+        reply = request.step.reply
+        words = reply.text if reply is not None and request.was_accepted else ""
+        return excerpt_of_end(words or request.received, self._masker)
+
+    def _examine_calls(self, steps: list[CallStep], of_reply: list[Diagnosis]) -> None:
+        blamed = {each.call for each in of_reply}
+        # One stray fragment spoils two calls.
+        is_mangled = any(each.culprit == "server" and each.call is not None for each in of_reply)
+        for step in steps:
+            is_explained = step.call.number in blamed or (step.call.cut and bool(of_reply))
+            if is_explained or (is_mangled and step.values is None):
+                continue
+            fault = self._judge.find_model_fault(step) or self._judge.find_tool_fault(step)
+            self._add_call_fault(step, fault)
+
+    def _add_call_fault(self, step: CallStep, diagnosis: Diagnosis | None) -> None:
+        if diagnosis is None:
+            return
+        text = f"{step.call.name} {step.call.arguments}"
+        if diagnosis.culprit == "tool" and step.ended is not None:
+            text = step.ended.debug.strip() or step.ended.result
+        identity = (step.tool, blank_numbers(diagnosis.problem))
+        self._tally.add(diagnosis, self._quoting(text), identity)
+
+    def _add_loop(self, repeats: list[CallStep]) -> None:
+        first = repeats[0]
+        names = (one_line(self._masker.mask(step.tool), MAX_NAME_CHARS) for step in repeats)
+        listed = ", ".join(dict.fromkeys(names))
+        problem = f"The model called {listed} again with the same arguments, with nothing to gain."
+        cut = self._quoting(f"{first.call.name} {first.call.arguments}")
+        for step in repeats:
+            assert step.request is not None
+            diagnosis = Diagnosis(
+                culprit="model",
+                rule="loop",
+                problem=problem,
+                fix=_LOOP_FIX,
+                request=step.request.number,
+                call=step.call.number,
+            )
+            self._tally.add(diagnosis, cut, listed)
+
+    def _quoting(self, text: str) -> Callable[[], Excerpt | None]:
+        return partial(excerpt_of_end, text, self._masker)
+
+    def _find_position(self, finding: Finding) -> tuple[int, int]:
+        call = self._trace.find_call(finding.calls[0]) if finding.calls else None
+        if call is not None:
+            return call.position, call.call.number
+        return self._trace.requests[finding.diagnosis.request - 1].position, 0
+
+    def _point_into(self, last: SentRequest, findings: list[Finding]) -> None:
+        """Give each finding its place in the last request, and say which the session got past."""
+        places = CallPlaces(last.body, last.history_field) if findings else CallPlaces({}, "")
+        accepted_number = self._accepted.step.number if self._accepted else 0
+        for finding in findings:
+            where = ""
+            step = self._trace.find_call(finding.calls[-1]) if finding.calls else None
+            if id(finding) in self._pointed:
+                pointer, request = self._pointed[id(finding)]
+                where = carry_over(pointer, request.body, last.body)
+            elif step is not None and finding.diagnosis.culprit == "tool":
+                where = places.find_result(step.call.id)
+            elif step is not None:
+                where = places.find_call(step.call.id)
+            finding.where = self._masker.mask(where)
+            if finding.requests and self._trace.requests[finding.requests[-1] - 1].failed:
+                finding.is_past = finding.requests[-1] < accepted_number
+
+    def _summarize(self, unread_count: int) -> str:
+        requests = pluralize(len(self._trace.requests), "request")
+        calls = pluralize(sum(map(len, self._calls.values())), "call")
+        summary = f"Examined {requests} with what the server answered, and {calls}."
+        if unread_count:
+            summary += f" {unread_count:,} of the requests could not be read."
+        return summary
+
+
+def _with_neighbours(
+    requests: Iterator[SentRequest],
+) -> Iterator[tuple[SentRequest | None, SentRequest, SentRequest | None]]:
+    before = None
+    for request, after in pairwise(chain(requests, [None])):
+        assert request is not None
+        yield before, request, after
+        before = request
+
+
+def _is_refused_alike(other: SentRequest | None, request: SentRequest) -> bool:
+    return other is not None and str(other.refusal) == str(request.refusal)

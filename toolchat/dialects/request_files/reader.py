@@ -30,6 +30,8 @@ class RequestFile:
     beta_headers: list[str] = field(default_factory=list)
     other_apis: list[Api] = field(default_factory=list)
     """The body fits these as well, and neither the file nor the user has said which is meant."""
+    url: str = ""
+    """A `curl` command has this address. It says whose rules hold, and nothing is sent to it."""
 
 
 def read_request_file(text: str, api: Api | None, read_file: Callable[[str], str]) -> RequestFile:
@@ -48,7 +50,8 @@ def read_request_file(text: str, api: Api | None, read_file: Callable[[str], str
         body = _parse_body(request.body, "The body of its curl command")
     dialect, *others = _recognise(body, request.paths, api)
     other_apis = [each.name for each in others]
-    return RequestFile(dialect, body, request.secrets, request.beta_headers, other_apis)
+    url = next((path for path in request.paths if "://" in path), "")
+    return RequestFile(dialect, body, request.secrets, request.beta_headers, other_apis, url)
 
 
 def _take_from_fence(text: str) -> str:

@@ -1,0 +1,139 @@
+"""`why` on whole sessions: real servers', the last release's, forked and very long ones."""
+
+import json
+import shutil
+from itertools import product
+
+import pytest
+
+from tests.devtools.why.examining import examine_tapped, refused, tap, verdicts
+from tests.real_servers.record import APIS, RECORDED
+from tests.releases.shop import RELEASE
+from tests.support.server import answer, asking, sse, usage
+from tests.support.sound_sessions import examine_store, is_sound, read_traces
+from tests.tap.fake_flows import called, chat, result
+from toolchat.core import events as ev
+from toolchat.devtools.why.sessions import choose_request, examine_session
+from toolchat.dialects import DIALECTS
+from toolchat.sdk import exact_json
+from toolchat.sessions import bodies, parsed_bodies
+from toolchat.sessions.repair import LOST_REQUEST
+from toolchat.sessions.trace import Trace
+from toolchat.util.masking import Masker
+
+ORDER = ("get_order", {"id": "A1"})
+
+
+@pytest.mark.parametrize(("source", "api"), product(["llamacpp", "ollama"], APIS))
+async def test_real_servers_replies_raise_nothing(world, source, api):
+    for suffix, step in product(["sse", "json"], ["calls", "answer"]):
+        body = APIS[api][1](has_results=step == "answer") | {
+            "model": "m",
+            "stream": suffix == "sse",
+        }
+        recording = (RECORDED / source / f"{api}-{step}.{suffix}").read_bytes()
+
+        assert verdicts(await examine_tapped(world, (body, recording), api=api)) == []
+
+
+def test_the_last_releases_sound_sessions_raise_nothing(tmp_path):
+    store = shutil.copy(RELEASE / "sessions.sqlite3", tmp_path / "store")
+
+    sound_count, false_alarms = examine_store(store)
+
+    assert (sound_count, false_alarms) == (4, [])
+
+
+def test_the_faults_in_the_last_releases_sessions_are_found(tmp_path):
+    traces = read_traces(shutil.copy(RELEASE / "sessions.sqlite3", tmp_path / "store"))
+
+    found = [verdicts(examine_session(each, Masker({}))) for each in traces if not is_sound(each)]
+
+    assert found == [
+        [("tool", "tool-failed"), ("model", "bad-arguments")],
+        [("app", "overflow")],
+        [],  # This one was killed in a call.
+    ]
+
+
+async def test_a_fork_before_a_programs_request_is_examined_as_that_request(world):
+    trace = await tap(world, (chat("go", result("?"), "well?"), refused(400, "No")))
+    library = world.workspace.sessions
+    [info] = await library.list_sessions()
+    fork = await library.fork_at(info, trace, trace.requests[0])
+
+    [finding] = examine_session(await library.read_trace(fork.id), Masker({})).findings
+
+    assert finding.diagnosis.culprit == "app"
+    assert finding.where.startswith("/messages/1")
+
+
+async def test_the_last_failed_request_is_the_one_to_shrink(world):
+    busy = (chat("go"), refused(503, "Busy"))
+    trace = await tap(world, busy, busy, (chat("go"), answer("ok")))
+
+    assert choose_request(trace).number == 2
+
+
+async def test_a_step_has_only_its_own_findings(world):
+    trace = await tap(
+        world,
+        (chat("go"), refused(503, "Busy")),
+        (chat("go"), asking(ORDER, ("teleport", {}))),
+    )
+    examination = examine_session(trace, Masker({}))
+    outage, invented = examination.findings
+
+    assert examination.about(trace.requests[0]) == [outage]
+    assert examination.about(trace.find_call(2)) == [invented]
+    assert examination.about(trace.find_call(1)) == []
+
+
+def test_a_request_that_is_lost_is_counted():
+    examination = examine_session(Trace([ev.Record(0, LOST_REQUEST)]), Masker({}))
+
+    assert examination.summary.endswith("1 of the requests could not be read.")
+
+
+def make_long_session(count):
+    events = []
+    history = ["go"]
+    pieces = []
+    for number in range(1, count + 1):
+        call = ("get_order", {"id": number})
+        previous, pieces = pieces, bodies.split_body(chat(*history))
+        diff = bodies.make_diff(previous, pieces)
+        stream = sse([*asking(call), usage(number * 60, 9)]) + "data: [DONE]\n\n"
+        decoder = DIALECTS["chat"].new_decoder(number)
+        decoder.read_literally()
+        decoder.feed(stream)
+        events += [
+            ev.RequestSent(
+                url="", api="chat", model="m", first_call=number, body=diff, sender="program"
+            ),
+            ev.StreamReceived([(0, stream)]),
+            decoder.reply(),
+            ev.CallEnded(number, "done", "shipped", answered_by="program"),
+        ]
+        history += [called(call), result("shipped")]
+    return Trace([ev.Record(0, event) for event in events])
+
+
+def test_twice_the_requests_take_twice_the_reading(monkeypatch):
+    def count_chars(trace):
+        sizes = []
+
+        def read_json(text):
+            sizes.append(len(text))
+            return exact_json.read_json(text)
+
+        def read_request(body):
+            sizes.append(len(json.dumps(body)))
+            return type(DIALECTS["chat"]).read_request(DIALECTS["chat"], body)
+
+        monkeypatch.setattr(parsed_bodies, "read_json", read_json)
+        monkeypatch.setattr(DIALECTS["chat"], "read_request", read_request)
+        assert examine_session(trace, Masker({})).findings == []
+        return sum(sizes)
+
+    assert count_chars(make_long_session(80)) < 2.1 * count_chars(make_long_session(40))

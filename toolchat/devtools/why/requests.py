@@ -1,0 +1,69 @@
+"""Examines one request that has not been sent, and reads the file that `why` is given."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from toolchat.config.schema import Api
+from toolchat.core import events as ev
+from toolchat.core.errors import ConfigError
+from toolchat.core.tools import Json
+from toolchat.devtools.why.excerpts import excerpt_at
+from toolchat.devtools.why.findings import Examination, Finding
+from toolchat.dialects import dialect_named
+from toolchat.dialects.base import Dialect
+from toolchat.dialects.bodies import list_credentials
+from toolchat.engine.request_loading import load_request_file
+from toolchat.sdk.exact_json import read_json
+from toolchat.sessions.export import JSON_FORMAT
+from toolchat.sessions.importing import read_export
+from toolchat.sessions.trace import Trace
+from toolchat.util.formatting import pluralize
+from toolchat.util.masking import Masker
+
+
+@dataclass(frozen=True)
+class UnsentRequest:
+    dialect: Dialect
+    body: Json
+    url: str = ""
+    """This only says which provider's rules hold. Nothing is ever sent to it."""
+
+
+def read_file(path: Path, api: Api | None, masker: Masker) -> UnsentRequest | Trace:
+    """Read a request file or a session's JSON export, or raise ToolchatError. This blocks."""
+    try:
+        file = load_request_file(path, api)
+    except ConfigError:
+        if path.is_file() and f'"{JSON_FORMAT}"'.encode() in path.read_bytes():
+            return Trace(read_export(path).records)
+        raise
+    for secret in (*file.secrets, *list_credentials(file.body)):
+        masker.add(secret)
+    return UnsentRequest(file.dialect, file.body, file.url)
+
+
+def read_loaded(trace: Trace) -> UnsentRequest | None:
+    """Return the request of the user's own that a session goes on from, if it has one."""
+    for _, event in reversed(trace.records):
+        if isinstance(event, ev.RequestLoaded):
+            with suppress(ValueError, RecursionError):
+                body = read_json(event.body)
+                if isinstance(body, dict):
+                    return UnsentRequest(dialect_named(event.api), body)
+    return None
+
+
+def examine_request(request: UnsentRequest, masker: Masker) -> Examination:
+    """Check a request by the rules. Whatever is in it is the fault of the app that built it."""
+    dialect = request.dialect
+    body = request.body
+    findings = [
+        Finding.of(replace(each, culprit="app"), masker, excerpt_at(body, each.pointer, masker))
+        for each in dialect.check_request(body, request.url)
+    ]
+    history = body.get(dialect.prompt_fields[-1])
+    messages = pluralize(len(history) if isinstance(history, list) else 1, "message")
+    tools = pluralize(len(dialect.read_tools(body)), "tool")
+    summary = f"Examined a request of {dialect.summary}, with {messages} and {tools}."
+    return Examination(findings, summary)
