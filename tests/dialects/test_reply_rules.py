@@ -9,7 +9,6 @@ from tests.dialects.broken_replies import FAULTS, LIMA, OSLO, QUIRKS, chat, open
 from tests.support.replies import FORMS, frames, reply, response, whole
 from tests.support.server import delta, fragment
 from toolchat.dialects import DIALECTS
-from toolchat.dialects.reply_rules import check_recording
 from toolchat.dialects.reply_rules.reading import Reading
 
 RECORDED = Path(__file__).parents[1] / "fixtures" / "recorded"
@@ -19,7 +18,7 @@ CALLS = [("weather", {"city": "Oslo"}), ("weather", {"city": "Lima"}), ("now", {
 def check(api, received, stream=True, is_for_sdk=False, **fields):
     body = {"stream": bool(stream), "tools": [{"name": "weather"}]} | fields
     text = received.decode(errors="replace")
-    return check_recording(DIALECTS[api].new_decoder(1), body, text, is_for_sdk=is_for_sdk)
+    return DIALECTS[api].check_reply(body, text, is_for_sdk=is_for_sdk)
 
 
 def assert_is_found(broken, is_for_sdk):

@@ -223,11 +223,21 @@ class Dialect(ABC):
         `url` is where it goes. With the body's model, that says which providers' rules hold.
         """
 
-    def check_reply(self, body: Json, received: str) -> list[Diagnosis]:
-        """List how the bytes of a reply break the API's format. No bytes may make it raise."""
-        from toolchat.dialects.reply_rules import check_reply  # type: ignore[import-not-found, import-untyped, unused-ignore]
+    def check_reply(
+        self,
+        body: Json,
+        received: str,
+        *,
+        is_for_sdk: bool = False,
+    ) -> list[Diagnosis]:
+        """List how the bytes of a reply break the API's format. No bytes may make it raise.
 
-        return check_reply(self.name, body, received)  # type: ignore[no-any-return, unused-ignore]
+        With `is_for_sdk`, another program reads the reply, so what the decoder forgives counts too.
+        The reply's calls are numbered from 1.
+        """
+        from toolchat.dialects.reply_rules import check_reply
+
+        return check_reply(self.new_decoder(1), body, received, is_for_sdk=is_for_sdk)
 
     def strip_hosted_tools(self, body: Json) -> tuple[Json, list[str]]:
         """Return a copy of a body that makes the provider run nothing, and name what is gone."""

@@ -12,7 +12,6 @@ from toolchat.devtools.why.leaked_calls import check_for_leak
 from toolchat.devtools.why.reply_endings import check_emptiness, check_ending, explain_breakage
 from toolchat.dialects.drafts import is_same_object
 from toolchat.dialects.parsed import Reply
-from toolchat.dialects.reply_rules import check_recording
 from toolchat.sessions.steps import RequestStep
 from toolchat.util.masking import MASK
 
@@ -75,7 +74,7 @@ def _check_format(exchange: RecordedExchange, next_body: Json | None) -> list[Di
     # A recording that a key was taken out of is not what the server sent.
     if not received.strip() or (MASK in received and exchange.reply.ending != "failed"):
         return []
-    check = partial(_check, exchange, exchange.body, received)
+    check = partial(exchange.dialect.check_reply, exchange.body, received)
     faults = check(is_for_sdk=exchange.is_tapped)
     if faults and exchange.is_tapped and _has_got_calls(exchange, next_body):
         faults = check(is_for_sdk=False)
@@ -104,9 +103,3 @@ def _is_same(first: str, second: str) -> bool:
 
 def _as_list(fault: Diagnosis | None) -> list[Diagnosis]:
     return [] if fault is None else [fault]
-
-
-def _check(
-    exchange: RecordedExchange, body: Json, received: str, is_for_sdk: bool
-) -> list[Diagnosis]:
-    return check_recording(exchange.dialect.new_decoder(1), body, received, is_for_sdk=is_for_sdk)

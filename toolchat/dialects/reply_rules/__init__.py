@@ -25,23 +25,14 @@ _QUIRKS: Mapping[str, _Rules] = {
 }
 
 
-def check_reply(api: str, body: Json, received: str) -> list[Diagnosis]:
-    from toolchat.dialects import dialect_named
-
-    return check_recording(dialect_named(api).new_decoder(1), body, received)
-
-
-def check_recording(
+def check_reply(
     decoder: Decoder,
     body: Json,
     received: str,
     *,
     is_for_sdk: bool = False,
 ) -> list[Diagnosis]:
-    """List the faults of a reply, given a new decoder of its API. No bytes make it raise.
-
-    With `is_for_sdk`, another program reads the reply, so what the decoder forgives counts too.
-    """
+    """Do the work of `Dialect.check_reply`, with a decoder that has read nothing."""
     reading = Reading(decoder, received)
     api = decoder.api
     faults = list(_FAULTS[api](reading)) if api in _FAULTS else []
