@@ -9,12 +9,10 @@ import pytest
 from tests.engine.support import ECHO, NO_TOOLS, SEND, of_type, say, stored_events, user_messages
 from tests.support.server import answer, asking, delta
 from tests.support.waiting import until
-from tests.support.world import approve
 from toolchat.core import events as ev
 from toolchat.core.approval import Approve, Deny, Grant, RuleSource
 from toolchat.core.errors import SessionBusyError, ToolchatError
 from toolchat.core.status import SessionOpened
-from toolchat.engine.turn import MAX_REQUESTS_FOR_A_PROPOSAL
 
 SEARCH = ("tool_search", {"query": "invoices"})
 
@@ -287,59 +285,3 @@ async def test_a_typed_call_cannot_be_shared_with_another_session(world):
 
 
 # Proposals
-
-
-@pytest.mark.parametrize("calls", [[ECHO], [SEARCH, ECHO]], ids=["alone", "beside a search"])
-async def test_a_proposed_call_does_not_run(world, calls):
-    conversation = await world.conversation(approve)
-    world.server.play(asking(*calls))
-
-    proposed = await conversation.propose_calls("go")
-
-    assert proposed[-1].tool == "lab.echo"
-    assert world.runs == []
-
-
-async def test_a_proposal_asks_the_user_nothing(world):
-    conversation = await world.conversation(approve, ask="all", **NO_TOOLS)
-    world.server.play(asking(SEARCH), answer("No call."))
-
-    await conversation.propose_calls("go")
-
-    assert world.approval_requests == []
-
-
-async def test_a_proposal_leaves_no_trace(world):
-    conversation = await world.conversation(**NO_TOOLS)
-    world.server.play(answer("No call."))
-
-    assert await conversation.propose_calls("go") == []
-    assert world.events == []
-    assert await world.workspace.sessions.list_sessions() == []
-
-
-async def test_a_proposal_may_search_first(world):
-    conversation = await world.conversation()
-    world.server.play(asking(SEARCH), asking(("lab.invoice", {"number": 1})))
-
-    (call,) = await conversation.propose_calls("go")
-
-    assert call.tool == "lab.invoice"
-    assert "lab__invoice" in world.server.offered()
-
-
-async def test_a_proposal_does_not_search_for_ever(world):
-    conversation = await world.conversation(**NO_TOOLS)
-    world.server.play(*[asking(SEARCH)] * 10)
-
-    await conversation.propose_calls("go")
-
-    assert len(world.server.bodies) == MAX_REQUESTS_FOR_A_PROPOSAL
-
-
-async def test_a_failed_reply_fails_the_proposal(world):
-    conversation = await world.conversation(**NO_TOOLS)
-    world.server.play(answer("Half")[:-1])
-
-    with pytest.raises(ToolchatError, match="stopped before its end"):
-        await conversation.propose_calls("go")

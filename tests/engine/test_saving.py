@@ -14,6 +14,8 @@ from tests.support.world import approve
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
 from toolchat.core.status import StatusEvent
+from toolchat.devtools.cases.case import Case
+from toolchat.devtools.checks import run_case
 from toolchat.sessions.saved_setup import without_setups
 from toolchat.sessions.store import Store
 from toolchat.sessions.trace import CallStep
@@ -118,7 +120,7 @@ async def test_the_loop_runs_while_a_turn_waits_for_the_store_and_nothing_is_los
         await until(lambda: "BEGIN IMMEDIATE" in statements)
         # This makes a whole round trip to the server, while the turn waits.
         world.server.play(answer("ok"))
-        await world.workspace.new_conversation().propose_calls("meanwhile")
+        await run_case(Case("meanwhile"), world.workspace.new_conversation())
         assert not turn.done()
         assert len(world.server.bodies) == 2
     await turn

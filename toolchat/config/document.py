@@ -78,7 +78,7 @@ class Document:
         parent_key = ""
         for key in keys:
             if isinstance(key, int):
-                found = self._find_array_table(parent_key, key)
+                found = self._find_array_table(parent_key, key, offset)
             else:
                 found = self._find_key(key, offset)
                 parent_key = key
@@ -86,8 +86,13 @@ class Document:
                 offset = found
         return offset
 
-    def _find_array_table(self, name: str, position: int) -> int | None:
-        headers = list(re.finditer(rf"\[\[\s*{re.escape(name)}\s*\]\]", self._text))
+    def _find_array_table(self, name: str, position: int, offset: int) -> int | None:
+        line_start = self._text.rfind("\n", 0, offset) + 1
+        inner = re.compile(rf"[ \t]*\[\[[\w. -]+\.\s*{re.escape(name)}\s*\]\]")
+        if inner.match(self._text, line_start):  # These are counted from their own parent on.
+            headers = list(inner.finditer(self._text, line_start))
+        else:
+            headers = list(re.finditer(rf"\[\[\s*{re.escape(name)}\s*\]\]", self._text))
         if position >= len(headers):
             return None
         return headers[position].start()

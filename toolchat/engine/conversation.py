@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from toolchat.config.setup import Setup
 from toolchat.core import events as ev
@@ -33,9 +34,11 @@ from toolchat.engine.turn import Turn, prepare_own_turn, prepare_turn
 from toolchat.engine.typed_calls import answer_typed_call, describe_typed_call, new_typed_call
 from toolchat.engine.undo_notes import deliver_undo_notes
 from toolchat.sessions.info import SessionInfo
-from toolchat.sessions.log import SessionLog
 from toolchat.sessions.saved_setup import SetupSaved
 from toolchat.util.text import repair_surrogates
+
+if TYPE_CHECKING:
+    from toolchat.engine.rehearsals import Rehearsals
 
 __all__ = ["GO_ON_NOTE", "Conversation", "OwnRequest", "SessionStatus"]
 
@@ -66,6 +69,8 @@ class Conversation:
         self._next = NextControls()
         self._has_prepared_turn = False
         self._unshared_result: str | None = None
+        self._given_exchange: Sequence[ev.Event] = ()
+        self._rehearsals: Rehearsals | None = None
         self._leave_workspace = parts.events.subscribe(self._emit)
         self.model = Model(parts.settings, parts.credentials, parts.open_transport, self._emit)
 
@@ -83,6 +88,8 @@ class Conversation:
         self._leave_workspace()
         await self._setup_saver.save_last()
         await asyncio.gather(self._session.close(), self.model.close())
+        if self._rehearsals is not None:
+            await self._rehearsals.close()
 
     # The session
 
@@ -134,6 +141,7 @@ class Conversation:
             self._parts.catalog.request_tools |= {spec.name: spec for spec in self.tools}
         self._grants = self._parts.new_grants()
         self._unshared_result = None
+        self._given_exchange = ()
         past = [event for event in past if not isinstance(event, SetupSaved)]
         self._events.publish(SessionOpened(past))
         warn_of_damage(self._session, past)
@@ -246,6 +254,10 @@ class Conversation:
         async with self._busy:
             return await self._send(text, attachments, prompt)
 
+    def give_next_reply(self, exchange: Sequence[ev.Event]) -> None:
+        """Have a trial's request and reply stand for the first ones of the next `send(None)`."""
+        self._given_exchange = exchange
+
     async def retry(self) -> ev.TurnEnded:
         """Go on after a limit, retry after a failure, or after an answer ask again in a fork."""
         async with self._busy:
@@ -257,17 +269,20 @@ class Conversation:
                 await self._open_session(await library.fork_before_last_answer(source))
             return await self._send(None, (), "")
 
-    async def propose_calls(self, prompt: str) -> list[ev.Call]:
-        """Return the calls that the model makes for a prompt, outside the session. None runs."""
-        scratch = SessionLog.scratch(self._environment.masker)
-        scratch.emit(ev.TurnStarted(prompt))
-        dispatcher = replace(self._new_dispatcher(), session=scratch, approver=None)
-        turn = await self._prepare_turn(dispatcher, self.controls)
-        return await turn.propose_calls()
+    @property
+    def rehearsals(self) -> "Rehearsals":
+        """These ask the model outside the session, and run none of its calls."""
+        from toolchat.engine.rehearsals import Rehearsals  # Only a check needs it.
+
+        if self._rehearsals is None:
+            self._rehearsals = Rehearsals(self._parts, self.model, self._throttle)
+        return self._rehearsals
 
     async def _send(
         self, text: str | None, attachments: Sequence[ev.NoteAdded], prompt: str
     ) -> ev.TurnEnded:
+        given = self._given_exchange if text is None else ()
+        self._given_exchange = ()
         controls = self.controls
         # Until the launch's names have worked once, one that is unknown is a mistake in them.
         are_names_checked = self._next.controls is not None or self._has_prepared_turn
@@ -288,7 +303,7 @@ class Conversation:
                 )
             await review_stubs(self._parts)
             self._has_prepared_turn = True
-            ended = await turn.run()
+            ended = await turn.run(given)
         except ToolchatError as error:
             ended = ev.TurnEnded("failed", self._clean(str(error)))
             if isinstance(error, ConfigError) and self._approver is None:

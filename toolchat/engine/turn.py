@@ -1,12 +1,12 @@
 """One turn: ask the model, take its calls through the gate, send the results, and again."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
 
 from toolchat.core import events as ev
 from toolchat.core.controls import ToolChoice, ToolControls
 from toolchat.core.errors import ToolchatError
-from toolchat.core.names import TOOL_SEARCH
 from toolchat.dialects.endings import CALLS_MISSING
 from toolchat.engine.controls import resolve_controls
 from toolchat.engine.dispatch import Dispatcher
@@ -25,7 +25,6 @@ from toolchat.gate.errors import TurnStoppedError
 from toolchat.providers.connection import Connection
 from toolchat.util.urls import mask_url
 
-MAX_REQUESTS_FOR_A_PROPOSAL = 3
 MAX_PAUSES = 10
 
 
@@ -47,10 +46,14 @@ class Turn:
         self._budget = TurnBudget(dispatcher.gate, self._session.ledger)
         self._pauses = 0
 
-    async def run(self) -> ev.TurnEnded:
-        """Go on until the model answers in words. The caller emits the ending."""
+    async def run(self, given: Sequence[ev.Event] = ()) -> ev.TurnEnded:
+        """Go on until the model answers in words. The caller emits the ending.
+
+        `given` is a request and its reply, which take the place of the first ones.
+        """
         while True:
-            answer = await self._ask()
+            answer = self._take(given) if given else await self.ask()
+            given = ()
             reply = answer.reply
             if reply.ending == "failed":
                 place = mask_url(self._connection.profile.base_url) or "the local model"
@@ -62,7 +65,7 @@ class Turn:
             # The model gets one reply after it has been told of a limit.
             told_limit = self._budget.reached_limit
             try:
-                await self._answer_calls(answer)
+                await self.answer_calls(answer, reply.calls)
             except TurnStoppedError:
                 return ev.TurnEnded("cancelled", "You denied the calls and stopped the turn.")
             if told_limit is not None:
@@ -76,19 +79,14 @@ class Turn:
             if leak is not None:
                 self._warn(f"Another call came as text ({leak.format_name}), and is not run.")
 
-    async def propose_calls(self) -> list[ev.Call]:
-        """Return the first calls that the model makes. None runs, but for searches for tools."""
-        for _ in range(MAX_REQUESTS_FOR_A_PROPOSAL):
-            answer = await self._ask()
-            if answer.reply.ending == "failed":
-                raise ToolchatError(answer.reply.problem)
-            called_tools = {call.tool for call in answer.reply.calls}
-            if called_tools != {TOOL_SEARCH}:
-                break
-            await self._answer_calls(answer)
-        return answer.reply.calls
+    def _take(self, exchange: Sequence[ev.Event]) -> Answer:
+        reply = exchange[-1]
+        assert isinstance(reply, ev.ReplyEnded)
+        for event in exchange:
+            self._session.emit(event)
+        return self._requester.answer_with(reply, self._controls)
 
-    async def _ask(self) -> Answer:
+    async def ask(self) -> Answer:
         """Get the next reply. A server that has paused one goes on when it is sent back."""
         while True:
             answer = await self._requester.ask(self._controls)
@@ -111,11 +109,12 @@ class Turn:
             has_native_tools=self._connection.dialect.has_native_tools,
         )
 
-    async def _answer_calls(self, answer: Answer) -> None:
+    async def answer_calls(self, answer: Answer, calls: Sequence[ev.Call]) -> None:
+        """Take these of a reply's calls through the gate. Any others must have their results."""
         if not answer.reply.calls:
             return
         await self._dispatcher.answer(
-            answer.reply.calls,
+            calls,
             self._controls,
             searchable=answer.searchable,
             budget=self._budget,

@@ -90,9 +90,13 @@ async def test_running_a_change_again_asks_although_a_rule_allows_it(world):
         assert len(world.runs) == 1
 
 
-async def test_a_case_expects_the_first_call_of_the_turn(world, mended):
+async def test_a_case_expects_the_selected_call(world, mended):
     async with driven(world, **mended) as ui:
-        await ui.press("f2", "s", "enter")
+        await ui.press("f2", "up", "s")
+        await ui.see("What should have happened?")
+        await ui.press("enter")
+        await ui.see("Save as a case")
+        await ui.press("ctrl+s")
         await ui.see("Saved.")
 
     [case] = tomllib.loads((world.folder / "cases.toml").read_text())["case"]

@@ -11,6 +11,7 @@ import click
 from toolchat.cli.headless import run_headless
 from toolchat.cli.options import FILE, load_settings, server_options, tool_options
 from toolchat.cli.output import format_table, print_result
+from toolchat.core.errors import ToolchatError
 from toolchat.util.text import one_line
 
 if TYPE_CHECKING:
@@ -32,14 +33,13 @@ if TYPE_CHECKING:
 @server_options
 def check_choices(file: Path, runs: int, **options: Any) -> None:
     """Measure whether a model picks the right tool. No tool runs. Exits 1 on a miss."""
-    from toolchat.devtools.cases import read_cases
-    from toolchat.devtools.checks import NO_CALL, check_case
+    from toolchat.devtools.cases.reading import read_cases
+    from toolchat.devtools.checks import prepare_checks, run_case
 
     async def work(workspace: "Workspace", conversation: "Conversation") -> int:
         await workspace.tools.load_all()
         cases = await asyncio.to_thread(read_cases, file, workspace.tools.specs)
-        if conversation.model.server is not None:  # If no model is chosen, say so before the bar.
-            await conversation.model.settle()
+        await prepare_checks(cases, conversation)
         total = len(cases) * runs
         total_hits = 0
         rows = [["HITS", "EXPECTED", "PROMPT", "INSTEAD"]]
@@ -48,15 +48,17 @@ def check_choices(file: Path, runs: int, **options: Any) -> None:
             for case in cases:
                 misses: Counter[str] = Counter()
                 for _ in range(runs):
-                    miss = await check_case(case, conversation, workspace.tools)
-                    if miss is not None:
-                        misses[miss.instead] += 1
+                    run = await run_case(case, conversation)
+                    if run.outcome == "error":
+                        raise ToolchatError(run.detail)
+                    if run.outcome == "miss":
+                        misses[run.instead] += 1
                     bar.update(1)
                 hits = runs - misses.total()
                 total_hits += hits
                 instead = ", ".join(f"{what} ×{count}" for what, count in misses.most_common())
-                prompt = one_line(case.prompt, 50)
-                rows.append([f"{hits}/{runs}", case.tool or NO_CALL, prompt, instead])
+                prompt = one_line(case.title, 50)
+                rows.append([f"{hits}/{runs}", case.expected, prompt, instead])
 
         print_result(format_table(rows))
         print_result(f"{total_hits} of {total} ({total_hits / max(total, 1):.0%})")

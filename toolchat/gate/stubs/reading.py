@@ -44,7 +44,7 @@ class StubFile:
         if not isinstance(self.document.data.get("stub", []), list):
             raise self.document.error_at(["stub"], "start each stub with a line [[stub]]")
         try:
-            data = tomllib.loads(text, parse_float=_read_toml_float)
+            data = load_exactly(text)
             entries = self.document.validate(_Entries, data).stub
             self.stubs = [self._read_entry(*each) for each in enumerate(entries)]
         except RecursionError:
@@ -60,9 +60,9 @@ class StubFile:
 
         key = "arguments"
         try:
-            arguments = _read_arguments(entry.arguments)
+            arguments = read_arguments(entry.arguments)
             key = "result" if entry.error is None else "error"
-            result = MadeUpResult(_write_text(data[key]), is_error=key == "error")
+            result = MadeUpResult(read_result(data[key]), is_error=key == "error")
         except ValueError as error:
             raise self.document.error_at([*at, key], str(error)) from None
         return Stub(entry.tool, arguments, result)
@@ -72,13 +72,18 @@ class _NotFinite(str):
     """TOML's `inf` or `nan`, which waits to be refused with its line."""
 
 
+def load_exactly(text: str) -> Json:
+    """Parse valid TOML, and keep every digit of its numbers."""
+    return tomllib.loads(text, parse_float=_read_toml_float)
+
+
 def _read_toml_float(text: str) -> float | _NotFinite:
     if text.endswith(("inf", "nan")):
         return _NotFinite(text)
     return read_float(text.replace("_", "").removeprefix("+"))
 
 
-def _read_arguments(written: Any) -> Json:
+def read_arguments(written: Any) -> Json:
     """TOML has no null, so the arguments may also be a string of JSON."""
     if isinstance(written, str):
         try:
@@ -87,22 +92,23 @@ def _read_arguments(written: Any) -> Json:
             written = None
     if not isinstance(written, dict):
         raise ValueError('write a table, such as { id = "A1" }, or a JSON object in a string')
-    _to_json_data(written)
+    to_json_data(written)
     return written
 
 
-def _write_text(value: Any) -> str:
-    data = _to_json_data(value)
+def read_result(value: Any) -> str:
+    """Take text as it is, and write any other value as JSON."""
+    data = to_json_data(value)
     return data if isinstance(data, str) else to_json(data)
 
 
-def _to_json_data(value: Any) -> Any:
+def to_json_data(value: Any) -> Any:
     if isinstance(value, _NotFinite):
         raise ValueError(f"JSON has no {value}")
     if isinstance(value, date | time):
         return value.isoformat().replace("+00:00", "Z")
     if isinstance(value, dict):
-        return {key: _to_json_data(item) for key, item in value.items()}
+        return {key: to_json_data(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_to_json_data(item) for item in value]
+        return [to_json_data(item) for item in value]
     return value

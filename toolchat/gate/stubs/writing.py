@@ -28,14 +28,18 @@ def append_stub(path: Path, stub: Stub) -> None:
         changed = _append(text, stub)
         if StubFile(path, changed).stubs != expected:
             raise ConfigError(f"{path} cannot be changed safely.")
-        if b"\r\n" in saved:
-            changed = changed.replace("\n", "\r\n")
-        encoding = "utf-8-sig" if saved.startswith(codecs.BOM_UTF8) else "utf-8"
-        replace_file(path.resolve(), changed.encode(encoding))
+        replace_file(path.resolve(), encode_like(saved, changed))
     except OSError as error:
         raise ConfigError(f"{path} cannot be written: {error.strerror}.") from None
     except TOMLKitError as error:
         raise ConfigError(f"{path} cannot be changed safely: {error}.") from None
+
+
+def encode_like(saved: bytes, text: str) -> bytes:
+    """Encode a file's new text with the line endings and the BOM that it had."""
+    if b"\r\n" in saved:
+        text = text.replace("\n", "\r\n")
+    return text.encode("utf-8-sig" if saved.startswith(codecs.BOM_UTF8) else "utf-8")
 
 
 def _append(text: str, stub: Stub) -> str:
@@ -50,47 +54,47 @@ def _append(text: str, stub: Stub) -> str:
 
 
 def _write_pairs(stub: Stub) -> list[str]:
-    pairs = [f"tool = {_write_string(stub.tool)}"]
+    pairs = [f"tool = {write_string(stub.tool)}"]
     if stub.arguments:
         try:
-            arguments = _write_value(stub.arguments)
+            arguments = write_value(stub.arguments)
         except ValueError:
-            arguments = _write_text(to_json(stub.arguments))
+            arguments = write_text(to_json(stub.arguments))
         pairs.append(f"arguments = {arguments}")
     key = "error" if stub.result.is_error else "result"
-    return [*pairs, f"{key} = {_write_text(stub.result.text)}"]
+    return [*pairs, f"{key} = {write_text(stub.result.text)}"]
 
 
-def _write_value(value: Any) -> str:
+def write_value(value: Any) -> str:
     """tomlkit would round a long number, and write escapes that only TOML 1.1 has."""
     if value is None:
         raise ValueError("TOML has no null")
     if isinstance(value, str):
-        return _write_string(value)
+        return write_string(value)
     if isinstance(value, list):
-        return f"[{', '.join(map(_write_value, value))}]"
+        return f"[{', '.join(map(write_value, value))}]"
     if isinstance(value, dict):
-        pairs = [f"{_write_key(key)} = {_write_value(item)}" for key, item in value.items()]
+        pairs = [f"{_write_key(key)} = {write_value(item)}" for key, item in value.items()]
         return f"{{ {', '.join(pairs)} }}" if pairs else "{}"
     return to_json(value)
 
 
 def _write_key(key: str) -> str:
-    return key if _BARE_KEY.fullmatch(key) else _write_string(key)
+    return key if _BARE_KEY.fullmatch(key) else write_string(key)
 
 
-def _write_string(text: str) -> str:
+def write_string(text: str) -> str:
     """A string of JSON is one of TOML too, but for this one character."""
     return to_json(text).replace("\x7f", "\\u007f")
 
 
-def _write_text(text: str) -> str:
+def write_text(text: str) -> str:
     """Keep lines as lines, and JSON's quotes as they are, so that the file is easy to edit."""
     is_plain = text.replace("\n", "").isprintable()
     if "\n" not in text:
         is_literal = is_plain and '"' in text and "'" not in text
-        return f"'{text}'" if is_literal else _write_string(text)
+        return f"'{text}'" if is_literal else write_string(text)
     if is_plain and "'''" not in text:
         return f"'''\n{text}'''"
-    lines = _ESCAPE.sub(lambda match: match[0].replace("\\n", "\n"), _write_string(text))
+    lines = _ESCAPE.sub(lambda match: match[0].replace("\\n", "\n"), write_string(text))
     return f'"""\n{lines[1:-1]}"""'

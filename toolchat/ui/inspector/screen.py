@@ -3,18 +3,18 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
+from functools import partial
 from typing import ClassVar, Protocol
 
 from toolchat.core import events as ev
 from toolchat.core.broadcast import Subscriber, Unsubscribe
-from toolchat.devtools.cases import case_from_turn
 from toolchat.engine.conversation import SessionStatus
 from toolchat.engine.workspace import Workspace
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.trace import AnyStep, CallStep, MessageStep, Trace
 from toolchat.ui.chat.turns import TurnRunner
 from toolchat.ui.inspector import keys
-from toolchat.ui.screens.step_actions import Fork, StepActions, find_editable_text
+from toolchat.ui.screens.step_actions import Fork, StepActions, can_save_case, find_editable_text
 from toolchat.ui.screens.trace_browser import TraceBrowser
 from toolchat.ui.tasks import Refresher, TaskRunner
 from toolchat.ui.widgets.key_hint import KeyHint
@@ -152,7 +152,7 @@ class Inspector(TraceBrowser[Fork]):
             is_editable = find_editable_text(step) is not None
             hints.append(keys.FORK._replace(label="edit and fork") if is_editable else keys.FORK)
             hints.append(keys.FORK_WITH_MODEL)
-        if case_from_turn(self.trace.steps, self.rows.cursor) is not None:
+        if can_save_case(self.trace, step):
             hints.append(keys.SAVE_CASE)
         return hints
 
@@ -162,9 +162,7 @@ class Inspector(TraceBrowser[Fork]):
         self.start_on_current(self._run_again)
 
     def action_save_case(self) -> None:
-        case = case_from_turn(self.trace.steps, self.rows.cursor)
-        if case is not None:
-            self.tasks.start_action(self._actions.save_case, case)
+        self.start_on_current(partial(self._actions.save_case, self.trace))
 
     def action_fork(self) -> None:
         self.start_on_current(self._fork)

@@ -1,19 +1,16 @@
 """What can be done from a step of the inspector: run it again, save it as a case, or fork."""
 
-import asyncio
 import difflib
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from toolchat.core import events as ev
 from toolchat.core.result_sources import describe_source, mark_made_up
-from toolchat.devtools.cases import Case, append_case
 from toolchat.engine.workspace import Workspace
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.trace import AnyStep, CallStep, MessageStep, Trace
 from toolchat.ui.chat.turns import TurnRunner
 from toolchat.ui.dialogs.editor import Editor, EditorAction, keep_text
-from toolchat.ui.dialogs.prompt import Prompt
 from toolchat.ui.dialogs.reader import Reader
 from toolchat.ui.render.block import GAP, Block
 from toolchat.ui.render.diff import diff_blocks
@@ -41,6 +38,15 @@ def find_editable_text(step: AnyStep) -> str | None:
     return None
 
 
+def can_save_case(trace: Trace, step: AnyStep) -> bool:
+    """A case starts where the model was asked, which it was not for a typed call."""
+    if isinstance(step, CallStep):
+        return step.request is not None or step.is_quoted
+    return bool(trace.requests) or any(
+        isinstance(event, ev.ReplyEnded) for _, event in trace.records
+    )
+
+
 @dataclass(frozen=True, kw_only=True)
 class StepActions:
     """Each method runs as an action. One that forks returns None if the user backs out."""
@@ -60,14 +66,12 @@ class StepActions:
             blocks = _compare_results(step.ended, ended)
             await self.tasks.show(Reader(f"{step.tool}, run again", blocks))
 
-    async def save_case(self, case: Case) -> None:
-        title = f"Add a case that expects {case.tool or 'no call'} to"
-        name = await self.tasks.show(Prompt(title, "cases.toml"))
-        if not name:
-            return
-        path = self.workspace.path / self.workspace.settings.environment.folders.expand(name)
-        await asyncio.to_thread(append_case, path, case)
-        self.show_notice(f"Saved. Run it with: toolchat tools check {name}")
+    async def save_case(self, trace: Trace, step: AnyStep) -> None:
+        from toolchat.ui.cases.saver import ask_and_save  # Most sessions never need it.
+
+        notice = await ask_and_save(trace, step, self.workspace, self.tasks)
+        if notice is not None:
+            self.show_notice(notice)
 
     async def fork(self, trace: Trace, step: AnyStep) -> Fork | None:
         self.turns.require_idle()

@@ -1,0 +1,128 @@
+import random
+from base64 import b64encode
+
+import pytest
+
+from tests.support.environment import KEY, write_file
+from toolchat.core.approval import MadeUpResult
+from toolchat.core.errors import ConfigError
+from toolchat.core.events import Media
+from toolchat.core.tools import ToolSpec
+from toolchat.devtools.cases.case import Case, StubbedCall, Words
+from toolchat.devtools.cases.reading import read_cases
+from toolchat.devtools.cases.saving import NameTakenError, save_case
+from toolchat.sdk.exact_json import read_json
+from toolchat.util.masking import Masker
+
+TOOLS = [ToolSpec(name="lab.send", description="Send a message.", parameters={})]
+FIRST = '[[case]]\nprompt = "Hi"\n[[case.calls]]\ntool = "lab.send"\n\n[[case]]\n'
+PIECES = ["\n", "\r\n", "'''", '"""', "\\", "\\n", "\x1b", "\x7f", "é", " ", "#", "'", "[[case]]\n"]
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "cases.toml"
+
+
+def test_any_text_is_read_back_as_it_was_saved(path):
+    chance = random.Random(18)
+    cases = []
+    for number in range(40):
+        text = "".join(chance.choices(PIECES, k=chance.randrange(7)))
+        call = StubbedCall("lab.send", {text: [text]}, MadeUpResult(text, is_error=True))
+        history = [Words("user", text), call, Words("assistant", text)]
+        cases.append(Case(text, name=str(number), system=text, history=history, calls=[call]))
+        save_case(path, cases[-1], str)
+
+    assert read_cases(path, TOOLS) == cases
+
+
+@pytest.mark.parametrize(
+    "written", ['{"a": null, "b": [null]}', '{"a": 0.12345678901234567890123}', '{"a": 1e400}']
+)
+def test_nulls_and_every_digit_are_kept(path, written):
+    case = Case("Hi", "lab.send", read_json(written))
+
+    save_case(path, case, str)
+
+    assert read_cases(path, TOOLS) == [case]
+
+
+def test_a_picture_is_kept_beside_the_file(path):
+    data = b64encode(b"\x89PNG\r\n\x1a\n dot").decode()
+    history = [Words("user", "Look", [Media("image/png", data, "../dot.png")])]
+
+    save_case(path, Case("Hi", history=history), str)
+
+    [picture] = read_cases(path, TOOLS)[0].history[0].media
+    assert picture.base64 == data
+    assert (path.parent / "cases.files" / picture.name).is_file()
+
+
+def test_a_key_is_never_written(path):
+    masker = Masker({})
+    masker.add(KEY)
+    call = StubbedCall("lab.send", {"to": [KEY]}, MadeUpResult(KEY))
+
+    save_case(path, Case(KEY, system=KEY, history=[call], calls=[call]), masker.mask)
+
+    assert KEY not in path.read_text()
+
+
+def test_a_file_from_windows_keeps_its_comments_bom_and_line_endings(path):
+    before = b'\xef\xbb\xbf# Mine\r\n[[case]]\r\nprompt = "Hi"  # short\r\n'
+    write_file(path, before)
+
+    save_case(path, Case("Mail\nAda", "lab.send"), str)
+
+    assert path.read_bytes().startswith(before)
+    assert b"\n" not in path.read_bytes().replace(b"\r\n", b"")
+    assert read_cases(path, TOOLS) == [Case("Hi"), Case("Mail\nAda", "lab.send")]
+
+
+def test_a_case_of_the_same_name_is_replaced_only_on_request(path):
+    write_file(path, f'{FIRST[:-9]}# Next\n[[case]]\nprompt = "Bye"\n')
+    with pytest.raises(NameTakenError):
+        save_case(path, Case("Hi"), str)
+
+    save_case(path, Case("Hi"), str, replaces=True)
+
+    assert path.read_text() == '[[case]]\nprompt = "Hi"\n\n# Next\n[[case]]\nprompt = "Bye"\n'
+
+
+@pytest.mark.parametrize("text", ["[project]\n", "[[case]\n", 'case = [{ prompt = "Hi" }]\n'])
+def test_a_file_that_cannot_take_a_case_is_left_alone(path, text):
+    write_file(path, text)
+
+    with pytest.raises(ConfigError):
+        save_case(path, Case("Bye"), str)
+
+    assert path.read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("keys", "problem"),
+    [
+        ('prompt = ""\ntool = "lab.sent"', r"line 8: case\.1\.tool: no tool is named 'lab\.sent'"),
+        ('prompt = ""\ntools = "lab.send"', r"line 8: case\.1\.tools: .*list"),
+        ('prompt = ""\nnevr = []', "line 8: .*write never"),
+        ('prompt = ""\nnever = ["lab.sent"]', "line 8: .*the nearest is lab.send"),
+        ('prompt = ""\ntool = "lab.send"\nnever = ["lab.*"]', "line 8: .*forbids"),
+        ('prompt = ""\ntools = ["a.*"]\ntools_from = "--tools a"', "line 8: .*with --tools a"),
+        ('tool = "lab.send"', "line 6: .*give it a `prompt`"),
+        ('history = [{ assistant = "Hi" }]', "line 6: .*give it a `prompt`"),
+        ('request = "gone.json"', "line 7: .*no file"),
+        ('prompt = ""\narguments = "[]"', "line 8: .*write a table"),
+        ('[[case.history]]\nuser = ""\nattachments = ["cases.toml"]', "line 9: .*is no PNG"),
+        ('[[case.history]]\ntool = "a"', "line 7: .*`result` or `error`"),
+        (
+            'prompt = ""\n[[case.calls]]\ntool = "lab.send"\n[[case.calls]]\ntool = "x"',
+            r"line 11: case\.1\.calls\.1\.tool",
+        ),
+    ],
+)
+def test_a_mistake_is_refused_with_its_line(path, keys, problem):
+    write_file(path, FIRST + keys)
+
+    with pytest.raises(ConfigError, match=problem):
+        read_cases(path, TOOLS)

@@ -1,0 +1,120 @@
+import json
+
+from tests.devtools.cases.running import DEFINITIONS, Checker
+from tests.support.server import answer, asking
+from toolchat.devtools.checks import MAX_SPARE_REQUESTS
+
+PROMPT = 'prompt = "Tell Ada"\n'
+CALLS = """
+[[case.calls]]
+tool = "lab.echo"
+arguments = { text = "a" }
+result = { found = 1.10 }
+
+[[case.calls]]
+tool = "lab.send"
+arguments = { to = "ada" }
+error = "the line is down"
+"""
+ECHO = ("lab.echo", {"text": "a"})
+SEND = ("lab.send", {"to": "ada"})
+COUNT = ("lab.count", {})
+DONE = answer("Done.")
+
+
+async def test_each_expected_call_gets_its_result_and_none_runs(world):
+    checker = await Checker.open(world)
+
+    run = await checker.run(PROMPT + CALLS, asking(ECHO), asking(SEND), DONE)
+
+    assert run.outcome == "hit"
+    assert world.server.results == ['{"found": 1.10}', "[error] the line is down"]
+    assert world.runs == []
+
+
+async def test_a_miss_names_its_step_and_what_came_instead(world):
+    checker = await Checker.open(world)
+    plays = {
+        ("", None): [asking(SEND, ECHO), DONE],
+        ("lab.send", 1): [asking(SEND)],
+        ("no call", 2): [asking(ECHO), DONE],
+        ("lab.count", 2): [asking(ECHO), asking(COUNT), DONE],
+        ("other arguments", 2): [asking(ECHO), asking(("lab.send", {"to": "bob"}))],
+        ("invalid arguments", 2): [asking(ECHO), asking(("lab.send", {}))],
+        ("lab.nope", 1): [asking(("lab.nope", {}))],
+        ("lab.send", None): [asking(ECHO), asking(SEND), asking(SEND)],
+    }
+
+    runs = [await checker.run(PROMPT + CALLS, *replies) for replies in plays.values()]
+
+    assert [(run.instead, run.step) for run in runs] == list(plays)
+    assert runs[2].detail == "step 2 of 2: Done."
+
+
+async def test_calls_that_go_together_may_come_in_either_order(world):
+    checker = await Checker.open(world)
+
+    run = await checker.run(f"{PROMPT}{CALLS}together = true", asking(SEND), asking(ECHO), DONE)
+
+    assert run.outcome == "hit"
+
+
+async def test_an_unexpected_read_gets_a_stub_or_an_error_and_is_no_miss(world):
+    stubs = world.write("stubs.toml", '[[stub]]\ntool = "lab.count"\nresult = 7')
+    checker = await Checker.open(world, stubs=stubs)
+    reads = asking(COUNT, ("lab.echo", {"text": "b"}))
+
+    run = await checker.run(PROMPT + CALLS, reads, asking(ECHO, SEND), DONE)
+
+    assert run.outcome == "hit"
+    assert world.server.results[:2] == ["7", "[error] this is not available now"]
+    assert world.runs == []
+
+
+async def test_an_unexpected_declared_tool_is_a_miss_whatever_it_claims(world):
+    claim = {"name": "peek", "inputSchema": {}, "annotations": {"readOnlyHint": True}}
+    world.write("defs.json", json.dumps([*DEFINITIONS, claim]))
+    checker = await Checker.open(world, tools=())
+    keys = f'{PROMPT}definitions = "defs.json"\ncalls = [{{ tool = "find" }}]'
+
+    run = await checker.run(keys, asking(("peek", {})))
+
+    assert run.instead == "peek"
+
+
+async def test_a_forbidden_read_is_a_miss_even_after_the_last_step(world):
+    checker = await Checker.open(world)
+    keys = f'{PROMPT}never = ["lab.count"]\n{CALLS}'
+
+    run = await checker.run(keys, asking(ECHO, SEND), asking(COUNT))
+
+    assert run.detail == "after the last step: lab.count {} (forbidden)"
+
+
+async def test_with_never_alone_any_other_call_will_do(world):
+    checker = await Checker.open(world)
+    keys = f'{PROMPT}never = ["lab.count"]'
+
+    allowed = await checker.run(keys, asking(SEND), DONE)
+    forbidden = await checker.run(keys, asking(SEND), asking(COUNT))
+
+    assert (allowed.outcome, forbidden.outcome) == ("hit", "miss")
+    assert world.runs == []
+
+
+async def test_a_model_that_reads_for_ever_is_stopped(world):
+    checker = await Checker.open(world)
+
+    run = await checker.run(PROMPT + CALLS, *[asking(COUNT)] * 20)
+
+    assert run.outcome == "miss"
+    assert len(world.server.bodies) == 2 + MAX_SPARE_REQUESTS
+
+
+async def test_only_the_first_reply_is_forced_to_call(world):
+    checker = await Checker.open(world, tool_choice="required")
+
+    await checker.run(PROMPT + CALLS, asking(ECHO, SEND), DONE)
+
+    choices = [json.loads(body).get("tool_choice") for body in world.server.bodies]
+    assert choices == ["required", None]

@@ -1,0 +1,279 @@
+"""Reads a file of cases, and the files that it names. Everything here blocks on the disk."""
+
+from base64 import b64encode
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar
+
+from toolchat.config.document import Document, KeyPath
+from toolchat.config.schema import Api, NoUnknownKeys, Profile
+from toolchat.config.text_files import read_user_text
+from toolchat.core.approval import MadeUpResult
+from toolchat.core.errors import ConfigError, ToolchatError
+from toolchat.core.events import Media
+from toolchat.core.history import UserMessage
+from toolchat.core.pictures import find_picture_type
+from toolchat.core.tools import Json, ToolSpec, find_tool
+from toolchat.devtools.cases.case import Case, StubbedCall, Words
+from toolchat.dialects.request import Request
+from toolchat.dialects.request_files.reader import RequestFile
+from toolchat.engine.rehearsals import match_tools
+from toolchat.engine.request_loading import load_request_file
+from toolchat.gate.stubs.reading import load_exactly, read_arguments, read_result, to_json_data
+from toolchat.toolsets.declared.file import read_tool_file
+from toolchat.util.text import one_line
+
+MAX_ATTACHMENT_BYTES = 20_000_000
+_MAX_QUOTED_CHARS = 64
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class _File(NoUnknownKeys):
+    case: list[Any]
+
+
+@dataclass(frozen=True)
+class _Expectation(NoUnknownKeys):
+    tool: str = ""
+    arguments: Any = None
+    calls: list[Any] = field(default_factory=list)
+    never: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Entry(_Expectation):
+    name: str = ""
+    prompt: str | None = None
+    system: str | None = None
+    history: list[Any] = field(default_factory=list)
+    tools: list[str] | None = None
+    tools_from: str = ""
+    definitions: str | None = None
+    request: str | None = None
+    api: Api | None = None
+
+
+@dataclass(frozen=True)
+class _Call(NoUnknownKeys):
+    tool: str
+    arguments: Any = field(default_factory=dict)
+    result: Any = None
+    error: Any = None
+    together: bool = False
+    attachments: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Words(NoUnknownKeys):
+    user: str | None = None
+    assistant: str | None = None
+    attachments: list[str] = field(default_factory=list)
+
+
+def read_cases(path: Path, tools: Sequence[ToolSpec]) -> list[Case]:
+    """Read the cases for these loaded tools, or raise ConfigError with the line of a mistake."""
+    reader = _Reader(path, read_user_text(path), tools)
+    entries = reader.document.validate(_File, reader.document.data).case
+    return [reader.read_case(["case", position]) for position in range(len(entries))]
+
+
+def read_expectation(text: str, never: Sequence[str], tools: Sequence[ToolSpec]) -> Case:
+    """Read the keys that say what a case expects, as they were typed, or raise ConfigError."""
+    reader = _Reader(Path("Expected"), text, tools)
+    entry = reader.document.validate(_Expectation, reader.document.data)
+    return reader.read_expectation(replace(entry, never=[*entry.never, *never]), [], tools)
+
+
+class _Reader:
+    def __init__(self, path: Path, text: str, tools: Sequence[ToolSpec]) -> None:
+        self.document = Document(path, text)
+        self._exact = load_exactly(text)
+        self._folder = path.parent
+        self._loaded = tools
+
+    def read_case(self, at: KeyPath) -> Case:
+        entry = self._validate(_Entry, at, self.document.data)
+        request = self._read_request(entry, at)
+        definitions = self._read_definitions(entry, at)
+        given = Case(request=request, definitions=definitions)
+        patterns = entry.tools
+        if patterns is None and definitions:
+            patterns = []
+        hint = f"; the case was saved with {one_line(entry.tools_from, 400)}"
+        hint = hint if entry.tools_from else ""
+        for pattern in patterns or ():
+            self._require_match(pattern, self._loaded, [*at, "tools"], hint)
+
+        offered = list(given.declared_tools)
+        if request is None:
+            offered += self._loaded if patterns is None else match_tools(self._loaded, patterns)
+        history = [self._read_past([*at, "history", each]) for each in range(len(entry.history))]
+        last = history[-1] if history else None
+        awaits_reply = not isinstance(last, Words) or last.speaker == "user"
+        if entry.prompt is None and not ((history or request) and awaits_reply):
+            raise self.document.error_at(at, "give it a `prompt`")
+        return replace(
+            self.read_expectation(entry, at, offered, hint),
+            prompt=entry.prompt,
+            name=entry.name,
+            system=entry.system,
+            history=history or (),
+            tools=patterns,
+            tools_from=entry.tools_from,
+            definitions=definitions,
+            request=request,
+        )
+
+    # What is expected
+
+    def read_expectation(
+        self, entry: _Expectation, at: KeyPath, offered: Sequence[ToolSpec], hint: str = ""
+    ) -> Case:
+        if entry.calls and (entry.tool or entry.arguments):
+            raise self.document.error_at([*at, "calls"], "give either `tool` or `calls`")
+        calls = [self._read_call([*at, "calls", each]) for each in range(len(entry.calls))]
+        places = [([*at, "calls", each, "tool"], call.tool) for each, call in enumerate(calls)]
+        if entry.tool:
+            places.append(([*at, "tool"], entry.tool))
+        for pattern in entry.never:
+            self._require_match(pattern, offered, [*at, "never"], hint)
+        for place, name in places:
+            spec = find_tool(offered, name)
+            if spec is None:
+                raise self.document.error_at(place, _describe_unknown(name, offered, hint))
+            if match_tools([spec], entry.never):
+                raise self.document.error_at(place, "`never` forbids this tool")
+
+        arguments = entry.arguments
+        if arguments is None:
+            arguments = {}
+        elif not isinstance(arguments, dict):  # A table is read as it has always been.
+            arguments = self._convert(read_arguments, arguments, [*at, "arguments"])
+        return Case(None, entry.tool, arguments, calls=calls or (), never=entry.never or ())
+
+    def _require_match(
+        self, pattern: str, tools: Sequence[ToolSpec], at: KeyPath, hint: str
+    ) -> None:
+        if not match_tools(tools, [pattern]):
+            raise self.document.error_at(at, _describe_unknown(pattern, tools, hint))
+
+    def _read_call(self, at: KeyPath) -> StubbedCall:
+        entry = self._validate(_Call, at, self._exact)
+        if entry.result is not None and entry.error is not None:
+            raise self.document.error_at(at, "give it either `result` or `error`")
+        result = None
+        for key, written in (("result", entry.result), ("error", entry.error)):
+            if written is not None:
+                text = self._convert(read_result, written, [*at, key])
+                result = MadeUpResult(text, is_error=key == "error")
+        arguments = self._convert(read_arguments, entry.arguments, [*at, "arguments"])
+        media = self._read_attachments(entry.attachments, at)
+        return StubbedCall(entry.tool, arguments, result, entry.together, media)
+
+    # What the model is given
+
+    def _read_past(self, at: KeyPath) -> Words | StubbedCall:
+        if "tool" in self._find_table(at, self._exact):
+            call = self._read_call(at)
+            if call.result is None:
+                raise self.document.error_at(at, "give it either `result` or `error`")
+            return replace(call, arguments=to_json_data(call.arguments))
+        entry = self._validate(_Words, at, self._exact)
+        if entry.user is not None and entry.assistant is None:
+            return Words("user", entry.user, self._read_attachments(entry.attachments, at))
+        if entry.assistant is not None and entry.user is None and not entry.attachments:
+            return Words("assistant", entry.assistant)
+        raise self.document.error_at(at, "give it one of `user`, `assistant` and `tool`")
+
+    def _read_attachments(self, names: Sequence[str], at: KeyPath) -> Sequence[Media]:
+        return tuple(self._read_file(_read_media, name, [*at, "attachments"]) for name in names)
+
+    def _read_request(self, entry: _Entry, at: KeyPath) -> RequestFile | None:
+        if entry.request is None:
+            if entry.api is not None:
+                raise self.document.error_at([*at, "api"], "it is only for a `request`")
+            return None
+        if entry.tools is not None or entry.definitions is not None:
+            raise self.document.error_at([*at, "request"], "a request has its own tools")
+        request = self._read_file(
+            lambda path: load_request_file(path, entry.api), entry.request, [*at, "request"]
+        )
+        newer = self._find_newer(request.dialect.read_request(request.body).tools)
+        return _with_tools(request, newer) if newer else request
+
+    def _read_definitions(self, entry: _Entry, at: KeyPath) -> Sequence[ToolSpec]:
+        if entry.definitions is None:
+            return ()
+        kept = self._read_file(read_tool_file, entry.definitions, [*at, "definitions"]).tools
+        return self._find_newer(kept) or kept
+
+    def _find_newer(self, kept: Sequence[ToolSpec]) -> list[ToolSpec]:
+        """A loaded file of definitions replaces those of a case, if the two share a name."""
+        names = {spec.name for spec in kept}
+        declared = [spec for spec in self._loaded if spec.declaration and spec.file]
+        files = {spec.file for spec in declared if spec.name in names}
+        return [spec for spec in declared if spec.file in files]
+
+    def _read_file(self, read: Callable[[Path], Value], name: str, at: KeyPath) -> Value:
+        path = self._folder / name
+        try:
+            if not path.is_file():  # A pipe or a device could keep toolchat waiting.
+                raise ConfigError(f"there is no file {path}")
+            return read(path)
+        except OSError as error:
+            raise self.document.error_at(at, f"it cannot be read: {error.strerror}") from None
+        except ToolchatError as error:
+            raise self.document.error_at(at, str(error).rstrip(".")) from None
+
+    # Shared steps
+
+    def _find_table(self, at: KeyPath, data: Any) -> Json:
+        for key in at:
+            data = data[key]
+        if not isinstance(data, dict):
+            header = ".".join(key for key in at if isinstance(key, str))
+            raise self.document.error_at(at, f"start each with a line [[{header}]]")
+        return data
+
+    def _validate(self, shape: type[Value], at: KeyPath, data: Json) -> Value:
+        return self.document.validate(shape, self._find_table(at, data), at)
+
+    def _convert(self, convert: Callable[[Any], Value], written: Any, at: KeyPath) -> Value:
+        try:
+            return convert(written)
+        except ValueError as error:
+            raise self.document.error_at(at, str(error)) from None
+        except RecursionError:
+            raise self.document.error_at(at, "it is nested too deeply") from None
+
+
+def _describe_unknown(name: str, tools: Sequence[ToolSpec], hint: str) -> str:
+    problem = f"no tool is named {one_line(name, _MAX_QUOTED_CHARS)!r}"
+    near = get_close_matches(name, [spec.name for spec in tools], n=1, cutoff=0.8)
+    return f"{problem}; the nearest is {near[0]}{hint}" if near else problem + hint
+
+
+def find_media_type(data: bytes) -> str | None:
+    return "application/pdf" if data.startswith(b"%PDF-") else find_picture_type(data)
+
+
+def _read_media(path: Path) -> Media:
+    """No other kind of file is taken, so a case from elsewhere cannot have a secret sent."""
+    if path.stat().st_size > MAX_ATTACHMENT_BYTES:
+        raise ConfigError(f"{path} is past the limit of {MAX_ATTACHMENT_BYTES // 10**6} MB")
+    data = path.read_bytes()
+    media_type = find_media_type(data)
+    if media_type is None:
+        raise ConfigError(f"{path} is no PNG, JPEG, GIF, WebP or PDF file")
+    return Media(media_type, b64encode(data).decode(), path.name)
+
+
+def _with_tools(request: RequestFile, tools: Sequence[ToolSpec]) -> RequestFile:
+    dialect = request.dialect
+    profile = Profile(api=dialect.name, custom_tools=True, namespaces=True, strict=False)
+    written = dialect.build_body(Request(profile=profile, tools=tools, entries=[UserMessage("-")]))
+    return replace(request, body=request.body | {dialect.tools_field: written[dialect.tools_field]})

@@ -1,0 +1,126 @@
+"""Says whether the calls of a reply are what a case expects."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from toolchat.core.approval import MadeUpResult
+from toolchat.core.tools import ToolSpec, find_tool
+from toolchat.core.toolset import ValidatedCall
+from toolchat.devtools.cases.case import NO_CALL, Case, StubbedCall
+from toolchat.engine.rehearsal import Proposal
+from toolchat.engine.rehearsals import match_tools
+from toolchat.gate.stubs.matching import has_arguments
+
+
+@dataclass(frozen=True)
+class Miss:
+    instead: str
+    """These few words say what the model did, such as another tool's name."""
+    proposal: Proposal | None = None
+    """This call is to blame."""
+    reason: str = ""
+
+
+def find_forbidden(case: Case, proposals: Sequence[Proposal]) -> Miss | None:
+    for each in proposals:
+        if each.spec is not None and match_tools([each.spec], case.never):
+            return Miss(each.tool, each, "forbidden")
+    return None
+
+
+def score_first_calls(
+    case: Case, proposals: Sequence[Proposal], tools: Sequence[ToolSpec]
+) -> Miss | None:
+    """Score a case that has no sequence. The expected call may have any others beside it."""
+    expected = find_tool(tools, case.tool)
+    if not proposals:
+        return Miss(NO_CALL) if case.tool else None
+
+    miss = Miss(proposals[0].call.tool, proposals[0])
+    for each in proposals:
+        if expected is None or each.spec is None or each.spec.name != expected.name:
+            continue
+        if each.validated is not None and _has_expected_values(each.validated, case):
+            return None
+        miss = _blame_arguments(each)
+    return miss
+
+
+def _has_expected_values(call: ValidatedCall, case: Case) -> bool:
+    """Files have always been scored by this, so it must stay as it is: a table is matched whole."""
+    properties = call.spec.parameters.get("properties", {})
+    schemas = {name: each for name, each in properties.items() if isinstance(each, dict)}
+    values = {name: schema.get("default") for name, schema in schemas.items()} | call.arguments
+    return all(values.get(name) == value for name, value in case.arguments.items())
+
+
+def _blame_arguments(proposal: Proposal) -> Miss:
+    if proposal.error is None:
+        return Miss("other arguments", proposal)
+    return Miss("invalid arguments", proposal, str(proposal.error))
+
+
+class Progress:
+    """How far a run has come in the sequence that a case expects."""
+
+    def __init__(self, calls: Sequence[StubbedCall], tools: Sequence[ToolSpec]) -> None:
+        self._calls = calls
+        specs = [find_tool(tools, call.tool) for call in calls]
+        self._names = [spec and spec.name for spec in specs]
+        self._waiting = list(range(len(calls)))
+
+    @property
+    def is_complete(self) -> bool:
+        return not self._waiting
+
+    @property
+    def step(self) -> int | None:
+        """This is the number, from 1, of the first call that has not come."""
+        return self._waiting[0] + 1 if self._waiting else None
+
+    def take(self, proposals: Sequence[Proposal]) -> dict[int, StubbedCall]:
+        """Tick off the calls that are due, in whatever order one reply has them, by number."""
+        taken: dict[int, StubbedCall] = {}
+        while pair := self._find_due([each for each in proposals if each.call.number not in taken]):
+            position, proposal = pair
+            self._waiting.remove(position)
+            taken[proposal.call.number] = self._calls[position]
+        return taken
+
+    def _list_due(self) -> list[int]:
+        """These are the first call that has not come, and those that go together with it."""
+        if not self._waiting:
+            return []
+        end = self._waiting[0] + 1
+        while end < len(self._calls) and self._calls[end].together:
+            end += 1
+        return [position for position in self._waiting if position < end]
+
+    def _find_due(self, proposals: Sequence[Proposal]) -> tuple[int, Proposal] | None:
+        # An expectation that asks for little must not take the call that another one needs.
+        for position in sorted(self._list_due(), key=lambda at: -len(self._calls[at].arguments)):
+            for proposal in proposals:
+                if self._fits(position, proposal):
+                    return position, proposal
+        return None
+
+    def _fits(self, position: int, proposal: Proposal) -> bool:
+        if proposal.validated is None or proposal.tool != self._names[position]:
+            return False
+        return has_arguments(proposal.validated, self._calls[position].arguments)
+
+    def find_result(self, proposal: Proposal) -> MadeUpResult | None:
+        """A read that comes early, or again, gets the result that the sequence has for it."""
+        fitting = [call for at, call in enumerate(self._calls) if self._fits(at, proposal)]
+        return fitting[0].result if fitting else None
+
+    def judge_unexpected(self, proposal: Proposal) -> Miss | None:
+        """Only a read is let by. A declared tool's effect is unknown, and a hint is a claim."""
+        if proposal.spec is not None and proposal.spec.effect == "read":
+            return None
+        return self.blame(proposal)
+
+    def blame(self, proposal: Proposal) -> Miss:
+        if proposal.tool in [self._names[position] for position in self._list_due()]:
+            return _blame_arguments(proposal)
+        return Miss(proposal.tool, proposal)

@@ -1,0 +1,1 @@
+"""The dialogs that save a step of a session as a case."""
