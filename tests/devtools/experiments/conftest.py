@@ -1,0 +1,56 @@
+import json
+
+import pytest
+
+from tests.support.server import answer
+from toolchat.devtools.experiments.changes import Changes
+from toolchat.devtools.experiments.destinations import Destinations
+from toolchat.devtools.experiments.experiment import Experiment
+from toolchat.devtools.experiments.source import Source
+
+
+@pytest.fixture
+async def experiment_on(world):
+    """Open an experiment, of three runs at a time, on a session's last request."""
+    opened = []
+
+    async def open_one(conversation, info=None):
+        workspace = world.workspace
+        trace = await workspace.sessions.read_trace((info or conversation.status.info).id)
+        step = trace.requests[-1] if trace.requests else None
+        opened.append(Destinations(conversation.model))
+        experiment = Experiment(Source(trace, step, workspace.tools.specs), opened[-1])
+        experiment.batch_size = 3
+        await experiment.add(Changes())
+        return experiment
+
+    yield open_one
+    for destinations in opened:
+        await destinations.close()
+
+
+@pytest.fixture
+def chat(world):
+    """Start a conversation with the lab's tools, in which the model has answered once."""
+
+    async def start(approver=None, reply=None, **options):
+        conversation = await world.conversation(approver, **options)
+        world.server.play(reply or answer("Hello."))
+        await conversation.send("Greet Ada.")
+        return conversation
+
+    return start
+
+
+@pytest.fixture
+def load(world):
+    """Start a conversation from a request file, which is not sent."""
+
+    async def start(body, approver=None, **options):
+        path = world.write("request.json", json.dumps(body))
+        options = {"request": path, "tools": (), "model": None} | options
+        conversation = await world.conversation(approver, **options)
+        await world.workspace.open_request(conversation)
+        return conversation
+
+    return start

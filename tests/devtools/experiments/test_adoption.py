@@ -1,0 +1,120 @@
+import json
+
+import pytest
+
+from tests.devtools.experiments.requests import CHAT, EXCHANGES
+from tests.support.server import answer, asking, refusal
+from tests.support.world import approve, deny
+from toolchat.config.set_fields import SetField
+from toolchat.core.approval import Answer
+from toolchat.core.errors import ToolchatError
+from toolchat.devtools.experiments.adoption import adopt
+from toolchat.devtools.experiments.changes import Changes
+
+SEND = asking(("lab.send", {"to": "ada"}))
+WARM = SetField.parse("temperature=1")
+
+
+@pytest.fixture
+def go_on(world, experiment_on):
+    """Run a variant once, and make that the conversation. Return what the user is told."""
+
+    async def run(conversation, reply, changes=None, model=""):
+        experiment = await experiment_on(conversation)
+        experiment.batch_size = 1
+        if changes is not None:
+            experiment.variants.clear()
+            await experiment.add(changes, model=model)
+        variant = experiment.variants[0]
+        world.server.play(reply)
+        await experiment.run()
+
+        workspace = world.workspace
+        adoption = await adopt(
+            workspace.sessions,
+            conversation.status.info,
+            experiment.source,
+            variant,
+            variant.runs[0],
+            workspace.settings.environment.masker,
+        )
+        await conversation.open_session(adoption.info)
+        sentences = await adoption.apply(conversation)
+        world.server.play(answer("Done."))
+        await conversation.send(None)
+        return " ".join(sentences)
+
+    return run
+
+
+@pytest.mark.parametrize("approver", [deny, None])
+async def test_an_adopted_irreversible_call_does_not_run_without_a_yes(
+    world, chat, go_on, approver
+):
+    await go_on(await chat(approver), SEND)
+
+    assert world.runs == []
+    assert "denied" in world.server.results[0]
+
+
+async def test_an_adopted_call_runs_after_a_yes_and_is_not_asked_for_again(world, chat, go_on):
+    conversation = await chat(approve)
+
+    await go_on(conversation, SEND)
+
+    assert len(world.approval_requests) == 1
+    assert world.runs == ["send ada"]
+    assert len(world.server.bodies) == 3
+    trace = await world.workspace.sessions.read_trace(conversation.status.info.id)
+    assert [trace.body(each) for each in trace.requests] == world.server.bodies[1:]
+
+
+@pytest.mark.parametrize("api", ["chat", "text"])
+async def test_the_chat_goes_on_with_the_variants_settings(world, chat, go_on, experiment_on, api):
+    world.write("AGENTS.md", "Be kind.")
+    conversation = await chat(approve, api=api, system="Old prompt.")
+    prompt = (await experiment_on(conversation)).source.parsed.system.replace("Old ", "New ")
+    changes = Changes(prompt=prompt, message="Greet Bob.", fields=(WARM,))
+    reply = SEND if api == "chat" else answer('<tool>lab.send({"to": "ada"})</tool>')
+
+    await go_on(conversation, reply, changes, "other")
+
+    last = world.server.last
+    assert world.runs == ["send ada"]
+    assert (last["model"], last["temperature"]) == ("other", 1)
+    assert [message["content"] for message in last["messages"][:2]] == [prompt, "Greet Bob."]
+
+
+async def test_the_user_is_told_what_could_not_be_applied(world, chat, go_on):
+    world.write("AGENTS.md", "Be kind.")
+    changes = Changes(prompt="Be curt.").with_description("lab.send", "Post it.")
+
+    told = await go_on(await chat(approve), SEND, changes)
+
+    assert "prompt is not applied" in told
+    assert "old description of lab.send, until it changes in " in told
+    assert "lab.py" in told
+
+
+@pytest.mark.parametrize("api", EXCHANGES)
+async def test_a_request_of_ones_own_goes_on_from_the_variants_body(world, load, go_on, api):
+    async def give_result(_request):
+        return Answer("In the depot.")
+
+    body, reply = EXCHANGES[api]
+    conversation = await load(body, give_result, model="mock")
+    await conversation.describe_tool("get__order", "Earlier words.")
+    changes = Changes(message="Where is B2?", fields=(WARM,))
+
+    await go_on(conversation, reply, changes.with_description("get__order", "New words."), "other")
+
+    tried, following = map(json.loads, world.server.bodies)
+    field = "input" if api == "responses" else "messages"
+    assert following | {field: following[field][: len(tried[field])]} == tried
+    assert "New words." in str(tried)
+    assert "In the depot." in str(following[field][-1])
+
+
+async def test_a_failed_run_cannot_become_the_conversation(load, go_on):
+    with pytest.raises(ToolchatError, match="no whole reply"):
+        await go_on(await load(CHAT), refusal(400, "no"))

@@ -1,0 +1,53 @@
+"""The ways in which a variant can differ from the recorded request."""
+
+from dataclasses import dataclass, field, replace
+
+from toolchat.config.set_fields import SetField, add_to_extra_body, apply_extra_body
+from toolchat.core.tools import Json
+from toolchat.devtools.experiments.source import Source
+from toolchat.util.text import one_line
+
+_MAX_LABEL_CHARS = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Changes:
+    """Whatever is None or empty stays as it was recorded."""
+
+    prompt: str | None = None
+    message: str | None = None
+    descriptions: dict[str, str] = field(default_factory=dict)
+    fields: tuple[SetField, ...] = ()
+
+    def with_description(self, tool: str, description: str) -> "Changes":
+        return replace(self, descriptions=self.descriptions | {tool: description})
+
+    def with_field(self, added: SetField) -> "Changes":
+        kept = [each for each in self.fields if not each.is_within(added.name)]
+        return replace(self, fields=(*kept, added))
+
+    def apply(self, source: Source, body: Json) -> Json:
+        """Return a changed copy of a body, or raise ToolchatError. For a large one, this blocks."""
+        if self.prompt is not None:
+            body = source.dialect.set_system_prompt(body, self.prompt)
+        if self.message is not None:
+            body = source.set_message(body, self.message)
+        for tool, description in self.descriptions.items():
+            body = source.set_description(body, tool, description)
+        return apply_extra_body(body, add_to_extra_body({}, self.fields))
+
+    def list_texts(self) -> list[tuple[str, str]]:
+        """List what has other words, each with these."""
+        texts = list(self.descriptions.items())
+        if self.prompt is not None:
+            texts.append(("prompt", self.prompt))
+        if self.message is not None:
+            texts.append(("message", self.message))
+        return texts
+
+    def list_labels(self) -> list[str]:
+        """The shortest come first, since a row has little room."""
+        labels = [str(each) for each in self.fields]
+        for name, text in self.list_texts():
+            labels.append(f"{name}: {one_line(text, _MAX_LABEL_CHARS) or '(none)'}")
+        return labels

@@ -1,0 +1,208 @@
+"""An experiment: the variants of one request, and the sending of their runs."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import zip_longest
+from string import ascii_uppercase
+
+from toolchat.core import events as ev
+from toolchat.core.errors import ToolchatError
+from toolchat.devtools.experiments.changes import Changes
+from toolchat.devtools.experiments.destinations import Destination, Destinations
+from toolchat.devtools.experiments.outcomes import Hit, Outcome, read_outcome
+from toolchat.devtools.experiments.source import Source
+from toolchat.devtools.experiments.variants import Run, Variant
+from toolchat.engine.trials import Trial
+from toolchat.util.urls import is_same_origin
+
+DEFAULT_RUNS = 10
+MAX_RUNS = 200
+MAX_VARIANTS = 12
+MAX_PARALLEL = 4
+# A reply is guessed to be this long if the recorded one does not say.
+_USUAL_OUTPUT_TOKENS = 200
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the next batch would send."""
+
+    counts: dict[Variant, int]
+
+    @property
+    def requests(self) -> int:
+        return sum(self.counts.values())
+
+    @property
+    def places(self) -> list[str]:
+        return list(dict.fromkeys(variant.destination.place for variant in self.counts))
+
+    @property
+    def tokens(self) -> int:
+        return sum(variant.estimate.total * count for variant, count in self.counts.items())
+
+    @property
+    def cost(self) -> float | None:
+        """The cost is None unless every price is known."""
+        total = 0.0
+        for variant, count in self.counts.items():
+            cost = 0 if variant.destination.server.profile.embedded else variant.likely_cost
+            if cost is None:
+                return None
+            total += cost * count
+        return total
+
+
+class Experiment:
+    """It sends nothing until `run` is called, and has no way to run a tool."""
+
+    def __init__(self, source: Source, destinations: Destinations) -> None:
+        self.source = source
+        self.destinations = destinations
+        self.variants: list[Variant] = []
+        self.hit: Hit | None = None
+        """Only the user knows what is right, and the recorded call may be just what was wrong."""
+        self.batch_size = DEFAULT_RUNS
+        self.stop_reason = ""
+        """If the last batch left runs out by itself, this says why."""
+        self.on_change: Callable[[], None] = lambda: None
+        self._queue: deque[tuple[Variant, Run]] = deque()
+        self._home_model = self._choose_home_model()
+
+    @property
+    def is_at_recorded_server(self) -> bool:
+        request = self.source.request
+        base_url = self.destinations.home.server.profile.base_url
+        return request is not None and is_same_origin(request.sent.url, base_url)
+
+    def _choose_home_model(self) -> str:
+        home = self.destinations.home
+        if home.server.profile.embedded:  # Its name is a file to load, which no session may choose.
+            return home.server.profile.model
+        chosen = None if self.is_at_recorded_server else home.choice.model
+        return chosen or self.source.parsed.model or home.server.profile.model
+
+    # Variants
+
+    async def add(
+        self, changes: Changes, destination: Destination | None = None, model: str = ""
+    ) -> Variant:
+        """Add a variant, by default for the first server and its model, or raise ToolchatError."""
+        destination = destination or self.destinations.home
+        variant = await asyncio.to_thread(
+            self._make_variant, changes, destination, model or self._home_model
+        )
+        if len(self.variants) == MAX_VARIANTS:
+            raise ToolchatError(f"An experiment has at most {MAX_VARIANTS} variants. Remove one.")
+        for other in self.variants:
+            if other.destination is destination and other.body == variant.body:
+                raise ToolchatError(f"That changes nothing: it is the same as {other.letter}.")
+        taken = {other.letter for other in self.variants}
+        variant.letter = next(letter for letter in ascii_uppercase if letter not in taken)
+        self.variants.append(variant)
+        return variant
+
+    def _make_variant(self, changes: Changes, destination: Destination, model: str) -> Variant:
+        source = self.source
+        body = source.body
+        if source.request is None:  # The chat would send the file with its own options too.
+            body = self.destinations.home.sender.prepare(source.dialect, body)
+        body = changes.apply(source, body | {"model": model} if model else body)
+
+        labels = changes.list_labels()
+        if destination is not self.destinations.home and not destination.server.profile.embedded:
+            labels.insert(0, f"{model} at {destination.server.place}")
+        elif model != self._home_model:
+            labels.insert(0, model)
+        reply = source.request.reply if source.request else None
+        output_tokens = reply.usage.output if reply and reply.usage else 0
+        return Variant(
+            letter="",
+            label=" · ".join(labels) or "unchanged",
+            changes=changes,
+            destination=destination,
+            model=model,
+            body=body,
+            hosted_tools=source.dialect.strip_hosted_tools(body)[1],
+            estimate=destination.sender.estimate_cost(body, output_tokens or _USUAL_OUTPUT_TOKENS),
+        )
+
+    # Runs
+
+    def plan(self) -> Plan:
+        """Variants that are behind catch up. When none is, each gets a batch more."""
+        had = {len(variant.runs) for variant in self.variants}
+        goal = max(had) + self.batch_size if len(had) == 1 else max(*had, self.batch_size)
+        counts = {variant: goal - len(variant.runs) for variant in self.variants}
+        return Plan({variant: count for variant, count in counts.items() if count})
+
+    async def run(self) -> None:
+        """Send what `plan` says. Cancelling stops it, and keeps the runs that have ended."""
+        counts = self.plan().counts
+        self.stop_reason = ""
+        batches = [[(variant, Run()) for _ in range(count)] for variant, count in counts.items()]
+        # They take turns, so that a stop or a slow minute is the same to all of them.
+        self._queue.extend(each for turn in zip_longest(*batches) for each in turn if each)
+        for variant, run in self._queue:
+            variant.runs.append(run)
+
+        # The local model's runs would only share the processor, and each be timed as slower.
+        is_local = any(variant.destination.server.profile.embedded for variant in counts)
+        try:
+            async with asyncio.TaskGroup() as group:
+                for _ in range(1 if is_local else MAX_PARALLEL):
+                    group.create_task(self._work())
+        finally:
+            self._queue.clear()
+            for variant in counts:
+                variant.runs = [run for run in variant.runs if run.outcome is not None]
+            self.on_change()
+
+    async def _work(self) -> None:
+        while self._queue:
+            variant, run = self._queue.popleft()
+            run.has_started = True
+            self.on_change()
+            try:
+                run.trial = await self._send(variant, run)
+            except ToolchatError as error:
+                run.outcome = Outcome.failure(str(error))
+                self._give_up_on(variant, str(error))
+            else:
+                self._stop_if_hopeless(variant, run.trial)
+                run.outcome = await read_outcome(run.trial, self.source)
+            self.on_change()
+
+    async def _send(self, variant: Variant, run: Run) -> Trial:
+        def observe(event: ev.Event) -> None:
+            run.observe(event)
+            self.on_change()
+
+        return await variant.destination.sender.send(
+            self.source.dialect,
+            variant.body,
+            observe,
+            first_call=self.source.history.next_call_number,
+            is_literal=self.source.is_from_program,
+            literal_names=self.source.literal_names,
+        )
+
+    def _stop_if_hopeless(self, variant: Variant, trial: Trial) -> None:
+        refusal = trial.refusal
+        place = variant.destination.place
+        if refusal is not None and refusal.is_account_problem:
+            self._queue.clear()
+            self.stop_reason = f"Stopped for a problem with the account at {place}. {refusal}"
+        elif refusal is not None and refusal.is_unknown_path:
+            api = self.source.dialect.native.name
+            self._give_up_on(variant, f"{place} does not speak the request's API, {api}.")
+        elif refusal is not None and refusal.status == 404:
+            self._give_up_on(variant, str(refusal))
+        elif trial.reply.interrupted and not trial.has_answered:
+            self._give_up_on(variant, trial.reply.problem)
+
+    def _give_up_on(self, variant: Variant, reason: str) -> None:
+        self._queue = deque(each for each in self._queue if each[0] is not variant)
+        self.stop_reason = self.stop_reason or f"Stopped {variant.letter}. {reason}"

@@ -1,0 +1,285 @@
+"""The experiment's screen: its variants side by side, and the spread of their calls."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.content import Content
+from textual.widgets import Static
+from textual.worker import Worker
+
+from toolchat.devtools.experiments import reading
+from toolchat.devtools.experiments.adoption import Adoption, can_adopt, trace_run
+from toolchat.devtools.experiments.experiment import Experiment
+from toolchat.devtools.experiments.variants import Run, Variant
+from toolchat.engine.workspace import Workspace
+from toolchat.ui.dialogs.picker import Choice, Picker
+from toolchat.ui.experiments import keys
+from toolchat.ui.experiments.drawing import draw_variant, make_page
+from toolchat.ui.experiments.questions import Questions
+from toolchat.ui.render.line import safe_content
+from toolchat.ui.screens.browser import SEARCH_LINE_HINTS, Browser
+from toolchat.ui.screens.keyed import BACK
+from toolchat.ui.screens.run_inspector import RunInspector
+from toolchat.ui.tasks import TaskRunner
+from toolchat.ui.widgets.key_hint import KeyHint
+from toolchat.util.text import one_line
+
+FRAME_SECONDS = 1 / 16
+_MAX_TITLE_CHARS = 40
+_MAX_REASON_CHARS = 220
+
+
+class ExperimentScreen(Browser[Variant, Adoption]):
+    """Is dismissed with the run that is to become the conversation, if there is one."""
+
+    CSS_PATH = "../styles/experiment.tcss"
+    KEYS = keys.ALL
+    BINDINGS = [*keys.BINDINGS]
+    # A variant's row needs the whole width, however wide the terminal is.
+    HORIZONTAL_BREAKPOINTS = [(0, "-stacked")]
+
+    def __init__(
+        self,
+        experiment: Experiment,
+        workspace: Workspace,
+        tasks: TaskRunner,
+        adopt: Callable[[Variant, Run], Awaitable[Adoption]],
+    ) -> None:
+        super().__init__(tasks)
+        self.experiment = experiment
+        self._workspace = workspace
+        self._adopt = adopt
+        self._questions = Questions(experiment, workspace, tasks)
+        self._notes = Static(id="notes")
+        self._plan = Static(id="plan")
+        self._run_index = 0
+        self._batch: Worker[None] | None = None
+        self._is_paint_due = False
+        self._is_warned_of_loss = False
+
+    def compose(self) -> ComposeResult:
+        *panes, footer = super().compose()
+        yield from (*panes, self._notes, self._plan, footer)
+
+    def on_mount(self) -> None:
+        self.experiment.on_change = self._request_paint
+        self._paint()
+
+    def on_unmount(self) -> None:
+        self._stop()
+
+    # What is selected
+
+    @property
+    def _is_sending(self) -> bool:
+        return self._batch is not None and not self._batch.is_finished
+
+    @property
+    def _run(self) -> Run | None:
+        variant = self.rows.current
+        if variant is None or not variant.runs:
+            return None
+        return variant.runs[min(self._run_index, len(variant.runs) - 1)]
+
+    def action_select_run(self, steps: int) -> None:
+        if self.rows.current is not None and self._run is not None:
+            runs = self.rows.current.runs
+            self._run_index = (runs.index(self._run) + steps) % len(runs)
+            self._paint()
+
+    # Drawing
+
+    def _request_paint(self) -> None:
+        if not self._is_paint_due and self.is_attached:
+            self._is_paint_due = True
+            asyncio.get_running_loop().call_later(FRAME_SECONDS, self._paint_when_due)
+
+    def _paint_when_due(self) -> None:
+        self._is_paint_due = False
+        self._paint()
+
+    def _paint(self) -> None:
+        if not self.is_attached:
+            return
+        experiment = self.experiment
+        source = experiment.source
+        hit = "no hit chosen" if experiment.hit is None else f"hit: {experiment.hit}"
+        message = one_line(source.message.text, _MAX_TITLE_CHARS) if source.message else ""
+        self.show_heading("Experiment", source.title, message, one_line(hit, _MAX_TITLE_CHARS))
+        # This leads to `show_detail` and `show_hints`.
+        self.rows.update(list(experiment.variants), "")
+        notes = self._write_notes()
+        self._notes.display = bool(notes)
+        self._notes.update(notes)
+        self._plan.update(self._write_plan())
+
+    def _write_notes(self) -> Content:
+        experiment = self.experiment
+        verdict = reading.write_verdict(experiment)
+        if experiment.hit is None and any(variant.outcomes for variant in experiment.variants):
+            verdict = "Press h to say what a hit is. That sends nothing."
+        reason = self._workspace.mask(experiment.stop_reason)
+        lines = [
+            safe_content(one_line(reason, _MAX_REASON_CHARS), "$error"),
+            safe_content(verdict),
+            safe_content(" ".join(reading.list_cautions(experiment)), "$warning"),
+        ]
+        return Content("\n").join(line for line in lines if line)
+
+    def _write_plan(self) -> Content:
+        if self._is_warned_of_loss:
+            warning = "The runs are not kept: y copies the results. Escape again leaves."
+            return safe_content(warning, "$warning")
+        if not self._is_sending:
+            return safe_content(f"r sends {reading.describe_plan(self.experiment)}", "$text-muted")
+        runs = [run for variant in self.experiment.variants for run in variant.runs]
+        ended = sum(run.outcome is not None for run in runs)
+        return safe_content(f"◌ {ended} of {len(runs)} runs · no tool runs", "$primary")
+
+    def draw_row(self, item: Variant, width: int) -> Text:
+        selected = self._run if item is self.rows.current else None
+        return draw_variant(self.experiment, item, selected, width)
+
+    def show_detail(self) -> None:
+        if self.rows.current is not None:
+            self.detail.update_page(make_page(self.experiment, self.rows.current, self._run))
+
+    def list_hints(self) -> list[KeyHint]:
+        if self.detail.is_typing:
+            return [*SEARCH_LINE_HINTS]
+        run = self._run
+        hints = [*self.match_hints, keys.STOP if self._is_sending else keys.RUN]
+        hints += [keys.VARY, keys.HIT]
+        if run is not None:
+            hints.append(keys.SELECT._replace(key="←→"))
+        if run is not None and run.trial is not None:
+            hints.append(keys.OPEN)
+        if run is not None and can_adopt(run):
+            hints.append(keys.GO_ON)
+        hints.append(keys.COUNT)
+        if len(self.experiment.variants) > 1:
+            hints.append(keys.BUILD_ON)
+            if not self._is_sending:
+                hints.append(keys.REMOVE)
+        if any(variant.outcomes for variant in self.experiment.variants):
+            hints.append(keys.COPY)
+        hints += [hint for hint in self.page_hints if hint not in hints]
+        return hints if self._is_sending else [*hints, BACK]
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "select_run":
+            return not self.detail.is_typing
+        return super().check_action(action, parameters)
+
+    def _take_action(self) -> None:
+        self._is_warned_of_loss = False
+        self._paint()
+
+    # Running
+
+    def action_run(self) -> None:
+        self._batch = self.tasks.start(self.experiment.run)
+        self._take_action()
+
+    def _stop(self) -> None:
+        if self._batch is not None:
+            # A worker that is cancelled before its first step is never told to end.
+            asyncio.get_running_loop().call_soon(self._batch.cancel)
+            self._request_paint()
+
+    def action_back(self) -> None:
+        has_results = any(variant.outcomes for variant in self.experiment.variants)
+        has_work = has_results or len(self.experiment.variants) > 1
+        if self.detail.has_search_line:
+            super().action_back()
+        elif self._is_sending:
+            self._stop()
+        elif has_work and not self.is_on_page and not self._is_warned_of_loss:
+            self._is_warned_of_loss = True
+            self._paint()
+        else:
+            super().action_back()
+
+    # Changing the experiment
+
+    def action_vary(self) -> None:
+        self.tasks.start_action(self._add_variant, self.experiment.variants[0])
+
+    def action_build_on(self) -> None:
+        self.start_on_current(self._add_variant)
+
+    async def _add_variant(self, base: Variant) -> None:
+        added = await self._questions.add_variant(base)
+        self._take_action()
+        if added is not None:
+            self.rows.move_to(self.experiment.variants.index(added))
+
+    def action_remove_variant(self) -> None:
+        if self.rows.current is not None:
+            self.experiment.variants.remove(self.rows.current)
+            self._take_action()
+
+    def action_choose_hit(self) -> None:
+        self.tasks.start_action(self._choose_hit)
+
+    async def _choose_hit(self) -> None:
+        self.experiment.hit = await self._questions.choose_hit() or self.experiment.hit
+        self._take_action()
+
+    def action_choose_count(self) -> None:
+        self.tasks.start_action(self._choose_count)
+
+    async def _choose_count(self) -> None:
+        count = await self._questions.choose_count()
+        self.experiment.batch_size = count or self.experiment.batch_size
+        self._take_action()
+
+    # Taking something away from it
+
+    def action_copy(self) -> None:
+        self.app.copy_to_clipboard(self._workspace.mask(reading.write_report(self.experiment)))
+
+    def on_row_list_chosen(self) -> None:
+        self.action_open_run()
+
+    def action_open_run(self) -> None:
+        self.start_on_current(self._open_run)
+
+    async def _open_run(self, variant: Variant) -> None:
+        run = self._run
+        if run is None or run.trial is None:
+            return
+        self._take_action()
+        trace = await asyncio.to_thread(trace_run, run.trial)
+        title = f"Run {variant.name_run(run)}"
+        inspector = RunInspector(self.tasks, trace, title=title, can_adopt=can_adopt(run))
+        if await self.tasks.show(inspector):
+            await self._go_on_from(variant, run)
+
+    def action_go_on(self) -> None:
+        self.start_on_current(self._go_on)
+
+    async def _go_on(self, variant: Variant) -> None:
+        if self._run is not None:
+            await self._go_on_from(variant, self._run)
+
+    async def _go_on_from(self, variant: Variant, run: Run) -> None:
+        if await self._offer_descriptions(variant):
+            self.finish(await self._adopt(variant, run))
+
+    async def _offer_descriptions(self, variant: Variant) -> bool:
+        """A description lives in its tool's file, where only the user can put it."""
+        descriptions = variant.changes.descriptions
+        if not descriptions or self.experiment.source.is_from_program:
+            return True
+        choices = [
+            Choice(True, "Copy it, and go on", "to paste into the tool's file"),
+            Choice(False, "Go on without it", "later requests have the old one"),
+        ]
+        should_copy = await self.tasks.show(Picker("The new description is not kept", choices))
+        if should_copy:
+            texts = [f"{tool}: {text}" for tool, text in descriptions.items()]
+            self.app.copy_to_clipboard("\n\n".join(texts if texts[1:] else descriptions.values()))
+        return should_copy is not None
