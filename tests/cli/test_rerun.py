@@ -1,13 +1,15 @@
 """`toolchat tools rerun`."""
 
 import json
+import signal
+import time
 from dataclasses import replace
 from xml.etree import ElementTree
 
 import pytest
 
 from tests.cli.in_process import invoke
-from tests.cli.processes import LAB_ONLY
+from tests.cli.processes import LAB_ONLY, start
 from tests.support.environment import KEY
 from tests.support.world import LAB
 from toolchat.config.setup import Setup
@@ -213,6 +215,31 @@ async def test_a_session_with_nothing_to_rerun_is_an_error_before_anything_runs(
 
     assert "saved.json has nothing to rerun" in str(done.exception)
     assert world.runs == []
+
+
+def test_the_report_of_a_rerun_that_was_stopped_does_not_pass(world):
+    file = export(world, called("lab.echo", HI, "hi"), called("lab.wait", {"name": "w"}, "w"))
+
+    with start(world, "tools", "rerun", file, "--junit", "rerun.xml", *LAB_ONLY) as process:
+        while "w" not in world.runs and process.poll() is None:
+            time.sleep(0.01)
+        process.send_signal(signal.SIGINT)
+        process.communicate()
+
+    root = ElementTree.parse(world.folder / "rerun.xml").getroot()
+    assert (root.get("tests"), root.get("errors")) == ("2", "1")
+    assert process.returncode == 130
+
+
+async def test_a_stub_does_not_answer_in_the_tools_place(world):
+    stubs = world.write("stubs.toml", '[[stub]]\ntool = "lab.echo"\nresult = "ho"')
+    setup = Setup(no_builtin=True, tools=(LAB,), stubs=stubs)
+    session_id = await store(world, setup, called("lab.echo", HI, "ho"))
+
+    done = await invoke(world, "--stubs", stubs, "tools", "rerun", session_id)
+
+    assert done.exit_code == 1
+    assert world.runs == ["echo hi"]
 
 
 async def test_the_report_does_not_overwrite_an_export(world):

@@ -1,5 +1,6 @@
 """`toolchat tools rerun`."""
 
+import asyncio
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -70,6 +71,7 @@ def rerun_sessions(
         sessions = [await read_saved(source, workspace) for source in sources]
         rerunner = Rerunner(workspace, conversation, ignored)
         rows: list[RerunCall] = []
+        is_whole = False
         try:
             for saved in {each.name: each for each in sessions}.values():
                 if not as_json:
@@ -83,8 +85,11 @@ def rerun_sessions(
                     if not as_json:
                         print_result(_describe(row))
                 await _conclude(rows[first_row:], workspace, conversation)
+            is_whole = True
         finally:
-            _report(rows, junit, as_json=as_json)
+            if junit is not None:
+                await asyncio.to_thread(junit.write_bytes, _render_junit(rows, is_whole=is_whole))
+            _print_end(rows, as_json=as_json)
         return 1 if any(row.differs for row in rows) else 0
 
     run_headless(settings, work)
@@ -119,20 +124,24 @@ def _name_call(row: "RerunCall") -> str:
     return one_line(f"{row.tool} {row.arguments}", _MAX_CALL_CHARS)
 
 
-def _report(rows: Sequence["RerunCall"], junit: Path | None, *, as_json: bool) -> None:
-    from toolchat.devtools.junit import render_junit
-
-    if junit is not None:
-        suites: dict[str, list[JunitCase]] = {}
-        for row in rows:
-            suites.setdefault(row.source, []).append(_to_junit(row))
-        junit.write_bytes(render_junit("toolchat tools rerun", suites))
+def _print_end(rows: Sequence["RerunCall"], *, as_json: bool) -> None:
     if as_json:
         print_json(to_json(rows, indent=1))
         return
     same = sum(row.status == "same" for row in rows)
     different = sum(row.differs for row in rows)
     print_result(f"{same} same, {different} different, {len(rows) - same - different} skipped")
+
+
+def _render_junit(rows: Sequence["RerunCall"], *, is_whole: bool) -> bytes:
+    from toolchat.devtools.junit import JunitCase, render_junit
+
+    suites: dict[str, list[JunitCase]] = {}
+    for row in rows:
+        suites.setdefault(row.source, []).append(_to_junit(row))
+    if not is_whole:  # The calls so far may all have passed.
+        suites["toolchat"] = [JunitCase(name="rerun", result="error", message="It was cut short.")]
+    return render_junit("toolchat tools rerun", suites)
 
 
 def _to_junit(row: "RerunCall") -> "JunitCase":
