@@ -1,22 +1,52 @@
 """`toolchat tools check`."""
 
 import asyncio
+import re
 import sys
-from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from toolchat.cli.headless import run_headless
-from toolchat.cli.options import FILE, load_settings, server_options, tool_options
-from toolchat.cli.output import format_table, print_result
-from toolchat.core.errors import ToolchatError
-from toolchat.util.text import one_line
+from toolchat.cli.headless import print_notice, run_headless
+from toolchat.cli.options import (
+    FILE,
+    address_options,
+    api_options,
+    exact_text,
+    json_array_option,
+    load_settings,
+    request_option,
+    stubs_option,
+    tool_options,
+    turn_options,
+)
+from toolchat.cli.output import format_table, print_error, print_json, print_result
+from toolchat.cli.tools.junit_option import junit_option, prepare_report
+from toolchat.config.settings import Settings
+from toolchat.util.text import to_json
 
 if TYPE_CHECKING:
+    from toolchat.devtools.measuring.report import Report
     from toolchat.engine.conversation import Conversation
     from toolchat.engine.workspace import Workspace
+
+MAX_JOBS = 32
+
+_RATE = re.compile(r"(?P<number>[0-9]{1,3}|[0-9]{0,3}\.[0-9]{1,20}) ?(?P<percent>%?)")
+
+
+def _read_rate(text: str) -> Fraction:
+    """A fraction is exact, where a float would have 7 of 100 fall short of 0.07."""
+    match = _RATE.fullmatch(text.strip())
+    if match is not None:
+        rate = Fraction(match["number"]) / (100 if match["percent"] else 1)
+        if rate <= 1:
+            return rate
+    raise ValueError("give a rate from 0 to 1, or a percentage, such as 0.8 or 80%.")
 
 
 @click.command("check")
@@ -29,39 +59,99 @@ if TYPE_CHECKING:
     show_default=True,
     help="Times to ask each case.",
 )
+@click.option(
+    "--model",
+    "models",
+    metavar="NAME",
+    type=exact_text,
+    multiple=True,
+    help="In place of the profile's. Repeat it to compare models.",
+)
+@click.option(
+    "--threshold",
+    metavar="RATE",
+    type=_read_rate,
+    default="100%",
+    show_default=True,
+    help="The share of hits that each case needs on each model.",
+)
+@click.option(
+    "-j",
+    "--jobs",
+    type=click.IntRange(1, MAX_JOBS),
+    help="Runs at once. Default: 4, or 1 for a server on this machine.",
+)
+@json_array_option
+@junit_option
 @tool_options
-@server_options
-def check_choices(file: Path, runs: int, **options: Any) -> None:
-    """Measure whether a model picks the right tool. No tool runs. Exits 1 on a miss."""
-    from toolchat.devtools.cases.reading import read_cases
-    from toolchat.devtools.checks import prepare_checks, run_case
+@address_options
+@api_options
+@stubs_option
+@request_option
+@turn_options
+def check_choices(
+    file: Path,
+    *,
+    runs: int,
+    models: tuple[str, ...],
+    threshold: Fraction,
+    jobs: int | None,
+    as_json: bool,
+    junit: Path | None,
+    **options: Any,
+) -> None:
+    """Measure whether a model picks the right tool. No tool runs.
+
+    Exits 1 on a miss, or with --threshold on too many, and if a request fails.
+    """
+    from toolchat.devtools.measuring.loading import load_cases
+    from toolchat.devtools.measuring.report import Report
+    from toolchat.devtools.measuring.runner import CheckRunner
+
+    models = tuple(dict.fromkeys(models))
+    settings = _with_first_model(load_settings(options), models)
+    prepare_report(junit)
 
     async def work(workspace: "Workspace", conversation: "Conversation") -> int:
-        await workspace.tools.load_all()
-        cases = await asyncio.to_thread(read_cases, file, workspace.tools.specs)
-        await prepare_checks(cases, conversation)
-        total = len(cases) * runs
-        total_hits = 0
-        rows = [["HITS", "EXPECTED", "PROMPT", "INSTEAD"]]
+        cases = await load_cases(file, workspace, print_notice)
+        runner = CheckRunner(workspace, cases, print_notice)
+        await runner.add_model(conversation, runs)
+        for model in models[1:]:
+            other = workspace.new_conversation()
+            await other.model.switch(replace(conversation.model.choice, model=model))
+            await runner.add_model(other, runs)
+            other.subscribe(print_notice)
 
-        with click.progressbar(range(total), label="Asking", file=sys.stderr, show_pos=True) as bar:
-            for case in cases:
-                misses: Counter[str] = Counter()
-                for _ in range(runs):
-                    run = await run_case(case, conversation)
-                    if run.outcome == "error":
-                        raise ToolchatError(run.detail)
-                    if run.outcome == "miss":
-                        misses[run.instead] += 1
-                    bar.update(1)
-                hits = runs - misses.total()
-                total_hits += hits
-                instead = ", ".join(f"{what} ×{count}" for what, count in misses.most_common())
-                prompt = one_line(case.title, 50)
-                rows.append([f"{hits}/{runs}", case.expected, prompt, instead])
+        report = Report(runner.tallies_by_model, threshold, workspace.mask)
+        total = len(report.tallies) * runs
+        bar = click.progressbar(range(total), label="Asking", file=sys.stderr, show_pos=True)
+        try:
+            with bar:
+                await runner.run(jobs, lambda: bar.update(1))
+        finally:  # What has been paid for is reported, also after Ctrl+C or a refused key.
+            if junit is not None:
+                await asyncio.to_thread(junit.write_bytes, report.to_junit(file.name))
+            _print_report(report, as_json=as_json)
+        return 0 if report.passes else 1
 
-        print_result(format_table(rows))
-        print_result(f"{total_hits} of {total} ({total_hits / max(total, 1):.0%})")
-        return 0 if total_hits == total else 1
+    run_headless(settings, work, needs_store=False)
 
-    run_headless(load_settings(options), work)
+
+def _with_first_model(settings: Settings, models: Sequence[str]) -> Settings:
+    if not models:
+        return settings
+    from_variables = settings.options.from_variables - {"model"}
+    options = replace(settings.options, model=models[0], from_variables=from_variables)
+    return Settings.load(options, settings.environment)
+
+
+def _print_report(report: "Report", *, as_json: bool) -> None:
+    if as_json:
+        print_json(to_json(report.to_json(), indent=1))
+        return
+    if report.tallies and not any(tally.runs or tally.errors for tally in report.tallies):
+        return
+    for line in report.list_details():
+        print_error(line)
+    print_result(format_table(report.list_rows()))
+    print_result(report.write_total())

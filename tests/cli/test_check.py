@@ -1,0 +1,233 @@
+"""`toolchat tools check`, with several models, thresholds, reports and failures."""
+
+import json
+import signal
+import threading
+from fractions import Fraction
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.cli.in_process import invoke
+from tests.cli.processes import start
+from tests.support.server import answer, asking, refusal, usage
+from tests.support.waiting import PATIENCE_SECONDS
+from toolchat.config.schema import Profile
+from toolchat.devtools.cases.case import Case
+from toolchat.devtools.checks import Run
+from toolchat.devtools.measuring.runner import choose_jobs
+from toolchat.devtools.measuring.tally import MAX_EXAMPLES, Tally
+from toolchat.sessions.library import SessionLibrary
+
+# Declared tools start no process.
+TOOLS = [
+    {"type": "function", "function": {"name": name, "parameters": {"type": "object"}}}
+    for name in ("mail", "erase")
+]
+CASE = '[[case]]\nprompt = "Mail Ada"\ntool = "mail"\n'
+HIT = asking(("mail", {}))
+MISS = asking(("erase", {"id": 3}))
+
+
+def check_words(world, *words, cases=CASE):
+    tools = ["--no-builtin", "--tools", world.write("tools.json", json.dumps(TOOLS))]
+    file = world.write("cases.toml", cases)
+    return ["tools", "check", file, *tools, "--base-url", world.server.url, *words]
+
+
+async def check(world, *words, cases=CASE):
+    return await invoke(world, *check_words(world, "--model", "mock", *words, cases=cases))
+
+
+async def check_rows(world, *words, cases=CASE):
+    return json.loads((await check(world, "--json", *words, cases=cases)).stdout)
+
+
+@pytest.fixture
+async def library(world):
+    opened = SessionLibrary(world.settings().environment)
+    yield opened
+    await opened.close()
+
+
+async def test_models_stand_side_by_side(world):
+    world.server.fallback = lambda body: HIT if body["model"] == "mock" else MISS
+
+    done = await check(world, "--model", "rash", "--model", "mock", "-n", 2)
+
+    assert done.stdout.splitlines() == [
+        "HITS  INTERVAL  MODEL  EXPECTED  PROMPT    INSTEAD",
+        "2/2   34–100%   mock   mail      Mail Ada",
+        "0/2   0–66%     rash   mail      Mail Ada  erase ×2",
+        "2 of 4 (50%)",
+    ]
+    assert done.exit_code == 1
+
+
+async def test_the_runs_of_several_models_are_under_way_at_once(world):
+    all_four = threading.Barrier(4, timeout=PATIENCE_SECONDS)
+    world.server.fallback = [all_four.wait, *HIT]
+
+    done = await check(world, "--model", "other", "-n", 2, "--jobs", 4)
+
+    assert done.exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("profile", "given", "jobs"),
+    [
+        (Profile(base_url="https://api.example/v1"), None, 4),
+        (Profile(base_url="http://localhost:11434/v1"), None, 1),
+        (Profile(embedded=True), 8, 1),
+    ],
+)
+def test_the_number_of_jobs_suits_the_server(profile, given, jobs):
+    assert choose_jobs(profile, given) == jobs
+
+
+@pytest.mark.parametrize(("threshold", "status"), [("50%", 0), ("0.6", 1), ("80", 2), ("nan", 2)])
+async def test_the_threshold_holds_for_each_case(world, threshold, status):
+    world.server.play(HIT, HIT, HIT, MISS)
+
+    done = await check(world, "-n", 2, "--threshold", threshold, cases=CASE * 2)
+
+    assert done.exit_code == status
+
+
+async def test_what_came_instead_is_shown_with_its_session_and_the_cost(world, library):
+    world.server.play([*MISS, usage(1000, 10, cost=0.25)], answer("I would rather not."))
+
+    done = await check(world, "-n", 2)
+
+    words, call = await library.list_sessions()
+    assert f'×1  session {call.id}  erase {{"id": 3}}' in done.stderr
+    assert f"×1  session {words.id}  no call: I would rather not." in done.stderr
+    assert "mock: 0 of 2, 95% interval 0–66%" in done.stderr
+    assert "1,000 tokens in, 10 out · $0.2500" in done.stderr
+
+
+async def test_identical_misses_share_a_session(world, library):
+    world.server.fallback = MISS
+
+    (row,) = await check_rows(world, "-n", 6, "--jobs", 3)
+
+    (kept,) = await library.list_sessions()
+    assert [(each["count"], each["session"]) for each in row["examples"]] == [(6, kept.id)]
+
+
+def test_of_many_different_misses_only_the_first_and_each_new_kind_are_kept():
+    tally = Tally(number=1, case=Case("Hi"), model="mock", planned=1001)
+    for number in range(1000):
+        tally.add(Run(outcome="miss", instead="no call", detail=f"Answer {number}"))
+
+    assert tally.add(Run(outcome="miss", instead="erase", detail="erase {}")) is not None
+    assert len(tally.examples) == MAX_EXAMPLES + 1
+    assert tally.is_below(Fraction(1, 100))
+
+
+async def test_continue_passes_over_a_miss_until_the_user_goes_on_in_it(world, library):
+    world.server.play(MISS, answer("Sorry."))
+    (row,) = await check_rows(world, "-n", 1)
+    session_id = row["examples"][0]["session"]
+    assert await library.find_latest(world.folder) is None
+
+    conversation = await world.conversation(tools=())
+    await conversation.open_session(await library.find(session_id))
+    await conversation.send("Why?")
+
+    assert (await library.find_latest(world.folder)).id == session_id
+
+
+async def test_a_store_that_cannot_be_written_costs_only_the_sessions(world, library):
+    library.path.mkdir(parents=True)
+    world.server.play(MISS, answer("No."), HIT)
+
+    done = await check(world, "-n", 3, "--threshold", "30%")
+
+    assert done.stderr.count("Misses are not kept as sessions.") == 1
+    assert done.exit_code == 0
+
+
+async def test_a_failed_request_is_an_error_and_no_miss(world):
+    world.server.play(HIT, refusal(403, "not today"), HIT)
+    report = world.folder / "check.xml"
+
+    done = await check(world, "-n", 3, "--threshold", 0, "--junit", report)
+
+    assert done.stdout.splitlines()[1:] == [
+        "2/2   mail      Mail Ada  error ×1",
+        "2 of 2 (100%), 1 error",
+    ]
+    assert done.exit_code == 1
+    assert "not today" in ElementTree.parse(report).find("testsuite/testcase/error").text
+
+
+async def test_a_model_that_only_fails_is_given_up_and_the_next_goes_on(world):
+    world.server.fallback = lambda body: refusal(403, "no") if body["model"] == "mock" else HIT
+
+    rows = await check_rows(world, "--model", "other", "-n", 4, cases=CASE * 3)
+
+    assert [row["errors"] for row in rows if row["model"] == "mock"] == [3, 3, 0]
+    assert [row["passed"] for row in rows] == [False, True] * 3
+
+
+async def test_a_refused_key_stops_at_once_and_loses_nothing(world):
+    world.server.play(HIT)
+    world.server.fallback = refusal(401, "bad key")
+
+    done = await check(world, "-n", 9)
+
+    assert "bad key" in str(done.exception)
+    assert len(world.server.bodies) == 2
+    assert done.stdout.splitlines()[-1] == "1 of 1 (100%), 8 not run"
+
+
+def test_ctrl_c_prints_what_there_is(world):
+    is_waiting, may_go_on = threading.Event(), threading.Event()
+    world.server.play(HIT, [is_waiting.set, may_go_on.wait])
+
+    with start(world, *check_words(world, "--model", "mock", "--json")) as process:
+        is_waiting.wait(PATIENCE_SECONDS)
+        process.send_signal(signal.SIGINT)
+        stdout, _ = process.communicate()
+    may_go_on.set()
+
+    assert [(row["hits"], row["passed"]) for row in json.loads(stdout)] == [(1, False)]
+    assert process.returncode == 130
+
+
+async def test_junit_has_a_test_of_its_own_name_for_each_case(world):
+    world.server.play(HIT, answer("\x1b[2J</failure>\0"))
+    report = world.folder / "check.xml"
+
+    await check(world, "-n", 1, "--junit", report, cases=CASE * 2)
+
+    first, second = ElementTree.parse(report).iter("testcase")
+    assert (first.get("name"), second.get("name")) == ("case 1: Mail Ada", "case 2: Mail Ada")
+    assert first.find("failure") is None
+    assert "␛[2J</failure>␀" in second.find("failure").text
+
+
+async def test_the_chats_options_shape_the_request(world):
+    world.server.play(HIT)
+    options = ["--system", "Be brief.", "--set", "seed=7", "--tool-choice", "required"]
+
+    await check(world, "-n", 1, *options)
+
+    body = world.server.last
+    assert body["messages"][0]["content"] == "Be brief."
+    assert (body["seed"], body["tool_choice"]) == (7, "required")
+
+
+async def test_a_prompt_is_added_to_the_users_own_request(world, library):
+    earlier = {"role": "system", "content": "You run a shop."}
+    request = {"model": "theirs", "messages": [earlier], "tools": TOOLS[:1], "stream": True}
+    file = world.write("request.json", json.dumps(request))
+    world.server.play(HIT)
+
+    done = await invoke(world, *check_words(world, "-n", 1, "--json", "--request", file))
+
+    asked = {"role": "user", "content": "Mail Ada"}
+    assert world.server.last == request | {"messages": [earlier, asked]}
+    assert [(row["model"], row["hits"]) for row in json.loads(done.stdout)] == [("theirs", 1)]
+    assert await library.list_sessions() == []

@@ -1,0 +1,1 @@
+"""Runs many cases many times on several models, for `tools check`."""
