@@ -115,6 +115,7 @@ def test_a_tool_is_no_longer_offered_to_hosted_code():
     [
         {"tools": [], "tool_choice": "required", "background": False},
         {"tools": [FUNCTION], "tool_choice": {"type": "function", "name": "absent"}},
+        {"tools": [{}, {"input_schema": {}}]},
         {"tools": [7, None], "input": [3, {"content": 4}], "messages": "x"},
     ],
 )

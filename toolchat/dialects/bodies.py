@@ -24,6 +24,9 @@ class Bodies(ABC):
     All but the first three and the last two are given only bodies that `read` accepts.
     """
 
+    required_fields: tuple[str, ...] = ()
+    """The API refuses a body without these, as it does one without a model or a history."""
+
     @abstractmethod
     def is_marked(self, body: Json) -> bool:
         """Say whether a body has something that only this API has. No body may make it raise."""

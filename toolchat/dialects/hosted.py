@@ -25,6 +25,7 @@ _HOSTED_FIELDS = (
     "background",
     "background_options",
 )
+_FUNCTION_FIELDS = ("function", "name", "parameters", "input_schema")
 _APPROVAL_ITEMS = ("mcp_approval_request", "mcp_approval_response")
 # OpenRouter searches the web for a model whose name ends so.
 _SEARCH_SUFFIX = ":online"
@@ -68,8 +69,8 @@ def strip_hosted(body: Json, is_harmless: Callable[[Json], bool]) -> Stripped:
 
 def is_function(entry: Json) -> bool:
     """Say whether an entry of `tools` is the program's own. Gemini's hosted ones have no type."""
-    if entry.get("type") is None:
-        return "function" in entry or "name" in entry
+    if not isinstance(entry.get("type"), str):
+        return not entry or any(key in entry for key in _FUNCTION_FIELDS)
     return entry["type"] in ("function", "custom")
 
 

@@ -28,6 +28,8 @@ _HARMLESS_TYPE = re.compile(
 
 
 class MessagesBodies(Bodies):
+    required_fields = ("max_tokens",)
+
     def is_marked(self, body: Json) -> bool:
         return (
             any(name in body for name in _OWN_FIELDS)

@@ -1,0 +1,128 @@
+"""Puts what shrinking has found into words, and keeps secrets out of them."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from toolchat import __version__
+from toolchat.core.diagnosis import Diagnosis, write_pointer
+from toolchat.core.tools import Json
+from toolchat.devtools.why.shrinking.failures import Failure
+from toolchat.devtools.why.shrinking.search import Cause
+from toolchat.dialects.bodies import list_credentials
+from toolchat.dialects.tool_places import HISTORY_FIELDS, TOOL_LISTS, list_tools
+from toolchat.sessions.markdown import write_fence, write_line
+from toolchat.util.masking import MASK, MIN_KEY_CHARS, Masker, is_secret_name
+
+RULE = "smallest-request"
+
+_USER_IN_URL = re.compile(r"(?<=://)[^\s/@\"'\\]{1,500}(?=@)")
+_QUERY_PARAMETER = re.compile(r"(?<=[?&])([\w.-]{1,100})=(\[masked key\]|[^\s&#\"'\\<>)]+)")
+_TEXT_WARNING = (
+    "Known keys, credentials and secrets in URLs are masked. The text of the messages and tools "
+    "that remain is not, so read it before you post this."
+)
+
+
+class Redactor:
+    """Masks the keys that toolchat knows, those in the original body, and those in any URL."""
+
+    def __init__(self, masker: Masker, original: Json) -> None:
+        self._masker = masker
+        self._own = Masker({})
+        tools = [entry for _, entry in list_tools(original)]
+        for key in list_credentials(original | {"tools": tools}):
+            self._own.add(key)
+        settings = {
+            key: value
+            for key, value in original.items()
+            if key not in (*HISTORY_FIELDS, *TOOL_LISTS)
+        }
+        for key in _list_named_secrets(settings):
+            self._own.add(key, MIN_KEY_CHARS)
+
+    def mask(self, text: str) -> str:
+        text = _USER_IN_URL.sub(MASK, self._own.mask(self._masker.mask(text)))
+        return _QUERY_PARAMETER.sub(_mask_parameter, text)
+
+    def mask_json(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {self.mask(key): self.mask_json(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return [self.mask_json(each) for each in value]
+        return self.mask(value) if isinstance(value, str) else value
+
+
+def diagnose_causes(causes: list[Cause], failure: Failure, *, is_done: bool) -> list[Diagnosis]:
+    """Make a finding of each cause, or one of the failure itself if there is none."""
+    if causes:
+        return [_diagnose_cause(cause, causes, failure) for cause in causes]
+    if is_done:
+        problem = "Even the barest request fails, so no tool or message is at fault."
+        fix = "Check the model's name, the server's address and its log."
+    else:
+        problem = "Shrinking ended before it had found the cause."
+        fix = "Shrink again, with a larger budget if that was spent."
+    diagnosis = Diagnosis(
+        culprit=failure.culprit,
+        rule=RULE,
+        problem=f"{problem} {failure.text}",
+        fix=failure.fix or fix,
+    )
+    return [diagnosis]
+
+
+def write_report(
+    *,
+    facts: dict[str, str],
+    failure: Failure | None,
+    sentences: list[str],
+    diagnoses: list[Diagnosis],
+    curl: str,
+) -> str:
+    """Write Markdown in which nothing that a server or a model has said is read as markup."""
+    facts = facts | {"Shrunk by": f"toolchat {__version__}"}
+    blocks = ["\n".join(f"- {name}: {write_line(value)}" for name, value in facts.items())]
+    if failure is not None:
+        blocks += ["## What happens", write_fence(failure.text, "text")]
+    blocks += ["## What was found", write_line(" ".join(sentences))]
+    if diagnoses:
+        blocks.append("\n".join(f"- {write_line(each.problem)}" for each in diagnoses))
+    blocks += ["## To reproduce", write_fence(curl, "sh"), _TEXT_WARNING]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _diagnose_cause(cause: Cause, causes: list[Cause], failure: Failure) -> Diagnosis:
+    others = [
+        f"{each.label} at {write_pointer(*each.path)}" for each in causes if each is not cause
+    ]
+    company = f", along with {' and '.join(others)}" if others else ""
+    if cause.is_crowd:
+        fix = "Send fewer or smaller ones, since the failure ended whichever one was left out."
+    elif others:
+        fix = "Remove or change any one of them."
+    else:
+        fix = "Remove or change it."
+    return Diagnosis(
+        culprit=failure.culprit,
+        rule=RULE,
+        problem=f"The failure needs {cause.label}{company}. {failure.text}",
+        fix=failure.fix or fix,
+        pointer=write_pointer(*cause.path),
+    )
+
+
+def _list_named_secrets(value: Any) -> Iterator[str]:
+    """A gateway such as LiteLLM takes a provider's key, or headers, in the body."""
+    if isinstance(value, list):
+        for each in value:
+            yield from _list_named_secrets(each)
+    elif isinstance(value, dict):
+        for name, each in value.items():
+            if isinstance(each, str) and is_secret_name(name):
+                yield each
+            yield from _list_named_secrets(each)
+
+
+def _mask_parameter(found: re.Match[str]) -> str:
+    return f"{found[1]}={MASK}" if is_secret_name(found[1]) else found[0]

@@ -1,0 +1,150 @@
+"""Shrinks a body level by level, and keeps track of what its failure needs."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from toolchat.core.tools import Json
+from toolchat.devtools.why.shrinking.draft import Draft
+from toolchat.devtools.why.shrinking.judge import Judge
+from toolchat.devtools.why.shrinking.reduction import find_needed
+from toolchat.dialects.paths import JsonPath, is_within
+from toolchat.dialects.pieces import fields, history, schemas
+from toolchat.dialects.pieces.piece import Piece
+
+# More pieces than this fail by their number or size, and make one finding.
+MAX_SEPARATE_CAUSES = 3
+# A text that is no longer than this stays as it is.
+MAX_KEPT_TEXT_CHARS = 200
+
+Lister = Callable[[Json], list[Piece]]
+
+
+@dataclass(frozen=True)
+class Cause:
+    """Something without which the failure was not seen. Its paths lead into the original."""
+
+    label: str
+    path: JsonPath
+    extent: frozenset[JsonPath]
+    """A cause that is found in one of these places is the more exact one."""
+    is_crowd: bool = False
+
+
+class Search:
+    """Can be interrupted at any point, and `best` is then the smallest body seen to fail."""
+
+    def __init__(self, judge: Judge, draft: Draft, on_step: Callable[[str], None]) -> None:
+        self.best = draft
+        self.failure = judge.failure
+        """This is the failure of `best`, in its own words."""
+        self.causes: list[Cause] = []
+        self._judge = judge
+        self._on_step = on_step
+
+    async def run(self, required_fields: tuple[str, ...]) -> None:
+        await self._shrink("turns", history.list_turns)
+        await self._shrink("replies", history.list_replies)
+        await self._shrink("messages", history.list_prompts)
+        await self._shrink("calls", history.list_parallel_calls)
+        await self._shrink("tools", schemas.list_whole_tools)
+        await self._shrink("fields of tools", schemas.list_tool_fields)
+        for depth in range(await asyncio.to_thread(schemas.measure_depth, self.best.body)):
+            await self._shrink("properties", partial(schemas.list_members, depth=depth))
+            await self._shrink("definitions", schemas.list_unused_definitions)
+        await self._shrink("keywords", schemas.list_keywords)
+        await self._shrink("parts of messages", history.list_extras)
+        await self._shrink("texts", partial(history.list_texts, min_chars=MAX_KEPT_TEXT_CHARS))
+
+        # The limit on the output is one of the fields, so from here on it must be the body's own.
+        self._judge.caps_output = False
+        optional = partial(fields.list_optional_fields, required=required_fields)
+        await self._shrink("fields", optional)
+        await self._find_texts_at_fault()
+
+    async def _shrink(self, plural: str, list_pieces: Lister) -> None:
+        draft = self.best
+        pieces = await asyncio.to_thread(list_pieces, draft.body)
+        if not pieces:
+            return
+        self._on_step(f"Dropping {plural}")
+
+        async def fails(kept: list[Piece]) -> bool:
+            smaller = await asyncio.to_thread(_keep, draft, pieces, kept)
+            failure = await self._judge.find_failure(smaller.body)
+            if failure is not None:
+                self.best = smaller
+                self.failure = failure
+            return failure is not None
+
+        needed = await find_needed(pieces, self.failure.list_suspects(pieces), fails)
+        await self._note_causes(plural, draft, pieces, needed)
+
+    async def _find_texts_at_fault(self) -> None:
+        """Short texts stay in the body, but one of them may be what makes its message fail."""
+        draft = self.best
+        extents = {path for cause in self.causes for path in cause.extent}
+        texts = await asyncio.to_thread(history.list_texts, draft.body, 0)
+        pieces = [
+            piece
+            for piece in texts
+            if not self.causes or is_within(draft.locate(piece.paths[0]), extents)
+        ]
+        if pieces:
+            self._on_step("Changing texts")
+            needed = await find_needed(pieces, [], partial(self._fails_with, draft, pieces))
+            await self._note_causes("texts", draft, pieces, needed)
+
+    async def _fails_with(self, draft: Draft, pieces: list[Piece], kept: list[Piece]) -> bool:
+        changed = await asyncio.to_thread(_keep, draft, pieces, kept)
+        return await self._judge.find_failure(changed.body) is not None
+
+    async def _note_causes(
+        self,
+        plural: str,
+        draft: Draft,
+        pieces: list[Piece],
+        needed: list[Piece],
+    ) -> None:
+        if len(needed) > MAX_SEPARATE_CAUSES:
+            self._add(await asyncio.to_thread(_describe_crowd, plural, draft, needed))
+            return
+        for piece in needed:
+            others = [each for each in needed if each is not piece]
+            without = await asyncio.to_thread(_keep, draft, pieces, others)
+            # A piece that only keeps the body well-formed is no cause.
+            if await asyncio.to_thread(self._judge.form.is_sound, without.body):
+                self._add(_describe(piece.label, draft, piece))
+
+        # The first tool is also what is left when any tool at all would do.
+        is_first_tool = plural == "tools" and len(pieces) > 1 and needed == pieces[:1]
+        if is_first_tool and await self._fails_with(draft, pieces, pieces[-1:]):
+            self._add(_describe(f"a tool, such as {needed[0].label}", draft, needed[0]))
+
+    def _add(self, cause: Cause) -> None:
+        vaguer = [
+            known
+            for known in self.causes
+            if any(is_within(path, known.extent) for path in cause.extent)
+        ]
+        self.causes = [known for known in self.causes if known not in vaguer] + [cause]
+
+
+def _keep(draft: Draft, pieces: list[Piece], kept: list[Piece]) -> Draft:
+    chosen = set(kept)
+    return draft.without(piece for piece in pieces if piece not in chosen)
+
+
+def _describe(label: str, draft: Draft, piece: Piece) -> Cause:
+    extent = frozenset(map(draft.locate, piece.paths + piece.refers_to))
+    return Cause(label, draft.locate(piece.paths[0]), extent)
+
+
+def _describe_crowd(plural: str, draft: Draft, pieces: list[Piece]) -> Cause:
+    shared = pieces[0].paths[0]
+    for piece in pieces:
+        while piece.paths[0][: len(shared)] != shared:
+            shared = shared[:-1]
+    extent = frozenset(draft.locate(path) for piece in pieces for path in piece.paths)
+    return Cause(f"{len(pieces)} {plural} together", draft.locate(shared), extent, is_crowd=True)

@@ -1,0 +1,35 @@
+"""The pieces at the top of a body, and the fields that say how the reply is to come."""
+
+from toolchat.core.tools import Json
+from toolchat.dialects.pieces.history import PROMPT_FIELDS
+from toolchat.dialects.pieces.piece import Piece, make_field_pieces
+from toolchat.dialects.tool_places import HISTORY_FIELDS, TOOL_LISTS
+
+# Responses takes no less.
+CAPPED_TOKENS = 16
+STREAM_FIELDS = ("stream_options",)
+
+_KEPT_FIELDS = ("model", "stream", "anthropic_version", *HISTORY_FIELDS, *PROMPT_FIELDS)
+# These say who may see the request, or keep it, so no trial goes without them.
+_PRIVACY_FIELDS = ("store", "provider", "inference_geo")
+_CAP_FIELDS = ("max_completion_tokens", "max_output_tokens", "max_tokens")
+
+
+def list_optional_fields(body: Json, required: tuple[str, ...]) -> list[Piece]:
+    """`required` names the fields that the body's own API cannot do without."""
+    kept = (*_KEPT_FIELDS, *_PRIVACY_FIELDS, *required)
+    # An empty list of tools is in no other piece, and some servers refuse it.
+    keys = [key for key in body if key not in kept and not (key in TOOL_LISTS and body[key])]
+    return make_field_pieces((), keys, "field")
+
+
+def cap_output(body: Json) -> Json:
+    """Return a copy of a body that asks for only a few tokens."""
+    usual = "max_tokens" if "messages" in body else "max_output_tokens"
+    field = next((key for key in _CAP_FIELDS if key in body), usual)
+    return body | {field: CAPPED_TOKENS}
+
+
+def forbids_calls(body: Json) -> bool:
+    """Many servers rightly leave the tools out of the prompt when none may be called."""
+    return body.get("tool_choice") in ("none", {"type": "none"})
