@@ -1,5 +1,6 @@
 """Runs one case once, to see whether a model picks the right tools. No tool is run."""
 
+import asyncio
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -60,8 +61,8 @@ async def run_case(case: Case, conversation: Conversation) -> Run:
     recording = conversation.rehearsals.new_recording()
     started = time.monotonic()
     try:
-        rehearsal = await conversation.rehearsals.start(make_scene(case, conversation), recording)
-        run = await _play(case, rehearsal)
+        scene = await asyncio.to_thread(make_scene, case, conversation)
+        run = await _play(case, await conversation.rehearsals.start(scene, recording))
     except ConfigError:
         raise
     except ToolchatError as error:

@@ -94,7 +94,7 @@ class _SceneToolbox(Toolbox):
             loaded = match_tools(loaded, self._scene.patterns)
         defined = {spec.sent_name for spec in self._scene.definitions}
         kept = [spec for spec in loaded if spec.sent_name not in defined]
-        return [*kept, *self._scene.definitions]
+        return [*self._scene.definitions, *kept]  # The chat has them in this order.
 
     def enabled_for(self, profile: Profile) -> list[ToolSpec]:
         return self.choose(super().enabled_for(profile))

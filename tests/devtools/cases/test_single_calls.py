@@ -22,7 +22,7 @@ REQUEST = {
     "tools": [{"type": "function", "function": each} for each in DEFINITIONS],
 }
 
-# Release 0.1.0 gave these scores, which must never change.
+# Files of the first format have always had these scores, which must never change.
 FIRST_SCORES = [
     (GREETING, answer("Hello"), ""),
     (GREETING, answer('<tool_call>{"name": "lab__count", "arguments": {}}</tool_call>'), ""),

@@ -1,7 +1,9 @@
 """Offers what a case could expect at a step of a session. Everything here blocks."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from urllib.parse import urlsplit
 
 from toolchat.config.setup import Setup
 from toolchat.core.errors import CallError
@@ -16,8 +18,9 @@ from toolchat.sessions.recorded_dialect import dialect_of
 from toolchat.sessions.trace import AnyStep, CallStep, Trace
 from toolchat.toolsets.declared.toolset import prepare_tool
 from toolchat.toolsets.schemas.validation import validate_by_schema
+from toolchat.util.network.proxies import is_loopback
 from toolchat.util.text import one_line
-from toolchat.util.urls import mask_url
+from toolchat.util.urls import trim_base_url
 
 _MAX_SUMMARY_CHARS = 150
 _FAULTS = {
@@ -138,16 +141,19 @@ def _summarise(moment: Moment, calls: Sequence[MadeCall]) -> str:
 
 
 def _find_server(trace: Trace, moment: Moment, workspace: Workspace) -> Setup:
-    """Name the server that the session used. Only the user's own sessions choose one."""
-    later = [each for each in trace.requests if each.position >= moment.position]
-    launch = Setup.from_options(workspace.settings.options)
-    if not later:
-        return launch
-    request = later[0]
-    if request.sent.sender == "toolchat":
+    """Name the server that the session used, or else that of the launch."""
+    settings = workspace.settings
+    launch = Setup.from_options(settings.options)
+    request = next((each for each in trace.requests if each.position >= moment.position), None)
+    if request is None or request.sent.sender == "toolchat":
         return find_own_setup(request) or launch
-    if trace.setup is not None and trace.setup.origin != "own":
-        return launch
-    address, _, query = mask_url(request.sent.url).partition("?")
-    base_url = address.removesuffix(dialect_of(request.sent).path)
-    return Setup(base_url=f"{base_url}?{query}" if query else base_url)
+
+    # A tapped session may have been imported, and must not lead the user's key to a stranger.
+    base_url = request.sent.url.partition("?")[0].removesuffix(dialect_of(request.sent).path)
+    for name, profile in settings.config.profiles.items():
+        if base_url and trim_base_url(profile.base_url) == base_url:
+            return Setup(profile=name)
+    with suppress(ValueError):
+        if is_loopback(urlsplit(base_url).hostname or ""):
+            return Setup(base_url=base_url)
+    return Setup(profile=launch.profile, base_url=launch.base_url)

@@ -108,9 +108,12 @@ def _read_entries(trace: Trace, moment: Moment) -> list[Entry]:
         history.apply(event)
     trim = Trim()
     origin = moment.reply.origin if moment.reply else ""
+    is_answered = False
     for position, (_, event) in enumerate(trace.records):
-        # A trim is recorded once it has helped, which is after its reply.
-        if isinstance(event, ev.RequestSent) and position > moment.position:
+        # A trim is recorded once it has helped, which is after the first reply that did not fail.
+        if isinstance(event, ev.ReplyEnded) and position >= moment.position:
+            is_answered = not event.interrupted
+        if is_answered and isinstance(event, ev.RequestSent):
             break
         if isinstance(event, ev.ContextTrimmed) and origin and event.origin == origin:
             trim = Trim.from_event(event)

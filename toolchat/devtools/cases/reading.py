@@ -83,6 +83,9 @@ def read_cases(path: Path, tools: Sequence[ToolSpec]) -> list[Case]:
 
 def read_expectation(text: str, never: Sequence[str], tools: Sequence[ToolSpec]) -> Case:
     """Read the keys that say what a case expects, as they were typed, or raise ConfigError."""
+    for pattern in never:
+        if not match_tools(tools, [pattern]):
+            raise ConfigError(f"Never: {_describe_unknown(pattern, tools, '')}.")
     reader = _Reader(Path("Expected"), text, tools)
     entry = reader.document.validate(_Expectation, reader.document.data)
     return reader.read_expectation(replace(entry, never=[*entry.never, *never]), [], tools)
@@ -136,6 +139,10 @@ class _Reader:
         if entry.calls and (entry.tool or entry.arguments):
             raise self.document.error_at([*at, "calls"], "give either `tool` or `calls`")
         calls = [self._read_call([*at, "calls", each]) for each in range(len(entry.calls))]
+        for position, call in enumerate(calls):
+            if call.media:
+                place = [*at, "calls", position, "attachments"]
+                raise self.document.error_at(place, "only a result in the history can have them")
         places = [([*at, "calls", each, "tool"], call.tool) for each, call in enumerate(calls)]
         if entry.tool:
             places.append(([*at, "tool"], entry.tool))

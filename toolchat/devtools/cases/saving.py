@@ -25,6 +25,9 @@ _HEADER = re.compile(r"^[ \t]*\[\[[ \t]*case[ \t]*\]\]", re.MULTILINE)
 # The comments and blank lines at the end of a case belong to the next one.
 _TRAILER = re.compile(r"(?:^[ \t]*(?:#.*)?\n)*\Z", re.MULTILINE)
 _MAX_STEM_CHARS = 40
+_HELD_BY_SERVER = (
+    "The server holds its history, so the case works only there, and while that lasts."
+)
 
 
 class NameTakenError(ConfigError):
@@ -125,6 +128,9 @@ class _FilesBeside:
 
     def name_files(self, case: Case) -> dict[str, str]:
         if case.request is not None:
+            parsed = case.request.dialect.read_request(case.request.body)
+            if parsed.previous_reply or parsed.held_conversation:
+                self.warnings.append(_HELD_BY_SERVER)
             name = self._add_json(case.name, case.request.body)
             return {"request": name, "api": case.request.dialect.name}
         if case.definitions:

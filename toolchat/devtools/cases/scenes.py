@@ -7,7 +7,6 @@ from toolchat.core import events as ev
 from toolchat.core.tools import ToolSpec, find_tool
 from toolchat.devtools.cases.case import Case, StubbedCall, Words
 from toolchat.dialects.parsed import Message, Part, Reply, Result
-from toolchat.dialects.request_files.reader import RequestFile
 from toolchat.engine.conversation import Conversation
 from toolchat.engine.rehearsals import Scene
 from toolchat.util.text import to_json
@@ -16,11 +15,8 @@ ERROR_PREFIX = "[error] "
 
 
 def make_scene(case: Case, conversation: Conversation) -> Scene:
-    """`--system` wins over a case's prompt, and `--request` serves a case that has no request."""
+    """`--system` wins over a case's system prompt. For a large request, this takes a while."""
     request = case.request
-    own = conversation.own_request
-    if request is None and own is not None:
-        request = RequestFile(dialect=own.dialect, body=own.body)
     if request is not None:  # The provider would run these tools.
         request = replace(request, body=request.dialect.strip_hosted_tools(request.body)[0])
 

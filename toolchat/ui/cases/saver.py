@@ -154,4 +154,7 @@ def _save(draft: Draft, kind: Kind, workspace: Workspace, entries: Entries, repl
         case = replace(case, name=one_line(case.title, _MAX_NAME_CHARS) or "request")
     saved = save_case(path, case, workspace.mask, replaces=replaces)
     command = write_command(path, saved.sources, draft.server, workspace.path)
-    return workspace.mask(" ".join(["Saved.", *saved.warnings, f"Run it with: {command}"]))
+    advice = "Run it with"
+    if not draft.server.has_server and workspace.settings.server is None:
+        advice = "To run it, add --profile or --base-url to"
+    return workspace.mask(" ".join(["Saved.", *saved.warnings, f"{advice}: {command}"]))
