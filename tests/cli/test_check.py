@@ -130,6 +130,7 @@ async def test_continue_passes_over_a_miss_until_the_user_goes_on_in_it(world, l
     (row,) = await check_rows(world, "-n", 1)
     session_id = row["examples"][0]["session"]
     assert await library.find_latest(world.folder) is None
+    assert await library.read_recent_messages(world.folder) == []
 
     conversation = await world.conversation(tools=())
     await conversation.open_session(await library.find(session_id))
@@ -169,6 +170,15 @@ async def test_a_model_that_only_fails_is_given_up_and_the_next_goes_on(world):
 
     assert [row["errors"] for row in rows if row["model"] == "mock"] == [3, 3, 0]
     assert [row["passed"] for row in rows] == [False, True] * 3
+
+
+async def test_a_server_that_cannot_be_reached_is_given_up_after_one_run(world, monkeypatch):
+    monkeypatch.setattr("toolchat.providers.retries.MAX_RETRIES", 0)
+    world.server.close()
+
+    rows = await check_rows(world, cases=CASE * 2)
+
+    assert [row["errors"] for row in rows] == [1, 0]
 
 
 async def test_a_refused_key_stops_at_once_and_loses_nothing(world):

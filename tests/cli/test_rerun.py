@@ -199,6 +199,17 @@ async def test_a_programs_calls_go_to_the_plugins_of_the_same_names(world):
     assert statuses(rows) == ["same", "skipped", "skipped"]
 
 
+async def test_a_call_in_the_history_of_a_request_file_is_not_taken_to_have_run(world):
+    call = ev.Call(number=1, id="c", name="echo", arguments=json.dumps(HI), is_literal=True)
+    reply = ev.ReplyEnded(calls=[call], is_quoted=True)
+    file = write_export(world, [reply, ev.CallEnded(1, "done", "hi", answered_by="program")])
+
+    done = await invoke(world, "tools", "rerun", file, *LAB_ONLY)
+
+    assert "it is only quoted" in str(done.exception)
+    assert world.runs == []
+
+
 async def test_what_varies_can_be_ignored(world):
     file = export(world, called("lab.count", {}, "41"))
 

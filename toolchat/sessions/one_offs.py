@@ -22,7 +22,7 @@ _IS_ONE_OFF = f"""(
 )"""
 
 # A miss that `tools check` has kept becomes the user's once they go on in it.
-_IS_KEPT_MISS = f"""coalesce((
+IS_KEPT_MISS = f"""coalesce((
     SELECT instr(data, '"is_check": true') FROM events WHERE session = sessions.id
     AND kind IN ('{ev.TurnStarted.kind}', '{ev.TurnEnded.kind}') ORDER BY id DESC LIMIT 1
 ), FALSE)"""
@@ -37,7 +37,7 @@ def list_one_off_ids(database: Database) -> set[str]:
 def find_latest_chat_id(database: Database, workspace: Path) -> str | None:
     query = (
         f"SELECT CAST(id AS TEXT) FROM sessions WHERE workspace = ? AND NOT {_IS_ONE_OFF} "
-        f"AND NOT {IS_TAPPED} AND NOT {_IS_KEPT_MISS} ORDER BY updated DESC LIMIT 1"
+        f"AND NOT {IS_TAPPED} AND NOT {IS_KEPT_MISS} ORDER BY updated DESC LIMIT 1"
     )
     with database.reading() as connection:
         rows = connection.execute(query, [workspace_key(workspace)]).fetchall()

@@ -16,6 +16,7 @@ from toolchat.core.errors import SessionBusyError, ToolchatError
 from toolchat.sessions.codec import decode_stored, encode_event
 from toolchat.sessions.database import Database, StoreError, find_inconsistency
 from toolchat.sessions.info import Match, SessionInfo, workspace_key
+from toolchat.sessions.one_offs import IS_KEPT_MISS
 from toolchat.sessions.repair import repair
 from toolchat.sessions.saved_setup import without_setups
 from toolchat.sessions.search import (
@@ -193,7 +194,7 @@ class Store:
         rows = self._fetch(
             f"SELECT {_EVENT_COLUMNS} FROM events WHERE kind = ? AND session IN "
             f"(SELECT id FROM sessions WHERE workspace = ? AND NOT {IS_TAPPED} "
-            "ORDER BY updated DESC LIMIT ?) ORDER BY id DESC LIMIT ?",
+            f"AND NOT {IS_KEPT_MISS} ORDER BY updated DESC LIMIT ?) ORDER BY id DESC LIMIT ?",
             [
                 ev.TurnStarted.kind,
                 workspace_key(workspace),

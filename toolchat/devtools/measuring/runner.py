@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 from toolchat.config.schema import Profile
@@ -31,27 +31,30 @@ def choose_jobs(profile: Profile, given: int | None) -> int:
     return given or (1 if is_local else JOBS_FOR_A_REMOTE_SERVER)
 
 
-@dataclass
 class _Contestant:
     """One model, with a tally for each case."""
 
-    conversation: Conversation
-    tallies: list[Tally]
-    errors_in_a_row: int = 0
-
-    def __post_init__(self) -> None:
+    def __init__(self, conversation: Conversation, tallies: list[Tally]) -> None:
+        self.conversation = conversation
+        self.tallies = tallies
+        self._errors_in_a_row = 0
         self._errors_by_case: Counter[int] = Counter()
+        self._has_answered = False
+        self._is_unreachable = False
 
     def note(self, tally: Tally, run: Run) -> None:
         if run.outcome == "error":
-            self.errors_in_a_row += 1
+            self._errors_in_a_row += 1
             self._errors_by_case[tally.number] += 1
         else:
-            self.errors_in_a_row = 0
+            self._errors_in_a_row = 0
             self._errors_by_case[tally.number] = 0
+        kinds = {type(record.event) for record in run.records}
+        self._has_answered |= run.refusal is not None or ev.StreamReceived in kinds
+        self._is_unreachable = ev.RequestSent in kinds and not self._has_answered
 
     def has_given_up(self, tally: Tally) -> bool:
-        if self.errors_in_a_row >= MAX_ERRORS_OF_A_MODEL:
+        if self._is_unreachable or self._errors_in_a_row >= MAX_ERRORS_OF_A_MODEL:
             return True
         return self._errors_by_case[tally.number] >= MAX_ERRORS_OF_A_CASE
 
@@ -88,14 +91,14 @@ class CheckRunner:
             await self._run_together(self._contestants, jobs, on_run)
             return
         for contestant in self._contestants:  # Only one model is in memory at a time.
-            model = contestant.conversation.model
-            await model.connect()
             await self._run_together([contestant], jobs, on_run)
-            await model.close()
+            await contestant.conversation.model.close()
 
     async def _run_together(
         self, contestants: Sequence[_Contestant], jobs: int, on_run: Callable[[], None]
     ) -> None:
+        for each in contestants:  # The time of a first run should not include this.
+            await each.conversation.model.connect()
         queue = _list_runs(contestants)
 
         async def work() -> None:

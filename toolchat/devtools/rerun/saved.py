@@ -76,8 +76,12 @@ async def read_saved(source: str, workspace: Workspace) -> SavedSession:
 def _find_skip_reasons(trace: Trace, calls: list[CallStep]) -> dict[int, str]:
     reasons = {}
     offered: set[str] = set()
+    is_tapped = any(request.sent.sender != "toolchat" for request in trace.requests)
     for step in calls:
         reason = _explain_skip(step)
+        # The history of a request file, or of a case, may have been written by hand.
+        if step.is_quoted and not is_tapped:
+            reason = "it is only quoted in a history"
         # A program answers even a call of a tool that it lacks, and cannot always mark the error.
         if reason is None and step.request and step.is_tapped and step.tool not in offered:
             offered |= _list_offered(trace, step.request) or {step.tool}
