@@ -13,7 +13,7 @@ from toolchat.dialects.responses.client_tools import (
     write_client_call,
     write_client_output,
 )
-from toolchat.dialects.responses.tools import is_sent_in_namespace
+from toolchat.dialects.responses.tools import is_sent_in_namespace, map_bare_names
 
 ARGUMENTS_FIELDS = {"function_call": "arguments", "custom_tool_call": "input"}
 """These are the types of item that are calls, and the field that holds the arguments in each."""
@@ -32,7 +32,15 @@ def write_input(request: Request) -> list[Json]:
             items.append({"role": "user", "content": _write_content(text, media)})
         else:
             items += _write_round(entry.reply, preparer.prepare(entry), request)
-    return items
+    namespaces = map_bare_names(request)
+    return [_add_namespace(item, namespaces) for item in items]
+
+
+def _add_namespace(item: Json, namespaces: dict[str, str]) -> Json:
+    """A call that has only the bare name of a tool in a namespace fails every later request."""
+    if is_call(item) and not item.get("namespace") and item["name"] in namespaces:
+        return item | {"namespace": namespaces[item["name"]]}
+    return item
 
 
 def _write_round(reply: ev.ReplyEnded, calls: list[PastCall], request: Request) -> list[Json]:

@@ -50,6 +50,19 @@ def _is_named_by_controls(tool: str, request: Request) -> bool:
     return tool == controls.choice.tool or tool in (controls.allowed or ())
 
 
+def map_bare_names(request: Request) -> dict[str, str]:
+    """Give the namespace for each name that only a tool in a namespace is sent under."""
+    namespaces: dict[str, str] = {}
+    top_level = set()
+    for spec in request.tools:
+        if _is_in_namespace(spec, request):
+            namespace = _write_empty_namespace(spec, request)["name"]
+            namespaces.setdefault(flat_name(spec.short_name), namespace)
+        else:
+            top_level.add(spec.sent_name)
+    return {name: namespace for name, namespace in namespaces.items() if name not in top_level}
+
+
 def write_tools(request: Request) -> list[Json]:
     """Write the list of tools. A namespace stands where its first tool would."""
     tools = []
