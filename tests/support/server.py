@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.support.own_requests import find_own_faults
+
 # Closing the server waits for its next poll.
 _POLL_SECONDS = 0.01
 
@@ -152,6 +154,8 @@ class Server:
 
     A reply is an Http, a stream, or a function that makes either from the request's JSON. A stream
     is a list of events, of bytes to send as they are, and of functions to call in between.
+
+    Closing it fails the test if a request that toolchat wrote breaks the rules of its API.
     """
 
     def __init__(self):
@@ -163,6 +167,10 @@ class Server:
         self.bodies = []
         self.headers = []
         self.fetched = []
+
+        self.posts = []
+        self.takes_faulty_requests = False
+        """A test sets this if it makes toolchat send a faulty request on purpose."""
 
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._http.script = self
@@ -176,6 +184,9 @@ class Server:
     def close(self):
         self._http.shutdown()
         self._http.server_close()
+        if not self.takes_faulty_requests:
+            faults = [fault for post in self.posts for fault in find_own_faults(*post)]
+            assert not faults, "toolchat wrote a faulty request:\n" + "\n".join(faults)
 
     @property
     def last(self):
@@ -215,6 +226,7 @@ class _Handler(BaseHTTPRequestHandler):
         script = self.server.script
         script.bodies.append(body.decode())
         script.headers.append(self.headers)
+        script.posts.append((self.path, self.headers, body))
         reply = script.replies.pop(0) if script.replies else script.fallback
         if callable(reply):
             reply = reply(json.loads(body))

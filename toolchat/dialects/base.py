@@ -241,7 +241,7 @@ class Dialect(ABC):
 
     def strip_hosted_tools(self, body: Json) -> tuple[Json, list[str]]:
         """Return a copy of a body that makes the provider run nothing, and name what is gone."""
-        return self.bodies.strip_hosted_tools(body)  # type: ignore[attr-defined, no-any-return, unused-ignore]
+        return self.bodies.strip_hosted_tools(body)
 
     def read_headers(self, body: Json) -> dict[str, str]:
         """Return what `write_headers` gave for a recorded body. No body may make it raise."""

@@ -24,7 +24,9 @@ def check_name(review: Review, path: Path, item: Json, noun: str, usual: Spellin
         review.add_malformed(path, f"the name of a {noun}", name, "a string")
         return
     spelling = review.provider.tool_name or usual
-    if not re.fullmatch(spelling.pattern, name):
+    # A provider's narrower form is known to hold only where a tool is declared.
+    is_usual_call = noun == "call" and re.fullmatch(usual.pattern, name)
+    if not is_usual_call and not re.fullmatch(spelling.pattern, name):
         review.add(
             "illegal-name",
             path,
