@@ -10,7 +10,7 @@ from toolchat.dialects import DIALECTS
 
 MODELS = ["m", "gpt-6", "claude-opus-5-5", "gemini-3", "deepseek-flash", "kimi-k3", "mistral-large"]
 URLS = ["", "http://[", "http://host:port", "https://api.openai.com/v1"]
-ODD_VALUES = [None, True, 0, -1.5, 10**400, "", "a", [], [[]], [{}], {}, {"type": []}]
+ODD_VALUES = [None, True, 0, -1.5, 10**400, float("nan"), "", "a", [], [[]], [{}], {}, {"type": []}]
 WORDS = [
     *("type", "role", "content", "tool_calls", "function", "custom", "tool", "user", "assistant"),
     *("tool_use", "tool_result", "thinking", "reasoning", "function_call", "function_call_output"),
@@ -71,11 +71,11 @@ def test_each_finding_in_a_damaged_body_points_into_it(api):
     chance = random.Random(api)
     for _ in range(600):
         body = make_damaged(api, chance)
-        before = copy.deepcopy(body)
+        before = repr(body)
 
         faults = DIALECTS[api].check_request(body, chance.choice(URLS))
 
-        assert body == before
+        assert repr(body) == before
         for fault in faults:
             follow(body, fault.pointer)
             assert fault.problem.endswith(".")

@@ -274,3 +274,9 @@ def test_a_call_keeps_the_namespace_of_a_tool_that_an_item_added(namespace, fiel
     added = {"type": "additional_tools", "role": "developer", "tools": [group]}
 
     assert rules("responses", [added, *one_round("responses", **fields)]) == expected
+
+
+def test_openai_refuses_an_error_flag_on_a_result():
+    entries = [USER, *calls("responses", "a"), result("responses", "a", is_error=True)]
+
+    assert rules("responses", entries, model="gpt-4.1") == ["wrong-form"]

@@ -161,3 +161,22 @@ def test_a_result_block_in_the_assistants_message_is_one_finding():
     misplaced = result("messages", "a") | {"role": "assistant"}
 
     assert rules("messages", [USER, *calls("messages", "a"), misplaced]) == ["wrong-form"]
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_an_entry_that_was_sent_as_its_repr_is_one_finding(api):
+    assert rules(api, [USER, "Message(content=None)", result(api, "a")]) == ["malformed"]
+
+
+@pytest.mark.parametrize("fields", [{}, {"tool_calls": []}])
+def test_a_reply_that_lost_its_calls_is_one_finding(fields):
+    reply = {"role": "assistant", "content": None, **fields}
+
+    assert rules("chat", [USER, reply, result("chat", "a")]) == ["result-without-call"]
+
+
+@pytest.mark.parametrize(("item_id", "count"), [("fc_" + "0a" * 24, 1), ("fc_1", 0)])
+def test_an_item_that_openai_issued_may_be_sent_only_once(item_id, count):
+    one_round = [*calls("responses", "a", id=item_id), result("responses", "a")]
+
+    assert rules("responses", [USER, *one_round * 3]) == ["repeated-call"] * count

@@ -273,3 +273,12 @@ def test_strict_tools_are_counted_unless_the_model_has_no_such_limit(model, coun
     tools = [tool("messages", f"t{number}", closed(), strict=True) for number in range(21)]
 
     assert len(check("messages", model=model, tools=tools)) == count
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_strict_must_be_a_boolean(api):
+    assert rules(api, tools=[tool(api, schema=closed(), strict="true")]) == ["malformed"]
+
+
+def test_the_old_list_of_functions_is_checked_too():
+    assert rules("chat", functions=[{"name": "crm.find"}]) == ["illegal-name"]

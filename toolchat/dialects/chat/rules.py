@@ -1,5 +1,7 @@
 """The rules by which servers refuse a request to Chat Completions."""
 
+from itertools import pairwise
+
 from toolchat.core.tools import Json
 from toolchat.dialects.request_rules import tools
 from toolchat.dialects.request_rules.calls import SHORT_NAME, check_arguments, check_id, check_name
@@ -45,7 +47,10 @@ def _check_tools(review: Review) -> set[str]:
             case {"type": str(kind)} if kind not in ("function", "custom"):
                 pass  # Several providers have tools of their own.
             case _:
-                tools.refuse_tool_form(review, path, tool, names)
+                tools.refuse_tool_form(review, path)
+    for path, function in list_parts(("functions",), review.body.get("functions")):
+        names.add(path, function)
+        tools.check_function(review, path, function)
     tools.check_count(review, len(entries))
     if entries:
         _check_effort(review)
@@ -100,9 +105,9 @@ def _check_chosen(review: Review, path: Path, choice: Json, names: set[str]) -> 
 
 def _check_history(review: Review, messages: list[tuple[Path, Json]]) -> None:
     pairing = Pairing(review)
-    previous_role: object = None
-    for path, message in messages:
-        role = message.get("role")
+    end: tuple[Path, Json] = ((), {})
+    for (path, message), (next_path, following) in pairwise([*messages, end]):
+        role, next_role = message.get("role"), following.get("role")
         is_foreign = check_form(review, pairing, path, message)
         if role == "tool":
             pairing.add_result(path, message.get("tool_call_id"))
@@ -115,32 +120,24 @@ def _check_history(review: Review, messages: list[tuple[Path, Json]]) -> None:
 
         if role not in _ROLES:
             wanted = "system, user, assistant or tool"
-            review.add_malformed(locate(path, message, "role"), "a message's role", role, wanted)
-            pairing.excuse(message.get("tool_call_id"))
-            for _, call in list_parts(path, message.get("tool_calls")):
-                pairing.excuse(call.get("id"))
+            review.add_unreadable(locate(path, message, "role"), "a message's role", role, wanted)
             continue
+        if role == "assistant":
+            _check_emptiness(review, path, message, has_results=next_role == "tool")
         _check_content(review, path, message)
-        if (previous_role, role) == (
-            "tool",
-            "user",
-        ) and not review.provider.takes_user_after_result:
+        if (role, next_role) == ("tool", "user") and not review.provider.takes_user_after_result:
             review.add(
                 "message-order",
-                path,
+                next_path,
                 f"A user's message follows a result, which {review.server} refuses.",
                 "Put a short message from the assistant between them.",
+                cause="user after result",
             )
-        previous_role = role
     pairing.finish()
 
 
 def _check_calls(review: Review, message_path: Path, message: Json) -> list[Call]:
     list_path = (*message_path, "tool_calls")
-    if message.get("tool_calls") == []:
-        problem = "A message's `tool_calls` is an empty list."
-        review.add("empty-list", list_path, problem, "Leave the field out.", cause="tool_calls")
-
     calls = []
     for path, call in review.list_objects(list_path, message.get("tool_calls"), "a call"):
         calls.append(Call(path, as_text(call.get("id") or call.get("call_id"))))
@@ -155,22 +152,31 @@ def _check_calls(review: Review, message_path: Path, message: Json) -> list[Call
                 pass  # Kimi runs such a call itself.
             case _:
                 wanted = '{"id", "type": "function", "function": {"name", "arguments"}}'
-                review.add_malformed(path, "a call", call, wanted)
+                review.add_unreadable(path, "a call", call, wanted)
                 continue
         check_id(review, path, call, "id", review.provider.call_id)
     return calls
 
 
+def _check_emptiness(review: Review, path: Path, reply: Json, *, has_results: bool) -> None:
+    if has_results and not reply.get("tool_calls"):
+        return  # Its calls are lost, which the pairing reports.
+    content = reply.get("content")
+    is_taken = content == "" and review.provider.takes_empty_replies
+    if reply.get("tool_calls") == []:
+        problem = "A message's `tool_calls` is an empty list."
+        review.add("empty-list", (*path, "tool_calls"), problem, "Leave it out.", cause="calls")
+    elif not content and not is_taken and not any(reply.get(key) for key in _REPLY_FIELDS):
+        problem = "A message from the assistant has neither text nor calls."
+        review.add("empty-content", path, problem, "Leave the message out.")
+
+
 def _check_content(review: Review, message_path: Path, message: Json) -> None:
     role, content = message["role"], message.get("content")
     path = locate(message_path, message, "content")
-    if role == "assistant" and content in (None, "", []):
-        is_taken = content == "" and review.provider.takes_empty_replies
-        has_more = any(message.get(key) for key in _REPLY_FIELDS)
-        if not is_taken and not has_more and message.get("tool_calls") != []:
-            problem = "A message from the assistant has neither text nor calls."
-            review.add("empty-content", message_path, problem, "Leave the message out.")
-    elif role == "tool" and not _is_content(content):
+    if role == "assistant" and not content:
+        return
+    if role == "tool" and not _is_content(content):
         wanted = "a string, such as the result's JSON,"
         review.add_malformed(path, "a result's content", content, wanted)
     elif role != "function" and not _is_content(content) and "tools" not in message:

@@ -92,7 +92,8 @@ class _History:
             review.add("wrong-form", message_path, problem, fix)
         elif role not in ("user", "assistant", "system"):
             place = locate(message_path, message, "role")
-            review.add_malformed(place, "a message's role", role, "user or assistant")
+            review.add_unreadable(place, "a message's role", role, "user or assistant")
+            return []
 
         if content in ("", []):
             if not (is_last and role == "assistant") and message.keys() <= {"role", "content"}:
@@ -103,7 +104,7 @@ class _History:
         elif isinstance(content, list):
             blocks = list(review.list_objects(path, content, "a block"))
         else:
-            review.add_malformed(
+            review.add_unreadable(
                 path, "a message's content", content, "a string or a list of blocks"
             )
             return []
@@ -114,8 +115,7 @@ class _History:
     def _check_blocks(self, blocks: _Blocks) -> None:
         for path, block in blocks:
             if not isinstance(block.get("type"), str):
-                self._review.add_malformed(path, "a block's type", block.get("type"), "a string")
-                self._pairing.excuse(block.get("tool_use_id") or block.get("id"))
+                self._review.add_unreadable(path, "a block's type", block.get("type"), "a string")
             elif block["type"] == "text" and not as_text(block.get("text")).strip():
                 problem = "A block of text is blank."
                 self._review.add("empty-content", path, problem, "Leave it out.", cause="blank")
@@ -178,7 +178,7 @@ class _History:
         self._check_blocks(blocks)
         for place, block in blocks:
             name = as_text(block.get("tool_name"))
-            is_known = name in self._tool_names or "" in self._tool_names
+            is_known = name in self._tool_names or "tools" in review.unreadable
             if block["type"] == "tool_reference" and not is_known:
                 problem = f"A result loads the tool {quote(name)}, which is not in `tools`."
                 fix = "Keep a tool in the list for as long as the history refers to it."

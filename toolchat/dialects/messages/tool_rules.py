@@ -21,7 +21,7 @@ def check_tools(review: Review) -> set[str]:
         if kind not in (None, "custom", "function"):  # Anthropic defines it.
             names.names.add(as_text(tool.get("name")))
         elif kind == "function" or "input_schema" not in tool:
-            tools.refuse_tool_form(review, path, tool, names)
+            tools.refuse_tool_form(review, path)
         else:
             names.add(path, tool)
             schema, name = tool["input_schema"], as_text(tool.get("name"))

@@ -114,6 +114,8 @@ class Pairing:
         self._excused.add(as_text(given_id))
 
     def finish(self) -> None:
+        if self._review.unreadable & {"messages", "input"}:
+            return
         strays = [result for result in self._strays if result.id not in self._excused]
         strays = self._match_misplaced(strays)
         for result in self._match_mistyped(strays):
@@ -139,7 +141,7 @@ class Pairing:
             number, call = open_calls[result.id].pop()
             call.needs_result = False
             self._answered.add(result.id)
-            place = "before it" if result.reply < number else "after another message"
+            place = "before it" if result.reply < number else "after something else"
             self._review.add(
                 "misplaced-result",
                 result.path,

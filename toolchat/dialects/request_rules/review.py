@@ -28,6 +28,8 @@ class Review:
         self.body = body
         self.provider = find_provider(url, as_text(body.get("model")))
         self.faults: list[Diagnosis] = []
+        self.unreadable: set[str | int] = set()
+        """These fields of the body have an entry that may have been meant as anything."""
         self._causes: set[Hashable] = set()
 
     def add(self, rule: str, path: Path, problem: str, fix: str, cause: Hashable = None) -> None:
@@ -47,17 +49,22 @@ class Review:
         problem = f"{what[0].upper()}{what[1:]} {found}."
         self.add("malformed", path, problem, f"Send {wanted} there.", cause=what)
 
+    def add_unreadable(self, path: Path, what: str, value: Any, wanted: str) -> None:
+        """Record what is so malformed that nothing can be said to be missing from its list."""
+        self.unreadable.add(path[0])
+        self.add_malformed(path, what, value, wanted)
+
     def list_objects(self, path: Path, values: Any, noun: str) -> Iterator[tuple[Path, Json]]:
         """Go through an optional list of objects, and record whatever else is there."""
         if not isinstance(values, list):
             if values is not None:
-                self.add_malformed(path, f"`{path[-1]}`", values, "a list")
+                self.add_unreadable(path, f"`{path[-1]}`", values, "a list")
             return
         for index, value in enumerate(values):
             if isinstance(value, dict):
                 yield (*path, index), value
             else:
-                self.add_malformed((*path, index), noun, value, "an object")
+                self.add_unreadable((*path, index), noun, value, "an object")
 
     def list_messages(self) -> list[tuple[Path, Json]]:
         """List the history of an API that needs one in every request."""

@@ -37,10 +37,12 @@ class ToolNames:
     names: set[str] = field(default_factory=set)
 
     def add(self, path: Path, tool: Json) -> None:
-        """Check the name and the description of a tool. `tool` is the object that has them."""
+        """Check a tool but for its schema. `tool` is the object that has its name."""
         check_name(self.review, path, tool, "tool", self.spelling)
         name = as_text(tool.get("name"))
-        if name and name in self.names:
+        if not name:
+            self.review.unreadable.add("tools")
+        elif name in self.names:
             self.review.add(
                 "duplicate-tool",
                 path,
@@ -50,19 +52,13 @@ class ToolNames:
             )
         self.names.add(name)
 
-        description = tool.get("description")
-        if not isinstance(description, str | None):
-            place = (*path, "description")
-            self.review.add_malformed(place, "a tool's description", description, "a string")
+        for key, kind, wanted in (("description", str, "a string"), ("strict", bool, "a boolean")):
+            if not isinstance(tool.get(key), kind | None):
+                self.review.add_malformed((*path, key), f"a tool's `{key}`", tool[key], wanted)
 
 
-def refuse_tool_form(review: Review, path: Path, tool: Json, names: ToolNames) -> None:
-    """Record a tool that lacks this API's form. It still counts as listed."""
-    match tool:
-        case {"function": {"name": str(name)}} | {"name": str(name)}:
-            names.names.add(name)
-        case _:
-            names.names.add("")
+def refuse_tool_form(review: Review, path: Path) -> None:
+    review.unreadable.add("tools")
     review.add(
         "wrong-form",
         path,
@@ -106,6 +102,8 @@ def refuse_choice_form(review: Review) -> None:
 
 
 def refuse_without_tools(review: Review, key: str) -> None:
+    if "tools" in review.unreadable:
+        return
     review.add(
         "tool-choice",
         (key,),
@@ -119,7 +117,7 @@ def check_chosen(review: Review, path: Path, chosen: Json, names: set[str]) -> N
     name = chosen.get("name")
     if not isinstance(name, str):
         refuse_choice_form(review)
-    elif name not in names and "" not in names:  # It may mean a tool whose name is unreadable.
+    elif name not in names and "tools" not in review.unreadable:
         review.add(
             "tool-choice",
             locate(path, chosen, "name"),

@@ -1,5 +1,6 @@
 """The rules by which servers refuse a request to Responses."""
 
+import re
 from itertools import groupby, pairwise
 
 from toolchat.core.tools import Json
@@ -30,6 +31,8 @@ _CALLS = ("function_call", "custom_tool_call")
 _OUTPUTS = ("function_call_output", "custom_tool_call_output")
 _ROLES = ("system", "developer", "user", "assistant")
 _CALL_ID = Spelling(pattern=r"(?s).{1,64}", words="at most 64 characters")
+# OpenAI's ids are unique. Those of some other servers are only counters.
+_ISSUED_ID = re.compile(r"[a-z]+_[0-9a-f]{32,}")
 _MAX_OUTPUT_CHARS = 10_485_760
 
 _Items = list[tuple[Path, Json]]
@@ -40,6 +43,9 @@ def apply_rules(review: Review) -> None:
     declared = _check_tools(review, items)
     _History(review, declared).check(items)
     _check_reasoning(review, items)
+    _check_item_ids(review, items)
+    if review.provider.proof == "item":
+        _check_fields(review, items)
     if review.provider.proof == "item" and review.is_thinking:
         _check_for_dropped_reasoning(review, items)
 
@@ -84,7 +90,7 @@ def _is_output(item: Json) -> bool:
 
 
 def _is_reference(item: Json) -> bool:
-    return item.get("type") in ("item_reference", None) and "id" in item and "role" not in item
+    return item.get("type") == "item_reference" or {"id"} <= item.keys() <= {"id", "type"}
 
 
 def _is_from_model(item: Json) -> bool:
@@ -131,10 +137,12 @@ class _History:
         role, content = item.get("role"), item.get("content")
         if item.get("type") not in ("message", None):
             return
-        if role not in _ROLES:
+        if "call_id" in item and role is None:
+            wanted = "`function_call` or `function_call_output`"
+            review.add_unreadable(path, "an item's `type`", None, wanted)
+        elif role not in _ROLES:
             wanted = "system, developer, user or assistant"
-            review.add_malformed(locate(path, item, "role"), "a message's role", role, wanted)
-            self._pairing.excuse(item.get("call_id"))
+            review.add_unreadable(locate(path, item, "role"), "a message's role", role, wanted)
         elif not isinstance(content, str | list):
             wanted = "a string or a list of parts"
             place = locate(path, item, "content")
@@ -201,6 +209,24 @@ class _History:
         elif len(output) > _MAX_OUTPUT_CHARS:
             problem = f"A result has {len(output):,} characters."
             self._review.add("long-result", path, problem, f"Cut it to {_MAX_OUTPUT_CHARS:,}.")
+
+
+def _check_item_ids(review: Review, items: _Items) -> None:
+    seen = set()
+    for path, item in items:
+        item_id = as_text(item.get("id"))
+        if item_id in seen and _ISSUED_ID.fullmatch(item_id):
+            problem = f"The item {quote(item_id)} is in the input more than once."
+            review.add("repeated-call", path, problem, "Append each reply once.", cause="reply")
+        seen.add(item_id)
+
+
+def _check_fields(review: Review, items: _Items) -> None:
+    for path, item in items:
+        for key in ("async_", "parsed_arguments", "is_error"):
+            if item.get(key) is not None:
+                problem = f"An item has the field `{key}`, which {review.server} does not know."
+                review.add("wrong-form", (*path, key), problem, "Leave it out.", cause=key)
 
 
 def _check_reasoning(review: Review, items: _Items) -> None:

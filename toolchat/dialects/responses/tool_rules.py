@@ -8,6 +8,7 @@ from toolchat.dialects.request_rules.calls import LONG_NAME, SHORT_NAME, check_n
 from toolchat.dialects.request_rules.review import Path, Review, as_text, list_parts, locate, quote
 from toolchat.dialects.responses.tools import RESERVED_NAMESPACES
 
+_NO_TOOL_TYPES = ("allowed_tools", "namespace", "auto", "none", "required", "any", "tool")
 # OpenAI reserves these for tools that Codex declares.
 _CODEX_NAMESPACES = ("collaboration", "image_gen")
 
@@ -42,7 +43,7 @@ class ToolList:
         kind = tool.get("type")
         is_nested = kind in ("function", "custom") and kind in tool and "name" not in tool
         if not isinstance(kind, str) or is_nested or "input_schema" in tool:
-            tools.refuse_tool_form(self._review, path, tool, names)
+            tools.refuse_tool_form(self._review, path)
             return
         if kind in ("function", "custom"):
             names.add(path, tool)
@@ -124,13 +125,7 @@ class ToolList:
                 if sees_all:
                     tools.check_chosen(review, path, choice, self._choosable)
                 tools.check_forcing(review)
-            case {"type": str(kind)} if kind not in (
-                "allowed_tools",
-                "auto",
-                "any",
-                "tool",
-                "none",
-            ):
+            case {"type": str(kind)} if kind not in _NO_TOOL_TYPES:
                 pass  # It names one of the provider's own tools.
             case _:
                 tools.refuse_choice_form(review)
