@@ -6,6 +6,7 @@ from textual.binding import Binding
 from textual.message import Message
 
 from toolchat.ui.render.block import GAP, Block
+from toolchat.ui.render.marks import MarkedText
 from toolchat.ui.render.search import compile_query
 from toolchat.ui.render.viewport import Position
 from toolchat.ui.screens.section import Section
@@ -15,6 +16,9 @@ from toolchat.ui.widgets.key_hint import KeyHint
 SELECT = KeyHint("↑↓", "select", help="choose a row; on the page, a section, or else scroll")
 FOLD = KeyHint("enter", "open", "focused.fold", "go to the page; there, open or fold a section")
 FOLD_ALL = KeyHint("o", "open all", "focused.fold_all", "on the page, open or fold every section")
+
+# This much of the view shows what comes before a mark.
+_SHARE_ABOVE_MARK = 1 / 3
 
 _OWN_ACTIONS = ("step", "fold", "fold_all")
 
@@ -45,6 +49,7 @@ class PageView(BlockView):
         self._sections: list[Section] = []
         self._opened_by_search: set[Section] = set()
         self._section_to_reveal: Section | None = None
+        self._is_mark_due = False
 
     def show_page(self, page: list[Block]) -> None:
         """Show another page, from its start."""
@@ -79,7 +84,23 @@ class PageView(BlockView):
         self._section_to_reveal = sections.get(title)
         self.paint()
 
+    def reveal_mark(self) -> None:
+        """Scroll to the marked lines, if the page has any, as soon as there is a size."""
+        self._is_mark_due = True
+        self.paint()
+
+    def _scroll_to_mark(self) -> None:
+        self._fit_width()
+        for index, block in enumerate(self.blocks):
+            if isinstance(block, MarkedText):
+                rows_above = int(self.text_height * _SHARE_ABOVE_MARK)
+                self._viewport.scroll_from(Position(index, 0), -rows_above)
+                return
+
     def paint(self) -> None:
+        if self._is_mark_due and self.size:
+            self._is_mark_due = False
+            self._scroll_to_mark()
         section = self._section_to_reveal
         if section is not None and self.size:
             self._section_to_reveal = None

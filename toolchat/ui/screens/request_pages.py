@@ -1,13 +1,16 @@
 """The inspector's pages for a request: one for reading, and then the exact forms."""
 
+import re
 from functools import partial
 
 from toolchat.config.setup_text import describe_setup
 from toolchat.core import events as ev
+from toolchat.core.diagnosis import Diagnosis
 from toolchat.core.errors import ToolchatError
 from toolchat.sdk.exact_json import read_json
 from toolchat.sessions.trace import RequestStep, Trace
 from toolchat.ui.render.block import Block
+from toolchat.ui.render.marks import mark_lines
 from toolchat.ui.render.text_blocks import verbatim_blocks, wrapped_blocks
 from toolchat.ui.screens.body_outline import outline_body
 from toolchat.ui.screens.page import Page, exact_page, format_size, text_section
@@ -17,14 +20,24 @@ from toolchat.util.text import one_line, to_json
 
 MAX_CHANGE_CHARS = 400
 
+REQUEST_PAGE = "Request"
+RECEIVED_PAGE = "Received"
 
-def list_request_pages(trace: Trace, step: RequestStep) -> list[Page]:
+_LINE_END = re.compile(r"\r\n|\r|\n")
+
+
+def list_request_pages(
+    trace: Trace, step: RequestStep, fault: Diagnosis | None = None
+) -> list[Page]:
+    """The pages mark the places that a fault points to."""
+    pointer = "" if fault is None else fault.pointer
+    line = 0 if fault is None else fault.line
     body = partial(trace.body, step)
     return [
-        Page("Request", partial(_describe_request, trace, step), body, "copy body"),
+        Page(REQUEST_PAGE, partial(_describe_request, trace, step, pointer), body, "copy body"),
         exact_page("Sent", lambda: to_json(read_json(body()), indent=2), "json"),
         exact_page("Sent, exactly", body),
-        Page("Received", partial(_describe_stream, step), partial(_join_stream, step)),
+        Page(RECEIVED_PAGE, partial(_describe_stream, step, line), partial(_join_stream, step)),
         exact_page("Setup", partial(_list_setup, step)),
     ]
 
@@ -35,7 +48,7 @@ def _list_setup(step: RequestStep) -> str:
     return "\n".join(describe_setup(step.setup))
 
 
-def _describe_request(trace: Trace, step: RequestStep) -> list[Block]:
+def _describe_request(trace: Trace, step: RequestStep, pointer: str) -> list[Block]:
     blocks = wrapped_blocks(step.summary) + wrapped_blocks(f"POST {step.sent.url}", MUTED)
     if step.reply is not None:
         blocks += _describe_reply(step.reply)
@@ -43,7 +56,7 @@ def _describe_request(trace: Trace, step: RequestStep) -> list[Block]:
         body = read_json(trace.body(step))
     except ToolchatError as error:
         return blocks + wrapped_blocks(str(error), BAD)
-    return blocks + _describe_changes(trace, step) + outline_body(body)
+    return blocks + _describe_changes(trace, step) + outline_body(body, pointer)
 
 
 def _describe_reply(reply: ev.ReplyEnded) -> list[Block]:
@@ -84,10 +97,20 @@ def _describe_changes(trace: Trace, step: RequestStep) -> list[Block]:
     return [section]
 
 
-def _describe_stream(step: RequestStep) -> list[Block]:
+def _describe_stream(step: RequestStep, faulty_line: int) -> list[Block]:
     rows = []
-    for seconds, lines in step.chunks:
-        rows += [f"{seconds:8.3f}  {line}" for line in lines.split("\n") if line]
+    marked = range(0)
+    first_line = 1
+    for seconds, chunk in step.chunks:
+        lines = _LINE_END.split(chunk)
+        for number, line in enumerate(lines, first_line):
+            if line and number <= faulty_line:  # A blank line has no row to mark.
+                marked = range(len(rows), len(rows) + 1)
+            if line:
+                rows.append(f"{seconds:8.3f}  {line}")
+        first_line += len(lines) - 1
+    if marked:
+        return mark_lines(rows, marked)
     return verbatim_blocks("\n".join(rows) or "Nothing was received.")
 
 

@@ -8,6 +8,7 @@ from typing import TypeVar
 from rich.text import Text
 from textual.binding import Binding
 
+from toolchat.core.diagnosis import Diagnosis
 from toolchat.core.errors import ToolchatError
 from toolchat.sessions.trace import AnyStep, CallStep, RequestStep, Trace
 from toolchat.ui.render.block import Block
@@ -17,7 +18,7 @@ from toolchat.ui.screens.call_pages import list_call_pages
 from toolchat.ui.screens.keyed import BACK
 from toolchat.ui.screens.page import Page
 from toolchat.ui.screens.page_view import FOLD, FOLD_ALL, SELECT
-from toolchat.ui.screens.request_pages import list_request_pages
+from toolchat.ui.screens.request_pages import RECEIVED_PAGE, REQUEST_PAGE, list_request_pages
 from toolchat.ui.screens.timeline import Timeline
 from toolchat.ui.tasks import TaskRunner
 from toolchat.ui.theme import BAD
@@ -53,6 +54,7 @@ class TraceBrowser(Browser[AnyStep, Result]):
         self._page_titles: dict[type, str] = {}
         self._shown_place: tuple[int, str] | None = None
         self._shown_step: AnyStep | None = None
+        self._fault: Diagnosis | None = None
         self.take_trace(trace)
 
     # The timeline
@@ -71,7 +73,8 @@ class TraceBrowser(Browser[AnyStep, Result]):
         if isinstance(step, CallStep):
             return list_call_pages(step)
         if isinstance(step, RequestStep):
-            return list_request_pages(self.trace, step)
+            is_faulty = self._fault is not None and self._fault.request == step.number
+            return list_request_pages(self.trace, step, self._fault if is_faulty else None)
         make_blocks = partial(wrapped_blocks, step.text)
         return [Page(step.speaker.capitalize(), make_blocks, lambda: step.text)]
 
@@ -100,6 +103,7 @@ class TraceBrowser(Browser[AnyStep, Result]):
                 self.detail.resume_search(search_text)
             else:
                 self.detail.reveal_end_of(self._find_page(step).opens_at_end_of)
+                self.detail.reveal_mark()
         elif step != self._shown_step:
             self.detail.update_page(self.describe(step))
         self._shown_place = place
@@ -128,6 +132,20 @@ class TraceBrowser(Browser[AnyStep, Result]):
     def _turn_page(self, pages: int) -> None:
         if self.rows.current is not None:
             self.action_show_page(self._find_page_index(self.rows.current) + pages)
+
+    def go_to_fault(self, fault: Diagnosis) -> None:
+        """Show the bytes that a fault points to. They stay marked until another fault is shown."""
+        step = find_faulty_step(self.trace, fault)
+        if step is None:
+            return
+        self._fault = fault
+        self._page_titles.pop(type(step), None)
+        if isinstance(step, RequestStep):
+            self._page_titles[RequestStep] = RECEIVED_PAGE if fault.line else REQUEST_PAGE
+        self._shown_place = None
+        self.detail.close_search()
+        self.rows.move_to(next(i for i, each in enumerate(self.trace.steps) if each is step))
+        self.show_detail()
 
     # Searching
 
@@ -225,6 +243,17 @@ def _find_next(indexes: Sequence[int], cursor: int, direction: int) -> int | Non
     earlier = sorted(index for index in indexes if index < cursor)
     in_order = (later + earlier)[::direction]
     return in_order[0] if in_order else None
+
+
+def find_faulty_step(trace: Trace, fault: Diagnosis) -> RequestStep | CallStep | None:
+    """Find the request if the fault has a place in its bytes, and otherwise prefer the call."""
+    request = (
+        trace.requests[fault.request - 1] if 0 < fault.request <= len(trace.requests) else None
+    )
+    call = None if fault.call is None else trace.find_call(fault.call)
+    if fault.pointer or fault.line:
+        return request or call
+    return call or request
 
 
 def find_request(step: AnyStep) -> RequestStep | None:
