@@ -63,3 +63,12 @@ def test_a_long_message_is_folded_until_it_is_clicked():
     transcript.conversation[0].click()
 
     assert "  line 100" in draw(transcript.conversation)
+
+
+def test_a_failure_names_the_key_for_why_only_if_a_request_was_sent():
+    failure = ev.TurnEnded("failed", "No.")
+    sent = ev.RequestSent(url="", api="chat", model="m", first_call=1, body=[])
+
+    rows = draw(Transcript([sent, failure, ev.TurnStarted(None), failure]).conversation)
+
+    assert rows == ["✗ No. Ctrl+R retries. F12 says why.", "", "✗ No. Ctrl+R retries."]

@@ -12,6 +12,8 @@ from toolchat.ui.widgets.key_hint import KeyHint
 MIN_OUTPUT_ROWS = 3
 MAX_OUTPUT_ROWS = 20
 
+_WHY = KeyHint("w", "why", "focused.command('why')")
+
 # The selected card has a heading, a count and remarks too, and its neighbours should show.
 _ROWS_BESIDE_OUTPUT = 5
 
@@ -31,6 +33,7 @@ class CallList(BlockView):
         Binding("c", "copy_arguments", show=False),
         Binding("r", "command('run')", show=False),
         Binding("i", "command('inspect')", show=False),
+        Binding("w", "command('why')", show=False),
     ]
 
     class Selected(Message):
@@ -55,6 +58,8 @@ class CallList(BlockView):
             return [KeyHint("↑↓", "select")]
         call = self.selected.call
         hints = [KeyHint("enter", "open", "focused.open")]
+        if self._is_live and call.has_failed:
+            hints.append(_WHY)
         if call.output or call.shows_diff:
             hints.append(KeyHint("y", "copy", "focused.copy_result"))
         if self._is_live and call.number is not None:

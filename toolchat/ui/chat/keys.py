@@ -14,9 +14,12 @@ COMMAND_KEYS = {
     "model": "f3",
     "ask": "f4",
     "panel": "f5",
+    # F6 to F8 approve calls, and terminals take F10 and F11 for themselves.
+    "why": "f12",
 }
 
 HELP_HINT = KeyHint("f1", "help", "app.command('help')")
+WHY_HINT = KeyHint("f12", "why", "app.command('why')")
 
 _STOP = KeyHint("esc", "stop", "screen.stop")
 _QUIT = KeyHint("^q", "quit", "app.quit")
@@ -48,6 +51,7 @@ def list_composer_hints(
     has_calls: bool,
     is_at_limit: bool,
     has_turn_failed: bool,
+    has_failure: bool,
 ) -> list[KeyHint]:
     """List the keys that apply while the composer has the focus, the most useful first."""
     if composer.is_list_open:
@@ -62,6 +66,8 @@ def list_composer_hints(
         hints += _AT_LIMIT
     elif is_idle and has_turn_failed:
         hints.append(_RETRY)
+    if is_idle and has_failure:
+        hints.append(WHY_HINT)
     if composer.text:
         hints += [KeyHint("enter", "send" if is_idle else "queue"), KeyHint("^j", "new line")]
     elif composer.first_message is not None:

@@ -12,7 +12,7 @@ from toolchat.ui.keys_ahead import KeysAhead
 WORD_GAP_SECONDS = 1.0
 
 # These keys copy, run or open something, so each waits a moment to see whether a word follows.
-_ACTING_KEYS = ("y", "c", "r", "i")
+_ACTING_KEYS = ("y", "c", "r", "i", "w")
 HESITATION_SECONDS = 0.25
 
 

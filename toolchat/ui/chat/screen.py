@@ -202,6 +202,7 @@ class ChatScreen(Screen[None]):
             has_calls=self.panes.has_calls,
             is_at_limit=self._is_at_limit,
             has_turn_failed=self._has_turn_failed,
+            has_failure=self.transcript.has_failure,
         )
 
     def return_queue(self) -> None:

@@ -35,6 +35,9 @@ class Transcript:
         self.messages: list[str] = []
         """These are what the user has sent, oldest first."""
         self.are_folds_open = False
+        self.has_failure = False
+        """A request or a call of the latest turn has failed."""
+        self._has_request = False
         # These come before their message, and are shown under it.
         self._attachments: list[ev.NoteAdded] = []
         # After an offer, Ctrl+R takes it and does not retry.
@@ -72,13 +75,18 @@ class Transcript:
                     self._reasoning = self._add_fold("Reasoning")
                 self._reasoning.append(event.text)
             case ev.TurnStarted():
+                self.has_failure = False
+                self._has_request = False
                 self._has_offer = False
                 self._is_programs_turn = False
                 if event.text is not None:
                     self._add_message(event.text, event.prompt)
             case ev.CallTyped():
                 self._add_paragraph([])
+            case ev.CallEnded() if event.state in ev.FAILED_STATES:
+                self.has_failure = True
             case ev.RequestSent():
+                self._has_request = True
                 self._is_programs_turn = event.sender != "toolchat"
             case ev.ReplyEnded():
                 self._end_reply(event)
@@ -136,14 +144,21 @@ class Transcript:
 
     def _end_turn(self, ended: ev.TurnEnded) -> None:
         match ended.outcome:
-            case "failed" if self._has_offer or self._is_programs_turn:
-                self._add_notice(ended.message, "error")
             case "failed":
-                self._add_notice(f"{ended.message} Ctrl+R retries.", "error")
+                self._add_failure(ended.message)
             case "limit":
                 self._add_notice(f"{ended.message} Ctrl+R goes on. /limits raises it.", "warning")
             case "cancelled":
                 self._add_notice(ended.message, "info")
+
+    def _add_failure(self, message: str) -> None:
+        sentences = [message]
+        if not self._has_offer and not self._is_programs_turn:
+            sentences.append("Ctrl+R retries.")
+        if self._has_request:  # With no bytes, the message is all that there is to know.
+            self.has_failure = True
+            sentences.append("F12 says why.")
+        self._add_notice(" ".join(sentences), "error")
 
     def _add_paragraph(self, blocks: list[Block]) -> None:
         if self.conversation:

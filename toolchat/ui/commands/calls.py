@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from toolchat.core.errors import ToolchatError
 from toolchat.ui.commands.arguments import DEFAULT, read_choice
 from toolchat.ui.commands.context import Command, CommandContext
-from toolchat.ui.commands.sessions import inspect_call
+from toolchat.ui.commands.sessions import explain, inspect_call
 from toolchat.ui.dialogs.picker import Choice
 from toolchat.ui.render.call_summary import main_argument
 from toolchat.ui.render.card import CallCard
@@ -24,6 +24,7 @@ _VERBS = (
     Choice("copy", "copy", "its result"),
     Choice("run", "run", "again, with no model"),
     Choice("inspect", "inspect", "down to the bytes"),
+    Choice("why", "why", "did it fail"),
 )
 
 
@@ -76,6 +77,8 @@ async def act_on_call(context: CommandContext, argument: str) -> None:
         raise ToolchatError("That call did not pass through toolchat, so it can only be read.")
     elif verb == "inspect":
         await inspect_call(context, card.call.number)
+    elif verb == "why":
+        await explain(context, "")
     else:
         await _run_again(context, card)
 
@@ -118,8 +121,8 @@ COMMANDS = (
     Command(
         "call",
         act_on_call,
-        "Select a call; open, copy, run or inspect it",
-        usage="[NUMBER] [open|copy|run|inspect]",
+        "Select a call; open, copy, run, inspect or explain it",
+        usage="[NUMBER] [open|copy|run|inspect|why]",
         details="With no number, it is the selected or the latest call.",
         choices=_list_calls,
     ),

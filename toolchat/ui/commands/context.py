@@ -1,7 +1,8 @@
 """What a command is, and what it is given."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
+from typing import TYPE_CHECKING
 
 from toolchat.core.errors import ToolchatError
 from toolchat.core.tools import ToolSpec
@@ -12,6 +13,9 @@ from toolchat.ui.chat.screen import ChatScreen
 from toolchat.ui.chat.turns import TurnRunner
 from toolchat.ui.dialogs.picker import Choice
 from toolchat.ui.tasks import TaskRunner
+
+if TYPE_CHECKING:
+    from toolchat.ui.why.shrink_entry import ShrunkEntry
 
 
 def _no_choices(_context: "CommandContext") -> Sequence[Choice[str]]:
@@ -59,6 +63,8 @@ class CommandContext:
     turns: TurnRunner
     tasks: TaskRunner
     commands: Mapping[str, Command]
+    shrunk: dict[str, list["ShrunkEntry"]] = field(default_factory=dict)
+    """What shrinking has shown was paid for, so it is kept, by the session's id, until the end."""
 
     @property
     def callable_tools(self) -> list[ToolSpec]:

@@ -30,7 +30,7 @@ KEYS_BY_PLACE = {
         "Enter": "Open in the pager",
         "y, c": "Copy the result; the arguments",
         "r, i": "Run again; inspect",
-        "f": "Go to the previous failure",
+        "f, w": "Go to the previous failure; say why it failed",
         "Left, Right": "Resize the panel (or +, -)",
         "Tab": "Go to the conversation, and then back to the draft",
     },

@@ -3,10 +3,12 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from toolchat.core.diagnosis import Diagnosis
 from toolchat.core.errors import SessionBusyError, ToolchatError
 from toolchat.core.events import TurnStarted
 from toolchat.sessions.info import SessionInfo
 from toolchat.ui.commands.context import Command, CommandContext
+from toolchat.ui.commands.investigating import Investigator
 from toolchat.ui.commands.models import switch_model
 from toolchat.ui.dialogs.picker import Choice, Picker
 from toolchat.ui.dialogs.prompt import Prompt
@@ -53,6 +55,19 @@ async def inspect(context: CommandContext, argument: str) -> None:
 async def inspect_call(context: CommandContext, number: int) -> None:
     """Open the inspector on a call of the current session."""
     await _inspect_session(context, await _read_current(context), start_call=number)
+
+
+async def explain(context: CommandContext, argument: str) -> None:
+    if argument:
+        info = await context.workspace.sessions.find(argument)
+    else:
+        info = await _read_current(context)
+    call = context.screen.panes.selected_call if _is_current(context, info) else None
+
+    async def inspect_fault(fault: Diagnosis) -> None:
+        await _inspect_session(context, info, fault=fault)
+
+    await Investigator(context).explain_session(info, call, inspect_fault)
 
 
 async def export(context: CommandContext, argument: str) -> None:
@@ -142,6 +157,7 @@ async def _inspect_session(
     search: str = "",
     *,
     start_call: int | None = None,
+    fault: Diagnosis | None = None,
 ) -> None:
     has_picked_model = False
 
@@ -158,8 +174,10 @@ async def _inspect_session(
         tasks=context.tasks,
         switch_model=pick_model,
         show_notice=context.screen.show_notice,
+        investigator=Investigator(context),
         start_call=start_call,
         search=search,
+        fault=fault,
     )
     await inspector.load()
     fork = await context.tasks.show(inspector)
@@ -230,6 +248,16 @@ COMMANDS = (
         "See requests and calls, down to the bytes",
         usage="[ID]",
         details="It opens this session at the selected call, or the session that has the id.",
+    ),
+    Command(
+        "why",
+        explain,
+        "Say why a request or a call failed",
+        usage="[ID]",
+        details=(
+            "It examines this session, or the one that has the id, and sends nothing. It opens on "
+            "the selected call or the latest failure. There, s shrinks the request."
+        ),
     ),
     Command(
         "export",

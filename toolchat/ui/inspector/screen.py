@@ -8,6 +8,7 @@ from typing import ClassVar, Protocol
 
 from toolchat.core import events as ev
 from toolchat.core.broadcast import Subscriber, Unsubscribe
+from toolchat.core.diagnosis import Diagnosis
 from toolchat.engine.conversation import SessionStatus
 from toolchat.engine.workspace import Workspace
 from toolchat.sessions.info import SessionInfo
@@ -33,6 +34,13 @@ class LiveSession(Protocol):
     def subscribe(self, subscriber: Subscriber) -> Unsubscribe: ...
 
 
+class Investigator(Protocol):
+    """Opens the screens that look further into a step, from an action."""
+
+    async def explain(self, info: SessionInfo, trace: Trace, origin: AnyStep) -> Diagnosis | None:
+        """Return the fault whose bytes the user wants to see, if any."""
+
+
 class Inspector(TraceBrowser[Fork]):
     KEYS: ClassVar[tuple[KeyHint, ...]] = keys.ALL
     BINDINGS = [*keys.BINDINGS]
@@ -47,13 +55,16 @@ class Inspector(TraceBrowser[Fork]):
         tasks: TaskRunner,
         switch_model: Callable[[], Awaitable[bool]],
         show_notice: Callable[[str], None],
+        investigator: Investigator,
         start_call: int | None = None,
         search: str = "",
+        fault: Diagnosis | None = None,
     ) -> None:
         """Call `load` before showing it.
 
-        It opens where `search` first occurs, else on the call numbered `start_call`, else on the
-        latest call. `switch_model` lets the user pick another model, and tells whether they did.
+        It opens on a `fault`, else where `search` first occurs, else on the call numbered
+        `start_call`, else on the latest call. `switch_model` lets the user pick another model, and
+        tells whether they did.
         """
         super().__init__(tasks, Trace([]))
         self._info = info
@@ -68,6 +79,8 @@ class Inspector(TraceBrowser[Fork]):
             switch_model=switch_model,
             show_notice=show_notice,
         )
+        self._investigator = investigator
+        self._start_fault = fault
         self._start_call = start_call
         self._start_search = search
         self._start_index = 0
@@ -103,6 +116,8 @@ class Inspector(TraceBrowser[Fork]):
         self.show_detail()
         if self._start_search:
             self.detail.resume_search(self._start_search)
+        if self._start_fault is not None:
+            self.go_to_fault(self._start_fault)
 
         self._subscriptions.callback(self._turns.watch_busy(self.show_hints))
         if self._info.id == self._conversation.status.info.id:
@@ -141,13 +156,21 @@ class Inspector(TraceBrowser[Fork]):
 
     # The keys that apply
 
+    def list_hints(self) -> list[KeyHint]:
+        hints = super().list_hints()
+        step = self.rows.current
+        if keys.WHY in hints and step is not None and step.failed:
+            hints.remove(keys.WHY)
+            hints.insert(0, keys.WHY)
+        return hints
+
     def list_main_hints(self, step: AnyStep) -> list[KeyHint]:
         if isinstance(step, CallStep) and not self._turns.is_busy:
             return [keys.RUN_AGAIN]
         return []
 
     def list_other_hints(self, step: AnyStep) -> list[KeyHint]:
-        hints = []
+        hints = [keys.WHY]
         if not self._turns.is_busy:
             is_editable = find_editable_text(step) is not None
             hints.append(keys.FORK._replace(label="edit and fork") if is_editable else keys.FORK)
@@ -157,6 +180,9 @@ class Inspector(TraceBrowser[Fork]):
         return hints
 
     # What the keys do
+
+    def action_explain(self) -> None:
+        self.start_on_current(self._explain)
 
     def action_run_again(self) -> None:
         self.start_on_current(self._run_again)
@@ -169,6 +195,11 @@ class Inspector(TraceBrowser[Fork]):
 
     def action_fork_with_model(self) -> None:
         self.start_on_current(self._fork_with_model)
+
+    async def _explain(self, step: AnyStep) -> None:
+        fault = await self._investigator.explain(self._info, self.trace, step)
+        if fault is not None:
+            self.go_to_fault(fault)
 
     async def _run_again(self, step: AnyStep) -> None:
         if isinstance(step, CallStep):

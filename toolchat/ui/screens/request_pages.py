@@ -98,7 +98,7 @@ def _describe_changes(trace: Trace, step: RequestStep) -> list[Block]:
 
 
 def _describe_stream(step: RequestStep, faulty_line: int) -> list[Block]:
-    rows = []
+    rows: list[str] = []
     marked = range(0)
     first_line = 1
     for seconds, chunk in step.chunks:

@@ -1,14 +1,12 @@
 """Goes on in the chat with a session that the tap has handed over."""
 
-from toolchat.config.server import Server
 from toolchat.sessions.info import SessionInfo
 from toolchat.tap.options import Upstreams
 from toolchat.ui.commands.models import switch_model
-from toolchat.ui.commands.welcome import set_up, visit_server
-from toolchat.ui.dialogs.picker import Choice, Picker
+from toolchat.ui.commands.welcome import set_up
 from toolchat.ui.startup import Chat
 from toolchat.ui.tap.chat_link import Handover
-from toolchat.util.urls import is_same_origin, mask_url
+from toolchat.ui.tap.server_question import ServerQuestion
 
 
 class ForkChat:
@@ -17,9 +15,7 @@ class ForkChat:
     def __init__(self, chat: Chat, upstreams: Upstreams) -> None:
         self._chat = chat
         self._context = chat.context
-        self._upstreams = upstreams
-        self._stand_ins: set[tuple[str, str]] = set()
-        """For each of these upstreams, the user has chosen the server with this address."""
+        self._question = ServerQuestion(chat.context, upstreams, "Where should the fork go?")
 
     async def open(self, info: SessionInfo) -> None:
         conversation = self._chat.conversation
@@ -45,38 +41,14 @@ class ForkChat:
 
     async def _settle_model(self, handover: Handover) -> bool:
         model = self._chat.conversation.model
-        upstream = self._find_upstream()
+        own_request = self._chat.conversation.own_request
+        # A chat of the user's own has no upstream.
+        api = "" if own_request is None else own_request.dialect.name
         if model.server is None:
+            upstream = api and self._question.find_upstream(api)
             await set_up(self._context, "", upstream)
-            if model.server is not None:
-                self._stand_ins.add((upstream, model.server.address))
+            self._question.accept_server(upstream)
             return model.server is not None
-        if upstream and not await self._confirm_server(model.server, upstream):
+        if api and not await self._question.settle(api):
             return False
         return not handover.picks_model or await switch_model(self._context)
-
-    def _find_upstream(self) -> str:
-        """Return where the tap sends such requests, or nothing for a chat of the user's own."""
-        own_request = self._chat.conversation.own_request
-        if own_request is None:
-            return ""
-        is_anthropic = own_request.dialect.name == "messages"
-        return self._upstreams.anthropic if is_anthropic else self._upstreams.openai
-
-    async def _confirm_server(self, server: Server, upstream: str) -> bool:
-        """A default, or whichever key is set, may be another provider's than the program's."""
-        options = self._context.workspace.launch.options
-        is_named = bool(options.profile or options.base_url)
-        is_chosen = (upstream, server.address) in self._stand_ins
-        if is_named or is_chosen or is_same_origin(server.profile.base_url, upstream):
-            return True
-
-        choices = [
-            Choice("program", "The program's server", mask_url(upstream)),
-            Choice("own", "toolchat's server", server.place),
-        ]
-        chosen = await self._context.tasks.show(Picker("Where should the fork go?", choices))
-        if chosen == "own":
-            self._stand_ins.add((upstream, server.address))
-            return True
-        return chosen == "program" and await visit_server(self._context, upstream)

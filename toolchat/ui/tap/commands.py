@@ -54,7 +54,7 @@ class TapCommands:
         program: ProgramRunner,
         link: ChatLink,
     ) -> None:
-        self.sessions = TapSessions(context, shown, roster, link)
+        self.sessions = TapSessions(context, shown, roster, link, tap.options.upstreams)
         self._tap = tap
         self._tasks = context.tasks
         self._screen = screen
@@ -80,14 +80,15 @@ class TapCommands:
             _make("rerun", lambda _argument: self._program.start(), "Run the command again"),
             _make("stop", self._stop, "Stop the program, and keep the tap open"),
             _adapt("inspect", sessions.inspect),
+            _adapt("why", sessions.explain),
             _adapt("export", sessions.export),
             _adapt("sessions", sessions.browse),
             _adapt("resume", sessions.resume),
             replace(
                 CHAT_COMMANDS["call"],
                 run=self._act_on_call,
-                summary="Select a call; open, copy or inspect it",
-                usage="[NUMBER] [open|copy|inspect]",
+                summary="Select a call; open, copy, inspect or explain it",
+                usage="[NUMBER] [open|copy|inspect|why]",
             ),
             *(CHAT_COMMANDS[name] for name in _SHARED),
         ]
@@ -149,6 +150,9 @@ class TapCommands:
         if verb == "inspect":
             await act_on_call(context, number)
             await self.sessions.inspect("")
+        elif verb == "why":
+            await act_on_call(context, number)
+            await self.sessions.explain("")
         else:
             await act_on_call(context, argument)
 

@@ -54,7 +54,7 @@ CALL_HELP = {
     "Up, Down": "Select (or j, k, Home, End, or a click)",
     "Enter, i": "Open in the pager; inspect",
     "y, c": "Copy the program's result; the arguments",
-    "f": "Go to the previous failure",
+    "f, w": "Go to the previous failure; say why it failed",
 }
 HELD_HELP = {
     "Ctrl+Y": "Pass it on to the program",

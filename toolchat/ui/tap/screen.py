@@ -12,7 +12,7 @@ from toolchat.config.settings import Settings
 from toolchat.core import events as ev
 from toolchat.tap.options import TapOptions
 from toolchat.ui.chat.header import Facts, TapFacts
-from toolchat.ui.chat.keys import list_completion_hints
+from toolchat.ui.chat.keys import WHY_HINT, list_completion_hints
 from toolchat.ui.chat.screen import ChatScreen
 from toolchat.ui.tap import keys
 from toolchat.ui.tap.output import OutputPane, OutputSize
@@ -142,6 +142,7 @@ class TapScreen(ChatScreen):
             keys.QUIT: True,
             keys.TO_CHAT: self.has_chat,
             keys.SEND if is_message else keys.CARRY_ON: has_any,
+            WHY_HINT: self.transcript.has_failure,
             keys.FOLLOW: self.is_pinned,
             keys.STEP: has_several and not self.composer.text,
             keys.LIST: has_several,

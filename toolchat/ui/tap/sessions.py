@@ -1,15 +1,19 @@
 """Inspects, exports and carries on from the shown conversation, or from any other session."""
 
+from toolchat.core.diagnosis import Diagnosis
 from toolchat.core.errors import ToolchatError
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.trace import CallStep, RequestStep, Trace
+from toolchat.tap.options import Upstreams
 from toolchat.ui.commands.context import CommandContext
+from toolchat.ui.commands.investigating import Investigator
 from toolchat.ui.commands.sessions import delete_session, export_session
 from toolchat.ui.screens.browser import Browser
 from toolchat.ui.screens.sessions import SessionActions, SessionBrowser
 from toolchat.ui.tap.chat_link import ChatLink, Handover
 from toolchat.ui.tap.inspector import TapInspector
 from toolchat.ui.tap.roster import Roster
+from toolchat.ui.tap.server_question import ServerQuestion
 from toolchat.ui.tap.shown import ShownConversation
 
 
@@ -22,12 +26,15 @@ class TapSessions:
         shown: ShownConversation,
         roster: Roster,
         link: ChatLink,
+        upstreams: Upstreams,
     ) -> None:
         self._context = context
         self._library = context.workspace.sessions
         self._shown = shown
         self._roster = roster
         self._link = link
+        question = ServerQuestion(context, upstreams, "Where should the requests go?")
+        self._investigator = Investigator(context, question.settle)
 
     async def _read_shown(self) -> SessionInfo:
         conversation = self._shown.require()
@@ -71,6 +78,15 @@ class TapSessions:
             selected_call = self._context.screen.panes.selected_call
             await self._inspect(await self._read_shown(), start_call=selected_call)
 
+    async def explain(self, argument: str) -> None:
+        info = await self._library.find(argument) if argument else await self._read_shown()
+        call = None if argument else self._context.screen.panes.selected_call
+
+        async def inspect_fault(fault: Diagnosis) -> None:
+            await self._inspect(info, fault=fault)
+
+        await self._investigator.explain_session(info, call, inspect_fault)
+
     async def inspect_latest_request(self, _argument: str) -> None:
         await self._inspect(await self._read_shown(), is_for_request=True)
 
@@ -80,6 +96,7 @@ class TapSessions:
         search: str = "",
         *,
         start_call: int | None = None,
+        fault: Diagnosis | None = None,
         is_for_request: bool = False,
     ) -> None:
         context = self._context
@@ -98,8 +115,10 @@ class TapSessions:
             tasks=context.tasks,
             switch_model=pick_model_later,
             show_notice=context.screen.show_notice,
+            investigator=self._investigator,
             start_call=start_call,
             search=search,
+            fault=fault,
         )
         await inspector.load()
         if is_for_request:

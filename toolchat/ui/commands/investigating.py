@@ -1,0 +1,65 @@
+"""Opens the Why screen and experiments, for the chat and for the tap. Both load on first use."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from importlib import import_module
+
+from toolchat.core.diagnosis import Diagnosis
+from toolchat.sessions.info import SessionInfo
+from toolchat.sessions.trace import AnyStep, Trace
+from toolchat.ui.commands.context import CommandContext
+
+# This opens the inspector on a session, at a fault.
+FaultInspector = Callable[[Diagnosis], Awaitable[None]]
+
+
+async def _keep_server(_api: str) -> bool:
+    return True
+
+
+@dataclass(frozen=True)
+class Investigator:
+    """Each method runs as an action."""
+
+    context: CommandContext
+    settle_server: Callable[[str], Awaitable[bool]] = _keep_server
+    """Given a request's API, this may ask the user for a server. It tells whether to go on."""
+
+    async def explain_session(
+        self, info: SessionInfo, call: int | None, inspect: FaultInspector
+    ) -> None:
+        """Show the findings, starting on a call's, or with None on the latest failure's."""
+        trace = await self.context.workspace.sessions.read_trace(info.id)
+        await self.explain(info, trace, None if call is None else trace.find_call(call), inspect)
+
+    async def explain(
+        self,
+        info: SessionInfo,
+        trace: Trace,
+        origin: AnyStep | None,
+        inspect: FaultInspector | None = None,
+    ) -> Diagnosis | None:
+        """With no `inspect`, return the fault whose bytes the user wants to see, if any."""
+        await asyncio.to_thread(import_module, "toolchat.ui.why.screen")
+        from toolchat.ui.why.screen import WhyScreen
+        from toolchat.ui.why.shrinking import Shrinking
+
+        context = self.context
+        shrinking = Shrinking(
+            model=context.conversation.model,
+            masker=context.workspace.settings.environment.masker,
+            tasks=context.tasks,
+            settle_server=self.settle_server,
+        )
+        screen = WhyScreen(
+            info,
+            trace,
+            workspace=context.workspace,
+            shrinking=shrinking,
+            shrunk=context.shrunk.setdefault(info.id, []),
+            inspect=inspect,
+            show_notice=context.screen.show_notice,
+        )
+        await screen.load(origin)
+        return await context.tasks.show(screen)
