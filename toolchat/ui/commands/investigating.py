@@ -9,6 +9,7 @@ from toolchat.core.diagnosis import Diagnosis
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.trace import AnyStep, Trace
 from toolchat.ui.commands.context import CommandContext
+from toolchat.ui.screens.step_actions import Fork, Preparation
 
 # This opens the inspector on a session, at a fault.
 FaultInspector = Callable[[Diagnosis], Awaitable[None]]
@@ -25,6 +26,8 @@ class Investigator:
     context: CommandContext
     settle_server: Callable[[str], Awaitable[bool]] = _keep_server
     """Given a request's API, this may ask the user for a server. It tells whether to go on."""
+    find_upstream: Callable[[str], str] | None = None
+    """In the tap, this gives the address to which the program's requests of an API go."""
 
     async def explain_session(
         self, info: SessionInfo, call: int | None, inspect: FaultInspector
@@ -63,3 +66,28 @@ class Investigator:
         )
         await screen.load(origin)
         return await context.tasks.show(screen)
+
+    async def experiment(self, info: SessionInfo, trace: Trace, step: AnyStep) -> Fork | None:
+        """Return the fork of the run that is to become the conversation, if any."""
+        await asyncio.to_thread(import_module, "toolchat.ui.experiments.opening")
+        from toolchat.ui.experiments.opening import show_experiment
+
+        context = self.context
+        adoption = await show_experiment(
+            info,
+            trace,
+            step,
+            workspace=context.workspace,
+            model=context.conversation.model,
+            turns=context.turns,
+            tasks=context.tasks,
+            upstream=self.find_upstream,
+        )
+        return None if adoption is None else Fork(adoption.info, prepare=adoption.apply)
+
+
+async def go_on_from_run(context: CommandContext, prepare: Preparation) -> None:
+    """Once a run's fork is open, take the calls of its reply through the gate."""
+    for sentence in await prepare(context.conversation):
+        context.screen.show_notice(sentence)
+    context.turns.send(None)

@@ -8,7 +8,7 @@ from toolchat.core.errors import SessionBusyError, ToolchatError
 from toolchat.core.events import TurnStarted
 from toolchat.sessions.info import SessionInfo
 from toolchat.ui.commands.context import Command, CommandContext
-from toolchat.ui.commands.investigating import Investigator
+from toolchat.ui.commands.investigating import Investigator, go_on_from_run
 from toolchat.ui.commands.models import switch_model
 from toolchat.ui.dialogs.picker import Choice, Picker
 from toolchat.ui.dialogs.prompt import Prompt
@@ -187,7 +187,9 @@ async def _inspect_session(
         await _go_on_in(context, fork.info)
     else:
         await _restore(context, fork.info, keep_server=has_picked_model)
-    if fork.message is not None or context.conversation.status.awaits_reply:
+    if fork.prepare is not None:
+        await go_on_from_run(context, fork.prepare)
+    elif fork.message is not None or context.conversation.status.awaits_reply:
         context.turns.send(fork.message)
 
 

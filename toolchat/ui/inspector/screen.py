@@ -40,6 +40,9 @@ class Investigator(Protocol):
     async def explain(self, info: SessionInfo, trace: Trace, origin: AnyStep) -> Diagnosis | None:
         """Return the fault whose bytes the user wants to see, if any."""
 
+    async def experiment(self, info: SessionInfo, trace: Trace, step: AnyStep) -> Fork | None:
+        """Return the fork of the run that is to become the conversation, if any."""
+
 
 class Inspector(TraceBrowser[Fork]):
     KEYS: ClassVar[tuple[KeyHint, ...]] = keys.ALL
@@ -166,8 +169,8 @@ class Inspector(TraceBrowser[Fork]):
 
     def list_main_hints(self, step: AnyStep) -> list[KeyHint]:
         if isinstance(step, CallStep) and not self._turns.is_busy:
-            return [keys.RUN_AGAIN]
-        return []
+            return [keys.RUN_AGAIN, keys.EXPERIMENT]
+        return [keys.EXPERIMENT]
 
     def list_other_hints(self, step: AnyStep) -> list[KeyHint]:
         hints = [keys.WHY]
@@ -183,6 +186,9 @@ class Inspector(TraceBrowser[Fork]):
 
     def action_explain(self) -> None:
         self.start_on_current(self._explain)
+
+    def action_experiment(self) -> None:
+        self.start_on_current(self._experiment)
 
     def action_run_again(self) -> None:
         self.start_on_current(self._run_again)
@@ -200,6 +206,9 @@ class Inspector(TraceBrowser[Fork]):
         fault = await self._investigator.explain(self._info, self.trace, step)
         if fault is not None:
             self.go_to_fault(fault)
+
+    async def _experiment(self, step: AnyStep) -> None:
+        self._go_on_in(await self._investigator.experiment(self._info, self.trace, step))
 
     async def _run_again(self, step: AnyStep) -> None:
         if isinstance(step, CallStep):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from toolchat.core import events as ev
 from toolchat.core.result_sources import describe_source, mark_made_up
+from toolchat.engine.conversation import Conversation
 from toolchat.engine.workspace import Workspace
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.trace import AnyStep, CallStep, MessageStep, Trace
@@ -18,6 +19,9 @@ from toolchat.ui.render.results import result_blocks
 from toolchat.ui.render.text_blocks import section_blocks, wrapped_blocks
 from toolchat.ui.tasks import TaskRunner
 
+# This readies the conversation in which a fork is open, and returns what to tell the user.
+Preparation = Callable[[Conversation], Awaitable[list[str]]]
+
 
 @dataclass(frozen=True)
 class Fork:
@@ -26,6 +30,8 @@ class Fork:
     info: SessionInfo
     message: str | None = None
     """This is to be sent in it. With None, the model is asked if the copy awaits a reply."""
+    prepare: Preparation | None = None
+    """An experiment's run has this. It brings its own server, and the reply that is awaited."""
 
 
 def find_editable_text(step: AnyStep) -> str | None:

@@ -2,6 +2,7 @@
 
 from toolchat.sessions.info import SessionInfo
 from toolchat.tap.options import Upstreams
+from toolchat.ui.commands.investigating import go_on_from_run
 from toolchat.ui.commands.models import switch_model
 from toolchat.ui.commands.welcome import set_up
 from toolchat.ui.startup import Chat
@@ -26,6 +27,9 @@ class ForkChat:
     async def go_on(self, handover: Handover) -> None:
         """Ask toolchat's own server. A message that is not sent stays in the draft."""
         chat = self._chat
+        if handover.prepare is not None:
+            await go_on_from_run(self._context, handover.prepare)
+            return
         has_model = False
         try:
             has_model = await self._settle_model(handover)

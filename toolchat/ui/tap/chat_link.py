@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from toolchat.sessions.info import SessionInfo
+from toolchat.ui.screens.step_actions import Preparation
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,7 @@ class Handover:
     asks_model: bool = True
     """If the session awaits a reply, the model is asked at once."""
     picks_model: bool = False
+    prepare: Preparation | None = None
 
 
 class ChatLink(Protocol):

@@ -34,7 +34,7 @@ class TapSessions:
         self._roster = roster
         self._link = link
         question = ServerQuestion(context, upstreams, "Where should the requests go?")
-        self._investigator = Investigator(context, question.settle)
+        self._investigator = Investigator(context, question.settle, question.find_upstream)
 
     async def _read_shown(self) -> SessionInfo:
         conversation = self._shown.require()
@@ -125,7 +125,10 @@ class TapSessions:
             inspector.start_at_latest_request()
         fork = await context.tasks.show(inspector)
         if fork is not None:
-            await self._hand_over(Handover(fork.info, fork.message, picks_model=picks_model))
+            handover = Handover(
+                fork.info, fork.message, picks_model=picks_model, prepare=fork.prepare
+            )
+            await self._hand_over(handover)
 
     # The store
 
