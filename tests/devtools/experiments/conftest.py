@@ -18,15 +18,16 @@ async def experiment_on(world):
         workspace = world.workspace
         trace = await workspace.sessions.read_trace((info or conversation.status.info).id)
         step = trace.requests[-1] if trace.requests else None
-        opened.append(Destinations(conversation.model))
-        experiment = Experiment(Source(trace, step, workspace.tools.specs), opened[-1])
+        source = Source(trace, step, workspace.tools.specs)
+        experiment = Experiment(source, Destinations(conversation.model))
+        opened.append(experiment)
         experiment.batch_size = 3
         await experiment.add(Changes())
         return experiment
 
     yield open_one
-    for destinations in opened:
-        await destinations.close()
+    for experiment in opened:
+        await experiment.close()
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from tests.devtools.experiments.requests import CHAT, EXCHANGES
 from tests.support.server import answer, asking, refusal
 from tests.support.world import approve, deny
 from toolchat.config.set_fields import SetField
-from toolchat.core.approval import Answer
+from toolchat.core.approval import Answer, MadeUpResult
 from toolchat.core.errors import ToolchatError
 from toolchat.devtools.experiments.adoption import adopt
 from toolchat.devtools.experiments.changes import Changes
@@ -99,7 +99,7 @@ async def test_the_user_is_told_what_could_not_be_applied(world, chat, go_on):
 @pytest.mark.parametrize("api", EXCHANGES)
 async def test_a_request_of_ones_own_goes_on_from_the_variants_body(world, load, go_on, api):
     async def give_result(_request):
-        return Answer("In the depot.")
+        return Answer(MadeUpResult("In the depot."))
 
     body, reply = EXCHANGES[api]
     conversation = await load(body, give_result, model="mock")

@@ -97,10 +97,10 @@ async def test_a_stop_keeps_what_came_and_only_a_few_were_on_their_way(world, ex
     batch = asyncio.create_task(experiment.run())
     await until(lambda: sum(run.tail == "Half" for run in variant.runs) >= MAX_PARALLEL)
 
-    batch.cancel()
-    await asyncio.wait([batch])
+    await experiment.close()
     release.set()
 
+    assert batch.cancelled()
     assert len(world.server.bodies) == 2 + MAX_PARALLEL
     assert [run.outcome.kind for run in variant.runs] == ["calls", "calls"]
 

@@ -100,6 +100,7 @@ async def test_an_imported_session_chooses_no_server(world, chat, experiment_on,
 
     assert len(other_server.bodies) == 1
     assert [json.loads(body)["model"] for body in world.server.bodies] == ["mock"] * 3
+    assert experiment.variants[0].label == "mock"
 
 
 async def test_the_user_is_told_of_hosted_tools_that_are_left_out(load, experiment_on):

@@ -56,7 +56,7 @@ class Plan:
 
 
 class Experiment:
-    """It sends nothing until `run` is called, and has no way to run a tool."""
+    """It sends nothing until `run` is called, and has no way to run a tool. Close it when done."""
 
     def __init__(self, source: Source, destinations: Destinations) -> None:
         self.source = source
@@ -69,6 +69,7 @@ class Experiment:
         """If the last batch left runs out by itself, this says why."""
         self.on_change: Callable[[], None] = lambda: None
         self._queue: deque[tuple[Variant, Run]] = deque()
+        self._batch: asyncio.Task[object] | None = None
         self._home_model = self._choose_home_model()
 
     @property
@@ -81,8 +82,13 @@ class Experiment:
         home = self.destinations.home
         if home.server.profile.embedded:  # Its name is a file to load, which no session may choose.
             return home.server.profile.model
-        chosen = None if self.is_at_recorded_server else home.choice.model
-        return chosen or self.source.parsed.model or home.server.profile.model
+        recorded = self.source.parsed.model
+        if self.is_at_recorded_server and recorded:
+            return recorded
+        # As in the chat, a program's request keeps its model unless the user has named one.
+        if self.source.is_from_program:
+            return home.choice.model or recorded or home.server.profile.model
+        return home.server.profile.model or recorded
 
     # Variants
 
@@ -114,7 +120,7 @@ class Experiment:
         labels = changes.list_labels()
         if destination is not self.destinations.home and not destination.server.profile.embedded:
             labels.insert(0, f"{model} at {destination.server.place}")
-        elif model != self._home_model:
+        elif model != (self._home_model if labels else source.parsed.model):
             labels.insert(0, model)
         reply = source.request.reply if source.request else None
         output_tokens = reply.usage.output if reply and reply.usage else 0
@@ -139,9 +145,12 @@ class Experiment:
         return Plan({variant: count for variant, count in counts.items() if count})
 
     async def run(self) -> None:
-        """Send what `plan` says. Cancelling stops it, and keeps the runs that have ended."""
+        """Send what `plan` says. A stop keeps the runs that have ended."""
+        if self.is_running:
+            return
         counts = self.plan().counts
         self.stop_reason = ""
+        self._batch = asyncio.current_task()
         batches = [[(variant, Run()) for _ in range(count)] for variant, count in counts.items()]
         # They take turns, so that a stop or a slow minute is the same to all of them.
         self._queue.extend(each for turn in zip_longest(*batches) for each in turn if each)
@@ -155,10 +164,27 @@ class Experiment:
                 for _ in range(1 if is_local else MAX_PARALLEL):
                     group.create_task(self._work())
         finally:
+            self._batch = None
             self._queue.clear()
             for variant in counts:
                 variant.runs = [run for run in variant.runs if run.outcome is not None]
             self.on_change()
+
+    @property
+    def is_running(self) -> bool:
+        return self._batch is not None
+
+    def stop(self) -> None:
+        """Cancel the task that awaits `run`, if there is one."""
+        if self._batch is not None and not self._batch.cancelling():
+            self._batch.cancel()
+
+    async def close(self) -> None:
+        """End the runs first, since one that went on would open its connection again."""
+        self.stop()
+        if self._batch is not None:
+            await asyncio.wait([self._batch])
+        await self.destinations.close()
 
     async def _work(self) -> None:
         while self._queue:

@@ -70,10 +70,8 @@ def draw_variant(
         right += make_line(f" {score!s:>{count_cells}} {interval:>7}")
         if width >= _MIN_WIDTH_FOR_BAR:
             right += _draw_interval(score.interval if score.runs else None)
-    for describe in (describe_time, describe_cost):
-        cells = max(len(describe(each)) for each in experiment.variants)
-        if cells:
-            right += make_line((f"  {describe(variant):>{cells}}", MUTED))
+    if most_runs:
+        right += make_line((f" {describe_time(variant):>7} {describe_cost(variant):>8}", MUTED))
     return align_ends(make_line((variant.letter, ACCENT), " ", variant.label), right, width)
 
 

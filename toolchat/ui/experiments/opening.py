@@ -48,13 +48,12 @@ async def show_experiment(
         masker = workspace.settings.environment.masker
         return await adopt(workspace.sessions, info, source, variant, run, masker)
 
-    destinations = Destinations(model, home)
+    experiment = Experiment(source, Destinations(model, home))
     try:
-        experiment = Experiment(source, destinations)
         await experiment.add(Changes())
         return await tasks.show(ExperimentScreen(experiment, workspace, tasks, adopt_run))
     finally:
-        await destinations.close()
+        await experiment.close()
 
 
 async def _choose_server(

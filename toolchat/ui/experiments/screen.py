@@ -7,7 +7,6 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.content import Content
 from textual.widgets import Static
-from textual.worker import Worker
 
 from toolchat.devtools.experiments import reading
 from toolchat.devtools.experiments.adoption import Adoption, can_adopt, trace_run
@@ -55,7 +54,6 @@ class ExperimentScreen(Browser[Variant, Adoption]):
         self._notes = Static(id="notes")
         self._plan = Static(id="plan")
         self._run_index = 0
-        self._batch: Worker[None] | None = None
         self._is_paint_due = False
         self._is_warned_of_loss = False
 
@@ -67,14 +65,7 @@ class ExperimentScreen(Browser[Variant, Adoption]):
         self.experiment.on_change = self._request_paint
         self._paint()
 
-    def on_unmount(self) -> None:
-        self._stop()
-
     # What is selected
-
-    @property
-    def _is_sending(self) -> bool:
-        return self._batch is not None and not self._batch.is_finished
 
     @property
     def _run(self) -> Run | None:
@@ -130,9 +121,9 @@ class ExperimentScreen(Browser[Variant, Adoption]):
 
     def _write_plan(self) -> Content:
         if self._is_warned_of_loss:
-            warning = "The runs are not kept: y copies the results. Escape again leaves."
+            warning = "The variants and their runs are not kept. Escape again leaves."
             return safe_content(warning, "$warning")
-        if not self._is_sending:
+        if not self.experiment.is_running:
             return safe_content(f"r sends {reading.describe_plan(self.experiment)}", "$text-muted")
         runs = [run for variant in self.experiment.variants for run in variant.runs]
         ended = sum(run.outcome is not None for run in runs)
@@ -150,7 +141,7 @@ class ExperimentScreen(Browser[Variant, Adoption]):
         if self.detail.is_typing:
             return [*SEARCH_LINE_HINTS]
         run = self._run
-        hints = [*self.match_hints, keys.STOP if self._is_sending else keys.RUN]
+        hints = [*self.match_hints, keys.STOP if self.experiment.is_running else keys.RUN]
         hints += [keys.VARY, keys.HIT]
         if run is not None:
             hints.append(keys.SELECT._replace(key="←→"))
@@ -161,41 +152,36 @@ class ExperimentScreen(Browser[Variant, Adoption]):
         hints.append(keys.COUNT)
         if len(self.experiment.variants) > 1:
             hints.append(keys.BUILD_ON)
-            if not self._is_sending:
+            if not self.experiment.is_running:
                 hints.append(keys.REMOVE)
         if any(variant.outcomes for variant in self.experiment.variants):
             hints.append(keys.COPY)
         hints += [hint for hint in self.page_hints if hint not in hints]
-        return hints if self._is_sending else [*hints, BACK]
+        return hints if self.experiment.is_running else [*hints, BACK]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "select_run":
             return not self.detail.is_typing
         return super().check_action(action, parameters)
 
-    def _take_action(self) -> None:
+    def _show_change(self) -> None:
+        """The user has gone on working, so the next Escape warns again."""
         self._is_warned_of_loss = False
         self._paint()
 
     # Running
 
     def action_run(self) -> None:
-        self._batch = self.tasks.start(self.experiment.run)
-        self._take_action()
-
-    def _stop(self) -> None:
-        if self._batch is not None:
-            # A worker that is cancelled before its first step is never told to end.
-            asyncio.get_running_loop().call_soon(self._batch.cancel)
-            self._request_paint()
+        self.tasks.start(self.experiment.run)
+        self._show_change()
 
     def action_back(self) -> None:
         has_results = any(variant.outcomes for variant in self.experiment.variants)
         has_work = has_results or len(self.experiment.variants) > 1
         if self.detail.has_search_line:
             super().action_back()
-        elif self._is_sending:
-            self._stop()
+        elif self.experiment.is_running:
+            self.experiment.stop()
         elif has_work and not self.is_on_page and not self._is_warned_of_loss:
             self._is_warned_of_loss = True
             self._paint()
@@ -212,21 +198,21 @@ class ExperimentScreen(Browser[Variant, Adoption]):
 
     async def _add_variant(self, base: Variant) -> None:
         added = await self._questions.add_variant(base)
-        self._take_action()
+        self._show_change()
         if added is not None:
             self.rows.move_to(self.experiment.variants.index(added))
 
     def action_remove_variant(self) -> None:
         if self.rows.current is not None:
             self.experiment.variants.remove(self.rows.current)
-            self._take_action()
+            self._show_change()
 
     def action_choose_hit(self) -> None:
         self.tasks.start_action(self._choose_hit)
 
     async def _choose_hit(self) -> None:
         self.experiment.hit = await self._questions.choose_hit() or self.experiment.hit
-        self._take_action()
+        self._show_change()
 
     def action_choose_count(self) -> None:
         self.tasks.start_action(self._choose_count)
@@ -234,7 +220,7 @@ class ExperimentScreen(Browser[Variant, Adoption]):
     async def _choose_count(self) -> None:
         count = await self._questions.choose_count()
         self.experiment.batch_size = count or self.experiment.batch_size
-        self._take_action()
+        self._show_change()
 
     # Taking something away from it
 
@@ -251,7 +237,7 @@ class ExperimentScreen(Browser[Variant, Adoption]):
         run = self._run
         if run is None or run.trial is None:
             return
-        self._take_action()
+        self._show_change()
         trace = await asyncio.to_thread(trace_run, run.trial)
         title = f"Run {variant.name_run(run)}"
         inspector = RunInspector(self.tasks, trace, title=title, can_adopt=can_adopt(run))
