@@ -23,6 +23,12 @@ def list_optional_fields(body: Json, required: tuple[str, ...]) -> list[Piece]:
     return make_field_pieces((), keys, "field")
 
 
+def list_fixed_fields(body: Json) -> list[Piece]:
+    """List the settings that are left in a body which has lost all its optional ones."""
+    keys = [key for key in body if key not in ("stream", *HISTORY_FIELDS)]
+    return make_field_pieces((), keys, "field")
+
+
 def cap_output(body: Json) -> Json:
     """Return a copy of a body that asks for only a few tokens."""
     usual = "max_tokens" if "messages" in body else "max_output_tokens"

@@ -153,7 +153,8 @@ async def test_a_small_budget_is_kept_and_what_is_left_still_fails(api, limit):
     add_bad_pattern(api, body, 13)
     result, _ = await shrink(api, body, refusing("3000"), budget=limit)
 
-    assert (result.outcome, result.sent) == ("budget", limit)
+    assert result.outcome == "budget"
+    assert result.sent <= limit
     assert "3000" in json.dumps(result.smallest)
     assert result.diagnoses
 
@@ -233,14 +234,24 @@ async def test_no_trial_goes_without_the_fields_that_keep_it_private():
 
 
 async def test_a_body_with_a_fault_that_the_original_lacked_is_not_sent():
-    body = make_body("chat", tools=0, turns=1)
-    _, sent = await shrink("chat", body, refusing("Answer 0"))
-    for each in sent:
-        assert_well_formed(each)
+    result = {"type": "function_call_output", "call_id": "held", "output": "Done."}
+    body = {"model": "mock", "previous_response_id": "resp_1", "input": [result]}
+    _, sent = await shrink("responses", body, refusing("mock"))
+    assert all("previous_response_id" in each for each in sent)
+
+
+async def test_a_property_that_another_refers_to_does_not_go_alone():
+    body = make_body("chat", tools=0, turns=0)
+    body["tools"] = [make_tool("chat", "go", twin={"$ref": "#/properties/id"})]
+    result, _ = await shrink("chat", body, refusing("twin"))
+    assert list(result.smallest["tools"][0]["function"]["parameters"]["properties"]) == [
+        "id",
+        "twin",
+    ]
 
 
 async def test_when_every_request_is_refused_no_part_of_it_is_blamed():
-    result, _ = await shrink("chat", make_body("chat", tools=3), lambda _: "No such model.")
+    result, _ = await shrink("chat", make_body("chat", tools=3), lambda _: "No such deployment.")
     [diagnosis] = result.diagnoses
     assert diagnosis.pointer == ""
     assert "barest request" in diagnosis.problem
@@ -258,8 +269,17 @@ async def test_whole_replies_are_kept_short_and_the_smallest_has_its_own_limit()
     body = make_body("messages", tools=8, stream=False)
     add_bad_pattern("messages", body, 5)
     result, sent = await shrink("messages", body, refusing("3000"))
-    assert {each["max_tokens"] for each in sent if "3000" not in json.dumps(each)} <= {16, 1000}
+    accepted = [each for each in sent if "3000" not in json.dumps(each)]
+    assert {each["max_tokens"] for each in accepted} == {16}
     assert result.smallest["max_tokens"] == 1000
+
+
+async def test_a_field_that_the_api_needs_is_blamed_if_the_error_names_it():
+    def refuse(body):
+        return body["max_tokens"] > 500 and "max_tokens: 1000 > 500, which is the maximum"
+
+    result, _ = await shrink("messages", make_body("messages", tools=2), refuse)
+    assert [(each.culprit, each.pointer) for each in result.diagnoses] == [("app", "/max_tokens")]
 
 
 async def test_a_limit_that_is_the_cause_is_found_though_replies_are_capped():

@@ -151,7 +151,15 @@ async def test_a_call_that_leaks_every_other_time_is_shrunk(world, make_shrinker
     world.server.fallback = serve
     result = await make_shrinker(faulty_body()).run()
     assert blamed(result) == [("server", "/tools/2")]
-    assert "failed in 1 of 3 tries" in result.notes[0]
+    assert "failed in 2 of 4 tries" in result.notes[0]
+
+
+async def test_a_failure_that_does_not_come_again_is_not_shrunk(world, make_shrinker):
+    world.server.play(refusal(500, "Oops."))
+    world.server.fallback = reply
+    result = await make_shrinker(faulty_body()).run()
+    assert (result.outcome, result.sent) == ("no_verdict", 6)
+    assert blamed(result) == [("server", "")]
 
 
 def without_nested(body):

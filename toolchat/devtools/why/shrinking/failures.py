@@ -1,7 +1,7 @@
 """Says how a trial has failed, and whether two have failed in the same way."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from toolchat.core.diagnosis import Culprit, Diagnosis
 from toolchat.core.tools import Json
@@ -11,8 +11,6 @@ from toolchat.dialects.pieces.piece import Piece
 from toolchat.engine.trials import Trial
 from toolchat.sessions.trace import Trace
 
-# Counts of tokens only suggest these faults, and comparing counts is what proves them.
-_SUSPICIONS = ("cut-prompt", "dropped-tools")
 _ERROR_EVENT = "error-event"
 
 _WORD = re.compile(r"[\w$-]+")
@@ -61,8 +59,10 @@ def read_failures(trial: Trial, body: Json) -> list[Failure]:
         culprit: Culprit = "server" if refusal.status >= 500 else "app"
         words = read_words(refusal.message)
         return [Failure(refusal.status, words, str(refusal), refusal.message, culprit)]
-    found = examine_reply(Trace(trial.records).requests[0], body)
-    return [_as_failure(each) for each in found if each.rule not in _SUSPICIONS]
+    # One count of tokens only suggests that a part was dropped. Comparing counts proves it.
+    step = Trace(trial.records).requests[0]
+    step.reply = replace(trial.reply, usage=None)
+    return [_as_failure(each) for each in examine_reply(step, body)]
 
 
 def read_words(message: str) -> frozenset[str]:

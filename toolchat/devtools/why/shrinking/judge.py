@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 from collections import Counter
+from functools import cached_property
 
 from toolchat.core.tools import Json
 from toolchat.devtools.why.shrinking.budget import Answer, BudgetedSender
@@ -19,19 +20,29 @@ LOST_CALL = "lost-call"
 
 
 class FormCheck:
-    """Holds bodies to the faults that the original had. All that it does may block."""
+    """Holds bodies to the faults that the original had. Its methods may block."""
 
     def __init__(self, dialect: Dialect, original: Json, url: str) -> None:
         self._dialect = dialect
         self._url = url
-        self._opening = read_opening(original)
-        self._faults = self.count_faults(original)
+        self._original = original
+
+    @cached_property
+    def _opening(self) -> str | None:
+        return read_opening(self._original)
+
+    @cached_property
+    def _faults(self) -> Counter[str]:
+        return self._count_faults(self._original)
 
     def is_sound(self, body: Json) -> bool:
         is_opened_well = read_opening(body) in (self._opening, "user")
-        return is_opened_well and self.count_faults(body) <= self._faults
+        return is_opened_well and self._count_faults(body) <= self._faults
 
-    def count_faults(self, body: Json) -> Counter[str]:
+    def have_same_faults(self, first: Json, second: Json) -> bool:
+        return self._count_faults(first) == self._count_faults(second)
+
+    def _count_faults(self, body: Json) -> Counter[str]:
         faults = Counter(each.rule for each in self._dialect.check_request(body, self._url))
         faults["$ref"] = count_broken_references(body)
         return faults

@@ -1,9 +1,9 @@
 """Delta debugging that spends few tests: about log2(n) for each piece that the failure needs."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Hashable
 from typing import TypeVar
 
-Item = TypeVar("Item")
+Item = TypeVar("Item", bound=Hashable)
 Test = Callable[[list[Item]], Awaitable[bool]]
 
 _MIN_CROWD = 3
@@ -18,7 +18,8 @@ async def find_needed(items: list[Item], suspects: list[Item], fails: Test[Item]
         return []
     rest = items
     if 0 < len(suspects) < len(items):
-        others = [item for item in items if item not in suspects]
+        suspected = set(suspects)
+        others = [item for item in items if item not in suspected]
         rest = suspects if await fails(suspects) else suspects + others
 
     # The needed items fail together with the rest, and not without.

@@ -8,15 +8,15 @@ from toolchat import __version__
 from toolchat.core.diagnosis import Diagnosis, write_pointer
 from toolchat.core.tools import Json
 from toolchat.devtools.why.shrinking.failures import Failure
-from toolchat.devtools.why.shrinking.search import Cause
+from toolchat.devtools.why.shrinking.search import Cause, Search
 from toolchat.dialects.bodies import list_credentials
 from toolchat.dialects.tool_places import HISTORY_FIELDS, TOOL_LISTS, list_tools
 from toolchat.sessions.markdown import write_fence, write_line
-from toolchat.util.masking import MASK, MIN_KEY_CHARS, Masker, is_secret_name
+from toolchat.util.masking import MASK, Masker, is_secret_name
 
 RULE = "smallest-request"
 
-_USER_IN_URL = re.compile(r"(?<=://)[^\s/@\"'\\]{1,500}(?=@)")
+_USER_IN_URL = re.compile(r"(?<=://)[\w.~%:!$&*+,;=-]{1,500}(?=@)")
 _QUERY_PARAMETER = re.compile(r"(?<=[?&])([\w.-]{1,100})=(\[masked key\]|[^\s&#\"'\\<>)]+)")
 _TEXT_WARNING = (
     "Known keys, credentials and secrets in URLs are masked. The text of the messages and tools "
@@ -39,7 +39,7 @@ class Redactor:
             if key not in (*HISTORY_FIELDS, *TOOL_LISTS)
         }
         for key in _list_named_secrets(settings):
-            self._own.add(key, MIN_KEY_CHARS)
+            self._own.add(key)
 
     def mask(self, text: str) -> str:
         text = _USER_IN_URL.sub(MASK, self._own.mask(self._masker.mask(text)))
@@ -53,21 +53,28 @@ class Redactor:
         return self.mask(value) if isinstance(value, str) else value
 
 
-def diagnose_causes(causes: list[Cause], failure: Failure, *, is_done: bool) -> list[Diagnosis]:
+def diagnose_causes(search: Search) -> list[Diagnosis]:
     """Make a finding of each cause, or one of the failure itself if there is none."""
+    causes = search.causes
+    failure = search.failure
     if causes:
         return [_diagnose_cause(cause, causes, failure) for cause in causes]
-    if is_done:
+    named = search.find_named_field() if search.is_done else None
+    if named is not None:
+        problem = f"Even the barest request fails, and the error names {named.label}."
+        fix = "Change its value."
+    elif search.is_done:
         problem = "Even the barest request fails, so no tool or message is at fault."
         fix = "Check the model's name, the server's address and its log."
     else:
         problem = "Shrinking ended before it had found the cause."
-        fix = "Shrink again, with a larger budget if that was spent."
+        fix = "Shrink again, with a larger budget if that ran out."
     diagnosis = Diagnosis(
         culprit=failure.culprit,
         rule=RULE,
         problem=f"{problem} {failure.text}",
         fix=failure.fix or fix,
+        pointer=write_pointer(*named.path) if named else "",
     )
     return [diagnosis]
 

@@ -40,6 +40,7 @@ class Search:
         self.failure = judge.failure
         """This is the failure of `best`, in its own words."""
         self.causes: list[Cause] = []
+        self.is_done = False
         self._judge = judge
         self._on_step = on_step
 
@@ -48,7 +49,7 @@ class Search:
         await self._shrink("replies", history.list_replies)
         await self._shrink("messages", history.list_prompts)
         await self._shrink("calls", history.list_parallel_calls)
-        await self._shrink("tools", schemas.list_whole_tools)
+        await self._shrink_tools()
         await self._shrink("fields of tools", schemas.list_tool_fields)
         for depth in range(await asyncio.to_thread(schemas.measure_depth, self.best.body)):
             await self._shrink("properties", partial(schemas.list_members, depth=depth))
@@ -62,12 +63,27 @@ class Search:
         optional = partial(fields.list_optional_fields, required=required_fields)
         await self._shrink("fields", optional)
         await self._find_texts_at_fault()
+        self.is_done = True
 
-    async def _shrink(self, plural: str, list_pieces: Lister) -> None:
+    def find_named_field(self) -> Cause | None:
+        """A field that no request can do without is known to be at fault only by its name."""
+        named = self.failure.list_suspects(fields.list_fixed_fields(self.best.body))
+        return _describe(named[-1].label, self.best, named[-1]) if named else None
+
+    async def _shrink_tools(self) -> None:
+        draft = self.best
+        tools = await asyncio.to_thread(schemas.list_whole_tools, draft.body)
+        needed = await self._shrink("tools", lambda _: tools)
+        # The first tool is also what is left when any tool at all would do.
+        is_first = len(tools) > 1 and needed == tools[:1]
+        if is_first and await self._fails_with(draft, tools, tools[-1:]):
+            self._add(_describe(f"a tool, such as {tools[0].label}", draft, tools[0]))
+
+    async def _shrink(self, plural: str, list_pieces: Lister) -> list[Piece]:
         draft = self.best
         pieces = await asyncio.to_thread(list_pieces, draft.body)
         if not pieces:
-            return
+            return []
         self._on_step(f"Dropping {plural}")
 
         async def fails(kept: list[Piece]) -> bool:
@@ -80,6 +96,7 @@ class Search:
 
         needed = await find_needed(pieces, self.failure.list_suspects(pieces), fails)
         await self._note_causes(plural, draft, pieces, needed)
+        return needed
 
     async def _find_texts_at_fault(self) -> None:
         """Short texts stay in the body, but one of them may be what makes its message fail."""
@@ -116,11 +133,6 @@ class Search:
             # A piece that only keeps the body well-formed is no cause.
             if await asyncio.to_thread(self._judge.form.is_sound, without.body):
                 self._add(_describe(piece.label, draft, piece))
-
-        # The first tool is also what is left when any tool at all would do.
-        is_first_tool = plural == "tools" and len(pieces) > 1 and needed == pieces[:1]
-        if is_first_tool and await self._fails_with(draft, pieces, pieces[-1:]):
-            self._add(_describe(f"a tool, such as {needed[0].label}", draft, needed[0]))
 
     def _add(self, cause: Cause) -> None:
         vaguer = [

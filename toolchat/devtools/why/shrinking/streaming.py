@@ -1,5 +1,7 @@
 """Asks for the reply the other way. The model is the same, so a difference is the server's."""
 
+import asyncio
+
 from toolchat.core.diagnosis import Diagnosis
 from toolchat.core.tools import Json
 from toolchat.devtools.why.shrinking.budget import Answer, BudgetedSender
@@ -16,7 +18,7 @@ async def compare_failure(sender: BudgetedSender, judge: Judge, body: Json) -> E
     failure = judge.failure
     other = flip_streaming(sender.dialect, body)
     way = _name_way(other)
-    if judge.form.count_faults(other) != judge.form.count_faults(body):
+    if not await asyncio.to_thread(judge.form.have_same_faults, body, other):
         return Evidence()  # The request itself is wrong for one of the two ways.
 
     tries = 1 if failure.is_refusal else TRIES
@@ -68,10 +70,10 @@ async def compare_calls(
 async def _send_other(sender: BudgetedSender, other: Json, failure: Failure) -> Answer:
     if not failure.is_refusal:
         return await sender.send(other)
-    if not other["stream"] and failure.culprit == "app":
-        # A 4xx comes before the model begins, so a short reply tells as much as a long one.
+    if not other["stream"]:
+        # If a short reply ends the failure, the cap may have done that, so it is tried without.
         answer = await sender.send(cap_output(other))
-        if failure in answer.failures or not answer.is_refused:
+        if failure in answer.failures:
             return answer
     return await sender.send(other, needs_reply=False)
 
