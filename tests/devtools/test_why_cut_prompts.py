@@ -46,8 +46,10 @@ def test_a_reply_that_was_set_aside_is_one_finding():
     )
 
 
-def test_a_count_that_fits_the_messages_alone_shows_dropped_tools():
-    (fault,) = examine("chat", ask(tools=TOOLS), say("I cannot know.", tokens=(30, 5)))
+@pytest.mark.parametrize("cached", [0, 89])
+def test_a_count_that_fits_the_messages_alone_shows_dropped_tools(cached):
+    body = ask(history=[words(70)], tools=TOOLS)
+    (fault,) = examine("chat", body, say("I cannot know.", tokens=(90, 5, cached)))
     assert (fault.rule, fault.pointer) == ("dropped-tools", "/tools")
 
 

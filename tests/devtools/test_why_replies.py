@@ -240,6 +240,11 @@ def test_the_limit_is_a_finding_only_where_a_call_is_lost(event, count):
     assert name(faults) == [("app", "token-limit")] * count
 
 
+def test_an_empty_reply_that_has_used_up_the_limit_was_cut_whatever_the_server_says():
+    faults = examine("chat", ask(max_tokens=12), say(tokens=(170, 12)))
+    assert name(faults) == [("app", "token-limit")]
+
+
 def test_a_programs_probe_of_one_token_is_no_finding():
     assert examine("chat", ask(max_tokens=1), say(finish="length"), sender="program") == []
 

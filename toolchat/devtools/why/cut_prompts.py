@@ -7,6 +7,7 @@ of words proves a loss, provided that the count is a real one.
 import re
 from dataclasses import dataclass
 
+from toolchat.core import events as ev
 from toolchat.core.diagnosis import Diagnosis, write_pointer
 from toolchat.devtools.why.exchange import RecordedExchange
 from toolchat.dialects.parsed import Part, Reply
@@ -64,30 +65,43 @@ class _Size:
 def check_prompt(exchange: RecordedExchange, previous: RecordedExchange | None) -> Diagnosis | None:
     if exchange.reply.problem.startswith(CUT_BY_OLLAMA):
         return blame_server("cut-prompt", exchange.reply.problem, OLLAMA_REMEDY, 0)
-    counted = _count_input(exchange)
-    if counted < _MIN_PROMPT_TOKENS or _may_be_shortened(exchange):
-        return None
-    if previous is not None and _has_kept_pace(exchange, previous):
-        return None
-
-    added = _list_added_parts(exchange, previous)
-    if previous is None or added is None:
-        return _compare_with_words(exchange, counted)
-    size = _Size.of(added)
-    before = _count_input(previous)
-    # Some servers count only what they did not have in their cache, and do not say so.
-    is_a_context_size = counted % _CONTEXT_STEP == 0
-    if size.least <= counted <= size.most and counted != before and not is_a_context_size:
-        return None
-    if counted == before and counted < _MIN_CONTEXT_TOKENS:
-        return None
-    return _compare_with_words(exchange, counted) or _compare_counts(exchange, previous, added)
-
-
-def _count_input(exchange: RecordedExchange) -> int:
-    """Servers differ in whether the input includes the cache, so this errs on the high side."""
     usage = exchange.reply.usage
-    return usage.input + usage.cached + usage.cache_written if usage else 0
+    if usage is None or usage.input < _MIN_PROMPT_TOKENS or _may_be_shortened(exchange):
+        return None
+    if previous is None or previous.reply.usage is None:
+        return _compare_with_words(exchange, usage)
+
+    before = previous.reply.usage.input
+    is_next = previous.step.number + 1 == exchange.step.number
+    if is_next and _has_kept_pace(exchange, growth=usage.input - before):
+        return None
+    added = _list_added_parts(exchange, previous)
+    if added is None:
+        return _compare_with_words(exchange, usage)
+    size = _Size.of(added)
+    if _is_count_of_something_else(usage.input, before, size):
+        return None
+
+    fault = _compare_with_words(exchange, usage)
+    if fault is None and _has_stalled(usage, before, size) and _is_comparable(exchange, previous):
+        evidence = (
+            f"the history grew by {size.least:,} words since request {previous.step.number}, "
+            f"but its count went from {before:,} to {usage.input:,} tokens"
+        )
+        return _blame_cut(exchange, evidence)
+    return fault
+
+
+def _count_input(usage: ev.Usage) -> int:
+    """Servers differ in whether the input includes the cache, so this errs on the high side."""
+    return usage.input + usage.cached + usage.cache_written
+
+
+def _is_count_of_something_else(counted: int, before: int, added: _Size) -> bool:
+    if counted == before:  # A mock gives one count for every request.
+        return counted < _MIN_CONTEXT_TOKENS
+    # Some servers count only what they did not have in their cache, and do not say so.
+    return added.least <= counted <= added.most and counted % _CONTEXT_STEP != 0
 
 
 def _may_be_shortened(exchange: RecordedExchange) -> bool:
@@ -95,13 +109,10 @@ def _may_be_shortened(exchange: RecordedExchange) -> bool:
     return body.get("truncation") == "auto" or any(body.get(name) for name in _TRIMMING_FIELDS)
 
 
-def _has_kept_pace(exchange: RecordedExchange, previous: RecordedExchange) -> bool:
+def _has_kept_pace(exchange: RecordedExchange, growth: int) -> bool:
     """Say whether the count grew with what is new in the body, which spares reading the rest."""
-    if previous.step.number + 1 != exchange.step.number:
-        return False
     new_pieces = [piece for piece in exchange.step.sent.body if isinstance(piece, str)]
-    words = count_words(new_pieces) - _KEY_WORDS * len(new_pieces)
-    return _count_input(exchange) - _count_input(previous) >= max(1, words)
+    return growth >= max(1, count_words(new_pieces) - _KEY_WORDS * len(new_pieces))
 
 
 def _get_kept_text(part: Part) -> str:
@@ -109,12 +120,9 @@ def _get_kept_text(part: Part) -> str:
     return part.text.rpartition("</think>")[2]
 
 
-def _list_added_parts(
-    exchange: RecordedExchange,
-    previous: RecordedExchange | None,
-) -> list[Part] | None:
+def _list_added_parts(exchange: RecordedExchange, previous: RecordedExchange) -> list[Part] | None:
     """List what a request adds to the one before, or return None if it changes more than that."""
-    if previous is None or previous.step.sent.url != exchange.step.sent.url:
+    if previous.step.sent.url != exchange.step.sent.url:
         return None
     old = previous.request
     new = exchange.request
@@ -125,31 +133,34 @@ def _list_added_parts(
     return new.parts[len(old.parts) :]
 
 
-def _compare_with_words(exchange: RecordedExchange, counted: int) -> Diagnosis | None:
+def _compare_with_words(exchange: RecordedExchange, usage: ev.Usage) -> Diagnosis | None:
     request = exchange.request
     messages = _Size.of(request.parts, request.system)
     words = messages.least + _count_tool_words(exchange)
-    if words - counted < MIN_MISSING_TOKENS:
-        return None
+    missing = words - _count_input(usage)
 
-    line = _find_usage_line(exchange)
     # A call shows that the model has seen the tools.
-    if messages.least < counted <= messages.most and not exchange.reply.calls:
+    fits_messages = messages.least < usage.input <= messages.most and not exchange.reply.calls
+    if fits_messages and missing > 0:
         return Diagnosis(
             culprit="server",
             rule="dropped-tools",
             problem=(
-                f"The server counted {counted:,} tokens, which fits the messages alone, in a "
+                f"The server counted {usage.input:,} tokens, which fits the messages alone, in a "
                 f"prompt of {words:,} words, so the model has not seen the tools."
             ),
             fix=_FIX_TEMPLATE,
             pointer=write_pointer("tools") if "tools" in exchange.body else "",
-            line=line,
+            line=_find_usage_line(exchange),
         )
-    if counted < _MIN_CONTEXT_TOKENS:
+    if missing < MIN_MISSING_TOKENS or usage.input < _MIN_CONTEXT_TOKENS:
         return None
-    problem = f"The server counted {counted:,} tokens in a prompt of {words:,} words, so it cut it."
-    return blame_server("cut-prompt", problem, _ENLARGE, line)
+    return _blame_cut(exchange, f"it counted {usage.input:,} tokens in {words:,} words")
+
+
+def _blame_cut(exchange: RecordedExchange, evidence: str) -> Diagnosis:
+    problem = f"The server cut the prompt: {evidence}."
+    return blame_server("cut-prompt", problem, _ENLARGE, _find_usage_line(exchange))
 
 
 def _count_tool_words(exchange: RecordedExchange) -> int:
@@ -165,31 +176,10 @@ def _count_tool_words(exchange: RecordedExchange) -> int:
     return count_words(text for spec in declared for text in list_tool_texts(spec))
 
 
-def _compare_counts(
-    exchange: RecordedExchange,
-    previous: RecordedExchange,
-    added: list[Part],
-) -> Diagnosis | None:
-    """A history that has grown must have a count that has grown."""
-    if exchange.reply.usage is None or previous.reply.usage is None:
-        return None
-    counted = _count_input(exchange)
-    before = previous.reply.usage.input
-    added_words = _Size.of(added).least
-    if added_words - max(0, counted - before) < MIN_MISSING_TOKENS:
-        return None
-    # A context is full only if the prompt could fill it.
-    whole_tokens = estimate_tokens(to_json(exchange.body))
-    if not _MIN_CONTEXT_TOKENS <= min(counted, before) <= whole_tokens * 2:
-        return None
-    if not _is_comparable(exchange, previous):
-        return None
-    problem = (
-        f"The history grew by {added_words:,} words since request {previous.step.number}, but the "
-        f"server's count went from {before:,} to {exchange.reply.usage.input:,} tokens, so it cut "
-        "the prompt."
-    )
-    return blame_server("cut-prompt", problem, _ENLARGE, _find_usage_line(exchange))
+def _has_stalled(usage: ev.Usage, before: int, added: _Size) -> bool:
+    growth = max(0, _count_input(usage) - before)
+    is_real = min(usage.input, before) >= _MIN_CONTEXT_TOKENS
+    return is_real and added.least - growth >= MIN_MISSING_TOKENS
 
 
 def _is_comparable(exchange: RecordedExchange, previous: RecordedExchange) -> bool:
@@ -197,6 +187,10 @@ def _is_comparable(exchange: RecordedExchange, previous: RecordedExchange) -> bo
     for name in ("tools", "functions", "tool_choice"):
         if exchange.body.get(name) != previous.body.get(name):
             return False
+    # A count that is far above the size of the body is not of the body alone.
+    usage = previous.reply.usage
+    if usage is None or usage.input > estimate_tokens(to_json(exchange.body)) * 2:
+        return False
     parts = previous.request.parts
     if previous.reply.hosted or any(not isinstance(part, Reply) and part.media for part in parts):
         return False

@@ -116,11 +116,10 @@ def _check_refusal(exchange: RecordedExchange) -> Diagnosis | None:
 
 
 def _has_hidden_cut(exchange: RecordedExchange) -> bool:
-    """Some servers say `tool_calls` of a reply that ran into the limit."""
+    """Some servers call a reply complete that ran into the limit. Its count gives it away."""
     reply = exchange.reply
     _, limit = _find_limit(exchange)
-    has_reached_limit = limit > 0 and reply.usage is not None and reply.usage.output >= limit
-    return has_reached_limit and _find_cut_call(reply) is not None
+    return limit > 0 and reply.usage is not None and reply.usage.output >= limit
 
 
 def _find_cut_call(reply: ev.ReplyEnded) -> ev.Call | None:
