@@ -114,3 +114,16 @@ def test_a_history_that_the_server_holds_is_not_compared():
     assert (
         follow([words(3000)], words(200), 4096, 3900, "responses", previous_response_id="r") == []
     )
+
+
+@pytest.mark.parametrize(("model", "count"), [("m", 0), ("other", 1)])
+def test_dropped_tools_are_judged_when_a_model_is_first_offered_them(model, count):
+    first = ask(tools=TOOLS)
+    second = ask(history=[USER, ANSWER, USER], tools=TOOLS, model=model)
+    earlier = record("chat", first, chat(opening(0, OSLO), usage(290, 5)))
+    later = record("chat", second, say("Hi.", tokens=(140, 5)), number=2)
+    assert len(examine_reply(later, second, (earlier, first))) == count
+
+
+def test_tools_that_do_not_fit_the_context_show_a_cut():
+    assert name(examine("chat", ask(tools=TOOLS * 3), say("Hi.", tokens=(512, 5)))) == CUT

@@ -224,7 +224,6 @@ QUIRKS = {
         "merged-calls",
         '"now", "arguments": ""',
     ),
-    "stream-for-a-body": Broken("chat", _sound("chat"), "not-whole", "Let me", stream=False),
     "block-from-1": Broken("messages", messages(*block_events(1, USE)), "call-index", "weather"),
     "no-message-start": Broken(
         "messages",

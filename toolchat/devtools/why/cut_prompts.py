@@ -34,6 +34,7 @@ _KEY_WORDS = 10
 
 # With one of these, the program has asked the server to shorten the history.
 _TRIMMING_FIELDS = ("context_management", "truncate_prompt_tokens")
+_OFFER_FIELDS = ("model", "tools", "functions", "tool_choice")
 _REASONING = re.compile(r"reasoning|thinking|thought|<think>")
 
 _ENLARGE = (
@@ -68,8 +69,9 @@ def check_prompt(exchange: RecordedExchange, previous: RecordedExchange | None) 
     usage = exchange.reply.usage
     if usage is None or usage.input < _MIN_PROMPT_TOKENS or _may_be_shortened(exchange):
         return None
-    if previous is None or previous.reply.usage is None:
-        return _compare_with_words(exchange, usage)
+    # Dropped tools are told once, at the first request that offers them to a model.
+    if previous is None or previous.reply.usage is None or _has_new_offer(exchange, previous):
+        return _find_dropped_tools(exchange, usage) or _compare_with_words(exchange, usage)
 
     before = previous.reply.usage.input
     is_next = previous.step.number + 1 == exchange.step.number
@@ -90,6 +92,12 @@ def check_prompt(exchange: RecordedExchange, previous: RecordedExchange | None) 
         )
         return _blame_cut(exchange, evidence)
     return fault
+
+
+def _has_new_offer(exchange: RecordedExchange, previous: RecordedExchange) -> bool:
+    if exchange.step.sent.url != previous.step.sent.url:
+        return True
+    return any(exchange.body.get(name) != previous.body.get(name) for name in _OFFER_FIELDS)
 
 
 def _count_input(usage: ev.Usage) -> int:
@@ -122,38 +130,43 @@ def _get_kept_text(part: Part) -> str:
 
 def _list_added_parts(exchange: RecordedExchange, previous: RecordedExchange) -> list[Part] | None:
     """List what a request adds to the one before, or return None if it changes more than that."""
-    if previous.step.sent.url != exchange.step.sent.url:
-        return None
     old = previous.request
     new = exchange.request
-    if (old.model, old.system) != (new.model, new.system) or new.previous_reply:
+    if old.system != new.system or new.previous_reply:
         return None
     if new.held_conversation or new.parts[: len(old.parts)] != old.parts:
         return None
     return new.parts[len(old.parts) :]
 
 
-def _compare_with_words(exchange: RecordedExchange, usage: ev.Usage) -> Diagnosis | None:
-    request = exchange.request
-    messages = _Size.of(request.parts, request.system)
+def _find_dropped_tools(exchange: RecordedExchange, usage: ev.Usage) -> Diagnosis | None:
+    # A call shows that the model saw the tools. No provider that bills for a cache drops them.
+    if exchange.reply.calls or usage.cache_written:
+        return None
+    messages = _Size.of(exchange.request.parts, exchange.request.system)
     words = messages.least + _count_tool_words(exchange)
-    missing = words - _count_input(usage)
+    if not messages.least < usage.input <= messages.most or _count_input(usage) >= words:
+        return None
+    return Diagnosis(
+        culprit="server",
+        rule="dropped-tools",
+        problem=(
+            f"The server counted {usage.input:,} tokens, which fits the messages alone, in a "
+            f"prompt of {words:,} words, so the model has not seen the tools."
+        ),
+        fix=_FIX_TEMPLATE,
+        pointer=write_pointer("tools") if "tools" in exchange.body else "",
+        line=_find_usage_line(exchange),
+    )
 
-    # A call shows that the model has seen the tools.
-    fits_messages = messages.least < usage.input <= messages.most and not exchange.reply.calls
-    if fits_messages and missing > 0:
-        return Diagnosis(
-            culprit="server",
-            rule="dropped-tools",
-            problem=(
-                f"The server counted {usage.input:,} tokens, which fits the messages alone, in a "
-                f"prompt of {words:,} words, so the model has not seen the tools."
-            ),
-            fix=_FIX_TEMPLATE,
-            pointer=write_pointer("tools") if "tools" in exchange.body else "",
-            line=_find_usage_line(exchange),
-        )
-    if missing < MIN_MISSING_TOKENS or usage.input < _MIN_CONTEXT_TOKENS:
+
+def _compare_with_words(exchange: RecordedExchange, usage: ev.Usage) -> Diagnosis | None:
+    messages = _Size.of(exchange.request.parts, exchange.request.system)
+    words = messages.least
+    # A count that fits the messages alone is left to the rule on dropped tools.
+    if usage.input > messages.most or usage.input <= messages.least:
+        words += _count_tool_words(exchange)
+    if words - _count_input(usage) < MIN_MISSING_TOKENS or usage.input < _MIN_CONTEXT_TOKENS:
         return None
     return _blame_cut(exchange, f"it counted {usage.input:,} tokens in {words:,} words")
 
@@ -184,9 +197,6 @@ def _has_stalled(usage: ev.Usage, before: int, added: _Size) -> bool:
 
 def _is_comparable(exchange: RecordedExchange, previous: RecordedExchange) -> bool:
     """Old reasoning and pictures may be dropped, and what the provider ran is counted once."""
-    for name in ("tools", "functions", "tool_choice"):
-        if exchange.body.get(name) != previous.body.get(name):
-            return False
     # A count that is far above the size of the body is not of the body alone.
     usage = previous.reply.usage
     if usage is None or usage.input > estimate_tokens(to_json(exchange.body)) * 2:

@@ -18,13 +18,6 @@ def check_framing(reading: Reading, body: Json) -> Iterator[Diagnosis]:
             "Ask without streaming when the request has tools.",
             reading.events[0].line,
         )
-    if reading.is_stream and body and not body.get("stream"):
-        yield blame_server(
-            "not-whole",
-            "One JSON body was asked for and a stream came, in which an SDK finds no call.",
-            "Ask for a stream, which is all that this server sends.",
-            reading.events[0].line,
-        )
     for event in reading.events[:-1]:
         if not event.is_closed:
             problem = "No blank line ends this event, so an SDK joins it to the next and fails."
