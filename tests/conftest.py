@@ -5,8 +5,11 @@ from hypothesis import settings
 
 from tests.support.environment import KEY, make_environment
 from tests.support.server import Server
+from tests.support.sound_sessions import examine_store
 from tests.support.world import World
 from toolchat.util.folders import Folders
+
+SOUND_SESSIONS = "sound_sessions"
 
 settings.register_profile(
     "seeded",
@@ -30,7 +33,26 @@ def environment(tmp_path, request):
     cache = None
     if request.node.get_closest_marker("real"):  # A model is too large to fetch for every test.
         cache = Folders.of_current_user().cache
-    return make_environment(tmp_path / "home", cache=cache, TOOLCHAT_API_KEY=KEY)
+    made = make_environment(tmp_path / "home", cache=cache, TOOLCHAT_API_KEY=KEY)
+    yield made
+    if request.node.get_closest_marker("planted_fault"):
+        return
+    sound_count, false_alarms = examine_store(made.folders.data / "sessions.sqlite3")
+    request.node.user_properties.append((SOUND_SESSIONS, sound_count))
+    assert false_alarms == [], "`toolchat why` finds fault with a sound session of this test."
+
+
+def pytest_configure(config):
+    config.addinivalue_line(
+        "markers", "planted_fault: its session ends well, yet has a fault that `why` should find"
+    )
+
+
+def pytest_terminal_summary(terminalreporter):
+    reports = terminalreporter.stats.get("", [])
+    counts = [dict(report.user_properties).get(SOUND_SESSIONS, 0) for report in reports]
+    if any(counts):
+        terminalreporter.write_line(f"`toolchat why` examined {sum(counts):,} sound sessions.")
 
 
 @pytest.fixture

@@ -14,15 +14,25 @@ from toolchat.util.masking import Masker
 
 
 def is_sound(trace):
-    """It has a request, every reply is whole, every call done or denied, and nothing warns."""
+    """It has a request, whole replies and calls that went well, and nothing warned or failed."""
     calls = [step for step in trace.steps if isinstance(step, CallStep)]
-    notices = [event for _, event in trace.records if isinstance(event, ev.Notice)]
     return (
         bool(trace.requests)
         and all(_is_whole(request.reply) for request in trace.requests)
-        and all(call.state in ("done", "denied") for call in calls)
-        and all(notice.level == "info" for notice in notices)
+        and all(map(_went_well, calls))
+        and not any(_is_alarming(event) for _, event in trace.records)
     )
+
+
+def _went_well(call):
+    """The chat's gate denies only valid calls, but the tap's also those that it cannot read."""
+    return call.state == "done" or (call.state == "denied" and not call.is_tapped)
+
+
+def _is_alarming(event):
+    if isinstance(event, ev.Notice):
+        return event.level != "info"
+    return isinstance(event, ev.TurnEnded) and event.outcome == "failed"
 
 
 def _is_whole(reply):
@@ -33,7 +43,7 @@ def _is_whole(reply):
 
 def read_traces(path):
     """Read a store without changing it. One that a test has damaged or locked has no sessions."""
-    query = "SELECT session, at, kind, data FROM events ORDER BY id"
+    query = "SELECT session, at, CAST(kind AS TEXT), data FROM events ORDER BY id"
     try:
         with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=0)) as store:
             rows = store.execute(query).fetchall()

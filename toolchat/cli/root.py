@@ -13,6 +13,7 @@ from toolchat.cli.run import run
 from toolchat.cli.sessions import sessions
 from toolchat.cli.tap import tap
 from toolchat.cli.tools import tools
+from toolchat.cli.why import why
 from toolchat.cli.workspace import trust, undo
 
 _EXAMPLES = """\b
@@ -22,13 +23,14 @@ Examples:
   toolchat --continue                        go on with this folder's latest session
   git diff | toolchat run "Review this"      one turn, with no UI
   toolchat tap -- python agent.py            see the calls of your own program
+  toolchat why ID                            say why a session's request or call failed
   toolchat tools new crm                     start a plugin
 """
 
 
 @click.group(
     invoke_without_command=True,
-    commands=[auth, doctor, run, sessions, tap, tools, trust, undo],
+    commands=[auth, doctor, run, sessions, tap, tools, trust, undo, why],
     epilog=_EXAMPLES,
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -71,6 +72,7 @@ def run(prompt: str, as_json: bool, check: bool, **options: Any) -> None:
         send = partial(conversation.send, None)
         if has_message:
             send = partial(_send, prompt, piped, workspace, conversation)
+        send = partial(_send_naming_why, send, conversation)
         if check:
             return await print_during(
                 _send_checked(send, workspace, conversation), conversation, printer
@@ -98,6 +100,25 @@ async def _send(
     message = message or await offerings.attach_resources(line)
     text = "\n\n".join(part for part in (message.text, piped) if part.strip())
     return await conversation.send(text, message.attachments, message.prompt)
+
+
+async def _send_naming_why(
+    send: Callable[[], Awaitable[ev.TurnEnded]], conversation: "Conversation"
+) -> ev.TurnEnded:
+    """If a request has failed the turn, end its message with the command that examines that."""
+    last_reply: ev.ReplyEnded | None = None
+
+    def keep_reply(event: ev.Event) -> None:
+        nonlocal last_reply
+        if isinstance(event, ev.ReplyEnded):
+            last_reply = event
+
+    conversation.subscribe(keep_reply)
+    ended = await send()
+    if ended.outcome != "failed" or last_reply is None or last_reply.ending != "failed":
+        return ended
+    hint = f"To examine the request: toolchat why {conversation.status.info.id}"
+    return replace(ended, message=f"{ended.message}\n{hint}")
 
 
 async def _send_checked(

@@ -5,6 +5,7 @@ from difflib import get_close_matches
 
 from toolchat.core import events as ev
 from toolchat.core.diagnosis import Culprit, Diagnosis
+from toolchat.core.names import literal_name
 from toolchat.devtools.why.offered_tools import OfferedTools
 from toolchat.sessions.trace import CallStep
 from toolchat.util.masking import Masker
@@ -94,7 +95,8 @@ class CallJudge:
         return None if misfit is None else self._report_arguments(step, misfit)
 
     def _report_invented(self, step: CallStep, near: str) -> Diagnosis:
-        problem = f"The model called {self._name(step)}, but there is no such tool."
+        name = self._shorten(literal_name(step.call.name, step.call.namespace))
+        problem = f"The model called {name}, but there is no such tool."
         fix = "Offer such a tool, or take out whatever in the prompt or history suggests it."
         if near:
             fix = f"It may have meant {near}; use only that exact name in the prompt."
@@ -106,7 +108,10 @@ class CallJudge:
         return _report(step, "model", "bad-arguments", problem, fix)
 
     def _name(self, step: CallStep) -> str:
-        return one_line(self._masker.mask(step.tool), MAX_NAME_CHARS) or "a tool with no name"
+        return self._shorten(step.tool)
+
+    def _shorten(self, name: str) -> str:
+        return one_line(self._masker.mask(name), MAX_NAME_CHARS) or "a tool with no name"
 
     def _quote(self, cause: str) -> str:
         return one_line(self._masker.mask(cause), MAX_CAUSE_CHARS).rstrip(".") + "."

@@ -1,0 +1,177 @@
+"""`toolchat why`."""
+
+import json
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from tests.support.environment import KEY
+from tests.support.server import answer, asking, refusal
+from tests.tap.fake_flows import chat, result
+from toolchat.cli import run_command
+from toolchat.cli.root import root
+from toolchat.util.environment import Environment
+
+ORPHAN = chat("go", result(f"\x1b[2J{KEY}", "lost"))
+STARTS_LOUDLY = "open('started', 'w').close()"
+
+
+@pytest.fixture
+def why(world, monkeypatch, capsys):
+    """Run the command in this process, and return its status, its output and its errors."""
+    monkeypatch.chdir(world.folder)
+
+    def run(*words):
+        monkeypatch.setattr(sys, "argv", ["toolchat", "why", *map(str, words)])
+        try:
+            status = run_command(root, Environment(dict(world.variables), world.folders))
+        except SystemExit as request:
+            status = request.code
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def save(world, body):
+    return world.write("request.json", json.dumps(body).encode())
+
+
+def refuse_tool_b(body):
+    return refusal(400, "No") if '"b"' in json.dumps(body.get("tools")) else answer("ok")
+
+
+def test_a_finding_shows_its_culprit_place_bytes_and_fix_safely(world, why):
+    status, printed, _ = why(save(world, ORPHAN))
+
+    assert status == 1
+    assert printed.startswith("app · ")
+    assert "/messages/1" in printed
+    assert '"tool_call_id": "lost"' in printed
+    assert "\n  Fix: " in printed
+    assert "\x1b" not in printed
+    assert KEY not in printed
+
+
+def test_a_sound_file_says_what_was_examined_and_nothing_is_sent(world, why):
+    done = why(save(world, chat("go")), *world.on_mock)
+
+    summary = "Examined a request of Chat Completions, with 1 message and 1 tool."
+    assert done == (0, f"{summary} Found no fault.\n", "")
+    assert (world.server.bodies, world.server.fetched) == ([], [])
+
+
+def test_a_curl_commands_own_key_is_masked(world, why):
+    key = "sk-in-the-file-0123456789"
+    body = json.dumps(chat("go", result("?", key)))
+    file = world.write("a.sh", f"curl {world.server.url} -H 'x-api-key: {key}' -d '{body}'")
+
+    _, printed, _ = why(file)
+
+    assert "[masked key]" in printed
+    assert key not in printed
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "told"),
+    [
+        (["missing.json"], 2, "does not exist"),
+        (["abc"], 1, "no session"),
+        (["request.json"], 2, "not valid JSON"),
+        (["request.json", "--budget", "3"], 2, "needs --shrink"),
+        (["request.json", "--shrink"], 2, "No server is chosen"),
+    ],
+)
+def test_what_cannot_be_examined_is_a_sentence(world, why, words, status, told):
+    world.write("request.json", "{")
+
+    done = why(*words)
+
+    assert done[:2] == (status, "")
+    assert told in done[2]
+
+
+def test_run_names_the_command_which_reads_the_session_and_its_export_alike(world, why):
+    world.server.play(asking(("teleport", {})), refusal(400, "No"))
+    session = (
+        world.cli("run", "go", "--no-builtin", *world.on_mock).stderr.split("why ")[-1].strip()
+    )
+    export = world.cli("sessions", "export", session, "--format", "json").stdout
+
+    status, printed, _ = why(session[:6], "--json")
+
+    findings = json.loads(printed)["findings"]
+    assert status == 1
+    assert [(each["rule"], each["request"], each["call"]) for each in findings] == [
+        ("invented-tool", 1, 1),
+        ("refused", 2, None),
+    ]
+    assert why(world.write("export.json", export), "--json") == (1, printed, "")
+
+
+def test_shrinking_prints_its_plan_and_a_report_and_starts_no_plugin(world, why):
+    world.plugin("loud.py", STARTS_LOUDLY)
+    world.server.fallback = refuse_tool_b
+
+    status, printed, told = why(save(world, chat("go", tools="abc")), "--shrink", *world.on_mock)
+
+    assert status == 1
+    assert world.server.url in told.splitlines()[0]
+    assert "/tools/1" in printed
+    assert "curl " in printed
+    assert not (world.folder / "started").exists()
+
+
+def test_what_a_rule_and_shrinking_both_find_is_one_finding(world, why):
+    world.server.fallback = lambda body: refusal(400, "No") if "a.b" in str(body) else answer("ok")
+    file = save(world, chat("go", tools=("a", "a.b")))
+
+    _, printed, _ = why(file, "--shrink", "--json", *world.on_mock)
+
+    [finding] = json.loads(printed)["findings"]
+    assert finding["where"].startswith("/tools/1")
+
+
+def test_a_request_that_the_server_accepts_has_no_finding_after_shrinking(world, why):
+    world.server.fallback = answer("ok")
+
+    status, printed, _ = why(save(world, ORPHAN), "--shrink", "--json", *world.on_mock)
+
+    assert (status, json.loads(printed)["findings"]) == (0, [])
+
+
+def test_a_sessions_unexplained_refusal_gives_way_to_what_shrinking_finds(world, why):
+    world.server.fallback = refuse_tool_b
+    file = save(world, chat("go", tools="abc"))
+    session = world.cli("run", "--request", file, *world.on_mock).stderr.split("why ")[-1].strip()
+
+    _, printed, _ = why(session, "--shrink", "--json", *world.on_mock)
+
+    [finding] = json.loads(printed)["findings"]
+    assert finding["request"] == 1
+    assert finding["where"].startswith("/tools/1")
+
+
+def test_an_interruption_prints_the_smallest_request_so_far(world):
+    is_waiting = threading.Event()
+    has_ended = threading.Event()
+
+    def hang(body):
+        is_waiting.set()
+        has_ended.wait()
+        return answer("late")
+
+    world.server.play(*[refusal(400, "No")] * 2, hang)
+    file = save(world, chat("go", tools="abcdefgh"))
+    words = [sys.executable, "-m", "toolchat", "why", file, "--shrink", "--json", *world.on_mock]
+    with subprocess.Popen(words, env=world.variables, stdout=subprocess.PIPE) as process:
+        is_waiting.wait(60)
+        process.send_signal(signal.SIGINT)
+        printed, _ = process.communicate()
+    has_ended.set()
+
+    assert process.returncode == 130
+    assert json.loads(printed).keys() == {"findings", "smallest"}
+    assert len(world.server.bodies) == 3

@@ -1,0 +1,162 @@
+"""`toolchat why`."""
+
+import asyncio
+import os
+import shutil
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from toolchat.cli.headless import INTERRUPTED_STATUS, run_headless
+from toolchat.cli.library import with_library
+from toolchat.cli.options import REQUEST_FILE, load_settings, server_options
+from toolchat.cli.output import print_error, print_json, print_result
+from toolchat.config.server import NO_SERVER
+from toolchat.config.settings import Settings
+from toolchat.core.errors import ConfigError
+from toolchat.util.masking import Masker
+from toolchat.util.text import to_json
+
+if TYPE_CHECKING:
+    from toolchat.devtools.why.findings import Examination
+    from toolchat.devtools.why.requests import UnsentRequest
+    from toolchat.devtools.why.shrinking import Shrinker, ShrinkResult
+    from toolchat.engine.conversation import Conversation
+    from toolchat.engine.workspace import Workspace
+    from toolchat.sessions.library import SessionLibrary
+    from toolchat.sessions.trace import Trace
+
+_MAX_WIDTH = 100
+
+
+@click.command()
+@click.argument("name", metavar="ID|FILE")
+@click.option("--json", "as_json", is_flag=True, help="Print one object, with the findings.")
+@click.option(
+    "--shrink",
+    is_flag=True,
+    help="Send ever smaller requests, to find the smallest that fails in the same way.",
+)
+@click.option(
+    "--budget",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="The most requests that --shrink may send. Default: 60.",
+)
+@server_options
+def why(name: str, as_json: bool, shrink: bool, budget: int | None, **options: Any) -> None:
+    """Say why a request or a call failed, and whose fault it is. Exits 1 on a finding.
+
+    FILE is a JSON body, a curl command or a session's JSON export. Without --shrink nothing is
+    sent, and no tool runs in any case.
+    """
+    if budget is not None and not shrink:
+        raise ConfigError("--budget needs --shrink. Without that, nothing is sent.")
+    settings = load_settings(options)
+    if shrink and settings.server is None:
+        raise ConfigError(NO_SERVER)
+    source = _read_source(name, settings, is_sent=shrink)
+    if not shrink:
+        examination = _examine(source, settings.environment.masker)
+        _print(examination, as_json)
+        sys.exit(1 if examination.findings else 0)
+
+    async def work(workspace: "Workspace", conversation: "Conversation") -> int:
+        return await _shrink(source, conversation, settings.environment.masker, budget, as_json)
+
+    run_headless(settings, work, needs_store=False)
+
+
+def _read_source(name: str, settings: Settings, *, is_sent: bool) -> "Trace | UnsentRequest":
+    """A file wins over a session whose id starts with its name."""
+    from toolchat.devtools.why.requests import UnsentRequest, read_file
+
+    async def read_session(library: "SessionLibrary") -> "Trace":
+        return await library.read_trace((await library.find(name)).id)
+
+    if name.isalnum() and not os.path.isfile(name):  # noqa: PTH113  That raises for a long name.
+        return with_library(read_session)
+    path: Path = REQUEST_FILE.convert(name, None, click.get_current_context())
+    options = settings.options
+    source = read_file(path, options.api, settings.environment.masker)
+    # The user's default server need not be the one that their program speaks to.
+    is_chosen = is_sent or options.profile or options.base_url
+    if isinstance(source, UnsentRequest) and settings.server is not None and is_chosen:
+        is_only_a_variable = not is_sent and {"profile", "base_url"} & options.from_variables
+        if not (source.url and is_only_a_variable):
+            return replace(source, url=settings.server.profile.base_url)
+    return source
+
+
+def _examine(source: "Trace | UnsentRequest", masker: Masker) -> "Examination":
+    from toolchat.devtools.why.requests import UnsentRequest, examine_request
+    from toolchat.devtools.why.sessions import examine_session
+
+    if isinstance(source, UnsentRequest):
+        return examine_request(source, masker)
+    return examine_session(source, masker)
+
+
+async def _shrink(
+    source: "Trace | UnsentRequest",
+    conversation: "Conversation",
+    masker: Masker,
+    budget: int | None,
+    as_json: bool,
+) -> int:
+    from toolchat.devtools.why.shrinking import DEFAULT_BUDGET, Shrinker
+    from toolchat.devtools.why.target import Target
+
+    await conversation.model.find_key()  # It must be known, to be masked in the findings.
+    target = await asyncio.to_thread(Target.choose, source)
+    examination = await asyncio.to_thread(_examine, source, masker)
+    sender = conversation.model.open_trials()
+    try:
+        request = target.request
+        shrinker = Shrinker(sender, request.dialect, request.body, masker, budget or DEFAULT_BUDGET)
+        if target.number:
+            print_error(masker.mask(f"Request {target.number} went to {request.url}."))
+        for sentence in (await shrinker.plan()).describe():
+            print_error(sentence)
+        result = await _run_until_stopped(shrinker)
+    finally:
+        await sender.close()
+
+    if result.outcome == "no_failure" and not target.number and examination.findings:
+        print_error("This server accepts what others may refuse. Leave out --shrink to see that.")
+        examination = replace(examination, findings=[])
+    examination = target.merge(examination, result.diagnoses, masker)
+    _print(examination, as_json, result)
+    if result.outcome == "stopped":
+        return INTERRUPTED_STATUS
+    return 1 if examination.findings or result.outcome == "no_verdict" else 0
+
+
+async def _run_until_stopped(shrinker: "Shrinker") -> "ShrinkResult":
+    """Ctrl+C cancels the command's task, and what the requests so far have shown is kept."""
+    running = asyncio.create_task(shrinker.run(lambda progress: print_error(progress.describe())))
+    try:
+        return await asyncio.shield(running)
+    except asyncio.CancelledError:
+        shrinker.stop()
+        return await running
+
+
+def _print(examination: "Examination", as_json: bool, result: "ShrinkResult | None" = None) -> None:
+    from toolchat.devtools.why.report import list_json_findings, write_text
+
+    if as_json:
+        printed: dict[str, object] = {"findings": list_json_findings(examination)}
+        if result is not None:
+            print_error(result.summary)
+            printed["smallest"] = result.smallest
+        print_json(to_json(printed))
+        return
+    print_result(write_text(examination, min(shutil.get_terminal_size().columns, _MAX_WIDTH)))
+    if result is not None and result.has_failed:
+        print_result(f"\n{result.report}")
+    elif result is not None:
+        print_result("\n".join([result.summary, *result.notes]))
