@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+from functools import partial
 
 import pytest
 
@@ -20,12 +21,12 @@ STARTS_LOUDLY = "open('started', 'w').close()"
 
 
 @pytest.fixture
-def why(world, monkeypatch, capsys):
-    """Run the command in this process, and return its status, its output and its errors."""
+def toolchat(world, monkeypatch, capsys):
+    """Run a command in this process, and return its status, its output and its errors."""
     monkeypatch.chdir(world.folder)
 
     def run(*words):
-        monkeypatch.setattr(sys, "argv", ["toolchat", "why", *map(str, words)])
+        monkeypatch.setattr(sys, "argv", ["toolchat", *map(str, words)])
         try:
             status = run_command(root, Environment(dict(world.variables), world.folders))
         except SystemExit as request:
@@ -33,6 +34,11 @@ def why(world, monkeypatch, capsys):
         return status, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture
+def why(toolchat):
+    return partial(toolchat, "why")
 
 
 def save(world, body):
@@ -93,12 +99,10 @@ def test_what_cannot_be_examined_is_a_sentence(world, why, words, status, told):
     assert told in done[2]
 
 
-def test_run_names_the_command_which_reads_the_session_and_its_export_alike(world, why):
+def test_run_names_the_command_which_reads_the_session_and_its_export_alike(world, toolchat, why):
     world.server.play(asking(("teleport", {})), refusal(400, "No"))
-    session = (
-        world.cli("run", "go", "--no-builtin", *world.on_mock).stderr.split("why ")[-1].strip()
-    )
-    export = world.cli("sessions", "export", session, "--format", "json").stdout
+    session = toolchat("run", "go", "--no-builtin", *world.on_mock)[2].split()[-1]
+    export = toolchat("sessions", "export", session, "--format", "json")[1]
 
     status, printed, _ = why(session[:6], "--json")
 
@@ -142,10 +146,10 @@ def test_a_request_that_the_server_accepts_has_no_finding_after_shrinking(world,
     assert (status, json.loads(printed)["findings"]) == (0, [])
 
 
-def test_a_sessions_unexplained_refusal_gives_way_to_what_shrinking_finds(world, why):
+def test_a_sessions_unexplained_refusal_gives_way_to_what_shrinking_finds(world, toolchat, why):
     world.server.fallback = refuse_tool_b
     file = save(world, chat("go", tools="abc"))
-    session = world.cli("run", "--request", file, *world.on_mock).stderr.split("why ")[-1].strip()
+    session = toolchat("run", "--request", file, *world.on_mock)[2].split()[-1]
 
     _, printed, _ = why(session, "--shrink", "--json", *world.on_mock)
 

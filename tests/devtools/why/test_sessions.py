@@ -2,11 +2,11 @@
 
 import json
 import shutil
-from itertools import product
+from dataclasses import replace
 
 import pytest
 
-from tests.devtools.why.examining import examine_tapped, refused, tap, verdicts
+from tests.devtools.why.examining import refused, tap, verdicts
 from tests.real_servers.record import APIS, RECORDED
 from tests.releases.shop import RELEASE
 from tests.support.server import answer, asking, sse, usage
@@ -24,16 +24,34 @@ from toolchat.util.masking import Masker
 ORDER = ("get_order", {"id": "A1"})
 
 
-@pytest.mark.parametrize(("source", "api"), product(["llamacpp", "ollama"], APIS))
-async def test_real_servers_replies_raise_nothing(world, source, api):
-    for suffix, step in product(["sse", "json"], ["calls", "answer"]):
-        body = APIS[api][1](has_results=step == "answer") | {
-            "model": "m",
-            "stream": suffix == "sse",
-        }
-        recording = (RECORDED / source / f"{api}-{step}.{suffix}").read_bytes()
+async def tap_recording(world, path):
+    api, step = path.stem.split("-")
+    body = APIS[api][1](has_results=step == "answer")
+    body |= {"model": "m", "stream": path.suffix == ".sse"}
+    return await tap(world, (body, path.read_bytes()), api=api)
 
-        assert verdicts(await examine_tapped(world, (body, recording), api=api)) == []
+
+def as_the_chats_own(record):
+    if isinstance(record.event, ev.RequestSent):
+        return ev.Record(record.at, replace(record.event, sender="toolchat"))
+    return record
+
+
+@pytest.mark.parametrize("source", ["llamacpp", "ollama"])
+async def test_real_servers_replies_raise_only_what_fails_an_sdk(world, source):
+    paths = sorted((RECORDED / source).iterdir())
+    tapped = {}
+    own = []
+    for path in paths:
+        trace = await tap_recording(world, path)
+        tapped[path.name] = verdicts(examine_session(trace, Masker({})))
+        own_trace = Trace(list(map(as_the_chats_own, trace.records)))
+        own += examine_session(own_trace, Masker({})).findings
+
+    # Neither server gives the two calls of this stream an `output_index` each.
+    assert tapped.pop("responses-calls.sse") == [("server", "merged-calls")]
+    assert list(tapped.values()) == [[]] * 11
+    assert own == []
 
 
 def test_the_last_releases_sound_sessions_raise_nothing(tmp_path):
