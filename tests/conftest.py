@@ -39,7 +39,7 @@ def environment(tmp_path, request):
         return
     sound_count, false_alarms = examine_store(made.folders.data / "sessions.sqlite3")
     request.node.user_properties.append((SOUND_SESSIONS, sound_count))
-    assert false_alarms == [], "`toolchat why` finds fault with a sound session of this test."
+    assert false_alarms == [], "`why` faults a sound session. If it should, mark `planted_fault`."
 
 
 def pytest_configure(config):

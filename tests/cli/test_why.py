@@ -24,6 +24,7 @@ STARTS_LOUDLY = "open('started', 'w').close()"
 def toolchat(world, monkeypatch, capsys):
     """Run a command in this process, and return its status, its output and its errors."""
     monkeypatch.chdir(world.folder)
+    monkeypatch.setattr("toolchat.cli.run.read_piped_text", str)
 
     def run(*words):
         monkeypatch.setattr(sys, "argv", ["toolchat", *map(str, words)])
@@ -45,8 +46,8 @@ def save(world, body):
     return world.write("request.json", json.dumps(body).encode())
 
 
-def refuse_tool_b(body):
-    return refusal(400, "No") if '"b"' in json.dumps(body.get("tools")) else answer("ok")
+def refuse_tool_b(body, message="No"):
+    return refusal(400, message) if '"b"' in json.dumps(body.get("tools")) else answer("ok")
 
 
 def test_a_finding_shows_its_culprit_place_bytes_and_fix_safely(world, why):
@@ -146,15 +147,18 @@ def test_a_request_that_the_server_accepts_has_no_finding_after_shrinking(world,
     assert (status, json.loads(printed)["findings"]) == (0, [])
 
 
-def test_a_sessions_unexplained_refusal_gives_way_to_what_shrinking_finds(world, toolchat, why):
-    world.server.fallback = refuse_tool_b
+@pytest.mark.parametrize(
+    ("message", "rule"), [("No", "smallest-request"), ("The prompt is too long", "overflow")]
+)
+def test_shrinking_gives_a_sessions_refusal_its_place(world, toolchat, why, message, rule):
+    world.server.fallback = partial(refuse_tool_b, message=message)
     file = save(world, chat("go", tools="abc"))
     session = toolchat("run", "--request", file, *world.on_mock)[2].split()[-1]
 
     _, printed, _ = why(session, "--shrink", "--json", *world.on_mock)
 
     [finding] = json.loads(printed)["findings"]
-    assert finding["request"] == 1
+    assert (finding["request"], finding["rule"]) == (1, rule)
     assert finding["where"].startswith("/tools/1")
 
 

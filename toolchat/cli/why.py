@@ -62,6 +62,8 @@ def why(name: str, as_json: bool, shrink: bool, budget: int | None, **options: A
     if not shrink:
         examination = _examine(source, settings.environment.masker)
         _print(examination, as_json)
+        if not as_json and _can_shrink(examination):
+            print_error("To shrink the request, add --shrink and the options of its server.")
         sys.exit(1 if examination.findings else 0)
 
     async def work(workspace: "Workspace", conversation: "Conversation") -> int:
@@ -98,6 +100,12 @@ def _examine(source: "Trace | UnsentRequest", masker: Masker) -> "Examination":
     if isinstance(source, UnsentRequest):
         return examine_request(source, masker)
     return examine_session(source, masker)
+
+
+def _can_shrink(examination: "Examination") -> bool:
+    from toolchat.devtools.why.refusals import VAGUE_RULES
+
+    return any(finding.diagnosis.rule in VAGUE_RULES for finding in examination.findings)
 
 
 async def _shrink(

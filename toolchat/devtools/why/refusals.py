@@ -18,13 +18,13 @@ from toolchat.providers.stream_refusal import StreamRefusalError
 # These say only what the server said, so whatever shrinking finds says more.
 VAGUE_RULES = ("refused", "refused-tool", "refused-message", "outage", "error-event")
 
-_SHRINK_FIX = "Shrink the request, with --shrink, to find the part that the server refuses."
+_SHRINK_FIX = "Shrink the request to find the part that the server refuses."
 _KEY_FIX = "Give the key that this server issued, and check that it has not expired."
 _OVERFLOW_FIX = "Send less history or fewer tools, or use a model with a larger context window."
 _REJECTED_CALL_FIX = (
     "Ask again, simplify the tool's schema, or use a model that calls tools better."
 )
-_TOOL_FIX = "Mend that tool's definition as the server says; --shrink finds the keyword."
+_TOOL_FIX = "Mend that tool's definition as the server says; shrinking finds the keyword."
 _SIGNATURE_FIX = "Send the reasoning back unchanged, and only to the model that wrote it."
 _MEDIA_FIX = "Send it smaller or in another format, or leave it out."
 

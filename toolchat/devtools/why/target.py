@@ -13,6 +13,7 @@ from toolchat.devtools.why.refusals import VAGUE_RULES
 from toolchat.devtools.why.requests import UnsentRequest, read_loaded
 from toolchat.devtools.why.sent_requests import list_requests
 from toolchat.devtools.why.sessions import choose_request
+from toolchat.devtools.why.shrinking.report import RULE as SHRUNK_RULE
 from toolchat.sessions.trace import Trace
 from toolchat.util.masking import Masker
 
@@ -50,15 +51,16 @@ class Target:
         self, examination: Examination, diagnoses: Sequence[Diagnosis], masker: Masker
     ) -> Examination:
         """Add what shrinking found. A fault that the rules have named stays one finding."""
-        findings = examination.findings
+        findings = list(examination.findings)
         own = [each for each in findings if self.number in (each.requests or [0])]
-        if diagnoses:
-            vague = [each for each in own if each.diagnosis.rule in VAGUE_RULES]
+        added = []
+        for diagnosis in diagnoses:
+            same = [each for each in own if _is_same(diagnosis, each.diagnosis)]
+            vague = [each for each in same if _says_more(diagnosis, each.diagnosis)]
             findings = [each for each in findings if each not in vague]
-            own = [each for each in own if each not in vague]
-        known = [each.diagnosis for each in own]
-        new = [each for each in diagnoses if not any(_is_same(each, other) for other in known)]
-        return replace(examination, findings=findings + [self._place(each, masker) for each in new])
+            if same == vague:
+                added.append(self._place(_keep_verdict(diagnosis, vague), masker))
+        return replace(examination, findings=findings + added)
 
     def _place(self, diagnosis: Diagnosis, masker: Masker) -> Finding:
         body = self.request.body
@@ -71,6 +73,23 @@ class Target:
 
 
 def _is_same(found: Diagnosis, known: Diagnosis) -> bool:
-    if found.pointer and known.pointer:
-        return overlap(found.pointer, known.pointer)
-    return found.rule == known.rule
+    if found.rule != SHRUNK_RULE:
+        return found.rule == known.rule
+    if known.call is not None and not known.line:  # The call went wrong, and not the request.
+        return False
+    has_places = found.pointer and known.pointer and known.rule not in VAGUE_RULES
+    return not has_places or overlap(found.pointer, known.pointer)
+
+
+def _says_more(found: Diagnosis, known: Diagnosis) -> bool:
+    """Shrinking proves a place, where the rules had none or only the server's word for one."""
+    is_vague = known.rule in VAGUE_RULES or not known.pointer
+    return found.rule == SHRUNK_RULE and bool(found.pointer) and is_vague
+
+
+def _keep_verdict(found: Diagnosis, replaced: list[Finding]) -> Diagnosis:
+    """A rule that knew the kind of fault, such as an overflow, has the better fix."""
+    for known in (each.diagnosis for each in replaced):
+        if known.rule not in VAGUE_RULES:
+            return replace(found, culprit=known.culprit, rule=known.rule, fix=known.fix)
+    return found
