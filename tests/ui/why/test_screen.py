@@ -1,8 +1,19 @@
+import subprocess
+import sys
+
 from tests.support.pilot import driven
 from tests.support.server import asking, refusal
 from tests.ui.screens.stored import read_footer, store
 from tests.ui.why.troubled import TROUBLED
 from toolchat.ui.inspector.screen import Inspector
+
+
+def test_a_launch_loads_neither_why_nor_experiments():
+    script = "import sys, toolchat.ui.startup, toolchat.ui.tap.startup; print(*sys.modules)"
+
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+
+    assert [name for name in loaded if {"why", "experiments"} & set(name.split("."))] == []
 
 
 async def test_a_failed_turn_names_the_key_that_says_why(world):

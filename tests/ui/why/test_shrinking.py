@@ -9,8 +9,6 @@ from tests.ui.screens.stored import store
 from tests.ui.tap import driving
 from tests.ui.why.troubled import TOOLS, USER, refused, request
 from toolchat.core import events as ev
-from toolchat.ui.dialogs.guard import TypeAheadGuard
-from toolchat.ui.why.shrink_dialog import ShrinkDialog
 
 CURSED = {"type": "function", "function": {"name": "cursed"}}
 REFUSED = [(0, ev.TurnStarted("Go")), *refused(request(USER, tools=[*TOOLS, CURSED]))]
@@ -34,7 +32,7 @@ async def test_the_result_can_be_copied_and_saved_and_outlasts_the_screen(world)
     world.server.fallback = refuse_the_cursed
     async with driven(world, tools=()) as ui:
         await ask_to_shrink(ui)
-        await ui.see("though the request went to")
+        await ui.see("but the request went to")
         await ui.confirm()
         await ui.see("The smallest request that failed")
 
@@ -55,6 +53,12 @@ async def test_only_a_deliberate_key_sends_and_the_typed_budget_holds(world):
         dialog = ui.app.screen
         await ui.wait_out_guard()
 
+        dialog._guard.reset()  # It is as if the dialog had only just opened.
+        await ui.press("ctrl+y")
+        assert ui.app.screen is dialog
+
+        dialog._guard.start()
+        await ui.wait_out_guard()
         await ui.press("y", "enter", "0", "ctrl+y")
         assert ui.app.screen is dialog
         assert world.server.bodies == []
@@ -64,16 +68,6 @@ async def test_only_a_deliberate_key_sends_and_the_typed_budget_holds(world):
         await ui.press("ctrl+y")
         await ui.see("copy report")
         assert len(world.server.bodies) == 2
-
-
-async def test_a_key_that_was_on_its_way_confirms_nothing(monkeypatch):
-    dialog = ShrinkDialog("Shrink?", 60, describe_plan=None)
-    dialog._shown_budget = 60
-    dialog._guard = TypeAheadGuard(lambda: 0)
-    dialog._guard.start()
-    monkeypatch.setattr(dialog, "dismiss", pytest.fail)
-
-    dialog.action_confirm()
 
 
 async def test_escape_stops_with_the_best_so_far(world, release):
@@ -88,6 +82,20 @@ async def test_escape_stops_with_the_best_so_far(world, release):
 
         await ui.see("The smallest request that failed")
         assert len(world.server.bodies) == 2
+
+
+async def test_a_request_keeps_its_model_though_another_has_been_chosen_since(world):
+    world.server.fallback = refusal(400, "Bad request.")
+    async with driven(world, tools=()) as ui:
+        await ui.say("go")
+        await ui.see("f12 why")
+        await ui.say("/model other")
+        await ui.see("The model is now other.")
+
+        await ui.press("f12", "s")
+
+        await ui.see("requests for mock")
+        assert "but the request went to" not in ui.text
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ SCHEMA = {"type": "object", "properties": {"id": {"type": "string"}}}
 TOOLS = [{"type": "function", "function": {"name": "get_order", "parameters": SCHEMA}}]
 USER = {"role": "user", "content": "Where is A1?"}
 ORPHAN = {"role": "tool", "tool_call_id": "c9", "content": "[/odd] shipped"}
-REFUSAL = "The server answered 400: Bad request."
+REFUSAL = "HTTP 400: Bad request."
 
 
 def request(*messages, first_call=1, tools=TOOLS):
@@ -44,6 +44,6 @@ TROUBLED = [
     (0, request(USER)),
     (1, received(sse(asking(("teleport", {}))) + "data: [DONE]\n\n")),
     (1, ev.ReplyEnded(calls=[INVENTED], seconds=1)),
-    (2, ev.CallEnded(1, "unknown", "There is no tool teleport.")),
+    (2, ev.CallEnded(1, "invalid", "[error] there is no tool teleport.")),
     *refused(request(USER, ORPHAN, first_call=2)),
 ]

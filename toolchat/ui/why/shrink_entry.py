@@ -1,5 +1,6 @@
 """The row and the page of a shrinking: first its progress, and then what it has proved."""
 
+import math
 from dataclasses import replace
 
 from rich.text import Text
@@ -33,7 +34,7 @@ class ProgressEntry(Entry):
         progress = self.progress
         if progress is None:
             return [*wrapped_blocks("Connecting…"), GAP, *advice]
-        spent = round(_BAR_WIDTH * progress.sent / progress.budget)
+        spent = math.ceil(_BAR_WIDTH * progress.sent / progress.budget)
         bar = ("━" * spent).ljust(_BAR_WIDTH, "·")
         return [*wrapped_blocks(bar, ACCENT), *wrapped_blocks(progress.describe()), GAP, *advice]
 
@@ -48,8 +49,10 @@ class ShrunkEntry(Entry):
             self.fault = replace(result.diagnoses[0], request=request.number, line=0, call=None)
 
     def draw_row(self, width: int) -> Text:
-        shape = "◆ " if self.result.diagnoses else "◇ "
-        return make_line((f"{shape}shrink ", ACCENT), one_line(self.result.summary, width))
+        diagnoses = self.result.diagnoses
+        if not diagnoses:
+            return make_line(("◇ shrink ", ACCENT), one_line(self.result.summary, width))
+        return make_line(("◆ shrink ", ACCENT), one_line(diagnoses[0].problem, width))
 
     def describe(self) -> list[Block]:
         result = self.result

@@ -95,8 +95,5 @@ def _went_to(server: Server, request: RequestStep) -> bool:
 def _warn_of_other_server(server: Server, request: RequestStep | None) -> list[Block]:
     if request is None or _went_to(server, request):
         return []
-    warning = (
-        f"This sends the conversation to {server.place}, though the request went to "
-        f"{mask_url(request.sent.url)}. Another server may not fail in the same way."
-    )
+    warning = f"This sends to {server.place}, but the request went to {mask_url(request.sent.url)}."
     return wrapped_blocks(warning, CAUTION, ("! ", CAUTION))
