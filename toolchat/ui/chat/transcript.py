@@ -37,7 +37,7 @@ class Transcript:
         self.are_folds_open = False
         self.has_failure = False
         """A request or a call of the latest turn has failed."""
-        self._has_request = False
+        self._has_request = False  # The turn that is under way has sent one.
         # These come before their message, and are shown under it.
         self._attachments: list[ev.NoteAdded] = []
         # After an offer, Ctrl+R takes it and does not retry.
@@ -76,7 +76,6 @@ class Transcript:
                 self._reasoning.append(event.text)
             case ev.TurnStarted():
                 self.has_failure = False
-                self._has_request = False
                 self._has_offer = False
                 self._is_programs_turn = False
                 if event.text is not None:
@@ -94,11 +93,15 @@ class Transcript:
                 self._add_note(event)
             case ev.Notice() if event.offer:
                 self._has_offer = True
+                self.has_failure |= self._has_request
                 self._add_notice(f"{event.text} Ctrl+R runs {event.offer}.", event.level)
             case ev.Notice():
+                # The tap warns of a faulty call, which it passes on all the same.
+                self.has_failure |= self._is_programs_turn and event.level == "warning"
                 self._add_notice(event.text, event.level)
             case ev.TurnEnded():
                 self._end_turn(event)
+                self._has_request = False
         self.calls.apply(event)
 
     def _end_reply(self, reply: ev.ReplyEnded) -> None:
