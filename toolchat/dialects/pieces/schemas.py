@@ -129,11 +129,6 @@ def list_nested_properties(body: Json) -> list[Piece]:
     ]
 
 
-def count_broken_references(body: Json) -> int:
-    references = ((node.root, _read_reference(node.schema)) for node in _list_nodes(body))
-    return sum(find_at(body, (*root, *target)) is None for root, target in references)
-
-
 def _list_definitions(body: Json) -> Iterator[tuple[JsonPath, Json]]:
     """List each object that holds a tool's fields, however it is wrapped."""
     for tool, _ in list_tools(body):
@@ -198,12 +193,7 @@ def _read_reference(schema: Json) -> JsonPath:
     if not isinstance(reference, str) or not reference.startswith("#/"):
         return ()
     steps = unquote(reference).split("/")[1:]
-    keys = [step.replace("~1", "/").replace("~0", "~") for step in steps]
-    path: list[str | int] = []
-    for key in keys:
-        is_index = bool(path) and path[-1] in SCHEMA_LIST_KEYWORDS and key.isdecimal()
-        path.append(int(key[:9]) if is_index else key)
-    return tuple(path)
+    return tuple(step.replace("~1", "/").replace("~0", "~") for step in steps)
 
 
 def _follow_users(definition: JsonPath, users: dict[JsonPath, set[JsonPath]]) -> list[JsonPath]:

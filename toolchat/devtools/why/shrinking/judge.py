@@ -11,7 +11,6 @@ from toolchat.devtools.why.shrinking.failures import Failure
 from toolchat.dialects.base import Dialect
 from toolchat.dialects.pieces.fields import cap_output
 from toolchat.dialects.pieces.history import read_opening
-from toolchat.dialects.pieces.schemas import count_broken_references
 from toolchat.util.text import to_json
 
 # A model does not do the same each time, so what depends on its reply is tried so often.
@@ -43,9 +42,7 @@ class FormCheck:
         return self._count_faults(first) == self._count_faults(second)
 
     def _count_faults(self, body: Json) -> Counter[str]:
-        faults = Counter(each.rule for each in self._dialect.check_request(body, self._url))
-        faults["$ref"] = count_broken_references(body)
-        return faults
+        return Counter(each.rule for each in self._dialect.check_request(body, self._url))
 
 
 class Judge:
