@@ -162,6 +162,17 @@ async def test_a_stored_session_brings_its_tools_and_deny_rules_but_no_server(wo
     assert "lab.echo" in shown.stdout
 
 
+async def test_a_projects_tools_are_gone_while_it_is_not_trusted(world):
+    world.write(".toolchat/tools/lab.py", (LAB / "lab.py").read_text())
+    session_id = await store(world, Setup(no_builtin=True), called("lab.echo", HI, "hi"))
+
+    untrusted = await invoke(world, "tools", "rerun", session_id)
+    await invoke(world, "trust")
+
+    assert "gone because .toolchat/ is not trusted" in untrusted.stderr
+    assert statuses(await rerun(world, session_id)) == ["same"]
+
+
 async def test_a_file_starts_no_code_that_the_options_do_not_name(world):
     events = list_events([called("lab.echo", HI, "hi")])
     file = write_export(world, events, setup={"tools": [str(LAB)], "no_builtin": True})

@@ -28,7 +28,7 @@ class JunitCase:
 
 
 def render_junit(name: str, suites: Mapping[str, Sequence[JunitCase]]) -> bytes:
-    """Write a document with only what Jenkins's schema, junit-10.xsd, allows."""
+    """Write a document with no attribute that Jenkins's schema, junit-10.xsd, lacks."""
     every_case = [case for cases in suites.values() for case in cases]
     root = ElementTree.Element("testsuites", _count(every_case), name=name)
     for suite_name, cases in suites.items():
