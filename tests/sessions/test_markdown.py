@@ -10,7 +10,7 @@ from tests.sessions.scripts import make_call
 from toolchat.core import events as ev
 from toolchat.sessions.export import render_session
 from toolchat.sessions.info import SessionInfo
-from toolchat.sessions.markdown import write_reply
+from toolchat.sessions.markdown import write_line, write_reply
 
 COMMONMARK = MarkdownIt("commonmark", {"maxNesting": 100})
 GFM = MarkdownIt("gfm-like", {"maxNesting": 100})
@@ -102,3 +102,7 @@ def test_code_is_kept_apart_from_a_bare_address():
 )
 def test_writing_a_reply_again_makes_nothing_live(reply):
     assert_inert(export(reply), GFM)
+
+
+def test_a_backtick_in_a_line_is_shown_as_one():
+    assert MarkdownIt().render(write_line("# a `b`")) == "<p># a `b`</p>\n"

@@ -28,7 +28,8 @@ _ALIGNMENTS = {"text-align:left": ":--", "text-align:right": "--:", "text-align:
 
 def write_line(text: str) -> str:
     """Write text on one line, with none of it read as markup."""
-    return _escape(" ".join(text.split())).replace("#", "\\#")
+    # A # that follows & is a part of an entity, or is already harmless.
+    return re.sub(r"(?<!&)#", r"\\#", _escape(" ".join(text.split())))
 
 
 def write_fence(text: str, language: str = "") -> str:
