@@ -6,6 +6,7 @@ import json
 import threading
 
 import pytest
+from markdown_it import MarkdownIt
 
 from tests.devtools.why.shrinking.bodies import add_bad_pattern, make_body
 from tests.support.server import Http, answer, asking, delta, refusal
@@ -227,5 +228,5 @@ async def test_a_servers_words_are_no_markup_in_the_report(world, make_shrinker)
     world.server.fallback = refusal(400, "``` <img src=x> \x1b[31m")
     report = (await make_shrinker(faulty_body(), budget=1).run()).report
     assert "````text\n" in report
-    assert report.count("<img") == report.count("\\<img") + 1
+    assert "<img" not in MarkdownIt().render(report)
     assert "\x1b" not in report

@@ -94,7 +94,9 @@ def write_report(
         blocks += ["## What happens", write_fence(failure.text, "text")]
     blocks += ["## What was found", write_line(" ".join(sentences))]
     if diagnoses:
-        blocks.append("\n".join(f"- {write_line(each.problem)}" for each in diagnoses))
+        said_above = f" {failure.text}" if failure else ""
+        problems = [each.problem.removesuffix(said_above) for each in diagnoses]
+        blocks.append(write_fence("\n".join(problems), "text"))
     blocks += ["## To reproduce", write_fence(curl, "sh"), _TEXT_WARNING]
     return "\n\n".join(blocks) + "\n"
 
@@ -105,7 +107,7 @@ def _diagnose_cause(cause: Cause, causes: list[Cause], failure: Failure) -> Diag
     ]
     company = f", along with {' and '.join(others)}" if others else ""
     if cause.is_crowd:
-        fix = "Send fewer or smaller ones, since the failure ended whichever one was left out."
+        fix = "Send fewer or smaller ones, since leaving out any one that was tried ended it."
     elif others:
         fix = "Remove or change any one of them."
     else:
