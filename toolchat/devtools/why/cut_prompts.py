@@ -140,7 +140,7 @@ def _list_added_parts(exchange: RecordedExchange, previous: RecordedExchange) ->
 
 
 def _find_dropped_tools(exchange: RecordedExchange, usage: ev.Usage) -> Diagnosis | None:
-    # A call shows that the model saw the tools. No provider that bills for a cache drops them.
+    # A call shows that the model saw the tools, and only hosted providers count cache writes.
     if exchange.reply.calls or usage.cache_written:
         return None
     messages = _Size.of(exchange.request.parts, exchange.request.system)
