@@ -183,3 +183,17 @@ def test_the_rules_read_a_reply_as_the_decoder_did_when_it_came():
 def test_json_that_is_nested_too_deep_is_a_finding():
     (fault,) = check("chat", b"data: " + b"[" * 100_000 + b"\n\n")
     assert "nested" in fault.problem
+
+
+def test_bad_json_after_the_end_fails_no_reply_even_in_the_same_chunk():
+    received = chat(opening(0, OSLO)) + b"data: {oops\n\n"
+    decoder = DIALECTS["chat"].new_decoder(1)
+    decoder.feed(received.decode())
+    decoder.close()
+    assert decoder.reply().ending == "complete"
+    assert check("chat", received) == []
+
+
+def test_a_body_that_is_cut_is_pointed_at_by_its_last_line():
+    (fault,) = check("chat", b'{\n "choices": [\n', stream=False)
+    assert (fault.rule, fault.line) == ("bad-json", 2)

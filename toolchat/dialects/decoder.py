@@ -102,10 +102,10 @@ class Decoder(ABC):
         return self._draft.finish_calls()
 
     def _read_events(self, events: Iterable[Any]) -> None:
+        if self.finished:
+            return
         try:
             for event in events:
-                if self.finished:
-                    break
                 if event is DONE:
                     self.finished = True
                 elif isinstance(event, list):
@@ -113,6 +113,9 @@ class Decoder(ABC):
                 elif event is not None:
                     self._read_event(event)
                     self._first_event = self._first_event or event
+                # Taking the next event parses it, and what follows the end must not fail a reply.
+                if self.finished:
+                    break
         except StreamError as error:
             self.server_error = error.body
             self.fail(str(error))

@@ -61,7 +61,7 @@ def split_events(received: str) -> list[WireEvent]:
     for position, line in enumerate(lines):
         if line.strip() and not line.startswith(_OTHER_FIELDS):
             rest = ["" if each.startswith(_OTHER_FIELDS) else each for each in lines[position:]]
-            return [WireEvent(position + 1, "\n".join(rest), is_body=True)]
+            return [WireEvent(position + 1, "\n".join(rest).rstrip("\n"), is_body=True)]
     return []
 
 
