@@ -127,3 +127,10 @@ def test_dropped_tools_are_judged_when_a_model_is_first_offered_them(model, coun
 
 def test_tools_that_do_not_fit_the_context_show_a_cut():
     assert name(examine("chat", ask(tools=TOOLS * 3), say("Hi.", tokens=(512, 5)))) == CUT
+
+
+@pytest.mark.parametrize(("problem", "expected"), [("", []), (CUT_BY_OLLAMA, CUT)])
+def test_with_the_counts_unchecked_only_a_stated_cut_is_found(problem, expected):
+    body = ask(history=[words(6000)])
+    step = record("chat", body, say("Hi.", tokens=(4096, 5)), problem=problem)
+    assert name(examine_reply(step, body, checks_prompt=False)) == expected

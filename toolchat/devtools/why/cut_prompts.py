@@ -63,9 +63,14 @@ class _Size:
         return cls(count_words(texts), estimate_tokens(written) * 3 // 2 + envelopes)
 
 
-def check_prompt(exchange: RecordedExchange, previous: RecordedExchange | None) -> Diagnosis | None:
+def find_stated_cut(exchange: RecordedExchange) -> Diagnosis | None:
+    """The chat knew the size of the context when the reply came, and has stored its verdict."""
     if exchange.reply.problem.startswith(CUT_BY_OLLAMA):
         return blame_server("cut-prompt", exchange.reply.problem, OLLAMA_REMEDY, 0)
+    return None
+
+
+def check_prompt(exchange: RecordedExchange, previous: RecordedExchange | None) -> Diagnosis | None:
     usage = exchange.reply.usage
     if usage is None or usage.input < _MIN_PROMPT_TOKENS or _may_be_shortened(exchange):
         return None

@@ -6,7 +6,7 @@ from functools import partial
 
 from toolchat.core.diagnosis import Diagnosis
 from toolchat.core.tools import Json
-from toolchat.devtools.why.cut_prompts import check_prompt
+from toolchat.devtools.why.cut_prompts import check_prompt, find_stated_cut
 from toolchat.devtools.why.exchange import RecordedExchange
 from toolchat.devtools.why.leaked_calls import check_for_leak
 from toolchat.devtools.why.reply_endings import check_emptiness, check_ending, explain_breakage
@@ -23,11 +23,14 @@ def examine_reply(
     body: Json,
     previous: tuple[RequestStep, Json] | None = None,
     next_body: Json | None = None,
+    *,
+    checks_prompt: bool = True,
 ) -> list[Diagnosis]:
     """List the faults of a request's reply. An HTTP refusal is left to the caller.
 
     `previous` is the latest earlier request whose reply has usage, with its body. `next_body`
-    shows whether a tapped program has got the calls whole.
+    shows whether a tapped program has got the calls whole. `checks_prompt` compares the count of
+    tokens with the prompt, which can read the whole history.
     """
     reply = step.reply
     if reply is None or reply.ending == "cancelled" or _REFUSAL.match(reply.problem):
@@ -37,7 +40,9 @@ def examine_reply(
     if previous is not None and previous[0].reply is not None:
         earlier = RecordedExchange(previous[0], previous[0].reply, previous[1])
 
-    prompt_fault = check_prompt(exchange, earlier)
+    prompt_fault = find_stated_cut(exchange)
+    if prompt_fault is None and checks_prompt:
+        prompt_fault = check_prompt(exchange, earlier)
     faults = _check_reply(exchange, next_body, is_prompt_cut=prompt_fault is not None)
     if prompt_fault is not None:
         faults.insert(0, prompt_fault)
