@@ -19,8 +19,8 @@ WARM = SetField.parse("temperature=1")
 def go_on(world, experiment_on):
     """Run a variant once, and make that the conversation. Return what the user is told."""
 
-    async def run(conversation, reply, changes=None, model=""):
-        experiment = await experiment_on(conversation)
+    async def run(conversation, reply, changes=None, model="", info=None):
+        experiment = await experiment_on(conversation, info)
         experiment.batch_size = 1
         if changes is not None:
             experiment.variants.clear()
@@ -32,13 +32,16 @@ def go_on(world, experiment_on):
         workspace = world.workspace
         adoption = await adopt(
             workspace.sessions,
-            conversation.status.info,
+            info or conversation.status.info,
             experiment.source,
             variant,
             variant.runs[0],
             workspace.settings.environment.masker,
         )
-        await conversation.open_session(adoption.info)
+        if info is None:
+            await conversation.open_session(adoption.info)
+        else:
+            await workspace.resume(conversation, adoption.info)
         sentences = await adoption.apply(conversation)
         world.server.play(answer("Done."))
         await conversation.send(None)
@@ -113,6 +116,18 @@ async def test_a_request_of_ones_own_goes_on_from_the_variants_body(world, load,
     assert following | {field: following[field][: len(tried[field])]} == tried
     assert "New words." in str(tried)
     assert "In the depot." in str(following[field][-1])
+
+
+async def test_a_run_of_an_imported_session_brings_none_of_its_tools_or_rules(world, chat, go_on):
+    theirs = await chat(allow=("lab.send",))
+    library = world.workspace.sessions
+    path = await library.export_to_file(theirs.status.info, world.folder, "theirs.json")
+    imported = await library.import_file(path, world.folder)
+
+    await go_on(await world.conversation(tools=()), SEND, info=imported)
+
+    assert world.runs == []
+    assert "there is no tool" in world.server.results[0]
 
 
 async def test_a_failed_run_cannot_become_the_conversation(load, go_on):

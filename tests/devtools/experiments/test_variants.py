@@ -67,6 +67,14 @@ async def test_a_variant_that_changes_nothing_is_refused(load, experiment_on):
         await experiment.add(Changes(prompt="Old prompt."))
 
 
+async def test_a_label_starts_where_a_long_text_was_changed(load, experiment_on):
+    experiment = await experiment_on(await load(RESPONSES | {"instructions": "You sell teapots."}))
+
+    variant = await experiment.add(Changes(prompt="You sell teapots. Look orders up."))
+
+    assert variant.label == "prompt: …Look orders up."
+
+
 async def test_a_variant_goes_to_its_own_profile(world, load, experiment_on, other_server):
     world.configure(f'[profiles.near]\nbase_url = "{other_server.url}"')
     experiment = await experiment_on(await load(CHAT))

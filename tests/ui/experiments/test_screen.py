@@ -69,6 +69,21 @@ async def test_streams_show_as_text_and_escape_keeps_what_came(world, release):
         assert not isinstance(ui.app.screen, ExperimentScreen)
 
 
+async def test_a_model_of_another_profile_is_picked_from_its_list(world):
+    world.configure(f'[profiles.near]\nbase_url = "{world.server.url}"\napi = "messages"')
+    async with driven(world) as ui:
+        await ui.finish_turn()
+        await open_experiment(ui, runs=1)
+        await ui.press("v", *["down"] * 5, "enter")
+        await ui.paste("near")
+        await ui.press("enter")
+        await ui.see("other")
+        await ui.press("down", "enter")
+
+        await ui.see("B other at near")
+        await ui.see("is set up for the messages API, and may not take this chat request")
+
+
 async def test_a_tapped_request_goes_on_in_the_chat_from_the_variant(world):
     async with tapped(world) as ui:
         await ui.converse("Where is it?")

@@ -1,6 +1,7 @@
 """The ways in which a variant can differ from the recorded request."""
 
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from toolchat.config.set_fields import SetField, add_to_extra_body, apply_extra_body
 from toolchat.core.tools import Json
@@ -8,6 +9,7 @@ from toolchat.devtools.experiments.source import Source
 from toolchat.util.text import one_line
 
 _MAX_LABEL_CHARS = 100
+_MAX_REPEATED_WORDS = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,9 +47,26 @@ class Changes:
             texts.append(("message", self.message))
         return texts
 
-    def list_labels(self) -> list[str]:
+    def list_labels(self, source: Source) -> list[str]:
         """The shortest come first, since a row has little room."""
         labels = [str(each) for each in self.fields]
-        for name, text in self.list_texts():
-            labels.append(f"{name}: {one_line(text, _MAX_LABEL_CHARS) or '(none)'}")
+        for tool, text in self.descriptions.items():
+            labels.append(f"{tool}: {_quote_change(source.tools[tool].description, text)}")
+        if self.prompt is not None:
+            labels.append(f"prompt: {_quote_change(source.parsed.system, self.prompt)}")
+        if self.message is not None and source.message is not None:
+            labels.append(f"message: {_quote_change(source.message.text, self.message)}")
         return labels
+
+
+def _quote_change(old: str, new: str) -> str:
+    """Start where the words differ, or all edits at the end of a long text would look alike."""
+    old_words = old.split()
+    new_words = new.split()
+    pairs = zip(old_words, new_words, strict=False)
+    shared = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
+    if shared <= _MAX_REPEATED_WORDS:
+        return one_line(new, _MAX_LABEL_CHARS) or "(none)"
+    # If only the end was cut off, the last words show where.
+    rest = new_words[shared:] or new_words[-_MAX_REPEATED_WORDS:]
+    return "…" + one_line(" ".join(rest), _MAX_LABEL_CHARS)

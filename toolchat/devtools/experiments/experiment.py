@@ -73,7 +73,7 @@ class Experiment:
         self._home_model = self._choose_home_model()
 
     @property
-    def is_at_recorded_server(self) -> bool:
+    def _is_at_recorded_server(self) -> bool:
         request = self.source.request
         base_url = self.destinations.home.server.profile.base_url
         return request is not None and is_same_origin(request.sent.url, base_url)
@@ -83,7 +83,7 @@ class Experiment:
         if home.server.profile.embedded:  # Its name is a file to load, which no session may choose.
             return home.server.profile.model
         recorded = self.source.parsed.model
-        if self.is_at_recorded_server and recorded:
+        if self._is_at_recorded_server and recorded:
             return recorded
         # As in the chat, a program's request keeps its model unless the user has named one.
         if self.source.is_from_program:
@@ -117,7 +117,7 @@ class Experiment:
             body = self.destinations.home.sender.prepare(source.dialect, body)
         body = changes.apply(source, body | {"model": model} if model else body)
 
-        labels = changes.list_labels()
+        labels = changes.list_labels(source)
         if destination is not self.destinations.home and not destination.server.profile.embedded:
             labels.insert(0, f"{model} at {destination.server.place}")
         elif model != (self._home_model if labels else source.parsed.model):

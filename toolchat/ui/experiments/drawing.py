@@ -101,6 +101,11 @@ def _draw_interval(interval: Interval | None) -> Text:
 def make_page(experiment: Experiment, variant: Variant, selected: Run | None) -> list[Block]:
     parts = [_draw_streams(experiment), _draw_spread(experiment)]
     if not any(each.runs for each in experiment.variants):
+        message = experiment.source.message
+        if message is not None:
+            parts.append(
+                wrapped_blocks(one_line(message.text, _MAX_LABEL_CHARS), "", ("› ", ACCENT))
+            )
         parts.append(wrapped_blocks(_INTRODUCTION, MUTED))
     if selected is not None and selected.outcome is not None:
         parts.append(_describe_run(experiment, variant, selected, selected.outcome))

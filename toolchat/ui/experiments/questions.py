@@ -49,7 +49,7 @@ class Questions:
             Choice(self._change_prompt, "System prompt"),
             Choice(self._change_message, "Message", "the user's last one"),
             Choice(self._change_field, "Field", "such as temperature=1"),
-            Choice(self._change_model, "Model", f"of {base.destination.place}"),
+            Choice(self._change_model, "Model", "on the same server"),
             Choice(self._change_server, "Profile", "a model of another server"),
         ]
         ask = await self.tasks.show(Picker(f"A variant of {base.letter}, with another", choices))
@@ -131,7 +131,7 @@ class Questions:
             return [Choice(info.name, info.name, info.price) for info in models]
 
         picker = Picker(
-            f"Model of {destination.place}",
+            f"Model · {destination.place}",
             list_choices,
             read_typed=lambda typed: Choice(typed, typed, "not in the list"),
         )
