@@ -184,7 +184,7 @@ async def test_call_acts_on_the_named_or_the_latest_call(world, line, copied):
     ("line", "error"),
     [
         ("/call 9", "There is no call '9'"),
-        ("/call 1 eat", "/call takes open, copy, run or inspect"),
+        ("/call 1 eat", "/call takes open, copy, run, inspect or why"),
         ("/panel 5%", "/panel takes a size of 20% to 80%"),
     ],
 )
