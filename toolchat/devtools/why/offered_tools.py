@@ -22,25 +22,22 @@ class OfferedTools:
         self._loaded: dict[str, ToolSpec] = {}
         """A history can add tools, as after a search."""
         self._listed_names: set[str] = set()
-        self._read_count = 0
+        self._latest: SentRequest | None = None
         self._are_all_known = False
 
     def read(self, request: SentRequest) -> None:
         """Read the tools, and of the history only what is new."""
         dialect = request.dialect
-        history = request.body.get(request.history_field)
-        if not isinstance(history, list):
-            history = []
+        field = request.history_field
+        added = request.leave_out_history_of(self._latest) if self._latest else request.body
+        self._latest = request
         self._listed_names = {name for name, _ in dialect.read_tools(request.body)}
         try:
-            parsed = dialect.read_request(request.body | {request.history_field: []})
-            is_extended = len(history) > self._read_count and not parsed.previous_reply
-            added = history[self._read_count :] if is_extended else history
-            loaded = dialect.read_request({request.history_field: added}).tools
+            parsed = dialect.read_request(request.body | {field: []})
+            loaded = dialect.read_request({field: added.get(field) or []}).tools
         except RequestError:
             self._are_all_known = False
             return
-        self._read_count = len(history)
         self._loaded |= {spec.name: spec for spec in loaded}
         self._specs = self._loaded | {spec.name: spec for spec in parsed.tools}
         # A prompt that the server has stored brings its own tools.

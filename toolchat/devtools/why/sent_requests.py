@@ -31,6 +31,14 @@ class SentRequest:
     def history_field(self) -> str:
         return self.dialect.prompt_fields[-1]
 
+    def leave_out_history_of(self, earlier: "SentRequest") -> Json:
+        """Return the body with only the messages that it adds, if it extends the earlier one."""
+        history = self.body.get(self.history_field)
+        old = earlier.body.get(self.history_field)
+        if not isinstance(history, list) or not isinstance(old, list) or history[: len(old)] != old:
+            return self.body
+        return self.body | {self.history_field: history[len(old) :]}
+
     @cached_property
     def received(self) -> str:
         return "".join(lines for _, lines in self.step.chunks)

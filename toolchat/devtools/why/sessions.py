@@ -23,6 +23,7 @@ from toolchat.util.formatting import pluralize
 from toolchat.util.masking import Masker
 from toolchat.util.text import one_line
 
+_FLAT_COUNTS_CHECKED = 30
 _LOOP_FIX = "Make the result say what to do next, or tell the model in the prompt when to stop."
 
 
@@ -59,6 +60,8 @@ class _Examiner:
         self._accepted: SentRequest | None = None
         self._counted: SentRequest | None = None
         """This is the latest request whose tokens the server counted."""
+        self._most_tokens = 0
+        self._flat_count = 0
         self._refused: list[Diagnosis] = []
         self._pointed: dict[int, tuple[str, SentRequest]] = {}
         """By a finding's `id`, this is its latest pointer, and the request that it leads into."""
@@ -95,7 +98,11 @@ class _Examiner:
                 return
 
         counted = (self._counted.step, self._counted.body) if self._counted else None
-        diagnoses = examine_reply(step, request.body, counted, after.body if after else None)
+        following = after.leave_out_history_of(request) if after else None
+        checks_prompt = self._should_check_prompt(step)
+        diagnoses = examine_reply(
+            step, request.body, counted, following, checks_prompt=checks_prompt
+        )
         for diagnosis in diagnoses:
             self._add(diagnosis, request, identity=blank_numbers(diagnosis.problem))
         if request.was_accepted:
@@ -105,12 +112,24 @@ class _Examiner:
         if step.reply is not None and not step.reply.interrupted:
             self._examine_calls(self._calls[step.number], diagnoses)
 
+    def _should_check_prompt(self, step: RequestStep) -> bool:
+        """A count of tokens that stays flat has the whole history read, so that grows rarer."""
+        usage = step.reply.usage if step.reply else None
+        if usage is None or step.failed or step is self._trace.requests[-1]:
+            return True
+        if usage.input > self._most_tokens:
+            self._most_tokens = usage.input
+            return True
+        self._flat_count += 1
+        return self._flat_count % (1 + self._flat_count // _FLAT_COUNTS_CHECKED) == 0
+
     def _add_refusal(self, request: SentRequest) -> None:
         """Two faults in one request can have the same words, and one fault two places."""
         seen: Counter[str] = Counter()
         for diagnosis in self._refused:
-            is_quote = diagnosis.problem == str(request.refusal)
-            words = blank_numbers(diagnosis.problem) if is_quote else diagnosis.problem
+            words = blank_numbers(diagnosis.problem)
+            if words != blank_numbers(str(request.refusal)):
+                words = diagnosis.problem
             seen[words] += 1
             self._add(diagnosis, request, identity=(words, seen[words]))
 
@@ -215,4 +234,6 @@ def _with_neighbours(
 
 
 def _is_refused_alike(other: SentRequest | None, request: SentRequest) -> bool:
-    return other is not None and str(other.refusal) == str(request.refusal)
+    if other is None or other.refusal is None:
+        return False
+    return blank_numbers(str(other.refusal)) == blank_numbers(str(request.refusal))
