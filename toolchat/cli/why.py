@@ -19,6 +19,7 @@ from toolchat.config.settings import Settings
 from toolchat.core.errors import ConfigError
 from toolchat.util.masking import Masker
 from toolchat.util.text import to_json
+from toolchat.util.urls import mask_url
 
 if TYPE_CHECKING:
     from toolchat.devtools.why.findings import Examination
@@ -126,7 +127,7 @@ async def _shrink(
         request = target.request
         shrinker = Shrinker(sender, request.dialect, request.body, masker, budget or DEFAULT_BUDGET)
         if target.number:
-            print_error(masker.mask(f"Request {target.number} went to {request.url}."))
+            print_error(masker.mask(f"Request {target.number} went to {mask_url(request.url)}."))
         for sentence in (await shrinker.plan()).describe():
             print_error(sentence)
         result = await _run_until_stopped(shrinker)

@@ -113,7 +113,7 @@ def test_a_request_that_is_lost_is_counted():
     assert examination.summary.endswith("1 of the requests could not be read.")
 
 
-def make_long_session(count):
+def make_long_session(count, count_tokens=lambda number: number * 60, told="shipped"):
     events = []
     history = ["go"]
     pieces = []
@@ -121,7 +121,7 @@ def make_long_session(count):
         call = ("get_order", {"id": number})
         previous, pieces = pieces, bodies.split_body(chat(*history))
         diff = bodies.make_diff(previous, pieces)
-        stream = sse([*asking(call), usage(number * 60, 9)]) + "data: [DONE]\n\n"
+        stream = sse([*asking(call), usage(count_tokens(number), 9)]) + "data: [DONE]\n\n"
         decoder = DIALECTS["chat"].new_decoder(number)
         decoder.read_literally()
         decoder.feed(stream)
@@ -133,7 +133,7 @@ def make_long_session(count):
             decoder.reply(),
             ev.CallEnded(number, "done", "shipped", answered_by="program"),
         ]
-        history += [called(call), result("shipped")]
+        history += [called(call), result(told)]
     return Trace([ev.Record(0, event) for event in events])
 
 
@@ -155,3 +155,24 @@ def test_twice_the_requests_take_twice_the_reading(monkeypatch):
         return sum(sizes)
 
     assert count_chars(make_long_session(80)) < 2.1 * count_chars(make_long_session(40))
+
+
+def test_a_cut_prompt_is_found_late_in_a_session_whose_count_is_flat():
+    trace = make_long_session(70, count_tokens=lambda number: 4096, told="word " * 80)
+
+    [finding] = examine_session(trace, Masker({})).findings
+
+    assert finding.diagnosis.rule == "cut-prompt"
+    assert finding.requests[-1] == 70
+    assert len(finding.requests) < 70 - finding.requests[0]
+
+
+async def test_of_many_like_refusals_only_the_first_and_last_are_checked(world, monkeypatch):
+    retries = [(chat("go"), refused(400, f"No (request r{number})")) for number in range(9)]
+    trace = await tap(world, *retries)
+    checked = []
+    monkeypatch.setattr(DIALECTS["chat"], "check_request", lambda *each: checked.append(each) or [])
+
+    [finding] = examine_session(trace, Masker({})).findings
+
+    assert (len(checked), len(finding.requests)) == (2, 9)

@@ -104,7 +104,9 @@ class _Examiner:
             step, request.body, counted, following, checks_prompt=checks_prompt
         )
         for diagnosis in diagnoses:
-            self._add(diagnosis, request, identity=blank_numbers(diagnosis.problem))
+            # A server's quirk is told in other words with each call, but has one fix.
+            words = diagnosis.fix if request.was_accepted else diagnosis.problem
+            self._add(diagnosis, request, identity=(step.sent.model, blank_numbers(words)))
         if request.was_accepted:
             self._accepted = request
         if step.reply is not None and step.reply.usage is not None:
