@@ -10,7 +10,7 @@ from functools import partial
 import pytest
 
 from tests.support.environment import KEY
-from tests.support.server import answer, asking, refusal
+from tests.support.server import Http, answer, asking, refusal
 from tests.tap.fake_flows import chat, result
 from toolchat.cli import run_command
 from toolchat.cli.root import root
@@ -60,6 +60,15 @@ def test_a_finding_shows_its_culprit_place_bytes_and_fix_safely(world, why):
     assert "\n  Fix: " in printed
     assert "\x1b" not in printed
     assert KEY not in printed
+
+
+def test_a_servers_words_cannot_command_the_terminal(world, toolchat, why):
+    world.server.play(Http(400, "No\x1b]0;title\x07\u202e"))
+    session = toolchat("run", "go", "--no-builtin", *world.on_mock)[2].split()[-1]
+
+    _, printed, _ = why(session)
+
+    assert "│ No␛]0;title␇<U+202E>" in printed
 
 
 def test_a_sound_file_says_what_was_examined_and_nothing_is_sent(world, why):
