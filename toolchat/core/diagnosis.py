@@ -13,7 +13,7 @@ class Diagnosis:
 
     culprit: Culprit
     rule: str
-    """This is the rule's name, as `docs/why.md` lists it."""
+    """This is the rule's name, as `docs/why-rules.md` lists it."""
     problem: str
     fix: str
     """The problem and the fix are a sentence each."""
