@@ -22,6 +22,7 @@ from toolchat.providers.connection import Connection
 from toolchat.providers.refusal import RefusalError
 from toolchat.providers.stream_refusal import read_stream_refusal
 from toolchat.sdk.exact_json import write_json
+from toolchat.sessions.codec import decode_event, encode_event
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.log import SessionLog
 from toolchat.util.masking import Masker
@@ -98,6 +99,7 @@ class TrialSender:
 
         def publish(event: ev.Event) -> None:
             if isinstance(event, _RECORDED):
+                event = self._mask_event(event)
                 records.append(ev.Record(time.time(), event))
             if subscriber is not None:
                 subscriber(event)
@@ -152,6 +154,12 @@ class TrialSender:
         if self.profile.embedded or not isinstance(model, str):
             return self.profile
         return replace(self.profile, model=model)
+
+    def _mask_event(self, event: ev.Event) -> ev.Event:
+        """The store would mask it so, but these records are shown without being stored."""
+        text = encode_event(event)
+        masked = self._masker.mask(text)
+        return event if masked == text else decode_event(event.kind, masked)
 
     def _mask_refusal(self, refusal: RefusalError) -> RefusalError:
         """A server may repeat the key that it was sent."""

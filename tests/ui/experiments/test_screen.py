@@ -10,7 +10,7 @@ SEND = asking(("lab.send", {"to": "ada"}))
 
 
 async def open_experiment(ui, runs):
-    await ui.press("f2", "e")
+    await ui.press("f2", "a")
     await ui.see("r sends 10 requests to ")
     ui.app.screen.experiment.batch_size = runs
 
@@ -116,7 +116,7 @@ async def test_the_tap_asks_before_it_sends_a_programs_request_to_another_server
     try:
         async with tapped(world, base_url=None) as ui:
             await ui.converse("Where is it?")
-            await ui.press("f2", "e")
+            await ui.press("f2", "a")
             await ui.see("Where should the runs go?")
             await ui.press("enter")
             await ui.see(f"requests to {world.server.address.removeprefix('http://')}")

@@ -35,7 +35,7 @@ def test_five_variants(environment, server, snap_compare, monkeypatch, size):
         ui = Driver(pilot, world)
         await ui.wait_until_ready()
         await ui.finish_turn(message="Say hello to Ada.")
-        await ui.press("f2", "e")
+        await ui.press("f2", "a")
         await ui.see("r sends")
         experiment = ui.app.screen.experiment
         experiment.hit = Hit("lab.send")

@@ -148,10 +148,10 @@ async def test_enter_goes_to_the_page_and_opens_the_selected_section(ui):
 
 
 async def test_e_opens_every_section_and_then_folds_them(ui):
-    await ui.press(*TO_REQUEST, "z", "o")
+    await ui.press(*TO_REQUEST, "z", "e")
     await ui.see("description: Run a command.")
 
-    await ui.press("o")
+    await ui.press("e")
     await ui.see("▸ Reply")
 
 
@@ -239,7 +239,7 @@ async def test_a_page_keeps_its_place_folds_and_search_while_the_session_grows(w
     async with driven(world, size=(100, 20)) as ui:
         await ui.say("go")
         await ui.see("Half")
-        await ui.press("f2", "z", "o", "/", *"lab__send", "enter")
+        await ui.press("f2", "z", "e", "/", *"lab__send", "enter")
         await ui.see("name: lab__send")
         page = ui.app.screen.detail
         before = [row[:90] for row in ui.text.split("\n")[2:-3]]

@@ -6,12 +6,12 @@ from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
 
 WHY = KeyHint("w", "why", "screen.explain", "say why it failed, and shrink the request")
 EXPERIMENT = KeyHint(
-    "e", "experiment", "screen.experiment", "ask again many times, and compare variants"
+    "a", "ask again", "screen.experiment", "experiment: ask many times, and compare variants"
 )
 RUN_AGAIN = KeyHint("r", "run again", "screen.run_again", "run the call again, and compare")
 FORK = KeyHint("k", "fork", "screen.fork", "fork here, after editing the message or the result")
 FORK_WITH_MODEL = KeyHint("m", "other model", "screen.fork_with_model", "fork with another model")
-SAVE_CASE = KeyHint("s", "save case", "screen.save_case", "save the turn as a case")
+SAVE_CASE = KeyHint("s", "save case", "screen.save_case", "save the step as a case")
 
 _STEP_KEYS = (WHY, EXPERIMENT, RUN_AGAIN, FORK, FORK_WITH_MODEL, SAVE_CASE)
 

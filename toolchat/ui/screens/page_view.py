@@ -15,7 +15,7 @@ from toolchat.ui.widgets.key_hint import KeyHint
 
 SELECT = KeyHint("↑↓", "select", help="choose a row; on the page, a section, or else scroll")
 FOLD = KeyHint("enter", "open", "focused.fold", "go to the page; there, open or fold a section")
-FOLD_ALL = KeyHint("o", "open all", "focused.fold_all", "on the page, open or fold every section")
+FOLD_ALL = KeyHint("e", "open all", "focused.fold_all", "on the page, open or fold every section")
 
 # This much of the view shows what comes before a mark.
 _SHARE_ABOVE_MARK = 1 / 3
@@ -30,7 +30,7 @@ class PageView(BlockView):
         Binding("up", "step(-1)", show=False, priority=True),
         Binding("down", "step(1)", show=False, priority=True),
         Binding("enter,space", "fold", show=False, priority=True),
-        Binding("o", "fold_all", show=False, priority=True),
+        Binding("e", "fold_all", show=False, priority=True),
     ]
 
     class Changed(Message):
