@@ -241,3 +241,27 @@ async def test_a_prompt_is_added_to_the_users_own_request(world, library):
     assert world.server.last == request | {"messages": [earlier, asked]}
     assert [(row["model"], row["hits"]) for row in json.loads(done.stdout)] == [("theirs", 1)]
     assert await library.list_sessions() == []
+
+
+def write_request(world, *tools):
+    request = {"messages": [{"role": "user", "content": "Mail Ada"}], "tools": tools}
+    return world.write("request.json", json.dumps(request))
+
+
+async def test_the_users_own_request_needs_no_prompt_and_loses_its_hosted_tools_aloud(world):
+    file = write_request(world, TOOLS[0], {"type": "web_search"})
+    world.server.play(HIT)
+
+    done = await check(world, "-n", 1, "--request", file, cases='[[case]]\ntool = "mail"')
+
+    assert "so that the provider runs nothing: web_search." in done.stderr
+    assert done.exit_code == 0
+
+
+async def test_a_case_with_tools_of_its_own_is_not_scored_on_the_users_request(world):
+    file = write_request(world, TOOLS[1])
+
+    done = await check(world, "--request", file, cases=f'{CASE}definitions = "tools.json"')
+
+    assert "--request has its own tools" in str(done.exception)
+    assert world.server.bodies == []

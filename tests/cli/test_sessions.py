@@ -137,7 +137,7 @@ def test_a_one_off_call_is_left_out_and_counted(world, session, one_off):
     assert one_off not in done.stdout
     assert session in done.stdout
     assert done.stderr.startswith(
-        "Left out 1 one-off session of `tools call` or `tools serve`. --all"
+        "Left out 1 one-off session of `tools call`, `serve` or `rerun`. --all"
     )
     assert list_ids(world, "--all") == [one_off, session]
 

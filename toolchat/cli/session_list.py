@@ -47,7 +47,7 @@ _since_option = click.option(
     "--all",
     "with_one_offs",
     is_flag=True,
-    help="Also those of `tools call` and `tools serve`, as --json has them.",
+    help="Also those of `tools call`, `serve` and `rerun`, as --json has them.",
 )
 def list_sessions(
     as_json: bool,
@@ -66,7 +66,7 @@ def list_sessions(
     _print_table(shown)
     if len(shown) < len(found):
         left_out = pluralize(len(found) - len(shown), "one-off session")
-        print_error(f"Left out {left_out} of `tools call` or `tools serve`. --all shows them.")
+        print_error(f"Left out {left_out} of `tools call`, `serve` or `rerun`. --all shows them.")
 
 
 @click.command("search")

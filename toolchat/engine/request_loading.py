@@ -1,6 +1,7 @@
 """Loads the file that `--request` names."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -13,22 +14,26 @@ from toolchat.dialects.request_files.reader import RequestFile, read_request_fil
 MAX_REQUEST_FILE_MB = 32
 
 
-def load_request_file(path: Path, api: Api | None) -> RequestFile:
+def load_request_file(
+    path: Path, api: Api | None, check_named: Callable[[Path], None] = lambda _path: None
+) -> RequestFile:
     """Read a request file, or raise ConfigError. `api` is the one that the user has named.
 
-    This blocks.
+    `check_named` may raise for the file that a curl command names. This blocks.
     """
+    read_named = partial(_read_named_file, path, check_named)
     try:
-        return read_request_file(_read_text(path, "It"), api, partial(_read_named_file, path))
+        return read_request_file(_read_text(path, "It"), api, read_named)
     except RequestError as error:
         raise ConfigError(f"{path} cannot be used. {error}") from None
 
 
-def _read_named_file(request_path: Path, name: str) -> str:
+def _read_named_file(request_path: Path, check: Callable[[Path], None], name: str) -> str:
     """Read the file in `-d @name`. It is beside the request file, or where curl would look."""
     for path in (request_path.parent / name, Path(name)):
         with suppress(OSError):  # The name may be too long for a file.
             if path.is_file():  # A pipe or a device could keep toolchat waiting.
+                check(path)
                 return _read_text(path, "The file with its body")
     raise RequestError("The file that its curl command names after @ is missing.")
 

@@ -7,6 +7,7 @@ from tests.devtools.cases.running import DEFINITIONS, Checker
 from tests.support.server import answer, asking, blocks, items, message_item, refusal, text_block
 from toolchat.config.setup import Setup
 from toolchat.core import events as ev
+from toolchat.core.errors import ConfigError
 from toolchat.devtools.cases.command import write_command
 from toolchat.devtools.cases.drafts import make_draft
 from toolchat.devtools.cases.saving import save_case
@@ -163,6 +164,27 @@ async def test_a_tapped_session_cannot_name_an_unknown_server(world, base_url, i
     draft = make_draft(trace, trace.steps[0], await world.open())
 
     assert draft.server.base_url == (base_url if is_named else world.server.url)
+
+
+async def test_no_case_is_made_of_a_conversation_that_the_server_holds(world):
+    body = ['{"input": "Hi", "conversation": "conv_1"}']
+    sent = ev.RequestSent(
+        url="", api="responses", model="", first_call=1, body=body, sender="program"
+    )
+    trace = Trace([ev.Record(0, sent)])
+
+    with pytest.raises(ConfigError, match="that the server holds"):
+        make_draft(trace, trace.steps[0], await world.open(tools=()))
+
+
+async def test_a_draft_knows_which_request_forced_a_call(world):
+    conversation = await world.conversation(tool_choice="required")
+    await world.turn(conversation, ECHO)
+    trace = await read_trace(world, conversation)
+
+    drafts = [make_draft(trace, step, world.workspace) for step in trace.requests]
+
+    assert [draft.given.was_forced for draft in drafts] == [True, False]
 
 
 def test_the_command_loads_the_tools_of_every_case_and_takes_no_other_option(tmp_path, monkeypatch):

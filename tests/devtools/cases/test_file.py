@@ -1,3 +1,4 @@
+import json
 import random
 from base64 import b64encode
 
@@ -16,6 +17,8 @@ from toolchat.util.masking import Masker
 
 TOOLS = [ToolSpec(name="lab.send", description="Send a message.", parameters={})]
 FIRST = '[[case]]\nprompt = "Hi"\n[[case.calls]]\ntool = "lab.send"\n\n[[case]]\n'
+PICTURE = Media("image/png", b64encode(b"\x89PNG\r\n\x1a\n dot").decode(), "../dot.png")
+REQUEST = json.dumps({"model": "m", "messages": [{"role": "user", "content": "Hi"}]})
 PIECES = ["\n", "\r\n", "'''", '"""', "\\", "\\n", "\x1b", "\x7f", "é", " ", "#", "'", "[[case]]\n"]
 
 
@@ -49,13 +52,10 @@ def test_nulls_and_every_digit_are_kept(path, written):
 
 
 def test_a_picture_is_kept_beside_the_file(path):
-    data = b64encode(b"\x89PNG\r\n\x1a\n dot").decode()
-    history = [Words("user", "Look", [Media("image/png", data, "../dot.png")])]
-
-    save_case(path, Case("Hi", history=history), str)
+    save_case(path, Case("Hi", history=[Words("user", "Look", [PICTURE])]), str)
 
     [picture] = read_cases(path, TOOLS)[0].history[0].media
-    assert picture.base64 == data
+    assert picture.base64 == PICTURE.base64
     assert (path.parent / "cases.files" / picture.name).is_file()
 
 
@@ -88,6 +88,69 @@ def test_a_case_of_the_same_name_is_replaced_only_on_request(path):
     save_case(path, Case("Hi"), str, replaces=True)
 
     assert path.read_text() == '[[case]]\nprompt = "Hi"\n\n# Next\n[[case]]\nprompt = "Bye"\n'
+
+
+def test_a_file_that_a_replaced_case_leaves_behind_is_named(path):
+    save_case(path, Case("Hi", history=[Words("user", "Look", [PICTURE])]), str)
+    [picture] = (path.parent / "cases.files").iterdir()
+
+    saved = save_case(path, Case("Hi"), str, replaces=True)
+
+    assert saved.warnings == [f"The file no longer uses cases.files/{picture.name}."]
+
+
+def test_a_case_that_is_saved_through_a_link_keeps_its_picture(path):
+    target = write_file(path.parent / "shared" / "all.toml", "")
+    path.symlink_to(target)
+
+    save_case(path, Case("Hi", history=[Words("user", "Look", [PICTURE])]), str)
+
+    assert read_cases(target, TOOLS)[0].history[0].media[0].base64 == PICTURE.base64
+
+
+@pytest.mark.parametrize(
+    ("key", "content"),
+    [
+        ('history = [{ user = "", attachments = ["NAME"] }]', "%PDF-1.7"),
+        ('definitions = "NAME"', '{"name": "bank", "password": "hunter2"}'),
+        ('request = "NAME"', REQUEST),
+        ('request = "curl.sh"', REQUEST),
+    ],
+    ids=["attachment", "definitions", "request", "curl"],
+)
+@pytest.mark.parametrize(
+    ("name", "problem"),
+    [
+        ("../fixtures/file", None),
+        ("../../private", "is outside the workspace"),
+        ("link", "is outside the workspace"),
+        ("credentials.json", "may hold credentials"),
+    ],
+)
+def test_a_case_names_only_files_of_the_project_that_are_no_secret(
+    tmp_path, key, content, name, problem
+):
+    workspace = tmp_path / "work"
+    folder = workspace / "tests"
+    path = write_file(folder / "cases.toml", f'[[case]]\nprompt = ""\n{key.replace("NAME", name)}')
+    write_file(folder / "curl.sh", f"curl http://localhost/v1/chat/completions -d @{name}")
+    for file in (workspace / "fixtures/file", tmp_path / "private", folder / "credentials.json"):
+        write_file(file, content)
+    (folder / "link").symlink_to(tmp_path / "private")
+
+    if problem is None:
+        assert len(read_cases(path, TOOLS, workspace)) == 1
+    else:
+        with pytest.raises(ConfigError, match=problem):
+            read_cases(path, TOOLS, workspace)
+
+
+def test_a_conversation_that_the_server_holds_is_refused(path):
+    write_file(path.parent / "r.json", '{"input": "Hi", "conversation": "conv_1"}')
+    write_file(path, '[[case]]\nrequest = "r.json"')
+
+    with pytest.raises(ConfigError, match=r"line 2: .*that the server holds"):
+        read_cases(path, TOOLS)
 
 
 @pytest.mark.parametrize("text", ["[project]\n", "[[case]\n", 'case = [{ prompt = "Hi" }]\n'])

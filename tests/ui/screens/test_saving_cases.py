@@ -1,6 +1,7 @@
 import shlex
 import tomllib
 
+from tests.cli.in_process import invoke
 from tests.support.pilot import driven
 from tests.support.server import answer, asking
 from tests.ui.tap.driving import exchange, request, tapped
@@ -12,7 +13,9 @@ def read_saved(world):
     return tomllib.loads((world.folder / "cases.toml").read_text())["case"]
 
 
-async def test_a_denied_call_is_replaced_by_another_and_the_printed_command_checks_it(world):
+async def test_a_denied_call_is_replaced_by_another_and_the_printed_command_checks_it(
+    world, monkeypatch
+):
     async with driven(world, size=(80, 24), deny=("lab.send",)) as ui:
         await ui.finish_turn(asking(("lab.send", {"to": "[/ada]"})))
         await ui.press("f2", "s")
@@ -31,8 +34,9 @@ async def test_a_denied_call_is_replaced_by_another_and_the_printed_command_chec
     [case] = read_saved(world)
     assert (case["tool"], case["never"]) == ("lab.echo", ["lab.send"])
     world.server.play(asking(("lab.echo", {"text": "a"})))
-    done = world.cli(*shlex.split(notice.partition("&& toolchat ")[2]), "--runs", 1)
-    assert done.returncode == 0, done.stderr
+    monkeypatch.chdir(world.folder)
+    done = await invoke(world, *shlex.split(notice.partition("&& toolchat ")[2]), "--runs", 1)
+    assert done.exit_code == 0, done.stderr
 
 
 async def test_a_tapped_turn_is_saved_as_a_sequence_in_place_of_an_older_case(world):

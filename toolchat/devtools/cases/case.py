@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 
 from toolchat.core.approval import MadeUpResult
+from toolchat.core.errors import ConfigError
 from toolchat.core.events import Media
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.parsed import Message
@@ -84,3 +85,9 @@ class Case:
             return self.definitions
         parsed = self.request.dialect.read_request(self.request.body)
         return parsed.tools + parsed.client_tools
+
+
+def require_whole_history(request: RequestFile) -> None:
+    """Every run would add to a conversation that the server holds, or else lack its history."""
+    if request.dialect.read_request(request.body).held_conversation:
+        raise ConfigError("A case cannot be made of a conversation that the server holds.")

@@ -12,7 +12,7 @@ from toolchat.core.history import Entry, History, UserMessage
 from toolchat.core.loose_names import resolve_name
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.core.trims import Trim
-from toolchat.devtools.cases.case import Case, StubbedCall, Words
+from toolchat.devtools.cases.case import Case, StubbedCall, Words, require_whole_history
 from toolchat.devtools.cases.command import write_tool_options
 from toolchat.devtools.cases.moments import Moment
 from toolchat.devtools.cases.offered import find_offered
@@ -38,6 +38,8 @@ class Given:
     case: Case
     """It expects nothing yet."""
     tools: Sequence[ToolSpec]
+    was_forced: bool = False
+    """The request forced a call, which the case does not."""
 
 
 def read_given(trace: Trace, moment: Moment, workspace: Workspace) -> Given:
@@ -66,6 +68,7 @@ def find_own_setup(request: RequestStep | None) -> Setup | None:
 
 def _keep_request(dialect: Dialect, body: Json) -> Given:
     """No check sends the provider's own tools, and they may hold a key."""
+    require_whole_history(RequestFile(dialect, body))
     case = Case(request=RequestFile(dialect, dialect.strip_hosted_tools(body)[0]))
     return Given(case, case.declared_tools)
 
@@ -98,7 +101,7 @@ def _keep_history(
         tools_from=write_tool_options(sources, workspace.path),
         definitions=offered.definitions,
     )
-    return Given(case, offered.specs)
+    return Given(case, offered.specs, was_forced=dialect.release_choice(body) != body)
 
 
 def _read_entries(trace: Trace, moment: Moment) -> list[Entry]:

@@ -1,7 +1,7 @@
-"""Reads a file of cases, and the files that it names. Everything here blocks on the disk."""
+"""Reads a file of cases. Everything here blocks on the disk."""
 
-from base64 import b64encode
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -14,18 +14,15 @@ from toolchat.core.approval import MadeUpResult
 from toolchat.core.errors import ConfigError, ToolchatError
 from toolchat.core.events import Media
 from toolchat.core.history import UserMessage
-from toolchat.core.pictures import find_picture_type
 from toolchat.core.tools import Json, ToolSpec, find_tool
-from toolchat.devtools.cases.case import Case, StubbedCall, Words
+from toolchat.devtools.cases.case import Case, StubbedCall, Words, require_whole_history
+from toolchat.devtools.cases.named_files import NamedFiles
 from toolchat.dialects.request import Request
 from toolchat.dialects.request_files.reader import RequestFile
 from toolchat.engine.rehearsals import match_tools
-from toolchat.engine.request_loading import load_request_file
 from toolchat.gate.stubs.reading import load_exactly, read_arguments, read_result, to_json_data
-from toolchat.toolsets.declared.file import read_tool_file
 from toolchat.util.text import one_line
 
-MAX_ATTACHMENT_BYTES = 20_000_000
 _MAX_QUOTED_CHARS = 64
 
 Value = TypeVar("Value")
@@ -74,9 +71,17 @@ class _Words(NoUnknownKeys):
     attachments: list[str] = field(default_factory=list)
 
 
-def read_cases(path: Path, tools: Sequence[ToolSpec]) -> list[Case]:
-    """Read the cases for these loaded tools, or raise ConfigError with the line of a mistake."""
-    reader = _Reader(path, read_user_text(path), tools)
+def read_cases(
+    path: Path,
+    tools: Sequence[ToolSpec],
+    workspace: Path | None = None,
+    request: RequestFile | None = None,
+) -> list[Case]:
+    """Read the cases for these loaded tools, or raise ConfigError with the line of a mistake.
+
+    A case may name files in its own folder and the workspace. `request` serves each that has none.
+    """
+    reader = _Reader(path, read_user_text(path), tools, workspace, request)
     entries = reader.document.validate(_File, reader.document.data).case
     return [reader.read_case(["case", position]) for position in range(len(entries))]
 
@@ -92,10 +97,18 @@ def read_expectation(text: str, never: Sequence[str], tools: Sequence[ToolSpec])
 
 
 class _Reader:
-    def __init__(self, path: Path, text: str, tools: Sequence[ToolSpec]) -> None:
+    def __init__(
+        self,
+        path: Path,
+        text: str,
+        tools: Sequence[ToolSpec],
+        workspace: Path | None = None,
+        request: RequestFile | None = None,
+    ) -> None:
         self.document = Document(path, text)
         self._exact = load_exactly(text)
-        self._folder = path.parent
+        self._files = NamedFiles(path.parent, workspace or path.parent)
+        self._default_request = request
         self._loaded = tools
 
     def read_case(self, at: KeyPath) -> Case:
@@ -197,25 +210,34 @@ class _Reader:
         raise self.document.error_at(at, "give it one of `user`, `assistant` and `tool`")
 
     def _read_attachments(self, names: Sequence[str], at: KeyPath) -> Sequence[Media]:
-        return tuple(self._read_file(_read_media, name, [*at, "attachments"]) for name in names)
+        with self._blaming([*at, "attachments"]):
+            return tuple(map(self._files.read_attachment, names))
 
     def _read_request(self, entry: _Entry, at: KeyPath) -> RequestFile | None:
-        if entry.request is None:
-            if entry.api is not None:
-                raise self.document.error_at([*at, "api"], "it is only for a `request`")
+        request = self._default_request
+        if entry.request is not None:
+            with self._blaming([*at, "request"]):
+                request = self._files.read_request(entry.request, entry.api)
+            if newer := self._find_newer(request.dialect.read_request(request.body).tools):
+                request = _with_tools(request, newer)
+        elif entry.api is not None:
+            raise self.document.error_at([*at, "api"], "it is only for a `request`")
+        if request is None:
             return None
-        if entry.tools is not None or entry.definitions is not None:
-            raise self.document.error_at([*at, "request"], "a request has its own tools")
-        request = self._read_file(
-            lambda path: load_request_file(path, entry.api), entry.request, [*at, "request"]
-        )
-        newer = self._find_newer(request.dialect.read_request(request.body).tools)
-        return _with_tools(request, newer) if newer else request
+
+        for key, value in (("tools", entry.tools), ("definitions", entry.definitions)):
+            if value is not None:
+                source = "--request" if entry.request is None else "a `request`"
+                raise self.document.error_at([*at, key], f"{source} has its own tools")
+        with self._blaming([*at, "request"]):
+            require_whole_history(request)
+        return request
 
     def _read_definitions(self, entry: _Entry, at: KeyPath) -> Sequence[ToolSpec]:
         if entry.definitions is None:
             return ()
-        kept = self._read_file(read_tool_file, entry.definitions, [*at, "definitions"]).tools
+        with self._blaming([*at, "definitions"]):
+            kept = self._files.read_definitions(entry.definitions)
         return self._find_newer(kept) or kept
 
     def _find_newer(self, kept: Sequence[ToolSpec]) -> list[ToolSpec]:
@@ -225,12 +247,11 @@ class _Reader:
         files = {spec.file for spec in declared if spec.name in names}
         return [spec for spec in declared if spec.file in files]
 
-    def _read_file(self, read: Callable[[Path], Value], name: str, at: KeyPath) -> Value:
-        path = self._folder / name
+    @contextmanager
+    def _blaming(self, at: KeyPath) -> Iterator[None]:
+        """Tell the fault of a named file as that of the line that names it."""
         try:
-            if not path.is_file():  # A pipe or a device could keep toolchat waiting.
-                raise ConfigError(f"there is no file {path}")
-            return read(path)
+            yield
         except OSError as error:
             raise self.document.error_at(at, f"it cannot be read: {error.strerror}") from None
         except ToolchatError as error:
@@ -262,21 +283,6 @@ def _describe_unknown(name: str, tools: Sequence[ToolSpec], hint: str) -> str:
     problem = f"no tool is named {one_line(name, _MAX_QUOTED_CHARS)!r}"
     near = get_close_matches(name, [spec.name for spec in tools], n=1, cutoff=0.8)
     return f"{problem}; the nearest is {near[0]}{hint}" if near else problem + hint
-
-
-def find_media_type(data: bytes) -> str | None:
-    return "application/pdf" if data.startswith(b"%PDF-") else find_picture_type(data)
-
-
-def _read_media(path: Path) -> Media:
-    """No other kind of file is taken, so a case from elsewhere cannot have a secret sent."""
-    if path.stat().st_size > MAX_ATTACHMENT_BYTES:
-        raise ConfigError(f"{path} is past the limit of {MAX_ATTACHMENT_BYTES // 10**6} MB")
-    data = path.read_bytes()
-    media_type = find_media_type(data)
-    if media_type is None:
-        raise ConfigError(f"{path} is no PNG, JPEG, GIF, WebP or PDF file")
-    return Media(media_type, b64encode(data).decode(), path.name)
 
 
 def _with_tools(request: RequestFile, tools: Sequence[ToolSpec]) -> RequestFile:

@@ -15,7 +15,7 @@ from toolchat.core.errors import ConfigError
 from toolchat.core.events import Media
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.devtools.cases.case import Case
-from toolchat.devtools.cases.reading import MAX_ATTACHMENT_BYTES, find_media_type
+from toolchat.devtools.cases.named_files import MAX_ATTACHMENT_BYTES, find_media_type
 from toolchat.devtools.cases.text import write_case
 from toolchat.gate.stubs.writing import encode_like
 from toolchat.sdk.files import replace_file
@@ -45,6 +45,7 @@ def save_case(
     path: Path, case: Case, mask: Callable[[str], str], *, replaces: bool = False
 ) -> Saved:
     """Raise ConfigError, and change no case, if that cannot be done."""
+    path = path.resolve()  # A check looks for the other files beside the target of a link.
     beside = _FilesBeside(path, mask)
     masked = _clean(replace(case, request=None, definitions=()), mask)
     masked = replace(masked, request=case.request, definitions=case.definitions)
@@ -55,10 +56,12 @@ def save_case(
         changed, entries = _add(path, text, table, replaces=replaces)
         path.parent.mkdir(parents=True, exist_ok=True)
         beside.write()
-        replace_file(path.resolve(), encode_like(saved, changed))
+        replace_file(path, encode_like(saved, changed))
     except OSError as error:
         raise ConfigError(f"{path} cannot be written: {error.strerror}.") from None
 
+    if unused := beside.list_named(text) - beside.list_named(changed):
+        beside.warnings.append(f"The file no longer uses {', '.join(sorted(unused))}.")
     sources = [str(each.get("tools_from", "")) for each in entries if "request" not in each]
     return Saved(sources, list(dict.fromkeys(beside.warnings)))
 
@@ -128,8 +131,7 @@ class _FilesBeside:
 
     def name_files(self, case: Case) -> dict[str, str]:
         if case.request is not None:
-            parsed = case.request.dialect.read_request(case.request.body)
-            if parsed.previous_reply or parsed.held_conversation:
+            if case.request.dialect.read_request(case.request.body).previous_reply:
                 self.warnings.append(_HELD_BY_SERVER)
             name = self._add_json(case.name, case.request.body)
             return {"request": name, "api": case.request.dialect.name}
@@ -159,6 +161,9 @@ class _FilesBeside:
         name = f"{stem or 'file'}-{hashlib.sha256(data).hexdigest()[:8]}.{suffix}"
         self._contents[name] = data
         return f"{self._folder.name}/{name}"
+
+    def list_named(self, text: str) -> set[str]:
+        return set(re.findall(rf"{re.escape(self._folder.name)}/[\w.-]+", text))
 
     def write(self) -> None:
         for name, data in self._contents.items():

@@ -1,7 +1,7 @@
 """Reads the cases of a check, together with the request that its options name."""
 
 import asyncio
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 
 from toolchat.core.broadcast import Subscriber
@@ -11,19 +11,35 @@ from toolchat.devtools.cases.reading import read_cases
 from toolchat.engine.request_loading import load_request_file
 from toolchat.engine.request_session import list_file_warnings
 from toolchat.engine.workspace import Workspace
+from toolchat.util.text import one_line
+
+_MAX_NAMES_CHARS = 300
 
 
 async def load_cases(path: Path, workspace: Workspace, notify: Subscriber) -> list[Case]:
     """Load the tools and read the cases. `--request` serves each that names no request."""
     await workspace.tools.load_all()
     options = workspace.launch.options
-    if options.request is None:
-        return await asyncio.to_thread(read_cases, path, workspace.tools.specs)
+    request = None
+    warnings = []
+    if options.request is not None:
+        request = await asyncio.to_thread(load_request_file, options.request, options.api)
+        server = workspace.launch.server
+        warnings += list_file_warnings(request, None if server is None else server.profile)
 
-    request = await asyncio.to_thread(load_request_file, options.request, options.api)
-    server = workspace.launch.server
-    for warning in list_file_warnings(request, None if server is None else server.profile):
+    tools = workspace.tools.specs
+    cases = await asyncio.to_thread(read_cases, path, tools, workspace.path, request)
+    if hosted := await asyncio.to_thread(_list_hosted, cases):
+        names = one_line(workspace.mask(", ".join(hosted)), _MAX_NAMES_CHARS)
+        warnings.append(f"Left out of the requests, so that the provider runs nothing: {names}.")
+    for warning in warnings:
         notify(Notice(workspace.mask(warning), "warning"))
-    tools = Case(request=request).declared_tools
-    cases = await asyncio.to_thread(read_cases, path, tools)
-    return [replace(case, request=case.request or request) for case in cases]
+    return cases
+
+
+def _list_hosted(cases: Sequence[Case]) -> list[str]:
+    names: list[str] = []
+    for case in cases:
+        if case.request is not None:
+            names += case.request.dialect.strip_hosted_tools(case.request.body)[1]
+    return list(dict.fromkeys(names))

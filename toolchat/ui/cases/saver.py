@@ -24,6 +24,7 @@ from toolchat.util.text import one_line, to_json
 DEFAULT_FILE = "cases.toml"
 _MAX_NAME_CHARS = 60
 _MAX_DETAIL_CHARS = 100
+_NOT_FORCED = "The request forced a call. A check does so only with --tool-choice."
 
 Kind = Literal["call", "other", "none", "sequence", "never"]
 
@@ -157,4 +158,5 @@ def _save(draft: Draft, kind: Kind, workspace: Workspace, entries: Entries, repl
     advice = "Run it with"
     if not draft.server.has_server and workspace.settings.server is None:
         advice = "To run it, add --profile or --base-url to"
-    return workspace.mask(" ".join(["Saved.", *saved.warnings, f"{advice}: {command}"]))
+    warnings = [*saved.warnings, _NOT_FORCED] if given.was_forced else saved.warnings
+    return workspace.mask(" ".join(["Saved.", *warnings, f"{advice}: {command}"]))
