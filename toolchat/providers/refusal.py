@@ -80,6 +80,12 @@ class RefusalError(ToolchatError):
         return not words.MODEL.are_in(words.UNKNOWN_PATH.remove_from(self.message))
 
     @property
+    def lacks_model(self) -> bool:
+        if self._says(words.FEATURE_OF_MODEL):
+            return False
+        return self._says(words.MODEL) and self._says(words.MISSING)
+
+    @property
     def may_name_a_field(self) -> bool:
         """Servers use this status to reject one field, which the request might do without."""
         return self.status in (400, 404, 422, 500) and not self._is_beside_the_request
@@ -112,12 +118,6 @@ class RefusalError(ToolchatError):
         if self.is_overflow or self.refuses_tools:
             return True
         return self._says(words.BAD_REQUEST) or self._says(words.NO_STREAMED_TOOLS)
-
-    @property
-    def _lacks_model(self) -> bool:
-        if self._says(words.FEATURE_OF_MODEL):
-            return False
-        return self._says(words.MODEL) and self._says(words.MISSING)
 
     @property
     def _is_beside_the_request(self) -> bool:
@@ -210,7 +210,7 @@ class RefusalError(ToolchatError):
             return f"Check the deployment's name: in {url} if it has one there, else in --model."
         if self.status == 404 and not self._says(words.MODEL):
             return f"Check the base URL {url}, and that the model {model!r} is served there."
-        if self.status == 404 or self._lacks_model:
+        if self.status == 404 or self.lacks_model:
             return (
                 f"Check that the model {model!r} is served at {url}, "
                 "or choose another with --model."

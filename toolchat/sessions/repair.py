@@ -16,7 +16,7 @@ LOST_RESULT = (
     "Check before you repeat the call."
 )
 LOST_REQUEST = ev.RequestSent(url="", api="chat", model="unknown model", first_call=0, body=[])
-_LOST_REPLY = ev.ReplyEnded(ending="failed", problem="The reply could not be read.")
+LOST_REPLY = ev.ReplyEnded(ending="failed", problem="The reply could not be read.")
 
 # Each of these comes only when the reply before it has ended, and every call has its result.
 AFTER_A_BATCH = (ev.RequestSent, ev.TurnStarted, ev.TurnEnded, ev.CallTyped)
@@ -57,7 +57,7 @@ class _Repairer:
         if not self._is_damaged:
             return
         if self._has_request and self._reply_position is None:
-            self._append(_LOST_REPLY)
+            self._append(LOST_REPLY)
         for number in list(self._open_calls):
             self._append(ev.CallEnded(number, "unknown", LOST_RESULT))
 

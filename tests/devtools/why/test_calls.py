@@ -6,8 +6,17 @@ from tests.devtools.why.examining import examine_own, examine_tapped, tap, verdi
 from tests.support.environment import KEY
 from tests.support.server import answer, asking, blocks, text_block, tool_use
 from tests.tap.fake_flows import called, chat, result, user
+from toolchat.core import events as ev
 from toolchat.core.approval import Deny
+from toolchat.core.controls import ToolChoice, ToolControls
+from toolchat.core.errors import CallError
+from toolchat.devtools.why.calls import CallJudge
+from toolchat.devtools.why.offered_tools import OfferedTools
 from toolchat.devtools.why.sessions import examine_session
+from toolchat.gate.validate import find_objection
+from toolchat.sessions.trace import Trace
+from toolchat.toolsets.plugins.requests import timeout_error
+from toolchat.toolsets.schemas.validation import check_arguments
 from toolchat.util.masking import Masker
 
 SHOP = '''
@@ -76,6 +85,60 @@ async def test_a_call_against_the_turns_controls_is_the_models(world):
     examination = await examine_turn(world, asking(("shop.find", {"order": 1})), tool_choice="none")
 
     assert verdicts(examination) == [("model", "forbidden-call")]
+
+
+def judge_ending(state, message):
+    call = ev.Call(number=1, id="c0", name="shop__find", arguments="{}")
+    events = [ev.CallTyped(call), ev.CallEnded(1, state, f"[error] {message}")]
+    step = Trace([ev.Record(0, event) for event in events]).find_call(1)
+    judge = CallJudge(OfferedTools(), Masker({}))
+    return (judge.find_model_fault(step) or judge.find_tool_fault(step)).rule
+
+
+@pytest.mark.parametrize(
+    "controls",
+    [
+        ToolControls(choice=ToolChoice("required", "shop.cancel")),
+        ToolControls(allowed=frozenset({"shop.cancel"})),
+        ToolControls(parallel=False),
+    ],
+)
+def test_each_objection_of_the_gate_is_known_by_its_words(controls):
+    objection = find_objection(controls, "shop.find", 1)
+
+    assert judge_ending("not_run", f"not run: {objection}") == "forbidden-call"
+
+
+def test_a_tool_that_cannot_check_its_arguments_is_known_by_the_gates_words():
+    with pytest.raises(CallError) as unusable:
+        check_arguments({"$ref": "#/gone"}, {})
+
+    assert judge_ending("invalid", unusable.value) == "tool-failed"
+    assert judge_ending("invalid", timeout_error(5)) == "tool-failed"
+
+
+CHECKED = '''
+from typing import Annotated
+from pydantic import AfterValidator
+
+def check(order):
+    if order < 0:
+        raise ValueError("it is negative")
+    return {1: 1}[order]
+
+@tool(effect="read")
+def find(order: Annotated[int, AfterValidator(check)]) -> str:
+    """Find an order."""
+'''
+
+
+async def test_a_validator_that_crashes_is_the_tools_and_one_that_refuses_is_not(world):
+    world.plugin("stock.py", CHECKED)
+    calls = [asking(("stock.find", {"order": order})) for order in (2, -1)]
+
+    examination = await examine_turn(world, *calls)
+
+    assert verdicts(examination) == [("tool", "tool-failed"), ("model", "bad-arguments")]
 
 
 async def test_a_tapped_call_to_a_tool_that_was_not_offered_is_pointed_at(world):
@@ -182,8 +245,10 @@ async def test_a_key_that_is_known_only_now_is_masked_before_a_cause_is_cut(worl
         ("a=1 b=1 a=1 b=1 a=1 b=1", True),
         ("a=1 a=1 a=1 a=1 a=2", False),
         ("a=1 b=1 a=1 c=1 a=1 d=1 a=1", False),
+        ("a=pending " * 3, False),
+        ("a=pending " * 10, True),
     ],
-    ids=["twice", "thrice", "two-in-turn", "polling", "work-between"],
+    ids=["twice", "thrice", "two-in-turn", "polling", "work-between", "not-ready", "never-ready"],
 )
 @pytest.mark.planted_fault
 async def test_a_loop_is_the_same_calls_with_nothing_new(world, rounds, is_loop):

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.environment import KEY
+from tests.tap.fake_flows import called, chat, result
 from toolchat.devtools.why.excerpts import (
     MAX_LINE_CHARS,
     MAX_LINES,
@@ -10,6 +11,8 @@ from toolchat.devtools.why.excerpts import (
     excerpt_of_end,
     excerpt_of_lines,
 )
+from toolchat.devtools.why.requests import UnsentRequest, examine_request
+from toolchat.dialects import DIALECTS
 from toolchat.util.masking import Masker
 
 MASKER = Masker({"X_API_KEY": KEY})
@@ -45,3 +48,15 @@ def test_a_long_value_is_cut():
     lines = excerpt_at({"a": list(range(100))}, "/a", MASKER).lines
 
     assert (len(lines), lines[-1]) == (MAX_LINES, "… 89 more lines")
+
+
+def test_no_part_of_a_key_is_left_where_a_rule_has_cut_its_quotation():
+    key = "sk-live-" + "Q7" * 40
+    message = called(("get_order", {}))
+    message["tool_calls"][0]["function"]["arguments"] = f'{{"token": "{key}", "cut'
+    request = UnsentRequest(DIALECTS["chat"], chat("go", message, result("?")))
+
+    [finding] = examine_request(request, Masker({"X_API_KEY": key})).findings
+
+    assert finding.diagnosis.rule == "broken-arguments"
+    assert key[:8] not in repr(finding)

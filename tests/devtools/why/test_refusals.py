@@ -40,11 +40,15 @@ UNANSWERED = chat("go", called(ORDER), "well?")
         (400, "tools[1].function.parameters is odd", ("app", "refused-tool"), "/tools/1"),
         (400, "messages.0.content: too rude", ("app", "refused-message"), "/messages/0"),
         (400, "Could not process image", ("app", "refused-media"), ""),
-        (400, "The stream of life says no", ("server", "refused"), ""),
+        (500, "error parsing tool call: raw='{'", ("model", "rejected-call"), ""),
+        (400, "Azure's content management policy", ("server", "content-filter"), ""),
+        (400, "stream clashes with temperature", ("app", "refused-field"), "/stream"),
+        (400, "Unexpected role 'user' after role 'tool'", ("app", "refused"), ""),
+        (400, "The stream of life says no", ("app", "refused"), ""),
     ],
 )
 async def test_a_refusal_is_classed_by_the_servers_words(world, status, message, verdict, where):
-    body = chat("go", tools=("a", "b"), temperature=2)
+    body = chat("go", tools=("a", "b"), temperature=2, user="ada")
 
     examination = await examine_tapped(world, (body, refused(status, message)))
 
@@ -60,6 +64,7 @@ async def test_a_rule_explains_a_refusal_that_names_nothing(world):
     assert finding.diagnosis.culprit == "app"
     assert finding.where.startswith("/messages/1")
     assert "c0" in "\n".join(finding.excerpt.lines)
+    assert finding.diagnosis.problem.endswith("no result. The server answered 400: No.")
 
 
 async def test_a_broken_rule_is_no_finding_if_the_server_accepts_the_request(world):
@@ -68,7 +73,14 @@ async def test_a_broken_rule_is_no_finding_if_the_server_accepts_the_request(wor
 
 @pytest.mark.parametrize(
     ("reply", "rule"),
-    [(refused(401, "No key"), "key"), (refused(400, "Unknown field 'stream'"), "refused-field")],
+    [
+        (refused(401, "No key"), "key"),
+        (refused(400, "Unknown field 'stream'"), "refused-field"),
+        (refused(400, "Invalid schema for function 'get_order'"), "refused-tool"),
+        (refused(400, "Could not process image"), "refused-media"),
+        (refused(400, "The model `mock` does not exist"), "not-served"),
+        (refused(400, "Failed to initialize samplers: failed to parse grammar"), "refused"),
+    ],
 )
 async def test_a_broken_rule_is_not_blamed_if_the_server_names_another_cause(world, reply, rule):
     assert verdicts(await examine_tapped(world, (UNANSWERED, reply))) == [("app", rule)]
@@ -81,7 +93,59 @@ async def test_a_broken_rule_that_the_server_has_let_pass_is_not_blamed_later(wo
         world, (UNANSWERED, answer("ok")), (later, refused(400, "No"))
     )
 
-    assert verdicts(examination) == [("server", "refused")]
+    assert verdicts(examination) == [("app", "refused")]
+
+
+async def test_a_kind_of_fault_that_the_server_has_let_pass_is_not_blamed_under_another_id(world):
+    first = chat("go", result("?", "a"), "well?")
+    later = chat("go", said("ok"), "more", result("?", "b"), "well?")
+
+    examination = await examine_tapped(world, (first, answer("ok")), (later, refused(400, "No")))
+
+    assert verdicts(examination) == [("app", "refused")]
+
+
+async def test_a_broken_rule_is_not_blamed_for_an_outage_that_a_retry_got_past(world):
+    down = (UNANSWERED, refused(500, "Internal error"))
+
+    examination = await examine_tapped(world, down, down, (UNANSWERED, answer("ok")))
+
+    assert verdicts(examination) == [("server", "outage")]
+
+
+async def test_lost_reasoning_is_not_taken_for_a_refusal_of_the_thinking_field(world):
+    body = chat("go", called(ORDER), result("?"), model="kimi-k2.5", thinking={"type": "enabled"})
+    reply = refused(400, "thinking is enabled but reasoning_content is missing")
+
+    [finding] = (await examine_tapped(world, (body, reply))).findings
+
+    assert (finding.diagnosis.rule, finding.where) == ("dropped-reasoning", "/messages/1")
+
+
+@pytest.mark.parametrize(
+    ("status", "message", "rule", "where"),
+    [
+        (400, "No tool output found for function call c1.", "missing-result", ""),
+        (
+            400,
+            "No tool call found for function call output with call_id c0.",
+            "result-without-call",
+            "/input/0",
+        ),
+        (400, "Previous response with id 'resp_1' not found.", "not-stored", ""),
+        (404, "Item with id 'fc_1' not found. Set `store` to true.", "not-stored", ""),
+    ],
+)
+async def test_a_fault_in_a_history_that_the_server_holds_is_the_apps(
+    world, status, message, rule, where
+):
+    output = {"type": "function_call_output", "call_id": "c0", "output": "shipped"}
+    body = {"model": "mock", "store": False, "previous_response_id": "resp_1", "input": [output]}
+
+    examination = await examine_tapped(world, (body, refused(status, message)), api="responses")
+
+    assert verdicts(examination) == [("app", rule)]
+    assert examination.findings[0].where == where
 
 
 async def test_ten_retries_of_a_broken_request_are_one_finding(world):
@@ -193,7 +257,7 @@ async def test_dropped_reasoning_is_not_blamed_for_a_refusal_in_other_words(worl
         world, (first, reply), (following, refused(400, "Your prompt was flagged"))
     )
 
-    assert verdicts(examination) == [("server", "refused")]
+    assert verdicts(examination) == [("app", "refused")]
 
 
 async def test_a_reply_that_the_server_holds_is_not_dropped(world):
@@ -204,4 +268,4 @@ async def test_a_reply_that_the_server_holds_is_not_dropped(world):
         world, (first, reply), (held, refused(400, "Bad Request")), api=api
     )
 
-    assert verdicts(examination) == [("server", "refused")]
+    assert verdicts(examination) == [("app", "refused")]

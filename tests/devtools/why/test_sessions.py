@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.devtools.why.examining import refused, tap, verdicts
+from tests.devtools.why.examining import examine_own, refused, tap, verdicts
 from tests.real_servers.record import APIS, RECORDED
 from tests.releases.shop import RELEASE
 from tests.support.server import answer, asking, sse, usage
@@ -15,9 +15,10 @@ from tests.tap.fake_flows import called, chat, result
 from toolchat.core import events as ev
 from toolchat.devtools.why.sessions import choose_request, examine_session
 from toolchat.dialects import DIALECTS
+from toolchat.engine.exchange import Exchange
 from toolchat.sdk import exact_json
 from toolchat.sessions import bodies, parsed_bodies
-from toolchat.sessions.repair import LOST_REQUEST
+from toolchat.sessions.repair import LOST_REPLY, LOST_REQUEST
 from toolchat.sessions.trace import Trace
 from toolchat.util.masking import Masker
 
@@ -113,6 +114,21 @@ def test_a_request_that_is_lost_is_counted():
     assert examination.summary.endswith("1 of the requests could not be read.")
 
 
+def test_a_reply_that_the_store_has_lost_is_not_blamed_on_the_server():
+    trace = Trace([ev.Record(0, LOST_REQUEST), ev.Record(0, LOST_REPLY)])
+
+    assert examine_session(trace, Masker({})).findings == []
+
+
+async def test_a_bug_of_toolchat_is_not_blamed_on_the_server(world, monkeypatch):
+    conversation = await world.conversation(tools=())
+    world.server.play(answer("ok"))
+    monkeypatch.setattr(Exchange, "_decode", lambda *_: 1 / 0)
+    await conversation.send("go")
+
+    assert verdicts(await examine_own(world, conversation)) == [("app", "internal-error")]
+
+
 def make_long_session(count, count_tokens=lambda number: number * 60, told="shipped"):
     events = []
     history = ["go"]
@@ -176,3 +192,14 @@ async def test_of_many_like_refusals_only_the_first_and_last_are_checked(world, 
     [finding] = examine_session(trace, Masker({})).findings
 
     assert (len(checked), len(finding.requests)) == (2, 9)
+
+
+async def test_refusals_between_accepted_requests_are_checked_only_so_often(world, monkeypatch):
+    pair = [(chat("go"), refused(400, "No")), (chat("go"), answer("ok"))]
+    once = (await tap(world, *pair)).records
+    checked = []
+    monkeypatch.setattr(DIALECTS["chat"], "check_request", lambda *each: checked.append(each) or [])
+
+    [finding] = examine_session(Trace(once * 50), Masker({})).findings
+
+    assert (len(checked), len(finding.requests)) == (31, 50)

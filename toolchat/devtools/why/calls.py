@@ -18,7 +18,7 @@ MAX_CAUSE_CHARS = 400
 _NO_SUCH_TOOL = re.compile(r"there is no tool .*?(?:Did you mean (?P<near>.*)\?)?$", re.DOTALL)
 _TOOL_IS_BROKEN = re.compile(
     r"the (MCP server|plugin|plugin's process|schema of this tool) |timed out after "
-    r"|\S+ is no longer installed"
+    r"|\S+ (is no longer installed|was changed on disk)"
 )
 _AGAINST_CONTROLS = re.compile(r"not run: ((no tool|only .*) may be (called|made) .*)", re.DOTALL)
 
@@ -55,7 +55,7 @@ class CallJudge:
             fix = "Use a server that enforces `tool_choice`, or say so in the prompt."
             problem = f"{problem}: {self._quote(against[1].partition(';')[0])}"
             return _report(step, "model", "forbidden-call", problem, fix)
-        if step.state != "invalid" or _TOOL_IS_BROKEN.match(cause):
+        if step.state != "invalid" or _has_failed(step.ended):
             return None
         missing = _NO_SUCH_TOOL.match(cause)
         if missing is not None:
@@ -122,7 +122,8 @@ def _has_failed(ended: ev.CallEnded) -> bool:
         is_error = ended.state == "failed" or _FRAMEWORK_ERROR.search(ended.result)
         return bool(is_error) and not _PROGRAMS_DENIAL.match(ended.result)
     if ended.state == "invalid":
-        return _TOOL_IS_BROKEN.match(_read_cause(ended)) is not None
+        # A plugin can also crash as it is imported again, or as it checks the arguments.
+        return bool(_TOOL_IS_BROKEN.match(_read_cause(ended)) or _read_traceback(ended.debug))
     return ended.state == "failed" and ended.answered_by == "tool"
 
 

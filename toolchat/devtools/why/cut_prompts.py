@@ -209,7 +209,7 @@ def _is_comparable(exchange: RecordedExchange, previous: RecordedExchange) -> bo
     parts = previous.request.parts
     if previous.reply.hosted or any(not isinstance(part, Reply) and part.media for part in parts):
         return False
-    history = previous.body.get(previous.dialect.prompt_fields[-1])
+    history = previous.body.get(previous.history_field)
     return not _REASONING.search(to_json(history))
 
 

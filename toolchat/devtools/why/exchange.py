@@ -5,22 +5,14 @@ from functools import cached_property
 
 from toolchat.core import events as ev
 from toolchat.core.tools import Json, ToolSpec
-from toolchat.dialects.base import Dialect
+from toolchat.devtools.why.sent_requests import SentRequest
 from toolchat.dialects.parsed import ParsedRequest, RequestError
 from toolchat.dialects.reply_rules.reading import Reading
-from toolchat.sessions.recorded_dialect import dialect_of
-from toolchat.sessions.steps import RequestStep
 
 
 @dataclass(frozen=True)
-class RecordedExchange:
-    step: RequestStep
+class RecordedExchange(SentRequest):
     reply: ev.ReplyEnded
-    body: Json
-
-    @property
-    def dialect(self) -> Dialect:
-        return dialect_of(self.step.sent)
 
     @property
     def is_tapped(self) -> bool:
@@ -39,11 +31,7 @@ class RecordedExchange:
         """A long history is slow to read, so this reads it only if it alone can have tools."""
         if not self.body.get(self.dialect.tools_field):
             return self.request.tools
-        return self.read(self.body | {self.dialect.prompt_fields[-1]: []}).tools
-
-    @cached_property
-    def received(self) -> str:
-        return "".join(lines for _, lines in self.step.chunks)
+        return self.read(self.body | {self.history_field: []}).tools
 
     @cached_property
     def reading(self) -> Reading:

@@ -28,8 +28,8 @@ class Finding:
     def of(cls, diagnosis: Diagnosis, masker: Masker, excerpt: Excerpt | None = None) -> "Finding":
         masked = replace(
             diagnosis,
-            problem=masker.mask(diagnosis.problem),
-            fix=masker.mask(diagnosis.fix),
+            problem=_mask_sentence(diagnosis.problem, masker),
+            fix=_mask_sentence(diagnosis.fix, masker),
             pointer=masker.mask(diagnosis.pointer),
         )
         requests = [diagnosis.request] if diagnosis.request else []
@@ -62,6 +62,12 @@ class Finding:
         if self.is_past:
             parts.append("before one that was accepted")
         return ", ".join(parts)
+
+
+def _mask_sentence(sentence: str, masker: Masker) -> str:
+    """A rule knows no keys, so it may have cut a quotation in the middle of one."""
+    *cut_parts, end = masker.mask(sentence).split("…")
+    return "…".join([*(part[: masker.find_safe_cut(part)] for part in cut_parts), end])
 
 
 @dataclass(frozen=True)

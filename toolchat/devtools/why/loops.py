@@ -1,5 +1,6 @@
 """Finds where a model makes the same calls again and learns nothing from them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -7,6 +8,14 @@ from toolchat.sdk.exact_json import write_json
 from toolchat.sessions.trace import AnyStep, CallStep, MessageStep
 
 MIN_LOOP_REPLIES = 3
+MIN_POLLING_REPLIES = 10
+
+# A result with one of these words invites the same call again.
+_NOT_READY = re.compile(
+    r"\b(pending|queued|running|processing|waiting|in[ _]progress|not (yet )?ready)\b",
+    re.IGNORECASE,
+)
+_MAX_STATUS_CHARS = 400
 
 
 def find_loops(steps: Sequence[AnyStep]) -> Iterator[list[CallStep]]:
@@ -45,7 +54,9 @@ def _list_repeats(turn: list[CallStep]) -> Iterator[CallStep]:
             continue
         streak.append(step)
         is_unguarded = met_limit or step.ended.answered_by != "tool"
-        if len(streak) >= MIN_LOOP_REPLIES and is_unguarded:
+        is_polling = _NOT_READY.search(step.ended.result, 0, _MAX_STATUS_CHARS)
+        least = MIN_POLLING_REPLIES if is_polling else MIN_LOOP_REPLIES
+        if len(streak) >= least and is_unguarded:
             loops[identity] = streak
     for streak in loops.values():
         yield from streak[1:]

@@ -12,10 +12,17 @@ from toolchat.devtools.why.leaked_calls import check_for_leak
 from toolchat.devtools.why.reply_endings import check_emptiness, check_ending, explain_breakage
 from toolchat.dialects.drafts import is_same_object
 from toolchat.dialects.parsed import Reply
+from toolchat.sessions.repair import LOST_REPLY
 from toolchat.sessions.steps import RequestStep
 from toolchat.util.masking import MASK
 
 _REFUSAL = re.compile(r"HTTP [3-9]\d\d:")
+_INTERNAL_ERROR = Diagnosis(
+    culprit="app",
+    rule="internal-error",
+    problem="There was an internal error.",
+    fix="Report this bug of toolchat, with the log that `toolchat doctor` names.",
+)
 
 
 def examine_reply(
@@ -35,10 +42,14 @@ def examine_reply(
     reply = step.reply
     if reply is None or reply.ending == "cancelled" or _REFUSAL.match(reply.problem):
         return []
-    exchange = RecordedExchange(step, reply, body)
+    if reply.problem == LOST_REPLY.problem:  # The store is damaged, and not the reply.
+        return []
+    if reply.problem == _INTERNAL_ERROR.problem:
+        return [replace(_INTERNAL_ERROR, request=step.number)]
+    exchange = RecordedExchange(step, body, reply)
     earlier = None
     if previous is not None and previous[0].reply is not None:
-        earlier = RecordedExchange(previous[0], previous[0].reply, previous[1])
+        earlier = RecordedExchange(previous[0], previous[1], previous[0].reply)
 
     prompt_fault = find_stated_cut(exchange)
     if prompt_fault is None and checks_prompt:

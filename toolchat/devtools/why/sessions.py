@@ -24,6 +24,7 @@ from toolchat.util.masking import Masker
 from toolchat.util.text import one_line
 
 _FLAT_COUNTS_CHECKED = 30
+_LIKE_REFUSALS_CHECKED = 30
 _LOOP_FIX = "Make the result say what to do next, or tell the model in the prompt when to stop."
 
 
@@ -62,7 +63,12 @@ class _Examiner:
         """This is the latest request whose tokens the server counted."""
         self._most_tokens = 0
         self._flat_count = 0
-        self._refused: list[Diagnosis] = []
+        self._verdicts: dict[str, list[Diagnosis]] = {}
+        self._checks: Counter[str] = Counter()
+        """These two go by a refusal's words."""
+        self._last_to_fail = choose_request(trace)
+        self._accepted_ahead = (each for each in list_requests(trace) if each.was_accepted)
+        self._next_accepted: SentRequest | None = None
         self._pointed: dict[int, tuple[str, SentRequest]] = {}
         """By a finding's `id`, this is its latest pointer, and the request that it leads into."""
 
@@ -90,11 +96,10 @@ class _Examiner:
         if step.sent.sender != "toolchat":
             self._offered.read(request)
         if request.refusal is not None:
-            # The rules read the whole history, so of many retries only the ends are checked.
-            if not (_is_refused_alike(before, request) and _is_refused_alike(after, request)):
-                self._refused = explain_refusal(request, self._accepted)
-            self._add_refusal(request)
-            if self._refused:
+            is_retry = _is_refused_alike(before, request) and _is_refused_alike(after, request)
+            verdict = self._explain_refusal(request, is_retry=is_retry)
+            self._add_refusal(request, verdict)
+            if verdict:
                 return
 
         counted = (self._counted.step, self._counted.body) if self._counted else None
@@ -125,15 +130,35 @@ class _Examiner:
         self._flat_count += 1
         return self._flat_count % (1 + self._flat_count // _FLAT_COUNTS_CHECKED) == 0
 
-    def _add_refusal(self, request: SentRequest) -> None:
+    def _explain_refusal(self, request: SentRequest, *, is_retry: bool) -> list[Diagnosis]:
+        """The rules read the whole history, so of many like refusals only some are checked."""
+        words = blank_numbers(str(request.refusal))
+        is_known = is_retry or self._checks[words] >= _LIKE_REFUSALS_CHECKED
+        if not is_known or request.step is self._last_to_fail:
+            self._checks[words] += 1
+            later = self._find_accepted_after(request.step.number)
+            self._verdicts[words] = explain_refusal(request, self._accepted, later)
+        return self._verdicts[words]
+
+    def _find_accepted_after(self, number: int) -> SentRequest | None:
+        if self._next_accepted is None or self._next_accepted.step.number < number:
+            later = (each for each in self._accepted_ahead if each.step.number > number)
+            self._next_accepted = next(later, None)
+        return self._next_accepted
+
+    def _add_refusal(self, request: SentRequest, verdict: list[Diagnosis]) -> None:
         """Two faults in one request can have the same words, and one fault two places."""
         seen: Counter[str] = Counter()
-        for diagnosis in self._refused:
+        for diagnosis in verdict:
             words = blank_numbers(diagnosis.problem)
+            shown = diagnosis
             if words != blank_numbers(str(request.refusal)):
                 words = diagnosis.problem
+                # A broken rule is only the likely cause, so the server is heard beside it.
+                if not seen:
+                    shown = replace(diagnosis, problem=f"{words} {request.refusal}")
             seen[words] += 1
-            self._add(diagnosis, request, identity=(words, seen[words]))
+            self._add(shown, request, identity=(words, seen[words]))
 
     def _add(self, diagnosis: Diagnosis, request: SentRequest, identity: object) -> None:
         diagnosis = replace(diagnosis, request=request.step.number)

@@ -154,7 +154,7 @@ PROVIDERS = (
     ),
     # These translate a request or run the model themselves, so its maker's rules do not hold.
     Provider(
-        hosts=("openrouter.ai:*", "api.groq.com:*", "ollama.com:*", "*:11434", "localhost:1234"),
+        hosts=("openrouter.ai:*", "api.groq.com:*", "ollama.com:*", "*:11434", "*:1234"),
     ),
 )
 
