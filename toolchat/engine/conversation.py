@@ -69,7 +69,6 @@ class Conversation:
         self._next = NextControls()
         self._has_prepared_turn = False
         self._unshared_result: str | None = None
-        self._given_exchange: Sequence[ev.Event] = ()
         self._rehearsals: Rehearsals | None = None
         self._leave_workspace = parts.events.subscribe(self._emit)
         self.model = Model(parts.settings, parts.credentials, parts.open_transport, self._emit)
@@ -141,7 +140,6 @@ class Conversation:
             self._parts.catalog.request_tools |= {spec.name: spec for spec in self.tools}
         self._grants = self._parts.new_grants()
         self._unshared_result = None
-        self._given_exchange = ()
         past = [event for event in past if not isinstance(event, SetupSaved)]
         self._events.publish(SessionOpened(past))
         warn_of_damage(self._session, past)
@@ -254,9 +252,10 @@ class Conversation:
         async with self._busy:
             return await self._send(text, attachments, prompt)
 
-    def give_next_reply(self, exchange: Sequence[ev.Event]) -> None:
-        """Have a trial's request and reply stand for the first ones of the next `send(None)`."""
-        self._given_exchange = exchange
+    async def go_on_from(self, exchange: Sequence[ev.Event]) -> ev.TurnEnded:
+        """Run a turn whose first request and reply are a trial's, made at this point."""
+        async with self._busy:
+            return await self._send(None, given=exchange)
 
     async def retry(self) -> ev.TurnEnded:
         """Go on after a limit, retry after a failure, or after an answer ask again in a fork."""
@@ -267,7 +266,7 @@ class Conversation:
                 library = self._parts.sessions
                 source = await library.refresh(self._session.info)
                 await self._open_session(await library.fork_before_last_answer(source))
-            return await self._send(None, (), "")
+            return await self._send(None)
 
     @property
     def rehearsals(self) -> "Rehearsals":
@@ -279,10 +278,12 @@ class Conversation:
         return self._rehearsals
 
     async def _send(
-        self, text: str | None, attachments: Sequence[ev.NoteAdded], prompt: str
+        self,
+        text: str | None,
+        attachments: Sequence[ev.NoteAdded] = (),
+        prompt: str = "",
+        given: Sequence[ev.Event] = (),
     ) -> ev.TurnEnded:
-        given = self._given_exchange if text is None else ()
-        self._given_exchange = ()
         controls = self.controls
         # Until the launch's names have worked once, one that is unknown is a mistake in them.
         are_names_checked = self._next.controls is not None or self._has_prepared_turn

@@ -3,9 +3,7 @@ import json
 import pytest
 
 from tests.support.server import answer
-from toolchat.devtools.experiments.changes import Changes
-from toolchat.devtools.experiments.destinations import Destinations
-from toolchat.devtools.experiments.experiment import Experiment
+from toolchat.devtools.experiments.experiment import open_experiment
 from toolchat.devtools.experiments.source import Source
 
 
@@ -14,15 +12,14 @@ async def experiment_on(world):
     """Open an experiment, of three runs at a time, on a session's last request."""
     opened = []
 
-    async def open_one(conversation, info=None):
+    async def open_one(conversation, info=None, kept=None):
         workspace = world.workspace
         trace = await workspace.sessions.read_trace((info or conversation.status.info).id)
         step = trace.requests[-1] if trace.requests else None
         source = Source(trace, step, workspace.tools.specs)
-        experiment = Experiment(source, Destinations(conversation.model))
+        experiment = await open_experiment(source, conversation.model, [] if kept is None else kept)
         opened.append(experiment)
         experiment.batch_size = 3
-        await experiment.add(Changes())
         return experiment
 
     yield open_one

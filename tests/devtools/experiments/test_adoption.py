@@ -3,13 +3,13 @@ import json
 import pytest
 
 from tests.devtools.experiments.requests import CHAT, EXCHANGES
-from tests.support.server import answer, asking, refusal
+from tests.support.server import answer, asking, blocks, refusal, thinking_block, tool_use
 from tests.support.world import approve, deny
 from toolchat.config.set_fields import SetField
 from toolchat.core.approval import Answer, MadeUpResult
 from toolchat.core.errors import ToolchatError
 from toolchat.devtools.experiments.adoption import adopt
-from toolchat.devtools.experiments.changes import Changes
+from toolchat.devtools.experiments.changes import Changes, read_field
 
 SEND = asking(("lab.send", {"to": "ada"}))
 WARM = SetField.parse("temperature=1")
@@ -29,6 +29,7 @@ def go_on(world, experiment_on):
         world.server.play(reply)
         await experiment.run()
 
+        is_messages = experiment.source.dialect.name == "messages"
         workspace = world.workspace
         adoption = await adopt(
             workspace.sessions,
@@ -43,8 +44,10 @@ def go_on(world, experiment_on):
         else:
             await workspace.resume(conversation, adoption.info)
         sentences = await adoption.apply(conversation)
-        world.server.play(answer("Done."))
-        await conversation.send(None)
+        world.server.play(
+            blocks({"type": "text", "text": "Done."}) if is_messages else answer("Done.")
+        )
+        await conversation.go_on_from(adoption.exchange)
         return " ".join(sentences)
 
     return run
@@ -86,6 +89,38 @@ async def test_the_chat_goes_on_with_the_variants_settings(world, chat, go_on, e
     assert world.runs == ["send ada"]
     assert (last["model"], last["temperature"]) == ("other", 1)
     assert [message["content"] for message in last["messages"][:2]] == [prompt, "Greet Bob."]
+
+
+async def test_a_run_in_the_middle_of_a_turn_follows_the_calls_before_it(world, go_on):
+    conversation = await world.conversation(approve)
+    world.server.play(asking(("lab.echo", {"text": "hi"})), answer("Hello."))
+    await conversation.send("Greet Ada.")
+
+    await go_on(conversation, SEND)
+
+    trace = await world.workspace.sessions.read_trace(conversation.status.info.id)
+    first, _, *later = world.server.bodies
+    assert [trace.body(each) for each in trace.requests] == [first, *later]
+    assert [trace.find_call(number).tool for number in (1, 2)] == ["lab.echo", "lab.send"]
+    assert len(world.server.results) == 2
+
+
+async def test_a_runs_signed_thinking_goes_back_to_its_model(world, chat, go_on):
+    conversation = await chat(approve, blocks({"type": "text", "text": "Hi."}), api="messages")
+    thinking = thinking_block("Hm.", "signed")
+
+    await go_on(conversation, blocks(thinking, tool_use("lab.send", {"to": "ada"})), Changes(), "b")
+
+    assert world.server.last["messages"][1]["content"][0] == thinking
+
+
+async def test_a_variants_tool_choice_holds_for_its_own_request_only(world, chat, go_on):
+    forced = Changes().with_field(read_field("tool_choice=required"))
+
+    await go_on(await chat(approve), SEND, forced)
+
+    choices = [json.loads(body).get("tool_choice") for body in world.server.bodies]
+    assert choices == [None, "required", None]
 
 
 async def test_the_user_is_told_what_could_not_be_applied(world, chat, go_on):

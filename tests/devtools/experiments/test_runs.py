@@ -28,7 +28,7 @@ async def experiment(load, experiment_on):
         (asking(("get__order", {"id": "B"}), ("get__order", {"id": "A"})), 'get__order id="A" + '),
         (asking(("get__order", {})), "invalid: get__order: "),
         (asking(("get__order", "{")), "invalid: get__order: "),
-        (asking(("find", {})), "invalid: find: there is no such tool"),
+        (asking(("find", {})), "invalid: find: there is no tool 'find'."),
         (
             answer('<tool_call>{"name": "get__order", "arguments": {"id": "A1"}}</tool_call>'),
             "invalid: a call left as text",
@@ -58,6 +58,14 @@ async def test_another_hit_is_counted_with_no_new_request(world, experiment):
 
     assert experiment.hit is None
     assert scores == ["2/3", "1/3", "1/3", "0/3"]
+
+
+async def test_a_typed_hit_needs_no_quotes_around_a_text_of_digits(world, experiment):
+    world.server.fallback = asking(("get__order", {"id": "123"}))
+
+    await experiment.run()
+
+    assert str(experiment.variants[0].score(Hit.parse("get__order id=123"))) == "3/3"
 
 
 async def test_a_failed_request_is_no_miss(world, experiment):

@@ -89,10 +89,42 @@ async def test_a_variant_goes_to_its_own_profile(world, load, experiment_on, oth
     assert len(world.server.bodies) == 3
 
 
+async def test_an_experiment_that_is_opened_again_goes_on_at_each_server(
+    world, load, experiment_on, other_server
+):
+    world.configure(f'[profiles.near]\nbase_url = "{other_server.url}"')
+    world.server.fallback = answer("From here.")
+    conversation = await load(CHAT)
+    kept = []
+    first = await experiment_on(conversation, kept=kept)
+    near = first.destinations.find(ServerChoice(profile="near"), first.source.dialect)
+    await first.add(Changes(), near, "small")
+    await first.run()
+    await first.close()
+
+    again = await experiment_on(conversation, kept=kept)
+    await again.run()
+
+    assert [list_spread(again)[0].counts[variant] for variant in again.variants] == [6, 6]
+    assert (len(world.server.bodies), len(other_server.bodies)) == (6, 6)
+
+
+async def test_after_a_change_of_server_an_experiment_starts_anew(
+    load, experiment_on, other_server
+):
+    conversation = await load(CHAT)
+    kept = []
+    first = await experiment_on(conversation, kept=kept)
+
+    await conversation.model.switch(ServerChoice(base_url=other_server.url))
+
+    assert await experiment_on(conversation, kept=kept) is not first
+
+
 async def test_a_profile_that_lacks_the_api_is_refused(load, experiment_on):
     experiment = await experiment_on(await load(MESSAGES))
 
-    with pytest.raises(ConfigError, match="does not have the messages API"):
+    with pytest.raises(ConfigError, match="does not have"):
         experiment.destinations.find(ServerChoice(profile="openai"), experiment.source.dialect)
 
 

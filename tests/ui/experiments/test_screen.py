@@ -4,7 +4,6 @@ from tests.support.pilot import driven
 from tests.support.server import Server, answer, asking, delta
 from tests.support.waiting import until
 from tests.ui.tap.driving import request, tapped
-from toolchat.ui.experiments.screen import ExperimentScreen
 
 SEND = asking(("lab.send", {"to": "ada"}))
 
@@ -64,9 +63,27 @@ async def test_streams_show_as_text_and_escape_keeps_what_came(world, release):
         assert 'lab.send to="ada"' in ui.text
 
         await ui.press("escape")
-        await ui.see("Escape again leaves")
-        await ui.press("escape")
-        assert not isinstance(ui.app.screen, ExperimentScreen)
+        await ui.see("Inspector")
+        await ui.press("a")
+        await ui.see('lab.send to="ada"')
+
+
+async def test_a_run_is_explained_and_saved_as_a_case(world):
+    async with driven(world) as ui:
+        await ui.finish_turn()
+        await open_experiment(ui, runs=1)
+        world.server.play(asking(("lab.send", {})))
+        await ui.press("r")
+        await ui.see("invalid: lab.send")
+
+        await ui.press("enter", "w")
+        await ui.see("arguments do not fit lab.send")
+        await ui.press("escape", "s")
+        await ui.see("lab.send")
+        await ui.see("What should have happened?")
+        await ui.press("down", "enter")
+        await ui.press("ctrl+s")
+        await until((world.folder / "cases.toml").exists)
 
 
 async def test_a_model_of_another_profile_is_picked_from_its_list(world):
@@ -117,12 +134,13 @@ async def test_the_tap_asks_before_it_sends_a_programs_request_to_another_server
         async with tapped(world, base_url=None) as ui:
             await ui.converse("Where is it?")
             await ui.press("f2", "a")
-            await ui.see("Where should the runs go?")
+            await ui.see("Where should the requests go?")
             await ui.press("enter")
             await ui.see(f"requests to {world.server.address.removeprefix('http://')}")
+            ui.app.screen.experiment.batch_size = 1
             world.server.fallback = answer("In a run.")
             await ui.press("r")
-            await ui.see("10  no call")
+            await ui.see("1  no call")
     finally:
         other.close()
 

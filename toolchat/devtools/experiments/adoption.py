@@ -1,35 +1,24 @@
 """Makes one run the conversation: a fork at the request, whose next reply is the run's."""
 
-import time
 from dataclasses import dataclass, replace
 
 from toolchat.config.set_fields import drop_replaced
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
+from toolchat.devtools.experiments.records import list_earlier_records
 from toolchat.devtools.experiments.source import Source
 from toolchat.devtools.experiments.variants import Run, Variant
 from toolchat.engine.conversation import Conversation
 from toolchat.engine.model import Model
 from toolchat.engine.trials import Trial
-from toolchat.sdk.exact_json import write_json
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.library import SessionLibrary
-from toolchat.sessions.trace import Trace
 from toolchat.util.masking import Masker
-from toolchat.util.text import repair_surrogates
 
-_NOT_RUN = "[error] not run: an experiment runs no tool"
 _PROMPT_NOT_APPLIED = (
     "The variant's prompt is not applied, since it changes what toolchat adds to yours: "
     "AGENTS.md, a server's instructions or the tools' markers. /system edits your own part."
 )
-
-
-def trace_run(trial: Trial) -> Trace:
-    """Make the trace of one run, for the inspector. This blocks."""
-    at = trial.records[-1].at
-    endings = [ev.CallEnded(call.number, "not_run", _NOT_RUN) for call in trial.reply.calls]
-    return Trace([*trial.records, *(ev.Record(at, ending) for ending in endings)])
 
 
 def can_adopt(run: Run) -> bool:
@@ -38,22 +27,23 @@ def can_adopt(run: Run) -> bool:
 
 @dataclass(frozen=True)
 class Adoption:
-    """Open `info` in a conversation, call `apply`, and then `send(None)`."""
+    """Open `info` in a conversation, call `apply`, and then `go_on_from` the `exchange`."""
 
     info: SessionInfo
     source: Source
     variant: Variant
     trial: Trial
 
+    @property
+    def exchange(self) -> list[ev.Event]:
+        return [event for _, event in self.trial.records]
+
     async def apply(self, conversation: Conversation) -> list[str]:
-        """Take over the variant's settings and the run's reply. Return what to tell the user."""
+        """Take over the variant's settings. Return what to tell the user."""
         if self.source.is_from_program:
-            sentences = await self._follow_body(conversation)
-        else:
-            await self._switch_model(conversation.model)
-            sentences = self._apply_texts(conversation)
-        conversation.give_next_reply([event for _, event in self.trial.records])
-        return sentences
+            return await self._follow_body(conversation)
+        await self._switch_model(conversation.model)
+        return self._apply_texts(conversation)
 
     async def _follow_body(self, conversation: Conversation) -> list[str]:
         """The fork's base has all of the variant, so nothing may be laid over it."""
@@ -68,14 +58,14 @@ class Adoption:
         variant = self.variant
         is_there = model.server and model.server.address == variant.destination.server.address
         choice = model.choice if is_there else variant.destination.choice
-        fields = drop_replaced([*choice.set_fields, *variant.changes.fields])
+        fields = drop_replaced([*choice.set_fields, *variant.changes.lasting_fields])
         await model.switch(replace(choice, model=variant.model or None, set_fields=fields))
         if model.profile.api != self.source.dialect.name:
             await model.switch(replace(model.choice, api=self.source.dialect.name))
 
     def _apply_texts(self, conversation: Conversation) -> list[str]:
         changes = self.variant.changes
-        settings = ", ".join([self.variant.model, *map(str, changes.fields)])
+        settings = ", ".join([self.variant.model, *map(str, changes.lasting_fields)])
         sentences = [f"Going on from variant {self.variant.letter}, with {settings}."]
         if changes.prompt is not None:
             prompt = self._find_users_part(changes.prompt, conversation)
@@ -118,25 +108,5 @@ async def adopt(
     """Store the fork in which a run goes on. Nothing is sent, and no call runs yet."""
     if run.trial is None or not can_adopt(run):
         raise ToolchatError("That run has no whole reply to go on from.")
-    fork = await library.fork_with(info, lambda: _list_records(source, variant, masker))
+    fork = await library.fork_with(info, lambda: list_earlier_records(source, variant, masker))
     return Adoption(fork, source, variant, run.trial)
-
-
-def _list_records(source: Source, variant: Variant, masker: Masker) -> list[ev.Record]:
-    records = list(source.earlier_records)
-    message = variant.changes.message
-    if message is not None and source.message is not None:
-        position = source.message.position
-        records[position] = ev.Record(records[position].at, ev.TurnStarted(masker.mask(message)))
-    if not source.is_from_program:
-        return records
-
-    text = write_json(variant.body, ensure_ascii=False, separators=(",", ":"))
-    body = masker.mask(repair_surrogates(text))
-    entries = len(source.history.entries)
-    events: list[ev.Event] = [ev.RequestLoaded(api=source.dialect.name, body=body, entries=entries)]
-    # The body has these descriptions already, unless the variant has replaced them.
-    described = [event.tool for _, event in records if isinstance(event, ev.ToolDescribed)]
-    events += [ev.ToolDescribed(tool, None) for tool in dict.fromkeys(described)]
-
-    return records + [ev.Record(time.time(), event) for event in events]

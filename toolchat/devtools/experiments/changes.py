@@ -8,8 +8,17 @@ from toolchat.core.tools import Json
 from toolchat.devtools.experiments.source import Source
 from toolchat.util.text import one_line
 
+_TOOL_CHOICE = "tool_choice"
 _MAX_LABEL_CHARS = 100
 _MAX_REPEATED_WORDS = 2
+
+
+def read_field(assignment: str) -> SetField:
+    """Read `FIELD=VALUE` as `--set` does, but a single request may have a tool choice too."""
+    name, equals, text = assignment.partition("=")
+    if equals and name.strip() == _TOOL_CHOICE:
+        return SetField(_TOOL_CHOICE, text)
+    return SetField.parse(assignment)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +36,11 @@ class Changes:
     def with_field(self, added: SetField) -> "Changes":
         kept = [each for each in self.fields if not each.is_within(added.name)]
         return replace(self, fields=(*kept, added))
+
+    @property
+    def lasting_fields(self) -> list[SetField]:
+        """A chat can keep these. One that always had to call a tool could never end a turn."""
+        return [each for each in self.fields if each.name != _TOOL_CHOICE]
 
     def apply(self, source: Source, body: Json) -> Json:
         """Return a changed copy of a body, or raise ToolchatError. For a large one, this blocks."""

@@ -4,19 +4,16 @@ import asyncio
 from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
-from toolchat.config.profiles import GENERIC, MISSING_APIS
-from toolchat.config.schema import Config
 from toolchat.config.server import Server, ServerChoice
-from toolchat.core.errors import ConfigError
 from toolchat.dialects import dialect_for
 from toolchat.dialects.base import Dialect
 from toolchat.engine.model import Model
+from toolchat.engine.own_request import require_api_at_host
 from toolchat.engine.trials import TrialSender
 from toolchat.providers.transport import ModelInfo
-from toolchat.util.urls import trim_base_url
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Destination:
     choice: ServerChoice
     """This leads a conversation to the same server."""
@@ -34,16 +31,6 @@ class Destination:
             return "the local model"
         return host if host == self.server.place else f"{self.server.place} ({host})"
 
-    def explain_missing_api(self, dialect: Dialect) -> str | None:
-        """Say so if the server is known not to speak a request's API."""
-        host = urlsplit(self.server.profile.base_url).hostname or ""
-        if MISSING_APIS.get(host) != dialect.native.name:
-            return None
-        return (
-            f"{self.place} cannot take this request: it does not have the {dialect.native.name} "
-            "API, and toolchat does not translate requests."
-        )
-
     def find_other_api(self, dialect: Dialect) -> str | None:
         """Name the API that the profile is set up for, unless that is a request's own."""
         own = dialect_for(self.server.profile).native.name
@@ -53,18 +40,16 @@ class Destination:
 class Destinations:
     """Keeps one sender for each server. Close it when done."""
 
-    def __init__(self, model: Model, home: ServerChoice | None = None) -> None:
-        """With no `home`, that is the conversation's server. It may raise ConfigError."""
+    def __init__(self, model: Model) -> None:
+        """Raise ConfigError if the conversation has no server, which would be the `home`."""
         self._model = model
-        self.home = Destination(home or model.choice, model.open_trials(home))
+        self.home = Destination(model.choice, model.open_trials())
         self._by_address = {self.home.server.address: self.home}
 
     def find(self, choice: ServerChoice, dialect: Dialect) -> Destination:
         """Raise ConfigError if there is no such server, or if it lacks the API."""
         found = Destination(choice, self._model.open_trials(choice))
-        problem = found.explain_missing_api(dialect)
-        if problem is not None:
-            raise ConfigError(problem)
+        require_api_at_host(dialect, found.server.profile)
         return self._by_address.setdefault(found.server.address, found)
 
     def find_for_model(self, destination: Destination, name: str, dialect: Dialect) -> Destination:
@@ -83,11 +68,3 @@ class Destinations:
 
     async def close(self) -> None:
         await asyncio.gather(*(each.sender.close() for each in self._by_address.values()))
-
-
-def choose_base_url(base_url: str, config: Config) -> ServerChoice:
-    """Choose a server by its address, under the profile that has its key if there is one."""
-    for name, profile in config.profiles.items():
-        if trim_base_url(profile.base_url) == trim_base_url(base_url):
-            return ServerChoice(profile=name, base_url=base_url)
-    return ServerChoice(profile=GENERIC, base_url=base_url)

@@ -9,11 +9,13 @@ from string import ascii_uppercase
 
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
+from toolchat.core.tools import Json
 from toolchat.devtools.experiments.changes import Changes
 from toolchat.devtools.experiments.destinations import Destination, Destinations
 from toolchat.devtools.experiments.outcomes import Hit, Outcome, read_outcome
 from toolchat.devtools.experiments.source import Source
 from toolchat.devtools.experiments.variants import Run, Variant
+from toolchat.engine.model import Model
 from toolchat.engine.trials import Trial
 from toolchat.util.urls import is_same_origin
 
@@ -71,6 +73,8 @@ class Experiment:
         self._queue: deque[tuple[Variant, Run]] = deque()
         self._batch: asyncio.Task[object] | None = None
         self._home_model = self._choose_home_model()
+        self.unchanged_body: Json = {}
+        """This is the first variant's body, even if that has been removed."""
 
     @property
     def _is_at_recorded_server(self) -> bool:
@@ -89,6 +93,34 @@ class Experiment:
         if self.source.is_from_program:
             return home.choice.model or recorded or home.server.profile.model
         return home.server.profile.model or recorded
+
+    async def start(self) -> None:
+        """Add the first variant, which has no changes."""
+        self.unchanged_body = (await self.add(Changes())).body
+
+    def asks_the_same_as(self, other: "Experiment") -> bool:
+        return (
+            self.source.position == other.source.position
+            and self.destinations.home.server.address == other.destinations.home.server.address
+            and self.unchanged_body == other.unchanged_body
+        )
+
+    @property
+    def has_work(self) -> bool:
+        return any(
+            variant.runs or variant.body is not self.unchanged_body for variant in self.variants
+        )
+
+    def reopen(self, destinations: Destinations) -> None:
+        """Go on after `close`, with new connections to the same servers, or raise ConfigError."""
+        moved = {self.destinations.home: destinations.home}
+        for variant in self.variants:
+            old = variant.destination
+            if old not in moved:
+                moved[old] = destinations.find(old.choice, self.source.dialect)
+        for variant in self.variants:
+            variant.destination = moved[variant.destination]
+        self.destinations = destinations
 
     # Variants
 
@@ -232,3 +264,15 @@ class Experiment:
     def _give_up_on(self, variant: Variant, reason: str) -> None:
         self._queue = deque(each for each in self._queue if each[0] is not variant)
         self.stop_reason = self.stop_reason or f"Stopped {variant.letter}. {reason}"
+
+
+async def open_experiment(source: Source, model: Model, kept: list[Experiment]) -> Experiment:
+    """Go on with a kept experiment on the same request and server, or else keep a new one."""
+    fresh = Experiment(source, Destinations(model))
+    await fresh.start()
+    for experiment in kept:
+        if experiment.asks_the_same_as(fresh):
+            experiment.reopen(fresh.destinations)
+            return experiment
+    kept.append(fresh)
+    return fresh

@@ -17,7 +17,7 @@ from toolchat.dialects.blame import read_rejected_call
 from toolchat.dialects.endings import CALLS_MISSING
 from toolchat.engine.leaks import explain_leak
 from toolchat.engine.trials import Trial
-from toolchat.gate.validate import read_call
+from toolchat.gate.validate import read_call, unknown_tool_error
 from toolchat.providers.refusal import parse_body
 from toolchat.sdk.exact_json import read_json
 from toolchat.toolsets.declared.toolset import DeclaredToolset
@@ -49,6 +49,8 @@ class Outcome:
     """Runs with the same label did the same thing."""
     calls: list[MadeCall] = field(default_factory=list)
     detail: str = ""
+    errors: dict[int, str] = field(default_factory=dict)
+    """By its number, this says why a call is invalid."""
 
     @classmethod
     def failure(cls, problem: str) -> "Outcome":
@@ -92,7 +94,12 @@ class Hit:
     def _is_wanted(self, call: MadeCall) -> bool:
         if call.tool != self.tool:
             return False
-        return all(call.values.get(name) == value for name, value in self.arguments.items())
+        return all(_fits(call.values.get(name), value) for name, value in self.arguments.items())
+
+
+def _fits(given: object, wanted: object) -> bool:
+    """A typed `id=123` has no quotes, also where the tool takes a text."""
+    return given == wanted or (not isinstance(wanted, str) and given == to_json(wanted))
 
 
 async def read_outcome(trial: Trial, source: Source) -> Outcome:
@@ -128,12 +135,17 @@ async def read_outcome(trial: Trial, source: Source) -> Outcome:
 
 async def _read_calls(calls: list[ev.Call], tools: list[ToolSpec], source: Source) -> Outcome:
     made = []
+    errors = {}
     for call in calls:
         try:
             made.append(await _read_call(call, tools, source))
         except CallError as error:
-            problem = one_line(str(error), _MAX_PROBLEM_CHARS)
-            return Outcome("invalid", f"invalid: {call.tool}: {problem}", detail=str(error))
+            errors[call.number] = str(error)
+    if errors:
+        first = next(call for call in calls if call.number in errors)
+        detail = errors[first.number]
+        label = f"invalid: {first.tool}: {one_line(detail, _MAX_PROBLEM_CHARS)}"
+        return Outcome("invalid", label, detail=detail, errors=errors)
     # The order of a reply's calls is not a choice of its own.
     return Outcome("calls", " + ".join(sorted(map(str, made))), made)
 
@@ -146,7 +158,7 @@ async def _read_call(call: ev.Call, tools: Sequence[ToolSpec], source: Source) -
 
     # A prompt's markers can name a tool that is not loaded here, so that its schema is unknown.
     if source.dialect.has_native_tools or f"\n{call.tool}: " not in source.parsed.system:
-        raise CallError("there is no such tool")
+        raise unknown_tool_error(call, tools, flat_names=False)
     values = read_arguments(call, {}).values
     return MadeCall(call.tool, values, values)
 

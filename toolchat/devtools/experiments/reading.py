@@ -81,13 +81,8 @@ def list_cautions(experiment: Experiment) -> list[str]:
     answered = [each.destination for each in variants if any(o.is_counted for o in each.outcomes)]
     for variant in variants:
         destination = variant.destination
-        if destination in answered:
-            continue
-        missing = destination.explain_missing_api(dialect)
         other_api = destination.find_other_api(dialect)
-        if missing is not None:
-            cautions.append(missing)
-        elif other_api is not None:
+        if other_api is not None and destination not in answered:
             cautions.append(
                 f"{destination.place} is set up for the {other_api} API, "
                 f"and may not take this {dialect.native.name} request."

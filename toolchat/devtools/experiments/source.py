@@ -47,6 +47,7 @@ class Source:
             self.dialect = dialect_named(self.request.sent.api)
             self.body = read_json(trace.body(self.request))
 
+        self.position = position
         self.earlier_records = trace.records[:position]
         self.is_from_program = any(sets_base(event) for _, event in trace.records[: position + 1])
         self.history = History()

@@ -80,6 +80,10 @@ class TurnRunner:
         """Send a message as it is. With no text, ask for the reply that the session awaits."""
         self._start_turn(partial(self._conversation.send, text))
 
+    def go_on_from(self, exchange: list[ev.Event]) -> None:
+        """Take a trial's request and reply in place of the reply that the session awaits."""
+        self._start_turn(partial(self._conversation.go_on_from, exchange))
+
     def retry(self) -> None:
         self._start_turn(self._conversation.retry)
 

@@ -15,6 +15,7 @@ from toolchat.ui.dialogs.picker import Choice
 from toolchat.ui.tasks import TaskRunner
 
 if TYPE_CHECKING:
+    from toolchat.devtools.experiments.experiment import Experiment
     from toolchat.ui.why.shrink_entry import ShrunkEntry
 
 
@@ -65,6 +66,8 @@ class CommandContext:
     commands: Mapping[str, Command]
     shrunk: dict[str, list["ShrunkEntry"]] = field(default_factory=dict)
     """What shrinking has shown was paid for, so it is kept, by the session's id, until the end."""
+    experiments: dict[str, list["Experiment"]] = field(default_factory=dict)
+    """Experiments are kept in the same way."""
 
     @property
     def callable_tools(self) -> list[ToolSpec]:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 
 from toolchat.core.diagnosis import Diagnosis
@@ -26,8 +27,6 @@ class Investigator:
     context: CommandContext
     settle_server: Callable[[str], Awaitable[bool]] = _keep_server
     """Given a request's API, this may ask the user for a server. It tells whether to go on."""
-    find_upstream: Callable[[str], str] | None = None
-    """In the tap, this gives the address to which the program's requests of an API go."""
 
     async def explain_session(
         self, info: SessionInfo, call: int | None, inspect: FaultInspector
@@ -71,23 +70,30 @@ class Investigator:
         """Return the fork of the run that is to become the conversation, if any."""
         await asyncio.to_thread(import_module, "toolchat.ui.experiments.opening")
         from toolchat.ui.experiments.opening import show_experiment
+        from toolchat.ui.experiments.run_actions import RunActions
 
         context = self.context
-        adoption = await show_experiment(
-            info,
-            trace,
-            step,
+        actions = RunActions(
+            info=info,
             workspace=context.workspace,
-            model=context.conversation.model,
             turns=context.turns,
             tasks=context.tasks,
-            upstream=self.find_upstream,
+            explain=partial(self.explain, info),
+            show_notice=context.screen.show_notice,
         )
-        return None if adoption is None else Fork(adoption.info, prepare=adoption.apply)
+        return await show_experiment(
+            trace,
+            step,
+            actions=actions,
+            model=context.conversation.model,
+            settle_server=self.settle_server,
+            kept=context.experiments.setdefault(info.id, []),
+        )
 
 
 async def go_on_from_run(context: CommandContext, prepare: Preparation) -> None:
     """Once a run's fork is open, take the calls of its reply through the gate."""
-    for sentence in await prepare(context.conversation):
+    prepared = await prepare(context.conversation)
+    for sentence in prepared.notices:
         context.screen.show_notice(sentence)
-    context.turns.send(None)
+    context.turns.go_on_from(prepared.exchange)

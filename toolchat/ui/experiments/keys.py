@@ -13,8 +13,8 @@ BUILD_ON = KeyHint("b", "build on", "screen.build_on", "add the selected variant
 HIT = KeyHint("h", "hit", "screen.choose_hit", "say what a hit is; it sends nothing")
 COUNT = KeyHint("c", "count", "screen.choose_count", "set how many runs a variant gets at a time")
 SELECT = KeyHint("↑↓ ←→", "select", help="select a variant, and one of its runs")
-OPEN = KeyHint("enter", "open", "screen.open_run", "open the selected run in the inspector")
-GO_ON = KeyHint("k", "go on", "screen.go_on", "make the selected run the conversation, in a fork")
+OPEN = KeyHint("enter", "open", "screen.open_run", "inspect the run, to see why or save a case")
+GO_ON = KeyHint("k", "go on", "screen.go_on", "make the run the conversation, in a fork")
 COPY = KeyHint("y", "copy", "screen.copy", "copy the results, with each variant's changes")
 REMOVE = KeyHint("x", "remove", "screen.remove_variant", "remove the selected variant and its runs")
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from toolchat.config.server import ServerChoice
-from toolchat.config.set_fields import SetField
 from toolchat.core.errors import ToolchatError
-from toolchat.devtools.experiments.changes import Changes
+from toolchat.devtools.experiments.changes import Changes, read_field
 from toolchat.devtools.experiments.destinations import Destination
 from toolchat.devtools.experiments.experiment import MAX_RUNS, Experiment
 from toolchat.devtools.experiments.outcomes import Hit
@@ -98,10 +97,10 @@ class Questions:
 
     async def _change_field(self, base: Variant) -> Variant | None:
         async def add(assignment: str) -> Variant:
-            changes = base.changes.with_field(SetField.parse(self._clean(assignment)))
+            changes = base.changes.with_field(read_field(self._clean(assignment)))
             return await self.experiment.add(changes, base.destination, base.model)
 
-        note = "Such as temperature=1 or reasoning.effort=low. A value is JSON, or else text."
+        note = "Such as temperature=1 or tool_choice=required. A value is JSON, or else text."
         return await self.tasks.show(CheckedPrompt("FIELD=VALUE", add, note=note))
 
     async def _change_server(self, base: Variant) -> Variant | None:

@@ -1,7 +1,6 @@
 """The experiment's screen: its variants side by side, and the spread of their calls."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 
 from rich.text import Text
 from textual.app import ComposeResult
@@ -9,19 +8,18 @@ from textual.content import Content
 from textual.widgets import Static
 
 from toolchat.devtools.experiments import reading
-from toolchat.devtools.experiments.adoption import Adoption, can_adopt, trace_run
+from toolchat.devtools.experiments.adoption import can_adopt
 from toolchat.devtools.experiments.experiment import Experiment
 from toolchat.devtools.experiments.variants import Run, Variant
-from toolchat.engine.workspace import Workspace
 from toolchat.ui.dialogs.picker import Choice, Picker
 from toolchat.ui.experiments import keys
 from toolchat.ui.experiments.drawing import draw_variant, make_page
 from toolchat.ui.experiments.questions import Questions
+from toolchat.ui.experiments.run_actions import RunActions
 from toolchat.ui.render.line import safe_content
 from toolchat.ui.screens.browser import SEARCH_LINE_HINTS, Browser
 from toolchat.ui.screens.keyed import BACK
-from toolchat.ui.screens.run_inspector import RunInspector
-from toolchat.ui.tasks import TaskRunner
+from toolchat.ui.screens.step_actions import Fork
 from toolchat.ui.widgets.key_hint import KeyHint
 from toolchat.util.text import one_line
 
@@ -30,8 +28,8 @@ _MAX_TITLE_CHARS = 40
 _MAX_REASON_CHARS = 220
 
 
-class ExperimentScreen(Browser[Variant, Adoption]):
-    """Is dismissed with the run that is to become the conversation, if there is one."""
+class ExperimentScreen(Browser[Variant, Fork]):
+    """Is dismissed with the fork of the run that is to become the conversation, if there is one."""
 
     CSS_PATH = "../styles/experiment.tcss"
     KEYS = keys.ALL
@@ -39,23 +37,16 @@ class ExperimentScreen(Browser[Variant, Adoption]):
     # A variant's row needs the whole width, however wide the terminal is.
     HORIZONTAL_BREAKPOINTS = [(0, "-stacked")]
 
-    def __init__(
-        self,
-        experiment: Experiment,
-        workspace: Workspace,
-        tasks: TaskRunner,
-        adopt: Callable[[Variant, Run], Awaitable[Adoption]],
-    ) -> None:
-        super().__init__(tasks)
+    def __init__(self, experiment: Experiment, actions: RunActions) -> None:
+        super().__init__(actions.tasks)
         self.experiment = experiment
-        self._workspace = workspace
-        self._adopt = adopt
-        self._questions = Questions(experiment, workspace, tasks)
+        self._workspace = actions.workspace
+        self._actions = actions
+        self._questions = Questions(experiment, actions.workspace, actions.tasks)
         self._notes = Static(id="notes")
         self._plan = Static(id="plan")
         self._run_index = 0
         self._is_paint_due = False
-        self._is_warned_of_loss = False
 
     def compose(self) -> ComposeResult:
         *panes, footer = super().compose()
@@ -120,9 +111,6 @@ class ExperimentScreen(Browser[Variant, Adoption]):
         return Content("\n").join(line for line in lines if line)
 
     def _write_plan(self) -> Content:
-        if self._is_warned_of_loss:
-            warning = "The variants and their runs are not kept. Escape again leaves."
-            return safe_content(warning, "$warning")
         if not self.experiment.is_running:
             return safe_content(f"r sends {reading.describe_plan(self.experiment)}", "$text-muted")
         runs = [run for variant in self.experiment.variants for run in variant.runs]
@@ -164,27 +152,15 @@ class ExperimentScreen(Browser[Variant, Adoption]):
             return not self.detail.is_typing
         return super().check_action(action, parameters)
 
-    def _show_change(self) -> None:
-        """The user has gone on working, so the next Escape warns again."""
-        self._is_warned_of_loss = False
-        self._paint()
-
     # Running
 
     def action_run(self) -> None:
         self.tasks.start(self.experiment.run)
-        self._show_change()
+        self._paint()
 
     def action_back(self) -> None:
-        has_results = any(variant.outcomes for variant in self.experiment.variants)
-        has_work = has_results or len(self.experiment.variants) > 1
-        if self.detail.has_search_line:
-            super().action_back()
-        elif self.experiment.is_running:
+        if self.experiment.is_running and not self.detail.has_search_line:
             self.experiment.stop()
-        elif has_work and not self.is_on_page and not self._is_warned_of_loss:
-            self._is_warned_of_loss = True
-            self._paint()
         else:
             super().action_back()
 
@@ -198,21 +174,21 @@ class ExperimentScreen(Browser[Variant, Adoption]):
 
     async def _add_variant(self, base: Variant) -> None:
         added = await self._questions.add_variant(base)
-        self._show_change()
+        self._paint()
         if added is not None:
             self.rows.move_to(self.experiment.variants.index(added))
 
     def action_remove_variant(self) -> None:
         if self.rows.current is not None:
             self.experiment.variants.remove(self.rows.current)
-            self._show_change()
+            self._paint()
 
     def action_choose_hit(self) -> None:
         self.tasks.start_action(self._choose_hit)
 
     async def _choose_hit(self) -> None:
         self.experiment.hit = await self._questions.choose_hit() or self.experiment.hit
-        self._show_change()
+        self._paint()
 
     def action_choose_count(self) -> None:
         self.tasks.start_action(self._choose_count)
@@ -220,7 +196,7 @@ class ExperimentScreen(Browser[Variant, Adoption]):
     async def _choose_count(self) -> None:
         count = await self._questions.choose_count()
         self.experiment.batch_size = count or self.experiment.batch_size
-        self._show_change()
+        self._paint()
 
     # Taking something away from it
 
@@ -237,11 +213,7 @@ class ExperimentScreen(Browser[Variant, Adoption]):
         run = self._run
         if run is None or run.trial is None:
             return
-        self._show_change()
-        trace = await asyncio.to_thread(trace_run, run.trial)
-        title = f"Run {variant.name_run(run)}"
-        inspector = RunInspector(self.tasks, trace, title=title, can_adopt=can_adopt(run))
-        if await self.tasks.show(inspector):
+        if await self._actions.inspect(self.experiment.source, variant, run):
             await self._go_on_from(variant, run)
 
     def action_go_on(self) -> None:
@@ -253,7 +225,7 @@ class ExperimentScreen(Browser[Variant, Adoption]):
 
     async def _go_on_from(self, variant: Variant, run: Run) -> None:
         if await self._offer_descriptions(variant):
-            self.finish(await self._adopt(variant, run))
+            self.finish(await self._actions.fork(self.experiment.source, variant, run))
 
     async def _offer_descriptions(self, variant: Variant) -> bool:
         """A description lives in its tool's file, where only the user can put it."""

@@ -19,8 +19,18 @@ from toolchat.ui.render.results import result_blocks
 from toolchat.ui.render.text_blocks import section_blocks, wrapped_blocks
 from toolchat.ui.tasks import TaskRunner
 
-# This readies the conversation in which a fork is open, and returns what to tell the user.
-Preparation = Callable[[Conversation], Awaitable[list[str]]]
+
+@dataclass(frozen=True)
+class Prepared:
+    """A conversation is ready to go on from an experiment's run."""
+
+    notices: list[str]
+    exchange: list[ev.Event]
+    """These are the run's request and reply."""
+
+
+# This readies the conversation in which a fork is open.
+Preparation = Callable[[Conversation], Awaitable[Prepared]]
 
 
 @dataclass(frozen=True)

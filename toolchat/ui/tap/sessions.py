@@ -34,7 +34,7 @@ class TapSessions:
         self._roster = roster
         self._link = link
         question = ServerQuestion(context, upstreams, "Where should the requests go?")
-        self._investigator = Investigator(context, question.settle, question.find_upstream)
+        self._investigator = Investigator(context, question.settle)
 
     async def _read_shown(self) -> SessionInfo:
         conversation = self._shown.require()
