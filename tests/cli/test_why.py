@@ -10,7 +10,7 @@ from functools import partial
 import pytest
 
 from tests.support.environment import KEY
-from tests.support.server import Http, answer, asking, refusal
+from tests.support.server import Http, Server, answer, asking, refusal
 from tests.tap.fake_flows import chat, result
 from toolchat.cli import run_command
 from toolchat.cli.root import root
@@ -94,7 +94,7 @@ def test_a_curl_commands_own_key_is_masked(world, why):
     ("words", "status", "told"),
     [
         (["missing.json"], 2, "does not exist"),
-        (["abc"], 1, "no session"),
+        (["abc"], 2, "no session"),
         (["request.json"], 2, "not valid JSON"),
         (["request.json", "--budget", "3"], 2, "needs --shrink"),
         (["request.json", "--shrink"], 2, "No server is chosen"),
@@ -169,6 +169,62 @@ def test_shrinking_gives_a_sessions_refusal_its_place(world, toolchat, why, mess
     [finding] = json.loads(printed)["findings"]
     assert (finding["request"], finding["rule"]) == (1, rule)
     assert finding["where"].startswith("/tools/1")
+
+
+@pytest.fixture
+def other_server():
+    server = Server()
+    server.fallback = refusal(400, "No")
+    yield server
+    server.close()
+
+
+def test_a_session_goes_to_another_server_only_if_that_is_named(world, toolchat, why, other_server):
+    world.server.fallback = refusal(400, "No")
+    session = toolchat("run", "go", "--no-builtin", *world.on_mock)[2].split()[-1]
+    world.configure(f'profile = "mine"\n[profiles.mine]\nbase_url = "{other_server.url}"\n')
+
+    status, _, told = why(session, "--shrink")
+
+    assert (status, other_server.bodies) == (2, [])
+    assert f"the request went to {world.server.url}" in told
+
+    status, _, told = why(session, "--shrink", "--budget", 1, "--profile", "mine")
+
+    assert (status, len(other_server.bodies)) == (1, 1)
+    assert f"the request went to {world.server.url}" in told
+
+
+def test_the_request_whose_call_leaked_is_shrunk_though_the_session_went_on(world, toolchat, why):
+    world.server.play(answer('<tool_call>{"name": "a", "arguments": {}}</tool_call>'))
+    world.server.fallback = answer("ok")
+    toolchat("run", "--request", save(world, chat("go", tools="a")), *world.on_mock)
+    toolchat("run", "--continue", "later", *world.on_mock)
+    [session] = json.loads(toolchat("sessions", "list", "--json")[1])
+
+    why(session["id"], "--shrink", "--budget", 1, *world.on_mock)
+
+    assert world.server.bodies[-1] == world.server.bodies[0]
+
+
+def test_a_request_keeps_its_model_against_a_variable_and_obeys_no_stream(world, why):
+    world.variables["TOOLCHAT_MODEL"] = "standing"
+    file = save(world, chat("go") | {"model": "theirs", "stream": True})
+
+    why(file, "--shrink", "--budget", 1, "--no-stream", "--base-url", world.server.url)
+
+    assert world.server.last["model"] == "theirs"
+    assert not world.server.last.get("stream")
+
+
+def test_a_refused_key_gets_advice_and_is_not_called_no_fault(world, why):
+    world.server.fallback = refusal(401, "Who are you?")
+
+    status, printed, _ = why(save(world, chat("go")), "--shrink", *world.on_mock)
+
+    assert status == 1
+    assert "Key used: " in printed
+    assert "no fault" not in printed
 
 
 def test_an_interruption_prints_the_smallest_request_so_far(world):

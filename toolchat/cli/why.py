@@ -14,17 +14,18 @@ from toolchat.cli.headless import INTERRUPTED_STATUS, run_headless
 from toolchat.cli.library import with_library
 from toolchat.cli.options import REQUEST_FILE, load_settings, server_options
 from toolchat.cli.output import print_error, print_json, print_result
-from toolchat.config.server import NO_SERVER
+from toolchat.config.server import NO_SERVER, Server, ServerChoice
 from toolchat.config.settings import Settings
-from toolchat.core.errors import ConfigError
+from toolchat.core.errors import ConfigError, ToolchatError
+from toolchat.core.tools import Json
 from toolchat.util.masking import Masker
 from toolchat.util.text import to_json
-from toolchat.util.urls import mask_url
 
 if TYPE_CHECKING:
     from toolchat.devtools.why.findings import Examination
     from toolchat.devtools.why.requests import UnsentRequest
     from toolchat.devtools.why.shrinking import Shrinker, ShrinkResult
+    from toolchat.devtools.why.target import Target
     from toolchat.engine.conversation import Conversation
     from toolchat.engine.workspace import Workspace
     from toolchat.sessions.library import SessionLibrary
@@ -59,23 +60,26 @@ def why(name: str, as_json: bool, shrink: bool, budget: int | None, **options: A
     settings = load_settings(options)
     if shrink and settings.server is None:
         raise ConfigError(NO_SERVER)
-    source = _read_source(name, settings, is_sent=shrink)
+    try:
+        source = _read_source(name, settings)
+    except ToolchatError as error:  # The status 1 would pass for a finding.
+        raise ConfigError(str(error)) from None
     if not shrink:
-        examination = _examine(source, settings.environment.masker)
+        examination = _examine(source, settings, is_sent=False)
         _print(examination, as_json)
         if not as_json and _can_shrink(examination):
             print_error("To shrink the request, add --shrink and the options of its server.")
         sys.exit(1 if examination.findings else 0)
 
     async def work(workspace: "Workspace", conversation: "Conversation") -> int:
-        return await _shrink(source, conversation, settings.environment.masker, budget, as_json)
+        return await _shrink(source, conversation, settings, budget, as_json)
 
     run_headless(settings, work, needs_store=False)
 
 
-def _read_source(name: str, settings: Settings, *, is_sent: bool) -> "Trace | UnsentRequest":
+def _read_source(name: str, settings: Settings) -> "Trace | UnsentRequest":
     """A file wins over a session whose id starts with its name."""
-    from toolchat.devtools.why.requests import UnsentRequest, read_file
+    from toolchat.devtools.why.requests import read_file
 
     async def read_session(library: "SessionLibrary") -> "Trace":
         return await library.read_trace((await library.find(name)).id)
@@ -83,24 +87,26 @@ def _read_source(name: str, settings: Settings, *, is_sent: bool) -> "Trace | Un
     if name.isalnum() and not os.path.isfile(name):  # noqa: PTH113  That raises for a long name.
         return with_library(read_session)
     path: Path = REQUEST_FILE.convert(name, None, click.get_current_context())
-    options = settings.options
-    source = read_file(path, options.api, settings.environment.masker)
-    # The user's default server need not be the one that their program speaks to.
-    is_chosen = is_sent or options.profile or options.base_url
-    if isinstance(source, UnsentRequest) and settings.server is not None and is_chosen:
-        is_only_a_variable = not is_sent and {"profile", "base_url"} & options.from_variables
-        if not (source.url and is_only_a_variable):
-            return replace(source, url=settings.server.profile.base_url)
-    return source
+    return read_file(path, settings.options.api, settings.environment.masker)
 
 
-def _examine(source: "Trace | UnsentRequest", masker: Masker) -> "Examination":
+def _examine(
+    source: "Trace | UnsentRequest", settings: Settings, *, is_sent: bool
+) -> "Examination":
     from toolchat.devtools.why.requests import UnsentRequest, examine_request
     from toolchat.devtools.why.sessions import examine_session
 
-    if isinstance(source, UnsentRequest):
-        return examine_request(source, masker)
-    return examine_session(source, masker)
+    masker = settings.environment.masker
+    if not isinstance(source, UnsentRequest):
+        return examine_session(source, masker)
+    # The user's default server need not be the one that their program speaks to.
+    options = settings.options
+    is_named = bool(options.profile or options.base_url)
+    is_only_a_variable = bool({"profile", "base_url"} & options.from_variables)
+    gives_way_to_file = is_only_a_variable and bool(source.url)
+    if settings.server is not None and (is_sent or (is_named and not gives_way_to_file)):
+        source = replace(source, url=settings.server.profile.base_url)
+    return examine_request(source, masker)
 
 
 def _can_shrink(examination: "Examination") -> bool:
@@ -112,22 +118,27 @@ def _can_shrink(examination: "Examination") -> bool:
 async def _shrink(
     source: "Trace | UnsentRequest",
     conversation: "Conversation",
-    masker: Masker,
+    settings: Settings,
     budget: int | None,
     as_json: bool,
 ) -> int:
     from toolchat.devtools.why.shrinking import DEFAULT_BUDGET, Shrinker
     from toolchat.devtools.why.target import Target
 
+    masker = settings.environment.masker
     await conversation.model.find_key()  # It must be known, to be masked in the findings.
-    target = await asyncio.to_thread(Target.choose, source)
-    examination = await asyncio.to_thread(_examine, source, masker)
-    sender = conversation.model.open_trials()
+    examination = await asyncio.to_thread(_examine, source, settings, is_sent=True)
+    target = await asyncio.to_thread(Target.choose, source, examination)
+    dialect = target.request.dialect
+    body = target.request.body
+    if settings.options.no_stream:
+        body = dialect.set_whole_reply(body)
+    sender = conversation.model.open_trials(_choose_server(settings, body))
     try:
-        request = target.request
-        shrinker = Shrinker(sender, request.dialect, request.body, masker, budget or DEFAULT_BUDGET)
+        _check_server(target, sender.server, masker)
+        shrinker = Shrinker(sender, dialect, body, masker, budget or DEFAULT_BUDGET)
         if target.number:
-            print_error(masker.mask(f"Request {target.number} went to {mask_url(request.url)}."))
+            print_error(f"Request {target.number} is the one to shrink.")
         for sentence in (await shrinker.plan()).describe():
             print_error(sentence)
         result = await _run_until_stopped(shrinker)
@@ -142,6 +153,25 @@ async def _shrink(
     if result.outcome == "stopped":
         return INTERRUPTED_STATUS
     return 1 if examination.findings or result.outcome == "no_verdict" else 0
+
+
+def _choose_server(settings: Settings, body: Json) -> ServerChoice | None:
+    """TOOLCHAT_MODEL is a standing default, so it gives way to the request's own model."""
+    is_local = settings.server is not None and settings.server.profile.embedded
+    if "model" in settings.options.from_variables and body.get("model") and not is_local:
+        return replace(settings.options.server_choice, model=None)
+    return None
+
+
+def _check_server(target: "Target", server: Server, masker: Masker) -> None:
+    """A key that happens to be set must not send a local model's session to its provider."""
+    if not target.went_elsewhere(server):
+        return
+    warning = masker.mask(target.describe_move(server))
+    is_named = server.choice.profile or server.choice.base_url
+    if target.step is not None and not is_named:
+        raise ConfigError(f"{warning} Name the server with --base-url or --profile.")
+    print_error(warning)
 
 
 async def _run_until_stopped(shrinker: "Shrinker") -> "ShrinkResult":
@@ -164,7 +194,9 @@ def _print(examination: "Examination", as_json: bool, result: "ShrinkResult | No
             printed["smallest"] = result.smallest
         print_json(to_json(printed))
         return
-    print_result(write_text(examination, min(shutil.get_terminal_size().columns, _MAX_WIDTH)))
+    # A shrinking that was cut short has not shown the request to be sound.
+    if examination.findings or result is None or result.outcome == "no_failure":
+        print_result(write_text(examination, min(shutil.get_terminal_size().columns, _MAX_WIDTH)))
     if result is not None and result.has_failed:
         print_result(f"\n{result.report}")
     elif result is not None:

@@ -59,6 +59,8 @@ class Exchange:
     ) -> None:
         self.was_prompt_cut = False
         """The server has cut the prompt, so the reply has failed and has no text."""
+        self.has_read_all = False
+        """The server has ended its reply in good order, even if that was empty."""
         self._prompt_check = prompt_check
         self._request = request
         self._given = given
@@ -99,6 +101,7 @@ class Exchange:
         try:
             async with transport.stream(path, body.data, headers, retries=sent.retries) as stream:
                 await self._read(stream, throttle)
+            self.has_read_all = True
             if self._prompt_check is not None:
                 await self._prompt_check.ask_after_reply()
         except RefusalError as refusal:

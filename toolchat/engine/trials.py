@@ -44,6 +44,8 @@ class Trial:
     """The server refused the request with a status, or with an error before the model began."""
     has_answered: bool
     """The server was reached."""
+    advice: str = ""
+    """If a refusal has a known cause, such as a missing key, this says what to do."""
 
 
 class TrialSender:
@@ -93,7 +95,8 @@ class TrialSender:
         Without it, that holds only for `literal_names`.
         """
         require_api_at_host(dialect, self.profile)
-        transport = await self._find_connection(dialect).transport()
+        connection = self._find_connection(dialect)
+        transport = await connection.transport()
         stripped, _ = dialect.strip_hosted_tools(body)
         records: list[ev.Record] = []
 
@@ -125,11 +128,17 @@ class TrialSender:
         ended = records[-1].event
         assert isinstance(ended, ev.ReplyEnded)
         has_bytes = any(isinstance(event, ev.StreamReceived) for _, event in records)
+        advice = ""
+        if refusal is not None:
+            advice = refusal.advise(
+                url=profile.base_url, model=profile.model, key_advice=connection.key_advice
+            )
         return Trial(
             records=records,
             reply=ended,
             refusal=refusal and self._mask_refusal(refusal),
-            has_answered=has_bytes or refusal is not None,
+            has_answered=has_bytes or exchange.has_read_all or refusal is not None,
+            advice=self._masker.mask(advice),
         )
 
     def estimate_cost(self, body: Json, output_tokens: int) -> ev.Usage:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from toolchat.config.server import Server
 from toolchat.core.diagnosis import Diagnosis
 from toolchat.core.errors import ConfigError
 from toolchat.core.tools import Json
@@ -14,8 +15,9 @@ from toolchat.devtools.why.requests import UnsentRequest, read_loaded
 from toolchat.devtools.why.sent_requests import list_requests
 from toolchat.devtools.why.sessions import choose_request
 from toolchat.devtools.why.shrinking.report import RULE as SHRUNK_RULE
-from toolchat.sessions.trace import Trace
+from toolchat.sessions.trace import RequestStep, Trace
 from toolchat.util.masking import Masker
+from toolchat.util.urls import is_same_origin, mask_url
 
 
 @dataclass(frozen=True)
@@ -23,29 +25,58 @@ class Target:
     """The request that is to be shrunk."""
 
     request: UnsentRequest
-    number: int = 0
-    """This is its number in its session, and 0 if it has never been sent."""
+    step: RequestStep | None = None
+    """There is one if the request has been sent in a session."""
     last_body: Json | None = None
     """If the session went on, this is its last request."""
 
     @classmethod
-    def choose(cls, source: Trace | UnsentRequest) -> "Target":
-        """Raise ConfigError if a session has no request to send. This blocks."""
+    def choose(cls, source: Trace | UnsentRequest, examination: Examination) -> "Target":
+        """A leaked call fails no request, so one that the server is blamed for will do too."""
         if isinstance(source, UnsentRequest):
             return cls(source)
         step = choose_request(source)
+        if step is not None and not step.failed:
+            blamed = {
+                number
+                for finding in examination.findings
+                if finding.diagnosis.culprit == "server"
+                for number in finding.requests
+            }
+            step = next((each for each in reversed(source.requests) if each.number in blamed), step)
+        return cls.read(source, step)
+
+    @classmethod
+    def read(cls, trace: Trace, step: RequestStep | None) -> "Target":
+        """With no step, read the request that was loaded from a file. This blocks."""
         if step is None:
-            loaded = read_loaded(source)
+            loaded = read_loaded(trace)
             if loaded is None:
                 raise ConfigError("The session has no request, so there is nothing to shrink.")
             return cls(loaded)
-        for sent in list_requests(source):
+        for sent in list_requests(trace):
             if sent.step is step:
                 chosen = sent
         if not chosen.body:
             raise ConfigError(f"Request {step.number} cannot be read, and so cannot be shrunk.")
         request = UnsentRequest(chosen.dialect, chosen.body, step.sent.url)
-        return cls(request, step.number, None if sent is chosen else sent.body)
+        return cls(request, step, None if sent is chosen else sent.body)
+
+    @property
+    def number(self) -> int:
+        return 0 if self.step is None else self.step.number
+
+    def went_elsewhere(self, server: Server) -> bool:
+        """Tell whether the request is known to have been meant for another server."""
+        if not self.request.url:
+            return False
+        if server.profile.embedded:  # It has another port each time.
+            return self.step is not None and server.profile.model != self.step.sent.model
+        return not is_same_origin(server.profile.base_url, self.request.url)
+
+    def describe_move(self, server: Server) -> str:
+        origin = mask_url(self.request.url)
+        return f"Shrinking would send to {server.place}, but the request went to {origin}."
 
     def merge(
         self, examination: Examination, diagnoses: Sequence[Diagnosis], masker: Masker

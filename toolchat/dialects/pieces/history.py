@@ -14,15 +14,6 @@ STAND_IN_TEXT = "Hello."
 PROMPT_FIELDS = ("system", "instructions")
 
 _SETTING_ITEMS = ("additional_tools", "configuration_update")
-_MEDIA_BLOCKS = (
-    "image",
-    "image_url",
-    "input_image",
-    "document",
-    "file",
-    "input_file",
-    "input_audio",
-)
 # A message needs these, or they hold a signature or reasoning that must stay with its calls.
 _KEPT_FIELDS = (
     "role",
@@ -98,16 +89,14 @@ def list_parallel_calls(body: Json) -> list[Piece]:
 
 
 def list_extras(body: Json) -> list[Piece]:
-    """List the messages' optional fields, and the pictures and files that have text beside them."""
+    """List the messages' optional fields, and the blocks of the user's messages and of results."""
     pieces = []
     for path, item in list_objects_at(body, _find_history(body)):
         if item.get("role") not in (None, "function"):
             pieces += make_field_pieces(path, _list_optional(item), "field")
-        blocks = list_objects_at(body, (*path, "content"))
-        media = [(at, block["type"]) for at, block in blocks if block.get("type") in _MEDIA_BLOCKS]
-        spare = media[1:] if len(media) == len(blocks) else media
-        pieces += [Piece(f"this `{kind}` block", (at,), (kind,)) for at, kind in spare]
-        for at, block in blocks:
+        if _classify(item) in ("user", "result"):
+            pieces += _list_spare_blocks(body, (*path, "output" if "output" in item else "content"))
+        for at, block in list_objects_at(body, (*path, "content")):
             pieces += make_field_pieces(at, block.keys() & {"cache_control"}, "field")
     return pieces
 
@@ -148,6 +137,21 @@ def _find_history(body: Json) -> JsonPath:
 
 def _list_optional(item: Json) -> list[str]:
     return [key for key in item if key not in _KEPT_FIELDS]
+
+
+def _list_spare_blocks(body: Json, path: JsonPath) -> Iterator[Piece]:
+    """Content may not be empty, so a text takes the place of its only picture or file."""
+    blocks = list_objects_at(body, path)
+    text_type = "text" if "messages" in body else "input_text"
+    has_anchor = any(block.get("type") in (text_type, "tool_result") for _, block in blocks)
+    for at, block in blocks:
+        kind = str(block.get("type"))
+        if kind == "tool_result":
+            yield from _list_spare_blocks(body, (*at, "content"))
+        elif kind != text_type:
+            stand_in = None if has_anchor else {"type": text_type, "text": STAND_IN_TEXT}
+            has_anchor = True
+            yield Piece(f"this `{kind}` block", (at,), (kind,), stand_in)
 
 
 def _join_units(units: list[_Unit]) -> Piece:

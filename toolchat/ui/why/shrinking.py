@@ -5,13 +5,10 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
-from toolchat.config.server import Server, ServerChoice
-from toolchat.core.errors import ToolchatError
-from toolchat.devtools.why.requests import UnsentRequest, read_loaded
+from toolchat.config.server import ServerChoice
 from toolchat.devtools.why.shrinking import DEFAULT_BUDGET, Shrinker
-from toolchat.dialects import dialect_named
+from toolchat.devtools.why.target import Target
 from toolchat.engine.model import Model
-from toolchat.sdk.exact_json import read_json
 from toolchat.sessions.trace import RequestStep, Trace
 from toolchat.ui.render.block import Block
 from toolchat.ui.render.text_blocks import wrapped_blocks
@@ -20,7 +17,6 @@ from toolchat.ui.theme import CAUTION, MUTED
 from toolchat.ui.why.shrink_dialog import ShrinkDialog
 from toolchat.ui.why.shrink_entry import name_request
 from toolchat.util.masking import Masker
-from toolchat.util.urls import is_same_origin, mask_url
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,11 +35,12 @@ class Shrinking:
 
         With no request, the one that was loaded from a file and not yet sent is meant.
         """
-        unsent = await asyncio.to_thread(_read_request, trace, request)
+        target = await asyncio.to_thread(Target.read, trace, request)
+        unsent = target.request
         if not await self.settle_server(unsent.dialect.name):
             yield None
             return
-        sender = self.model.open_trials(self._choose_as_sent(request))
+        sender = self.model.open_trials(self._choose_as_sent(target))
 
         async def make_shrinker(budget: int) -> Shrinker:
             return await asyncio.to_thread(
@@ -53,7 +50,10 @@ class Shrinking:
         async def describe_plan(budget: int) -> list[Block]:
             shrinker = await make_shrinker(budget)
             plan = await shrinker.plan()
-            blocks = _warn_of_other_server(sender.server, request)
+            blocks: list[Block] = []
+            if target.went_elsewhere(sender.server):
+                warning = self.masker.mask(target.describe_move(sender.server))
+                blocks += wrapped_blocks(warning, CAUTION, ("! ", CAUTION))
             for sentence in plan.describe():
                 blocks += wrapped_blocks(sentence, prefix=("· ", MUTED))
             return blocks
@@ -66,34 +66,11 @@ class Shrinking:
         finally:
             await sender.close()
 
-    def _choose_as_sent(self, request: RequestStep | None) -> ServerChoice | None:
+    def _choose_as_sent(self, target: Target) -> ServerChoice | None:
         """On its own server a request stays as it failed, whatever has been chosen since."""
         server = self.model.server
-        if request is None or server is None or server.profile.embedded:
+        if target.step is None or server is None or server.profile.embedded:
             return None
-        if not _went_to(server, request):
+        if target.went_elsewhere(server):
             return None
         return replace(self.model.choice, model=None, effort=None, set_fields=())
-
-
-def _read_request(trace: Trace, request: RequestStep | None) -> UnsentRequest:
-    """This blocks."""
-    if request is not None:
-        return UnsentRequest(dialect_named(request.sent.api), read_json(trace.body(request)))
-    loaded = read_loaded(trace)
-    if loaded is None:
-        raise ToolchatError("This session has no request to shrink.")
-    return loaded
-
-
-def _went_to(server: Server, request: RequestStep) -> bool:
-    if server.profile.embedded:  # It has another port each time.
-        return server.profile.model == request.sent.model
-    return is_same_origin(server.profile.base_url, request.sent.url)
-
-
-def _warn_of_other_server(server: Server, request: RequestStep | None) -> list[Block]:
-    if request is None or _went_to(server, request):
-        return []
-    warning = f"This sends to {server.place}, but the request went to {mask_url(request.sent.url)}."
-    return wrapped_blocks(warning, CAUTION, ("! ", CAUTION))

@@ -135,6 +135,36 @@ async def test_too_many_tools_make_one_finding(api):
     assert result.outcome == "shrunk"
 
 
+async def test_a_request_that_is_too_long_is_searched_at_one_level_only():
+    def refuse(body):
+        return len(json.dumps(body)) > 20_000 and "Too long."
+
+    result, sent = await shrink("chat", make_body("chat", tools=3, turns=64), refuse)
+    assert [each.pointer for each in result.diagnoses] == ["/messages"]
+    assert result.outcome == "shrunk"
+    assert len([body for body in sent if not refuse(body)]) <= 20
+
+
+@each_api
+@pytest.mark.parametrize("has_text", [True, False])
+async def test_a_block_that_the_server_does_not_know_is_found(api, has_text):
+    text = {"type": "input_text" if api == "responses" else "text", "text": "Look."}
+    video = {"type": "video_url", "video_url": {"url": "a.mp4"}}
+    body = make_body(api, tools=0, turns=0)
+    history_of(body)[0]["content"] = [text, video] if has_text else [video]
+    result, sent = await shrink(api, body, refusing("a.mp4"))
+    assert pointed_at(body, result) == [video]
+    assert all(history_of(each)[0]["content"] for each in sent)
+
+
+async def test_a_long_text_loses_the_lines_that_the_failure_does_not_need():
+    body = make_body("chat", tools=0, turns=0)
+    body["messages"][0]["content"] = "".join(f"Line {number}.\n" for number in range(100))
+    result, _ = await shrink("chat", body, refusing("Line 17.", "Line 71."))
+    assert [each.pointer for each in result.diagnoses] == ["/messages/0/content"]
+    assert result.smallest["messages"][0]["content"] == "Line 17.\nLine 71.\n"
+
+
 async def test_two_neighbours_are_not_taken_for_a_crowd():
     body = make_body("chat", tools=20)
     result, _ = await shrink("chat", body, refusing('"tool_12"', '"tool_13"'))

@@ -155,6 +155,13 @@ async def test_a_call_that_leaks_every_other_time_is_shrunk(world, make_shrinker
     assert "failed in 2 of 4 tries" in result.notes[0]
 
 
+async def test_a_reply_with_no_bytes_is_a_failure_to_shrink(world, make_shrinker):
+    empty = Http(200, "", {"Content_Type": "text/event-stream"})
+    world.server.fallback = lambda body: empty if "tool_2" in json.dumps(body) else reply(body)
+    result = await make_shrinker(faulty_body()).run()
+    assert blamed(result) == [("server", "/tools/2")]
+
+
 async def test_a_failure_that_does_not_come_again_is_not_shrunk(world, make_shrinker):
     world.server.play(refusal(500, "Oops."))
     world.server.fallback = reply

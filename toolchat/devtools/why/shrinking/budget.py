@@ -118,5 +118,7 @@ def _require_verdict(trial: Trial) -> None:
     if refusal is None:
         return
     is_outage = refusal.may_pass and refusal.status != _INTERNAL_ERROR
-    if is_outage or refusal.is_account_problem or refusal.route_remedy:
+    if refusal.route_remedy:
         raise HaltError("no_verdict", str(refusal))
+    if is_outage or refusal.is_account_problem:
+        raise HaltError("no_verdict", f"{refusal} {trial.advice}".rstrip())

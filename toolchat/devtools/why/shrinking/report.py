@@ -64,7 +64,7 @@ def diagnose_causes(search: Search) -> list[Diagnosis]:
         problem = f"Even the barest request fails, and the error names {named.label}."
         fix = "Change its value."
     elif search.is_done:
-        problem = "Even the barest request fails, so no tool or message is at fault."
+        problem = "Even the barest request fails."
         fix = "Check the model's name, the server's address and its log."
     else:
         problem = "Shrinking ended before it had found the cause."

@@ -31,7 +31,7 @@ class ShrinkPlan:
         lines = [
             f"Shrinking sends up to {requests} for {self.model} to {self.url}, and runs no tool.",
             f"That is likely to take {likely}, and {self._write_cost(self.budget)} "
-            "if every request is paid for at full size.",
+            "if every request is paid for at full size. Long replies add to that.",
         ]
         if self.usage.cost is None:
             lines.append("The model's price is not known.")

@@ -2,14 +2,14 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from toolchat.core.tools import Json
 from toolchat.devtools.why.shrinking.draft import Draft
 from toolchat.devtools.why.shrinking.judge import Judge
 from toolchat.devtools.why.shrinking.reduction import find_needed
-from toolchat.dialects.paths import JsonPath, is_within
+from toolchat.dialects.paths import JsonPath, find_at, is_within
 from toolchat.dialects.pieces import fields, history, schemas
 from toolchat.dialects.pieces.piece import Piece
 
@@ -56,13 +56,14 @@ class Search:
             await self._shrink("definitions", schemas.list_unused_definitions)
         await self._shrink("keywords", schemas.list_keywords)
         await self._shrink("parts of messages", history.list_extras)
-        await self._shrink("texts", partial(history.list_texts, min_chars=MAX_KEPT_TEXT_CHARS))
+        await self._shrink_texts()
 
         # The limit on the output is one of the fields, so from here on it must be the body's own.
         self._judge.caps_output = False
         optional = partial(fields.list_optional_fields, required=required_fields)
         await self._shrink("fields", optional)
-        await self._find_texts_at_fault()
+        if not self._has_crowd:
+            await self._find_texts_at_fault()
         self.is_done = True
 
     def find_named_field(self) -> Cause | None:
@@ -79,6 +80,30 @@ class Search:
         if is_first and await self._fails_with(draft, tools, tools[-1:]):
             self._add(_describe(f"a tool, such as {tools[0].label}", draft, tools[0]))
 
+    async def _shrink_texts(self) -> None:
+        long_texts = partial(history.list_texts, min_chars=MAX_KEPT_TEXT_CHARS)
+        needed = await self._shrink("texts", long_texts)
+        # What a model does can hang on every line of its prompt.
+        if self.failure.is_refusal and not self._has_crowd:
+            for piece in needed:
+                if piece.stand_in == history.STAND_IN_TEXT:
+                    await self._shrink_lines(piece)
+
+    async def _shrink_lines(self, text: Piece) -> None:
+        """With text markers, all the tools are in one text."""
+        draft = self.best
+        lines = find_at(draft.body, text.paths[0]).splitlines(keepends=True)
+        self._on_step("Dropping lines")
+
+        async def fails(kept: list[int]) -> bool:
+            left = "".join(lines[at] for at in sorted(kept))
+            if not left.strip():
+                return False
+            shorter = await asyncio.to_thread(draft.without, [replace(text, stand_in=left)])
+            return await self._take_if_failing(shorter)
+
+        await find_needed(list(range(len(lines))), [], fails)
+
     async def _shrink(self, plural: str, list_pieces: Lister) -> list[Piece]:
         draft = self.best
         pieces = await asyncio.to_thread(list_pieces, draft.body)
@@ -87,16 +112,26 @@ class Search:
         self._on_step(f"Dropping {plural}")
 
         async def fails(kept: list[Piece]) -> bool:
-            smaller = await asyncio.to_thread(_keep, draft, pieces, kept)
-            failure = await self._judge.find_failure(smaller.body)
-            if failure is not None:
-                self.best = smaller
-                self.failure = failure
-            return failure is not None
+            return await self._take_if_failing(await asyncio.to_thread(_keep, draft, pieces, kept))
 
+        if self._has_crowd:
+            # If it is their size that fails, a search would pay for it again at every level.
+            await fails([])
+            return []
         needed = await find_needed(pieces, self.failure.list_suspects(pieces), fails)
         await self._note_causes(plural, draft, pieces, needed)
         return needed
+
+    async def _take_if_failing(self, smaller: Draft) -> bool:
+        failure = await self._judge.find_failure(smaller.body)
+        if failure is not None:
+            self.best = smaller
+            self.failure = failure
+        return failure is not None
+
+    @property
+    def _has_crowd(self) -> bool:
+        return any(cause.is_crowd for cause in self.causes)
 
     async def _find_texts_at_fault(self) -> None:
         """Short texts stay in the body, but one of them may be what makes its message fail."""
