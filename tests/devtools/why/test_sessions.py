@@ -120,6 +120,7 @@ def test_a_reply_that_the_store_has_lost_is_not_blamed_on_the_server():
     assert examine_session(trace, Masker({})).findings == []
 
 
+@pytest.mark.internal_error
 async def test_a_bug_of_toolchat_is_not_blamed_on_the_server(world, monkeypatch):
     conversation = await world.conversation(tools=())
     world.server.play(answer("ok"))

@@ -35,9 +35,9 @@ def list_named_fields(refusal: RefusalError, request: SentRequest) -> list[str]:
         mention = re.search(pattern.format(re.escape(field)), message)
         if mention is not None:
             starts[field] = mention.start()
-    return (
-        sorted(starts, key=lambda field: starts[field]) if len(starts) <= _MAX_NAMED_FIELDS else []
-    )
+    if len(starts) > _MAX_NAMED_FIELDS:
+        return []
+    return sorted(starts, key=lambda field: starts[field])
 
 
 def find_named_message(refusal: RefusalError, request: SentRequest) -> str:
