@@ -12,6 +12,7 @@ from toolchat.core.tools import ToolSpec
 from toolchat.devtools.cases.case import Case, StubbedCall, Words
 from toolchat.devtools.cases.reading import read_cases
 from toolchat.devtools.cases.saving import NameTakenError, save_case
+from toolchat.dialects.request_files.reader import read_request_file
 from toolchat.sdk.exact_json import read_json
 from toolchat.util.masking import Masker
 
@@ -143,6 +144,14 @@ def test_a_case_names_only_files_of_the_project_that_are_no_secret(
     else:
         with pytest.raises(ConfigError, match=problem):
             read_cases(path, TOOLS, workspace)
+
+
+def test_the_request_of_a_case_about_secrets_is_not_taken_for_one(path):
+    request = read_request_file(REQUEST, None, str)
+
+    save_case(path, Case(name="List my secrets", request=request), str)
+
+    assert read_cases(path, TOOLS)[0].request.body == request.body
 
 
 def test_a_conversation_that_the_server_holds_is_refused(path):

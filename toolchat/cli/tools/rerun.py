@@ -4,7 +4,6 @@ import asyncio
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from textwrap import indent
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -15,16 +14,12 @@ from toolchat.cli.output import print_error, print_json, print_result
 from toolchat.cli.problems import find_load_problems, summarize
 from toolchat.cli.tools.junit_option import junit_option, prepare_report
 from toolchat.core.errors import ToolchatError
-from toolchat.util.text import head_and_tail, one_line, to_json
+from toolchat.util.text import to_json
 
 if TYPE_CHECKING:
-    from toolchat.devtools.junit import JunitCase, Result
     from toolchat.devtools.rerun.runner import RerunCall
     from toolchat.engine.conversation import Conversation
     from toolchat.engine.workspace import Workspace
-
-_MAX_CALL_CHARS = 80
-_MAX_MESSAGE_CHARS = 2000
 
 
 def _read_pattern(text: str) -> re.Pattern[str]:
@@ -60,6 +55,7 @@ def rerun_sessions(
     FILE is a JSON export. The tools really run. A call that would need approval is denied, unless
     --allow permits it.
     """
+    from toolchat.devtools.rerun.report import describe_call, to_junit, write_total
     from toolchat.devtools.rerun.runner import Rerunner
     from toolchat.devtools.rerun.saved import read_saved
 
@@ -83,13 +79,16 @@ def rerun_sessions(
                 async for row in rerunner.rerun(saved):
                     rows.append(row)
                     if not as_json:
-                        print_result(_describe(row))
+                        print_result(describe_call(row))
                 await _conclude(rows[first_row:], workspace, conversation)
             is_whole = True
         finally:
             if junit is not None:
-                await asyncio.to_thread(junit.write_bytes, _render_junit(rows, is_whole=is_whole))
-            _print_end(rows, as_json=as_json)
+                await asyncio.to_thread(junit.write_bytes, to_junit(rows, is_whole=is_whole))
+            if as_json:
+                print_json(to_json(rows, indent=1))
+            else:
+                print_result(write_total(rows))
         return 1 if any(row.differs for row in rows) else 0
 
     run_headless(settings, work)
@@ -106,52 +105,3 @@ async def _conclude(
         raise ToolchatError(f"The rerun could not be saved. {status.saving_problem}")
     if any(row.session for row in rows):
         print_error(f"Recorded as session {status.info.id}.")
-
-
-def _describe(row: "RerunCall") -> str:
-    line = f"{row.call:>4}  {_name_status(row):<12}  {_name_call(row)}"
-    if row.status == "skipped":
-        return f"{line}  ({row.message})"
-    details = filter(None, (head_and_tail(row.message, _MAX_MESSAGE_CHARS), row.diff))
-    return "\n".join([line, *(indent(text, " " * 6) for text in details)])
-
-
-def _name_status(row: "RerunCall") -> str:
-    return row.status.replace("_", " ")
-
-
-def _name_call(row: "RerunCall") -> str:
-    return one_line(f"{row.tool} {row.arguments}", _MAX_CALL_CHARS)
-
-
-def _print_end(rows: Sequence["RerunCall"], *, as_json: bool) -> None:
-    if as_json:
-        print_json(to_json(rows, indent=1))
-        return
-    same = sum(row.status == "same" for row in rows)
-    different = sum(row.differs for row in rows)
-    print_result(f"{same} same, {different} different, {len(rows) - same - different} skipped")
-
-
-def _render_junit(rows: Sequence["RerunCall"], *, is_whole: bool) -> bytes:
-    from toolchat.devtools.junit import JunitCase, render_junit
-
-    suites: dict[str, list[JunitCase]] = {}
-    for row in rows:
-        suites.setdefault(row.source, []).append(_to_junit(row))
-    if not is_whole:  # The calls so far may all have passed.
-        suites["toolchat"] = [JunitCase(name="rerun", result="error", message="It was cut short.")]
-    return render_junit("toolchat tools rerun", suites)
-
-
-def _to_junit(row: "RerunCall") -> "JunitCase":
-    from toolchat.devtools.junit import JunitCase
-
-    name = f"call {row.call}: {_name_call(row)}"
-    if row.status == "same":
-        return JunitCase(name=name, result="passed", seconds=row.seconds)
-    result: Result = "failure" if row.differs else "skipped"
-    details = f"{row.message}\n{row.diff}".strip()
-    return JunitCase(
-        name=name, result=result, seconds=row.seconds, message=_name_status(row), details=details
-    )

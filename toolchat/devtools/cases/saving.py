@@ -133,7 +133,8 @@ class _FilesBeside:
         if case.request is not None:
             if case.request.dialect.read_request(case.request.body).previous_reply:
                 self.warnings.append(_HELD_BY_SERVER)
-            name = self._add_json(case.name, case.request.body)
+            # Named after a case about secrets, the file would itself be taken for one.
+            name = self._add_json("request", case.request.body)
             return {"request": name, "api": case.request.dialect.name}
         if case.definitions:
             return {"definitions": self._add_json("tools", _list_entries(case.definitions))}

@@ -1,0 +1,53 @@
+"""Puts the calls of a rerun into lines and JUnit."""
+
+from collections.abc import Sequence
+from textwrap import indent
+
+from toolchat.devtools.junit import JunitCase, Result, render_junit
+from toolchat.devtools.rerun.runner import RerunCall
+from toolchat.util.text import head_and_tail, one_line
+
+_MAX_CALL_CHARS = 80
+_MAX_MESSAGE_CHARS = 2000
+
+
+def describe_call(row: RerunCall) -> str:
+    line = f"{row.call:>4}  {_name_status(row):<12}  {_name_call(row)}"
+    if row.status == "skipped":
+        return f"{line}  ({row.message})"
+    details = filter(None, (head_and_tail(row.message, _MAX_MESSAGE_CHARS), row.diff))
+    return "\n".join([line, *(indent(text, " " * 6) for text in details)])
+
+
+def write_total(rows: Sequence[RerunCall]) -> str:
+    same = sum(row.status == "same" for row in rows)
+    different = sum(row.differs for row in rows)
+    return f"{same} same, {different} different, {len(rows) - same - different} skipped"
+
+
+def to_junit(rows: Sequence[RerunCall], *, is_whole: bool) -> bytes:
+    suites: dict[str, list[JunitCase]] = {}
+    for row in rows:
+        suites.setdefault(row.source, []).append(_to_junit_case(row))
+    if not is_whole:  # The calls so far may all have passed.
+        suites["toolchat"] = [JunitCase(name="rerun", result="error", message="It was cut short.")]
+    return render_junit("toolchat tools rerun", suites)
+
+
+def _to_junit_case(row: RerunCall) -> JunitCase:
+    name = f"call {row.call}: {_name_call(row)}"
+    if row.status == "same":
+        return JunitCase(name=name, result="passed", seconds=row.seconds)
+    result: Result = "failure" if row.differs else "skipped"
+    details = f"{row.message}\n{row.diff}".strip()
+    return JunitCase(
+        name=name, result=result, seconds=row.seconds, message=_name_status(row), details=details
+    )
+
+
+def _name_status(row: RerunCall) -> str:
+    return row.status.replace("_", " ")
+
+
+def _name_call(row: RerunCall) -> str:
+    return one_line(f"{row.tool} {row.arguments}", _MAX_CALL_CHARS)
