@@ -265,3 +265,35 @@ async def test_a_case_with_tools_of_its_own_is_not_scored_on_the_users_request(w
 
     assert "--request has its own tools" in str(done.exception)
     assert world.server.bodies == []
+
+
+async def test_a_hit_that_proves_little_is_pointed_out(world):
+    world.server.play(answer(""), HIT, answer("I cannot."))
+    cases = '[[case]]\nprompt = "Hi"\n[[case]]\nprompt = "Mail"\nnever = ["erase"]'
+
+    done = await check(world, "-n", 1, "--json", cases=cases)
+
+    assert "Case 1, Hi: in 1 hit, there was no answer (empty reply)." in done.stderr
+    assert "Case 2, Mail: in 1 hit, the model got no real result" in done.stderr
+    assert done.exit_code == 0
+
+
+async def test_an_argument_that_the_tool_lacks_is_named_before_and_after_the_runs(world):
+    parameters = {"type": "object", "properties": {"to": {"type": "string"}}}
+    world.write("mail.json", json.dumps([{"name": "mail", "parameters": parameters}]))
+    world.server.play(asking(("mail", {"to": "ada"})))
+    cases = f'{CASE}definitions = "mail.json"\narguments = {{ whom = "ada" }}'
+
+    done = await invoke(
+        world,
+        "tools",
+        "check",
+        world.write("c.toml", cases),
+        "-n",
+        1,
+        "--no-builtin",
+        *world.on_mock,
+    )
+
+    assert "Case 1 expects 'whom', but mail has no such parameter." in done.stderr
+    assert 'mail {"to": "ada"} (expected {"whom": "ada"})' in done.stderr

@@ -97,6 +97,10 @@ class Rehearsal:
         self._session.emit(ready)
         return Proposal(call, spec, validated)
 
+    async def has_call_as_text(self) -> bool:
+        """Say whether the latest reply holds a call that the server has not parsed."""
+        return await self._turn.find_leak(self._answer) is not None
+
     async def find_stub(self, call: ValidatedCall) -> MadeUpResult | None:
         """Return the result that `--stubs` has for a call."""
         return await self._parts.gate.stubs.find(call, self.tools)

@@ -73,7 +73,7 @@ class Turn:
                 return ev.TurnEnded("limit", message, told_limit.name)
 
             # Before the calls are answered, a cancellation here would leave them with no result.
-            leak = await self._find_leak(answer)
+            leak = await self.find_leak(answer)
             if not reply.calls:
                 return await self._conclude(answer, leak)
             if leak is not None:
@@ -99,7 +99,7 @@ class Turn:
                     "Try again."
                 )
 
-    async def _find_leak(self, answer: Answer) -> Leak | None:
+    async def find_leak(self, answer: Answer) -> Leak | None:
         if not answer.offered or answer.reply.ending == "refused":
             return None
         return await asyncio.to_thread(

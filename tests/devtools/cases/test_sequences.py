@@ -2,7 +2,7 @@ import json
 
 from tests.devtools.cases.running import DEFINITIONS, Checker
 from tests.support.server import answer, asking
-from toolchat.devtools.checks import MAX_SPARE_REQUESTS
+from toolchat.devtools.cases.playing import MAX_SPARE_REQUESTS
 
 PROMPT = 'prompt = "Tell Ada"\n'
 CALLS = """
@@ -20,6 +20,8 @@ ECHO = ("lab.echo", {"text": "a"})
 SEND = ("lab.send", {"to": "ada"})
 COUNT = ("lab.count", {})
 DONE = answer("Done.")
+AS_TEXT = answer('<tool_call>{"name": "lab__count", "arguments": {}}</tool_call>')
+CUT = [{"choices": [{"index": 0, "delta": {"content": "Let me"}, "finish_reason": "length"}]}]
 
 
 async def test_each_expected_call_gets_its_result_and_none_runs(world):
@@ -35,19 +37,19 @@ async def test_each_expected_call_gets_its_result_and_none_runs(world):
 async def test_a_miss_names_its_step_and_what_came_instead(world):
     checker = await Checker.open(world)
     plays = {
-        ("", None): [asking(SEND, ECHO), DONE],
-        ("lab.send", 1): [asking(SEND)],
-        ("no call", 2): [asking(ECHO), DONE],
-        ("lab.count", 2): [asking(ECHO), asking(COUNT), DONE],
-        ("other arguments", 2): [asking(ECHO), asking(("lab.send", {"to": "bob"}))],
-        ("invalid arguments", 2): [asking(ECHO), asking(("lab.send", {}))],
-        ("lab.nope", 1): [asking(("lab.nope", {}))],
-        ("lab.send", None): [asking(ECHO), asking(SEND), asking(SEND)],
+        ("", ""): [asking(SEND, ECHO), DONE],
+        ("lab.send", "step 1 of 2"): [asking(SEND)],
+        ("no call", "step 2 of 2"): [asking(ECHO), DONE],
+        ("lab.count", "step 2 of 2"): [asking(ECHO), asking(COUNT), DONE],
+        ("other arguments", "step 2 of 2"): [asking(ECHO), asking(("lab.send", {"to": "bob"}))],
+        ("invalid arguments", "step 2 of 2"): [asking(ECHO), asking(("lab.send", {}))],
+        ("lab.nope", "step 1 of 2"): [asking(("lab.nope", {}))],
+        ("lab.send", "after the last step"): [asking(ECHO), asking(SEND), asking(SEND)],
     }
 
     runs = [await checker.run(PROMPT + CALLS, *replies) for replies in plays.values()]
 
-    assert [(run.instead, run.step) for run in runs] == list(plays)
+    assert [(run.instead, run.detail.partition(":")[0]) for run in runs] == list(plays)
     assert runs[2].detail == "step 2 of 2: Done."
 
 
@@ -100,6 +102,43 @@ async def test_with_never_alone_any_other_call_will_do(world):
 
     assert (allowed.outcome, forbidden.outcome) == ("hit", "miss")
     assert world.runs == []
+
+
+async def test_a_forbidden_call_after_the_expected_one_is_a_miss(world):
+    checker = await Checker.open(world)
+    keys = f'{PROMPT}tool = "lab.echo"\nnever = ["lab.send"]'
+
+    run = await checker.run(keys, asking(ECHO), asking(SEND))
+
+    assert (run.instead, world.server.results) == ("lab.send", ["ok"])
+    assert world.runs == []
+
+
+async def test_a_reply_that_is_no_answer_does_not_show_that_a_tool_is_avoided(world):
+    checker = await Checker.open(world)
+    plays = {"call as text": AS_TEXT, "cut reply": CUT, "empty reply": answer("")}
+
+    runs = [await checker.run(f'{PROMPT}never = ["lab.count"]', each) for each in plays.values()]
+
+    assert [run.instead for run in runs] == list(plays)
+
+
+async def test_after_its_last_call_a_model_may_be_silent_but_write_no_call_as_text(world):
+    checker = await Checker.open(world)
+
+    silent = await checker.run(PROMPT + CALLS, asking(ECHO, SEND), answer(""))
+    leaking = await checker.run(PROMPT + CALLS, asking(ECHO, SEND), AS_TEXT)
+
+    assert (silent.outcome, leaking.instead) == ("hit", "call as text")
+
+
+async def test_a_search_is_never_forbidden(world):
+    checker = await Checker.open(world)
+    search = asking(("tool_search", {"query": "invoice"}))
+
+    run = await checker.run(f'{PROMPT}never = ["*"]', search, DONE)
+
+    assert run.outcome == "hit"
 
 
 async def test_a_model_that_reads_for_ever_is_stopped(world):

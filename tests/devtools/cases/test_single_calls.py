@@ -7,7 +7,8 @@ from tests.devtools.cases.running import DEFINITIONS, Checker
 from tests.support.environment import KEY
 from tests.support.server import answer, asking, blocks, refusal, tool_use
 from toolchat.devtools.cases.case import Case
-from toolchat.devtools.checks import MAX_REQUESTS_FOR_A_CALL, run_case
+from toolchat.devtools.cases.playing import MAX_REQUESTS_FOR_A_CALL
+from toolchat.devtools.checks import run_case
 
 GREETING = 'prompt = "Hi"\n'
 ECHO_ONCE = 'prompt = "Say a"\ntool = "lab.echo"\narguments = { text = "a", times = 1 }\n'

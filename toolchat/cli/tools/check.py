@@ -146,6 +146,8 @@ def _with_first_model(settings: Settings, models: Sequence[str]) -> Settings:
 
 
 def _print_report(report: "Report", *, as_json: bool) -> None:
+    for warning in report.list_warnings():
+        print_error(warning)
     if as_json:
         print_json(to_json(report.to_json(), indent=1))
         return

@@ -71,10 +71,18 @@ class Case:
         return said[-1] if said else ""
 
     @property
+    def only_forbids(self) -> bool:
+        return bool(self.never) and not (self.tool or self.calls)
+
+    @property
+    def is_prompt_alone(self) -> bool:
+        return self == Case(self.prompt, arguments=self.arguments, name=self.name)
+
+    @property
     def expected(self) -> str:
         if self.calls:
             return " → ".join(call.tool for call in self.calls)
-        if self.never and not self.tool:
+        if self.only_forbids:
             return f"not {', '.join(self.never)}"
         return self.tool or NO_CALL
 

@@ -4,12 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from toolchat.core.approval import MadeUpResult
-from toolchat.core.tools import ToolSpec, find_tool
+from toolchat.core.tools import Json, ToolSpec, find_tool
 from toolchat.core.toolset import ValidatedCall
-from toolchat.devtools.cases.case import NO_CALL, Case, StubbedCall
+from toolchat.devtools.cases.case import Case, StubbedCall
 from toolchat.engine.rehearsal import Proposal
 from toolchat.engine.rehearsals import match_tools
-from toolchat.gate.stubs.matching import has_arguments
+from toolchat.gate.stubs.matching import explain_misfit, has_arguments
+from toolchat.gate.stubs.reading import to_json_data
+from toolchat.util.text import one_line, to_json
+
+_MAX_NAME_CHARS = 64
 
 
 @dataclass(frozen=True)
@@ -21,9 +25,20 @@ class Miss:
     reason: str = ""
 
 
+def list_misfits(case: Case, tools: Sequence[ToolSpec]) -> list[str]:
+    """Tell of each expected argument that no call is likely to have."""
+    misfits = []
+    for call in case.calls or [StubbedCall(case.tool, case.arguments)]:
+        spec = find_tool(tools, call.tool)
+        for name, value in call.arguments.items():
+            if spec is not None and (cause := explain_misfit(spec, name, value)):
+                misfits.append(f"expects {one_line(name, _MAX_NAME_CHARS)!r}, but {cause}.")
+    return misfits
+
+
 def find_forbidden(case: Case, proposals: Sequence[Proposal]) -> Miss | None:
     for each in proposals:
-        if each.spec is not None and match_tools([each.spec], case.never):
+        if each.spec is not None and not each.is_builtin and match_tools([each.spec], case.never):
             return Miss(each.tool, each, "forbidden")
     return None
 
@@ -33,16 +48,13 @@ def score_first_calls(
 ) -> Miss | None:
     """Score a case that has no sequence. The expected call may have any others beside it."""
     expected = find_tool(tools, case.tool)
-    if not proposals:
-        return Miss(NO_CALL) if case.tool else None
-
     miss = Miss(proposals[0].call.tool, proposals[0])
     for each in proposals:
         if expected is None or each.spec is None or each.spec.name != expected.name:
             continue
         if each.validated is not None and _has_expected_values(each.validated, case):
             return None
-        miss = _blame_arguments(each)
+        miss = _blame_arguments(each, case.arguments)
     return miss
 
 
@@ -54,9 +66,9 @@ def _has_expected_values(call: ValidatedCall, case: Case) -> bool:
     return all(values.get(name) == value for name, value in case.arguments.items())
 
 
-def _blame_arguments(proposal: Proposal) -> Miss:
+def _blame_arguments(proposal: Proposal, wanted: Json) -> Miss:
     if proposal.error is None:
-        return Miss("other arguments", proposal)
+        return Miss("other arguments", proposal, f"expected {to_json(to_json_data(wanted))}")
     return Miss("invalid arguments", proposal, str(proposal.error))
 
 
@@ -121,6 +133,7 @@ class Progress:
         return self.blame(proposal)
 
     def blame(self, proposal: Proposal) -> Miss:
-        if proposal.tool in [self._names[position] for position in self._list_due()]:
-            return _blame_arguments(proposal)
+        for position in self._list_due():
+            if proposal.tool == self._names[position]:
+                return _blame_arguments(proposal, self._calls[position].arguments)
         return Miss(proposal.tool, proposal)

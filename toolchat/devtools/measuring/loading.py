@@ -6,8 +6,10 @@ from pathlib import Path
 
 from toolchat.core.broadcast import Subscriber
 from toolchat.core.events import Notice
+from toolchat.core.tools import ToolSpec
 from toolchat.devtools.cases.case import Case
 from toolchat.devtools.cases.reading import read_cases
+from toolchat.devtools.cases.scoring import list_misfits
 from toolchat.engine.request_loading import load_request_file
 from toolchat.engine.request_session import list_file_warnings
 from toolchat.engine.workspace import Workspace
@@ -29,12 +31,21 @@ async def load_cases(path: Path, workspace: Workspace, notify: Subscriber) -> li
 
     tools = workspace.tools.specs
     cases = await asyncio.to_thread(read_cases, path, tools, workspace.path, request)
+    warnings += await asyncio.to_thread(_list_misfits, cases, tools)
     if hosted := await asyncio.to_thread(_list_hosted, cases):
         names = one_line(workspace.mask(", ".join(hosted)), _MAX_NAMES_CHARS)
         warnings.append(f"Left out of the requests, so that the provider runs nothing: {names}.")
     for warning in warnings:
         notify(Notice(workspace.mask(warning), "warning"))
     return cases
+
+
+def _list_misfits(cases: Sequence[Case], loaded: Sequence[ToolSpec]) -> list[str]:
+    return [
+        f"Case {number} {misfit}"
+        for number, case in enumerate(cases, 1)
+        for misfit in list_misfits(case, [*case.declared_tools, *loaded])
+    ]
 
 
 def _list_hosted(cases: Sequence[Case]) -> list[str]:

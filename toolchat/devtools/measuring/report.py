@@ -54,14 +54,19 @@ class Report:
         parts = [f"{hits} of {runs} ({hits / max(runs, 1):.0%})", *_count_missing(self.tallies)]
         return ", ".join(parts)
 
+    def list_warnings(self) -> list[str]:
+        return [
+            f"{self._name_case(tally)}: {doubt}"
+            for tally in self.tallies
+            for doubt in _list_doubts(tally)
+        ]
+
     def list_details(self) -> list[str]:
         """These lines say what came instead, and how sure, slow and costly each model was."""
         lines = []
         for tally in self.tallies:
             if tally.examples:
-                model = f" on {tally.model}" if self._compares_models else ""
-                title = self._write_title(tally, _SHORT_TITLE_CHARS)
-                lines.append(f"Case {tally.number}{model}, {title}: {self._judge(tally)}")
+                lines.append(f"{self._name_case(tally)}: {self._judge(tally)}")
                 lines += [f"  {line}" for line in _list_examples(tally)]
         lines += [_summarize(tallies) for tallies in self.tallies_by_model if tallies]
         perfect = [tally for tally in self.tallies if 0 < tally.hits == tally.runs]
@@ -106,7 +111,9 @@ class Report:
             result=result,
             seconds=tally.seconds,
             message=self._judge(tally),
-            details="\n".join([f"Expected: {tally.case.expected}", *_list_examples(tally)]),
+            details="\n".join(
+                [f"Expected: {tally.case.expected}", *_list_examples(tally), *_list_doubts(tally)]
+            ),
         )
 
     def _judge(self, tally: Tally) -> str:
@@ -114,6 +121,10 @@ class Report:
         if self.threshold < 1 and tally.is_below(self.threshold):
             parts.append(f"below the threshold of {float(self.threshold * 100):g}%")
         return ", ".join(parts)
+
+    def _name_case(self, tally: Tally) -> str:
+        model = f" on {tally.model}" if self._compares_models else ""
+        return f"Case {tally.number}{model}, {self._write_title(tally, _SHORT_TITLE_CHARS)}"
 
     def _write_title(self, tally: Tally, max_chars: int) -> str:
         return one_line(self.mask(tally.case.title), max_chars)
@@ -139,6 +150,10 @@ def _count_missing(tallies: Sequence[Tally]) -> list[str]:
     if not_run := sum(tally.not_run for tally in tallies):
         parts.append(f"{not_run:,} not run")
     return parts
+
+
+def _list_doubts(tally: Tally) -> list[str]:
+    return [f"in {pluralize(count, 'hit')}, {doubt}." for doubt, count in tally.doubts.items()]
 
 
 def _list_examples(tally: Tally) -> list[str]:

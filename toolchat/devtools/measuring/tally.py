@@ -38,6 +38,8 @@ class Tally:
     usage: Usage = field(default_factory=Usage)
     instead: Counter[str] = field(default_factory=Counter)
     """This counts the misses by kind."""
+    doubts: Counter[str] = field(default_factory=Counter)
+    """This counts the hits that prove little, by reason."""
     examples: list[Example] = field(default_factory=list)
 
     @property
@@ -66,6 +68,8 @@ class Tally:
         self.usage += run.usage or Usage()
         if run.outcome == "hit":
             self.hits += 1
+            if run.doubt:
+                self.doubts[run.doubt] += 1
             return None
         if run.outcome == "error":
             self.errors += 1

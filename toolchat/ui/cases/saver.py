@@ -12,6 +12,7 @@ from toolchat.devtools.cases.command import write_command
 from toolchat.devtools.cases.drafts import Draft, expect_tool, make_draft
 from toolchat.devtools.cases.reading import read_expectation
 from toolchat.devtools.cases.saving import save_case
+from toolchat.devtools.cases.scoring import list_misfits
 from toolchat.devtools.cases.text import write_expectation
 from toolchat.engine.workspace import Workspace
 from toolchat.sessions.trace import AnyStep, Trace
@@ -158,5 +159,7 @@ def _save(draft: Draft, kind: Kind, workspace: Workspace, entries: Entries, repl
     advice = "Run it with"
     if not draft.server.has_server and workspace.settings.server is None:
         advice = "To run it, add --profile or --base-url to"
-    warnings = [*saved.warnings, _NOT_FORCED] if given.was_forced else saved.warnings
+    warnings = saved.warnings + [f"The case {each}" for each in list_misfits(case, given.tools)]
+    if given.was_forced:
+        warnings.append(_NOT_FORCED)
     return workspace.mask(" ".join(["Saved.", *warnings, f"{advice}: {command}"]))
