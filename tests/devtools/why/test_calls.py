@@ -210,6 +210,23 @@ async def test_a_programs_error_result_is_the_tools_and_names_the_exception(worl
     assert finding.diagnosis.problem == "get_order failed: OSError: no."
 
 
+@pytest.mark.parametrize(
+    ("told", "is_fault"),
+    [
+        ('Traceback (most recent call last):\n  File "a.py", line 3\nOSError: no', True),
+        ("Error executing tool get_order: no", True),
+        ("Error: this is the first line of a log", False),
+    ],
+)
+@pytest.mark.planted_fault
+async def test_a_result_with_no_mark_is_an_error_only_in_known_words(world, told, is_fault):
+    examination = await examine_tapped(
+        world, (chat("go"), asking(ORDER)), (chat("go", called(ORDER), result(told)), answer("ok"))
+    )
+
+    assert verdicts(examination) == [("tool", "tool-failed")] * is_fault
+
+
 async def test_a_tool_that_the_api_defines_is_not_invented(world):
     examination = await examine_messages_result(world, "exit 1", type="bash_20250124", name="bash")
 

@@ -108,6 +108,22 @@ async def test_a_step_has_only_its_own_findings(world):
     assert examination.about(trace.find_call(1)) == []
 
 
+def test_an_error_that_a_case_has_made_up_is_no_fault_and_its_miss_is_told():
+    call = ev.Call(number=1, id="c0", name="zip", arguments="{}")
+    events = [
+        ev.ReplyEnded(calls=[call], is_quoted=True),
+        ev.CallEnded(1, "failed", "bad", answered_by="program"),
+        ev.TurnEnded("done", "This run is a miss.", is_check=True),
+    ]
+    records = [ev.Record(0, event) for event in events]
+
+    examination = examine_session(Trace(records), Masker({}))
+
+    assert examination.findings == []
+    assert examination.summary.endswith("1 call. This run is a miss.")
+    assert verdicts(examine_session(Trace(records[:-1]), Masker({}))) == [("tool", "tool-failed")]
+
+
 def test_a_request_that_is_lost_is_counted():
     examination = examine_session(Trace([ev.Record(0, LOST_REQUEST)]), Masker({}))
 

@@ -23,9 +23,10 @@ _TOOL_IS_BROKEN = re.compile(
 _AGAINST_CONTROLS = re.compile(r"not run: ((no tool|only .*) may be (called|made) .*)", re.DOTALL)
 
 # Only Messages can mark a result as an error. These are the words in which the Agents SDK,
-# Pydantic AI and LangGraph tell the model of one.
+# Pydantic AI, LangGraph and MCP's SDK tell the model of one, and Python's own.
 _FRAMEWORK_ERROR = re.compile(
     r"\AAn error occurred while (running the tool|parsing tool arguments)"
+    r"|\A(Error executing tool |Traceback \(most recent call last\):)"
     r"|(\nFix the errors and try again|\n Please fix (your mistakes|the error and try again))\.\Z"
 )
 _ERROR_WORDS = re.compile(r"error|invalid|exception|fail", re.IGNORECASE)

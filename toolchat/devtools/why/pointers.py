@@ -5,13 +5,12 @@ from collections.abc import Iterator
 
 from toolchat.core.diagnosis import write_pointer
 from toolchat.core.tools import Json
+from toolchat.dialects.paths import JsonPath
 
-Path = tuple[str | int, ...]
 
-
-def follow(body: Json, pointer: str) -> tuple[Path, object]:
+def follow(body: Json, pointer: str) -> tuple[JsonPath, object]:
     """Return the last value on a pointer's way that exists, with the path to it."""
-    path: Path = ()
+    path: JsonPath = ()
     value: object = body
     for token in pointer.split("/")[1:]:
         name = token.replace("~1", "/").replace("~0", "~")
@@ -67,7 +66,7 @@ class CallPlaces:
         return _take_only(self._results.get(call_id, []))
 
 
-def _list_items(items: object, path: Path, depth: int = 2) -> Iterator[tuple[Path, Json]]:
+def _list_items(items: object, path: JsonPath, depth: int = 2) -> Iterator[tuple[JsonPath, Json]]:
     """Yield each message, and each block or call in one."""
     if not isinstance(items, list) or depth == 0:
         return

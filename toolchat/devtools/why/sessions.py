@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, pairwise
 
+from toolchat.core import events as ev
 from toolchat.core.diagnosis import Diagnosis
 from toolchat.devtools.why.calls import MAX_NAME_CHARS, CallJudge
 from toolchat.devtools.why.excerpts import excerpt_at, excerpt_of_end, excerpt_of_lines
@@ -58,6 +59,7 @@ class _Examiner:
         for step in trace.steps:
             if isinstance(step, CallStep):
                 self._calls[step.request.number if step.request else 0].append(step)
+        self._miss = _describe_miss(trace)
         self._accepted: SentRequest | None = None
         self._counted: SentRequest | None = None
         """This is the latest request whose tokens the server counted."""
@@ -80,7 +82,8 @@ class _Examiner:
             unread_count += not request.body
             last = request
         for step in self._calls[0]:
-            self._add_call_fault(step, self._judge.find_tool_fault(step))
+            if not (step.is_quoted and self._miss):  # A case has made up its history's results.
+                self._add_call_fault(step, self._judge.find_tool_fault(step))
         for repeats in find_loops(self._trace.steps):
             self._add_loop(repeats)
 
@@ -247,7 +250,15 @@ class _Examiner:
         summary = f"Examined {requests} with what the server answered, and {calls}."
         if unread_count:
             summary += f" {unread_count:,} of the requests could not be read."
-        return summary
+        return f"{summary} {self._masker.mask(self._miss)}".rstrip()
+
+
+def _describe_miss(trace: Trace) -> str:
+    """If `tools check` has kept the session, say how it missed its case."""
+    for _, event in trace.records:
+        if isinstance(event, ev.TurnEnded) and event.is_check:
+            return event.message
+    return ""
 
 
 def _with_neighbours(

@@ -3,12 +3,12 @@
 from itertools import pairwise
 
 from toolchat.core.tools import Json
+from toolchat.dialects.paths import JsonPath
 from toolchat.dialects.request_rules import tools
 from toolchat.dialects.request_rules.calls import SHORT_NAME, check_arguments, check_id, check_name
 from toolchat.dialects.request_rules.forms import check_form, check_parts
 from toolchat.dialects.request_rules.pairing import Call, Pairing
 from toolchat.dialects.request_rules.review import (
-    Path,
     Review,
     as_object,
     as_text,
@@ -79,7 +79,7 @@ def _check_choice(review: Review, names: set[str]) -> None:
                 tools.refuse_without_tools(review, key)
         return
 
-    path: Path = ("tool_choice",)
+    path: JsonPath = ("tool_choice",)
     match body.get("tool_choice"):
         case None | "auto" | "none":
             pass
@@ -95,7 +95,7 @@ def _check_choice(review: Review, names: set[str]) -> None:
             tools.check_forcing(review)
 
 
-def _check_chosen(review: Review, path: Path, choice: Json, names: set[str]) -> None:
+def _check_chosen(review: Review, path: JsonPath, choice: Json, names: set[str]) -> None:
     kind = choice.get("type")
     if kind not in ("function", "custom"):
         tools.refuse_choice_form(review)
@@ -103,9 +103,9 @@ def _check_chosen(review: Review, path: Path, choice: Json, names: set[str]) -> 
         tools.check_chosen(review, (*path, kind), as_object(choice.get(kind)), names)
 
 
-def _check_history(review: Review, messages: list[tuple[Path, Json]]) -> None:
+def _check_history(review: Review, messages: list[tuple[JsonPath, Json]]) -> None:
     pairing = Pairing(review)
-    end: tuple[Path, Json] = ((), {})
+    end: tuple[JsonPath, Json] = ((), {})
     for (path, message), (next_path, following) in pairwise([*messages, end]):
         role, next_role = message.get("role"), following.get("role")
         is_foreign = check_form(review, pairing, path, message)
@@ -136,7 +136,7 @@ def _check_history(review: Review, messages: list[tuple[Path, Json]]) -> None:
     pairing.finish()
 
 
-def _check_calls(review: Review, message_path: Path, message: Json) -> list[Call]:
+def _check_calls(review: Review, message_path: JsonPath, message: Json) -> list[Call]:
     list_path = (*message_path, "tool_calls")
     calls = []
     for path, call in review.list_objects(list_path, message.get("tool_calls"), "a call"):
@@ -158,7 +158,7 @@ def _check_calls(review: Review, message_path: Path, message: Json) -> list[Call
     return calls
 
 
-def _check_emptiness(review: Review, path: Path, reply: Json, *, has_results: bool) -> None:
+def _check_emptiness(review: Review, path: JsonPath, reply: Json, *, has_results: bool) -> None:
     if has_results and not reply.get("tool_calls"):
         return  # Its calls are lost, which the pairing reports.
     content = reply.get("content")
@@ -171,7 +171,7 @@ def _check_emptiness(review: Review, path: Path, reply: Json, *, has_results: bo
         review.add("empty-content", path, problem, "Leave the message out.")
 
 
-def _check_content(review: Review, message_path: Path, message: Json) -> None:
+def _check_content(review: Review, message_path: JsonPath, message: Json) -> None:
     role, content = message["role"], message.get("content")
     path = locate(message_path, message, "content")
     if role == "assistant" and not content:
@@ -192,7 +192,7 @@ def _is_content(content: object) -> bool:
     return isinstance(content, str)
 
 
-def _check_text_only(review: Review, path: Path, content: object) -> None:
+def _check_text_only(review: Review, path: JsonPath, content: object) -> None:
     for place, part in list_parts(path, content):
         if part["type"] in ("image_url", "file", "input_audio"):
             review.add(
@@ -205,9 +205,9 @@ def _check_text_only(review: Review, path: Path, content: object) -> None:
             )
 
 
-def _check_signatures(review: Review, messages: list[tuple[Path, Json]]) -> None:
+def _check_signatures(review: Review, messages: list[tuple[JsonPath, Json]]) -> None:
     """Only the calls since the user last spoke need one, and only the first of each reply."""
-    unsigned: list[Path] = []
+    unsigned: list[JsonPath] = []
     for path, message in messages:
         calls = list_parts((*path, "tool_calls"), message.get("tool_calls"))
         if message.get("role") == "user":
@@ -233,7 +233,7 @@ def _is_signed(item: Json) -> bool:
     return any(item.get(key) for key in _GATEWAY_SIGNATURES)
 
 
-def _check_reasoning(review: Review, messages: list[tuple[Path, Json]]) -> None:
+def _check_reasoning(review: Review, messages: list[tuple[JsonPath, Json]]) -> None:
     for path, message in messages:
         reasoning = message.get("reasoning_content")
         is_kept = reasoning or (reasoning == "" and review.provider.takes_empty_reasoning)

@@ -5,12 +5,12 @@ from itertools import groupby
 from toolchat.core.tools import Json
 from toolchat.dialects.messages.blocks import is_call, is_thinking
 from toolchat.dialects.messages.tool_rules import check_choice, check_tools
+from toolchat.dialects.paths import JsonPath
 from toolchat.dialects.request_rules.calls import LONG_NAME, check_id, check_name
 from toolchat.dialects.request_rules.forms import check_form, check_parts
 from toolchat.dialects.request_rules.pairing import Call, Pairing
 from toolchat.dialects.request_rules.providers import Spelling
 from toolchat.dialects.request_rules.review import (
-    Path,
     Review,
     as_object,
     as_text,
@@ -32,7 +32,7 @@ _FOREIGN_FIELDS = {
     "stream_options": "nothing, since usage always comes",
 }
 
-_Blocks = list[tuple[Path, Json]]
+_Blocks = list[tuple[JsonPath, Json]]
 
 
 def apply_rules(review: Review) -> None:
@@ -82,7 +82,7 @@ class _History:
         if self._review.provider.proof == "signature" and not self._is_held:
             self._check_turn_begins_with_thinking()
 
-    def _read_message(self, message_path: Path, message: Json, *, is_last: bool) -> _Blocks:
+    def _read_message(self, message_path: JsonPath, message: Json, *, is_last: bool) -> _Blocks:
         review = self._review
         role, content = message.get("role"), message.get("content")
         path = locate(message_path, message, "content")
@@ -132,7 +132,7 @@ class _History:
         self._pairing.add_reply(calls)
         self._turn.append(blocks)
 
-    def _check_call(self, path: Path, call: Json) -> Call:
+    def _check_call(self, path: JsonPath, call: Json) -> Call:
         check_id(self._review, path, call, "id", _CALL_ID)
         check_name(self._review, path, call, "call", LONG_NAME)
         if not isinstance(call.get("input"), dict):
@@ -141,7 +141,7 @@ class _History:
             self._review.add_malformed(place, "a call's `input`", call.get("input"), wanted)
         return Call(path, as_text(call.get("id")))
 
-    def _refuse_role(self, path: Path, block: Json, role: str, call_id: object) -> None:
+    def _refuse_role(self, path: JsonPath, block: Json, role: str, call_id: object) -> None:
         self._pairing.excuse(call_id)
         problem = f"A `{block['type']}` block is in a message of the wrong role."
         fix = f"Put it in a message with the role `{role}`."
@@ -161,7 +161,7 @@ class _History:
         if not has_results:
             self._turn = []
 
-    def _check_result(self, result_path: Path, result: Json) -> None:
+    def _check_result(self, result_path: JsonPath, result: Json) -> None:
         review = self._review
         content = result.get("content")
         path = locate(result_path, result, "content")
@@ -184,7 +184,7 @@ class _History:
                 fix = "Keep a tool in the list for as long as the history refers to it."
                 review.add("deferred-tool", place, problem, fix, cause=("reference", name))
 
-    def _check_signature(self, path: Path, block: Json) -> None:
+    def _check_signature(self, path: JsonPath, block: Json) -> None:
         key = "signature" if block["type"] == "thinking" else "data"
         if not block.get(key):
             self._review.add(

@@ -4,9 +4,10 @@ from collections import Counter
 
 from toolchat.core.tools import Json
 from toolchat.dialects.messages.strict import LIMITS, OPTIONAL, TOOLS, UNIONS
+from toolchat.dialects.paths import JsonPath
 from toolchat.dialects.request_rules import tools
 from toolchat.dialects.request_rules.calls import LONG_NAME
-from toolchat.dialects.request_rules.review import Path, Review, as_object, as_text
+from toolchat.dialects.request_rules.review import Review, as_object, as_text
 from toolchat.dialects.request_rules.schemas import check_schema, walk
 from toolchat.dialects.request_rules.strict import check_anthropic_strict
 
@@ -53,7 +54,7 @@ def _check_quotas(review: Review, strict_schemas: list[Json]) -> None:
             )
 
 
-def _check_deferral(review: Review, entries: list[tuple[Path, Json]]) -> None:
+def _check_deferral(review: Review, entries: list[tuple[JsonPath, Json]]) -> None:
     deferred = [(path, tool) for path, tool in entries if tool.get("defer_loading")]
     if deferred and len(deferred) == len(entries):
         fix = "Add a search tool, which is not deferred itself."

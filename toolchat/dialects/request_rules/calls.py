@@ -5,8 +5,9 @@ import re
 from typing import Any, NoReturn
 
 from toolchat.core.tools import Json
+from toolchat.dialects.paths import JsonPath
 from toolchat.dialects.request_rules.providers import Spelling
-from toolchat.dialects.request_rules.review import API_TITLES, Path, Review, locate, quote
+from toolchat.dialects.request_rules.review import API_TITLES, Review, locate, quote
 
 SHORT_NAME = Spelling(
     pattern=r"[A-Za-z0-9_-]{1,64}", words="at most 64 letters, digits, `_` and `-`"
@@ -16,7 +17,7 @@ LONG_NAME = Spelling(
 )
 
 
-def check_name(review: Review, path: Path, item: Json, noun: str, usual: Spelling) -> None:
+def check_name(review: Review, path: JsonPath, item: Json, noun: str, usual: Spelling) -> None:
     """Check the name of a tool or of a call. One name is one fault, wherever it stands."""
     name = item.get("name")
     path = locate(path, item, "name")
@@ -36,7 +37,9 @@ def check_name(review: Review, path: Path, item: Json, noun: str, usual: Spellin
         )
 
 
-def check_id(review: Review, path: Path, call: Json, key: str, spelling: Spelling | None) -> None:
+def check_id(
+    review: Review, path: JsonPath, call: Json, key: str, spelling: Spelling | None
+) -> None:
     call_id = call.get(key)
     path = locate(path, call, key)
     if not call_id or not isinstance(call_id, str):
@@ -58,7 +61,7 @@ def check_id(review: Review, path: Path, call: Json, key: str, spelling: Spellin
         )
 
 
-def check_arguments(review: Review, path: Path, call: Json) -> None:
+def check_arguments(review: Review, path: JsonPath, call: Json) -> None:
     """Check arguments that must be the text of a JSON object."""
     arguments = call.get("arguments")
     path = locate(path, call, "arguments")

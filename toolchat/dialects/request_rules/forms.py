@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from toolchat.core.tools import Json
+from toolchat.dialects.paths import JsonPath
 from toolchat.dialects.request_rules.pairing import Pairing
-from toolchat.dialects.request_rules.review import API_TITLES, Path, Review, as_text, list_parts
+from toolchat.dialects.request_rules.review import API_TITLES, Review, as_text, list_parts
 
 _FORMS = {
     "chat": {
@@ -34,7 +35,7 @@ _APIS_BY_PART = {
 }
 
 
-def check_form(review: Review, pairing: Pairing, path: Path, item: Json) -> bool:
+def check_form(review: Review, pairing: Pairing, path: JsonPath, item: Json) -> bool:
     """Say whether an entry of the history has a call or a result in another API's form."""
     is_foreign = False
     for api, noun, place, call_id in _list_calls_and_results(path, item):
@@ -45,14 +46,14 @@ def check_form(review: Review, pairing: Pairing, path: Path, item: Json) -> bool
     return is_foreign
 
 
-def check_parts(review: Review, path: Path, parts: Any) -> None:
+def check_parts(review: Review, path: JsonPath, parts: Any) -> None:
     for place, part in list_parts(path, parts):
         apis = _APIS_BY_PART.get(as_text(part.get("type")))
         if apis and review.api not in apis:
             _refuse(review, apis[0], "part", place)
 
 
-def _list_calls_and_results(path: Path, item: Json) -> Iterator[tuple[str, str, Path, Any]]:
+def _list_calls_and_results(path: JsonPath, item: Json) -> Iterator[tuple[str, str, JsonPath, Any]]:
     for place, call in list_parts((*path, "tool_calls"), item.get("tool_calls")):
         yield "chat", "call", place, call.get("id")
     for place, each in [(path, item), *list_parts((*path, "content"), item.get("content"))]:
@@ -69,7 +70,7 @@ def _list_calls_and_results(path: Path, item: Json) -> Iterator[tuple[str, str, 
                 yield "messages", "result", place, each.get("tool_use_id")
 
 
-def _refuse(review: Review, api: str, noun: str, path: Path) -> None:
+def _refuse(review: Review, api: str, noun: str, path: JsonPath) -> None:
     review.add(
         "wrong-form",
         path,

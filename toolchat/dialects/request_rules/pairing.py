@@ -4,7 +4,8 @@ from collections import defaultdict, deque
 from dataclasses import dataclass
 from typing import Any
 
-from toolchat.dialects.request_rules.review import Path, Review, as_text, quote
+from toolchat.dialects.paths import JsonPath
+from toolchat.dialects.request_rules.review import Review, as_text, quote
 
 _ID_FIELDS = {"chat": "tool_call_id", "responses": "call_id", "messages": "tool_use_id"}
 _PLACES = {
@@ -17,7 +18,7 @@ _MAX_LISTED_IDS = 3
 
 @dataclass
 class Call:
-    path: Path
+    path: JsonPath
     id: str
     item_id: str = ""
     """In Responses, a call has a second id, which is easily taken for the first."""
@@ -27,7 +28,7 @@ class Call:
 
 @dataclass(frozen=True)
 class _Result:
-    path: Path
+    path: JsonPath
     given_id: Any
     reply: int
     """It stands after the reply with this number."""
@@ -98,7 +99,7 @@ class Pairing:
         if self._review.api != "responses":  # There, a result may come at any later point.
             self._waiting = {}
 
-    def add_result(self, path: Path, given_id: Any) -> None:
+    def add_result(self, path: JsonPath, given_id: Any) -> None:
         result = _Result(path, given_id, len(self._replies) - 1)
         call = self._waiting.pop(result.id, None)
         is_held = self.server_holds_calls and not self._replies[-1] and result.id

@@ -9,10 +9,9 @@ from toolchat.core.diagnosis import Diagnosis, write_pointer
 from toolchat.core.tools import Json
 from toolchat.dialects.bodies import check_body
 from toolchat.dialects.parsed import RequestError
+from toolchat.dialects.paths import JsonPath
 from toolchat.dialects.request_rules.providers import find_provider
 from toolchat.util.text import one_line, to_json
-
-Path = tuple[str | int, ...]
 
 API_TITLES = {"chat": "Chat Completions", "responses": "Responses", "messages": "Messages"}
 
@@ -32,7 +31,9 @@ class Review:
         """These fields of the body have an entry that may have been meant as anything."""
         self._causes: set[Hashable] = set()
 
-    def add(self, rule: str, path: Path, problem: str, fix: str, cause: Hashable = None) -> None:
+    def add(
+        self, rule: str, path: JsonPath, problem: str, fix: str, cause: Hashable = None
+    ) -> None:
         """Record a fault. Of those with one rule and one `cause`, only the first is kept."""
         if cause is not None:
             if (rule, cause) in self._causes:
@@ -43,18 +44,20 @@ class Review:
             Diagnosis(culprit="app", rule=rule, problem=problem, fix=fix, pointer=pointer)
         )
 
-    def add_malformed(self, path: Path, what: str, value: Any, wanted: str) -> None:
+    def add_malformed(self, path: JsonPath, what: str, value: Any, wanted: str) -> None:
         """Record that `what` is missing or of the wrong type. A program repeats such a mistake."""
         found = "is missing or null" if value is None else f"is {quote(value)}"
         problem = f"{what[0].upper()}{what[1:]} {found}."
         self.add("malformed", path, problem, f"Send {wanted} there.", cause=what)
 
-    def add_unreadable(self, path: Path, what: str, value: Any, wanted: str) -> None:
+    def add_unreadable(self, path: JsonPath, what: str, value: Any, wanted: str) -> None:
         """Record what is so malformed that nothing can be said to be missing from its list."""
         self.unreadable.add(path[0])
         self.add_malformed(path, what, value, wanted)
 
-    def list_objects(self, path: Path, values: Any, noun: str) -> Iterator[tuple[Path, Json]]:
+    def list_objects(
+        self, path: JsonPath, values: Any, noun: str
+    ) -> Iterator[tuple[JsonPath, Json]]:
         """Go through an optional list of objects, and record whatever else is there."""
         if not isinstance(values, list):
             if values is not None:
@@ -66,7 +69,7 @@ class Review:
             else:
                 self.add_unreadable((*path, index), noun, value, "an object")
 
-    def list_messages(self) -> list[tuple[Path, Json]]:
+    def list_messages(self) -> list[tuple[JsonPath, Json]]:
         """List the history of an API that needs one in every request."""
         messages = self.body.get("messages")
         if messages in (None, []):
@@ -104,7 +107,7 @@ def review_request(
     return review.faults
 
 
-def _check_encoding(review: Review, path: Path, container: Json | list[Any]) -> None:
+def _check_encoding(review: Review, path: JsonPath, container: Json | list[Any]) -> None:
     for key, value in container.items() if isinstance(container, dict) else enumerate(container):
         if isinstance(key, str) and _check_text(review, path, key):
             continue  # No pointer that leads through this key could be printed.
@@ -117,7 +120,7 @@ def _check_encoding(review: Review, path: Path, container: Json | list[Any]) -> 
             review.add("not-json", (*path, key), problem, "Leave it out.", cause=path[:2])
 
 
-def _check_text(review: Review, path: Path, text: str) -> bool:
+def _check_text(review: Review, path: JsonPath, text: str) -> bool:
     """Say whether the text has a fault."""
     found = None if text.isascii() else _LONE_SURROGATE.search(text)
     if found:
@@ -146,12 +149,12 @@ def as_object(value: Any) -> Json:
     return value if isinstance(value, dict) else {}
 
 
-def locate(path: Path, item: Json, key: str) -> Path:
+def locate(path: JsonPath, item: Json, key: str) -> JsonPath:
     """Point at a field, or at its object if the field is missing."""
     return (*path, key) if key in item else path
 
 
-def list_parts(path: Path, parts: Any) -> list[tuple[Path, Json]]:
+def list_parts(path: JsonPath, parts: Any) -> list[tuple[JsonPath, Json]]:
     """List the objects in what may be a list, and pass over anything else."""
     if not isinstance(parts, list):
         return []

@@ -6,7 +6,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from toolchat.core.tools import Json
-from toolchat.dialects.request_rules.review import Path, Review, as_object, locate, quote
+from toolchat.dialects.paths import JsonPath
+from toolchat.dialects.request_rules.review import Review, as_object, locate, quote
 from toolchat.dialects.schemas import NAMED_SCHEMAS_KEYWORDS, SCHEMA_KEYWORDS, SCHEMA_LIST_KEYWORDS
 
 _TYPES = ("string", "number", "integer", "boolean", "object", "array", "null")
@@ -66,7 +67,7 @@ _KEYWORDS: dict[str, tuple[Callable[[Any], bool], str]] = {
 }
 
 
-def walk(path: Path, schema: Any) -> Iterator[tuple[Path, Json]]:
+def walk(path: JsonPath, schema: Any) -> Iterator[tuple[JsonPath, Json]]:
     """Go through a schema and those within it. It follows no reference."""
     if not isinstance(schema, dict):
         return
@@ -87,7 +88,7 @@ def has_type(schema: Json, name: str) -> bool:
     return declared == name or (isinstance(declared, list) and name in declared)
 
 
-def check_schema(review: Review, path: Path, root: Any, tool: str) -> bool:
+def check_schema(review: Review, path: JsonPath, root: Any, tool: str) -> bool:
     """Check a tool's parameters, and say whether they are sound."""
     before = len(review.faults)
     checker = _Checker(review, path, root, tool)
@@ -100,19 +101,19 @@ def check_schema(review: Review, path: Path, root: Any, tool: str) -> bool:
 
 
 class _Checker:
-    def __init__(self, review: Review, path: Path, root: Any, tool: str) -> None:
+    def __init__(self, review: Review, path: JsonPath, root: Any, tool: str) -> None:
         self._review = review
         self._provider = review.provider
         self._path = path
         self._root = root
         self._tool = quote(tool)
 
-    def _add(self, rule: str, place: Path, flaw: str, fix: str, kind: str) -> None:
+    def _add(self, rule: str, place: JsonPath, flaw: str, fix: str, kind: str) -> None:
         """Record the first flaw of each kind in a tool."""
         problem = f"The schema of {self._tool} {flaw}."
         self._review.add(rule, place, problem, fix, cause=(self._path, kind))
 
-    def _refuse(self, place: Path, what: str, fix: str, kind: str) -> None:
+    def _refuse(self, place: JsonPath, what: str, fix: str, kind: str) -> None:
         flaw = f"has {what}, which {self._review.server} refuses"
         self._add("refused-schema", place, flaw, fix, kind)
 
@@ -145,7 +146,7 @@ class _Checker:
                 fix = f"Give each property a name of {spelling.words}."
                 self._refuse(place, f"a property named {quote(name)}", fix, "name")
 
-    def check_keywords(self, path: Path, schema: Json) -> None:
+    def check_keywords(self, path: JsonPath, schema: Json) -> None:
         for keyword, value in schema.items():
             if keyword not in _KEYWORDS:
                 continue
@@ -156,14 +157,14 @@ class _Checker:
             elif keyword in _NAMED_KEYWORDS:
                 self._check_members((*path, keyword), value)
 
-    def _check_members(self, path: Path, members: Json) -> None:
+    def _check_members(self, path: JsonPath, members: Json) -> None:
         for name, member in members.items():
             if not _is_schema(member):
                 flaw = f"has {quote(member)} in place of a schema for {quote(name)}"
                 fix = f'Give each entry of `{path[-1]}` a schema, such as {{"type": "string"}}.'
                 self._add("invalid-schema", (*path, name), flaw, fix, "member")
 
-    def check_reference(self, path: Path, schema: Json) -> None:
+    def check_reference(self, path: JsonPath, schema: Json) -> None:
         reference = schema.get("$ref")
         if not isinstance(reference, str):
             return
@@ -175,7 +176,7 @@ class _Checker:
             fix = "Put the definition in `$defs` at the top of this schema, or write it out here."
             self._add("invalid-schema", place, flaw, fix, "target")
 
-    def check_for_provider(self, path: Path, schema: Json) -> None:
+    def check_for_provider(self, path: JsonPath, schema: Json) -> None:
         # Anthropic, whose API Messages is, takes an array of anything.
         needs_items = self._provider.needs_items and self._review.api != "messages"
         if needs_items and has_type(schema, "array") and "items" not in schema:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from toolchat.core.tools import Json
 from toolchat.dialects import strict as openai
-from toolchat.dialects.request_rules.review import Path, Review, locate, quote
+from toolchat.dialects.paths import JsonPath
+from toolchat.dialects.request_rules.review import Review, locate, quote
 from toolchat.dialects.request_rules.schemas import has_type, walk
 
 _TYPING_KEYWORDS = ("type", "$ref", "anyOf", "enum", "const")
@@ -26,17 +27,17 @@ _DESCRIBE_IT = "say it in the description"
 
 
 class _Flaw(NamedTuple):
-    path: Path
+    path: JsonPath
     what: str
     fix: str
 
 
-def check_openai_strict(review: Review, path: Path, root: Json, tool: str) -> None:
+def check_openai_strict(review: Review, path: JsonPath, root: Json, tool: str) -> None:
     flaws = [flaw for place, each in walk(path, root) for flaw in _find_openai(place, each, root)]
     _report(review, "OpenAI", tool, [*flaws, *_find_excess(path, root)])
 
 
-def check_anthropic_strict(review: Review, path: Path, root: Json, tool: str) -> None:
+def check_anthropic_strict(review: Review, path: JsonPath, root: Json, tool: str) -> None:
     flaws = [flaw for place, each in walk(path, root) for flaw in _find_anthropic(place, each)]
     if _is_recursive(root):
         flaws.append(_Flaw(path, "a recursive definition", "write it out to a fixed depth"))
@@ -58,7 +59,7 @@ def _report(review: Review, provider: str, tool: str, flaws: list[_Flaw]) -> Non
     )
 
 
-def _find_shared(path: Path, schema: Json, refused: tuple[str, ...]) -> Iterator[_Flaw]:
+def _find_shared(path: JsonPath, schema: Json, refused: tuple[str, ...]) -> Iterator[_Flaw]:
     for keyword in refused:
         if keyword in schema:
             fix = "use `anyOf`" if keyword == "oneOf" else _DESCRIBE_IT
@@ -70,7 +71,7 @@ def _find_shared(path: Path, schema: Json, refused: tuple[str, ...]) -> Iterator
         yield _Flaw((*path, "pattern"), "a lookaround in a pattern", _DESCRIBE_IT)
 
 
-def _find_openai(path: Path, schema: Json, root: Json) -> Iterator[_Flaw]:
+def _find_openai(path: JsonPath, schema: Json, root: Json) -> Iterator[_Flaw]:
     yield from _find_shared(path, schema, _REFUSED_BY_OPENAI)
     if "$ref" in schema and len(schema) > 1 and schema is not root:
         yield _Flaw(path, "a `$ref` with keywords beside it", "wrap the `$ref` in an `anyOf`")
@@ -83,7 +84,7 @@ def _find_openai(path: Path, schema: Json, root: Json) -> Iterator[_Flaw]:
         yield from _find_optional(path, schema)
 
 
-def _find_optional(path: Path, schema: Json) -> Iterator[_Flaw]:
+def _find_optional(path: JsonPath, schema: Json) -> Iterator[_Flaw]:
     properties = schema.get("properties", {})
     required = dict.fromkeys(schema.get("required", ()))
     for name in properties:
@@ -96,7 +97,7 @@ def _find_optional(path: Path, schema: Json) -> Iterator[_Flaw]:
             yield _Flaw((*path, "required"), what, "describe it")
 
 
-def _find_excess(path: Path, root: Json) -> Iterator[_Flaw]:
+def _find_excess(path: JsonPath, root: Json) -> Iterator[_Flaw]:
     totals: Counter[tuple[int, str]] = Counter()
     for place, schema in walk((), root):
         names, values = schema.get("properties", ()), schema.get("enum", ())
@@ -115,7 +116,7 @@ def _find_excess(path: Path, root: Json) -> Iterator[_Flaw]:
             yield _Flaw(path, f"{total:,} {noun}", f"keep to {limit:,}")
 
 
-def _count_levels(place: Path) -> int:
+def _count_levels(place: JsonPath) -> int:
     levels = 1
     steps = iter(place)
     for step in steps:
@@ -125,7 +126,7 @@ def _count_levels(place: Path) -> int:
     return levels
 
 
-def _find_anthropic(path: Path, schema: Json) -> Iterator[_Flaw]:
+def _find_anthropic(path: JsonPath, schema: Json) -> Iterator[_Flaw]:
     yield from _find_shared(path, schema, _REFUSED_BY_ANTHROPIC)
     if schema.get("minItems", 0) > 1:
         yield _Flaw((*path, "minItems"), "a `minItems` above 1", _DESCRIBE_IT)

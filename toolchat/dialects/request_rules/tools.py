@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 
 from toolchat.core.tools import Json
+from toolchat.dialects.paths import JsonPath
 from toolchat.dialects.request_rules.calls import check_name
 from toolchat.dialects.request_rules.providers import Spelling
 from toolchat.dialects.request_rules.review import (
     API_TITLES,
-    Path,
     Review,
     as_text,
     locate,
@@ -36,7 +36,7 @@ class ToolNames:
     spelling: Spelling
     names: set[str] = field(default_factory=set)
 
-    def add(self, path: Path, tool: Json) -> None:
+    def add(self, path: JsonPath, tool: Json) -> None:
         """Check a tool but for its schema. `tool` is the object that has its name."""
         check_name(self.review, path, tool, "tool", self.spelling)
         name = as_text(tool.get("name"))
@@ -57,7 +57,7 @@ class ToolNames:
                 self.review.add_malformed((*path, key), f"a tool's `{key}`", tool[key], wanted)
 
 
-def refuse_tool_form(review: Review, path: Path) -> None:
+def refuse_tool_form(review: Review, path: JsonPath) -> None:
     review.unreadable.add("tools")
     review.add(
         "wrong-form",
@@ -68,7 +68,7 @@ def refuse_tool_form(review: Review, path: Path) -> None:
     )
 
 
-def check_function(review: Review, path: Path, function: Json) -> None:
+def check_function(review: Review, path: JsonPath, function: Json) -> None:
     """Check the parameters of a function, as Chat Completions and Responses have them."""
     schema = function.get("parameters")
     is_strict = function.get("strict") is True and review.provider.reads_strict
@@ -113,7 +113,7 @@ def refuse_without_tools(review: Review, key: str) -> None:
     )
 
 
-def check_chosen(review: Review, path: Path, chosen: Json, names: set[str]) -> None:
+def check_chosen(review: Review, path: JsonPath, chosen: Json, names: set[str]) -> None:
     name = chosen.get("name")
     if not isinstance(name, str):
         refuse_choice_form(review)

@@ -4,6 +4,7 @@ import re
 from itertools import groupby, pairwise
 
 from toolchat.core.tools import Json
+from toolchat.dialects.paths import JsonPath
 from toolchat.dialects.request_rules import tools
 from toolchat.dialects.request_rules.calls import (
     LONG_NAME,
@@ -16,7 +17,6 @@ from toolchat.dialects.request_rules.forms import check_form, check_parts
 from toolchat.dialects.request_rules.pairing import Call, Pairing
 from toolchat.dialects.request_rules.providers import Spelling
 from toolchat.dialects.request_rules.review import (
-    Path,
     Review,
     as_object,
     as_text,
@@ -35,7 +35,7 @@ _CALL_ID = Spelling(pattern=r"(?s).{1,64}", words="at most 64 characters")
 _ISSUED_ID = re.compile(r"[a-z]+_[0-9a-f]{32,}")
 _MAX_OUTPUT_CHARS = 10_485_760
 
-_Items = list[tuple[Path, Json]]
+_Items = list[tuple[JsonPath, Json]]
 
 
 def apply_rules(review: Review) -> None:
@@ -132,7 +132,7 @@ class _History:
         if calls:
             self._pairing.add_reply(calls)
 
-    def _check_message(self, path: Path, item: Json) -> None:
+    def _check_message(self, path: JsonPath, item: Json) -> None:
         review = self._review
         role, content = item.get("role"), item.get("content")
         if item.get("type") not in ("message", None):
@@ -149,7 +149,7 @@ class _History:
             review.add_malformed(place, "a message's content", content, wanted)
         check_parts(review, (*path, "content"), content)
 
-    def _check_call(self, path: Path, item: Json) -> Call:
+    def _check_call(self, path: JsonPath, item: Json) -> Call:
         review = self._review
         name = as_text(item.get("name"))
         check_id(review, path, item, "call_id", _CALL_ID)
@@ -167,7 +167,7 @@ class _History:
         can_wait = bool(item.get("async")) or name in self._declared.asynchronous
         return Call(path, call_id, as_text(item.get("id")), needs_result=not can_wait)
 
-    def _check_namespace(self, path: Path, call: Json) -> None:
+    def _check_namespace(self, path: JsonPath, call: Json) -> None:
         name = as_text(call.get("name"))
         namespace = self._declared.namespaces.get(name)
         if (
@@ -184,7 +184,7 @@ class _History:
                 cause="namespace",
             )
 
-    def _check_output(self, path: Path, item: Json) -> None:
+    def _check_output(self, path: JsonPath, item: Json) -> None:
         call_id = item.get("call_id")
         if item["type"] == "local_shell_call_output":  # It is documented with the id under `id`.
             call_id = call_id or item.get("id")
@@ -200,7 +200,7 @@ class _History:
             self._review.add("wrong-form", (*path, "type"), problem, fix, cause=call_type)
         self._check_output_content(locate(path, item, "output"), item.get("output"))
 
-    def _check_output_content(self, path: Path, output: object) -> None:
+    def _check_output_content(self, path: JsonPath, output: object) -> None:
         if isinstance(output, list) and all("type" in as_object(part) for part in output):
             check_parts(self._review, path, output)
         elif not isinstance(output, str):
@@ -230,7 +230,7 @@ def _check_fields(review: Review, items: _Items) -> None:
 
 
 def _check_reasoning(review: Review, items: _Items) -> None:
-    end: tuple[Path, Json] = ((), {"role": "user"})
+    end: tuple[JsonPath, Json] = ((), {"role": "user"})
     for (path, item), (_, following) in pairwise([*items, end]):
         if item.get("type") != "reasoning":
             continue

@@ -3,9 +3,10 @@
 from typing import Any
 
 from toolchat.core.tools import Json
+from toolchat.dialects.paths import JsonPath
 from toolchat.dialects.request_rules import tools
 from toolchat.dialects.request_rules.calls import LONG_NAME, SHORT_NAME, check_name
-from toolchat.dialects.request_rules.review import Path, Review, as_text, list_parts, locate, quote
+from toolchat.dialects.request_rules.review import Review, as_text, list_parts, locate, quote
 from toolchat.dialects.responses.tools import RESERVED_NAMESPACES
 
 _NO_TOOL_TYPES = ("allowed_tools", "namespace", "auto", "none", "required", "any", "tool")
@@ -24,10 +25,10 @@ class ToolList:
         self.asynchronous: set[str] = set()
         self._choosable: set[str] = set()
         self._has_update = False
-        self._deferred: list[Path] = []
-        self._searches: list[tuple[Path, Json]] = []
+        self._deferred: list[JsonPath] = []
+        self._searches: list[tuple[JsonPath, Json]] = []
 
-    def add(self, list_path: Path, entries: Any) -> None:
+    def add(self, list_path: JsonPath, entries: Any) -> None:
         names = tools.ToolNames(self._review, SHORT_NAME)
         for path, tool in self._review.list_objects(list_path, entries, "a tool"):
             if tool.get("type") == "namespace":
@@ -39,7 +40,7 @@ class ToolList:
         self.top_level |= names.names
         self._choosable |= names.names
 
-    def _add_tool(self, path: Path, tool: Json, names: tools.ToolNames) -> None:
+    def _add_tool(self, path: JsonPath, tool: Json, names: tools.ToolNames) -> None:
         kind = tool.get("type")
         is_nested = kind in ("function", "custom") and kind in tool and "name" not in tool
         if not isinstance(kind, str) or is_nested or "input_schema" in tool:
@@ -54,7 +55,7 @@ class ToolList:
         if tool.get("async"):
             self.asynchronous.add(as_text(tool.get("name")))
 
-    def _add_namespace(self, path: Path, namespace: Json) -> None:
+    def _add_namespace(self, path: JsonPath, namespace: Json) -> None:
         review = self._review
         check_name(review, path, namespace, "namespace", SHORT_NAME)
         if not isinstance(namespace.get("description"), str):
@@ -106,7 +107,7 @@ class ToolList:
 
     def check_choice(self) -> None:
         review = self._review
-        path: Path = ("tool_choice",)
+        path: JsonPath = ("tool_choice",)
         # A stored prompt, or the history that the server holds, may declare tools too.
         is_held = review.body.get("prompt") or review.body.get("conversation")
         sees_all = not is_held and not self._has_update
