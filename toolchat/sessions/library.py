@@ -280,14 +280,8 @@ class SessionLibrary:
 
     async def import_file(self, path: Path, workspace: Path) -> SessionInfo:
         """Add a JSON export to a workspace, under a new id."""
-
-        def read_and_store() -> SessionInfo:
-            title, records = read_export(path)
-            info = SessionInfo.new(workspace, title=title)
-            self._store.append(info, records)
-            return info
-
-        return await asyncio.to_thread(read_and_store)
+        title, records = await asyncio.to_thread(read_export, path)
+        return await self.store_records(workspace, records, title)
 
     async def store_new(self, workspace: Path, events: Sequence[ev.Event]) -> SessionInfo:
         """Store a new session that begins with these events."""

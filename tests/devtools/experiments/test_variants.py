@@ -143,10 +143,26 @@ async def test_an_imported_session_chooses_no_server(world, chat, experiment_on,
     assert experiment.variants[0].label == "mock"
 
 
-async def test_the_user_is_told_of_hosted_tools_that_are_left_out(load, experiment_on):
+async def test_a_session_names_no_local_model_to_load(world, load, experiment_on):
+    theirs = await load(CHAT | {"model": "their/model.gguf"})
+    mine = await world.conversation(profile="local", base_url=None, model=None, tools=())
+
+    experiment = await experiment_on(
+        mine, await world.workspace.sessions.refresh(theirs.status.info)
+    )
+
+    assert experiment.variants[0].model == mine.model.profile.model
+
+
+async def test_hosted_tools_are_left_out_and_the_user_is_told(world, load, experiment_on):
     body = RESPONSES | {"tools": [*RESPONSES["tools"], {"type": "web_search"}]}
     experiment = await experiment_on(await load(body))
 
+    world.server.fallback = EXCHANGES["responses"][1]
+
+    await experiment.run()
+
+    assert world.server.last == RESPONSES
     assert "provider would run them: web_search" in " ".join(list_cautions(experiment))
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
 from toolchat.config.set_fields import SetField, add_to_extra_body, apply_extra_body
+from toolchat.core.errors import ConfigError
 from toolchat.core.tools import Json
 from toolchat.devtools.experiments.source import Source
 from toolchat.util.text import one_line
@@ -18,6 +19,8 @@ def read_field(assignment: str) -> SetField:
     name, equals, text = assignment.partition("=")
     if equals and name.strip() == _TOOL_CHOICE:
         return SetField(_TOOL_CHOICE, text)
+    if equals and name.strip() == "model":
+        raise ConfigError("For another model, go back and choose Model.")
     return SetField.parse(assignment)
 
 
