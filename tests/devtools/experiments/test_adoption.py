@@ -157,6 +157,8 @@ async def test_a_run_of_an_imported_session_brings_none_of_its_tools_or_rules(wo
     theirs = await chat(allow=("lab.send",))
     library = world.workspace.sessions
     path = await library.export_to_file(theirs.status.info, world.folder, "theirs.json")
+    # An export has no tools or allow rules, unless its author has put them in.
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"setup": theirs.setup.to_dict()}))
     imported = await library.import_file(path, world.folder)
 
     await go_on(await world.conversation(tools=()), SEND, info=imported)
