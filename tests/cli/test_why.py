@@ -227,6 +227,28 @@ def test_a_refused_key_gets_advice_and_is_not_called_no_fault(world, why):
     assert "no fault" not in printed
 
 
+def test_the_findings_above_a_report_have_no_password_either(world, why):
+    world.server.fallback = lambda body: refusal(400, "No") if "db." in str(body) else answer("ok")
+    address = "postgres://app:hunter2@db.example/shop"
+    file = save(world, chat(address, result(address, "lost")))
+
+    _, printed, _ = why(file, "--shrink", *world.on_mock)
+
+    assert "│" in printed
+    assert "hunter2" not in printed
+
+
+def test_a_sessions_refusal_of_only_the_stream_is_one_finding(world, toolchat, why):
+    world.server.fallback = lambda body: refuse_tool_b(body) if body["stream"] else answer("ok")
+    file = save(world, chat("go", tools="abc") | {"stream": True})
+    session = toolchat("run", "--request", file, *world.on_mock)[2].split()[-1]
+
+    _, printed, _ = why(session, "--shrink", "--json", *world.on_mock)
+
+    [finding] = json.loads(printed)["findings"]
+    assert (finding["rule"], finding["where"]) == ("streaming-differs", "/tools/1")
+
+
 def test_an_interruption_prints_the_smallest_request_so_far(world):
     is_waiting = threading.Event()
     has_ended = threading.Event()

@@ -65,7 +65,7 @@ def why(name: str, as_json: bool, shrink: bool, budget: int | None, **options: A
     except ToolchatError as error:  # The status 1 would pass for a finding.
         raise ConfigError(str(error)) from None
     if not shrink:
-        examination = _examine(source, settings, is_sent=False)
+        examination = _examine(source, settings, settings.environment.masker, is_sent=False)
         _print(examination, as_json)
         if not as_json and _can_shrink(examination):
             print_error("To shrink the request, add --shrink and the options of its server.")
@@ -91,12 +91,11 @@ def _read_source(name: str, settings: Settings) -> "Trace | UnsentRequest":
 
 
 def _examine(
-    source: "Trace | UnsentRequest", settings: Settings, *, is_sent: bool
+    source: "Trace | UnsentRequest", settings: Settings, masker: Masker, *, is_sent: bool
 ) -> "Examination":
     from toolchat.devtools.why.requests import UnsentRequest, examine_request
     from toolchat.devtools.why.sessions import examine_session
 
-    masker = settings.environment.masker
     if not isinstance(source, UnsentRequest):
         return examine_session(source, masker)
     # The user's default server need not be the one that their program speaks to.
@@ -123,11 +122,14 @@ async def _shrink(
     as_json: bool,
 ) -> int:
     from toolchat.devtools.why.shrinking import DEFAULT_BUDGET, Shrinker
+    from toolchat.devtools.why.shrinking.report import Redactor
     from toolchat.devtools.why.target import Target
 
     masker = settings.environment.masker
     await conversation.model.find_key()  # It must be known, to be masked in the findings.
-    examination = await asyncio.to_thread(_examine, source, settings, is_sent=True)
+    # The findings stand above the report, and may be posted with it.
+    redactor = Redactor(masker, {})
+    examination = await asyncio.to_thread(_examine, source, settings, redactor, is_sent=True)
     target = await asyncio.to_thread(Target.choose, source, examination)
     dialect = target.request.dialect
     body = target.request.body
@@ -148,7 +150,7 @@ async def _shrink(
     if result.outcome == "no_failure" and not target.number and examination.findings:
         print_error("This server accepts what others may refuse. Leave out --shrink to see that.")
         examination = replace(examination, findings=[])
-    examination = target.merge(examination, result.diagnoses, masker)
+    examination = target.merge(examination, result.diagnoses, shrinker.redactor)
     _print(examination, as_json, result)
     if result.outcome == "stopped":
         return INTERRUPTED_STATUS

@@ -15,9 +15,13 @@ from toolchat.devtools.why.requests import UnsentRequest, read_loaded
 from toolchat.devtools.why.sent_requests import list_requests
 from toolchat.devtools.why.sessions import choose_request
 from toolchat.devtools.why.shrinking.report import RULE as SHRUNK_RULE
+from toolchat.devtools.why.shrinking.streaming import RULE as STREAMING_RULE
 from toolchat.sessions.trace import RequestStep, Trace
 from toolchat.util.masking import Masker
 from toolchat.util.urls import is_same_origin, mask_url
+
+# These say what a failure needs, and so may be about one that the rules have found too.
+_CAUSE_RULES = (SHRUNK_RULE, STREAMING_RULE)
 
 
 @dataclass(frozen=True)
@@ -104,7 +108,7 @@ class Target:
 
 
 def _is_same(found: Diagnosis, known: Diagnosis) -> bool:
-    if found.rule != SHRUNK_RULE:
+    if found.rule not in _CAUSE_RULES:
         return found.rule == known.rule
     if known.call is not None and not known.line:  # The call went wrong, and not the request.
         return False
@@ -115,12 +119,12 @@ def _is_same(found: Diagnosis, known: Diagnosis) -> bool:
 def _says_more(found: Diagnosis, known: Diagnosis) -> bool:
     """Shrinking proves a place, where the rules had none or only the server's word for one."""
     is_vague = known.rule in VAGUE_RULES or not known.pointer
-    return found.rule == SHRUNK_RULE and bool(found.pointer) and is_vague
+    return found.rule in _CAUSE_RULES and bool(found.pointer) and is_vague
 
 
 def _keep_verdict(found: Diagnosis, replaced: list[Finding]) -> Diagnosis:
     """A rule that knew the kind of fault, such as an overflow, has the better fix."""
     for known in (each.diagnosis for each in replaced):
-        if known.rule not in VAGUE_RULES:
+        if found.rule == SHRUNK_RULE and known.rule not in VAGUE_RULES:
             return replace(found, culprit=known.culprit, rule=known.rule, fix=known.fix)
     return found

@@ -29,6 +29,15 @@ def list_fixed_fields(body: Json) -> list[Piece]:
     return make_field_pieces((), keys, "field")
 
 
+def list_limits(body: Json) -> list[Piece]:
+    """List the limits on the output, each with a low one to stand in."""
+    return [
+        Piece(f"so high a `{key}`", ((key,),), stand_in=CAPPED_TOKENS)
+        for key in _CAP_FIELDS
+        if isinstance(body.get(key), int) and body[key] > CAPPED_TOKENS
+    ]
+
+
 def cap_output(body: Json) -> Json:
     """Return a copy of a body that asks for only a few tokens."""
     usual = "max_tokens" if "messages" in body else "max_output_tokens"

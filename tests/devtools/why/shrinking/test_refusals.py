@@ -165,6 +165,15 @@ async def test_a_long_text_loses_the_lines_that_the_failure_does_not_need():
     assert result.smallest["messages"][0]["content"] == "Line 17.\nLine 71.\n"
 
 
+async def test_a_character_in_a_long_line_is_quoted():
+    body = make_body("chat", tools=0, turns=0)
+    body["messages"][0]["content"] = "word " * 800 + "\0" + "word " * 800
+    result, _ = await shrink("chat", body, refusing("u0000"))
+    [diagnosis] = result.diagnoses
+    assert "\\u0000" in diagnosis.problem
+    assert len(result.smallest["messages"][0]["content"]) < 100
+
+
 async def test_two_neighbours_are_not_taken_for_a_crowd():
     body = make_body("chat", tools=20)
     result, _ = await shrink("chat", body, refusing('"tool_12"', '"tool_13"'))
@@ -305,8 +314,13 @@ async def test_whole_replies_are_kept_short_and_the_smallest_has_its_own_limit()
 
 
 async def test_a_field_that_the_api_needs_is_blamed_if_the_error_names_it():
+    result, _ = await shrink("chat", make_body("chat", tools=2), lambda _: "Unknown model.")
+    assert [each.pointer for each in result.diagnoses] == ["/model"]
+
+
+async def test_a_limit_that_the_api_needs_is_blamed_if_a_lower_one_is_accepted():
     def refuse(body):
-        return body["max_tokens"] > 500 and "max_tokens: 1000 > 500, which is the maximum"
+        return body["max_tokens"] > 500 and "Bad request."
 
     result, _ = await shrink("messages", make_body("messages", tools=2), refuse)
     assert [(each.culprit, each.pointer) for each in result.diagnoses] == [("app", "/max_tokens")]

@@ -11,6 +11,7 @@ from markdown_it import MarkdownIt
 from tests.devtools.why.shrinking.bodies import add_bad_pattern, make_body
 from tests.support.server import Http, answer, asking, delta, refusal
 from toolchat.devtools.why.shrinking import Shrinker
+from toolchat.devtools.why.shrinking.report import Redactor
 from toolchat.dialects import DIALECTS
 from toolchat.util.masking import Masker
 
@@ -123,17 +124,21 @@ async def test_a_request_that_does_not_fail_is_said_not_to(world, make_shrinker)
 async def test_a_refusal_of_only_the_stream_is_the_servers_fault(world, make_shrinker):
     world.server.fallback = lambda body: refuse_pattern(body) if body["stream"] else reply(body)
     result = await make_shrinker(faulty_body()).run()
-    assert [culprit for culprit, _ in blamed(result)] == ["server", "server"]
-    assert result.diagnoses[-1].pointer == "/stream"
+    [diagnosis] = result.diagnoses
+    assert (diagnosis.culprit, diagnosis.rule) == ("server", "streaming-differs")
+    assert diagnosis.pointer.endswith("/pattern")
+    assert "--no-stream" in diagnosis.fix
 
 
-async def test_a_call_that_vanishes_only_when_streamed_is_shrunk(world, make_shrinker):
+@pytest.mark.parametrize("stream", [True, False])
+async def test_a_call_that_vanishes_only_when_streamed_is_shrunk(world, make_shrinker, stream):
     def serve(body):
         return reply(body, calls=not body["stream"] and "tool_2" in json.dumps(body))
 
     world.server.fallback = serve
-    result = await make_shrinker(faulty_body()).run()
-    assert blamed(result) == [("server", "/tools/2"), ("server", "/stream")]
+    result = await make_shrinker(faulty_body(stream=stream)).run()
+    assert blamed(result) == [("server", "/tools/2")]
+    assert result.smallest["stream"]
 
 
 async def test_a_model_that_calls_now_and_then_is_no_fault_of_streaming(world, make_shrinker):
@@ -219,6 +224,21 @@ async def test_no_secret_reaches_the_result(world, make_shrinker, secret, fields
     result = await make_shrinker(faulty_body() | fields, budget=1).run()
     assert secret not in repr(result)
     assert "[masked key]" in result.curl
+
+
+async def test_no_part_of_a_key_is_left_when_lines_are_dropped(world):
+    secret = "the first line of a secret\nand its second"
+    world.server.fallback = lambda body: REFUSED if "bad" in json.dumps(body) else reply(body)
+    body = make_body("chat", tools=0, turns=0)
+    body["messages"][0]["content"] = "Filler.\n" * 40 + f"bad {secret}"
+    sender = (await world.conversation()).model.open_trials()
+    result = await Shrinker(sender, DIALECTS["chat"], body, Masker({"A_API_KEY": secret})).run()
+    await sender.close()
+    assert "first line" not in repr(result)
+
+
+def test_a_text_is_not_cut_inside_a_key_that_toolchat_knows():
+    assert Redactor(Masker({"A_API_KEY": KEY}), {}).find_safe_cut(f"Use {KEY[:-3]}") == 4
 
 
 async def test_the_report_has_a_command_for_the_smallest_request(world, make_shrinker):

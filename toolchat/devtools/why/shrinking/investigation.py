@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import replace
 
 from toolchat.devtools.why.shrinking import streaming
 from toolchat.devtools.why.shrinking.budget import Answer, BudgetedSender, HaltError
 from toolchat.devtools.why.shrinking.draft import Draft
 from toolchat.devtools.why.shrinking.failures import Failure
-from toolchat.devtools.why.shrinking.judge import LOST_CALL, TRIES, FormCheck, Judge
+from toolchat.devtools.why.shrinking.judge import LOST_CALL, TRIES, FormCheck, Judge, flip_streaming
 from toolchat.devtools.why.shrinking.results import Evidence
 from toolchat.devtools.why.shrinking.search import Search
 from toolchat.devtools.why.shrinking.token_counts import compare_counts
@@ -51,7 +52,10 @@ class Investigation:
             return
 
         judge = Judge(self._sender, FormCheck(self._sender.dialect, body, url), failure)
-        self.search = Search(judge, self.start, self._on_step)
+        failing = self.start
+        if failure.kind == LOST_CALL and self.answers[0].has_calls:
+            failing = replace(failing, body=flip_streaming(self._sender.dialect, body))
+        self.search = Search(judge, failing, self._on_step)
         if failure.kind == LOST_CALL:
             await self.search.run(self._sender.dialect.bodies.required_fields)
             return

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from toolchat import __version__
@@ -24,26 +25,29 @@ _TEXT_WARNING = (
 )
 
 
-class Redactor:
+class Redactor(Masker):
     """Masks the keys that toolchat knows, those in the original body, and those in any URL."""
 
     def __init__(self, masker: Masker, original: Json) -> None:
+        super().__init__({})
         self._masker = masker
-        self._own = Masker({})
         tools = [entry for _, entry in list_tools(original)]
         for key in list_credentials(original | {"tools": tools}):
-            self._own.add(key)
+            self.add(key)
         settings = {
             key: value
             for key, value in original.items()
             if key not in (*HISTORY_FIELDS, *TOOL_LISTS)
         }
         for key in _list_named_secrets(settings):
-            self._own.add(key)
+            self.add(key)
 
     def mask(self, text: str) -> str:
-        text = _USER_IN_URL.sub(MASK, self._own.mask(self._masker.mask(text)))
+        text = _USER_IN_URL.sub(MASK, super().mask(self._masker.mask(text)))
         return _QUERY_PARAMETER.sub(_mask_parameter, text)
+
+    def find_safe_cut(self, text: str) -> int:
+        return min(self._masker.find_safe_cut(text), super().find_safe_cut(text))
 
     def mask_json(self, value: Any) -> Any:
         if isinstance(value, dict):
@@ -77,6 +81,13 @@ def diagnose_causes(search: Search) -> list[Diagnosis]:
         pointer=write_pointer(*named.path) if named else "",
     )
     return [diagnosis]
+
+
+def join_with_streaming(differs: Diagnosis, cause: Diagnosis) -> Diagnosis:
+    """A request that works the other way is sound, so its cause only sets the fault off."""
+    is_said = differs.problem in cause.problem
+    problem = cause.problem if is_said else f"{differs.problem} {cause.problem}"
+    return replace(differs, problem=problem, pointer=cause.pointer)
 
 
 def write_report(

@@ -1,6 +1,7 @@
 """Shrinks a body level by level, and keeps track of what its failure needs."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,11 +13,15 @@ from toolchat.devtools.why.shrinking.reduction import find_needed
 from toolchat.dialects.paths import JsonPath, find_at, is_within
 from toolchat.dialects.pieces import fields, history, schemas
 from toolchat.dialects.pieces.piece import Piece
+from toolchat.util.text import to_json
 
 # More pieces than this fail by their number or size, and make one finding.
 MAX_SEPARATE_CAUSES = 3
 # A text that is no longer than this stays as it is.
 MAX_KEPT_TEXT_CHARS = 200
+
+# A long line is taken for several. No word is cut, so a password stays in its URL, to be masked.
+_LINE = re.compile(r"(?=[\s\S]).{0,80}\S*\s?")
 
 Lister = Callable[[Json], list[Piece]]
 
@@ -41,6 +46,7 @@ class Search:
         """This is the failure of `best`, in its own words."""
         self.causes: list[Cause] = []
         self.is_done = False
+        self._shortened: set[JsonPath] = set()
         self._judge = judge
         self._on_step = on_step
 
@@ -64,6 +70,8 @@ class Search:
         await self._shrink("fields", optional)
         if not self._has_crowd:
             await self._find_texts_at_fault()
+        if self.failure.is_refusal and not self.causes:
+            await self._try_lower_limit()
         self.is_done = True
 
     def find_named_field(self) -> Cause | None:
@@ -78,7 +86,7 @@ class Search:
         # The first tool is also what is left when any tool at all would do.
         is_first = len(tools) > 1 and needed == tools[:1]
         if is_first and await self._fails_with(draft, tools, tools[-1:]):
-            self._add(_describe(f"a tool, such as {tools[0].label}", draft, tools[0]))
+            self._add(_describe(f"a tool, such as `{tools[0].names[0]}`", draft, tools[0]))
 
     async def _shrink_texts(self) -> None:
         long_texts = partial(history.list_texts, min_chars=MAX_KEPT_TEXT_CHARS)
@@ -90,9 +98,10 @@ class Search:
                     await self._shrink_lines(piece)
 
     async def _shrink_lines(self, text: Piece) -> None:
-        """With text markers, all the tools are in one text."""
+        """One character of a result may be at fault, and text markers put all tools in one text."""
         draft = self.best
-        lines = find_at(draft.body, text.paths[0]).splitlines(keepends=True)
+        path = text.paths[0]
+        lines = await asyncio.to_thread(_LINE.findall, find_at(draft.body, path))
         self._on_step("Dropping lines")
 
         async def fails(kept: list[int]) -> bool:
@@ -103,6 +112,11 @@ class Search:
             return await self._take_if_failing(shorter)
 
         await find_needed(list(range(len(lines))), [], fails)
+        left = find_at(self.best.body, path)
+        is_short = len(left) <= MAX_KEPT_TEXT_CHARS
+        part = to_json(left) if is_short else f"{len(left):,} characters"
+        self._add(_describe(f"{part} of this text", draft, text))
+        self._shortened.add(draft.locate(path))
 
     async def _shrink(self, plural: str, list_pieces: Lister) -> list[Piece]:
         draft = self.best
@@ -142,11 +156,19 @@ class Search:
             piece
             for piece in texts
             if not self.causes or is_within(draft.locate(piece.paths[0]), extents)
+            if draft.locate(piece.paths[0]) not in self._shortened
         ]
         if pieces:
             self._on_step("Changing texts")
             needed = await find_needed(pieces, [], partial(self._fails_with, draft, pieces))
             await self._note_causes("texts", draft, pieces, needed)
+
+    async def _try_lower_limit(self) -> None:
+        """Messages cannot do without a limit on the output, but it may be past the model's."""
+        draft = self.best
+        for piece in fields.list_limits(draft.body):
+            if not await self._fails_with(draft, [piece], []):
+                await self._note_causes("limits", draft, [piece], [piece])
 
     async def _fails_with(self, draft: Draft, pieces: list[Piece], kept: list[Piece]) -> bool:
         changed = await asyncio.to_thread(_keep, draft, pieces, kept)

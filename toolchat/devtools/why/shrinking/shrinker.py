@@ -22,6 +22,7 @@ from toolchat.dialects.base import Dialect
 from toolchat.dialects.curl_command import write_curl
 from toolchat.dialects.hosted import strip_hosted
 from toolchat.engine.trials import TrialSender
+from toolchat.sdk.exact_json import read_json, write_json
 from toolchat.util.formatting import pluralize
 from toolchat.util.masking import Masker
 from toolchat.util.text import to_json
@@ -53,9 +54,11 @@ class Shrinker:
         self._trials = sender
         self._dialect = dialect
         self._original = body
-        self._redactor = report.Redactor(masker, prepared)
+        self.redactor = report.Redactor(masker, prepared)
         self._stripped = stripped.names
-        self._start = Draft(stripped.body, (stripped.removed,))
+        # A trial is masked as it is sent, but a key in a text that has been cut would not be known.
+        masked = read_json(masker.mask(write_json(stripped.body)))
+        self._start = Draft(masked, (stripped.removed,))
         self._sender = BudgetedSender(sender, dialect, budget, self._show_progress)
         self._on_progress: Callable[[ShrinkProgress], None] | None = None
         self._step = ""
@@ -67,11 +70,11 @@ class Shrinker:
         body = self._start.body
         usage = await asyncio.to_thread(self._trials.estimate_cost, body, _LIKELY_OUTPUT_TOKENS)
         return ShrinkPlan(
-            url=self._redactor.mask(self._url) or self._trials.server.place,
+            url=self.redactor.mask(self._url) or self._trials.server.place,
             model=self._model,
             budget=self._sender.budget,
             usage=usage,
-            stripped=[self._redactor.mask(name) for name in self._stripped],
+            stripped=[self.redactor.mask(name) for name in self._stripped],
         )
 
     async def run(
@@ -93,9 +96,9 @@ class Shrinker:
 
     def result(self) -> ShrinkResult:
         """Return the best so far, also if `run` has been cancelled."""
-        mask = self._redactor.mask
+        mask = self.redactor.mask
         best = self._investigation.best
-        smallest = self._redactor.mask_json(best.body)
+        smallest = self.redactor.mask_json(best.body)
         indent = 2 if best.size <= _MAX_INDENTED_CHARS else None
         url = mask(self._url)
         curl = write_curl(self._dialect, url, to_json(smallest, indent))
@@ -129,14 +132,15 @@ class Shrinker:
         if search is None or (compared and not search.causes):
             return compared
         causes = report.diagnose_causes(search)
-        # A request that works the other way is sound, whatever sets the failure off.
-        if any(each.rule == streaming.RULE for each in compared):
-            causes = [replace(each, culprit="server") for each in causes]
+        for each in compared:
+            if each.rule == streaming.RULE:
+                others = [other for other in compared if other is not each]
+                return [report.join_with_streaming(each, causes[0]), *others]
         return causes + compared
 
     def _finish(self, diagnosis: Diagnosis) -> Diagnosis:
         """A field that the options have added, or that is only implied, is not in the original."""
-        mask = self._redactor.mask
+        mask = self.redactor.mask
         field = diagnosis.pointer.removeprefix("/").partition("/")[0]
         pointer = diagnosis.pointer if field in self._original else ""
         problem = mask(diagnosis.problem)
@@ -188,7 +192,7 @@ class Shrinker:
 
     @property
     def _model(self) -> str:
-        return self._redactor.mask(str(self._start.body.get("model", "no model")))
+        return self.redactor.mask(str(self._start.body.get("model", "no model")))
 
     @property
     def _url(self) -> str:

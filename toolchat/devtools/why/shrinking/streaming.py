@@ -33,6 +33,8 @@ async def compare_failure(sender: BudgetedSender, judge: Judge, body: Json) -> E
         note = f"It did not fail in {tries} tries when {way}, but that may be chance."
         return Evidence(notes=[note])
     problem = f"The request fails when {_name_way(body)}, and not when {way}."
+    if answer.has_calls:
+        problem += f" When {way}, a call comes."
     return Evidence([_blame_server(problem, working=other)])
 
 
@@ -41,7 +43,7 @@ async def compare_calls(
     body: Json,
     answers: list[Answer],
 ) -> tuple[Evidence, Failure | None]:
-    """See whether a call comes only one way. If the body's own way loses it, that is a failure."""
+    """See whether a call comes only one way. If so, the way that loses it has failed."""
     has_calls = answers[0].has_calls
     if any(answer.has_calls != has_calls for answer in answers):
         return Evidence(), None
@@ -63,8 +65,7 @@ async def compare_calls(
         f"and in none of {TRIES} when {_name_way(losing)}."
     )
     diagnosis = _blame_server(problem, working)
-    failure = None if has_calls else Failure(LOST_CALL, text=problem, fix=diagnosis.fix)
-    return Evidence([diagnosis]), failure
+    return Evidence([diagnosis]), Failure(LOST_CALL, text=problem, fix=diagnosis.fix)
 
 
 async def _send_other(sender: BudgetedSender, other: Json, failure: Failure) -> Answer:
@@ -83,6 +84,6 @@ def _name_way(body: Json) -> str:
 
 
 def _blame_server(problem: str, working: Json) -> Diagnosis:
-    way = "a stream" if working.get("stream") else "a whole reply (--no-stream)"
-    fix = f"Ask for {way}, and report the difference to the server's makers."
+    way = "streams" if working.get("stream") else "whole replies (--no-stream)"
+    fix = f"Keep to {way}, and report the difference to the server's makers."
     return Diagnosis(culprit="server", rule=RULE, problem=problem, fix=fix, pointer="/stream")
