@@ -17,6 +17,7 @@ from pathlib import Path
 from PIL import Image
 
 from screenshots.tap_scene import holding_a_call
+from screenshots.why_scene import ask_why, script_refusal
 from tests.benchmarks import fresh_world
 from tests.support.pilot import driven
 from tests.support.server import answer, asking, delta, usage
@@ -290,6 +291,11 @@ async def main():
     with fresh_world() as world:
         async with holding_a_call(world, TAP_SIZE) as ui:
             await take_picture(ui, "tap")
+
+    with fresh_world() as world:
+        async with driven(world, TAP_SIZE, request=script_refusal(world), model=None) as ui:
+            await ask_why(ui)
+            await take_picture(ui, "why")
 
 
 if __name__ == "__main__":
