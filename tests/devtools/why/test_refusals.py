@@ -260,6 +260,18 @@ async def test_dropped_reasoning_is_not_blamed_for_a_refusal_in_other_words(worl
     assert verdicts(examination) == [("app", "refused")]
 
 
+async def test_a_call_that_goes_back_as_a_reference_is_not_dropped(world):
+    api, first, reply, following, _ = drop_reasoning_item()
+    references = [{"type": "item_reference", "id": each} for each in (REASONING["id"], "fc_1")]
+    following["input"][1:2] = references
+
+    examination = await examine_tapped(
+        world, (first, reply), (following, refused(400, "Bad Request")), api=api
+    )
+
+    assert verdicts(examination) == [("app", "refused")]
+
+
 async def test_a_reply_that_the_server_holds_is_not_dropped(world):
     api, first, reply, following, _ = drop_reasoning_item()
     held = first | {"previous_response_id": "resp_1", "input": following["input"][2:]}

@@ -9,6 +9,7 @@ from toolchat.core.diagnosis import Diagnosis
 from toolchat.devtools.why.pointers import CallPlaces, item_of
 from toolchat.devtools.why.sent_requests import SentRequest
 from toolchat.dialects.parsed import RequestError
+from toolchat.dialects.paths import find_at
 from toolchat.util.text import one_line
 
 _MAX_NAME_CHARS = 64
@@ -51,7 +52,7 @@ def merge_dropped(
         pointers = [places.find_result(call.id) for call in lost]
         items = set(map(item_of, pointers))
         others = [each for each in broken if item_of(each.pointer) not in items]
-        if others != broken or not broken:
+        if others != broken:
             return [_report_calls(source, lost, pointers[0]), *others]
 
     # Most programs drop reasoning and most servers let them, so something must speak for it.
@@ -77,6 +78,8 @@ def merge_dropped(
 
 
 def _is_held_by_server(request: SentRequest) -> bool:
+    if find_at(request.body, ("thread", "type")) == "continue":
+        return True
     with suppress(RequestError):
         parsed = request.dialect.read_request(request.body)
         return bool(parsed.previous_reply or parsed.held_conversation)
