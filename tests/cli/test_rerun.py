@@ -217,7 +217,7 @@ async def test_a_call_in_the_history_of_a_request_file_is_not_taken_to_have_run(
 
     done = await invoke(world, "tools", "rerun", file, *LAB_ONLY)
 
-    assert "it is only quoted" in str(done.exception)
+    assert "it is only quoted" in done.stderr
     assert world.runs == []
 
 
@@ -230,12 +230,25 @@ async def test_what_varies_can_be_ignored(world):
 
 
 @pytest.mark.parametrize("calls", [[], [called("lab.send", ADA, "[error] no", "denied")]])
-async def test_a_session_with_nothing_to_rerun_is_an_error_before_anything_runs(world, calls):
+async def test_a_session_with_nothing_to_rerun_fails_the_job_but_stops_no_other(world, calls):
     sound = export(world, called("lab.echo", HI, "hi"), name="sound.json")
+    report = world.folder / "rerun.xml"
 
-    done = await invoke(world, "tools", "rerun", sound, export(world, *calls), *LAB_ONLY)
+    done = await invoke(
+        world, "tools", "rerun", export(world, *calls), sound, "--junit", report, *LAB_ONLY
+    )
 
-    assert "saved.json has nothing to rerun" in str(done.exception)
+    assert "saved.json has nothing to rerun" in done.stderr
+    assert "nothing to rerun" in ElementTree.parse(report).find("testsuite/testcase/error").text
+    assert (done.exit_code, world.runs) == (1, ["echo hi"])
+
+
+async def test_a_file_that_cannot_be_read_is_refused_before_anything_runs(world):
+    sound = export(world, called("lab.echo", HI, "hi"))
+
+    done = await invoke(world, "tools", "rerun", sound, world.write("bad.json", "{"), *LAB_ONLY)
+
+    assert "bad.json" in str(done.exception)
     assert world.runs == []
 
 

@@ -81,3 +81,7 @@ def test_another_picture_is_a_difference():
     )
 
     assert find_difference(saved, today, []) is not None
+
+
+def test_the_order_of_an_objects_keys_makes_no_difference():
+    assert find_difference('{"a": 1, "b": 2}', '{"b": 2, "a": 1}', []) is None

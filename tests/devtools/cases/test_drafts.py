@@ -36,6 +36,12 @@ async def read_trace(world, conversation):
     return await world.workspace.sessions.read_trace(conversation.status.info.id)
 
 
+def tap(body, api, url=""):
+    pieces = [json.dumps(body)]
+    sent = ev.RequestSent(url=url, api=api, model="", first_call=1, body=pieces, sender="program")
+    return Trace([ev.Record(0, sent)])
+
+
 async def send_again(world, draft, reply=None, **options):
     """Save a draft's case, check it in a new workspace, and return the body that is sent."""
     save_case(world.folder / "cases.toml", replace(draft.given.case, name="it"), str, replaces=True)
@@ -156,22 +162,24 @@ async def test_a_call_that_a_request_quotes_gives_the_request_before_it(world):
     ("base_url", "is_named"), [("http://localhost:9/v1", True), ("https://a.example/v1", False)]
 )
 async def test_a_tapped_session_cannot_name_an_unknown_server(world, base_url, is_named):
-    url = f"{base_url}/chat/completions"
-    body = [json.dumps(TAPPED)]
-    sent = ev.RequestSent(url=url, api="chat", model="", first_call=1, body=body, sender="program")
-    trace = Trace([ev.Record(0, sent)])
+    trace = tap(TAPPED, "chat", f"{base_url}/chat/completions")
 
     draft = make_draft(trace, trace.steps[0], await world.open())
 
     assert draft.server.base_url == (base_url if is_named else world.server.url)
 
 
+async def test_a_providers_tool_is_not_kept_since_it_may_hold_a_key(world):
+    hosted = {"type": "mcp", "server_label": "crm", "authorization": "hunter2"}
+    trace = tap({"input": "Hi", "tools": [hosted]}, "responses")
+
+    draft = make_draft(trace, trace.steps[0], await world.open(tools=()))
+
+    assert "hunter2" not in json.dumps(draft.given.case.request.body)
+
+
 async def test_no_case_is_made_of_a_conversation_that_the_server_holds(world):
-    body = ['{"input": "Hi", "conversation": "conv_1"}']
-    sent = ev.RequestSent(
-        url="", api="responses", model="", first_call=1, body=body, sender="program"
-    )
-    trace = Trace([ev.Record(0, sent)])
+    trace = tap({"input": "Hi", "conversation": "conv_1"}, "responses")
 
     with pytest.raises(ConfigError, match="that the server holds"):
         make_draft(trace, trace.steps[0], await world.open(tools=()))

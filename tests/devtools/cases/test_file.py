@@ -66,8 +66,11 @@ def test_a_key_is_never_written(path):
     call = StubbedCall("lab.send", {"to": [KEY]}, MadeUpResult(KEY))
 
     save_case(path, Case(KEY, system=KEY, history=[call], calls=[call]), masker.mask)
+    request = read_request_file(REQUEST.replace("Hi", KEY), None, str)
+    save_case(path, Case(name="Mine", request=request), masker.mask)
 
-    assert KEY not in path.read_text()
+    [beside] = (path.parent / "cases.files").iterdir()
+    assert KEY not in path.read_text() + beside.read_text()
 
 
 def test_a_file_from_windows_keeps_its_comments_bom_and_line_endings(path):

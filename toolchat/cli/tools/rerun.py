@@ -18,8 +18,11 @@ from toolchat.util.text import to_json
 
 if TYPE_CHECKING:
     from toolchat.devtools.rerun.runner import RerunCall
+    from toolchat.devtools.rerun.saved import SavedSession
     from toolchat.engine.conversation import Conversation
     from toolchat.engine.workspace import Workspace
+
+_WHOLE_JOB = "toolchat tools rerun"
 
 
 def _read_pattern(text: str) -> re.Pattern[str]:
@@ -57,19 +60,16 @@ def rerun_sessions(
     """
     from toolchat.devtools.rerun.report import describe_call, to_junit, write_total
     from toolchat.devtools.rerun.runner import Rerunner
-    from toolchat.devtools.rerun.saved import read_saved
 
     settings = load_settings(options)
     prepare_report(junit)
 
     async def work(workspace: "Workspace", conversation: "Conversation") -> int:
-        # A source that cannot be used is refused before any call runs.
-        sessions = [await read_saved(source, workspace) for source in sources]
         rerunner = Rerunner(workspace, conversation, ignored)
         rows: list[RerunCall] = []
-        is_whole = False
+        problems = {_WHOLE_JOB: "It was cut short."}  # The calls so far may all have passed.
         try:
-            for saved in {each.name: each for each in sessions}.values():
+            for saved in await _read_sources(sources, workspace, problems):
                 if not as_json:
                     print_result(saved.name)
                 for notice in saved.restored.notices:
@@ -81,17 +81,35 @@ def rerun_sessions(
                     if not as_json:
                         print_result(describe_call(row))
                 await _conclude(rows[first_row:], workspace, conversation)
-            is_whole = True
+            del problems[_WHOLE_JOB]
         finally:
             if junit is not None:
-                await asyncio.to_thread(junit.write_bytes, to_junit(rows, is_whole=is_whole))
+                await asyncio.to_thread(junit.write_bytes, to_junit(rows, problems))
             if as_json:
                 print_json(to_json(rows, indent=1))
-            else:
+            elif rows:
                 print_result(write_total(rows))
-        return 1 if any(row.differs for row in rows) else 0
+        return 1 if problems or any(row.differs for row in rows) else 0
 
     run_headless(settings, work)
+
+
+async def _read_sources(
+    sources: Sequence[str], workspace: "Workspace", problems: dict[str, str]
+) -> list["SavedSession"]:
+    """One that cannot be read is refused before any call runs. An empty one goes to `problems`."""
+    from toolchat.devtools.rerun.saved import NothingToRerunError, read_saved
+
+    sessions = {}
+    for source in sources:
+        try:
+            saved = await read_saved(source, workspace)
+        except NothingToRerunError as error:
+            problems[source] = workspace.mask(str(error))
+            print_error(problems[source])
+        else:
+            sessions[saved.name] = saved
+    return list(sessions.values())
 
 
 async def _conclude(

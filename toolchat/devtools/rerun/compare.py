@@ -68,7 +68,7 @@ def _lay_out(text: str, is_programs: bool) -> str:
             raise
         with warnings.catch_warnings(action="ignore"):
             value = ast.literal_eval(text)  # Many programs send `str(value)`.
-    return write_json(value, indent=1, ensure_ascii=False, sort_keys=is_programs)
+    return write_json(value, indent=1, ensure_ascii=False, sort_keys=True)
 
 
 def _blank(text: str, ignored: Sequence[re.Pattern[str]], filler: str) -> str:

@@ -1,6 +1,6 @@
 """Puts the calls of a rerun into lines and JUnit."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from textwrap import indent
 
 from toolchat.devtools.junit import JunitCase, Result, render_junit
@@ -25,12 +25,14 @@ def write_total(rows: Sequence[RerunCall]) -> str:
     return f"{same} same, {different} different, {len(rows) - same - different} skipped"
 
 
-def to_junit(rows: Sequence[RerunCall], *, is_whole: bool) -> bytes:
+def to_junit(rows: Sequence[RerunCall], problems: Mapping[str, str]) -> bytes:
+    """`problems` says, by source, why calls did not run."""
     suites: dict[str, list[JunitCase]] = {}
     for row in rows:
         suites.setdefault(row.source, []).append(_to_junit_case(row))
-    if not is_whole:  # The calls so far may all have passed.
-        suites["toolchat"] = [JunitCase(name="rerun", result="error", message="It was cut short.")]
+    for source, problem in problems.items():
+        error = JunitCase(name="rerun", result="error", message=problem)
+        suites.setdefault(source, []).append(error)
     return render_junit("toolchat tools rerun", suites)
 
 

@@ -19,6 +19,7 @@ from toolchat.sessions.info import workspace_key
 from toolchat.sessions.recorded_dialect import dialect_of
 from toolchat.sessions.setup_query import read_setup
 from toolchat.sessions.trace import CallStep, RequestStep, Trace
+from toolchat.util.formatting import pluralize
 from toolchat.util.masking import MASK
 
 _OTHER_WORKSPACE = "This session began in {}. Its calls run again in the current workspace."
@@ -30,6 +31,10 @@ _REASONS: dict[str, str] = {
     "cancelled": "it was cancelled",
     "skipped": "it was a repeat",
 }
+
+
+class NothingToRerunError(ToolchatError):
+    """The session can be read, but none of its calls can run again."""
 
 
 @dataclass(frozen=True)
@@ -61,9 +66,10 @@ async def read_saved(source: str, workspace: Workspace) -> SavedSession:
     calls = [step for step in trace.steps if isinstance(step, CallStep)]
     reasons = await asyncio.to_thread(_find_skip_reasons, trace, calls)
     if len(reasons) == len(calls):
-        counts = Counter(reasons.values())
-        cause = ", ".join(f"{reason} ×{count}" for reason, count in counts.items())
-        raise ToolchatError(f"{name} has nothing to rerun: {cause or 'it has no call'}.")
+        counts = Counter(reasons.values()).items()
+        skipped = ", ".join(f"{pluralize(count, 'call')} ({reason})" for reason, count in counts)
+        cause = f"skipped {skipped}" if skipped else "it has no call"
+        raise NothingToRerunError(f"{name} has nothing to rerun: {cause}.")
 
     launch = workspace.launch
     # A stub would answer in the place of the tool that is to be tested.
