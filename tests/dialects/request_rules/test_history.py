@@ -51,6 +51,13 @@ def test_arguments_that_only_python_would_refuse_are_sound():
     assert rules("chat", one_round("chat", arguments='{"n": 1, "n": ' + "9" * 5000 + "}")) == []
 
 
+def test_openai_refuses_a_call_whose_item_has_the_calls_own_id():
+    entries = one_round("responses", id="call_1")
+
+    assert rules("responses", entries, model="gpt-4.1") == ["illegal-id"]
+    assert rules("responses", entries) == []
+
+
 def test_the_input_of_a_tool_use_must_be_an_object():
     assert rules("messages", one_round("messages", input="{}")) == ["malformed"]
 

@@ -43,6 +43,12 @@ def test_the_second_tool_of_one_name_is_pointed_at(api):
     assert (fault.rule, fault.pointer[:8]) == ("duplicate-tool", "/tools/1")
 
 
+def test_a_tool_that_anthropic_defines_may_not_have_the_name_of_an_earlier_one():
+    tools = [tool("messages", "bash"), {"type": "bash_20250124", "name": "bash"}]
+
+    assert rules("messages", tools=tools) == ["duplicate-tool"]
+
+
 @pytest.mark.parametrize(
     ("api", "count", "expected"),
     [

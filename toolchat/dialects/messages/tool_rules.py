@@ -20,7 +20,10 @@ def check_tools(review: Review) -> set[str]:
     for path, tool in entries:
         kind = tool.get("type")
         if kind not in (None, "custom", "function"):  # Anthropic defines it.
-            names.names.add(as_text(tool.get("name")))
+            if "name" in tool:
+                names.add(path, tool)
+            else:  # A set of tools has no name, but a choice may fall on it.
+                names.names.add("")
         elif kind == "function" or "input_schema" not in tool:
             tools.refuse_tool_form(review, path)
         else:

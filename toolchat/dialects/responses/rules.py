@@ -227,6 +227,11 @@ def _check_fields(review: Review, items: _Items) -> None:
             if item.get(key) is not None:
                 problem = f"An item has the field `{key}`, which {review.server} does not know."
                 review.add("wrong-form", (*path, key), problem, "Leave it out.", cause=key)
+        item_id = as_text(item.get("id"))
+        if item.get("type") == "function_call" and item_id and not item_id.startswith("fc"):
+            problem = f"A call's `id` is {quote(item_id)}, but {review.server}'s begin with `fc`."
+            fix = "Leave `id` out; `call_id` is what pairs a call with its result."
+            review.add("illegal-id", (*path, "id"), problem, fix, cause="item")
 
 
 def _check_reasoning(review: Review, items: _Items) -> None:
