@@ -9,7 +9,7 @@ import pytest
 from tests.devtools.why.examining import examine_own, refused, tap, verdicts
 from tests.real_servers.record import APIS, RECORDED
 from tests.releases.shop import RELEASE
-from tests.support.server import answer, asking, sse, usage
+from tests.support.server import answer, asking, delta, fragment, sse, usage
 from tests.support.sound_sessions import examine_store, is_sound, read_traces
 from tests.tap.fake_flows import called, chat, result
 from toolchat.core import events as ev
@@ -122,6 +122,18 @@ def test_an_error_that_a_case_has_made_up_is_no_fault_and_its_miss_is_told():
     assert examination.findings == []
     assert examination.summary.endswith("1 call. This run is a miss.")
     assert verdicts(examine_session(Trace(records[:-1]), Masker({}))) == [("tool", "tool-failed")]
+
+
+async def test_a_cut_far_below_the_limit_is_the_servers_and_was_no_refusal(world):
+    cut = [fragment(0, '{"id": "A', ORDER[0], id="c0"), delta("length"), usage(50, 9)]
+    body = chat("go", max_tokens=8192)
+    later = chat("go", called(ORDER), result("?"))
+    trace = await tap(world, (body, cut), (later, answer("ok")))
+
+    examination = examine_session(trace, Masker({}))
+
+    assert verdicts(examination) == [("server", "token-limit")]
+    assert not examination.findings[0].is_past
 
 
 def test_a_request_that_is_lost_is_counted():

@@ -58,6 +58,14 @@ def test_openai_refuses_a_call_whose_item_has_the_calls_own_id():
     assert rules("responses", entries) == []
 
 
+def test_openai_refuses_input_text_from_the_assistant():
+    reply = {"role": "assistant", "content": [{"type": "input_text", "text": "Hi"}]}
+
+    (fault,) = check("responses", [USER, reply, USER], model="gpt-5")
+
+    assert (fault.rule, fault.pointer) == ("wrong-form", "/input/1/content/0/type")
+
+
 def test_the_input_of_a_tool_use_must_be_an_object():
     assert rules("messages", one_round("messages", input="{}")) == ["malformed"]
 

@@ -9,7 +9,7 @@ from toolchat.dialects.parsed import Result
 from toolchat.dialects.reply_rules.faults import blame_server, name_call
 
 _LIMIT_FIELDS = ("max_completion_tokens", "max_output_tokens", "max_tokens")
-# No server has a smaller context, so a reply that stops short of this has not filled one.
+# No server has a smaller context. A smaller limit may have gone on reasoning that is not counted.
 _MIN_CONTEXT_TOKENS = 2000
 # An empty reply takes a few tokens itself. With this many, the model has written something.
 _MIN_SWALLOWED_TOKENS = 16
@@ -75,7 +75,7 @@ def check_emptiness(exchange: RecordedExchange) -> Diagnosis | None:
         culprit="model",
         rule="empty-reply",
         problem="The model ended its reply with no text and no call.",
-        fix="Try again, or put it another way.",
+        fix="Try again, or shrink the request, which also shows a call that only a stream loses.",
         line=line,
     )
 
@@ -153,7 +153,7 @@ def _check_cut(exchange: RecordedExchange) -> Diagnosis | None:
         return blame_server("cut-call", problem, fix, line, call)
 
     field, limit = _find_limit(exchange)
-    if not limit or _has_filled_context(reply, limit):
+    if not limit or _stops_short_of(reply, limit):
         problem = f"The server's context or its own token limit cut the reply {place}."
         return blame_server("token-limit", problem, _ENLARGE, line, call)
     return Diagnosis(
@@ -175,6 +175,8 @@ def _find_limit(exchange: RecordedExchange) -> tuple[str, int]:
     return "", 0
 
 
-def _has_filled_context(reply: ev.ReplyEnded, limit: int) -> bool:
+def _stops_short_of(reply: ev.ReplyEnded, limit: int) -> bool:
     usage = reply.usage
-    return usage is not None and usage.total >= _MIN_CONTEXT_TOKENS and 0 < usage.output < limit / 2
+    if usage is None or max(usage.total, limit) < _MIN_CONTEXT_TOKENS:
+        return False
+    return 0 < usage.output < limit / 2

@@ -61,6 +61,7 @@ class _Examiner:
                 self._calls[step.request.number if step.request else 0].append(step)
         self._miss = _describe_miss(trace)
         self._accepted: SentRequest | None = None
+        self._unaccepted: set[int] = set()
         self._counted: SentRequest | None = None
         """This is the latest request whose tokens the server counted."""
         self._most_tokens = 0
@@ -79,6 +80,8 @@ class _Examiner:
         unread_count = 0
         for before, request, after in _with_neighbours(list_requests(self._trace)):
             self._examine_request(request, before, after)
+            if not request.was_accepted:
+                self._unaccepted.add(request.step.number)
             unread_count += not request.body
             last = request
         for step in self._calls[0]:
@@ -241,7 +244,7 @@ class _Examiner:
             elif step is not None:
                 where = places.find_call(step.call.id)
             finding.where = self._masker.mask(where)
-            if finding.requests and self._trace.requests[finding.requests[-1] - 1].failed:
+            if finding.requests and finding.requests[-1] in self._unaccepted:
                 finding.is_past = finding.requests[-1] < accepted_number
 
     def _summarize(self, unread_count: int) -> str:

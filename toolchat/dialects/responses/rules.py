@@ -227,11 +227,21 @@ def _check_fields(review: Review, items: _Items) -> None:
             if item.get(key) is not None:
                 problem = f"An item has the field `{key}`, which {review.server} does not know."
                 review.add("wrong-form", (*path, key), problem, "Leave it out.", cause=key)
+        if item.get("role") == "assistant":
+            _check_reply_parts(review, (*path, "content"), item.get("content"))
         item_id = as_text(item.get("id"))
         if item.get("type") == "function_call" and item_id and not item_id.startswith("fc"):
             problem = f"A call's `id` is {quote(item_id)}, but {review.server}'s begin with `fc`."
             fix = "Leave `id` out; `call_id` is what pairs a call with its result."
             review.add("illegal-id", (*path, "id"), problem, fix, cause="item")
+
+
+def _check_reply_parts(review: Review, path: JsonPath, parts: object) -> None:
+    for place, part in list_parts(path, parts):
+        if part.get("type") == "input_text":
+            problem = f"An assistant's message has `input_text`, which {review.server} refuses."
+            fix = "Send its words as `output_text`, or as a plain string."
+            review.add("wrong-form", (*place, "type"), problem, fix, cause="input_text")
 
 
 def _check_reasoning(review: Review, items: _Items) -> None:
