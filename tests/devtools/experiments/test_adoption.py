@@ -8,7 +8,7 @@ from tests.support.world import approve, deny
 from toolchat.config.set_fields import SetField
 from toolchat.core.approval import Answer, MadeUpResult
 from toolchat.core.errors import ToolchatError
-from toolchat.devtools.experiments.adoption import adopt
+from toolchat.devtools.experiments.adoption import adopt, list_missing_tools
 from toolchat.devtools.experiments.changes import Changes, read_field
 
 SEND = asking(("lab.send", {"to": "ada"}))
@@ -165,6 +165,19 @@ async def test_a_run_of_an_imported_session_brings_none_of_its_tools_or_rules(wo
 
     assert world.runs == []
     assert "there is no tool" in world.server.results[0]
+
+
+async def test_a_tool_that_an_import_would_lack_is_named(world, chat, experiment_on):
+    theirs = await chat()
+    library = world.workspace.sessions
+    path = await library.export_to_file(theirs.status.info, world.folder, "theirs.json")
+    experiment = await experiment_on(theirs, await library.import_file(path, world.folder))
+    world.server.fallback = SEND
+    await experiment.run()
+    [run, *_] = experiment.variants[0].runs
+
+    assert list_missing_tools(experiment.source, run, []) == ["lab.send"]
+    assert list_missing_tools(experiment.source, run, world.workspace.tools.specs) == []
 
 
 async def test_a_failed_run_cannot_become_the_conversation(load, go_on):

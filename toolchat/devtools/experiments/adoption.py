@@ -1,10 +1,14 @@
 """Makes one run the conversation: a fork at the request, whose next reply is the run's."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from toolchat.config.set_fields import drop_replaced
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
+from toolchat.core.names import RESULT_READ, TOOL_SEARCH
+from toolchat.core.tools import ToolSpec
+from toolchat.devtools.cases.given import find_own_setup
 from toolchat.devtools.experiments.records import list_earlier_records
 from toolchat.devtools.experiments.source import Source
 from toolchat.devtools.experiments.variants import Run, Variant
@@ -23,6 +27,14 @@ _PROMPT_NOT_APPLIED = (
 
 def can_adopt(run: Run) -> bool:
     return run.trial is not None and not run.trial.reply.interrupted
+
+
+def list_missing_tools(source: Source, run: Run, loaded: Sequence[ToolSpec]) -> list[str]:
+    """Name the called tools that a fork would lack, since an imported session brings none."""
+    if source.is_from_program or find_own_setup(source.request) or run.outcome is None:
+        return []
+    known = {TOOL_SEARCH, RESULT_READ, *(spec.name for spec in loaded)}
+    return sorted({call.tool for call in run.outcome.calls} - known)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from toolchat.config.set_fields import SetField, add_to_extra_body, apply_extra_
 from toolchat.core.errors import ConfigError
 from toolchat.core.tools import Json
 from toolchat.devtools.experiments.source import Source
-from toolchat.util.text import one_line
+from toolchat.util.text import one_line, to_json
 
 _TOOL_CHOICE = "tool_choice"
 _MAX_LABEL_CHARS = 100
@@ -30,11 +30,17 @@ class Changes:
 
     prompt: str | None = None
     message: str | None = None
+    definitions: dict[str, Json] = field(default_factory=dict)
+    """These fields of a tool's definition are as its file has them now."""
     descriptions: dict[str, str] = field(default_factory=dict)
     fields: tuple[SetField, ...] = ()
 
     def with_description(self, tool: str, description: str) -> "Changes":
         return replace(self, descriptions=self.descriptions | {tool: description})
+
+    def with_definitions(self, definitions: dict[str, Json]) -> "Changes":
+        kept = {tool: text for tool, text in self.descriptions.items() if tool not in definitions}
+        return replace(self, definitions=definitions, descriptions=kept)
 
     def with_field(self, added: SetField) -> "Changes":
         kept = [each for each in self.fields if not each.is_within(added.name)]
@@ -51,13 +57,16 @@ class Changes:
             body = source.dialect.set_system_prompt(body, self.prompt)
         if self.message is not None:
             body = source.set_message(body, self.message)
+        if self.definitions:
+            body = source.set_definitions(body, self.definitions)
         for tool, description in self.descriptions.items():
             body = source.set_description(body, tool, description)
         return apply_extra_body(body, add_to_extra_body({}, self.fields))
 
     def list_texts(self) -> list[tuple[str, str]]:
         """List what has other words, each with these."""
-        texts = list(self.descriptions.items())
+        texts = [(tool, to_json(fields)) for tool, fields in self.definitions.items()]
+        texts += self.descriptions.items()
         if self.prompt is not None:
             texts.append(("prompt", self.prompt))
         if self.message is not None:
@@ -67,6 +76,8 @@ class Changes:
     def list_labels(self, source: Source) -> list[str]:
         """The shortest come first, since a row has little room."""
         labels = [str(each) for each in self.fields]
+        if self.definitions:
+            labels.append(f"as edited: {', '.join(self.definitions)}")
         for tool, text in self.descriptions.items():
             labels.append(f"{tool}: {_quote_change(source.tools[tool].description, text)}")
         if self.prompt is not None:

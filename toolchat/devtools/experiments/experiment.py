@@ -2,16 +2,17 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 from string import ascii_uppercase
 
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
-from toolchat.core.tools import Json
+from toolchat.core.tools import Json, ToolSpec
 from toolchat.devtools.experiments.changes import Changes
 from toolchat.devtools.experiments.destinations import Destination, Destinations
+from toolchat.devtools.experiments.edited_tools import find_edited
 from toolchat.devtools.experiments.outcomes import Hit, Outcome, read_outcome
 from toolchat.devtools.experiments.source import Source
 from toolchat.devtools.experiments.variants import Run, Variant
@@ -67,6 +68,8 @@ class Experiment:
         self.hit: Hit | None = None
         """Only the user knows what is right, and the recorded call may be just what was wrong."""
         self.batch_size = DEFAULT_RUNS
+        self.edited_tools: dict[str, Json] = {}
+        """These loaded tools differ from the request's, in these fields."""
         self.stop_reason = ""
         """If the last batch left runs out by itself, this says why."""
         self.on_change: Callable[[], None] = lambda: None
@@ -97,6 +100,9 @@ class Experiment:
     async def start(self) -> None:
         """Add the first variant, which has no changes."""
         self.unchanged_body = (await self.add(Changes())).body
+
+    async def compare_tools(self, loaded: Sequence[ToolSpec]) -> None:
+        self.edited_tools = await asyncio.to_thread(find_edited, self.source, loaded)
 
     def asks_the_same_as(self, other: "Experiment") -> bool:
         return (
@@ -163,6 +169,7 @@ class Experiment:
             destination=destination,
             model=model,
             body=body,
+            tools=source.list_specs(body),
             hosted_tools=source.dialect.strip_hosted_tools(body)[1],
             estimate=destination.sender.estimate_cost(body, output_tokens or _USUAL_OUTPUT_TOKENS),
         )
@@ -230,7 +237,7 @@ class Experiment:
                 self._give_up_on(variant, str(error))
             else:
                 self._stop_if_hopeless(variant, run.trial)
-                run.outcome = await read_outcome(run.trial, self.source)
+                run.outcome = await read_outcome(run.trial, variant.tools, self.source)
             self.on_change()
 
     async def _send(self, variant: Variant, run: Run) -> Trial:

@@ -102,7 +102,7 @@ def _fits(given: object, wanted: object) -> bool:
     return given == wanted or (not isinstance(wanted, str) and given == to_json(wanted))
 
 
-async def read_outcome(trial: Trial, source: Source) -> Outcome:
+async def read_outcome(trial: Trial, tools: list[ToolSpec], source: Source) -> Outcome:
     """Check the calls by the request's own schemas, forgiving what the gate would. None runs."""
     reply = trial.reply
     if trial.refusal is not None:
@@ -113,7 +113,6 @@ async def read_outcome(trial: Trial, source: Source) -> Outcome:
     if reply.interrupted:
         return Outcome.failure(reply.problem)
 
-    tools = [tool.spec for tool in source.tools.values()]
     if reply.calls:
         return await _read_calls(reply.calls, tools, source)
     if reply.ending == "refused":

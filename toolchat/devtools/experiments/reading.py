@@ -7,6 +7,9 @@ from toolchat.devtools.experiments.experiment import Experiment
 from toolchat.devtools.experiments.outcomes import Hit, Outcome
 from toolchat.devtools.experiments.variants import Variant
 from toolchat.util.formatting import format_count, format_dollars, format_duration, pluralize
+from toolchat.util.text import one_line
+
+_MAX_NAMES_CHARS = 80
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,10 @@ def list_cautions(experiment: Experiment) -> list[str]:
     variants = experiment.variants
     dialect = experiment.source.dialect
     cautions = []
+    edited = experiment.edited_tools
+    if edited and all(variant.changes.definitions != edited for variant in variants):
+        names = one_line(", ".join(edited), _MAX_NAMES_CHARS)
+        cautions.append(f"Edited since this request: {names}. v tries the tools as they are now.")
     settings = {variant.letter: _find_fixing_setting(variant) for variant in variants}
     fixed = [letter for letter, setting in settings.items() if setting]
     if fixed:

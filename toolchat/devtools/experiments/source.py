@@ -1,6 +1,7 @@
 """The recorded request that an experiment asks again, and the changes that can be made to it."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 
 from toolchat.config.schema import Profile
@@ -10,7 +11,7 @@ from toolchat.core.history import History
 from toolchat.core.names import dotted_name
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects import dialect_named
-from toolchat.dialects.parsed import Message
+from toolchat.dialects.parsed import Message, ParsedRequest
 from toolchat.sdk.exact_json import read_json
 from toolchat.sessions.base import Base, BaseTracker, sets_base
 from toolchat.sessions.trace import AnyStep, CallStep, MessageStep, RequestStep, Trace
@@ -29,6 +30,8 @@ class OfferedTool:
     """This has the name that the session shows, and is ready to check calls by its schema."""
     description: str
     name_in_body: str
+    fields: Json
+    """These are the fields of its definition. With text markers, it has none."""
 
 
 class Source:
@@ -60,7 +63,7 @@ class Source:
         self.message = _find_last_message(trace, position)
         self.literal_names = {spec.name for spec in loaded if spec.declaration}
         self._loaded = {spec.name: spec for spec in loaded}
-        self.tools = {tool.spec.name: tool for tool in self._read_tools()}
+        self.tools = {tool.spec.name: tool for tool in self._read_tools(self.parsed)}
 
     @property
     def title(self) -> str:
@@ -80,22 +83,32 @@ class Source:
 
     # The tools
 
-    def _read_tools(self) -> list[OfferedTool]:
+    def list_specs(self, body: Json) -> list[ToolSpec]:
+        """List the tools that a changed body offers, ready to check calls."""
+        if not self.dialect.has_native_tools:  # Prose cannot change a schema.
+            return [tool.spec for tool in self.tools.values()]
+        return [tool.spec for tool in self._read_tools(self.dialect.read_request(body))]
+
+    def _read_tools(self, parsed: ParsedRequest) -> list[OfferedTool]:
         if self.dialect.has_native_tools:
-            return [self._offer(spec) for spec in self.parsed.tools + self.parsed.client_tools]
+            return [self._offer(spec) for spec in parsed.tools + parsed.client_tools]
         return [
             OfferedTool(
-                replace(spec, exact_parameters=spec.checked_parameters), spec.description, spec.name
+                replace(spec, exact_parameters=spec.checked_parameters),
+                spec.description,
+                spec.name,
+                {},
             )
             for spec in self._loaded.values()
-            if self._write_passage(spec) in self.parsed.system
+            if self._write_passage(spec) in parsed.system
         ]
 
     def _offer(self, declared: ToolSpec) -> OfferedTool:
         spec = prepare_tool(declared)
         if not self.is_from_program and spec.name not in self.literal_names:
             spec = replace(spec, name=dotted_name(spec.name), declaration=None)
-        return OfferedTool(spec, declared.description, declared.name)
+        fields = declared.declaration.fields if declared.declaration else {}
+        return OfferedTool(spec, declared.description, declared.name, fields)
 
     def _write_passage(self, spec: ToolSpec) -> str:
         return self.dialect.define_tool(spec, Profile(api=self.dialect.name)).render()
@@ -112,6 +125,12 @@ class Source:
             raise ToolchatError(f"This variant's prompt no longer describes {tool} as it did.")
         described = self._write_passage(replace(spec, description=description))
         return self.dialect.set_system_prompt(body, prompt.replace(passage, described, 1))
+
+    def set_definitions(self, body: Json, fields_by_tool: dict[str, Json]) -> Json:
+        changed = deepcopy(body)
+        for tool in self._read_tools(self.dialect.read_request(changed)):
+            tool.fields.update(fields_by_tool.get(tool.spec.name, {}))
+        return changed
 
     def set_message(self, body: Json, text: str) -> Json:
         """Change the user's last words, and keep what stands beside them in their message."""

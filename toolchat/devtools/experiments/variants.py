@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from statistics import median
 
 from toolchat.core import events as ev
-from toolchat.core.tools import Json
+from toolchat.core.tools import Json, ToolSpec
 from toolchat.devtools.experiments.changes import Changes
 from toolchat.devtools.experiments.destinations import Destination
 from toolchat.devtools.experiments.outcomes import Hit, Outcome
@@ -53,6 +53,7 @@ class Variant:
     destination: Destination
     model: str
     body: Json
+    tools: list[ToolSpec]
     hosted_tools: list[str]
     """The provider would run these, so they are left out of what is sent."""
     estimate: ev.Usage

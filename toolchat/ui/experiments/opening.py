@@ -30,6 +30,7 @@ async def show_experiment(
         return None
     experiment = await open_experiment(source, model, kept)
     try:
+        await experiment.compare_tools(actions.workspace.tools.specs)
         return await actions.tasks.show(ExperimentScreen(experiment, actions))
     finally:
         await experiment.close()

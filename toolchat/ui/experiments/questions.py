@@ -51,14 +51,28 @@ class Questions:
             Choice(self._change_model, "Model", "on the same server"),
             Choice(self._change_server, "Profile", "a model of another server"),
         ]
+        await self.experiment.compare_tools(self.workspace.tools.specs)
+        edited = self.experiment.edited_tools
+        if edited and edited != base.changes.definitions:
+            names = one_line(", ".join(edited), _MAX_DETAIL_CHARS)
+            choices.insert(
+                0, Choice(self._take_edited_tools, "Version of the tools", f"as now: {names}")
+            )
         ask = await self.tasks.show(Picker(f"A variant of {base.letter}, with another", choices))
         return None if ask is None else await ask(base)
+
+    async def _take_edited_tools(self, base: Variant) -> Variant:
+        changes = base.changes.with_definitions(self.experiment.edited_tools)
+        return await self.experiment.add(changes, base.destination, base.model)
 
     async def _change_description(self, base: Variant) -> Variant | None:
         tools = self.experiment.source.tools
         if not tools:
             raise ToolchatError(_NO_TOOLS)
-        texts = {name: tool.description for name, tool in tools.items()} | base.changes.descriptions
+        texts = {name: tool.description for name, tool in tools.items()}
+        for tool, fields in base.changes.definitions.items():
+            texts[tool] = fields.get("description", texts[tool])
+        texts |= base.changes.descriptions
         choices = [Choice(name, name, one_line(texts[name], _MAX_DETAIL_CHARS)) for name in texts]
         name = await self.tasks.show(Picker("Describe which tool", choices))
         if name is None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from toolchat.devtools.experiments.adoption import adopt, can_adopt
+from toolchat.devtools.experiments.adoption import adopt, can_adopt, list_missing_tools
 from toolchat.devtools.experiments.records import explain_case, trace_for_case, trace_run
 from toolchat.devtools.experiments.source import Source
 from toolchat.devtools.experiments.variants import Run, Variant
@@ -14,6 +14,7 @@ from toolchat.engine.workspace import Workspace
 from toolchat.sessions.info import SessionInfo
 from toolchat.ui.cases.saver import ask_and_save
 from toolchat.ui.chat.turns import TurnRunner
+from toolchat.ui.dialogs.picker import Choice, Picker
 from toolchat.ui.experiments.run_inspector import Explain, RunInspector
 from toolchat.ui.screens.step_actions import Fork, Prepared
 from toolchat.ui.tasks import TaskRunner
@@ -48,6 +49,35 @@ class RunActions:
         notice = await ask_and_save(trace, trace.requests[-1], self.workspace, self.tasks)
         if notice is not None:
             self.show_notice(" ".join(filter(None, [explain_case(source, variant), notice])))
+
+    async def confirm_fork(
+        self, source: Source, variant: Variant, run: Run, copy: Callable[[str], None]
+    ) -> bool:
+        """Ask the user about each thing that the fork would lack."""
+        missing = list_missing_tools(source, run, self.workspace.tools.specs)
+        if missing:
+            choices = [
+                Choice(False, "Stay here", "start toolchat with --tools or --mcp to load it"),
+                Choice(True, "Go on", "the model is told that there is no such tool"),
+            ]
+            if not await self.tasks.show(Picker(f"Not loaded: {missing[0]}", choices)):
+                return False
+        return source.is_from_program or await self._offer_descriptions(variant, copy)
+
+    async def _offer_descriptions(self, variant: Variant, copy: Callable[[str], None]) -> bool:
+        """A description lives in its tool's file, where only the user can put it."""
+        descriptions = variant.changes.descriptions
+        if not descriptions:
+            return True
+        choices = [
+            Choice(True, "Copy it, and go on", "to paste into the tool's file"),
+            Choice(False, "Go on without it", "later requests have the old one"),
+        ]
+        should_copy = await self.tasks.show(Picker("The new description is not kept", choices))
+        if should_copy:
+            texts = [f"{tool}: {text}" for tool, text in descriptions.items()]
+            copy("\n\n".join(texts if texts[1:] else descriptions.values()))
+        return should_copy is not None
 
     async def fork(self, source: Source, variant: Variant, run: Run) -> Fork:
         self.turns.require_idle()

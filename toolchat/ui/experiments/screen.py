@@ -11,7 +11,6 @@ from toolchat.devtools.experiments import reading
 from toolchat.devtools.experiments.adoption import can_adopt
 from toolchat.devtools.experiments.experiment import Experiment
 from toolchat.devtools.experiments.variants import Run, Variant
-from toolchat.ui.dialogs.picker import Choice, Picker
 from toolchat.ui.experiments import keys
 from toolchat.ui.experiments.drawing import draw_variant, make_page
 from toolchat.ui.experiments.questions import Questions
@@ -224,20 +223,6 @@ class ExperimentScreen(Browser[Variant, Fork]):
             await self._go_on_from(variant, self._run)
 
     async def _go_on_from(self, variant: Variant, run: Run) -> None:
-        if await self._offer_descriptions(variant):
-            self.finish(await self._actions.fork(self.experiment.source, variant, run))
-
-    async def _offer_descriptions(self, variant: Variant) -> bool:
-        """A description lives in its tool's file, where only the user can put it."""
-        descriptions = variant.changes.descriptions
-        if not descriptions or self.experiment.source.is_from_program:
-            return True
-        choices = [
-            Choice(True, "Copy it, and go on", "to paste into the tool's file"),
-            Choice(False, "Go on without it", "later requests have the old one"),
-        ]
-        should_copy = await self.tasks.show(Picker("The new description is not kept", choices))
-        if should_copy:
-            texts = [f"{tool}: {text}" for tool, text in descriptions.items()]
-            self.app.copy_to_clipboard("\n\n".join(texts if texts[1:] else descriptions.values()))
-        return should_copy is not None
+        source = self.experiment.source
+        if await self._actions.confirm_fork(source, variant, run, self.app.copy_to_clipboard):
+            self.finish(await self._actions.fork(source, variant, run))
