@@ -12,6 +12,7 @@ from tests.cli.in_process import invoke
 from tests.cli.processes import start
 from tests.support.server import answer, asking, refusal, usage
 from tests.support.waiting import PATIENCE_SECONDS
+from tests.support.world import LAB
 from toolchat.config.schema import Profile
 from toolchat.devtools.cases.case import Case
 from toolchat.devtools.checks import Run
@@ -297,3 +298,34 @@ async def test_an_argument_that_the_tool_lacks_is_named_before_and_after_the_run
 
     assert "Case 1 expects 'whom', but mail has no such parameter." in done.stderr
     assert 'mail {"to": "ada"} (expected {"whom": "ada"})' in done.stderr
+
+
+async def test_a_plugin_that_did_not_load_stops_the_cases_that_would_offer_its_tools(world):
+    world.plugin("shop.py", "import not_installed")
+    world.server.play(HIT)
+
+    with_every_tool = await check(world, "-n", 1)
+    with_one_tool = await check(world, "-n", 1, cases=f'{CASE}tools = ["mail"]')
+
+    assert "Nothing is checked, since shop did not load" in str(with_every_tool.exception)
+    assert (with_one_tool.exit_code, len(world.server.bodies)) == (0, 1)
+
+
+async def test_a_case_with_definitions_offers_only_those_and_says_that_plugins_go_unused(world):
+    world.write("tools.json", json.dumps(TOOLS))
+    file = world.write("cases.toml", f'{CASE}definitions = "tools.json"')
+    world.server.play(HIT)
+
+    done = await invoke(world, "tools", "check", file, "-n", 1, "--tools", LAB, *world.on_mock)
+
+    assert world.server.offered() == ["mail", "erase"]
+    assert "No case offers a tool of a plugin" in done.stderr
+
+
+async def test_a_tool_that_newer_definitions_lack_is_said_to_be_replaced(world):
+    world.write("old.json", json.dumps([TOOLS[0], {"name": "find"}]))
+    cases = '[[case]]\nprompt = "Find Ada"\ntool = "find"\ndefinitions = "old.json"'
+
+    done = await check(world, cases=cases)
+
+    assert "tools.json has replaced all the tools of the case" in str(done.exception)

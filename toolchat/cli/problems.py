@@ -66,13 +66,16 @@ async def find_load_problems(workspace: "Workspace") -> list[LoadProblem]:
     return problems
 
 
-async def find_failed_checks(workspace: "Workspace") -> list[str]:
-    """Say why `--check` fails on the tools as they have loaded."""
+async def find_missing_tools(workspace: "Workspace") -> list[LoadProblem]:
+    """List the problems that fail a job."""
     # A job trusts its project, and with it MCP files that it may have no use or keys for.
     unasked = workspace.tools.found_servers
-    problems = [
-        each for each in await find_load_problems(workspace) if each.namespace not in unasked
-    ]
+    return [each for each in await find_load_problems(workspace) if each.namespace not in unasked]
+
+
+async def find_failed_checks(workspace: "Workspace") -> list[str]:
+    """Say why `--check` fails on the tools as they have loaded."""
+    problems = await find_missing_tools(workspace)
     if not problems and not workspace.tools.specs:
         return ["there are no tools"]
     return list(map(str, problems))

@@ -25,6 +25,7 @@ from toolchat.engine.quoting import quote_parts
 from toolchat.engine.rehearsal import Rehearsal
 from toolchat.engine.request_session import list_first_events
 from toolchat.engine.resender import Changes
+from toolchat.engine.selection import Additions
 from toolchat.engine.setup_saver import SetupSaver
 from toolchat.engine.stub_review import review_stubs
 from toolchat.engine.toolbox import Toolbox
@@ -98,6 +99,14 @@ class _SceneToolbox(Toolbox):
 
     def enabled_for(self, profile: Profile) -> list[ToolSpec]:
         return self.choose(super().enabled_for(profile))
+
+    def _choose_additions(self, profile: Profile) -> Additions:
+        """A scene with none of the shipped tools is the same with --no-builtin and without."""
+        if self._scene.patterns is None:
+            return super()._choose_additions(profile)
+        offered = {spec.namespace for spec in self.choose(self.specs)}
+        shipped = {each.name for each in self.namespaces if each.kind == "shipped"}
+        return Additions.choose(profile, has_shipped_tools=bool(offered & shipped))
 
 
 class Rehearsals:

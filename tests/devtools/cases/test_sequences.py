@@ -44,7 +44,7 @@ async def test_a_miss_names_its_step_and_what_came_instead(world):
         ("other arguments", "step 2 of 2"): [asking(ECHO), asking(("lab.send", {"to": "bob"}))],
         ("invalid arguments", "step 2 of 2"): [asking(ECHO), asking(("lab.send", {}))],
         ("lab.nope", "step 1 of 2"): [asking(("lab.nope", {}))],
-        ("lab.send", "after the last step"): [asking(ECHO), asking(SEND), asking(SEND)],
+        ("lab.send besides", "after the last step"): [asking(ECHO), asking(SEND), asking(SEND)],
     }
 
     runs = [await checker.run(PROMPT + CALLS, *replies) for replies in plays.values()]
@@ -59,6 +59,16 @@ async def test_calls_that_go_together_may_come_in_either_order(world):
     run = await checker.run(f"{PROMPT}{CALLS}together = true", asking(SEND), asking(ECHO), DONE)
 
     assert run.outcome == "hit"
+
+
+async def test_a_loose_step_leaves_a_later_one_the_call_that_it_needs(world):
+    checker = await Checker.open(world)
+    keys = f'{PROMPT}[[case.calls]]\ntool = "lab.echo"\nresult = "any"\n{CALLS}'
+
+    run = await checker.run(keys, asking(ECHO, ("lab.echo", {"text": "b"}), SEND), DONE)
+
+    assert run.outcome == "hit"
+    assert world.server.results[:2] == ['{"found": 1.10}', "any"]
 
 
 async def test_an_unexpected_read_gets_a_stub_or_an_error_and_is_no_miss(world):

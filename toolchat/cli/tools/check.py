@@ -25,8 +25,10 @@ from toolchat.cli.options import (
     turn_options,
 )
 from toolchat.cli.output import format_table, print_error, print_json, print_result
+from toolchat.cli.problems import find_missing_tools, summarize
 from toolchat.cli.tools.junit_option import junit_option, prepare_report
 from toolchat.config.settings import Settings
+from toolchat.core.errors import ToolchatError
 from toolchat.util.text import to_json
 
 if TYPE_CHECKING:
@@ -114,6 +116,10 @@ def check_choices(
 
     async def work(workspace: "Workspace", conversation: "Conversation") -> int:
         cases = await load_cases(file, workspace, print_notice)
+        problems = await find_missing_tools(workspace)
+        if problems and any(case.offers_every_tool for case in cases):
+            # With fewer tools to choose from, a model would score too well.
+            raise ToolchatError(f"Nothing is checked, since {summarize(problems)}.")
         runner = CheckRunner(workspace, cases, print_notice)
         await runner.add_model(conversation, runs)
         for model in models[1:]:

@@ -75,6 +75,10 @@ class Case:
         return bool(self.never) and not (self.tool or self.calls)
 
     @property
+    def offers_every_tool(self) -> bool:
+        return self.request is None and self.tools is None
+
+    @property
     def is_prompt_alone(self) -> bool:
         return self == Case(self.prompt, arguments=self.arguments, name=self.name)
 

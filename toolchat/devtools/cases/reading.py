@@ -125,6 +125,9 @@ class _Reader:
             self._require_match(pattern, self._loaded, [*at, "tools"], hint)
 
         offered = list(given.declared_tools)
+        newer = self._find_newer(offered)
+        if newer and (entry.request or entry.definitions):
+            hint = f"; {newer[0].file} has replaced all the tools of the case"
         if request is None:
             offered += self._loaded if patterns is None else match_tools(self._loaded, patterns)
         history = [self._read_past([*at, "history", each]) for each in range(len(entry.history))]
@@ -164,9 +167,12 @@ class _Reader:
         for place, name in places:
             spec = find_tool(offered, name)
             if spec is None:
-                raise self.document.error_at(place, _describe_unknown(name, offered, hint))
+                problem = _describe_unknown(name, offered, hint)
+                if find_tool(self._loaded, name):
+                    problem = f"{name} is loaded, but is not among the tools that the case offers"
+                raise self.document.error_at(place, problem, name)
             if match_tools([spec], entry.never):
-                raise self.document.error_at(place, "`never` forbids this tool")
+                raise self.document.error_at(place, "`never` forbids this tool", name)
 
         arguments = entry.arguments
         if arguments is None:
@@ -202,6 +208,8 @@ class _Reader:
             if call.result is None:
                 raise self.document.error_at(at, "give it either `result` or `error`")
             return replace(call, arguments=to_json_data(call.arguments))
+        if "role" in self._find_table(at, self._exact):
+            raise self.document.error_at(at, 'write { user = "..." } or { assistant = "..." }')
         entry = self._validate(_Words, at, self._exact)
         if entry.user is not None and entry.assistant is None:
             return Words("user", entry.user, self._read_attachments(entry.attachments, at))

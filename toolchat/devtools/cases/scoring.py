@@ -92,12 +92,29 @@ class Progress:
 
     def take(self, proposals: Sequence[Proposal]) -> dict[int, StubbedCall]:
         """Tick off the calls that are due, in whatever order one reply has them, by number."""
-        taken: dict[int, StubbedCall] = {}
-        while pair := self._find_due([each for each in proposals if each.call.number not in taken]):
-            position, proposal = pair
-            self._waiting.remove(position)
-            taken[proposal.call.number] = self._calls[position]
-        return taken
+        positions_by_call: dict[int, int] = {}
+
+        def assign(position: int, tried: set[int]) -> bool:
+            """An earlier step gives up its call if another one suits it too."""
+            free_first = sorted(proposals, key=lambda each: each.call.number in positions_by_call)
+            for proposal in free_first:
+                number = proposal.call.number
+                if number in tried or not self._fits(position, proposal):
+                    continue
+                tried.add(number)
+                if number not in positions_by_call or assign(positions_by_call[number], tried):
+                    positions_by_call[number] = position
+                    return True
+            return False
+
+        while due := self._list_due():
+            # A step that asks for little can more easily be met by a later reply.
+            due.sort(key=lambda position: -len(self._calls[position].arguments))
+            met = [position for position in due if assign(position, set())]
+            self._waiting = [position for position in self._waiting if position not in met]
+            if len(met) < len(due):
+                break
+        return {number: self._calls[position] for number, position in positions_by_call.items()}
 
     def _list_due(self) -> list[int]:
         """These are the first call that has not come, and those that go together with it."""
@@ -107,14 +124,6 @@ class Progress:
         while end < len(self._calls) and self._calls[end].together:
             end += 1
         return [position for position in self._waiting if position < end]
-
-    def _find_due(self, proposals: Sequence[Proposal]) -> tuple[int, Proposal] | None:
-        # An expectation that asks for little must not take the call that another one needs.
-        for position in sorted(self._list_due(), key=lambda at: -len(self._calls[at].arguments)):
-            for proposal in proposals:
-                if self._fits(position, proposal):
-                    return position, proposal
-        return None
 
     def _fits(self, position: int, proposal: Proposal) -> bool:
         if proposal.validated is None or proposal.tool != self._names[position]:
@@ -136,4 +145,4 @@ class Progress:
         for position in self._list_due():
             if proposal.tool == self._names[position]:
                 return _blame_arguments(proposal, self._calls[position].arguments)
-        return Miss(proposal.tool, proposal)
+        return Miss(f"{proposal.tool} besides" if self.is_complete else proposal.tool, proposal)

@@ -16,6 +16,10 @@ from toolchat.engine.workspace import Workspace
 from toolchat.util.text import one_line
 
 _MAX_NAMES_CHARS = 300
+_OWN_TOOLS_ONLY = (
+    "No case offers a tool of a plugin or an MCP server. To try newer definitions on a `request` "
+    "or in place of `definitions`, give them as --tools FILE.json."
+)
 
 
 async def load_cases(path: Path, workspace: Workspace, notify: Subscriber) -> list[Case]:
@@ -32,6 +36,9 @@ async def load_cases(path: Path, workspace: Workspace, notify: Subscriber) -> li
     tools = workspace.tools.specs
     cases = await asyncio.to_thread(read_cases, path, tools, workspace.path, request)
     warnings += await asyncio.to_thread(_list_misfits, cases, tools)
+    has_code = options.mcp or any(each.suffix.lower() != ".json" for each in options.tools)
+    if has_code and cases and not any(case.offers_every_tool or case.tools for case in cases):
+        warnings.append(_OWN_TOOLS_ONLY)
     if hosted := await asyncio.to_thread(_list_hosted, cases):
         names = one_line(workspace.mask(", ".join(hosted)), _MAX_NAMES_CHARS)
         warnings.append(f"Left out of the requests, so that the provider runs nothing: {names}.")
