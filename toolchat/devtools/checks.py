@@ -65,7 +65,7 @@ async def run_case(case: Case, conversation: Conversation) -> Run:
     if run.outcome == "error":
         recording.end(ev.TurnEnded("failed", detail))
     else:
-        verdict = f"The case expects {case.expected}. This run is a {run.outcome}"
+        verdict = f"The case expects {mask(case.expected)}. This run is a {run.outcome}"
         recording.end(ev.TurnEnded("done", f"{verdict}: {detail}" if detail else f"{verdict}."))
 
     events = [record.event for record in recording.records]

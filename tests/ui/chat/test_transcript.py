@@ -14,6 +14,7 @@ def draw(blocks):
         (ev.TurnEnded("failed", "No."), "✗ No. Ctrl+R retries."),
         (ev.TurnEnded("limit", "Enough."), "! Enough. Ctrl+R goes on. /limits raises it."),
         (ev.TurnEnded("cancelled", "Stopped."), "· Stopped."),
+        (ev.TurnEnded("done", "A miss.", is_check=True), "· A miss."),
         (ev.Notice("No tools.", "warning", "/api text"), "! No tools. Ctrl+R runs /api text."),
         (ev.NoteAdded("It was undone."), "▸ Told the model: It was undone, 14 characters"),
     ],

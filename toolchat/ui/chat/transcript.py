@@ -153,6 +153,8 @@ class Transcript:
                 self._add_notice(f"{ended.message} Ctrl+R goes on. /limits raises it.", "warning")
             case "cancelled":
                 self._add_notice(ended.message, "info")
+            case "done" if ended.is_check:
+                self._add_notice(ended.message, "info")
 
     def _add_failure(self, message: str) -> None:
         sentences = [message]
