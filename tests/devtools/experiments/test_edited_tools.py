@@ -5,6 +5,7 @@ import pytest
 from tests.support.server import answer, asking, blocks, items
 from toolchat.devtools.experiments.changes import Changes
 from toolchat.devtools.experiments.reading import list_cautions
+from toolchat.engine.refused_tools import loosen_tool
 
 REPLIES = {"chat": answer("Hi."), "responses": items(), "messages": blocks()}
 LOUD = {"type": "object", "properties": {"loud": {"type": "boolean"}}, "required": ["loud"]}
@@ -46,3 +47,16 @@ async def test_a_variants_calls_are_checked_by_its_own_schemas(world, chat, expe
     await experiment.run()
 
     assert [variant.outcomes[0].kind for variant in experiment.variants] == ["invalid", "calls"]
+
+
+async def test_a_tool_that_was_sent_in_a_looser_form_was_not_edited(world, chat, experiment_on):
+    experiment = await experiment_on(await chat())
+    schema = {"type": "object", "properties": {"text": {"type": "string", "pattern": "^a"}}}
+    loaded = edit(world, parameters=schema)
+    [echo] = [spec for spec in loaded if spec.name == "lab.echo"]
+    experiment.source.tools["lab.echo"].fields["parameters"] = loosen_tool(echo).parameters
+
+    await experiment.compare_tools(loaded)
+
+    assert loosen_tool(echo).parameters != schema
+    assert experiment.edited_tools == {}
