@@ -114,14 +114,13 @@ async def test_with_never_alone_any_other_call_will_do(world):
     assert world.runs == []
 
 
-async def test_a_forbidden_call_after_the_expected_one_is_a_miss(world):
+async def test_a_case_with_a_tool_ends_at_that_reply_even_if_it_forbids_others(world):
     checker = await Checker.open(world)
     keys = f'{PROMPT}tool = "lab.echo"\nnever = ["lab.send"]'
 
     run = await checker.run(keys, asking(ECHO), asking(SEND))
 
-    assert (run.instead, world.server.results) == ("lab.send", ["ok"])
-    assert world.runs == []
+    assert (run.outcome, len(world.server.bodies)) == ("hit", 1)
 
 
 async def test_a_reply_that_is_no_answer_does_not_show_that_a_tool_is_avoided(world):

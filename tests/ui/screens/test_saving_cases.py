@@ -33,7 +33,7 @@ async def test_a_denied_call_is_replaced_by_another_and_the_printed_command_chec
 
     [case] = read_saved(world)
     assert (case["tool"], case["never"]) == ("lab.echo", ["lab.send"])
-    world.server.play(asking(("lab.echo", {"text": "a"})), answer("Done."))
+    world.server.play(asking(("lab.echo", {"text": "a"})))
     monkeypatch.chdir(world.folder)
     done = await invoke(world, *shlex.split(notice.partition("&& toolchat ")[2]), "--runs", 1)
     assert done.exit_code == 0, done.stderr

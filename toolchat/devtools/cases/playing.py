@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from toolchat.core.approval import MadeUpResult
 from toolchat.core.names import TOOL_SEARCH
-from toolchat.core.tools import find_tool
 from toolchat.devtools.cases.case import NO_CALL, Case, StubbedCall
 from toolchat.devtools.cases.scoring import Miss, Progress, find_forbidden, score_first_calls
 from toolchat.engine.rehearsal import Proposal, Rehearsal
@@ -39,12 +38,9 @@ class Player:
         if case.calls or case.only_forbids:
             return await self._go_on(proposals)
 
-        miss = find_forbidden(case, proposals)
-        miss = miss or score_first_calls(case, proposals, self._rehearsal.tools)
-        if miss is None and case.never:  # A forbidden call may yet follow.
-            return await self._go_on(proposals)
         self._rehearsal.leave_unanswered(proposals)
-        return miss
+        tools = self._rehearsal.tools
+        return find_forbidden(case, proposals) or score_first_calls(case, proposals, tools)
 
     async def _pass_searches(self, proposals: list[Proposal]) -> list[Proposal]:
         """Return the calls of the first reply that is not just a search for tools."""
@@ -119,8 +115,7 @@ class Player:
             result = result or await self._rehearsal.find_stub(each.validated)
             if result is None and not self._case.calls:
                 self.doubt = _LACKS_RESULT
-            is_expected = step or find_tool([each.validated.spec], self._case.tool)
-            results[each.call.number] = result or (_PLAIN_SUCCESS if is_expected else _NO_STUB)
+            results[each.call.number] = result or (_PLAIN_SUCCESS if step else _NO_STUB)
         await self._rehearsal.answer(proposals, results)
 
 

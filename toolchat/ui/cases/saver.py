@@ -127,7 +127,7 @@ def _explain_call(draft: Draft, tool: str) -> str:
     spec = find_tool(draft.given.tools, tool)
     names = spec.parameters.get("properties") if spec else None
     takes = f" It takes {', '.join(names)}." if isinstance(names, dict) and names else ""
-    return f"Keep only the arguments that must match.{takes}"
+    return f"Only this reply is scored. Keep only the arguments that must match.{takes}"
 
 
 def _save(draft: Draft, kind: Kind, workspace: Workspace, entries: Entries, replaces: bool) -> str:
