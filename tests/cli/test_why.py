@@ -249,6 +249,16 @@ def test_a_sessions_refusal_of_only_the_stream_is_one_finding(world, toolchat, w
     assert (finding["rule"], finding["where"]) == ("streaming-differs", "/tools/1")
 
 
+def test_results_whose_calls_were_dropped_stay_one_finding(world, why):
+    world.server.fallback = lambda body: refusal(400, "No") if "lost" in str(body) else answer("ok")
+    file = save(world, chat("go", result("?", "lost1"), result("?", "lost2")))
+    found = json.loads(why(file, "--json")[1])["findings"]
+
+    _, printed, _ = why(file, "--shrink", "--json", *world.on_mock)
+
+    assert json.loads(printed)["findings"] == found
+
+
 def test_an_interruption_prints_the_smallest_request_so_far(world):
     is_waiting = threading.Event()
     has_ended = threading.Event()

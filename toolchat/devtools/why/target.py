@@ -109,7 +109,9 @@ class Target:
 
 def _is_same(found: Diagnosis, known: Diagnosis) -> bool:
     if found.rule not in _CAUSE_RULES:
-        return found.rule == known.rule
+        # A session can say more of a request's fault, such as that the call was dropped on the way.
+        are_of_request = found.culprit == known.culprit == "app" and bool(known.pointer)
+        return found.rule == known.rule or (are_of_request and known.rule not in VAGUE_RULES)
     if known.call is not None and not known.line:  # The call went wrong, and not the request.
         return False
     has_places = found.pointer and known.pointer and known.rule not in VAGUE_RULES

@@ -14,7 +14,7 @@ from toolchat.ui.dialogs.frame import CLOSE_BINDING, make_frame
 from toolchat.ui.dialogs.guard import Clock, TypeAheadGuard
 from toolchat.ui.render.block import Block
 from toolchat.ui.render.text_blocks import wrapped_blocks
-from toolchat.ui.theme import BAD
+from toolchat.ui.theme import BAD, MUTED
 from toolchat.ui.widgets.block_view import BlockView
 from toolchat.ui.widgets.key_hint import KeyHint
 
@@ -69,6 +69,8 @@ class ShrinkDialog(Dialog[int]):
     @work(exclusive=True)
     async def _show_plan(self) -> None:
         budget = self._typed_budget
+        if self._shown_budget is None:  # The first estimate waits for the prices to load.
+            self._page.show(wrapped_blocks("Estimating the cost…", MUTED))
         blocks = await self._describe_plan(budget) if budget else wrapped_blocks(_BAD_BUDGET, BAD)
         self._page.show(blocks)
         self._shown_budget = budget or None

@@ -58,7 +58,10 @@ class ShrunkEntry(Entry):
         result = self.result
         blocks: list[Block] = []
         for diagnosis in result.diagnoses:
-            blocks += [*describe_fault(diagnosis), GAP]
+            blocks += describe_fault(diagnosis)
+            if diagnosis.pointer:
+                blocks += wrapped_blocks(diagnosis.pointer, MUTED)
+            blocks.append(GAP)
         for sentences in (result.summary, *result.notes):
             blocks += wrapped_blocks(sentences, MUTED if result.diagnoses else "")
         blocks += wrapped_blocks("The session does not store this. x writes it to a file.", MUTED)

@@ -174,6 +174,22 @@ async def test_a_character_in_a_long_line_is_quoted():
     assert len(result.smallest["messages"][0]["content"]) < 100
 
 
+async def test_a_cause_that_breaks_a_rule_is_reported_in_the_rules_words():
+    body = make_body("chat", tools=2, turns=3)
+    del body["messages"][8]
+    result, _ = await shrink("chat", body, refusing('"c1b"'))
+    [diagnosis] = result.diagnoses
+    assert (diagnosis.rule, follow(body, diagnosis.pointer)["id"]) == ("missing-result", "c1b")
+    assert "c1b" in result.report.partition("To reproduce")[0]
+
+
+async def test_a_keyword_is_named_with_its_tool():
+    body = make_body("chat", tools=3, turns=0)
+    add_bad_pattern("chat", body, 2)
+    result, _ = await shrink("chat", body, refusing("3000"))
+    assert "the keyword `pattern` in the tool `tool_2`." in result.report
+
+
 async def test_two_neighbours_are_not_taken_for_a_crowd():
     body = make_body("chat", tools=20)
     result, _ = await shrink("chat", body, refusing('"tool_12"', '"tool_13"'))

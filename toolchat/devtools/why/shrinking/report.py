@@ -8,9 +8,11 @@ from typing import Any
 from toolchat import __version__
 from toolchat.core.diagnosis import Diagnosis, write_pointer
 from toolchat.core.tools import Json
+from toolchat.devtools.why.pointers import follow
 from toolchat.devtools.why.shrinking.failures import Failure
 from toolchat.devtools.why.shrinking.search import Cause, Search
 from toolchat.dialects.bodies import list_credentials
+from toolchat.dialects.paths import is_within
 from toolchat.dialects.tool_places import HISTORY_FIELDS, TOOL_LISTS, list_tools
 from toolchat.sessions.markdown import write_fence, write_line
 from toolchat.util.masking import MASK, Masker, is_secret_name
@@ -57,12 +59,18 @@ class Redactor(Masker):
         return self.mask(value) if isinstance(value, str) else value
 
 
-def diagnose_causes(search: Search) -> list[Diagnosis]:
-    """Make a finding of each cause, or one of the failure itself if there is none."""
+def diagnose_causes(search: Search, faults: list[Diagnosis]) -> list[Diagnosis]:
+    """Make a finding of each cause, or one of the failure itself if there is none.
+
+    `faults` are what the rules find in the smallest request.
+    """
     causes = search.causes
     failure = search.failure
     if causes:
-        return [_diagnose_cause(cause, causes, failure) for cause in causes]
+        return [
+            _find_broken_rule(cause, search, faults) or _diagnose_cause(cause, causes, failure)
+            for cause in causes
+        ]
     named = search.find_named_field() if search.is_done else None
     if named is not None:
         problem = f"Even the barest request fails, and the error names {named.label}."
@@ -110,6 +118,18 @@ def write_report(
         blocks.append(write_fence("\n".join(problems), "text"))
     blocks += ["## To reproduce", write_fence(curl, "sh"), _TEXT_WARNING]
     return "\n\n".join(blocks) + "\n"
+
+
+def _find_broken_rule(cause: Cause, search: Search, faults: list[Diagnosis]) -> Diagnosis | None:
+    """A call is needed because it lacks its result, say, and then removing it is no fix."""
+    if cause.is_crowd or not search.failure.is_refusal:
+        return None
+    for fault in faults:
+        path = search.best.locate(follow(search.best.body, fault.pointer)[0])
+        if is_within(path, cause.extent):
+            problem = f"{fault.problem} {search.failure.text}"
+            return replace(fault, problem=problem, pointer=write_pointer(*path))
+    return None
 
 
 def _diagnose_cause(cause: Cause, causes: list[Cause], failure: Failure) -> Diagnosis:

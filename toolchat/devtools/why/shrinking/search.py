@@ -13,6 +13,7 @@ from toolchat.devtools.why.shrinking.reduction import find_needed
 from toolchat.dialects.paths import JsonPath, find_at, is_within
 from toolchat.dialects.pieces import fields, history, schemas
 from toolchat.dialects.pieces.piece import Piece
+from toolchat.dialects.tool_places import list_tools, name_tool
 from toolchat.util.text import to_json
 
 # More pieces than this fail by their number or size, and make one finding.
@@ -207,6 +208,9 @@ def _keep(draft: Draft, pieces: list[Piece], kept: list[Piece]) -> Draft:
 
 def _describe(label: str, draft: Draft, piece: Piece) -> Cause:
     extent = frozenset(map(draft.locate, piece.paths + piece.refers_to))
+    for path, tool in list_tools(draft.body):
+        if is_within(piece.paths[0][:-1], {path}):
+            label += f" in the tool `{name_tool(tool)}`"
     return Cause(label, draft.locate(piece.paths[0]), extent)
 
 

@@ -131,7 +131,8 @@ class Shrinker:
         search = self._investigation.search
         if search is None or (compared and not search.causes):
             return compared
-        causes = report.diagnose_causes(search)
+        faults = self._dialect.check_request(search.best.body, self._url)
+        causes = report.diagnose_causes(search, faults)
         for each in compared:
             if each.rule == streaming.RULE:
                 others = [other for other in compared if other is not each]
