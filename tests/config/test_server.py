@@ -134,3 +134,11 @@ def test_an_origin_is_the_scheme_the_host_and_the_port(url, origin):
 def test_a_doubtful_address_has_no_origin(url):
     with pytest.raises(ConfigError, match="not a server's address"):
         url_origin(url)
+
+
+@pytest.mark.parametrize("url", ["http://bob:hunter2@a.test/v1", "a.test/v1?api_key=hunter2"])
+def test_a_refused_address_is_not_shown_with_its_secrets(url):
+    with pytest.raises(ConfigError) as raised:
+        url_origin(url)
+
+    assert "hunter2" not in str(raised.value)

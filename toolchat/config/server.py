@@ -85,7 +85,10 @@ def url_origin(url: str) -> str:
         has_user_name = "@" in parts.netloc
         if parts.hostname and not has_user_name and url.isprintable():
             return f"{parts.scheme}://{parts.hostname}:{parts.port or default_port}"
-    raise ConfigError(f"{url!r} is not a server's address. Write it like http://localhost:8080/v1.")
+    advice = "Write it like http://localhost:8080/v1"
+    if "@" in url:  # It is not repeated, since it may hold a password.
+        raise ConfigError(f"That is not a server's address. {advice}, with no user or password.")
+    raise ConfigError(f"{mask_url(url)!r} is not a server's address. {advice}.")
 
 
 def home_url(profile: Profile, variables: Mapping[str, str]) -> str:
