@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from tests.devtools.experiments.requests import CHAT
-from tests.support.server import Http, answer, asking, delta, refusal, usage
+from tests.support.server import Http, Server, answer, asking, delta, refusal, usage
 from tests.support.waiting import until
 from toolchat.devtools.experiments import reading
 from toolchat.devtools.experiments.changes import Changes
@@ -68,13 +68,34 @@ async def test_a_typed_hit_needs_no_quotes_around_a_text_of_digits(world, experi
     assert str(experiment.variants[0].score(Hit.parse("get__order id=123"))) == "3/3"
 
 
-async def test_a_failed_request_is_no_miss(world, experiment):
-    world.server.play(RIGHT, refusal(400, "a hiccup"), RIGHT)
+async def test_a_failed_request_is_no_miss_and_is_not_hidden_by_a_retry(world, experiment):
+    world.server.play(RIGHT, refusal(500, "a hiccup"), RIGHT)
 
     await experiment.run()
 
     assert str(experiment.variants[0].score(Hit("get__order"))) == "2/2"
     assert "Not counted: 1 failed request." in reading.list_cautions(experiment)
+
+
+async def test_a_server_that_is_gone_is_not_asked_for_every_run(load, experiment_on):
+    gone = Server()
+    gone.close()
+    experiment = await experiment_on(await load(CHAT, base_url=gone.url))
+    experiment.batch_size = 50
+
+    await experiment.run()
+
+    assert len(experiment.variants[0].runs) <= MAX_PARALLEL
+    assert experiment.stop_reason.startswith("Stopped A.")
+
+
+async def test_a_rate_limit_that_passes_stops_nothing(world, experiment):
+    world.server.play(refusal(429, "Too many requests"))
+    world.server.fallback = RIGHT
+
+    await experiment.run()
+
+    assert str(experiment.variants[0].score(Hit("get__order"))) == "3/3"
 
 
 @pytest.mark.parametrize(

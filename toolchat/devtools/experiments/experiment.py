@@ -4,6 +4,7 @@ import asyncio
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import zip_longest
 from string import ascii_uppercase
 
@@ -245,7 +246,8 @@ class Experiment:
             run.observe(event)
             self.on_change()
 
-        return await variant.destination.sender.send(
+        send = partial(
+            variant.destination.sender.send,
             self.source.dialect,
             variant.body,
             observe,
@@ -253,20 +255,29 @@ class Experiment:
             is_literal=self.source.is_from_program,
             literal_names=self.source.literal_names,
         )
+        # A server's errors belong to the results, while a rate limit is only to be waited out.
+        trial = await send(retries=False)
+        refusal = trial.refusal
+        if refusal is not None and refusal.is_account_problem and refusal.may_pass:
+            return await send(retries=True)
+        return trial
 
     def _stop_if_hopeless(self, variant: Variant, trial: Trial) -> None:
         refusal = trial.refusal
         place = variant.destination.place
         if refusal is not None and refusal.is_account_problem:
             self._queue.clear()
-            self.stop_reason = f"Stopped for a problem with the account at {place}. {refusal}"
+            cause = f"{refusal} {trial.advice}".strip()
+            self.stop_reason = f"Stopped for a problem with the account at {place}. {cause}"
         elif refusal is not None and refusal.is_unknown_path:
             api = self.source.dialect.native.name
             self._give_up_on(variant, f"{place} does not speak the request's API, {api}.")
         elif refusal is not None and refusal.status == 404:
             self._give_up_on(variant, str(refusal))
         elif trial.reply.interrupted and not trial.has_answered:
-            self._give_up_on(variant, trial.reply.problem)
+            was_well = any(outcome.is_counted for outcome in variant.outcomes[-1:])
+            if not was_well:  # One lost connection does not show that a server is gone.
+                self._give_up_on(variant, trial.reply.problem)
 
     def _give_up_on(self, variant: Variant, reason: str) -> None:
         self._queue = deque(each for each in self._queue if each[0] is not variant)
