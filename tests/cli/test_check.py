@@ -300,15 +300,23 @@ async def test_an_argument_that_the_tool_lacks_is_named_before_and_after_the_run
     assert 'mail {"to": "ada"} (expected {"whom": "ada"})' in done.stderr
 
 
-async def test_a_plugin_that_did_not_load_stops_the_cases_that_would_offer_its_tools(world):
+async def test_a_plugin_that_did_not_load_is_warned_of_and_changes_no_score(world):
     world.plugin("shop.py", "import not_installed")
     world.server.play(HIT)
 
-    with_every_tool = await check(world, "-n", 1)
-    with_one_tool = await check(world, "-n", 1, cases=f'{CASE}tools = ["mail"]')
+    done = await check(world, "-n", 1)
 
-    assert "Nothing is checked, since shop did not load" in str(with_every_tool.exception)
-    assert (with_one_tool.exit_code, len(world.server.bodies)) == (0, 1)
+    assert "fewer tools to choose from, since shop did not load" in done.stderr
+    assert done.exit_code == 0
+
+
+async def test_with_check_a_plugin_that_did_not_load_stops_the_job_before_any_request(world):
+    world.plugin("shop.py", "import not_installed")
+
+    done = await check(world, "-n", 1, "--check")
+
+    assert "Nothing is checked, since shop did not load" in str(done.exception)
+    assert world.server.bodies == []
 
 
 async def test_a_case_with_definitions_offers_only_those_and_says_that_plugins_go_unused(world):

@@ -83,6 +83,7 @@ def _read_rate(text: str) -> Fraction:
     type=click.IntRange(1, MAX_JOBS),
     help="Runs at once. Default: 4, or 1 for a server on this machine.",
 )
+@click.option("--check", is_flag=True, help="Exit 1 if a plugin or MCP server did not load whole.")
 @json_array_option
 @junit_option
 @tool_options
@@ -98,6 +99,7 @@ def check_choices(
     models: tuple[str, ...],
     threshold: Fraction,
     jobs: int | None,
+    check: bool,
     as_json: bool,
     junit: Path | None,
     **options: Any,
@@ -117,9 +119,13 @@ def check_choices(
     async def work(workspace: "Workspace", conversation: "Conversation") -> int:
         cases = await load_cases(file, workspace, print_notice)
         problems = await find_missing_tools(workspace)
-        if problems and any(case.offers_every_tool for case in cases):
-            # With fewer tools to choose from, a model would score too well.
+        if problems and check:
             raise ToolchatError(f"Nothing is checked, since {summarize(problems)}.")
+        if problems and any(case.offers_every_tool for case in cases):
+            print_error(
+                f"The model has fewer tools to choose from, since {summarize(problems)}. "
+                "It may score too well. With --check, this fails the job."
+            )
         runner = CheckRunner(workspace, cases, print_notice)
         await runner.add_model(conversation, runs)
         for model in models[1:]:
