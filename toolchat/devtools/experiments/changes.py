@@ -78,7 +78,8 @@ class Changes:
         labels = [str(each) for each in self.fields]
         if self.definitions:
             labels.append(f"as edited: {', '.join(self.definitions)}")
-        for tool, text in self.descriptions.items():
+        # The latest is what tells a variant from the one that it builds on.
+        for tool, text in reversed(self.descriptions.items()):
             labels.append(f"{tool}: {_quote_change(source.tools[tool].description, text)}")
         if self.prompt is not None:
             labels.append(f"prompt: {_quote_change(source.parsed.system, self.prompt)}")
