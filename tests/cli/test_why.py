@@ -273,7 +273,7 @@ def test_an_interruption_prints_the_smallest_request_so_far(world):
     words = [sys.executable, "-m", "toolchat", "why", file, "--shrink", "--json", *world.on_mock]
     with subprocess.Popen(words, env=world.variables, stdout=subprocess.PIPE) as process:
         is_waiting.wait(60)
-        process.send_signal(signal.SIGINT)
+        process.send_signal(signal.SIGTERM)  # A job in the background ignores SIGINT.
         printed, _ = process.communicate()
     has_ended.set()
 

@@ -98,6 +98,7 @@ def test_a_change_is_found_in_a_field_that_follows_the_history():
     assert changes[2].system_prompt == "Be kind."
 
 
+@pytest.mark.planted_fault  # The request offers no tool, and the model calls one.
 async def test_continue_passes_over_a_tapped_session(library):
     chat = await store_turn(library)
     await store_events(library, *TAPPED)

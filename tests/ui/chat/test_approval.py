@@ -327,7 +327,7 @@ async def test_a_call_waits_until_the_user_is_back_in_the_chat(world, release, k
 async def test_the_screen_on_top_still_opens_its_own_dialogs(world, release):
     async with waiting_behind(world, release, "f2") as ui:
         await ui.press("s")
-        await ui.see("Add a case")
+        await ui.see("What should have happened?")
         await ui.press("escape")
         await ui.see(WAITS)
 

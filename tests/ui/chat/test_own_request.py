@@ -40,6 +40,7 @@ async def test_a_request_file_is_sent_once_a_first_server_is_chosen(world, monke
 async def test_a_missing_result_is_written_in_an_empty_editor(world):
     call, _ = exchange("get_order", {"id": "A1"}, "")
     file = world.write("request.json", json.dumps(request("Where is it?", call)))
+    world.server.takes_faulty_requests = True
     world.server.play(answer("No result."), answer("Shipped."))
     async with driven(world, request=file, model=None) as ui:
         await ui.see("No result.")
