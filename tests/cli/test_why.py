@@ -123,6 +123,17 @@ def test_run_names_the_command_which_reads_the_session_and_its_export_alike(worl
         ("refused", 2, None),
     ]
     assert why(world.write("export.json", export), "--json") == (1, printed, "")
+    piped = world.cli("why", "-", "--json", stdin=export)
+    assert (piped.returncode, piped.stdout, piped.stderr) == (1, printed, "")
+
+
+def test_an_export_may_be_larger_than_a_request(world, toolchat, why, monkeypatch):
+    world.server.play(refusal(400, "No"))
+    session = toolchat("run", "go", "--no-builtin", *world.on_mock)[2].split()[-1]
+    export = toolchat("sessions", "export", session, "--format", "json")[1]
+    monkeypatch.setattr("toolchat.engine.request_loading.MAX_REQUEST_FILE_MB", 0)
+
+    assert why(world.write("export.json", export), "--json") == why(session, "--json")
 
 
 def test_shrinking_prints_its_plan_and_a_report_and_starts_no_plugin(world, why):

@@ -1,8 +1,8 @@
 """Loads the file that `--request` names."""
 
 import json
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -21,9 +21,25 @@ def load_request_file(
 
     `check_named` may raise for the file that a curl command names. This blocks.
     """
-    read_named = partial(_read_named_file, path, check_named)
+    return parse_request_text(read_request_text(path), path, api, check_named)
+
+
+def read_request_text(path: Path) -> str:
+    with _naming(path):
+        return _read_text(path, "It")
+
+
+def parse_request_text(
+    text: str, path: Path, api: Api | None, check_named: Callable[[Path], None] = lambda _path: None
+) -> RequestFile:
+    with _naming(path):
+        return read_request_file(text, api, partial(_read_named_file, path, check_named))
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
     try:
-        return read_request_file(_read_text(path, "It"), api, read_named)
+        yield
     except RequestError as error:
         raise ConfigError(f"{path} cannot be used. {error}") from None
 

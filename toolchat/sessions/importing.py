@@ -26,8 +26,12 @@ class ExportedSession(NamedTuple):
 
 def read_export(path: Path) -> ExportedSession:
     """Read and check a file, which anyone may have written or edited."""
+    return parse_export(read_user_text(path), path)
+
+
+def parse_export(text: str, path: Path) -> ExportedSession:
     try:
-        return _parse(path)
+        return _parse(text, path)
     except KeyError as error:
         cause = f"{error} is missing or unknown"
     except (ValueError, LookupError, TypeError, RecursionError) as error:
@@ -35,8 +39,8 @@ def read_export(path: Path) -> ExportedSession:
     raise ToolchatError(f"{path} is not a session exported by `toolchat sessions export`: {cause}.")
 
 
-def _parse(path: Path) -> ExportedSession:
-    document = read_json(read_user_text(path))
+def _parse(text: str, path: Path) -> ExportedSession:
+    document = read_json(text)
     if document["format"] != JSON_FORMAT:
         raise ValueError(f"its format is not {JSON_FORMAT!r}")
     if document["version"] > JSON_VERSION:

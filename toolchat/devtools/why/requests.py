@@ -13,13 +13,15 @@ from toolchat.devtools.why.findings import Examination, Finding
 from toolchat.dialects import dialect_named
 from toolchat.dialects.base import Dialect
 from toolchat.dialects.bodies import list_credentials
-from toolchat.engine.request_loading import load_request_file
+from toolchat.engine.request_loading import parse_request_text, read_request_text
 from toolchat.sdk.exact_json import read_json
 from toolchat.sessions.export import JSON_FORMAT
-from toolchat.sessions.importing import read_export
+from toolchat.sessions.importing import parse_export, read_export
 from toolchat.sessions.trace import Trace
 from toolchat.util.formatting import pluralize
 from toolchat.util.masking import Masker
+
+_EXPORT_MARK = f'"{JSON_FORMAT}"'
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,15 @@ class UnsentRequest:
 
 def read_file(path: Path, api: Api | None, masker: Masker) -> UnsentRequest | Trace:
     """Read a request file or a session's JSON export, or raise ToolchatError. This blocks."""
+    text = ""  # It is kept, since a pipe can be read only once.
     try:
-        file = load_request_file(path, api)
+        text = read_request_text(path)
+        file = parse_request_text(text, path, api)
     except ConfigError:
-        if path.is_file() and f'"{JSON_FORMAT}"'.encode() in path.read_bytes():
+        if _EXPORT_MARK in text:
+            return Trace(parse_export(text, path).records)
+        # An export may be past the size limit of a request.
+        if not text and path.is_file() and _EXPORT_MARK.encode() in path.read_bytes():
             return Trace(read_export(path).records)
         raise
     for secret in (*file.secrets, *list_credentials(file.body)):
