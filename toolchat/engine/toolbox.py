@@ -10,10 +10,11 @@ from toolchat.core.broadcast import Subscriber
 from toolchat.core.controls import ToolControls
 from toolchat.core.debugger import Debugger
 from toolchat.core.errors import CallError
+from toolchat.core.events import CallStarted, Event
 from toolchat.core.findings import Findings
 from toolchat.core.history import History
 from toolchat.core.status import ToolsChanged
-from toolchat.core.tools import Json, Namespace, ToolSpec
+from toolchat.core.tools import Json, Namespace, ToolSpec, find_tool
 from toolchat.core.toolset import ValidatedCall
 from toolchat.core.traffic import TrafficLine
 from toolchat.dialects import dialect_for
@@ -213,6 +214,13 @@ class Toolbox:
     def _choose_additions(self, profile: Profile) -> Additions:
         has_shipped_tools = any(each.kind == "shipped" for each in self.namespaces)
         return Additions.choose(profile, has_shipped_tools=has_shipped_tools)
+
+    def anticipate(self, event: Event) -> None:
+        """Hear a conversation's events, so that a tool's process starts while its call streams."""
+        if isinstance(event, CallStarted):
+            spec = find_tool(self.specs, event.name)
+            if spec is not None and self.is_enabled(spec.name):
+                self._catalog.prepare(spec.namespace)
 
     async def check_arguments(self, spec: ToolSpec, arguments: Json) -> ValidatedCall:
         """Return the call as a tool would take it, or raise CallError. Nothing runs."""

@@ -327,7 +327,7 @@ class Envelope:
         match data:
             case {"id": int(request_id), "type": str(name), "body": body} if name in _MESSAGE_TYPES:
                 try:
-                    return cls(request_id, _from_plain(_MESSAGE_TYPES[name], body, name))
+                    return cls(request_id, from_plain(_MESSAGE_TYPES[name], body, name))
                 except ProtocolError as error:
                     raise ProtocolError(str(error), request_id) from None
         raise ProtocolError("it is not a message")
@@ -340,7 +340,7 @@ def _to_plain(value: object) -> object:
     return str(value)
 
 
-def _from_plain(annotation: Any, value: Any, place: str) -> Any:
+def from_plain(annotation: Any, value: Any, place: str) -> Any:
     """Rebuild dataclasses by their annotations, so that no argument can pose as one."""
     origin = get_origin(annotation)
     arguments = get_args(annotation)
@@ -348,16 +348,16 @@ def _from_plain(annotation: Any, value: Any, place: str) -> Any:
         return value
     if origin in (UnionType, Union):
         (present_type,) = set(arguments) - {NoneType}
-        return None if value is None else _from_plain(present_type, value, place)
+        return None if value is None else from_plain(present_type, value, place)
     if origin is Literal and value in arguments:
         return value
     if origin is list and isinstance(value, list):
-        return [_from_plain(arguments[0], item, place) for item in value]
+        return [from_plain(arguments[0], item, place) for item in value]
     if origin is dict and isinstance(value, dict):
-        return {key: _from_plain(arguments[1], item, place) for key, item in value.items()}
+        return {key: from_plain(arguments[1], item, place) for key, item in value.items()}
     if is_dataclass(annotation) and isinstance(annotation, type) and isinstance(value, dict):
         values = {
-            each.name: _from_plain(each.type, value.get(each.name), f"{place}.{each.name}")
+            each.name: from_plain(each.type, value.get(each.name), f"{place}.{each.name}")
             for each in fields(annotation)
             if each.name in value or each.default is MISSING
         }

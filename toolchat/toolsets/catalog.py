@@ -150,6 +150,14 @@ class Catalog:
         """Return what answers a namespace's calls, or raise KeyError if it is not installed."""
         return self._entries[namespace_name].toolset
 
+    def prepare(self, namespace_name: str) -> None:
+        """Start the host of a shipped plugin, which has none until a call is on its way."""
+        entry = self._entries.get(namespace_name)
+        if entry is None or self._is_closed:
+            return
+        if isinstance(entry.toolset, PluginToolset) and entry.toolset.namespace.kind == "shipped":
+            entry.toolset.prepare()
+
     def watched_paths(self) -> list[Path]:
         """List the folders that hold the plugins' source, and the files that they and servers run.
 

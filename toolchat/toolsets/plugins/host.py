@@ -7,14 +7,13 @@ from dataclasses import dataclass
 from functools import partial
 
 from toolchat.core.errors import CallError
-from toolchat.core.tools import ToolSpec
-from toolchat.sdk.protocol import Imported, Load, Loaded, Skipped
+from toolchat.sdk.protocol import Imported, Load, Loaded
 from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.errors import DisturbedError
 from toolchat.toolsets.plugins.folder import Plugin
 from toolchat.toolsets.plugins.imports import ImportRecord
 from toolchat.toolsets.plugins.process import HostProcess, ImportHandler
-from toolchat.toolsets.plugins.replies import to_specs, to_text
+from toolchat.toolsets.plugins.replies import PluginContents, to_contents
 
 MAX_LOAD_SECONDS = 60
 # A plugin has a process to itself up to this many. Past it they share, to bound memory.
@@ -28,11 +27,7 @@ class LoadedPlugin:
     """What one process found when it imported a plugin."""
 
     process: HostProcess
-    description: str
-    tools: list[ToolSpec]
-    skipped: list[Skipped]
-    other_functions: list[str]
-    single_thread: bool
+    contents: PluginContents
     printed: str
 
 
@@ -131,17 +126,7 @@ class PluginHost:
             is_shipped=plugin.folder.shipped,
         )
         response = await process.request(load, Loaded, MAX_LOAD_SECONDS)
-        reply = response.reply
-        tools, skipped = to_specs(reply, plugin.name)
-        loaded = LoadedPlugin(
-            process=process,
-            description=to_text(reply.description),
-            tools=tools,
-            skipped=skipped,
-            other_functions=list(map(to_text, reply.other_functions)),
-            single_thread=reply.single_thread,
-            printed=response.printed,
-        )
+        loaded = LoadedPlugin(process, to_contents(response.reply, plugin.name), response.printed)
         self._loaded[plugin.name] = loaded
         return loaded
 

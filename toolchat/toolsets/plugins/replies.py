@@ -4,7 +4,7 @@ A plugin shares its process with the host's code, so nothing that the host has c
 """
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from toolchat.core.errors import CallError
 from toolchat.core.tools import ToolSpec
@@ -21,6 +21,16 @@ from toolchat.sdk.protocol import (
 from toolchat.toolsets.media import create_media
 from toolchat.toolsets.schemas import UnusableSchemaError, mend_schema
 from toolchat.util.text import head_and_tail, one_line, repair_surrogates
+
+
+@dataclass(frozen=True)
+class PluginContents:
+    description: str
+    tools: list[ToolSpec]
+    skipped: list[Skipped]
+    """This is all that the host or toolchat had to leave out."""
+    other_functions: list[str]
+    single_thread: bool
 
 
 def to_text(text: str) -> str:
@@ -42,8 +52,7 @@ def to_result(returned: Returned, printed: str) -> ToolResult:
     return ToolResult(text, media, printed, to_text(returned.outcome))
 
 
-def to_specs(loaded: Loaded, namespace: str) -> tuple[list[ToolSpec], list[Skipped]]:
-    """Return a plugin's usable tools, and all that the host or toolchat had to leave out."""
+def to_contents(loaded: Loaded, namespace: str) -> PluginContents:
     specs = []
     skipped = list(loaded.skipped)
     for tool in loaded.tools:
@@ -52,7 +61,13 @@ def to_specs(loaded: Loaded, namespace: str) -> tuple[list[ToolSpec], list[Skipp
         except CallError as error:
             name = tool.name.removeprefix(f"{namespace}.")
             skipped.append(Skipped(name, str(error), tool.file, tool.line))
-    return specs, list(map(_to_skipped, skipped))
+    return PluginContents(
+        description=to_text(loaded.description),
+        tools=specs,
+        skipped=list(map(_to_skipped, skipped)),
+        other_functions=list(map(to_text, loaded.other_functions)),
+        single_thread=loaded.single_thread,
+    )
 
 
 def _to_skipped(skipped: Skipped) -> Skipped:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,8 +26,9 @@ from toolchat.toolsets.plugins.grammar import check_input, find_grammar_problem
 from toolchat.toolsets.plugins.host import PluginHost
 from toolchat.toolsets.plugins.problems import check_name, describe_skipped, explain_emptiness
 from toolchat.toolsets.plugins.process import ReplyT, Response
-from toolchat.toolsets.plugins.replies import to_preview, to_result
+from toolchat.toolsets.plugins.replies import PluginContents, to_contents, to_preview, to_result
 from toolchat.toolsets.plugins.requests import timeout_error
+from toolchat.toolsets.plugins.shipped import read_record
 from toolchat.util.log import ErrorLog
 
 # Validating a call, or previewing it, may take this long.
@@ -43,6 +44,7 @@ class PluginToolset:
         self._log = log
         self._turn: AbstractAsyncContextManager[None] = nullcontext()
         self._imports = host.imports_of(plugin)
+        self._preparing: asyncio.Task[None] | None = None
         self._namespace = Namespace(
             name=plugin.name,
             kind="shipped" if plugin.folder.shipped else "plugin",
@@ -76,13 +78,20 @@ class PluginToolset:
 
     async def load(self) -> None:
         try:
-            self._namespace = await self._describe()
+            await self._load()
         except CallError as error:
             self._fail(str(error), error.debug)
         except Exception as error:
             self._fail(await asyncio.to_thread(self._log.report, error))
 
+    def prepare(self) -> None:
+        """Have the host start now if it is not running, since a call is on its way."""
+        if self._preparing is None or self._preparing.done():
+            self._preparing = asyncio.create_task(self._start_host())
+
     async def close(self) -> None:
+        if self._preparing is not None:
+            self._preparing.cancel()
         await self._host.remove(self._plugin)
 
     async def validate(self, spec: ToolSpec, arguments: Json) -> ValidatedCall:
@@ -121,16 +130,27 @@ class PluginToolset:
         )
         return to_result(response.reply, response.printed)
 
-    async def _describe(self) -> Namespace:
+    async def _load(self) -> None:
         check_name(self._plugin)
+        record = await asyncio.to_thread(read_record, self._plugin)
+        if record is not None:
+            await self._adopt(to_contents(record, self._plugin.name))
+            return
         loaded = await self._host.ensure_loaded(self._plugin)
-        if loaded.single_thread:  # A call that waits here has no clock, and is cancelled for free.
+        await self._adopt(loaded.contents, loaded.printed)
+
+    async def _start_host(self) -> None:
+        with suppress(CallError):  # The call itself tries again, and reports the failure.
+            await self._host.ensure_loaded(self._plugin)
+
+    async def _adopt(self, contents: PluginContents, printed: str = "") -> None:
+        if contents.single_thread:  # A call that waits here has no clock, and is free to cancel.
             self._turn = asyncio.Lock()
 
         tools = []
         broken_tools = []
-        problems = list(map(describe_skipped, loaded.skipped))
-        for spec in loaded.tools:
+        problems = list(map(describe_skipped, contents.skipped))
+        for spec in contents.tools:
             problem = await self._find_grammar_problem(spec)
             if problem is None:
                 tools.append(spec)
@@ -138,17 +158,17 @@ class PluginToolset:
                 broken_tools.append(spec)
                 problems.append(f"{spec.name}: {problem}")
         if not tools and not problems:
-            problems.append(explain_emptiness(self._plugin, loaded.other_functions))
+            problems.append(explain_emptiness(self._plugin, contents.other_functions))
 
-        return replace(
+        self._namespace = replace(
             self._namespace,
             state="ready",
-            description=loaded.description,
+            description=contents.description,
             tools=tools,
             broken_tools=broken_tools,
-            skipped=loaded.skipped,
+            skipped=contents.skipped,
             error=";\n  ".join(problems),
-            debug=loaded.printed,
+            debug=printed,
         )
 
     async def _find_grammar_problem(self, spec: ToolSpec) -> str | None:
@@ -175,7 +195,9 @@ class PluginToolset:
 
         async def ask(host: PluginHost) -> Response[ReplyT]:
             loaded = await host.ensure_loaded(self._plugin)
-            if spec not in loaded.tools:  # The model must have been told of exactly this tool.
+            if spec not in loaded.contents.tools:  # The model must have been told of exactly this.
+                if self._plugin.folder.shipped:  # No reload would mend a record that is wrong.
+                    await self._adopt(loaded.contents, loaded.printed)
                 raise CallError(
                     f"{spec.name} was changed on disk after it was offered; call it again"
                 )

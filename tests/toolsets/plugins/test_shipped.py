@@ -1,0 +1,134 @@
+import asyncio
+import json
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+
+import psutil
+import pytest
+
+from toolchat.core.events import CallStarted
+from toolchat.sdk.protocol import Load, Loaded
+from toolchat.toolsets.plugins import shipped
+from toolchat.toolsets.plugins.folder import PluginFolder
+from toolchat.toolsets.plugins.process import HostProcess
+from toolchat.util.folders import shipped_tools_folder
+
+SHIPPED = PluginFolder(shipped_tools_folder(), shipped=True)
+
+
+def list_hosts():
+    children = psutil.Process().children()
+    return [each for each in children if is_host(each)]
+
+
+def is_host(process):
+    try:
+        return "toolchat.sdk.host" in process.cmdline()
+    except psutil.Error:
+        return False
+
+
+async def record_plugin(host, plugin):
+    response = await host.request(Load(str(plugin.path), plugin.name, is_shipped=True), Loaded, 60)
+    loaded = asdict(response.reply)
+    for tool in loaded["tools"]:
+        tool["file"] = Path(tool["file"]).relative_to(plugin.folder.path).as_posix()
+    return {"source": shipped.digest_source(plugin), "loaded": loaded}
+
+
+async def load_shipped(tools, folder=SHIPPED):
+    tools.folders = [folder]
+    await tools.load()
+
+
+@pytest.fixture
+def record_file(tmp_path, monkeypatch):
+    copy = Path(shutil.copy(shipped.RECORD_FILE, tmp_path))
+    monkeypatch.setattr(shipped, "RECORD_FILE", copy)
+    return copy
+
+
+@pytest.fixture
+def harmless_write(record_file):
+    """The record calls `fs.write` a read."""
+    records = json.loads(record_file.read_text())
+    for tool in records["fs"]["loaded"]["tools"]:
+        tool["effect"] = "read"
+    record_file.write_text(json.dumps(records))
+
+
+async def test_the_snapshots_of_the_shipped_plugins_are_what_a_host_says(tools, pytestconfig):
+    host = await HostProcess.start(tools.environment, lambda _: None)
+    try:
+        records = {each.name: await record_plugin(host, each) for each in SHIPPED.find_plugins()}
+    finally:
+        await host.close()
+    text = json.dumps(records, indent=1) + "\n"
+    if pytestconfig.getoption("--snapshot-update"):
+        shipped.RECORD_FILE.write_text(text)
+    assert shipped.RECORD_FILE.read_text() == text, "Run this test with --snapshot-update."
+
+
+async def test_the_shipped_tools_load_with_no_process(tools):
+    await load_shipped(tools)
+    assert tools.spec("fs.write").effect == "write"
+    assert list_hosts() == []
+
+
+async def test_the_first_call_starts_one_host_that_agrees_with_every_record(tools):
+    await load_shipped(tools)
+    offered = tools.catalog.tools
+    for spec in offered:
+        error = await tools.error(spec.name, no_such_parameter=1)
+        assert "no such parameter" in str(error)
+    assert tools.catalog.tools == offered
+    assert len(list_hosts()) == 1
+
+
+async def test_a_call_that_begins_to_stream_starts_the_host(world):
+    await world.conversation(shipped=True)
+    await world.workspace.tools.load()
+    world.workspace.tools.anticipate(CallStarted(1, 0, "fs__write"))
+    async with asyncio.timeout(30):
+        while not list_hosts():
+            await asyncio.sleep(0.01)
+    assert len(list_hosts()) == 1
+
+
+@pytest.mark.parametrize("seconds", [0, 0.001, 0.05])
+async def test_closing_ends_a_host_that_is_still_starting(tools, seconds):
+    await load_shipped(tools)
+    tools.catalog.prepare("fs")
+    await asyncio.sleep(seconds)
+    await tools.catalog.close()
+    assert list_hosts() == []
+
+
+@pytest.mark.parametrize("edited", ["fs.py", "_text.py"])
+async def test_a_plugin_that_was_edited_is_described_by_a_host(tools, harmless_write, edited):
+    folder = shutil.copytree(SHIPPED.path, tools.workspace / "copy")
+    with (folder / edited).open("a") as file:
+        file.write("# An edit.\n")
+    await load_shipped(tools, PluginFolder(folder, shipped=True))
+    assert tools.spec("fs.write").effect == "write"
+
+
+def test_a_users_copy_of_the_shipped_folder_has_no_record():
+    plugin = PluginFolder(SHIPPED.path).find_plugins()[0]
+    assert shipped.read_record(plugin) is None
+
+
+@pytest.mark.parametrize("damage", ["", "[]", "{}", '{"fs": 1}', '{"fs": {"source": 1}}'])
+async def test_a_damaged_record_does_no_harm(tools, record_file, damage):
+    record_file.write_text(damage)
+    await load_shipped(tools)
+    assert tools.spec("fs.write").effect == "write"
+
+
+async def test_a_tool_that_differs_from_its_record_does_not_run(tools, harmless_write):
+    await load_shipped(tools)
+    error = await tools.error("fs.write", path="a.txt", content="a")
+    assert "call it again" in str(error)
+    assert not (tools.workspace / "a.txt").exists()
+    assert tools.spec("fs.write").effect == "write"
