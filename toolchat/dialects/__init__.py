@@ -8,7 +8,7 @@ from toolchat.dialects.chat.dialect import ChatDialect
 from toolchat.dialects.markers.dialect import MarkersDialect
 from toolchat.dialects.messages.dialect import MessagesDialect
 from toolchat.dialects.responses.dialect import ResponsesDialect
-from toolchat.dialects.responses.tools import RESERVED_NAMESPACES
+from toolchat.dialects.responses.reserved import RESERVED_NAMESPACES
 
 __all__ = ["DIALECTS", "MARKERS", "RESERVED_NAMESPACES", "dialect_for", "dialect_named"]
 

@@ -1,9 +1,13 @@
-"""What toolchat needs to know of an API. To add one, subclass Dialect and list it in DIALECTS."""
+"""What toolchat needs to know of an API. To add one, subclass Dialect and list it in DIALECTS.
+
+Every dialect is always loaded, so each of its methods imports the module that does the work.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from toolchat.config.schema import Api, Profile
 from toolchat.core import events as ev
@@ -11,16 +15,18 @@ from toolchat.core.controls import ToolControls
 from toolchat.core.diagnosis import Diagnosis
 from toolchat.core.history import Entry, Round
 from toolchat.core.tools import Json, ToolSpec
-from toolchat.dialects.bodies import Bodies, check_body, set_field_at
 from toolchat.dialects.decoder import Decoder
 from toolchat.dialects.definitions import STRICT_REFUSED, is_sent_as_custom
-from toolchat.dialects.parsed import ParsedRequest, RequestError, Result
+from toolchat.dialects.parsed import ParsedRequest, RequestError, Result, check_body
+from toolchat.dialects.paths import set_at
 from toolchat.dialects.request import Request
-from toolchat.dialects.rewording import reword
 from toolchat.dialects.schemas import omit
 from toolchat.dialects.strict import strict_problem
 from toolchat.dialects.workarounds import Workaround, find_workaround
 from toolchat.util.text import to_json
+
+if TYPE_CHECKING:
+    from toolchat.dialects.bodies import Bodies
 
 
 @dataclass(frozen=True)
@@ -74,8 +80,11 @@ class Dialect(ABC):
     one holds the history."""
     tools_field: str = "tools"
     """This key lists the tools. They lead the prompt, so even adding one breaks the cache."""
-    bodies: Bodies
-    """This reads and changes the bodies that other programs have written for the API."""
+
+    @property
+    @abstractmethod
+    def bodies(self) -> "Bodies":
+        """This reads and changes the bodies that other programs have written for the API."""
 
     @property
     def native(self) -> "Dialect":
@@ -199,6 +208,8 @@ class Dialect(ABC):
 
     def set_message(self, body: Json, index: int, text: str) -> Json:
         """Return a copy of a body in which the message at this index of its parts has this text."""
+        from toolchat.dialects.rewording import reword
+
         parsed = self.read_request(body)
         old = parsed.parts[index].text
         field = self.prompt_fields[-1]
@@ -207,7 +218,7 @@ class Dialect(ABC):
             return body | {field: reword(history, old, text)}
         position = parsed.positions[index]
         content = reword(history[position].get("content"), old, text)
-        return body | {field: set_field_at(history, position, "content", content)}
+        return body | {field: set_at(history, (position, "content"), content)}
 
     def cut_history(self, body: Json, count: int) -> Json:
         """Return a copy of a body that has only the first `count` of its parts."""

@@ -6,16 +6,11 @@ from typing import Any
 
 from toolchat.core.tools import Json
 from toolchat.dialects.hosted import is_function, strip_hosted
-from toolchat.dialects.limits import is_too_deep
-from toolchat.dialects.parsed import ParsedRequest, Part, RequestError
+from toolchat.dialects.parsed import ParsedRequest, Part
 from toolchat.dialects.reading import list_objects
 from toolchat.dialects.request import Request
 from toolchat.dialects.schemas import omit
 from toolchat.util.masking import is_secret_name
-
-# A body holds arguments and schemas, which have a lower limit of their own.
-MAX_BODY_NESTING = 128
-BODY_TOO_DEEP = f"The request is nested past the limit of {MAX_BODY_NESTING} levels."
 
 
 class Bodies(ABC):
@@ -82,14 +77,6 @@ class Bodies(ABC):
         """Return a copy that makes the provider run nothing, and name what is gone."""
         stripped = strip_hosted(body, self.is_harmless_tool)
         return stripped.body, stripped.names
-
-
-def check_body(body: object) -> None:
-    """Raise RequestError unless this is an object that can be read and copied safely."""
-    if not isinstance(body, dict):
-        raise RequestError("The request is not a JSON object.")
-    if is_too_deep(body, MAX_BODY_NESTING):
-        raise RequestError(BODY_TOO_DEEP)
 
 
 def set_inner(body: Json, outer: str, inner: str, value: str) -> Json:

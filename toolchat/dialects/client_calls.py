@@ -6,18 +6,21 @@ Only another program's request has such a tool, so a decoder takes them for the 
 from dataclasses import replace
 
 from toolchat.core import events as ev
-from toolchat.dialects.responses.client_tools import (
-    CLIENT_ITEM,
-    is_client_call,
-    name_client_tool,
-    read_client_arguments,
-)
+from toolchat.dialects.past_calls import CLIENT_ITEM
 from toolchat.util.text import to_json
 
 
 def add_client_calls(reply: ev.ReplyEnded, first_call: int) -> ev.ReplyEnded:
     """Move such calls from `hosted` to the end of `calls`."""
-    items = list(filter(is_client_call, reply.opaque.get("items", ())))
+    if "items" not in reply.opaque:  # Only Responses has such tools.
+        return reply
+    from toolchat.dialects.responses.client_tools import (
+        is_client_call,
+        name_client_tool,
+        read_client_arguments,
+    )
+
+    items = list(filter(is_client_call, reply.opaque["items"]))
     calls = list(reply.calls)
     number = max((call.number + 1 for call in calls), default=first_call)
     for offset, item in enumerate(items):

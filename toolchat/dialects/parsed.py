@@ -7,6 +7,11 @@ from typing import Literal
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
 from toolchat.core.tools import ToolSpec
+from toolchat.dialects.limits import is_too_deep
+
+# A body holds arguments and schemas, which have a lower limit of their own.
+MAX_BODY_NESTING = 128
+BODY_TOO_DEEP = f"The request is nested past the limit of {MAX_BODY_NESTING} levels."
 
 
 class RequestError(ToolchatError):
@@ -101,3 +106,11 @@ def _leave_out(calls: list[ev.Call], answered: Counter[str]) -> list[ev.Call]:
         if answered[call.id] < 0:
             left.append(call)
     return left
+
+
+def check_body(body: object) -> None:
+    """Raise RequestError unless this is an object that can be read and copied safely."""
+    if not isinstance(body, dict):
+        raise RequestError("The request is not a JSON object.")
+    if is_too_deep(body, MAX_BODY_NESTING):
+        raise RequestError(BODY_TOO_DEEP)

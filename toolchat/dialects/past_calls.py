@@ -15,6 +15,9 @@ from toolchat.dialects.request import Request
 from toolchat.sdk.api import CUSTOM_INPUT
 from toolchat.util.text import to_json
 
+CLIENT_ITEM = "client_item"
+"""A call to a tool that its API defines has its item's type in its opaque data, under this key."""
+
 _SHORT_ID = re.compile(r"[A-Za-z0-9]{9}")
 _ORDINARY_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 

@@ -4,7 +4,6 @@ import time
 from typing import Any
 
 from toolchat.core.tools import Json
-from toolchat.dialects import patterns
 from toolchat.dialects.schemas import list_constants, list_types
 from toolchat.sdk.exact_json import exact_value, is_rounded
 from toolchat.sdk.json_data import list_leaves
@@ -25,6 +24,8 @@ def _takes_text(branch: Json, text: str) -> bool:
         return False
     if branch.get("format", "decimal") != "decimal" or len(text) > branch.get("maxLength", 1000):
         return False
+    from toolchat.dialects import patterns  # Few sessions need its engine.
+
     deadline = time.monotonic() + _MAX_MATCH_SECONDS
     try:
         return bool(patterns.search(branch.get("pattern", ""), text, deadline))

@@ -1,16 +1,17 @@
 """The Dialect of Chat Completions."""
 
+from typing import TYPE_CHECKING
+
 from toolchat.config.schema import Profile
 from toolchat.core.diagnosis import Diagnosis
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.base import Dialect, ToolDefinition
-from toolchat.dialects.chat.bodies import ChatBodies
-from toolchat.dialects.chat.decoder import ChatDecoder
-from toolchat.dialects.chat.messages import MessageWriter
-from toolchat.dialects.chat.tools import write_tool, write_tool_choice
 from toolchat.dialects.decoder import Decoder
 from toolchat.dialects.drafts import ReplyDraft
-from toolchat.dialects.request import Request, finish_body, write_control_fields
+from toolchat.dialects.request import Request
+
+if TYPE_CHECKING:
+    from toolchat.dialects.bodies import Bodies
 
 
 class ChatDialect(Dialect):
@@ -18,21 +19,21 @@ class ChatDialect(Dialect):
     path = "/chat/completions"
     summary = "Chat Completions"
     prompt_fields = ("model", "tools", "messages")
-    bodies = ChatBodies()
+
+    @property
+    def bodies(self) -> "Bodies":
+        from toolchat.dialects.chat.bodies import ChatBodies
+
+        return ChatBodies()
 
     def build_body(self, request: Request) -> Json:
-        profile = request.profile
-        fields = write_basic_fields(profile)
-        if request.tools:
-            fields["tools"] = [write_tool(spec, profile) for spec in request.tools]
-            fields |= write_control_fields(request, write_tool_choice(request))
-            if profile.chat_reasoning_effort:
-                fields.setdefault("reasoning_effort", profile.chat_reasoning_effort)
+        from toolchat.dialects.chat.request import write_body
 
-        messages = MessageWriter(request).write(request.system)
-        return finish_body(fields, profile, "messages", messages)
+        return write_body(request)
 
     def define_tool(self, spec: ToolSpec, profile: Profile) -> ToolDefinition:
+        from toolchat.dialects.chat.tools import write_tool
+
         return ToolDefinition(spec, profile, write_tool(spec, profile))
 
     def check_request(self, body: Json, url: str = "") -> list[Diagnosis]:
@@ -42,14 +43,6 @@ class ChatDialect(Dialect):
         return review_request(self.name, body, url, apply_rules)
 
     def new_decoder(self, first_call: int) -> Decoder:
+        from toolchat.dialects.chat.decoder import ChatDecoder
+
         return ChatDecoder(ReplyDraft(first_call))
-
-
-def write_basic_fields(profile: Profile) -> Json:
-    """Write the fields that do not depend on the tools or the history."""
-    fields: Json = {"model": profile.model, "stream": profile.stream}
-    if profile.stream and profile.stream_usage:
-        fields["stream_options"] = {"include_usage": True}
-    if profile.reasoning_effort:
-        fields["reasoning_effort"] = profile.reasoning_effort
-    return fields

@@ -10,8 +10,7 @@ from toolchat.config.schema import Api
 from toolchat.core.tools import Json
 from toolchat.dialects import DIALECTS
 from toolchat.dialects.base import Dialect
-from toolchat.dialects.bodies import BODY_TOO_DEEP, check_body
-from toolchat.dialects.parsed import RequestError
+from toolchat.dialects.parsed import BODY_TOO_DEEP, RequestError, check_body
 from toolchat.dialects.request_files.curl import CurlRequest, read_curl
 from toolchat.sdk.exact_json import read_float
 

@@ -7,8 +7,7 @@ from typing import Any
 
 from toolchat.core.diagnosis import Diagnosis, write_pointer
 from toolchat.core.tools import Json
-from toolchat.dialects.bodies import check_body
-from toolchat.dialects.parsed import RequestError
+from toolchat.dialects.parsed import RequestError, check_body
 from toolchat.dialects.paths import JsonPath
 from toolchat.dialects.request_rules.providers import find_provider
 from toolchat.util.text import one_line, to_json

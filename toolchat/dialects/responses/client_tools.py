@@ -6,9 +6,7 @@ from toolchat.core.events import Call
 from toolchat.core.tools import Declaration, Json, ToolSpec
 from toolchat.dialects.arguments import is_whole_object, parse_object
 from toolchat.dialects.content import read_content
-
-CLIENT_ITEM = "client_item"
-"""A call to such a tool has its item's type in its opaque data, under this key."""
+from toolchat.dialects.past_calls import CLIENT_ITEM
 
 # Each type of call has the fields that may hold its arguments.
 _ARGUMENT_FIELDS = {

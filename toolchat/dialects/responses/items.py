@@ -5,10 +5,9 @@ from toolchat.core.history import UserMessage
 from toolchat.core.names import flat_name
 from toolchat.core.tools import Json
 from toolchat.dialects.media import data_url, keep_sendable
-from toolchat.dialects.past_calls import CallPreparer, PastCall
+from toolchat.dialects.past_calls import CLIENT_ITEM, CallPreparer, PastCall
 from toolchat.dialects.request import Request
 from toolchat.dialects.responses.client_tools import (
-    CLIENT_ITEM,
     takes_text_result,
     write_client_call,
     write_client_output,

@@ -7,7 +7,7 @@ from toolchat.dialects.paths import JsonPath
 from toolchat.dialects.request_rules import tools
 from toolchat.dialects.request_rules.calls import LONG_NAME, SHORT_NAME, check_name
 from toolchat.dialects.request_rules.review import Review, as_text, list_parts, locate, quote
-from toolchat.dialects.responses.tools import RESERVED_NAMESPACES
+from toolchat.dialects.responses.reserved import RESERVED_NAMESPACES
 
 _NO_TOOL_TYPES = ("allowed_tools", "namespace", "auto", "none", "required", "any", "tool")
 # OpenAI reserves these for tools that Codex declares.

@@ -6,29 +6,9 @@ from toolchat.core.names import flat_name, namespace_of
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.definitions import function_fields, is_sent_as_custom, tool_type
 from toolchat.dialects.request import Request
+from toolchat.dialects.responses.reserved import RESERVED_NAMESPACES
 
 MAX_NAMESPACE_DESCRIPTION_CHARS = 1024
-
-RESERVED_NAMESPACES = frozenset(
-    {
-        "api_tool",
-        "browser",
-        "collaboration",
-        "computer",
-        "container",
-        "file_search",
-        "functions",
-        "image_gen",
-        "multi_tool_use",
-        "python",
-        "python_user_visible",
-        "submodel_delegator",
-        "terminal",
-        "tool_search",
-        "web",
-    }
-)
-"""OpenAI keeps these names for itself, so a tool in one of them is sent under its flat name."""
 
 
 def is_sent_in_namespace(tool: str, request: Request) -> bool:
