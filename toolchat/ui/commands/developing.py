@@ -6,8 +6,8 @@ from functools import partial
 from toolchat.core.errors import ToolchatError
 from toolchat.ui.commands.arguments import find_name
 from toolchat.ui.commands.context import CommandContext
+from toolchat.ui.commands.loading import preload
 from toolchat.ui.dialogs.picker import Choice, Picker
-from toolchat.ui.screens.server_log import ServerLog
 
 
 def list_namespaces(context: CommandContext) -> list[Choice[str]]:
@@ -41,8 +41,13 @@ async def show_log(context: CommandContext, argument: str) -> None:
         name = choices[0].value
     else:
         name = await context.tasks.show(Picker("Whose log?", choices))
-    if name is not None:
-        await context.tasks.show(ServerLog(context.workspace, name))
+    if name is None:
+        return
+
+    await preload("toolchat.ui.screens.server_log")
+    from toolchat.ui.screens.server_log import ServerLog
+
+    await context.tasks.show(ServerLog(context.workspace, name))
 
 
 async def reload(context: CommandContext, argument: str) -> None:

@@ -10,7 +10,7 @@ from toolchat.ui.chat.completion import Completions
 from toolchat.ui.chat.file_completion import FileCompleter
 from toolchat.ui.commands.completion import complete_line, describe_prompt, find_nearest_names
 from toolchat.ui.commands.context import Command, CommandContext
-from toolchat.ui.commands.editing import resend
+from toolchat.ui.commands.loading import preload
 
 
 class Dispatcher:
@@ -50,7 +50,13 @@ class Dispatcher:
         self._context.tasks.start_action(command.invoke, self._context, argument)
 
     def resend(self, index: int, text: str) -> None:
-        self._context.tasks.start_action(resend, self._context, index, text)
+        self._context.tasks.start_action(self._resend, index, text)
+
+    async def _resend(self, index: int, text: str) -> None:
+        await preload("toolchat.ui.commands.resending")
+        from toolchat.ui.commands.resending import resend
+
+        await resend(self._context, index, text)
 
     async def _run_typed_command(self, line: str, command: Command, argument: str) -> None:
         try:

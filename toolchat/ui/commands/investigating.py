@@ -1,15 +1,16 @@
-"""Opens the Why screen and experiments, for the chat and for the tap. Both load on first use."""
+"""Opens the inspector, the Why screen and experiments, for the chat and for the tap."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 
 from toolchat.core.diagnosis import Diagnosis
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.trace import AnyStep, Trace
 from toolchat.ui.commands.context import CommandContext
+from toolchat.ui.commands.loading import preload
+from toolchat.ui.inspector.screen import Inspector, LiveSession
+from toolchat.ui.inspector.start import Start
 from toolchat.ui.screens.step_actions import Fork, Preparation
 
 # This opens the inspector on a session, at a fault.
@@ -27,6 +28,30 @@ class Investigator:
     context: CommandContext
     settle_server: Callable[[str], Awaitable[bool]] = _keep_server
     """Given a request's API, this may ask the user for a server. It tells whether to go on."""
+    inspector_class: type[Inspector] = Inspector
+
+    async def inspect(
+        self,
+        info: SessionInfo,
+        start: Start,
+        live_session: LiveSession,
+        switch_model: Callable[[], Awaitable[bool]],
+    ) -> Fork | None:
+        """Show the inspector, and return the fork that the user has made there, if any."""
+        context = self.context
+        inspector = self.inspector_class(
+            info,
+            workspace=context.workspace,
+            conversation=live_session,
+            turns=context.turns,
+            tasks=context.tasks,
+            switch_model=switch_model,
+            show_notice=context.screen.show_notice,
+            investigator=self,
+            start=start,
+        )
+        await inspector.load()
+        return await context.tasks.show(inspector)
 
     async def explain_session(
         self, info: SessionInfo, call: int | None, inspect: FaultInspector
@@ -43,7 +68,7 @@ class Investigator:
         inspect: FaultInspector | None = None,
     ) -> Diagnosis | None:
         """With no `inspect`, return the fault whose bytes the user wants to see, if any."""
-        await asyncio.to_thread(import_module, "toolchat.ui.why.screen")
+        await preload("toolchat.ui.why.screen")
         from toolchat.ui.why.screen import WhyScreen
         from toolchat.ui.why.shrinking import Shrinking
 
@@ -68,7 +93,7 @@ class Investigator:
 
     async def experiment(self, info: SessionInfo, trace: Trace, step: AnyStep) -> Fork | None:
         """Return the fork of the run that is to become the conversation, if any."""
-        await asyncio.to_thread(import_module, "toolchat.ui.experiments.opening")
+        await preload("toolchat.ui.experiments.opening")
         from toolchat.ui.experiments.opening import show_experiment
         from toolchat.ui.experiments.run_actions import RunActions
 

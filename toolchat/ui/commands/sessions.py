@@ -8,12 +8,10 @@ from toolchat.core.errors import SessionBusyError, ToolchatError
 from toolchat.core.events import TurnStarted
 from toolchat.sessions.info import SessionInfo
 from toolchat.ui.commands.context import Command, CommandContext
-from toolchat.ui.commands.investigating import Investigator, go_on_from_run
+from toolchat.ui.commands.loading import preload
 from toolchat.ui.commands.models import switch_model
 from toolchat.ui.dialogs.picker import Choice, Picker
 from toolchat.ui.dialogs.prompt import Prompt
-from toolchat.ui.inspector.screen import Inspector
-from toolchat.ui.screens.sessions import SessionActions, SessionBrowser
 
 _SessionAction = Callable[[CommandContext, SessionInfo], Awaitable[None]]
 
@@ -34,6 +32,9 @@ async def resume(context: CommandContext, argument: str) -> None:
 
 
 async def browse(context: CommandContext, argument: str) -> None:
+    await preload("toolchat.ui.screens.sessions")
+    from toolchat.ui.screens.sessions import SessionActions, SessionBrowser
+
     actions = SessionActions(
         resume=partial(_resume, context),
         inspect=partial(_inspect_session, context),
@@ -58,6 +59,9 @@ async def inspect_call(context: CommandContext, number: int) -> None:
 
 
 async def explain(context: CommandContext, argument: str) -> None:
+    await preload("toolchat.ui.commands.investigating")
+    from toolchat.ui.commands.investigating import Investigator
+
     if argument:
         info = await context.workspace.sessions.find(argument)
     else:
@@ -159,6 +163,10 @@ async def _inspect_session(
     start_call: int | None = None,
     fault: Diagnosis | None = None,
 ) -> None:
+    await preload("toolchat.ui.commands.investigating")
+    from toolchat.ui.commands.investigating import Investigator, go_on_from_run
+    from toolchat.ui.inspector.start import Start
+
     has_picked_model = False
 
     async def pick_model() -> bool:
@@ -166,21 +174,8 @@ async def _inspect_session(
         has_picked_model = await switch_model(context)
         return has_picked_model
 
-    inspector = Inspector(
-        info,
-        workspace=context.workspace,
-        conversation=context.conversation,
-        turns=context.turns,
-        tasks=context.tasks,
-        switch_model=pick_model,
-        show_notice=context.screen.show_notice,
-        investigator=Investigator(context),
-        start_call=start_call,
-        search=search,
-        fault=fault,
-    )
-    await inspector.load()
-    fork = await context.tasks.show(inspector)
+    start = Start(call=start_call, search=search, fault=fault)
+    fork = await Investigator(context).inspect(info, start, context.conversation, pick_model)
     if fork is None:
         return
     if _is_current(context, info):

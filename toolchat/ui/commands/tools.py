@@ -9,10 +9,9 @@ from toolchat.core.names import dotted_name
 from toolchat.ui.commands.arguments import DEFAULT, find_name, read_choice
 from toolchat.ui.commands.context import Command, CommandContext
 from toolchat.ui.commands.developing import list_namespaces, list_servers, reload, show_log
+from toolchat.ui.commands.loading import preload
 from toolchat.ui.commands.project import trust
 from toolchat.ui.dialogs.picker import Choice
-from toolchat.ui.screens.rules import RuleBrowser
-from toolchat.ui.screens.tools import ToolBrowser
 from toolchat.util.text import one_line
 
 MAX_DESCRIPTION_CHARS = 60
@@ -32,6 +31,9 @@ def list_tools(context: CommandContext) -> list[Choice[str]]:
 
 
 async def browse(context: CommandContext, argument: str) -> None:
+    await preload("toolchat.ui.screens.tools")
+    from toolchat.ui.screens.tools import ToolBrowser
+
     start_name = None
     if argument:
         start_name = await _find_tool_or_namespace(context, argument)
@@ -61,6 +63,9 @@ async def _find_tool_or_namespace(context: CommandContext, typed: str) -> str:
 
 
 async def show_rules(context: CommandContext, _argument: str) -> None:
+    await preload("toolchat.ui.screens.rules")
+    from toolchat.ui.screens.rules import RuleBrowser
+
     await context.tasks.show(RuleBrowser(context.conversation, context.tasks))
 
 

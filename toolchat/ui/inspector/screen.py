@@ -15,6 +15,7 @@ from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.trace import AnyStep, CallStep, MessageStep, Trace
 from toolchat.ui.chat.turns import TurnRunner
 from toolchat.ui.inspector import keys
+from toolchat.ui.inspector.start import Start
 from toolchat.ui.screens.step_actions import Fork, StepActions, can_save_case, find_editable_text
 from toolchat.ui.screens.trace_browser import TraceBrowser
 from toolchat.ui.tasks import Refresher, TaskRunner
@@ -59,15 +60,11 @@ class Inspector(TraceBrowser[Fork]):
         switch_model: Callable[[], Awaitable[bool]],
         show_notice: Callable[[str], None],
         investigator: Investigator,
-        start_call: int | None = None,
-        search: str = "",
-        fault: Diagnosis | None = None,
+        start: Start,
     ) -> None:
         """Call `load` before showing it.
 
-        It opens on a `fault`, else where `search` first occurs, else on the call numbered
-        `start_call`, else on the latest call. `switch_model` lets the user pick another model, and
-        tells whether they did.
+        `switch_model` lets the user pick another model, and tells whether they did.
         """
         super().__init__(tasks, Trace([]))
         self._info = info
@@ -83,9 +80,7 @@ class Inspector(TraceBrowser[Fork]):
             show_notice=show_notice,
         )
         self._investigator = investigator
-        self._start_fault = fault
-        self._start_call = start_call
-        self._start_search = search
+        self._start = start
         self._start_index = 0
         self._read_revision = 0
         self._subscriptions = ExitStack()
@@ -95,32 +90,20 @@ class Inspector(TraceBrowser[Fork]):
 
     async def load(self) -> None:
         await self._read()
-        self._start_index = await asyncio.to_thread(self._find_start)
+        self._start_index = await asyncio.to_thread(self._start.find_index, self.trace)
 
     async def _read(self) -> None:
         self._read_revision = self._conversation.status.revision
         self.take_trace(await self._library.read_trace(self._info.id))
 
-    def _find_start(self) -> int:
-        matching = self.trace.find_text(self._start_search) if self._start_search else []
-        if matching:
-            return matching[0]
-        start = len(self.trace.steps) - 1
-        for index, step in enumerate(self.trace.steps):
-            if isinstance(step, CallStep):
-                start = index
-                if step.call.number == self._start_call:
-                    break
-        return start
-
     def on_mount(self) -> None:
         self._list_steps()
         self.rows.move_to(self._start_index)
         self.show_detail()
-        if self._start_search:
-            self.detail.resume_search(self._start_search)
-        if self._start_fault is not None:
-            self.go_to_fault(self._start_fault)
+        if self._start.search:
+            self.detail.resume_search(self._start.search)
+        if self._start.fault is not None:
+            self.go_to_fault(self._start.fault)
 
         self._subscriptions.callback(self._turns.watch_busy(self.show_hints))
         if self._info.id == self._conversation.status.info.id:

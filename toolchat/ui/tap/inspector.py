@@ -2,7 +2,7 @@
 
 from textual.binding import Binding
 
-from toolchat.sessions.trace import AnyStep, CallStep, RequestStep
+from toolchat.sessions.trace import AnyStep, CallStep
 from toolchat.ui.inspector import keys
 from toolchat.ui.inspector.screen import Inspector
 from toolchat.ui.screens.step_actions import Fork
@@ -16,12 +16,6 @@ class TapInspector(Inspector):
 
     KEYS = (_CARRY_ON, *(hint for hint in keys.ALL if hint != keys.RUN_AGAIN))
     BINDINGS = [Binding("ctrl+r", "carry_on", show=False, priority=True)]
-
-    def start_at_latest_request(self) -> None:
-        """Call this between `load` and showing it."""
-        for index, step in enumerate(self.trace.steps):
-            if isinstance(step, RequestStep):
-                self._start_index = index
 
     def list_hints(self) -> list[KeyHint]:
         hints = [hint for hint in super().list_hints() if hint != keys.RUN_AGAIN]

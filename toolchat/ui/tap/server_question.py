@@ -2,7 +2,7 @@
 
 from toolchat.tap.options import Upstreams
 from toolchat.ui.commands.context import CommandContext
-from toolchat.ui.commands.welcome import visit_server
+from toolchat.ui.commands.welcome_steps import visit_server
 from toolchat.ui.dialogs.picker import Choice, Picker
 from toolchat.util.urls import is_same_origin, mask_url
 

@@ -8,6 +8,7 @@ from toolchat.tap.options import Upstreams
 from toolchat.ui.commands.context import CommandContext
 from toolchat.ui.commands.investigating import Investigator
 from toolchat.ui.commands.sessions import delete_session, export_session
+from toolchat.ui.inspector.start import Start
 from toolchat.ui.screens.browser import Browser
 from toolchat.ui.screens.sessions import SessionActions, SessionBrowser
 from toolchat.ui.tap.chat_link import ChatLink, Handover
@@ -34,7 +35,7 @@ class TapSessions:
         self._roster = roster
         self._link = link
         question = ServerQuestion(context, upstreams, "Where should the requests go?")
-        self._investigator = Investigator(context, question.settle)
+        self._investigator = Investigator(context, question.settle, TapInspector)
 
     async def _read_shown(self) -> SessionInfo:
         conversation = self._shown.require()
@@ -73,33 +74,27 @@ class TapSessions:
 
     async def inspect(self, argument: str) -> None:
         if argument:
-            await self._inspect(await self._library.find(argument))
+            await self._inspect(await self._library.find(argument), Start())
         else:
             selected_call = self._context.screen.panes.selected_call
-            await self._inspect(await self._read_shown(), start_call=selected_call)
+            await self._inspect(await self._read_shown(), Start(call=selected_call))
 
     async def explain(self, argument: str) -> None:
         info = await self._library.find(argument) if argument else await self._read_shown()
         call = None if argument else self._context.screen.panes.selected_call
 
         async def inspect_fault(fault: Diagnosis) -> None:
-            await self._inspect(info, fault=fault)
+            await self._inspect(info, Start(fault=fault))
 
         await self._investigator.explain_session(info, call, inspect_fault)
 
     async def inspect_latest_request(self, _argument: str) -> None:
-        await self._inspect(await self._read_shown(), is_for_request=True)
+        await self._inspect(await self._read_shown(), Start(is_at_latest_request=True))
 
-    async def _inspect(
-        self,
-        info: SessionInfo,
-        search: str = "",
-        *,
-        start_call: int | None = None,
-        fault: Diagnosis | None = None,
-        is_for_request: bool = False,
-    ) -> None:
-        context = self._context
+    async def _inspect_match(self, info: SessionInfo, search: str) -> None:
+        await self._inspect(info, Start(search=search))
+
+    async def _inspect(self, info: SessionInfo, start: Start) -> None:
         picks_model = False
 
         async def pick_model_later() -> bool:
@@ -107,23 +102,8 @@ class TapSessions:
             picks_model = True  # Only the chat has a server that lists models.
             return True
 
-        inspector = TapInspector(
-            info,
-            workspace=context.workspace,
-            conversation=self._shown if self._shown.conversation else context.conversation,
-            turns=context.turns,
-            tasks=context.tasks,
-            switch_model=pick_model_later,
-            show_notice=context.screen.show_notice,
-            investigator=self._investigator,
-            start_call=start_call,
-            search=search,
-            fault=fault,
-        )
-        await inspector.load()
-        if is_for_request:
-            inspector.start_at_latest_request()
-        fork = await context.tasks.show(inspector)
+        live_session = self._shown if self._shown.conversation else self._context.conversation
+        fork = await self._investigator.inspect(info, start, live_session, pick_model_later)
         if fork is not None:
             handover = Handover(
                 fork.info, fork.message, picks_model=picks_model, prepare=fork.prepare
@@ -139,7 +119,7 @@ class TapSessions:
         context = self._context
         actions = SessionActions(
             resume=self._resume,
-            inspect=self._inspect,
+            inspect=self._inspect_match,
             export=lambda info: export_session(context, info),
             delete=self._delete,
         )
