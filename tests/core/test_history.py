@@ -1,7 +1,8 @@
 import pytest
 
 from toolchat.core import events as ev
-from toolchat.core.history import SHORTENED_RESULT_CHARS, History, Round, UserMessage
+from toolchat.core.entries import SHORTENED_RESULT_CHARS
+from toolchat.core.history import History, Round, UserMessage
 from toolchat.core.trims import Trim
 
 ASKED = ev.TurnStarted("go")

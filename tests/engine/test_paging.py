@@ -187,7 +187,7 @@ async def test_a_result_that_was_cut_and_then_shortened_says_what_it_lacks(world
     whole = numbered_lines(200)
     await world.turn(conversation, ("lab.echo", {"text": whole}))
     [ended] = world.events_of(ev.CallEnded)
-    shown = Round(ev.ReplyEnded(), results={1: ended}).shortened().results[1].shown
+    shown = Round(ev.ReplyEnded(), results={1: ended}).shortened.results[1].shown
     cut = CUT.search(shown)
     world.workspace.set_limits(Limits(result_chars=9000))
 

@@ -1,49 +1,12 @@
 """The conversation as a model will read it, in no provider's format."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 from toolchat.core import events as ev
-from toolchat.core.paging import cut_result
-from toolchat.core.tools import Json
+from toolchat.core.entries import Entry, Round, UserMessage
 from toolchat.core.trims import KeptTrims, Trim
 
-SHORTENED_RESULT_CHARS = 240
-
-
-@dataclass(frozen=True)
-class UserMessage:
-    text: str
-    media: list[ev.Media] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class Round:
-    """One reply, with the results of its calls. They are kept and dropped together."""
-
-    reply: ev.ReplyEnded
-    arguments: dict[int, Json] = field(default_factory=dict)
-    """These are the validated arguments, by call number."""
-    results: dict[int, ev.CallEnded] = field(default_factory=dict)
-
-    def shortened(self) -> "Round":
-        """Return a copy whose results are cut to a few lines, and have no media."""
-        results = {}
-        for number, result in self.results.items():
-            shown = result.shown
-            if len(shown) > SHORTENED_RESULT_CHARS:  # The note's offsets are in the whole result.
-                shown = cut_result(result.result, SHORTENED_RESULT_CHARS, number)
-            results[number] = replace(result, shown=shown, media=[])
-        return replace(self, results=results)
-
-
-Entry = UserMessage | Round
-
-
-def shorten_entry(entry: Entry) -> Entry:
-    """Shorten a round's results. What the user wrote is never shortened."""
-    if isinstance(entry, Round):
-        return entry.shortened()
-    return entry
+__all__ = ["Entry", "History", "Round", "UserMessage"]
 
 
 def _stand_in_for(entry: Entry) -> Entry:
@@ -75,7 +38,8 @@ class History:
         self.next_call_number = 1
         self.open_calls: dict[int, ev.Call] = {}
         """The model has made these calls, which have no result yet. They are by number."""
-        self._rounds_by_open_call: dict[int, Round] = {}
+        self._round_positions: dict[int, int] = {}
+        """Each open call has the position of its round among the entries."""
         self._waiting_notes = 0
 
     def apply(self, event: ev.Event) -> None:
@@ -94,8 +58,8 @@ class History:
                 self._reserve_number(event.call)
             case ev.CallTyped():
                 self._reserve_number(event.call.number)
-            case ev.CallReady() if event.call in self._rounds_by_open_call:
-                self._rounds_by_open_call[event.call].arguments[event.call] = event.arguments
+            case ev.CallReady() if event.call in self._round_positions:
+                self._add_arguments(event)
             case ev.CallEnded():
                 self._add_result(event)
             case ev.ToolsLoaded():
@@ -125,14 +89,14 @@ class History:
 
     def entries_for_model(self, trim: Trim) -> list[Entry]:
         """Return the entries that a trim leaves."""
-        entries = []
-        for position, entry in enumerate(self.entries[trim.first_kept :], trim.first_kept):
-            if position in trim.omitted:
-                entries.append(_stand_in_for(entry))
-            elif trim.shortens(position):
-                entries.append(shorten_entry(entry))
-            else:
-                entries.append(entry)
+        start = trim.first_kept
+        end = max(start, trim.first_whole)
+        entries = [entry.shortened for entry in self.entries[start:end]] + self.entries[end:]
+        for position in trim.cut | trim.omitted:
+            if start <= position < len(self.entries):
+                entry = self.entries[position]
+                is_omitted = position in trim.omitted
+                entries[position - start] = _stand_in_for(entry) if is_omitted else entry.shortened
         return entries
 
     def _start_turn(self, text: str | None) -> None:
@@ -167,18 +131,27 @@ class History:
         if not reply.text.strip() and not reply.calls and not reply.paused:
             return
 
-        new_round = Round(reply)
-        self.entries.append(new_round)
+        self.entries.append(Round(reply))
         self._waiting_notes = 0  # A quoted history can have notes in the middle of a turn.
         for call in reply.calls:
             self.open_calls[call.number] = call
-            self._rounds_by_open_call[call.number] = new_round
+            self._round_positions[call.number] = len(self.entries) - 1
+
+    def _add_arguments(self, ready: ev.CallReady) -> None:
+        position = self._round_positions[ready.call]
+        entry = self.entries[position]
+        assert isinstance(entry, Round)
+        arguments = entry.arguments | {ready.call: ready.arguments}
+        self.entries[position] = replace(entry, arguments=arguments)
 
     def _add_result(self, result: ev.CallEnded) -> None:
         self.results[result.call] = result
         self._reserve_number(result.call)  # The record of the call itself may be damaged.
         self.open_calls.pop(result.call, None)
         # A call that the user typed belongs to no round, and the model never sees it.
-        its_round = self._rounds_by_open_call.pop(result.call, None)
-        if its_round is not None:
-            its_round.results[result.call] = result
+        position = self._round_positions.pop(result.call, None)
+        if position is None:
+            return
+        entry = self.entries[position]
+        assert isinstance(entry, Round)
+        self.entries[position] = replace(entry, results=entry.results | {result.call: result})

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from toolchat.core import events as ev
 from toolchat.core.controls import ToolChoice
+from toolchat.core.entries import estimate_entries
 from toolchat.core.history import Entry, Round
 from toolchat.core.trims import Trim
 from toolchat.dialects import dialect_for
 from toolchat.dialects.request import Request
-from toolchat.engine.trimming import TrimPlanner, estimate_entry
+from toolchat.engine.trimming import TrimPlanner
 from toolchat.providers import prices
 from toolchat.providers.connection import Connection
 from toolchat.sessions.log import SessionLog
@@ -68,7 +69,7 @@ class ContextWindow:
             controls=replace(request.controls, choice=ToolChoice()),
         )
         body = dialect_for(request.profile).build_body(without_history)
-        history_tokens = sum(map(estimate_entry, request.entries))
+        history_tokens = estimate_entries(request.entries)
         return (estimate_tokens(to_json(body)) + history_tokens) * self._correction
 
     def calibrate(self, estimated_tokens: float, usage: ev.Usage) -> None:

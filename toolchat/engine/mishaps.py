@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from toolchat.core import events as ev
-from toolchat.core.history import Round
 from toolchat.sessions.codec import DamageNotice
 from toolchat.sessions.log import SessionLog
 from toolchat.util.formatting import pluralize
@@ -24,12 +23,7 @@ def warn_of_damage(session: SessionLog, past: Sequence[ev.Event]) -> None:
 
 def answer_open_calls(session: SessionLog) -> None:
     """A subscriber's fault can interrupt any step, and no request can carry an open call."""
-    history = session.history
-    rounds = [entry for entry in history.entries if isinstance(entry, Round)]
-    if not rounds:
-        return
-    for call in rounds[-1].reply.calls:
-        if call.number not in history.results:
-            # The subscriber may fail again, but only once the session has the event.
-            with suppress(Exception):
-                session.emit(ev.CallEnded(call.number, "cancelled", _NO_RESULT))
+    for number in list(session.history.open_calls):
+        # The subscriber may fail again, but only once the session has the event.
+        with suppress(Exception):
+            session.emit(ev.CallEnded(number, "cancelled", _NO_RESULT))

@@ -1,18 +1,27 @@
 """Checks that the model has read the whole prompt. Some servers drop parts of it in silence."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from toolchat.core import events as ev
+from toolchat.core.entries import count_words, estimate_entries
 from toolchat.core.errors import ToolchatError
 from toolchat.core.history import Entry, UserMessage
 from toolchat.core.tools import ToolSpec
 from toolchat.dialects import MARKERS
 from toolchat.dialects.request import Request
-from toolchat.engine.trimming import estimate_entry
 from toolchat.providers.connection import Connection
 from toolchat.providers.status_pages import STATUS_PAGES, ServerStatus, read_status
 from toolchat.sessions.log import SessionLog
+
+__all__ = [
+    "CUT_BY_OLLAMA",
+    "MIN_MISSING_TOKENS",
+    "OLLAMA_REMEDY",
+    "USE_MARKERS_COMMAND",
+    "PromptCheck",
+    "count_words",
+    "list_tool_texts",
+]
 
 USE_MARKERS_COMMAND = f"/api {MARKERS.name}"
 CUT_BY_OLLAMA = "Ollama cut a prompt"
@@ -26,7 +35,6 @@ _SUSPECT_SHARE = 0.8
 _MAX_UNDERESTIMATE = 2
 # A count that falls short by less than this is not worth a warning.
 MIN_MISSING_TOKENS = 30
-_WORD = re.compile(r"[^\W_]+")
 
 
 class PromptCheck:
@@ -144,30 +152,18 @@ def _estimate_droppable(entries: Sequence[Entry]) -> float:
     """The last message is always kept. A round is several messages."""
     if entries and isinstance(entries[-1], UserMessage):
         entries = entries[:-1]
-    return sum(map(estimate_entry, entries))
+    return estimate_entries(entries)
 
 
 def _count_request_words(request: Request) -> int:
     """Whatever the tokenizer and the template, a word takes a token or more."""
     texts = [request.system]
-    for entry in request.entries:
-        texts += _list_entry_texts(entry)
     # Many servers rightly leave the tools out when none may be called.
     if request.controls.choice.mode != "none":
         for spec in request.tools:
             if spec.name not in request.deferred:
                 texts += list_tool_texts(spec)
-    return count_words(texts)
-
-
-def count_words(texts: Iterable[str]) -> int:
-    return sum(len(_WORD.findall(text)) for text in texts)
-
-
-def _list_entry_texts(entry: Entry) -> list[str]:
-    if isinstance(entry, UserMessage):
-        return [entry.text]
-    return [entry.reply.text, *(result.shown for result in entry.results.values())]
+    return count_words(texts) + sum(entry.word_count for entry in request.entries)
 
 
 def list_tool_texts(spec: ToolSpec) -> list[str]:

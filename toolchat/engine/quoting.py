@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from toolchat.core import events as ev
-from toolchat.core.history import Round
+from toolchat.core.entries import find_last_round
 from toolchat.dialects.parsed import Message, Part, Reply, Result
 from toolchat.sessions.log import SessionLog
 from toolchat.sessions.recovery import NO_RESULT_SEEN
@@ -37,7 +37,8 @@ def end_open_calls(session: SessionLog) -> None:
     history = session.history
     if not history.open_calls:
         return
-    last_round = next(entry for entry in reversed(history.entries) if isinstance(entry, Round))
+    last_round = find_last_round(history.entries)
+    assert last_round is not None
     text = NO_RESULT_IN_REQUEST if last_round.reply.is_quoted else NO_RESULT_SEEN
     for number in list(history.open_calls):
         ended = ev.CallEnded(number, "passed_on", text, outcome="no result", answered_by="program")

@@ -35,9 +35,6 @@ from toolchat.util.text import to_json
 # A server that refuses more tools than this in strict mode has something against the mode.
 MAX_LAX_TOOLS = 3
 
-# No server has this origin, so a reply that bears it is sent without its opaque data.
-_NO_ORIGIN = "unsigned"
-
 
 class RefusalHandler:
     """Each step leaves out something that was sent, so the retries come to an end."""
@@ -64,7 +61,7 @@ class RefusalHandler:
         entries = self._documents.leave_out_refused(self._pictures.leave_out_refused(entries))
         dropped_count = len(self._session.history.entries) - len(entries)
         unsigned_count = max(0, self._findings.first_signed_entry - dropped_count)
-        return [*map(_remove_signatures, entries[:unsigned_count]), *entries[unsigned_count:]]
+        return [entry.unsigned for entry in entries[:unsigned_count]] + entries[unsigned_count:]
 
     def note_accepted(self, request: Request) -> None:
         """Learn from a request that the model has answered."""
@@ -261,9 +258,3 @@ def _name_table(workaround: Workaround, server: Server) -> str:
         return ""
     pattern = to_json(glob.escape(changed.model.removeprefix("ft:")))
     return f" To keep that, put it under [profiles.{to_json(server.name)}.models.{pattern}]."
-
-
-def _remove_signatures(entry: Entry) -> Entry:
-    if isinstance(entry, Round):
-        return replace(entry, reply=replace(entry.reply, origin=_NO_ORIGIN))
-    return entry

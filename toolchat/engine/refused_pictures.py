@@ -58,12 +58,7 @@ class MediaSearch:
         return count
 
     def _list_media(self, entries: Sequence[Entry]) -> list[Media]:
-        media: list[Media] = []
-        for entry in entries:
-            if isinstance(entry, UserMessage):
-                media += entry.media
-            else:
-                media += [each for result in entry.results.values() for each in result.media]
+        media = [each for entry in entries for each in entry.media]
         return list(filter(self._is_of_kind, dict.fromkeys(media)))
 
     def _is_of_kind(self, media: Media) -> bool:
@@ -82,9 +77,9 @@ def _plan_tries(media: list[Media], accepted: Collection[Media]) -> list[set[Med
 
 
 def _leave_out(entry: Entry, refused: set[Media], remark: str) -> Entry:
+    if refused.isdisjoint(entry.media):
+        return entry
     if isinstance(entry, UserMessage):
-        if refused.isdisjoint(entry.media):
-            return entry
         kept = [each for each in entry.media if each not in refused]
         return UserMessage(entry.text + remark, kept)
 

@@ -12,7 +12,7 @@ from toolchat.core.tools import ToolSpec
 from toolchat.dialects.request import Request
 from toolchat.engine.context_window import ContextWindow
 from toolchat.engine.corrections import Corrections
-from toolchat.engine.cut_results import has_cut_results, tell_of_cut_results, without_paging_advice
+from toolchat.engine.cut_results import tell_of_cut_results
 from toolchat.engine.examples import example_turns
 from toolchat.engine.exchange import Exchange, Throttle
 from toolchat.engine.instructions import ServerInstructions
@@ -178,8 +178,7 @@ class Requester:
         enabled = self._toolbox.enabled_for(profile)
         tools = self._refusals.keep_accepted(enabled, forced=controls.choice.tool)
         descriptions = self._toolbox.namespace_descriptions
-        # This reads the whole history, and matters only to a list of allowed tools.
-        is_cut = bool(controls.allowed) and has_cut_results(self._window.entries)
+        is_cut = any(entry.advises_paging for entry in self._window.entries)
         return self._selector.select(tools, descriptions, profile, controls, has_cut_results=is_cut)
 
     def _build_request(
@@ -192,7 +191,7 @@ class Requester:
         listed_names = {spec.name for spec in selection.listed}
         entries = self._refusals.remove_refused_parts(self._window.entries) + corrections
         if not self._selector.has_paging:
-            entries = [without_paging_advice(entry) for entry in entries]
+            entries = [entry.without_paging_advice for entry in entries]
         if profile.example_turns:
             entries = example_turns(listed_names) + entries
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 
 from toolchat.config.set_fields import apply_extra_body
 from toolchat.core.controls import ToolControls
+from toolchat.core.entries import find_last_round
 from toolchat.core.errors import ToolchatError
 from toolchat.core.events import Notice, ReplyEnded
 from toolchat.core.history import Entry, Round
 from toolchat.core.tools import Json
 from toolchat.dialects.request import Request
 from toolchat.dialects.schemas import omit
-from toolchat.engine.cut_results import tell_of_cut_results, without_paging_advice
+from toolchat.engine.cut_results import tell_of_cut_results
 from toolchat.engine.exchange import Exchange, GivenBody, Throttle
 from toolchat.engine.own_request import OwnRequest, require_api_at_host
 from toolchat.engine.requester import Answer, name_set_fields
@@ -93,17 +94,17 @@ class Resender:
     def _warn_of_missing_results(self) -> None:
         """A tapped program may have ended in the middle of a call."""
         later = self._session.history.entries[self._own.entries :]
-        last = next((entry for entry in reversed(later) if isinstance(entry, Round)), None)
+        last = find_last_round(later)
         if last is not None and any(each.state == "passed_on" for each in last.results.values()):
             self._session.emit(Notice(_NO_RESULT, "warning"))
 
     def _list_later_entries(self) -> list[Entry]:
         later = self._session.history.entries[self._own.entries :]
-        return [without_paging_advice(entry) for entry in later]
+        return [entry.without_paging_advice for entry in later]
 
     def _write_body(self, request: Request, controls: ToolControls) -> Json:
         dialect = self._own.dialect
-        body = dialect.extend_body(self._add_given_results(request), request)
+        body = self._add_given_results(request)
         # A model that had to call a tool in every reply could never end the turn.
         if any(isinstance(entry, Round) for entry in request.entries):
             body = dialect.release_choice(body)
@@ -111,13 +112,15 @@ class Resender:
             body = omit(body, "tool_choice")
         if not dialect.can_limit_tools(request.profile):  # The gate still holds the model to them.
             controls = replace(controls, allowed=None)
-        return self._apply_choices(dialect.set_controls(body, controls))
+        # This reads the whole body, so the session's entries are added after it.
+        body = dialect.set_controls(body, controls)
+        return self._apply_choices(dialect.extend_body(body, request))
 
     def _add_given_results(self, request: Request) -> Json:
         """Answer those of the calls that the body ends with which the user has given a result."""
         own = self._own
         covered = self._session.history.entries[: own.entries]
-        last = next((entry for entry in reversed(covered) if isinstance(entry, Round)), None)
+        last = find_last_round(covered)
         if last is None:
             return own.body
         given = {call: each for call, each in last.results.items() if each.answered_by == "user"}

@@ -11,12 +11,12 @@ from toolchat.config.server import Server
 from toolchat.config.set_fields import add_to_extra_body, apply_extra_body
 from toolchat.core import events as ev
 from toolchat.core.broadcast import Subscriber
+from toolchat.core.entries import MEDIA_TOKENS
 from toolchat.core.tools import Json
 from toolchat.dialects.base import Dialect
 from toolchat.dialects.request import Request
 from toolchat.engine.exchange import Exchange, GivenBody
 from toolchat.engine.own_request import require_api_at_host
-from toolchat.engine.trimming import MEDIA_TOKENS
 from toolchat.providers import prices
 from toolchat.providers.connection import Connection
 from toolchat.providers.refusal import RefusalError

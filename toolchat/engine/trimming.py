@@ -3,13 +3,8 @@
 from dataclasses import replace
 from itertools import pairwise
 
-from toolchat.core.history import Entry, History, UserMessage, shorten_entry
+from toolchat.core.history import History
 from toolchat.core.trims import Trim
-from toolchat.util.text import estimate_tokens
-
-# Servers scale a picture down, so its size in bytes says little about its tokens.
-MEDIA_TOKENS = 1000
-_ENVELOPE_TOKENS = 10
 
 # A line stands in for an entry that is omitted, so a small one is not worth it.
 _STAND_IN_TOKENS = 40
@@ -19,17 +14,6 @@ _MIN_OMITTED_TOKENS = 100
 _OVERSIZED_TURN_SHARE = 0.1
 
 
-def estimate_entry(entry: Entry) -> int:
-    if isinstance(entry, UserMessage):
-        return estimate_tokens(entry.text) + _ENVELOPE_TOKENS + len(entry.media) * MEDIA_TOKENS
-    texts = [entry.reply.text]
-    texts += [call.arguments for call in entry.reply.calls]
-    texts += [result.shown for result in entry.results.values()]
-    text_tokens = sum(estimate_tokens(text) + _ENVELOPE_TOKENS for text in texts)
-    media_count = sum(len(result.media) for result in entry.results.values())
-    return text_tokens + media_count * MEDIA_TOKENS
-
-
 class TrimPlanner:
     """Plans each trim from the whole history, so that what one leaves out can return in the next.
 
@@ -37,8 +21,8 @@ class TrimPlanner:
     """
 
     def __init__(self, history: History) -> None:
-        self._whole = [estimate_entry(entry) for entry in history.entries]
-        self._short = [estimate_entry(shorten_entry(entry)) for entry in history.entries]
+        self._whole = [entry.estimated_tokens for entry in history.entries]
+        self._short = [entry.shortened.estimated_tokens for entry in history.entries]
         self._end = len(history.entries)
         self._past_turns = [range(start, end) for start, end in pairwise(history.turn_starts)]
         self._current_turn = range(history.turn_start, self._end)

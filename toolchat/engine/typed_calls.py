@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from toolchat.core.controls import ToolControls
+from toolchat.core.entries import SHARED_CALL_START
 from toolchat.core.events import Call, CallEnded
 from toolchat.core.tools import ToolSpec, find_tool
 from toolchat.dialects.arguments import is_whole_object
-from toolchat.engine.cut_results import SHARED_CALL_START
 from toolchat.engine.dispatch import Dispatcher
 from toolchat.gate.errors import TurnStoppedError
 

@@ -9,7 +9,6 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from itertools import pairwise
 
 from toolchat.sdk.exact_json import write_json
@@ -18,8 +17,7 @@ from toolchat.util.text import repair_surrogates
 # A step is a new piece, or the (start, count) of a run of the previous request's pieces.
 DiffStep = str | tuple[int, int]
 
-_encode = partial(write_json, ensure_ascii=False, separators=(",", ":"))
-
+_COMPARED_AT_ONCE = (256, 16, 1)
 _MAX_WHOLE_PIECE_CHARS = 2000
 _MIN_CUT_PIECE_CHARS = 200
 _LINES_TO_A_CUT = 8
@@ -43,25 +41,72 @@ class EncodedBody:
 
 def split_body(body: Mapping[str, object]) -> list[str]:
     """Return pieces that join into the body's JSON: one for each field, tool and message."""
-    pieces = []
-    opening = "{"
-    for key, value in body.items():
-        head = f"{opening}{_encode(key)}:"
-        if isinstance(value, list):
+    return BodyEncoder().split(body)
+
+
+class BodyEncoder:
+    """Encodes one session's requests, but not the part of a history that the last one had too.
+
+    It keeps that history to compare the next with, so no item of it may be changed afterwards.
+    """
+
+    def __init__(self) -> None:
+        self._history: list[object] = []
+        self._history_pieces: list[str] = []
+
+    def split(self, body: Mapping[str, object], history_field: str = "") -> list[str]:
+        """The other fields are always encoded anew, since `==` is blind to the order of keys."""
+        pieces = []
+        opening = "{"
+        for key, value in body.items():
+            head = f"{opening}{_encode(key)}:"
+            opening = ","
+            if not isinstance(value, list):
+                pieces.append(head + _encode(value))
+                continue
             pieces.append(head + "[")
-            pieces += _split_items(value)
+            if key == history_field:
+                pieces += self._split_history(value)
+            else:
+                pieces += [_encode_item(value, position) for position in range(len(value))]
             pieces.append("]")
-        else:
-            pieces.append(head + _encode(value))
-        opening = ","
-    pieces.append("}")
-    return [repair_surrogates(piece) for piece in pieces]
+        pieces.append("}")
+        return pieces
+
+    def _split_history(self, items: list[object]) -> list[str]:
+        pieces: list[str] = []
+        while len(pieces) < len(items):
+            position = len(pieces)
+            count = _count_equal(self._history, position, items, position)
+            if count:
+                pieces += self._history_pieces[position : position + count]
+            else:
+                pieces.append(_encode_item(items, position))
+        self._history = list(items)
+        self._history_pieces = pieces
+        return pieces
 
 
-def _split_items(items: list[object]) -> list[str]:
-    first = [_encode(item) for item in items[:1]]
-    others = ["," + _encode(item) for item in items[1:]]
-    return first + others
+def _encode(value: object) -> str:
+    return repair_surrogates(write_json(value, ensure_ascii=False, separators=(",", ":")))
+
+
+def _encode_item(items: list[object], position: int) -> str:
+    separator = "," if position else ""
+    return separator + _encode(items[position])
+
+
+def _count_equal(old: Sequence[object], old_start: int, new: Sequence[object], start: int) -> int:
+    """Count how many items match from these positions on. Whole slices are compared in C."""
+    max_count = min(len(old) - old_start, len(new) - start)
+    count = 0
+    for step in _COMPARED_AT_ONCE:
+        while count + step <= max_count:
+            old_items = old[old_start + count : old_start + count + step]
+            if old_items != new[start + count : start + count + step]:
+                break
+            count += step
+    return count
 
 
 def split_text(text: str) -> list[str]:
@@ -119,7 +164,7 @@ def _split_long(piece: str) -> Iterator[str]:
 
 def make_diff(previous: list[str], pieces: list[str]) -> list[DiffStep]:
     """Return the steps that lead from the previous request's pieces to these."""
-    previous_positions = {piece: position for position, piece in enumerate(previous)}
+    previous_positions = dict(zip(previous, range(len(previous)), strict=True))
     diff: list[DiffStep] = []
     position = 0
     while position < len(pieces):
@@ -129,10 +174,7 @@ def make_diff(previous: list[str], pieces: list[str]) -> list[DiffStep]:
             position += 1
             continue
 
-        max_count = min(len(previous) - start, len(pieces) - position)
-        count = 1
-        while count < max_count and previous[start + count] == pieces[position + count]:
-            count += 1
+        count = _count_equal(previous, start, pieces, position)
         diff.append((start, count))
         position += count
     return diff

@@ -13,6 +13,7 @@ from toolchat.core.ledger import Ledger
 from toolchat.sessions import bodies
 from toolchat.sessions.base import Base, BaseTracker
 from toolchat.sessions.info import SessionInfo
+from toolchat.sessions.recorded_dialect import dialect_of
 from toolchat.sessions.saved_setup import SetupSaved
 from toolchat.sessions.writer import SessionWriter
 from toolchat.util.masking import Masker
@@ -50,6 +51,8 @@ class SessionLog:
         self._publish = publish
         self._writer = writer
         self._last_request: list[str] = []
+        self._last_sent: ev.RequestSent | None = None
+        self._encoder = bodies.BodyEncoder()
         self._bases = BaseTracker()
         self._is_in_typed_call = False
         for at, event in past:
@@ -130,11 +133,20 @@ class SessionLog:
 
     def encode_body(self, body: Mapping[str, object]) -> bodies.EncodedBody:
         """Mask and encode a request. Emit its RequestSent before encoding another."""
-        pieces = [self._masker.mask(piece) for piece in bodies.split_body(body)]
-        return bodies.EncodedBody(
-            data="".join(pieces).encode(),
-            diff=bodies.make_diff(self._last_request, pieces),
-        )
+        pieces = self._encoder.split(body, self._history_field)
+        # Nothing that is kept between requests is masked, so a key that is new is never missed.
+        text = "".join(pieces)
+        if self._masker.mask(text) != text:
+            pieces = list(map(self._masker.mask, pieces))
+            text = "".join(pieces)
+        return bodies.EncodedBody(text.encode(), bodies.make_diff(self._last_request, pieces))
+
+    @property
+    def _history_field(self) -> str:
+        """The last request had its history under this key."""
+        if self._last_sent is None:
+            return ""
+        return dialect_of(self._last_sent).prompt_fields[-1]
 
     async def flush(self) -> bool:
         """Wait until all that has been emitted is on the disk, or return False if it cannot be."""
@@ -166,6 +178,7 @@ class SessionLog:
             case SetupSaved():
                 self.setup = event.setup
             case ev.RequestSent():
+                self._last_sent = event
                 bodies.apply_diff(self._last_request, event.body)
             case ev.ReplyEnded(usage=ev.Usage() as usage):
                 self.context_tokens = usage.total
