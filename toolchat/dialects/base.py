@@ -98,6 +98,7 @@ class Dialect(ABC):
         The same request must always give the same body, and the history must be its last key, so
         that one request is a prefix of the next. Any history must be accepted, whichever dialect
         made it, and a reply's opaque data must go only to the origin that it came from.
+        Bodies share their tools' schemas and their history's items, so those must not be changed.
         """
 
     def write_headers(self, profile: Profile) -> dict[str, str]:

@@ -1,10 +1,8 @@
 """The parts of a tool's definition that every API writes alike."""
 
-from contextlib import suppress
-
 from toolchat.config.schema import Profile
 from toolchat.core.tools import Json, ToolSpec
-from toolchat.dialects.strict import NotStrictError, to_strict
+from toolchat.dialects.strict import find_strict_form
 
 STRICT_REFUSED = "the server refused it in that mode"
 
@@ -33,7 +31,7 @@ def function_fields(spec: ToolSpec, profile: Profile) -> Json:
     """Write the description and the parameters, and `strict` if it is wanted and possible."""
     fields: Json = {"description": describe_function(spec), "parameters": spec.parameters}
     if profile.strict and not spec.is_strict_refused:
-        with suppress(NotStrictError):
-            fields["parameters"] = to_strict(spec.parameters)
-            fields["strict"] = True
+        strict = find_strict_form(spec.parameters).schema
+        if strict is not None:
+            fields |= {"parameters": strict, "strict": True}
     return fields

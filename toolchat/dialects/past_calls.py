@@ -3,12 +3,14 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
 
 from toolchat.core import events as ev
 from toolchat.core.history import Round
 from toolchat.core.loose_names import resolve_name
 from toolchat.core.names import flat_name
-from toolchat.dialects.arguments import is_whole_object
+from toolchat.core.tools import Json
+from toolchat.dialects.arguments import is_whole_object, parse_object
 from toolchat.dialects.ids import short_id
 from toolchat.dialects.media import keep_sendable
 from toolchat.dialects.request import Request
@@ -36,6 +38,10 @@ class PastCall:
     media: list[ev.Media]
     """These are the result's media that the model can be sent. The text names the others."""
 
+    @cached_property
+    def parsed_arguments(self) -> Json:
+        return parse_object(self.json_arguments)
+
     @property
     def tool(self) -> str:
         return self.original.tool
@@ -55,7 +61,7 @@ class PastCall:
 
 
 class CallPreparer:
-    """Prepares the rounds of one request. It must be given them in order."""
+    """Prepares the rounds of one history. It must be given them in order."""
 
     def __init__(
         self,
@@ -71,6 +77,7 @@ class CallPreparer:
         self._profile = request.profile
         self._acceptable_id = _SHORT_ID if request.profile.short_ids else _ORDINARY_ID
         self._used_ids: set[str] = set()
+        self._resolve_name = cache(partial(resolve_name, request.tools))
 
     def prepare(self, entry: Round) -> list[PastCall]:
         return [self._prepare_call(call, entry) for call in entry.reply.calls]
@@ -94,7 +101,7 @@ class CallPreparer:
 
     def _mend_name(self, call: ev.Call) -> ev.Call:
         """A model copies its earlier calls, and a stray token would be flattened into the name."""
-        named = resolve_name(self._request.tools, call.name, call.namespace)
+        named = self._resolve_name(call.name, call.namespace)
         if named is None or not named.mend:
             return call
         declaration = named.spec.declaration

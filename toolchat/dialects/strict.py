@@ -3,9 +3,11 @@
 A constraint that has to be dropped is still checked when the call is validated.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 from toolchat.core.tools import Json
+from toolchat.dialects.identity_cache import cache_by_identity
 from toolchat.dialects.schemas import allows_type, alternatives, resolve_reference
 from toolchat.util.text import to_json
 
@@ -51,13 +53,25 @@ class NotStrictError(Exception):
     """A schema has no strict form. The message says why."""
 
 
+@dataclass(frozen=True)
+class StrictForm:
+    """A schema in strict mode, or else the reason why it cannot have that."""
+
+    schema: Json | None = None
+    problem: str | None = None
+
+
+@cache_by_identity
+def find_strict_form(schema: Json) -> StrictForm:
+    try:
+        return StrictForm(to_strict(schema))
+    except NotStrictError as error:
+        return StrictForm(problem=str(error))
+
+
 def strict_problem(schema: Json) -> str | None:
     """Say why a schema has to be sent without strict mode, or return None if it need not be."""
-    try:
-        to_strict(schema)
-    except NotStrictError as error:
-        return str(error)
-    return None
+    return find_strict_form(schema).problem
 
 
 def to_strict(root: Json) -> Json:

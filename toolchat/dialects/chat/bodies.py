@@ -48,13 +48,13 @@ class ChatBodies(Bodies):
         return body | {"messages": messages}
 
     def extend(self, body: Json, request: Request) -> Json:
-        added = MessageWriter(request).write("")
+        added = MessageWriter.write(request)
         if body.get("functions") and not body.get("tools"):
             added = _write_as_functions(added)
         return body | {"messages": body["messages"] + added}
 
     def add_results(self, body: Json, request: Request) -> Json:
-        written = MessageWriter(request).write("")
+        written = MessageWriter.write(request)
         if not any(call["id"] for call in written[0]["tool_calls"]) and body.get("functions"):
             written = _write_as_functions(written)
         # Servers refuse an instruction between a call and its result.

@@ -1,40 +1,33 @@
 """Writes a history as the messages of Chat Completions."""
 
 from toolchat.core import events as ev
-from toolchat.core.history import UserMessage
+from toolchat.core.history import Round, UserMessage
 from toolchat.core.tools import Json
+from toolchat.dialects.history_writer import HistoryWriter
 from toolchat.dialects.media import data_url, keep_sendable
 from toolchat.dialects.past_calls import CallPreparer, PastCall
 from toolchat.dialects.request import Request
 
 
-class MessageWriter:
-    """Writes the messages of one request. A subclass may write replies and results otherwise."""
+class MessageWriter(HistoryWriter):
+    """Writes the messages after the prompt. A subclass may write replies and results otherwise."""
 
-    def __init__(self, request: Request) -> None:
-        self._request = request
+    def __init__(self, settings: Request) -> None:
+        super().__init__(settings)
+        self._preparer = CallPreparer(settings)
         self._messages: list[Json] = []
 
-    def write(self, system: str) -> list[Json]:
-        if system:
-            self._messages.append({"role": "system", "content": system})
-
-        preparer = CallPreparer(self._request)
-        for entry in self._request.entries:
-            if isinstance(entry, UserMessage):
-                self._add_message(entry)
-            else:
-                self._add_round(entry.reply, preparer.prepare(entry))
-        return self._messages
+    def _list_items(self) -> list[Json]:
+        return list(self._messages)
 
     def _write_reply(self, reply: ev.ReplyEnded, calls: list[PastCall]) -> Json:
         """Return the fields of the assistant's message, which must hold its text and every call."""
         fields: Json = {"content": self._write_content(reply.text)}
         if calls:
-            with_opaque = self._request.is_origin_of(reply)
+            with_opaque = self._settings.is_origin_of(reply)
             written = [_write_call(call, with_opaque=with_opaque) for call in calls]
             # Gemini signs only the first call of a reply.
-            stand_in = self._request.profile.stand_in_signature
+            stand_in = self._settings.profile.stand_in_signature
             if stand_in and not any("extra_content" in call for call in written):
                 written[0]["extra_content"] = {"google": {"thought_signature": stand_in}}
             fields["tool_calls"] = written
@@ -47,17 +40,19 @@ class MessageWriter:
             self._messages.append(message)
 
     def _add_message(self, message: UserMessage) -> None:
-        text, media = keep_sendable(message.text, message.media, self._request.profile)
+        text, media = keep_sendable(message.text, message.media, self._settings.profile)
         if media:
             self._add_user([{"type": "text", "text": text}, *map(_write_media, media)])
         else:
             self._add_user(text)
 
-    def _add_round(self, reply: ev.ReplyEnded, calls: list[PastCall]) -> None:
+    def _add_round(self, entry: Round) -> None:
+        reply = entry.reply
+        calls = self._preparer.prepare(entry)
         if not reply.text.strip() and not calls:  # Another API has paused before any words.
             return
         fields = self._write_reply(reply, calls)
-        if self._request.is_origin_of(reply):
+        if self._settings.is_origin_of(reply):
             fields |= self._choose_opaque(reply)
         self._add_assistant(fields)
         if not calls:
@@ -70,13 +65,13 @@ class MessageWriter:
             self._add_user(attachments)
 
     def _choose_opaque(self, reply: ev.ReplyEnded) -> Json:
-        if self._request.profile.resend_reasoning:
+        if self._settings.profile.resend_reasoning:
             return reply.opaque
         return {key: data for key, data in reply.opaque.items() if not key.startswith("reasoning")}
 
     def _add_assistant(self, fields: Json) -> None:
         message = {"role": "assistant", **fields}
-        if self._request.profile.reasoning_on_every_message:
+        if self._settings.profile.reasoning_on_every_message:
             # Some servers refuse empty reasoning.
             message.setdefault("reasoning_content", " ")
         self._messages.append(message)
@@ -90,7 +85,7 @@ class MessageWriter:
     def _write_content(self, text: str) -> str | None:
         if text.strip():
             return text
-        return None if self._request.profile.null_content else ""
+        return None if self._settings.profile.null_content else ""
 
 
 def _write_call(call: PastCall, *, with_opaque: bool) -> Json:

@@ -16,7 +16,7 @@ def write_body(request: Request) -> Json:
         if profile.chat_reasoning_effort:
             fields.setdefault("reasoning_effort", profile.chat_reasoning_effort)
 
-    messages = MessageWriter(request).write(request.system)
+    messages = write_prompt(request.system) + MessageWriter.write(request)
     return finish_body(fields, profile, "messages", messages)
 
 
@@ -28,3 +28,9 @@ def write_basic_fields(profile: Profile) -> Json:
     if profile.reasoning_effort:
         fields["reasoning_effort"] = profile.reasoning_effort
     return fields
+
+
+def write_prompt(system: str) -> list[Json]:
+    if not system:
+        return []
+    return [{"role": "system", "content": system}]

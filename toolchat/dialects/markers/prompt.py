@@ -5,6 +5,7 @@ import re
 from toolchat.core.names import plain_name
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.definitions import describe_function
+from toolchat.dialects.identity_cache import cache_by_identity
 from toolchat.dialects.markers.messages import write_call
 from toolchat.dialects.request import Request
 from toolchat.dialects.schemas import omit
@@ -57,6 +58,7 @@ def _describe_controls(request: Request) -> list[str]:
     return sentences
 
 
+@cache_by_identity
 def describe_tool(spec: ToolSpec) -> str:
     parameters = spec.parameters
     required = parameters.get("required", [])

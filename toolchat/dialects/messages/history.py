@@ -6,7 +6,7 @@ The server joins neighbours of one role. They stay apart here, so that a request
 from toolchat.core import events as ev
 from toolchat.core.history import Round, UserMessage
 from toolchat.core.tools import Json
-from toolchat.dialects.arguments import parse_object
+from toolchat.dialects.history_writer import HistoryWriter
 from toolchat.dialects.media import keep_sendable
 from toolchat.dialects.messages.blocks import is_call
 from toolchat.dialects.messages.replay import Replay
@@ -23,21 +23,42 @@ _NO_TEXT = "[empty]"
 
 
 def write_messages(request: Request) -> list[Json]:
-    preparer = CallPreparer(
-        request, trusts_own_ids=request.keeps_ids, document_types=_DOCUMENT_TYPES
-    )
-    replay = Replay(request)
-    messages: list[Json] = []
-    for entry in request.entries:
-        if isinstance(entry, UserMessage):
-            text, media = keep_sendable(entry.text, entry.media, request.profile, _DOCUMENT_TYPES)
-            messages.append({"role": "user", "content": _write_content(text, media)})
-            continue
+    return _MessageWriter.write(request) + _instruct(write_instruction(request))
+
+
+class _MessageWriter(HistoryWriter):
+    def __init__(self, settings: Request) -> None:
+        super().__init__(settings)
+        self._preparer = CallPreparer(
+            settings, trusts_own_ids=settings.keeps_ids, document_types=_DOCUMENT_TYPES
+        )
+        self._replay = Replay(settings)
+        self._messages: list[Json] = []
+        self._hosted_rounds: list[tuple[int, Round, list[PastCall]]] = []
+        """How these are written depends on later entries. Each has its place in the messages."""
+
+    def _add_message(self, message: UserMessage) -> None:
+        self._replay.note(message)
+        profile = self._settings.profile
+        text, media = keep_sendable(message.text, message.media, profile, _DOCUMENT_TYPES)
+        self._messages.append({"role": "user", "content": _write_content(text, media)})
+
+    def _add_round(self, entry: Round) -> None:
+        self._replay.note(entry)
         # The reply's signatures cover all that its request had, so the instruction stays.
-        if request.is_origin_of(entry.reply):
-            messages += _instruct(entry.reply.opaque.get(INSTRUCTION_KEY))
-        messages += _write_round(entry, replay.choose_blocks(entry), preparer.prepare(entry))
-    return messages + _instruct(write_instruction(request))
+        if self._settings.is_origin_of(entry.reply):
+            self._messages += _instruct(entry.reply.opaque.get(INSTRUCTION_KEY))
+        calls = self._preparer.prepare(entry)
+        if self._replay.has_hosted_blocks(entry):
+            self._hosted_rounds.append((len(self._messages), entry, calls))
+        else:
+            self._messages += _write_round(entry, self._replay.choose_blocks(entry), calls)
+
+    def _list_items(self) -> list[Json]:
+        messages = list(self._messages)
+        for place, entry, calls in reversed(self._hosted_rounds):
+            messages[place:place] = _write_round(entry, self._replay.choose_blocks(entry), calls)
+        return messages
 
 
 def _instruct(instruction: str | None) -> list[Json]:
@@ -80,8 +101,7 @@ def _rebuild_blocks(text: str, calls: list[PastCall]) -> list[Json]:
 
 
 def _write_call(call: PastCall, name: str) -> Json:
-    arguments = parse_object(call.json_arguments)
-    return {"type": "tool_use", "id": call.id, "name": name, "input": arguments}
+    return {"type": "tool_use", "id": call.id, "name": name, "input": call.parsed_arguments}
 
 
 def _write_results(calls: list[PastCall]) -> list[Json]:

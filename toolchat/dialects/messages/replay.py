@@ -17,7 +17,27 @@ class Replay:
 
     def __init__(self, request: Request) -> None:
         self._request = request
-        self._hosted_ids = self._find_whole_hosted_calls()
+        self._listed_tools = {spec.sent_name for spec in request.tools}
+        # These are ids of the server's own calls. After a pause, a result is in a later reply.
+        self._called: set[str] = set()
+        self._answered: set[str] = set()
+        self._still_open: set[str] = set()
+
+    def note(self, entry: Entry) -> None:
+        """Take each entry of the history in order, to pair the server's calls with its results."""
+        blocks = self._read_blocks(entry)
+        called = set(map(_hosted_id, filter(is_hosted_call, blocks)))
+        results = list(filter(is_hosted_result, blocks))
+        self._called |= called
+        for result in results:
+            # A search that names a tool which has since gone fails the request.
+            if self._listed_tools.issuperset(list_found_tools(result)):
+                self._answered.add(_hosted_id(result))
+        # The server has yet to answer what the last entry leaves open.
+        self._still_open = called - set(map(_hosted_id, results))
+
+    def has_hosted_blocks(self, entry: Round) -> bool:
+        return any(map(_is_hosted, self._read_blocks(entry)))
 
     def choose_blocks(self, entry: Round) -> list[Json]:
         """Return no blocks for a reply that has to be written from its text and its calls."""
@@ -40,32 +60,16 @@ class Replay:
             return []
         return blocks
 
-    def _find_whole_hosted_calls(self) -> set[str]:
-        """Find the ids of the server's own calls that can be sent together with their results.
-
-        After a pause, a result is in a later reply than its call.
-        """
-        listed_tools = {spec.sent_name for spec in self._request.tools}
-        called: set[str] = set()
-        answered = set()
-        blocks: list[Json] = []
-        for entry in self._request.entries:
-            blocks = self._read_blocks(entry)
-            called.update(map(_hosted_id, filter(is_hosted_call, blocks)))
-            for result in filter(is_hosted_result, blocks):
-                # A search that names a tool which has since gone fails the request.
-                if listed_tools.issuperset(list_found_tools(result)):
-                    answered.add(_hosted_id(result))
-
-        # The server has yet to answer what the last entry leaves open.
-        still_open = set(map(_hosted_id, filter(is_hosted_call, blocks)))
-        still_open -= set(map(_hosted_id, filter(is_hosted_result, blocks)))
-        return (called & answered) | still_open
-
     def _has_its_partner(self, block: Json) -> bool:
-        if is_hosted_call(block) or is_hosted_result(block):
-            return _hosted_id(block) in self._hosted_ids
-        return True
+        if not _is_hosted(block):
+            return True
+        call_id = _hosted_id(block)
+        is_paired = call_id in self._called and call_id in self._answered
+        return is_paired or call_id in self._still_open
+
+
+def _is_hosted(block: Json) -> bool:
+    return is_hosted_call(block) or is_hosted_result(block)
 
 
 def _hosted_id(block: Json) -> str:

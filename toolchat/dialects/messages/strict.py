@@ -9,8 +9,9 @@ from typing import Any
 
 from toolchat.core.tools import Json
 from toolchat.dialects.definitions import STRICT_REFUSED
+from toolchat.dialects.identity_cache import cache_by_identity
 from toolchat.dialects.request import Request
-from toolchat.dialects.strict import NotStrictError
+from toolchat.dialects.strict import NotStrictError, StrictForm
 from toolchat.util.text import to_json
 
 TOOLS = "strict tools"
@@ -50,12 +51,12 @@ def plan_strict(request: Request) -> StrictPlan:
         if spec.is_strict_refused:
             plan.lax_reasons[spec.name] = STRICT_REFUSED
             continue
-        converter = _Converter()
-        try:
-            plan.schemas[spec.name] = converter.convert(spec.parameters, path="")
-            costs[spec.name] = converter.cost
-        except NotStrictError as error:
-            plan.lax_reasons[spec.name] = str(error)
+        form, cost = _find_strict_form(spec.parameters)
+        if form.schema is None:
+            plan.lax_reasons[spec.name] = str(form.problem)
+        else:
+            plan.schemas[spec.name] = form.schema
+            costs[spec.name] = cost
 
     used: Counter[str] = Counter()
     for name in sorted(costs, key=lambda name: (name in request.deferred, costs[name].total())):
@@ -66,6 +67,16 @@ def plan_strict(request: Request) -> StrictPlan:
             del plan.schemas[name]
             plan.lax_reasons[name] = f"the request would have more than {passed_limit}"
     return plan
+
+
+@cache_by_identity
+def _find_strict_form(schema: Json) -> tuple[StrictForm, Counter[str]]:
+    converter = _Converter()
+    try:
+        form = StrictForm(converter.convert(schema, path=""))
+    except NotStrictError as error:
+        form = StrictForm(problem=str(error))
+    return form, converter.cost
 
 
 def _find_passed_limit(used: Counter[str]) -> str | None:

@@ -20,7 +20,7 @@ from toolchat.dialects.responses.client_tools import (
     is_client_output,
     write_client_output,
 )
-from toolchat.dialects.responses.items import is_call, write_input
+from toolchat.dialects.responses.items import InputWriter, is_call
 from toolchat.dialects.responses.reader import (
     find_instructions,
     list_items,
@@ -65,14 +65,14 @@ class ResponsesBodies(Bodies):
             unheld = _write_after_last_reply(request)
             if unheld is not None:
                 return body | {"input": unheld}
-        return body | {"input": list_items(body) + write_input(request)}
+        return body | {"input": list_items(body) + InputWriter.write(request)}
 
     def add_results(self, body: Json, request: Request) -> Json:
         items = list_items(body)
         calls = {read_string(item.get("call_id")): item for item in items if _is_any_call(item)}
         [entry] = request.entries
         assert isinstance(entry, Round)
-        outputs = [item for item in write_input(request) if not is_call(item)]
+        outputs = [item for item in InputWriter.write(request) if not is_call(item)]
 
         added = []
         for output, result in zip(outputs, entry.results.values(), strict=True):
@@ -130,7 +130,7 @@ def _write_after_last_reply(request: Request) -> list[Json] | None:
     for position in reversed(range(len(entries))):
         entry = entries[position]
         if isinstance(entry, Round) and request.is_origin_of(entry.reply):
-            written = write_input(replace(request, entries=[entry]))
+            written = InputWriter.write(replace(request, entries=[entry]))
             outputs = written[len(written) - len(entry.reply.calls) :]
-            return outputs + write_input(replace(request, entries=entries[position + 1 :]))
+            return outputs + InputWriter.write(replace(request, entries=entries[position + 1 :]))
     return None

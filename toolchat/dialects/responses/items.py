@@ -1,9 +1,10 @@
 """Writes a history as the input items of Responses."""
 
 from toolchat.core import events as ev
-from toolchat.core.history import UserMessage
+from toolchat.core.history import Round, UserMessage
 from toolchat.core.names import flat_name
 from toolchat.core.tools import Json
+from toolchat.dialects.history_writer import HistoryWriter
 from toolchat.dialects.media import data_url, keep_sendable
 from toolchat.dialects.past_calls import CLIENT_ITEM, CallPreparer, PastCall
 from toolchat.dialects.request import Request
@@ -22,17 +23,23 @@ def is_call(item: Json) -> bool:
     return item.get("type") in ARGUMENTS_FIELDS
 
 
-def write_input(request: Request) -> list[Json]:
-    items: list[Json] = []
-    preparer = CallPreparer(request)
-    for entry in request.entries:
-        if isinstance(entry, UserMessage):
-            text, media = keep_sendable(entry.text, entry.media, request.profile)
-            items.append({"role": "user", "content": _write_content(text, media)})
-        else:
-            items += _write_round(entry.reply, preparer.prepare(entry), request)
-    namespaces = map_bare_names(request)
-    return [_add_namespace(item, namespaces) for item in items]
+class InputWriter(HistoryWriter):
+    def __init__(self, settings: Request) -> None:
+        super().__init__(settings)
+        self._preparer = CallPreparer(settings)
+        self._namespaces = map_bare_names(settings)
+        self._items: list[Json] = []
+
+    def _add_message(self, message: UserMessage) -> None:
+        text, media = keep_sendable(message.text, message.media, self._settings.profile)
+        self._items.append({"role": "user", "content": _write_content(text, media)})
+
+    def _add_round(self, entry: Round) -> None:
+        items = _write_round(entry.reply, self._preparer.prepare(entry), self._settings)
+        self._items += [_add_namespace(item, self._namespaces) for item in items]
+
+    def _list_items(self) -> list[Json]:
+        return list(self._items)
 
 
 def _add_namespace(item: Json, namespaces: dict[str, str]) -> Json:

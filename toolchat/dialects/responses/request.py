@@ -3,7 +3,7 @@
 from toolchat.config.schema import Profile
 from toolchat.core.tools import Json
 from toolchat.dialects.request import Request, finish_body, write_control_fields
-from toolchat.dialects.responses.items import write_input
+from toolchat.dialects.responses.items import InputWriter
 from toolchat.dialects.responses.tools import write_tool_choice, write_tools
 
 
@@ -16,7 +16,7 @@ def write_body(request: Request) -> Json:
     if request.tools:
         fields["tools"] = write_tools(request)
         fields |= write_control_fields(request, write_tool_choice(request))
-    return finish_body(fields, profile, "input", write_input(request))
+    return finish_body(fields, profile, "input", InputWriter.write(request))
 
 
 def _write_reasoning_fields(profile: Profile) -> Json:
