@@ -128,3 +128,13 @@ def test_what_may_be_a_call_is_in_doubt(text):
 )
 def test_talk_of_a_call_is_not_in_doubt(text):
     assert not may_hold_call(text, TOOLS)
+
+
+def test_an_answer_with_no_tag_and_no_tools_name_is_not_searched(monkeypatch):
+    searched = []
+    monkeypatch.setattr("toolchat.dialects.text_calls.leaks.split_code", searched.append)
+    answer = "To count an echo, run this:\n```python\nprint(1)\n```\n"
+
+    assert find_leak(answer, TOOLS) is None
+    assert not may_hold_call(answer, TOOLS)
+    assert searched == []

@@ -64,6 +64,22 @@ def conform(
     return conformed
 
 
+@dataclass(frozen=True)
+class _Property:
+    branches: list[Json]
+    """These are the forms that it may take. There are none if it is not allowed."""
+    is_optional: bool
+
+
+@dataclass(frozen=True)
+class _Shape:
+    """The branches that an object may have, those that fit it best, and what they say of a key."""
+
+    objects: list[Json]
+    candidates: list[Json]
+    properties: dict[str, _Property] = field(default_factory=dict)
+
+
 class _Conformer:
     def __init__(
         self, root: Json, nulls_were_asked_for: bool, reads_scalars: bool, keeps_digits: bool
@@ -74,6 +90,8 @@ class _Conformer:
         self._nulls_were_asked_for = nulls_were_asked_for
         self._reads_scalars = reads_scalars
         self._keeps_digits = keeps_digits
+        self._shapes: dict[tuple[int, ...], _Shape] = {}
+        """The many objects of a list share a shape. It is found by the ids of what it holds."""
 
     def conform(self, value: Any, branches: list[Json], place: Place) -> Any:
         if isinstance(value, str) and not allows_type(branches, "string"):
@@ -128,26 +146,36 @@ class _Conformer:
         return conformed
 
     def _conform_object(self, values: Json, branches: list[Json], place: Place) -> Json:
-        objects = [branch for branch in branches if allows_type([branch], "object")]
-        candidates = list_best_fits(values, objects, self._root)
+        shape = self._find_shape(values, branches)
         conformed = {}
         for name, value in values.items():
-            child_branches = self._list_property_branches(name, candidates, objects)
-            is_declared = any(name in each.get("properties", ()) for each in objects)
-            is_required = all(name in each.get("required", ()) for each in candidates)
-            if is_declared and not is_required and _is_needless_null(value, child_branches):
+            found = shape.properties.get(name) or self._read_property(shape, name)
+            if found.is_optional and _is_needless_null(value, found.branches):
                 # Strict mode has no optional properties, so the model writes null to omit one.
                 if value is not None or not self._nulls_were_asked_for:
                     self._note((*place, name), f"left out, since it was {_describe(value)}")
                 continue
-            child_branches = child_branches or [{}]
-            conformed[name] = self.conform(value, child_branches, (*place, name))
+            conformed[name] = self.conform(value, found.branches or [{}], (*place, name))
         return conformed
+
+    def _find_shape(self, values: Json, branches: list[Json]) -> _Shape:
+        objects = [branch for branch in branches if allows_type([branch], "object")]
+        candidates = list_best_fits(values, objects, self._root)
+        key = (len(objects), *map(id, objects), *map(id, candidates))
+        if key not in self._shapes:
+            self._shapes[key] = _Shape(objects, candidates)
+        return self._shapes[key]
+
+    def _read_property(self, shape: _Shape, name: str) -> _Property:
+        is_declared = any(name in each.get("properties", ()) for each in shape.objects)
+        is_required = all(name in each.get("required", ()) for each in shape.candidates)
+        branches = self._list_property_branches(name, shape.candidates, shape.objects)
+        shape.properties[name] = _Property(branches, is_optional=is_declared and not is_required)
+        return shape.properties[name]
 
     def _list_property_branches(
         self, name: str, candidates: list[Json], objects: list[Json]
     ) -> list[Json]:
-        """List the forms that a property may take. There are none if it is not allowed."""
         # Another branch's property was offered too, when a union was sent as one object.
         is_foreign = not any(name in each.get("properties", ()) for each in candidates)
         if is_foreign and any(name in each.get("properties", ()) for each in objects):
@@ -175,9 +203,9 @@ def _is_large_integer(number: float, branches: list[Json]) -> bool:
 
 
 def _is_needless_null(value: object, branches: list[Json]) -> bool:
-    if allows_type(branches, "null"):
+    if value not in (None, "null", "None") or allows_type(branches, "null"):
         return False
-    return value is None or (value in ("null", "None") and not allows_type(branches, "string"))
+    return value is None or not allows_type(branches, "string")
 
 
 def _find_item_schema(array: Json, index: int) -> object:

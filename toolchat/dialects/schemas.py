@@ -156,6 +156,8 @@ def list_constants(schema: Json) -> list[Any]:
 
 def allows_type(branches: list[Json], json_type: str) -> bool:
     """Say whether any of the branches that `alternatives` gave may take a value of this type."""
+    if len(branches) == 1:  # This is asked of every value in a call, and few are of a union.
+        return _branch_allows(branches[0], json_type)
     return any(_branch_allows(branch, json_type) for branch in branches)
 
 

@@ -45,9 +45,21 @@ class ToolIndex:
 
     def find(self, name: str) -> ToolSpec | None:
         spec = self.by_whole_name.get(name)
-        return spec or self.by_whole_name.get(_NAME_PREFIX.sub("", name))
+        if spec is None and "." in name:
+            return self.by_whole_name.get(_NAME_PREFIX.sub("", name))
+        return spec
+
+    def may_be_named_in(self, text: str) -> bool:
+        """Rule out a text in which no search for a tool's name could succeed."""
+        if any(name in text for name in self.by_whole_name):
+            return True
+        # A short name counts only as all of a value.
+        short_names = [name for name in self.by_short_name if name in text]
+        return any(opener + name in text for name in short_names for opener in "\"'>")
 
     def find_fitting_calls(self, text: str) -> Iterator[FittingCall]:
+        if not self.may_be_named_in(text):
+            return
         for word, tool in islice(self._find_mentions(text), _MAX_MENTIONS):
             limit = word.end() + _MAX_CHARS_TO_ARGUMENT
             for argument in _ARGUMENT.finditer(text, word.end(), limit):

@@ -25,6 +25,13 @@ class CallFormat:
     """These are opening tags, each with its closing tag. With none, `start` stands alone."""
     read: Callable[[str], Iterator[WrittenCall]] | None = None
     """Text mode reads what is between the tags with this. It may raise ArgumentsError."""
+    clue: str = ""
+    """Every call of a format with no tags holds this text."""
+
+    def may_be_in(self, text: str) -> bool:
+        """Rule a text out in far less time than compiling `sign`, or searching with it, takes."""
+        # Looking for one character is quicker still.
+        return any(clue[:1] in text and clue in text for clue in self.tags or [self.clue])
 
     @cached_property
     def sign(self) -> re.Pattern[str]:
@@ -198,32 +205,38 @@ READ_FORMATS = (
 _CALL_WORD = r"(?:(?:tool|function)s?[_▁\- ]?(?:call|use|request|code|invo)|TOOL_?CALL)"
 _CALL_TAG = rf"<(?!/)(?>[^<>\n]{{0,24}}?{_CALL_WORD})[^<>\n]{{0,80}}+>"
 
+
+def _unread(name: str, parser: str, clue: str, rest: str) -> CallFormat:
+    """Make a format whose calls begin with the literal `clue`, and go on as `rest` matches."""
+    return CallFormat(name, parser, re.escape(clue) + rest, clue=clue)
+
+
 # These are only recognized. Most end where the reply does, so nothing shows that they are whole.
 UNREAD_FORMATS = (
-    CallFormat("Harmony", "openai", r"to=functions\.\w|<\|channel\|>\w{1,16}+ ?to=\w"),
-    CallFormat("Mistral", "mistral", rf"\[TOOL_CALLS\]\s*+(?:{_JSON}|{NAME}\s?[\[{{])"),
-    CallFormat("Llama python_tag", "llama3_json", rf"<\|python_tag\|>\s*+(?:{_JSON}|{_PYTHON})"),
-    CallFormat("Llama pythonic", "llama4_pythonic", rf"<\|python_start\|>\s*+{_PYTHON}"),
-    CallFormat("Granite JSON", "granite", rf"<\|tool_call\|>\s*+{_JSON}"),
-    CallFormat("Phi functools", "phi4_mini_json", rf"functools ?{_LIST}"),
-    CallFormat("InternLM", "internlm", r"<\|action_start\|> ?<\|plugin\|>"),
-    CallFormat("Kimi K3", "kimi_k3", r'<\|open\|>call tool="'),
-    CallFormat("Gemini tool_code", "", rf"print\(default_api\.{NAME}\("),
-    CallFormat("invoke XML", "", rf"{_INVOKE}>?\s*+(?:<|\]<)"),
-    CallFormat("MiniCPM XML", "minicpm5", rf'<function name="{NAME}">\s*+<param '),
-    CallFormat("toolchat's marker", "", rf"<tool>\s*+{NAME}\("),
+    _unread("Harmony", "openai", "to=functions.", r"\w"),
+    _unread("Harmony", "openai", "<|channel|>", r"\w{1,16}+ ?to=\w"),
+    _unread("Mistral", "mistral", "[TOOL_CALLS]", rf"\s*+(?:{_JSON}|{NAME}\s?[\[{{])"),
+    _unread("Llama python_tag", "llama3_json", "<|python_tag|>", rf"\s*+(?:{_JSON}|{_PYTHON})"),
+    _unread("Llama pythonic", "llama4_pythonic", "<|python_start|>", rf"\s*+{_PYTHON}"),
+    _unread("Granite JSON", "granite", "<|tool_call|>", rf"\s*+{_JSON}"),
+    _unread("Phi functools", "phi4_mini_json", "functools", f" ?{_LIST}"),
+    _unread("InternLM", "internlm", "<|action_start|>", r" ?<\|plugin\|>"),
+    _unread("Kimi K3", "kimi_k3", '<|open|>call tool="', ""),
+    _unread("Gemini tool_code", "", "print(default_api.", rf"{NAME}\("),
+    CallFormat("invoke XML", "", rf"{_INVOKE}>?\s*+(?:<|\]<)", clue="invoke name="),
+    _unread("MiniCPM XML", "minicpm5", '<function name="', rf'{NAME}">\s*+<param '),
+    _unread("toolchat's marker", "", "<tool>", rf"\s*+{NAME}\("),
     # These stand for the families that are not listed, and for calls that a server has mangled.
     CallFormat(
         "tool-call tags",
         "",
         rf"{_CALL_TAG}\s*+(?:{_JSON}|<[^/]|\[?[\w.:\-]{{1,128}}+\n?(?:[({{]|<[^/]))",
+        clue="<",
     ),
-    CallFormat("tool-call tags", "", rf"{_CALL_TAG}\s*+\Z"),
-    CallFormat(
-        "tool-call tags",
-        "",
-        r"</parameter>\s*+</(?:function|invoke)>|</arg_key>\s*+<arg_value>|\}\s*+</tool_call>",
-    ),
+    CallFormat("tool-call tags", "", rf"{_CALL_TAG}\s*+\Z", clue="<"),
+    _unread("tool-call tags", "", "</parameter>", r"\s*+</(?:function|invoke)>"),
+    _unread("tool-call tags", "", "</arg_key>", r"\s*+<arg_value>"),
+    CallFormat("tool-call tags", "", r"\}\s*+</tool_call>", clue="</tool_call>"),
 )
 
 OPENING_TAGS = frozenset(tag for each in READ_FORMATS for tag in each.tags)

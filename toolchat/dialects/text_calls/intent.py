@@ -32,7 +32,8 @@ _ANNOUNCES_ACTION = re.compile(
 )
 _CONDITION = re.compile(r"\b(?:if|once|when|after) you\b|\?", re.IGNORECASE)
 _SENTENCE_BREAK = re.compile(r"[.!?]\s+")
-CALL_FENCE = re.compile(r"tool_(?:code|calls?|use)\b|function_call\b")
+CALL_LANGUAGES = ("tool_code", "tool_call", "tool_calls", "tool_use", "function_call")
+CALL_FENCE = re.compile(rf"(?:{'|'.join(CALL_LANGUAGES)})\b")
 
 
 def is_explained(prose: str, position: int) -> bool:
@@ -47,18 +48,18 @@ def is_plainly_example(text: str, position: int) -> bool:
     return is_explained(text, position) and not _ANNOUNCES.search(text, earliest, position)
 
 
-def find_meant_blocks(text: str) -> list[Block]:
+def find_meant_blocks(prose: str, blocks: list[Block]) -> list[Block]:
     """Code is an example, unless it is the whole reply or the model says that it is calling.
 
-    This errs towards a call, so that none passes for an answer. The text must be stripped.
+    This errs towards a call, so that none passes for an answer.
     """
-    prose, blocks = split_code(text)
     prose = prose.strip()
     if not prose:
         return blocks
-    if _EXPLAINS.search(prose):
+    meant = [each for each in blocks if _is_meant(each, prose)]
+    if meant and _EXPLAINS.search(prose):
         return []
-    return [each for each in blocks if _is_meant(each, prose)]
+    return meant
 
 
 def find_runnable_blocks(text: str) -> list[Block]:
@@ -67,7 +68,7 @@ def find_runnable_blocks(text: str) -> list[Block]:
     A block that runs could be one that the model quotes from a page, so it must follow a plain
     announcement or another such block, and no words may follow the last. The text must be stripped.
     """
-    blocks = find_meant_blocks(text)
+    blocks = find_meant_blocks(*split_code(text))
     position = 0
     for block in blocks:
         before = text[position : block.start].strip()

@@ -18,11 +18,14 @@ from toolchat.dialects.text_calls.formats import (
 )
 from toolchat.dialects.text_calls.intent import (
     CALL_FENCE,
+    CALL_LANGUAGES,
     find_meant_blocks,
     is_explained,
     is_plainly_example,
 )
 from toolchat.dialects.text_calls.readers import NAME
+
+_TAGGED_FORMATS = (*READ_FORMATS, *UNREAD_FORMATS)
 
 _MAX_BLOCKS = 8
 _MAX_CHARS_TO_NAME = 100
@@ -91,16 +94,24 @@ class _Found:
 
 def find_leak(text: str, tools: Sequence[ToolSpec]) -> CallFormat | None:
     """Return the format of a call in a reply's text. `tools` are those that were offered."""
-    if not tools:
+    index = ToolIndex(tools)
+    if not tools or not _may_have_leak(text, index):
         return None
-    finder = _Finder(tools)
+    finder = _Finder(index)
     text = text.strip()
     prose, blocks = split_code(text)
     return (
         finder.search_prose(prose)
-        or finder.search_blocks(find_meant_blocks(text))
+        or finder.search_blocks(find_meant_blocks(prose, blocks))
         or finder.search_unclosed_block(blocks)
     )
+
+
+def _may_have_leak(text: str, index: ToolIndex) -> bool:
+    """Most answers have no tag, no tool's name and no fence for calls, and are read no further."""
+    if index.may_be_named_in(text) or any(language in text for language in CALL_LANGUAGES):
+        return True
+    return any(each.may_be_in(text) for each in _TAGGED_FORMATS)
 
 
 def shows_call(text: str, tools: Sequence[ToolSpec]) -> bool:
@@ -112,6 +123,8 @@ def shows_call(text: str, tools: Sequence[ToolSpec]) -> bool:
 def may_hold_call(text: str, tools: Sequence[ToolSpec]) -> bool:
     """Tell whether an answer has something that may be a call, and is not plainly an example."""
     index = ToolIndex(tools)
+    if not index.may_be_named_in(text):
+        return False
     tagged = _find_tagged(text)
     if (
         tagged
@@ -134,8 +147,8 @@ def may_hold_call(text: str, tools: Sequence[ToolSpec]) -> bool:
 
 
 class _Finder:
-    def __init__(self, tools: Sequence[ToolSpec]) -> None:
-        self._tools = ToolIndex(tools)
+    def __init__(self, tools: ToolIndex) -> None:
+        self._tools = tools
 
     def search_prose(self, prose: str) -> CallFormat | None:
         tagged = _find_tagged(prose)
@@ -182,6 +195,8 @@ class _Finder:
         return None
 
     def _find_untagged(self, text: str) -> _Found | None:
+        if not self._tools.may_be_named_in(text):
+            return None
         formats = list(_NAMED_FORMATS)
         if text.rstrip().endswith(")"):
             formats.append(_PYTHON_CALL)
@@ -233,8 +248,8 @@ def _names_a_tool(text: str, found: _Found, tools: ToolIndex) -> bool:
 def _find_tagged(text: str) -> _Found | None:
     """Find the earliest call, since its arguments may quote another format."""
     finds = []
-    for each in (*READ_FORMATS, *UNREAD_FORMATS):
-        start = each.sign.search(text)
+    for each in _TAGGED_FORMATS:
+        start = each.may_be_in(text) and each.sign.search(text)
         if start:
             finds.append(_Found(each, start.start()))
     return min(finds, key=lambda found: found.position, default=None)
