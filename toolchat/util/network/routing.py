@@ -11,6 +11,7 @@ from typing import Any
 import httpx2
 
 from toolchat.util.network.certificates import Certificates
+from toolchat.util.network.chunks import JoiningTransport
 from toolchat.util.network.failures import explain_failure
 from toolchat.util.network.proxies import Proxy, choose_proxy
 
@@ -50,7 +51,7 @@ class AsyncRoutedTransport(_Router, httpx2.AsyncBaseTransport):
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         with self._route(request) as proxy:
             if proxy not in self._pools:
-                self._pools[proxy] = httpx2.AsyncHTTPTransport(**self._list_options(proxy))
+                self._pools[proxy] = JoiningTransport(**self._list_options(proxy))
             return await self._pools[proxy].handle_async_request(request)
 
     async def aclose(self) -> None:
