@@ -38,10 +38,14 @@ class Decoder(ABC):
         """Take these tools' names as they are written, or else all. Call it before `feed`."""
         self._draft.is_literal = lambda name: names is None or name in names
 
+    def join_deltas(self) -> None:
+        """From now on, make one event of the neighbouring deltas that are fed together."""
+        self._draft.events.joins_deltas = True
+
     def feed(self, lines: str) -> list[ev.Event]:
         """Read whole lines. A fault ends the reply without raising, so what came before is kept."""
         self._read_events(self._parser.feed(lines))
-        return self._draft.take_events()
+        return self._draft.events.take()
 
     def close(self) -> list[ev.Event]:
         """Read what was held back in case more would come."""
@@ -50,7 +54,7 @@ class Decoder(ABC):
             self._draft.flush()
         except StreamError as error:
             self.fail(str(error))
-        return self._draft.take_events()
+        return self._draft.events.take()
 
     def fail(self, problem: str) -> None:
         """End the reply as failed. The first failure is the one that is reported."""

@@ -13,6 +13,7 @@ from toolchat.dialects.arguments import ArgumentsError, is_whole_object, parse_o
 from toolchat.dialects.errors import StreamError
 from toolchat.dialects.ids import random_id
 from toolchat.dialects.limits import MAX_CALLS, MAX_REPLY_CHARS
+from toolchat.dialects.live_events import Channel, LiveEvents
 from toolchat.dialects.tags import TagScanner
 from toolchat.dialects.text_calls.formats import HERMES, CallFormat
 from toolchat.dialects.text_calls.intent import find_runnable_blocks
@@ -63,11 +64,11 @@ class ReplyDraft:
         self._next_call_number = first_call
         self._reads_markers = reads_markers
         self._scanner = TagScanner(self, reads_markers=reads_markers)
-        self._events: list[ev.Event] = []
+        self.events = LiveEvents()
         self._text: list[str] = []
         self._reasoning: list[str] = []
         self._open_marker: CallDraft | None = None
-        self._high_surrogates: dict[str | int, str] = {}
+        self._high_surrogates: dict[Channel, str] = {}
         self._total_chars = 0
 
     @property
@@ -81,12 +82,6 @@ class ReplyDraft:
     @property
     def reasoning(self) -> str:
         return "".join(self._reasoning).strip()
-
-    def take_events(self) -> list[ev.Event]:
-        """Return the live events that have been made since the last time."""
-        events = self._events
-        self._events = []
-        return events
 
     def add_text(self, delta: str) -> None:
         """Add the model's words, which may hold reasoning tags and markers."""
@@ -113,14 +108,14 @@ class ReplyDraft:
         tool = literal_name(call.name, call.namespace)
         if not self.is_literal(tool):
             tool = dotted_name(call.name, call.namespace)
-        self._events.append(ev.CallStarted(call.number, call.index, tool))
+        self.events.add(ev.CallStarted(call.number, call.index, tool))
 
     def add_arguments(self, call: CallDraft, delta: object) -> None:
         if delta is None or delta == "":
             return
         text = self._admit(call.number, arguments_text(delta))
         call.fragments.append(text)
-        self._events.append(ev.ArgumentsDelta(call.number, text))
+        self.events.add_delta(call.number, text)
 
     def end(self, ending: ev.Ending, problem: str = "") -> None:
         self.ending = ending
@@ -167,12 +162,12 @@ class ReplyDraft:
             text = text.lstrip("\n")
         if text:
             self._text.append(text)
-            self._events.append(ev.TextDelta(text))
+            self.events.add_delta("text", text)
 
     def on_reasoning(self, text: str) -> None:
         if text:
             self._reasoning.append(text)
-            self._events.append(ev.ReasoningDelta(text))
+            self.events.add_delta("reasoning", text)
 
     def on_text_was_reasoning(self) -> None:
         self._reasoning += self._text
@@ -190,7 +185,7 @@ class ReplyDraft:
         call = self._open_marker
         if call is not None:
             call.fragments.append(text)
-            self._events.append(ev.ArgumentsDelta(call.number, text))
+            self.events.add_delta(call.number, text)
 
     def on_marker_end(self) -> None:
         call = self._open_marker
@@ -232,13 +227,15 @@ class ReplyDraft:
         if found:
             self.name_call(call, found["name"] or found["id"])
 
-    def _admit(self, channel: str | int, delta: str) -> str:
+    def _admit(self, channel: Channel, delta: str) -> str:
         """Count a delta, and hold back half a surrogate pair until its channel has the rest."""
         self._total_chars += len(delta)
         if self._total_chars > MAX_REPLY_CHARS:
             raise StreamError(f"The reply is past the limit of {MAX_REPLY_CHARS:,} characters.")
 
         text = self._high_surrogates.pop(channel, "") + delta
+        if text.isascii():
+            return text
         if "\ud800" <= text[-1:] <= "\udbff":
             self._high_surrogates[channel] = text[-1]
             text = text[:-1]

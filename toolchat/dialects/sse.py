@@ -12,7 +12,7 @@ from toolchat.util.text import one_line
 DONE = object()
 """This stands for the event `[DONE]`, which is not JSON."""
 
-_SINGLE_EVENT = re.compile(r"(?:event:[^\r\n]*\n)?data: (\{[^\r\n]*)\n\n")
+_USUAL_EVENT = re.compile(r"(?:event:.*+\n)?data: (\{.*+)\n\n")
 _IGNORED_FIELDS = (":", "event:", "id:", "retry:")
 
 
@@ -58,22 +58,19 @@ class EventParser:
         self._body_lines: list[str] = []
 
     def feed(self, text: str) -> Iterator[Any]:
-        # Nearly every chunk of a real stream is exactly one event.
-        if not self._data_lines:
-            single = _SINGLE_EVENT.fullmatch(text)
-            if single:
+        text = _unify_line_ends(text)
+        position = 0
+        while position < len(text):
+            # Nearly every event of a real stream has one form, which is quicker to read whole.
+            usual = None if self._data_lines else _USUAL_EVENT.match(text, position)
+            if usual:
                 self._is_stream = True
-                yield _parse(single[1])
-                return
-
-        for line in _split_lines(text):
-            if line.startswith("data:"):
-                self._is_stream = True
-                self._data_lines.append(line[len("data:") :])
-            elif not line:
-                yield from self._end_event()
-            elif not self._is_stream and not line.startswith(_IGNORED_FIELDS):
-                self._body_lines.append(line)
+                position = usual.end()
+                yield _parse(usual[1])
+            else:
+                line_end = text.index("\n", position)
+                yield from self._read_line(text[position:line_end])
+                position = line_end + 1
 
     def close(self) -> Iterator[Any]:
         yield from self._end_event()
@@ -83,6 +80,15 @@ class EventParser:
                 yield _parse(body)
             else:
                 yield _parse(body, "an API reply. Check the base URL, which usually ends in /v1")
+
+    def _read_line(self, line: str) -> Iterator[Any]:
+        if line.startswith("data:"):
+            self._is_stream = True
+            self._data_lines.append(line[len("data:") :])
+        elif not line:
+            yield from self._end_event()
+        elif not self._is_stream and not line.startswith(_IGNORED_FIELDS):
+            self._body_lines.append(line)
 
     def _end_event(self) -> Iterator[Any]:
         lines = [line for line in self._data_lines if line.strip()]
@@ -99,12 +105,14 @@ class EventParser:
                 yield _parse(line)
 
 
-def _split_lines(text: str) -> list[str]:
-    # splitlines() would also break at U+2028, which JSON strings may hold.
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    if not text:
-        return []
-    return text.removesuffix("\n").split("\n")
+def _unify_line_ends(text: str) -> str:
+    """End every line with LF. U+2028 ends none, since JSON strings may hold it."""
+    text = text.removeprefix("\ufeff")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if text and not text.endswith("\n"):
+        text += "\n"
+    return text
 
 
 def _parse(data: str, expected: str = "whole JSON") -> Any:

@@ -73,6 +73,7 @@ class Exchange:
         self._decoder = self._dialect.new_decoder(self._first_call)
         declared = {spec.name for spec in request.tools if spec.declaration}
         self._decoder.read_literally(declared if given is None else given.literal_names)
+        self._decoder.join_deltas()
         self._recorder = StreamRecorder(session)
         self._started_at = 0.0
         self._first_token_seconds: float | None = None

@@ -19,8 +19,8 @@ def read(monkeypatch):
     monkeypatch.setattr(pacer_module, "time", SimpleNamespace(monotonic=lambda: now))
     monkeypatch.setattr(pacer_module, "asyncio", SimpleNamespace(sleep=sleep))
 
-    async def read_all(event, seconds_apart):
-        sent = [bytes([number]) for number in range(100)]
+    async def read_all(event, seconds_apart, size=200):
+        sent = [bytes([number]) * size for number in range(100)]
 
         async def arrive():
             nonlocal now
@@ -50,3 +50,7 @@ async def test_a_trickle_of_arguments_is_read_without_a_nap(read):
 
 async def test_a_burst_makes_way_for_keys_without_a_nap(read):
     assert set(await read(ev.TextDelta("a"), seconds_apart=0.0001)) == {0}
+
+
+async def test_a_burst_in_few_large_chunks_is_read_without_a_nap(read):
+    assert set(await read(ev.TextDelta("a"), seconds_apart=0.01, size=60_000)) == {0}

@@ -37,12 +37,13 @@ class ChatDecoder(Decoder):
     def _read_event(self, event: Json) -> None:
         choices = event.get("choices")
         choice = choices[0] if choices else {}
-        self._read_usage(event, choice)
+        if event.get("usage") or "x_groq" in event or "usage" in choice:
+            self._read_usage(event, choice)
         if event.get("error") or choice.get("error") or event.get("object") == "error":
             raise reported_error(choice.get("error") or event)
 
         reason = FinishReason.read(choice.get("finish_reason"))
-        if self._is_whole_reply(choice):
+        if "message" in choice and self._is_whole_reply(choice):
             self._read_delta(_message_as_delta(self._drop_restated(choice["message"])))
             reason = reason or FinishReason("stop")
         elif choice.get("delta"):
@@ -62,7 +63,7 @@ class ChatDecoder(Decoder):
 
     def _is_whole_reply(self, choice: Json) -> bool:
         """A server that does not stream sends a message. One that does may restate it last."""
-        if not isinstance(choice.get("message"), dict) or self._draft.has_text or self._draft.calls:
+        if not isinstance(choice["message"], dict) or self._draft.has_text or self._draft.calls:
             return False
         delta = choice.get("delta")
         return delta is None or (bool(choice.get("finish_reason")) and not _adds_to_reply(delta))
@@ -99,8 +100,12 @@ class ChatDecoder(Decoder):
             self._draft.ending = None
             self._draft.problem = ""
 
-        self._reasoning.read(delta)
         content = delta.get("content")
+        if content and len(delta) == 1 and isinstance(content, str):  # As most deltas are.
+            self._draft.add_text(content)
+            return
+
+        self._reasoning.read(delta)
         if content:
             self._read_content(content, is_reasoning=False)
         if delta.get("refusal"):

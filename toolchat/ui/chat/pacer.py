@@ -10,9 +10,9 @@ from collections.abc import AsyncGenerator, AsyncIterator
 
 from toolchat.core import events as ev
 
-# Reading pauses after each slice of time. A slice that had few chunks was spent waiting for them.
+# Reading pauses after each slice of time. A slice that had few bytes was spent waiting for them.
 _SLICE_SECONDS = 0.004
-_MIN_BURST_CHUNKS = 15
+_MIN_BURST_BYTES = 4000
 _NAP_SECONDS = 0.035
 
 # A key passes through several tasks on its way to the screen.
@@ -35,15 +35,15 @@ class Pacer:
 
     async def throttle(self, chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytes, None]:
         slice_end = time.monotonic() + _SLICE_SECONDS
-        chunk_count = 0
+        byte_count = 0
         async for chunk in chunks:
             self._last_event = None
             yield chunk
-            chunk_count += 1
+            byte_count += len(chunk)
             if time.monotonic() > slice_end:
-                await self._pause(is_trickle=chunk_count < _MIN_BURST_CHUNKS)
+                await self._pause(is_trickle=byte_count < _MIN_BURST_BYTES)
                 slice_end = time.monotonic() + _SLICE_SECONDS
-                chunk_count = 0
+                byte_count = 0
 
     async def _pause(self, *, is_trickle: bool) -> None:
         # There is no nap in a call's arguments, since the next request waits for their end.
