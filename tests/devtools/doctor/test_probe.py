@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.server import answer, asking, blocks, delta, items, refusal, tool_use, usage
 from toolchat.core.errors import ToolchatError
-from toolchat.devtools.probe import Probe
+from toolchat.devtools.doctor.probe import Probe
 
 WEATHER = ("probe.weather", {"city": "Oslo"})
 TIME = ("probe.time", {"city": "Oslo"})
@@ -174,3 +174,12 @@ async def test_messages_is_tried_only_for_the_features_that_it_has(world):
     findings = await probe(world, api="messages")
 
     assert settings_of(findings) == {"api": "messages", "forced_choice": False}
+
+
+async def test_a_server_that_is_down_is_asked_only_once(world):
+    world.server.fallback = refusal(503, "down")
+
+    with pytest.raises(ToolchatError, match="down"):
+        await probe(world)
+
+    assert len(world.server.bodies) == 1

@@ -12,7 +12,7 @@ from toolchat.core.history import UserMessage
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects import MARKERS
 from toolchat.dialects.request import Request
-from toolchat.engine.exchange import Exchange
+from toolchat.engine.exchange import Exchange, GivenBody
 from toolchat.providers.connection import Connection
 from toolchat.providers.refusal import RefusalError
 from toolchat.sessions.log import SessionLog
@@ -47,6 +47,11 @@ class Finding:
     @property
     def is_good(self) -> bool:
         return self.verdict in ("honoured", "accepted")
+
+    @property
+    def has_workaround(self) -> bool:
+        """Its settings switch the feature off, or put text markers in its place."""
+        return any(value in (False, MARKERS.name) for value in self.settings.values())
 
     @property
     def summary(self) -> str:
@@ -115,7 +120,8 @@ class Probe:
             yield await self._try_stream_usage()
 
     async def _try_native_calls(self) -> Finding:
-        trial = await self._ask(_ABOUT_WEATHER, self._plain)
+        # A server that is down is a finding, and nothing to wait out.
+        trial = await self._ask(_ABOUT_WEATHER, self._plain, retries=False)
         if trial.refusal is not None and not trial.refusal.refuses_tools:
             raise self._explain(trial.refusal)
         works = bool(trial.called_tools)
@@ -186,6 +192,8 @@ class Probe:
         profile: Profile,
         controls: ToolControls | None = None,
         tools: Sequence[ToolSpec] = (_WEATHER, _TIME),
+        *,
+        retries: bool = True,
     ) -> _Trial:
         request = Request(
             profile=profile,
@@ -194,7 +202,8 @@ class Probe:
             controls=controls or ToolControls(),
         )
         transport = await self._connection.transport()
-        exchange = Exchange(request, SessionLog.scratch(self._masker), self._masker)
+        given = GivenBody(body=self._dialect.build_body(request), literal_names=(), retries=retries)
+        exchange = Exchange(request, SessionLog.scratch(self._masker), self._masker, given=given)
         try:
             reply = await exchange.run(transport)
         except RefusalError as refusal:

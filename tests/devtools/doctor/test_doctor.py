@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.devtools.doctor.test_probe import obey
 from tests.support.environment import KEY, write_file
 from tests.support.server import answer, refusal
 from toolchat.devtools.doctor import Check, Doctor
@@ -33,7 +34,7 @@ async def test_the_machine_comes_first_then_the_tools_by_name_then_the_server(wo
     checks = await examine(await new_doctor(world))
 
     machine = ["config", "sessions", "log", "keyring", "sandbox"]
-    assert list(checks) == [*machine, "art", "zoo", "key", "server"]
+    assert list(checks) == [*machine, "art", "zoo", "key", "server", "next"]
 
 
 async def test_a_missing_config_is_no_fault(world):
@@ -73,7 +74,7 @@ async def test_an_inconsistent_store_is_a_fault(world):
 @pytest.mark.internal_error
 async def test_a_log_that_has_entries_is_pointed_out(world):
     write_file(world.folders.data / "toolchat.log", "Traceback")
-    text = "~/data/toolchat/toolchat.log holds tracebacks of internal errors"
+    text = "~/data/toolchat/toolchat.log holds internal errors. Report them, or delete it."
 
     assert await check_of(world, "log") == Check("note", "log", text)
 
@@ -122,23 +123,50 @@ async def test_a_plugin_that_does_not_load_is_a_fault(world):
 
     assert check.status == "bad"
     assert "ZeroDivisionError" in check.text
+    assert check.text.endswith("Mend or remove ~/config/toolchat/tools/zoo.py")
+
+
+async def test_an_mcp_server_that_does_not_start_is_shown_with_its_command(world):
+    world.configure('[mcp.art]\ncommand = "./absent"\n')
+
+    check = await check_of(world, "art")
+
+    assert check.text.endswith("Mend the MCP server or its entry: ./absent")
+
+
+async def test_the_shipped_tools_take_one_line(world):
+    conversation = await world.conversation(tools=(), no_builtin=False)
+
+    checks = await examine(Doctor(world.workspace, conversation.model))
+
+    assert checks["shipped tools"].text.startswith("fs, net, ")
+    assert "fs" not in checks
 
 
 async def test_having_no_server_is_noted(world):
     check = await check_of(world, "server", base_url=None, model=None)
 
     assert check.status == "note"
-    assert "No server is chosen" in check.text
+    assert "none is chosen" in check.text
 
 
 async def test_the_keys_source_is_named(world):
     assert await check_of(world, "key") == Check("good", "key", "TOOLCHAT_API_KEY")
 
 
-async def test_having_no_key_is_noted(world):
+async def test_having_no_key_is_fine_on_an_unknown_server(world):
     del world.variables["TOOLCHAT_API_KEY"]
 
-    assert await check_of(world, "key") == Check("note", "key", "none")
+    assert (await check_of(world, "key")).status == "good"
+
+
+async def test_a_provider_with_no_key_is_told_how_to_give_one(world):
+    del world.variables["TOOLCHAT_API_KEY"]
+
+    checks = await examine(await new_doctor(world, profile="openai", base_url=None))
+
+    assert "set OPENAI_API_KEY" in checks["key"].text
+    assert checks["next"].text.startswith("Give openai a key")
 
 
 async def test_the_local_model_needs_no_key(world):
@@ -236,3 +264,67 @@ async def test_a_malformed_env_file_does_not_end_the_examination(world):
 
     assert checks["env file"].status == "bad"
     assert "server" in checks
+
+
+async def test_a_server_that_fails_is_never_called_good(world):
+    world.server.play(refusal(404, "Not Found"))
+    doctor = await new_doctor(world)
+
+    checks = [check async for check in doctor.examine(probe=True)]
+
+    assert [check.status for check in checks if check.topic == "server"] == ["bad"]
+
+
+async def test_with_nothing_set_up_the_next_step_is_the_guided_start(world):
+    check = await check_of(world, "next", base_url=None, model=None)
+
+    assert check.text.startswith("Start `toolchat`. It guides you")
+
+
+async def test_a_fault_is_the_next_step_before_a_missing_server(world):
+    world.plugin("zoo.py", "1 / 0\n")
+
+    check = await check_of(world, "next", base_url=None, model=None)
+
+    assert check.text.startswith('Mend the fault marked "zoo"')
+
+
+async def test_of_several_faults_the_servers_is_the_next_step(world):
+    world.plugin("zoo.py", "1 / 0\n")
+    world.server.play(refusal(404, "Not Found"))
+
+    checks = await examine(await new_doctor(world), probe=True)
+
+    assert checks["next"].text.startswith('Mend the fault marked "server"')
+
+
+async def test_an_untrusted_project_is_the_next_step_once_there_is_a_server(world):
+    world.write(".toolchat/tools/zoo.py", "")
+
+    assert "`toolchat trust`" in (await check_of(world, "next")).text
+
+
+async def test_a_server_that_was_not_tried_is_the_next_step(world):
+    assert "without --no-probe" in (await check_of(world, "next")).text
+
+
+async def test_a_new_profile_is_the_next_step_and_allows_for_what_is_ignored(world):
+    world.server.play(answer("Sunny."))
+
+    checks = await examine(await new_doctor(world), probe=True)
+
+    assert checks["native calls"].text == "ignored; the profile can do without it"
+    assert "`toolchat --profile mine`" in checks["next"].text
+
+
+async def test_a_profile_that_matches_needs_no_change(world):
+    world.server.fallback = obey
+    first = await new_doctor(world)
+    await examine(first, probe=True)
+    world.configure(first.suggested_config)
+    doctor = await new_doctor(world, profile="mine", base_url=None)
+
+    checks = await examine(doctor, probe=True)
+
+    assert checks["next"].text.startswith("All is well.")
+    assert doctor.suggested_config is None

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.environment import write_file
-from toolchat.devtools.sandbox_remedy import find_remedy
+from toolchat.devtools.doctor.sandbox_remedy import find_remedy
 from toolchat.gate.sandbox.bubblewrap import NEEDS_LINUX, NOT_INSTALLED, REFUSED
 
 APPARMOR = "proc/sys/kernel/apparmor_restrict_unprivileged_userns"
