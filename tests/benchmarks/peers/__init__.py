@@ -1,0 +1,1 @@
+"""toolchat beside other terminal chats, on one mock server."""
