@@ -3,6 +3,7 @@
 import ssl
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import httpx2
@@ -10,11 +11,17 @@ import httpx2
 
 @dataclass(frozen=True)
 class Certificates:
-    context: ssl.SSLContext
+    given: ssl.SSLContext | None = None
+    """This is None if they are the system's."""
     variable: str = ""
-    """This variable named the certificates. It is empty if they are the system's."""
+    """This variable named the certificates."""
     problem: str = ""
     """If the variable names none, this says so, and the context trusts nobody."""
+
+    @cached_property
+    def context(self) -> ssl.SSLContext:
+        """The system's certificates take 3 MB, so they load on first use. That blocks."""
+        return self.given or httpx2.create_ssl_context(trust_env=False)
 
 
 def load_certificates(variables: Mapping[str, str]) -> Certificates:
@@ -23,7 +30,7 @@ def load_certificates(variables: Mapping[str, str]) -> Certificates:
         return _load_file(variables["SSL_CERT_FILE"])
     if variables.get("SSL_CERT_DIR"):
         return _load_folders(variables["SSL_CERT_DIR"])
-    return Certificates(httpx2.create_ssl_context(trust_env=False))
+    return Certificates()
 
 
 def _load_file(path: str) -> Certificates:
