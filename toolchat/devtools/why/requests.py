@@ -1,10 +1,12 @@
 """Examines one request that has not been sent, and reads the file that `why` is given."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from toolchat.config.schema import Api
+from toolchat.config.text_files import read_user_text
 from toolchat.core import events as ev
 from toolchat.core.errors import ConfigError
 from toolchat.core.tools import Json
@@ -16,12 +18,13 @@ from toolchat.dialects.bodies import list_credentials
 from toolchat.engine.request_loading import parse_request_text, read_request_text
 from toolchat.sdk.exact_json import read_json
 from toolchat.sessions.export import JSON_FORMAT
-from toolchat.sessions.importing import parse_export, read_export
+from toolchat.sessions.importing import parse_export
 from toolchat.sessions.trace import Trace
 from toolchat.util.formatting import pluralize
 from toolchat.util.masking import Masker
 
-_EXPORT_MARK = f'"{JSON_FORMAT}"'
+# A request that quotes an export has these quotation marks escaped.
+_EXPORT_MARK = re.compile(rf'"format"\s*:\s*"{JSON_FORMAT}"')
 
 
 @dataclass(frozen=True)
@@ -34,20 +37,24 @@ class UnsentRequest:
 
 def read_file(path: Path, api: Api | None, masker: Masker) -> UnsentRequest | Trace:
     """Read a request file or a session's JSON export, or raise ToolchatError. This blocks."""
-    text = ""  # It is kept, since a pipe can be read only once.
-    try:
-        text = read_request_text(path)
-        file = parse_request_text(text, path, api)
-    except ConfigError:
-        if _EXPORT_MARK in text:
-            return Trace(parse_export(text, path).records)
-        # An export may be past the size limit of a request.
-        if not text and path.is_file() and _EXPORT_MARK.encode() in path.read_bytes():
-            return Trace(read_export(path).records)
-        raise
+    text = _read_text(path)
+    if _EXPORT_MARK.search(text):
+        return Trace(parse_export(text, path).records)
+    file = parse_request_text(text, path, api)
     for secret in (*file.secrets, *list_credentials(file.body)):
         masker.add(secret)
     return UnsentRequest(file.dialect, file.body, file.url)
+
+
+def _read_text(path: Path) -> str:
+    """Only an export may be past the size limit of a request."""
+    try:
+        return read_request_text(path)
+    except ConfigError:
+        with suppress(ConfigError):
+            if path.is_file() and _EXPORT_MARK.search(text := read_user_text(path)):
+                return text
+        raise
 
 
 def read_loaded(trace: Trace) -> UnsentRequest | None:
