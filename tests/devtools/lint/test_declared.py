@@ -10,8 +10,8 @@ from tests.dialects.helpers import JSON_VALUES, build_body
 from tests.engine.own_requests.support import REQUEST, store_tapped
 from tests.support.server import answer
 from toolchat.core.errors import ConfigError
-from toolchat.devtools.lint_declared import lint_declared
-from toolchat.devtools.lint_request import lint_request_file, lint_session
+from toolchat.devtools.lint.declared import lint_declared
+from toolchat.devtools.lint.request import lint_request_file, lint_session
 from toolchat.dialects.declarations import read_declaration
 from toolchat.toolsets.declared.toolset import prepare_tool
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from toolchat.devtools.lint_fault import Fault
+from toolchat.devtools.lint.findings import Fault
 from toolchat.sdk.api import Grammar
 
 # These patterns are for the text of a regex.

@@ -1,7 +1,7 @@
 import pytest
 
 from toolchat import lark, regex
-from toolchat.devtools.lint_grammar import find_grammar_faults
+from toolchat.devtools.lint.grammar import find_grammar_faults
 
 
 @pytest.mark.parametrize(

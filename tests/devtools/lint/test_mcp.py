@@ -4,7 +4,7 @@ from tests.support.world import approve
 from tests.toolsets.mcp.result_server import PING, serve
 from toolchat.config.schema import McpServer
 from toolchat.core.tools import Namespace
-from toolchat.devtools.lint_mcp import check_server, lint_servers
+from toolchat.devtools.lint.mcp import check_server, lint_servers
 from toolchat.toolsets.mcp.listing import _describe_all
 
 COUNT = {"type": "object", "properties": {"count": {"type": "integer"}}}

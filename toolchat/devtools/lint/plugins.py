@@ -3,50 +3,25 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from toolchat.core.names import MAX_NAME_CHARS
 from toolchat.core.tools import Json, Namespace, ToolSpec
-from toolchat.devtools.lint_fault import Fault, Finding
-from toolchat.devtools.lint_grammar import find_grammar_faults
+from toolchat.devtools.lint.definitions import find_strict_faults
+from toolchat.devtools.lint.findings import Fault, Finding
+from toolchat.devtools.lint.grammar import find_grammar_faults
+from toolchat.devtools.lint.names import (
+    Meaning,
+    find_long_flat_name,
+    find_look_alikes,
+    meaning_of_flag,
+    split_words,
+)
 from toolchat.dialects import RESERVED_NAMESPACES
 from toolchat.dialects.schemas import alternatives
-from toolchat.dialects.strict import strict_problem
-
-_SYNONYMS = [
-    ("read", "open", "get", "fetch", "load", "show", "view", "retrieve"),
-    ("find", "search", "lookup", "query"),
-    ("delete", "remove", "erase", "drop", "rm"),
-    ("create", "add", "new", "make"),
-    ("update", "edit", "modify", "change", "set"),
-    ("write", "save", "store", "put"),
-    ("run", "execute", "exec"),
-]
-_OPPOSITES = [
-    ("on", "off"),
-    ("enable", "disable"),
-    ("enabled", "disabled"),
-    ("include", "exclude"),
-    ("show", "hide"),
-    ("asc", "desc"),
-    ("ascending", "descending"),
-    ("verbose", "quiet"),
-    ("open", "closed"),
-    ("allow", "deny"),
-    ("public", "private"),
-    ("active", "inactive"),
-    ("upper", "lower"),
-    ("start", "stop"),
-    ("with", "without"),
-]
-_NEGATIONS = ("no", "not")
 
 _EXAMPLE = re.compile(r'e\.g\.|for example|such as|example:|"[^"]+"|`[^`]+`', re.IGNORECASE)
 _RETURNS = re.compile(r"\breturns?\b", re.IGNORECASE)
 
 # A string that has one of these keywords needs no example.
 _CONSTRAINTS = ("enum", "const", "pattern", "format")
-
-# The words of a name, with each one swapped for the first of its group.
-Meaning = tuple[str, ...]
 
 
 def lint_namespaces(namespaces: Sequence[Namespace], max_up_front: int) -> list[Finding]:
@@ -79,22 +54,6 @@ def _check_namespace(namespace: Namespace) -> Iterator[Finding]:
             faults.append(look_alikes[spec.name])
         for fault in faults:
             yield Finding(spec.file, spec.line, spec.name, fault)
-
-
-def find_look_alikes(specs: Sequence[ToolSpec]) -> dict[str, Fault]:
-    """Give the fault of each tool whose name reads like an earlier one's, under that name."""
-    faults = {}
-    first_names: dict[Meaning, str] = {}
-    for spec in specs:
-        meaning = _meaning_of_tool(spec.name if spec.declaration else spec.short_name)
-        first_name = first_names.setdefault(meaning or (spec.name,), spec.name)
-        if first_name != spec.name:
-            faults[spec.name] = Fault(
-                check="look-alike",
-                problem=f"its name reads like {first_name}",
-                fix="merge the two, or name the difference",
-            )
-    return faults
 
 
 def _check_tool_count(namespaces: Sequence[Namespace], max_up_front: int) -> Iterator[Finding]:
@@ -137,7 +96,7 @@ def _find_namespace_faults(namespace: Namespace) -> Iterator[Fault]:
 
 
 def _find_tool_faults(spec: ToolSpec) -> Iterator[Fault]:
-    only_repeats_name = set(_split_words(spec.description)) <= set(_split_words(spec.name))
+    only_repeats_name = set(split_words(spec.description)) <= set(split_words(spec.name))
     if only_repeats_name:
         yield Fault(
             check="purpose",
@@ -150,13 +109,7 @@ def _find_tool_faults(spec: ToolSpec) -> Iterator[Fault]:
             problem="nothing says what comes back",
             fix="add a Returns: section that covers errors too",
         )
-    # In the flat name, two underscores stand for the dot.
-    if len(spec.name) + 1 > MAX_NAME_CHARS:
-        yield Fault(
-            check="long-name",
-            problem=f"its flat name is over {MAX_NAME_CHARS} characters, so it is sent cut",
-            fix="shorten it",
-        )
+    yield from find_long_flat_name(spec, fix="shorten it")
 
     definitions = spec.parameters.get("$defs", {})
     for schema in (spec.parameters, *definitions.values()):
@@ -165,17 +118,8 @@ def _find_tool_faults(spec: ToolSpec) -> Iterator[Fault]:
     if spec.grammar is not None:
         yield from find_grammar_faults(spec.grammar)
     else:
-        yield from _find_strict_faults(spec.parameters)
-
-
-def _find_strict_faults(parameters: Json) -> Iterator[Fault]:
-    problem = strict_problem(parameters)
-    if problem is not None:
-        yield Fault(
-            check="strict",
-            problem=f"strict mode refuses it: {problem}",
-            fix="use a model with named, typed fields, or a list of them",
-        )
+        fix = "use a model with named, typed fields, or a list of them"
+        yield from find_strict_faults(spec, fix)
 
 
 def _find_parameter_faults(parent: Json, *, prefix: str, has_grammar: bool) -> Iterator[Fault]:
@@ -200,7 +144,7 @@ def _find_parameter_faults(parent: Json, *, prefix: str, has_grammar: bool) -> I
             )
 
         if any(branch.get("type") == "boolean" for branch in branches):
-            first_flag = first_flags.setdefault(_meaning_of_flag(short_name), name)
+            first_flag = first_flags.setdefault(meaning_of_flag(short_name), name)
             if first_flag != name:
                 yield Fault(
                     check="booleans",
@@ -233,28 +177,3 @@ def _lacks_example(schema: Json) -> bool:
 def _is_free_string(schema: Json) -> bool:
     is_constrained = any(keyword in schema for keyword in _CONSTRAINTS)
     return schema.get("type") == "string" and not is_constrained
-
-
-def _meaning_of_tool(name: str) -> Meaning:
-    """Give `read_file` and `fileOpen` the same meaning."""
-    words = [_first_of_group(word, _SYNONYMS) for word in _split_words(name)]
-    return tuple(sorted(words))
-
-
-def _meaning_of_flag(name: str) -> Meaning:
-    """Give a flag the same meaning as its opposite and its negation."""
-    words = [word for word in _split_words(name) if word not in _NEGATIONS]
-    return tuple(_first_of_group(word, _OPPOSITES) for word in words)
-
-
-def _first_of_group(word: str, groups: Sequence[Sequence[str]]) -> str:
-    for group in groups:
-        if word in group:
-            return group[0]
-    return word
-
-
-def _split_words(text: str) -> list[str]:
-    """Split prose, snake_case or camelCase into words and numbers, in lower case."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
-    return re.findall(r"[a-z]+|\d+", spaced.lower())
