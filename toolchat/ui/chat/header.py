@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from textual.content import Content
-from textual.widget import Widget
 
 from toolchat.config.schema import AskLevel
 from toolchat.config.server import Server
 from toolchat.ui.render.line import safe_content
+from toolchat.ui.widgets.still import Still
 from toolchat.util.formatting import pluralize
 
 MAX_WORKSPACE_CHARS = 24
@@ -55,7 +55,7 @@ class _Extra(Enum):
     USAGE = auto()
 
 
-class Header(Widget):
+class Header(Still):
     ALLOW_SELECT = False
 
     def __init__(self, facts: Facts, show_overflow: Callable[[list[str]], None]) -> None:

@@ -10,9 +10,10 @@ from toolchat.ui.chat.hint import Hint
 from toolchat.ui.chat.keys import HELP_HINT
 from toolchat.ui.chat.status_line import StatusLine
 from toolchat.ui.widgets.footer import Footer
+from toolchat.ui.widgets.still import Still
 
 
-class InputArea(VerticalGroup):
+class InputArea(VerticalGroup, Still):
     """Frames the composer, with the status line and the hint above it and the footer below."""
 
     def __init__(self, composer: ChatComposer) -> None:

@@ -10,6 +10,7 @@ from toolchat.config.schema import Limits
 from toolchat.core import events as ev
 from toolchat.core.ledger import Ledger
 from toolchat.ui.chat.call_list import CallList
+from toolchat.ui.chat.frames import find_next_beat
 from toolchat.ui.chat.transcript import Transcript
 from toolchat.ui.render.block import Block
 from toolchat.ui.render.card import CallCard, CallLine
@@ -20,7 +21,6 @@ from toolchat.ui.widgets.key_hint import KeyHint
 from toolchat.ui.widgets.split import Split
 from toolchat.util.formatting import format_count, pluralize
 
-FRAME_SECONDS = 1 / 16
 SHARE_STEP = 5
 
 _DELTA_DELAY_SECONDS = 0.002
@@ -33,7 +33,7 @@ _ROWS_PER_BATCH_LINE = 4
 
 
 class Panes(Split):
-    """Passes events to its transcript at once, and paints at most once in FRAME_SECONDS."""
+    """Passes events to its transcript at once, and paints at most once on each beat."""
 
     BINDINGS = [
         Binding("escape", "leave", show=False),
@@ -110,7 +110,7 @@ class Panes(Split):
         if self._next_frame is not None:
             return
         min_delay = _DELTA_DELAY_SECONDS if isinstance(event, ev.DELTAS) else _STEP_DELAY_SECONDS
-        until_due = self._painted_at + FRAME_SECONDS - time.monotonic()
+        until_due = find_next_beat(self._painted_at) - time.monotonic()
         loop = asyncio.get_running_loop()
         self._next_frame = loop.call_later(max(min_delay, until_due), self.paint)
 

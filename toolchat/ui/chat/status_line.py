@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from textual.content import Content
 
 from toolchat.ui.chat.activity import GETTING_READY, MAX_NAME_CHARS
+from toolchat.ui.chat.frames import FRAME_SECONDS, find_next_beat
 from toolchat.ui.render.line import safe_content
 from toolchat.ui.widgets.bar import Bar
 from toolchat.util.text import one_line
 
 MAX_QUEUED_CHARS = 40
 
-SPIN_SECONDS = 1 / 3
+SPIN_SECONDS = 5 * FRAME_SECONDS
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
 
@@ -96,7 +97,9 @@ class StatusLine(Bar):
         if not self._is_spinning or not self.is_attached:
             self._stop_spinning()
         elif self._next_spin is None:
-            self._next_spin = asyncio.get_running_loop().call_later(SPIN_SECONDS, self._spin)
+            now = time.monotonic()
+            delay = find_next_beat(now, SPIN_SECONDS) - now
+            self._next_spin = asyncio.get_running_loop().call_later(delay, self._spin)
 
     def _spin(self) -> None:
         self._next_spin = None

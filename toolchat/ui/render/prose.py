@@ -3,12 +3,14 @@
 This is slow to import, so it is loaded on first use.
 """
 
+import re
+
 from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
 from toolchat.ui.render.block import GAP, Block, Run
-from toolchat.ui.render.inline import PARSER, style_tokens
+from toolchat.ui.render.inline import PARSER, style_inline, style_tokens
 from toolchat.ui.render.text_blocks import (
     CODE_GUTTER,
     Chunk,
@@ -24,10 +26,16 @@ _MAJOR_HEADING_STYLE = Style(color=ACCENT, bold=True)
 _MINOR_HEADING_STYLE = Style(bold=True)
 _RULE_STYLE = Style(color=MUTED)
 
+# Most prose is this. No heading, rule or code starts with a letter, so no parser need look for one.
+_ONE_LINE_PARAGRAPH = re.compile(r"\w(?<!_).*")
+
 
 def prose_blocks(text: str, ending: str) -> list[Block]:
     """The text must have no blank line. The ending follows it in a copy."""
     source, ending = move_spaces_to_ending(Chunk(visible(text), ending))
+    if _ONE_LINE_PARAGRAPH.fullmatch(source):
+        return [StyledText(style_inline(source.rstrip()), ending)]
+
     tokens = PARSER.parse(source)
     blocks: list[Block] = []
     for index, token in enumerate(tokens):

@@ -143,9 +143,16 @@ class VerbatimText(Block):
             return len(self._drawn_rows)
         # Counting needs no highlighting, which is most of the cost of drawing.
         if width != self._counted_width:
-            self._counted_height = sum(len(line.spans) for line in self._wrap_lines(width))
+            self._counted_height = self._count_rows(width)
             self._counted_width = width
         return self._counted_height
+
+    def _count_rows(self, width: int) -> int:
+        lines = self._printable.split("\n")
+        is_plain = self._printable.isascii() and not self._starts_mid_line
+        if is_plain and max(map(len, lines)) <= width - len(self._gutter):
+            return len(lines)
+        return sum(len(line.spans) for line in self._wrap_lines(width))
 
     def estimate_height(self, width: int) -> int:
         return estimate_rows(self._text, width)

@@ -144,9 +144,10 @@ class ScrollingView(Canvas, can_focus=True):
         if not self._painted_size:
             return
         self._fit_width()
-        self._positions = self._viewport.find_visible_rows(self.text_height)
+        height = self.text_height
+        self._positions = self._viewport.find_visible_rows(height)
         strips = self.draw_rows(self._positions)
-        self._scrollbar.place_thumb(self._positions, self.text_height)
+        self._scrollbar.place_thumb(self._positions, height)
         self._add_end_mark(strips)
 
         thumb = ACTIVE_THUMB if self._is_thumb_active else THUMB
@@ -156,15 +157,21 @@ class ScrollingView(Canvas, can_focus=True):
             rows.append(CanvasRow(strip, line_number(*position), scrollbar))
         bottom_row = self.draw_bottom_row()
         if bottom_row is not None:
-            rows += [CanvasRow(EMPTY_ROW)] * (self.text_height - len(rows))
+            rows += [CanvasRow(EMPTY_ROW)] * (height - len(rows))
             rows.append(CanvasRow(bottom_row))
         self.show_rows(rows)
 
         if self._count_hidden and self._positions:
-            self.border_subtitle = _describe_hidden_rows(
-                above=self._viewport.count_rows_before(self._positions[0]),
-                below=self._viewport.count_rows_after(self._positions[-1]),
-            )
+            self._show_hidden_count()
+
+    def _show_hidden_count(self) -> None:
+        subtitle = _describe_hidden_rows(
+            above=self._viewport.count_rows_before(self._positions[0]),
+            below=self._viewport.count_rows_after(self._positions[-1]),
+        )
+        # Setting a title, even the same one, would draw the whole view again.
+        if subtitle != (self.border_subtitle or ""):
+            self.border_subtitle = subtitle
 
     def render_lines(self, crop: Region) -> list[Strip]:
         # Textual draws a frame at a new size before it sends the Resize event.
@@ -226,7 +233,6 @@ class ScrollingView(Canvas, can_focus=True):
         raise SkipAction
 
     def on_resize(self) -> None:
-        self.refresh()
         self.paint()
 
     # The mouse

@@ -30,7 +30,7 @@ class WatchedView(ScrollingView, can_focus=False):
     def paint(self) -> None:
         super().paint()
         # A row that looks like the one before it would not be drawn, and so never be counted.
-        self.refresh()
+        self.refresh_rows(range(self.size.height))
 
     def render_lines(self, crop: Region) -> list[Strip]:
         lines = super().render_lines(crop)
