@@ -6,9 +6,11 @@ from dataclasses import dataclass, field, replace
 
 from toolchat.core import events as ev
 from toolchat.core.tools import Json
+from toolchat.dialects.aliases import find_aliases
 from toolchat.dialects.literals import (
     ArgumentsError,
     PythonArguments,
+    build_object,
     parse_json,
     parse_python_arguments,
 )
@@ -79,7 +81,21 @@ def is_whole_object(text: str) -> bool:
 
 
 def read_arguments(call: ev.Call, schema: Json) -> ParsedArguments:
-    """Read a call of any style. The tool's schema only helps to name a value that has no name."""
+    """Read a call of any style. The tool's schema only helps to find the names of its values."""
+    return _restore_names(_read_call(call, schema), schema)
+
+
+def _restore_names(parsed: ParsedArguments, schema: Json) -> ParsedArguments:
+    """The gate and the tool get the real names, whichever server was sent aliases."""
+    names = {alias: name for name, alias in find_aliases(schema).items() if alias in parsed.values}
+    if not names:
+        return parsed
+    values = build_object((names.get(key, key), value) for key, value in parsed.values.items())
+    mends = [f"read {alias} as {one_line(name, 80)}" for alias, name in names.items()]
+    return replace(parsed, values=values, mends=parsed.mends + mends)
+
+
+def _read_call(call: ev.Call, schema: Json) -> ParsedArguments:
     if call.cut:
         received = one_line(call.arguments, 120) or "no arguments came"
         raise ArgumentsError(

@@ -16,7 +16,7 @@ from toolchat.core.diagnosis import Diagnosis
 from toolchat.core.history import Entry, Round
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.decoder import Decoder
-from toolchat.dialects.definitions import STRICT_REFUSED, is_sent_as_custom
+from toolchat.dialects.definitions import STRICT_REFUSED, fit_parameters, is_sent_as_custom
 from toolchat.dialects.parsed import ParsedRequest, RequestError, Result, check_body
 from toolchat.dialects.paths import set_at
 from toolchat.dialects.request import Request
@@ -55,7 +55,7 @@ class ToolDefinition:
             return None
         if self.spec.is_strict_refused:
             return STRICT_REFUSED
-        return strict_problem(self.spec.parameters)
+        return strict_problem(fit_parameters(self.spec, self.profile))
 
 
 class Dialect(ABC):

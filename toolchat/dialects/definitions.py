@@ -2,6 +2,7 @@
 
 from toolchat.config.schema import Profile
 from toolchat.core.tools import Json, ToolSpec
+from toolchat.dialects.aliases import apply_aliases, find_aliases
 from toolchat.dialects.strict import find_strict_form
 
 STRICT_REFUSED = "the server refused it in that mode"
@@ -27,11 +28,31 @@ def describe_function(spec: ToolSpec) -> str:
     )
 
 
+def fit_parameters(spec: ToolSpec, profile: Profile) -> Json:
+    """Return a tool's schema without what the profile's provider is known to refuse."""
+    schema = spec.parameters
+    has_odd_names = bool(find_aliases(schema))
+    if not has_odd_names and "$defs" not in schema:
+        return schema
+
+    # Few tools have either, so most sessions need not load the table of providers.
+    from toolchat.dialects.request_rules.providers import find_provider
+    from toolchat.dialects.unreferencing import remove_references
+
+    provider = find_provider(profile.base_url, profile.model)
+    if has_odd_names and provider.property_name:
+        schema = apply_aliases(schema)
+    if "$defs" in schema and not provider.takes_references:
+        schema = remove_references(schema)
+    return schema
+
+
 def function_fields(spec: ToolSpec, profile: Profile) -> Json:
     """Write the description and the parameters, and `strict` if it is wanted and possible."""
-    fields: Json = {"description": describe_function(spec), "parameters": spec.parameters}
+    parameters = fit_parameters(spec, profile)
+    fields: Json = {"description": describe_function(spec), "parameters": parameters}
     if profile.strict and not spec.is_strict_refused:
-        strict = find_strict_form(spec.parameters).schema
+        strict = find_strict_form(parameters).schema
         if strict is not None:
             fields |= {"parameters": strict, "strict": True}
     return fields

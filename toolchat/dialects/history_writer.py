@@ -34,7 +34,7 @@ class HistoryWriter(ABC):
         entries = list(request.entries)
         if not entries:
             return []
-        settings = replace(request, system="", entries=())
+        settings = replace(request, system="", entries=(), tools=tuple(request.tools))
         writer = cls._take_idle_writer(settings, entries) or cls(settings)
         items = writer.go_on(entries)
         with _lock:

@@ -61,6 +61,13 @@ def write_control_fields(request: Request, tool_choice: Json | str) -> Json:
     return fields
 
 
+def ask_for_call(request: Request) -> str:
+    """Put a forced choice in words, for a model that refuses it in `tool_choice`."""
+    if request.forced_tool is None:
+        return "[Call a tool in your next reply.]"
+    return f"[Call the tool {request.forced_tool.sent_name} in your next reply.]"
+
+
 def finish_body(fields: Json, profile: Profile, history_field: str, history: list[Json]) -> Json:
     """Add the profile's own fields, then the history, so that a request is a prefix of the next."""
     return apply_extra_body(fields, profile.extra_body) | {history_field: history}

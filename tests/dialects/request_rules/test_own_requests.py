@@ -24,6 +24,7 @@ TARGETS = [
     *((name, profile.api, profile.model or "m") for name, profile in BUILT_IN.items()),
     *(("openai", api, model) for api in ("chat", "responses") for model in ("gpt-4.1", "gpt-6")),
     ("anthropic", "messages", "claude-haiku-4-5"),
+    ("generic", "chat", "kimi-k2"),
     *(("generic", api, "m") for api in ("responses", "messages", "text")),
 ]
 NAMES = [
@@ -52,6 +53,7 @@ PARAMETERS = [
     {"allOf": [{"$ref": "#/definitions/Name"}], "description": "A name."},
     {"type": ["string", "null"], "enum": ["a", None], "not": {"const": "b"}},
     {"$ref": "#/definitions/Gone"},
+    {"type": "array", "items": {"$ref": "#"}},
     True,
 ]
 
@@ -60,7 +62,7 @@ def make_tools(chance):
     tools = [ECHO, COUNT, CODE]
     for name in ("web.fetch", "crm.find"):
         schema = {
-            "properties": dict(zip("ab", chance.sample(PARAMETERS, 2), strict=True)),
+            "properties": dict(zip(("a", "filter[id]"), chance.sample(PARAMETERS, 2), strict=True)),
             "required": chance.choice([[], ["a"], ["a", "other"]]),
             "definitions": {"Name": {"type": "string"}},
         }
@@ -116,9 +118,12 @@ def make_request(chance, profile):
 
     dialect = dialect_for(profile)
     tools = make_tools(chance)
-    choices = [ToolChoice(), ToolChoice("none")]
-    if profile.prices != "deepseek":  # There, a forced choice is tried and then left out.
-        choices += [ToolChoice("required"), ToolChoice("required", ECHO.name)]
+    choices = [
+        ToolChoice(),
+        ToolChoice("none"),
+        ToolChoice("required"),
+        ToolChoice("required", ECHO.name),
+    ]
     can_limit = dialect.can_limit_tools(profile) and chance.random() < 0.3
     controls = ToolControls(
         choice=chance.choice(choices),
@@ -148,19 +153,27 @@ def test_an_awkward_history_is_written_soundly(name, api, model):
         assert dialect.check_request(body, profile.base_url) == []
 
 
-def test_a_forced_choice_that_deepseek_refuses_is_left_out_from_then_on():
-    profile = BUILT_IN["deepseek"]
-    dialect = dialect_for(profile)
-    controls = ToolControls(choice=ToolChoice("required"))
+def build_forced(**settings):
+    profile = replace(BUILT_IN["deepseek"], **settings)
+    controls = ToolControls(choice=ToolChoice("required", ECHO.name))
     request = Request(
         profile=profile, entries=[UserMessage("Go.")], tools=[ECHO], controls=controls
     )
-    refusal = "Thinking mode does not support this tool_choice"
+    return dialect_for(profile).build_body(request)
 
-    workaround = dialect.find_workaround(refusal, to_json(dialect.build_body(request)), ())
 
-    mended = replace(request, profile=replace(profile, **workaround.changes))
-    assert dialect.check_request(dialect.build_body(mended), profile.base_url) == []
+def test_a_thinking_deepseek_is_asked_for_a_call_in_words():
+    body = build_forced()
+
+    assert "tool_choice" not in body
+    assert body["messages"][-1]["content"] == "[Call the tool lab__echo in your next reply.]"
+
+
+@pytest.mark.parametrize(
+    "settings", [{"model": "deepseek-chat"}, {"extra_body": {"thinking": {"type": "disabled"}}}]
+)
+def test_a_deepseek_that_does_not_think_is_forced(settings):
+    assert build_forced(**settings)["tool_choice"]["function"]["name"] == "lab__echo"
 
 
 def test_a_call_by_a_bare_name_goes_back_with_the_tools_namespace():

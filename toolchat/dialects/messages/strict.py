@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolchat.core.tools import Json
-from toolchat.dialects.definitions import STRICT_REFUSED
+from toolchat.dialects.definitions import STRICT_REFUSED, fit_parameters
 from toolchat.dialects.identity_cache import cache_by_identity
 from toolchat.dialects.request import Request
 from toolchat.dialects.strict import NotStrictError, StrictForm
@@ -51,7 +51,7 @@ def plan_strict(request: Request) -> StrictPlan:
         if spec.is_strict_refused:
             plan.lax_reasons[spec.name] = STRICT_REFUSED
             continue
-        form, cost = _find_strict_form(spec.parameters)
+        form, cost = _find_strict_form(fit_parameters(spec, request.profile))
         if form.schema is None:
             plan.lax_reasons[spec.name] = str(form.problem)
         else:

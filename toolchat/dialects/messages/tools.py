@@ -6,9 +6,9 @@ from toolchat.config.schema import Profile
 from toolchat.core.history import Round
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.base import ToolDefinition
-from toolchat.dialects.definitions import describe_function
+from toolchat.dialects.definitions import describe_function, fit_parameters
 from toolchat.dialects.messages.strict import StrictPlan, plan_strict
-from toolchat.dialects.request import Request
+from toolchat.dialects.request import Request, ask_for_call
 
 _SEARCH_TOOL = {"type": "tool_search_tool_bm25_20251119", "name": "tool_search_tool_bm25"}
 
@@ -49,7 +49,7 @@ def _write_tool(spec: ToolSpec, profile: Profile, plan: StrictPlan) -> Json:
     tool: Json = {
         "name": spec.sent_name,
         "description": describe_function(spec),
-        "input_schema": spec.parameters,
+        "input_schema": fit_parameters(spec, profile),
     }
     if spec.name in plan.schemas:
         tool["input_schema"] = plan.schemas[spec.name]
@@ -90,6 +90,4 @@ def write_instruction(request: Request) -> str | None:
     match request.entries:
         case [*_, Round(reply=reply)] if reply.paused:  # Words would end the paused reply.
             return None
-    if request.forced_tool is None:
-        return "[Call a tool in your next reply.]"
-    return f"[Call the tool {request.forced_tool.sent_name} in your next reply.]"
+    return ask_for_call(request)

@@ -5,6 +5,8 @@ from fnmatch import fnmatchcase
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
+from toolchat.core.tools import Json
+
 
 @dataclass(frozen=True, kw_only=True)
 class Spelling:
@@ -53,6 +55,25 @@ class Provider:
     proof: Literal["", "thought_signature", "reasoning_content", "signature", "item"] = ""
     """The provider wants this of the model's thinking back with its calls."""
     takes_empty_reasoning: bool = True
+
+    def is_thinking(self, body: Json) -> bool:
+        match body:
+            case {"thinking": {"type": kind}}:
+                return bool(kind != "disabled")
+            case {"reasoning_effort": str(effort)} | {"reasoning": {"effort": str(effort)}}:
+                return effort != "none"
+        return self.thinks
+
+    def find_forcing_obstacle(self, body: Json) -> str | None:
+        """Say when the provider refuses a forced call, if a request with these fields is such."""
+        match body:
+            case _ if self.forces_calls == "never":
+                return "on this model"
+            case _ if self.forces_calls == "without thinking" and self.is_thinking(body):
+                return "while the model thinks"
+            case {"thinking": {"type": "enabled"}} if self.proof == "signature":
+                return "while thinking is enabled"
+        return None
 
 
 _THINKS = {"thinks": True}

@@ -83,12 +83,7 @@ class Review:
 
     @property
     def is_thinking(self) -> bool:
-        match self.body:
-            case {"thinking": {"type": kind}}:
-                return bool(kind != "disabled")
-            case {"reasoning_effort": str(effort)} | {"reasoning": {"effort": str(effort)}}:
-                return effort != "none"
-        return self.provider.thinks
+        return self.provider.is_thinking(self.body)
 
 
 def review_request(

@@ -129,16 +129,9 @@ def check_chosen(review: Review, path: JsonPath, chosen: Json, names: set[str]) 
 
 def check_forcing(review: Review) -> None:
     """Check a request whose `tool_choice` forces a call."""
-    forces_calls = review.provider.forces_calls
-    match review.body:
-        case _ if forces_calls == "never":
-            when = "on this model"
-        case _ if forces_calls == "without thinking" and review.is_thinking:
-            when = "while the model thinks"
-        case {"thinking": {"type": "enabled"}} if review.provider.proof == "signature":
-            when = "while thinking is enabled"
-        case _:
-            return
+    when = review.provider.find_forcing_obstacle(review.body)
+    if when is None:
+        return
     review.add(
         "forced-choice",
         ("tool_choice",),
