@@ -6,8 +6,8 @@ from typing import Any
 
 from toolchat.core.tools import Json
 from toolchat.dialects.hosted import is_function, strip_hosted
+from toolchat.dialects.lenient import list_objects
 from toolchat.dialects.parsed import ParsedRequest, Part
-from toolchat.dialects.reading import list_objects
 from toolchat.dialects.request import Request
 from toolchat.dialects.schemas import omit
 from toolchat.util.masking import is_secret_name
@@ -86,17 +86,11 @@ def set_inner(body: Json, outer: str, inner: str, value: str) -> Json:
     return body | {outer: fields} if fields else omit(body, outer)
 
 
-def set_field_at(items: list[Any], position: int, name: str, value: Any) -> list[Any]:
-    changed = list(items)
-    changed[position] = items[position] | {name: value}
-    return changed
-
-
 def cut_messages(items: list[Any], position: int, kept: Sequence[Part]) -> list[Any]:
     """Cut a history in which a message can hold only one part before the user's words."""
     if not kept:
         return items[:position]
-    return set_field_at(items[: position + 1], position, "content", kept[0].text)
+    return [*items[:position], items[position] | {"content": kept[0].text}]
 
 
 def release_openai_choice(body: Json) -> Json:

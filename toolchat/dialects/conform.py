@@ -6,7 +6,13 @@ from typing import Any
 from toolchat.core.tools import Json
 from toolchat.dialects.key_patterns import KeyMatcher
 from toolchat.dialects.rounding import describe_rounding, takes_digits_as_text
-from toolchat.dialects.schemas import allows_type, alternatives, list_constants, type_of
+from toolchat.dialects.schemas import (
+    allows_type,
+    alternatives,
+    find_item_schema,
+    list_constants,
+    type_of,
+)
 from toolchat.dialects.spelled_values import read_spelled_value
 from toolchat.dialects.unions import list_best_fits
 from toolchat.sdk.exact_json import MAX_EXACT_FLOAT, exact_value, is_rounded, to_plain_number
@@ -140,7 +146,7 @@ class _Conformer:
         item_branches: list[Json] = []
         for index, item in enumerate(items):
             if index <= tuple_length:  # All the later items share one schema.
-                schemas = [_find_item_schema(array, index) for array in arrays]
+                schemas = [find_item_schema(array, index) for array in arrays]
                 item_branches = alternatives({"anyOf": schemas}, self._root)
             conformed.append(self.conform(item, item_branches, (*place, index)))
         return conformed
@@ -206,13 +212,6 @@ def _is_needless_null(value: object, branches: list[Json]) -> bool:
     if value not in (None, "null", "None") or allows_type(branches, "null"):
         return False
     return value is None or not allows_type(branches, "string")
-
-
-def _find_item_schema(array: Json, index: int) -> object:
-    positions = array.get("prefixItems", ())
-    if index < len(positions):
-        return positions[index]
-    return array.get("items", True)
 
 
 def _name(place: Place) -> str:

@@ -4,7 +4,11 @@ from typing import Any
 
 from toolchat.core.tools import Json
 from toolchat.dialects.key_patterns import KeyMatcher
-from toolchat.dialects.schemas import MAX_INLINED_DEPTH, alternatives, resolve_reference
+from toolchat.dialects.schemas import (
+    alternatives,
+    find_item_schema,
+    unwrap,
+)
 from toolchat.dialects.unions import list_best_fits
 
 # Validation has matched the same keys in far less time.
@@ -72,16 +76,9 @@ def _is_default(value: Any, schema: object, root: Json) -> bool:
 
 def _find_default(schema: object, root: Json) -> Any:
     """A default may stand in the definition that a schema refers to."""
-    for _ in range(MAX_INLINED_DEPTH):
-        match schema:
-            case {"default": default}:
-                return default
-            case {"$ref": str(reference)}:
-                schema = resolve_reference(root, reference)
-            case {"allOf": [only]} | {"anyOf": [only, {"type": "null"}]}:
-                schema = only
-            case _:
-                break
+    for each in unwrap(schema, root):
+        if "default" in each:
+            return each["default"]
     return _NO_DEFAULT
 
 
@@ -89,16 +86,9 @@ def _pair_items(items: list[Any], schema: object, root: Json) -> list[tuple[Any,
     """Give each item of a list its schema, which in a tuple depends on its position."""
     branches = alternatives(schema, root)
     return [
-        (item, {"anyOf": [_item_schema(branch, position) for branch in branches]})
+        (item, {"anyOf": [find_item_schema(branch, position) for branch in branches]})
         for position, item in enumerate(items)
     ]
-
-
-def _item_schema(array_schema: Json, position: int) -> object:
-    leading = array_schema.get("prefixItems", ())
-    if position < len(leading):
-        return leading[position]
-    return array_schema.get("items", {})
 
 
 def _object_schema(value: Json, schema: object, root: Json) -> Json:

@@ -21,10 +21,14 @@ def find_at(value: Any, path: JsonPath) -> Any:
 
 def list_objects_at(body: Json, path: JsonPath) -> list[tuple[JsonPath, Json]]:
     """List the objects in the list at a path, each with its own path."""
-    items = find_at(body, path)
-    if not isinstance(items, list):
+    return list_parts(path, find_at(body, path))
+
+
+def list_parts(path: JsonPath, parts: Any) -> list[tuple[JsonPath, Json]]:
+    """List the objects in what may be a list, and pass over anything else."""
+    if not isinstance(parts, list):
         return []
-    return [((*path, at), item) for at, item in enumerate(items) if isinstance(item, dict)]
+    return [((*path, index), part) for index, part in enumerate(parts) if isinstance(part, dict)]
 
 
 def is_within(path: JsonPath, outer: Collection[JsonPath]) -> bool:

@@ -17,6 +17,7 @@ from toolchat.dialects.content import (
     read_string,
 )
 from toolchat.dialects.declarations import DeclarationError, read_declaration
+from toolchat.dialects.lenient import as_list, list_objects
 from toolchat.dialects.parsed import Message, Part, Reply, RequestError, Result
 
 SYSTEM_ROLES = ("system", "developer")
@@ -147,17 +148,6 @@ def take_messages(body: Json) -> list[Any]:
 
 def read_effort(settings: Any) -> str:
     return read_string(settings.get("effort")) if isinstance(settings, dict) else ""
-
-
-def as_list(value: Any) -> list[Any]:
-    """Read a field that ought to be a list. One thing by itself is taken for a list of one."""
-    if value is None:
-        return []
-    return value if isinstance(value, list) else [value]
-
-
-def list_objects(value: Any) -> list[Json]:
-    return [item for item in as_list(value) if isinstance(item, dict)]
 
 
 def list_blocks(body: Json) -> list[Json]:

@@ -1,7 +1,7 @@
 """Reads JSON schemas, and makes them plain enough for every server."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import product
 from typing import Any
 
@@ -50,12 +50,39 @@ def resolve_reference(root: Json, reference: str) -> Json:
     if not reference.startswith("#"):
         return {}
     found = root
-    for step in reference.split("/")[1:]:
-        child = found.get(step.replace("~1", "/").replace("~0", "~"))
+    for step in split_pointer(reference):
+        child = found.get(step)
         if not isinstance(child, dict):
             return {}
         found = child
     return found
+
+
+def split_pointer(pointer: str) -> list[str]:
+    return [step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:]]
+
+
+def unwrap(schema: object, root: Json) -> Iterator[Json]:
+    """Yield a schema, and then each that it only refers to, wraps or makes nullable."""
+    for _ in range(MAX_INLINED_DEPTH):
+        if not isinstance(schema, dict):
+            return
+        yield schema
+        match schema:
+            case {"$ref": str(reference)}:
+                schema = resolve_reference(root, reference)
+            case {"allOf": [only]} | {"anyOf": [only, {"type": "null"}]}:
+                schema = only
+            case _:
+                return
+
+
+def find_item_schema(array: Json, index: int) -> object:
+    """In a tuple, an item's schema depends on its position."""
+    leading = array.get("prefixItems", ())
+    if index < len(leading):
+        return leading[index]
+    return array.get("items", True)
 
 
 def omit(schema: Json, *keywords: str) -> Json:
@@ -127,6 +154,12 @@ def type_of(value: object) -> str:
     if isinstance(value, float):
         return "integer" if value.is_integer() else "number"
     return _TYPES_BY_CLASS[type(value)]
+
+
+def has_type(schema: Json, json_type: str) -> bool:
+    """Say whether a schema's `type` names this one."""
+    declared = schema.get("type")
+    return declared == json_type or (isinstance(declared, list) and json_type in declared)
 
 
 def list_types(schema: Json) -> list[str]:

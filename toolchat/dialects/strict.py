@@ -8,7 +8,13 @@ from typing import Any
 
 from toolchat.core.tools import Json
 from toolchat.dialects.identity_cache import cache_by_identity
-from toolchat.dialects.schemas import allows_type, alternatives, resolve_reference
+from toolchat.dialects.schemas import (
+    add_remark,
+    allows_type,
+    alternatives,
+    has_type,
+    resolve_reference,
+)
 from toolchat.util.text import to_json
 
 # These limits are OpenAI's.
@@ -122,9 +128,9 @@ class _Converter:
         union = schema.get("anyOf") or schema.get("oneOf")
         if union:
             strict["anyOf"] = [self.convert(branch, path, level) for branch in union]
-        if _declares_type(schema, "array"):
+        if has_type(schema, "array"):
             strict["items"] = self.convert(schema.get("items"), f"an item of {label}", level)
-        if _declares_type(schema, "object"):
+        if has_type(schema, "object"):
             strict |= self._convert_properties(schema, path, level + 1)
         return strict
 
@@ -194,10 +200,6 @@ def _check_literals(values: list[Any], label: str) -> None:
             raise NotStrictError(f"{label} has a quote or a line break in a name or a fixed value")
 
 
-def _declares_type(schema: Json, json_type: str) -> bool:
-    return "type" in schema and allows_type([schema], json_type)
-
-
 def _is_open(schema: Json) -> bool:
     if "additionalProperties" in schema:
         return schema["additionalProperties"] is not False
@@ -215,8 +217,7 @@ def _copy_constraints(schema: Json) -> Json:
         if schema.get(keyword) is not None and keyword not in strict:
             notes.append(f"{keyword}: {to_json(schema[keyword])}")
     if notes:
-        description = strict.get("description", "")
-        strict["description"] = f"{description} ({'; '.join(notes)})".strip()
+        return add_remark(strict, "; ".join(notes))
     return strict
 
 

@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 from toolchat.core.tools import Json
 from toolchat.dialects.schemas import (
-    MAX_UNION_DEPTH,
     allows_type,
     alternatives,
     list_constants,
-    resolve_reference,
     type_of,
+    unwrap,
 )
 
 
@@ -84,7 +83,7 @@ def _find_tags(values: Json, schema: Json, root: Json, place: tuple[str, ...] = 
     for name in values.keys() & properties.keys():
         value = values[name]
         if isinstance(value, dict):
-            tags += _find_tags(value, _unwrap(properties[name], root), root, (*place, name))
+            tags += _find_tags(value, _find_object(properties[name], root), root, (*place, name))
         elif value is not None and not isinstance(value, list):
             allowed = _list_allowed(properties[name], root)
             if allowed:
@@ -92,17 +91,10 @@ def _find_tags(values: Json, schema: Json, root: Json, place: tuple[str, ...] = 
     return tags
 
 
-def _unwrap(schema: object, root: Json) -> Json:
+def _find_object(schema: object, root: Json) -> Json:
     """Find the one object that a schema describes. A union may be vast, and is not searched."""
-    for _ in range(MAX_UNION_DEPTH):
-        match schema:
-            case {"$ref": str(reference)}:
-                schema = resolve_reference(root, reference)
-            case {"allOf": [only]} | {"anyOf": [only, {"type": "null"}]}:
-                schema = only
-            case dict():
-                return schema
-    return {}
+    layers = list(unwrap(schema, root))
+    return layers[-1] if layers else {}
 
 
 def _list_allowed(schema: object, root: Json) -> list[object]:

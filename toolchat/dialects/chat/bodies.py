@@ -4,17 +4,14 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from toolchat.core.tools import Json
-from toolchat.dialects.bodies import (
-    Bodies,
-    cut_messages,
-    release_openai_choice,
-    set_field_at,
-)
+from toolchat.dialects.bodies import Bodies, cut_messages, release_openai_choice
 from toolchat.dialects.chat.messages import MessageWriter
 from toolchat.dialects.chat.reader import list_instructions, read_request
 from toolchat.dialects.chat.tools import write_tool_choice
+from toolchat.dialects.lenient import list_objects
 from toolchat.dialects.parsed import ParsedRequest, Part
-from toolchat.dialects.reading import is_instruction, join_instructions, list_blocks, list_objects
+from toolchat.dialects.paths import set_at
+from toolchat.dialects.reading import is_instruction, join_instructions, list_blocks
 from toolchat.dialects.request import Request, write_control_fields
 from toolchat.dialects.schemas import omit
 
@@ -75,7 +72,7 @@ class ChatBodies(Bodies):
         return body | {"reasoning_effort": effort} if effort else omit(body, "reasoning_effort")
 
     def set_result(self, body: Json, position: int, earlier: int, text: str) -> Json:
-        return body | {"messages": set_field_at(body["messages"], position, "content", text)}
+        return body | {"messages": set_at(body["messages"], (position, "content"), text)}
 
     def cut(self, body: Json, position: int, kept: Sequence[Part]) -> Json:
         return body | {"messages": cut_messages(body["messages"], position, kept)}

@@ -5,13 +5,12 @@ from typing import Any
 
 from toolchat.core.tools import Json
 from toolchat.dialects.content import read_string
+from toolchat.dialects.lenient import as_list, list_objects
 from toolchat.dialects.parsed import ParsedRequest
 from toolchat.dialects.reading import (
     PartCollector,
-    as_list,
     is_instruction,
     join_instructions,
-    list_objects,
     read_tools,
     take_messages,
 )

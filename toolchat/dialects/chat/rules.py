@@ -3,19 +3,14 @@
 from itertools import pairwise
 
 from toolchat.core.tools import Json
-from toolchat.dialects.paths import JsonPath
+from toolchat.dialects.lenient import as_object, as_text
+from toolchat.dialects.paths import JsonPath, list_parts
 from toolchat.dialects.request_rules import tools
-from toolchat.dialects.request_rules.calls import SHORT_NAME, check_arguments, check_id, check_name
+from toolchat.dialects.request_rules.calls import check_arguments, check_id, check_name
 from toolchat.dialects.request_rules.forms import check_form, check_parts
 from toolchat.dialects.request_rules.pairing import Call, Pairing
-from toolchat.dialects.request_rules.review import (
-    Review,
-    as_object,
-    as_text,
-    list_parts,
-    locate,
-    quote,
-)
+from toolchat.dialects.request_rules.providers import SHORT_NAME
+from toolchat.dialects.request_rules.review import Review, locate, quote
 
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 # With one of these, the assistant's message needs no text.
@@ -107,7 +102,8 @@ def _check_history(review: Review, messages: list[tuple[JsonPath, Json]]) -> Non
     pairing = Pairing(review)
     end: tuple[JsonPath, Json] = ((), {})
     for (path, message), (next_path, following) in pairwise([*messages, end]):
-        role, next_role = message.get("role"), following.get("role")
+        role = message.get("role")
+        next_role = following.get("role")
         is_foreign = check_form(review, pairing, path, message)
         if role == "tool":
             pairing.add_result(path, message.get("tool_call_id"))
@@ -172,7 +168,8 @@ def _check_emptiness(review: Review, path: JsonPath, reply: Json, *, has_results
 
 
 def _check_content(review: Review, message_path: JsonPath, message: Json) -> None:
-    role, content = message["role"], message.get("content")
+    role = message["role"]
+    content = message.get("content")
     path = locate(message_path, message, "content")
     if role == "assistant" and not content:
         return

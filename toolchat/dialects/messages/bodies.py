@@ -6,13 +6,15 @@ from dataclasses import replace
 from typing import Any
 
 from toolchat.core.tools import Json
-from toolchat.dialects.bodies import Bodies, set_field_at, set_inner
+from toolchat.dialects.bodies import Bodies, set_inner
 from toolchat.dialects.content import read_prompt
+from toolchat.dialects.lenient import as_list, as_object, list_objects
 from toolchat.dialects.messages.history import write_messages
 from toolchat.dialects.messages.reader import read_request
 from toolchat.dialects.messages.tools import write_tool_choice
 from toolchat.dialects.parsed import Message, ParsedRequest, Part
-from toolchat.dialects.reading import as_list, list_blocks, list_objects, read_tools
+from toolchat.dialects.paths import set_at
+from toolchat.dialects.reading import list_blocks, read_tools
 from toolchat.dialects.request import Request
 from toolchat.dialects.schemas import omit
 
@@ -35,7 +37,7 @@ class MessagesBodies(Bodies):
             any(name in body for name in _OWN_FIELDS)
             or any(map(_is_own_tool, list_objects(body.get("tools"))))
             or any(map(_is_own_block, list_blocks(body)))
-            or "budget_tokens" in _as_object(body.get("thinking"))
+            or "budget_tokens" in as_object(body.get("thinking"))
         )
 
     def read(self, body: Json) -> ParsedRequest:
@@ -71,7 +73,7 @@ class MessagesBodies(Bodies):
         choice = write_tool_choice(request)
         if choice is None:
             return dict(body)
-        own = _as_object(body.get("tool_choice"))
+        own = as_object(body.get("tool_choice"))
         if request.controls.choice.mode == "auto" and own.get("type") in ("any", "tool", "none"):
             choice = own if own["type"] == "none" else choice | omit(own, _ONE_CALL)
         return body | {"tool_choice": choice}
@@ -85,8 +87,8 @@ class MessagesBodies(Bodies):
     def set_result(self, body: Json, position: int, earlier: int, text: str) -> Json:
         blocks = as_list(body["messages"][position]["content"])
         results = [at for at, block in enumerate(blocks) if _is_result(block)]
-        blocks = set_field_at(blocks, results[earlier], "content", text)
-        return body | {"messages": set_field_at(body["messages"], position, "content", blocks)}
+        blocks = set_at(blocks, (results[earlier], "content"), text)
+        return body | {"messages": set_at(body["messages"], (position, "content"), blocks)}
 
     def cut(self, body: Json, position: int, kept: Sequence[Part]) -> Json:
         messages = body["messages"]
@@ -96,7 +98,7 @@ class MessagesBodies(Bodies):
         results = list(filter(_is_result, as_list(messages[position]["content"])))
         blocks = results[: len(kept) - len(texts)]
         blocks += [{"type": "text", "text": text} for text in texts]
-        kept_messages = set_field_at(messages[: position + 1], position, "content", blocks)
+        kept_messages = set_at(messages[: position + 1], (position, "content"), blocks)
         return body | {"messages": kept_messages}
 
     def is_harmless_tool(self, entry: Json) -> bool:
@@ -104,12 +106,8 @@ class MessagesBodies(Bodies):
         return is_known or super().is_harmless_tool(entry)
 
 
-def _as_object(value: Any) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
 def _is_result(block: Any) -> bool:
-    return _as_object(block).get("type") == "tool_result"
+    return as_object(block).get("type") == "tool_result"
 
 
 def _is_own_tool(tool: Json) -> bool:

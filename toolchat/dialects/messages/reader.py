@@ -5,9 +5,10 @@ from typing import Any
 
 from toolchat.core.tools import Json
 from toolchat.dialects.content import read_prompt, read_string, shorten
+from toolchat.dialects.lenient import as_list
 from toolchat.dialects.messages.blocks import is_hosted_call, is_hosted_result
 from toolchat.dialects.parsed import ParsedRequest
-from toolchat.dialects.reading import PartCollector, as_list, read_effort, read_tools, take_messages
+from toolchat.dialects.reading import PartCollector, read_effort, read_tools, take_messages
 
 
 def read_request(body: Json) -> ParsedRequest:

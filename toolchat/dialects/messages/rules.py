@@ -3,21 +3,15 @@
 from itertools import groupby
 
 from toolchat.core.tools import Json
+from toolchat.dialects.lenient import as_object, as_text
 from toolchat.dialects.messages.blocks import is_call, is_thinking
 from toolchat.dialects.messages.tool_rules import check_choice, check_tools
-from toolchat.dialects.paths import JsonPath
-from toolchat.dialects.request_rules.calls import LONG_NAME, check_id, check_name
+from toolchat.dialects.paths import JsonPath, list_parts
+from toolchat.dialects.request_rules.calls import check_id, check_name
 from toolchat.dialects.request_rules.forms import check_form, check_parts
 from toolchat.dialects.request_rules.pairing import Call, Pairing
-from toolchat.dialects.request_rules.providers import Spelling
-from toolchat.dialects.request_rules.review import (
-    Review,
-    as_object,
-    as_text,
-    list_parts,
-    locate,
-    quote,
-)
+from toolchat.dialects.request_rules.providers import LONG_NAME, Spelling
+from toolchat.dialects.request_rules.review import Review, locate, quote
 
 _CALL_ID = Spelling(pattern=r"[A-Za-z0-9_-]+", words="only letters, digits, `_` and `-`")
 _MAX_CACHE_MARKS = 4
@@ -84,7 +78,8 @@ class _History:
 
     def _read_message(self, message_path: JsonPath, message: Json, *, is_last: bool) -> _Blocks:
         review = self._review
-        role, content = message.get("role"), message.get("content")
+        role = message.get("role")
+        content = message.get("content")
         path = locate(message_path, message, "content")
         if role == "system" and message_path[-1] == 0:
             problem = "The first message has the role `system`."

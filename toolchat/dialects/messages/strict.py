@@ -11,6 +11,7 @@ from toolchat.core.tools import Json
 from toolchat.dialects.definitions import STRICT_REFUSED, fit_parameters
 from toolchat.dialects.identity_cache import cache_by_identity
 from toolchat.dialects.request import Request
+from toolchat.dialects.schemas import add_remark, has_type
 from toolchat.dialects.strict import NotStrictError, StrictForm
 from toolchat.util.text import to_json
 
@@ -105,9 +106,9 @@ class _Converter:
             strict.pop("type", None)
             return strict | {"anyOf": [self.convert(branch, path) for branch in union]}
 
-        if _declares_type(schema, "array"):
+        if has_type(schema, "array"):
             strict["items"] = self.convert(schema.get("items"), f"an item of {label}")
-        if _declares_type(schema, "object"):
+        if has_type(schema, "object"):
             _check_closed(schema, label)
             strict |= self._convert_properties(schema, path)
         return strict
@@ -147,13 +148,6 @@ def _check_closed(schema: Json, label: str) -> None:
         raise NotStrictError(f"{label} is an open dict")
 
 
-def _declares_type(schema: Json, json_type: str) -> bool:
-    declared = schema.get("type")
-    if isinstance(declared, list):
-        return json_type in declared
-    return declared == json_type
-
-
 def _copy_constraints(schema: Json) -> Json:
     """Copy the constraints that strict mode has, and tell of the others in the description."""
     strict = {}
@@ -169,8 +163,7 @@ def _copy_constraints(schema: Json) -> Json:
     if has_fixed_values and isinstance(strict.get("type"), list):
         del strict["type"]
     if notes:
-        description = strict.get("description", "")
-        strict["description"] = f"{description} ({'; '.join(notes)})".strip()
+        return add_remark(strict, "; ".join(notes))
     return strict
 
 

@@ -3,13 +3,15 @@
 from collections import Counter
 
 from toolchat.core.tools import Json
+from toolchat.dialects.lenient import as_object, as_text
 from toolchat.dialects.messages.strict import LIMITS, OPTIONAL, TOOLS, UNIONS
 from toolchat.dialects.paths import JsonPath
 from toolchat.dialects.request_rules import tools
-from toolchat.dialects.request_rules.calls import LONG_NAME
-from toolchat.dialects.request_rules.review import Review, as_object, as_text
-from toolchat.dialects.request_rules.schemas import check_schema, walk
+from toolchat.dialects.request_rules.providers import LONG_NAME
+from toolchat.dialects.request_rules.review import Review
+from toolchat.dialects.request_rules.schemas import check_schema
 from toolchat.dialects.request_rules.strict import check_anthropic_strict
+from toolchat.dialects.schema_walk import walk
 
 
 def check_tools(review: Review) -> set[str]:
@@ -28,7 +30,8 @@ def check_tools(review: Review) -> set[str]:
             tools.refuse_tool_form(review, path)
         else:
             names.add(path, tool)
-            schema, name = tool["input_schema"], as_text(tool.get("name"))
+            schema = tool["input_schema"]
+            name = as_text(tool.get("name"))
             if check_schema(review, (*path, "input_schema"), schema, name) and tool.get("strict"):
                 check_anthropic_strict(review, (*path, "input_schema"), schema, name)
                 strict_schemas.append(schema)
@@ -41,7 +44,7 @@ def check_tools(review: Review) -> set[str]:
 def _check_quotas(review: Review, strict_schemas: list[Json]) -> None:
     used = Counter({TOOLS: len(strict_schemas)})
     for root in strict_schemas:
-        for _, schema in walk((), root):
+        for _, schema, _ in walk((), root):
             properties = schema.get("properties", {})
             used[OPTIONAL] += len(properties.keys() - schema.get("required", ()))
             for child in map(as_object, properties.values()):

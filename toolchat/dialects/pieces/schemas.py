@@ -3,24 +3,19 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import unquote
 
 from toolchat.core.tools import Json
+from toolchat.dialects.lenient import get_object
 from toolchat.dialects.paths import JsonPath, find_at, list_objects_at
 from toolchat.dialects.pieces.piece import Piece, make_field_pieces
-from toolchat.dialects.schemas import (
-    NAMED_SCHEMAS_KEYWORDS,
-    SCHEMA_KEYWORDS,
-    SCHEMA_LIST_KEYWORDS,
-)
+from toolchat.dialects.schema_walk import UNION_KEYWORDS, split_reference, walk
 from toolchat.dialects.tool_places import list_tools, name_tool
 
 _SCHEMA_FIELDS = ("parameters", "input_schema")
 _KEPT_TOOL_FIELDS = ("type", "name", "function", "custom", *_SCHEMA_FIELDS)
 _DEFINITIONS = ("$defs", "definitions")
-_UNIONS = ("anyOf", "oneOf", "allOf")
 # Without these, what is left is no longer a schema of the same shape.
-_KEPT_KEYWORDS = ("type", "properties", "items", "$ref", *_UNIONS, *_DEFINITIONS)
+_KEPT_KEYWORDS = ("type", "properties", "items", "$ref", *UNION_KEYWORDS, *_DEFINITIONS)
 _STRICT_KEYWORDS = ("required", "additionalProperties")
 _OUTPUT_SCHEMAS = (
     ("response_format", "json_schema", "schema"),
@@ -70,11 +65,11 @@ def list_members(body: Json, depth: int) -> list[Piece]:
     for node in _list_nodes(body):
         if node.depth != depth:
             continue
-        for name, schema in _list_named(node.schema, "properties"):
+        for name, schema in get_object(node.schema, "properties").items():
             paths = ((*node.path, "properties", name), *_find_required(node, name))
             refers_to = _find_definitions(node, schema)
             pieces.append(Piece(f"the property `{name}`", paths, (name,), refers_to=refers_to))
-        for keyword in _UNIONS:
+        for keyword in UNION_KEYWORDS:
             for path, schema in list_objects_at(body, (*node.path, keyword)):
                 label = f"this branch of `{keyword}`"
                 pieces.append(Piece(label, (path,), refers_to=_find_definitions(node, schema)))
@@ -89,9 +84,9 @@ def list_unused_definitions(body: Json) -> list[Piece]:
         users: dict[JsonPath, set[JsonPath]] = {
             (keyword, name): set()
             for keyword in _DEFINITIONS
-            for name, _ in _list_named(schema, keyword)
+            for name in get_object(schema, keyword)
         }
-        for node in _walk(schema, (), (), 0):
+        for node in walk((), schema):
             target = _read_reference(node.schema)[:2]
             if target in users:
                 users[target].add(node.path[:2] if node.path[:2] in users else ())
@@ -151,27 +146,8 @@ def _list_roots(body: Json) -> list[JsonPath]:
 
 def _list_nodes(body: Json) -> Iterator[_Node]:
     for root in _list_roots(body):
-        yield from _walk(find_at(body, root), root, root, 0)
-
-
-def _walk(schema: Any, root: JsonPath, path: JsonPath, depth: int) -> Iterator[_Node]:
-    if not isinstance(schema, dict):
-        return
-    yield _Node(root, path, schema, depth)
-    for keyword, value in schema.items():
-        if keyword in (*NAMED_SCHEMAS_KEYWORDS, "definitions"):
-            for name, member in _list_named(schema, keyword):
-                yield from _walk(member, root, (*path, keyword, name), depth + 1)
-        elif keyword in (*SCHEMA_LIST_KEYWORDS, "items") and isinstance(value, list):
-            for position, member in enumerate(value):
-                yield from _walk(member, root, (*path, keyword, position), depth + 1)
-        elif keyword in SCHEMA_KEYWORDS:
-            yield from _walk(value, root, (*path, keyword), depth + 1)
-
-
-def _list_named(schema: Json, keyword: str) -> list[tuple[str, Any]]:
-    members = schema.get(keyword)
-    return list(members.items()) if isinstance(members, dict) else []
+        for path, schema, depth in walk(root, find_at(body, root)):
+            yield _Node(root, path, schema, depth)
 
 
 def _find_required(node: _Node, name: str) -> list[JsonPath]:
@@ -182,7 +158,7 @@ def _find_required(node: _Node, name: str) -> list[JsonPath]:
 
 
 def _find_definitions(node: _Node, member: Any) -> tuple[JsonPath, ...]:
-    if any("$ref" in inner.schema for inner in _walk(member, (), (), 0)):
+    if any("$ref" in inner.schema for inner in walk((), member)):
         return tuple((*node.root, keyword) for keyword in _DEFINITIONS)
     return ()
 
@@ -192,8 +168,7 @@ def _read_reference(schema: Json) -> JsonPath:
     reference = schema.get("$ref")
     if not isinstance(reference, str) or not reference.startswith("#/"):
         return ()
-    steps = unquote(reference).split("/")[1:]
-    return tuple(step.replace("~1", "/").replace("~0", "~") for step in steps)
+    return tuple(split_reference(reference))
 
 
 def _follow_users(definition: JsonPath, users: dict[JsonPath, set[JsonPath]]) -> list[JsonPath]:

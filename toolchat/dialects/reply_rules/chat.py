@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from toolchat.core import events as ev
 from toolchat.core.diagnosis import Diagnosis
 from toolchat.core.tools import Json
-from toolchat.dialects.reading import list_objects
+from toolchat.dialects.lenient import get_object, list_objects
 from toolchat.dialects.reply_rules.faults import UNSTREAM, blame_server, name_call
 from toolchat.dialects.reply_rules.reading import Reading
 from toolchat.dialects.reply_rules.sdk_reading import blame_arguments_type, check_ids
-from toolchat.dialects.reply_rules.wire import WireEvent, get_object
+from toolchat.dialects.reply_rules.wire import WireEvent
 from toolchat.util.text import repair_surrogates
 
 

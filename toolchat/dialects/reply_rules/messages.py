@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 from toolchat.core.diagnosis import Diagnosis
 from toolchat.core.tools import Json
-from toolchat.dialects.reading import list_objects
+from toolchat.dialects.lenient import get_object, list_objects
 from toolchat.dialects.reply_rules.faults import UNSTREAM, blame_server, quote
 from toolchat.dialects.reply_rules.reading import Reading
 from toolchat.dialects.reply_rules.sdk_reading import blame_arguments_type, check_ids
-from toolchat.dialects.reply_rules.wire import get_object
 
 _WORD_BLOCKS = ("text", "thinking")
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from toolchat.core import events as ev
 from toolchat.dialects.decoder import Decoder
 from toolchat.dialects.endings import FinishReason
-from toolchat.dialects.reading import list_objects
-from toolchat.dialects.reply_rules.wire import WireEvent, get_object, split_events
+from toolchat.dialects.lenient import get_object, list_objects
+from toolchat.dialects.reply_rules.wire import WireEvent, split_events
 
 _REASON_KEYS = ("native_finish_reason", "finish_reason", "stop_reason", "reason")
 

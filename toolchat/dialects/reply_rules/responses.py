@@ -7,11 +7,11 @@ from toolchat.core.diagnosis import Diagnosis
 from toolchat.core.tools import Json
 from toolchat.dialects.arguments import is_whole_object
 from toolchat.dialects.drafts import is_same_object
-from toolchat.dialects.reading import list_objects
+from toolchat.dialects.lenient import get_object, list_objects
 from toolchat.dialects.reply_rules.faults import UNSTREAM, blame_server, name_call
 from toolchat.dialects.reply_rules.reading import Reading
 from toolchat.dialects.reply_rules.sdk_reading import blame_arguments_type, check_ids
-from toolchat.dialects.reply_rules.wire import WireEvent, get_object
+from toolchat.dialects.reply_rules.wire import WireEvent
 
 _CALL_TYPES = ("function_call", "custom_tool_call")
 _DONE = "response.output_item.done"

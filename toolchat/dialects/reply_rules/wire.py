@@ -92,9 +92,3 @@ def _join(pieces: list[WireEvent], *, is_closed: bool) -> list[WireEvent]:
             pieces = [joined]
     pieces[-1].is_closed = is_closed
     return pieces
-
-
-def get_object(holder: Json, key: str) -> Json:
-    """Return the object under a key, or an empty one if something else is there."""
-    value = holder.get(key)
-    return value if isinstance(value, dict) else {}

@@ -11,7 +11,6 @@ from toolchat.core.tools import Json
 from toolchat.dialects import DIALECTS
 from toolchat.dialects.base import Dialect
 from toolchat.dialects.parsed import BODY_TOO_DEEP, RequestError, check_body
-from toolchat.dialects.request_files.curl import CurlRequest, read_curl
 from toolchat.sdk.exact_json import read_float
 
 _FENCE = re.compile(r"^ {0,3}(?:```|~~~).*$", re.MULTILINE)
@@ -42,11 +41,15 @@ def read_request_file(text: str, api: Api | None, read_file: Callable[[str], str
     if not text.strip():
         raise RequestError("It is empty.")
     if text.lstrip().startswith(("{", "[")):
-        request = CurlRequest(text, paths=[], secrets=[])
         body = _parse_body(text, "It")
-    else:
-        request = read_curl(text, read_file)
-        body = _parse_body(request.body, "The body of its curl command")
+        dialect, *others = _recognise(body, [], api)
+        return RequestFile(dialect, body, other_apis=[each.name for each in others])
+
+    # Many modules need RequestFile, and few sessions the shell's syntax.
+    from toolchat.dialects.request_files.curl import read_curl
+
+    request = read_curl(text, read_file)
+    body = _parse_body(request.body, "The body of its curl command")
     dialect, *others = _recognise(body, request.paths, api)
     other_apis = [each.name for each in others]
     url = next((path for path in request.paths if "://" in path), "")

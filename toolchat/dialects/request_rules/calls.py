@@ -9,13 +9,6 @@ from toolchat.dialects.paths import JsonPath
 from toolchat.dialects.request_rules.providers import Spelling
 from toolchat.dialects.request_rules.review import API_TITLES, Review, locate, quote
 
-SHORT_NAME = Spelling(
-    pattern=r"[A-Za-z0-9_-]{1,64}", words="at most 64 letters, digits, `_` and `-`"
-)
-LONG_NAME = Spelling(
-    pattern=r"[A-Za-z0-9_-]{1,128}", words="at most 128 letters, digits, `_` and `-`"
-)
-
 
 def check_name(review: Review, path: JsonPath, item: Json, noun: str, usual: Spelling) -> None:
     """Check the name of a tool or of a call. One name is one fault, wherever it stands."""

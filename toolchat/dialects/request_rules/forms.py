@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from toolchat.core.tools import Json
-from toolchat.dialects.paths import JsonPath
+from toolchat.dialects.lenient import as_text
+from toolchat.dialects.paths import JsonPath, list_parts
 from toolchat.dialects.request_rules.pairing import Pairing
-from toolchat.dialects.request_rules.review import API_TITLES, Review, as_text, list_parts
+from toolchat.dialects.request_rules.review import API_TITLES, Review
 
 _FORMS = {
     "chat": {

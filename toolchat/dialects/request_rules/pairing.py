@@ -4,8 +4,9 @@ from collections import defaultdict, deque
 from dataclasses import dataclass
 from typing import Any
 
+from toolchat.dialects.lenient import as_text
 from toolchat.dialects.paths import JsonPath
-from toolchat.dialects.request_rules.review import Review, as_text, quote
+from toolchat.dialects.request_rules.review import Review, quote
 
 _ID_FIELDS = {"chat": "tool_call_id", "responses": "call_id", "messages": "tool_use_id"}
 _PLACES = {

@@ -16,6 +16,14 @@ class Spelling:
     words: str
 
 
+SHORT_NAME = Spelling(
+    pattern=r"[A-Za-z0-9_-]{1,64}", words="at most 64 letters, digits, `_` and `-`"
+)
+LONG_NAME = Spelling(
+    pattern=r"[A-Za-z0-9_-]{1,128}", words="at most 128 letters, digits, `_` and `-`"
+)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Provider:
     """The defaults are what most servers refuse."""
@@ -104,9 +112,7 @@ PROVIDERS = (
         hosts=("api.anthropic.com:*",),
         own_models=("claude-*",),
         max_tools=None,
-        tool_name=Spelling(
-            pattern=r"[A-Za-z0-9_-]{1,128}", words="at most 128 letters, digits, `_` and `-`"
-        ),
+        tool_name=LONG_NAME,
         property_name=Spelling(
             pattern=r"[A-Za-z0-9_.-]{1,64}", words="at most 64 letters, digits, `_`, `.` and `-`"
         ),

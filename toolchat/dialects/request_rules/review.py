@@ -7,6 +7,7 @@ from typing import Any
 
 from toolchat.core.diagnosis import Diagnosis, write_pointer
 from toolchat.core.tools import Json
+from toolchat.dialects.lenient import as_text
 from toolchat.dialects.parsed import RequestError, check_body
 from toolchat.dialects.paths import JsonPath
 from toolchat.dialects.request_rules.providers import find_provider
@@ -135,21 +136,6 @@ def quote(value: Any) -> str:
     return one_line(to_json(value), _MAX_QUOTED_CHARS)
 
 
-def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else ""
-
-
-def as_object(value: Any) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
 def locate(path: JsonPath, item: Json, key: str) -> JsonPath:
     """Point at a field, or at its object if the field is missing."""
     return (*path, key) if key in item else path
-
-
-def list_parts(path: JsonPath, parts: Any) -> list[tuple[JsonPath, Json]]:
-    """List the objects in what may be a list, and pass over anything else."""
-    if not isinstance(parts, list):
-        return []
-    return [((*path, index), part) for index, part in enumerate(parts) if isinstance(part, dict)]

@@ -1,20 +1,23 @@
 """The rules on a tool's schema: that it is JSON Schema, and that the provider takes it."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
-from urllib.parse import unquote
 
 from toolchat.core.tools import Json
+from toolchat.dialects.lenient import as_object
 from toolchat.dialects.paths import JsonPath
-from toolchat.dialects.request_rules.review import Review, as_object, locate, quote
-from toolchat.dialects.schemas import NAMED_SCHEMAS_KEYWORDS, SCHEMA_KEYWORDS, SCHEMA_LIST_KEYWORDS
+from toolchat.dialects.request_rules.review import Review, locate, quote
+from toolchat.dialects.schema_walk import NAMED_KEYWORDS, UNION_KEYWORDS, split_reference, walk
+from toolchat.dialects.schemas import (
+    SCHEMA_KEYWORDS,
+    SCHEMA_LIST_KEYWORDS,
+    has_type,
+)
 
 _TYPES = ("string", "number", "integer", "boolean", "object", "array", "null")
-_NAMED_KEYWORDS = (*NAMED_SCHEMAS_KEYWORDS, "definitions")
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
-_UNIONS = ("anyOf", "oneOf", "allOf")
 
 
 def _is_schema(value: Any) -> bool:
@@ -63,29 +66,8 @@ _KEYWORDS: dict[str, tuple[Callable[[Any], bool], str]] = {
     **dict.fromkeys(_COUNTS, (_is_count, "a whole number")),
     **dict.fromkeys(SCHEMA_KEYWORDS, (_is_schema, 'one schema, such as {"type": "string"}')),
     **dict.fromkeys(SCHEMA_LIST_KEYWORDS, (_is_schema_list, "a list of one schema or more")),
-    **dict.fromkeys(_NAMED_KEYWORDS, (_is_a(dict), "an object with a schema for each name")),
+    **dict.fromkeys(NAMED_KEYWORDS, (_is_a(dict), "an object with a schema for each name")),
 }
-
-
-def walk(path: JsonPath, schema: Any) -> Iterator[tuple[JsonPath, Json]]:
-    """Go through a schema and those within it. It follows no reference."""
-    if not isinstance(schema, dict):
-        return
-    yield path, schema
-    for keyword, value in schema.items():
-        if keyword in SCHEMA_KEYWORDS:
-            yield from walk((*path, keyword), value)
-        elif keyword in SCHEMA_LIST_KEYWORDS and isinstance(value, list):
-            for index, child in enumerate(value):
-                yield from walk((*path, keyword, index), child)
-        elif keyword in _NAMED_KEYWORDS:
-            for name, child in as_object(value).items():
-                yield from walk((*path, keyword, name), child)
-
-
-def has_type(schema: Json, name: str) -> bool:
-    declared = schema.get("type")
-    return declared == name or (isinstance(declared, list) and name in declared)
 
 
 def check_schema(review: Review, path: JsonPath, root: Any, tool: str) -> bool:
@@ -93,7 +75,7 @@ def check_schema(review: Review, path: JsonPath, root: Any, tool: str) -> bool:
     before = len(review.faults)
     checker = _Checker(review, path, root, tool)
     if checker.check_root():
-        for place, schema in walk(path, root):
+        for place, schema, _ in walk(path, root):
             checker.check_keywords(place, schema)
             checker.check_reference(place, schema)
             checker.check_for_provider(place, schema)
@@ -123,7 +105,7 @@ class _Checker:
         if not isinstance(root, dict):
             self._add("invalid-schema", self._path, f"is {quote(root)}", fix, "root")
             return False
-        for keyword in _UNIONS:
+        for keyword in UNION_KEYWORDS:
             if keyword in root:
                 self._refuse((*self._path, keyword), f"`{keyword}` at its top level", fix, "root")
                 return False
@@ -154,7 +136,7 @@ class _Checker:
             if not is_valid(value):
                 flaw = f"has {quote(value)} as `{keyword}`, which is not JSON Schema"
                 self._add("invalid-schema", (*path, keyword), flaw, f"Make it {wanted}.", keyword)
-            elif keyword in _NAMED_KEYWORDS:
+            elif keyword in NAMED_KEYWORDS:
                 self._check_members((*path, keyword), value)
 
     def _check_members(self, path: JsonPath, members: Json) -> None:
@@ -183,7 +165,8 @@ class _Checker:
             fix = 'Say what it holds, as with "items": {"type": "string"}.'
             self._refuse(path, "an array with no `items`", fix, "items")
 
-        required, properties = schema.get("required"), schema.get("properties")
+        required = schema.get("required")
+        properties = schema.get("properties")
         if self._provider.needs_required_described and properties and _is_name_list(required):
             for name in schema["required"]:
                 if name not in as_object(properties):
@@ -193,8 +176,7 @@ class _Checker:
 
 def _is_resolvable(root: Any, reference: str) -> bool:
     found = root
-    for step in unquote(reference).split("/")[1:]:
-        key = step.replace("~1", "/").replace("~0", "~")
+    for key in split_reference(reference):
         if isinstance(found, list) and re.fullmatch("[0-9]{1,9}", key) and int(key) < len(found):
             found = found[int(key)]
         elif isinstance(found, dict) and key in found:

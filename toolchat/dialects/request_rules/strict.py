@@ -10,7 +10,8 @@ from toolchat.core.tools import Json
 from toolchat.dialects import strict as openai
 from toolchat.dialects.paths import JsonPath
 from toolchat.dialects.request_rules.review import Review, locate, quote
-from toolchat.dialects.request_rules.schemas import has_type, walk
+from toolchat.dialects.schema_walk import walk
+from toolchat.dialects.schemas import has_type
 
 _TYPING_KEYWORDS = ("type", "$ref", "anyOf", "enum", "const")
 _REFUSED_BY_BOTH = (
@@ -33,12 +34,14 @@ class _Flaw(NamedTuple):
 
 
 def check_openai_strict(review: Review, path: JsonPath, root: Json, tool: str) -> None:
-    flaws = [flaw for place, each in walk(path, root) for flaw in _find_openai(place, each, root)]
+    flaws = [
+        flaw for place, each, _ in walk(path, root) for flaw in _find_openai(place, each, root)
+    ]
     _report(review, "OpenAI", tool, [*flaws, *_find_excess(path, root)])
 
 
 def check_anthropic_strict(review: Review, path: JsonPath, root: Json, tool: str) -> None:
-    flaws = [flaw for place, each in walk(path, root) for flaw in _find_anthropic(place, each)]
+    flaws = [flaw for place, each, _ in walk(path, root) for flaw in _find_anthropic(place, each)]
     if _is_recursive(root):
         flaws.append(_Flaw(path, "a recursive definition", "write it out to a fixed depth"))
     _report(review, "Anthropic", tool, flaws)
@@ -99,8 +102,9 @@ def _find_optional(path: JsonPath, schema: Json) -> Iterator[_Flaw]:
 
 def _find_excess(path: JsonPath, root: Json) -> Iterator[_Flaw]:
     totals: Counter[tuple[int, str]] = Counter()
-    for place, schema in walk((), root):
-        names, values = schema.get("properties", ()), schema.get("enum", ())
+    for place, schema, _ in walk((), root):
+        names = schema.get("properties", ())
+        values = schema.get("enum", ())
         chars = sum(len(each) for each in (*names, *values) if isinstance(each, str))
         totals[openai.MAX_PROPERTIES, "properties"] += len(names)
         totals[openai.MAX_ENUM_VALUES, "enum values"] += len(values)
@@ -134,7 +138,7 @@ def _find_anthropic(path: JsonPath, schema: Json) -> Iterator[_Flaw]:
 
 def _is_recursive(root: Json) -> bool:
     targets: dict[str, set[str]] = defaultdict(set)
-    for place, schema in walk((), root):
+    for place, schema, _ in walk((), root):
         if "$ref" in schema:
             is_in_definition = place[:1] in (("$defs",), ("definitions",))
             owner = f"#/{place[0]}/{place[1]}" if is_in_definition else "#"

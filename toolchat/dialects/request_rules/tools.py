@@ -3,16 +3,11 @@
 from dataclasses import dataclass, field
 
 from toolchat.core.tools import Json
+from toolchat.dialects.lenient import as_text
 from toolchat.dialects.paths import JsonPath
 from toolchat.dialects.request_rules.calls import check_name
 from toolchat.dialects.request_rules.providers import Spelling
-from toolchat.dialects.request_rules.review import (
-    API_TITLES,
-    Review,
-    as_text,
-    locate,
-    quote,
-)
+from toolchat.dialects.request_rules.review import API_TITLES, Review, locate, quote
 from toolchat.dialects.request_rules.schemas import check_schema
 from toolchat.dialects.request_rules.strict import check_openai_strict
 

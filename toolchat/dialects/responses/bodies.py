@@ -5,15 +5,10 @@ from dataclasses import replace
 
 from toolchat.core.history import Round
 from toolchat.core.tools import Json
-from toolchat.dialects.bodies import (
-    Bodies,
-    cut_messages,
-    release_openai_choice,
-    set_field_at,
-    set_inner,
-)
+from toolchat.dialects.bodies import Bodies, cut_messages, release_openai_choice, set_inner
 from toolchat.dialects.content import read_string
 from toolchat.dialects.parsed import ParsedRequest, Part, RequestError
+from toolchat.dialects.paths import set_at
 from toolchat.dialects.request import Request, write_control_fields
 from toolchat.dialects.responses.client_tools import (
     is_client_call,
@@ -96,7 +91,7 @@ class ResponsesBodies(Bodies):
         items = list_items(body)
         if is_client_output(items[position]):
             raise RequestError("The API gives that result a form of its own, which is not text.")
-        return body | {"input": set_field_at(items, position, "output", text)}
+        return body | {"input": set_at(items, (position, "output"), text)}
 
     def cut(self, body: Json, position: int, kept: Sequence[Part]) -> Json:
         return body | {"input": cut_messages(list_items(body), position, kept)}

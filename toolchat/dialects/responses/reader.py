@@ -4,13 +4,12 @@ from typing import Any
 
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.content import describe, join_texts, read_prompt, read_string
+from toolchat.dialects.lenient import as_list, list_objects
 from toolchat.dialects.parsed import ParsedRequest, RequestError
 from toolchat.dialects.reading import (
     PartCollector,
-    as_list,
     is_instruction,
     join_instructions,
-    list_objects,
     read_effort,
     read_tools,
 )

@@ -4,30 +4,19 @@ import re
 from itertools import groupby, pairwise
 
 from toolchat.core.tools import Json
-from toolchat.dialects.paths import JsonPath
+from toolchat.dialects.lenient import as_object, as_text
+from toolchat.dialects.paths import JsonPath, list_parts
 from toolchat.dialects.request_rules import tools
-from toolchat.dialects.request_rules.calls import (
-    LONG_NAME,
-    SHORT_NAME,
-    check_arguments,
-    check_id,
-    check_name,
-)
+from toolchat.dialects.request_rules.calls import check_arguments, check_id, check_name
 from toolchat.dialects.request_rules.forms import check_form, check_parts
 from toolchat.dialects.request_rules.pairing import Call, Pairing
-from toolchat.dialects.request_rules.providers import Spelling
-from toolchat.dialects.request_rules.review import (
-    Review,
-    as_object,
-    as_text,
-    list_parts,
-    locate,
-    quote,
-)
+from toolchat.dialects.request_rules.providers import LONG_NAME, SHORT_NAME, Spelling
+from toolchat.dialects.request_rules.review import Review, locate, quote
 from toolchat.dialects.responses.client_tools import is_client_call, is_client_output
+from toolchat.dialects.responses.items import ARGUMENTS_FIELDS
 from toolchat.dialects.responses.tool_rules import ToolList
 
-_CALLS = ("function_call", "custom_tool_call")
+_CALLS = tuple(ARGUMENTS_FIELDS)
 _OUTPUTS = ("function_call_output", "custom_tool_call_output")
 _ROLES = ("system", "developer", "user", "assistant")
 _CALL_ID = Spelling(pattern=r"(?s).{1,64}", words="at most 64 characters")
@@ -134,7 +123,8 @@ class _History:
 
     def _check_message(self, path: JsonPath, item: Json) -> None:
         review = self._review
-        role, content = item.get("role"), item.get("content")
+        role = item.get("role")
+        content = item.get("content")
         if item.get("type") not in ("message", None):
             return
         if "call_id" in item and role is None:

@@ -3,10 +3,12 @@
 from typing import Any
 
 from toolchat.core.tools import Json
-from toolchat.dialects.paths import JsonPath
+from toolchat.dialects.lenient import as_text
+from toolchat.dialects.paths import JsonPath, list_parts
 from toolchat.dialects.request_rules import tools
-from toolchat.dialects.request_rules.calls import LONG_NAME, SHORT_NAME, check_name
-from toolchat.dialects.request_rules.review import Review, as_text, list_parts, locate, quote
+from toolchat.dialects.request_rules.calls import check_name
+from toolchat.dialects.request_rules.providers import LONG_NAME, SHORT_NAME
+from toolchat.dialects.request_rules.review import Review, locate, quote
 from toolchat.dialects.responses.reserved import RESERVED_NAMESPACES
 
 _NO_TOOL_TYPES = ("allowed_tools", "namespace", "auto", "none", "required", "any", "tool")

@@ -118,7 +118,7 @@ class Caller:
         *,
         was_alone: bool,
     ) -> CallError:
-        refusal = explain_refusal(error, self._connection.namespace.name)
+        refusal = explain_refusal(error)
         if refusal is not None:
             return CallError(refusal)
         if await self._connection.elicitor.offer_required_visit(error):

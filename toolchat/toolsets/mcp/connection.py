@@ -96,7 +96,7 @@ class Connection:
         """Give an error's cause, masked, and with nothing of what the server has printed."""
         if is_connection_lost(find_first_cause(error)) and self.process and self.process.ending:
             return self.process.ending
-        return describe_error(error, self._namespace.name, self._environment.masker)
+        return describe_error(error, self._environment.masker)
 
     def use_old_protocol(self) -> None:
         """Make the next connection with the handshake of the protocols before 2026."""
@@ -110,7 +110,7 @@ class Connection:
 
     async def open(self) -> mcp.Client | None:
         """Connect if need be. If that fails, return None and give the reason in `namespace`."""
-        has_ended = self._client is not None and self._handshake.attempt.tap.has_ended.is_set()
+        has_ended = self._client is not None and self._handshake.attempt.recorder.has_ended.is_set()
         if self._is_closing or has_ended:
             await self.close()
         if self._task is None or self._task.done():
@@ -163,7 +163,7 @@ class Connection:
 
             for follow in (self._subscribe, self._follow_tools):
                 stack.callback(asyncio.create_task(follow(client)).cancel)
-            await self._handshake.attempt.tap.has_ended.wait()
+            await self._handshake.attempt.recorder.has_ended.wait()
             self._is_closing = True
 
     async def _list_tools(self, client: mcp.Client) -> Listing:
@@ -199,7 +199,7 @@ class Connection:
         cause = self.describe(error)
         if isinstance(first, TimeoutError):
             cause = f"it did not answer within {self._config.start_timeout:g} s (its start_timeout)"
-        has_remedy = explain_refusal(error, self._namespace.name) or ". " in cause
+        has_remedy = explain_refusal(error) or ". " in cause
         process = self.process
         printed = process.stdout.last_lines + process.stderr.last_lines if process else []
         self._record_failure(cause, "" if has_remedy else find_advice(first, cause, printed))

@@ -41,9 +41,9 @@ def find_first_cause(error: BaseException) -> BaseException:
     return error
 
 
-def describe_error(error: BaseException, name: str = "", masker: Masker | None = None) -> str:
-    """Say in one line what has gone wrong with the server of this name."""
-    refusal = explain_refusal(error, name)
+def describe_error(error: BaseException, masker: Masker | None = None) -> str:
+    """Say in one line what has gone wrong with a server."""
+    refusal = explain_refusal(error)
     if refusal is not None:
         return refusal
     error = find_first_cause(error)

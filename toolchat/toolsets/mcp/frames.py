@@ -30,7 +30,7 @@ def sending_for(call: CallTraffic) -> Iterator[None]:
         _current_call.reset(token)
 
 
-class Tap:
+class FrameRecorder:
     """Follows one session. Ids are compared as text, since some servers echo 1 as "1"."""
 
     def __init__(self, traffic: ServerTraffic) -> None:
@@ -106,9 +106,9 @@ class Tap:
 
 
 class _Incoming(ObjectReceiveStream[SessionMessage | Exception]):
-    def __init__(self, stream: Any, tap: Tap) -> None:
+    def __init__(self, stream: Any, recorder: FrameRecorder) -> None:
         self._stream = stream
-        self._tap = tap
+        self._recorder = recorder
 
     @property
     def last_context(self) -> Context | None:
@@ -120,9 +120,9 @@ class _Incoming(ObjectReceiveStream[SessionMessage | Exception]):
             try:
                 item: SessionMessage | Exception = await self._stream.receive()
             except (anyio.EndOfStream, anyio.ClosedResourceError):
-                self._tap.has_ended.set()
+                self._recorder.has_ended.set()
                 raise
-            if isinstance(item, Exception) or self._tap.note_received(item, self.last_context):
+            if isinstance(item, Exception) or self._recorder.note_received(item, self.last_context):
                 return item
 
     async def aclose(self) -> None:
@@ -130,12 +130,12 @@ class _Incoming(ObjectReceiveStream[SessionMessage | Exception]):
 
 
 class _Outgoing(ObjectSendStream[SessionMessage]):
-    def __init__(self, stream: Any, tap: Tap) -> None:
+    def __init__(self, stream: Any, recorder: FrameRecorder) -> None:
         self._stream = stream
-        self._tap = tap
+        self._recorder = recorder
 
     async def send(self, item: SessionMessage) -> None:
-        self._tap.note_sent(item.message)
+        self._recorder.note_sent(item.message)
         await self._stream.send(item)
 
     async def aclose(self) -> None:

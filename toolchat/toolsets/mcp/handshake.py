@@ -29,7 +29,7 @@ from toolchat.toolsets.mcp.errors import (
     is_connection_lost,
     was_not_delivered,
 )
-from toolchat.toolsets.mcp.frames import Tap
+from toolchat.toolsets.mcp.frames import FrameRecorder
 from toolchat.toolsets.mcp.http import connect_http, connect_sse
 from toolchat.toolsets.mcp.listing import shield_listing
 from toolchat.toolsets.mcp.offered_entries import shield_offerings
@@ -55,7 +55,7 @@ class Way:
 @dataclass
 class Attempt:
     way: Way
-    tap: Tap
+    recorder: FrameRecorder
     process: ServerProcess | None = None
     is_probe_unanswered: bool = False
 
@@ -83,7 +83,7 @@ class Handshake:
             self._way = Way("HTTP", "brief")
         if self.config.protocol == "legacy":
             self.use_old_protocol()
-        self.attempt = Attempt(self._way, Tap(self.traffic))
+        self.attempt = Attempt(self._way, FrameRecorder(self.traffic))
 
     def use_old_protocol(self) -> bool:
         """Have later connections skip the probe, and tell whether that is a change."""
@@ -130,9 +130,9 @@ class Handshake:
         return None
 
     def _create_client(self, way: Way) -> mcp.Client:
-        self.attempt = Attempt(way, Tap(self.traffic))
+        self.attempt = Attempt(way, FrameRecorder(self.traffic))
         return mcp.Client(
-            self.attempt.tap.wrap(self._create_transport()),
+            self.attempt.recorder.wrap(self._create_transport()),
             mode="legacy" if way.probe == "none" else "auto",
             client_info=Implementation(name="toolchat", version=__version__),
             log_level="debug",
@@ -151,7 +151,7 @@ class Handshake:
             )
             return attempt.process.connect()
         connect = connect_sse if attempt.way.transport == "SSE" else connect_http
-        return connect(self.name, self.config, self.environment, attempt.tap)
+        return connect(self.name, self.config, self.environment, attempt.recorder)
 
     async def _limit_probe(self, message: MCPMessage[Any], call_next: SendNext) -> Json:
         attempt = self.attempt

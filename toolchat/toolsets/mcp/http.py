@@ -16,7 +16,7 @@ from toolchat.config.schema import McpServer
 from toolchat.core.tools import Json
 from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.mcp.errors import MAX_MESSAGE_BYTES, TOO_LONG, HttpError
-from toolchat.toolsets.mcp.frames import Tap
+from toolchat.toolsets.mcp.frames import FrameRecorder
 from toolchat.toolsets.mcp.oauth.requests import create_auth
 from toolchat.util.network.certificates import load_certificates
 from toolchat.util.network.routing import AsyncRoutedTransport
@@ -39,9 +39,9 @@ async def connect_http(
     name: str,
     config: McpServer,
     environment: ToolEnvironment,
-    tap: Tap,
+    recorder: FrameRecorder,
 ) -> AsyncIterator[Any]:
-    client = await _create_client(name, config, environment, tap, is_sse=False)
+    client = await _create_client(name, config, environment, recorder, is_sse=False)
     transport = streamable_http_client(
         config.url,
         http_client=client,
@@ -57,9 +57,9 @@ async def connect_sse(
     name: str,
     config: McpServer,
     environment: ToolEnvironment,
-    tap: Tap,
+    recorder: FrameRecorder,
 ) -> AsyncIterator[Any]:
-    client = await _create_client(name, config, environment, tap, is_sse=True)
+    client = await _create_client(name, config, environment, recorder, is_sse=True)
     transport = sse_client(
         config.url,
         httpx_client_factory=lambda *_, **__: client,
@@ -86,13 +86,13 @@ async def _create_client(
     name: str,
     config: McpServer,
     environment: ToolEnvironment,
-    tap: Tap,
+    recorder: FrameRecorder,
     *,
     is_sse: bool,
 ) -> httpx2.AsyncClient:
     certificates = await asyncio.to_thread(load_certificates, environment.variables)
     return _ExplainingClient(
-        tap,
+        recorder,
         is_sse=is_sse,
         transport=AsyncRoutedTransport(environment.variables, certificates),
         headers=config.headers,
@@ -104,9 +104,9 @@ async def _create_client(
 class _ExplainingClient(httpx2.AsyncClient):
     """Raises HttpError where the library would hide a status, or leave a request waiting."""
 
-    def __init__(self, tap: Tap, *, is_sse: bool, **options: Any) -> None:
+    def __init__(self, recorder: FrameRecorder, *, is_sse: bool, **options: Any) -> None:
         super().__init__(**options)
-        self._tap = tap
+        self._recorder = recorder
         self._is_sse = is_sse
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
@@ -162,7 +162,7 @@ class _ExplainingClient(httpx2.AsyncClient):
 
         status = _describe_status(response)
         request_id = sent["id"] if is_request else None
-        self._tap.note_http_failure(request_id, f"{status} {response.text}".strip())
+        self._recorder.note_http_failure(request_id, f"{status} {response.text}".strip())
         if sent.get("method") == "server/discover":  # The library goes on to the old handshake.
             return
         cause = _find_cause(response, body)

@@ -37,10 +37,10 @@ async def create_auth(
     return _StoredTokenAuth(Account(name, config, environment, accounts))
 
 
-def explain_refusal(error: BaseException, name: str) -> str | None:
+def explain_refusal(error: BaseException) -> str | None:
     """If the error means that the user has to sign in, or that doing so failed, say so."""
     if isinstance(error, BaseExceptionGroup):
-        explanations = (explain_refusal(each, name) for each in error.exceptions)
+        explanations = (explain_refusal(each) for each in error.exceptions)
         return next(filter(None, explanations), None)
     refusal = find_cause(error, RefusalError)
     return None if refusal is None else str(refusal)
