@@ -37,13 +37,13 @@ class FakeFlow:
         if isinstance(reply, dict):
             reply = json.dumps(reply).encode()
         if isinstance(reply, bytes):
-            content_type, items = "application/json", [reply]
+            items = [reply]
         else:
-            content_type, items = "text/event-stream", list(reply)
+            items = list(reply)
             if self.request.api == "chat":
                 items.append(b"data: [DONE]\n\n")
         self._received = b""
-        return UpstreamReply(status=status, content_type=content_type, chunks=self._play(items))
+        return UpstreamReply(status=status, chunks=self._play(items))
 
     async def _play(self, items):
         for count, item in enumerate(items, 1):

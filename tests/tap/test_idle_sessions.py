@@ -1,7 +1,9 @@
 """The tap lets go of idle sessions, and goes on when the store fails."""
 
 import asyncio
+import gc
 import sqlite3
+import weakref
 from contextlib import closing, contextmanager
 
 import pytest
@@ -48,6 +50,18 @@ async def test_a_session_is_released_after_a_while(tap, monkeypatch):
     await tap.conversations[0].flush()
 
     assert not await tap.library.is_open(tap.conversations[0].id)
+
+
+async def test_a_released_session_does_not_keep_the_task_that_released_it(tap, monkeypatch):
+    monkeypatch.setattr(sessions, "MAX_IDLE_UNSAVED", 0)
+    await tap.watch(chat("Hi"), answer("Hello"))
+    releasing = weakref.ref(tap.conversations[0].release())
+
+    await tap.conversations[0].flush()
+    await asyncio.sleep(0)
+    gc.collect()
+
+    assert releasing() is None
 
 
 async def test_only_the_latest_idle_sessions_stay_open(tap, monkeypatch):

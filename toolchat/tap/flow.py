@@ -30,7 +30,6 @@ class ProgramRequest:
 @dataclass(frozen=True, kw_only=True)
 class UpstreamReply:
     status: int
-    content_type: str
     chunks: AsyncIterator[tuple[float, bytes]]
     """Each is decompressed, and has its seconds since the request. It may raise FlowError."""
 

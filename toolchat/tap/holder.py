@@ -18,7 +18,8 @@ from toolchat.tap.decisions import Decisions, ReplyDecider
 from toolchat.tap.flow import FlowError, HeldFlow
 from toolchat.tap.held_reply import HeldReply
 from toolchat.tap.policy import TapPolicy
-from toolchat.tap.recorder import Recorder, Recording
+from toolchat.tap.recorder import Recorder
+from toolchat.tap.recording import Recording
 from toolchat.util.text import to_json
 
 # A front end is asked about one call at a time. The question is cancelled if the program gives up.

@@ -19,8 +19,6 @@ from toolchat.tap.session import TappedSession
 from toolchat.tap.sessions import TappedSessions
 from toolchat.tap.threads import Placement, Thread, Threads
 
-__all__ = ["Recorder", "Recording"]
-
 _MAX_CATCH_UP_SECONDS = 10
 
 

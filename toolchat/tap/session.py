@@ -156,7 +156,6 @@ class TappedSession:
         finally:
             if self._state is state:
                 await writer.close()
-        self._releasing = None
         self._parts.sessions.track_writer(self.id, writer)
         return True
 
@@ -203,6 +202,7 @@ class TappedSession:
         writer = self._open.writer
         await writer.close()
         self._state = _Released(self.status, writer.last_saved_row, self._list_closing_events())
+        self._releasing = None  # A tap keeps every session, and need not keep a task for each.
         self.unsaved_chars = 0
         if writer.problem is None:
             self._on_saving("")

@@ -50,8 +50,7 @@ class Exchange:
 
 
 def describe_head(flow_id: int, attempt: int, status: int, headers: Headers) -> m.Head:
-    content_type = headers.get("content-type", "")
-    return m.Head(flow_id, attempt, status, content_type, read_encoding(headers))
+    return m.Head(flow_id, attempt, status, read_encoding(headers))
 
 
 def explain_redirect(reply: aiohttp.ClientResponse) -> str:

@@ -42,11 +42,8 @@ class WatchedFlow:
     async def receive(self) -> UpstreamReply:
         if self._reply is None and not self._failure:
             match await self._parts.get():
-                case m.Head(status=status, content_type=content_type, encoding=encoding):
-                    chunks = self._read(encoding)
-                    self._reply = UpstreamReply(
-                        status=status, content_type=content_type, chunks=chunks
-                    )
+                case m.Head(status=status, encoding=encoding):
+                    self._reply = UpstreamReply(status=status, chunks=self._read(encoding))
                 case m.End(failure=failure):
                     self._failure = failure
         if self._reply is None:

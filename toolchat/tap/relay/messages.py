@@ -92,7 +92,6 @@ class ReplyMessage(FlowMessage):
 @dataclass(frozen=True)
 class Head(ReplyMessage):
     status: int
-    content_type: str
     encoding: str
 
 
