@@ -32,3 +32,11 @@ def test_a_plugin_is_never_overwritten_or_shadowed(tmp_path, existing):
         write_plugin("hello", tmp_path)
 
     assert file.read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"), [("web", "such as my_web"), ("a" * 41, "Shorten"), ("a b", "Use ASCII")]
+)
+def test_a_refused_name_is_told_its_own_fault(tmp_path, name, advice):
+    with pytest.raises(ConfigError, match=advice):
+        write_plugin(name, tmp_path)

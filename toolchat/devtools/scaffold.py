@@ -57,10 +57,12 @@ def write_plugin(namespace: str, folder: Path) -> Path:
 
 
 def _check_name(namespace: str) -> None:
-    is_too_long = len(namespace) > MAX_NAMESPACE_CHARS
-    if is_too_long or not is_namespace_name(namespace) or namespace in RESERVED_NAMESPACES:
-        raise ConfigError(
-            f"{namespace!r} cannot be a namespace. "
-            f"Use up to {MAX_NAMESPACE_CHARS} ASCII letters, digits, - and single _, "
-            "starting with a letter, and no name that OpenAI reserves."
-        )
+    if namespace in RESERVED_NAMESPACES:
+        advice = f"OpenAI reserves it. Choose another, such as my_{namespace}."
+    elif len(namespace) > MAX_NAMESPACE_CHARS:
+        advice = f"Shorten it to {MAX_NAMESPACE_CHARS} characters."
+    elif not is_namespace_name(namespace):
+        advice = "Use ASCII letters, digits, - and single _, and start with a letter."
+    else:
+        return
+    raise ConfigError(f"{namespace!r} cannot be a namespace. {advice}")

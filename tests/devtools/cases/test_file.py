@@ -204,3 +204,17 @@ def test_a_mistake_is_refused_with_its_line(path, keys, problem):
 
     with pytest.raises(ConfigError, match=problem):
         read_cases(path, TOOLS)
+
+
+def test_an_empty_file_is_told_how_a_case_starts(path):
+    write_file(path, "# None yet\n")
+
+    with pytest.raises(ConfigError, match=r"has no case\. Start one with a line \[\[case\]\]"):
+        read_cases(path, TOOLS)
+
+
+def test_a_tool_that_is_not_loaded_is_told_how_to_load_it(path):
+    write_file(path, '[[case]]\nprompt = "Hi"\ntool = "shop.find"\n')
+
+    with pytest.raises(ConfigError, match="--tools and --mcp load more tools"):
+        read_cases(path, TOOLS)

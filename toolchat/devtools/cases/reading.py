@@ -82,6 +82,8 @@ def read_cases(
     A case may name files in its own folder and the workspace. `request` serves each that has none.
     """
     reader = _Reader(path, read_user_text(path), tools, workspace, request)
+    if not reader.document.data:
+        raise ConfigError(f"{path} has no case. Start one with a line [[case]] and a `prompt`.")
     entries = reader.document.validate(_File, reader.document.data).case
     return [reader.read_case(["case", position]) for position in range(len(entries))]
 
@@ -119,8 +121,11 @@ class _Reader:
         patterns = entry.tools
         if patterns is None and definitions:
             patterns = []
-        hint = f"; the case was saved with {one_line(entry.tools_from, 400)}"
-        hint = hint if entry.tools_from else ""
+        hint = ""
+        if entry.tools_from:
+            hint = f"; the case was saved with {one_line(entry.tools_from, 400)}"
+        elif request is None and not definitions:
+            hint = "; --tools and --mcp load more tools"
         for pattern in patterns or ():
             self._require_match(pattern, self._loaded, [*at, "tools"], hint)
 
@@ -290,7 +295,9 @@ class _Reader:
 def _describe_unknown(name: str, tools: Sequence[ToolSpec], hint: str) -> str:
     problem = f"no tool is named {one_line(name, _MAX_QUOTED_CHARS)!r}"
     near = get_close_matches(name, [spec.name for spec in tools], n=1, cutoff=0.8)
-    return f"{problem}; the nearest is {near[0]}{hint}" if near else problem + hint
+    if near:
+        return f"{problem}; the nearest is {near[0]}{hint}"
+    return problem + hint
 
 
 def _with_tools(request: RequestFile, tools: Sequence[ToolSpec]) -> RequestFile:

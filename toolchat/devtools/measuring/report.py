@@ -62,7 +62,7 @@ class Report:
         ]
 
     def list_details(self) -> list[str]:
-        """These lines say what came instead, and how sure, slow and costly each model was."""
+        """These lines say what came instead, how each model did, and where to look next."""
         lines = []
         for tally in self.tallies:
             if tally.examples:
@@ -75,6 +75,9 @@ class Report:
             lines.append(
                 f"A case with {runs} of {runs} has the interval {wilson_interval(runs, runs)}."
             )
+        kept = [each.session for tally in self.tallies for each in tally.examples if each.session]
+        if kept:
+            lines.append(f"To look into the first of these runs: toolchat --resume {kept[0]}")
         return lines
 
     def to_json(self) -> list[Json]:

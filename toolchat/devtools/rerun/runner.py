@@ -129,5 +129,5 @@ def _is_programs(step: CallStep) -> bool:
 
 def _explain_absence(step: CallStep) -> str:
     if _is_programs(step):
-        return "no plugin or MCP server has a tool of this name, or several do"
-    return "no tool of this name is loaded"
+        return "no tool has this name, or several do; load one with --tools or --mcp"
+    return "no tool of this name is loaded; load it with --tools or --mcp"
