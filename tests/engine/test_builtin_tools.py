@@ -7,7 +7,14 @@ from tests.support.server import answer, asking
 from tests.support.world import LAB, approve
 from toolchat.core import events as ev
 from toolchat.core.controls import ToolControls
-from toolchat.engine.builtin_tools import MAX_NAMESPACES_LISTED, MAX_TOOLS_FOUND, describe_search
+from toolchat.dialects.schemas import omit, simplify
+from toolchat.engine.builtin_tools import (
+    MAX_NAMESPACES_LISTED,
+    RESULT_READ,
+    TOOL_SEARCH,
+    describe_search,
+)
+from toolchat.engine.builtin_toolset import MAX_TOOLS_FOUND, PageArguments, SearchArguments
 
 LONG_ECHO = ("lab.echo", {"text": "0123456789", "times": 1000})
 
@@ -22,6 +29,16 @@ async def searched(world):
     conversation = await world.conversation(shipped=True)
     await world.turn(conversation, *(("tool_search", {"query": f"group{n}"}) for n in range(6)))
     return conversation
+
+
+@pytest.mark.parametrize(
+    ("spec", "model"), [(TOOL_SEARCH, SearchArguments), (RESULT_READ, PageArguments)]
+)
+def test_the_schema_that_is_sent_is_the_one_that_is_checked(spec, model):
+    properties = spec.parameters["properties"]
+    undescribed = {name: omit(schema, "description") for name, schema in properties.items()}
+
+    assert spec.parameters | {"properties": undescribed} == simplify(model.model_json_schema())
 
 
 async def test_a_search_loads_what_it_finds(world, searched):

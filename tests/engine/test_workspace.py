@@ -212,7 +212,7 @@ async def test_a_cancelled_undo_ends_only_when_its_work_has(world, monkeypatch):
         has_started.set()
         release.wait()
 
-    monkeypatch.setattr("toolchat.engine.workspace.undo_latest_turn", undo_slowly)
+    monkeypatch.setattr("toolchat.gate.undo.restore.undo_latest_turn", undo_slowly)
     workspace = await world.open()
     undo = asyncio.create_task(workspace.undo())
     await until(has_started.is_set)

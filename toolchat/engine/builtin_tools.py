@@ -1,54 +1,56 @@
 """The two tools that toolchat supplies itself: searching deferred tools, and paging a result."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import replace
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
-
-from toolchat.core import events as ev
 from toolchat.core import names
-from toolchat.core.errors import CallError
-from toolchat.core.paging import find_page_end, paging_call
-from toolchat.core.tools import Json, ToolSpec
-from toolchat.core.toolset import CallContext, ProgressHandler, ToolResult, ValidatedCall
-from toolchat.dialects.schemas import simplify
-from toolchat.sessions.log import SessionLog
-from toolchat.toolsets.search import search_tools
-from toolchat.util.formatting import pluralize
+from toolchat.core.tools import ToolSpec
 from toolchat.util.text import one_line
 
-MAX_TOOLS_FOUND = 5
 MAX_NAMESPACES_LISTED = 100
-_SUMMARY_CHARS = 120
-
-
-# A docstring on either of these two would be sent to the model, as part of the schema.
-class _SearchArguments(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    query: str = Field(description='What you need done, in a few words, e.g. "refund an order".')
-
-
-class _PageArguments(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    call: int = Field(description="The number given in the cut result.")
-    offset: int = Field(0, ge=0, description="The character to start at.")
-    end: int | None = Field(None, ge=1, description="The character to stop before, if any.")
+SUMMARY_CHARS = 120
 
 
 TOOL_SEARCH = ToolSpec(
     name=names.TOOL_SEARCH,
     description="Find and load more tools. Search before you say that something cannot be done.",
     returns="The tools that can now be called.",
-    parameters=simplify(_SearchArguments.model_json_schema()),
+    parameters={
+        "type": "object",
+        "properties": {
+            "query": {
+                "description": 'What you need done, in a few words, e.g. "refund an order".',
+                "type": "string",
+            },
+        },
+        "additionalProperties": False,
+        "required": ["query"],
+    },
     effect="read",
 )
 RESULT_READ = ToolSpec(
     name=names.RESULT_READ,
     description="Read a page of an earlier result that was cut.",
     returns="The text, and the call for the next page.",
-    parameters=simplify(_PageArguments.model_json_schema()),
+    parameters={
+        "type": "object",
+        "properties": {
+            "call": {"description": "The number given in the cut result.", "type": "integer"},
+            "offset": {
+                "default": 0,
+                "description": "The character to start at.",
+                "minimum": 0,
+                "type": "integer",
+            },
+            "end": {
+                "anyOf": [{"minimum": 1, "type": "integer"}, {"type": "null"}],
+                "default": None,
+                "description": "The character to stop before, if any.",
+            },
+        },
+        "additionalProperties": False,
+        "required": ["call"],
+    },
     effect="read",
     repeatable=True,  # A page that the model has read may have been trimmed from its context.
 )
@@ -59,75 +61,5 @@ def describe_search(namespace_descriptions: Mapping[str, str]) -> ToolSpec:
     """Return the search tool, with a description that lists where there is more to find."""
     lines = [f"{TOOL_SEARCH.description} There are more in:"]
     for name in list(namespace_descriptions)[:MAX_NAMESPACES_LISTED]:
-        lines.append(f"- {name}: {one_line(namespace_descriptions[name], _SUMMARY_CHARS)}")
+        lines.append(f"- {name}: {one_line(namespace_descriptions[name], SUMMARY_CHARS)}")
     return replace(TOOL_SEARCH, description="\n".join(lines))
-
-
-@dataclass(frozen=True)
-class BuiltinToolset:
-    """Answers the search and paging calls of one batch."""
-
-    session: SessionLog
-    searchable: Sequence[ToolSpec]
-    namespace_descriptions: Mapping[str, str]
-
-    async def validate(self, spec: ToolSpec, arguments: Json) -> ValidatedCall:
-        model = _SearchArguments if spec.name == TOOL_SEARCH.name else _PageArguments
-        try:
-            checked = model.model_validate(arguments)
-        except ValidationError as error:
-            problems = [f"{each['loc'][0]}: {each['msg']}" for each in error.errors()]
-            raise CallError("; ".join(problems)) from None
-        return ValidatedCall(spec, arguments, checked.model_dump_json())
-
-    async def preview(self, call: ValidatedCall, context: CallContext) -> None:
-        return None
-
-    async def run(
-        self,
-        call: ValidatedCall,
-        context: CallContext,
-        on_progress: ProgressHandler,
-    ) -> ToolResult:
-        if call.spec.name == TOOL_SEARCH.name:
-            search = _SearchArguments.model_validate(call.arguments)
-            return self._search(search.query)
-        page = _PageArguments.model_validate(call.arguments)
-        return self._read_page(page, context.result_chars)
-
-    def _search(self, query: str) -> ToolResult:
-        found = search_tools(query, self.searchable, self.namespace_descriptions, MAX_TOOLS_FOUND)
-        if not found:
-            message = "no further tool matches; try other words, or a namespace's name"
-            raise CallError(message, outcome="no tools found")
-        self.session.emit(ev.ToolsLoaded([spec.name for spec in found]))
-
-        lines = ["Loaded:"]
-        for spec in found:
-            lines.append(f"- {spec.name}: {one_line(spec.description, _SUMMARY_CHARS)}")
-        return ToolResult("\n".join(lines), outcome=f"{pluralize(len(found), 'tool')} loaded")
-
-    def _read_page(self, page: _PageArguments, result_chars: int) -> ToolResult:
-        ended = self.session.history.results.get(page.call)
-        if ended is None:
-            raise CallError(f"there is no result of a call {page.call}")
-        text = ended.result
-        if page.offset >= len(text):
-            raise CallError(f"the result has only {len(text):,} characters")
-        stop = min(page.end or len(text), len(text))
-        if stop <= page.offset:
-            raise CallError("end must be greater than offset")
-
-        def write_footer(end: int, advice: str) -> str:
-            return f"\n[characters {page.offset} to {end} of {len(text)}; {advice}]"
-
-        def advise(end: int) -> str:
-            return f"go on with {paging_call(page.call, end, page.end)}"
-
-        page_chars = result_chars - len(write_footer(stop, advise(stop)))
-        end = min(stop, find_page_end(text, page.offset, max(1, page_chars)))
-        # The text itself may end by saying where its tool goes on, so this must not say "the end".
-        # Nor is it all that was cut, if the model has chosen its own range.
-        footer = write_footer(end, advise(end) if end < stop else "that is all you asked for")
-        outcome = f"characters {page.offset + 1:,}–{end:,} of {len(text):,}"
-        return ToolResult(text[page.offset : end] + footer, outcome=outcome)

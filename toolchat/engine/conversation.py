@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -15,7 +14,7 @@ from toolchat.core.errors import ConfigError, ToolchatError
 from toolchat.core.findings import Findings
 from toolchat.core.status import SessionOpened, SettingsChanged
 from toolchat.core.tools import ToolSpec
-from toolchat.engine.controls import drop_missing, find_allowed, resolve_change
+from toolchat.engine.controls import find_allowed, resolve_change
 from toolchat.engine.current_setup import find_current_setup
 from toolchat.engine.dispatch import Dispatcher
 from toolchat.engine.exchange import Throttle
@@ -25,13 +24,13 @@ from toolchat.engine.next_controls import NextControls
 from toolchat.engine.own_request import OwnRequest
 from toolchat.engine.parts import Parts
 from toolchat.engine.prompt import DEFAULT_SYSTEM_PROMPT
-from toolchat.engine.resender import Changes
 from toolchat.engine.retrying import should_ask_again
 from toolchat.engine.session_status import SessionStatus
 from toolchat.engine.setup_saver import SetupSaver
 from toolchat.engine.stub_review import review_stubs
-from toolchat.engine.turn import Turn, prepare_own_turn, prepare_turn
-from toolchat.engine.typed_calls import answer_typed_call, describe_typed_call, new_typed_call
+from toolchat.engine.turn import Turn
+from toolchat.engine.turn_preparation import drop_missing_tools, prepare_own_turn, prepare_turn
+from toolchat.engine.typed_calls import describe_typed_call, prepare_for_calls, run_typed_call
 from toolchat.engine.undo_notes import deliver_undo_notes
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.saved_setup import SetupSaved
@@ -295,13 +294,8 @@ class Conversation:
         try:
             await self._start_turn(text, attachments, prompt)
             if are_names_checked:
-                controls = await self._drop_missing_tools(controls)
-            if self.own_request is None:
-                turn = await self._prepare_turn(self._new_dispatcher(), controls)
-            else:
-                turn = await self._prepare_own_turn(
-                    self.own_request, controls, asks_for_auto=asks_for_auto
-                )
+                controls = await drop_missing_tools(self._new_dispatcher(), self.model, controls)
+            turn = await self._prepare_turn(controls, asks_for_auto=asks_for_auto)
             await review_stubs(self._parts)
             self._has_prepared_turn = True
             ended = await turn.run(given)
@@ -317,16 +311,23 @@ class Conversation:
             await self._session.flush()
         return ended
 
-    async def _drop_missing_tools(self, controls: ToolControls) -> ToolControls:
-        if controls.choice.tool is None and controls.allowed is None:
-            return controls
-        toolbox = self._parts.toolbox
-        await toolbox.load()
-        tools = self.tools if self.own_request else toolbox.enabled_for(self.model.profile)
-        controls, warning = drop_missing(controls, tools)
-        if warning:
-            self._emit(ev.Notice(warning, "warning"))
-        return controls
+    async def _prepare_turn(self, controls: ToolControls, *, asks_for_auto: bool) -> Turn:
+        # Plugins load while the transport does. This also finds the project's prompt as it is now.
+        await self._parts.toolbox.start_loading()
+        dispatcher = self._new_dispatcher()
+        connection = self.model.connection
+        prompt = self.system_prompt
+        if self.own_request is None:
+            return await prepare_turn(dispatcher, connection, controls, self._throttle, prompt)
+        return await prepare_own_turn(
+            dispatcher,
+            connection,
+            controls,
+            self._throttle,
+            self.own_request,
+            system_prompt=None if self._chosen_prompt is None else prompt,
+            drops_tool_choice=asks_for_auto,
+        )
 
     async def _start_turn(
         self, text: str | None, attachments: Sequence[ev.NoteAdded], prompt: str
@@ -354,20 +355,12 @@ class Conversation:
         With `always_ask`, a call that changes anything asks even if a rule allows it.
         """
         async with self._busy:
-            with suppress(ConfigError):  # A key that cannot be sent does not hinder a tool.
-                await self.model.find_key()  # It must be known, to be masked in the call.
-            await self._parts.toolbox.load()
+            await prepare_for_calls(self._parts, self.model)
             await review_stubs(self._parts)
-            dispatcher = self._new_dispatcher()
-            # Unlike the model, the user can call the loaded tools as well as their request's.
-            if self.own_request is not None and name in [spec.name for spec in self.tools]:
-                dispatcher = replace(dispatcher, declared=self.own_request.tools)
-            tools = dispatcher.declared or self._parts.toolbox.specs
-            number = self._session.history.next_call_number
-            call = new_typed_call(number, name, self._clean(arguments), tools)
             self._setup_saver.start()
-            self._emit(ev.CallTyped(call))
-            ended = await answer_typed_call(dispatcher, call, always_ask=always_ask)
+            ended = await run_typed_call(
+                self._new_dispatcher(), name, self._clean(arguments), always_ask=always_ask
+            )
             self._unshared_result = describe_typed_call(name, arguments, ended)
             return ended
 
@@ -382,38 +375,11 @@ class Conversation:
 
     def _new_dispatcher(self) -> Dispatcher:
         return Dispatcher(
-            gate=self._parts.gate,
-            catalog=self._parts.catalog,
+            parts=self._parts,
             session=self._session,
             grants=self._grants,
             approver=self._approver,
-        )
-
-    async def _prepare_turn(self, dispatcher: Dispatcher, controls: ToolControls) -> Turn:
-        # Plugins load while the transport does. This also finds the project's prompt as it is now.
-        await self._parts.toolbox.start_loading()
-        return await prepare_turn(
-            self._parts,
-            dispatcher,
-            self.model.connection,
-            controls,
-            self._throttle,
-            self.system_prompt,
-        )
-
-    async def _prepare_own_turn(
-        self, own: OwnRequest, controls: ToolControls, *, asks_for_auto: bool
-    ) -> Turn:
-        await self._parts.toolbox.start_loading()
-        changes = Changes(
-            system_prompt=None if self._chosen_prompt is None else self.system_prompt,
-            no_stream=self._parts.settings.options.no_stream,
-            drops_tool_choice=asks_for_auto,
-        )
-        dispatcher = replace(self._new_dispatcher(), declared=own.tools)
-        connection = self.model.connection
-        return await prepare_own_turn(
-            self._parts, dispatcher, connection, controls, self._throttle, own, changes
+            own_request=self.own_request,
         )
 
     def _tell_model(self, text: str) -> None:

@@ -4,35 +4,35 @@ import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from importlib import import_module
 
 from toolchat.core.approval import Approver
 from toolchat.core.controls import ToolControls
 from toolchat.core.events import Call
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.core.toolset import CallContext, ProgressHandler, ToolResult, Toolset, ValidatedCall
-from toolchat.engine.builtin_tools import BUILTIN_TOOLS, BuiltinToolset
+from toolchat.engine.builtin_tools import BUILTIN_TOOLS
+from toolchat.engine.own_request import OwnRequest
+from toolchat.engine.parts import Parts
 from toolchat.gate.batch import Batch
 from toolchat.gate.budget import TurnBudget
 from toolchat.gate.grants import Grants
-from toolchat.gate.parts import Gate
 from toolchat.sdk.api import Preview
 from toolchat.sessions.log import SessionLog
-from toolchat.toolsets.catalog import Catalog
 from toolchat.toolsets.declared.real_tools import find_real_tool
-from toolchat.toolsets.declared.toolset import DeclaredToolset, prepare_tool
+from toolchat.toolsets.declared.toolset import DeclaredToolset
 
 
 @dataclass(frozen=True, kw_only=True)
 class Dispatcher:
     """Sends each batch of a session's calls through the gate, with its grants and approver."""
 
-    gate: Gate
-    catalog: Catalog
+    parts: Parts
     session: SessionLog
     grants: Grants
-    approver: Approver | None
-    declared: Sequence[ToolSpec] | None = None
-    """These are the tools of a request of the user's own. Only they can then be called."""
+    approver: Approver | None = None
+    own_request: OwnRequest | None = None
+    """With a request of the user's own, only its tools can be called."""
 
     async def answer(
         self,
@@ -49,11 +49,9 @@ class Dispatcher:
         With `always_ask`, a call that changes anything asks even if a rule allows it.
         With `strict`, the request had the model write null for what it leaves out.
         """
-        descriptions = {each.name: each.description for each in self.catalog.namespaces}
-        builtin = BuiltinToolset(self.session, searchable, descriptions)
         batch = Batch(
-            gate=self.gate,
-            source=_ToolRouter(self.catalog, builtin, self.declared),
+            gate=self.parts.gate,
+            source=_ToolRouter(self, searchable),
             session=self.session,
             grants=self.grants,
             approver=self.approver,
@@ -67,17 +65,17 @@ class Dispatcher:
 class _ToolRouter:
     """The gate's `ToolSource`. It hands each call to the toolset of its namespace."""
 
-    def __init__(
-        self, catalog: Catalog, builtin: BuiltinToolset, declared: Sequence[ToolSpec] | None
-    ) -> None:
-        self._catalog = catalog
-        self._builtin = builtin
-        self._declared = declared
+    def __init__(self, dispatcher: Dispatcher, searchable: Sequence[ToolSpec]) -> None:
+        self._catalog = dispatcher.parts.catalog
+        self._toolbox = dispatcher.parts.toolbox
+        self._session = dispatcher.session
+        self._own_request = dispatcher.own_request
+        self._searchable = searchable
 
     @property
     def tools(self) -> list[ToolSpec]:
-        if self._declared is not None:
-            return list(self._declared)
+        if self._own_request is not None:
+            return list(self._own_request.checked_tools)
         return [*self._catalog.tools, *BUILTIN_TOOLS]
 
     def find_real_tool(self, declared: ToolSpec) -> ToolSpec | None:
@@ -86,15 +84,18 @@ class _ToolRouter:
     @asynccontextmanager
     async def in_use(self) -> AsyncIterator[None]:
         async with self._catalog.in_use():
-            if self._declared:
-                self._declared = await asyncio.to_thread(list, map(prepare_tool, self._declared))
+            own = self._own_request
+            if own is not None:  # The first look at them blocks.
+                await asyncio.to_thread(lambda: own.checked_tools)
             yield
 
     async def validate(self, spec: ToolSpec, arguments: Json) -> ValidatedCall:
-        return await self._toolset_of(spec).validate(spec, arguments)
+        toolset = await self._find_toolset(spec)
+        return await toolset.validate(spec, arguments)
 
     async def preview(self, call: ValidatedCall, context: CallContext) -> Preview | None:
-        return await self._toolset_of(call.spec).preview(call, context)
+        toolset = await self._find_toolset(call.spec)
+        return await toolset.preview(call, context)
 
     async def run(
         self,
@@ -103,11 +104,16 @@ class _ToolRouter:
         on_progress: ProgressHandler,
     ) -> ToolResult:
         with self._catalog.calling(call.spec.namespace):
-            return await self._toolset_of(call.spec).run(call, context, on_progress)
+            toolset = await self._find_toolset(call.spec)
+            return await toolset.run(call, context, on_progress)
 
-    def _toolset_of(self, spec: ToolSpec) -> Toolset:
+    async def _find_toolset(self, spec: ToolSpec) -> Toolset:
         if spec.declaration:
             return DeclaredToolset()
-        if spec.is_builtin:
-            return self._builtin
-        return self._catalog.toolset(spec.namespace)
+        if not spec.is_builtin:
+            return self._catalog.toolset(spec.namespace)
+
+        await asyncio.to_thread(import_module, "toolchat.engine.builtin_toolset")
+        from toolchat.engine.builtin_toolset import BuiltinToolset
+
+        return BuiltinToolset(self._session, self._searchable, self._toolbox.namespace_descriptions)

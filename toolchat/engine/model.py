@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from toolchat.config.schema import Api, Profile
 from toolchat.config.server import NO_SERVER, Server, ServerChoice
@@ -11,11 +12,13 @@ from toolchat.core.broadcast import Subscriber
 from toolchat.core.errors import ConfigError
 from toolchat.core.status import SettingsChanged
 from toolchat.engine.own_request import OwnRequest
-from toolchat.engine.trials import TrialSender
 from toolchat.providers import prices
 from toolchat.providers.connection import Connection
 from toolchat.providers.credentials import LAUNCH_KEY_VARIABLE, Credentials
 from toolchat.providers.transport import ModelInfo, TransportFactory
+
+if TYPE_CHECKING:
+    from toolchat.engine.trials import TrialSender
 
 _NO_ADDRESS = ""
 
@@ -176,8 +179,10 @@ class Model:
         server = self._choose_server(choice)
         return self._make_connection(server, key, publish=lambda _event: None)
 
-    def open_trials(self, choice: ServerChoice | None = None) -> TrialSender:
+    def open_trials(self, choice: ServerChoice | None = None) -> "TrialSender":
         """Prepare to send bodies to this server or the chosen one, or raise ConfigError."""
+        from toolchat.engine.trials import TrialSender
+
         chosen = choice or self._choice
         server = self._choose_server(chosen) if choice else self.connection.server
         borrowed = None

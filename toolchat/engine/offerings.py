@@ -9,10 +9,8 @@ from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
 from toolchat.core.mentions import list_mentions, looks_like_path
 from toolchat.core.offerings import Message, Prompt, Resource
-from toolchat.core.prompt_arguments import read_arguments
 from toolchat.engine.offering_servers import OfferingServers
 from toolchat.engine.parts import Parts
-from toolchat.engine.server_messages import write_attachment, write_prompt
 from toolchat.util.text import one_line, repair_surrogates
 
 _MAX_SHOWN_CHARS = 120
@@ -88,6 +86,9 @@ class Offerings:
         match = _PROMPT_NAME.match(line)
         if match is None or match["server"] not in await self._list_server_names():
             return None
+        from toolchat.core.prompt_arguments import read_arguments
+        from toolchat.engine.server_messages import write_prompt
+
         label = f"/{match['name']}"
         with self._explaining(label, "is not sent"):
             async with self._servers.using(match["server"]) as (server, rules):
@@ -128,6 +129,8 @@ class Offerings:
         return False
 
     async def _read_resource(self, name: str, uri: str) -> ev.NoteAdded:
+        from toolchat.engine.server_messages import write_attachment
+
         with self._explaining(f"@{name}:{uri}", "is not attached"):
             async with self._servers.using(name) as (server, rules):
                 uri = await server.fill_template(uri)

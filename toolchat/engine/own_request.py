@@ -1,6 +1,7 @@
 """A request of the user's own program, which a conversation sends again and goes on from."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from urllib.parse import urlsplit
 
 from toolchat.config.profiles import MISSING_APIS
@@ -12,6 +13,7 @@ from toolchat.dialects.base import Dialect
 from toolchat.dialects.parsed import ParsedRequest
 from toolchat.sdk.exact_json import write_json
 from toolchat.sessions.log import SessionLog
+from toolchat.toolsets.declared.toolset import prepare_tool
 from toolchat.util.masking import MASK
 from toolchat.util.text import one_line, repair_surrogates
 
@@ -56,6 +58,11 @@ class OwnRequest:
     def tools(self) -> list[ToolSpec]:
         """The model is offered these tools, and no others."""
         return self.parsed.tools + self.parsed.client_tools
+
+    @cached_property
+    def checked_tools(self) -> list[ToolSpec]:
+        """These have their schemas mended for the gate. The first use blocks."""
+        return [prepare_tool(spec) for spec in self.tools]
 
     @property
     def fields(self) -> Json:

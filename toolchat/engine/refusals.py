@@ -23,7 +23,6 @@ from toolchat.dialects.request import Request
 from toolchat.dialects.workarounds import Workaround
 from toolchat.engine.refused_pictures import MediaSearch
 from toolchat.engine.refused_tools import adapt_tool, loosen_tool
-from toolchat.engine.tool_trials import ToolTrials
 from toolchat.providers.connection import Connection
 from toolchat.providers.refusal import RefusalError
 from toolchat.providers.stream_refusal import StreamRefusalError
@@ -134,6 +133,8 @@ class RefusalHandler:
         return self._loosen_or_drop(await self._find_by_trials(refusal, request), refusal, request)
 
     async def _find_by_trials(self, refusal: RefusalError, request: Request) -> list[ToolSpec]:
+        from toolchat.engine.tool_trials import ToolTrials
+
         trials = ToolTrials(
             request,
             await self._connection.transport(),

@@ -24,12 +24,11 @@ from toolchat.engine.parts import Parts
 from toolchat.engine.quoting import quote_parts
 from toolchat.engine.rehearsal import Rehearsal
 from toolchat.engine.request_session import list_first_events
-from toolchat.engine.resender import Changes
 from toolchat.engine.selection import Additions
 from toolchat.engine.setup_saver import SetupSaver
 from toolchat.engine.stub_review import review_stubs
 from toolchat.engine.toolbox import Toolbox
-from toolchat.engine.turn import prepare_own_turn, prepare_turn
+from toolchat.engine.turn_preparation import prepare_own_turn, prepare_turn
 from toolchat.providers.connection import Connection
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.log import SessionLog
@@ -159,14 +158,9 @@ class Rehearsals:
 
         parts = replace(self._parts, toolbox=toolbox)
         connection = self._model.connection
-        turn = await prepare_turn(
-            parts,
-            self._new_dispatcher(session),
-            connection,
-            scene.controls,
-            self._throttle,
-            scene.system or "",
-        )
+        dispatcher = Dispatcher(parts=parts, session=session, grants=parts.new_grants())
+        prompt = scene.system or ""
+        turn = await prepare_turn(dispatcher, connection, scene.controls, self._throttle, prompt)
         return Rehearsal(parts, session, turn, tools, strict=connection.profile.strict)
 
     async def _start_from_request(
@@ -177,14 +171,14 @@ class Rehearsals:
         connection = await self._connect_for(own)
         model = connection.server.choice.model
         self._save_setup(session, replace(scene.setup, model=model, system=_as_option(scene)))
-        changes = Changes(
-            system_prompt=scene.system,
-            no_stream=options.no_stream,
-            drops_tool_choice=options.tool_choice == "auto",
-        )
-        dispatcher = self._new_dispatcher(session)
         turn = await prepare_own_turn(
-            self._parts, dispatcher, connection, scene.controls, self._throttle, own, changes
+            Dispatcher(parts=self._parts, session=session, grants=self._parts.new_grants()),
+            connection,
+            scene.controls,
+            self._throttle,
+            own,
+            system_prompt=scene.system,
+            drops_tool_choice=options.tool_choice == "auto",
         )
         return Rehearsal(self._parts, session, turn, own.tools, strict=False)
 
@@ -208,13 +202,6 @@ class Rehearsals:
         shared = copy(self._model.connection)
         shared.change_server(fitted.server)
         return shared
-
-    def _new_dispatcher(self, session: SessionLog) -> Dispatcher:
-        parts = self._parts
-        grants = parts.new_grants()
-        return Dispatcher(
-            gate=parts.gate, catalog=parts.catalog, session=session, grants=grants, approver=None
-        )
 
     def _save_setup(self, session: SessionLog, setup: Setup) -> None:
         SetupSaver(session, self._model, lambda: setup, self._masker).start()

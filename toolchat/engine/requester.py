@@ -13,7 +13,6 @@ from toolchat.dialects.request import Request
 from toolchat.engine.context_window import ContextWindow
 from toolchat.engine.corrections import Corrections
 from toolchat.engine.cut_results import tell_of_cut_results
-from toolchat.engine.examples import example_turns
 from toolchat.engine.exchange import Exchange, Throttle
 from toolchat.engine.instructions import ServerInstructions
 from toolchat.engine.prompt_check import OLLAMA_REMEDY, USE_MARKERS_COMMAND, PromptCheck
@@ -193,6 +192,8 @@ class Requester:
         if not self._selector.has_paging:
             entries = [entry.without_paging_advice for entry in entries]
         if profile.example_turns:
+            from toolchat.engine.examples import example_turns
+
             entries = example_turns(listed_names) + entries
 
         sent_controls = replace(controls, allowed=selection.allowed)

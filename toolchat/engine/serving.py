@@ -9,7 +9,7 @@ from importlib import import_module
 
 from toolchat.core import events as ev
 from toolchat.core.controls import ToolControls
-from toolchat.core.errors import ConfigError, ToolchatError
+from toolchat.core.errors import ToolchatError
 from toolchat.core.names import namespace_of
 from toolchat.core.status import ToolsChanged
 from toolchat.core.tools import Json, find_tool
@@ -18,6 +18,7 @@ from toolchat.engine.conversation import Conversation
 from toolchat.engine.dispatch import Dispatcher
 from toolchat.engine.parts import Parts
 from toolchat.engine.setup_saver import SetupSaver
+from toolchat.engine.typed_calls import prepare_for_calls
 from toolchat.gate.validate import unknown_tool_error
 from toolchat.sdk.protocol import MAX_RESULT_CHARS
 from toolchat.util.text import to_json
@@ -71,13 +72,7 @@ class ServedPlugins:
         self._setup_saver = SetupSaver(
             self._session, self._model, lambda: conversation.setup, self._masker
         )
-        self._dispatcher = Dispatcher(
-            gate=parts.gate,
-            catalog=parts.catalog,
-            session=self._session,
-            grants=parts.new_grants(),
-            approver=None,
-        )
+        self._dispatcher = Dispatcher(parts=parts, session=self._session, grants=parts.new_grants())
         self._calls: set[asyncio.Task[ev.CallEnded]] = set()
         self._progress_handlers: dict[int, Callable[[str], None]] = {}
         self._listed: list[Json] | None = None
@@ -92,7 +87,7 @@ class ServedPlugins:
 
     async def list_definitions(self) -> list[Json]:
         with suppress(ToolchatError, OSError):  # The watcher has reported it.
-            await self._prepare()
+            await prepare_for_calls(self._parts, self._model)
         self._listed = await self._define_tools()
         return self._listed
 
@@ -130,7 +125,7 @@ class ServedPlugins:
         arguments: Json,
         on_progress: Callable[[str], None],
     ) -> ev.CallEnded:
-        await self._prepare()
+        await prepare_for_calls(self._parts, self._model)
         async with self._parts.catalog.in_use():
             # Only a plugin's tool is found here. The gate also knows toolchat's own helpers.
             spec = find_tool(self._parts.catalog.tools, name)
@@ -148,11 +143,6 @@ class ServedPlugins:
         await self._session.flush()
         # A server may run for weeks, and no model will ask for the result again.
         return self._session.history.results.pop(call.number)
-
-    async def _prepare(self) -> None:
-        with suppress(ConfigError):  # A key that cannot be sent does not hinder a tool.
-            await self._model.find_key()  # It must be known, to be masked.
-        await self._parts.toolbox.load()
 
     async def _define_tools(self) -> list[Json]:
         async with self._parts.catalog.in_use():  # This waits for a plugin that is reloading.

@@ -3,27 +3,23 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from toolchat.core import events as ev
 from toolchat.core.controls import ToolChoice, ToolControls
 from toolchat.core.errors import ToolchatError
 from toolchat.dialects.endings import CALLS_MISSING
-from toolchat.engine.controls import resolve_controls
 from toolchat.engine.dispatch import Dispatcher
-from toolchat.engine.exchange import Throttle
-from toolchat.engine.instructions import read_instructions
 from toolchat.engine.leaks import Leak, explain_doubt, explain_leak
-from toolchat.engine.own_request import OwnRequest
-from toolchat.engine.parts import Parts
-from toolchat.engine.project import TRUST_COMMAND, list_what_is_off
-from toolchat.engine.prompt import build_system_prompt, read_guide
 from toolchat.engine.prompt_check import USE_MARKERS_COMMAND
 from toolchat.engine.requester import Answer, Requester
-from toolchat.engine.resender import Changes, Resender
 from toolchat.gate.budget import TurnBudget
 from toolchat.gate.errors import TurnStoppedError
 from toolchat.providers.connection import Connection
 from toolchat.util.urls import mask_url
+
+if TYPE_CHECKING:
+    from toolchat.engine.resender import Resender
 
 MAX_PAUSES = 10
 
@@ -33,7 +29,7 @@ class Turn:
 
     def __init__(
         self,
-        requester: Requester | Resender,
+        requester: "Requester | Resender",
         dispatcher: Dispatcher,
         connection: Connection,
         controls: ToolControls,
@@ -43,7 +39,7 @@ class Turn:
         self._connection = connection
         self._controls = controls
         self._session = dispatcher.session
-        self._budget = TurnBudget(dispatcher.gate, self._session.ledger)
+        self._budget = TurnBudget(dispatcher.parts.gate, self._session.ledger)
         self._pauses = 0
 
     async def run(self, given: Sequence[ev.Event] = ()) -> ev.TurnEnded:
@@ -172,79 +168,3 @@ def _fails_turn(answer: Answer) -> bool:
 
 def _has_lost_its_call(answer: Answer) -> bool:
     return bool(answer.offered) and answer.reply.problem == CALLS_MISSING
-
-
-async def prepare_turn(
-    parts: Parts,
-    dispatcher: Dispatcher,
-    connection: Connection,
-    controls: ToolControls,
-    throttle: Throttle,
-    users_prompt: str,
-) -> Turn:
-    """Wait for the server and the tools, and settle what stays the same for the whole turn."""
-    settings = parts.settings
-    await connection.transport()
-    await connection.settle_model()
-    await parts.toolbox.wait_until_loaded()
-    if dispatcher.approver is not None:
-        await _remind_of_lapsed_trust(parts)
-
-    system_prompt = build_system_prompt(users_prompt, await _read_guide(parts))
-
-    controls = resolve_controls(controls, parts.toolbox.enabled_for(connection.profile))
-    if controls.parallel is None:
-        controls = replace(controls, parallel=connection.profile.parallel)
-    requester = Requester(
-        session=dispatcher.session,
-        connection=connection,
-        toolbox=parts.toolbox,
-        system_prompt=system_prompt,
-        instructions=await read_instructions(parts, users_prompt),
-        masker=settings.environment.masker,
-        throttle=throttle,
-    )
-    return Turn(requester, dispatcher, connection, controls)
-
-
-async def prepare_own_turn(
-    parts: Parts,
-    dispatcher: Dispatcher,
-    connection: Connection,
-    controls: ToolControls,
-    throttle: Throttle,
-    own: OwnRequest,
-    changes: Changes,
-) -> Turn:
-    """Do the same for a request of the user's own, which has its tools and its prompt."""
-    await connection.transport()
-    await parts.toolbox.wait_until_loaded()  # The user can have a real tool answer a call.
-    resender = Resender(
-        own,
-        session=dispatcher.session,
-        connection=connection,
-        changes=changes,
-        masker=parts.settings.environment.masker,
-        throttle=throttle,
-    )
-    return Turn(resender, dispatcher, connection, resolve_controls(controls, own.tools))
-
-
-async def _remind_of_lapsed_trust(parts: Parts) -> None:
-    """A turn's start withdraws the offer that was made when the file was saved."""
-    status = await asyncio.to_thread(parts.trust.read_status)
-    if status.was_given and not status.is_trusted:
-        lost = list_what_is_off(status)
-        text = f"This turn goes without the project's {lost}: a change is not trusted yet."
-        parts.events.publish(ev.Notice(text, "warning", TRUST_COMMAND))
-
-
-async def _read_guide(parts: Parts) -> str:
-    guide = ""
-    warnings = []
-    try:
-        guide = await asyncio.to_thread(read_guide, parts.gate.policy)
-    except ToolchatError as error:
-        warnings.append(f"Going on without AGENTS.md. {error}")
-    parts.warnings.update("guide", warnings)
-    return guide

@@ -1,19 +1,19 @@
 """A folder to work in, with its tools, its policy and the store. It needs no model."""
 
 import asyncio
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from toolchat.config.plugin_setup import PluginSetup
-from toolchat.config.restoring import restore
 from toolchat.config.schema import AskLevel, Limits
 from toolchat.config.settings import Settings
-from toolchat.config.setup import Setup
 from toolchat.core.approval import Approver
 from toolchat.core.broadcast import Subscriber, Unsubscribe
 from toolchat.core.debugger import Debugger
 from toolchat.core.errors import ConfigError, ToolchatError
-from toolchat.core.events import Level, NoteAdded, Notice
+from toolchat.core.events import NoteAdded
 from toolchat.core.forms import FormFiller
 from toolchat.core.status import SettingsChanged, StatusEvent
 from toolchat.engine.attachments import read_attachments
@@ -21,35 +21,22 @@ from toolchat.engine.conversation import Conversation
 from toolchat.engine.effects import Effects
 from toolchat.engine.exchange import Throttle, unthrottled
 from toolchat.engine.offerings import Offerings
-from toolchat.engine.onboarding import Onboarding
 from toolchat.engine.parts import Parts, build_parts
 from toolchat.engine.project import Project
-from toolchat.engine.request_loading import load_request_file
-from toolchat.engine.request_session import list_file_warnings, list_first_events
-from toolchat.engine.resuming import RunningChat
-from toolchat.engine.serving import Serving
-from toolchat.engine.setup_saver import is_stored_as
-from toolchat.engine.sign_in import SignIn
 from toolchat.gate.rules.matching import FILE_READER
-from toolchat.gate.undo.restore import UndoReport, undo_latest_turn
 from toolchat.providers.connection import open_openai_transport
 from toolchat.providers.credentials import Keyring, KeyringError
 from toolchat.providers.transport import TransportFactory
-from toolchat.sessions.info import SessionInfo, workspace_key
+from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.library import SessionLibrary
-from toolchat.sessions.setup_query import read_setup
 from toolchat.util.threads import finish_in_thread
 
-_KEY_WITHHELD = (
-    "{} is not sent to this session's server, which the launch did not choose. "
-    "To send it, name the server with --base-url or --profile."
-)
-_STRICT_UNUSED = "--strict and --no-strict do not change the tools of a request of your own."
-_CHANGES_NOT_IMPORTED = (
-    "An import keeps no --model, --effort or --set, so unless you give them the request has its "
-    "own. The inspector shows what was last sent."
-)
-_OTHER_WORKSPACE = "This session began in {}. Plugins and rules work in the current workspace."
+if TYPE_CHECKING:  # Each of these is imported when it is first used.
+    from toolchat.engine.onboarding import Onboarding
+    from toolchat.engine.resuming import Resumer
+    from toolchat.engine.serving import Serving
+    from toolchat.engine.sign_in import SignIn
+    from toolchat.gate.undo.restore import UndoReport
 
 
 @dataclass(frozen=True)
@@ -65,7 +52,6 @@ class Workspace:
         """These are the settings before any session's setup was brought back."""
         self.sessions = parts.sessions
         self._keyring = keyring
-        self._restored = Setup()
         self._debugger: Debugger | None = None
         self._form_filler: FormFiller | None = None
         self._conversations: list[Conversation] = []
@@ -75,10 +61,8 @@ class Workspace:
         self.settings = parts.settings
         self.tools = parts.toolbox
         self.project = Project(parts.trust)
-        self.sign_in = SignIn(parts)
         self.offerings = Offerings(parts)
         self.effects = Effects(parts)
-        self.serving = Serving(parts)
         self._parts = parts
         parts.tool_environment.forms.filler = self._form_filler
         if self._debugger is not None:
@@ -112,7 +96,7 @@ class Workspace:
 
     @property
     def parts(self) -> Parts:
-        """These are for the tap, which is a second source of events. No front end uses them."""
+        """These are for resuming, and for the tap. No front end uses them."""
         return self._parts
 
     @property
@@ -147,7 +131,21 @@ class Workspace:
         """Return the tool sources, the interpreter and the env file that are in force."""
         return (await asyncio.to_thread(self._parts.places.read_config)).plugins
 
-    def start_onboarding(self, conversation: Conversation) -> Onboarding:
+    @property
+    def sign_in(self) -> "SignIn":
+        from toolchat.engine.sign_in import SignIn
+
+        return SignIn(self._parts)
+
+    @property
+    def serving(self) -> "Serving":
+        from toolchat.engine.serving import Serving
+
+        return Serving(self._parts)
+
+    def start_onboarding(self, conversation: Conversation) -> "Onboarding":
+        from toolchat.engine.onboarding import Onboarding
+
         return Onboarding(conversation.model, self.settings, self._parts.credentials)
 
     def mask(self, text: str) -> str:
@@ -190,18 +188,10 @@ class Workspace:
 
     async def open_request(self, conversation: Conversation) -> bool:
         """Start a session from the file that --request names. Tell whether that was given."""
-        options = self.launch.options
-        if options.request is None:
+        path = self.launch.options.request
+        if path is None:
             return False
-        await conversation.model.find_key()  # It must be known, to be masked in the request.
-        masker = self.launch.environment.masker
-        file = await asyncio.to_thread(load_request_file, options.request, options.api)
-        events = await asyncio.to_thread(list_first_events, file, masker)
-        await conversation.open_session(await self.sessions.store_new(self.path, events))
-        server = self.launch.server
-        for warning in list_file_warnings(file, None if server is None else server.profile):
-            self._tell(warning, "warning")
-        self._warn_of_request(conversation)
+        await self._resumer.open_request(conversation, path)
         return True
 
     async def resume(
@@ -217,65 +207,13 @@ class Workspace:
         With `at_launch`, the launch's options were meant for this session, and replace its own.
         The workspace may get other tools and rules, so it must have no other conversation.
         """
-        remembered = await asyncio.to_thread(read_setup, self.sessions.database, info.id)
-        await self._restore(
-            conversation, info, remembered, at_launch=at_launch, keep_server=keep_server
-        )
-        if conversation.own_request is None:
-            return
-        if at_launch:
-            conversation.own_request.require_api(self.launch.options.api)
-        elif remembered is None or not remembered.has_server:
-            await conversation.drop_changes(
-                keep_model=keep_server, keep_prompt=remembered is not None
-            )
-        if remembered is not None and remembered.origin == "imported":
-            self._tell(_CHANGES_NOT_IMPORTED, "info")
-        self._warn_of_request(conversation)
+        await self._resumer.resume(conversation, info, at_launch=at_launch, keep_server=keep_server)
 
-    async def _restore(
-        self,
-        conversation: Conversation,
-        info: SessionInfo,
-        remembered: Setup | None,
-        *,
-        at_launch: bool,
-        keep_server: bool,
-    ) -> None:
-        environment = self.launch.environment
-        current = conversation.setup
-        is_same = not at_launch and is_stored_as(current, remembered, environment.masker)
-        if remembered is None or is_same:
-            await conversation.open_session(info)
-            self._warn_of_other_workspace(info)
-            return
+    @cached_property
+    def _resumer(self) -> "Resumer":
+        from toolchat.engine.resuming import Resumer
 
-        chat = RunningChat(
-            launch=self.launch.options,
-            setup=current,
-            restored=self._restored,
-            ask_level=self.ask_level,
-        )
-        given = self.launch.options
-        if not at_launch:
-            given = chat.choose_options(remembered, keep_server=keep_server)
-            remembered = chat.complete_address(remembered)
-        restored = await asyncio.to_thread(restore, remembered, given, environment, info.id)
-        switched_off = chat.own_switched_off.union(restored.taken.switched_off)
-        settings = restored.settings
-        if restored.taken.model:  # It has taken the place of TOOLCHAT_MODEL.
-            from_variables = settings.options.from_variables - {"model"}
-            options = replace(settings.options, from_variables=from_variables)
-            settings = replace(settings, options=options)
-        await self.reopen(conversation, info, settings, switched_off)
-
-        self._restored = chat.find_restored(restored.taken)
-        for notice in restored.notices:
-            self._tell(notice.text, notice.level)
-        self._warn_of_other_workspace(info)
-        variable = conversation.model.withheld_key_variable
-        if variable is not None and restored.taken.has_server:
-            self._tell(_KEY_WITHHELD.format(variable), "warning")
+        return Resumer(self)
 
     async def reopen(
         self,
@@ -300,20 +238,6 @@ class Workspace:
             parts.events.publish(WorkspaceReopened())
             parts.events.publish(SettingsChanged())
 
-    def _warn_of_other_workspace(self, info: SessionInfo) -> None:
-        if info.workspace != workspace_key(self.path):
-            self._tell(_OTHER_WORKSPACE.format(info.workspace), "warning")
-
-    def _warn_of_request(self, conversation: Conversation) -> None:
-        assert conversation.own_request is not None
-        for warning in conversation.own_request.warnings:
-            self._tell(warning, "warning")
-        if self.launch.options.strict is not None:
-            self._tell(_STRICT_UNUSED, "warning")
-
-    def _tell(self, text: str, level: Level) -> None:
-        self._parts.events.publish(Notice(self.mask(text), level))
-
     async def read_attachments(self, message: str) -> list[NoteAdded]:
         """Read the files that a message names with `@`, for `Conversation.send`."""
         return await asyncio.to_thread(read_attachments, message, self._parts.gate.policy)
@@ -331,8 +255,10 @@ class Workspace:
         denied = self._parts.gate.policy.read_denied_paths(FILE_READER)
         return list_files(self.path, denied, self.settings.environment)
 
-    async def undo(self) -> UndoReport:
+    async def undo(self) -> "UndoReport":
         """Take back the file changes of the latest turn that made some."""
+        from toolchat.gate.undo.restore import undo_latest_turn
+
         gate = self._parts.gate
         folders = self.settings.environment.folders
         async with gate.changing:

@@ -1,35 +1,31 @@
 """All of the user's sessions, as front ends and the engine reach them."""
 
+from __future__ import annotations
+
 import asyncio
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from toolchat.core import events as ev
 from toolchat.core.broadcast import Subscriber
 from toolchat.core.errors import ToolchatError
 from toolchat.sessions.database import Database
-from toolchat.sessions.export import ExportFormat, format_for_file, render_masked, write_new_file
-from toolchat.sessions.fork import (
-    before_last_answer,
-    cut_at,
-    store_fork,
-    until_next_request,
-    with_message,
-    with_result,
-)
-from toolchat.sessions.importing import read_export
 from toolchat.sessions.info import Match, SessionInfo
 from toolchat.sessions.log import SessionLog
 from toolchat.sessions.one_offs import find_latest_chat_id, list_one_off_ids
 from toolchat.sessions.recovery import find_closing_events, read_closed
-from toolchat.sessions.replay import TimedEvent, timed_events
 from toolchat.sessions.store import Store
-from toolchat.sessions.trace import AnyStep, CallStep, MessageStep, Trace
 from toolchat.sessions.writer import SessionWriter
 from toolchat.util.environment import Environment
 from toolchat.util.text import repair_surrogates
 from toolchat.util.threads import finish_in_thread
+
+if TYPE_CHECKING:  # A chat that only writes its session imports none of the ways to read one.
+    from toolchat.sessions.export import ExportFormat
+    from toolchat.sessions.replay import TimedEvent
+    from toolchat.sessions.trace import AnyStep, CallStep, MessageStep, Trace
 
 
 class SessionLibrary:
@@ -160,10 +156,14 @@ class SessionLibrary:
         return await asyncio.to_thread(read_closed, self._store, session_id, streams=streams)
 
     async def read_trace(self, session_id: str, *, streams: bool = True) -> Trace:
+        from toolchat.sessions.trace import Trace
+
         records = await self.read_records(session_id, streams=streams)
         return await asyncio.to_thread(Trace, records)
 
     async def read_replay(self, session_id: str) -> list[TimedEvent]:
+        from toolchat.sessions.replay import timed_events
+
         records = await self.read_records(session_id)
         return await asyncio.to_thread(timed_events, records)
 
@@ -200,6 +200,8 @@ class SessionLibrary:
 
     async def fork_at(self, source: SessionInfo, trace: Trace, step: AnyStep) -> SessionInfo:
         """Copy up to where the model is next asked: at this request, or after this other step."""
+        from toolchat.sessions.fork import until_next_request
+
         return await self.fork_with(source, lambda: until_next_request(trace.records, step))
 
     async def fork_before_message(
@@ -209,6 +211,8 @@ class SessionLibrary:
         step: MessageStep,
     ) -> SessionInfo:
         """Copy what came before a message, so that another can be sent in its place."""
+        from toolchat.sessions.fork import cut_at
+
         return await self.fork_with(source, lambda: cut_at(trace.records, step.position))
 
     async def fork_with_message(
@@ -222,6 +226,8 @@ class SessionLibrary:
 
         The copy awaits a reply. For a message of the chat's own, there is none.
         """
+        from toolchat.sessions.fork import with_message
+
         text = self._environment.masker.mask(repair_surrogates(text))
         records = await asyncio.to_thread(with_message, trace.records, step, text)
         if records is None:
@@ -236,10 +242,14 @@ class SessionLibrary:
         result: str,
     ) -> SessionInfo:
         """Copy to the end of a call's batch, as if the call had returned this result."""
+        from toolchat.sessions.fork import with_result
+
         return await self.fork_with(source, lambda: with_result(trace.records, step, result))
 
     async def fork_before_last_answer(self, source: SessionInfo) -> SessionInfo:
         """Copy up to the request that the model last answered in words, so as to ask it again."""
+        from toolchat.sessions.fork import before_last_answer
+
         records = await self.read_records(source.id)
         return await self.fork_with(source, lambda: before_last_answer(records))
 
@@ -250,6 +260,8 @@ class SessionLibrary:
     ) -> SessionInfo:
         """Copy the records that a function selects. It is called in a thread."""
 
+        from toolchat.sessions.fork import store_fork
+
         def select_and_store() -> SessionInfo:
             return store_fork(self._store, source, select_records())
 
@@ -259,12 +271,16 @@ class SessionLibrary:
 
     async def export(self, info: SessionInfo, export_format: ExportFormat) -> str:
         """Write a session out, masking also the keys that were not known when it was stored."""
+        from toolchat.sessions.export import render_masked
+
         records = await self.read_records(info.id, streams=export_format == "json")
         masker = self._environment.masker
         return await asyncio.to_thread(render_masked, info, records, export_format, masker)
 
     async def export_to_file(self, info: SessionInfo, folder: Path, name: str) -> Path:
         """Write a new file in the format of its suffix. `name` is a path as the user typed it."""
+        from toolchat.sessions.export import format_for_file, write_new_file
+
         try:
             path = folder / self._environment.folders.expand(name.strip())
         except RuntimeError:
@@ -280,15 +296,15 @@ class SessionLibrary:
 
     async def import_file(self, path: Path, workspace: Path) -> SessionInfo:
         """Add a JSON export to a workspace, under a new id."""
+        from toolchat.sessions.importing import read_export
+
         title, records = await asyncio.to_thread(read_export, path)
         return await self.store_records(workspace, records, title)
 
     async def store_new(self, workspace: Path, events: Sequence[ev.Event]) -> SessionInfo:
         """Store a new session that begins with these events."""
-        info = SessionInfo.new(workspace)
-        records = [ev.Record(info.created, event) for event in events]
-        await asyncio.to_thread(self._store.append, info, records)
-        return info
+        now = time.time()
+        return await self.store_records(workspace, [ev.Record(now, event) for event in events])
 
     async def store_records(
         self, workspace: Path, records: Sequence[ev.Record], title: str = ""

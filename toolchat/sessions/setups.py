@@ -1,11 +1,9 @@
 """Finds the system prompt and the tools that a session's requests had, where they are new."""
 
-import json
 from dataclasses import dataclass, field
 
-from toolchat.core import events as ev
 from toolchat.core.tools import Json
-from toolchat.sessions.bodies import apply_diff
+from toolchat.sessions.parsed_bodies import parse_bodies
 from toolchat.sessions.recorded_dialect import dialect_of
 from toolchat.sessions.trace import Trace
 from toolchat.util.formatting import pluralize
@@ -44,16 +42,8 @@ def find_setup_changes(trace: Trace) -> dict[int, SetupChange]:
     """Return the changes by their requests' numbers. A damaged request is passed over."""
     changes = {}
     previous: _Setup | None = None
-    pieces: list[str] = []
-    head: list[str] = []
-    is_history_last = not any(_is_foreign(event) for _, event in trace.records)
-    for request in trace.requests:
-        apply_diff(pieces, request.sent.body)
-        # Each body repeats the whole history, so parsing them all would take quadratic time.
-        if is_history_last and head and pieces[: len(head)] == head:
-            continue
-        head = _find_head(pieces)
-        body = _parse(pieces)
+    bodies = parse_bodies(request.sent.body for request in trace.requests)
+    for request, body in zip(trace.requests, bodies, strict=True):
         if body is None:
             continue
 
@@ -63,29 +53,6 @@ def find_setup_changes(trace: Trace) -> dict[int, SetupChange]:
             changes[request.number] = _compare(previous, setup)
         previous = setup
     return changes
-
-
-def _is_foreign(event: ev.Event) -> bool:
-    """Another program's body has its fields in any order."""
-    if isinstance(event, ev.RequestSent):
-        return event.sender != "toolchat"
-    return isinstance(event, ev.RequestLoaded)
-
-
-def _find_head(pieces: list[str]) -> list[str]:
-    """Return the pieces up to the first item of the history, which is a body's last list."""
-    list_starts = [position for position, piece in enumerate(pieces) if piece.endswith("[")]
-    if not list_starts:
-        return pieces.copy()
-    return pieces[: list_starts[-1] + 2]
-
-
-def _parse(pieces: list[str]) -> Json | None:
-    try:
-        body = json.loads("".join(pieces))
-    except (ValueError, RecursionError):
-        return None
-    return body if isinstance(body, dict) else None
 
 
 def _compare(previous: _Setup | None, current: _Setup) -> SetupChange:
