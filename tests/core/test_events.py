@@ -104,3 +104,15 @@ def test_usage_adds_up_the_costs_that_are_known(first, second, total):
 @pytest.mark.parametrize(("whole", "result"), [(None, "shown"), ("whole", "whole")])
 def test_a_calls_result_is_the_text_before_any_cut(whole, result):
     assert ev.CallEnded(1, "done", "shown", whole).result == result
+
+
+def test_events_are_equal_by_their_type_and_fields():
+    assert ev.TextDelta("a") == ev.TextDelta("a")
+    assert ev.TextDelta("a") != ev.TextDelta("b")
+    assert ev.TextDelta("a") != ev.ReasoningDelta("a")
+    assert len({ev.TextDelta("a"), ev.TextDelta("a")}) == 1
+    assert ev.CallEnded(1, "done", "", room=5) == ev.CallEnded(1, "done", "")
+
+
+def test_an_event_is_shown_with_its_fields():
+    assert repr(ev.ArgumentsDelta(1, "{")) == "ArgumentsDelta(call=1, text='{')"

@@ -5,8 +5,9 @@ are public, through the store, `run --json` and the JSON export. Add fields with
 never rename one.
 """
 
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from typing import Any, ClassVar, Literal, NamedTuple, TypeVar, cast, dataclass_transform
 
 from toolchat.core.names import dotted_name, literal_name
 from toolchat.core.traffic import TrafficLine
@@ -111,26 +112,57 @@ class Event:
     kind: ClassVar[str]
     """This is the event's name on disk and in JSON. It must never change."""
 
+    # A dataclass compiles these three for each class, and the first paint waits for this module.
+
+    def __repr__(self) -> str:
+        values = [f"{name}={value!r}" for name, value in vars(self).items()]
+        return f"{type(self).__name__}({', '.join(values)})"
+
+    def __eq__(self, other: object) -> bool:
+        if type(other) is not type(self):
+            return NotImplemented
+        return _list_compared(self) == _list_compared(other)
+
+    def __hash__(self) -> int:
+        return hash(_list_compared(self))
+
+
+def _list_compared(event: Any) -> tuple[object, ...]:
+    return tuple(getattr(event, each.name) for each in fields(event) if each.compare)
+
+
+_EventType = TypeVar("_EventType", bound=type[Event])
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+def _event(*, kw_only: bool = False) -> Callable[[_EventType], _EventType]:
+    make: Any = dataclass(frozen=True, kw_only=kw_only, repr=False, eq=False)
+    return cast(Callable[[_EventType], _EventType], make)
+
 
 class LiveEvent(Event):
     """An event that is shown but not stored, such as a delta of a reply that is stored whole."""
 
 
-@dataclass(frozen=True)
+@_event()
 class TextDelta(LiveEvent):
+    """The answer has grown."""
+
     kind = "text_delta"
 
     text: str
 
 
-@dataclass(frozen=True)
+@_event()
 class ReasoningDelta(LiveEvent):
+    """The reasoning has grown."""
+
     kind = "reasoning_delta"
 
     text: str
 
 
-@dataclass(frozen=True)
+@_event()
 class CallStarted(LiveEvent):
     """A call has begun to stream. The event comes again if the name arrives late."""
 
@@ -141,8 +173,10 @@ class CallStarted(LiveEvent):
     name: str
 
 
-@dataclass(frozen=True)
+@_event()
 class ArgumentsDelta(LiveEvent):
+    """A call's arguments have grown."""
+
     kind = "arguments_delta"
 
     call: int
@@ -152,7 +186,7 @@ class ArgumentsDelta(LiveEvent):
 DELTAS = (TextDelta, ReasoningDelta, ArgumentsDelta)
 
 
-@dataclass(frozen=True)
+@_event()
 class CallProgress(LiveEvent):
     """A running call has something to show, in place of what it showed before."""
 
@@ -164,7 +198,7 @@ class CallProgress(LiveEvent):
     """If the text is the tail of an output, this many lines came before it."""
 
 
-@dataclass(frozen=True)
+@_event()
 class SavingChanged(LiveEvent):
     """The store has stopped taking events, or takes them again and `problem` is empty."""
 
@@ -173,7 +207,7 @@ class SavingChanged(LiveEvent):
     problem: str
 
 
-@dataclass(frozen=True)
+@_event()
 class TurnStarted(Event):
     """The user has sent a message. With no text, the previous turn is retried or goes on."""
 
@@ -184,7 +218,7 @@ class TurnStarted(Event):
     """If an MCP server's prompt wrote the text, this is the line that the user typed for it."""
 
 
-@dataclass(frozen=True)
+@_event()
 class NoteAdded(Event):
     """The model is told something between turns."""
 
@@ -198,7 +232,7 @@ class NoteAdded(Event):
     """An MCP server's prompt can put words in the model's mouth."""
 
 
-@dataclass(frozen=True)
+@_event()
 class Notice(Event):
     """The user is told something that the model is not."""
 
@@ -210,8 +244,10 @@ class Notice(Event):
     """This slash command would help, such as `/api text`."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@_event(kw_only=True)
 class RequestSent(Event):
+    """A request is on its way to the server."""
+
     kind = "request_sent"
 
     url: str
@@ -224,7 +260,7 @@ class RequestSent(Event):
     sender: Sender = "toolchat"
 
 
-@dataclass(frozen=True, kw_only=True)
+@_event(kw_only=True)
 class RequestLoaded(Event):
     """From here on, each request is this body of the user's own, with what has happened since."""
 
@@ -236,7 +272,7 @@ class RequestLoaded(Event):
     """The body stands for this many entries at the start of the history."""
 
 
-@dataclass(frozen=True)
+@_event()
 class ToolDescribed(Event):
     """The user has given a tool of their own request another description."""
 
@@ -247,16 +283,20 @@ class ToolDescribed(Event):
     """With None, the request's own holds again."""
 
 
-@dataclass(frozen=True)
+@_event()
 class StreamReceived(Event):
+    """More of a reply's raw lines have come."""
+
     kind = "stream_received"
 
     chunks: list[tuple[float, str]]
     """Each chunk has the seconds since the request, and the raw lines that had come by then."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@_event(kw_only=True)
 class ReplyEnded(Event):
+    """A reply is over, whether it is whole or not."""
+
     kind = "reply_ended"
 
     text: str = ""
@@ -283,7 +323,7 @@ class ReplyEnded(Event):
         return self.ending in ("failed", "cancelled")
 
 
-@dataclass(frozen=True)
+@_event()
 class CallTyped(Event):
     """The user has made a call, with no model."""
 
@@ -311,7 +351,7 @@ class Mended:
         return [f"schema mended: {mend}" for mend in self.schema_mends]
 
 
-@dataclass(frozen=True)
+@_event()
 class CallReady(Mended, Event):
     """A call has been validated."""
 
@@ -332,8 +372,10 @@ class CallReady(Mended, Event):
         return guesses + super().remarks
 
 
-@dataclass(frozen=True)
+@_event()
 class CallDecided(Event):
+    """A rule or the user has approved or denied a call."""
+
     kind = "call_decided"
 
     call: int
@@ -342,7 +384,7 @@ class CallDecided(Event):
     edited: dict[str, Any] | None = None
 
 
-@dataclass(frozen=True)
+@_event()
 class CallRunning(Event):
     """A call is about to run. If it changes anything, this event is on the disk first."""
 
@@ -358,7 +400,7 @@ class CallRunning(Event):
     """The repeat rule takes this hint of an MCP server in place of `effect`."""
 
 
-@dataclass(frozen=True)
+@_event()
 class CallPassedOn(Event):
     """A call has reached a tapped program. Only that program knows whether it ran."""
 
@@ -367,7 +409,7 @@ class CallPassedOn(Event):
     call: int
 
 
-@dataclass(frozen=True)
+@_event()
 class CallEnded(Mended, Event):
     """A call has its result. It has mends only if it was invalid, and so had no CallReady."""
 
@@ -413,7 +455,7 @@ class CallEnded(Mended, Event):
         return self.whole
 
 
-@dataclass(frozen=True)
+@_event()
 class ToolsLoaded(Event):
     """A search has found deferred tools, which are offered from now on."""
 
@@ -422,7 +464,7 @@ class ToolsLoaded(Event):
     names: list[str]
 
 
-@dataclass(frozen=True)
+@_event()
 class ContextTrimmed(Event):
     """One model is sent less of the history. All numbers count from the history's start."""
 
@@ -439,8 +481,10 @@ class ContextTrimmed(Event):
     context_window: int | None = None
 
 
-@dataclass(frozen=True)
+@_event()
 class TurnEnded(Event):
+    """A turn is over, for whatever reason."""
+
     kind = "turn_ended"
 
     outcome: Outcome
