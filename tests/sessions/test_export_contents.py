@@ -8,7 +8,8 @@ from markdown_it import MarkdownIt
 from tests.sessions.scripts import WORKSPACE, ignore, make_call, send_request, store_events
 from tests.support.server import answer, items, message_item
 from toolchat.core import events as ev
-from toolchat.sessions import setups
+from toolchat.sessions import parsed_bodies, setups
+from toolchat.sessions.bodies import make_diff, split_body
 from toolchat.sessions.trace import Trace
 
 PICTURE = ev.Media("image/png", "AAAA", "shot.png")
@@ -81,14 +82,21 @@ async def test_only_what_has_changed_comes_again(library):
     assert changes[4] == setups.SetupChange("second")
 
 
-async def test_a_history_that_only_grows_is_parsed_once(library, monkeypatch):
+@pytest.mark.parametrize("sender", ["toolchat", "program"])
+def test_a_history_that_only_grows_is_not_parsed_again(monkeypatch, sender):
     parsed = []
-    parse = setups._parse
-    monkeypatch.setattr(setups, "_parse", lambda pieces: parsed.append(pieces) or parse(pieces))
+    parse = parsed_bodies._parse
+    monkeypatch.setattr(parsed_bodies, "_parse", lambda text: parsed.append(text) or parse(text))
+    pieces = [split_body(make_body("first", "a", messages=count)) for count in range(9)]
+    requests = [
+        ev.RequestSent(url="", api="chat", model="mock", first_call=1, body=diff, sender=sender)
+        for diff in map(make_diff, [[], *pieces], pieces)
+    ]
 
-    await find_changes(library, *(make_body("first", "a", messages=count) for count in range(9)))
+    changes = setups.find_setup_changes(Trace([ev.Record(0, request) for request in requests]))
 
-    assert len(parsed) == 1
+    assert list(changes) == [1]
+    assert sum("first" in text for text in parsed) <= 2
 
 
 @each_format

@@ -19,8 +19,6 @@ from toolchat.gate.budget import TurnBudget
 from toolchat.gate.grants import Grants
 from toolchat.sdk.api import Preview
 from toolchat.sessions.log import SessionLog
-from toolchat.toolsets.declared.real_tools import find_real_tool
-from toolchat.toolsets.declared.toolset import DeclaredToolset
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,6 +77,8 @@ class _ToolRouter:
         return [*self._catalog.tools, *BUILTIN_TOOLS]
 
     def find_real_tool(self, declared: ToolSpec) -> ToolSpec | None:
+        from toolchat.toolsets.declared.real_tools import find_real_tool
+
         return find_real_tool(declared, self._catalog.namespaces)
 
     @asynccontextmanager
@@ -109,6 +109,8 @@ class _ToolRouter:
 
     async def _find_toolset(self, spec: ToolSpec) -> Toolset:
         if spec.declaration:
+            from toolchat.toolsets.declared.toolset import DeclaredToolset
+
             return DeclaredToolset()
         if not spec.is_builtin:
             return self._catalog.toolset(spec.namespace)

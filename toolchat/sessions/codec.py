@@ -21,6 +21,9 @@ _ARGUMENT_FIELDS = {"call_ready": "arguments", "call_decided": "edited", "reply_
 _LISTS_OF_PARTS = ("media", "calls")
 _MAX_KIND_CHARS = 40
 
+# Encoding holds the interpreter's lock, and this much takes a few milliseconds.
+_MAX_CHARS_AT_ONCE = 400_000
+
 
 @dataclass(frozen=True)
 class DamageNotice(ev.Notice):
@@ -30,7 +33,25 @@ class DamageNotice(ev.Notice):
 def encode_event(event: ev.Event) -> str:
     if isinstance(event, SetupSaved):
         return to_json({"setup": event.setup.to_dict()})
+    if isinstance(event, ev.StreamReceived):
+        return _encode_stream(event)
     return to_json(event)
+
+
+def _encode_stream(stream: ev.StreamReceived) -> str:
+    """Write what `to_json` would, but in steps between which another thread can run."""
+    if sum(len(lines) for _, lines in stream.chunks) <= _MAX_CHARS_AT_ONCE:
+        return to_json(stream)
+    parts = ['{"chunks": [']
+    for position, (seconds, lines) in enumerate(stream.chunks):
+        parts.append(f'{", " if position else ""}[{to_json(seconds)}, "')
+        start = 0
+        while start < len(lines):
+            end = lines.find("\n", start + _MAX_CHARS_AT_ONCE) + 1 or len(lines)
+            parts.append(to_json(lines[start:end])[1:-1])
+            start = end
+        parts.append('"]')
+    return "".join([*parts, "]}"])
 
 
 def decode_event(kind: str, data: str | bytes) -> ev.Event:

@@ -8,8 +8,6 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
-
 from toolchat.core.errors import ToolchatError
 from toolchat.util.folders import Folders
 
@@ -237,6 +235,8 @@ class Database:
         return connection
 
     def _migrate(self) -> None:
+        from filelock import FileLock  # Only the first start need wait for it.
+
         # Changing the journal mode does not wait for another first start, as other statements do.
         first_start_lock = FileLock(self.path.with_suffix(".lock"))
         with first_start_lock, closing(self._new_connection()) as connection:

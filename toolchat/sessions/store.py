@@ -6,9 +6,7 @@ import zlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple
-
-from filelock import BaseFileLock, FileLock, Timeout
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from toolchat.config.setup import Setup
 from toolchat.core import events as ev
@@ -33,6 +31,9 @@ from toolchat.sessions.setup_query import read_setup
 from toolchat.sessions.tapped import IS_TAPPED
 from toolchat.util.masking import Masker
 from toolchat.util.text import one_line, repair_surrogates
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 MAX_TITLE_CHARS = 80
 MAX_RECENT_SESSIONS = 20
@@ -74,8 +75,10 @@ class Store:
         self.queue = ThreadPoolExecutor(max_workers=1, thread_name_prefix="store")
         """Live sessions write from here, so that a locked store ties up only one thread."""
 
-    def lock(self, session_id: str) -> BaseFileLock:
+    def lock(self, session_id: str) -> "BaseFileLock":
         """Take the right to write a session. The system takes it back from a process that dies."""
+        from filelock import FileLock, Timeout  # The start need not wait for it.
+
         # Opening makes the data folder private, before the lock can create it.
         self._database.open()
         lock = FileLock(self._lock_path(session_id), thread_local=False, mode=0o600)

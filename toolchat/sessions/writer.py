@@ -2,8 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass
-
-from filelock import BaseFileLock
+from typing import TYPE_CHECKING
 
 from toolchat.core import events as ev
 from toolchat.core.broadcast import Subscriber
@@ -11,6 +10,9 @@ from toolchat.core.errors import ToolchatError
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.store import Store
 from toolchat.util.log import ErrorLog
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 RETRY_SECONDS = 2
 
