@@ -12,8 +12,8 @@ from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.base import Dialect
 from toolchat.dialects.parsed import ParsedRequest
 from toolchat.sdk.exact_json import write_json
+from toolchat.sessions.bodies import split_body
 from toolchat.sessions.log import SessionLog
-from toolchat.toolsets.declared.toolset import prepare_tool
 from toolchat.util.masking import MASK
 from toolchat.util.text import one_line, repair_surrogates
 
@@ -50,7 +50,7 @@ class OwnRequest:
             parsed=dialect.read_request(body) if changed else parsed,
             entries=base.entries,
             original_descriptions=originals,
-            has_masked_key=MASK in base.text,
+            has_masked_key=MASK in base.text and _is_sent_with_mask(body, session),
             has_lone_surrogate=_has_lone_surrogate(body),
         )
 
@@ -62,6 +62,8 @@ class OwnRequest:
     @cached_property
     def checked_tools(self) -> list[ToolSpec]:
         """These have their schemas mended for the gate. The first use blocks."""
+        from toolchat.toolsets.declared.toolset import prepare_tool
+
         return [prepare_tool(spec) for spec in self.tools]
 
     @property
@@ -118,6 +120,10 @@ def require_api_at_host(dialect: Dialect, profile: Profile) -> None:
             f"Nothing was sent: the request is for {dialect.summary}, which {host} "
             "does not have. Choose a server with --profile or --base-url."
         )
+
+
+def _is_sent_with_mask(body: Json, session: SessionLog) -> bool:
+    return any(MASK in session.unmasked_pieces.get(piece, piece) for piece in split_body(body))
 
 
 def _has_lone_surrogate(body: Json) -> bool:

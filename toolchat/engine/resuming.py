@@ -59,13 +59,24 @@ class Resumer:
 
     async def open_request(self, conversation: Conversation, path: Path) -> None:
         from toolchat.engine.request_loading import load_request_file
-        from toolchat.engine.request_session import list_file_warnings, list_first_events
+        from toolchat.engine.request_session import (
+            describe_mcp_keys,
+            hide_mcp_keys,
+            list_file_warnings,
+            list_first_events,
+        )
 
         await conversation.model.find_key()  # It must be known, to be masked in the request.
         file = await asyncio.to_thread(load_request_file, path, self._launch.options.api)
+        unmasked_pieces = await asyncio.to_thread(hide_mcp_keys, file, self._masker)
         events = await asyncio.to_thread(list_first_events, file, self._masker)
         info = await self._sessions.store_new(self._workspace.parts.settings.workspace, events)
+        self._sessions.send_unmasked(info.id, unmasked_pieces)
         await conversation.open_session(info)
+
+        key_warning = describe_mcp_keys(file)
+        if key_warning is not None:
+            self._tell(key_warning, "warning")
         server = self._launch.server
         for warning in list_file_warnings(file, None if server is None else server.profile):
             self._tell(warning, "warning")

@@ -39,6 +39,7 @@ class SessionLibrary:
         self._environment = environment
         self._store = Store(self.database, environment.masker)
         self._writers: dict[str, SessionWriter] = {}
+        self._unmasked_pieces: dict[str, dict[str, str]] = {}
 
     @property
     def path(self) -> Path:
@@ -94,10 +95,15 @@ class SessionLibrary:
         except BaseException:
             await writer.close()
             raise
+        log.unmasked_pieces = self._unmasked_pieces.get(info.id, {})
         for record in closing:
             writer.add(record)
         self.track_writer(info.id, writer)
         return log, past_events
+
+    def send_unmasked(self, session_id: str, pieces: dict[str, str]) -> None:
+        """Give a session and its later forks these `unmasked_pieces`, until toolchat ends."""
+        self._unmasked_pieces[session_id] = pieces
 
     def track_writer(self, session_id: str, writer: SessionWriter) -> None:
         """Have reads of a session include what this writer has not saved yet."""
@@ -265,7 +271,9 @@ class SessionLibrary:
         def select_and_store() -> SessionInfo:
             return store_fork(self._store, source, select_records())
 
-        return await asyncio.to_thread(select_and_store)
+        fork = await asyncio.to_thread(select_and_store)
+        self.send_unmasked(fork.id, self._unmasked_pieces.get(source.id, {}))
+        return fork
 
     # Exporting and importing
 

@@ -47,6 +47,8 @@ class SessionLog:
         self.turn_key = ""
         # This is the setup that was saved last.
         self.setup: Setup | None = None
+        # A piece of a request that is stored as one of these keys is sent as its value.
+        self.unmasked_pieces: Mapping[str, str] = {}
         self._masker = masker
         self._publish = publish
         self._writer = writer
@@ -139,6 +141,8 @@ class SessionLog:
         if self._masker.mask(text) != text:
             pieces = list(map(self._masker.mask, pieces))
             text = "".join(pieces)
+        if self.unmasked_pieces:
+            text = "".join(map(self.unmasked_pieces.get, pieces, pieces))
         return bodies.EncodedBody(text.encode(), bodies.make_diff(self._last_request, pieces))
 
     @property

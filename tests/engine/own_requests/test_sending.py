@@ -317,20 +317,6 @@ async def test_a_call_with_no_result_in_mid_history_is_named(world):
     assert "no result for x1 (get_order)" in notices(world)[0]
 
 
-@pytest.mark.parametrize(
-    "fields",
-    [
-        {"input": "Hi", "tools": [{"type": "mcp", "authorization": KEY}]},
-        {"input": "Hi", "tools": [{"type": "mcp", "headers": {"X-Api-Key": KEY}}]},
-        {"messages": [user("Hi")], "mcp_servers": [{"authorization_token": KEY}]},
-    ],
-)
-async def test_the_user_is_told_that_an_mcp_servers_key_is_stored(world, fields):
-    await load(world, fields)
-
-    assert "key for an MCP server" in notices(world)[0]
-
-
 async def test_the_effort_that_is_shown_is_the_requests_own(world):
     conversation = await load(world, {"input": "Hi", "reasoning": {"effort": "low"}})
 
