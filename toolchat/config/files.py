@@ -3,9 +3,10 @@
 from dataclasses import fields, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from toolchat.config.document import Document, KeyPath
+from toolchat.config.exact import build_exactly
 from toolchat.config.headers import find_header_mistake, move_profile
 from toolchat.config.profiles import BUILT_IN
 from toolchat.config.schema import CommonConfig, Config, McpServer, Profile, UnusableServer
@@ -19,6 +20,7 @@ _ANTHROPIC = "anthropic"
 _PROJECT_KEYS = ("tools", "python", "env_file")
 
 Shape = TypeVar("Shape", bound=CommonConfig)
+Table = TypeVar("Table")
 
 
 def read_user_config(path: Path) -> Config:
@@ -82,7 +84,7 @@ def _extend_profile(document: Document, name: str, written: Profile, base: Profi
     models = dict(base.models)
     for pattern, table in written.models.items():
         at = ["profiles", name, "models", pattern]
-        overrides = document.validate(Profile, table, at)
+        overrides = _validate(document, Profile, table, at)
         model_changes = _written_fields(overrides, table)
         _check_connection(document, at, model_changes, base.base_url)
         inherited = models.pop(pattern, {})
@@ -122,18 +124,25 @@ def validate_config(document: Document, shape: type[Shape]) -> Shape:
     tables = document.data.get("mcp", {})
     if not isinstance(tables, dict):
         raise document.error_at(["mcp"], "write a table [mcp.NAME] for each server")
-    config = document.validate(shape, document.data | {"mcp": {}})
+    config = _validate(document, shape, document.data | {"mcp": {}})
     settings = {each.name for each in fields(shape)}
     servers: dict[str, McpServer | UnusableServer] = {}
     for name, table in tables.items():
         try:
-            servers[name] = document.validate(McpServer, table, ["mcp", name])
+            servers[name] = _validate(document, McpServer, table, ["mcp", name])
         except ConfigError as error:
             # A line that is added at the end of the file, such as `deny`, lands in the last table.
             if not isinstance(table, dict) or any(key.lower() in settings for key in table):
                 raise
             servers[name] = UnusableServer(origin=str(document.path), problem=str(error))
     return replace(config, mcp=servers)
+
+
+def _validate(document: Document, shape: type[Table], data: object, at: KeyPath = ()) -> Table:
+    try:
+        return cast(Table, build_exactly(shape, data))
+    except ValueError:
+        return document.validate(shape, data, at)
 
 
 def list_server_mistakes(config: CommonConfig) -> list[str]:

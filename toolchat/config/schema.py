@@ -1,6 +1,6 @@
 """The shape of the config files. `docs/configuration.md` explains each key.
 
-These are plain dataclasses, so that pydantic is loaded only when there is a file to check.
+These are plain dataclasses, so that pydantic is loaded only for a file that may have a mistake.
 """
 
 from dataclasses import dataclass, field

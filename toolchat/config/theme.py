@@ -1,6 +1,6 @@
 """Remembers the theme that was chosen in the chat.
 
-It is not written to config.toml, which may be read-only, and whose mere presence slows the start.
+It is not written to config.toml, which may be read-only.
 """
 
 import json
