@@ -6,7 +6,6 @@ import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
-from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast
@@ -140,6 +139,8 @@ def _find_validator(shape: Any) -> Callable[[object], object]:
 
 
 def _describe_unknown_key(shape: type, keys: KeyPath) -> str:
+    from difflib import get_close_matches
+
     known = [each.name for each in fields(shape)] if is_dataclass(shape) and len(keys) == 1 else []
     similar = get_close_matches(str(keys[-1]), known, n=1, cutoff=0.75)
     if similar:

@@ -22,7 +22,6 @@ from toolchat.ui.chat.drafts import DraftStore
 from toolchat.ui.chat.screen import ChatScreen
 from toolchat.ui.clipboard import SystemClipboard
 from toolchat.ui.dialogs.dialog import Dialog
-from toolchat.ui.dialogs.palette import Palette
 from toolchat.ui.tasks import TaskRunner
 from toolchat.ui.terminal_app import TerminalApp
 from toolchat.util.formatting import pluralize
@@ -109,7 +108,22 @@ class ToolchatApp(TerminalApp):
         self.animation_level = "none"
 
     def get_default_screen(self) -> Screen[Any]:
+        self._add_size_classes(self.chat_screen)
         return self.chat_screen
+
+    def _add_size_classes(self, screen: Screen[Any]) -> None:
+        """Textual adds them only after a first layout, which would be painted and then redone."""
+        breakpoints = (self.HORIZONTAL_BREAKPOINTS, self.VERTICAL_BREAKPOINTS)
+        for length, steps in zip(self.size, breakpoints, strict=True):
+            reached = [name for start, name in steps if start <= length]
+            screen.add_class(reached[-1], update=False)
+
+    def refresh_css(self, animate: bool = True) -> None:
+        # Each step of setting the theme asks for this, and would parse every style sheet anew.
+        if self.screen_stack:
+            super().refresh_css(animate)
+        else:
+            self.stylesheet.set_variables(self.get_css_variables())
 
     @property
     def main_screen(self) -> ChatScreen:
@@ -233,6 +247,8 @@ class ToolchatApp(TerminalApp):
             self.dispatcher.run_command(name, argument)
 
     def action_command_palette(self) -> None:
+        from toolchat.ui.dialogs.palette import Palette
+
         can_be_covered = not isinstance(self.screen, Dialog) or self.screen.CAN_BE_COVERED
         if can_be_covered and not isinstance(self.screen, Palette):
             self.push_screen(Palette())
