@@ -1,14 +1,13 @@
 """The command line. A command imports what it needs when it runs, so that the chat paints early."""
 
 import errno
+import gc
 import sys
 from contextlib import suppress
 
 import click
 
-from toolchat.cli.headless import INTERRUPTED_STATUS
-from toolchat.cli.output import print_error
-from toolchat.cli.root import root
+from toolchat.cli.output import INTERRUPTED_STATUS, print_error
 from toolchat.cli.streams import discard_unwritable_output, prepare_streams
 from toolchat.core.errors import ToolchatError
 from toolchat.util.environment import Environment
@@ -26,7 +25,7 @@ def main() -> None:
     status: int | str | None
     try:
         signals.catch()
-        status = run_command(root, Environment.current())
+        status = run_command(_import_root(), Environment.current())
     except SystemExit as request:
         status = request.code
     except KeyboardInterrupt:
@@ -34,6 +33,16 @@ def main() -> None:
     with signals.stopping_with(lambda: None):
         discard_unwritable_output()
     sys.exit(signals.exit_status() or status)
+
+
+def _import_root() -> click.Command:
+    """Importing makes no garbage, so no collection need walk the modules, now or later."""
+    gc.disable()
+    from toolchat.cli.root import root
+
+    gc.freeze()
+    gc.enable()
+    return root
 
 
 def run_command(command: click.Command, environment: Environment) -> int | None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from toolchat.cli.command import Group
 from toolchat.cli.login import login, logout
 from toolchat.cli.options import address_options, current_environment, load_settings
 from toolchat.cli.output import print_error, print_result
@@ -15,6 +16,10 @@ from toolchat.core.errors import ConfigError
 if TYPE_CHECKING:
     from toolchat.providers.credentials import Credentials, Slot
 
+_NO_ARGUMENTS = (
+    "Name the server with --profile or --base-url. A key is read from a prompt or a pipe."
+)
+
 _secret_option = click.option(
     "--secret",
     metavar="NAMESPACE.NAME",
@@ -22,20 +27,17 @@ _secret_option = click.option(
 )
 
 
-@click.group()
+@click.group(cls=Group)
 def auth() -> None:
-    """Keep keys in the system keyring, and sign in to MCP servers."""
+    """Store keys, and sign in to MCP servers."""
 
 
-auth.add_command(login)
-auth.add_command(logout)
-
-
-@auth.command("set")
+# An extra word may well be the key, so the error must not repeat it.
+@auth.command("set", too_many_words=_NO_ARGUMENTS)
 @_secret_option
 @address_options
 def set_key(secret: str | None, **options: Any) -> None:
-    """Store a key, from a prompt or a pipe."""
+    """Store a key in the system keyring, from a prompt or a pipe."""
     from toolchat.providers.credentials import check_key
 
     credentials, slot = _find_slot(secret, options)
@@ -52,11 +54,11 @@ def set_key(secret: str | None, **options: Any) -> None:
     print_result(f"Stored for {slot.account}.")
 
 
-@auth.command()
+@auth.command(too_many_words=_NO_ARGUMENTS)
 @_secret_option
 @address_options
 def status(secret: str | None, **options: Any) -> None:
-    """Say where the key comes from, without showing it."""
+    """Say where a key comes from, without showing it."""
     credentials, slot = _find_slot(secret, options)
     server = load_settings(options).server
     if server is not None and not secret:
@@ -74,16 +76,20 @@ def status(secret: str | None, **options: Any) -> None:
         print_result(f"{slot.account}: {source}. {slot.variable} can give it.")
 
 
-@auth.command()
+@auth.command(too_many_words=_NO_ARGUMENTS)
 @_secret_option
 @address_options
 def remove(secret: str | None, **options: Any) -> None:
-    """Take a key out of the keyring."""
+    """Remove a key from the keyring."""
     credentials, slot = _find_slot(secret, options)
     if credentials.remove(slot, on_wait=print_error):
         print_result(f"Removed {slot.account}.")
     else:
         print_result(f"Nothing was stored for {slot.account}.")
+
+
+auth.add_command(login)
+auth.add_command(logout)
 
 
 def _find_slot(secret: str | None, options: dict[str, Any]) -> tuple["Credentials", "Slot"]:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from toolchat.cli.command import Command
 from toolchat.cli.headless import run_headless
 from toolchat.cli.options import load_settings, server_options, tool_options
 from toolchat.cli.output import print_result
@@ -15,16 +16,16 @@ if TYPE_CHECKING:
 _MARKS = {"good": "✓", "note": "!", "bad": "✗"}
 
 
-@click.command()
+@click.command(cls=Command)
 @click.option(
     "--no-probe",
     is_flag=True,
-    help="Send the server nothing. The probe is nine small requests.",
+    help="Do not send the nine small requests that try the server.",
 )
 @server_options
 @tool_options
 def doctor(no_probe: bool, **options: Any) -> None:
-    """Check the setup, and which tool features the server honours."""
+    """Check the setup, and which tool features the server has."""
     from toolchat.devtools.doctor import Doctor
 
     async def work(workspace: "Workspace", conversation: "Conversation") -> int:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from toolchat.cli.output import print_error
+from toolchat.cli.output import INTERRUPTED_STATUS, print_error
 from toolchat.config.settings import Settings
 from toolchat.core import events as ev
 from toolchat.core.approval import Approver
@@ -18,8 +18,6 @@ from toolchat.util.lifetime import signals
 if TYPE_CHECKING:
     from toolchat.engine.conversation import Conversation
     from toolchat.engine.workspace import Workspace
-
-INTERRUPTED_STATUS = 130
 
 # The work returns the command's exit status.
 Work = Callable[["Workspace", "Conversation"], Coroutine[Any, Any, int]]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from toolchat.cli.command import AdvisedArgument, Command
 from toolchat.cli.headless import run_headless
 from toolchat.cli.options import env_file_option, load_settings, mcp_option, workspace_option
 from toolchat.cli.output import print_error, print_result
@@ -25,14 +26,18 @@ _HOW_TO_PASTE = (
     "Paste that page's address here."
 )
 
+_server_argument = click.argument(
+    "server", cls=AdvisedArgument, advice="Give an MCP server's name, as its file or --mcp has it."
+)
 
-@click.command()
-@click.argument("server")
+
+@click.command(cls=Command)
+@_server_argument
 @mcp_option
 @workspace_option
 @env_file_option
 def login(server: str, **options: Any) -> None:
-    """Sign in to an MCP server, in a browser on this or any other machine."""
+    """Sign in to an MCP server, in a browser on any machine."""
 
     async def work(workspace: "Workspace", conversation: "Conversation") -> int:
         name = await workspace.sign_in.find(server)
@@ -55,13 +60,13 @@ def login(server: str, **options: Any) -> None:
     run_headless(load_settings(options), work)
 
 
-@click.command()
-@click.argument("server")
+@click.command(cls=Command)
+@_server_argument
 @mcp_option
 @workspace_option
 @env_file_option
 def logout(server: str, **options: Any) -> None:
-    """Remove an MCP server's tokens, and have them revoked."""
+    """Sign out of an MCP server, and have its tokens revoked."""
 
     async def work(workspace: "Workspace", conversation: "Conversation") -> int:
         print_result(await workspace.sign_in.log_out(server))

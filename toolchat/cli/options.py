@@ -4,12 +4,14 @@ import os
 import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import click
 from click.core import ParameterSource
 
+from toolchat.cli.command import SectionOption, list_idle_options
 from toolchat.config.mcp.inline import InlineServer
 from toolchat.config.options import Options
 from toolchat.config.plugin_setup import ToolSource
@@ -22,13 +24,13 @@ from toolchat.core.errors import ConfigError
 from toolchat.util.environment import Environment
 from toolchat.util.text import repair_surrogates
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 FOLDER = click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
 
 
-class _RequestFileType(click.Path):
+class _InputFileType(click.Path):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if value != "-":
             return super().convert(value, param, ctx)
@@ -38,7 +40,7 @@ class _RequestFileType(click.Path):
 
 
 # A pipe, as in `--request <(pbpaste)`, would resolve to a name that cannot be opened.
-REQUEST_FILE = _RequestFileType(exists=True, dir_okay=False, path_type=Path)
+INPUT_FILE = _InputFileType(exists=True, dir_okay=False, path_type=Path)
 
 
 def one_of(*choices: str) -> click.Choice[str]:
@@ -136,8 +138,8 @@ def _complete_profile(context: click.Context, parameter: click.Parameter, start:
     return [name for name in BUILT_IN if name.startswith(start)]
 
 
-def _combine(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
-    def decorate(command: Command) -> Command:
+def _combine(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]:
+    def decorate(command: Function) -> Function:
         for decorator in reversed(decorators):
             command = decorator(command)
         return command
@@ -145,150 +147,168 @@ def _combine(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
+_server_option = partial(click.option, cls=SectionOption, section="Server and model")
+_tool_option = partial(click.option, cls=SectionOption, section="Tools")
+_rule_option = partial(click.option, cls=SectionOption, section="Approval and rules")
+_turn_option = partial(click.option, cls=SectionOption, section="Turns")
+_session_option = partial(click.option, cls=SectionOption, section="Session")
+
 json_array_option = click.option(
     "--json",
     "as_json",
     is_flag=True,
-    help="Print an array of objects.",
+    help="Print a JSON array of objects.",
 )
-workspace_option = click.option(
+workspace_option = _tool_option(
     "--workspace",
     type=FOLDER,
+    metavar="DIR",
     help="The folder that tools may touch. Default: this one.",
 )
-env_file_option = click.option(
+env_file_option = _tool_option(
     "--env-file",
     type=FILE,
     multiple=True,
     callback=_take_only_file,
     help="A dotenv file for your plugins and MCP servers.",
 )
-mcp_option = click.option(
+mcp_option = _tool_option(
     "--mcp",
     type=_McpSourceType(),
-    metavar="FILE|NAME=COMMAND|NAME=URL",
+    metavar="SERVER",
     multiple=True,
-    help="A file of MCP servers, or one server. Repeatable.",
+    help="MCP servers: FILE, NAME=COMMAND or NAME=URL. Repeatable.",
 )
 address_options = _combine(
-    click.option(
+    _server_option(
         "--profile",
         metavar="NAME",
         envvar="TOOLCHAT_PROFILE",
         shell_complete=_complete_profile,
         help=f"A server: {', '.join(BUILT_IN)}, or one from the config.",
     ),
-    click.option(
+    _server_option(
         "--base-url",
         metavar="URL",
         type=exact_text,
         envvar="TOOLCHAT_BASE_URL",
-        help="Any OpenAI-compatible server.",
+        help="The address of any compatible server.",
     ),
 )
+api_option = _server_option(
+    "--api",
+    metavar="NAME",
+    type=one_of(*get_args(Api)),
+    help="chat, responses, messages, or text for a model with no native tool calling.",
+)
 api_options = _combine(
-    click.option(
-        "--api",
-        type=one_of(*get_args(Api)),
-        help="text is for models with no native tools.",
-    ),
-    click.option("--strict/--no-strict", default=None, help="Send strict schemas."),
-    click.option(
+    api_option,
+    _server_option("--strict/--no-strict", default=None, help="Send strict schemas."),
+    _server_option(
         "--effort", metavar="LEVEL", type=exact_text, help="Reasoning effort, such as low or high."
     ),
-    click.option(
+    _server_option(
         "--set",
         "set_fields",
         metavar="FIELD=VALUE",
         type=_read_set_field,
         multiple=True,
-        help="A field of the request, e.g. temperature=0.2. Repeatable.",
+        help="A request's field, such as seed=1. Repeatable.",
     ),
-    click.option("--no-stream", is_flag=True, help="Ask for whole replies."),
+    _server_option("--no-stream", is_flag=True, help="Ask for whole replies."),
 )
 server_options = _combine(
     address_options,
-    click.option(
+    _server_option(
         "--model",
         metavar="NAME",
         type=exact_text,
         envvar="TOOLCHAT_MODEL",
-        help="In place of the profile's.",
+        help="The model. Default: the profile's.",
     ),
     api_options,
 )
 tool_options = _combine(
-    workspace_option,
-    click.option(
+    _tool_option(
         "--tools",
         type=_ToolSourceType(),
         multiple=True,
-        help="A folder of plugins, FILE.py, FILE.py:FUNCTION,FUNCTION, or FILE.json. Repeatable.",
+        help="Your tools: a folder of plugins, FILE.py, FILE.py:FUNCTION or FILE.json. Repeatable.",
     ),
-    click.option(
+    mcp_option,
+    _tool_option("--no-builtin", is_flag=True, help="Leave out the shipped tools."),
+    _tool_option(
         "--python",
         type=click.Path(),
         callback=_find_python,
-        help="The interpreter, or virtual environment, for your plugins.",
+        help="The interpreter or virtual environment for your plugins.",
     ),
     env_file_option,
-    click.option("--no-builtin", is_flag=True, help="Leave out the shipped tools."),
-    mcp_option,
-    click.option(
+    workspace_option,
+    _rule_option(
         "--allow",
         metavar="RULE",
         multiple=True,
-        help="Run without asking, e.g. 'fs.write(docs/**)'.",
+        help="Run without approval, as in 'fs.write(docs/**)'. Repeatable.",
     ),
-    click.option("--deny", metavar="RULE", multiple=True, help="Never run. Deny wins."),
+    _rule_option("--deny", metavar="RULE", multiple=True, help="Never run. Deny wins. Repeatable."),
 )
-stubs_option = click.option(
+stubs_option = _tool_option(
     "--stubs",
     type=FILE,
     multiple=True,
     callback=_take_only_file,
     help="A TOML file of results to give in place of running tools.",
 )
-request_option = click.option(
+request_option = _session_option(
     "--request",
-    type=REQUEST_FILE,
+    type=INPUT_FILE,
     multiple=True,
     callback=_take_only_file,
-    help="Start from your own program's request: a JSON body, or a curl command.",
+    help="Start from a request: a JSON body or a curl command.",
 )
-ask_option = click.option(
+ask_option = _rule_option(
     "--ask",
+    metavar="LEVEL",
     type=one_of(*get_args(AskLevel)),
-    help="Which calls ask. Default: changes.",
+    help="What needs approval: all, changes (default) or irreversible.",
 )
 turn_options = _combine(
-    click.option("--tool-choice", metavar="CHOICE", help="auto, none, required, or a tool's name."),
-    click.option("--allowed-tools", metavar="NAME,NAME", help="Only these may be called."),
-    click.option("--no-parallel", is_flag=True, help="At most one call a reply."),
-    click.option("--system", metavar="TEXT", help="In place of the default system prompt."),
+    _turn_option("--system", metavar="TEXT", help="The system prompt."),
+    _turn_option("--tool-choice", metavar="CHOICE", help="auto, none, required, or a tool's name."),
+    _turn_option("--allowed-tools", metavar="NAME,NAME", help="Only these tools may be called."),
+    _turn_option("--no-parallel", is_flag=True, help="At most one call in a reply."),
 )
 chat_options = _combine(
     server_options,
     tool_options,
     stubs_option,
-    request_option,
     ask_option,
     turn_options,
-    click.option(
+    _session_option(
         "--continue",
         "continue_latest",
         is_flag=True,
-        help="Go on with this workspace's latest session.",
+        help="Resume this workspace's latest session.",
     ),
-    click.option("--resume", metavar="ID", help="Go on with any session, in its own setup."),
-    click.option(
+    _session_option("--resume", metavar="ID", help="Resume any session, with its options."),
+    _session_option(
         "--forget",
         metavar="OPTION",
         type=one_of(*FORGETTABLE),
         multiple=True,
-        help="Resume without a remembered option, e.g. no-builtin, tools, server or all.",
+        help="Resume without an option, such as tools, server or all.",
     ),
+    request_option,
 )
+
+# The key of the server that these choose is masked in a call, even if no model is asked.
+KEY_FLAGS = ("--profile", "--base-url")
+
+
+def given_before_command(name: str) -> Any:
+    """Return what `toolchat` itself was given for an option. `load_settings` needs no such help."""
+    return click.get_current_context().find_root().params.get(name)
 
 
 def current_environment() -> Environment:
@@ -303,7 +323,9 @@ def load_settings(command_options: Mapping[str, Any]) -> Settings:
     root_context = context.find_root()
     values: dict[str, Any] = {}
     if root_context is not context:
-        _merge_options(values, root_context, root_context.params)
+        idle = {option.name for option in list_idle_options(context)}
+        heeded = {name: value for name, value in root_context.params.items() if name not in idle}
+        _merge_options(values, root_context, heeded)
     _merge_options(values, context, command_options)
     options = Options(**values)
     if options.forget and not (options.resume or options.continue_latest):

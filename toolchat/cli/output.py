@@ -6,6 +6,8 @@ import click
 
 from toolchat.util.text import visible
 
+INTERRUPTED_STATUS = 130
+
 
 def print_result(text: str) -> None:
     click.echo(visible(text))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from toolchat.cli.command import Command
 from toolchat.cli.headless import print_during, run_headless
 from toolchat.cli.options import chat_options, load_settings
 from toolchat.cli.output import print_error
@@ -31,23 +32,25 @@ _NOTHING_TO_SEND = (
 )
 
 
-@click.command()
+@click.command(cls=Command, too_many_words='Quote the prompt, as in: toolchat run "Say hello"')
 @click.argument("prompt", default="")
 @click.option("--json", "as_json", is_flag=True, help="Print each event as a line of JSON.")
 @click.option(
     "--check",
     is_flag=True,
-    help="Exit 1 if a plugin or MCP server did not load whole, or a call went wrong.",
+    help="Exit 1 if a tool did not load, or a call went wrong.",
 )
 @chat_options
 def run(prompt: str, as_json: bool, check: bool, **options: Any) -> None:
-    """Run one turn with no UI.
+    """Run one turn without the chat, for a script.
 
-    Piped input is added to the prompt, and --request needs none. A call that would need approval
-    is denied, unless --allow permits it.
+    Piped input is added to the prompt. A call that needs approval is denied, unless --allow
+    permits it.
     """
     settings = load_settings(options)
     piped = "" if _is_stdin(settings.options.request) else read_piped_text().replace("\r\n", "\n")
+    if prompt == "-" and piped:
+        prompt = ""
     has_message = bool(prompt.strip() or piped.strip())
     is_resumed = settings.options.resume or settings.options.continue_latest
     if not has_message and not is_resumed and settings.options.request is None:

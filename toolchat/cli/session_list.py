@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from toolchat.cli.command import Command
 from toolchat.cli.library import with_library
-from toolchat.cli.options import FOLDER, json_array_option
+from toolchat.cli.options import FOLDER, given_before_command, json_array_option
 from toolchat.cli.output import format_table, print_error, print_json, print_result
 from toolchat.cli.since import parse_since
 from toolchat.util.formatting import format_dollars, pluralize
@@ -26,7 +27,9 @@ def _read_since(written: str) -> float:
     return parse_since(written, time.time())
 
 
-_folder_option = click.option("--workspace", type=FOLDER, help="Only this folder's sessions.")
+_folder_option = click.option(
+    "--workspace", type=FOLDER, metavar="DIR", help="Only this folder's sessions."
+)
 _failed_option = click.option(
     "--failed", is_flag=True, help="Only those with a failed call or a failed turn."
 )
@@ -34,11 +37,11 @@ _since_option = click.option(
     "--since",
     metavar="AGE|DATE",
     type=_read_since,
-    help="Only those that were active since then, e.g. 2h, 7d or 2026-01-31.",
+    help="Only those active since then: 2h, 7d or 2026-01-31.",
 )
 
 
-@click.command("list")
+@click.command("list", cls=Command)
 @json_array_option
 @_folder_option
 @_failed_option
@@ -47,7 +50,7 @@ _since_option = click.option(
     "--all",
     "with_one_offs",
     is_flag=True,
-    help="Also those of `tools call`, `serve` and `rerun`, as --json has them.",
+    help="Also those of `tools call`, `serve` and `rerun`.",
 )
 def list_sessions(
     as_json: bool,
@@ -69,7 +72,7 @@ def list_sessions(
         print_error(f"Left out {left_out} of `tools call`, `serve` or `rerun`. --all shows them.")
 
 
-@click.command("search")
+@click.command("search", cls=Command)
 @click.argument("text", nargs=-1, required=True)
 @json_array_option
 @_folder_option
@@ -82,7 +85,10 @@ def search_sessions(
     failed: bool,
     since: float | None,
 ) -> None:
-    """Search messages, arguments and results. Exits 1 if nothing matches."""
+    """Search messages, arguments and results.
+
+    A session must hold every word. Exits 1 if none does.
+    """
     found, one_off_ids = _find_sessions(workspace, " ".join(text), failed=failed, since=since)
     if as_json:
         _print_objects(found, one_off_ids)
@@ -99,6 +105,7 @@ def _find_sessions(
     since: float | None,
 ) -> tuple[list["SessionInfo"], set[str]]:
     """Return the sessions that match, and the ids of all one-off sessions."""
+    workspace = workspace or given_before_command("workspace")
 
     async def read(library: "SessionLibrary") -> tuple[list["SessionInfo"], set[str]]:
         return await library.list_sessions(workspace, search), await library.list_one_off_ids()

@@ -9,6 +9,7 @@ from typing import Any, get_args
 import click
 
 from toolchat.cli.chat import open_chat
+from toolchat.cli.command import Command
 from toolchat.cli.options import (
     current_environment,
     exact_text,
@@ -20,10 +21,16 @@ from toolchat.core.errors import ConfigError, ToolchatError
 
 _EXAMPLES = """\b
 Examples:
-  toolchat tap -- python agent.py                      watch a program
-  toolchat tap --ask all --allow 'get_*' -- ./agent    hold its other calls for approval
-  toolchat tap --upstream http://localhost:11434/v1    listen for one in another terminal
+  toolchat tap -- python agent.py
+  toolchat tap --ask all --allow 'get_*' -- ./agent
+  toolchat tap --upstream http://localhost:11434/v1
 """
+# These set up the chat that goes on from a tapped request.
+_FORK_FLAGS = """
+    --profile --base-url --model --api --strict --effort --set --no-stream
+    --tools --mcp --no-builtin --python --env-file --stubs
+    --system --tool-choice --allowed-tools --no-parallel
+""".split()  # noqa: SIM905
 _NEEDS_TERMINAL = "The tap's screen needs a terminal. In a script or a pipe, add --no-ui."
 _ALLOW_ALONE = "--allow does nothing by itself, since the tap then only watches. Add --ask all."
 
@@ -40,23 +47,35 @@ def _read_ask_level(word: str) -> str:
 
 
 # The program's own options follow its name, even with no `--` before that.
-@click.command(epilog=_EXAMPLES, context_settings={"allow_interspersed_args": False})
-@click.argument("command", nargs=-1, type=click.UNPROCESSED, metavar="[-- COMMAND...]")
+@click.command(
+    cls=Command,
+    also_heeds=_FORK_FLAGS,
+    epilog=_EXAMPLES,
+    context_settings={"allow_interspersed_args": False},
+)
+@click.argument("command", nargs=-1, type=click.UNPROCESSED, metavar="[-- COMMAND]")
 @click.option(
     "--upstream",
     metavar="URL",
     type=exact_text,
-    help="Where requests go on to. Default: where the program would send them.",
+    help="The server to relay to. Default: the program's own.",
 )
 @click.option("--no-ui", is_flag=True, help="The program keeps the terminal and the exit status.")
-@click.option("--deny", metavar="RULE", multiple=True, help="Never pass such a call on.")
+@click.option(
+    "--deny", metavar="RULE", multiple=True, help="Never pass such a call on. Repeatable."
+)
 @click.option(
     "--ask",
     type=_read_ask_level,
     metavar="all",
     help="Hold each call for approval.",
 )
-@click.option("--allow", metavar="RULE", multiple=True, help="With --ask, pass on without asking.")
+@click.option(
+    "--allow",
+    metavar="RULE",
+    multiple=True,
+    help="With --ask, pass on without approval. Repeatable.",
+)
 @workspace_option
 def tap(command: tuple[str, ...], upstream: str | None, no_ui: bool, **options: Any) -> None:
     """Show and gate another program's tool calls.

@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from toolchat.cli.headless import INTERRUPTED_STATUS, run_headless
+from toolchat.cli.command import AdvisedArgument, Command
+from toolchat.cli.headless import run_headless
 from toolchat.cli.library import with_library
-from toolchat.cli.options import REQUEST_FILE, load_settings, server_options
-from toolchat.cli.output import print_error, print_json, print_result
+from toolchat.cli.options import INPUT_FILE, load_settings, server_options
+from toolchat.cli.output import INTERRUPTED_STATUS, print_error, print_json, print_result
 from toolchat.config.server import NO_SERVER, Server, ServerChoice
 from toolchat.config.settings import Settings
 from toolchat.core.errors import ConfigError, ToolchatError
@@ -34,13 +35,18 @@ if TYPE_CHECKING:
 _MAX_WIDTH = 100
 
 
-@click.command()
-@click.argument("name", metavar="ID|FILE")
-@click.option("--json", "as_json", is_flag=True, help="Print one object, with the findings.")
+@click.command(cls=Command)
+@click.argument(
+    "name",
+    metavar="ID|FILE",
+    cls=AdvisedArgument,
+    advice="`toolchat sessions list --failed` shows ids.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON object with the findings.")
 @click.option(
     "--shrink",
     is_flag=True,
-    help="Send ever smaller requests, to find the smallest that fails in the same way.",
+    help="Send smaller requests, to find the smallest that fails.",
 )
 @click.option(
     "--budget",
@@ -50,10 +56,10 @@ _MAX_WIDTH = 100
 )
 @server_options
 def why(name: str, as_json: bool, shrink: bool, budget: int | None, **options: Any) -> None:
-    """Say why a request or a call failed, and whose fault it is. Exits 1 on a finding.
+    """Say why a request or a call failed, and whose fault it is.
 
-    FILE is a JSON body, a curl command or a session's JSON export. Without --shrink nothing is
-    sent, and no tool runs in any case.
+    FILE is a JSON body, a curl command or a session's JSON export, and - is stdin. No tool runs,
+    and only --shrink sends anything. Exits 1 on a finding.
     """
     if budget is not None and not shrink:
         raise ConfigError("--budget needs --shrink. Without that, nothing is sent.")
@@ -86,7 +92,7 @@ def _read_source(name: str, settings: Settings) -> "Trace | UnsentRequest":
 
     if name.isalnum() and not os.path.isfile(name):  # noqa: PTH113  That raises for a long name.
         return with_library(read_session)
-    path: Path = REQUEST_FILE.convert(name, None, click.get_current_context())
+    path: Path = INPUT_FILE.convert(name, None, click.get_current_context())
     return read_file(path, settings.options.api, settings.environment.masker)
 
 

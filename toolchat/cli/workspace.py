@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from toolchat.cli.command import Command
 from toolchat.cli.headless import run_headless
 from toolchat.cli.options import address_options, env_file_option, load_settings, workspace_option
 from toolchat.cli.output import print_error, print_result
@@ -17,12 +18,15 @@ if TYPE_CHECKING:
     from toolchat.engine.workspace import Workspace
 
 
-@click.command()
-@click.option("--diff", is_flag=True, help="Only show what has changed since it was trusted.")
+@click.command(cls=Command)
+@click.option("--diff", is_flag=True, help="Only show what has changed since the last trust.")
 @click.option("--revoke", is_flag=True, help="Take the trust back.")
 @workspace_option
 def trust(diff: bool, revoke: bool, **options: Any) -> None:
-    """Trust this workspace's .toolchat/, its tools and its MCP files, as they are now."""
+    """Trust this workspace's config, plugins and MCP files.
+
+    The trust holds for the files as they are now, and ends when they change.
+    """
     from toolchat.engine.project import Project
 
     settings = load_settings(options)
@@ -65,14 +69,15 @@ async def _change_trust(
         print_error(problem)
 
 
-@click.command()
+@click.command(cls=Command)
 @workspace_option
 @address_options
 @env_file_option
 def undo(**options: Any) -> None:
-    """Take back the file changes of the latest turn that made some.
+    """Take back a turn's changes to files.
 
-    A file that has changed since is left as it is, and the exit status is then 1.
+    That is the latest turn that made some. A file that has changed since is left as it is, and the
+    exit status is then 1.
     """
 
     async def work(workspace: "Workspace", conversation: "Conversation") -> int:

@@ -2,29 +2,21 @@
 
 import click
 
-from toolchat.cli.tools.call import call_tool
-from toolchat.cli.tools.check import check_choices
-from toolchat.cli.tools.export import export_definitions
-from toolchat.cli.tools.lint import lint_tools
-from toolchat.cli.tools.listing import list_tools
-from toolchat.cli.tools.new import new_plugin
-from toolchat.cli.tools.rerun import rerun_sessions
-from toolchat.cli.tools.serve import serve_tools
-from toolchat.cli.tools.show import show_tool
+from toolchat.cli.command import Group, LazyCommands
 
-
-@click.group(
-    commands=[
-        call_tool,
-        check_choices,
-        export_definitions,
-        lint_tools,
-        list_tools,
-        new_plugin,
-        rerun_sessions,
-        serve_tools,
-        show_tool,
-    ]
+_COMMANDS = LazyCommands(
+    new="toolchat.cli.tools.new:new_plugin",
+    list="toolchat.cli.tools.listing:list_tools",
+    show="toolchat.cli.tools.show:show_tool",
+    call="toolchat.cli.tools.call:call_tool",
+    lint="toolchat.cli.tools.lint:lint_tools",
+    check="toolchat.cli.tools.check:check_choices",
+    rerun="toolchat.cli.tools.rerun:rerun_sessions",
+    export="toolchat.cli.tools.export:export_definitions",
+    serve="toolchat.cli.tools.serve:serve_tools",
 )
+
+
+@click.group(cls=Group, commands=_COMMANDS)
 def tools() -> None:
-    """List, call, lint, check, rerun, export, serve and scaffold tools."""
+    """Write, call, test and serve tools, without a chat."""

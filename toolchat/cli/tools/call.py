@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from toolchat.cli.command import AdvisedArgument, Command
 from toolchat.cli.headless import run_headless
-from toolchat.cli.options import exact_text, load_settings, stubs_option, tool_options
+from toolchat.cli.options import KEY_FLAGS, exact_text, load_settings, stubs_option, tool_options
 from toolchat.cli.output import print_error, print_result
 from toolchat.cli.problems import refuse_if_not_loaded
 from toolchat.cli.tools.call_input import NO_ARGUMENTS, read_offered_input, read_requested_input
@@ -25,16 +26,22 @@ if TYPE_CHECKING:
     from toolchat.engine.workspace import Workspace
 
 
-@click.command("call")
-@click.argument("name")
+@click.command(
+    "call",
+    cls=Command,
+    also_heeds=KEY_FLAGS,
+    too_many_words="""Quote the arguments, as in: '{"path": "a.txt"}'.""",
+)
+@click.argument("name", cls=AdvisedArgument, advice="`toolchat tools list` shows the names.")
 @click.argument("arguments", metavar="[JSON]", type=exact_text, required=False)
-@click.option("--frames", is_flag=True, help="Show an MCP call's JSON-RPC frames on stderr too.")
+@click.option("--frames", is_flag=True, help="Show an MCP call's JSON-RPC frames on stderr.")
 @tool_options
 @stubs_option
 def call_tool(name: str, arguments: str | None, frames: bool, **options: Any) -> None:
-    """Call a tool. Typing this is the approval; validation and deny rules still hold.
+    """Call a tool, with no model.
 
-    The JSON can be piped in. With - in its place, stdin is waited for however long it takes.
+    The call needs no approval, but validation and deny rules hold. The JSON can be piped in; with
+    - in its place, stdin is waited for however long it takes.
     """
     settings = load_settings(options)
     if arguments == "-":

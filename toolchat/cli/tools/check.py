@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from toolchat.cli.command import AdvisedArgument, Command
 from toolchat.cli.headless import print_notice, run_headless
 from toolchat.cli.options import (
     FILE,
@@ -51,15 +52,20 @@ def _read_rate(text: str) -> Fraction:
     raise ValueError("give a rate from 0 to 1, or a percentage, such as 0.8 or 80%.")
 
 
-@click.command("check")
-@click.argument("file", type=FILE)
+@click.command("check", cls=Command)
+@click.argument(
+    "file",
+    type=FILE,
+    cls=AdvisedArgument,
+    advice="Give a TOML file with a [[case]] table for each prompt and its tool.",
+)
 @click.option(
     "-n",
     "--runs",
     type=click.IntRange(1, 1000),
+    metavar="N",
     default=5,
-    show_default=True,
-    help="Times to ask each case.",
+    help="Runs of each case. Default: 5.",
 )
 @click.option(
     "--model",
@@ -67,23 +73,23 @@ def _read_rate(text: str) -> Fraction:
     metavar="NAME",
     type=exact_text,
     multiple=True,
-    help="In place of the profile's. Repeat it to compare models.",
+    help="The model. Repeat it to compare several.",
 )
 @click.option(
     "--threshold",
     metavar="RATE",
     type=_read_rate,
     default="100%",
-    show_default=True,
-    help="The share of hits that each case needs on each model.",
+    help="The share of hits that a case needs. Default: 100%.",
 )
 @click.option(
     "-j",
     "--jobs",
     type=click.IntRange(1, MAX_JOBS),
+    metavar="N",
     help="Runs at once. Default: 4, or 1 for a server on this machine.",
 )
-@click.option("--check", is_flag=True, help="Exit 1 if a plugin or MCP server did not load whole.")
+@click.option("--check", is_flag=True, help="Exit 1 if a tool did not load.")
 @json_array_option
 @junit_option
 @tool_options
@@ -104,9 +110,9 @@ def check_choices(
     junit: Path | None,
     **options: Any,
 ) -> None:
-    """Measure whether a model picks the right tool. No tool runs.
+    """Measure whether a model picks the right tool.
 
-    Exits 1 on a miss, or with --threshold on too many, and if a request fails.
+    FILE holds the cases, and no tool runs. Exits 1 on too many misses or a failed request.
     """
     from toolchat.devtools.measuring.loading import load_cases
     from toolchat.devtools.measuring.report import Report

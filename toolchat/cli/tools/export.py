@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from toolchat.cli.command import Command
 from toolchat.cli.headless import run_headless
 from toolchat.cli.options import load_settings, one_of, server_options, tool_options
 from toolchat.cli.output import print_error, print_json
@@ -20,20 +21,21 @@ if TYPE_CHECKING:
 _NAME_THE_REST = " To export the other tools, name them: --tools FILE.py:NAME,NAME"
 
 
-@click.command("export")
+@click.command("export", cls=Command)
 @click.option(
     "--format",
     "format_name",
     type=one_of("chat", "responses", "messages", "mcp"),
-    help="Default: the API of the chosen server, or chat if there is none.",
+    metavar="NAME",
+    help="chat, responses, messages or mcp. Default: the server's API.",
 )
 @tool_options
 @server_options
 def export_definitions(format_name: str | None, **options: Any) -> None:
-    """Print the tools' definitions as one JSON array, for your own program.
+    """Print the tools' definitions, for your own program.
 
-    They are as they would be sent, with none deferred. The shipped tools are among them, unless
-    you give --no-builtin. If anything did not load, nothing is printed and the exit status is 1.
+    They form one JSON array, as they would be sent, with none deferred. The shipped tools are among
+    them, unless you give --no-builtin. If a tool did not load, it prints nothing and exits 1.
     """
     from toolchat.devtools.definitions import export_tools, find_profile
 

@@ -4,35 +4,62 @@ import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
+from toolchat.cli.command import Command
 from toolchat.cli.headless import run_headless
-from toolchat.cli.options import REQUEST_FILE, load_settings, tool_options
-from toolchat.cli.output import print_result
+from toolchat.cli.options import (
+    INPUT_FILE,
+    api_option,
+    json_array_option,
+    load_settings,
+    tool_options,
+)
+from toolchat.cli.output import print_error, print_json, print_result
 from toolchat.core.errors import ConfigError
-from toolchat.core.tools import Namespace
+from toolchat.core.tools import Json, Namespace
 from toolchat.util.formatting import pluralize
+from toolchat.util.text import to_json
 
 if TYPE_CHECKING:
+    from toolchat.devtools.lint_fault import Finding
     from toolchat.engine.conversation import Conversation
     from toolchat.engine.workspace import Workspace
 
 
-@click.command("lint")
+class _Report(NamedTuple):
+    findings: Sequence["Finding"]
+    notes: list[str]
+    tool_count: int
+
+
+@click.command("lint", cls=Command)
 @click.argument("names", metavar="[NAMESPACE]...", nargs=-1)
 @click.option(
-    "--request", "request_file", type=REQUEST_FILE, help="Lint this request's tools instead."
+    "--request", "request_file", type=INPUT_FILE, help="Lint this request's tools instead."
 )
-@click.option("--resume", "session", metavar="ID", help="Lint those of a session's latest request.")
+@click.option(
+    "--resume",
+    "session",
+    metavar="ID",
+    help="Lint the tools of a session's latest request instead.",
+)
+@json_array_option
 @tool_options
+@api_option
 def lint_tools(
-    names: Sequence[str], request_file: Path | None, session: str | None, **options: Any
+    names: Sequence[str],
+    request_file: Path | None,
+    session: str | None,
+    as_json: bool,
+    **options: Any,
 ) -> None:
-    """Report what would confuse a model. Exits 1 on a finding.
+    """Report what in the tools would confuse a model.
 
-    An MCP server may be someone else's, so its faults are only notes unless it is named.
+    Exits 1 on a finding. An MCP server may be someone else's, so its faults are only notes unless
+    it is named.
     """
     settings = load_settings(options)
     request_file = request_file or settings.options.request
@@ -42,32 +69,29 @@ def lint_tools(
 
     async def work(workspace: "Workspace", conversation: "Conversation") -> int:
         if request_file or session:
-            return await _lint_request(workspace, request_file, session or "")
-        await workspace.tools.load_all()
-        return await _lint(workspace, names)
+            report = await _lint_request(workspace, request_file, session or "")
+        else:
+            await workspace.tools.load_all()
+            report = await _lint(workspace, names)
+        _print_report(report, workspace, as_json=as_json)
+        return 1 if report.findings else 0
 
     # A request's tools are all that is linted, so its session's setup is not brought back.
     without_request = replace(settings.options, request=None, resume=None)
     run_headless(replace(settings, options=without_request), work)
 
 
-async def _lint_request(workspace: "Workspace", file: Path | None, session: str) -> int:
+async def _lint_request(workspace: "Workspace", file: Path | None, session: str) -> _Report:
     from toolchat.devtools.lint_request import lint_request_file, lint_session
 
     if file is None:
         report = await lint_session(session, workspace)
     else:
         report = await lint_request_file(file, workspace)
-    lines = [*map(str, report.findings), _count(len(report.findings), report.tool_count)]
-    print_result(workspace.mask("\n".join(lines)))
-    return 1 if report.findings else 0
+    return _Report(report.findings, [], report.tool_count)
 
 
-def _count(findings: int, tools: int) -> str:
-    return f"{pluralize(findings, 'finding')} in {pluralize(tools, 'tool')}."
-
-
-async def _lint(workspace: "Workspace", names: Sequence[str]) -> int:
+async def _lint(workspace: "Workspace", names: Sequence[str]) -> _Report:
     from toolchat.devtools.lint import lint_namespaces
     from toolchat.engine.toolbox import MAX_UP_FRONT
 
@@ -88,8 +112,7 @@ async def _lint(workspace: "Workspace", names: Sequence[str]) -> int:
         else:
             notes = await lint_servers(servers, workspace)
 
-    lines = [str(finding) for finding in findings]
-    lines += [f"note: {note.summary}" for note in notes]
+    lines = [f"note: {note.summary}" for note in notes]
     # These are no findings: the tool works here, and may not be the user's to change.
     specs = [spec for namespace in namespaces for spec in namespace.tools]
     for spec in specs:
@@ -98,9 +121,7 @@ async def _lint(workspace: "Workspace", names: Sequence[str]) -> int:
         lines.append(
             "If a server is yours, `toolchat tools lint NAME` fails on it and gives fixes."
         )
-    lines.append(_count(len(findings), len(specs)))
-    print_result(workspace.mask("\n".join(lines)))
-    return 1 if findings else 0
+    return _Report(findings, lines, len(specs))
 
 
 def _choose(namespaces: list[Namespace], names: Sequence[str]) -> list[Namespace]:
@@ -111,3 +132,24 @@ def _choose(namespaces: list[Namespace], names: Sequence[str]) -> list[Namespace
                 f"No plugin or MCP server is named {name!r}. `toolchat tools list` shows them."
             )
     return [namespace for namespace in namespaces if not names or namespace.name in names]
+
+
+def _print_report(report: _Report, workspace: "Workspace", *, as_json: bool) -> None:
+    findings = pluralize(len(report.findings), "finding")
+    total = f"{findings} in {pluralize(report.tool_count, 'tool')}."
+    if as_json:
+        print_json(workspace.mask(to_json(list(map(_to_object, report.findings)), indent=1)))
+        print_error(workspace.mask("\n".join([*report.notes, total])))
+    else:
+        print_result(workspace.mask("\n".join([*map(str, report.findings), *report.notes, total])))
+
+
+def _to_object(finding: "Finding") -> Json:
+    return {
+        "subject": finding.subject,
+        "check": finding.fault.check,
+        "problem": finding.fault.problem,
+        "fix": finding.fault.fix,
+        "file": finding.file,
+        "line": finding.line,
+    }

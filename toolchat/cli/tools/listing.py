@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from toolchat.cli.command import Command
 from toolchat.cli.headless import run_headless
 from toolchat.cli.options import json_array_option, load_settings, server_options, tool_options
 from toolchat.cli.output import format_table, print_error, print_json, print_result
@@ -29,13 +30,13 @@ MAX_DESCRIPTION_CHARS = 70
 _HEADING = ["NAME", "EFFECT", "STATE", "TOKENS", ""]
 
 
-@click.command("list")
+@click.command("list", cls=Command)
 @json_array_option
-@click.option("--check", is_flag=True, help="Exit 1 if a plugin or MCP server did not load whole.")
+@click.option("--check", is_flag=True, help="Exit 1 if a tool did not load.")
 @tool_options
 @server_options
 def list_tools(as_json: bool, check: bool, **options: Any) -> None:
-    """List the tools, with the estimated tokens of each, and what did not load."""
+    """List the tools with their tokens, and what did not load."""
     from toolchat.devtools.definitions import find_profile
 
     async def work(workspace: "Workspace", conversation: "Conversation") -> int:

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from toolchat.cli.options import current_environment
+from toolchat.cli.command import AdvisedArgument, Command
+from toolchat.cli.options import current_environment, given_before_command
 from toolchat.cli.output import print_result
 from toolchat.util.folders import PROJECT_FOLDER
 
@@ -14,21 +15,25 @@ To import your project's packages in it, add --python .venv, and --env-file .env
 A function that you already have needs no plugin: --tools FILE.py:FUNCTION"""
 
 
-@click.command("new")
-@click.argument("namespace")
+@click.command("new", cls=Command)
+@click.argument(
+    "namespace", cls=AdvisedArgument, advice="Name the plugin, as in: toolchat tools new crm"
+)
 @click.option(
     "--tools",
     "folders",
     type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
     multiple=True,
-    help="The folder to write to. Default: tools/ in the config folder.",
+    help="The folder to write to. Default: tools/ beside the config.",
 )
 def new_plugin(namespace: str, folders: tuple[Path, ...]) -> None:
     """Write a plugin to start from."""
     from toolchat.devtools.scaffold import write_plugin
 
+    folders = folders or given_before_command("tools")
     folder = folders[-1] if folders else current_environment().folders.plugins
-    if folder.suffix == ".py" and not folder.is_dir():
+    if folder.is_file() or (".py" in folder.suffix and not folder.is_dir()):
         raise click.BadParameter(
             "give the folder to write to. The file is named after the namespace.",
             param_hint="--tools",

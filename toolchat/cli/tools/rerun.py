@@ -8,8 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from toolchat.cli.command import AdvisedArgument, Command
 from toolchat.cli.headless import run_headless
-from toolchat.cli.options import ask_option, json_array_option, load_settings, tool_options
+from toolchat.cli.options import (
+    INPUT_FILE,
+    KEY_FLAGS,
+    ask_option,
+    json_array_option,
+    load_settings,
+    tool_options,
+)
 from toolchat.cli.output import print_error, print_json, print_result
 from toolchat.cli.problems import find_load_problems, summarize
 from toolchat.cli.tools.junit_option import junit_option, prepare_report
@@ -32,15 +40,22 @@ def _read_pattern(text: str) -> re.Pattern[str]:
         raise ValueError(f"{text!r} is no regular expression: {error}.") from None
 
 
-@click.command("rerun")
-@click.argument("sources", metavar="ID|FILE...", nargs=-1, required=True)
+@click.command("rerun", cls=Command, also_heeds=KEY_FLAGS)
+@click.argument(
+    "sources",
+    metavar="ID|FILE...",
+    nargs=-1,
+    required=True,
+    cls=AdvisedArgument,
+    advice="`toolchat sessions list` shows the ids.",
+)
 @click.option(
     "--ignore",
     "ignored",
     metavar="REGEX",
     type=_read_pattern,
     multiple=True,
-    help="Text that may vary in a result, such as a time or an id. Repeatable.",
+    help="Text that may vary in a result, such as a time. Repeatable.",
 )
 @json_array_option
 @junit_option
@@ -53,15 +68,16 @@ def rerun_sessions(
     junit: Path | None,
     **options: Any,
 ) -> None:
-    """Run a session's calls again on today's tools, with no model. Exits 1 on a difference.
+    """Run a session's calls again, and compare the results.
 
-    FILE is a JSON export. The tools really run. A call that would need approval is denied, unless
-    --allow permits it.
+    FILE is a JSON export, and - is stdin. No model is asked, but the tools really run. A call that
+    needs approval is denied, unless --allow permits it. Exits 1 on a difference.
     """
     from toolchat.devtools.rerun.report import describe_call, to_junit, write_total
     from toolchat.devtools.rerun.runner import Rerunner
 
     settings = load_settings(options)
+    sources = tuple(map(_expand_dash, sources))
     prepare_report(junit)
 
     async def work(workspace: "Workspace", conversation: "Conversation") -> int:
@@ -92,6 +108,12 @@ def rerun_sessions(
         return 1 if problems or any(row.differs for row in rows) else 0
 
     run_headless(settings, work)
+
+
+def _expand_dash(source: str) -> str:
+    if source == "-":
+        return str(INPUT_FILE.convert(source, None, click.get_current_context()))
+    return source
 
 
 async def _read_sources(

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from toolchat.cli.command import Command
 from toolchat.cli.headless import run_headless
-from toolchat.cli.options import load_settings, tool_options
+from toolchat.cli.options import KEY_FLAGS, ask_option, load_settings, stubs_option, tool_options
 from toolchat.cli.output import print_error
 from toolchat.core.errors import ConfigError
 
@@ -18,12 +19,14 @@ if TYPE_CHECKING:
 _TYPED_BY_HAND = "This is for an MCP client to start, and waits for one on stdin. Ctrl+C ends it."
 
 
-@click.command("serve")
+@click.command("serve", cls=Command, also_heeds=KEY_FLAGS)
 @tool_options
+@stubs_option
+@ask_option
 def serve_tools(**options: Any) -> None:
     """Offer your plugins to an MCP client, on stdin and stdout.
 
-    A call that would need approval is denied, unless --allow permits it. The calls are recorded
+    A call that needs approval is denied, unless --allow permits it. The calls are recorded
     as a session. Shipped tools, declared tools and those of MCP servers are not offered.
     """
     settings = load_settings(options)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from toolchat.cli.command import AdvisedArgument, Command
 from toolchat.cli.headless import run_headless
 from toolchat.cli.options import load_settings, server_options, tool_options
 from toolchat.cli.output import print_error, print_json
@@ -19,12 +20,15 @@ if TYPE_CHECKING:
     from toolchat.engine.workspace import Workspace
 
 
-@click.command("show")
-@click.argument("name")
+@click.command("show", cls=Command)
+@click.argument("name", cls=AdvisedArgument, advice="`toolchat tools list` shows the names.")
 @tool_options
 @server_options
 def show_tool(name: str, **options: Any) -> None:
-    """Print exactly what the model is sent for a tool, as JSON. Remarks go to stderr."""
+    """Print exactly what the model is sent for a tool.
+
+    The definition is JSON, and remarks on it go to stderr.
+    """
     from toolchat.devtools.definitions import find_profile
 
     async def work(workspace: "Workspace", conversation: "Conversation") -> int:
