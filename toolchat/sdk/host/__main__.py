@@ -1,5 +1,11 @@
 """Starts a host in the current folder, which is the workspace."""
 
+# ruff: noqa: E402
+
+import gc
+
+gc.disable()  # The imports leave no garbage, and looking for it would take a tenth of their time.
+
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +16,9 @@ from toolchat.sdk.host.processes import adopt_orphans
 from toolchat.sdk.host.server import Server
 from toolchat.sdk.host.service import Service
 from toolchat.sdk.protocol import NO_REQUEST
+
+gc.freeze()
+gc.enable()
 
 
 def main(*, is_users_python: bool) -> None:

@@ -2,13 +2,13 @@
 
 import base64
 import os
-from collections.abc import Coroutine
-from typing import Any
+from collections.abc import Coroutine, Sequence
+from typing import Any, TypeGuard
 
 from toolchat.sdk.api import File, Image, Preview, ToolError
 from toolchat.sdk.host.data.converter import Converter, Wait
 from toolchat.sdk.host.data.pictures import is_media
-from toolchat.sdk.host.data.writing import write_data
+from toolchat.sdk.host.data.writing import write_any, write_plain
 from toolchat.sdk.protocol import (
     MAX_MEDIA_BYTES,
     MAX_RESULT_CHARS,
@@ -52,15 +52,17 @@ def convert_result(value: object, wait: Wait = _wait_on_new_loop) -> Returned:
         return f"[{media_type}, {len(data):,} bytes]"
 
     converter = Converter(attach, wait)
-    texts = [_to_text(part, converter) for part in _split_parts(value)]
-    return Returned(head_and_tail("\n".join(texts), MAX_RESULT_CHARS), attachments)
+    text = _to_text_quickly(value, converter)
+    if text is None and _has_media_parts(value):
+        text = "\n".join(_to_text(part, converter) for part in value)
+    elif text is None:
+        text = _to_text_slowly(value, converter)
+    return Returned(head_and_tail(text, MAX_RESULT_CHARS), attachments)
 
 
-def _split_parts(value: object) -> list[object]:
-    """Take a list with an image or a file in it as several parts, and any other as one value."""
-    if isinstance(value, list | tuple) and any(map(is_media, set(map(type, value)))):
-        return list(value)
-    return [value]
+def _has_media_parts(value: object) -> TypeGuard[Sequence[object]]:
+    """A list with an image or a file in it is several parts, and any other is one value."""
+    return isinstance(value, list | tuple) and any(map(is_media, set(map(type, value))))
 
 
 def _check_media_type(part: Image | File) -> str:
@@ -94,9 +96,18 @@ def _misuse(part: Image | File, problem: str) -> ToolError:
 
 
 def _to_text(value: object, converter: Converter) -> str:
+    return _to_text_quickly(value, converter) or _to_text_slowly(value, converter)
+
+
+def _to_text_quickly(value: object, converter: Converter) -> str | None:
+    """Write text or plain data, neither of which can hold an image or a file."""
     if value is None:
         return "success"
     if isinstance(value, str):
         return value if value.strip() else "(empty)"
-    text = write_data(value, converter)
+    return write_plain(value, converter)
+
+
+def _to_text_slowly(value: object, converter: Converter) -> str:
+    text = write_any(value, converter)
     return text.strip('"') if is_media(type(value)) else text

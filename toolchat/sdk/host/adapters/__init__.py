@@ -8,19 +8,22 @@ from typing import Any
 
 from toolchat.sdk.frameworks import find_kind
 from toolchat.sdk.host.adapters.adapter import Adapter
-from toolchat.sdk.host.adapters.agents import adapt_agents_tool
-from toolchat.sdk.host.adapters.langchain import adapt_langchain_tool
-from toolchat.sdk.host.adapters.pydantic_ai import adapt_pydantic_ai_tool
 
 
 def adapt(target: Any) -> Adapter:
     """Raise TypeError, with the reason, for what cannot be a tool."""
     match find_kind(type(target)):
         case "langchain":
+            from toolchat.sdk.host.adapters.langchain import adapt_langchain_tool
+
             return adapt_langchain_tool(target)
         case "agents":
+            from toolchat.sdk.host.adapters.agents import adapt_agents_tool
+
             return adapt_agents_tool(target)
         case "pydantic-ai":
+            from toolchat.sdk.host.adapters.pydantic_ai import adapt_pydantic_ai_tool
+
             return adapt_pydantic_ai_tool(target)
         case "hosted":
             raise TypeError(f"a {type(target).__name__} is no function tool, and needs its agent")

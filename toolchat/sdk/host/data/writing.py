@@ -18,30 +18,30 @@ _NOT_FINITE = {"NaN": "null", "Infinity": '"Infinity"', "-Infinity": '"-Infinity
 _STRING_OR_NOT_FINITE = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|NaN|-?Infinity')
 
 
-def write_data(value: object, converter: Converter) -> str:
-    text = _write_plain(value, converter)
-    if text is None:
-        try:
-            text = to_json(converter.convert(value)).decode()
-        except NotDataError as error:
-            raise ToolError(_explain(error)) from None
-        except RecursionError:
-            raise ToolError(
-                "the tool ran, but its result is nested too deeply. Return flatter data"
-            ) from None
-    return _replace_not_finite(text)
-
-
-def _write_plain(value: object, converter: Converter) -> str | None:
-    """Take the quick way. After any failure, the slow one mends the cause or finds its place."""
+def write_plain(value: object, converter: Converter) -> str | None:
+    """Take the quick way, or return None. `write_any` then mends the cause or finds its place."""
     with suppress(Exception):
         if not isinstance(value, Iterator) and is_plain(value):
-            return to_json(value, fallback=converter.convert, bytes_mode="base64").decode()
+            data = to_json(value, fallback=converter.convert, bytes_mode="base64")
+            return _replace_not_finite(data.decode())
     return None
 
 
+def write_any(value: object, converter: Converter) -> str:
+    try:
+        data = to_json(converter.convert(value))
+    except NotDataError as error:
+        raise ToolError(_explain(error)) from None
+    except RecursionError:
+        raise ToolError(
+            "the tool ran, but its result is nested too deeply. Return flatter data"
+        ) from None
+    return _replace_not_finite(data.decode())
+
+
 def _replace_not_finite(text: str) -> str:
-    if "NaN" not in text and "Infinity" not in text:
+    # One letter is found many times faster than a word.
+    if not any(word[0] in text and word in text for word in ("NaN", "Infinity")):
         return text
     return _STRING_OR_NOT_FINITE.sub(lambda match: _NOT_FINITE.get(match[0], match[0]), text)
 
