@@ -5,7 +5,9 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import toolchat
 from toolchat.config.env_file import read_env_file
@@ -17,15 +19,17 @@ from toolchat.core.errors import ConfigError, ToolchatError
 from toolchat.engine.mcp_servers import McpServers
 from toolchat.gate.trust import Trust
 from toolchat.toolsets.catalog import Catalog
-from toolchat.toolsets.declared.file import ToolFile, read_tool_file
+from toolchat.toolsets.declared.loaded import ToolFile
 from toolchat.toolsets.discovery import Wanted
 from toolchat.toolsets.environment import Runtime
 from toolchat.toolsets.forms import Forms
 from toolchat.toolsets.plugins.folder import PluginFolder
 from toolchat.toolsets.reachable_code import ModuleTracer, list_environment
-from toolchat.toolsets.server_code import ServerCodeFinder
 from toolchat.util.file_cache import FileCache
 from toolchat.util.folders import PROJECT_FOLDER, shipped_tools_folder
+
+if TYPE_CHECKING:
+    from toolchat.toolsets.server_code import ServerCodeFinder
 
 
 class Places:
@@ -38,8 +42,7 @@ class Places:
         self._catalog = catalog
         self.mcp = McpServers(settings, trust.mcp, forms)
         self._tracer = ModuleTracer(settings.workspace)
-        self._server_code = ServerCodeFinder(settings.workspace)
-        self._tool_files = FileCache(read_tool_file)
+        self._tool_files = FileCache(_parse_tool_file)
         self._latest_setup = PluginSetup()
         self.project_prompt = ""
         """This is a trusted project's `system`, as `read_wanted` last found it."""
@@ -120,6 +123,12 @@ class Places:
         modules = self._tracer.trace(imports.files, imports.roots, imports.names)
         return [*(Path(os.path.realpath(place)) for place in places), *modules]
 
+    @cached_property
+    def _server_code(self) -> "ServerCodeFinder":
+        from toolchat.toolsets.server_code import ServerCodeFinder  # Most have no server.
+
+        return ServerCodeFinder(self._workspace)
+
     def _read_variables(self, setup: PluginSetup, problems: list[str]) -> dict[str, str]:
         """A project's env file is often left out of its repository, so its fault stops nothing."""
         if setup.env_file is None:
@@ -167,6 +176,12 @@ class Places:
             is_trusted = self._trust.is_trusted if source.needs_trust else None
             folders.append(PluginFolder.of_source(source, is_trusted))
         return folders
+
+
+def _parse_tool_file(path: Path) -> ToolFile:
+    from toolchat.toolsets.declared.file import read_tool_file  # Most declare no tools.
+
+    return read_tool_file(path)
 
 
 def _merge_functions(sources: Iterable[ToolSource]) -> list[ToolSource]:

@@ -3,12 +3,10 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
-from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, cast
+from typing import TYPE_CHECKING, cast
 
-from toolchat.config.schema import McpServer, UnusableServer
+from toolchat.config.schema import McpServer
 from toolchat.core.broadcast import Subscriber
 from toolchat.core.events import Notice
 from toolchat.core.last_words import add_last_words
@@ -17,71 +15,17 @@ from toolchat.core.tools import Namespace, ToolSpec
 from toolchat.core.toolset import Toolset
 from toolchat.sdk.protocol import Imported
 from toolchat.toolsets.changes import ChangeReporter
-from toolchat.toolsets.declared.file import ToolFile
-from toolchat.toolsets.declared.loaded import FileToolset
 from toolchat.toolsets.discovery import Discovery, Source, Wanted, discover
+from toolchat.toolsets.entry import Entry, LoadableToolset
 from toolchat.toolsets.environment import ToolEnvironment
+from toolchat.toolsets.factory import ToolsetFactory, prepare_server
 from toolchat.toolsets.locks import SharedLock
-from toolchat.toolsets.plugins.folder import Plugin
-from toolchat.toolsets.plugins.host import HostPool
 from toolchat.toolsets.plugins.imports import ImportRecord
 from toolchat.toolsets.plugins.toolset import PluginToolset
-from toolchat.toolsets.server_code import ServerCodeFinder
-from toolchat.toolsets.server_saves import ServerSaves
-from toolchat.toolsets.unusable import UnusableToolset
 
 if TYPE_CHECKING:  # Importing `mcp` is slow, and most workspaces have no server.
     from toolchat.toolsets.mcp.toolset import McpToolset
-
-
-class LoadableToolset(Toolset, Protocol):
-    """The toolset of one namespace, whose life the catalog manages."""
-
-    @property
-    def namespace(self) -> Namespace:
-        """Describe the toolset as it is now, without blocking."""
-
-    async def load(self) -> None:
-        """Find the tools, within a time limit. This is called once, and may be cancelled.
-
-        A failure is not raised, but shown in `namespace`, which is no longer loading afterwards.
-        """
-
-    async def close(self) -> None:
-        """End every process and connection, whether or not loading has finished."""
-
-
-@dataclass(frozen=True)
-class _Entry:
-    toolset: LoadableToolset
-    source: Source
-    loading: asyncio.Task[None]
-    replaces_tools: bool
-    """The namespace had tools before this load, so a model may still call them."""
-    saves: ServerSaves | None = None
-    """A server that runs on this machine has this."""
-
-    @property
-    def has_failed(self) -> bool:
-        return self.toolset.namespace.state == "failed"
-
-    def is_stale(self) -> bool:
-        """Tell whether loading it again would run other code. This blocks."""
-        if isinstance(self.toolset, PluginToolset):
-            return self.toolset.is_stale()
-        return self.saves is not None and self.saves.was_saved(has_failed=self.has_failed)
-
-    def list_watched(self) -> Collection[Path]:
-        if isinstance(self.toolset, PluginToolset):
-            return self.toolset.list_watched()
-        return () if self.saves is None else self.saves.list_watched(has_failed=self.has_failed)
-
-    @property
-    def is_expected(self) -> bool:
-        """It has tools, or will have them again once it has loaded."""
-        if self.loading.done():
-            return bool(self.toolset.namespace.tools)
-        return self.replaces_tools
+    from toolchat.toolsets.server_saves import ServerSaves
 
 
 class Catalog:
@@ -98,8 +42,8 @@ class Catalog:
         """The user's own requests have had these, so a rule or a stub may name them."""
         self._environment = environment
         self._publish = publish
-        self._hosts = HostPool(environment, self._note_import)
-        self._entries: dict[str, _Entry] = {}
+        self._factory = ToolsetFactory(environment, self._note_import, self._announce_change)
+        self._entries: dict[str, Entry] = {}
         self._discovery = Discovery({}, [], [])
         self._syncing = asyncio.Lock()
         self._use = SharedLock()
@@ -119,15 +63,15 @@ class Catalog:
 
         Declared tools lead, in their files' order. A tool whose name one of them has is left out.
         """
+        namespaces = dict(zip(self._entries, self.namespaces, strict=True))
         declared = []
-        for name, source in self._discovery.sources.items():
-            if isinstance(source.origin, ToolFile) and name in self._entries:
+        for name in self._discovery.sources:
+            if name in namespaces and namespaces[name].kind == "declared":
                 declared += self._entries[name].toolset.namespace.tools
         tools = []
-        for name in sorted(self._entries):
-            namespace = self.revise(self._entries[name].toolset.namespace)
-            if namespace.kind != "declared":
-                tools += namespace.tools
+        for name in sorted(namespaces):
+            if namespaces[name].kind != "declared":
+                tools += namespaces[name].tools
         if not declared:
             return tools
         taken = {name for spec in declared for name in (spec.name, spec.sent_name)}
@@ -224,9 +168,9 @@ class Catalog:
         for task in self._syncs:
             task.cancel()
         await asyncio.gather(*self._syncs, return_exceptions=True)
-        await asyncio.gather(*map(_close_entry, self._entries.values()))
+        await asyncio.gather(*map(Entry.close, self._entries.values()))
         self._changes.cancel()
-        await self._hosts.close()
+        await self._factory.close()
 
     async def _sync(self, read_wanted: Callable[[], Wanted], restart: Collection[str]) -> list[str]:
         async with self._syncing:
@@ -285,7 +229,7 @@ class Catalog:
         leaving = {name: self._entries[name] for name in changed if name in self._entries}
         expected = {name for name, entry in leaving.items() if entry.is_expected}
         # They close together, since each may take its whole grace.
-        await asyncio.gather(*map(_close_entry, leaving.values()))
+        await asyncio.gather(*map(Entry.close, leaving.values()))
         for name in leaving:
             del self._entries[name]
 
@@ -303,47 +247,20 @@ class Catalog:
         name: str,
         source: Source,
         replaces_tools: bool,
-        earlier_saves: ServerSaves | None,
+        earlier_saves: "ServerSaves | None",
     ) -> None:
         saves = None
         if isinstance(source.origin, McpServer):
-            await asyncio.to_thread(import_module, "toolchat.toolsets.mcp.toolset")
-            saves = await asyncio.to_thread(self._read_server_files, source.origin, earlier_saves)
+            workspace = self._discovery.workspace
+            saves = await asyncio.to_thread(prepare_server, source.origin, workspace, earlier_saves)
             self.watch_list_changed.set()
         if self._is_closed:
             return
-        toolset = self._create_toolset(name, source)
+        toolset = self._factory.create(name, source)
         loading = asyncio.create_task(self._load(toolset, saves))
-        self._entries[name] = _Entry(toolset, source, loading, replaces_tools, saves)
+        self._entries[name] = Entry(toolset, source, loading, replaces_tools, saves)
 
-    def _read_server_files(
-        self,
-        server: McpServer,
-        earlier: ServerSaves | None,
-    ) -> ServerSaves | None:
-        workspace = self._discovery.workspace
-        if workspace is None or not server.command:
-            return None
-        try:
-            return ServerSaves(ServerCodeFinder(workspace).find(server), workspace, earlier)
-        except OSError:  # Starting the server will say what is wrong with its paths.
-            return None
-
-    def _create_toolset(self, name: str, source: Source) -> LoadableToolset:
-        origin = source.origin
-        if isinstance(origin, UnusableServer):
-            return UnusableToolset(name, origin)
-        if isinstance(origin, ToolFile):
-            return FileToolset(name, origin)
-        environment = source.runtime.apply(self._environment)
-        if isinstance(origin, Plugin):
-            return PluginToolset(origin, self._hosts.assign(origin, environment), environment.log)
-
-        from toolchat.toolsets.mcp.toolset import McpToolset
-
-        return McpToolset(name, origin, environment, self._announce_change)
-
-    async def _load(self, toolset: LoadableToolset, saves: ServerSaves | None) -> None:
+    async def _load(self, toolset: LoadableToolset, saves: "ServerSaves | None") -> None:
         await toolset.load()
         if saves is not None:
             has_failed = toolset.namespace.state == "failed"
@@ -382,11 +299,3 @@ class Catalog:
 
     def _warn(self, text: str, offer: str = "") -> None:
         self._publish(Notice(self._environment.masker.mask(text), "warning", offer))
-
-
-async def _close_entry(entry: _Entry) -> None:
-    entry.loading.cancel()
-    try:
-        await asyncio.wait([entry.loading])
-    finally:
-        await entry.toolset.close()

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from toolchat.config.schema import McpServer, UnusableServer
-from toolchat.toolsets.declared.file import ToolFile
-from toolchat.toolsets.declared.loaded import name_files
+from toolchat.toolsets.declared.loaded import ToolFile, name_files
 from toolchat.toolsets.environment import Runtime
 from toolchat.toolsets.plugins.folder import FileStamp, Plugin, PluginFolder
 

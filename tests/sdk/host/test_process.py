@@ -9,7 +9,7 @@ from tests.support.environment import write_file
 from tests.support.waiting import PATIENCE_SECONDS, until
 from tests.toolsets.harness import has_ended
 from toolchat.sdk.host import processes
-from toolchat.sdk.protocol import Envelope, Failure, Load, Shutdown, Started, Validate
+from toolchat.sdk.messages import Envelope, Failure, Load, Shutdown, Started, Validate
 from toolchat.util.platform import python_module_command
 
 # The shell exits at once, so its child is an orphan in a session of its own.

@@ -4,7 +4,8 @@ import pytest
 
 from toolchat import File, Image, Preview, ToolError
 from toolchat.sdk.host.results import convert_preview, convert_result
-from toolchat.sdk.protocol import MAX_MEDIA_BYTES, MAX_RESULT_CHARS, Attachment, Returned
+from toolchat.sdk.messages import Attachment, Returned
+from toolchat.sdk.protocol import MAX_MEDIA_BYTES, MAX_RESULT_CHARS
 
 
 @pytest.mark.parametrize(

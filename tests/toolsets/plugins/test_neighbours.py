@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.waiting import until
 from toolchat.core.errors import CallError
-from toolchat.toolsets.plugins import toolset
+from toolchat.toolsets.plugins import calls
 from toolchat.toolsets.plugins.folder import PluginFolder
 
 LOG = """
@@ -139,7 +139,7 @@ async def test_validating_and_previewing_get_past_a_stuck_call(shared):
 
 async def test_a_read_beside_a_stuck_validation_gets_its_true_result(shared, monkeypatch):
     call = await shared.validate("good.plain")
-    monkeypatch.setattr(toolset, "MAX_CHECK_SECONDS", 1)
+    monkeypatch.setattr(calls, "MAX_CHECK_SECONDS", 1)
     stuck = await get_stuck(shared, shared.error("stuck.checked", value=1))
 
     assert (await shared.run(call)).text == "true"

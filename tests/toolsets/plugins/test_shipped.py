@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 import shutil
 from dataclasses import asdict
 from pathlib import Path
@@ -7,14 +8,25 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.support.server import answer
 from toolchat.core.events import CallStarted
-from toolchat.sdk.protocol import Load, Loaded
 from toolchat.toolsets.plugins import shipped
 from toolchat.toolsets.plugins.folder import PluginFolder
 from toolchat.toolsets.plugins.process import HostProcess
 from toolchat.util.folders import shipped_tools_folder
 
 SHIPPED = PluginFolder(shipped_tools_folder(), shipped=True)
+UNUSED_MODULES = {
+    "dotenv",
+    "jsonschema",
+    "llguidance",
+    "mcp",
+    "toolchat.sdk.messages",
+    "toolchat.toolsets.declared.file",
+    "toolchat.toolsets.plugins.process",
+    "toolchat.toolsets.server_code",
+    "watchfiles",
+}
 
 
 def list_hosts():
@@ -30,7 +42,7 @@ def is_host(process):
 
 
 async def record_plugin(host, plugin):
-    response = await host.request(Load(str(plugin.path), plugin.name, is_shipped=True), Loaded, 60)
+    response = await host.load(plugin)
     loaded = asdict(response.reply)
     for tool in loaded["tools"]:
         tool["file"] = Path(tool["file"]).relative_to(plugin.folder.path).as_posix()
@@ -74,6 +86,15 @@ async def test_the_shipped_tools_load_with_no_process(tools):
     await load_shipped(tools)
     assert tools.spec("fs.write").effect == "write"
     assert list_hosts() == []
+
+
+def test_a_plain_answer_imports_nothing_for_calls_servers_or_declared_tools(world):
+    world.server.play(answer("ok"))
+    world.variables["PYTHONVERBOSE"] = "1"
+    done = world.cli("run", "hello", *world.on_mock)
+    imported = set(re.findall(r"^import '([\w.]+)'", done.stderr, re.MULTILINE))
+    assert "toolchat.toolsets.catalog" in imported
+    assert imported & UNUSED_MODULES == set()
 
 
 async def test_the_first_call_starts_one_host_that_agrees_with_every_record(tools):

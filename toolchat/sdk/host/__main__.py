@@ -15,7 +15,7 @@ from toolchat.sdk.host.loading import PluginImporter
 from toolchat.sdk.host.processes import adopt_orphans
 from toolchat.sdk.host.server import Server
 from toolchat.sdk.host.service import Service
-from toolchat.sdk.protocol import NO_REQUEST
+from toolchat.sdk.messages import NO_REQUEST
 
 gc.freeze()
 gc.enable()

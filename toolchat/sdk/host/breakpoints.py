@@ -5,7 +5,7 @@ import threading
 
 from toolchat.sdk.host.caller import StoppedError, find_caller
 from toolchat.sdk.host.channel import Channel
-from toolchat.sdk.protocol import NO_REQUEST, Paused, PdbCommand, Resumed
+from toolchat.sdk.messages import NO_REQUEST, Paused, PdbCommand, Resumed
 
 
 class Session:

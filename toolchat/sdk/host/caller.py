@@ -9,8 +9,7 @@ from contextvars import ContextVar
 
 from toolchat.sdk.api import ToolError
 from toolchat.sdk.host.channel import Channel
-from toolchat.sdk.protocol import (
-    MAX_RESULT_CHARS,
+from toolchat.sdk.messages import (
     Answer,
     Failure,
     Progress,
@@ -19,6 +18,7 @@ from toolchat.sdk.protocol import (
     SecretWanted,
     UrlWanted,
 )
+from toolchat.sdk.protocol import MAX_RESULT_CHARS
 
 PROGRESS_INTERVAL_SECONDS = 0.05
 

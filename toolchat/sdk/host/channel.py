@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import BinaryIO, cast
 
-from toolchat.sdk.protocol import MAX_MESSAGE_BYTES, Envelope, Failure, Message
+from toolchat.sdk.messages import Envelope, Failure, Message
+from toolchat.sdk.protocol import MAX_MESSAGE_BYTES
 
 _STDIN = 0
 _STDOUT = 1

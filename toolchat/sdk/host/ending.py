@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from toolchat.sdk.host.processes import kill_descendants
-from toolchat.sdk.protocol import HANDLER_FAILED_STATUS
+from toolchat.sdk.messages import HANDLER_FAILED_STATUS
 
 _BUFFERING_TYPES = frozenset([io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom])
 

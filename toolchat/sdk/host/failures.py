@@ -7,7 +7,8 @@ from pathlib import Path
 from toolchat.sdk.api import ToolError
 from toolchat.sdk.host.imports import is_own_code
 from toolchat.sdk.host.setup_advice import advise_on_setup
-from toolchat.sdk.protocol import MAX_RESULT_CHARS, Failure
+from toolchat.sdk.messages import Failure
+from toolchat.sdk.protocol import MAX_RESULT_CHARS
 from toolchat.sdk.text import head_and_tail, one_line
 
 _HEADING = "Traceback (most recent call last):\n"

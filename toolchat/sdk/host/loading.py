@@ -10,7 +10,7 @@ from types import ModuleType
 
 from toolchat.sdk.host.django_setup import import_with_django, set_django_up
 from toolchat.sdk.host.imports import PACKAGE_PREFIX, ImportWatcher
-from toolchat.sdk.protocol import Load
+from toolchat.sdk.messages import Load
 
 _LIBRARY_FOLDERS = ("site-packages", "dist-packages")
 # This finds the first name of each import, or the dot of a relative one.

@@ -15,7 +15,8 @@ from typing import Any
 
 from toolchat.sdk.host.breakpoints import Breakpoints, Session
 from toolchat.sdk.host.imports import is_own_code
-from toolchat.sdk.protocol import MAX_RESULT_CHARS, Paused
+from toolchat.sdk.messages import Paused
+from toolchat.sdk.protocol import MAX_RESULT_CHARS
 
 SOURCE_LINES_AROUND = 30
 

@@ -9,13 +9,8 @@ from toolchat.sdk.api import File, Image, Preview, ToolError
 from toolchat.sdk.host.data.converter import Converter, Wait
 from toolchat.sdk.host.data.pictures import is_media
 from toolchat.sdk.host.data.writing import write_any, write_plain
-from toolchat.sdk.protocol import (
-    MAX_MEDIA_BYTES,
-    MAX_RESULT_CHARS,
-    Attachment,
-    Returned,
-    parse_media_type,
-)
+from toolchat.sdk.messages import Attachment, Returned
+from toolchat.sdk.protocol import MAX_MEDIA_BYTES, MAX_RESULT_CHARS, parse_media_type
 from toolchat.sdk.text import head_and_tail, one_line
 
 

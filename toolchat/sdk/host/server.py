@@ -22,13 +22,12 @@ from toolchat.sdk.host.output import capture_output
 from toolchat.sdk.host.processes import kill_descendants, kill_group
 from toolchat.sdk.host.service import Service
 from toolchat.sdk.host.single_thread import advise_on_threads, may_want_single_thread
-from toolchat.sdk.protocol import (
+from toolchat.sdk.messages import (
     NO_REQUEST,
     Answer,
     Exiting,
     Failure,
     Load,
-    Loaded,
     PdbCommand,
     Ping,
     Queued,
@@ -38,6 +37,7 @@ from toolchat.sdk.protocol import (
     Started,
     Validate,
 )
+from toolchat.sdk.protocol import Loaded
 
 
 class Server:

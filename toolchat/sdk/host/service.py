@@ -18,19 +18,18 @@ from toolchat.sdk.host.results import convert_preview, convert_result
 from toolchat.sdk.host.runner import FunctionRunner
 from toolchat.sdk.host.single_thread import wants_single_thread
 from toolchat.sdk.host.tool import Tool
-from toolchat.sdk.protocol import (
+from toolchat.sdk.messages import (
     Invocation,
     Load,
-    Loaded,
     Reply,
     Request,
     Returned,
     Run,
     ShowPreview,
-    Skipped,
     Validate,
     Validated,
 )
+from toolchat.sdk.protocol import Loaded, Skipped
 
 
 class Service:

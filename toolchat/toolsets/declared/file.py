@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from toolchat.dialects.declarations import (
 )
 from toolchat.dialects.limits import MAX_NESTING, is_too_deep
 from toolchat.dialects.schemas import omit
+from toolchat.toolsets.declared.loaded import ToolFile
 from toolchat.toolsets.declared.toolset import prepare_tool
 from toolchat.util.text import one_line, to_json
 
@@ -27,15 +28,6 @@ MAX_TOOLS = 2000
 _MAX_NAME_CHARS = 80
 
 _NAME_FIELD = re.compile(r'"name"\s*:\s*"(?P<name>[^"\n]*)"')
-
-
-@dataclass(frozen=True)
-class ToolFile:
-    path: Path
-    tools: list[ToolSpec]
-    warnings: list[str]
-    text: str = field(repr=False)
-    """With this, two readings differ even where Python takes true for 1."""
 
 
 def read_tool_file(path: Path) -> ToolFile:

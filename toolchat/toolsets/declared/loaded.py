@@ -1,12 +1,20 @@
 """Files of declared tools, as the catalog holds them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from toolchat.core.tools import Namespace
-from toolchat.toolsets.declared.file import ToolFile
+from toolchat.core.tools import Namespace, ToolSpec
 from toolchat.toolsets.declared.toolset import DeclaredToolset
+
+
+@dataclass(frozen=True)
+class ToolFile:
+    path: Path
+    tools: list[ToolSpec]
+    warnings: list[str]
+    text: str = field(repr=False)
+    """With this, two readings differ even where Python takes true for 1."""
 
 
 class FileToolset(DeclaredToolset):

@@ -6,8 +6,7 @@ from dataclasses import replace
 from toolchat.core.errors import CallError
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.core.toolset import CallContext, ProgressHandler, ToolResult, ValidatedCall
-from toolchat.toolsets.plugins.grammar import find_grammar_problem
-from toolchat.toolsets.plugins.toolset import check_grammar
+from toolchat.toolsets.plugins.grammar import check_grammar, find_grammar_problem
 from toolchat.toolsets.schemas import UnusableSchemaError, mend_schema
 
 UNCHECKED = "calls are not checked"

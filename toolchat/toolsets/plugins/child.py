@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any, cast
 
 from toolchat.core.events import Level
-from toolchat.sdk.protocol import HANDLER_FAILED_STATUS, NO_REQUEST, Envelope, Message, Shutdown
+from toolchat.sdk.messages import HANDLER_FAILED_STATUS, NO_REQUEST, Envelope, Message, Shutdown
 from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.plugins.output import Output
 from toolchat.util.lifetime.watcher import Watcher

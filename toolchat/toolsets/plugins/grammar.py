@@ -8,7 +8,9 @@ import asyncio
 from typing import TYPE_CHECKING
 
 from toolchat.core.errors import CallError
-from toolchat.sdk.api import Grammar
+from toolchat.core.tools import Json
+from toolchat.sdk.api import CUSTOM_INPUT, Grammar
+from toolchat.toolsets.errors import MAX_CHECK_SECONDS, timeout_error
 from toolchat.util.text import one_line
 
 if TYPE_CHECKING:
@@ -26,6 +28,18 @@ def find_grammar_problem(grammar: Grammar) -> str | None:
     if not problem:
         return None
     return f"its grammar does not compile: {one_line(problem, 300)}"
+
+
+async def check_grammar(grammar: Grammar, arguments: Json) -> None:
+    """Raise CallError unless a call's input is in the grammar's language, and found so in time."""
+    text = arguments.get(CUSTOM_INPUT, "")
+    if not isinstance(text, str):
+        raise CallError(f"{CUSTOM_INPUT}: Input should be a valid string")
+    try:
+        async with asyncio.timeout(MAX_CHECK_SECONDS):
+            await check_input(grammar, text)
+    except TimeoutError:
+        raise timeout_error(MAX_CHECK_SECONDS) from None
 
 
 async def check_input(grammar: Grammar, text: str) -> None:

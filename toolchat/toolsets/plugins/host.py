@@ -5,17 +5,20 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from toolchat.core.errors import CallError
-from toolchat.sdk.protocol import Imported, Load, Loaded
+from toolchat.sdk.protocol import Imported
 from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.errors import DisturbedError
 from toolchat.toolsets.plugins.folder import Plugin
-from toolchat.toolsets.plugins.imports import ImportRecord
-from toolchat.toolsets.plugins.process import HostProcess, ImportHandler
+from toolchat.toolsets.plugins.imports import ImportHandler, ImportRecord
 from toolchat.toolsets.plugins.replies import PluginContents, to_contents
 
-MAX_LOAD_SECONDS = 60
+if TYPE_CHECKING:  # A chat in which no plugin is loaded or called has no process.
+    from toolchat.toolsets.plugins.process import HostProcess
+
 # A plugin has a process to itself up to this many. Past it they share, to bound memory.
 MAX_HOSTS = 8
 # This many of one host's calls can be run again at once, each in a process of its own.
@@ -26,7 +29,7 @@ MAX_SPARES = 4
 class LoadedPlugin:
     """What one process found when it imported a plugin."""
 
-    process: HostProcess
+    process: "HostProcess"
     contents: PluginContents
     printed: str
 
@@ -118,14 +121,7 @@ class PluginHost:
             raise CallError("the plugin has changed since it was trusted")
 
         process = await self._ensure_process()
-        load = Load(
-            path=str(plugin.path),
-            namespace=plugin.name,
-            is_alone=bool(plugin.folder.only_file),
-            functions=list(plugin.folder.functions),
-            is_shipped=plugin.folder.shipped,
-        )
-        response = await process.request(load, Loaded, MAX_LOAD_SECONDS)
+        response = await process.load(plugin)
         loaded = LoadedPlugin(process, to_contents(response.reply, plugin.name), response.printed)
         self._loaded[plugin.name] = loaded
         return loaded
@@ -135,8 +131,11 @@ class PluginHost:
             record.add(report)
         self._on_import(report)
 
-    async def _ensure_process(self) -> HostProcess:
+    async def _ensure_process(self) -> "HostProcess":
         if self._current is None or not self._current.is_usable:
+            await asyncio.to_thread(import_module, "toolchat.toolsets.plugins.process")
+            from toolchat.toolsets.plugins.process import HostProcess
+
             imports = ImportRecord()
 
             def note_import(report: Imported) -> None:

@@ -3,10 +3,13 @@
 import hashlib
 import os
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from toolchat.sdk.protocol import Imported
 from toolchat.util.file_cache import FileCache
+
+ImportHandler = Callable[[Imported], None]
 
 
 class ImportRecord:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from toolchat.core.debugger import Pause
+from toolchat.sdk.messages import Paused, PdbCommand
 from toolchat.sdk.printed import MAX_PRINTED_CHARS
-from toolchat.sdk.protocol import Paused, PdbCommand
 from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.plugins.output import Output
 from toolchat.util.text import head_and_tail, repair_surrogates

@@ -2,18 +2,15 @@
 
 import asyncio
 import itertools
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from toolchat.core.errors import CallError
 from toolchat.core.toolset import ProgressHandler, UrlCheck
-from toolchat.sdk.printed import OutputParser
-from toolchat.sdk.protocol import (
+from toolchat.sdk.messages import (
     Envelope,
     Exiting,
     Failure,
-    Imported,
     Load,
     Message,
     Paused,
@@ -28,9 +25,13 @@ from toolchat.sdk.protocol import (
     Started,
     UrlWanted,
 )
+from toolchat.sdk.printed import OutputParser
+from toolchat.sdk.protocol import Imported, Loaded
 from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.errors import DisturbedError
 from toolchat.toolsets.plugins.child import ChildProcess, wait_for_event
+from toolchat.toolsets.plugins.folder import Plugin
+from toolchat.toolsets.plugins.imports import ImportHandler
 from toolchat.toolsets.plugins.launch import prepare_launch
 from toolchat.toolsets.plugins.output import Output, OutputHandler
 from toolchat.toolsets.plugins.pauses import Pauses
@@ -44,6 +45,7 @@ from toolchat.toolsets.plugins.requests import (
 )
 from toolchat.util.platform import read_thread_times
 
+MAX_LOAD_SECONDS = 60
 # The last words of a process that has ended may still be in the pipes.
 LAST_WORDS_SECONDS = 0.02
 # A host that takes longer to answer a ping has stalled.
@@ -52,7 +54,6 @@ MAX_PING_SECONDS = 0.5
 _STDERR = 2
 
 ReplyT = TypeVar("ReplyT", bound=Reply)
-ImportHandler = Callable[[Imported], None]
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,17 @@ class HostProcess(ChildProcess):
     @property
     def is_idle(self) -> bool:
         return not self._open
+
+    async def load(self, plugin: Plugin) -> Response[Loaded]:
+        """Have the process import a plugin, or raise CallError."""
+        load = Load(
+            path=str(plugin.path),
+            namespace=plugin.name,
+            is_alone=bool(plugin.folder.only_file),
+            functions=list(plugin.folder.functions),
+            is_shipped=plugin.folder.shipped,
+        )
+        return await self.request(load, Loaded, MAX_LOAD_SECONDS)
 
     async def request(
         self,

@@ -4,7 +4,7 @@ import asyncio
 
 from toolchat.core.errors import CallError
 from toolchat.core.toolset import ProgressHandler, UrlCheck
-from toolchat.sdk.protocol import Answer, Failure, Question, SecretFound, SecretWanted, UrlPermitted
+from toolchat.sdk.messages import Answer, Failure, Question, SecretFound, SecretWanted, UrlPermitted
 from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.plugins.replies import to_text
 from toolchat.util.threads import start_daemon

@@ -1,6 +1,7 @@
 """Finds a host's messages in its pipe, to which a plugin can write anything."""
 
-from toolchat.sdk.protocol import MAX_MESSAGE_BYTES, Envelope, Failure, ProtocolError
+from toolchat.sdk.messages import Envelope, Failure
+from toolchat.sdk.protocol import MAX_MESSAGE_BYTES, ProtocolError
 
 MAX_STRAY_LINES = 1000
 

@@ -8,17 +8,7 @@ from dataclasses import dataclass, replace
 
 from toolchat.core.errors import CallError
 from toolchat.core.tools import ToolSpec
-from toolchat.core.toolset import ToolResult
-from toolchat.sdk.api import Preview
-from toolchat.sdk.protocol import (
-    MAX_RESULT_CHARS,
-    TOOL_NAME,
-    Loaded,
-    Returned,
-    Skipped,
-    ToolDescription,
-)
-from toolchat.toolsets.media import create_media
+from toolchat.sdk.protocol import MAX_RESULT_CHARS, TOOL_NAME, Loaded, Skipped, ToolDescription
 from toolchat.toolsets.schemas import UnusableSchemaError, mend_schema
 from toolchat.util.text import head_and_tail, one_line, repair_surrogates
 
@@ -35,21 +25,6 @@ class PluginContents:
 
 def to_text(text: str) -> str:
     return repair_surrogates(head_and_tail(text, MAX_RESULT_CHARS))
-
-
-def to_preview(preview: Preview) -> Preview:
-    return Preview(to_text(preview.text), to_text(preview.language), to_text(preview.note))
-
-
-def to_result(returned: Returned, printed: str) -> ToolResult:
-    try:
-        media = [
-            create_media(each.media_type, each.base64, each.name) for each in returned.attachments
-        ]
-    except ValueError as error:
-        raise CallError(f"the tool ran, but its attachment is unusable: {error}", printed) from None
-    text = to_text(returned.text) if returned.text.strip() else "(empty)"
-    return ToolResult(text, media, printed, to_text(returned.outcome))
 
 
 def to_contents(loaded: Loaded, namespace: str) -> PluginContents:

@@ -8,17 +8,13 @@ from typing import Any
 
 from toolchat.core.errors import CallError
 from toolchat.core.toolset import ProgressHandler, UrlCheck
-from toolchat.sdk.protocol import Load, Message, Request, Started, Validate
-from toolchat.toolsets.errors import TIMED_OUT, DisturbedError
+from toolchat.sdk.messages import Load, Message, Request, Started, Validate
+from toolchat.toolsets.errors import DisturbedError, timeout_error
 from toolchat.toolsets.plugins.clock import Clock
 from toolchat.toolsets.plugins.output import Output
 
 # A thread that only waits for the GIL uses less CPU time than this during a probe.
 MIN_BUSY_SECONDS = 0.03
-
-
-def timeout_error(seconds: float, debug: str = "") -> CallError:
-    return CallError(f"timed out after {seconds:g} s, and was stopped", debug, TIMED_OUT)
 
 
 @dataclass(eq=False, kw_only=True)

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 
 from toolchat import Preview
 from toolchat.core import tools
-from toolchat.sdk import protocol
+from toolchat.sdk import messages, protocol
+from toolchat.sdk.messages import Envelope
 from toolchat.sdk.paths import PathFilter
-from toolchat.sdk.protocol import Envelope
 from toolchat.sdk.resources import Resources
 
-INVOCATION = protocol.Invocation(
+INVOCATION = messages.Invocation(
     tool="a.b",
     arguments="{}",
     resources=Resources(["/a"], ["ls"], ["https://a.example"], {"/a": "link"}),
@@ -29,10 +29,10 @@ INVOCATION = protocol.Invocation(
 @pytest.mark.parametrize(
     "message",
     [
-        protocol.Run(INVOCATION),
-        protocol.Returned("text", [protocol.Attachment("image/png", "ZG90", "")]),
-        protocol.Progress("two\nlines, and half a pair: \ud800"),
-        protocol.Shutdown(),
+        messages.Run(INVOCATION),
+        messages.Returned("text", [messages.Attachment("image/png", "ZG90", "")]),
+        messages.Progress("two\nlines, and half a pair: \ud800"),
+        messages.Shutdown(),
         Preview("text", "diff", "note"),
     ],
     ids=lambda message: type(message).__name__,
@@ -83,4 +83,4 @@ def test_the_catalog_imports_no_heavy_library_before_it_needs_one():
 def test_shortened_progress_counts_the_lines_that_it_loses():
     tail = "x" * protocol.MAX_PROGRESS_CHARS
 
-    assert protocol.Progress(f"a\nb\n{tail}", 5).shortened() == protocol.Progress(tail, 7)
+    assert messages.Progress(f"a\nb\n{tail}", 5).shortened() == messages.Progress(tail, 7)
