@@ -149,7 +149,7 @@ async def test_a_restart_after_a_crash_does_not_hide_the_save(tools, rates):
 
 
 async def test_a_plugin_that_joins_a_host_counts_what_is_already_there(tools, rates):
-    del tools.catalog._hosts._hosts[1:]
+    del tools.catalog._factory._hosts._hosts[1:]
     tools.plugin("first.py", AT_IMPORT)
     await tools.load()
     tools.plugin("a.py", AT_IMPORT)
