@@ -11,6 +11,7 @@ from tests.support.replies import reply
 from tests.support.server import refusal
 from toolchat.core import events as ev
 from toolchat.core.history import History, Round, UserMessage
+from toolchat.dialects.history_writer import HistoryWriter
 from toolchat.sessions import bodies
 from toolchat.sessions.log import SessionLog
 from toolchat.sessions.trace import CallStep
@@ -106,6 +107,7 @@ def keep_nothing(monkeypatch):
         return [replace(entry) for entry in list_entries(history, trim)]
 
     monkeypatch.setattr(History, "entries_for_model", list_copies)
+    monkeypatch.setattr(HistoryWriter, "can_go_on", lambda *_: False)
     monkeypatch.setattr(SessionLog, "_history_field", "")
     for kind in (UserMessage, Round):
         for name, value in list(vars(kind).items()):

@@ -35,6 +35,7 @@ class History:
         self.ending: ev.TurnEnded | None = None
         """This is how the latest turn ended. It is None while a turn runs."""
         self.is_in_turn = False
+        self.has_media = False
         self.next_call_number = 1
         self.open_calls: dict[int, ev.Call] = {}
         """The model has made these calls, which have no result yet. They are by number."""
@@ -115,6 +116,7 @@ class History:
             self.entries.append(Round(ev.ReplyEnded(text=note.text)))
         else:
             self.entries.append(UserMessage(note.text, note.media))
+            self.has_media |= bool(note.media)
         self._waiting_notes += 1
 
     def _reserve_number(self, call_number: int) -> None:
@@ -146,6 +148,7 @@ class History:
 
     def _add_result(self, result: ev.CallEnded) -> None:
         self.results[result.call] = result
+        self.has_media |= bool(result.media)
         self._reserve_number(result.call)  # The record of the call itself may be damaged.
         self.open_calls.pop(result.call, None)
         # A call that the user typed belongs to no round, and the model never sees it.

@@ -64,8 +64,9 @@ class RefusalHandler:
 
     def note_accepted(self, request: Request) -> None:
         """Learn from a request that the model has answered."""
+        entries = request.entries if self._session.history.has_media else []
         for search in (self._pictures, self._documents):
-            count = search.settle(request.entries)
+            count = search.settle(entries)
             if count:
                 self._tell(
                     f"The server refused a {search.kind} ({search.refusal}). Going on without "

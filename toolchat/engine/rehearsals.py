@@ -30,7 +30,6 @@ from toolchat.engine.stub_review import review_stubs
 from toolchat.engine.toolbox import Toolbox
 from toolchat.engine.turn_preparation import prepare_own_turn, prepare_turn
 from toolchat.providers.connection import Connection
-from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.log import SessionLog
 from toolchat.sessions.saved_setup import SetupSaved
 from toolchat.util.masking import Masker
@@ -59,7 +58,7 @@ class Recording:
 
     def __init__(self, masker: Masker) -> None:
         self.records: list[ev.Record] = []
-        self.session = SessionLog(SessionInfo.new(""), masker, self._add, writer=None)
+        self.session = SessionLog.scratch(masker, self._add)
 
     def _add(self, event: ev.Event) -> None:
         if not isinstance(event, ev.LiveEvent):

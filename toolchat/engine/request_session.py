@@ -7,7 +7,6 @@ from toolchat.dialects.request_files.reader import RequestFile
 from toolchat.engine.quoting import end_open_calls, quote_parts
 from toolchat.sdk.exact_json import write_json
 from toolchat.sessions.bodies import split_body
-from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.log import SessionLog
 from toolchat.util.masking import MIN_KEY_CHARS, Masker
 
@@ -57,7 +56,7 @@ def list_first_events(file: RequestFile, masker: Masker) -> list[ev.Event]:
         masker.add(secret)
 
     events: list[ev.Event] = []
-    session = SessionLog(SessionInfo.new(""), masker, events.append, writer=None)
+    session = SessionLog.scratch(masker, events.append)
     quote_parts(session, file.dialect.read_request(file.body).parts, masker)
     end_open_calls(session)
     history = session.history

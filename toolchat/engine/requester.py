@@ -177,7 +177,9 @@ class Requester:
         enabled = self._toolbox.enabled_for(profile)
         tools = self._refusals.keep_accepted(enabled, forced=controls.choice.tool)
         descriptions = self._toolbox.namespace_descriptions
-        is_cut = any(entry.advises_paging for entry in self._window.entries)
+        is_cut = False
+        if controls.allowed:  # This reads the whole history, and matters to nothing else.
+            is_cut = any(entry.advises_paging for entry in self._window.entries)
         return self._selector.select(tools, descriptions, profile, controls, has_cut_results=is_cut)
 
     def _build_request(

@@ -23,7 +23,6 @@ from toolchat.providers.refusal import RefusalError
 from toolchat.providers.stream_refusal import read_stream_refusal
 from toolchat.sdk.exact_json import write_json
 from toolchat.sessions.codec import decode_event, encode_event
-from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.log import SessionLog
 from toolchat.util.masking import Masker
 from toolchat.util.text import estimate_tokens
@@ -117,7 +116,7 @@ class TrialSender:
         )
         profile = replace(self._profile_for(stripped), api=dialect.name)
         request = Request(profile=profile, origin=replace(self.server, profile=profile).origin)
-        session = SessionLog(SessionInfo.new(""), self._masker, publish, writer=None)
+        session = SessionLog.scratch(self._masker, publish)
         exchange = Exchange(request, session, self._masker, given=given)
         refusal: RefusalError | None
         try:

@@ -164,9 +164,10 @@ def _split_long(piece: str) -> Iterator[str]:
 
 def make_diff(previous: list[str], pieces: list[str]) -> list[DiffStep]:
     """Return the steps that lead from the previous request's pieces to these."""
-    previous_positions = dict(zip(previous, range(len(previous)), strict=True))
-    diff: list[DiffStep] = []
-    position = 0
+    # Most of a request is the start that it shares with the previous one, so that is not indexed.
+    position = _count_equal(previous, 0, pieces, 0)
+    diff: list[DiffStep] = [(0, position)] if position else []
+    previous_positions = {piece: at for at, piece in enumerate(previous[position:], position)}
     while position < len(pieces):
         start = previous_positions.get(pieces[position])
         if start is None:

@@ -61,9 +61,9 @@ class SessionLog:
             self._apply(at, event)
 
     @classmethod
-    def scratch(cls, masker: Masker) -> "SessionLog":
-        """Make a session that is neither stored nor shown, for a check or a probe."""
-        return cls(SessionInfo.new(""), masker, publish=lambda event: None, writer=None)
+    def scratch(cls, masker: Masker, publish: Subscriber = lambda _event: None) -> "SessionLog":
+        """Make a session that is not stored, for a trial, a check or a probe."""
+        return cls(SessionInfo.new(""), masker, publish, writer=None)
 
     @property
     def id(self) -> str:

@@ -1,4 +1,4 @@
-"""Tells one-off sessions, of typed calls alone as `tools call` makes them, from chats.
+"""Tells the user's chats from tapped sessions, kept misses, and one-offs of typed calls alone.
 
 The events decide, so it does not matter which release stored a session, or whether its call ended.
 Every function blocks.
@@ -9,7 +9,6 @@ from pathlib import Path
 from toolchat.core import events as ev
 from toolchat.sessions.database import Database
 from toolchat.sessions.info import workspace_key
-from toolchat.sessions.tapped import IS_TAPPED
 
 # A session that has a model is a chat, which spares most sessions the look at their events.
 _IS_ONE_OFF = f"""(
@@ -20,6 +19,14 @@ _IS_ONE_OFF = f"""(
         AND kind IN ('{ev.TurnStarted.kind}', '{ev.NoteAdded.kind}')
     )
 )"""
+
+# A tapped session that the user has gone on in is the user's. A quote in a
+# body is escaped, so only the event's own field can match; `json_extract` would fail on damage.
+IS_TAPPED = f"""coalesce((
+    SELECT instr(data, '"sender": "program"') OR instr(data, '"sender": "relay"')
+    FROM events WHERE session = sessions.id AND kind = '{ev.RequestSent.kind}'
+    ORDER BY id DESC LIMIT 1
+), FALSE)"""
 
 # A miss that `tools check` has kept becomes the user's once they go on in it.
 IS_KEPT_MISS = f"""coalesce((

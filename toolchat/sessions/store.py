@@ -14,7 +14,7 @@ from toolchat.core.errors import SessionBusyError, ToolchatError
 from toolchat.sessions.codec import decode_stored, encode_event
 from toolchat.sessions.database import Database, StoreError, find_inconsistency
 from toolchat.sessions.info import Match, SessionInfo, workspace_key
-from toolchat.sessions.one_offs import IS_KEPT_MISS
+from toolchat.sessions.one_offs import IS_KEPT_MISS, IS_TAPPED
 from toolchat.sessions.repair import repair
 from toolchat.sessions.saved_setup import without_setups
 from toolchat.sessions.search import (
@@ -28,7 +28,6 @@ from toolchat.sessions.search import (
     searchable_text,
 )
 from toolchat.sessions.setup_query import read_setup
-from toolchat.sessions.tapped import IS_TAPPED
 from toolchat.util.masking import Masker
 from toolchat.util.text import one_line, repair_surrogates
 
