@@ -1,10 +1,10 @@
 import asyncio
+import threading
 
 import pytest
 
 from tests.support.environment import write_file
 from tests.support.waiting import until
-from toolchat.util import watch
 from toolchat.util.watch import watching
 
 
@@ -40,9 +40,9 @@ async def test_a_folder_that_is_moved_away_is_seen(folder):
         await until(changed.is_set)
 
 
-async def test_the_first_step_towards_a_missing_place_is_seen(tmp_path):
+async def test_a_missing_place_is_seen_when_it_appears(tmp_path):
     async with watching([tmp_path / "a" / "b" / "config.toml"]) as changed:
-        (tmp_path / "a").mkdir()
+        write_file(tmp_path / "a" / "b" / "config.toml", "")
         await until(changed.is_set)
 
 
@@ -77,32 +77,17 @@ async def test_reading_is_no_change(folder):
         assert await stays_unset(changed)
 
 
-async def test_a_folder_that_appears_while_the_watch_starts_is_a_change(tmp_path, monkeypatch):
-    make_plan = watch._make_plan
+async def test_a_link_that_is_led_elsewhere_is_seen(folder, tmp_path):
+    link = tmp_path / "link.py"
+    link.symlink_to(folder / "a.py")
 
-    def plan_too_early(places):
-        plan = make_plan(places)
-        (tmp_path / "late").mkdir(exist_ok=True)
-        return plan
-
-    monkeypatch.setattr(watch, "_make_plan", plan_too_early)
-
-    async with watching([tmp_path / "late"]) as changed:
-        assert changed.is_set()
-
-
-async def test_the_caller_is_sent_to_look_for_itself_if_nothing_can_be_watched(folder, monkeypatch):
-    async def refuse(*folders, **options):
-        raise OSError("inotify watch limit reached")
-        yield
-
-    monkeypatch.setattr("watchfiles.awatch", refuse)
-
-    async with watching([folder]) as changed:
+    async with watching([link]) as changed:
+        (tmp_path / "new").symlink_to(folder / "pack" / "b.py")
+        (tmp_path / "new").replace(link)
         await until(changed.is_set)
 
 
-async def test_a_cancelled_watch_leaves_no_task(folder):
+async def test_a_cancelled_watch_leaves_no_thread(folder):
     has_started = asyncio.Event()
 
     async def wait_for_a_change():
@@ -110,11 +95,13 @@ async def test_a_cancelled_watch_leaves_no_task(folder):
             has_started.set()
             await changed.wait()
 
-    tasks_before = asyncio.all_tasks()
+    threads_before = set(threading.enumerate())
     waiting = asyncio.create_task(wait_for_a_change())
     await has_started.wait()
+    started = set(threading.enumerate()) - threads_before
+    [thread] = [each for each in started if each.name == "watch"]
 
     waiting.cancel()
     await asyncio.wait([waiting])
 
-    assert asyncio.all_tasks() == tasks_before
+    await until(lambda: not thread.is_alive())

@@ -1,34 +1,30 @@
-"""Waits for a change to some files and folders, which need not exist yet."""
+"""Waits for a change to some files and folders, which need not exist yet.
+
+It looks for itself. The places are few, and a kernel's notices would cost a library and do not
+come for a Windows drive under WSL or for a network share.
+"""
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Sequence
+import stat
+import threading
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
-from importlib import import_module
+from functools import partial
 from pathlib import Path
 
+_POLL_SECONDS = 0.2
+# With very many files it looks less often, to take no more than this share of a core.
+_MAX_LOAD = 0.02
 # A save can be several writes. They count as one change if they are this close together.
-_QUIET_MILLISECONDS = 100
-_MAX_DELAY_MILLISECONDS = 500
-_RETRY_SECONDS = 1
+_QUIET_SECONDS = 0.1
+_MAX_QUIET_WAITS = 5
+_FOLDER_LEVELS = 2
 _BYTECODE_FOLDER = "__pycache__"
 
-
-@dataclass(frozen=True)
-class _Plan:
-    places: frozenset[Path]
-    """These are the places that were asked for, and those that their links lead to."""
-    above: frozenset[Path]
-    """These folders hold the places, at any depth."""
-    folders: frozenset[Path]
-    """Each of these is watched without its subfolders, since one may be the home folder."""
-
-    def concerns(self, changed: Path) -> bool:
-        if changed.name == _BYTECODE_FOLDER:
-            return False
-        lineage = {changed, *changed.parents}
-        return changed in self.above or not lineage.isdisjoint(self.places)
+# Under each path that exists is a value that any change to it alters.
+_Stamps = dict[str, tuple[int, ...]]
 
 
 @asynccontextmanager
@@ -38,81 +34,66 @@ async def watching(places: Sequence[Path]) -> AsyncIterator[asyncio.Event]:
     A folder is watched together with its direct subfolders, but no deeper, since it may hold a
     whole repository. The event may also be set when nothing has changed.
     """
-    await asyncio.to_thread(import_module, "watchfiles")
-    plan = await asyncio.to_thread(_make_plan, places)
+    look = partial(_read_stamps, list(places))
+    before = await asyncio.to_thread(look)
+    loop = asyncio.get_running_loop()
     changed = asyncio.Event()
-    stop = asyncio.Event()
-    watcher = asyncio.create_task(_watch(plan, changed, stop))
+    stop = threading.Event()
+
+    def watch() -> None:
+        if _wait_for_change(look, before, stop):
+            with suppress(RuntimeError):  # The loop has closed meanwhile.
+                loop.call_soon_threadsafe(changed.set)
+
+    threading.Thread(target=watch, name="watch", daemon=True).start()
     try:
-        # The watcher starts meanwhile. A folder that appeared before that is not being watched.
-        if plan != await asyncio.to_thread(_make_plan, places):
-            changed.set()
         yield changed
     finally:
         stop.set()
-        await watcher
 
 
-async def _watch(plan: _Plan, changed: asyncio.Event, stop: asyncio.Event) -> None:
-    from watchfiles import awatch
+def _wait_for_change(look: Callable[[], _Stamps], before: _Stamps, stop: threading.Event) -> bool:
+    """Block until something has changed and settled. Return False if `stop` is set first."""
+    latest = before
+    pause = _POLL_SECONDS
+    while latest == before:
+        if stop.wait(pause):
+            return False
+        started = time.thread_time()
+        latest = look()
+        pause = max(_POLL_SECONDS, (time.thread_time() - started) / _MAX_LOAD)
 
-    batches = awatch(
-        *plan.folders,
-        watch_filter=lambda _, path: plan.concerns(Path(path)),
-        step=_QUIET_MILLISECONDS,
-        debounce=_MAX_DELAY_MILLISECONDS,
-        stop_event=stop,
-        recursive=False,
-        ignore_permission_denied=True,
-    )
+    for _ in range(_MAX_QUIET_WAITS):
+        if stop.wait(_QUIET_SECONDS):
+            return False
+        before = latest
+        latest = look()
+        if latest == before:
+            break
+    return True
+
+
+def _read_stamps(places: Sequence[Path]) -> _Stamps:
+    stamps: _Stamps = {}
+    for place in places:
+        _add_stamps(os.fspath(place), _FOLDER_LEVELS, stamps)
+    return stamps
+
+
+def _add_stamps(path: str, levels: int, stamps: _Stamps) -> None:
+    """Links are followed, so a new target and a write to the old one both show."""
     try:
-        async for _ in batches:
-            changed.set()
-    except (OSError, RuntimeError, ValueError):
-        # A folder has gone or cannot be watched, so the caller has to look for itself.
-        with suppress(TimeoutError):
-            await asyncio.wait_for(stop.wait(), _RETRY_SECONDS)
-        changed.set()
+        status = os.stat(path)  # noqa: PTH116 (A Path for each file would cost more than the call.)
+    except (OSError, ValueError):
+        return
+    if not stat.S_ISDIR(status.st_mode):
+        stamps[path] = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        return
 
-
-def _make_plan(wanted: Sequence[Path]) -> _Plan:
-    places: set[Path] = set()
-    folders: set[Path] = set()
-    for place in wanted:
-        entries = _list_entries(place)
-        links = [Path(entry.path) for entry in entries if entry.is_symlink()]
-        for path in (place, *links):
-            # A link can be replaced, and so can its target.
-            link = _resolve(path.parent) / path.name
-            target = _resolve(path)
-            places.update((link, target))
-            folders.update((_nearest_folder_above(link), _nearest_folder_above(target)))
-        for path in (place, *(Path(entry.path) for entry in entries)):
-            if _is_folder(path):
-                folders.add(_resolve(path))
-    parents = {place.parent for place in places}
-    above = parents.union(*(parent.parents for parent in parents))
-    return _Plan(frozenset(places), frozenset(above), frozenset(folders))
-
-
-def _list_entries(place: Path) -> list[os.DirEntry[str]]:
-    try:
-        with os.scandir(place) as entries:
-            return [entry for entry in entries if entry.name != _BYTECODE_FOLDER]
-    except OSError:  # It is a file, or is not there yet.
-        return []
-
-
-def _nearest_folder_above(path: Path) -> Path:
-    for parent in path.parents:
-        if _is_folder(parent):
-            return parent
-    return path
-
-
-def _resolve(path: Path) -> Path:
-    return Path(os.path.realpath(path))  # Path.resolve raises for a loop of links.
-
-
-def _is_folder(path: Path) -> bool:
-    return os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises in a closed folder.)
+    # A folder's times are left out, since its bytecode folder changes them.
+    stamps[path] = (status.st_ino, status.st_mode)
+    if levels:
+        with suppress(OSError), os.scandir(path) as entries:
+            for entry in entries:
+                if entry.name != _BYTECODE_FOLDER:
+                    _add_stamps(entry.path, levels - 1, stamps)
