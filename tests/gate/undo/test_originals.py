@@ -1,11 +1,12 @@
 import os
+import time
 
 import pytest
 
 from tests.support.environment import KEY
 from tests.support.world import approve
 from toolchat.core.errors import ToolchatError
-from toolchat.gate.undo.originals import ORIGINALS_FOLDER
+from toolchat.gate.undo.originals import KEPT_DAYS, ORIGINALS_FOLDER
 
 
 def write(path, text="ok"):
@@ -41,6 +42,22 @@ async def test_a_kept_original_never_replaces_another(world, harness):
         copies += harness.undo().kept
 
     assert [copy.path.read_text() for copy in copies] == ["one", "two"]
+
+
+@pytest.mark.parametrize(("days", "is_kept"), [(KEPT_DAYS - 1, True), (KEPT_DAYS + 1, False)])
+async def test_a_later_undo_deletes_only_an_old_copy(world, harness, days, is_kept):
+    world.write("note", "original")
+    await harness.reply(write("note"))
+    world.write("note", "my work")
+    [copy] = harness.undo().kept
+    then = time.time() - days * 86_400
+    os.utime(copy.path.parent, (then, then))
+    harness.start_turn()
+    await harness.reply(write("other"))
+
+    harness.undo()
+
+    assert copy.path.exists() == is_kept
 
 
 async def test_the_original_is_kept_if_the_outcome_is_unknown(world, harness):

@@ -1,7 +1,9 @@
 """Keeps, as real files, the originals that undo could not put back."""
 
+import shutil
 import tempfile
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,6 +11,8 @@ from toolchat.gate.undo.snapshots import Snapshot, write_snapshot
 from toolchat.util.folders import Folders
 
 ORIGINALS_FOLDER = "originals"
+KEPT_DAYS = 90
+_SECONDS_IN_A_DAY = 86_400
 
 
 @dataclass(frozen=True)
@@ -36,3 +40,13 @@ def keep_copy(snapshot: Snapshot, name: str, folders: Folders) -> Path:
     path = Path(folder, name)
     write_snapshot(replace(snapshot, path=path, mode=snapshot.mode & 0o700 | 0o600))
     return path
+
+
+def prune_copies(folders: Folders) -> None:
+    """Delete the copies that have had their time. This blocks on the disk."""
+    oldest_kept = time.time() - KEPT_DAYS * _SECONDS_IN_A_DAY
+    # Only `keep_copy` names a folder by its date; anything else here is the user's.
+    for folder in (folders.data / ORIGINALS_FOLDER).glob("[0-9]*-[0-9]*-*"):
+        with suppress(OSError):
+            if folder.lstat().st_mtime < oldest_kept:
+                shutil.rmtree(folder)

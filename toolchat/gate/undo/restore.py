@@ -8,7 +8,7 @@ from pathlib import Path
 from toolchat.core.errors import ToolchatError
 from toolchat.gate.undo import snapshots
 from toolchat.gate.undo.journal import Change, ChangedTurn, Journal
-from toolchat.gate.undo.originals import KeptCopy, keep_copy
+from toolchat.gate.undo.originals import KEPT_DAYS, KeptCopy, keep_copy, prune_copies
 from toolchat.gate.undo.snapshots import ABSENT, FOLDER, UNREADABLE, LinkChangedError, Snapshot
 from toolchat.util.folders import Folders
 from toolchat.util.masking import Masker
@@ -44,7 +44,10 @@ class UndoReport:
             )
         for name, reason in self.left_alone.items():
             sentences.append(f"Left as it is: {name} ({reason}).")
-        return sentences + [str(copy) for copy in self.kept]
+        sentences += [str(copy) for copy in self.kept]
+        if self.kept:
+            sentences.append(f"Such a copy stays for {KEPT_DAYS} days.")
+        return sentences
 
     def __str__(self) -> str:
         limits = "Changes made by shell commands or in databases stay."
@@ -67,6 +70,7 @@ def undo_latest_turn(
             "There is nothing to undo: no turn has changed a file in this workspace."
         )
 
+    prune_copies(folders)
     undo = _Undo(masker, folders)
     try:
         for changes in _group_by_path(turn):
