@@ -36,14 +36,17 @@ def with_query(url: str, query: str) -> str:
 def is_same_origin(first_url: str, second_url: str) -> bool:
     """Tell whether two addresses have one scheme, host and port."""
     try:
-        return _read_origin(first_url) == _read_origin(second_url)
+        return read_origin(first_url) == read_origin(second_url)
     except ValueError:
         return False
 
 
-def _read_origin(url: str) -> tuple[str, str | None, int | None]:
+def read_origin(url: str) -> str:
+    """Return `scheme://host:port`, or raise ValueError unless it is an http or https address."""
     parts = urlsplit(url.strip())
-    return parts.scheme, parts.hostname, parts.port or DEFAULT_PORTS.get(parts.scheme)
+    if parts.scheme not in DEFAULT_PORTS or not parts.hostname:
+        raise ValueError("not a web address")
+    return f"{parts.scheme}://{parts.hostname}:{parts.port or DEFAULT_PORTS[parts.scheme]}"
 
 
 def list_query_secrets(url: str) -> list[str]:
