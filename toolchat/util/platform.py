@@ -4,16 +4,33 @@ import os
 import shutil
 import signal
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 CAN_SANDBOX = sys.platform == "linux"
 
+_WINDOWS_PLATFORMS = ("win32", "cygwin", "msys")
+_NEEDS_WSL = (
+    "toolchat: On Windows, install and run toolchat inside WSL (wsl --install), since only "
+    "--help, --version and the plugin API work outside it."
+)
+
+# These are places in a thread's `stat` file, counted from the field after its name.
+_USER_TICKS = 11
+_SYSTEM_TICKS = 12
+
 _RUN_MODULE = (
     "import runpy, sys; sys.path.append(sys.argv.pop(1)); "
     "runpy.run_module(sys.argv.pop(1), run_name='__main__')"
 )
+
+
+def require_supported_system(arguments: Sequence[str]) -> None:
+    """Exit on Windows, where neither the rules on paths nor the ending of children would hold."""
+    only_tells = list(arguments) in (["--help"], ["-h"], ["--version"])
+    if sys.platform in _WINDOWS_PLATFORMS and not only_tells:
+        sys.exit(_NEEDS_WSL)
 
 
 def python_module_command(name: str) -> list[str]:
@@ -28,36 +45,31 @@ def isolated_module_command(name: str) -> list[str]:
 
 
 def kept_command(command: list[str]) -> list[str]:
-    """Put a command under a keeper. On Windows, the MCP library has a job object for that."""
-    if sys.platform == "win32":
-        return command
+    """Put a command under a keeper, which ends all that it has started when toolchat ends."""
     return [*isolated_module_command("toolchat.util.lifetime.keeper"), str(os.getpid()), *command]
 
 
 def kill_tree(pid: int) -> None:
-    """End a process that leads its own session, and all that it started."""
-    import psutil
+    """End a process that leads its own session, and all that it started. This blocks."""
+    from toolchat.sdk.host import processes
 
-    with suppress(psutil.Error):
-        for child in psutil.Process(pid).children(recursive=True):
-            with suppress(psutil.Error):
-                child.kill()
-    with suppress(ProcessLookupError, PermissionError):
-        if sys.platform == "win32":
-            os.kill(pid, signal.SIGTERM)
-        else:
-            os.killpg(pid, signal.SIGKILL)
+    # It is stopped first and killed last, so that it starts no more and keeps its orphans.
+    processes.send_signal([pid], signal.SIGSTOP)
+    processes.kill_descendants(pid)
+    processes.kill_group(pid)
 
 
 def read_thread_times(pid: int) -> dict[int, float]:
-    """Return the CPU seconds of each thread by its native id, where the system tells them."""
-    import psutil
-
-    if sys.platform != "darwin":  # There, psutil gives positions in place of ids.
-        with suppress(psutil.Error):
-            threads = psutil.Process(pid).threads()
-            return {thread.id: thread.user_time + thread.system_time for thread in threads}
-    return {}
+    """Return the CPU seconds of each thread by its native id. Only Linux tells them."""
+    times = {}
+    with suppress(OSError):
+        for folder in Path(f"/proc/{pid}/task").iterdir():
+            with suppress(OSError, IndexError):  # The thread has just ended.
+                # The line is "id (name) state ...", and the name can hold anything.
+                fields = (folder / "stat").read_bytes().rpartition(b")")[2].split()
+                ticks = int(fields[_USER_TICKS]) + int(fields[_SYSTEM_TICKS])
+                times[int(folder.name)] = ticks / os.sysconf("SC_CLK_TCK")
+    return times
 
 
 def clipboard_command(variables: Mapping[str, str]) -> list[str] | None:

@@ -1,10 +1,10 @@
 """The jobs of a watcher, which runs this module once toolchat is gone."""
 
 import json
-import signal
 import sys
 
 from toolchat.sdk.host import processes
+from toolchat.util.platform import kill_tree
 
 GRACE_SECONDS = 1
 
@@ -15,13 +15,6 @@ _LOCAL_FLAGS = 3
 def terminate_tree(pid: int) -> None:
     """Ask a process and all below it to end, and kill those that do not. This blocks."""
     processes.terminate([pid, *processes.find_descendants(pid)], GRACE_SECONDS)
-
-
-def _kill_tree(pid: int) -> None:
-    # It is stopped first and killed last, so that it starts no more and keeps its orphans.
-    processes.send_signal([pid], signal.SIGSTOP)
-    processes.kill_descendants(pid)
-    processes.kill_group(pid)
 
 
 def _restore_terminal(modes: list[int]) -> None:
@@ -37,7 +30,7 @@ def _restore_terminal(modes: list[int]) -> None:
 if __name__ == "__main__":
     match sys.argv[1:]:
         case ["kill", pid]:
-            _kill_tree(int(pid))
+            kill_tree(int(pid))
         case ["terminate", pid]:
             terminate_tree(int(pid))
         case ["restore", modes]:

@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import sys
 from collections.abc import Sequence
 
 from toolchat.util.platform import isolated_module_command
@@ -14,7 +13,7 @@ _INHERITED_VARIABLES = ("PATH", "LD_LIBRARY_PATH")
 
 
 class Watcher:
-    """Does a job of `cleanup` if toolchat ends before `dismiss`. On Windows it does nothing."""
+    """Does a job of `cleanup` if toolchat ends before `dismiss`."""
 
     def __init__(
         self,
@@ -24,11 +23,8 @@ class Watcher:
         last_words: str = "",
     ) -> None:
         """`last_words` are written to `output` at once, before an interpreter has started."""
-        self._shell: subprocess.Popen[bytes] | None = None
-        if sys.platform == "win32":
-            return
         cleanup = isolated_module_command("toolchat.util.lifetime.cleanup")
-        self._shell = subprocess.Popen(
+        self._shell: subprocess.Popen[bytes] | None = subprocess.Popen(
             ["/bin/sh", "-c", _SCRIPT, "toolchat-watcher", last_words, *cleanup, *job],
             stdin=subprocess.PIPE,
             stdout=output,
