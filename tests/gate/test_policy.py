@@ -4,6 +4,7 @@ import pytest
 
 from tests.gate.harness import judge, make_call, make_parts
 from tests.support.world import deny
+from toolchat.gate.state_file import StateFile
 from toolchat.gate.undo import snapshots
 
 SEND = make_call("lab.send")
@@ -30,6 +31,16 @@ def test_with_no_rule_the_effect_decides(world, ask, actions):
 @pytest.mark.parametrize(("attended", "action"), [(True, "ask"), (False, "run")])
 def test_ask_all_overrides_rules_only_if_someone_is_there(world, attended, action):
     assert judge(world, SEND, attended=attended, ask="all", allow=("lab.*",)).action == action
+
+
+def test_a_verdict_reads_the_grants_once(world, monkeypatch):
+    parts = make_parts(world)
+    reads = []
+    monkeypatch.setattr(StateFile, "read_as", lambda file, parse: reads.append(file.name))
+
+    parts.gate.policy.judge(SEND, parts.new_grants(), attended=True)
+
+    assert reads.count("grants") == 1
 
 
 def test_deny_wins_over_allow(world):

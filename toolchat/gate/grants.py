@@ -51,18 +51,21 @@ class Grants:
         self._real_tools: dict[str, str] = {}
 
     def read(self) -> list[Rule]:
-        return [Rule.parse(text, scope) for scope in _SCOPES for text in self._load(scope)]
+        return list(self._load_all())
+
+    def read_for(self, spec: ToolSpec) -> dict[Rule, str | None]:
+        """Return the grants that name a tool. One that was not given for it says why not."""
+        grants = self._load_all().items()
+        return {rule: each.explain_lapse(spec) for rule, each in grants if names_spec(rule, spec)}
 
     def find_lapsed(self, tools: Sequence[ToolSpec]) -> dict[Rule, dict[str, str]]:
         """For each grant, find the tools that it names but was not given for, and say why not."""
         lapsed: dict[Rule, dict[str, str]] = {}
-        for scope in _SCOPES:
-            for text, binding in self._load(scope).items():
-                rule = Rule.parse(text, scope)
-                for spec in tools:
-                    change = binding.explain_lapse(spec) if names_spec(rule, spec) else None
-                    if change is not None:
-                        lapsed.setdefault(rule, {})[spec.name] = change
+        for rule, binding in self._load_all().items():
+            for spec in tools:
+                change = binding.explain_lapse(spec) if names_spec(rule, spec) else None
+                if change is not None:
+                    lapsed.setdefault(rule, {})[spec.name] = change
         return lapsed
 
     def add(self, grant: Grant, tools: Sequence[ToolSpec] = ()) -> None:
@@ -108,6 +111,13 @@ class Grants:
             self._save(scope, bindings)
             kept = self._real_tools.items()
             self._real_tools = {name: real for name, real in kept if not names_tool(rule, real)}
+
+    def _load_all(self) -> dict[Rule, _Binding]:
+        return {
+            Rule.parse(text, scope): binding
+            for scope in _SCOPES
+            for text, binding in self._load(scope).items()
+        }
 
     def _load(self, scope: RuleSource) -> dict[str, _Binding]:
         if scope is RuleSource.SESSION_GRANT:

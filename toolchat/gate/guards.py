@@ -10,6 +10,7 @@ from toolchat.core.approval import Rule
 from toolchat.core.toolset import ValidatedCall
 from toolchat.gate.rules.matching import FILE_READER, denied_paths, is_path_denied
 from toolchat.gate.rules.path import Roots, find_link_target, follow_links
+from toolchat.gate.rules.spellings import from_workspace_side, read_leniently
 from toolchat.sdk.paths import fold, is_secret
 from toolchat.util.folders import PROJECT_FOLDER
 
@@ -33,17 +34,21 @@ def find_guarded_paths(
     workspace: Path,
     list_protected: ListProtected,
 ) -> list[GuardedPath]:
-    list_once = cache(list_protected)
+    @cache
+    def list_once() -> list[Path]:
+        return [from_workspace_side(place, workspace) for place in list_protected()]
+
     guarded = []
     for path in map(Path, call.resources.paths):
         relative = path.relative_to(workspace)
+        lenient = read_leniently(path, workspace)
         # A link is judged by its own name, and by that of its target.
-        names = [relative]
+        names = [relative, lenient.relative_to(workspace)]
         if str(path) in call.resources.aliases:
             names.append(Path(call.resources.aliases[str(path)]))
 
         # Deleting a link to a protected place would free its name for a file that is not.
-        places = {path, follow_links(path)}
+        places = {path, lenient, follow_links(path)}
 
         if any(is_secret(name) for name in names):
             guarded.append(GuardedPath(relative.as_posix(), "is a secret file"))

@@ -7,7 +7,7 @@ from urllib.parse import unquote, urlsplit
 from toolchat.core.errors import ToolchatError
 from toolchat.core.offerings import Resource
 from toolchat.gate.policy import Policy
-from toolchat.gate.rules import matching, path, value
+from toolchat.gate.rules import matching, path, spellings, value
 from toolchat.gate.rules.matching import FILE_READER
 from toolchat.sdk.paths import is_secret
 
@@ -60,12 +60,19 @@ class OfferingRules:
         except ValueError:
             return "its URI is malformed"
         # Many servers write `file://notes.md`, where the host is the start of a relative path.
-        for written in map(unquote, (parts.path, parts.netloc + parts.path)):
-            workspace = self._roots.workspace
-            real = path.follow_links(workspace / written)
-            shown = real.relative_to(workspace) if real.is_relative_to(workspace) else real
-            if is_secret(shown) or is_secret(Path(written).name):
-                return f"{Path(written).name} is a secret file"
-            if path.is_denied_by_either_name(real, written, self._denied_paths, workspace):
-                return f"a rule denies {Path(written).name} to {FILE_READER}"
+        readings = [unquote(parts.path), unquote(parts.netloc + parts.path)]
+        for written in dict.fromkeys([*readings, *map(spellings.from_windows, readings)]):
+            hindrance = self._judge_path(written)
+            if hindrance is not None:
+                return hindrance
+        return None
+
+    def _judge_path(self, written: str) -> str | None:
+        workspace = self._roots.workspace
+        real = spellings.from_workspace_side(path.follow_links(workspace / written), workspace)
+        shown = real.relative_to(workspace) if real.is_relative_to(workspace) else real
+        if is_secret(shown) or is_secret(Path(written).name):
+            return f"{Path(written).name} is a secret file"
+        if path.is_denied_by_either_name(real, written, self._denied_paths, workspace):
+            return f"a rule denies {Path(written).name} to {FILE_READER}"
         return None

@@ -20,14 +20,21 @@ from toolchat.gate.guards import (
 from toolchat.gate.review import review_rule
 from toolchat.gate.rules import matching
 from toolchat.gate.rules.path import Roots
+from toolchat.gate.rules.spellings import find_unlisted_name, ignores_case
 from toolchat.gate.rules.targets import find_targets, suggest_rules
 from toolchat.gate.switches import Switches
 from toolchat.gate.trust import Trust
 from toolchat.gate.undo.snapshots import find_size_problem
 from toolchat.sdk.api import Effect
 from toolchat.sdk.paths import PathFilter
+from toolchat.util.platform import CAN_SANDBOX
 
 SWITCHED_OFF = "the tool is switched off"
+# The sandbox covers a file with a mount, which holds for one spelling of its name.
+_SANDBOX_CANNOT_HIDE = (
+    "This workspace's file system ignores letter case, so the sandbox cannot keep a shell command "
+    "from its secret, denied or protected files. Under WSL, keep it in ~ and not in /mnt."
+)
 
 _EFFECTS_THAT_ASK: dict[AskLevel, tuple[Effect, ...]] = {
     "all": ("read", "write", "irreversible"),
@@ -74,23 +81,32 @@ class Policy:
         warnings: list[str | None] = list(config.warnings)
         warnings += [review_rule("deny", each, tools, self.roots, unready) for each in rules.deny]
         warnings += [review_rule("allow", each, tools, self.roots, unready) for each in rules.allow]
+        runs_commands = any("command" in spec.resource_kinds for spec in tools)
+        if CAN_SANDBOX and runs_commands and ignores_case(self._workspace):
+            warnings.append(_SANDBOX_CANNOT_HIDE)
         return [warning for warning in warnings if warning is not None]
 
     def judge(self, call: ValidatedCall, grants: Grants, *, attended: bool) -> Verdict:
         """Give the verdict on a call. `attended` says that someone is there to be asked."""
         try:
-            rules = self.read_rules(grants)
-            lapses = grants.find_lapsed([call.spec])
+            configured = self.read_config().parse_rules()
+            granted = grants.read_for(call.spec)
             self.adoptions.refresh()
         except ToolchatError as error:
             return Verdict("deny", f"the rules cannot be read: {error}")
         if not self.switches.is_enabled(call.spec.name):
             return Verdict("deny", SWITCHED_OFF)
-        for rule in rules.deny:
+        for rule in configured.deny:
             if matching.denies(rule, call, self.roots):
                 return Verdict("deny", _cite(rule))
+        for path in call.resources.paths:
+            alias = find_unlisted_name(Path(path), self._workspace)
+            if alias is not None:
+                return Verdict("deny", f"its folder does not list {alias}; use the listed name")
 
-        lapsed = {rule: changes[call.spec.name] for rule, changes in lapses.items()}
+        lapsed = {rule: change for rule, change in granted.items() if change is not None}
+        in_force = [rule for rule in granted if rule not in lapsed]
+        rules = RuleSet(allow=configured.allow + in_force, deny=configured.deny)
         return self._run_or_ask(call, rules, lapsed, attended=attended)
 
     def _explain_asking(self, call: ValidatedCall, lapsed: Mapping[Rule, str]) -> str:
@@ -110,8 +126,7 @@ class Policy:
         attended: bool,
     ) -> Verdict:
         effect = call.spec.effect
-        in_force = [rule for rule in rules.allow if rule not in lapsed]
-        allow_rules = matching.allow_rules_for(call.spec, in_force)
+        allow_rules = matching.allow_rules_for(call.spec, rules.allow)
         targets = find_targets(call, self._workspace)
         suggested = suggest_rules(call, targets)
         guarded_paths = find_guarded_paths(call, self._workspace, self.list_protected)

@@ -14,6 +14,7 @@ from toolchat.gate.rules import path, value
 from toolchat.gate.rules.matching import allow_rules_for, may_name_spec, names_spec
 from toolchat.gate.rules.path import Roots
 from toolchat.gate.rules.shell import parse_script
+from toolchat.gate.rules.spellings import find_unlisted_name, from_workspace_side
 from toolchat.gate.rules.targets import TYPED_NAMESPACES
 from toolchat.gate.rules.url import UrlPattern
 from toolchat.sdk.paths import is_secret
@@ -33,7 +34,8 @@ _HABITS = {
         _LIST,
         (r"\A\$\{?[A-Z_]+|\A%\w+%", "variables are not expanded; start with ~ or /"),
         (r"\A!", "a pattern cannot be negated; deny wins over allow"),
-        (r"\\", "a backslash is an ordinary character; separate folders with /"),
+        (r"\A[A-Za-z]:[/\\]", "write a drive as WSL mounts it, such as /mnt/c/ for C:"),
+        (r"\\", "separate folders with /, and not with a backslash"),
         (r"(?<!\[)\[(?![*?\[\s]\])", "[ is an ordinary character in a path; write [[] to mean it"),
     ),
     "command": (
@@ -162,12 +164,17 @@ def _check_path(side: Side, rule: Rule, spec: ToolSpec, roots: Roots) -> str | N
     pattern = rule.pattern or ""
     start, rest = path.split_literal_start(path.normalize(pattern, roots))
     place = roots.workspace / start
-    if start.is_absolute():
+    if side == "deny" and start.is_absolute():
+        place = from_workspace_side(path.follow_links(place), roots.workspace)
+    if not place.is_relative_to(roots.workspace):
         # The user's own config is for every workspace.
         is_for_another = rule.source is RuleSource.USER_CONFIG and os.path.lexists(place)
         if is_for_another or roots.workspace.is_relative_to(place):
             return None
         return f"{place} is outside the workspace. Leave out the first / for a path inside it"
+    alias = find_unlisted_name(place, roots.workspace)
+    if alias is not None:
+        return f"{alias} is a second name; write the one that its folder lists"
     if side == "deny":
         return None
 

@@ -9,12 +9,14 @@ from posixpath import basename
 
 from toolchat.gate.rules import command_words, value
 from toolchat.gate.rules.shell import list_inputs, parse_script, remove_redirects
+from toolchat.gate.rules.spellings import from_windows
 
 # These programs run the command that follows their own options.
 _WRAPPERS = frozenset(
     """
-    builtin bunx busybox caffeinate chroot chrt command coproc doas env exec flock ionice nice nohup
-    npx parallel setsid stdbuf strace sudo taskset time timeout unbuffer uvx watch xargs
+    arch builtin bunx busybox caffeinate chroot chrt command coproc doas env exec flock gtimeout
+    ionice nice nohup npx parallel setsid stdbuf strace sudo taskset time timeout unbuffer uvx watch
+    xargs xcrun
     """.split()  # noqa: SIM905 (As a list, it would take a line for each word.)
 )
 # These do so after a word such as `run`.
@@ -24,7 +26,10 @@ _LAUNCHERS = {
 }
 _PYTHON = re.compile(r"python[\d.]*")
 _FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
-_SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "su")
+_SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "csh", "tcsh", "fish", "su")
+# These take a command as several words or as one, and WSL can start them.
+_WINDOWS_SHELLS = ("cmd", "powershell", "pwsh", "wsl")
+_WINDOWS_SUFFIX = re.compile(r"\.(exe|com|cmd|bat)\Z")
 _SCRIPT_OPTION = re.compile(r"-[a-z]*c[a-z]*")
 _JOINT = re.compile(r"&&|\|\|?|;")
 _REDIRECT = re.compile(r" ?([<>]+) ?")
@@ -77,10 +82,16 @@ def _matches_command(pattern: str, command: str) -> bool:
     if value.denies_phrase(pattern, command):
         return True
     pattern_words = _split(pattern)
-    return any(
-        value.denies_phrase(pattern, " ".join(words)) or command_words.matches(pattern_words, words)
-        for words in _list_invocations(command)
-    )
+    if pattern_words and not pattern_words[0].startswith("-"):
+        pattern_words[0] = _WINDOWS_SUFFIX.sub("", pattern_words[0].lower())
+    for written in _list_invocations(command):
+        for program in {written[0], _name_program(written[0])}:
+            words = [program, *written[1:]]
+            if value.denies_phrase(pattern, " ".join(words)):
+                return True
+            if command_words.matches(pattern_words, words):
+                return True
+    return False
 
 
 def _list_commands(script: str) -> list[str]:
@@ -98,6 +109,11 @@ def _list_invocations(command: str) -> Iterator[list[str]]:
     words = _split(command)
     for position in _find_program_positions(words):
         yield [basename(words[position]), *words[position + 1 :]]
+
+
+def _name_program(word: str) -> str:
+    """On macOS `GIT` is git, and under WSL so is `git.exe`."""
+    return _WINDOWS_SUFFIX.sub("", basename(from_windows(word)).lower())
 
 
 def _split(command: str) -> list[str]:
@@ -118,10 +134,11 @@ def _find_program_positions(words: list[str]) -> list[int]:
 
 
 def _find_inner_programs(words: list[str]) -> Iterable[int]:
-    program = basename(words[0])
+    program = _name_program(words[0])
     if words[:2] == ["command", "-v"]:
         return []
-    if program in _WRAPPERS:  # We do not know each one's operands, so any word may be the program.
+    if program in _WRAPPERS or program in _WINDOWS_SHELLS:
+        # We do not know each one's operands, so any word may be the program.
         return range(1, len(words))
     if program == "find":
         return [place + 1 for place, word in enumerate(words[:-1]) if word in _FIND_ACTIONS]
@@ -139,9 +156,13 @@ def _find_scripts(script: str, commands: list[str]) -> list[str]:
     scripts = []
     may_run_input = False
     for words in chain.from_iterable(map(_list_invocations, commands)):
-        if words[0] == "eval":
+        program = _name_program(words[0])
+        if program == "eval":
             scripts.append(" ".join(words[1:]))
-        elif words[0] in _SHELLS:
+        elif program in _WINDOWS_SHELLS:
+            may_run_input = True
+            scripts += [from_windows(word) for word in words[1:] if " " in word]
+        elif program in _SHELLS:
             may_run_input = True
             from_option = dropwhile(lambda word: not _SCRIPT_OPTION.fullmatch(word), words)
             scripts += [word for word in from_option if not word.startswith("-")][:1]

@@ -120,7 +120,7 @@ def _denies_a_path(pattern: str, call: ValidatedCall, roots: Roots) -> bool:
 
 def is_path_denied(real: str, call: ValidatedCall, filters: list[PathFilter], roots: Roots) -> bool:
     written = call.resources.aliases.get(real, real)
-    return path.is_denied_by_either_name(Path(real), written, filters, roots.workspace)
+    return path.matches_either_name(Path(real), written, filters, roots.workspace)
 
 
 def _list_values(call: ValidatedCall) -> list[Any]:

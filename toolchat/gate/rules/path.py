@@ -7,6 +7,12 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from toolchat.gate.rules.spellings import (
+    find_unlisted_name,
+    from_windows,
+    from_workspace_side,
+    read_leniently,
+)
 from toolchat.sdk.paths import PathFilter, fold
 
 _ESCAPE = r"\[([*?\[\s])\]"
@@ -89,6 +95,11 @@ def spells_out(pattern: str, relative_path: str, roots: Roots) -> bool:
 
 def compile_denial(pattern: str, roots: Roots) -> list[PathFilter]:
     """A deny rule takes any letter case, all below a folder, and a bare name at any depth."""
+    readings = dict.fromkeys([pattern, from_windows(pattern)])
+    return [_compile_filter(each) for reading in readings for each in _widen(reading, roots)]
+
+
+def _widen(pattern: str, roots: Roots) -> list[str]:
     normal = normalize(pattern, roots)
     is_bare_name = "/" not in pattern.removeprefix("./").rstrip("/") and normal in pattern
     patterns = [f"**/{normal}" if is_bare_name else normal]
@@ -98,14 +109,14 @@ def compile_denial(pattern: str, roots: Roots) -> list[PathFilter]:
     if target is not None:
         _, rest = split_literal_start(normal)
         patterns.append(posixpath.join(glob.escape(str(target)), rest).rstrip("/"))
-    return [_compile_filter(each) for each in patterns]
+    return patterns
 
 
 def find_link_target(pattern: str, roots: Roots) -> Path | None:
-    """Return where the start of a pattern leads, if that is through a link."""
+    """Return where the start of a pattern leads, if that is through a link or a second mount."""
     start, _ = split_literal_start(normalize(pattern, roots))
     written = roots.workspace / start
-    real = follow_links(written)
+    real = from_workspace_side(follow_links(written), roots.workspace)
     return None if real == written else real
 
 
@@ -121,8 +132,20 @@ def is_denied_by_either_name(
     filters: list[PathFilter],
     workspace: Path,
 ) -> bool:
+    """Judge a file that no call names. A name that its folder does not list might be any file."""
+    if real.is_relative_to(workspace) and find_unlisted_name(real, workspace):
+        return True
+    return matches_either_name(real, written, filters, workspace)
+
+
+def matches_either_name(
+    real: Path,
+    written: str,
+    filters: list[PathFilter],
+    workspace: Path,
+) -> bool:
     """Judge a path by where it leads, and by the link that it was named through."""
-    names = {real, Path(os.path.normpath(workspace / written))}
+    names = {real, read_leniently(real, workspace), Path(os.path.normpath(workspace / written))}
     return any(is_denied(name, filters, workspace) for name in names)
 
 

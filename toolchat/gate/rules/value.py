@@ -10,6 +10,7 @@ from typing import Any
 
 from toolchat.gate.rules import path, url
 from toolchat.gate.rules.address import parse_address
+from toolchat.gate.rules.spellings import from_windows, read_leniently
 from toolchat.sdk.exact_json import exact_value, map_written, spell_one_way, write_json
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
@@ -82,19 +83,21 @@ def _is_address(text: str) -> bool:
 
 def _denies_as_paths(pattern: str, texts: list[str], roots: path.Roots) -> bool:
     """An MCP server's paths are plain strings. They are tidied, but no link is followed."""
-    if "/" not in pattern:
+    if "/" not in from_windows(pattern):
         return False
     filters = path.compile_denial(pattern, roots)
     # `/home/**` must not deny text/plain, just because the workspace is in /home.
     relative_filters = [each for each in filters if not each.absolute]
-    for text in texts:
+    # Under WSL, a server may be a Windows program.
+    for text in {*texts, *map(from_windows, texts)}:
         if not _looks_like_a_path(text, roots):
             continue
         written = roots.home / text[2:] if text.startswith("~/") else roots.workspace / text
         tidied = Path(os.path.normpath(written))
         is_from_workspace = not text.startswith(("/", "~/", "../"))
         applying = relative_filters if is_from_workspace else filters
-        if path.is_denied(tidied, applying, roots.workspace):
+        names = {tidied, read_leniently(tidied, roots.workspace)}
+        if any(path.is_denied(name, applying, roots.workspace) for name in names):
             return True
     return False
 

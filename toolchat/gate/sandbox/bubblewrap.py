@@ -1,5 +1,6 @@
 """Writes the bubblewrap command line."""
 
+import glob
 import os
 import shutil
 import subprocess
@@ -32,6 +33,9 @@ _READ_ONLY_SYSTEM = ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
 
 # Emptying these also hides the usual Unix sockets.
 _SCRATCH_FOLDERS = (Path("/tmp"), Path("/var/tmp"), Path("/run"))
+# Here WSL keeps the sockets of Docker and of the desktop, and each drive with its users' homes.
+_WSL_MOUNTS = Path("/mnt")
+_WSL_FOLDERS = ("wsl", "wslg", "[a-z]/Users")
 
 # These parts of the home folder stay readable.
 _TOOLCHAINS = (
@@ -225,6 +229,12 @@ def _leads_above(place: Path, home: Path) -> bool:
     return home.is_relative_to(os.path.realpath(place))
 
 
+def _glob(folder: Path, pattern: str) -> list[Path]:
+    """Path.glob raises for a drive that has been unplugged."""
+    return [folder / name for name in glob.glob(pattern, root_dir=folder)]  # noqa: PTH207
+
+
 def _list_emptied(home: Path) -> list[Path]:
-    folders = [*_SCRATCH_FOLDERS, home]
+    of_wsl = [folder for pattern in _WSL_FOLDERS for folder in _glob(_WSL_MOUNTS, pattern)]
+    folders = [*_SCRATCH_FOLDERS, *of_wsl, home]
     return [each for each in folders if each.is_dir() and not (each.is_symlink() or _is_root(each))]
