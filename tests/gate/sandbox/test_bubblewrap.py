@@ -95,9 +95,9 @@ def test_credentials_and_our_own_files_are_hidden_in_a_workspace_that_is_home(wo
 )
 def test_the_homes_and_sockets_of_wsl_are_hidden(tmp_path, confine, monkeypatch, name, is_hidden):
     drives = tmp_path / "mnt"
-    monkeypatch.setattr("toolchat.gate.sandbox.bubblewrap._WSL_MOUNTS", drives)
+    monkeypatch.setattr("toolchat.gate.sandbox.confinement._WSL_MOUNTS", drives)
     # Otherwise these would hide the test's own folders.
-    monkeypatch.setattr("toolchat.gate.sandbox.bubblewrap._SCRATCH_FOLDERS", ())
+    monkeypatch.setattr("toolchat.gate.sandbox.confinement._SCRATCH_FOLDERS", ())
     file = write_file(drives / name, HIDDEN)
 
     assert confine(f"cat {file}; echo").stdout.strip() == ("" if is_hidden else HIDDEN)
