@@ -40,9 +40,9 @@ async def test_a_folder_that_is_moved_away_is_seen(folder):
         await until(changed.is_set)
 
 
-async def test_a_missing_place_is_seen_when_it_appears(tmp_path):
+async def test_the_first_step_towards_a_missing_place_is_seen(tmp_path):
     async with watching([tmp_path / "a" / "b" / "config.toml"]) as changed:
-        write_file(tmp_path / "a" / "b" / "config.toml", "")
+        (tmp_path / "a").mkdir()
         await until(changed.is_set)
 
 

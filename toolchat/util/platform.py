@@ -20,8 +20,11 @@ _NEEDS_WSL = (
 _USER_TICKS = 11
 _SYSTEM_TICKS = 12
 
+# An empty module stands in for our package, whose own imports would cost each keeper megabytes.
 _RUN_MODULE = (
-    "import runpy, sys; sys.path.append(sys.argv.pop(1)); "
+    "import runpy, sys; "
+    "package = sys.modules['toolchat'] = type(sys)('toolchat'); "
+    "package.__path__ = [sys.argv.pop(1)]; "
     "runpy.run_module(sys.argv.pop(1), run_name='__main__')"
 )
 
@@ -41,7 +44,7 @@ def python_module_command(name: str) -> list[str]:
 
 def isolated_module_command(name: str) -> list[str]:
     """The same, for a module that needs no library and must start whatever its variables say."""
-    return [sys.executable, "-I", "-S", "-c", _RUN_MODULE, str(Path(__file__).parents[2]), name]
+    return [sys.executable, "-I", "-S", "-c", _RUN_MODULE, str(Path(__file__).parents[1]), name]
 
 
 def kept_command(command: list[str]) -> list[str]:

@@ -76,7 +76,12 @@ def _wait_for_change(look: Callable[[], _Stamps], before: _Stamps, stop: threadi
 def _read_stamps(places: Sequence[Path]) -> _Stamps:
     stamps: _Stamps = {}
     for place in places:
-        _add_stamps(os.fspath(place), _FOLDER_LEVELS, stamps)
+        path = os.fspath(place)
+        _add_stamps(path, _FOLDER_LEVELS, stamps)
+        # Of a place that is missing, the nearest folder above it shows each step towards it.
+        while path not in stamps and path != os.path.dirname(path):  # noqa: PTH120
+            path = os.path.dirname(path)  # noqa: PTH120
+            _add_stamps(path, 0, stamps)
     return stamps
 
 
