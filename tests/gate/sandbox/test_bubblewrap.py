@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.environment import write_file
 from toolchat.core.errors import ToolchatError
-from toolchat.gate.sandbox import bubblewrap
+from toolchat.gate.sandbox import bubblewrap, confinement
 from toolchat.gate.sandbox.bubblewrap import Sandbox
 from toolchat.util.environment import Environment
 
@@ -95,9 +95,9 @@ def test_credentials_and_our_own_files_are_hidden_in_a_workspace_that_is_home(wo
 )
 def test_the_homes_and_sockets_of_wsl_are_hidden(tmp_path, confine, monkeypatch, name, is_hidden):
     drives = tmp_path / "mnt"
-    monkeypatch.setattr("toolchat.gate.sandbox.confinement._WSL_MOUNTS", drives)
+    monkeypatch.setattr(confinement, "_WSL_MOUNTS", drives)
     # Otherwise these would hide the test's own folders.
-    monkeypatch.setattr("toolchat.gate.sandbox.confinement._SCRATCH_FOLDERS", ())
+    monkeypatch.setattr(confinement, "_SCRATCH_FOLDERS", ())
     file = write_file(drives / name, HIDDEN)
 
     assert confine(f"cat {file}; echo").stdout.strip() == ("" if is_hidden else HIDDEN)
@@ -266,7 +266,7 @@ def test_a_link_with_a_secret_name_does_not_hide_the_workspace(world, confine):
 
 
 def test_more_mounts_than_bubblewrap_takes_are_refused(world, confine, monkeypatch):
-    monkeypatch.setattr(bubblewrap, "MAX_WORDS", 10)
+    monkeypatch.setattr(confinement, "MAX_WORDS", 10)
 
     with pytest.raises(ToolchatError, match="too many folders to sandbox"):
         confine("true")

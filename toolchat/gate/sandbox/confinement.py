@@ -190,14 +190,13 @@ def _leads_above(place: Path, home: Path) -> bool:
     return home.is_relative_to(os.path.realpath(place))
 
 
-def _glob(folder: Path, pattern: str) -> list[Path]:
-    """Path.glob raises for a drive that has been unplugged."""
-    return [folder / name for name in glob.glob(pattern, root_dir=folder)]  # noqa: PTH207
+def _list_wsl_folders() -> list[Path]:
+    """Path.glob would raise for a drive that has been unplugged."""
+    patterns = [f"{_WSL_MOUNTS}/{pattern}" for pattern in _WSL_FOLDERS]
+    return [Path(name) for pattern in patterns for name in glob.glob(pattern)]  # noqa: PTH207
 
 
 def _list_emptied(home: Path) -> list[Path]:
-    of_wsl = [folder for pattern in _WSL_FOLDERS for folder in _glob(_WSL_MOUNTS, pattern)]
-    folders = [*_SCRATCH_FOLDERS, *of_wsl, home]
-    return [
-        each for each in folders if each.is_dir() and not (each.is_symlink() or each == each.parent)
-    ]
+    folders = [*_SCRATCH_FOLDERS, *_list_wsl_folders(), home]
+    real = [each for each in folders if each.is_dir() and not each.is_symlink()]
+    return [each for each in real if each != each.parent]

@@ -1,13 +1,14 @@
-"""The stubs that are in force in a workspace."""
+"""The stubs that are in force in a workspace. Most have none, so the rest is imported late."""
+
+from __future__ import annotations
 
 import asyncio
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from difflib import get_close_matches
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from toolchat.config.settings import Settings
 from toolchat.config.text_files import read_user_text
@@ -15,17 +16,15 @@ from toolchat.core.approval import MadeUpResult, StubScope
 from toolchat.core.broadcast import Subscriber
 from toolchat.core.errors import ConfigError
 from toolchat.core.events import Notice
-from toolchat.core.names import dotted_name, namespace_of
 from toolchat.core.status import SettingsChanged
-from toolchat.core.tools import Json, ToolSpec, find_tool
+from toolchat.core.tools import Json, ToolSpec
 from toolchat.core.toolset import ValidatedCall
-from toolchat.gate.stubs.matching import explain_misfit, has_arguments
-from toolchat.gate.stubs.reading import Stub, StubFile
 from toolchat.util.file_cache import FileCache
-from toolchat.util.text import one_line, repair_surrogates, to_json
+from toolchat.util.text import repair_surrogates, to_json
 from toolchat.util.threads import finish_in_thread
 
-_MAX_QUOTED_CHARS = 64
+if TYPE_CHECKING:
+    from toolchat.gate.stubs.reading import Stub, StubFile
 
 
 class _Review(NamedTuple):
@@ -56,24 +55,20 @@ class StubBook:
         return await asyncio.to_thread(self._find, call, tools)
 
     def _find(self, call: ValidatedCall, tools: Sequence[ToolSpec]) -> MadeUpResult | None:
-        stubs = self._read_checked(tools) + self._unsaved
-        spellings = {stub.tool for stub in stubs if find_tool([call.spec], stub.tool)}
-        # `a__b` means a plugin's `a.b` only where no tool is declared under that very name.
-        named = {each: find_tool(tools, each) or call.spec for each in spellings}
-        for stub in stubs:
-            is_for_tool = stub.tool in named and named[stub.tool].name == call.spec.name
-            if is_for_tool and has_arguments(call, stub.arguments):
-                return stub.result
-        return None
+        from toolchat.gate.stubs.matching import find_result
+
+        return find_result(self._read_checked(tools) + self._unsaved, call, tools)
 
     def _read_checked(self, tools: Sequence[ToolSpec]) -> list[Stub]:
         """A name that is misspelt in the middle of a turn must not let the real tool run."""
+        from toolchat.gate.stubs.checking import check_stubs
+
         file = self.read()
         if file is None:
             return []
         last = self._last_review
         if file is not last.file:
-            _check(file, [*tools, *last.tools], last.unready)
+            check_stubs(file, [*tools, *last.tools], last.unready)
             self._last_review = last._replace(file=file)
         return file.stubs
 
@@ -94,7 +89,9 @@ class StubBook:
         file = self.read()
         if file is None:
             return []
-        warnings = _check(file, tools, unready)
+        from toolchat.gate.stubs.checking import check_stubs
+
+        warnings = check_stubs(file, tools, unready)
         self._last_review = _Review(file, tools, unready)
         return warnings
 
@@ -113,6 +110,8 @@ class StubBook:
 
     async def keep(self, call: ValidatedCall, result: MadeUpResult, scope: StubScope) -> None:
         """Have a result answer such calls from now on, and tell the user where it is kept."""
+        from toolchat.gate.stubs.reading import Stub
+
         arguments = _list_arguments(call) if scope == "arguments" else {}
         result = replace(result, text=self._masker.mask(repair_surrogates(result.text)))
         stub = Stub(call.spec.name, arguments, result)
@@ -131,7 +130,7 @@ class StubBook:
         self._publish(replace(notice, text=self._masker.mask(notice.text)))
 
     def _save(self, stub: Stub) -> None:
-        from toolchat.gate.stubs.writing import append_stub  # Few sessions need its library.
+        from toolchat.gate.stubs.writing import append_stub
 
         written = to_json(stub.arguments)
         if self._masker.mask(written) != written:
@@ -142,43 +141,15 @@ class StubBook:
 
 
 def _read_file(path: Path) -> StubFile:
+    from toolchat.gate.stubs.reading import StubFile
+
     # A pipe would be empty from the second reading on, and the real tools would run.
     if not path.is_file():
         raise ConfigError(f"{path} must be a regular file, since stubs are read for every call.")
     return StubFile(path, read_user_text(path))
 
 
-def _check(file: StubFile, tools: Sequence[ToolSpec], unready: Collection[str]) -> list[str]:
-    specs = {name: find_tool(tools, name) for name in {stub.tool for stub in file.stubs}}
-    warnings = []
-    for position, stub in enumerate(file.stubs):
-        spec = specs[stub.tool]
-        if spec is not None:
-            warnings += _warn_of_misfits(file, position, spec)
-        elif namespace_of(dotted_name(stub.tool)) not in unready:
-            problem = _describe_unknown(stub.tool, tools)
-            raise file.document.error_at(["stub", position, "tool"], problem)
-    return warnings
-
-
 def _list_arguments(call: ValidatedCall) -> Json:
     """Defaults are spelled out, or a stub for `fs.list {}` would answer for every folder."""
     given = call.arguments
     return {name: each for name, each in call.values.items() if each is not None or name in given}
-
-
-def _describe_unknown(name: str, tools: Sequence[ToolSpec]) -> str:
-    problem = f"no tool is named {one_line(name, _MAX_QUOTED_CHARS)!r}"
-    near = [spec.name for spec in tools if spec.short_name == name]
-    near = near or get_close_matches(name, [spec.name for spec in tools], n=1)
-    return f"{problem}; write {near[0]}, or remove the stub" if near else problem
-
-
-def _warn_of_misfits(file: StubFile, position: int, spec: ToolSpec) -> list[str]:
-    warnings = []
-    for name, wanted in file.stubs[position].arguments.items():
-        misfit = explain_misfit(spec, name, wanted)
-        if misfit is not None:
-            keys: list[str | int] = ["stub", position, "arguments", name]
-            warnings.append(str(file.document.error_at(keys, f"{misfit}, so this may never match")))
-    return warnings

@@ -1,11 +1,14 @@
 """Says whether a call has the arguments that a stub asks for."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, time
 from typing import Any
 
-from toolchat.core.tools import Json, ToolSpec
+from toolchat.core.approval import MadeUpResult
+from toolchat.core.tools import Json, ToolSpec, find_tool
 from toolchat.core.toolset import ValidatedCall
+from toolchat.gate.stubs.reading import Stub
 from toolchat.sdk.exact_json import exact_value, read_json
 
 _JSON_TYPES: dict[str, tuple[type, ...]] = {
@@ -16,6 +19,22 @@ _JSON_TYPES: dict[str, tuple[type, ...]] = {
     "array": (list,),
     "object": (dict,),
 }
+
+
+def find_result(
+    stubs: Sequence[Stub],
+    call: ValidatedCall,
+    tools: Sequence[ToolSpec],
+) -> MadeUpResult | None:
+    """Return the result of the first stub that is for this call, if one is."""
+    spellings = {stub.tool for stub in stubs if find_tool([call.spec], stub.tool)}
+    # `a__b` means a plugin's `a.b` only where no tool is declared under that very name.
+    named = {each: find_tool(tools, each) or call.spec for each in spellings}
+    for stub in stubs:
+        is_for_tool = stub.tool in named and named[stub.tool].name == call.spec.name
+        if is_for_tool and has_arguments(call, stub.arguments):
+            return stub.result
+    return None
 
 
 def has_arguments(call: ValidatedCall, wanted: Json) -> bool:
