@@ -66,7 +66,7 @@ async def test_the_rest_of_a_dropped_reply_is_not_taken_for_the_next():
     await flow.resend(b"first")
     await flow.resend(b"second")
     for attempt, body in [(1, b"judged"), (2, b"passed on")]:
-        flow.put(m.Head(0, attempt, 200, "", ""))
+        flow.put(m.Head(0, attempt, 200, ""))
         flow.put(m.Chunk(0, attempt, 0, body))
         flow.put(m.End(0, attempt))
     assert (await read_flow(flow)).body == b"passed on"
