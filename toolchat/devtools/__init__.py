@@ -1,1 +1,1 @@
-"""Aids for those who write tools: lint, checks of tool choice, the probe and a scaffold."""
+"""Aids for those who write tools: lint, checks, reruns, experiments, why and the doctor."""

@@ -31,6 +31,7 @@ UNANSWERED = chat("go", called(ORDER), "well?")
         (400, "maximum context length is 8192 tokens", ("app", "overflow"), ""),
         (503, "Service Unavailable", ("server", "outage"), ""),
         (500, "Internal error", ("server", "outage"), ""),
+        (999, "Request blocked", ("server", "outage"), ""),
         (404, "Not Found", ("app", "wrong-address"), ""),
         (404, "The model `mock` does not exist", ("app", "not-served"), ""),
         (400, "mock does not support tools", ("server", "no-tools"), ""),

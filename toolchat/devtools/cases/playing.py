@@ -93,8 +93,11 @@ class Player:
                 return miss
 
             # If the step never comes, the read in its place says more than the last words.
-            reads = [progress.blame(each) for each in others if not each.is_builtin]
-            near_miss = None if taken else near_miss or next(iter(reads), None)
+            reads = [each for each in others if not each.is_builtin]
+            if taken:
+                near_miss = None
+            elif reads and near_miss is None:
+                near_miss = progress.blame(reads[0])
             await self._answer(proposals, taken)
         return None if progress.is_complete else near_miss or Miss("too many requests")
 

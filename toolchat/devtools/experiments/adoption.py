@@ -64,7 +64,7 @@ class Adoption:
         model = self.variant.model if destination.server.profile.embedded else None
         choice = replace(destination.choice, model=model, effort=None, set_fields=())
         await conversation.model.switch(choice)
-        return [f"Going on from the request of variant {self.variant.letter}."]
+        return [f"Forked from the request of variant {self.variant.letter}."]
 
     async def _switch_model(self, model: Model) -> None:
         variant = self.variant
@@ -78,7 +78,7 @@ class Adoption:
     def _apply_texts(self, conversation: Conversation) -> list[str]:
         changes = self.variant.changes
         settings = ", ".join([self.variant.model, *map(str, changes.lasting_fields)])
-        sentences = [f"Going on from variant {self.variant.letter}, with {settings}."]
+        sentences = [f"Forked from variant {self.variant.letter}, with {settings}."]
         if changes.prompt is not None:
             prompt = self._find_users_part(changes.prompt, conversation)
             if prompt is None:
@@ -119,6 +119,6 @@ async def adopt(
 ) -> Adoption:
     """Store the fork in which a run goes on. Nothing is sent, and no call runs yet."""
     if run.trial is None or not can_adopt(run):
-        raise ToolchatError("That run has no whole reply to go on from.")
+        raise ToolchatError("That run has no whole reply to fork from.")
     fork = await library.fork_with(info, lambda: list_earlier_records(source, variant, masker))
     return Adoption(fork, source, variant, run.trial)

@@ -1,6 +1,5 @@
 """Finds what went wrong with the reply to one request of a session."""
 
-import re
 from dataclasses import replace
 from functools import partial
 
@@ -10,13 +9,13 @@ from toolchat.devtools.why.cut_prompts import check_prompt, find_stated_cut
 from toolchat.devtools.why.exchange import RecordedExchange
 from toolchat.devtools.why.leaked_calls import check_for_leak
 from toolchat.devtools.why.reply_endings import check_emptiness, check_ending, explain_breakage
+from toolchat.devtools.why.sent_requests import STATED_REFUSAL
 from toolchat.dialects.drafts import is_same_object
 from toolchat.dialects.parsed import Reply
 from toolchat.sessions.repair import LOST_REPLY
 from toolchat.sessions.steps import RequestStep
 from toolchat.util.masking import MASK
 
-_REFUSAL = re.compile(r"HTTP [3-9]\d\d:")
 _INTERNAL_ERROR = Diagnosis(
     culprit="app",
     rule="internal-error",
@@ -40,7 +39,7 @@ def examine_reply(
     tokens with the prompt, which can read the whole history.
     """
     reply = step.reply
-    if reply is None or reply.ending == "cancelled" or _REFUSAL.match(reply.problem):
+    if reply is None or reply.ending == "cancelled" or STATED_REFUSAL.match(reply.problem):
         return []
     if reply.problem == LOST_REPLY.problem:  # The store is damaged, and not the reply.
         return []

@@ -14,7 +14,7 @@ from toolchat.sessions.recorded_dialect import dialect_of
 from toolchat.sessions.trace import RequestStep, Trace
 
 # No event has a reply's status, but every release has begun a refusal's problem so.
-_REFUSAL = re.compile(r"HTTP ([3-5]\d\d): (.*)", re.DOTALL)
+STATED_REFUSAL = re.compile(r"HTTP ([3-9]\d\d): (.*)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class SentRequest:
         reply = self.step.reply
         if reply is None or reply.ending != "failed":
             return None
-        stated = _REFUSAL.fullmatch(reply.problem)
+        stated = STATED_REFUSAL.fullmatch(reply.problem)
         if stated is not None:
             return RefusalError(int(stated[1]), stated[2], self.received)
         decoder = self.dialect.new_decoder(self.step.sent.first_call)

@@ -58,13 +58,14 @@ class Target:
             if loaded is None:
                 raise ConfigError("The session has no request, so there is nothing to shrink.")
             return cls(loaded)
-        for sent in list_requests(trace):
+        for sent in list_requests(trace):  # Only these two of the bodies are kept.
+            last = sent
             if sent.step is step:
                 chosen = sent
         if not chosen.body:
             raise ConfigError(f"Request {step.number} cannot be read, and so cannot be shrunk.")
         request = UnsentRequest(chosen.dialect, chosen.body, step.sent.url)
-        return cls(request, step, None if sent is chosen else sent.body)
+        return cls(request, step, None if last is chosen else last.body)
 
     @property
     def number(self) -> int:
