@@ -79,6 +79,8 @@ def test_an_option_that_is_heeded_before_the_name_is_one_of_toolchats_own(words)
         ("run say hello", "Quote the prompt"),
         ("sessions rename 1a a new title", "Quote the title."),
         ("sessions show", "`toolchat sessions list` shows the ids."),
+        ("tools list shop.py", "--tools"),
+        ("sessions export 1a json", "--format"),
         ("tools call", "`toolchat tools list` shows the names."),
     ],
 )
@@ -87,6 +89,19 @@ def test_a_wrong_use_leads_to_the_next_step(line, advice):
 
     assert result.exit_code == 2
     assert advice in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("tools lint shop.py --no-builtin", "write: --tools shop.py"),
+        ("tools call fs.read path=a.txt", "`toolchat tools show fs.read` has its schema"),
+        ("auth set --secret crm.token", "pipe it in"),
+        ("trust", "no config, plugin or MCP file that needs trust"),
+    ],
+)
+def test_a_command_that_cannot_do_its_work_leads_to_the_next_step(world, line, advice):
+    assert advice in world.cli(*line.split()).stderr
 
 
 def test_a_key_that_is_given_as_an_argument_is_not_repeated():

@@ -47,8 +47,9 @@ def set_key(secret: str | None, **options: Any) -> None:
         typed = read_piped_text()
     value = typed.removeprefix("\ufeff").strip()
 
-    # A secret goes into no header, so it can be any text but an empty one.
-    if not secret or not value:
+    if not value:
+        raise ConfigError("The key is empty. Paste it at the prompt, or pipe it in.")
+    if not secret:  # A secret goes into no header, so it can be any text.
         check_key(value, "the input")
     credentials.store(slot, value, on_wait=print_error)
     print_result(f"Stored for {slot.account}.")

@@ -41,7 +41,7 @@ _since_option = click.option(
 )
 
 
-@click.command("list", cls=Command)
+@click.command("list", cls=Command, too_many_words="`toolchat sessions search` takes words.")
 @json_array_option
 @_folder_option
 @_failed_option

@@ -47,7 +47,7 @@ def show(session: str) -> None:
     _print_export(session, "text")
 
 
-@sessions.command()
+@sessions.command(too_many_words="Give one id, and name the format with --format.")
 @_id_argument
 @click.option(
     "--format",

@@ -58,6 +58,8 @@ async def _change_trust(
     named = sorted(label_file(name) for name in files.keys() - own)
     if files or not shown_servers:
         print_result(f"Trusted in {PROJECT_FOLDER}/: {', '.join(own) or 'nothing'}.")
+    if not (files or shown_servers or revoke):
+        print_error("This workspace has no config, plugin or MCP file that needs trust.")
     if named:
         print_result(f"Tool files: {', '.join(named)}")
     if not revoke:
@@ -69,7 +71,7 @@ async def _change_trust(
         print_error(problem)
 
 
-@click.command(cls=Command)
+@click.command(cls=Command, too_many_words="It takes no id, but goes back a turn each time.")
 @workspace_option
 @address_options
 @env_file_option

@@ -171,26 +171,25 @@ class ToolchatApp(TerminalApp):
 
     async def _load(self) -> None:
         await asyncio.to_thread(import_module, "toolchat.ui.startup")
-        await asyncio.to_thread(import_module, "toolchat.ui.chat.debugger")
-        from toolchat.ui.startup import load_replay
-
         self.workspace = await self._open_workspace(self._settings)
         if self._replay:
-            replay = await load_replay(self.workspace, self._replay)
-            self.push_screen(replay, lambda _: self.exit())
+            await self._show_replay(self.workspace, self._replay)
         else:
             chat = self._make_chat(self.workspace)
             await chat.start()
             self.chat = chat
 
+    async def _show_replay(self, workspace: "Workspace", session_id: str) -> None:
+        from toolchat.ui.screens.replay import ReplayScreen
+
+        replay = await ReplayScreen.load(workspace, await workspace.sessions.find(session_id))
+        self.push_screen(replay, lambda _: self.exit())
+
     def _make_chat(self, workspace: "Workspace") -> "Chat":
-        from toolchat.ui.chat.debugger import ChatDebugger
         from toolchat.ui.startup import Chat
 
         chat = Chat(workspace, self.chat_screen, self._task_runner)
-        self._debugger = ChatDebugger(self.chat_screen, self._task_runner, workspace.mask)
-        workspace.set_debugger(self._debugger)
-        chat.conversation.subscribe(self._debugger.observe)
+        self._debugger = chat.debugger
         return chat
 
     async def on_unmount(self) -> None:

@@ -15,6 +15,7 @@ from toolchat.core.events import Event
 from toolchat.engine.workspace import Workspace, WorkspaceReopened
 from toolchat.sessions.info import SessionInfo
 from toolchat.ui.chat.approver import DialogApprover
+from toolchat.ui.chat.debugger import ChatDebugger
 from toolchat.ui.chat.drafts import DraftStore
 from toolchat.ui.chat.form_filler import DialogFormFiller
 from toolchat.ui.chat.pacer import Pacer
@@ -28,14 +29,8 @@ from toolchat.ui.commands.dispatcher import Dispatcher
 from toolchat.ui.commands.table import COMMANDS
 from toolchat.ui.commands.welcome import set_up
 from toolchat.ui.render.markdown import warm_up_rendering
-from toolchat.ui.screens.replay import ReplayScreen
 from toolchat.ui.tasks import TaskRunner
 from toolchat.util.urls import mask_url
-
-
-async def load_replay(workspace: Workspace, session_id: str) -> ReplayScreen:
-    info = await workspace.sessions.find(session_id)
-    return await ReplayScreen.load(workspace, info)
 
 
 class Chat:
@@ -50,6 +45,8 @@ class Chat:
         pacer = Pacer()
         uncovering = Uncovering(screen, tasks)
         self.uncovering = uncovering
+        self.debugger = ChatDebugger(screen, tasks, workspace.mask)
+        workspace.set_debugger(self.debugger)
         self._approver = DialogApprover(screen, tasks, workspace.settings, uncovering)
         workspace.set_form_filler(DialogFormFiller(screen, tasks, workspace.settings, uncovering))
         self.conversation = workspace.new_conversation(self._ask_user, pacer.throttle)
@@ -59,6 +56,7 @@ class Chat:
         self.conversation.subscribe(self.turns.observe)
         self.conversation.subscribe(self._presenter.observe)
         self.conversation.subscribe(self._rewatch)
+        self.conversation.subscribe(self.debugger.observe)
 
         self.context = CommandContext(
             workspace=workspace,

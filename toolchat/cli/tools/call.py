@@ -67,6 +67,8 @@ def call_tool(name: str, arguments: str | None, frames: bool, **options: Any) ->
             print_error(f"Nothing ran: {source}.")
         if ended.state != "done":
             print_error(ended.result)
+            if ended.state == "invalid" and named and not named.spec.custom and "{" not in text:
+                print_error(f"Give a JSON object. `toolchat tools show {name}` has its schema.")
             return 1
         print_result(ended.result)
         return 0

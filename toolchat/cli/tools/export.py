@@ -21,7 +21,11 @@ if TYPE_CHECKING:
 _NAME_THE_REST = " To export the other tools, name them: --tools FILE.py:NAME,NAME"
 
 
-@click.command("export", cls=Command)
+@click.command(
+    "export",
+    cls=Command,
+    too_many_words="Name the format with --format, and your tools with --tools.",
+)
 @click.option(
     "--format",
     "format_name",

@@ -127,6 +127,8 @@ async def _lint(workspace: "Workspace", names: Sequence[str]) -> _Report:
 def _choose(namespaces: list[Namespace], names: Sequence[str]) -> list[Namespace]:
     known = [namespace.name for namespace in namespaces]
     for name in names:
+        if name not in known and ("/" in name or name.endswith((".py", ".json"))):
+            raise ConfigError(f"To lint a file or a folder, write: --tools {name}")
         if name not in known:
             raise ConfigError(
                 f"No plugin or MCP server is named {name!r}. `toolchat tools list` shows them."

@@ -30,7 +30,7 @@ MAX_DESCRIPTION_CHARS = 70
 _HEADING = ["NAME", "EFFECT", "STATE", "TOKENS", ""]
 
 
-@click.command("list", cls=Command)
+@click.command("list", cls=Command, too_many_words="Name your tools with --tools or --mcp.")
 @json_array_option
 @click.option("--check", is_flag=True, help="Exit 1 if a tool did not load.")
 @tool_options

@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 _TYPED_BY_HAND = "This is for an MCP client to start, and waits for one on stdin. Ctrl+C ends it."
 
 
-@click.command("serve", cls=Command, also_heeds=KEY_FLAGS)
+@click.command(
+    "serve", cls=Command, also_heeds=KEY_FLAGS, too_many_words="Name your plugins with --tools."
+)
 @tool_options
 @stubs_option
 @ask_option
