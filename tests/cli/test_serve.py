@@ -167,6 +167,18 @@ async def test_it_starts_no_mcp_server(world):
     assert not (world.folder / "started").exists()
 
 
+def test_a_stub_answers_in_place_of_a_served_tool(world):
+    stubs = world.write("stubs.toml", '[[stub]]\ntool = "lab.send"\nresult = "Pretended"\n')
+
+    with start(world, *SERVE, "--stubs", stubs, stdin=subprocess.PIPE) as process:
+        process.stdin.write(write_frames(("lab__send", {"to": "ada"})).encode())
+        process.stdin.flush()
+        replies = [process.stdout.readline(), process.stdout.readline()]
+
+    assert b"Pretended" in replies[1]
+    assert world.runs == []
+
+
 def test_an_mcp_option_is_refused(world):
     file = world.write("servers.json", '{"mcpServers": {}}')
 

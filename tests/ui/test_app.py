@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+from textual.css.stylesheet import Stylesheet
 
 from tests.support.environment import KEY
 from tests.support.pilot import Driver, driven, make_app
@@ -48,6 +49,26 @@ def test_the_first_paint_waits_for_no_heavy_import(monkeypatch):
 
     assert "textual" in loaded
     assert loaded & HEAVY_MODULES == set()
+
+
+async def test_the_first_layout_already_fits_the_terminal(world, monkeypatch):
+    classes_at_mount = set()
+    monkeypatch.setattr(ChatScreen, "on_mount", lambda self: classes_at_mount.update(self.classes))
+
+    async with make_app(world).run_test(size=(120, 20)):
+        pass
+
+    assert classes_at_mount >= {"-wide", "-short"}
+
+
+async def test_setting_the_theme_parses_no_style_sheet_again(world, monkeypatch):
+    reparsed = []
+    monkeypatch.setattr(Stylesheet, "reparse", lambda self: reparsed.append(self))
+
+    async with make_app(world).run_test() as pilot:
+        await pilot.pause()
+
+    assert reparsed == []
 
 
 async def test_lines_that_are_sent_before_the_engine_has_loaded_act_in_order(world, hold_back):

@@ -62,7 +62,7 @@ def _tune_process(settings: Settings) -> None:
         os.environ.setdefault("TEXTUAL_DISABLE_KITTY_KEY", "1")
     # A key's echo waits for the next tick. While the app is idle, nothing ticks.
     os.environ.setdefault("TEXTUAL_FPS", "200")
-    # Keys stay quick while a thread imports the engine.
+    # Keys stay quick while a thread imports or parses.
     sys.setswitchinterval(0.001)
     # Starting up makes no garbage. The app turns collection on again once it has loaded.
     gc.disable()

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import sys
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from importlib import import_module
@@ -39,6 +40,17 @@ WorkspaceOpener = Callable[..., Awaitable["Workspace"]]
 
 # An exit that takes longer, as it does while another program has the store locked, says why.
 QUIET_EXIT_SECONDS = 2
+# A key's echo takes some twenty turns of the loop, and each waits this long for a busy thread.
+IMPORTING_SWITCH_SECONDS = 0.0002
+
+
+async def _import_engine() -> None:
+    usual_seconds = sys.getswitchinterval()
+    sys.setswitchinterval(IMPORTING_SWITCH_SECONDS)
+    try:
+        await asyncio.to_thread(import_module, "toolchat.ui.startup")
+    finally:
+        sys.setswitchinterval(usual_seconds)
 
 
 async def _open_workspace(settings: Settings, *, needs_store: bool = True) -> "Workspace":
@@ -170,7 +182,7 @@ class ToolchatApp(TerminalApp):
             gc.enable()
 
     async def _load(self) -> None:
-        await asyncio.to_thread(import_module, "toolchat.ui.startup")
+        await _import_engine()
         self.workspace = await self._open_workspace(self._settings)
         if self._replay:
             await self._show_replay(self.workspace, self._replay)
