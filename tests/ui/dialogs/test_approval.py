@@ -2,7 +2,9 @@ from dataclasses import replace
 
 import pytest
 from textual import events
+from textual.widgets import Static
 
+from tests.support.waiting import until
 from tests.ui.dialogs import requests
 from tests.ui.dialogs.requests import ask, make_request, wait_until_drawn
 from toolchat.core.approval import Approve, Deny, Grant, RuleSource, WideGrant
@@ -72,7 +74,7 @@ def test_the_guard_holds_for_as_long_as_the_dialog_is_not_drawn(clock):
 async def test_a_dialog_that_has_come_back_approves_nothing_before_it_is_drawn(clock):
     async with asking(clock) as host:
         dialog = host.app.screen
-        dialog.on_screen_resume()
+        dialog.on_screen_resume(events.ScreenResume())
         dialog.action_approve()
         await host.pilot.pause()
         assert host.results == []
@@ -337,7 +339,7 @@ async def test_nothing_is_approved_while_no_row_of_the_call_has_been_drawn(clock
     async with asking(clock) as host:
         dialog = host.app.screen
         dialog._box.call_view.visible = False
-        dialog.on_screen_resume()
+        dialog.on_screen_resume(events.ScreenResume())
         await host.pilot.pause()
         clock.pass_guard()
         await host.press("ctrl+y")
@@ -363,3 +365,34 @@ async def test_a_long_rule_gets_a_shorter_label_before_it_wraps(clock):
     rule = "fs.edit(src/shop/pricing/totals.py)"
     async with asking(clock, make_request(rules=(rule,))) as host:
         assert f"f6 Allow in session: {rule}  f3 Change" in host.text
+
+
+async def test_a_narrow_screen_breaks_the_first_row_of_choices(clock):
+    async with asking(clock, size=(50, 14)) as host:
+        assert "esc Deny  ^y Approve  f2 Edit" in host.text
+        assert "f4 Deny, say why  ^c Deny all, stop  f5 Zoom" in host.text
+        assert 'to         "ada"' in host.text
+
+
+async def test_the_choices_join_again_when_the_screen_widens(clock):
+    async with asking(clock, size=(50, 14)) as host:
+        await host.pilot.resize_terminal(100, 30)
+
+        await host.see("f2 Edit  f4 Deny, say why")
+
+
+async def test_the_screen_behind_shows_through_and_keeps_up(clock):
+    async with asking(clock) as host:
+        host.chat.composer.paste("behind the dialog")
+
+        await until(lambda: "behind the dialog" in host.rows[0])
+
+
+async def test_nothing_behind_the_dialog_can_be_clicked(clock):
+    async with asking(clock) as host:
+        chat = host.app.screen_stack[0]
+        await chat.mount(Static("[@click=app.quit]leave[/]"), before=0)
+        await host.see("leave")
+
+        assert "@click" in chat.get_style_at(0, 0).meta
+        assert host.app.screen.get_style_at(0, 0).meta == {}

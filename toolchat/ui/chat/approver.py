@@ -2,14 +2,14 @@
 
 import time
 
+from textual.screen import Screen
+
 from toolchat.config.settings import Settings
 from toolchat.core.approval import ApprovalRequest, ApprovalResponse, Approve, Deny, Grant
 from toolchat.ui.chat.screen import ChatScreen
 from toolchat.ui.chat.uncovering import Uncovering
-from toolchat.ui.dialogs.approval import ApprovalDialog, ChatParts
 from toolchat.ui.dialogs.guard import HeldKeyGuard
 from toolchat.ui.tasks import TaskRunner
-from toolchat.ui.widgets.scrolling_view import ScrollingView
 
 
 class DialogApprover:
@@ -29,14 +29,7 @@ class DialogApprover:
         self._screen = screen
         self._tasks = tasks
         self._settings = settings
-        self._parts = ChatParts(
-            composer=screen.composer,
-            conversation=screen.panes.query_one("#conversation", ScrollingView),
-            workspace=settings.workspace,
-            variables=settings.environment.variables,
-            make_room=screen.make_room,
-            guard=HeldKeyGuard(time.monotonic),
-        )
+        self._guard = HeldKeyGuard(time.monotonic)
 
     async def __call__(self, request: ApprovalRequest) -> ApprovalResponse:
         screen = self._screen
@@ -48,7 +41,7 @@ class DialogApprover:
             await self._uncovering.wait(f"{request.call.spec.name} waits for your {awaited}.")
 
         screen.panes.show_question(request.number)
-        dialog = ApprovalDialog(request, self._parts, follows_screen=must_wait)
+        dialog = self._make_dialog(request, follows_screen=must_wait)
         try:
             response = await self._tasks.interrupt_with(dialog)
         finally:
@@ -57,6 +50,22 @@ class DialogApprover:
         if isinstance(response, Approve) and response.grant is not None:
             screen.show_notice(_describe_grant(response.grant, response.request))
         return response or Deny()
+
+    def _make_dialog(
+        self, request: ApprovalRequest, *, follows_screen: bool
+    ) -> Screen[ApprovalResponse]:
+        # A chat in which nothing asks never loads the dialog.
+        from toolchat.ui.dialogs.approval import ApprovalDialog, ChatParts
+
+        parts = ChatParts(
+            composer=self._screen.composer,
+            conversation=self._screen.panes.conversation,
+            workspace=self._settings.workspace,
+            variables=self._settings.environment.variables,
+            make_room=self._screen.make_room,
+            guard=self._guard,
+        )
+        return ApprovalDialog(request, parts, follows_screen=follows_screen)
 
 
 def _describe_grant(grant: Grant, request: ApprovalRequest) -> str:

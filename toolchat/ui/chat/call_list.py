@@ -1,13 +1,19 @@
 """The panel of calls, in which one can be selected and acted on."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from textual.binding import Binding
 from textual.message import Message
 
 from toolchat.ui.chat.call_log import CallLog
-from toolchat.ui.render.card import CallCard
 from toolchat.ui.render.viewport import Position
 from toolchat.ui.widgets.block_view import BlockView
 from toolchat.ui.widgets.key_hint import KeyHint
+
+if TYPE_CHECKING:
+    from toolchat.ui.render.card import CallCard
 
 MIN_OUTPUT_ROWS = 3
 MAX_OUTPUT_ROWS = 20
@@ -89,7 +95,7 @@ class CallList(BlockView):
         room = self.size.height - _ROWS_BESIDE_OUTPUT
         self.selected.select(max(MIN_OUTPUT_ROWS, min(MAX_OUTPUT_ROWS, room)))
         index = self.blocks.index(self.selected)
-        if not isinstance(self.blocks[index - 1], CallCard):
+        if self._log.find_card(self.blocks[index - 1]) is None:
             self.reveal(index - 1)  # A turn's first call brings its divider along.
         self.reveal(index)
 
@@ -104,9 +110,9 @@ class CallList(BlockView):
 
     def show_match(self, position: Position) -> None:
         """Select the card, or the keys would act on another than the one that was found."""
-        block = self.blocks[position.block]
-        if isinstance(block, CallCard) and block is not self.selected:
-            self.select(block)
+        card = self._log.find_card(self.blocks[position.block])
+        if card is not None and card is not self.selected:
+            self.select(card)
         super().show_match(position)
 
     def on_resize(self) -> None:

@@ -1,13 +1,18 @@
 """Turns a session's events into the cards of the panel, under a divider for each turn."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from toolchat.core import events as ev
 from toolchat.core.status import CallOutput, CallTraffic
 from toolchat.ui.render.block import Block
-from toolchat.ui.render.call_facts import CallFacts
-from toolchat.ui.render.card import CallCard
-from toolchat.ui.render.divider import Divider
+
+if TYPE_CHECKING:
+    from toolchat.ui.render.call_facts import CallFacts
+    from toolchat.ui.render.card import CallCard
+    from toolchat.ui.render.divider import Divider
 
 _TYPED_TITLE = "Run by you"
 
@@ -30,6 +35,10 @@ class CallLog:
 
     def find(self, number: int) -> CallCard | None:
         return self._cards_by_number.get(number)
+
+    def find_card(self, block: Block) -> CallCard | None:
+        """Return the card that a block is, or whose line in the conversation it is."""
+        return next((card for card in reversed(self.cards) if block in (card, card.line)), None)
 
     def apply(self, event: ev.Event) -> None:
         match event:
@@ -130,6 +139,11 @@ class CallLog:
         return card.call
 
     def _add_card(self, number: int | None, title: str) -> CallCard:
+        # Cards are loaded for the first call, and so not for the first paint.
+        from toolchat.ui.render.call_facts import CallFacts
+        from toolchat.ui.render.card import CallCard
+        from toolchat.ui.render.divider import Divider
+
         if self._divider is None or self._divider.title != title:
             self._divider = Divider(title)
             self.blocks.append(self._divider)

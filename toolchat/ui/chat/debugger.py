@@ -3,7 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textual.worker import Worker
 
@@ -11,12 +11,15 @@ from toolchat.core.debugger import Pause
 from toolchat.core.events import Event
 from toolchat.core.status import CallOutput
 from toolchat.ui.chat.screen import ChatScreen
-from toolchat.ui.dialogs.pdb import PdbDialog, PdbState
 from toolchat.ui.render.block import Block
 from toolchat.ui.render.printed import Printed, keep_last_redraws
 from toolchat.ui.render.results import result_blocks
 from toolchat.ui.render.text_blocks import verbatim_blocks, wrapped_blocks
 from toolchat.ui.tasks import TaskRunner
+
+# Most sessions reach no breakpoint, and never load the dialog.
+if TYPE_CHECKING:
+    from toolchat.ui.dialogs.pdb import PdbDialog, PdbState
 
 # After `c`, the dialog stays this long, so that a breakpoint in a loop does not make it flicker.
 LINGER_SECONDS = 0.3
@@ -44,6 +47,8 @@ class ChatDebugger:
         self._closing: asyncio.TimerHandle | None = None
 
     async def ask(self, pause: Pause) -> str:
+        from toolchat.ui.dialogs.pdb import PdbState
+
         if self._closing is not None:
             self._closing.cancel()
         if self._state is None:
@@ -78,7 +83,7 @@ class ChatDebugger:
         self._printed = Printed()
         return result_blocks(text) if text else []
 
-    def _add(self, state: PdbState, blocks: list[Block]) -> None:
+    def _add(self, state: "PdbState", blocks: list[Block]) -> None:
         state.transcript = [*state.transcript, *blocks][-MAX_TRANSCRIPT_BLOCKS:]
         if self._dialog is not None:
             self._dialog.update()
@@ -100,7 +105,9 @@ class ChatDebugger:
         if self._presenting is not None:
             self._presenting.cancel()
 
-    async def _present(self, state: PdbState) -> None:
+    async def _present(self, state: "PdbState") -> None:
+        from toolchat.ui.dialogs.pdb import PdbDialog
+
         is_on_top = await self._tasks.is_on_top(self._screen)
         is_unasked = is_on_top and not self._screen.is_being_typed_in
         if not is_unasked:
@@ -121,7 +128,7 @@ class ChatDebugger:
             is_unasked = False
             await self._wait_until_wanted(state)
 
-    async def _wait_until_wanted(self, state: PdbState) -> None:
+    async def _wait_until_wanted(self, state: "PdbState") -> None:
         screen = self._screen
         self._is_wanted.clear()
         screen.status_line.show_breakpoint(state.pause.subject)

@@ -1,7 +1,10 @@
 """The conversation and the panel of calls, which follow each other."""
 
+from __future__ import annotations
+
 import asyncio
 import time
+from typing import TYPE_CHECKING
 
 from textual.binding import Binding
 from textual.message import Message
@@ -13,13 +16,15 @@ from toolchat.ui.chat.call_list import CallList
 from toolchat.ui.chat.frames import find_next_beat
 from toolchat.ui.chat.transcript import Transcript
 from toolchat.ui.render.block import Block
-from toolchat.ui.render.card import CallCard, CallLine
 from toolchat.ui.render.text_blocks import wrapped_blocks
 from toolchat.ui.theme import MUTED
 from toolchat.ui.widgets.block_view import BlockView
 from toolchat.ui.widgets.key_hint import KeyHint
 from toolchat.ui.widgets.split import Split
 from toolchat.util.formatting import format_count, pluralize
+
+if TYPE_CHECKING:
+    from toolchat.ui.render.card import CallCard
 
 SHARE_STEP = 5
 
@@ -59,9 +64,9 @@ class Panes(Split):
     ) -> None:
         """The greeting is shown while the conversation is empty. A replay is not live."""
         self._greeting = wrapped_blocks(greeting, MUTED)
-        self._conversation = BlockView(self._greeting, id="conversation", follow=True)
+        self.conversation = BlockView(self._greeting, id="conversation", follow=True)
         self.calls = CallList(transcript.calls, is_live=is_live)
-        super().__init__(self._conversation, self.calls)
+        super().__init__(self.conversation, self.calls)
 
         self.is_panel_wanted = True
         self._transcript = transcript
@@ -80,7 +85,7 @@ class Panes(Split):
         self._transcript = transcript
         self.zoom(None)
         self.calls.show_log(transcript.calls)
-        self._conversation.show([])
+        self.conversation.show([])
         self.paint()
 
     def show_greeting(self, greeting: list[Block]) -> None:
@@ -124,10 +129,10 @@ class Panes(Split):
             return
 
         self._transcript.catch_up()
-        self._conversation.blocks = self._list_conversation_blocks()
+        self.conversation.blocks = self._list_conversation_blocks()
         self._place_panel()
         self._show_budget()
-        self._conversation.paint()
+        self.conversation.paint()
         self.calls.paint_changes()
         self._check_hints()
 
@@ -174,7 +179,7 @@ class Panes(Split):
     @property
     def is_at_end(self) -> bool:
         """Nothing is selected, and the conversation has not been scrolled back."""
-        return self.calls.selected is None and self._conversation.is_at_end
+        return self.calls.selected is None and self.conversation.is_at_end
 
     @property
     def selected_call(self) -> int | None:
@@ -186,7 +191,7 @@ class Panes(Split):
         if not self.has_calls:
             return False
         self.show_panel(True)
-        if self.zoomed is self._conversation:
+        if self.zoomed is self.conversation:
             self.zoom(None)
         self.screen.set_focus(self.calls)
         self.calls.select(card or self.calls.selected or self._transcript.calls.cards[-1])
@@ -198,7 +203,7 @@ class Panes(Split):
             self.calls.select(None)
         if self.zoomed is not None:
             self.zoom(None)
-        self._conversation.action_last()
+        self.conversation.action_last()
         self.calls.action_last()
 
     def search(self, text: str = "") -> None:
@@ -211,22 +216,22 @@ class Panes(Split):
     def _current_view(self) -> BlockView:
         if self.calls.has_focus or self.zoomed is self.calls:
             return self.calls
-        return self._conversation
+        return self.conversation
 
     def on_call_list_selected(self) -> None:
         card = self.calls.selected
-        if card is not None and card.line in self._conversation.blocks:
-            self._conversation.reveal(self._conversation.blocks.index(card.line))
+        if card is not None and card.line in self.conversation.blocks:
+            self.conversation.reveal(self.conversation.blocks.index(card.line))
         self.paint()
 
     def on_block_view_block_clicked(self, click: BlockView.BlockClicked) -> None:
-        card = click.block.card if isinstance(click.block, CallLine) else click.block
+        card = self._transcript.calls.find_card(click.block)
         # The first click of two moves the cards, so the second may be on another.
         if click.chain > 1 and self._was_call_clicked:
             self.calls.action_open()
             return
-        self._was_call_clicked = isinstance(card, CallCard)
-        if isinstance(card, CallCard):
+        self._was_call_clicked = card is not None
+        if card is not None:
             self.focus_calls(card)
 
     # Keys
@@ -272,7 +277,7 @@ class Panes(Split):
     def action_switch(self) -> None:
         self.zoom(None)
         if self.calls.has_focus:
-            self.screen.set_focus(self._conversation)
+            self.screen.set_focus(self.conversation)
         else:
             self.post_message(self.Left())
 

@@ -1,6 +1,9 @@
 """Shows a conversation's events and figures on the chat screen."""
 
+import asyncio
+import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 from toolchat.config.set_fields import SetField
 from toolchat.core import events as ev
@@ -24,6 +27,8 @@ from toolchat.util.text import one_line
 
 MAX_FIELDS_CHARS = 24
 
+_APPROVAL_MODULE = "toolchat.ui.dialogs.approval"
+
 
 class Presenter:
     """Keeps the panes and the bars up to date, once `observe` is subscribed to the conversation."""
@@ -38,6 +43,7 @@ class Presenter:
         self._workspace = workspace
         self._conversation = conversation
         self._screen = screen
+        self._tasks = tasks
         self._activity = Activity()
         self._last_kind: type[ev.Event] | None = None
         self._context_window: int | None = None
@@ -90,6 +96,12 @@ class Presenter:
                 self.show_status()
             case ev.CallStarted():
                 self._screen.refresh_keys()
+                self._load_approval_dialog()
+
+    def _load_approval_dialog(self) -> None:
+        """Do so while the first call streams, so that neither it nor a key waits for that."""
+        if _APPROVAL_MODULE not in sys.modules:
+            self._tasks.start(asyncio.to_thread, import_module, _APPROVAL_MODULE)
 
     def refresh_context_window(self) -> None:
         self._window_refresher.request()

@@ -17,7 +17,7 @@ from toolchat.dialects.forms.fields import FormField, settle_values
 from toolchat.ui.dialogs.fields_dialog import FieldsDialog
 from toolchat.ui.dialogs.form_controls import make_control
 from toolchat.ui.dialogs.frame import make_frame
-from toolchat.ui.dialogs.guard import GUARD_SECONDS, HeldKeyGuard
+from toolchat.ui.dialogs.guard import GUARD_SECONDS, TOO_SOON, HeldKeyGuard
 from toolchat.ui.render.line import safe_content
 from toolchat.ui.widgets.composer import Composer
 from toolchat.ui.widgets.key_hint import KeyHint
@@ -29,7 +29,6 @@ _FRAME_ROWS = 4
 
 _FROM_SERVER = "These are the server's words, and your answer goes to it."
 _MORE = "pgup and pgdn show the rest"
-_TOO_SOON = "Too soon: wait a moment, and press it again"
 _IN_DRAFT = "Typing goes on into your message."
 _CANCEL_HINT = KeyHint("esc", "cancel", "screen.refuse('cancel')")
 
@@ -206,7 +205,7 @@ class FormDialog(FieldsDialog[FormAnswer]):
     def _is_key_meant(self) -> bool:
         is_meant = self._guard.press()
         if not is_meant:
-            self._advise(_TOO_SOON)
+            self._advise(TOO_SOON)
         return is_meant
 
     async def action_accept(self) -> None:

@@ -7,6 +7,8 @@ GUARD_SECONDS = 0.3
 # A key that is held starts to repeat within this time. X11's default is 0.66 s.
 REPEAT_DELAY_SECONDS = 0.7
 
+TOO_SOON = "Too soon: wait a moment, and press it again"
+
 # A clock returns seconds, and never goes back.
 Clock = Callable[[], float]
 

@@ -69,20 +69,20 @@ def _read_lines(diff: str) -> Iterator[_Line]:
         sign = text[:1]
         is_old = sign in (" ", "-") and old_left > 0
         is_new = sign in (" ", "+") and new_left > 0
-        if is_old or is_new:
-            yield _Line(text[1:], sign, new_number if is_new else old_number)
-        else:
+        if not is_old and not is_new:
             yield _Line(text)
+            hunk = _HUNK.match(text)
+            if hunk is not None:
+                old_number, old_left, new_number, new_left = map(int, hunk.groups(default="1"))
+            continue
 
+        yield _Line(text[1:], sign, new_number if is_new else old_number)
         if is_old:
             old_number += 1
             old_left -= 1
         if is_new:
             new_number += 1
             new_left -= 1
-        hunk = _HUNK.match(text)
-        if hunk is not None:
-            old_number, old_left, new_number, new_left = map(int, hunk.groups(default="1"))
 
 
 def _group_lines(lines: list[_Line]) -> Iterator[list[_Line]]:

@@ -75,7 +75,6 @@ def warm_up_rendering() -> None:
     This shares no state with a frame, so it can run in a thread.
     """
     import_module("toolchat.ui.render.prose")
-    import_module("toolchat.ui.render.table")
     for language in _COMMON_LANGUAGES:
         VerbatimText("x", language).rows(width=10)
 

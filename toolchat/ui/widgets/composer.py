@@ -4,9 +4,7 @@ from textual import events
 from textual.message import Message
 
 from toolchat.ui.widgets.folding_box import FoldingBox
-from toolchat.ui.widgets.text_box import name_key
-
-_NEWLINE_KEYS = ("shift+enter", "alt+enter", "ctrl+j")
+from toolchat.ui.widgets.text_box import NEWLINE_KEYS, name_key
 
 
 class Composer(FoldingBox):
@@ -89,7 +87,7 @@ class Composer(FoldingBox):
         key = name_key(event)
         if key == "enter":
             self.submit()
-        elif key in _NEWLINE_KEYS:
+        elif key in NEWLINE_KEYS:
             self.insert("\n")
         elif key == "up" and self.navigator.is_first_wrapped_line(self.cursor_location):
             self.recall(1)

@@ -23,9 +23,12 @@ class Still(Widget):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         if self._kept_for != (self.outer_size, crop):
-            self._kept_lines = super().render_lines(crop)
+            self._kept_lines = self.draw_lines(crop)
             self._kept_for = (self.outer_size, crop)
         return self._kept_lines
+
+    def draw_lines(self, crop: Region) -> list[Strip]:
+        return super().render_lines(crop)
 
 
 class Covered(Widget):

@@ -78,7 +78,7 @@ class ApprovalBox(Vertical):
         """Be as tall as what is shown needs, if the screen can spare that. Return the height."""
         width = max(_SCROLLBAR_COLUMNS + 1, screen.width - FRAME_COLUMNS)
         heading_rows = self._heading_text.get_height({}, width)
-        choice_rows = self.choices.count_rows(width)
+        choice_rows = self.choices.fit(width)
         fixed_rows = _FRAME_ROWS + heading_rows + choice_rows
 
         # This choice appears as a row is drawn, and must not take that row's place at once.

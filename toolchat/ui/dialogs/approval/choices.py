@@ -13,6 +13,7 @@ from textual.widgets import Static
 
 from toolchat.core.approval import ApprovalRequest, Grant, RuleSource, WideGrant
 from toolchat.ui.render.line import safe_content
+from toolchat.ui.widgets.still import Still
 from toolchat.util.formatting import pluralize
 
 # Rules that cannot be read in full in the dialog are granted only after their editor.
@@ -80,7 +81,7 @@ def _label_seen(seen: Sequence[ApprovalRequest]) -> str:
     return f"{label}: {', '.join(map(str, numbers))}"
 
 
-class Choice(Static, can_focus=True):
+class Choice(Static, Still, can_focus=True):
     """A key and what it does. A click chooses it too, and so does Enter once it has the focus."""
 
     ALLOW_SELECT = False
@@ -141,14 +142,16 @@ class Choices(VerticalGroup):
         self._wide_grant = Choice("f7", "approve_with_wide_grant")
         self._seen = Choice("f8", "approve_seen")
 
-    @property
-    def _first_row(self) -> list[Choice]:
         # Deny is first, so it is reached first.
-        answers = [self.deny, self._approve, self._edit, self._explain, self._stop]
-        return [*answers, self._answer, self._zoom]
+        self._plain = [self.deny, self._approve, self._edit, self._explain, self._stop, self._zoom]
+        start = HorizontalGroup(self.deny, self._approve, self._edit)
+        start.styles.width = "auto"
+        end = HorizontalGroup(self._explain, self._stop, self._answer, self._zoom)
+        self._first_row = HorizontalGroup(start, end)
+        self._is_first_row_broken = False
 
     def compose(self) -> ComposeResult:
-        yield HorizontalGroup(*self._first_row)
+        yield self._first_row
         yield self._real_tool
         yield HorizontalGroup(self._grant, self._rule)
         yield self._wide_grant
@@ -180,9 +183,7 @@ class Choices(VerticalGroup):
 
     def _show_answer(self, request: ApprovalRequest, width: int) -> None:
         is_offered = not request.is_foreign and not request.needs_answer
-        others = [each for each in self._first_row if each.display and each is not self._answer]
-        room = width - sum(each.text.cell_length + _GAP_COLUMNS for each in others)
-        fits = len(f"^r {_ANSWER_LABEL}") <= room
+        fits = self._measure_plain_answers() + _GAP_COLUMNS + len(f"^r {_ANSWER_LABEL}") <= width
         self._answer.show(_ANSWER_LABEL if is_offered and fits else "")
         self.lacks_room_for_answer = is_offered and not fits
 
@@ -198,15 +199,24 @@ class Choices(VerticalGroup):
     def show_seen(self, seen: Sequence[ApprovalRequest]) -> None:
         self._seen.show(_label_seen(seen) if seen else "")
 
+    def _measure_plain_answers(self) -> int:
+        widths = [choice.text.cell_length for choice in self._plain if choice.display]
+        return sum(widths) + _GAP_COLUMNS * (len(widths) - 1)
+
     def _measure_grant_room(self, width: int) -> int:
         return max(1, width - self._rule.text.cell_length - _GAP_COLUMNS)
 
-    def count_rows(self, width: int) -> int:
-        """Count the rows of all the choices but the one for the calls that were seen."""
+    def fit(self, width: int) -> int:
+        """Break the first row if need be, and count all rows but that for the calls seen."""
+        is_broken = self._measure_plain_answers() > width
+        if is_broken != self._is_first_row_broken:
+            self._is_first_row_broken = is_broken
+            self._first_row.styles.layout = "vertical" if is_broken else "horizontal"
+        plain_rows = 2 if is_broken else 1
         grant_width = self._measure_grant_room(width)
         grant_rows = max(_count_rows(self._grant, grant_width), _count_rows(self._rule, width))
         own_rows = _count_rows(self._wide_grant, width) + _count_rows(self._real_tool, width)
-        return 1 + grant_rows + own_rows
+        return plain_rows + grant_rows + own_rows
 
     def count_rows_for_seen(self, width: int) -> int:
         return _count_rows(self._seen, width)

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding
 
@@ -33,13 +34,12 @@ from toolchat.ui.dialogs.approval.text import (
     describe_problem,
     describe_reason,
 )
-from toolchat.ui.dialogs.guard import TypeAheadGuard
+from toolchat.ui.dialogs.guard import TOO_SOON, TypeAheadGuard
 from toolchat.ui.dialogs.prompt import Prompt
 from toolchat.ui.render.line import safe_content
 from toolchat.ui.widgets.scrolling_view import ScrollingView
 from toolchat.util.text import to_json
 
-_TOO_SOON = "Too soon: wait a moment, and press it again"
 _SEE_MORE = "← → other calls · f8 approves those seen to the end"
 _ANSWER = "^r answers by hand"
 _SCROLL_CHAT = "shift+pgup scrolls the chat"
@@ -81,6 +81,10 @@ class ApprovalDialog(DialogOverChat):
     # No choice has the focus until the user moves to it, so Enter takes none.
     AUTO_FOCUS = ""
 
+    # No style of the dialog depends on these, and setting their classes would style it all again.
+    HORIZONTAL_BREAKPOINTS = []
+    VERTICAL_BREAKPOINTS = []
+
     BINDINGS = [Binding(key, action, show=False, priority=True) for key, action in _KEYS.items()]
 
     def __init__(
@@ -100,6 +104,7 @@ class ApprovalDialog(DialogOverChat):
         self._seen_guard = TypeAheadGuard(chat.guard.clock)
         self._box = ApprovalBox(on_call_drawn=self._guard.start_once)
         self._advice = ""
+        self._is_opening = True
         self._is_unfolded = False
         self._awaits_real_tool = False
 
@@ -179,13 +184,22 @@ class ApprovalDialog(DialogOverChat):
         if self._batch.later:
             self._show_surroundings()
 
-    def on_resize(self) -> None:
+    def on_resize(self, event: events.Resize) -> None:
+        # A layout reports its own size, for which Textual would draw both screens again.
+        if event.size == self.outer_size:
+            event.prevent_default()
         self._show_surroundings()
 
-    def on_screen_resume(self) -> None:
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
         """Count the guard from when the call is drawn, also after an editor has closed."""
         self._guard.reset()
         self._box.call_view.refresh()
+        if self._is_opening:
+            self._is_opening = False
+            # Queued anew, the first frame comes after what was typed meanwhile, and so shows that.
+            # The widgets have only just been styled.
+            event.prevent_default()
+            self.post_message(events.ScreenResume(refresh_styles=False))
 
     # Moving about
 
@@ -252,7 +266,7 @@ class ApprovalDialog(DialogOverChat):
         if self._batch.index != 0:  # The key may have been meant for the call on the screen.
             self._go_to(0)
         elif not may_approve:
-            self._advise(_TOO_SOON)
+            self._advise(TOO_SOON)
         elif self._batch.request.needs_answer:
             self.action_answer()
         else:
@@ -266,7 +280,7 @@ class ApprovalDialog(DialogOverChat):
             waiting, *later = self._offered
             self.dismiss(Approve(waiting, later=tuple(later)))
         else:
-            self._advise(_TOO_SOON)
+            self._advise(TOO_SOON)
 
     def action_deny(self) -> None:
         self._deny(Deny())
@@ -277,7 +291,7 @@ class ApprovalDialog(DialogOverChat):
     def _deny(self, denial: Deny) -> None:
         # The keys that deny also close a screen.
         if self._follows_screen and not self._guard.press():
-            self._advise(_TOO_SOON)
+            self._advise(TOO_SOON)
         else:
             self.dismiss(denial)
 

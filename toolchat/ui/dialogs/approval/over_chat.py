@@ -4,13 +4,18 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from rich.segment import Segment
+from rich.style import Style
 from textual import events
+from textual.geometry import Region
+from textual.strip import Strip
 
 from toolchat.core.approval import ApprovalResponse
 from toolchat.ui.dialogs.dialog import Dialog
 from toolchat.ui.dialogs.guard import HeldKeyGuard
 from toolchat.ui.widgets.composer import Composer
 from toolchat.ui.widgets.scrolling_view import ScrollingView
+from toolchat.ui.widgets.still import Still
 from toolchat.ui.widgets.text_box import name_key
 
 _DRAFT_EDITS = {
@@ -33,7 +38,7 @@ class ChatParts:
     """One guard serves dialog after dialog, since a key can be held across them."""
 
 
-class DialogOverChat(Dialog[ApprovalResponse]):
+class DialogOverChat(Dialog[ApprovalResponse], Still):
     """The user may be in mid-sentence, so typing goes on into the composer."""
 
     def __init__(self, chat: ChatParts) -> None:
@@ -49,6 +54,15 @@ class DialogOverChat(Dialog[ApprovalResponse]):
     def _is_chat_in_view(self) -> bool:
         is_over_chat = self.app.screen_stack[1:2] == [self]
         return is_over_chat and not self._is_zoomed
+
+    def draw_lines(self, crop: Region) -> list[Strip]:
+        """Show the chat's own lines. Textual would pass them through Rich and style them anew."""
+        chat, *screens_over_it = self.app.screen_stack
+        if screens_over_it != [self]:
+            return super().draw_lines(crop)
+        lines = chat._compositor.render_strips()[crop.y : crop.bottom]  # noqa: SLF001
+        base = self.rich_style
+        return [_make_inert(line.crop(crop.x, crop.right), base) for line in lines]
 
     async def on_key(self, event: events.Key) -> None:
         edit = _DRAFT_EDITS.get(name_key(event))
@@ -84,3 +98,9 @@ class DialogOverChat(Dialog[ApprovalResponse]):
     def _is_on_chat(self, event: events.MouseEvent) -> bool:
         region = self._chat.conversation.region
         return self._is_chat_in_view and region.contains_point(event.screen_offset)
+
+
+def _make_inert(line: Strip, base: Style) -> Strip:
+    """Without its meta, nothing in a line can be clicked or selected."""
+    segments = [Segment(text, (base + style).clear_meta_and_links()) for text, style, _ in line]
+    return Strip(segments, line.cell_length)
