@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 from textual import events
+from textual.geometry import Region
 from textual.widgets import Static
 
 from tests.support.waiting import until
@@ -396,3 +397,10 @@ async def test_nothing_behind_the_dialog_can_be_clicked(clock):
 
         assert "@click" in chat.get_style_at(0, 0).meta
         assert host.app.screen.get_style_at(0, 0).meta == {}
+
+
+async def test_the_dialog_fills_a_screen_that_has_outgrown_the_chat(clock):
+    async with asking(clock, size=(50, 14)) as host:
+        lines = host.app.screen.render_lines(Region(0, 0, 100, 22))
+
+        assert [line.cell_length for line in lines] == [100] * 22

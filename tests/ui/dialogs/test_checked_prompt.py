@@ -1,5 +1,7 @@
 import asyncio
 
+from textual import events
+
 from tests.support.waiting import until
 from tests.ui.widgets.host import hosting
 from toolchat.core.errors import ToolchatError
@@ -34,3 +36,16 @@ async def test_escape_cancels_a_check_that_is_running():
 
         assert await host.result() is None
         await until(cancelled.is_set)
+
+
+async def test_a_paste_that_starts_with_a_line_break_is_kept():
+    async def check(text):
+        return text
+
+    async with hosting() as host:
+        await host.open(CheckedPrompt("Ask", check, note=""))
+        host.app.post_message(events.Paste("\nhttp://localhost\n"))
+        await host.see("http://localhost")
+        await host.press("enter")
+
+        assert await host.result() == "http://localhost"

@@ -132,3 +132,11 @@ def test_how_it_looks_during_a_search(snap_compare):
         await pilot.press("right", *"/round")
 
     assert snap_compare(HostApp([]), terminal_size=(80, 12), run_before=search)
+
+
+async def test_ctrl_f_searches_as_in_the_chat():
+    async with hosting() as host:
+        await host.open(make_pager())
+        await host.press("ctrl+f", *"3825")
+
+        await host.see("line 3825")

@@ -2,6 +2,7 @@ import asyncio
 from functools import partial
 
 import pytest
+from textual import events
 
 from tests.ui.widgets.host import hosting
 from toolchat.core.errors import ToolchatError
@@ -72,3 +73,11 @@ async def test_the_current_value_is_marked():
         await host.open(Picker("Pick", CHOICES, current="a"))
         await host.see("› ● a ")
         assert host.text.count("●") == 1
+
+
+async def test_a_pasted_control_does_not_reach_the_terminal():
+    async with hosting() as host:
+        await host.open(Picker("Pick", CHOICES))
+        host.app.post_message(events.Paste("\nz\x1b[2J"))
+
+        await host.see("z␛[2J")

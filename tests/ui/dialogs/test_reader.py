@@ -50,3 +50,11 @@ async def test_the_guard_counts_from_when_the_dialog_is_shown(clock):
         await host.open(reader)
         await host.press("ctrl+y")
         assert host.results == []
+
+
+async def test_ctrl_f_searches_as_in_the_chat():
+    async with hosting() as host:
+        await host.open(Reader("Page", verbatim_blocks("row\n" * 99 + "the last")))
+        await host.press("ctrl+f", *"last")
+
+        await host.see("the last")

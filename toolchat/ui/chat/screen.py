@@ -31,7 +31,7 @@ from toolchat.ui.render.text_blocks import wrapped_blocks
 from toolchat.ui.tasks import MAX_KEY_HOLD_SECONDS
 from toolchat.ui.theme import MUTED
 from toolchat.ui.widgets.key_hint import KeyHint
-from toolchat.ui.widgets.still import Covered
+from toolchat.ui.widgets.still import Still
 from toolchat.util.text import visible
 
 TOAST_SECONDS = 5
@@ -47,7 +47,7 @@ _SEVERITIES: dict[ev.Level, SeverityLevel] = {
 }
 
 
-class ChatScreen(Screen[None], Covered):
+class ChatScreen(Screen[None], Still):
     """Puts what the user sends into `queue`, and shows what it is told to."""
 
     AUTO_FOCUS = "Composer"

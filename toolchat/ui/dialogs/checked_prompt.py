@@ -5,11 +5,12 @@ from typing import TypeVar
 
 from textual import work
 from textual.app import ComposeResult
-from textual.widgets import Input, Static
+from textual.widgets import Static
 
 from toolchat.core.errors import ToolchatError
 from toolchat.ui.dialogs.dialog import Dialog
 from toolchat.ui.dialogs.frame import CLOSE_BINDING, make_frame
+from toolchat.ui.dialogs.prompt import LineInput
 from toolchat.ui.render.line import safe_content
 from toolchat.ui.widgets.key_hint import KeyHint
 from toolchat.util.text import visible
@@ -37,7 +38,7 @@ class CheckedPrompt(Dialog[Result]):
         self._title = title
         self._check = check
         self._check_at_once = check_at_once
-        self._input = Input(visible(value), password=secret, select_on_focus=not check_at_once)
+        self._input = LineInput(visible(value), password=secret, select_on_focus=not check_at_once)
         self._note = Static(safe_content(note, "$text-muted"))
 
     def compose(self) -> ComposeResult:

@@ -78,6 +78,7 @@ class Pager(Dialog[None]):
         Binding("left,shift+tab", "turn_page(-1)", show=False),
         Binding("right,tab", "turn_page(1)", show=False),
         Binding("y", "copy", show=False),
+        Binding("ctrl+f", "search", show=False),
     ]
 
     def __init__(self, title: str, pages: Sequence[Page]) -> None:

@@ -8,12 +8,13 @@ from typing import Generic, TypeVar
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.widgets import Input, Static
+from textual.widgets import Static
 
 from toolchat.core.errors import ToolchatError
 from toolchat.ui.dialogs.dialog import Dialog
 from toolchat.ui.dialogs.frame import CLOSE_BINDING, make_frame
 from toolchat.ui.dialogs.fuzzy import rank
+from toolchat.ui.dialogs.prompt import LineInput
 from toolchat.ui.render.line import make_line, safe_content
 from toolchat.ui.theme import ACCENT, MUTED
 from toolchat.ui.widgets.key_hint import KeyHint
@@ -68,7 +69,7 @@ class Picker(Dialog[Value]):
         self._choices: Sequence[Choice[Value]] = []
         self._empty_text = LOADING_TEXT
         self._label_column = 0
-        self._filter = Input(visible(typed), placeholder=placeholder, select_on_focus=False)
+        self._filter = LineInput(visible(typed), placeholder=placeholder, select_on_focus=False)
         self._list = RowList(self._draw_choice)
         self._problem = Static()
         self._problem.display = False

@@ -16,7 +16,11 @@ from toolchat.ui.widgets.key_hint import KeyHint
 class Reader(Dialog[bool]):
     """If it has a `confirm_label`, Ctrl+Y dismisses it with True."""
 
-    BINDINGS = [CLOSE_BINDING, Binding("ctrl+y", "confirm", show=False)]
+    BINDINGS = [
+        CLOSE_BINDING,
+        Binding("ctrl+y", "confirm", show=False),
+        Binding("ctrl+f", "search", show=False),
+    ]
 
     def __init__(
         self,

@@ -4,7 +4,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from toolchat.ui.widgets.still import Covered
+from toolchat.ui.widgets.still import Still
 
 MIN_SIDE_BY_SIDE_WIDTH = 100
 DEFAULT_SHARE = 45
@@ -13,7 +13,7 @@ MAX_SHARE = 80
 SHRUNK_ROWS = 3
 
 
-class Split(Covered):
+class Split(Still):
     """The side widget has a border towards the main one, which can be dragged."""
 
     def __init__(self, main: Widget, side: Widget) -> None:

@@ -29,10 +29,3 @@ class Still(Widget):
 
     def draw_lines(self, crop: Region) -> list[Strip]:
         return super().render_lines(crop)
-
-
-class Covered(Widget):
-    """A container with no border, whose children fill it, so that it has nothing to draw."""
-
-    def render_lines(self, crop: Region) -> list[Strip]:
-        return []

@@ -60,9 +60,14 @@ class DialogOverChat(Dialog[ApprovalResponse], Still):
         chat, *screens_over_it = self.app.screen_stack
         if screens_over_it != [self]:
             return super().draw_lines(crop)
-        lines = chat._compositor.render_strips()[crop.y : crop.bottom]  # noqa: SLF001
+        lines = chat._compositor.render_strips()  # noqa: SLF001
+        # When the terminal grows, the dialog is drawn before the chat has been laid out again.
+        lines += [Strip.blank(crop.right)] * (crop.bottom - len(lines))
         base = self.rich_style
-        return [_make_inert(line.crop(crop.x, crop.right), base) for line in lines]
+        return [
+            _make_inert(line.crop_extend(crop.x, crop.right, base), base)
+            for line in lines[crop.y : crop.bottom]
+        ]
 
     async def on_key(self, event: events.Key) -> None:
         edit = _DRAFT_EDITS.get(name_key(event))
