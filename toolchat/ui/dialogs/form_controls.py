@@ -15,7 +15,9 @@ from toolchat.ui.dialogs.fields_dialog import Menu
 from toolchat.ui.dialogs.line_endings import restore_endings, to_plain_lines
 from toolchat.ui.dialogs.prompt import LineInput
 from toolchat.ui.render.line import safe_content
-from toolchat.ui.widgets.text_box import NEWLINE_KEYS, TextBox, name_key
+from toolchat.ui.widgets.text_box import TextBox, name_key
+
+_NEWLINE_KEYS = ("shift+enter", "alt+enter", "ctrl+j")
 
 
 class _AnswerBox(TextBox):
@@ -25,7 +27,7 @@ class _AnswerBox(TextBox):
         key = name_key(event)
         if key == "enter":
             event.prevent_default()
-        elif key in NEWLINE_KEYS:
+        elif key in _NEWLINE_KEYS:
             event.stop()
             self.insert("\n")
 

@@ -4,7 +4,9 @@ from textual import events
 from textual.message import Message
 
 from toolchat.ui.widgets.folding_box import FoldingBox
-from toolchat.ui.widgets.text_box import NEWLINE_KEYS, name_key
+from toolchat.ui.widgets.text_box import name_key
+
+_NEWLINE_KEYS = ("shift+enter", "alt+enter", "ctrl+j")
 
 
 class Composer(FoldingBox):
@@ -87,7 +89,7 @@ class Composer(FoldingBox):
         key = name_key(event)
         if key == "enter":
             self.submit()
-        elif key in NEWLINE_KEYS:
+        elif key in _NEWLINE_KEYS:
             self.insert("\n")
         elif key == "up" and self.navigator.is_first_wrapped_line(self.cursor_location):
             self.recall(1)

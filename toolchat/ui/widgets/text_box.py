@@ -30,7 +30,6 @@ _EDIT_ACTIONS = {
     "ctrl+circumflex_accent": "redo",
     "ctrl+shift+6": "redo",
 }
-NEWLINE_KEYS = ("shift+enter", "alt+enter", "ctrl+j")
 # Textual redoes with this key, but it approves in a dialog that can open at any moment.
 _APPROVING_KEY = "ctrl+y"
 
