@@ -13,9 +13,7 @@ _BINARY_TEST_BYTES = 8000
 # The pieces of a longer line overlap, so that no ordinary match falls between them.
 _OVERLAP_CHARS = 10_000
 # A link or a pipe may have taken the file's place since the walk saw it.
-_OPEN_FLAGS = os.O_RDONLY | sum(
-    getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY")
-)
+_OPEN_FLAGS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 _LATIN_1_OF_ESCAPE = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}
 _Utf8Decoder = codecs.getincrementaldecoder("utf-8")
 

@@ -6,6 +6,7 @@ It reads a request as JSON from its input, and prints the result, or an object w
 import json
 import math
 import os
+import resource
 import signal
 import sqlite3
 import sys
@@ -163,12 +164,9 @@ def _limit_this_process(seconds: float) -> None:
     timer = threading.Timer(seconds + 1, os._exit, [1])
     timer.daemon = True
     timer.start()
-    if sys.platform != "win32":
-        import resource
-
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        with suppress(ValueError):  # The limit is lower already.
-            resource.setrlimit(resource.RLIMIT_FSIZE, (MAX_TEMPORARY_FILE_BYTES,) * 2)
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    with suppress(ValueError):  # The limit is lower already.
+        resource.setrlimit(resource.RLIMIT_FSIZE, (MAX_TEMPORARY_FILE_BYTES,) * 2)
 
 
 if __name__ == "__main__":
