@@ -74,7 +74,7 @@ class Command(click.Command):
             extra_words = super().parse_args(ctx, args)
         except click.MissingParameter as error:
             if isinstance(error.param, AdvisedArgument):
-                error.message = error.param.advice
+                raise click.MissingParameter(error.param.advice, ctx, error.param) from None
             raise
         if extra_words and self._too_many_words and not ctx.resilient_parsing:
             ctx.fail(f"Got unexpected extra arguments. {self._too_many_words}")
