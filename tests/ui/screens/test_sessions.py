@@ -311,7 +311,7 @@ async def test_an_empty_list_offers_only_another_scope(world):
         await ui.press("ctrl+o")
         await ui.see("No sessions yet.")
 
-        await until(lambda: read_footer(ui).split() == ["f3", "all", "esc", "back", "f1", "keys"])
+        await until(lambda: read_footer(ui).split() == ["f3", "all", "esc", "back", "f1", "help"])
 
 
 TYPED_CALL = [(0, ev.CallTyped(call(1, "lab.kettle", {}))), (0, ev.CallEnded(1, "done", "ok"))]

@@ -14,7 +14,7 @@ SCENES = {
     "inspector call": ("dark", (80, 24), INSPECT, [], "FAILED"),
     "inspector edit": ("dark", (160, 30), INSPECT, ["up"], "waited"),
     "inspector request": ("light", (100, 30), INSPECT, ["home", "down", "/", *"please"], "1 of 1"),
-    "inspector keys": ("dark", (80, 24), INSPECT, ["f1"], "Keys"),
+    "inspector keys": ("dark", (80, 24), INSPECT, ["f1"], "Help"),
     "sessions": ("dark", (80, 24), "/sessions test_total", [], "▾ Result"),
     "replay": ("dark", (100, 24), "/sessions", ["f5", "end", "tab"], "enter open"),
     "tools": ("dark", (80, 24), "/tools", [], "lab.echo"),

@@ -170,7 +170,7 @@ async def test_escape_clears_the_filter_and_keeps_the_row(world):
 async def test_the_footer_names_what_a_key_would_do(world):
     async with driven(world) as ui:
         await ui.press(*TO_ECHO, "f")
-        await ui.see("space turn off  f unforce")
+        await ui.see("space turn off  F unforce")
 
         await ui.press("space")
         await ui.see("space turn on  / filter")

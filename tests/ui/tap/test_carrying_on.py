@@ -47,7 +47,7 @@ async def test_the_inspector_carries_on_from_the_step_under_its_cursor(world):
     async with tapped(world) as ui:
         await play_two_requests(world, ui)
         await ui.press("f2")
-        await ui.see("^r carry on")
+        await ui.see("^r retry in a fork")
         await ui.press("ctrl+r")
         await ui.see("In a fork.")
 

@@ -18,8 +18,7 @@ from toolchat.ui.widgets.key_hint import KeyHint
 from toolchat.ui.widgets.text_box import TextBox
 from toolchat.util.text import visible
 
-_HINTS = [KeyHint("^s", "save", "screen.save"), KeyHint("tab", "next field", "app.focus_next")]
-_BACK = KeyHint("esc", "back", "screen.dismiss")
+_HINTS = [KeyHint("^s", "save", "screen.save"), KeyHint("tab", "next", "app.focus_next")]
 _CLOSE_AGAIN = "Your changes would be lost. Press Escape again to discard them."
 _REPLACE = "Press Ctrl+S again to replace it, or give this one another name."
 
@@ -79,7 +78,6 @@ class CaseForm(FieldsDialog[str]):
             *(Horizontal(Static(label), line) for label, line in lines.items()),
             self._error,
             hints=_HINTS,
-            way_out=_BACK,
         )
 
     def _read(self) -> Entries:

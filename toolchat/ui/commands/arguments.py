@@ -3,8 +3,11 @@
 from collections.abc import Iterable, Sequence
 
 from toolchat.core.errors import ToolchatError
+from toolchat.core.tools import ToolSpec
+from toolchat.ui.chat.completion import MAX_DETAIL_CHARS
 from toolchat.ui.commands.context import CommandContext
 from toolchat.ui.dialogs.picker import Choice, Picker
+from toolchat.util.text import one_line
 
 # This word unsets any setting.
 DEFAULT = "default"
@@ -16,6 +19,12 @@ def find_name(typed: str, names: Iterable[str]) -> str | None:
     if typed in matches:
         return typed
     return next(iter(matches), None)
+
+
+def make_tool_choices(specs: Iterable[ToolSpec]) -> list[Choice[str]]:
+    return [
+        Choice(spec.name, spec.name, one_line(spec.description, MAX_DETAIL_CHARS)) for spec in specs
+    ]
 
 
 def read_choice(command: str, argument: str, choices: Sequence[Choice[str]]) -> str:

@@ -121,7 +121,7 @@ COMMANDS = (
     Command(
         "call",
         act_on_call,
-        "Select a call; open, copy, run, inspect or explain it",
+        "Select a call; open, copy, run or inspect it, or ask why",
         usage="[NUMBER] [open|copy|run|inspect|why]",
         details="With no number, it is the selected or the latest call.",
         choices=_list_calls,
@@ -134,5 +134,5 @@ COMMANDS = (
         details=f"Alone, it hides or shows the panel. A size is {MIN_SHARE}% to {MAX_SHARE}%.",
         choices=lambda _context: _PANEL_CHOICES,
     ),
-    Command("find", find, "Search the conversation", usage="[TEXT]"),
+    Command("find", find, "Search the conversation", usage="[TEXT]", own_key="ctrl+f"),
 )

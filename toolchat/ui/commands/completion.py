@@ -7,7 +7,6 @@ from difflib import get_close_matches
 from toolchat.core.offerings import Prompt
 from toolchat.core.tools import Json, ToolSpec, find_tool
 from toolchat.ui.chat.completion import MAX_DETAIL_CHARS, NO_COMPLETIONS, Completion, Completions
-from toolchat.ui.chat.keys import COMMAND_KEYS
 from toolchat.ui.commands.context import Command, CommandContext
 from toolchat.ui.commands.prompt_completion import complete_prompt_argument
 from toolchat.ui.dialogs.fuzzy import rank
@@ -66,8 +65,7 @@ def _complete_name(context: CommandContext, name: str) -> Completions:
 def _list_names(context: CommandContext, *, with_aliases: bool) -> list[Completion]:
     items = []
     for command in context.commands.values():
-        key = COMMAND_KEYS.get(command.name, "").title()
-        items.append(_offer_name(command.name, command.usage, command.summary, key))
+        items.append(_offer_name(command.name, command.usage, command.summary, command.key))
         if with_aliases:
             detail = f"The same as /{command.name}"
             items += [_offer_name(alias, command.usage, detail) for alias in command.aliases]

@@ -39,6 +39,8 @@ class Command:
     details: str = ""
     """What `/help NAME` says after the summary."""
     aliases: tuple[str, ...] = ()
+    own_key: str = ""
+    """A key that does the same, but is not one of the chat's COMMAND_KEYS."""
     choices: Callable[["CommandContext"], Sequence[Choice[str]]] = _no_choices
     """This lists the arguments to offer while the user types, so it must do no I/O."""
 
@@ -49,11 +51,16 @@ class Command:
         await self.run(context, argument)
 
     @property
+    def key(self) -> str:
+        """This is the command's key as it is shown, such as `Ctrl+T`, or empty."""
+        return (self.own_key or COMMAND_KEYS.get(self.name, "")).title()
+
+    @property
     def help(self) -> str:
         """This is the summary, with the command's key if it has one."""
-        if self.name not in COMMAND_KEYS:
+        if not self.key:
             return self.summary
-        return f"{self.summary} ({COMMAND_KEYS[self.name].title()})"
+        return f"{self.summary} ({self.key})"
 
 
 @dataclass(frozen=True, kw_only=True)

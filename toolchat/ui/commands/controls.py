@@ -5,13 +5,11 @@ from fnmatch import fnmatchcase
 
 from toolchat.core.controls import ToolChoice, split_tool_names
 from toolchat.core.names import dotted_name
-from toolchat.ui.commands.arguments import DEFAULT, find_name, read_choice
+from toolchat.ui.commands.arguments import DEFAULT, find_name, make_tool_choices, read_choice
 from toolchat.ui.commands.context import Command, CommandContext
-from toolchat.ui.commands.tools import MAX_DESCRIPTION_CHARS
 from toolchat.ui.dialogs.picker import Choice, Picker
 from toolchat.ui.dialogs.prompt import Prompt
 from toolchat.util.formatting import pluralize
-from toolchat.util.text import one_line
 
 _MODES = (
     Choice("auto", "auto", "the model decides"),
@@ -27,15 +25,8 @@ _PARALLEL_CHOICES = (
 _PARALLEL_VALUES = {"on": True, "off": False, DEFAULT: None}
 
 
-def _list_tools(context: CommandContext) -> list[Choice[str]]:
-    return [
-        Choice(spec.name, spec.name, one_line(spec.description, MAX_DESCRIPTION_CHARS))
-        for spec in context.conversation.tools
-    ]
-
-
 def _list_tool_choices(context: CommandContext) -> list[Choice[str]]:
-    return [*_MODES, *_list_tools(context)]
+    return [*_MODES, *make_tool_choices(context.conversation.tools)]
 
 
 async def choose_tool(context: CommandContext, argument: str) -> None:
@@ -61,7 +52,10 @@ async def choose_tool(context: CommandContext, argument: str) -> None:
 
 
 def _list_allowable(context: CommandContext) -> list[Choice[str]]:
-    return [*_list_tools(context), Choice(DEFAULT, DEFAULT, "allow every tool")]
+    return [
+        *make_tool_choices(context.conversation.tools),
+        Choice(DEFAULT, DEFAULT, "allow every tool"),
+    ]
 
 
 async def allow_only(context: CommandContext, argument: str) -> None:

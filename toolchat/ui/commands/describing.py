@@ -3,12 +3,10 @@
 from toolchat.core.errors import ToolchatError
 from toolchat.core.tools import ToolSpec
 from toolchat.engine.conversation import OwnRequest
-from toolchat.ui.chat.completion import MAX_DETAIL_CHARS
-from toolchat.ui.commands.arguments import DEFAULT, find_name
+from toolchat.ui.commands.arguments import DEFAULT, find_name, make_tool_choices
 from toolchat.ui.commands.context import Command, CommandContext
 from toolchat.ui.dialogs.editor import Editor, EditorAction, keep_text
 from toolchat.ui.dialogs.picker import Choice, Picker
-from toolchat.util.text import one_line
 
 _NO_REQUEST = (
     "/describe changes the tools of a request from --request or the tap. "
@@ -39,7 +37,7 @@ async def describe(context: CommandContext, argument: str) -> None:
     is_original = description == original
     await context.conversation.describe_tool(spec.name, None if is_original else description)
     described = "its own description again" if is_original else "the new description"
-    context.screen.show_notice(f"{spec.name} has {described}. Ctrl+R asks again.")
+    context.screen.show_notice(f"{spec.name} has {described}. Ctrl+R retries.")
 
 
 async def _find_tool(context: CommandContext, own: OwnRequest, typed: str) -> ToolSpec | None:
@@ -71,10 +69,7 @@ async def _edit(context: CommandContext, spec: ToolSpec, original: str) -> str |
 
 def _list_tools(context: CommandContext) -> list[Choice[str]]:
     own = context.conversation.own_request
-    return [
-        Choice(spec.name, spec.name, one_line(spec.description, MAX_DETAIL_CHARS))
-        for spec in (own.tools if own else ())
-    ]
+    return make_tool_choices(own.tools if own else ())
 
 
 COMMANDS = (

@@ -33,7 +33,8 @@ COMMANDS = (
     Command(
         "edit",
         edit,
-        "Send an earlier message again, edited (Alt+Up)",
+        "Edit an earlier message, and send it in a fork",
+        own_key="alt+up",
         usage="[NUMBER]",
         details="With no number, it is your latest message. Files are not rolled back.",
         choices=_list_messages,

@@ -121,5 +121,5 @@ COMMANDS = (
         details="The theme is remembered, until you change the one in config.toml.",
         choices=lambda _context: _THEME_CHOICES,
     ),
-    Command("quit", quit_app, "Leave toolchat", aliases=("exit",)),
+    Command("quit", quit_app, "Quit toolchat", own_key="ctrl+q", aliases=("exit",)),
 )

@@ -7,7 +7,7 @@ KEYS_BY_PLACE = {
         "/, @": "List the commands and tools; list files to attach",
         "Tab": "Take what is suggested, or else go to the calls",
         "Up, Down": "Earlier messages",
-        "Alt+Up": "Edit an earlier message and send it again (or Ctrl+Up)",
+        "Alt+Up": "Edit an earlier message, to send in a fork (or Ctrl+Up)",
         "Alt+Down": "While editing one, go to a later message (or Ctrl+Down)",
         "Ctrl+X": "Unfold a long paste",
         "Ctrl+A, E": "Go to the line's start; to its end",
@@ -37,7 +37,7 @@ KEYS_BY_PLACE = {
     "Any list or page": {
         "/, n, N": "Search; next match; previous match",
         "y, z": "Copy; zoom",
-        "?": "All the keys of the inspector or of a browser",
+        "?": "Help on that screen's keys",
         "Escape": "Back",
     },
     "Approval": {

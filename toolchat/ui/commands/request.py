@@ -198,7 +198,7 @@ def _describe_prompt(context: CommandContext) -> str:
     if context.conversation.own_request is not None:
         is_own = prompt == context.conversation.default_system_prompt
         described = "the request's own" if is_own else "the new one" if prompt else "left out"
-        return f"From the next request on, the system prompt is {described}. Ctrl+R asks again."
+        return f"From the next request on, the system prompt is {described}. Ctrl+R retries."
     if not prompt:
         return "From the next request on, the system prompt is empty, but for any AGENTS.md."
     if prompt == context.conversation.default_system_prompt:

@@ -45,10 +45,7 @@ async def browse(context: CommandContext, argument: str) -> None:
 
 
 async def inspect(context: CommandContext, argument: str) -> None:
-    if argument:
-        info = await context.workspace.sessions.find(argument)
-    else:
-        info = await _read_current(context)
+    info = await _find_or_current(context, argument)
     start_call = context.screen.panes.selected_call if _is_current(context, info) else None
     await _inspect_session(context, info, start_call=start_call)
 
@@ -62,10 +59,7 @@ async def explain(context: CommandContext, argument: str) -> None:
     await preload("toolchat.ui.commands.investigating")
     from toolchat.ui.commands.investigating import Investigator
 
-    if argument:
-        info = await context.workspace.sessions.find(argument)
-    else:
-        info = await _read_current(context)
+    info = await _find_or_current(context, argument)
     call = context.screen.panes.selected_call if _is_current(context, info) else None
 
     async def inspect_fault(fault: Diagnosis) -> None:
@@ -96,8 +90,8 @@ async def offer_busy_session(
 ) -> None:
     """Offer the two things that can be done with a session that another toolchat has open."""
     choices: list[Choice[_SessionAction]] = [
-        Choice(_inspect_session, "Read it", "in the inspector"),
-        Choice(partial(_open_fork, at_launch=at_launch), "Fork it", "go on in a copy"),
+        Choice(_inspect_session, "Inspect it", "only to read"),
+        Choice(partial(_open_fork, at_launch=at_launch), "Fork it", "work in a copy"),
     ]
     action = await context.tasks.show(Picker("This session is open in another toolchat", choices))
     if action is not None:
@@ -106,6 +100,12 @@ async def offer_busy_session(
 
 async def _read_current(context: CommandContext) -> SessionInfo:
     return await context.workspace.sessions.refresh(context.conversation.status.info)
+
+
+async def _find_or_current(context: CommandContext, session_id: str) -> SessionInfo:
+    if session_id:
+        return await context.workspace.sessions.find(session_id)
+    return await _read_current(context)
 
 
 def _is_current(context: CommandContext, info: SessionInfo) -> bool:
@@ -228,7 +228,7 @@ COMMANDS = (
     Command(
         "resume",
         resume,
-        "Go on with a past session",
+        "Resume a past session",
         usage="[ID]",
         details="Its setup comes back. An id can be shortened; with none, the sessions are listed.",
     ),
@@ -259,17 +259,14 @@ COMMANDS = (
     Command(
         "export",
         export,
-        "Write this session to a .md, .html or .json file",
+        "Export this session to a .md, .html or .json file",
         usage="[FILE]",
         details="The file must be new. Its suffix chooses the format.",
     ),
     Command(
         "retry",
         retry,
-        "Retry, go on, or ask again in a fork",
-        details=(
-            "After a failure it retries, and after a limit it goes on. After an answer it asks for "
-            "that again in a fork, in which no earlier call runs twice."
-        ),
+        "Retry the last request, or go on after a limit",
+        details=("After an answer it retries in a fork, in which no earlier call runs twice."),
     ),
 )

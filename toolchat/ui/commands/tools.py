@@ -6,28 +6,18 @@ from typing import cast
 from toolchat.config.schema import AskLevel
 from toolchat.core.errors import ToolchatError
 from toolchat.core.names import dotted_name
-from toolchat.ui.commands.arguments import DEFAULT, find_name, read_choice
+from toolchat.ui.commands.arguments import DEFAULT, find_name, make_tool_choices, read_choice
 from toolchat.ui.commands.context import Command, CommandContext
 from toolchat.ui.commands.developing import list_namespaces, list_servers, reload, show_log
 from toolchat.ui.commands.loading import preload
 from toolchat.ui.commands.project import trust
 from toolchat.ui.dialogs.picker import Choice
-from toolchat.util.text import one_line
-
-MAX_DESCRIPTION_CHARS = 60
 
 _ASKED_CALLS = {
     "all": "every call",
     "changes": "each call that changes something",
     "irreversible": "each call that cannot be undone",
 }
-
-
-def list_tools(context: CommandContext) -> list[Choice[str]]:
-    return [
-        Choice(spec.name, spec.name, one_line(spec.description, MAX_DESCRIPTION_CHARS))
-        for spec in context.conversation.tools
-    ]
 
 
 async def browse(context: CommandContext, argument: str) -> None:
@@ -98,10 +88,10 @@ COMMANDS = (
     Command(
         "tools",
         browse,
-        "See, switch, force and call tools",
+        "See tools; turn them on or off, force or call them",
         usage="[TOOL]",
         details="With the name of a tool or a namespace, the list opens there.",
-        choices=list_tools,
+        choices=lambda context: make_tool_choices(context.conversation.tools),
     ),
     Command(
         "add",
@@ -128,7 +118,7 @@ COMMANDS = (
     Command(
         "reload",
         reload,
-        "Start every plugin and MCP server again, or one",
+        "Reload every plugin and MCP server, or one",
         usage="[NAME]",
         details="Saved code reloads by itself. Use this after installing a package, for example.",
         choices=list_namespaces,

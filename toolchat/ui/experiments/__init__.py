@@ -1,1 +1,1 @@
-"""The screen on which a request is asked again, as it was and changed."""
+"""The screen on which a request is sent many times, as it was and changed."""

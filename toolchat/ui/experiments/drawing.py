@@ -23,7 +23,7 @@ _MAX_LABEL_CHARS = 400
 _MAX_REPLY_CHARS = 2000
 
 _INTRODUCTION = (
-    "Nothing has been sent yet. r asks the request again and shows the spread of its calls. "
+    "Nothing has been sent yet. r sends the request again, and shows the spread of its calls. "
     "v adds a variant, with another description, prompt, message, field or model. "
     "h says what a hit is, now or afterwards. No tool runs."
 )

@@ -3,7 +3,7 @@
 from textual.binding import Binding
 
 from toolchat.ui.screens.browser import PAGE_KEYS, SCROLL
-from toolchat.ui.screens.keyed import BACK
+from toolchat.ui.screens.keyed import BACK, bind_also
 from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
 
 RUN = KeyHint("r", "run", "screen.run", "send the requests that the last line names")
@@ -11,14 +11,14 @@ STOP = BACK._replace(label="stop")
 VARY = KeyHint("v", "add variant", "screen.vary", "add the first variant with one change")
 BUILD_ON = KeyHint("b", "build on", "screen.build_on", "add the selected variant with one change")
 HIT = KeyHint("h", "hit", "screen.choose_hit", "say what a hit is; it sends nothing")
-COUNT = KeyHint("c", "count", "screen.choose_count", "set how many runs a variant gets at a time")
+COUNT = KeyHint("t", "times", "screen.choose_count", "set how many times a variant runs")
 SELECT = KeyHint("↑↓ ←→", "select", help="select a variant, and one of its runs")
-OPEN = KeyHint("enter", "open", "screen.open_run", "inspect the run, to see why or save a case")
-GO_ON = KeyHint("k", "go on", "screen.go_on", "make the run the conversation, in a fork")
+INSPECT = KeyHint("enter", "inspect", "screen.inspect", "inspect the run, to ask why or save it")
+FORK = KeyHint("k", "fork", "screen.fork", "fork the session, with this run as its reply")
 COPY = KeyHint("y", "copy", "screen.copy", "copy the results, with each variant's changes")
-REMOVE = KeyHint("x", "remove", "screen.remove_variant", "remove the selected variant and its runs")
+DELETE = KeyHint("del", "delete", "screen.delete", "delete the selected variant and its runs")
 
-_OWN = (RUN, VARY, BUILD_ON, HIT, COUNT, OPEN, GO_ON, COPY, REMOVE)
+_OWN = (RUN, VARY, BUILD_ON, HIT, COUNT, INSPECT, FORK, COPY, DELETE)
 
 ALL = (SELECT, *_OWN, SCROLL, *PAGE_KEYS, BACK._replace(help="stop the runs, or else go back"))
 
@@ -26,4 +26,7 @@ BINDINGS = (
     Binding("left", "select_run(-1)", show=False, priority=True),
     Binding("right", "select_run(1)", show=False, priority=True),
     *bind_hints(*_OWN),
+    *bind_also(INSPECT, "i", "f2"),
+    *bind_also(COUNT, "c"),
+    *bind_also(DELETE, "x", "backspace"),
 )

@@ -49,7 +49,7 @@ class Questions:
             Choice(self._change_message, "Message", "the user's last one"),
             Choice(self._change_field, "Field", "such as temperature=1"),
             Choice(self._change_model, "Model", "on the same server"),
-            Choice(self._change_server, "Profile", "a model of another server"),
+            Choice(self._change_server, "Server", "a model of another profile"),
         ]
         await self.experiment.compare_tools(self.workspace.tools.specs)
         edited = self.experiment.edited_tools

@@ -1,4 +1,4 @@
-"""What can be done with one run: inspect it, save it as a case, or go on from it."""
+"""What can be done with one run: inspect it, save it as a case, or fork from it."""
 
 import asyncio
 from collections.abc import Callable
@@ -32,7 +32,7 @@ class RunActions:
     show_notice: Callable[[str], None]
 
     async def inspect(self, source: Source, variant: Variant, run: Run) -> bool:
-        """Tell whether the user wants to go on from the run."""
+        """Tell whether the user wants to fork from the run."""
         inspector = RunInspector(
             self.tasks,
             await asyncio.to_thread(trace_run, run),
@@ -58,7 +58,7 @@ class RunActions:
         if missing:
             choices = [
                 Choice(False, "Stay here", "start toolchat with --tools or --mcp to load it"),
-                Choice(True, "Go on", "the model is told that there is no such tool"),
+                Choice(True, "Fork anyway", "the model is told that there is no such tool"),
             ]
             if not await self.tasks.show(Picker(f"Not loaded: {missing[0]}", choices)):
                 return False
@@ -70,8 +70,8 @@ class RunActions:
         if not descriptions:
             return True
         choices = [
-            Choice(True, "Copy it, and go on", "to paste into the tool's file"),
-            Choice(False, "Go on without it", "later requests have the old one"),
+            Choice(True, "Copy it, and fork", "to paste into the tool's file"),
+            Choice(False, "Fork without it", "later requests have the old one"),
         ]
         should_copy = await self.tasks.show(Picker("The new description is not kept", choices))
         if should_copy:

@@ -4,8 +4,8 @@ from collections.abc import Awaitable, Callable
 
 from toolchat.core.diagnosis import Diagnosis
 from toolchat.sessions.trace import AnyStep, Trace
-from toolchat.ui.experiments.keys import GO_ON
-from toolchat.ui.inspector.keys import SAVE_CASE, WHY
+from toolchat.ui.experiments.keys import FORK
+from toolchat.ui.inspector.keys import SAVE_CASE, UNLISTED_BINDINGS, WHY
 from toolchat.ui.screens.keyed import BACK
 from toolchat.ui.screens.trace_browser import READING_KEYS, TraceBrowser
 from toolchat.ui.tasks import TaskRunner
@@ -16,10 +16,10 @@ Explain = Callable[[Trace, AnyStep], Awaitable[Diagnosis | None]]
 
 
 class RunInspector(TraceBrowser[bool]):
-    """Is dismissed with True if the user wants to go on from the run."""
+    """Is dismissed with True if the user wants to fork from the run."""
 
-    KEYS = (*READING_KEYS, WHY, GO_ON, SAVE_CASE, BACK)
-    BINDINGS = [*bind_hints(WHY, GO_ON, SAVE_CASE)]
+    KEYS = (*READING_KEYS, WHY, FORK, SAVE_CASE, BACK)
+    BINDINGS = [*bind_hints(WHY, FORK, SAVE_CASE), *UNLISTED_BINDINGS]
 
     def __init__(
         self,
@@ -42,9 +42,9 @@ class RunInspector(TraceBrowser[bool]):
         self.show_heading("Inspector", self._title, "no tool was run")
 
     def list_main_hints(self, step: AnyStep) -> list[KeyHint]:
-        return [GO_ON, SAVE_CASE, WHY] if self._can_adopt else [WHY, SAVE_CASE]
+        return [FORK, SAVE_CASE, WHY] if self._can_adopt else [WHY, SAVE_CASE]
 
-    def action_go_on(self) -> None:
+    def action_fork(self) -> None:
         self.finish(True)
 
     def action_save_case(self) -> None:

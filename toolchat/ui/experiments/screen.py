@@ -133,14 +133,14 @@ class ExperimentScreen(Browser[Variant, Fork]):
         if run is not None:
             hints.append(keys.SELECT._replace(key="←→"))
         if run is not None and run.trial is not None:
-            hints.append(keys.OPEN)
+            hints.append(keys.INSPECT)
         if run is not None and can_adopt(run):
-            hints.append(keys.GO_ON)
+            hints.append(keys.FORK)
         hints.append(keys.COUNT)
         if len(self.experiment.variants) > 1:
             hints.append(keys.BUILD_ON)
             if not self.experiment.is_running:
-                hints.append(keys.REMOVE)
+                hints.append(keys.DELETE)
         if any(variant.outcomes for variant in self.experiment.variants):
             hints.append(keys.COPY)
         hints += [hint for hint in self.page_hints if hint not in hints]
@@ -177,7 +177,7 @@ class ExperimentScreen(Browser[Variant, Fork]):
         if added is not None:
             self.rows.move_to(self.experiment.variants.index(added))
 
-    def action_remove_variant(self) -> None:
+    def action_delete(self) -> None:
         if self.rows.current is not None:
             self.experiment.variants.remove(self.rows.current)
             self._paint()
@@ -203,26 +203,26 @@ class ExperimentScreen(Browser[Variant, Fork]):
         self.app.copy_to_clipboard(self._workspace.mask(reading.write_report(self.experiment)))
 
     def on_row_list_chosen(self) -> None:
-        self.action_open_run()
+        self.action_inspect()
 
-    def action_open_run(self) -> None:
-        self.start_on_current(self._open_run)
+    def action_inspect(self) -> None:
+        self.start_on_current(self._inspect)
 
-    async def _open_run(self, variant: Variant) -> None:
+    async def _inspect(self, variant: Variant) -> None:
         run = self._run
         if run is None or run.trial is None:
             return
         if await self._actions.inspect(self.experiment.source, variant, run):
-            await self._go_on_from(variant, run)
+            await self._fork_from(variant, run)
 
-    def action_go_on(self) -> None:
-        self.start_on_current(self._go_on)
+    def action_fork(self) -> None:
+        self.start_on_current(self._fork)
 
-    async def _go_on(self, variant: Variant) -> None:
+    async def _fork(self, variant: Variant) -> None:
         if self._run is not None:
-            await self._go_on_from(variant, self._run)
+            await self._fork_from(variant, self._run)
 
-    async def _go_on_from(self, variant: Variant, run: Run) -> None:
+    async def _fork_from(self, variant: Variant, run: Run) -> None:
         source = self.experiment.source
         if await self._actions.confirm_fork(source, variant, run, self.app.copy_to_clipboard):
             self.finish(await self._actions.fork(source, variant, run))

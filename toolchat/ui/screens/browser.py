@@ -1,4 +1,4 @@
-"""The shape that the sessions, inspector, tools and rules screens share."""
+"""The shape that every screen with a list and a page shares."""
 
 from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
@@ -12,7 +12,7 @@ from textual.widget import Widget
 
 from toolchat.ui.render.block import Block
 from toolchat.ui.render.line import safe_content
-from toolchat.ui.screens.keyed import KeyedScreen
+from toolchat.ui.screens.keyed import KeyedScreen, bind_also
 from toolchat.ui.screens.page_view import PageView
 from toolchat.ui.tasks import TaskRunner
 from toolchat.ui.widgets.bar import Bar
@@ -29,7 +29,7 @@ SCROLL = KeyHint("pgup pgdn", "scroll the page")
 PAGE_KEYS = (SWITCH_PANE, SEARCH, NEXT_MATCH, PREVIOUS_MATCH, ZOOM)
 
 # The search line binds these itself.
-SEARCH_LINE_HINTS = (KeyHint("enter", "done"), KeyHint("esc", "cancel", "screen.back"))
+SEARCH_LINE_HINTS = (KeyHint("enter", "done"), KeyHint("esc", "close", "screen.back"))
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -43,8 +43,9 @@ class Browser(KeyedScreen[Result], Generic[Item, Result]):
     BINDINGS = [
         Binding("pageup", "page(-1)", show=False, priority=True),
         Binding("pagedown", "page(1)", show=False, priority=True),
-        Binding("shift+tab", "switch_pane", show=False, priority=True),
         *bind_hints(*PAGE_KEYS),
+        *bind_also(SWITCH_PANE, "shift+tab"),
+        *bind_also(SEARCH, "^f"),
     ]
 
     def __init__(self, tasks: TaskRunner, *above_list: Widget) -> None:

@@ -14,9 +14,14 @@ from toolchat.ui.widgets.footer import Footer
 from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
 
 BACK = KeyHint("esc", "back", "screen.back")
-HELP = KeyHint("f1", "keys", "screen.list_keys")
+HELP = KeyHint("f1", "help", "screen.list_keys")
 
 Result = TypeVar("Result")
+
+
+def bind_also(hint: KeyHint, *keys: str) -> list[Binding]:
+    """Give a hint's action more keys, which neither the footer nor the help lists."""
+    return bind_hints(*(hint._replace(key=key) for key in keys))
 
 
 class KeyedScreen(Screen[Result]):
@@ -27,7 +32,7 @@ class KeyedScreen(Screen[Result]):
 
     BINDINGS = [
         *bind_hints(BACK, HELP),
-        Binding("ctrl+c", "back", show=False, priority=True),
+        *bind_also(BACK, "^c"),
         Binding("question_mark", "list_keys", show=False),
     ]
 
@@ -61,4 +66,4 @@ class KeyedScreen(Screen[Result]):
         for hint in self.KEYS:
             prefix = (f"{hint.key:<{key_width}}  ", f"bold {ACCENT}")
             blocks += wrapped_blocks(hint.help or hint.label, prefix=prefix)
-        self.app.push_screen(Reader("Keys", blocks))
+        self.app.push_screen(Reader("Help", blocks))

@@ -13,9 +13,11 @@ from toolchat.ui.screens.section import Section
 from toolchat.ui.widgets.block_view import BlockView
 from toolchat.ui.widgets.key_hint import KeyHint
 
-SELECT = KeyHint("↑↓", "select", help="choose a row; on the page, a section, or else scroll")
-FOLD = KeyHint("enter", "open", "focused.fold", "go to the page; there, open or fold a section")
-FOLD_ALL = KeyHint("e", "open all", "focused.fold_all", "on the page, open or fold every section")
+SELECT = KeyHint("↑↓", "select", help="select a row; on the page, a section, or else scroll")
+FOLD = KeyHint("enter", "unfold", "focused.fold", "go to the page; there, unfold or fold a section")
+FOLD_ALL = KeyHint(
+    "e", "unfold all", "focused.fold_all", "on the page, unfold or fold every section"
+)
 
 # This much of the view shows what comes before a mark.
 _SHARE_ABOVE_MARK = 1 / 3

@@ -18,7 +18,7 @@ from toolchat.sessions.replay import TimedEvent
 from toolchat.ui.chat.panes import Panes
 from toolchat.ui.chat.transcript import Transcript
 from toolchat.ui.render.line import safe_content
-from toolchat.ui.screens.keyed import BACK, KeyedScreen
+from toolchat.ui.screens.keyed import BACK, KeyedScreen, bind_also
 from toolchat.ui.widgets.bar import Bar
 from toolchat.ui.widgets.block_view import BlockView
 from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
@@ -28,7 +28,7 @@ MAX_TITLE_CHARS = 40
 
 _PAUSE = KeyHint("space", "pause", "screen.pause", "pause, or play on")
 _STEP = KeyHint("→", "step", "screen.step")
-_FASTER = KeyHint("f", "faster", "screen.faster", "double the speed, up to ×16 and then ×1 again")
+_FASTER = KeyHint("+", "faster", "screen.faster", "double the speed, up to ×16 and then ×1 again")
 _SKIP = KeyHint("end", "skip to the end", "screen.skip_to_end")
 _CALLS = KeyHint("tab", "calls", "screen.focus_calls", "select a call, to open or copy it")
 _SEARCH = KeyHint("/", "search", "screen.search")
@@ -46,6 +46,8 @@ class ReplayScreen(KeyedScreen[None]):
     KEYS = (*_PLAYER_KEYS, _SCROLL, BACK)
     BINDINGS = [
         *bind_hints(*_PLAYER_KEYS),
+        *bind_also(_FASTER, "f"),
+        *bind_also(_SEARCH, "^f"),
         Binding("pageup", "page(-1)", show=False),
         Binding("pagedown", "page(1)", show=False),
     ]

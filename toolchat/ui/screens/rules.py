@@ -3,7 +3,6 @@
 from typing import Literal, NamedTuple
 
 from rich.text import Text
-from textual.binding import Binding
 
 from toolchat.core.approval import Rule
 from toolchat.core.errors import ToolchatError
@@ -12,7 +11,7 @@ from toolchat.ui.render.block import Block
 from toolchat.ui.render.line import align_ends, make_line
 from toolchat.ui.render.text_blocks import section_blocks, wrapped_blocks
 from toolchat.ui.screens.browser import PAGE_KEYS, SCROLL, SEARCH_LINE_HINTS, Browser
-from toolchat.ui.screens.keyed import BACK
+from toolchat.ui.screens.keyed import BACK, bind_also
 from toolchat.ui.tasks import TaskRunner
 from toolchat.ui.theme import BAD, GOOD, MUTED
 from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
@@ -28,10 +27,7 @@ class _ListedRule(NamedTuple):
 
 class RuleBrowser(Browser[_ListedRule, None]):
     KEYS = (_REVOKE, _COPY, SCROLL, *PAGE_KEYS, BACK)
-    BINDINGS = [
-        *bind_hints(_REVOKE, _COPY),
-        Binding("backspace", "revoke", show=False, priority=True),
-    ]
+    BINDINGS = [*bind_hints(_REVOKE, _COPY), *bind_also(_REVOKE, "backspace")]
 
     def __init__(self, conversation: Conversation, tasks: TaskRunner) -> None:
         super().__init__(tasks)
@@ -51,7 +47,7 @@ class RuleBrowser(Browser[_ListedRule, None]):
             return
         listed = [_ListedRule("deny", rule) for rule in rules.deny]
         listed += [_ListedRule("allow", rule) for rule in rules.allow]
-        empty_text = "No rules. An approval dialog offers to grant one."
+        empty_text = "No rules yet. Start with --allow or --deny, or press F6 when a call asks."
         self.rows.show(listed, empty_text, self.rows.cursor)
 
     def draw_row(self, item: _ListedRule, width: int) -> Text:

@@ -249,7 +249,7 @@ class SessionBrowser(Browser[SessionInfo, None]):
         others = [_INSPECT, scope, _RENAME, _REPLAY, _EXPORT, *one_offs, _DELETE]
         if self.is_on_page:
             return [*self.page_hints, *others, BACK]
-        return [_RESUME, *others, SWITCH_PANE._replace(label="preview"), BACK]
+        return [_RESUME, *others, SWITCH_PANE, BACK]
 
     def action_move(self, steps: int) -> None:
         self.tasks.start_action(self._move, steps)
@@ -283,7 +283,7 @@ class SessionBrowser(Browser[SessionInfo, None]):
         await self._actions.inspect(info, await self._find_matched_text(info))
 
     async def _rename(self, info: SessionInfo) -> None:
-        title = await self.tasks.show(Prompt("Title", info.title))
+        title = await self.tasks.show(Prompt("Rename the session to", info.title))
         if title:
             await self._workspace.sessions.rename(info.id, title)
             self._list_refresher.request()

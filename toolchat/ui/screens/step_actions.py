@@ -1,8 +1,10 @@
 """What can be done from a step of the inspector: run it again, save it as a case, or fork."""
 
+import asyncio
 import difflib
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from importlib import import_module
 
 from toolchat.core import events as ev
 from toolchat.core.result_sources import describe_source, mark_made_up
@@ -83,7 +85,8 @@ class StepActions:
             await self.tasks.show(Reader(f"{step.tool}, run again", blocks))
 
     async def save_case(self, trace: Trace, step: AnyStep) -> None:
-        from toolchat.ui.cases.saver import ask_and_save  # Most sessions never need it.
+        await asyncio.to_thread(import_module, "toolchat.ui.cases.saver")
+        from toolchat.ui.cases.saver import ask_and_save
 
         notice = await ask_and_save(trace, step, self.workspace, self.tasks)
         if notice is not None:
@@ -124,7 +127,7 @@ class StepActions:
         return Fork(await self.workspace.sessions.fork_with_result(self.info, trace, step, result))
 
     async def _edit(self, title: str, text: str) -> str | None:
-        editor = Editor(title, text, EditorAction("fork and send", keep_text))
+        editor = Editor(title, text, EditorAction("send in a fork", keep_text))
         edited = await self.tasks.show(editor)
         if edited is None:
             return None

@@ -1,7 +1,9 @@
 """The tools screen: what is installed, what it costs, and what the model sees of it."""
 
+import asyncio
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from importlib import import_module
 
 from rich.text import Text
 from textual.widgets import Input
@@ -17,7 +19,7 @@ from toolchat.ui.chat.turns import TurnRunner
 from toolchat.ui.render.block import GAP, Block
 from toolchat.ui.render.text_blocks import wrapped_blocks
 from toolchat.ui.screens.browser import PAGE_KEYS, SCROLL, SEARCH, SEARCH_LINE_HINTS, Browser
-from toolchat.ui.screens.keyed import BACK
+from toolchat.ui.screens.keyed import BACK, bind_also
 from toolchat.ui.screens.tool_hints import ADOPT, EffectChange
 from toolchat.ui.screens.tool_pages import (
     count_sent_tokens,
@@ -33,11 +35,11 @@ from toolchat.ui.widgets.row_list import MOVE_BINDINGS
 
 _CALL = KeyHint("enter", "call", "screen.call", "call the tool from a form")
 _SWITCH = KeyHint("space", "turn off", "screen.switch", "turn a tool or a namespace off or on")
-_FORCE = KeyHint("f", "force", "screen.force", "force the model to call this tool next turn")
-_ALLOW = KeyHint("a", "allow only", "screen.allow", "allow only the marked tools next turn")
+_FORCE = KeyHint("F", "force", "screen.force", "force the model to call this tool next turn")
+_ALLOW = KeyHint("o", "only", "screen.allow", "allow only the marked tools next turn")
 _COPY = KeyHint("y", "copy", "screen.copy", "copy the tool's definition, or the plugin's error")
 _FILTER = SEARCH._replace(label="filter", help="in the list, filter by name and description")
-_RELOAD = KeyHint("r", "reload", "screen.reload", "start every plugin and server again")
+_RELOAD = KeyHint("r", "reload", "screen.reload", "reload every plugin and MCP server")
 _TOOL_KEYS = (_CALL, _SWITCH, _FORCE, _ALLOW, ADOPT, _COPY, _RELOAD)
 
 _REQUEST = Namespace(
@@ -59,7 +61,12 @@ class TypedCall:
 
 class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
     KEYS = (*_TOOL_KEYS, _FILTER, SCROLL, *PAGE_KEYS, BACK)
-    BINDINGS = [*bind_hints(*_TOOL_KEYS), *MOVE_BINDINGS]
+    BINDINGS = [
+        *bind_hints(*_TOOL_KEYS),
+        *bind_also(_FORCE, "f"),
+        *bind_also(_ALLOW, "a"),
+        *MOVE_BINDINGS,
+    ]
     AUTO_FOCUS = "RowList"
 
     def __init__(
@@ -124,9 +131,8 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
         profile = self._conversation.model.profile
         if self._conversation.own_request is not None:
             tools = self._conversation.tools
-            return [replace(_REQUEST, tools=list(tools))], self._tools.list_as_written(
-                tools, profile
-            )
+            request = replace(_REQUEST, tools=list(tools))
+            return [request], self._tools.list_as_written(tools, profile)
         namespaces = sorted(self._tools.namespaces, key=lambda namespace: namespace.name)
         return namespaces, self._tools.list_for(profile, self._conversation.findings)
 
@@ -300,6 +306,7 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
 
     async def _fill_in_call(self, spec: ToolSpec) -> None:
         # Few sessions use the form, which alone needs Textual's Select.
+        await asyncio.to_thread(import_module, "toolchat.ui.dialogs.call_form")
         from toolchat.ui.dialogs.call_form import CallForm
 
         self._turns.require_idle()

@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from toolchat.sessions.info import SessionInfo
     from toolchat.ui.commands.dispatcher import Dispatcher
     from toolchat.ui.startup import Chat
-    from toolchat.ui.tap.carrying_on import ForkChat
     from toolchat.ui.tap.chat_link import Handover
+    from toolchat.ui.tap.fork_chat import ForkChat
     from toolchat.ui.tap.startup import TapFront
 
 # A second quit counts for this long after the warning.
@@ -129,7 +129,7 @@ class TapApp(ToolchatApp):
 
     def show_chat(self) -> None:
         if self.chat is None:
-            raise ToolchatError("There is no chat yet. Ctrl+R carries on in one.")
+            raise ToolchatError("There is no chat yet. Ctrl+R forks the conversation into one.")
         if self.tap_screen.is_active and not self._screen_turn.locked():
             self.switch_mode(_CHAT_MODE)
 
@@ -143,9 +143,9 @@ class TapApp(ToolchatApp):
         if self.chat is not None and self.chat.turns.is_busy:
             raise ToolchatError("A turn is running in the chat. Ctrl+S goes there.")
 
-    async def carry_on(self, handover: "Handover") -> None:
-        await asyncio.to_thread(import_module, "toolchat.ui.tap.carrying_on")
-        from toolchat.ui.tap.carrying_on import ForkChat
+    async def open_in_chat(self, handover: "Handover") -> None:
+        await asyncio.to_thread(import_module, "toolchat.ui.tap.fork_chat")
+        from toolchat.ui.tap.fork_chat import ForkChat
 
         async with self._screen_turn:
             try:

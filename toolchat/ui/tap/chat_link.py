@@ -1,4 +1,4 @@
-"""What the tap needs of the chat in which the user carries on."""
+"""What the tap needs of the chat in which its forks are opened."""
 
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class Handover:
 
 
 class ChatLink(Protocol):
-    async def carry_on(self, handover: Handover) -> None:
+    async def open_in_chat(self, handover: Handover) -> None:
         """Show the chat and go on there, or raise ToolchatError. It runs as an action."""
 
     def require_idle_chat(self) -> None:

@@ -30,7 +30,7 @@ from toolchat.util.text import one_line
 MAX_TITLE_CHARS = 40
 
 _SHARED = ("panel", "find", "copy", "reasoning", "theme", "quit")
-_NOT_IN_A_TAP = "{} does not apply to a tapped program. Ctrl+R carries on in a chat, where it does."
+_NOT_IN_A_TAP = "{} does not apply to a tapped program. Ctrl+R forks it into a chat, where it does."
 _NEXT_SIZES: dict[OutputSize, OutputSize] = {"show": "zoom", "zoom": "hide", "hide": "show"}
 _SIZE_CHOICES = (
     Choice("show", "show", "below the conversation"),
@@ -68,8 +68,8 @@ class TapCommands:
         output = _make("output", self._size_output, "Zoom, hide or show the program's output")
         commands = [
             replace(CHAT_COMMANDS["help"], run=_show_help),
-            _make("retry", sessions.carry_on, "Carry on from a request, in a chat of your own"),
-            _make("chat", self._show_chat, "Go to the chat in which you have carried on"),
+            _make("retry", sessions.retry, "Retry a request in a fork, in a chat of your own"),
+            _make("chat", self._show_chat, "Go to the chat that has your fork"),
             replace(
                 _make("conversation", self._choose, "Show another of the program's conversations"),
                 usage="[NUMBER|next|previous]",
@@ -77,7 +77,7 @@ class TapCommands:
             _make("tools", sessions.inspect_latest_request, "See the program's prompt and tools"),
             replace(output, usage="[show|zoom|hide]", choices=lambda _context: _SIZE_CHOICES),
             _make("variables", self._copy_variables, "Copy the variables that lead to the relay"),
-            _make("rerun", lambda _argument: self._program.start(), "Run the command again"),
+            _make("rerun", lambda _argument: self._program.start(), "Run the program again"),
             _make("stop", self._stop, "Stop the program, and keep the tap open"),
             _adapt("inspect", sessions.inspect),
             _adapt("why", sessions.explain),
@@ -87,7 +87,7 @@ class TapCommands:
             replace(
                 CHAT_COMMANDS["call"],
                 run=self._act_on_call,
-                summary="Select a call; open, copy, inspect or explain it",
+                summary="Select a call; open, copy or inspect it, or ask why",
                 usage="[NUMBER] [open|copy|inspect|why]",
             ),
             *(CHAT_COMMANDS[name] for name in _SHARED),
@@ -98,6 +98,7 @@ class TapCommands:
         self._link.show_chat()
 
     async def _choose(self, argument: str) -> None:
+        argument = argument.lower()
         conversations = self._roster.conversations
         number = self._roster.make_tab(self._shown.require()).number
         chosen: TappedConversation | None
@@ -146,7 +147,7 @@ class TapCommands:
     async def _act_on_call(self, context: CommandContext, argument: str) -> None:
         number, _, verb = argument.lower().rpartition(" ")
         if verb == "run":
-            raise ToolchatError("Only the program has this tool. Ctrl+R carries on in a chat.")
+            raise ToolchatError("Only the program has this tool. Ctrl+R forks into a chat.")
         if verb == "inspect":
             await act_on_call(context, number)
             await self.sessions.inspect("")
@@ -158,9 +159,8 @@ class TapCommands:
 
 
 def _make(name: str, run: _Run, summary: str) -> Command:
-    if name in keys.COMMAND_KEYS:
-        summary = f"{summary} ({keys.COMMAND_KEYS[name].title()})"
-    return Command(name, lambda _context, argument: run(argument), summary)
+    key = keys.COMMAND_KEYS.get(name, "")
+    return Command(name, lambda _context, argument: run(argument), summary, own_key=key)
 
 
 def _adapt(name: str, run: _Run) -> Command:

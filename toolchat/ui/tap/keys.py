@@ -14,11 +14,11 @@ COMMAND_KEYS = {
 }
 
 QUIT = KeyHint("^q", "quit", "app.quit")
-CARRY_ON = KeyHint("^r", "carry on", "app.command('retry')")
+RETRY = KeyHint("^r", "retry in a fork", "app.command('retry')")
 SEND = KeyHint("enter", "send in a fork")
 CALLS = KeyHint("tab", "calls", "screen.focus_calls")
 INSPECT = KeyHint("f2", "inspect", "app.command('inspect')")
-STEP = KeyHint("←→", "switch")
+STEP = KeyHint("←→", "tabs")
 LIST = KeyHint("f3", "list", "app.command('conversation')")
 FOLLOW = KeyHint("esc", "follow", "screen.stop")
 OUTPUT = KeyHint("f4", "output", "app.command('output')")
@@ -35,12 +35,12 @@ IN_OUTPUT = (
     KeyHint("↑↓", "scroll"),
     KeyHint("/", "search"),
     KeyHint("z", "zoom"),
-    KeyHint("f4", "size", "app.command('output')"),
+    KeyHint("f4", "resize", "app.command('output')"),
 )
 
 HELP = {
-    "Ctrl+R": "Carry on in the chat, from the selected call's request or else the latest",
-    "Enter": "Carry on in the chat with your message. The program never gets it.",
+    "Ctrl+R": "Retry the selected call's request, or else the latest, in a fork in the chat",
+    "Enter": "Send your message in a fork, in the chat. The program never gets it.",
     "Ctrl+S": "Go to that chat, and back to the tap, which keeps running",
     "Left, Right": "Show another conversation, while the draft is empty (or Alt+Up, Alt+Down)",
     "Escape": "Follow the active conversation again; else go to the chat",

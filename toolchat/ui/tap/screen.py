@@ -86,7 +86,7 @@ class TapScreen(ChatScreen):
         self.output.styles.max_height = max(1, (self.size.height - rows) // 3) if rows else None
 
     def show_session(self, past: Iterable[ev.Event]) -> None:
-        self.composer.placeholder = "Type to carry on in a chat of your own. / lists commands."
+        self.composer.placeholder = "Type to send a message in a fork. / lists commands."
         self.panes.show_greeting([])
         super().show_session(past)
 
@@ -130,7 +130,7 @@ class TapScreen(ChatScreen):
             return keys.IN_OUTPUT
         if self.panes.hints is not None:
             first, *rest = [hint for hint in self.panes.hints if hint.key != "r"]
-            return [first, keys.CARRY_ON, *rest]
+            return [first, keys.RETRY, *rest]
         if self.composer.is_list_open:
             return list_completion_hints(self.composer)
 
@@ -141,7 +141,7 @@ class TapScreen(ChatScreen):
         conditions = {
             keys.QUIT: True,
             keys.TO_CHAT: self.has_chat,
-            keys.SEND if is_message else keys.CARRY_ON: has_any,
+            keys.SEND if is_message else keys.RETRY: has_any,
             WHY_HINT: self.transcript.has_failure,
             keys.FOLLOW: self.is_pinned,
             keys.STEP: has_several and not self.composer.text,

@@ -1,4 +1,4 @@
-"""Inspects, exports and carries on from the shown conversation, or from any other session."""
+"""Inspects, exports and forks the shown conversation, or any other session."""
 
 from toolchat.core.diagnosis import Diagnosis
 from toolchat.core.errors import ToolchatError
@@ -42,9 +42,9 @@ class TapSessions:
         await conversation.flush()
         return await self._library.refresh(conversation.status.info)
 
-    # Carrying on
+    # Forking
 
-    async def carry_on(self, _argument: str) -> None:
+    async def retry(self, _argument: str) -> None:
         selected_call = self._context.screen.panes.selected_call
         self._link.require_idle_chat()
         info = await self._read_shown()
@@ -63,7 +63,7 @@ class TapSessions:
 
     async def _hand_over(self, handover: Handover) -> None:
         self._return_to_tap()
-        await self._link.carry_on(handover)
+        await self._link.open_in_chat(handover)
 
     def _return_to_tap(self) -> None:
         app = self._context.screen.app
@@ -155,5 +155,5 @@ def _find_request(trace: Trace, call_number: int | None) -> RequestStep:
                 raise ToolchatError("That call came in the program's history, with no request.")
             return step.request
     if not trace.requests:
-        raise ToolchatError("This conversation has no recorded request to carry on from.")
+        raise ToolchatError("This conversation has no recorded request to retry.")
     return trace.requests[-1]

@@ -98,7 +98,7 @@ class TapFront:
             await self.tap.close()
 
     def write_farewell(self, *, has_chat: bool) -> str:
-        """With a chat, its own session is the one to go on with."""
+        """With a chat, its own session is the one to resume."""
         latest = self.shown.conversation or self.roster.latest
         if latest is None:
             return ""
@@ -108,7 +108,7 @@ class TapFront:
         listing = f"The tap recorded {count}. To list the sessions:\n  toolchat sessions list"
         if has_chat:
             return listing
-        return f"{listing}\nTo go on with the last one shown:\n  toolchat --resume {latest.id}"
+        return f"{listing}\nTo resume the last one shown:\n  toolchat --resume {latest.id}"
 
     def _observe(self, event: ev.Event) -> None:
         if isinstance(event, ev.SavingChanged):

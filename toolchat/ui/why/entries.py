@@ -27,9 +27,9 @@ _CULPRIT_WIDTH = max(map(len, _BLAME))
 
 _SOUND = (
     "No rule has found anything that makes a server refuse a request or a call fail. "
-    "If the model chose the wrong tool, a in the inspector tries other wordings."
+    "If the model chose the wrong tool, press a in the inspector to experiment with other wordings."
 )
-_UNEXPLAINED = "s shrinks the request, to find the part that it fails for."
+_UNEXPLAINED = "Press s to shrink the request, and find the part that it fails for."
 
 
 class Entry(ABC):

@@ -19,7 +19,7 @@ from toolchat.ui.dialogs.prompt import Prompt
 from toolchat.ui.render.block import Block
 from toolchat.ui.render.line import safe_content
 from toolchat.ui.screens.browser import PAGE_KEYS, SCROLL, SEARCH_LINE_HINTS, Browser
-from toolchat.ui.screens.keyed import BACK
+from toolchat.ui.screens.keyed import BACK, bind_also
 from toolchat.ui.screens.trace_browser import find_faulty_step
 from toolchat.ui.why.entries import Entry, FindingEntry, list_entries
 from toolchat.ui.why.shrink_entry import ProgressEntry, ShrunkEntry
@@ -27,21 +27,21 @@ from toolchat.ui.why.shrinking import Shrinking
 from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
 from toolchat.util.formatting import pluralize
 
-_SELECT = KeyHint("↑↓", "select", help="choose a finding; on the page, scroll")
-_OPEN = KeyHint("enter", "inspect", "screen.inspect", "go to the faulty bytes in the inspector")
-_SHRINK = KeyHint("s", "shrink", "screen.shrink", "ask, and find the smallest failing request")
+_SELECT = KeyHint("↑↓", "select", help="select a finding; on the page, scroll")
+_INSPECT = KeyHint("enter", "inspect", "screen.inspect", "go to the faulty bytes in the inspector")
+_SHRINK = KeyHint("s", "shrink", "screen.shrink", "find the smallest request that fails")
 _COPY = KeyHint("y", "copy", "screen.copy", "copy the finding, or the masked report of a shrinking")
-_CURL = KeyHint("c", "copy curl", "screen.copy_curl", "copy the smallest request as curl")
-_SAVE = KeyHint("x", "export", "screen.export", "write the masked report to a new file")
+_CURL = KeyHint("c", "copy as curl", "screen.copy_as_curl", "copy the smallest request as curl")
+_EXPORT = KeyHint("x", "export", "screen.export", "export the masked report to a new file")
 _STOP = BACK._replace(label="stop")
 _BACK = BACK._replace(help="stop shrinking, with the best so far; else go back")
 
-_OWN_KEYS = (_OPEN, _SHRINK, _COPY, _CURL, _SAVE)
+_OWN_KEYS = (_INSPECT, _SHRINK, _COPY, _CURL, _EXPORT)
 
 
 class WhyScreen(Browser[Entry, Diagnosis]):
     KEYS: ClassVar[tuple[KeyHint, ...]] = (_SELECT, *_OWN_KEYS, SCROLL, *PAGE_KEYS, _BACK)
-    BINDINGS = [*bind_hints(*_OWN_KEYS)]
+    BINDINGS = [*bind_hints(*_OWN_KEYS), *bind_also(_INSPECT, "i", "f2"), *bind_also(_EXPORT, "f6")]
 
     def __init__(
         self,
@@ -112,9 +112,9 @@ class WhyScreen(Browser[Entry, Diagnosis]):
             return [_STOP, *self.page_hints]
         hints = []
         if entry is not None and entry.fault and find_faulty_step(self._trace, entry.fault):
-            hints.append(_OPEN)
+            hints.append(_INSPECT)
         if isinstance(entry, ShrunkEntry):
-            hints += [_CURL, _COPY._replace(label="copy report"), _SAVE]
+            hints += [_CURL, _COPY._replace(label="copy report"), _EXPORT]
         if entry is not None and self._can_shrink(entry):
             hints.append(_SHRINK)
         if isinstance(entry, FindingEntry):
@@ -135,7 +135,7 @@ class WhyScreen(Browser[Entry, Diagnosis]):
             self._shrinker.stop()
 
     def on_row_list_chosen(self) -> None:
-        if _OPEN in self.list_hints():
+        if _INSPECT in self.list_hints():
             self.action_inspect()
 
     def action_inspect(self) -> None:
@@ -156,7 +156,7 @@ class WhyScreen(Browser[Entry, Diagnosis]):
         elif isinstance(entry, FindingEntry):
             self.app.copy_to_clipboard(entry.text)
 
-    def action_copy_curl(self) -> None:
+    def action_copy_as_curl(self) -> None:
         if isinstance(self.rows.current, ShrunkEntry):
             self.app.copy_to_clipboard(self.rows.current.result.curl)
 
@@ -164,7 +164,7 @@ class WhyScreen(Browser[Entry, Diagnosis]):
         self.start_on_current(self._export)
 
     async def _export(self, entry: Entry) -> None:
-        name = await self.tasks.show(Prompt("Write the report to", f"why-{self._info.id}.md"))
+        name = await self.tasks.show(Prompt("Export the report to", f"why-{self._info.id}.md"))
         if not name or not isinstance(entry, ShrunkEntry):
             return
         folders = self._workspace.settings.environment.folders

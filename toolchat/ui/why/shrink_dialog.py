@@ -52,8 +52,7 @@ class ShrinkDialog(Dialog[int]):
     def compose(self) -> ComposeResult:
         budget = Horizontal(Static("Budget, in requests "), self._input, id="budget")
         hints = [KeyHint("^y", "send", "screen.confirm")]
-        way_out = KeyHint("esc", "cancel", "screen.dismiss")
-        yield make_frame(self._title, self._page, budget, hints=hints, way_out=way_out)
+        yield make_frame(self._title, self._page, budget, hints=hints)
 
     def on_screen_resume(self) -> None:
         self._guard.reset()

@@ -64,7 +64,7 @@ class ShrunkEntry(Entry):
             blocks.append(GAP)
         for sentences in (result.summary, *result.notes):
             blocks += wrapped_blocks(sentences, MUTED if result.diagnoses else "")
-        blocks += wrapped_blocks("The session does not store this. x writes it to a file.", MUTED)
+        blocks += wrapped_blocks("The session does not store this. Press x to export it.", MUTED)
         if result.has_failed:
             blocks += [GAP, *wrapped_blocks("The smallest request that failed", "bold")]
             blocks += verbatim_blocks(to_json(result.smallest, indent=2), "json", "  ")
