@@ -32,7 +32,7 @@ async def show_palette(ui):
 
 
 SCENES = {
-    "help": partial(show_after, "/help", "Ctrl+J"),
+    "help": partial(show_after, "/help", "Stop the turn"),
     "help_on_a_command": partial(show_after, "/help ask", "Choices"),
     "picker": partial(show_after, "/effort", "xhigh"),
     "welcome": partial(show_after, "/setup", "for two cores"),

@@ -247,3 +247,19 @@ async def test_a_profile_whose_key_is_missing_is_pointed_out(world, first_start)
     add_provider(world)
     async with driven(world, **first_start, profile="mine") as ui:
         await ui.see("mine needs a key.")
+
+
+async def test_a_message_with_no_server_opens_the_welcome_and_stays_in_the_draft(
+    world, first_start
+):
+    async with driven(world, **first_start) as ui:
+        await ui.see("Welcome.")
+        await ui.press("escape")
+        await ui.see("No model is chosen yet")
+
+        await ui.say("hello")
+
+        await type_address(ui, world.server.url)
+        await take_the_first_model(ui)
+        assert ui.composer.text == "hello"
+        assert "hello" not in str(world.server.bodies)

@@ -284,3 +284,12 @@ async def test_a_call_tells_of_its_mends(world, inspect, gate_events):
 
         await ui.see("Mended: n: read")
         await ui.see("Schema mended: n: added")
+
+
+async def test_the_chats_keys_for_searching_and_for_why_work_in_the_inspector(ui):
+    await ui.press("ctrl+f")
+    await ui.see("enter done  esc close")
+
+    await ui.press("escape", "f12")
+
+    await ui.see("enter inspect")

@@ -18,6 +18,7 @@ async def test_a_call_asks_again_once_its_grant_is_revoked(world):
 
         await ui.press("delete")
         await ui.see("No rules.")
+        await ui.see("F6 grants a rule")
         await ui.press("escape")
         await ui.say("again")
 

@@ -11,6 +11,7 @@ from toolchat.ui.chat.file_completion import FileCompleter
 from toolchat.ui.commands.completion import complete_line, describe_prompt, find_nearest_names
 from toolchat.ui.commands.context import Command, CommandContext
 from toolchat.ui.commands.loading import preload
+from toolchat.ui.commands.welcome import set_up
 
 
 class Dispatcher:
@@ -43,7 +44,16 @@ class Dispatcher:
             self._context.tasks.start_action(self._run_typed_command, line, command, argument)
 
     def _send_message(self, line: str) -> None:
-        self._context.turns.queue_message(line)
+        if self._context.conversation.model.server is None:
+            self._context.tasks.start_action(self._choose_server_for, line)
+        else:
+            self._context.turns.queue_message(line)
+
+    async def _choose_server_for(self, message: str) -> None:
+        """The message goes back to the draft, so that it is sent only where the user sends it."""
+        self._context.screen.return_queue()
+        self._context.screen.composer.restore(message)
+        await set_up(self._context, "")
 
     def run_command(self, name: str, argument: str = "") -> None:
         command = self._context.commands[name]

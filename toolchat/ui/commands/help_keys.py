@@ -1,6 +1,17 @@
 """The keys that the help lists. Those that run a command are listed with it."""
 
 KEYS_BY_PLACE = {
+    "The chat": {
+        "Escape": "Stop the turn",
+        "Ctrl+C": "Stop the turn, or clear the draft; twice, quit",
+        "Ctrl+Q, Ctrl+D": "Quit; Ctrl+D only if the draft is empty",
+        "Ctrl+Z, Ctrl+L": "Suspend; repaint",
+        "PgUp, PgDn": "Scroll; dragging with the mouse selects and copies",
+        "Ctrl+End": "Back to the end",
+        "Ctrl+F": "Search the conversation",
+        "Ctrl+P": "The command palette",
+        "F9": "Open pdb, while a tool waits at a breakpoint",
+    },
     "Writing": {
         "Enter": "Send; during a turn, queue",
         "Ctrl+J": "New line (or Shift+Enter, where the terminal sends it)",
@@ -13,17 +24,6 @@ KEYS_BY_PLACE = {
         "Ctrl+A, E": "Go to the line's start; to its end",
         "Ctrl+W, U, K": "Delete a word; to the line's start; to its end",
         "Ctrl+_, ^": "Undo; redo",
-    },
-    "The chat": {
-        "Escape": "Stop the turn",
-        "Ctrl+C": "Stop the turn, or clear the draft; twice, quit",
-        "Ctrl+Q, Ctrl+D": "Quit; Ctrl+D only if the draft is empty",
-        "Ctrl+Z, Ctrl+L": "Suspend; repaint",
-        "PgUp, PgDn": "Scroll; dragging with the mouse selects and copies",
-        "Ctrl+End": "Back to the end",
-        "Ctrl+F": "Search the conversation",
-        "Ctrl+P": "The command palette",
-        "F9": "Open pdb, while a tool waits at a breakpoint",
     },
     "The calls": {
         "Up, Down": "Select (or j, k, Home, End, or a click)",

@@ -45,10 +45,10 @@ def make_help(
 ) -> list[Block]:
     commands = {f"/{name}": _summarize(command) for name, command in context.commands.items()}
     commands |= other_commands
-    blocks = []
-    for place, keys in keys_by_place.items():
-        blocks += _make_section(place, keys)
-    return blocks + _make_section("Commands (/help NAME explains one)", commands)
+    sections = list(keys_by_place.items())
+    # The commands follow the main screen's keys, so that both begin on the first page.
+    sections.insert(1, ("Commands (/help NAME explains one)", commands))
+    return [block for title, rows in sections for block in _make_section(title, rows)]
 
 
 def _summarize(command: Command) -> str:

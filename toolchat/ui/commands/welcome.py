@@ -25,7 +25,7 @@ async def set_up(context: CommandContext, argument: str, upstream: str = "") -> 
         await welcome.save_default()
     elif context.conversation.model.server is None:
         context.screen.show_notice(
-            "No model is chosen yet; /setup asks again. Tools and past sessions work without one."
+            "No model is chosen yet. /setup chooses one. Tools and past sessions work without it."
         )
 
 

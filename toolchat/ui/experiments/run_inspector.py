@@ -18,7 +18,7 @@ Explain = Callable[[Trace, AnyStep], Awaitable[Diagnosis | None]]
 class RunInspector(TraceBrowser[bool]):
     """Is dismissed with True if the user wants to fork from the run."""
 
-    KEYS = (*READING_KEYS, WHY, FORK, SAVE_CASE, BACK)
+    KEYS = (WHY, FORK, SAVE_CASE, *READING_KEYS, BACK)
     BINDINGS = [*bind_hints(WHY, FORK, SAVE_CASE), *UNLISTED_BINDINGS]
 
     def __init__(

@@ -15,7 +15,7 @@ SAVE_CASE = KeyHint("^s", "save case", "screen.save_case", "save the step as a c
 
 _STEP_KEYS = (WHY, EXPERIMENT, RUN_AGAIN, FORK, FORK_WITH_MODEL, SAVE_CASE)
 
-ALL = (*READING_KEYS, *_STEP_KEYS, BACK)
+ALL = (*_STEP_KEYS, *READING_KEYS, BACK)
 
 # The inspector of an experiment's run has these too.
 UNLISTED_BINDINGS = [*bind_also(WHY, "f12"), *bind_also(SAVE_CASE, "s")]

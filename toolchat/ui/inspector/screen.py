@@ -25,6 +25,8 @@ from toolchat.util.formatting import pluralize
 # Following a live session means reading all of it again.
 MIN_SECONDS_BETWEEN_READS = 0.5
 
+_EMPTY = "Nothing has happened yet. Go back with Escape, and send a message."
+
 
 class LiveSession(Protocol):
     """The session on the main screen, which the inspector follows if it is the one inspected."""
@@ -130,7 +132,7 @@ class Inspector(TraceBrowser[Fork]):
 
     def _list_steps(self) -> None:
         steps = self.trace.steps
-        self.rows.update(steps, "Nothing has happened in this session yet.")
+        self.rows.update(steps, _EMPTY)
         failure_count = sum(step.failed for step in steps if not isinstance(step, MessageStep))
         self.show_heading(
             "Inspector",
@@ -151,9 +153,13 @@ class Inspector(TraceBrowser[Fork]):
         return hints
 
     def list_main_hints(self, step: AnyStep) -> list[KeyHint]:
+        hints = []
         if isinstance(step, CallStep) and not self._turns.is_busy:
-            return [keys.RUN_AGAIN, keys.EXPERIMENT]
-        return [keys.EXPERIMENT]
+            hints.append(keys.RUN_AGAIN)
+        hints.append(keys.EXPERIMENT)
+        if can_save_case(self.trace, step):
+            hints.append(keys.SAVE_CASE)
+        return hints
 
     def list_other_hints(self, step: AnyStep) -> list[KeyHint]:
         hints = [keys.WHY]
@@ -161,8 +167,6 @@ class Inspector(TraceBrowser[Fork]):
             is_editable = find_editable_text(step) is not None
             hints.append(keys.FORK._replace(label="edit and fork") if is_editable else keys.FORK)
             hints.append(keys.FORK_WITH_MODEL)
-        if can_save_case(self.trace, step):
-            hints.append(keys.SAVE_CASE)
         return hints
 
     # What the keys do

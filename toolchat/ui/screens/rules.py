@@ -19,6 +19,11 @@ from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
 _REVOKE = KeyHint("del", "revoke", "screen.revoke", "revoke a rule that was granted in a dialog")
 _COPY = KeyHint("y", "copy", "screen.copy", "copy the rule")
 
+_HOW_TO_ADD = (
+    "When a call waits for your approval, F6 grants a rule for calls like it.\n\n"
+    "Or start toolchat with one, such as --allow 'fs.write(docs/**)' or --deny 'shell.*'."
+)
+
 
 class _ListedRule(NamedTuple):
     kind: Literal["allow", "deny"]
@@ -47,8 +52,13 @@ class RuleBrowser(Browser[_ListedRule, None]):
             return
         listed = [_ListedRule("deny", rule) for rule in rules.deny]
         listed += [_ListedRule("allow", rule) for rule in rules.allow]
-        empty_text = "No rules yet. Start with --allow or --deny, or press F6 when a call asks."
-        self.rows.show(listed, empty_text, self.rows.cursor)
+        self.rows.show(listed, "No rules.", self.rows.cursor)
+
+    def show_detail(self) -> None:
+        if self.rows.current is None:
+            self.detail.show_page(wrapped_blocks(_HOW_TO_ADD, MUTED))
+        else:
+            super().show_detail()
 
     def draw_row(self, item: _ListedRule, width: int) -> Text:
         colour = BAD if item.kind == "deny" else GOOD

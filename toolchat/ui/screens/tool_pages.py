@@ -116,9 +116,8 @@ def describe_namespace(namespace: Namespace, folders: Folders, mask: Mask) -> li
 def _find_own_description(namespace: Namespace) -> str:
     """A server with no description is given the start of its instructions as one."""
     start = namespace.description.removesuffix("…")
-    return (
-        "" if " ".join(namespace.instructions.split()).startswith(start) else namespace.description
-    )
+    instructions = " ".join(namespace.instructions.split())
+    return "" if instructions.startswith(start) else namespace.description
 
 
 def _list_skipped(namespace: Namespace, folders: Folders) -> str:

@@ -36,7 +36,7 @@ from toolchat.ui.widgets.row_list import MOVE_BINDINGS
 _CALL = KeyHint("enter", "call", "screen.call", "call the tool from a form")
 _SWITCH = KeyHint("space", "turn off", "screen.switch", "turn a tool or a namespace off or on")
 _FORCE = KeyHint("F", "force", "screen.force", "force the model to call this tool next turn")
-_ALLOW = KeyHint("o", "only", "screen.allow", "allow only the marked tools next turn")
+_ALLOW = KeyHint("o", "allow only", "screen.allow", "allow only the marked tools next turn")
 _COPY = KeyHint("y", "copy", "screen.copy", "copy the tool's definition, or the plugin's error")
 _FILTER = SEARCH._replace(label="filter", help="in the list, filter by name and description")
 _RELOAD = KeyHint("r", "reload", "screen.reload", "reload every plugin and MCP server")

@@ -10,7 +10,7 @@ from textual.binding import Binding
 
 from toolchat.core.diagnosis import Diagnosis
 from toolchat.core.errors import ToolchatError
-from toolchat.sessions.trace import AnyStep, CallStep, RequestStep, Trace
+from toolchat.sessions.trace import AnyStep, CallStep, MessageStep, RequestStep, Trace
 from toolchat.ui.render.block import Block
 from toolchat.ui.render.text_blocks import wrapped_blocks
 from toolchat.ui.screens.browser import PAGE_KEYS, SCROLL, SEARCH, SEARCH_LINE_HINTS, Browser
@@ -76,7 +76,7 @@ class TraceBrowser(Browser[AnyStep, Result]):
             is_faulty = self._fault is not None and self._fault.request == step.number
             return list_request_pages(self.trace, step, self._fault if is_faulty else None)
         make_blocks = partial(wrapped_blocks, step.text)
-        return [Page(step.speaker.capitalize(), make_blocks, lambda: step.text)]
+        return [Page(_name_speaker(step), make_blocks, lambda: step.text)]
 
     def _find_page_index(self, step: AnyStep) -> int:
         titles = [page.title for page in self._list_pages(step)]
@@ -237,6 +237,10 @@ class TraceBrowser(Browser[AnyStep, Result]):
             self.app.copy_to_clipboard(self.trace.curl(request))
 
 
+def _name_speaker(step: MessageStep) -> str:
+    return step.speaker if step.speaker == "toolchat" else step.speaker.capitalize()
+
+
 def _find_next(indexes: Sequence[int], cursor: int, direction: int) -> int | None:
     """Find the nearest other index in one direction, going round at the end."""
     later = sorted(index for index in indexes if index > cursor)
@@ -247,9 +251,9 @@ def _find_next(indexes: Sequence[int], cursor: int, direction: int) -> int | Non
 
 def find_faulty_step(trace: Trace, fault: Diagnosis) -> RequestStep | CallStep | None:
     """Find the request if the fault has a place in its bytes, and otherwise prefer the call."""
-    request = (
-        trace.requests[fault.request - 1] if 0 < fault.request <= len(trace.requests) else None
-    )
+    request = None
+    if 0 < fault.request <= len(trace.requests):
+        request = trace.requests[fault.request - 1]
     call = None if fault.call is None else trace.find_call(fault.call)
     if fault.pointer or fault.line:
         return request or call
