@@ -11,7 +11,7 @@ async def test_the_help_has_each_command_whole_on_one_row_of_80_columns(world):
 
         rows = [f"/{name:<14}{command.help}" for name, command in COMMANDS.items()]
         assert [row for row in rows if row not in ui.text] == []
-        assert "Leave toolchat; also /exit" in ui.text
+        assert "Quit toolchat (Ctrl+Q); also /exit" in ui.text
 
 
 @pytest.mark.parametrize("name", ["parallel", "/Parallel"])

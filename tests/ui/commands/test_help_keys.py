@@ -69,7 +69,7 @@ LISTED_ELSEWHERE = {
     "Writing": {"ctrl+d"},
     "The chat": {"tab"},
     "The calls": {"escape", "z"},
-    "Any list or page": {"tab", "ctrl+c", "f1"},
+    "Any list or page": {"tab", "ctrl+c", "ctrl+f", "f1"},
     "Editing arguments": {"escape", "ctrl+c"},
 }
 

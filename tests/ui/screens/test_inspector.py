@@ -138,7 +138,7 @@ async def test_a_key_in_an_edited_result_is_masked(world, mended):
 
 @pytest.mark.parametrize("key", ["r", "k", "m"])
 async def test_running_again_and_forking_wait_for_a_turn_to_end(world, launch, release, key):
-    async with driven(world, **launch | {"size": (170, 44)}) as ui:
+    async with driven(world, **launch | {"size": (190, 44)}) as ui:
         await ui.start_stalled_turn(release)
         await ui.press(*TO_CALL)
         before = ui.text

@@ -35,6 +35,17 @@ async def test_a_search_finds_a_session_to_resume(world, teapot):
         assert ui.session_id == teapot.id
 
 
+async def test_f12_says_why_a_listed_session_failed(world):
+    async with driven(world) as ui:
+        store(ui, SHOP)
+        await ui.press("ctrl+o")
+        await ui.see("f12 why")
+
+        await ui.press("f12")
+
+        await ui.see("The tool's fault")
+
+
 async def test_enter_right_behind_a_search_resumes_its_result(world, teapot):
     async with driven(world) as ui:
         await open_browser(ui)

@@ -99,6 +99,19 @@ async def test_a_chosen_conversation_stays_until_escape(world, no_lingering):
         await ui.see("Re: third")
 
 
+async def test_a_conversation_is_chosen_by_a_word_in_any_letter_case(world):
+    async with tapped(world) as ui:
+        await ui.converse("first")
+        await ui.converse("second")
+        await ui.see("of 2")
+        await ui.say("/conversation 2")
+
+        await ui.say("/conversation Previous")
+
+        await ui.see("1 of 2")
+        assert "There is no conversation" not in ui.text
+
+
 async def test_the_list_finds_a_conversation_by_its_title(world):
     async with tapped(world) as ui:
         for text in ("teapots", "kettles", "saucers"):

@@ -38,6 +38,7 @@ async def browse(context: CommandContext, argument: str) -> None:
     actions = SessionActions(
         resume=partial(_resume, context),
         inspect=partial(_inspect_session, context),
+        explain=lambda info: explain(context, info.id),
         export=partial(export_session, context),
         delete=partial(delete_session, context),
     )

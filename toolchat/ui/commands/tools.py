@@ -88,7 +88,7 @@ COMMANDS = (
     Command(
         "tools",
         browse,
-        "See tools; turn them on or off, force or call them",
+        "See, turn off, force and call tools",
         usage="[TOOL]",
         details="With the name of a tool or a namespace, the list opens there.",
         choices=lambda context: make_tool_choices(context.conversation.tools),

@@ -31,6 +31,7 @@ from toolchat.util.text import one_line
 
 _RESUME = KeyHint("enter", "resume", "screen.resume")
 _INSPECT = KeyHint("f2", "inspect", "screen.inspect", "inspect, at the match if there is one")
+_WHY = KeyHint("f12", "why", "screen.explain", "say why it failed")
 _SCOPE = KeyHint("f3", "all", "screen.toggle_scope", "list all workspaces, or only this one")
 _RENAME = KeyHint("f4", "rename", "screen.rename")
 _REPLAY = KeyHint("f5", "replay", "screen.replay")
@@ -39,7 +40,7 @@ _DELETE = KeyHint("f8", "delete", "screen.delete")
 _ONE_OFFS = KeyHint(
     "f7", "one-offs", "screen.toggle_one_offs", "show or hide the sessions of typed calls alone"
 )
-_SESSION_KEYS = (_RESUME, _INSPECT, _SCOPE, _RENAME, _REPLAY, _EXPORT, _ONE_OFFS, _DELETE)
+_SESSION_KEYS = (_RESUME, _INSPECT, _WHY, _SCOPE, _RENAME, _REPLAY, _EXPORT, _ONE_OFFS, _DELETE)
 
 SessionAction = Callable[[SessionInfo], Awaitable[None]]
 
@@ -51,6 +52,7 @@ class SessionActions:
     resume: SessionAction
     inspect: Callable[[SessionInfo, str], Awaitable[None]]
     """This also takes the text that matched the search, if any did."""
+    explain: SessionAction
     export: SessionAction
     delete: SessionAction
     """The user has already confirmed this."""
@@ -246,7 +248,9 @@ class SessionBrowser(Browser[SessionInfo, None]):
         # A key may come before the list that it is meant for.
         if self.rows.current is None and self._query == self._listed_query:
             return [scope, *one_offs, BACK]
-        others = [_INSPECT, scope, _RENAME, _REPLAY, _EXPORT, *one_offs, _DELETE]
+        is_sound = self.rows.current is not None and not self.rows.current.failures
+        why = [] if is_sound else [_WHY]
+        others = [_INSPECT, *why, scope, _RENAME, _REPLAY, _EXPORT, *one_offs, _DELETE]
         if self.is_on_page:
             return [*self.page_hints, *others, BACK]
         return [_RESUME, *others, SWITCH_PANE, BACK]
@@ -266,6 +270,9 @@ class SessionBrowser(Browser[SessionInfo, None]):
 
     def action_inspect(self) -> None:
         self.start_on_current(self._inspect)
+
+    def action_explain(self) -> None:
+        self.start_on_current(self._actions.explain)
 
     def action_export(self) -> None:
         self.start_on_current(self._actions.export)

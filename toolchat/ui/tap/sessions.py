@@ -120,6 +120,7 @@ class TapSessions:
         actions = SessionActions(
             resume=self._resume,
             inspect=self._inspect_match,
+            explain=lambda info: self.explain(info.id),
             export=lambda info: export_session(context, info),
             delete=self._delete,
         )
