@@ -1,5 +1,6 @@
 """The approval dialog, with the engine behind it."""
 
+import gc
 from contextlib import asynccontextmanager
 
 import pytest
@@ -392,3 +393,11 @@ async def test_the_dialog_and_the_card_show_every_digit(world):
         await ui.see("Finished")
 
         assert f"✓ bank.pay amount={AMOUNT}" in " ".join(ui.text.split())
+
+
+async def test_garbage_is_collected_again_while_a_call_waits(world):
+    async with driven(world) as ui:
+        await ask_about(world, ui, SEND)
+
+        await until(gc.isenabled)
+        assert isinstance(ui.app.screen, ApprovalDialog)

@@ -1,3 +1,6 @@
+import gc
+import weakref
+
 import pytest
 from textual import events
 
@@ -43,3 +46,15 @@ async def test_ctrl_c_closes_a_dialog():
         await host.open(Prompt("Why?"))
         await host.press("a", "ctrl+c")
         assert await host.result() is None
+
+
+async def test_a_closed_dialog_leaves_none_of_its_lines_behind():
+    async with hosting() as host:
+        await host.open(Prompt("Why?"))
+        cache = weakref.ref(host.app.screen.query_one(".dialog")._styles_cache)
+        await host.press("escape")
+        await host.open(Prompt("And now?"))  # Textual remembers the latest screen.
+        await host.press("escape")
+
+        gc.collect()
+        assert cache() is None

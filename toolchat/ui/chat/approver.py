@@ -1,6 +1,10 @@
 """Puts a call before the user."""
 
+import asyncio
+import gc
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from textual.screen import Screen
 
@@ -10,6 +14,9 @@ from toolchat.ui.chat.screen import ChatScreen
 from toolchat.ui.chat.uncovering import Uncovering
 from toolchat.ui.dialogs.guard import HeldKeyGuard
 from toolchat.ui.tasks import TaskRunner
+
+_OPENING_SECONDS = 0.2
+_SKIPPED_COLLECTIONS = 4
 
 
 class DialogApprover:
@@ -43,7 +50,8 @@ class DialogApprover:
         screen.panes.show_question(request.number)
         dialog = self._make_dialog(request, follows_screen=must_wait)
         try:
-            response = await self._tasks.interrupt_with(dialog)
+            with _putting_off_collection():
+                response = await self._tasks.interrupt_with(dialog)
         finally:
             screen.make_room(0)
             screen.panes.show_question(None)
@@ -66,6 +74,28 @@ class DialogApprover:
             guard=self._guard,
         )
         return ApprovalDialog(request, parts, follows_screen=follows_screen)
+
+
+@contextmanager
+def _putting_off_collection() -> Iterator[None]:
+    """Opening makes so many objects that a full garbage collection would often add to its wait."""
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    timer = asyncio.get_running_loop().call_later(_OPENING_SECONDS, _resume_collecting)
+    try:
+        yield
+    finally:
+        timer.cancel()
+        gc.enable()
+
+
+def _resume_collecting() -> None:
+    # Young collections count towards a full one. Without these, closed dialogs would pile up.
+    for _ in range(_SKIPPED_COLLECTIONS):
+        gc.collect(generation=1)
+    gc.enable()
 
 
 def _describe_grant(grant: Grant, request: ApprovalRequest) -> str:

@@ -2,6 +2,7 @@
 
 from typing import TypeVar
 
+from textual._styles_cache import StylesCache
 from textual.await_complete import AwaitComplete
 from textual.screen import ModalScreen
 
@@ -16,6 +17,11 @@ class Dialog(ModalScreen[Result]):
 
     async def wait_for_earlier_keys(self) -> None:
         """The app awaits this before it passes on each key or paste."""
+
+    def on_unmount(self) -> None:
+        # This cache is on a method, so it would keep the lines of a thousand closed widgets alive,
+        # for every garbage collection to walk through.
+        StylesCache.get_inner_outer.cache_clear()
 
     def dismiss(self, result: Result | None = None) -> AwaitComplete:
         # Textual would close whichever screen is now on top, or crash if that is the last one.

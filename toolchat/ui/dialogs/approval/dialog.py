@@ -196,10 +196,10 @@ class ApprovalDialog(DialogOverChat):
         self._box.call_view.refresh()
         if self._is_opening:
             self._is_opening = False
-            # Queued anew, the first frame comes after what was typed meanwhile, and so shows that.
+            # Queued behind the app's keys, the first frame shows what was typed during mounting.
             # The widgets have only just been styled.
             event.prevent_default()
-            self.post_message(events.ScreenResume(refresh_styles=False))
+            self.app.call_later(self.post_message, events.ScreenResume(refresh_styles=False))
 
     # Moving about
 
