@@ -14,7 +14,6 @@ from click.core import ParameterSource
 from toolchat.cli.command import SectionOption, list_idle_options
 from toolchat.config.mcp.inline import InlineServer
 from toolchat.config.options import Options
-from toolchat.config.plugin_setup import ToolSource
 from toolchat.config.profiles import BUILT_IN
 from toolchat.config.schema import Api, AskLevel
 from toolchat.config.set_fields import SetField
@@ -68,6 +67,8 @@ class _ToolSourceType(click.Path):
         super().__init__(exists=True, path_type=Path)
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
+        from toolchat.config.plugin_setup import ToolSource
+
         source = ToolSource.parse(Path(value))
         if not source.path.exists() and (meant := _find_module_file(str(value))):
             self.fail(f"give a file, not a module, as in: --tools {meant}")

@@ -2,7 +2,6 @@
 
 import json
 import re
-import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
@@ -28,7 +27,7 @@ class Document:
         self.path = path
         self._text = text
         self._searched_chars = 0
-        parse = _parse_json if syntax == "JSON" else tomllib.loads
+        parse = _parse_json if syntax == "JSON" else _parse_toml
         try:
             self.data: Any = parse(text)
         except (ValueError, RecursionError) as error:
@@ -107,6 +106,12 @@ class Document:
         if match is None:
             return None
         return match.start("key")
+
+
+def _parse_toml(text: str) -> Any:
+    import tomllib  # Many users have no config.
+
+    return tomllib.loads(text)
 
 
 def _parse_json(text: str) -> Any:

@@ -11,7 +11,6 @@ from toolchat.config.headers import find_header_mistake, move_profile
 from toolchat.config.profiles import BUILT_IN
 from toolchat.config.schema import CommonConfig, Config, McpServer, Profile, UnusableServer
 from toolchat.config.text_files import read_user_text
-from toolchat.core.approval import Rule, RuleSource
 from toolchat.core.errors import ConfigError
 from toolchat.util.folders import PROJECT_CONFIG
 
@@ -37,7 +36,10 @@ def _parse_user_config(path: Path, text: str) -> Config:
         if key in document.data:
             raise document.error_at([key], f"this belongs in a workspace's {PROJECT_CONFIG}")
     config = validate_config(document, Config)
-    check_rules(document, config, RuleSource.USER_CONFIG)
+    if config.allow or config.deny:
+        from toolchat.config.rules import check_user_rules
+
+        check_user_rules(document, config)
     for name, limit in vars(config.limits).items():
         if limit < 1:
             raise document.error_at(["limits", name], "it must be at least 1")
@@ -147,26 +149,3 @@ def _validate(document: Document, shape: type[Table], data: object, at: KeyPath 
 
 def list_server_mistakes(config: CommonConfig) -> list[str]:
     return [each.problem for each in config.mcp.values() if isinstance(each, UnusableServer)]
-
-
-def check_rules(document: Document, config: CommonConfig, source: RuleSource) -> None:
-    """Raise ConfigError, with its line, for the first rule that is mistyped."""
-    for key, texts in (("deny", config.deny), ("allow", config.allow)):
-        for text in texts:
-            try:
-                Rule.parse(text, source)
-            except ConfigError as error:
-                raise document.error_at([key], str(error).rstrip("."), item=text) from None
-
-
-def find_misplaced_rules(config: CommonConfig) -> list[str]:
-    """In TOML, a line that is added at the end of a file belongs to the last table."""
-    warnings = []
-    for namespace, table in config.settings.items():
-        for key in ("allow", "deny"):
-            if isinstance(table.get(key), list):
-                warnings.append(
-                    f"{key} = {table[key]} is under [settings.{namespace}], so it is that "
-                    "plugin's setting. If these are rules, move them above the first table."
-                )
-    return warnings

@@ -8,13 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 
 from toolchat.config.document import Document
-from toolchat.config.files import (
-    check_rules,
-    find_misplaced_rules,
-    list_server_mistakes,
-    validate_config,
-)
+from toolchat.config.files import list_server_mistakes, validate_config
 from toolchat.config.plugin_setup import ToolSource
+from toolchat.config.rules import check_rules, find_misplaced_rules
 from toolchat.config.schema import ProjectConfig
 from toolchat.config.text_files import read_user_text
 from toolchat.core.approval import Rule, RuleSource

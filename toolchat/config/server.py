@@ -10,7 +10,7 @@ from toolchat.config.profiles import GENERIC, for_model
 from toolchat.config.schema import Api, Config, Profile
 from toolchat.config.set_fields import SetField, add_to_extra_body
 from toolchat.core.errors import ConfigError
-from toolchat.util.urls import DEFAULT_PORTS, mask_url, trim_base_url
+from toolchat.util.urls import mask_url, read_origin, trim_base_url
 
 NO_SERVER = (
     "No server is chosen. Set a provider's key such as OPENAI_API_KEY, "
@@ -79,12 +79,10 @@ class Server:
 
 def url_origin(url: str) -> str:
     """Return the scheme, host and port of a server's address. A key is bound to these."""
-    with suppress(KeyError, ValueError):
-        parts = urlsplit(url)
-        default_port = DEFAULT_PORTS[parts.scheme]
-        has_user_name = "@" in parts.netloc
-        if parts.hostname and not has_user_name and url.isprintable():
-            return f"{parts.scheme}://{parts.hostname}:{parts.port or default_port}"
+    with suppress(ValueError):
+        has_user_name = "@" in urlsplit(url).netloc
+        if not has_user_name and url.isprintable():
+            return read_origin(url)
     advice = "Write it like http://localhost:8080/v1"
     if "@" in url:  # It is not repeated, since it may hold a password.
         raise ConfigError(f"That is not a server's address. {advice}, with no user or password.")

@@ -1,22 +1,23 @@
 """One merged view of the options, the environment, the project's config and the user's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from toolchat.config.files import find_misplaced_rules, read_user_config
+from toolchat.config.files import read_user_config
 from toolchat.config.headers import mask_secrets
 from toolchat.config.options import Options
-from toolchat.config.plugin_setup import PluginSetup, ToolSource
-from toolchat.config.project import read_project
-from toolchat.config.project_setup import lay_over, resolve_setup
 from toolchat.config.schema import AskLevel, Config, Limits, McpServer, Theme, UnusableServer
 from toolchat.config.server import Server, ServerChoice, choose_server
 from toolchat.config.theme import read_theme
-from toolchat.core.approval import Rule, RuleSet, RuleSource
 from toolchat.core.errors import ConfigError
 from toolchat.core.tools import Json
 from toolchat.util.environment import Environment
+
+if TYPE_CHECKING:  # The first paint needs neither the rules nor the project.
+    from toolchat.config.plugin_setup import PluginSetup
+    from toolchat.core.approval import RuleSet, RuleSource
 
 # These rules deny every call, and every file to whatever else reads files for the model.
 _EVERYTHING = ("*", "fs.read(**)")
@@ -26,10 +27,10 @@ _EVERYTHING = ("*", "fs.read(**)")
 class LiveConfig:
     """The settings that take effect as soon as their file is saved, as they were at one moment."""
 
-    allow: dict[RuleSource, Sequence[str]]
-    deny: dict[RuleSource, Sequence[str]]
+    allow: dict["RuleSource", Sequence[str]]
+    deny: dict["RuleSource", Sequence[str]]
     mcp_servers: dict[str, McpServer | UnusableServer]
-    plugins: PluginSetup
+    plugins: "PluginSetup"
     project_prompt: str
     """This is the `system` of a trusted project, and otherwise empty."""
     plugin_settings: dict[str, Json]
@@ -39,9 +40,11 @@ class LiveConfig:
     warnings: list[str]
     """Each tells of rules that were written, but are not in force."""
 
-    def parse_rules(self) -> RuleSet:
+    def parse_rules(self) -> "RuleSet":
         """Return the rules, or raise ConfigError for the first one that is mistyped."""
-        return RuleSet(allow=_parse_rules(self.allow), deny=_parse_rules(self.deny))
+        from toolchat.config.rules import parse_rule_set
+
+        return parse_rule_set(self.allow, self.deny)
 
 
 @dataclass(frozen=True)
@@ -101,6 +104,12 @@ class Settings:
 
     def read_live(self, *, project_trusted: bool) -> LiveConfig:
         """Read both config files as they are now. This blocks on the disk."""
+        from toolchat.config.plugin_setup import PluginSetup, ToolSource
+        from toolchat.config.project import read_project
+        from toolchat.config.project_setup import lay_over, resolve_setup
+        from toolchat.config.rules import find_misplaced_rules
+        from toolchat.core.approval import RuleSource
+
         folders = self.environment.folders
         user = read_user_config(folders.config_file)
         in_force = read_project(self.workspace, trusted=project_trusted)
@@ -136,7 +145,3 @@ class Settings:
             project_trusted=project_trusted,
             warnings=in_force.warnings + find_misplaced_rules(user),
         )
-
-
-def _parse_rules(texts_by_source: Mapping[RuleSource, Sequence[str]]) -> list[Rule]:
-    return [Rule.parse(text, source) for source, texts in texts_by_source.items() for text in texts]
