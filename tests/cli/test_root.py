@@ -8,7 +8,7 @@ import pytest
 from tests.cli.processes import run_into_closed_pipe
 from tests.support.environment import KEY
 from toolchat import __version__
-from toolchat.cli import run_command
+from toolchat.cli import main, run_command
 
 
 @pytest.fixture
@@ -28,6 +28,14 @@ def fail_with(environment, monkeypatch):
 
 def test_the_version_is_printed(world):
     assert world.cli("--version").stdout == f"toolchat, version {__version__}\n"
+
+
+def test_on_windows_no_command_runs(monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["toolchat", "completion", "bash"])
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit, match="WSL"):
+        patch.setattr(sys, "platform", "win32")
+        main()
 
 
 def test_the_completion_script_names_the_variable_that_asks_for_completions(world):

@@ -12,6 +12,7 @@ from toolchat.cli.streams import discard_unwritable_output, prepare_streams
 from toolchat.core.errors import ToolchatError
 from toolchat.util.environment import Environment
 from toolchat.util.lifetime import signals
+from toolchat.util.platform import require_supported_system
 
 _REMEDIES = {
     errno.ENOSPC: "Free some space on the disk.",
@@ -21,6 +22,7 @@ _REMEDIES = {
 
 
 def main() -> None:
+    require_supported_system(sys.argv[1:])
     prepare_streams()
     status: int | str | None
     try:

@@ -39,8 +39,6 @@ def peek_at_stdin(seconds: float) -> bytes | None:
 
 
 def _peek(descriptor: int) -> bytes | None:
-    if sys.platform == "win32":
-        return None
     mode = os.fstat(descriptor).st_mode
     if stat.S_ISFIFO(mode):
         return _peek_into_pipe(descriptor)

@@ -75,7 +75,5 @@ def _read_to_end(descriptor: int) -> bytearray:
 
 
 def wait_for_input(descriptor: int, seconds: float | None) -> bool:
-    if sys.platform == "win32":  # It can select only sockets.
-        return True
     readable, _, _ = select.select([descriptor], [], [], seconds)
     return bool(readable)

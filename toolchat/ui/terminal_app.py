@@ -1,7 +1,6 @@
 """The habits of a terminal, which hold on every screen."""
 
 import os
-import sys
 
 from textual import events
 from textual._keyboard_protocol import MODIFIER_FUNCTIONAL_KEYS
@@ -9,6 +8,7 @@ from textual.binding import Binding
 from textual.driver import Driver
 from textual.message import Message
 
+from toolchat.ui.driver import TerminalDriver
 from toolchat.ui.keys import AnyLayoutApp
 from toolchat.ui.keys_ahead import KeysAhead
 
@@ -27,10 +27,6 @@ class TerminalApp(AnyLayoutApp[None]):
         super().__init__(ansi_color="NO_COLOR" in os.environ)
 
     def get_driver_class(self) -> type[Driver]:
-        if sys.platform == "win32":
-            return super().get_driver_class()
-        from toolchat.ui.driver import TerminalDriver
-
         return TerminalDriver
 
     def post_message(self, message: Message) -> bool:
@@ -52,12 +48,9 @@ class TerminalApp(AnyLayoutApp[None]):
         """This is called for each key and paste in turn, before any binding or widget has it."""
 
     def action_suspend_process(self) -> None:
-        if sys.platform != "win32":
-            from toolchat.ui.driver import TerminalDriver
-
-            if isinstance(self._driver, TerminalDriver) and self._driver.has_job_control:
-                self._driver.stop_job()
-                return
+        if isinstance(self._driver, TerminalDriver) and self._driver.has_job_control:
+            self._driver.stop_job()
+            return
         self.clear_notifications()
         self.notify("There is no shell with job control to go back to.", timeout=2)
 

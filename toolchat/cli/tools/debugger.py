@@ -12,7 +12,7 @@ from toolchat.cli.tools.live_output import LiveOutput
 from toolchat.core.debugger import Pause
 from toolchat.util.threads import start_daemon
 
-_TERMINAL = "CONIN$" if sys.platform == "win32" else "/dev/tty"
+_TERMINAL = "/dev/tty"
 
 
 class StdinDebugger:

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -28,7 +27,7 @@ _DECISIONS = {
 
 def has_terminal() -> bool:
     """With a pipe, or with a prompt that nobody would see, there is nobody to ask."""
-    return sys.platform != "win32" and os.isatty(0) and os.isatty(2)
+    return os.isatty(0) and os.isatty(2)
 
 
 class TerminalFormFiller:

@@ -24,7 +24,7 @@ from toolchat.util.formatting import pluralize
 from toolchat.util.text import to_json
 
 if TYPE_CHECKING:
-    from toolchat.devtools.lint_fault import Finding
+    from toolchat.devtools.lint.findings import Finding
     from toolchat.engine.conversation import Conversation
     from toolchat.engine.workspace import Workspace
 
@@ -82,7 +82,7 @@ def lint_tools(
 
 
 async def _lint_request(workspace: "Workspace", file: Path | None, session: str) -> _Report:
-    from toolchat.devtools.lint_request import lint_request_file, lint_session
+    from toolchat.devtools.lint.request import lint_request_file, lint_session
 
     if file is None:
         report = await lint_session(session, workspace)
@@ -100,12 +100,12 @@ async def _lint(workspace: "Workspace", names: Sequence[str]) -> _Report:
     plugins = [each for each in namespaces if each.kind in ("shipped", "plugin")]
     findings = lint_namespaces(plugins, MAX_UP_FRONT)
     for file in [each for each in namespaces if each.kind == "declared"]:
-        from toolchat.devtools.lint_declared import lint_declared
+        from toolchat.devtools.lint.declared import lint_declared
 
         findings += await asyncio.to_thread(lint_declared, file.name, file.tools)
     notes = []
     if servers:
-        from toolchat.devtools.lint_mcp import lint_servers
+        from toolchat.devtools.lint.mcp import lint_servers
 
         if names:
             findings += await lint_servers(servers, workspace)

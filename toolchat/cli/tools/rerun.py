@@ -140,6 +140,8 @@ async def _conclude(
     problems = await find_load_problems(workspace)
     if problems and any(row.status == "gone" for row in rows):
         print_error(f"Tools may be gone because {summarize(problems)}.")
+    if any(row.status == "other_result" for row in rows):
+        print_error("If a part of a result may vary, leave it out with --ignore REGEX.")
     status = conversation.status
     if status.saving_problem is not None:
         raise ToolchatError(f"The rerun could not be saved. {status.saving_problem}")
