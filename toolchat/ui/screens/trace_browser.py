@@ -185,12 +185,12 @@ class TraceBrowser(Browser[AnyStep, Result]):
         if len(self._list_pages(step)) > 1:
             hints.append(TURN_PAGE)
         hints += [COPY._replace(label=self._label_copy(step)), SEARCH]
-        hints += [*self.list_main_hints(step), self.zoom_hint]
+        hints += self.list_main_hints(step)
         if self._find_next_failure() is not None:
             hints.append(NEXT_FAILURE)
         if find_request(step) is not None:
             hints.append(COPY_AS_CURL)
-        return [*hints, *self.list_other_hints(step), BACK]
+        return [*hints, *self.list_other_hints(step), self.zoom_hint, BACK]
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "go_to_page":
