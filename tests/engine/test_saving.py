@@ -3,6 +3,7 @@
 import asyncio
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -170,6 +171,21 @@ async def test_an_edited_result_in_a_fork_reaches_the_server(world):
     assert await library.read_records(info.id) == trace.records
 
 
+def join_deltas(events):
+    """A live turn joins the deltas that arrive together, and a replay keeps them apart."""
+    joined = []
+    for event in events:
+        if isinstance(event, ev.DELTAS) and without_text(event) == without_text(joined[-1]):
+            joined[-1] = replace(event, text=joined[-1].text + event.text)
+        else:
+            joined.append(event)
+    return joined
+
+
+def without_text(event):
+    return replace(event, text="") if isinstance(event, ev.DELTAS) else event
+
+
 async def test_replay_gives_the_events_of_a_real_turn(world):
     conversation = await world.conversation()
     await world.turn(conversation, ECHO)
@@ -178,4 +194,4 @@ async def test_replay_gives_the_events_of_a_real_turn(world):
 
     unreplayed = (StatusEvent, ev.StreamReceived)
     live = [event for event in world.events if not isinstance(event, unreplayed)]
-    assert [timed.event for timed in replay] == live
+    assert join_deltas(timed.event for timed in replay) == join_deltas(live)
