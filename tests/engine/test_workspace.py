@@ -245,3 +245,13 @@ async def test_undo_waits_for_a_change_that_is_running(world):
     await cancel(call)
     await undo
     assert world.events_of(ev.CallEnded)[0].state == "cancelled"
+
+
+async def test_the_tools_hear_of_a_call_as_it_begins_to_stream(world, monkeypatch):
+    conversation = await world.conversation()
+    prepared = []
+    monkeypatch.setattr(world.workspace.parts.catalog, "prepare", prepared.append)
+
+    await world.turn(conversation, ("lab.echo", {"text": "a"}))
+
+    assert prepared == ["lab"]

@@ -114,6 +114,8 @@ class Workspace:
     ) -> Conversation:
         """Start a conversation in a new session. With no approver, what would ask is denied."""
         conversation = Conversation(self._parts, approver, throttle)
+        # The tools are looked up each time, since a resumed session may bring others.
+        conversation.subscribe(lambda event: self.tools.anticipate(event))
         self._conversations.append(conversation)
         return conversation
 
