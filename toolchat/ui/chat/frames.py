@@ -1,4 +1,4 @@
-"""The beat to which the chat paints, so that what changes together costs one frame."""
+"""The beat to which the chat paints, so that what changes together wakes the process once."""
 
 import math
 

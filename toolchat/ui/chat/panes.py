@@ -30,6 +30,9 @@ SHARE_STEP = 5
 
 _DELTA_DELAY_SECONDS = 0.002
 
+# These change nothing but the conversation.
+_PROSE_EVENTS = (ev.TextDelta, ev.ReasoningDelta, ev.StreamReceived)
+
 # The steps of a quick call come within moments of each other, and a frame would hold them up.
 _STEP_DELAY_SECONDS = 0.03
 
@@ -75,6 +78,7 @@ class Panes(Split):
         self._was_call_clicked = False
         self._next_frame: asyncio.TimerHandle | None = None
         self._painted_at = 0.0
+        self._has_only_prose = True  # No other event has come since the last frame.
         self._shown_budget: str | None = None
         self._shown_hints: tuple[KeyHint, ...] | None = None
 
@@ -112,24 +116,38 @@ class Panes(Split):
     def apply(self, event: ev.Event) -> None:
         """Pass an event to the transcript, and see that a frame will show it."""
         self._transcript.apply(event)
+        self._has_only_prose &= isinstance(event, _PROSE_EVENTS)
         if self._next_frame is not None:
             return
         min_delay = _DELTA_DELAY_SECONDS if isinstance(event, ev.DELTAS) else _STEP_DELAY_SECONDS
         until_due = find_next_beat(self._painted_at) - time.monotonic()
         loop = asyncio.get_running_loop()
-        self._next_frame = loop.call_later(max(min_delay, until_due), self.paint)
+        self._next_frame = loop.call_later(max(min_delay, until_due), self._paint_frame)
 
-    def paint(self) -> None:
-        """Paint now, without waiting for the next frame."""
+    def _paint_frame(self) -> None:
+        if not self._has_only_prose:
+            self.paint()
+        elif self._start_frame():
+            with self.conversation.writing_directly():
+                self.conversation.paint()
+
+    def _start_frame(self) -> bool:
+        """Bring the conversation's blocks up to date, unless the panes are gone."""
         if self._next_frame is not None:
             self._next_frame.cancel()
             self._next_frame = None
         self._painted_at = time.monotonic()
+        self._has_only_prose = True
         if not self.is_attached:
-            return
-
+            return False
         self._transcript.catch_up()
         self.conversation.blocks = self._list_conversation_blocks()
+        return True
+
+    def paint(self) -> None:
+        """Paint now, without waiting for the next frame."""
+        if not self._start_frame():
+            return
         self._place_panel()
         self._show_budget()
         self.conversation.paint()

@@ -14,7 +14,7 @@ from toolchat.util.text import one_line
 
 MAX_QUEUED_CHARS = 40
 
-SPIN_SECONDS = 5 * FRAME_SECONDS
+SPIN_SECONDS = 8 * FRAME_SECONDS
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
 

@@ -1,5 +1,7 @@
 """A widget on the Line API that styles each row once, however often it is scrolled."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple, Self
 
 from rich.segment import Segment
@@ -11,6 +13,7 @@ from textual.widget import Widget
 from toolchat.ui.render.selection import highlight_span
 from toolchat.ui.render.wrap import Span
 from toolchat.ui.theme import BORDER, MUTED
+from toolchat.ui.widgets.direct import write_lines
 
 SCROLLBAR_WIDTH = 1
 
@@ -115,13 +118,29 @@ class Canvas(Widget):
         self._canvas_rows: list[CanvasRow] = []
         self._frame: _Frame | None = None
         self._is_drawing_frame = False
+        self._writes_directly = False
+
+    @contextmanager
+    def writing_directly(self) -> Iterator[None]:
+        """Have new rows go to the terminal at once. That is cheaper if nothing else changes."""
+        self._writes_directly = True
+        try:
+            yield
+        finally:
+            self._writes_directly = False
 
     def show_rows(self, rows: list[CanvasRow]) -> None:
         """Refresh the rows that differ from the last frame's."""
         changed = _find_changed(self._canvas_rows, rows)
         self._canvas_rows = rows
-        if changed:
+        if changed and not self._write_directly(changed):
             self.refresh_rows(changed)
+
+    def _write_directly(self, rows: range) -> bool:
+        if not self._writes_directly or self._frame is None:
+            return False
+        top = self._frame.gutter.top
+        return write_lines(self, range(top + rows.start, top + rows.stop))
 
     def refresh_rows(self, rows: range) -> None:
         left = self.gutter.left if self._frame is None else self._frame.gutter.left
