@@ -335,8 +335,8 @@ async def test_a_burst_of_events_is_painted_in_one_frame(monkeypatch):
     panes = make_panes()
     async with hosting(panes) as host:
         frames = []
-        paint = panes.paint
-        monkeypatch.setattr(panes, "paint", lambda: frames.append(paint()))
+        paint = panes.conversation.paint
+        monkeypatch.setattr(panes.conversation, "paint", lambda: frames.append(paint()))
         for letter in "burst":
             panes.apply(ev.TextDelta(letter))
 
