@@ -3,6 +3,7 @@
 python -m tests.benchmarks.speed [keys] [delay] [growth] [resume]
 """
 
+import math
 import os
 import select
 import statistics
@@ -109,6 +110,7 @@ def in_ms(seconds):
 
 
 def keys():
+    measure_echo_while_loading()
     measure_echo("paced", lambda: paced(answer(workloads.text("mixed", 16_000), 4)), pause=0.3)
     measure_echo("long", partial(workloads.long_answer, "mixed", 80_000), repeats=6)
     measure_echo(
@@ -123,6 +125,26 @@ def keys():
         measure_repaints(world, app)
 
 
+def measure_echo_while_loading(repeats=5):
+    """Type from the first paint on, while the engine loads behind it."""
+    delays = []
+    for _ in range(repeats):
+        with fresh_world() as world, started_app(world) as app:
+            app.wait_for("mock")
+            end = time.monotonic() + SETTLE_SECONDS
+            while time.monotonic() < end:
+                delays.append(time_probe(app, len(delays)))
+                app.rest(0.03)
+    report_echo("loading", delays)
+
+
+def time_probe(app, number):
+    probe = PROBES[number % len(PROBES)]
+    seconds = app.time_keys(probe, probe)
+    app.terminal.type(BACKSPACE)
+    return seconds
+
+
 def measure_echo(name, make_stream, *, repeats=1, start="Answering", end=END, pause=0.03):
     """Type a key after each pause, from when `start` is on the screen until `end` is."""
     delays = []
@@ -132,24 +154,26 @@ def measure_echo(name, make_stream, *, repeats=1, start="Answering", end=END, pa
             world.server.play(make_stream())
             app.time_keys("go\r", start)
             while not app.has_shown(end):
-                probe = PROBES[len(delays) % len(PROBES)]
-                seconds = app.time_keys(probe, probe)
+                seconds = time_probe(app, len(delays) + len(delays_at_dialog))
                 # If the stream was over, the key waited for the dialog to open.
                 if app.has_shown("Approve"):
                     delays_at_dialog.append(seconds)
                 else:
                     delays.append(seconds)
-                app.terminal.type(BACKSPACE)
                 app.wait_for(end, pause)
 
-    percentile_95 = statistics.quantiles(delays, n=20, method="inclusive")[-1]
+    report_echo(name, delays)
+    if delays_at_dialog:
+        report_echo("the opening dialog", delays_at_dialog)
+
+
+def report_echo(name, delays):
+    percentile_95 = sorted(delays)[math.ceil(len(delays) * 0.95) - 1]
     print(
         f"key to echo, {name}: median {in_ms(statistics.median(delays))}, "
-        f"95th percentile {in_ms(percentile_95)}, {len(delays)} keys"
+        f"95th percentile {in_ms(percentile_95)}, worst {in_ms(max(delays))}, {len(delays)} keys",
+        flush=True,
     )
-    if delays_at_dialog:
-        worst = in_ms(max(delays_at_dialog))
-        print(f"  {len(delays_at_dialog)} more met the opening dialog: at worst {worst}")
 
 
 def measure_idle(app):
