@@ -94,3 +94,24 @@ def test_a_change_that_is_held_back_frees_only_reads():
 
     assert not ledger.has_run("a")
     assert ledger.has_run("b")
+
+
+AT_LIMIT = ev.TurnEnded("limit")
+RAN = ev.CallRunning(1, "write", "a")
+FAILED = ev.CallEnded(1, "failed", "")
+
+
+@pytest.mark.parametrize(
+    ("events", "is_retry"),
+    [
+        pytest.param([RAN, FAILED, GOING_ON], True, id="a retry"),
+        pytest.param([RAN, FAILED], False, id="the model's own second try"),
+        pytest.param([RAN, RESULT, GOING_ON], False, id="it had worked"),
+        pytest.param([RAN, FAILED, AT_LIMIT, GOING_ON], False, id="going on after a limit"),
+        pytest.param(
+            [RAN, FAILED, GOING_ON, ev.CallRunning(2, "write", "a")], False, id="it has run since"
+        ),
+    ],
+)
+def test_only_the_users_retry_excuses_a_call_that_failed(events, is_retry):
+    assert ledger_of(NEW_TURN, *events).was_retried_after_failure("a") == is_retry

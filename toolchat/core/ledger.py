@@ -22,6 +22,9 @@ class Ledger:
         """These calls of the turn have started, in this order, and can be repeated."""
         self._changes: set[int] = set()
         self._typed_calls: set[int] = set()
+        self._failures: set[int] = set()
+        self._retried_failures: set[int] = set()
+        self._is_at_limit = False
 
     def apply(self, event: ev.Event) -> None:
         match event:
@@ -31,6 +34,10 @@ class Ledger:
                 self.turn_result_chars = 0
                 if event.text is not None:
                     self._start_turn(event.text)
+                elif not self._is_at_limit:
+                    self._retried_failures |= self._failures
+            case ev.TurnEnded():
+                self._is_at_limit = event.outcome == "limit"
             case ev.NoteAdded():
                 self._note_shown(event.text)
             case ev.Notice():
@@ -65,7 +72,17 @@ class Ledger:
                 return True
         return False
 
+    def was_retried_after_failure(self, fingerprint: str) -> bool:
+        """Tell whether this call failed when it last ran, and the user has retried since."""
+        for number, run in reversed(self._runs.items()):
+            if run.fingerprint == fingerprint:
+                return number in self._retried_failures
+        return False
+
     def _start_turn(self, text: str) -> None:
+        self._is_at_limit = False
+        self._failures = set()
+        self._retried_failures = set()
         self.turn_usage = ev.Usage()
         self.turn_notices = set()
         self._runs = {}
@@ -84,6 +101,8 @@ class Ledger:
         self.turn_result_chars += len(ended.shown)
 
     def _end_call(self, ended: ev.CallEnded) -> None:
+        if ended.state == "failed":
+            self._failures.add(ended.call)
         # After a change that it takes for real, the model may well read again.
         if ended.answered_by in ("stub", "user") and ended.call in self._changes:
             self._forget_reads()

@@ -103,7 +103,9 @@ class Judge:
         fingerprint = await asyncio.to_thread(fingerprint_of, call)
         if not self.ledger.has_run(fingerprint):
             return None
-        if not self.ledger.has_changes_since(fingerprint):
+        # The user who retries after a failure has likely mended its cause.
+        is_retry = self.ledger.was_retried_after_failure(fingerprint)
+        if not is_retry and not self.ledger.has_changes_since(fingerprint):
             raise CallBlockedError(
                 "skipped",
                 "not run again: the same call already ran in this turn. Use its result",
