@@ -88,6 +88,18 @@ async def test_lines_that_are_sent_before_the_engine_has_loaded_act_in_order(wor
     assert len(world.server.bodies) == 1
 
 
+async def test_a_key_that_is_pressed_before_the_engine_has_loaded_acts_afterwards(world, hold_back):
+    await world.turn(await world.conversation(), ("lab.count", {}))
+    await world.close()
+    may_open = hold_back(Workspace, "open")
+    async with make_app(world, continue_latest=True).run_test(size=(120, 36)) as pilot:
+        await pilot.press("f2")
+
+        may_open.set()
+
+        await Driver(pilot, world).see("Inspector")
+
+
 async def test_an_early_message_returns_to_the_draft_if_its_session_is_taken(world, hold_back):
     await world.turn(await world.conversation(), ("lab.count", {}))
     may_open = hold_back(Workspace, "open")

@@ -106,6 +106,8 @@ class ToolchatApp(TerminalApp):
         self._replay = replay
         self._debugger: ChatDebugger | None = None
         self._is_exit_requested = False
+        self._early_command: tuple[str, str] | None = None
+        """This key's command came while the engine was loading, and runs after that."""
         self._open_workspace = open_workspace or _open_workspace
         self._error_log = settings.environment.log
         self._last_reported: str | None = None
@@ -171,6 +173,9 @@ class ToolchatApp(TerminalApp):
     async def _start(self) -> None:
         try:
             await self._load()
+            # A question of the start, such as the welcome, comes before it.
+            if self._early_command is not None and self.main_screen.is_active:
+                self.action_command(*self._early_command)
         except ToolchatError as error:
             self.failure = error
             self.exit()
@@ -253,7 +258,9 @@ class ToolchatApp(TerminalApp):
             await self.screen.wait_for_earlier_keys()
 
     def action_command(self, name: str, argument: str = "") -> None:
-        if self.dispatcher is not None:
+        if self.dispatcher is None:
+            self._early_command = (name, argument)
+        else:
             self.main_screen.hint.clear()
             self.dispatcher.run_command(name, argument)
 
