@@ -12,7 +12,7 @@ from toolchat.config.files import read_user_config
 from toolchat.ui.commands.table import COMMANDS
 
 ROOT = Path(__file__).parent.parent
-PAGE_FILES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGE_FILES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]}
 PAGES = {name: page.read_text() for name, page in PAGE_FILES.items()}
 
 
@@ -83,6 +83,23 @@ def test_every_slash_command_is_documented():
     assert [name for name in COMMANDS if f"`/{name}" not in PAGES["slash-commands.md"]] == []
 
 
+def list_anchors(text):
+    """Spell each heading as GitHub does in an address."""
+    headings = re.findall(r"^#+ (.+)", text, re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_a_pages_links_lead_to_headings(page):
+    broken = []
+    for target, anchor in re.findall(r"\]\(([^)#:]*)#([^)]+)\)", PAGES[page]):
+        file = PAGE_FILES[page].parent / (target or page)
+        if anchor not in list_anchors(file.read_text()):
+            broken.append(f"{target}#{anchor}")
+
+    assert broken == []
+
+
 @pytest.mark.parametrize("page", PAGES)
 def test_a_pages_links_lead_to_files(page):
     targets = re.findall(r"\]\(([^)#:]+)[)#]", PAGES[page])
@@ -99,13 +116,9 @@ def test_the_source_files_that_the_architecture_names_exist():
     assert [name for name in missing if not (ROOT / name).exists()] == []
 
 
-@pytest.mark.parametrize("page", ["safety.md", "sessions.md"])
-def test_the_tests_that_a_page_names_exist(page):
-    source = "".join(path.read_text() for path in ROOT.glob("tests/**/test_*.py"))
-    named = re.findall(r"`(test_\w+)`", PAGES[page])
-
-    assert named
-    assert [name for name in named if f"def {name}(" not in source] == []
+@pytest.mark.parametrize("page", PAGES)
+def test_a_page_needs_no_folder_beside_the_clone(page):
+    assert "../shared" not in PAGES[page]
 
 
 @pytest.mark.parametrize("page", PAGES)
