@@ -15,7 +15,7 @@ from toolchat.util.environment import Environment
 from toolchat.util.lifetime.watcher import Watcher
 from toolchat.util.platform import kill_tree, python_module_command
 
-_LOCAL_EXTRA_MODULES = ("xllamacpp", "gguf", "huggingface_hub")
+_LOCAL_EXTRA_MODULES = ("xllamacpp", "gguf", "huggingface_hub", "psutil")
 
 
 class LocalServer:
