@@ -12,9 +12,9 @@ from toolchat.config.schema import Profile
 from toolchat.core import events as ev
 from toolchat.devtools.why.replies import examine_reply
 from toolchat.dialects import DIALECTS
-from toolchat.dialects.declarations import read_declaration
-from toolchat.dialects.request import Request
-from toolchat.dialects.sse import LineBuffer
+from toolchat.dialects.decoding.sse import LineBuffer
+from toolchat.dialects.foreign.declarations import read_declaration
+from toolchat.dialects.writing.request import Request
 from toolchat.sessions.steps import RequestStep
 
 SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}

@@ -11,8 +11,8 @@ from toolchat.core import events as ev
 from toolchat.core.history import Round
 from toolchat.core.tools import ToolSpec
 from toolchat.dialects import DIALECTS, dialect_for
-from toolchat.dialects.request import Request
-from toolchat.dialects.sse import LineBuffer
+from toolchat.dialects.decoding.sse import LineBuffer
+from toolchat.dialects.writing.request import Request
 from toolchat.sdk.api import regex
 
 JSON_VALUES = st.recursive(

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.dialects.helpers import ONE_TEXT, make_call
-from toolchat.dialects.arguments import ArgumentsError, parse_object, read_arguments
+from toolchat.dialects.calls.arguments import ArgumentsError, parse_object, read_arguments
 
 
 def read_marker(text, schema=ONE_TEXT):

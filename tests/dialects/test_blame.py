@@ -1,7 +1,7 @@
 import pytest
 
 from toolchat.core.tools import ToolSpec
-from toolchat.dialects.blame import (
+from toolchat.dialects.refusals.blame import (
     MAX_REJECTED_CALL_CHARS,
     blames_signature,
     find_blamed_tools,

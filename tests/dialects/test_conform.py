@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from toolchat.dialects.conform import conform
+from toolchat.dialects.calls.conform import conform
 
 TEXT = {"type": "string"}
 WHOLE = {"type": "integer"}
@@ -145,7 +145,7 @@ def test_a_value_is_read_by_the_pattern_that_its_key_matches(pattern):
 
 @pytest.mark.parametrize("pattern", ["(", "^(a|aa)+$"])
 def test_a_value_stays_if_its_key_cannot_be_matched(monkeypatch, pattern):
-    monkeypatch.setattr("toolchat.dialects.conform.MAX_MATCH_SECONDS", 0.05)
+    monkeypatch.setattr("toolchat.dialects.calls.conform.MAX_MATCH_SECONDS", 0.05)
     arguments = {"a" * 90 + "!": "2"}
     schema = {"patternProperties": {pattern: TEXT}, "additionalProperties": WHOLE}
 

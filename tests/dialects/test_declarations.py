@@ -13,7 +13,7 @@ from toolchat.core import events as ev
 from toolchat.core.controls import ToolChoice, ToolControls
 from toolchat.core.tools import ToolSpec, find_tool
 from toolchat.dialects import DIALECTS
-from toolchat.dialects.declarations import DeclarationError, read_declaration
+from toolchat.dialects.foreign.declarations import DeclarationError, read_declaration
 from toolchat.sdk.api import regex
 
 NAME = "shop:orders/get__one.v2"

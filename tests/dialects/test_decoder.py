@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from tests.dialects.helpers import JSON_VALUES, decode
 from tests.support.server import answer, asking, delta, fragment, sse
 from toolchat.core import events as ev
-from toolchat.dialects import DIALECTS, drafts
+from toolchat.dialects import DIALECTS
+from toolchat.dialects.decoding import drafts
 
 CHOICES = st.tuples(st.fixed_dictionaries({"delta": JSON_VALUES}))
 ODD_EVENTS = st.lists(JSON_VALUES | st.fixed_dictionaries({"choices": CHOICES}))

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from toolchat.dialects.defaults import drop_defaults, fill_defaults
-from toolchat.dialects.schemas import MAX_UNION_DEPTH
+from toolchat.dialects.schemas.basics import MAX_UNION_DEPTH
+from toolchat.dialects.schemas.defaults import drop_defaults, fill_defaults
 
 TARGET = {"properties": {"env": {"default": "prod"}, "dry": {"default": False}}}
 SCHEMA = {

@@ -7,8 +7,8 @@ import pytest
 from tests.dialects.helpers import make_call
 from toolchat.config.profiles import BUILT_IN
 from toolchat.core.tools import ToolSpec
-from toolchat.dialects.arguments import ArgumentsError, read_arguments
-from toolchat.dialects.definitions import fit_parameters
+from toolchat.dialects.calls.arguments import ArgumentsError, read_arguments
+from toolchat.dialects.writing.definitions import fit_parameters
 from toolchat.toolsets.schemas import mend_schema
 
 ODD_NAMES = ["filter[id]", "filter(id)", "x" * 70, "\u044f"]

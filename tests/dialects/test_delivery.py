@@ -25,7 +25,7 @@ from tests.support.replies import (
     whole,
 )
 from tests.support.server import blocks, delta, fragment, text_block, tool_use
-from toolchat.dialects.frames import UnclearReplyError
+from toolchat.dialects.deliveries.frames import UnclearReplyError
 from toolchat.dialects.gating import read_delivery
 from toolchat.dialects.limits import MAX_CALLS
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from toolchat.dialects.drafts import CallDraft
+from toolchat.dialects.decoding.drafts import CallDraft
 
 STREAMED = ['{"a": 1, ', '"b": "é"}']
 

@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 
 from tests.dialects.helpers import COUNT, ECHO, HERE, IMAGE, build_body, make_call, make_round
 from toolchat.core.history import UserMessage
-from toolchat.dialects import DIALECTS, history_writer, past_calls, strict
+from toolchat.dialects import DIALECTS
 from toolchat.dialects.messages import strict as messages_strict
+from toolchat.dialects.schemas import strict
+from toolchat.dialects.writing import history_writer, past_calls
 
 SEARCH = {"type": "server_tool_use", "id": "s1", "name": "web_search", "input": {}}
 FOUND = {"type": "web_search_tool_result", "tool_use_id": "s1", "content": []}

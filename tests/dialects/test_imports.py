@@ -10,8 +10,10 @@ import sys
 from toolchat.config.schema import Profile
 from toolchat.core.history import UserMessage
 from toolchat.core.tools import ToolSpec
-from toolchat.dialects import client_calls, conform, dialect_for
-from toolchat.dialects.request import Request
+from toolchat.dialects import client_calls
+from toolchat.dialects.calls import conform
+from toolchat.dialects import dialect_for
+from toolchat.dialects.writing.request import Request
 
 profile = Profile(api=sys.argv[1], strict=True)
 tool = ToolSpec(name="a.b", parameters={"type": "object", "properties": {"c": {"type": "string"}}})

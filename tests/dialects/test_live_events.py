@@ -1,5 +1,5 @@
 from toolchat.core import events as ev
-from toolchat.dialects.live_events import LiveEvents
+from toolchat.dialects.decoding.live_events import LiveEvents
 
 
 def add_all(events):

@@ -18,7 +18,7 @@ from tests.dialects.helpers import (
 from tests.support.server import answer, asking, delta
 from toolchat.core.controls import ToolChoice, ToolControls
 from toolchat.core.tools import ToolSpec
-from toolchat.dialects.arguments import ParsedArguments, read_arguments
+from toolchat.dialects.calls.arguments import ParsedArguments, read_arguments
 from toolchat.dialects.markers.prompt import describe_tool
 
 

@@ -7,10 +7,10 @@ import pytest
 from jsonschema import Draft202012Validator
 from pydantic import BaseModel, Field
 
-from toolchat.dialects import schemas
-from toolchat.dialects.conform import conform
-from toolchat.dialects.schemas import allows_type, alternatives, simplify
-from toolchat.dialects.strict import strict_problem, to_strict
+from toolchat.dialects.calls.conform import conform
+from toolchat.dialects.schemas import basics as schemas
+from toolchat.dialects.schemas.basics import allows_type, alternatives, simplify
+from toolchat.dialects.schemas.strict import strict_problem, to_strict
 
 STRING = {"type": "string"}
 

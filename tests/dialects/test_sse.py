@@ -2,9 +2,9 @@
 
 import pytest
 
-from toolchat.dialects import sse
+from toolchat.dialects.decoding import sse
+from toolchat.dialects.decoding.sse import DONE, EventParser, LineBuffer
 from toolchat.dialects.errors import StreamError
-from toolchat.dialects.sse import DONE, EventParser, LineBuffer
 
 
 def parse(text):

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from tests.dialects.helpers import decode
 from tests.dialects.written_calls import ENVELOPE, FUNCTION, READ, UNREAD, dsml
 from tests.support.server import answer
-from toolchat.dialects.arguments import is_whole_object
-from toolchat.dialects.drafts import ReplyDraft
+from toolchat.dialects.calls.arguments import is_whole_object
+from toolchat.dialects.decoding.drafts import ReplyDraft
 from toolchat.dialects.limits import MAX_CALLS
 from toolchat.dialects.text_calls.formats import READ_FORMATS, REASONING_TAGS, match_start
 

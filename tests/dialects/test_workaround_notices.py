@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from toolchat.dialects import workarounds
 from toolchat.dialects.messages import workarounds as messages
+from toolchat.dialects.refusals import workarounds
 
 FIELDS = [*workarounds._OPTIONAL_FIELDS, workarounds._MISSING_SIGNATURE, *messages._OPTIONAL_FIELDS]
 WORKAROUNDS = [

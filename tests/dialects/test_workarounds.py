@@ -1,6 +1,6 @@
 import pytest
 
-from toolchat.dialects.workarounds import find_workaround
+from toolchat.dialects.refusals.workarounds import find_workaround
 
 NO_REASONING = {"resend_reasoning": False, "reasoning_on_every_message": False}
 REASONED = '"role":"assistant","content":null,"reasoning_content":"hm"'

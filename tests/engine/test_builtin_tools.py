@@ -7,7 +7,7 @@ from tests.support.server import answer, asking
 from tests.support.world import LAB, approve
 from toolchat.core import events as ev
 from toolchat.core.controls import ToolControls
-from toolchat.dialects.schemas import omit, simplify
+from toolchat.dialects.schemas.basics import omit, simplify
 from toolchat.engine.builtin_tools import (
     MAX_NAMESPACES_LISTED,
     RESULT_READ,

@@ -11,7 +11,7 @@ from tests.support.replies import reply
 from tests.support.server import refusal
 from toolchat.core import events as ev
 from toolchat.core.history import History, Round, UserMessage
-from toolchat.dialects.history_writer import HistoryWriter
+from toolchat.dialects.writing.history_writer import HistoryWriter
 from toolchat.sessions import bodies
 from toolchat.sessions.log import SessionLog
 from toolchat.sessions.trace import CallStep

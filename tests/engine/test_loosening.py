@@ -6,7 +6,7 @@ from jsonschema import Draft202012Validator
 from tests.engine.support import NO_TOOLS, notices
 from tests.support.server import answer, asking, refusal
 from toolchat.core import events as ev
-from toolchat.dialects.loosening import loosen
+from toolchat.dialects.schemas.loosening import loosen
 
 PLUGIN = """
 from typing import Annotated

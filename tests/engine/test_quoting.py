@@ -5,7 +5,7 @@ import pytest
 from tests.dialects.foreign.samples import literal_call
 from tests.dialects.helpers import IMAGE
 from toolchat.core import events as ev
-from toolchat.dialects.parsed import Message, Reply, Result
+from toolchat.dialects.foreign.parsed import Message, Reply, Result
 from toolchat.engine.quoting import quote_parts
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.log import SessionLog

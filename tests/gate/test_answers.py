@@ -13,7 +13,7 @@ from tests.support.world import approve, deny
 from toolchat.core import events as ev
 from toolchat.core.approval import Answer, Approve, Deny, Grant, MadeUpResult, RuleSource
 from toolchat.core.errors import CallError
-from toolchat.dialects.declarations import read_declaration
+from toolchat.dialects.foreign.declarations import read_declaration
 from toolchat.util.masking import MASK
 
 KEY = "sk-proj-0123456789abcdefghijklmnop"

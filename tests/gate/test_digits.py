@@ -6,8 +6,8 @@ from tests.support import server
 from tests.support.world import approve
 from toolchat.core import events as ev
 from toolchat.core.approval import Approve
-from toolchat.dialects.arguments import parse_object
-from toolchat.dialects.conform import conform
+from toolchat.dialects.calls.arguments import parse_object
+from toolchat.dialects.calls.conform import conform
 from toolchat.sdk.exact_json import write_json
 from toolchat.util.text import to_json
 

@@ -8,7 +8,7 @@ from tests.engine.support import cancel, notices, say
 from tests.support.waiting import until
 from toolchat.core.approval import Approve, Grant, Rule, RuleSource
 from toolchat.core.tools import ToolSpec
-from toolchat.dialects.declarations import read_declaration
+from toolchat.dialects.foreign.declarations import read_declaration
 from toolchat.gate.review import review_rule
 from toolchat.gate.rules.path import Roots
 

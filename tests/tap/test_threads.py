@@ -8,7 +8,7 @@ import pytest
 
 from toolchat.core.events import Call
 from toolchat.core.tools import ToolSpec
-from toolchat.dialects.parsed import Message, ParsedRequest, Reply, Result
+from toolchat.dialects.foreign.parsed import Message, ParsedRequest, Reply, Result
 from toolchat.tap import threads
 from toolchat.tap.outlines import Outline
 from toolchat.tap.threads import Threads

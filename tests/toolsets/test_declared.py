@@ -6,7 +6,7 @@ import pytest
 
 from toolchat.core.errors import CallError, ConfigError
 from toolchat.core.tools import Namespace, ToolSpec
-from toolchat.dialects.declarations import read_declaration
+from toolchat.dialects.foreign.declarations import read_declaration
 from toolchat.gate.validate import validate_call
 from toolchat.toolsets.declared.file import MAX_FILE_BYTES, MAX_TOOLS, read_tool_file
 from toolchat.toolsets.declared.real_tools import find_real_tool

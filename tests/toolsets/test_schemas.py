@@ -8,10 +8,10 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from toolchat.core.tools import ToolSpec
-from toolchat.dialects.conform import conform
-from toolchat.dialects.defaults import drop_defaults, fill_defaults
+from toolchat.dialects.calls.conform import conform
 from toolchat.dialects.markers.prompt import describe_tool
-from toolchat.dialects.strict import NotStrictError, strict_problem, to_strict
+from toolchat.dialects.schemas.defaults import drop_defaults, fill_defaults
+from toolchat.dialects.schemas.strict import NotStrictError, strict_problem, to_strict
 from toolchat.toolsets.schemas import UnusableSchemaError, mend_schema
 
 TEXT = {"type": "string"}

@@ -9,8 +9,8 @@ from toolchat.config.server import Server
 from toolchat.config.settings import Settings
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects import DIALECTS, dialect_for
-from toolchat.dialects.mcp_definition import define_for_mcp
-from toolchat.dialects.request import Request
+from toolchat.dialects.writing.mcp_definition import define_for_mcp
+from toolchat.dialects.writing.request import Request
 from toolchat.engine.selection import MAX_IN_A_REQUEST
 from toolchat.engine.toolbox import Toolbox
 

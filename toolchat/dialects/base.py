@@ -15,18 +15,18 @@ from toolchat.core.controls import ToolControls
 from toolchat.core.diagnosis import Diagnosis
 from toolchat.core.history import Entry, Round
 from toolchat.core.tools import Json, ToolSpec
-from toolchat.dialects.decoder import Decoder
-from toolchat.dialects.definitions import STRICT_REFUSED, fit_parameters, is_sent_as_custom
-from toolchat.dialects.parsed import ParsedRequest, RequestError, Result, check_body
+from toolchat.dialects.decoding.decoder import Decoder
+from toolchat.dialects.foreign.parsed import ParsedRequest, RequestError, Result, check_body
 from toolchat.dialects.paths import set_at
-from toolchat.dialects.request import Request
-from toolchat.dialects.schemas import omit
-from toolchat.dialects.strict import strict_problem
-from toolchat.dialects.workarounds import Workaround, find_workaround
+from toolchat.dialects.refusals.workarounds import Workaround, find_workaround
+from toolchat.dialects.schemas.basics import omit
+from toolchat.dialects.schemas.strict import strict_problem
+from toolchat.dialects.writing.definitions import STRICT_REFUSED, fit_parameters, is_sent_as_custom
+from toolchat.dialects.writing.request import Request
 from toolchat.util.text import to_json
 
 if TYPE_CHECKING:
-    from toolchat.dialects.bodies import Bodies
+    from toolchat.dialects.foreign.bodies import Bodies
 
 
 @dataclass(frozen=True)
@@ -209,7 +209,7 @@ class Dialect(ABC):
 
     def set_message(self, body: Json, index: int, text: str) -> Json:
         """Return a copy of a body in which the message at this index of its parts has this text."""
-        from toolchat.dialects.rewording import reword
+        from toolchat.dialects.foreign.rewording import reword
 
         parsed = self.read_request(body)
         old = parsed.parts[index].text

@@ -6,7 +6,7 @@ Only another program's request has such a tool, so a decoder takes them for the 
 from dataclasses import replace
 
 from toolchat.core import events as ev
-from toolchat.dialects.past_calls import CLIENT_ITEM
+from toolchat.dialects.writing.past_calls import CLIENT_ITEM
 from toolchat.util.text import to_json
 
 

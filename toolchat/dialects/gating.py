@@ -9,17 +9,17 @@ from toolchat.core.history import Round
 from toolchat.core.names import flat_name
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects import DIALECTS
-from toolchat.dialects.call_shapes import find_call_shapes, has_call_in_text
 from toolchat.dialects.chat.delivery import ChatDelivery
-from toolchat.dialects.declarations import is_provider_tool, read_declaration
-from toolchat.dialects.delivery import Delivery
-from toolchat.dialects.frames import UnclearReplyError, split_frames
+from toolchat.dialects.deliveries.call_shapes import find_call_shapes, has_call_in_text
+from toolchat.dialects.deliveries.delivery import Delivery
+from toolchat.dialects.deliveries.frames import UnclearReplyError, split_frames
+from toolchat.dialects.foreign.declarations import is_provider_tool, read_declaration
+from toolchat.dialects.foreign.parsed import ParsedRequest, Reply
 from toolchat.dialects.ids import random_id
 from toolchat.dialects.messages.delivery import MessagesDelivery
-from toolchat.dialects.parsed import ParsedRequest, Reply
-from toolchat.dialects.request import Request
 from toolchat.dialects.responses import retry
 from toolchat.dialects.responses.delivery import ResponsesDelivery
+from toolchat.dialects.writing.request import Request
 
 _DELIVERIES: Mapping[Api, type[Delivery]] = {
     "chat": ChatDelivery,

@@ -9,7 +9,7 @@ from toolchat.core.entries import estimate_entries
 from toolchat.core.history import Entry, Round
 from toolchat.core.trims import Trim
 from toolchat.dialects import dialect_for
-from toolchat.dialects.request import Request
+from toolchat.dialects.writing.request import Request
 from toolchat.engine.trimming import TrimPlanner
 from toolchat.providers import prices
 from toolchat.providers.connection import Connection

@@ -3,7 +3,7 @@
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
 from toolchat.core.history import UserMessage
-from toolchat.dialects.blame import read_rejected_call
+from toolchat.dialects.refusals.blame import read_rejected_call
 from toolchat.sessions.log import SessionLog
 from toolchat.util.masking import Masker
 from toolchat.util.text import one_line

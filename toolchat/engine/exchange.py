@@ -11,8 +11,8 @@ from toolchat.core.errors import ToolchatError
 from toolchat.core.tools import Json
 from toolchat.dialects import dialect_for
 from toolchat.dialects.client_calls import add_client_calls
-from toolchat.dialects.request import Request
-from toolchat.dialects.sse import LineBuffer
+from toolchat.dialects.decoding.sse import LineBuffer
+from toolchat.dialects.writing.request import Request
 from toolchat.engine.prompt_check import PromptCheck
 from toolchat.engine.stream_recorder import MAX_RECORDED_REFUSAL_CHARS, StreamRecorder
 from toolchat.providers import prices

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from toolchat.core import events as ev
 from toolchat.core.tools import ToolSpec
-from toolchat.dialects.arguments import is_whole_object
-from toolchat.dialects.drafts import ReplyDraft
+from toolchat.dialects.calls.arguments import is_whole_object
+from toolchat.dialects.decoding.drafts import ReplyDraft
 from toolchat.dialects.errors import StreamError
 from toolchat.dialects.text_calls.formats import CallFormat
 from toolchat.dialects.text_calls.leaks import find_leak, may_hold_call, shows_call

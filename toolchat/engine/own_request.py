@@ -10,7 +10,7 @@ from toolchat.config.set_fields import is_settable
 from toolchat.core.errors import ConfigError
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.base import Dialect
-from toolchat.dialects.parsed import ParsedRequest
+from toolchat.dialects.foreign.parsed import ParsedRequest
 from toolchat.sdk.exact_json import write_json
 from toolchat.sessions.bodies import split_body
 from toolchat.sessions.log import SessionLog

@@ -8,7 +8,7 @@ from toolchat.core.errors import ToolchatError
 from toolchat.core.history import Entry, UserMessage
 from toolchat.core.tools import ToolSpec
 from toolchat.dialects import MARKERS
-from toolchat.dialects.request import Request
+from toolchat.dialects.writing.request import Request
 from toolchat.providers.connection import Connection
 from toolchat.providers.status_pages import STATUS_PAGES, ServerStatus, read_status
 from toolchat.sessions.log import SessionLog

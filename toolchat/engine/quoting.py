@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from toolchat.core import events as ev
 from toolchat.core.entries import find_last_round
-from toolchat.dialects.parsed import Message, Part, Reply, Result
+from toolchat.dialects.foreign.parsed import Message, Part, Reply, Result
 from toolchat.sessions.log import SessionLog
 from toolchat.sessions.recovery import NO_RESULT_SEEN
 from toolchat.util.masking import Masker

@@ -12,15 +12,15 @@ from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
 from toolchat.core.history import Entry, Round
 from toolchat.core.tools import Json, ToolSpec
-from toolchat.dialects.blame import (
+from toolchat.dialects.refusals.blame import (
     blames_document,
     blames_picture,
     blames_signature,
     find_blamed_tools,
     may_blame_definition,
 )
-from toolchat.dialects.request import Request
-from toolchat.dialects.workarounds import Workaround
+from toolchat.dialects.refusals.workarounds import Workaround
+from toolchat.dialects.writing.request import Request
 from toolchat.engine.refused_pictures import MediaSearch
 from toolchat.engine.refused_tools import adapt_tool, loosen_tool
 from toolchat.providers.connection import Connection

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from toolchat.core.findings import Findings
 from toolchat.core.tools import ToolSpec
-from toolchat.dialects.loosening import loosen
+from toolchat.dialects.schemas.loosening import loosen
 
 
 def loosen_tool(spec: ToolSpec) -> ToolSpec:

@@ -13,7 +13,7 @@ from toolchat.config.setup import Setup
 from toolchat.core import events as ev
 from toolchat.core.controls import ToolControls
 from toolchat.core.tools import ToolSpec
-from toolchat.dialects.parsed import Part, Reply
+from toolchat.dialects.foreign.parsed import Part, Reply
 from toolchat.dialects.request_files.reader import RequestFile
 from toolchat.engine.dispatch import Dispatcher
 from toolchat.engine.exchange import Throttle

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from toolchat.config.schema import Api
 from toolchat.core.errors import ConfigError
-from toolchat.dialects.parsed import RequestError
+from toolchat.dialects.foreign.parsed import RequestError
 from toolchat.dialects.request_files.reader import RequestFile, read_request_file
 
 MAX_REQUEST_FILE_MB = 32

@@ -2,7 +2,7 @@
 
 from toolchat.config.schema import Profile
 from toolchat.core import events as ev
-from toolchat.dialects.bodies import list_credentials
+from toolchat.dialects.foreign.bodies import list_credentials
 from toolchat.dialects.request_files.reader import RequestFile
 from toolchat.engine.quoting import end_open_calls, quote_parts
 from toolchat.sdk.exact_json import write_json

@@ -9,7 +9,7 @@ from toolchat.core.controls import ToolChoice, ToolControls
 from toolchat.core.errors import ToolchatError
 from toolchat.core.history import UserMessage
 from toolchat.core.tools import ToolSpec
-from toolchat.dialects.request import Request
+from toolchat.dialects.writing.request import Request
 from toolchat.engine.context_window import ContextWindow
 from toolchat.engine.corrections import Corrections
 from toolchat.engine.cut_results import tell_of_cut_results

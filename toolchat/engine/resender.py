@@ -10,8 +10,8 @@ from toolchat.core.errors import ToolchatError
 from toolchat.core.events import Notice, ReplyEnded
 from toolchat.core.history import Entry, Round
 from toolchat.core.tools import Json
-from toolchat.dialects.request import Request
-from toolchat.dialects.schemas import omit
+from toolchat.dialects.schemas.basics import omit
+from toolchat.dialects.writing.request import Request
 from toolchat.engine.cut_results import tell_of_cut_results
 from toolchat.engine.exchange import Exchange, GivenBody, Throttle
 from toolchat.engine.own_request import OwnRequest, require_api_at_host

@@ -4,7 +4,7 @@ import asyncio
 
 from toolchat.core.errors import ToolchatError
 from toolchat.core.history import UserMessage
-from toolchat.dialects.request import Request
+from toolchat.dialects.writing.request import Request
 from toolchat.providers.connection import Connection
 from toolchat.providers.refusal import RefusalError
 from toolchat.providers.transport import ModelInfo

@@ -13,7 +13,7 @@ from toolchat.core.errors import ToolchatError
 from toolchat.core.names import namespace_of
 from toolchat.core.status import ToolsChanged
 from toolchat.core.tools import Json, find_tool
-from toolchat.dialects.mcp_definition import define_for_mcp
+from toolchat.dialects.writing.mcp_definition import define_for_mcp
 from toolchat.engine.conversation import Conversation
 from toolchat.engine.dispatch import Dispatcher
 from toolchat.engine.parts import Parts

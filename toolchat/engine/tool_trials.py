@@ -8,9 +8,9 @@ from toolchat.core.errors import ToolchatError
 from toolchat.core.history import UserMessage
 from toolchat.core.tools import ToolSpec
 from toolchat.dialects import dialect_for
-from toolchat.dialects.blame import may_blame_definition
-from toolchat.dialects.request import Request
-from toolchat.dialects.sse import LineBuffer
+from toolchat.dialects.decoding.sse import LineBuffer
+from toolchat.dialects.refusals.blame import may_blame_definition
+from toolchat.dialects.writing.request import Request
 from toolchat.providers.refusal import RefusalError
 from toolchat.providers.stream_refusal import read_stream_refusal
 from toolchat.providers.transport import Transport

@@ -19,7 +19,7 @@ from toolchat.core.toolset import ValidatedCall
 from toolchat.core.traffic import TrafficLine
 from toolchat.dialects import dialect_for
 from toolchat.dialects.base import ToolDefinition
-from toolchat.dialects.request import Request
+from toolchat.dialects.writing.request import Request
 from toolchat.engine.loading import ToolLoader
 from toolchat.engine.refused_tools import adapt_tool
 from toolchat.engine.selection import (

@@ -14,7 +14,7 @@ from toolchat.core.broadcast import Subscriber
 from toolchat.core.entries import MEDIA_TOKENS
 from toolchat.core.tools import Json
 from toolchat.dialects.base import Dialect
-from toolchat.dialects.request import Request
+from toolchat.dialects.writing.request import Request
 from toolchat.engine.exchange import Exchange, GivenBody
 from toolchat.engine.own_request import require_api_at_host
 from toolchat.providers import prices

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from toolchat.core import events as ev
 from toolchat.core.controls import ToolChoice, ToolControls
 from toolchat.core.errors import ToolchatError
-from toolchat.dialects.endings import CALLS_MISSING
+from toolchat.dialects.decoding.endings import CALLS_MISSING
 from toolchat.engine.dispatch import Dispatcher
 from toolchat.engine.leaks import Leak, explain_doubt, explain_leak
 from toolchat.engine.prompt_check import USE_MARKERS_COMMAND

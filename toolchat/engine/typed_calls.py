@@ -9,7 +9,7 @@ from toolchat.core.entries import SHARED_CALL_START
 from toolchat.core.errors import ConfigError
 from toolchat.core.events import Call, CallEnded, CallTyped
 from toolchat.core.tools import ToolSpec, find_tool
-from toolchat.dialects.arguments import is_whole_object
+from toolchat.dialects.calls.arguments import is_whole_object
 from toolchat.engine.dispatch import Dispatcher
 from toolchat.engine.model import Model
 from toolchat.engine.parts import Parts

@@ -8,7 +8,7 @@ from functools import partial
 from toolchat.core.approval import ApprovalRequest, Verdict
 from toolchat.core.errors import CallError
 from toolchat.core.toolset import CallContext, ValidatedCall, Validator
-from toolchat.dialects.arguments import parse_object
+from toolchat.dialects.calls.arguments import parse_object
 from toolchat.gate.parts import Gate
 from toolchat.gate.rules.wide import suggest_wide_grant
 from toolchat.gate.undo.snapshots import digests_of

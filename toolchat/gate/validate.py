@@ -11,10 +11,10 @@ from toolchat.core.loose_names import NamedTool
 from toolchat.core.names import RESULT_READ
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.core.toolset import ValidatedCall, Validator
-from toolchat.dialects.arguments import read_arguments
-from toolchat.dialects.conform import conform
-from toolchat.dialects.rounding import list_roundings
-from toolchat.dialects.strict import strict_problem
+from toolchat.dialects.calls.arguments import read_arguments
+from toolchat.dialects.calls.conform import conform
+from toolchat.dialects.calls.rounding import list_roundings
+from toolchat.dialects.schemas.strict import strict_problem
 from toolchat.gate.errors import InvalidCallError
 from toolchat.util.text import one_line
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
 from toolchat.core.history import History
-from toolchat.dialects.parsed import Message, Part, Reply, Result
+from toolchat.dialects.foreign.parsed import Message, Part, Reply, Result
 from toolchat.sdk.exact_json import write_json
 from toolchat.sessions.base import Base, BaseTracker, sets_base
 from toolchat.sessions.bodies import apply_diff

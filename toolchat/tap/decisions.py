@@ -19,7 +19,7 @@ from toolchat.core.approval import (
 from toolchat.core.errors import CallError
 from toolchat.core.tools import Json
 from toolchat.core.toolset import ValidatedCall
-from toolchat.dialects.arguments import parse_object
+from toolchat.dialects.calls.arguments import parse_object
 from toolchat.gate.errors import CallDeniedError
 from toolchat.sdk.api import CUSTOM_INPUT
 from toolchat.sdk.exact_json import read_json, write_json

@@ -8,11 +8,11 @@ from toolchat.core import events as ev
 from toolchat.core.loose_names import resolve_name
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.core.toolset import ValidatedCall
-from toolchat.dialects.arguments import ArgumentsError, parse_json
-from toolchat.dialects.declarations import read_declaration
-from toolchat.dialects.defaults import drop_defaults, fill_defaults
-from toolchat.dialects.delivery import DeliveredCall
-from toolchat.dialects.frames import UnclearReplyError
+from toolchat.dialects.calls.arguments import ArgumentsError, parse_json
+from toolchat.dialects.deliveries.delivery import DeliveredCall
+from toolchat.dialects.deliveries.frames import UnclearReplyError
+from toolchat.dialects.foreign.declarations import read_declaration
+from toolchat.dialects.schemas.defaults import drop_defaults, fill_defaults
 from toolchat.sdk.api import CUSTOM_INPUT
 from toolchat.sdk.exact_json import write_json
 from toolchat.toolsets.declared.toolset import prepare_tool

@@ -8,8 +8,8 @@ from toolchat.config.schema import Api
 from toolchat.core import events as ev
 from toolchat.core.history import Round
 from toolchat.core.tools import Json, ToolSpec
-from toolchat.dialects.delivery import Delivery
-from toolchat.dialects.frames import UnclearReplyError
+from toolchat.dialects.deliveries.delivery import Delivery
+from toolchat.dialects.deliveries.frames import UnclearReplyError
 from toolchat.dialects.gating import read_delivery
 from toolchat.sdk.api import CUSTOM_INPUT
 from toolchat.sessions.log import SessionLog

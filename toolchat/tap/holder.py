@@ -10,7 +10,7 @@ from toolchat.core.approval import ApprovalRequest, ApprovalResponse
 from toolchat.core.broadcast import Subscriber
 from toolchat.core.errors import ToolchatError
 from toolchat.core.tools import Json
-from toolchat.dialects.frames import UnclearReplyError
+from toolchat.dialects.deliveries.frames import UnclearReplyError
 from toolchat.dialects.gating import list_builtin_tools, write_retry
 from toolchat.engine.parts import Parts
 from toolchat.tap.conversation import TappedConversation

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Sequence
 from itertools import accumulate
 
 from toolchat.core import events as ev
-from toolchat.dialects.parsed import Message, ParsedRequest, Part, Reply, Result
+from toolchat.dialects.foreign.parsed import Message, ParsedRequest, Part, Reply, Result
 
 
 def hash_call(call: ev.Call) -> int:

@@ -7,7 +7,7 @@ from functools import partial
 from toolchat.core import events as ev
 from toolchat.core.broadcast import Subscriber
 from toolchat.core.errors import ToolchatError
-from toolchat.dialects.parsed import Reply
+from toolchat.dialects.foreign.parsed import Reply
 from toolchat.engine.parts import Parts
 from toolchat.engine.quoting import end_open_calls, quote_parts
 from toolchat.tap.conversation import TappedConversation

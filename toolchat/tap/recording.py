@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from toolchat.core import events as ev
 from toolchat.dialects.client_calls import is_to_client_tool
-from toolchat.dialects.parsed import Reply
+from toolchat.dialects.foreign.parsed import Reply
 from toolchat.sdk.exact_json import read_json
 from toolchat.tap.flow import Flow
 from toolchat.tap.replies import ReplyReader

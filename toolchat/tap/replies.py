@@ -8,9 +8,9 @@ from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
 from toolchat.dialects import dialect_for
 from toolchat.dialects.client_calls import add_client_calls
-from toolchat.dialects.decoder import Decoder
+from toolchat.dialects.decoding.decoder import Decoder
+from toolchat.dialects.decoding.sse import LineBuffer
 from toolchat.dialects.errors import error_message
-from toolchat.dialects.sse import LineBuffer
 from toolchat.engine.stream_recorder import MAX_RECORDED_REFUSAL_CHARS, StreamRecorder
 from toolchat.providers import prices
 from toolchat.providers.refusal import parse_body

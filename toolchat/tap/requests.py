@@ -8,8 +8,8 @@ from toolchat.config.schema import Profile
 from toolchat.config.settings import Settings
 from toolchat.core.tools import Json
 from toolchat.dialects import dialect_named
-from toolchat.dialects.bodies import list_credentials
-from toolchat.dialects.parsed import ParsedRequest, RequestError
+from toolchat.dialects.foreign.bodies import list_credentials
+from toolchat.dialects.foreign.parsed import ParsedRequest, RequestError
 from toolchat.providers import prices
 from toolchat.sdk.exact_json import read_json
 from toolchat.sessions.bodies import split_text

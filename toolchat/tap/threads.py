@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from toolchat.core import events as ev
-from toolchat.dialects.parsed import Part, Reply, Result
+from toolchat.dialects.foreign.parsed import Part, Reply, Result
 from toolchat.tap.outlines import Outline, chain, hash_call, hash_exactly, hash_loosely
 
 # Past this many, the conversation that has waited longest can no longer be continued.

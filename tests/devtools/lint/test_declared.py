@@ -12,7 +12,7 @@ from tests.support.server import answer
 from toolchat.core.errors import ConfigError
 from toolchat.devtools.lint.declared import lint_declared
 from toolchat.devtools.lint.request import lint_request_file, lint_session
-from toolchat.dialects.declarations import read_declaration
+from toolchat.dialects.foreign.declarations import read_declaration
 from toolchat.toolsets.declared.toolset import prepare_tool
 
 ORDER_ID = {"id": {"type": "string", "description": "The number on the invoice."}}

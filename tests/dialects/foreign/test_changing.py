@@ -23,8 +23,8 @@ from toolchat.config.schema import Profile
 from toolchat.core.controls import ToolChoice, ToolControls
 from toolchat.core.history import UserMessage
 from toolchat.dialects import DIALECTS
-from toolchat.dialects.parsed import Message, RequestError, Result
-from toolchat.dialects.request import Request
+from toolchat.dialects.foreign.parsed import Message, RequestError, Result
+from toolchat.dialects.writing.request import Request
 
 each_api = pytest.mark.parametrize("api", NATIVE_APIS)
 # Kimi's ids look like this, and toolchat would not choose one such itself.

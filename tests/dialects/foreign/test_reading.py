@@ -29,8 +29,8 @@ from toolchat.config.schema import Profile
 from toolchat.core.controls import ToolControls
 from toolchat.core.history import UserMessage
 from toolchat.dialects import DIALECTS
-from toolchat.dialects.parsed import Message, Reply, RequestError, Result
-from toolchat.dialects.request import Request
+from toolchat.dialects.foreign.parsed import Message, Reply, RequestError, Result
+from toolchat.dialects.writing.request import Request
 from toolchat.engine.quoting import end_open_calls, quote_parts
 from toolchat.sessions.log import SessionLog
 from toolchat.util.masking import Masker

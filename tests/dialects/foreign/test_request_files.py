@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from tests.dialects.foreign.samples import NATIVE_APIS, make_body, user, write_calls
 from tests.dialects.helpers import JSON_OBJECTS
-from toolchat.dialects.parsed import RequestError
+from toolchat.dialects.foreign.parsed import RequestError
 from toolchat.dialects.request_files.reader import read_request_file
 from toolchat.util.text import to_json
 

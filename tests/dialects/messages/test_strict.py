@@ -5,7 +5,7 @@ import pytest
 from toolchat.config.schema import Profile
 from toolchat.core.tools import ToolSpec
 from toolchat.dialects import DIALECTS
-from toolchat.dialects.request import Request
+from toolchat.dialects.writing.request import Request
 from toolchat.toolsets.schemas import mend_schema
 
 STRICT = Profile(api="messages", strict=True)

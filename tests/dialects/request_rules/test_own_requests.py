@@ -16,7 +16,7 @@ from toolchat.core.controls import ToolChoice, ToolControls
 from toolchat.core.history import Round, UserMessage
 from toolchat.core.tools import ToolSpec
 from toolchat.dialects import dialect_for
-from toolchat.dialects.request import Request
+from toolchat.dialects.writing.request import Request
 from toolchat.toolsets.schemas import mend_schema
 from toolchat.util.text import to_json
 

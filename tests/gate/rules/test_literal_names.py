@@ -5,7 +5,7 @@ import pytest
 from tests.gate.harness import judge, make_call, make_parts
 from toolchat.core.approval import Grant, RuleSource
 from toolchat.core.toolset import ValidatedCall
-from toolchat.dialects.declarations import read_declaration
+from toolchat.dialects.foreign.declarations import read_declaration
 from toolchat.gate.grants import Grants
 
 

@@ -11,7 +11,7 @@ from tests.toolsets.plugins.offering import (
     properties,
     reasons,
 )
-from toolchat.dialects.strict import strict_problem
+from toolchat.dialects.schemas.strict import strict_problem
 
 either_way = pytest.mark.parametrize("head", ["", POSTPONED], ids=["evaluated", "postponed"])
 

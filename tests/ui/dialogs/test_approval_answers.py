@@ -8,7 +8,7 @@ from textual import events
 from tests.ui.dialogs.requests import WORKSPACE, asking, make_request, wait_until_drawn, with_later
 from toolchat.core.approval import Answer, Approve, Deny, MadeUpResult, RealTool
 from toolchat.core.errors import CallError
-from toolchat.dialects.declarations import read_declaration
+from toolchat.dialects.foreign.declarations import read_declaration
 from toolchat.sdk.api import Preview
 from toolchat.ui.dialogs.approval import ApprovalDialog
 

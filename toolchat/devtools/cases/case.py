@@ -7,7 +7,7 @@ from toolchat.core.approval import MadeUpResult
 from toolchat.core.errors import ConfigError
 from toolchat.core.events import Media
 from toolchat.core.tools import Json, ToolSpec
-from toolchat.dialects.parsed import Message
+from toolchat.dialects.foreign.parsed import Message
 from toolchat.dialects.request_files.reader import RequestFile
 
 NO_CALL = "no call"

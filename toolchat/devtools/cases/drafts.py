@@ -11,8 +11,8 @@ from toolchat.core.tools import ToolSpec, find_tool
 from toolchat.devtools.cases.case import Case, StubbedCall
 from toolchat.devtools.cases.given import Given, copy_call, find_own_setup, read_given
 from toolchat.devtools.cases.moments import Moment, find_stretch, is_builtin, list_moments
-from toolchat.dialects.arguments import read_arguments
-from toolchat.dialects.conform import conform
+from toolchat.dialects.calls.arguments import read_arguments
+from toolchat.dialects.calls.conform import conform
 from toolchat.engine.workspace import Workspace
 from toolchat.sessions.recorded_dialect import dialect_of
 from toolchat.sessions.trace import AnyStep, CallStep, Trace

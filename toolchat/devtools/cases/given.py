@@ -17,8 +17,8 @@ from toolchat.devtools.cases.command import write_tool_options
 from toolchat.devtools.cases.moments import Moment
 from toolchat.devtools.cases.offered import find_offered
 from toolchat.devtools.cases.scenes import ERROR_PREFIX
-from toolchat.dialects.arguments import read_arguments
 from toolchat.dialects.base import Dialect
+from toolchat.dialects.calls.arguments import read_arguments
 from toolchat.dialects.request_files.reader import RequestFile
 from toolchat.engine.workspace import Workspace
 from toolchat.sdk.exact_json import read_json

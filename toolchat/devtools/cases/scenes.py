@@ -6,7 +6,7 @@ from dataclasses import replace
 from toolchat.core import events as ev
 from toolchat.core.tools import ToolSpec, find_tool
 from toolchat.devtools.cases.case import Case, StubbedCall, Words
-from toolchat.dialects.parsed import Message, Part, Reply, Result
+from toolchat.dialects.foreign.parsed import Message, Part, Reply, Result
 from toolchat.engine.conversation import Conversation
 from toolchat.engine.rehearsals import Scene
 from toolchat.util.text import to_json

@@ -11,7 +11,7 @@ from toolchat.core.errors import ToolchatError
 from toolchat.core.history import UserMessage
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects import MARKERS
-from toolchat.dialects.request import Request
+from toolchat.dialects.writing.request import Request
 from toolchat.engine.exchange import Exchange, GivenBody
 from toolchat.providers.connection import Connection
 from toolchat.providers.refusal import RefusalError

@@ -12,9 +12,9 @@ from toolchat.core.errors import CallError
 from toolchat.core.loose_names import resolve_name
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.devtools.experiments.source import Source
-from toolchat.dialects.arguments import read_arguments
-from toolchat.dialects.blame import read_rejected_call
-from toolchat.dialects.endings import CALLS_MISSING
+from toolchat.dialects.calls.arguments import read_arguments
+from toolchat.dialects.decoding.endings import CALLS_MISSING
+from toolchat.dialects.refusals.blame import read_rejected_call
 from toolchat.engine.leaks import explain_leak
 from toolchat.engine.trials import Trial
 from toolchat.gate.validate import read_call, unknown_tool_error

@@ -11,7 +11,7 @@ from toolchat.core.history import History
 from toolchat.core.names import dotted_name
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects import dialect_named
-from toolchat.dialects.parsed import Message, ParsedRequest
+from toolchat.dialects.foreign.parsed import Message, ParsedRequest
 from toolchat.sdk.exact_json import read_json
 from toolchat.sessions.base import Base, BaseTracker, sets_base
 from toolchat.sessions.trace import AnyStep, CallStep, MessageStep, RequestStep, Trace

@@ -14,8 +14,8 @@ from toolchat.devtools.lint.findings import Fault, Finding
 from toolchat.devtools.lint.grammar import find_grammar_faults
 from toolchat.devtools.lint.names import count_repeats, find_look_alikes, find_refused_name
 from toolchat.devtools.lint.schemas import blame_input_schema, find_input_schema_problem
-from toolchat.dialects.declarations import find_schema, is_defined_by_provider
-from toolchat.dialects.schemas import list_types, map_subschemas
+from toolchat.dialects.foreign.declarations import find_schema, is_defined_by_provider
+from toolchat.dialects.schemas.basics import list_types, map_subschemas
 from toolchat.util.text import one_line
 
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")

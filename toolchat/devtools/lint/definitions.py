@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.devtools.lint.findings import Fault
-from toolchat.dialects.schemas import alternatives
-from toolchat.dialects.strict import strict_problem
+from toolchat.dialects.schemas.basics import alternatives
+from toolchat.dialects.schemas.strict import strict_problem
 from toolchat.engine.selection import MAX_IN_A_REQUEST
 from toolchat.util.text import estimate_tokens, one_line, to_json
 

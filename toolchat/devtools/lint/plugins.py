@@ -15,7 +15,7 @@ from toolchat.devtools.lint.names import (
     split_words,
 )
 from toolchat.dialects import RESERVED_NAMESPACES
-from toolchat.dialects.schemas import alternatives
+from toolchat.dialects.schemas.basics import alternatives
 
 _EXAMPLE = re.compile(r'e\.g\.|for example|such as|example:|"[^"]+"|`[^`]+`', re.IGNORECASE)
 _RETURNS = re.compile(r"\breturns?\b", re.IGNORECASE)

@@ -13,7 +13,11 @@ from toolchat.devtools.lint.declared import lint_declared
 from toolchat.devtools.lint.findings import Fault, Finding
 from toolchat.dialects import DIALECTS
 from toolchat.dialects.base import Dialect
-from toolchat.dialects.declarations import DeclarationError, is_provider_tool, read_declaration
+from toolchat.dialects.foreign.declarations import (
+    DeclarationError,
+    is_provider_tool,
+    read_declaration,
+)
 from toolchat.engine.request_loading import load_request_file
 from toolchat.engine.workspace import Workspace
 from toolchat.sessions.trace import Trace

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from toolchat.core import events as ev
 from toolchat.core.diagnosis import Diagnosis, write_pointer
 from toolchat.devtools.why.exchange import RecordedExchange
-from toolchat.dialects.parsed import Part, Reply
+from toolchat.dialects.foreign.parsed import Part, Reply
 from toolchat.dialects.reply_rules.faults import blame_server
 from toolchat.engine.prompt_check import (
     CUT_BY_OLLAMA,

@@ -8,7 +8,7 @@ from toolchat.core import events as ev
 from toolchat.core.diagnosis import Diagnosis
 from toolchat.devtools.why.pointers import CallPlaces, item_of
 from toolchat.devtools.why.sent_requests import SentRequest
-from toolchat.dialects.parsed import RequestError
+from toolchat.dialects.foreign.parsed import RequestError
 from toolchat.dialects.paths import find_at
 from toolchat.util.text import one_line
 

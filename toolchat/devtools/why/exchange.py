@@ -6,7 +6,7 @@ from functools import cached_property
 from toolchat.core import events as ev
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.devtools.why.sent_requests import SentRequest
-from toolchat.dialects.parsed import ParsedRequest, RequestError
+from toolchat.dialects.foreign.parsed import ParsedRequest, RequestError
 from toolchat.dialects.reply_rules.reading import Reading
 
 

@@ -4,8 +4,8 @@ import re
 
 from toolchat.core.diagnosis import write_pointer
 from toolchat.devtools.why.sent_requests import SentRequest
-from toolchat.dialects import blame
-from toolchat.dialects.parsed import RequestError
+from toolchat.dialects.foreign.parsed import RequestError
+from toolchat.dialects.refusals import blame
 from toolchat.providers.refusal import RefusalError
 
 # The name of a field is a plain word too, unless it has an underscore or is set off.

@@ -6,10 +6,10 @@ from contextlib import suppress
 from toolchat.core import events as ev
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.devtools.why.sent_requests import SentRequest
-from toolchat.dialects.arguments import ArgumentsError, parse_object
+from toolchat.dialects.calls.arguments import ArgumentsError, parse_object
+from toolchat.dialects.calls.conform import conform
 from toolchat.dialects.client_calls import is_to_client_tool
-from toolchat.dialects.conform import conform
-from toolchat.dialects.parsed import RequestError
+from toolchat.dialects.foreign.parsed import RequestError
 from toolchat.toolsets.schemas import UnusableSchemaError, mend_schema
 from toolchat.util.masking import MASK
 

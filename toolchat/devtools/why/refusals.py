@@ -8,7 +8,7 @@ from toolchat.devtools.why.dropped import merge_dropped
 from toolchat.devtools.why.named_parts import find_named_message, find_named_tool, list_named_fields
 from toolchat.devtools.why.pointers import CallPlaces, overlap
 from toolchat.devtools.why.sent_requests import SentRequest
-from toolchat.dialects import blame
+from toolchat.dialects.refusals import blame
 from toolchat.providers.refusal import RefusalError, parse_body
 from toolchat.providers.stream_refusal import StreamRefusalError
 

@@ -10,8 +10,8 @@ from toolchat.devtools.why.exchange import RecordedExchange
 from toolchat.devtools.why.leaked_calls import check_for_leak
 from toolchat.devtools.why.reply_endings import check_emptiness, check_ending, explain_breakage
 from toolchat.devtools.why.sent_requests import STATED_REFUSAL
-from toolchat.dialects.drafts import is_same_object
-from toolchat.dialects.parsed import Reply
+from toolchat.dialects.decoding.drafts import is_same_object
+from toolchat.dialects.foreign.parsed import Reply
 from toolchat.sessions.repair import LOST_REPLY
 from toolchat.sessions.steps import RequestStep
 from toolchat.util.masking import MASK

@@ -4,8 +4,8 @@ from toolchat.core import events as ev
 from toolchat.core.diagnosis import Diagnosis, write_pointer
 from toolchat.devtools.why.exchange import RecordedExchange
 from toolchat.devtools.why.leaked_calls import check_for_leak, list_offered_tools
-from toolchat.dialects.arguments import is_whole_object
-from toolchat.dialects.parsed import Result
+from toolchat.dialects.calls.arguments import is_whole_object
+from toolchat.dialects.foreign.parsed import Result
 from toolchat.dialects.reply_rules.faults import blame_server, name_call
 
 _LIMIT_FIELDS = ("max_completion_tokens", "max_output_tokens", "max_tokens")

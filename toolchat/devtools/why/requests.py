@@ -14,7 +14,7 @@ from toolchat.devtools.why.excerpts import excerpt_at
 from toolchat.devtools.why.findings import Examination, Finding
 from toolchat.dialects import dialect_named
 from toolchat.dialects.base import Dialect
-from toolchat.dialects.bodies import list_credentials
+from toolchat.dialects.foreign.bodies import list_credentials
 from toolchat.engine.request_loading import parse_request_text, read_request_text
 from toolchat.sdk.exact_json import read_json
 from toolchat.sessions.export import JSON_FORMAT

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from toolchat.core.tools import Json
-from toolchat.dialects.bodies import Bodies, cut_messages, release_openai_choice
 from toolchat.dialects.chat.messages import MessageWriter
 from toolchat.dialects.chat.reader import list_instructions, read_request
 from toolchat.dialects.chat.tools import write_tool_choice
+from toolchat.dialects.foreign.bodies import Bodies, cut_messages, release_openai_choice
+from toolchat.dialects.foreign.parsed import ParsedRequest, Part
+from toolchat.dialects.foreign.reading import is_instruction, join_instructions, list_blocks
 from toolchat.dialects.lenient import list_objects
-from toolchat.dialects.parsed import ParsedRequest, Part
 from toolchat.dialects.paths import set_at
-from toolchat.dialects.reading import is_instruction, join_instructions, list_blocks
-from toolchat.dialects.request import Request, write_control_fields
-from toolchat.dialects.schemas import omit
+from toolchat.dialects.schemas.basics import omit
+from toolchat.dialects.writing.request import Request, write_control_fields
 
 _OWN_FIELDS = ("functions", "max_completion_tokens", "response_format", "stream_options")
 _OWN_BLOCKS = ("image_url", "input_audio", "file")

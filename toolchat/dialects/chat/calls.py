@@ -1,8 +1,8 @@
 """Routes each fragment of a call to its call, by a few general rules and no branch per provider."""
 
 from toolchat.core.tools import Json
-from toolchat.dialects.arguments import is_whole_object
-from toolchat.dialects.drafts import CallDraft, ReplyDraft, arguments_text, is_same_object
+from toolchat.dialects.calls.arguments import is_whole_object
+from toolchat.dialects.decoding.drafts import CallDraft, ReplyDraft, arguments_text, is_same_object
 
 _MAX_GROWTH_BY_SPACING = 16
 

@@ -6,11 +6,11 @@ from toolchat.core import events as ev
 from toolchat.core.tools import Json
 from toolchat.dialects.chat.calls import CallAssembler
 from toolchat.dialects.chat.reasoning import ReasoningReader
-from toolchat.dialects.decoder import Decoder
-from toolchat.dialects.drafts import MODEL_REFUSED, ReplyDraft
-from toolchat.dialects.endings import CALLS_MISSING, FinishReason
+from toolchat.dialects.decoding.decoder import Decoder
+from toolchat.dialects.decoding.drafts import MODEL_REFUSED, ReplyDraft
+from toolchat.dialects.decoding.endings import CALLS_MISSING, FinishReason
+from toolchat.dialects.decoding.usage import read_usage
 from toolchat.dialects.errors import StreamError, reported_error
-from toolchat.dialects.usage import read_usage
 
 # Of several reasons, the gravest holds.
 _GRAVITY: dict[ev.Ending | None, int] = {

@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from toolchat.core.tools import Json
-from toolchat.dialects.arguments import is_whole_object, parse_json
-from toolchat.dialects.delivery import DeliveredCall, Delivery, Slot, read_text
-from toolchat.dialects.frames import Frame, UnclearReplyError
+from toolchat.dialects.calls.arguments import is_whole_object, parse_json
+from toolchat.dialects.deliveries.delivery import DeliveredCall, Delivery, Slot, read_text
+from toolchat.dialects.deliveries.frames import Frame, UnclearReplyError
 
 
 @dataclass

@@ -6,12 +6,12 @@ from toolchat.config.schema import Profile
 from toolchat.core.diagnosis import Diagnosis
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.base import Dialect, ToolDefinition
-from toolchat.dialects.decoder import Decoder
-from toolchat.dialects.drafts import ReplyDraft
-from toolchat.dialects.request import Request
+from toolchat.dialects.decoding.decoder import Decoder
+from toolchat.dialects.decoding.drafts import ReplyDraft
+from toolchat.dialects.writing.request import Request
 
 if TYPE_CHECKING:
-    from toolchat.dialects.bodies import Bodies
+    from toolchat.dialects.foreign.bodies import Bodies
 
 
 class ChatDialect(Dialect):

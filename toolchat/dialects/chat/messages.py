@@ -3,10 +3,10 @@
 from toolchat.core import events as ev
 from toolchat.core.history import Round, UserMessage
 from toolchat.core.tools import Json
-from toolchat.dialects.history_writer import HistoryWriter
-from toolchat.dialects.media import data_url, keep_sendable
-from toolchat.dialects.past_calls import CallPreparer, PastCall
-from toolchat.dialects.request import Request
+from toolchat.dialects.writing.history_writer import HistoryWriter
+from toolchat.dialects.writing.media import data_url, keep_sendable
+from toolchat.dialects.writing.past_calls import CallPreparer, PastCall
+from toolchat.dialects.writing.request import Request
 
 
 class MessageWriter(HistoryWriter):

@@ -4,16 +4,16 @@ from itertools import takewhile
 from typing import Any
 
 from toolchat.core.tools import Json
-from toolchat.dialects.content import read_string
-from toolchat.dialects.lenient import as_list, list_objects
-from toolchat.dialects.parsed import ParsedRequest
-from toolchat.dialects.reading import (
+from toolchat.dialects.foreign.content import read_string
+from toolchat.dialects.foreign.parsed import ParsedRequest
+from toolchat.dialects.foreign.reading import (
     PartCollector,
     is_instruction,
     join_instructions,
     read_tools,
     take_messages,
 )
+from toolchat.dialects.lenient import as_list, list_objects
 
 
 def read_request(body: Json) -> ParsedRequest:

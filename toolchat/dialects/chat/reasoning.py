@@ -1,7 +1,7 @@
 """Shows a Chat reply's reasoning, and keeps it under the key that it came in."""
 
 from toolchat.core.tools import Json
-from toolchat.dialects.drafts import ReplyDraft
+from toolchat.dialects.decoding.drafts import ReplyDraft
 
 # A server that uses several of these says the same in each.
 _TEXT_FIELDS = ("reasoning_content", "reasoning", "reasoning_text")

@@ -8,7 +8,12 @@ from toolchat.core.controls import ToolChoice
 from toolchat.core.tools import Json
 from toolchat.dialects.chat.messages import MessageWriter
 from toolchat.dialects.chat.tools import write_tool, write_tool_choice
-from toolchat.dialects.request import Request, ask_for_call, finish_body, write_control_fields
+from toolchat.dialects.writing.request import (
+    Request,
+    ask_for_call,
+    finish_body,
+    write_control_fields,
+)
 
 
 def write_body(request: Request) -> Json:
@@ -29,7 +34,7 @@ def write_body(request: Request) -> Json:
 def _is_forcing_refused(request: Request, fields: Json) -> bool:
     if request.controls.choice.mode != "required":
         return False
-    from toolchat.dialects.request_rules.providers import find_provider
+    from toolchat.dialects.writing.providers import find_provider
 
     profile = request.profile
     provider = find_provider(profile.base_url, profile.model)

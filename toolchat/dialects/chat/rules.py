@@ -9,8 +9,8 @@ from toolchat.dialects.request_rules import tools
 from toolchat.dialects.request_rules.calls import check_arguments, check_id, check_name
 from toolchat.dialects.request_rules.forms import check_form, check_parts
 from toolchat.dialects.request_rules.pairing import Call, Pairing
-from toolchat.dialects.request_rules.providers import SHORT_NAME
 from toolchat.dialects.request_rules.review import Review, locate, quote
+from toolchat.dialects.writing.providers import SHORT_NAME
 
 _ROLES = ("system", "developer", "user", "assistant", "tool", "function")
 # With one of these, the assistant's message needs no text.

@@ -4,8 +4,8 @@ from dataclasses import asdict
 
 from toolchat.config.schema import Profile
 from toolchat.core.tools import Json, ToolSpec
-from toolchat.dialects.definitions import function_fields, is_sent_as_custom
-from toolchat.dialects.request import Request
+from toolchat.dialects.writing.definitions import function_fields, is_sent_as_custom
+from toolchat.dialects.writing.request import Request
 
 
 def write_tool(spec: ToolSpec, profile: Profile) -> Json:

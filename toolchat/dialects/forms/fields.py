@@ -14,7 +14,7 @@ from pydantic.alias_generators import to_camel
 
 from toolchat.core.errors import ToolchatError
 from toolchat.core.tools import Json
-from toolchat.dialects import patterns
+from toolchat.dialects.schemas import patterns
 from toolchat.util.text import repair_surrogates
 
 MAX_PATTERN_SECONDS = 0.2

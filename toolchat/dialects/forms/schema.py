@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from toolchat.core.forms import Form
 from toolchat.core.tools import Json
 from toolchat.dialects.forms.fields import Choice, FormError, FormField, Kind, Rules, Value
-from toolchat.dialects.schemas import omit, resolve_reference
+from toolchat.dialects.schemas.basics import omit, resolve_reference
 from toolchat.util.text import one_line, to_json
 
 MAX_FIELDS = 50

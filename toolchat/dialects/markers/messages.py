@@ -4,7 +4,7 @@ from toolchat.core import events as ev
 from toolchat.core.names import plain_name
 from toolchat.core.tools import Json
 from toolchat.dialects.chat.messages import MessageWriter
-from toolchat.dialects.past_calls import PastCall
+from toolchat.dialects.writing.past_calls import PastCall
 from toolchat.util.text import to_json
 
 

@@ -4,11 +4,11 @@ import re
 
 from toolchat.core.names import plain_name
 from toolchat.core.tools import Json, ToolSpec
-from toolchat.dialects.definitions import describe_function
-from toolchat.dialects.identity_cache import cache_by_identity
 from toolchat.dialects.markers.messages import write_call
-from toolchat.dialects.request import Request
-from toolchat.dialects.schemas import omit
+from toolchat.dialects.schemas.basics import omit
+from toolchat.dialects.schemas.identity_cache import cache_by_identity
+from toolchat.dialects.writing.definitions import describe_function
+from toolchat.dialects.writing.request import Request
 from toolchat.util.text import to_json
 
 _RULES = (

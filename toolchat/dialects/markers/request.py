@@ -4,7 +4,7 @@ from toolchat.core.tools import Json
 from toolchat.dialects.chat.request import write_basic_fields, write_prompt
 from toolchat.dialects.markers.messages import MarkerMessageWriter
 from toolchat.dialects.markers.prompt import write_system_prompt
-from toolchat.dialects.request import Request, finish_body
+from toolchat.dialects.writing.request import Request, finish_body
 
 
 def write_body(request: Request) -> Json:

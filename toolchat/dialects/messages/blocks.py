@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from toolchat.core.tools import Json
-from toolchat.dialects.arguments import is_whole_object, parse_object
-from toolchat.dialects.drafts import CallDraft
+from toolchat.dialects.calls.arguments import is_whole_object, parse_object
+from toolchat.dialects.decoding.drafts import CallDraft
 
 
 def is_call(block: Json) -> bool:

@@ -6,17 +6,17 @@ from dataclasses import replace
 from typing import Any
 
 from toolchat.core.tools import Json
-from toolchat.dialects.bodies import Bodies, set_inner
-from toolchat.dialects.content import read_prompt
+from toolchat.dialects.foreign.bodies import Bodies, set_inner
+from toolchat.dialects.foreign.content import read_prompt
+from toolchat.dialects.foreign.parsed import Message, ParsedRequest, Part
+from toolchat.dialects.foreign.reading import list_blocks, read_tools
 from toolchat.dialects.lenient import as_list, as_object, list_objects
 from toolchat.dialects.messages.history import write_messages
 from toolchat.dialects.messages.reader import read_request
 from toolchat.dialects.messages.tools import write_tool_choice
-from toolchat.dialects.parsed import Message, ParsedRequest, Part
 from toolchat.dialects.paths import set_at
-from toolchat.dialects.reading import list_blocks, read_tools
-from toolchat.dialects.request import Request
-from toolchat.dialects.schemas import omit
+from toolchat.dialects.schemas.basics import omit
+from toolchat.dialects.writing.request import Request
 
 _OWN_FIELDS = ("system", "stop_sequences", "anthropic_version", "output_config", "mcp_servers")
 _ONE_CALL = "disable_parallel_tool_use"

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from toolchat.core import events as ev
 from toolchat.core.tools import Json
-from toolchat.dialects.decoder import Decoder
-from toolchat.dialects.drafts import ReplyDraft
-from toolchat.dialects.endings import CALLS_MISSING, FinishReason
+from toolchat.dialects.decoding.decoder import Decoder
+from toolchat.dialects.decoding.drafts import ReplyDraft
+from toolchat.dialects.decoding.endings import CALLS_MISSING, FinishReason
 from toolchat.dialects.errors import StreamError, reported_error
 from toolchat.dialects.messages.blocks import (
     BlockDraft,

@@ -3,8 +3,14 @@
 from dataclasses import dataclass, field
 
 from toolchat.core.tools import Json
-from toolchat.dialects.delivery import DeliveredCall, Delivery, Slot, join_slots, read_text
-from toolchat.dialects.frames import Frame, UnclearReplyError
+from toolchat.dialects.deliveries.delivery import (
+    DeliveredCall,
+    Delivery,
+    Slot,
+    join_slots,
+    read_text,
+)
+from toolchat.dialects.deliveries.frames import Frame, UnclearReplyError
 from toolchat.dialects.messages.blocks import is_call, is_thinking
 
 

@@ -7,13 +7,13 @@ from toolchat.config.schema import Profile
 from toolchat.core.diagnosis import Diagnosis
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.base import Dialect, ToolDefinition
-from toolchat.dialects.decoder import Decoder
-from toolchat.dialects.drafts import ReplyDraft
-from toolchat.dialects.request import Request
-from toolchat.dialects.workarounds import Workaround
+from toolchat.dialects.decoding.decoder import Decoder
+from toolchat.dialects.decoding.drafts import ReplyDraft
+from toolchat.dialects.refusals.workarounds import Workaround
+from toolchat.dialects.writing.request import Request
 
 if TYPE_CHECKING:
-    from toolchat.dialects.bodies import Bodies
+    from toolchat.dialects.foreign.bodies import Bodies
 
 
 # The version after this one refuses temperature, top_p and top_k, which users may set.

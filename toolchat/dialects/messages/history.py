@@ -6,13 +6,13 @@ The server joins neighbours of one role. They stay apart here, so that a request
 from toolchat.core import events as ev
 from toolchat.core.history import Round, UserMessage
 from toolchat.core.tools import Json
-from toolchat.dialects.history_writer import HistoryWriter
-from toolchat.dialects.media import keep_sendable
 from toolchat.dialects.messages.blocks import is_call
 from toolchat.dialects.messages.replay import Replay
 from toolchat.dialects.messages.tools import write_instruction
-from toolchat.dialects.past_calls import CallPreparer, PastCall
-from toolchat.dialects.request import Request
+from toolchat.dialects.writing.history_writer import HistoryWriter
+from toolchat.dialects.writing.media import keep_sendable
+from toolchat.dialects.writing.past_calls import CallPreparer, PastCall
+from toolchat.dialects.writing.request import Request
 
 INSTRUCTION_KEY = "instruction"
 """In a reply's opaque data, this key holds the words with which its request forced a call."""

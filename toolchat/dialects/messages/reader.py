@@ -4,11 +4,11 @@ from itertools import groupby
 from typing import Any
 
 from toolchat.core.tools import Json
-from toolchat.dialects.content import read_prompt, read_string, shorten
+from toolchat.dialects.foreign.content import read_prompt, read_string, shorten
+from toolchat.dialects.foreign.parsed import ParsedRequest
+from toolchat.dialects.foreign.reading import PartCollector, read_effort, read_tools, take_messages
 from toolchat.dialects.lenient import as_list
 from toolchat.dialects.messages.blocks import is_hosted_call, is_hosted_result
-from toolchat.dialects.parsed import ParsedRequest
-from toolchat.dialects.reading import PartCollector, read_effort, read_tools, take_messages
 
 
 def read_request(body: Json) -> ParsedRequest:

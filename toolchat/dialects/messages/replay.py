@@ -9,7 +9,7 @@ from toolchat.dialects.messages.blocks import (
     is_thinking,
     list_found_tools,
 )
-from toolchat.dialects.request import Request
+from toolchat.dialects.writing.request import Request
 
 
 class Replay:

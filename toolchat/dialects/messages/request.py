@@ -4,7 +4,7 @@ from toolchat.config.schema import Profile
 from toolchat.core.tools import Json
 from toolchat.dialects.messages.history import write_messages
 from toolchat.dialects.messages.tools import write_tool_choice, write_tools
-from toolchat.dialects.request import Request, finish_body
+from toolchat.dialects.writing.request import Request, finish_body
 
 _CACHE_MARK = {"type": "ephemeral"}
 

@@ -10,8 +10,8 @@ from toolchat.dialects.paths import JsonPath, list_parts
 from toolchat.dialects.request_rules.calls import check_id, check_name
 from toolchat.dialects.request_rules.forms import check_form, check_parts
 from toolchat.dialects.request_rules.pairing import Call, Pairing
-from toolchat.dialects.request_rules.providers import LONG_NAME, Spelling
 from toolchat.dialects.request_rules.review import Review, locate, quote
+from toolchat.dialects.writing.providers import LONG_NAME, Spelling
 
 _CALL_ID = Spelling(pattern=r"[A-Za-z0-9_-]+", words="only letters, digits, `_` and `-`")
 _MAX_CACHE_MARKS = 4

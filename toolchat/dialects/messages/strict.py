@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolchat.core.tools import Json
-from toolchat.dialects.definitions import STRICT_REFUSED, fit_parameters
-from toolchat.dialects.identity_cache import cache_by_identity
-from toolchat.dialects.request import Request
-from toolchat.dialects.schemas import add_remark, has_type
-from toolchat.dialects.strict import NotStrictError, StrictForm
+from toolchat.dialects.schemas.basics import add_remark, has_type
+from toolchat.dialects.schemas.identity_cache import cache_by_identity
+from toolchat.dialects.schemas.strict import NotStrictError, StrictForm
+from toolchat.dialects.writing.definitions import STRICT_REFUSED, fit_parameters
+from toolchat.dialects.writing.request import Request
 from toolchat.util.text import to_json
 
 TOOLS = "strict tools"

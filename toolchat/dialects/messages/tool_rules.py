@@ -7,11 +7,11 @@ from toolchat.dialects.lenient import as_object, as_text
 from toolchat.dialects.messages.strict import LIMITS, OPTIONAL, TOOLS, UNIONS
 from toolchat.dialects.paths import JsonPath
 from toolchat.dialects.request_rules import tools
-from toolchat.dialects.request_rules.providers import LONG_NAME
 from toolchat.dialects.request_rules.review import Review
 from toolchat.dialects.request_rules.schemas import check_schema
 from toolchat.dialects.request_rules.strict import check_anthropic_strict
-from toolchat.dialects.schema_walk import walk
+from toolchat.dialects.schemas.walk import walk
+from toolchat.dialects.writing.providers import LONG_NAME
 
 
 def check_tools(review: Review) -> set[str]:

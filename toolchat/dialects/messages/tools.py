@@ -6,9 +6,9 @@ from toolchat.config.schema import Profile
 from toolchat.core.history import Round
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.dialects.base import ToolDefinition
-from toolchat.dialects.definitions import describe_function, fit_parameters
 from toolchat.dialects.messages.strict import StrictPlan, plan_strict
-from toolchat.dialects.request import Request, ask_for_call
+from toolchat.dialects.writing.definitions import describe_function, fit_parameters
+from toolchat.dialects.writing.request import Request, ask_for_call
 
 _SEARCH_TOOL = {"type": "tool_search_tool_bm25_20251119", "name": "tool_search_tool_bm25"}
 

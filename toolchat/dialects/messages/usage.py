@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from toolchat.core import events as ev
 from toolchat.core.tools import Json
-from toolchat.dialects.usage import read_usage
+from toolchat.dialects.decoding.usage import read_usage
 
 _READ = "cache_read_input_tokens"
 _WRITTEN = "cache_creation_input_tokens"

@@ -3,8 +3,13 @@
 import re
 from collections.abc import Collection
 
-from toolchat.dialects.blame import blames_signature
-from toolchat.dialects.workarounds import OptionalField, Workaround, match_field, write_notice
+from toolchat.dialects.refusals.blame import blames_signature
+from toolchat.dialects.refusals.workarounds import (
+    OptionalField,
+    Workaround,
+    match_field,
+    write_notice,
+)
 
 _BOUND = "bound to a different conversation"
 _DROPPING_STALE_THINKING = (

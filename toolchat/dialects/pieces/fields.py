@@ -1,9 +1,9 @@
 """The pieces at the top of a body, and the fields that say how the reply is to come."""
 
 from toolchat.core.tools import Json
+from toolchat.dialects.foreign.tool_places import HISTORY_FIELDS, TOOL_LISTS
 from toolchat.dialects.pieces.history import PROMPT_FIELDS
 from toolchat.dialects.pieces.piece import Piece, make_field_pieces
-from toolchat.dialects.tool_places import HISTORY_FIELDS, TOOL_LISTS
 
 # Responses takes no less.
 CAPPED_TOKENS = 16

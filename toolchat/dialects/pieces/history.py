@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from toolchat.core.tools import Json
+from toolchat.dialects.foreign.reading import is_instruction
 from toolchat.dialects.lenient import list_objects
 from toolchat.dialects.paths import JsonPath, find_at, list_objects_at
 from toolchat.dialects.pieces.piece import Piece, make_field_pieces
-from toolchat.dialects.reading import is_instruction
 from toolchat.util.text import to_json
 
 STAND_IN_TEXT = "Hello."

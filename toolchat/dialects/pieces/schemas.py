@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolchat.core.tools import Json
+from toolchat.dialects.foreign.tool_places import list_tools, name_tool
 from toolchat.dialects.lenient import get_object
 from toolchat.dialects.paths import JsonPath, find_at, list_objects_at
 from toolchat.dialects.pieces.piece import Piece, make_field_pieces
-from toolchat.dialects.schema_walk import UNION_KEYWORDS, split_reference, walk
-from toolchat.dialects.tool_places import list_tools, name_tool
+from toolchat.dialects.schemas.walk import UNION_KEYWORDS, split_reference, walk
 
 _SCHEMA_FIELDS = ("parameters", "input_schema")
 _KEPT_TOOL_FIELDS = ("type", "name", "function", "custom", *_SCHEMA_FIELDS)

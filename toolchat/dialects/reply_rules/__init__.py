@@ -5,7 +5,7 @@ from itertools import chain, islice
 
 from toolchat.core.diagnosis import Diagnosis
 from toolchat.core.tools import Json
-from toolchat.dialects.decoder import Decoder
+from toolchat.dialects.decoding.decoder import Decoder
 from toolchat.dialects.reply_rules import chat, messages, responses
 from toolchat.dialects.reply_rules.calls import check_calls
 from toolchat.dialects.reply_rules.failures import explain_failure

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from toolchat.core import events as ev
 from toolchat.core.diagnosis import Diagnosis
-from toolchat.dialects.arguments import is_whole_object
-from toolchat.dialects.endings import CALLS_MISSING
+from toolchat.dialects.calls.arguments import is_whole_object
+from toolchat.dialects.decoding.endings import CALLS_MISSING
 from toolchat.dialects.reply_rules.failures import explain_early_end
 from toolchat.dialects.reply_rules.faults import UNSTREAM, blame_server, name_call
 from toolchat.dialects.reply_rules.reading import Reading

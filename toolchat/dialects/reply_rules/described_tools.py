@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 
 from toolchat.core.tools import Json, ToolSpec
-from toolchat.dialects.arguments import ArgumentsError, parse_object
+from toolchat.dialects.calls.arguments import ArgumentsError, parse_object
 
 _EXAMPLE = re.compile(r"^Example: <tool>([\w.\-]++)\((.*)\)</tool>$", re.MULTILINE)
 

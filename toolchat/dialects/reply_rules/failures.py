@@ -3,10 +3,10 @@
 import json
 
 from toolchat.core.diagnosis import Culprit, Diagnosis
+from toolchat.dialects.decoding.other_api import explain_other_api
 from toolchat.dialects.errors import error_message
 from toolchat.dialects.lenient import get_object
 from toolchat.dialects.limits import REPLY_TOO_DEEP
-from toolchat.dialects.other_api import explain_other_api
 from toolchat.dialects.reply_rules.faults import REPORT, blame_server, name_call, quote
 from toolchat.dialects.reply_rules.reading import Reading
 from toolchat.dialects.reply_rules.wire import WireEvent

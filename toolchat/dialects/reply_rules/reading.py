@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from toolchat.core import events as ev
-from toolchat.dialects.decoder import Decoder
-from toolchat.dialects.endings import FinishReason
+from toolchat.dialects.decoding.decoder import Decoder
+from toolchat.dialects.decoding.endings import FinishReason
 from toolchat.dialects.lenient import get_object, list_objects
 from toolchat.dialects.reply_rules.wire import WireEvent, split_events
 

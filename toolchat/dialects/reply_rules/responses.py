@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from toolchat.core import events as ev
 from toolchat.core.diagnosis import Diagnosis
 from toolchat.core.tools import Json
-from toolchat.dialects.arguments import is_whole_object
-from toolchat.dialects.drafts import is_same_object
+from toolchat.dialects.calls.arguments import is_whole_object
+from toolchat.dialects.decoding.drafts import is_same_object
 from toolchat.dialects.lenient import get_object, list_objects
 from toolchat.dialects.reply_rules.faults import UNSTREAM, blame_server, name_call
 from toolchat.dialects.reply_rules.reading import Reading

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from toolchat.core.tools import Json
-from toolchat.dialects.frames import BOM
+from toolchat.dialects.deliveries.frames import BOM
 from toolchat.sdk.exact_json import read_json
 
 _LINE_BREAK = re.compile(r"\r\n|\r|\n")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from toolchat.dialects.parsed import RequestError
+from toolchat.dialects.foreign.parsed import RequestError
 from toolchat.dialects.request_files.shell import Command, Word, split_commands
 from toolchat.util.masking import is_secret_name
 from toolchat.util.urls import list_query_secrets, split_query

@@ -10,7 +10,7 @@ from toolchat.config.schema import Api
 from toolchat.core.tools import Json
 from toolchat.dialects import DIALECTS
 from toolchat.dialects.base import Dialect
-from toolchat.dialects.parsed import BODY_TOO_DEEP, RequestError, check_body
+from toolchat.dialects.foreign.parsed import BODY_TOO_DEEP, RequestError, check_body
 from toolchat.sdk.exact_json import read_float
 
 _FENCE = re.compile(r"^ {0,3}(?:```|~~~).*$", re.MULTILINE)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from toolchat.dialects.parsed import RequestError
+from toolchat.dialects.foreign.parsed import RequestError
 from toolchat.util.text import repair_surrogates
 
 # A pasted continuation may have spaces after it, or no line break. The backtick is PowerShell's.

@@ -6,8 +6,8 @@ from typing import Any, NoReturn
 
 from toolchat.core.tools import Json
 from toolchat.dialects.paths import JsonPath
-from toolchat.dialects.request_rules.providers import Spelling
 from toolchat.dialects.request_rules.review import API_TITLES, Review, locate, quote
+from toolchat.dialects.writing.providers import Spelling
 
 
 def check_name(review: Review, path: JsonPath, item: Json, noun: str, usual: Spelling) -> None:

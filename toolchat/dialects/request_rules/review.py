@@ -7,10 +7,10 @@ from typing import Any
 
 from toolchat.core.diagnosis import Diagnosis, write_pointer
 from toolchat.core.tools import Json
+from toolchat.dialects.foreign.parsed import RequestError, check_body
 from toolchat.dialects.lenient import as_text
-from toolchat.dialects.parsed import RequestError, check_body
 from toolchat.dialects.paths import JsonPath
-from toolchat.dialects.request_rules.providers import find_provider
+from toolchat.dialects.writing.providers import find_provider
 from toolchat.util.text import one_line, to_json
 
 API_TITLES = {"chat": "Chat Completions", "responses": "Responses", "messages": "Messages"}

@@ -8,12 +8,12 @@ from toolchat.core.tools import Json
 from toolchat.dialects.lenient import as_object
 from toolchat.dialects.paths import JsonPath
 from toolchat.dialects.request_rules.review import Review, locate, quote
-from toolchat.dialects.schema_walk import NAMED_KEYWORDS, UNION_KEYWORDS, split_reference, walk
-from toolchat.dialects.schemas import (
+from toolchat.dialects.schemas.basics import (
     SCHEMA_KEYWORDS,
     SCHEMA_LIST_KEYWORDS,
     has_type,
 )
+from toolchat.dialects.schemas.walk import NAMED_KEYWORDS, UNION_KEYWORDS, split_reference, walk
 
 _TYPES = ("string", "number", "integer", "boolean", "object", "array", "null")
 _BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")

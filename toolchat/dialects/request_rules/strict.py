@@ -7,11 +7,11 @@ from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
 from toolchat.core.tools import Json
-from toolchat.dialects import strict as openai
 from toolchat.dialects.paths import JsonPath
 from toolchat.dialects.request_rules.review import Review, locate, quote
-from toolchat.dialects.schema_walk import walk
-from toolchat.dialects.schemas import has_type
+from toolchat.dialects.schemas import strict as openai
+from toolchat.dialects.schemas.basics import has_type
+from toolchat.dialects.schemas.walk import walk
 
 _TYPING_KEYWORDS = ("type", "$ref", "anyOf", "enum", "const")
 _REFUSED_BY_BOTH = (

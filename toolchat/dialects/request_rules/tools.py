@@ -6,10 +6,10 @@ from toolchat.core.tools import Json
 from toolchat.dialects.lenient import as_text
 from toolchat.dialects.paths import JsonPath
 from toolchat.dialects.request_rules.calls import check_name
-from toolchat.dialects.request_rules.providers import Spelling
 from toolchat.dialects.request_rules.review import API_TITLES, Review, locate, quote
 from toolchat.dialects.request_rules.schemas import check_schema
 from toolchat.dialects.request_rules.strict import check_openai_strict
+from toolchat.dialects.writing.providers import Spelling
 
 _TOOL_FORMS = {
     "chat": '{"type": "function", "function": {"name", "description", "parameters"}}',

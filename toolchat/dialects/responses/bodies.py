@@ -5,11 +5,10 @@ from dataclasses import replace
 
 from toolchat.core.history import Round
 from toolchat.core.tools import Json
-from toolchat.dialects.bodies import Bodies, cut_messages, release_openai_choice, set_inner
-from toolchat.dialects.content import read_string
-from toolchat.dialects.parsed import ParsedRequest, Part, RequestError
+from toolchat.dialects.foreign.bodies import Bodies, cut_messages, release_openai_choice, set_inner
+from toolchat.dialects.foreign.content import read_string
+from toolchat.dialects.foreign.parsed import ParsedRequest, Part, RequestError
 from toolchat.dialects.paths import set_at
-from toolchat.dialects.request import Request, write_control_fields
 from toolchat.dialects.responses.client_tools import (
     is_client_call,
     is_client_output,
@@ -23,6 +22,7 @@ from toolchat.dialects.responses.reader import (
     read_system_prompt,
 )
 from toolchat.dialects.responses.tools import write_tool_choice
+from toolchat.dialects.writing.request import Request, write_control_fields
 
 # The client answers these, but for a search among the request's own tools, which runs nothing.
 _HARMLESS_TYPES = ("local_shell", "apply_patch", "computer", "computer_use_preview", "tool_search")

@@ -4,9 +4,9 @@ from typing import Any
 
 from toolchat.core.events import Call
 from toolchat.core.tools import Declaration, Json, ToolSpec
-from toolchat.dialects.arguments import is_whole_object, parse_object
-from toolchat.dialects.content import read_content
-from toolchat.dialects.past_calls import CLIENT_ITEM
+from toolchat.dialects.calls.arguments import is_whole_object, parse_object
+from toolchat.dialects.foreign.content import read_content
+from toolchat.dialects.writing.past_calls import CLIENT_ITEM
 
 # Each type of call has the fields that may hold its arguments.
 _ARGUMENT_FIELDS = {

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from toolchat.core import events as ev
 from toolchat.core.tools import Json
-from toolchat.dialects.decoder import Decoder
-from toolchat.dialects.drafts import MODEL_REFUSED, ReplyDraft, arguments_text
-from toolchat.dialects.endings import FinishReason
+from toolchat.dialects.decoding.decoder import Decoder
+from toolchat.dialects.decoding.drafts import MODEL_REFUSED, ReplyDraft, arguments_text
+from toolchat.dialects.decoding.endings import FinishReason
+from toolchat.dialects.decoding.usage import read_usage
 from toolchat.dialects.errors import StreamError, reported_error
 from toolchat.dialects.limits import MAX_REPLY_CHARS
 from toolchat.dialects.responses.items import is_call
@@ -18,7 +19,6 @@ from toolchat.dialects.responses.output import (
     get_arguments,
     kind_of,
 )
-from toolchat.dialects.usage import read_usage
 from toolchat.util.text import one_line, to_json
 
 MAX_HOSTED_DETAILS_CHARS = 300

@@ -3,9 +3,15 @@
 from dataclasses import dataclass, field
 
 from toolchat.core.tools import Json
-from toolchat.dialects.call_shapes import is_program_item
-from toolchat.dialects.delivery import DeliveredCall, Delivery, Slot, join_slots, read_text
-from toolchat.dialects.frames import Frame, UnclearReplyError
+from toolchat.dialects.deliveries.call_shapes import is_program_item
+from toolchat.dialects.deliveries.delivery import (
+    DeliveredCall,
+    Delivery,
+    Slot,
+    join_slots,
+    read_text,
+)
+from toolchat.dialects.deliveries.frames import Frame, UnclearReplyError
 from toolchat.dialects.responses.items import ARGUMENTS_FIELDS
 
 APPROVAL_REQUEST = "mcp_approval_request"

@@ -4,16 +4,16 @@ from toolchat.core import events as ev
 from toolchat.core.history import Round, UserMessage
 from toolchat.core.names import flat_name
 from toolchat.core.tools import Json
-from toolchat.dialects.history_writer import HistoryWriter
-from toolchat.dialects.media import data_url, keep_sendable
-from toolchat.dialects.past_calls import CLIENT_ITEM, CallPreparer, PastCall
-from toolchat.dialects.request import Request
 from toolchat.dialects.responses.client_tools import (
     takes_text_result,
     write_client_call,
     write_client_output,
 )
 from toolchat.dialects.responses.tools import is_sent_in_namespace, map_bare_names
+from toolchat.dialects.writing.history_writer import HistoryWriter
+from toolchat.dialects.writing.media import data_url, keep_sendable
+from toolchat.dialects.writing.past_calls import CLIENT_ITEM, CallPreparer, PastCall
+from toolchat.dialects.writing.request import Request
 
 ARGUMENTS_FIELDS = {"function_call": "arguments", "custom_tool_call": "input"}
 """These are the types of item that are calls, and the field that holds the arguments in each."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from toolchat.core.tools import Json
-from toolchat.dialects.drafts import CallDraft, arguments_text, is_same_object
+from toolchat.dialects.decoding.drafts import CallDraft, arguments_text, is_same_object
 from toolchat.dialects.errors import StreamError
 from toolchat.dialects.responses.deltas import Deltas
 from toolchat.dialects.responses.items import ARGUMENTS_FIELDS, is_call

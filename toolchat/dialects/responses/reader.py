@@ -3,16 +3,16 @@
 from typing import Any
 
 from toolchat.core.tools import Json, ToolSpec
-from toolchat.dialects.content import describe, join_texts, read_prompt, read_string
-from toolchat.dialects.lenient import as_list, list_objects
-from toolchat.dialects.parsed import ParsedRequest, RequestError
-from toolchat.dialects.reading import (
+from toolchat.dialects.foreign.content import describe, join_texts, read_prompt, read_string
+from toolchat.dialects.foreign.parsed import ParsedRequest, RequestError
+from toolchat.dialects.foreign.reading import (
     PartCollector,
     is_instruction,
     join_instructions,
     read_effort,
     read_tools,
 )
+from toolchat.dialects.lenient import as_list, list_objects
 from toolchat.dialects.responses.client_tools import (
     is_client_call,
     is_client_output,

@@ -2,9 +2,9 @@
 
 from toolchat.config.schema import Profile
 from toolchat.core.tools import Json
-from toolchat.dialects.request import Request, finish_body, write_control_fields
 from toolchat.dialects.responses.items import InputWriter
 from toolchat.dialects.responses.tools import write_tool_choice, write_tools
+from toolchat.dialects.writing.request import Request, finish_body, write_control_fields
 
 
 def write_body(request: Request) -> Json:

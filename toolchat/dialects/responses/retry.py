@@ -8,13 +8,13 @@ from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
 from toolchat.core.history import Round
 from toolchat.core.tools import Json
-from toolchat.dialects.arguments import is_whole_object
-from toolchat.dialects.call_shapes import is_program_item
+from toolchat.dialects.calls.arguments import is_whole_object
+from toolchat.dialects.deliveries.call_shapes import is_program_item
 from toolchat.dialects.responses.client_tools import write_client_output
 from toolchat.dialects.responses.delivery import APPROVAL_REQUEST
 from toolchat.dialects.responses.items import is_call
 from toolchat.dialects.responses.reader import list_items
-from toolchat.dialects.schemas import omit
+from toolchat.dialects.schemas.basics import omit
 
 
 def write_retry(body: Json, withheld: Round) -> Json:

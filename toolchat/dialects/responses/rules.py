@@ -10,11 +10,11 @@ from toolchat.dialects.request_rules import tools
 from toolchat.dialects.request_rules.calls import check_arguments, check_id, check_name
 from toolchat.dialects.request_rules.forms import check_form, check_parts
 from toolchat.dialects.request_rules.pairing import Call, Pairing
-from toolchat.dialects.request_rules.providers import LONG_NAME, SHORT_NAME, Spelling
 from toolchat.dialects.request_rules.review import Review, locate, quote
 from toolchat.dialects.responses.client_tools import is_client_call, is_client_output
 from toolchat.dialects.responses.items import ARGUMENTS_FIELDS
 from toolchat.dialects.responses.tool_rules import ToolList
+from toolchat.dialects.writing.providers import LONG_NAME, SHORT_NAME, Spelling
 
 _CALLS = tuple(ARGUMENTS_FIELDS)
 _OUTPUTS = ("function_call_output", "custom_tool_call_output")

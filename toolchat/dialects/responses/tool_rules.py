@@ -7,9 +7,9 @@ from toolchat.dialects.lenient import as_text
 from toolchat.dialects.paths import JsonPath, list_parts
 from toolchat.dialects.request_rules import tools
 from toolchat.dialects.request_rules.calls import check_name
-from toolchat.dialects.request_rules.providers import LONG_NAME, SHORT_NAME
 from toolchat.dialects.request_rules.review import Review, locate, quote
 from toolchat.dialects.responses.reserved import RESERVED_NAMESPACES
+from toolchat.dialects.writing.providers import LONG_NAME, SHORT_NAME
 
 _NO_TOOL_TYPES = ("allowed_tools", "namespace", "auto", "none", "required", "any", "tool")
 # OpenAI reserves these for tools that Codex declares.

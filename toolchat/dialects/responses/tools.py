@@ -4,9 +4,9 @@ from dataclasses import asdict
 
 from toolchat.core.names import flat_name, namespace_of
 from toolchat.core.tools import Json, ToolSpec
-from toolchat.dialects.definitions import function_fields, is_sent_as_custom, tool_type
-from toolchat.dialects.request import Request
 from toolchat.dialects.responses.reserved import RESERVED_NAMESPACES
+from toolchat.dialects.writing.definitions import function_fields, is_sent_as_custom, tool_type
+from toolchat.dialects.writing.request import Request
 
 MAX_NAMESPACE_DESCRIPTION_CHARS = 1024
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolchat.core.tools import Json
-from toolchat.dialects.literals import (
+from toolchat.dialects.calls.literals import (
     ArgumentsError,
     build_object,
     parse_json,

@@ -11,14 +11,14 @@ from toolchat.config.document import Document
 from toolchat.config.text_files import read_user_text
 from toolchat.core.errors import ConfigError
 from toolchat.core.tools import ToolSpec
-from toolchat.dialects.declarations import (
+from toolchat.dialects.foreign.declarations import (
     DeclarationError,
     is_defined_by_provider,
     is_provider_tool,
     read_declaration,
 )
 from toolchat.dialects.limits import MAX_NESTING, is_too_deep
-from toolchat.dialects.schemas import omit
+from toolchat.dialects.schemas.basics import omit
 from toolchat.toolsets.declared.loaded import ToolFile
 from toolchat.toolsets.declared.toolset import prepare_tool
 from toolchat.util.text import one_line, to_json

@@ -14,7 +14,7 @@ from mcp.client import MCPMessage, SendNext
 from toolchat.config.schema import McpServer
 from toolchat.core.tools import Json, Namespace, ToolSpec
 from toolchat.dialects.limits import is_too_deep
-from toolchat.dialects.schemas import omit
+from toolchat.dialects.schemas.basics import omit
 from toolchat.sdk.api import Effect
 from toolchat.toolsets.schemas import UnusableSchemaError, mend_schema
 from toolchat.util.text import one_line, repair_surrogates

@@ -6,7 +6,7 @@ from typing import Any
 from jsonschema import ValidationError
 
 from toolchat.core.tools import ToolSpec
-from toolchat.dialects.schemas import type_of
+from toolchat.dialects.schemas.basics import type_of
 from toolchat.toolsets.mcp.errors import describe_error
 from toolchat.toolsets.schemas import UnusableSchemaError, translate_schema
 from toolchat.toolsets.schemas.mismatches import explain_mismatch

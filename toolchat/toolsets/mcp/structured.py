@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from toolchat.dialects.literals import ArgumentsError, parse_python_arguments
+from toolchat.dialects.calls.literals import ArgumentsError, parse_python_arguments
 from toolchat.util.text import to_json
 
 # Python's parser takes many times a text's size in memory.

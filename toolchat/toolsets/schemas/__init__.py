@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolchat.core.tools import Json
-from toolchat.dialects.arguments import ArgumentsError, parse_json
+from toolchat.dialects.calls.arguments import ArgumentsError, parse_json
 from toolchat.dialects.limits import MAX_NESTING, is_too_deep
-from toolchat.dialects.schemas import allows_type, alternatives, simplify
+from toolchat.dialects.schemas.basics import allows_type, alternatives, simplify
 from toolchat.toolsets.schemas.mends import Mends
 from toolchat.toolsets.schemas.root import flatten_root
 from toolchat.toolsets.schemas.translate import translate

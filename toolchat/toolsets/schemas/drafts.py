@@ -5,7 +5,7 @@ Every function here changes a copy of one schema in place, and leaves its subsch
 """
 
 from toolchat.core.tools import Json
-from toolchat.dialects.schemas import omit
+from toolchat.dialects.schemas.basics import omit
 from toolchat.toolsets.schemas.mends import Mends
 
 _BOUNDS = {"exclusiveMinimum": "minimum", "exclusiveMaximum": "maximum"}

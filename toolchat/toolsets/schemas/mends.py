@@ -4,7 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from toolchat.core.tools import Json
-from toolchat.dialects.schemas import NAMED_SCHEMAS_KEYWORDS, SCHEMA_KEYWORDS, SCHEMA_LIST_KEYWORDS
+from toolchat.dialects.schemas.basics import (
+    NAMED_SCHEMAS_KEYWORDS,
+    SCHEMA_KEYWORDS,
+    SCHEMA_LIST_KEYWORDS,
+)
 from toolchat.util.text import one_line
 
 MAX_MENDS = 12

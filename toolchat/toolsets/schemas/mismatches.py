@@ -9,8 +9,8 @@ from jsonschema import ValidationError
 from jsonschema.exceptions import relevance
 
 from toolchat.core.tools import Json
-from toolchat.dialects.schemas import allows_type, alternatives, type_of
-from toolchat.dialects.unions import drop_contradicted, list_best_fits
+from toolchat.dialects.schemas.basics import allows_type, alternatives, type_of
+from toolchat.dialects.schemas.unions import drop_contradicted, list_best_fits
 from toolchat.util.text import one_line
 
 _WHOLE = "arguments"

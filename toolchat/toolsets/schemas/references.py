@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import unquote, urljoin
 
 from toolchat.core.tools import Json
-from toolchat.dialects.schemas import NAMED_SCHEMAS_KEYWORDS
+from toolchat.dialects.schemas.basics import NAMED_SCHEMAS_KEYWORDS
 
 REFERENCE_KEYWORDS = ("$ref", "$dynamicRef", "$recursiveRef")
 

@@ -1,7 +1,13 @@
 """Makes the root of a schema one plain object. OpenAI and Anthropic refuse anything else."""
 
 from toolchat.core.tools import Json
-from toolchat.dialects.schemas import add_remark, allows_type, alternatives, list_constants, omit
+from toolchat.dialects.schemas.basics import (
+    add_remark,
+    allows_type,
+    alternatives,
+    list_constants,
+    omit,
+)
 from toolchat.toolsets.schemas.mends import Mends
 from toolchat.util.text import one_line, to_json
 

@@ -5,7 +5,7 @@ from collections import deque
 from typing import Any
 
 from toolchat.core.tools import Json
-from toolchat.dialects.schemas import omit
+from toolchat.dialects.schemas.basics import omit
 from toolchat.toolsets.schemas.drafts import upgrade, upgrade_nullable
 from toolchat.toolsets.schemas.keywords import keep_valid_keywords
 from toolchat.toolsets.schemas.mends import Mends, map_places

@@ -17,9 +17,9 @@ from jsonschema import Draft202012Validator, ValidationError, validators
 from toolchat.core.errors import CallError
 from toolchat.core.tools import Json, ToolSpec
 from toolchat.core.toolset import ValidatedCall
-from toolchat.dialects import patterns
-from toolchat.dialects.defaults import drop_defaults, fill_defaults
-from toolchat.dialects.schemas import map_subschemas, omit, type_of
+from toolchat.dialects.schemas import patterns
+from toolchat.dialects.schemas.basics import map_subschemas, omit, type_of
+from toolchat.dialects.schemas.defaults import drop_defaults, fill_defaults
 from toolchat.sdk.json_data import list_keys
 from toolchat.toolsets.schemas.mismatches import explain_mismatch
 from toolchat.util.text import one_line

@@ -5,7 +5,7 @@ import warnings
 from typing import Any
 
 from toolchat.core.tools import Json
-from toolchat.dialects.schemas import add_remark, list_types, merge, omit
+from toolchat.dialects.schemas.basics import add_remark, list_types, merge, omit
 from toolchat.toolsets.schemas.mends import Mends, map_places
 
 # A subschema under one of these describes a value by itself, and does not just add a condition.

@@ -11,8 +11,8 @@ from textual.widgets import Select, Static
 
 from toolchat.core.errors import CallError
 from toolchat.core.tools import Json
-from toolchat.dialects.arguments import ArgumentsError, parse_json
-from toolchat.dialects.schemas import allows_type, alternatives
+from toolchat.dialects.calls.arguments import ArgumentsError, parse_json
+from toolchat.dialects.schemas.basics import allows_type, alternatives
 from toolchat.ui.dialogs.fields_dialog import Menu
 from toolchat.ui.dialogs.line_endings import restore_endings, to_plain_lines
 from toolchat.ui.render.line import safe_content

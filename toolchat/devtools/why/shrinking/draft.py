@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from toolchat.core.tools import Json
+from toolchat.dialects.foreign.tool_places import add_dependents
 from toolchat.dialects.paths import JsonPath, find_before_removal, remove_at, set_at
 from toolchat.dialects.pieces.piece import Piece
-from toolchat.dialects.tool_places import add_dependents
 from toolchat.util.text import to_json
 
 

@@ -12,8 +12,8 @@ from toolchat.devtools.why.shrinking.judge import LOST_CALL, TRIES, FormCheck, J
 from toolchat.devtools.why.shrinking.results import Evidence
 from toolchat.devtools.why.shrinking.search import Search
 from toolchat.devtools.why.shrinking.token_counts import compare_counts
+from toolchat.dialects.foreign.tool_places import list_tools
 from toolchat.dialects.pieces.fields import STREAM_FIELDS
-from toolchat.dialects.tool_places import list_tools
 
 # A smaller budget than this goes to shrinking first, and to comparisons only if some is left.
 _MIN_AMPLE_BUDGET = 10

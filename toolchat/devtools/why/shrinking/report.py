@@ -11,9 +11,9 @@ from toolchat.core.tools import Json
 from toolchat.devtools.why.pointers import follow
 from toolchat.devtools.why.shrinking.failures import Failure
 from toolchat.devtools.why.shrinking.search import Cause, Search
-from toolchat.dialects.bodies import list_credentials
+from toolchat.dialects.foreign.bodies import list_credentials
+from toolchat.dialects.foreign.tool_places import HISTORY_FIELDS, TOOL_LISTS, list_tools
 from toolchat.dialects.paths import is_within
-from toolchat.dialects.tool_places import HISTORY_FIELDS, TOOL_LISTS, list_tools
 from toolchat.sessions.markdown import write_fence, write_line
 from toolchat.util.masking import MASK, Masker, is_secret_name
 

@@ -10,10 +10,10 @@ from toolchat.core.tools import Json
 from toolchat.devtools.why.shrinking.draft import Draft
 from toolchat.devtools.why.shrinking.judge import Judge
 from toolchat.devtools.why.shrinking.reduction import find_needed
+from toolchat.dialects.foreign.tool_places import list_tools, name_tool
 from toolchat.dialects.paths import JsonPath, find_at, is_within
 from toolchat.dialects.pieces import fields, history, schemas
 from toolchat.dialects.pieces.piece import Piece
-from toolchat.dialects.tool_places import list_tools, name_tool
 from toolchat.util.text import to_json
 
 # More pieces than this fail by their number or size, and make one finding.

@@ -20,7 +20,7 @@ from toolchat.devtools.why.shrinking.results import (
 )
 from toolchat.dialects.base import Dialect
 from toolchat.dialects.curl_command import write_curl
-from toolchat.dialects.hosted import strip_hosted
+from toolchat.dialects.foreign.hosted import strip_hosted
 from toolchat.engine.trials import TrialSender
 from toolchat.sdk.exact_json import read_json, write_json
 from toolchat.util.formatting import pluralize

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolchat.core.tools import Json
-from toolchat.dialects.identity_cache import cache_by_identity
-from toolchat.dialects.schemas import (
+from toolchat.dialects.schemas.basics import (
     add_remark,
     allows_type,
     alternatives,
     has_type,
     resolve_reference,
 )
+from toolchat.dialects.schemas.identity_cache import cache_by_identity
 from toolchat.util.text import to_json
 
 # These limits are OpenAI's.

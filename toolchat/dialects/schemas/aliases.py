@@ -4,8 +4,8 @@ import re
 import zlib
 
 from toolchat.core.tools import Json
-from toolchat.dialects.identity_cache import cache_by_identity
-from toolchat.dialects.schemas import add_remark
+from toolchat.dialects.schemas.basics import add_remark
+from toolchat.dialects.schemas.identity_cache import cache_by_identity
 
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 _ODD_CHARS = re.compile(r"[^A-Za-z0-9_.-]+")

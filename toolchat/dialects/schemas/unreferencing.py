@@ -1,8 +1,8 @@
 """Rewrites a recursive schema without `$ref`, for a server that refuses every reference."""
 
 from toolchat.core.tools import Json
-from toolchat.dialects.identity_cache import cache_by_identity
-from toolchat.dialects.schemas import add_remark, map_subschemas, omit, resolve_reference
+from toolchat.dialects.schemas.basics import add_remark, map_subschemas, omit, resolve_reference
+from toolchat.dialects.schemas.identity_cache import cache_by_identity
 from toolchat.util.text import to_json
 
 

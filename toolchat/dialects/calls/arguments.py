@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 
 from toolchat.core import events as ev
 from toolchat.core.tools import Json
-from toolchat.dialects.aliases import find_aliases
-from toolchat.dialects.literals import (
+from toolchat.dialects.calls.literals import (
     ArgumentsError,
     PythonArguments,
     build_object,
     parse_json,
     parse_python_arguments,
 )
+from toolchat.dialects.schemas.aliases import find_aliases
 from toolchat.sdk.api import CUSTOM_INPUT
 from toolchat.util.text import one_line
 

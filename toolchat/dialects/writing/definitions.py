@@ -2,8 +2,8 @@
 
 from toolchat.config.schema import Profile
 from toolchat.core.tools import Json, ToolSpec
-from toolchat.dialects.aliases import apply_aliases, find_aliases
-from toolchat.dialects.strict import find_strict_form
+from toolchat.dialects.schemas.aliases import apply_aliases, find_aliases
+from toolchat.dialects.schemas.strict import find_strict_form
 
 STRICT_REFUSED = "the server refused it in that mode"
 
@@ -36,8 +36,8 @@ def fit_parameters(spec: ToolSpec, profile: Profile) -> Json:
         return schema
 
     # Few tools have either, so most sessions need not load the table of providers.
-    from toolchat.dialects.request_rules.providers import find_provider
-    from toolchat.dialects.unreferencing import remove_references
+    from toolchat.dialects.schemas.unreferencing import remove_references
+    from toolchat.dialects.writing.providers import find_provider
 
     provider = find_provider(profile.base_url, profile.model)
     if has_odd_names and provider.property_name:

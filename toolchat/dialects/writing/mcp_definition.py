@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from toolchat.core.tools import Json, ToolSpec
-from toolchat.dialects.definitions import describe_function
+from toolchat.dialects.writing.definitions import describe_function
 from toolchat.sdk.api import Effect
 
 _ANNOTATIONS: Mapping[Effect, Json] = {

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from toolchat.core.tools import Json
-from toolchat.dialects.hosted import is_function, strip_hosted
+from toolchat.dialects.foreign.hosted import is_function, strip_hosted
+from toolchat.dialects.foreign.parsed import ParsedRequest, Part
 from toolchat.dialects.lenient import list_objects
-from toolchat.dialects.parsed import ParsedRequest, Part
-from toolchat.dialects.request import Request
-from toolchat.dialects.schemas import omit
+from toolchat.dialects.schemas.basics import omit
+from toolchat.dialects.writing.request import Request
 from toolchat.util.masking import is_secret_name
 
 

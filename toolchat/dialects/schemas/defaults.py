@@ -3,13 +3,13 @@
 from typing import Any
 
 from toolchat.core.tools import Json
-from toolchat.dialects.key_patterns import KeyMatcher
-from toolchat.dialects.schemas import (
+from toolchat.dialects.schemas.basics import (
     alternatives,
     find_item_schema,
     unwrap,
 )
-from toolchat.dialects.unions import list_best_fits
+from toolchat.dialects.schemas.key_patterns import KeyMatcher
+from toolchat.dialects.schemas.unions import list_best_fits
 
 # Validation has matched the same keys in far less time.
 MAX_MATCH_SECONDS = 30

@@ -8,7 +8,7 @@ from typing import Any
 
 from toolchat.core import events as ev
 from toolchat.core.tools import Json, ToolSpec
-from toolchat.dialects.content import (
+from toolchat.dialects.foreign.content import (
     Content,
     describe,
     join_texts,
@@ -16,9 +16,9 @@ from toolchat.dialects.content import (
     read_prompt,
     read_string,
 )
-from toolchat.dialects.declarations import DeclarationError, read_declaration
+from toolchat.dialects.foreign.declarations import DeclarationError, read_declaration
+from toolchat.dialects.foreign.parsed import Message, Part, Reply, RequestError, Result
 from toolchat.dialects.lenient import as_list, list_objects
-from toolchat.dialects.parsed import Message, Part, Reply, RequestError, Result
 
 SYSTEM_ROLES = ("system", "developer")
 

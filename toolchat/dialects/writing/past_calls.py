@@ -10,10 +10,10 @@ from toolchat.core.history import Round
 from toolchat.core.loose_names import resolve_name
 from toolchat.core.names import flat_name
 from toolchat.core.tools import Json
-from toolchat.dialects.arguments import is_whole_object, parse_object
+from toolchat.dialects.calls.arguments import is_whole_object, parse_object
 from toolchat.dialects.ids import short_id
-from toolchat.dialects.media import keep_sendable
-from toolchat.dialects.request import Request
+from toolchat.dialects.writing.media import keep_sendable
+from toolchat.dialects.writing.request import Request
 from toolchat.sdk.api import CUSTOM_INPUT
 from toolchat.util.text import to_json
 

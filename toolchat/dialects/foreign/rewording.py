@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from toolchat.dialects.parsed import RequestError
+from toolchat.dialects.foreign.parsed import RequestError
 
 
 def reword(content: Any, old: str, new: str) -> Any:

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 from toolchat.core.tools import Json
 from toolchat.dialects.lenient import as_object
 from toolchat.dialects.paths import JsonPath
-from toolchat.dialects.schemas import (
+from toolchat.dialects.schemas.basics import (
     NAMED_SCHEMAS_KEYWORDS,
     SCHEMA_KEYWORDS,
     SCHEMA_LIST_KEYWORDS,

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from toolchat.core.tools import Json
+from toolchat.dialects.foreign.tool_places import add_dependents, list_tools, name_tool
 from toolchat.dialects.paths import JsonPath, find_at, list_objects_at, remove_at
-from toolchat.dialects.tool_places import add_dependents, list_tools, name_tool
 
 # Gateways pass one API's fields to another, so all of these go whatever the API.
 _HOSTED_FIELDS = (

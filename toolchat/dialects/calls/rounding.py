@@ -4,7 +4,7 @@ import time
 from typing import Any
 
 from toolchat.core.tools import Json
-from toolchat.dialects.schemas import list_constants, list_types
+from toolchat.dialects.schemas.basics import list_constants, list_types
 from toolchat.sdk.exact_json import exact_value, is_rounded
 from toolchat.sdk.json_data import list_leaves
 from toolchat.util.text import one_line
@@ -24,7 +24,7 @@ def _takes_text(branch: Json, text: str) -> bool:
         return False
     if branch.get("format", "decimal") != "decimal" or len(text) > branch.get("maxLength", 1000):
         return False
-    from toolchat.dialects import patterns  # Few sessions need its engine.
+    from toolchat.dialects.schemas import patterns  # Few sessions need its engine.
 
     deadline = time.monotonic() + _MAX_MATCH_SECONDS
     try:

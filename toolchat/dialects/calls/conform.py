@@ -4,17 +4,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from toolchat.core.tools import Json
-from toolchat.dialects.key_patterns import KeyMatcher
-from toolchat.dialects.rounding import describe_rounding, takes_digits_as_text
-from toolchat.dialects.schemas import (
+from toolchat.dialects.calls.rounding import describe_rounding, takes_digits_as_text
+from toolchat.dialects.calls.spelled_values import read_spelled_value
+from toolchat.dialects.schemas.basics import (
     allows_type,
     alternatives,
     find_item_schema,
     list_constants,
     type_of,
 )
-from toolchat.dialects.spelled_values import read_spelled_value
-from toolchat.dialects.unions import list_best_fits
+from toolchat.dialects.schemas.key_patterns import KeyMatcher
+from toolchat.dialects.schemas.unions import list_best_fits
 from toolchat.sdk.exact_json import MAX_EXACT_FLOAT, exact_value, is_rounded, to_plain_number
 from toolchat.sdk.json_data import list_leaves
 from toolchat.util.text import one_line, to_json

@@ -32,7 +32,7 @@ class KeyMatcher:
 
     def _match(self, pattern: str, key: str) -> bool | None:
         # Few schemas have such patterns, so most sessions need not load their engine.
-        from toolchat.dialects import patterns
+        from toolchat.dialects.schemas import patterns
 
         if (pattern, key) not in self._matches:
             self._matches[pattern, key] = patterns.search(pattern, key, self._deadline)

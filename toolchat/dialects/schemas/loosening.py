@@ -1,8 +1,8 @@
 """Moves a schema's constraints into its descriptions, for a server that refuses one of them."""
 
 from toolchat.core.tools import Json
-from toolchat.dialects.identity_cache import cache_by_identity
-from toolchat.dialects.schemas import add_remark, list_types, map_subschemas, omit
+from toolchat.dialects.schemas.basics import add_remark, list_types, map_subschemas, omit
+from toolchat.dialects.schemas.identity_cache import cache_by_identity
 from toolchat.util.text import to_json
 
 # Servers that compile a schema into a grammar each lack some of these, or some of their values.

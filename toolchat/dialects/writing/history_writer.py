@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from toolchat.core.history import Entry, Round, UserMessage
 from toolchat.core.tools import Json
-from toolchat.dialects.request import Request
+from toolchat.dialects.writing.request import Request
 
 # Several conversations can run at once.
 _MAX_IDLE_WRITERS = 4

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from toolchat.core.tools import Json
-from toolchat.dialects.schemas import (
+from toolchat.dialects.schemas.basics import (
     allows_type,
     alternatives,
     list_constants,

@@ -7,7 +7,7 @@ import tokenize
 from itertools import pairwise
 from typing import Any
 
-from toolchat.dialects.literals import ArgumentsError, parse_json, parse_python_arguments
+from toolchat.dialects.calls.literals import ArgumentsError, parse_json, parse_python_arguments
 from toolchat.sdk.exact_json import read_float
 
 _WORDS = {"true": True, "false": False, "null": None, "none": None}

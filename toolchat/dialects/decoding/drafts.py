@@ -9,12 +9,12 @@ from itertools import islice, pairwise
 from toolchat.core import events as ev
 from toolchat.core.names import dotted_name, literal_name
 from toolchat.core.tools import Json
-from toolchat.dialects.arguments import ArgumentsError, is_whole_object, parse_object
+from toolchat.dialects.calls.arguments import ArgumentsError, is_whole_object, parse_object
+from toolchat.dialects.decoding.live_events import Channel, LiveEvents
+from toolchat.dialects.decoding.tags import TagScanner
 from toolchat.dialects.errors import StreamError
 from toolchat.dialects.ids import random_id
 from toolchat.dialects.limits import MAX_CALLS, MAX_REPLY_CHARS
-from toolchat.dialects.live_events import Channel, LiveEvents
-from toolchat.dialects.tags import TagScanner
 from toolchat.dialects.text_calls.formats import HERMES, CallFormat
 from toolchat.dialects.text_calls.intent import find_runnable_blocks
 from toolchat.dialects.text_calls.readers import NAME

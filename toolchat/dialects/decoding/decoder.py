@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 
 from toolchat.core import events as ev
 from toolchat.core.tools import Json
-from toolchat.dialects.drafts import ReplyDraft
+from toolchat.dialects.decoding.drafts import ReplyDraft
+from toolchat.dialects.decoding.other_api import explain_other_api
+from toolchat.dialects.decoding.sse import DONE, EventParser
 from toolchat.dialects.errors import StreamError
 from toolchat.dialects.limits import REPLY_TOO_DEEP, is_too_deep
-from toolchat.dialects.other_api import explain_other_api
-from toolchat.dialects.sse import DONE, EventParser
 from toolchat.sdk.exact_json import read_json
 from toolchat.util.text import repair_surrogates, to_json
 

@@ -12,10 +12,11 @@ from typing import NamedTuple
 
 from toolchat.core.names import literal_name
 from toolchat.core.tools import Json
-from toolchat.dialects.arguments import is_whole_object, parse_json
-from toolchat.dialects.call_shapes import find_call_shapes
-from toolchat.dialects.drafts import arguments_text
-from toolchat.dialects.frames import (
+from toolchat.dialects.calls.arguments import is_whole_object, parse_json
+from toolchat.dialects.decoding.drafts import arguments_text
+from toolchat.dialects.decoding.sse import DONE
+from toolchat.dialects.deliveries.call_shapes import find_call_shapes
+from toolchat.dialects.deliveries.frames import (
     BOM,
     Frame,
     UnclearReplyError,
@@ -24,7 +25,6 @@ from toolchat.dialects.frames import (
     split_frames,
 )
 from toolchat.dialects.limits import MAX_CALLS
-from toolchat.dialects.sse import DONE
 from toolchat.sdk.exact_json import map_written, spell_one_way, write_json
 from toolchat.util.text import repair_surrogates
 

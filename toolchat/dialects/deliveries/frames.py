@@ -8,7 +8,7 @@ from typing import Any
 
 from toolchat.core.errors import ToolchatError
 from toolchat.core.tools import Json
-from toolchat.dialects.sse import DONE
+from toolchat.dialects.decoding.sse import DONE
 from toolchat.sdk.exact_json import read_float, write_json
 from toolchat.util.text import one_line
 

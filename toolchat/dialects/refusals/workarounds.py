@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolchat.config.profiles import BUILT_IN
-from toolchat.dialects.blame import blames_signature
+from toolchat.dialects.refusals.blame import blames_signature
 from toolchat.util.text import to_json
 
 

@@ -1,0 +1,1 @@
+"""What every API needs to turn a reply's bytes into events."""

@@ -1,0 +1,1 @@
+"""Reads a whole reply as another program would, for the tap's gate."""

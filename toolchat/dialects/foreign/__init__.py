@@ -1,0 +1,1 @@
+"""Reads and changes the requests that other programs have written."""

@@ -1,0 +1,1 @@
+"""Reads JSON schemas, and rewrites them for the servers that need it."""

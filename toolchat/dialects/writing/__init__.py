@@ -1,0 +1,1 @@
+"""What every API needs to write a request."""
