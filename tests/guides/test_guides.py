@@ -201,7 +201,7 @@ def test_from_a_failure_to_a_check(world, follow, chosen_model):
         terminal.see("There is no order 7.")
         terminal.type(F2)
         terminal.see("request 2")
-        terminal.type("fs")
+        terminal.type("f" + CTRL_S)
         terminal.see(guide.quote("Another call"))
         terminal.type(ENTER)
         terminal.see("Which tool")
