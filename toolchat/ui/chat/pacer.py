@@ -9,11 +9,13 @@ import time
 from collections.abc import AsyncGenerator, AsyncIterator
 
 from toolchat.core import events as ev
+from toolchat.ui.chat.frames import find_next_beat
 
 # Reading pauses after each slice of time. A slice that had few bytes was spent waiting for them.
 _SLICE_SECONDS = 0.004
 _MIN_BURST_BYTES = 4000
-_NAP_SECONDS = 0.035
+# A trickle is read once for each frame, this long before it is painted.
+_LEAD_SECONDS = 0.008
 
 # A key passes through several tasks on its way to the screen.
 _LOOP_TURNS_FOR_A_KEY = 8
@@ -48,7 +50,8 @@ class Pacer:
     async def _pause(self, *, is_trickle: bool) -> None:
         # There is no nap in a call's arguments, since the next request waits for their end.
         if is_trickle and isinstance(self._last_event, _PROSE_DELTAS):
-            await asyncio.sleep(_NAP_SECONDS)
+            soonest_frame = time.monotonic() + _LEAD_SECONDS
+            await asyncio.sleep(find_next_beat(soonest_frame) - soonest_frame)
             return
         for _ in range(_LOOP_TURNS_FOR_A_KEY):
             await asyncio.sleep(0)
