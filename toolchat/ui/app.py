@@ -3,8 +3,8 @@
 import asyncio
 import gc
 import sys
-from collections.abc import Awaitable, Callable, Iterable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -42,15 +42,22 @@ WorkspaceOpener = Callable[..., Awaitable["Workspace"]]
 QUIET_EXIT_SECONDS = 2
 # A key's echo takes some twenty turns of the loop, and each waits this long for a busy thread.
 IMPORTING_SWITCH_SECONDS = 0.0002
+# What takes longer is a download or a slow plugin, and no import.
+MAX_WARM_UP_SECONDS = 3
 
 
-async def _import_engine() -> None:
+@contextmanager
+def _while_loading() -> Iterator[None]:
+    """Keep keys quick while threads import. The command line has turned collection off."""
     usual_seconds = sys.getswitchinterval()
     sys.setswitchinterval(IMPORTING_SWITCH_SECONDS)
     try:
-        await asyncio.to_thread(import_module, "toolchat.ui.startup")
+        yield
     finally:
         sys.setswitchinterval(usual_seconds)
+        # Modules and the session's past live on, so no collection need walk them again.
+        gc.freeze()
+        gc.enable()
 
 
 async def _open_workspace(settings: Settings, *, needs_store: bool = True) -> "Workspace":
@@ -172,22 +179,25 @@ class ToolchatApp(TerminalApp):
     @work
     async def _start(self) -> None:
         try:
-            await self._load()
-            # A question of the start, such as the welcome, comes before it.
-            if self._early_command is not None and self.main_screen.is_active:
-                self.action_command(*self._early_command)
+            with _while_loading():
+                await self._load()
+                # A question of the start, such as the welcome, comes before it.
+                if self._early_command is not None and self.main_screen.is_active:
+                    self.action_command(*self._early_command)
+                await self._wait_for_warm_up()
         except ToolchatError as error:
             self.failure = error
             self.exit()
         except Exception as error:
             self._handle_exception(error)
-        finally:
-            # Modules and the session's past live on, so no collection need walk them again.
-            gc.freeze()
-            gc.enable()
+
+    async def _wait_for_warm_up(self) -> None:
+        if self.chat is not None:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.chat.is_warm.wait(), MAX_WARM_UP_SECONDS)
 
     async def _load(self) -> None:
-        await _import_engine()
+        await asyncio.to_thread(import_module, "toolchat.ui.startup")
         self.workspace = await self._open_workspace(self._settings)
         if self._replay:
             await self._show_replay(self.workspace, self._replay)

@@ -41,6 +41,8 @@ class Chat:
         self._screen = screen
         self._tasks = tasks
         self._watching: Worker[None] | None = None
+        self.is_warm = asyncio.Event()
+        """All that a first message needs has been loaded."""
 
         pacer = Pacer()
         uncovering = Uncovering(screen, tasks)
@@ -202,5 +204,6 @@ class Chat:
 
         await asyncio.to_thread(warm_up_rendering)
         gc.freeze()
+        self.is_warm.set()
         self._presenter.refresh_context_window()
         await self._workspace.tools.watch()
