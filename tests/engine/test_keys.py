@@ -7,12 +7,14 @@ from dataclasses import replace
 import pytest
 
 from tests.engine.support import NO_TOOLS, say
-from tests.support.server import Server, refusal
+from tests.support.server import Server, answer, refusal
 from tests.support.waiting import until
 from tests.support.world import MemoryKeyring
 from toolchat.core import events as ev
+from toolchat.dialects import DIALECTS
 from toolchat.providers.credentials import Keyring, Slot
 
+CHAT = DIALECTS["chat"]
 STORED = "stored-key-0123456789"
 PASTED = "pasted-key-0123456789"
 
@@ -99,3 +101,27 @@ async def test_a_stored_key_is_masked_in_a_call_typed_before_any_turn(world, con
     await conversation.call("no.such", f'{{"text": "{STORED}"}}')
 
     assert STORED not in repr(world.events)
+
+
+async def test_a_trial_whose_key_is_refused_spares_the_others(world, conversation):
+    sender = conversation.model.open_trials()
+    body = {"model": "m", "messages": [{"role": "user", "content": "Hi"}], "stream": True}
+    was_refused = threading.Event()
+
+    def reply(sent):
+        if sent["model"] == "refused":
+            return refusal(401, "no")
+        was_refused.wait(10)
+        return answer("Hello")
+
+    world.server.fallback = reply
+    slow = asyncio.create_task(sender.send(CHAT, body))
+    await until(lambda: world.server.headers)
+    world.keyring.write(Slot(f"generic@{world.server.address}", ""), PASTED)
+    await sender.send(CHAT, body | {"model": "refused"})
+    was_refused.set()
+
+    assert (await slow).reply.text == "Hello"
+    await sender.send(CHAT, body)
+    await sender.close()
+    assert world.server.headers[-1]["Authorization"] == f"Bearer {PASTED}"

@@ -106,18 +106,17 @@ async def test_a_late_key_that_is_refused_too_ends_the_turn(world, backend):
     assert "Key used: the keyring" in (await turn).message
 
 
-async def test_a_trial_after_a_refusal_has_the_key_of_a_keyring_unlocked_since(
-    world, backend, monkeypatch
-):
+async def test_a_trial_after_a_refusal_has_the_key_of_a_keyring_unlocked_since(world, backend):
     sender = (await world.conversation(**NO_TOOLS)).model.open_trials()
     body = {"model": "m", "messages": [{"role": "user", "content": "Hi"}], "stream": True}
     world.server.play(refusal(401, "no key"), refusal(401, "no key"), answer("ok"))
     refused = await asyncio.gather(*(sender.send(DIALECTS["chat"], body) for _ in range(2)))
 
     backend.unlock()
-    monkeypatch.setattr(system_keyring, "READ_SECONDS", 30)
+    await until(lambda: world.workspace.mask(STORED) != STORED)
     await sender.send(DIALECTS["chat"], body)
     await sender.close()
 
     assert all("keyring has not answered" in trial.advice for trial in refused)
     assert world.server.headers[-1].get("Authorization") == f"Bearer {STORED}"
+    assert backend.reads == 1  # The user is asked for the password once.

@@ -108,11 +108,28 @@ async def test_a_refused_key_gives_way_to_one_stored_meanwhile(rig):
     first = await connection.transport()
     rig.store_key(connection, "stored")
 
-    await connection.reconsider_key(is_refused=True)
+    connection.reconsider_key(is_refused=True)
     second = await connection.transport()
 
-    assert first.is_closed
     assert second.key == "stored"
+    assert not first.is_closed  # Another request may still be using it.
+    await connection.close()
+    assert first.is_closed
+    assert second.is_closed
+
+
+async def test_a_borrowed_transport_stays_its_lenders(rig):
+    lender = rig.connect(base_url=OWN_URL, model="one")
+    borrower = lender.lend(choose(base_url=OWN_URL, model="two"))
+
+    transport = await borrower.transport()
+    borrower.add_workaround({"stream": False})
+    await borrower.close()
+
+    assert transport is await lender.transport()
+    assert not transport.is_closed
+    assert (lender.profile.model, lender.profile.stream) == ("one", True)
+    assert borrower.profile.model == "two"
 
 
 async def test_a_failed_start_is_tried_again(rig):

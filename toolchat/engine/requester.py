@@ -242,7 +242,7 @@ class Requester:
         if may_blame_pictures and self._window.give_up_pictures():
             explanation += f" {_PICTURES_GIVEN_UP}"
         if refusal.is_access_denied:
-            await connection.reconsider_key(is_refused=refusal.is_key_refused)
+            connection.reconsider_key(is_refused=refusal.is_key_refused)
         return ToolchatError(explanation)
 
 

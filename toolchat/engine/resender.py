@@ -162,5 +162,5 @@ class Resender:
             )
         explanation += name_set_fields(refusal.message, profile.extra_body)
         if refusal.is_access_denied:
-            await connection.reconsider_key(is_refused=refusal.is_key_refused)
+            connection.reconsider_key(is_refused=refusal.is_key_refused)
         return ToolchatError(explanation)

@@ -63,7 +63,6 @@ class TrialSender:
         self._connect = connect
         self._borrowed = borrowed
         self._connections: dict[Api, Connection] = {}
-        self._denied: list[Connection] = []
 
     @property
     def profile(self) -> Profile:
@@ -126,7 +125,7 @@ class TrialSender:
             refusal = error
 
         if refusal is not None and refusal.is_access_denied:
-            self._retire(dialect, connection)
+            connection.reconsider_key(is_refused=refusal.is_key_refused)
 
         ended = records[-1].event
         assert isinstance(ended, ev.ReplyEnded)
@@ -151,8 +150,7 @@ class TrialSender:
         return replace(usage, cost=prices.cost(self._profile_for(body), usage))
 
     async def close(self) -> None:
-        connections = [*self._connections.values(), *self._denied]
-        await asyncio.gather(*(connection.close() for connection in connections))
+        await asyncio.gather(*(connection.close() for connection in self._connections.values()))
 
     def _find_connection(self, dialect: Dialect) -> Connection:
         if self._borrowed is not None:
@@ -160,11 +158,6 @@ class TrialSender:
         if dialect.name not in self._connections:
             self._connections[dialect.name] = self._connect(dialect.name)
         return self._connections[dialect.name]
-
-    def _retire(self, dialect: Dialect, connection: Connection) -> None:
-        """Have the next trial look the key up anew. Others may still be using this connection."""
-        if self._connections.get(dialect.name) is connection:
-            self._denied.append(self._connections.pop(dialect.name))
 
     def _profile_for(self, body: Json) -> Profile:
         model = body.get("model")

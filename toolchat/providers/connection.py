@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from toolchat.config.headers import expand_headers, mask_secrets
 from toolchat.config.profiles import GENERIC
@@ -20,12 +20,14 @@ from toolchat.dialects.base import Dialect
 from toolchat.providers import prices
 from toolchat.providers.credentials import LAUNCH_KEY_VARIABLE, Credentials, Key
 from toolchat.providers.key_lookup import KeyLookup
-from toolchat.providers.local.process import LocalServer
 from toolchat.providers.refusal import RefusalError
 from toolchat.providers.transport import RequestSettings, Transport, TransportFactory
 from toolchat.util.environment import Environment
 from toolchat.util.masking import is_secret_name
 from toolchat.util.urls import split_query
+
+if TYPE_CHECKING:
+    from toolchat.providers.local.process import LocalServer
 
 MAX_MODELS_NAMED = 12
 _TYPED = "this run only"
@@ -61,12 +63,14 @@ class Connection:
         open_transport: TransportFactory,
         at_launch: bool,
         key: str | None = None,
+        lender: "Connection | None" = None,
     ) -> None:
         """Prepare a connection.
 
         `publish` is given a Notice for each wait, and the local model's ModelProgress.
         `at_launch` says that toolchat was launched with this server, which may therefore have
         TOOLCHAT_API_KEY. `key` is one that the user has just typed, and wins over any other.
+        With a `lender`, this connection uses that one's transport, and never closes it.
         """
         self._server = server
         self._credentials = credentials
@@ -74,6 +78,7 @@ class Connection:
         self._publish = publish
         self._open_transport = open_transport
         self._at_launch = at_launch
+        self._lender = lender
 
         self._key = Key(key, _TYPED) if key else Key()
         self._is_key_settled = bool(key)
@@ -83,6 +88,8 @@ class Connection:
         self._workarounds: dict[str, Any] = {}
         self._local_server: LocalServer | None = None
         self._opening: asyncio.Task[Transport] | None = None
+        self._retired: list[asyncio.Task[Transport]] = []
+        """These transports have an earlier key. Other requests may still be using them."""
 
     @property
     def server(self) -> Server:
@@ -168,8 +175,22 @@ class Connection:
         self._server = server
         self._workarounds = {}
 
+    def lend(self, server: Server) -> "Connection":
+        """Make a connection on this one's transport. The server must have the same `address`."""
+        return Connection(
+            server,
+            credentials=self._credentials,
+            environment=self._environment,
+            publish=self._publish,
+            open_transport=self._open_transport,
+            at_launch=self._at_launch,
+            lender=self,
+        )
+
     async def transport(self) -> Transport:
         """Return the transport, once it is open. A start that has failed is tried again."""
+        if self._lender is not None:
+            return await self._lender.transport()
         if self._opening is None or _has_failed(self._opening):
             self._opening = asyncio.create_task(self._open())
         # Cancelling a turn must leave a download running.
@@ -205,11 +226,10 @@ class Connection:
         await self._look_up_key(is_needed=True)
         if self._key.value == refused_key.value:
             return False
-        await self.close()
-        self._opening = None
+        self._retire_transport()
         return True
 
-    async def reconsider_key(self, *, is_refused: bool) -> None:
+    def reconsider_key(self, *, is_refused: bool) -> None:
         """Have the next request look for a key that was stored meanwhile, or else keep this one.
 
         A key that the user has typed gives way only if the server has refused the key itself.
@@ -217,18 +237,24 @@ class Connection:
         if self._is_embedded or (self._key.source == _TYPED and not is_refused):
             return
         self._is_key_settled = False
-        await self.close()
-        self._opening = None
+        self._retire_transport()
 
     async def close(self) -> None:
-        """Close the transport, even one that is still opening, and end the local server."""
-        if self._opening is not None:
-            self._opening.cancel()
-            # A failure to open has been raised to whoever waited for the transport.
-            (opened,) = await asyncio.gather(self._opening, return_exceptions=True)
+        """Close every transport, even one that is still opening, and end the local server."""
+        openings = [*self._retired, *filter(None, [self._opening])]
+        self._retired = []
+        for opening in openings:
+            opening.cancel()
+        # A failure to open has been raised to whoever waited for the transport.
+        for opened in await asyncio.gather(*openings, return_exceptions=True):
             if not isinstance(opened, BaseException):
                 await opened.close()
         await self._close_local_server()
+
+    def _retire_transport(self) -> None:
+        if self._opening is not None:
+            self._retired.append(self._opening)
+        self._opening = None
 
     @property
     def _is_embedded(self) -> bool:
@@ -296,6 +322,8 @@ class Connection:
         )
 
     async def _start_local_server(self, profile: Profile) -> str:
+        from toolchat.providers.local.process import LocalServer
+
         await self._close_local_server()
         self._local_server = LocalServer(self._environment)
         self._key = Key(self._local_server.key, "made for this run")
