@@ -3,12 +3,9 @@
 import asyncio
 import time
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from pathlib import Path
 
-from toolchat.config.schema import Profile
 from toolchat.config.setup import Setup
 from toolchat.core import events as ev
 from toolchat.core.controls import ToolControls
@@ -24,15 +21,16 @@ from toolchat.engine.parts import Parts
 from toolchat.engine.quoting import quote_parts
 from toolchat.engine.rehearsal import Rehearsal
 from toolchat.engine.request_session import list_first_events
-from toolchat.engine.selection import Additions
 from toolchat.engine.setup_saver import SetupSaver
 from toolchat.engine.stub_review import review_stubs
-from toolchat.engine.toolbox import Toolbox
+from toolchat.engine.tool_scope import ToolScope, match_tools
 from toolchat.engine.turn_preparation import prepare_own_turn, prepare_turn
 from toolchat.providers.connection import Connection
 from toolchat.sessions.log import SessionLog
 from toolchat.sessions.saved_setup import SetupSaved
 from toolchat.util.masking import Masker
+
+__all__ = ["Recording", "Rehearsals", "Scene", "match_tools"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,41 +68,6 @@ class Recording:
         if self.session.setup is not None:
             at = self.records[0].at
             self.records.insert(0, ev.Record(at, SetupSaved(self.session.setup)))
-
-
-def match_tools(tools: Sequence[ToolSpec], patterns: Sequence[str]) -> list[ToolSpec]:
-    """Keep the tools that one of the patterns names, in any spelling."""
-    return [
-        spec
-        for spec in tools
-        if any(fnmatchcase(name, each) for each in patterns for name in (spec.name, spec.sent_name))
-    ]
-
-
-class _SceneToolbox(Toolbox):
-    """Offers a scene's tools in place of all that are loaded."""
-
-    def __init__(self, toolbox: Toolbox, scene: Scene) -> None:
-        vars(self).update(vars(toolbox))
-        self._scene = scene
-
-    def choose(self, loaded: Sequence[ToolSpec]) -> list[ToolSpec]:
-        if self._scene.patterns is not None:
-            loaded = match_tools(loaded, self._scene.patterns)
-        defined = {spec.sent_name for spec in self._scene.definitions}
-        kept = [spec for spec in loaded if spec.sent_name not in defined]
-        return [*self._scene.definitions, *kept]  # The chat has them in this order.
-
-    def enabled_for(self, profile: Profile) -> list[ToolSpec]:
-        return self.choose(super().enabled_for(profile))
-
-    def _choose_additions(self, profile: Profile) -> Additions:
-        """A scene with none of the shipped tools is the same with --no-builtin and without."""
-        if self._scene.patterns is None:
-            return super()._choose_additions(profile)
-        offered = {spec.namespace for spec in self.choose(self.specs)}
-        shipped = {each.name for each in self.namespaces if each.kind == "shipped"}
-        return Additions.choose(profile, has_shipped_tools=bool(offered & shipped))
 
 
 class Rehearsals:
@@ -147,8 +110,9 @@ class Rehearsals:
         return await self._start_from_request(scene, session, own)
 
     async def _start_plain(self, scene: Scene, session: SessionLog) -> Rehearsal:
-        toolbox = _SceneToolbox(self._parts.toolbox, scene)
-        tools = toolbox.choose(toolbox.specs)
+        scope = ToolScope(scene.patterns, scene.definitions)
+        toolbox = self._parts.toolbox.with_scope(scope)
+        tools = scope.choose(toolbox.specs)
         self._save_setup(session, _fit_setup(scene, toolbox.specs, tools))
         # A deferred tool that was called earlier had been found by then.
         replies = [part for part in scene.history if isinstance(part, Reply)]
@@ -198,9 +162,7 @@ class Rehearsals:
             return fitted
         # A second copy of the local model would take as much memory again.
         await self._model.connect()
-        shared = copy(self._model.connection)
-        shared.change_server(fitted.server)
-        return shared
+        return self._model.connection.lend(fitted.server)
 
     def _save_setup(self, session: SessionLog, setup: Setup) -> None:
         SetupSaver(session, self._model, lambda: setup, self._masker).start()

@@ -29,6 +29,7 @@ from toolchat.engine.selection import (
     ToolSelector,
     choose_deferred,
 )
+from toolchat.engine.tool_scope import ToolScope
 from toolchat.gate.switches import Switches
 from toolchat.gate.validate import validate_call
 from toolchat.toolsets.catalog import Catalog
@@ -91,12 +92,20 @@ class Toolbox:
         switches: Switches,
         console: Console,
         publish: Subscriber,
+        scope: ToolScope | None = None,
     ) -> None:
         self._catalog = catalog
         self._loader = loader
         self._switches = switches
         self._console = console
         self._publish = publish
+        self._scope = scope or ToolScope()
+
+    def with_scope(self, scope: ToolScope) -> "Toolbox":
+        """Return a view of the same tools, which offers a model only what the scope chooses."""
+        return Toolbox(
+            self._catalog, self._loader, self._switches, self._console, self._publish, scope
+        )
 
     @property
     def namespaces(self) -> list[Namespace]:
@@ -153,14 +162,14 @@ class Toolbox:
     def enabled_for(self, profile: Profile) -> list[ToolSpec]:
         """List the tools that a profile's model gets. A small one gets few of the shipped ones."""
         enabled = [spec for spec in self.specs if self.is_enabled(spec.name)]
-        if not profile.shipped_tools:
-            return enabled
-        shipped = {each.name for each in self.namespaces if each.kind == "shipped"}
-        return [
-            spec
-            for spec in enabled
-            if spec.namespace not in shipped or spec.name in profile.shipped_tools
-        ]
+        if profile.shipped_tools:
+            shipped = self._shipped_namespaces
+            enabled = [
+                spec
+                for spec in enabled
+                if spec.namespace not in shipped or spec.name in profile.shipped_tools
+            ]
+        return self._scope.choose(enabled)
 
     def list_for(self, profile: Profile, findings: Findings | None = None) -> list[ToolListing]:
         """List the tools. With a conversation's findings, they show what its server refused."""
@@ -212,8 +221,15 @@ class Toolbox:
         return ToolSelector(self.enabled_for(profile), history, self._choose_additions(profile))
 
     def _choose_additions(self, profile: Profile) -> Additions:
-        has_shipped_tools = any(each.kind == "shipped" for each in self.namespaces)
-        return Additions.choose(profile, has_shipped_tools=has_shipped_tools)
+        shipped = self._shipped_namespaces
+        # A scope with none of the shipped tools is the same with --no-builtin and without.
+        if self._scope.patterns is not None:
+            shipped &= {spec.namespace for spec in self._scope.choose(self.specs)}
+        return Additions.choose(profile, has_shipped_tools=bool(shipped))
+
+    @property
+    def _shipped_namespaces(self) -> set[str]:
+        return {each.name for each in self.namespaces if each.kind == "shipped"}
 
     def anticipate(self, event: Event) -> None:
         """Hear a conversation's events, so that a tool's process starts while its call streams."""
