@@ -1,5 +1,6 @@
 """What stands between toolchat and a model's API: a proxy, redirects, and the base URL itself."""
 
+import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -100,7 +101,8 @@ class Route:
         )
         if not has_hung_up or self._url.scheme != "http" or self.has_proxy:
             return
-        if await wrong_address.speaks_tls(self._base_url, self._certificates.context):
+        context = await asyncio.to_thread(lambda: self._certificates.context)
+        if await wrong_address.speaks_tls(self._base_url, context):
             raise ToolchatError(wrong_address.advise_on_tls(self._base_url))
 
     async def advise_on_path(self, path: str) -> str:
