@@ -31,7 +31,13 @@ MODULES_BY_FEATURE = {
         "toolchat.engine.rehearsals",
     ],
     "own requests": ["toolchat.dialects.request_files", "toolchat.engine.resender"],
-    "local model": ["toolchat.providers.local.server", "xllamacpp", "huggingface_hub", "numpy"],
+    "local model": [
+        "toolchat.providers.local.process",
+        "toolchat.providers.local.server",
+        "xllamacpp",
+        "huggingface_hub",
+        "numpy",
+    ],
     "other APIs": [
         "toolchat.dialects.responses.decoder",
         "toolchat.dialects.responses.request",
@@ -48,6 +54,7 @@ MODULES_BY_FEATURE = {
         "tree_sitter_bash",
         "llguidance",
         "re2",
+        "toolchat.gate.batch",
         "toolchat.gate.undo.restore",
         "toolchat.ui.dialogs.approval",
     ],
@@ -83,7 +90,8 @@ from toolchat.cli import main
 main()
 """
 PROGRAM = (sys.executable, "-c", REPORTING_TOOLCHAT)
-# The openai library has Python run this, to describe the system in a header.
+# The openai library has Python run this, to describe the system in a header. It has no option
+# to stop that, and asks even if the header is left out.
 OPENAI_PLATFORM_QUERY = ["uname", "-p"]
 
 

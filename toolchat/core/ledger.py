@@ -24,7 +24,9 @@ class Ledger:
         self._typed_calls: set[int] = set()
         self._failures: set[int] = set()
         self._retried_failures: set[int] = set()
+        """These calls of the turn had failed when the user last retried."""
         self._is_at_limit = False
+        """A turn that starts with no message then goes on, which is no retry."""
 
     def apply(self, event: ev.Event) -> None:
         match event:

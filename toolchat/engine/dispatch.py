@@ -14,11 +14,11 @@ from toolchat.core.toolset import CallContext, ProgressHandler, ToolResult, Tool
 from toolchat.engine.builtin_tools import BUILTIN_TOOLS
 from toolchat.engine.own_request import OwnRequest
 from toolchat.engine.parts import Parts
-from toolchat.gate.batch import Batch
 from toolchat.gate.budget import TurnBudget
 from toolchat.gate.grants import Grants
 from toolchat.sdk.api import Preview
 from toolchat.sessions.log import SessionLog
+from toolchat.toolsets.declared.toolset import DeclaredToolset
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +47,8 @@ class Dispatcher:
         With `always_ask`, a call that changes anything asks even if a rule allows it.
         With `strict`, the request had the model write null for what it leaves out.
         """
+        from toolchat.gate.batch import Batch  # Many sessions make no call.
+
         batch = Batch(
             gate=self.parts.gate,
             source=_ToolRouter(self, searchable),
@@ -109,8 +111,6 @@ class _ToolRouter:
 
     async def _find_toolset(self, spec: ToolSpec) -> Toolset:
         if spec.declaration:
-            from toolchat.toolsets.declared.toolset import DeclaredToolset
-
             return DeclaredToolset()
         if not spec.is_builtin:
             return self._catalog.toolset(spec.namespace)

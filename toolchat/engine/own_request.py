@@ -14,6 +14,7 @@ from toolchat.dialects.foreign.parsed import ParsedRequest
 from toolchat.sdk.exact_json import write_json
 from toolchat.sessions.bodies import split_body
 from toolchat.sessions.log import SessionLog
+from toolchat.toolsets.declared.toolset import prepare_tool
 from toolchat.util.masking import MASK
 from toolchat.util.text import one_line, repair_surrogates
 
@@ -62,8 +63,6 @@ class OwnRequest:
     @cached_property
     def checked_tools(self) -> list[ToolSpec]:
         """These have their schemas mended for the gate. The first use blocks."""
-        from toolchat.toolsets.declared.toolset import prepare_tool
-
         return [prepare_tool(spec) for spec in self.tools]
 
     @property

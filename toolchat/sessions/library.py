@@ -265,7 +265,6 @@ class SessionLibrary:
         select_records: Callable[[], list[ev.Record]],
     ) -> SessionInfo:
         """Copy the records that a function selects. It is called in a thread."""
-
         from toolchat.sessions.fork import store_fork
 
         def select_and_store() -> SessionInfo:
