@@ -1,11 +1,13 @@
 import os
 import time
+from types import SimpleNamespace
 
 import pytest
 
 from tests.support.environment import KEY
 from tests.support.world import approve
 from toolchat.core.errors import ToolchatError
+from toolchat.gate.undo import originals
 from toolchat.gate.undo.originals import KEPT_DAYS, ORIGINALS_FOLDER
 
 
@@ -44,20 +46,35 @@ async def test_a_kept_original_never_replaces_another(world, harness):
     assert [copy.path.read_text() for copy in copies] == ["one", "two"]
 
 
-@pytest.mark.parametrize(("days", "is_kept"), [(KEPT_DAYS - 1, True), (KEPT_DAYS + 1, False)])
-async def test_a_later_undo_deletes_only_an_old_copy(world, harness, days, is_kept):
+async def undo_after(days, harness, monkeypatch):
+    harness.start_turn()
+    await harness.reply(write("other"))
+    later = time.time() + days * 86_400
+    monkeypatch.setattr(originals, "time", SimpleNamespace(time=lambda: later))
+    harness.undo()
+
+
+@pytest.mark.parametrize(("days", "is_kept"), [(KEPT_DAYS - 1, True), (KEPT_DAYS + 2, False)])
+async def test_a_later_undo_deletes_only_an_old_copy(world, harness, monkeypatch, days, is_kept):
     world.write("note", "original")
     await harness.reply(write("note"))
     world.write("note", "my work")
-    [copy] = harness.undo().kept
-    then = time.time() - days * 86_400
-    os.utime(copy.path.parent, (then, then))
-    harness.start_turn()
-    await harness.reply(write("other"))
+    report = harness.undo()
 
-    harness.undo()
+    await undo_after(days, harness, monkeypatch)
 
-    assert copy.path.exists() == is_kept
+    assert f"{KEPT_DAYS} days" in str(report)
+    assert report.kept[0].path.exists() == is_kept
+
+
+@pytest.mark.parametrize("name", ["20200102-030405-a1b2c3d4", "2020-01-notes", "until-i-know"])
+async def test_a_copy_that_was_kept_with_no_limit_stays(world, harness, monkeypatch, name):
+    folder = world.folders.ensure_data() / ORIGINALS_FOLDER / name
+    folder.mkdir(parents=True)
+
+    await undo_after(10 * KEPT_DAYS, harness, monkeypatch)
+
+    assert folder.exists()
 
 
 async def test_the_original_is_kept_if_the_outcome_is_unknown(world, harness):

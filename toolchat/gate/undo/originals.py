@@ -1,10 +1,11 @@
 """Keeps, as real files, the originals that undo could not put back."""
 
+import re
 import shutil
 import tempfile
 import time
-from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import date, timedelta
 from pathlib import Path
 
 from toolchat.gate.undo.snapshots import Snapshot, write_snapshot
@@ -12,7 +13,8 @@ from toolchat.util.folders import Folders
 
 ORIGINALS_FOLDER = "originals"
 KEPT_DAYS = 90
-_SECONDS_IN_A_DAY = 86_400
+# A folder's name has its last day. One without is the user's, or was promised with no limit.
+_LIMITED_FOLDER = re.compile(r"until-(?P<last_day>\d{4}-\d\d-\d\d)-\w+")
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,8 @@ def keep_copy(snapshot: Snapshot, name: str, folders: Folders) -> Path:
     """Write a copy into a new private folder, and return its path. This blocks on the disk."""
     originals = folders.ensure_data() / ORIGINALS_FOLDER
     originals.mkdir(mode=0o700, exist_ok=True)
-    folder = tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=originals)
+    last_day = _today() + timedelta(days=KEPT_DAYS)
+    folder = tempfile.mkdtemp(prefix=f"until-{last_day}-", dir=originals)
     # Under its whole name, a secret file is still known for one.
     path = Path(folder, name)
     write_snapshot(replace(snapshot, path=path, mode=snapshot.mode & 0o700 | 0o600))
@@ -44,9 +47,12 @@ def keep_copy(snapshot: Snapshot, name: str, folders: Folders) -> Path:
 
 def prune_copies(folders: Folders) -> None:
     """Delete the copies that have had their time. This blocks on the disk."""
-    oldest_kept = time.time() - KEPT_DAYS * _SECONDS_IN_A_DAY
-    # Only `keep_copy` names a folder by its date; anything else here is the user's.
-    for folder in (folders.data / ORIGINALS_FOLDER).glob("[0-9]*-[0-9]*-*"):
-        with suppress(OSError):
-            if folder.lstat().st_mtime < oldest_kept:
-                shutil.rmtree(folder)
+    today = _today().isoformat()
+    for folder in (folders.data / ORIGINALS_FOLDER).glob("*"):
+        name = _LIMITED_FOLDER.fullmatch(folder.name)
+        if name is not None and name["last_day"] < today:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _today() -> date:
+    return date.fromtimestamp(time.time())
