@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from toolchat.config.schema import Limits
 from toolchat.core.toolset import CallContext, ValidatedCall
 from toolchat.gate.policy import Policy
-from toolchat.gate.rules.matching import FILE_READER, UNCONFINED_SHELL, denied_paths
+from toolchat.gate.rules.matching import FILE_READER, denied_paths, is_for_sandbox
 from toolchat.gate.sandbox.bubblewrap import Sandbox
 from toolchat.gate.sandbox.variables import list_withheld
 from toolchat.gate.stubs.book import StubBook
@@ -28,6 +28,7 @@ class Gate:
 
     def __post_init__(self) -> None:
         self.policy.protect(self.stubs.list_files)
+        self.policy.has_sandbox = lambda: self.sandbox.problem is None
 
     def context_for(self, call: ValidatedCall) -> CallContext:
         """Gather what a tool is told beside its arguments. This blocks on the disk."""
@@ -38,7 +39,7 @@ class Gate:
         if call.resources.commands:
             withheld_variables = list_withheld(self.masker.child_environment(), config.sandbox_env)
         # The unconfined shell must work even in a workspace that is too large for a sandbox.
-        if call.resources.commands and call.spec.name != UNCONFINED_SHELL:
+        if is_for_sandbox(call):
             sandbox = self.sandbox.command_prefix(
                 protected=self.policy.list_protected(),
                 readable=config.sandbox_read,

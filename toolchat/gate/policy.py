@@ -1,6 +1,6 @@
 """Says whether a call runs, asks or is denied. The rules are read again for every call."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from toolchat.config.schema import AskLevel
@@ -27,13 +27,14 @@ from toolchat.gate.trust import Trust
 from toolchat.gate.undo.snapshots import find_size_problem
 from toolchat.sdk.api import Effect
 from toolchat.sdk.paths import PathFilter
-from toolchat.util.platform import CAN_SANDBOX
 
 SWITCHED_OFF = "the tool is switched off"
-# The sandbox covers a file with a mount, which holds for one spelling of its name.
 _SANDBOX_CANNOT_HIDE = (
-    "This workspace's file system ignores letter case, so the sandbox cannot keep a shell command "
-    "from its secret, denied or protected files. Under WSL, keep it in ~ and not in /mnt."
+    "the sandbox cannot hide or protect a file here, since the file system ignores letter case"
+)
+_SANDBOX_WARNING = (
+    f"A shell command asks unless a rule spells it out: {_SANDBOX_CANNOT_HIDE}. "
+    "Under WSL, keep the workspace in ~ and not in /mnt."
 )
 
 _EFFECTS_THAT_ASK: dict[AskLevel, tuple[Effect, ...]] = {
@@ -51,6 +52,7 @@ class Policy:
         self.switches = Switches()
         self.adoptions = Adoptions(settings.workspace, settings.environment.folders)
         self.roots = Roots(settings.workspace, settings.environment.folders.home)
+        self.has_sandbox: Callable[[], bool] = lambda: False
         self._settings = settings
         self._workspace = settings.workspace
         self._trust = trust
@@ -82,8 +84,8 @@ class Policy:
         warnings += [review_rule("deny", each, tools, self.roots, unready) for each in rules.deny]
         warnings += [review_rule("allow", each, tools, self.roots, unready) for each in rules.allow]
         runs_commands = any("command" in spec.resource_kinds for spec in tools)
-        if CAN_SANDBOX and runs_commands and ignores_case(self._workspace):
-            warnings.append(_SANDBOX_CANNOT_HIDE)
+        if runs_commands and self._is_sandbox_leaky():
+            warnings.append(_SANDBOX_WARNING)
         return [warning for warning in warnings if warning is not None]
 
     def judge(self, call: ValidatedCall, grants: Grants, *, attended: bool) -> Verdict:
@@ -108,6 +110,10 @@ class Policy:
         in_force = [rule for rule in granted if rule not in lapsed]
         rules = RuleSet(allow=configured.allow + in_force, deny=configured.deny)
         return self._run_or_ask(call, rules, lapsed, attended=attended)
+
+    def _is_sandbox_leaky(self) -> bool:
+        """It covers a file with a mount, which holds for one spelling of the name."""
+        return ignores_case(self._workspace) and self.has_sandbox()
 
     def _explain_asking(self, call: ValidatedCall, lapsed: Mapping[Rule, str]) -> str:
         """Say so if a call asks only because its tool is no longer what the user agreed to."""
@@ -138,6 +144,11 @@ class Policy:
             if not matching.is_spelled_out(guarded.relative_path, allow_rules, self.roots):
                 reason = f"{guarded.relative_path} {guarded.reason}"
                 return Verdict("ask", reason, suggested, sensitive)
+
+        if matching.is_for_sandbox(call) and self._is_sandbox_leaky():
+            sensitive = True
+            if not matching.are_commands_spelled_out(targets, allow_rules):
+                return Verdict("ask", _SANDBOX_CANNOT_HIDE, suggested, sensitive)
 
         if self.ask_level == "all" and attended:
             return Verdict("ask", "every call asks", sensitive=sensitive)

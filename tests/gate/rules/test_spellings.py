@@ -12,6 +12,7 @@ from toolchat.core.tools import ToolSpec
 from toolchat.gate.offerings import OfferingRules
 from toolchat.gate.review import review_rule
 from toolchat.gate.rules import command, path, spellings, value
+from toolchat.gate.sandbox.bubblewrap import NOT_INSTALLED, Sandbox
 
 ON_A_DRIVE = path.Roots(workspace=Path("/mnt/c/work/shop"), home=Path("/home/ada"))
 READ = ToolSpec(name="fs.read", parameters={}, resource_kinds=["path"])
@@ -66,6 +67,12 @@ def test_an_odd_name_that_its_folder_lists_is_an_ordinary_file(world, name):
     world.write(name, "")
 
     assert judge(world, on_path(world, name), allow=("fs.*",)).action == "run"
+
+
+def test_a_name_that_starts_with_a_colon_is_not_its_folder(world):
+    call = on_path(world, "routes/:id/index.js")
+
+    assert judge(world, call, allow=("fs.*",), deny=("fs.*(routes/index.js)",)).action == "run"
 
 
 def test_a_short_name_is_denied_and_the_model_is_told_why(world, also_opens):
@@ -174,6 +181,12 @@ def test_a_servers_path_is_denied_as_windows_would_read_it(pattern, text):
     assert value.denies(pattern, [text], ON_A_DRIVE)
 
 
+@pytest.mark.parametrize("pattern", ["*\\*", "*\\n*", "*\\..\\*"])
+def test_a_pattern_against_backslashes_denies_no_slash(pattern):
+    assert value.denies(pattern, ["a\\..\\notes"], ON_A_DRIVE)
+    assert not value.denies(pattern, ["docs/notes"], ON_A_DRIVE)
+
+
 @pytest.mark.parametrize(
     ("pattern", "script"),
     [
@@ -197,19 +210,66 @@ def test_a_denied_program_is_found_as_macos_or_wsl_would_start_it(pattern, scrip
     assert command.denies(pattern, script)
 
 
-def test_a_windows_shell_may_run_what_is_not_denied():
-    assert not command.denies("git push", "cmd.exe /c 'git stash push'")
+@pytest.mark.parametrize(
+    ("pattern", "script"),
+    [
+        ("git push", "cmd.exe /c 'git stash push'"),
+        ("*.exe", "ls"),
+        ("*.bat *", "git status"),
+        ("*.com", "make test"),
+        ("docker", "timeout 5 curl https://docker.com"),
+    ],
+)
+def test_the_names_of_windows_deny_no_other_command(pattern, script):
+    assert not command.denies(pattern, script)
 
 
-def test_the_user_is_told_where_the_sandbox_cannot_hide_a_file(world, also_opens, monkeypatch):
-    monkeypatch.setattr("toolchat.gate.policy.CAN_SANDBOX", True)
-    world.write("note", "")
+@pytest.fixture
+def case_is_ignored(world, also_opens, monkeypatch):
+    monkeypatch.setattr(Sandbox, "problem", None)
+    world.write(".env", "")
     for entry in list(world.folder.iterdir()):
         also_opens(entry.with_name(entry.name.swapcase()), entry)
 
+
+def test_the_user_is_told_where_the_sandbox_cannot_hide_a_file(world, case_is_ignored):
     [warning] = make_parts(world).gate.policy.list_warnings([RUN], [])
 
     assert "ignores letter case" in warning
+
+
+@pytest.mark.parametrize("rule", ["shell.run", "shell.*", "shell.run(cat *)"])
+def test_no_wildcard_allows_a_command_where_the_sandbox_cannot_hide(world, case_is_ignored, rule):
+    call = make_call("shell.run", commands=["cat .ENV"])
+
+    verdict = judge(world, call, attended=False, allow=(rule,))
+
+    assert verdict.action == "ask"
+    assert "ignores letter case" in verdict.reason
+    assert verdict.sensitive
+
+
+def test_a_command_with_a_redirect_asks_there(world, case_is_ignored):
+    call = make_call("shell.run", commands=["cat < .ENV"])
+
+    assert judge(world, call, allow=("shell.run",)).action == "ask"
+
+
+def test_a_command_that_is_spelled_out_runs_there(world, case_is_ignored):
+    call = make_call("shell.run", commands=["make && ls docs"])
+    suggested = judge(world, call).suggested_rules
+
+    assert judge(world, call, allow=suggested).action == "run"
+    assert judge(world, call, allow=(suggested[0], "shell.run(ls *)")).action == "ask"
+
+
+def test_a_command_outside_the_sandbox_follows_its_rules_there(world, case_is_ignored, monkeypatch):
+    unconfined = make_call("shell.unconfined", commands=["ls"])
+    assert judge(world, unconfined, allow=("shell.unconfined",)).action == "run"
+
+    monkeypatch.setattr(Sandbox, "problem", NOT_INSTALLED)
+    call = make_call("shell.run", commands=["ls"])
+    assert judge(world, call, allow=("shell.run",)).action == "run"
 
 
 def test_two_files_that_differ_in_case_get_no_warning(world):

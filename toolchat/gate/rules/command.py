@@ -29,7 +29,8 @@ _FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
 _SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "csh", "tcsh", "fish", "su")
 # These take a command as several words or as one, and WSL can start them.
 _WINDOWS_SHELLS = ("cmd", "powershell", "pwsh", "wsl")
-_WINDOWS_SUFFIX = re.compile(r"\.(exe|com|cmd|bat)\Z")
+# It needs a name before it, or the pattern `*.exe` would become `*`.
+_WINDOWS_SUFFIX = re.compile(r"(?<=\w)\.(exe|cmd|bat)\Z", re.IGNORECASE)
 _SCRIPT_OPTION = re.compile(r"-[a-z]*c[a-z]*")
 _JOINT = re.compile(r"&&|\|\|?|;")
 _REDIRECT = re.compile(r" ?([<>]+) ?")
@@ -83,7 +84,7 @@ def _matches_command(pattern: str, command: str) -> bool:
         return True
     pattern_words = _split(pattern)
     if pattern_words and not pattern_words[0].startswith("-"):
-        pattern_words[0] = _WINDOWS_SUFFIX.sub("", pattern_words[0].lower())
+        pattern_words[0] = _WINDOWS_SUFFIX.sub("", pattern_words[0])
     for written in _list_invocations(command):
         for program in {written[0], _name_program(written[0])}:
             words = [program, *written[1:]]

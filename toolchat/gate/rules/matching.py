@@ -1,5 +1,6 @@
 """Applies rules to a whole call."""
 
+import glob
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -91,6 +92,18 @@ def is_spelled_out(relative_path: str, rules: Sequence[Rule], roots: Roots) -> b
     """Tell whether one of the allow rules names this very file, with no wildcard."""
     patterns = [rule.pattern for rule in rules if rule.pattern is not None]
     return any(path.spells_out(pattern, relative_path, roots) for pattern in patterns)
+
+
+def are_commands_spelled_out(targets: Sequence[Target], rules: Sequence[Rule]) -> bool:
+    """Tell whether the allow rules name each of a call's commands, with no wildcard."""
+    patterns = {rule.pattern for rule in rules}
+    commands = [target.content for target in targets if target.kind == "command"]
+    is_plain = all(target.kind != "opaque" for target in targets)
+    return is_plain and all(glob.escape(each) in patterns for each in commands)
+
+
+def is_for_sandbox(call: ValidatedCall) -> bool:
+    return bool(call.resources.commands) and call.spec.name != UNCONFINED_SHELL
 
 
 def denies(rule: Rule, call: ValidatedCall, roots: Roots) -> bool:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from toolchat.gate.rules.spellings import (
     find_unlisted_name,
-    from_windows,
     from_workspace_side,
+    list_readings,
     read_leniently,
 )
 from toolchat.sdk.paths import PathFilter, fold
@@ -95,7 +95,7 @@ def spells_out(pattern: str, relative_path: str, roots: Roots) -> bool:
 
 def compile_denial(pattern: str, roots: Roots) -> list[PathFilter]:
     """A deny rule takes any letter case, all below a folder, and a bare name at any depth."""
-    readings = dict.fromkeys([pattern, from_windows(pattern)])
+    readings = list_readings(pattern)
     return [_compile_filter(each) for reading in readings for each in _widen(reading, roots)]
 
 

@@ -24,6 +24,16 @@ def from_windows(text: str) -> str:
     return _DRIVE.sub(lambda drive: f"/mnt/{drive[1].lower()}/", text)
 
 
+def list_readings(pattern: str) -> list[str]:
+    r"""List a deny pattern, and its reading as a Windows path.
+
+    One with no name in it, such as `*\*` or `*\n*`, is aimed at the backslash itself.
+    """
+    reading = from_windows(pattern)
+    has_name = re.search(r"\w\w", reading) is not None
+    return [pattern, reading] if has_name and reading != pattern else [pattern]
+
+
 def read_leniently(path: Path, workspace: Path) -> Path:
     """Spell a path, from the workspace on, as the most lenient file system would read it."""
     if not path.is_relative_to(workspace):
@@ -35,7 +45,7 @@ def read_leniently(path: Path, workspace: Path) -> Path:
 def _read_name(name: str) -> str:
     folded = unicodedata.normalize("NFC", _IGNORED.sub("", name).casefold())
     # Windows takes what follows a colon for a stream of the file, and drops final dots and spaces.
-    return folded.partition(":")[0].rstrip(". ")
+    return (folded.partition(":")[0] or folded).rstrip(". ")
 
 
 def find_unlisted_name(path: Path, workspace: Path) -> str | None:

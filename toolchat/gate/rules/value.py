@@ -10,7 +10,7 @@ from typing import Any
 
 from toolchat.gate.rules import path, url
 from toolchat.gate.rules.address import parse_address
-from toolchat.gate.rules.spellings import from_windows, read_leniently
+from toolchat.gate.rules.spellings import from_windows, list_readings, read_leniently
 from toolchat.sdk.exact_json import exact_value, map_written, spell_one_way, write_json
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
@@ -83,7 +83,7 @@ def _is_address(text: str) -> bool:
 
 def _denies_as_paths(pattern: str, texts: list[str], roots: path.Roots) -> bool:
     """An MCP server's paths are plain strings. They are tidied, but no link is followed."""
-    if "/" not in from_windows(pattern):
+    if not any("/" in reading for reading in list_readings(pattern)):
         return False
     filters = path.compile_denial(pattern, roots)
     # `/home/**` must not deny text/plain, just because the workspace is in /home.
