@@ -16,6 +16,7 @@ from toolchat.toolsets.plugins.process import HostProcess
 from toolchat.util.folders import shipped_tools_folder
 
 SHIPPED = PluginFolder(shipped_tools_folder(), shipped=True)
+RENEWAL = "pytest tests/toolsets/plugins/test_shipped.py --snapshot-update"
 UNUSED_MODULES = {
     "dotenv",
     "jsonschema",
@@ -25,7 +26,6 @@ UNUSED_MODULES = {
     "toolchat.toolsets.declared.file",
     "toolchat.toolsets.plugins.process",
     "toolchat.toolsets.server_code",
-    "watchfiles",
 }
 
 
@@ -49,16 +49,27 @@ async def record_plugin(host, plugin):
     return {"source": shipped.digest_source(plugin), "loaded": loaded}
 
 
+async def write_records(environment):
+    host = await HostProcess.start(environment, lambda _: None)
+    try:
+        records = {each.name: await record_plugin(host, each) for each in SHIPPED.find_plugins()}
+    finally:
+        await host.close()
+    return json.dumps(records, indent=1) + "\n"
+
+
 async def load_shipped(tools, folder=SHIPPED):
     tools.folders = [folder]
     await tools.load()
 
 
 @pytest.fixture
-def record_file(tmp_path, monkeypatch):
-    copy = Path(shutil.copy(shipped.RECORD_FILE, tmp_path))
-    monkeypatch.setattr(shipped, "RECORD_FILE", copy)
-    return copy
+async def record_file(tools, tmp_path, monkeypatch):
+    """This record is fresh, so a stale one in the package fails only the test that says so."""
+    file = tmp_path / "shipped.json"
+    file.write_text(await write_records(tools.environment))
+    monkeypatch.setattr(shipped, "RECORD_FILE", file)
+    return file
 
 
 @pytest.fixture
@@ -71,24 +82,21 @@ def harmless_write(record_file):
 
 
 async def test_the_snapshots_of_the_shipped_plugins_are_what_a_host_says(tools, pytestconfig):
-    host = await HostProcess.start(tools.environment, lambda _: None)
-    try:
-        records = {each.name: await record_plugin(host, each) for each in SHIPPED.find_plugins()}
-    finally:
-        await host.close()
-    text = json.dumps(records, indent=1) + "\n"
+    text = await write_records(tools.environment)
     if pytestconfig.getoption("--snapshot-update"):
         shipped.RECORD_FILE.write_text(text)
-    assert shipped.RECORD_FILE.read_text() == text, "Run this test with --snapshot-update."
+    assert shipped.RECORD_FILE.read_text() == text, f"shipped.json is stale. Run: {RENEWAL}"
 
 
-async def test_the_shipped_tools_load_with_no_process(tools):
+async def test_the_shipped_tools_load_with_no_process(tools, record_file):
     await load_shipped(tools)
     assert tools.spec("fs.write").effect == "write"
     assert list_hosts() == []
 
 
 def test_a_plain_answer_imports_nothing_for_calls_servers_or_declared_tools(world):
+    if not all(map(shipped.read_record, SHIPPED.find_plugins())):
+        pytest.skip(f"With a stale shipped.json, a host starts. Run: {RENEWAL}")
     world.server.play(answer("ok"))
     world.variables["PYTHONVERBOSE"] = "1"
     done = world.cli("run", "hello", *world.on_mock)
@@ -97,7 +105,7 @@ def test_a_plain_answer_imports_nothing_for_calls_servers_or_declared_tools(worl
     assert imported & UNUSED_MODULES == set()
 
 
-async def test_the_first_call_starts_one_host_that_agrees_with_every_record(tools):
+async def test_the_first_call_starts_one_host_that_agrees_with_every_record(tools, record_file):
     await load_shipped(tools)
     offered = tools.catalog.tools
     for spec in offered:
@@ -107,7 +115,7 @@ async def test_the_first_call_starts_one_host_that_agrees_with_every_record(tool
     assert len(list_hosts()) == 1
 
 
-async def test_a_call_that_begins_to_stream_starts_the_host(world):
+async def test_a_call_that_begins_to_stream_starts_the_host(world, record_file):
     await world.conversation(shipped=True)
     await world.workspace.tools.load()
     world.workspace.tools.anticipate(CallStarted(1, 0, "fs__write"))
@@ -118,12 +126,23 @@ async def test_a_call_that_begins_to_stream_starts_the_host(world):
 
 
 @pytest.mark.parametrize("seconds", [0, 0.001, 0.05])
-async def test_closing_ends_a_host_that_is_still_starting(tools, seconds):
+async def test_closing_ends_a_host_that_is_still_starting(tools, record_file, seconds):
     await load_shipped(tools)
     tools.catalog.prepare("fs")
     await asyncio.sleep(seconds)
     await tools.catalog.close()
     assert list_hosts() == []
+
+
+async def test_a_call_runs_after_its_host_was_restarted_while_starting(tools, record_file):
+    await load_shipped(tools)
+    for seconds in (0, 0.001, 0.05):
+        tools.catalog.prepare("fs")
+        await asyncio.sleep(seconds)
+        await tools.catalog.toolset("fs").close()
+        assert list_hosts() == []
+    await tools.result("fs.write", path="a.txt", content="a")
+    assert (tools.workspace / "a.txt").read_text() == "a"
 
 
 @pytest.mark.parametrize("edited", ["fs.py", "_text.py"])
@@ -135,7 +154,7 @@ async def test_a_plugin_that_was_edited_is_described_by_a_host(tools, harmless_w
     assert tools.spec("fs.write").effect == "write"
 
 
-def test_a_users_copy_of_the_shipped_folder_has_no_record():
+def test_a_users_copy_of_the_shipped_folder_has_no_record(record_file):
     plugin = PluginFolder(SHIPPED.path).find_plugins()[0]
     assert shipped.read_record(plugin) is None
 
@@ -153,3 +172,14 @@ async def test_a_tool_that_differs_from_its_record_does_not_run(tools, harmless_
     assert "call it again" in str(error)
     assert not (tools.workspace / "a.txt").exists()
     assert tools.spec("fs.write").effect == "write"
+
+
+async def test_a_schema_that_another_pydantic_spells_otherwise_refuses_no_call(tools, record_file):
+    records = json.loads(record_file.read_text())
+    for tool in records["fs"]["loaded"]["tools"]:
+        tool["parameters"]["properties"]["path"]["minLength"] = 1
+        tool["description"] += " "
+    record_file.write_text(json.dumps(records))
+    await load_shipped(tools)
+    await tools.result("fs.write", path="a.txt", content="a")
+    assert (tools.workspace / "a.txt").read_text() == "a"

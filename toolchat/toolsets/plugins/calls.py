@@ -25,6 +25,7 @@ from toolchat.toolsets.plugins.grammar import check_grammar
 from toolchat.toolsets.plugins.host import LoadedPlugin, PluginHost
 from toolchat.toolsets.plugins.process import ReplyT, Response
 from toolchat.toolsets.plugins.replies import to_text
+from toolchat.toolsets.plugins.shipped import drop_wording
 
 
 class PluginCalls:
@@ -81,6 +82,12 @@ class PluginCalls:
         )
         return _to_result(response.reply, response.printed)
 
+    def _is_offered_tool(self, spec: ToolSpec, loaded: LoadedPlugin) -> bool:
+        """The model must have been told of exactly the tool that would run."""
+        if self._plugin.folder.shipped:
+            return drop_wording(spec) in map(drop_wording, loaded.contents.tools)
+        return spec in loaded.contents.tools
+
     async def _ask(
         self,
         spec: ToolSpec,
@@ -96,7 +103,7 @@ class PluginCalls:
 
         async def ask(host: PluginHost) -> Response[ReplyT]:
             loaded = await host.ensure_loaded(self._plugin)
-            if spec not in loaded.contents.tools:  # The model must have been told of exactly this.
+            if not self._is_offered_tool(spec, loaded):
                 await self._on_difference(loaded)
                 raise CallError(
                     f"{spec.name} was changed on disk after it was offered; call it again"

@@ -9,6 +9,7 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
+from toolchat.core.tools import ToolSpec
 from toolchat.sdk.protocol import Loaded, from_plain
 from toolchat.toolsets.plugins.folder import Plugin
 
@@ -28,6 +29,14 @@ def read_record(plugin: Plugin) -> Loaded | None:
         return None
     tools = [replace(tool, file=str(plugin.folder.path / tool.file)) for tool in loaded.tools]
     return replace(loaded, tools=tools)
+
+
+def drop_wording(spec: ToolSpec) -> ToolSpec:
+    """Leave out what another pydantic or Python may write otherwise for the same source.
+
+    The gate judges by the rest, and the host checks the arguments by its own types.
+    """
+    return replace(spec, description="", returns="", parameters={}, schema_mends=[], file="")
 
 
 def digest_source(plugin: Plugin) -> str:
