@@ -22,13 +22,6 @@ def adopt_orphans() -> None:
 
 def kill_descendants(ancestor: int) -> None:
     """End every process below this one, also those that have left its group."""
-    if sys.platform == "win32":
-        import subprocess
-
-        # This ends the ancestor as well, since Windows has no way to name only its descendants.
-        subprocess.run(["taskkill", "/F", "/T", "/PID", str(ancestor)], capture_output=True)
-        return
-
     # A process can start another between the listing and the kill.
     killed: set[int] = set()
     while found := set(find_descendants(ancestor)) - killed:
@@ -38,16 +31,13 @@ def kill_descendants(ancestor: int) -> None:
 
 def kill_group(leader: int) -> None:
     """End what is left of the group that a process leads, if it leads one."""
-    if sys.platform != "win32":
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(leader, signal.SIGKILL)
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, signal.SIGKILL)
 
 
 def terminate(pids: list[int], grace_seconds: float) -> None:
     """Ask processes to end, and kill those that have not in time. This blocks."""
     send_signal(pids, signal.SIGTERM)
-    if sys.platform == "win32":  # There, that was the kill.
-        return
     deadline = time.monotonic() + grace_seconds
     living = set(pids)
     while living and time.monotonic() < deadline:

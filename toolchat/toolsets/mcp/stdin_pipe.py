@@ -1,4 +1,4 @@
-"""A server's stdin that tells afterwards whether the server has read from it. POSIX only."""
+"""A server's stdin that tells afterwards whether the server has read from it."""
 
 import asyncio
 import os

@@ -6,8 +6,6 @@ The library's own transport hides the exit status, and holds a line of any lengt
 import asyncio
 import json
 import signal
-import subprocess
-import sys
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -22,7 +20,6 @@ from anyio.abc import (
 )
 from mcp.client.stdio import DEFAULT_INHERITED_ENV_VARS, get_default_environment
 from mcp.os.posix.utilities import terminate_posix_process_tree
-from mcp.os.win32 import utilities as windows
 from mcp.shared.message import SessionMessage
 from mcp.types import (
     PARSE_ERROR,
@@ -80,22 +77,16 @@ class ServerProcess:
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[_Streams]:
-        pipe = None if sys.platform == "win32" else await StdinPipe.open()
+        pipe = await StdinPipe.open()
         try:
             process = await _spawn(self._config, self._environment, pipe)
-            async with self._follow(process, pipe or process.stdin) as streams:
+            async with self._follow(process, pipe) as streams:
                 yield streams
         finally:
-            if pipe is not None:
-                self.may_have_read = pipe.release()
+            self.may_have_read = pipe.release()
 
     @asynccontextmanager
-    async def _follow(
-        self,
-        process: Process,
-        stdin: ByteSendStream | None,
-    ) -> AsyncIterator[_Streams]:
-        assert stdin is not None
+    async def _follow(self, process: Process, stdin: ByteSendStream) -> AsyncIterator[_Streams]:
         deliver, incoming = anyio.create_memory_object_stream[SessionMessage]()
         outgoing, to_write = anyio.create_memory_object_stream[SessionMessage]()
         tasks = [
@@ -132,10 +123,7 @@ class ServerProcess:
         """Close the server's stdin, and use force only if that is not enough."""
         with suppress(anyio.BrokenResourceError, OSError):
             await stdin.aclose()
-        has_exited = await _has_exited(process)
-        if sys.platform == "win32":
-            await windows.terminate_windows_process_tree(process)
-        elif not has_exited:
+        if not await _has_exited(process):
             for stream in (self.stdout, self.stderr):
                 stream.flush()
                 stream.is_being_stopped = True
@@ -259,9 +247,7 @@ async def _write(stdin: ByteSendStream, messages: ObjectReceiveStream[SessionMes
             await stdin.send(f"{text}\n".encode())
 
 
-async def _spawn(
-    config: McpServer, environment: ToolEnvironment, pipe: StdinPipe | None
-) -> Process:
+async def _spawn(config: McpServer, environment: ToolEnvironment, pipe: StdinPipe) -> Process:
     variables = {
         **_PRINTING_VARIABLES,
         **get_default_environment(),
@@ -270,15 +256,8 @@ async def _spawn(
         **config.env,
     }
     folder = Path(config.cwd or environment.workspace)
-    if sys.platform == "win32":
-        program = await asyncio.to_thread(windows.get_windows_executable_command, config.command)
-        variables = {name.upper(): value for name, value in variables.items()}  # Path is PATH.
-        return await windows.create_windows_process(
-            program, config.args, variables, subprocess.PIPE, folder
-        )
     await asyncio.to_thread(check_program, config.command, folder, variables)
     command = kept_command([config.command, *config.args])
-    assert pipe is not None
     return await anyio.open_process(
         command, stdin=pipe.reading_end, env=variables, cwd=folder, start_new_session=True
     )
