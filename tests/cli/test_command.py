@@ -135,7 +135,16 @@ async def test_an_option_with_no_effect_is_named_and_fails_nothing(world, idle):
     result = await invoke(world, *idle, "tools", "list", *LAB_ONLY)
 
     assert result.exit_code == 0
-    assert result.stderr == f"toolchat: {idle[0]} has no effect on `tools list`.\n"
+    assert result.stderr == f"toolchat: `tools list` does not use {idle[0]}.\n"
+
+
+async def test_an_option_that_a_call_does_not_use_still_holds_when_its_session_is_resumed(world):
+    world.cli("--ask", "all", "tools", "call", "lab.echo", '{"text": "a"}', *LAB_ONLY)
+    [listed] = json.loads((await invoke(world, "sessions", "list", "--json")).stdout)
+
+    export = await invoke(world, "sessions", "export", listed["id"], "--format", "json")
+
+    assert '"ask": "all"' in export.stdout
 
 
 async def test_an_option_that_the_command_takes_is_honoured_in_silence(world):
@@ -161,6 +170,18 @@ def test_a_folder_before_tools_new_gets_the_plugin(world):
     world.cli("--tools", world.folder, "tools", "new", "crm")
 
     assert (world.folder / "crm.py").exists()
+
+
+def test_a_file_before_tools_new_leaves_the_plugin_in_its_usual_folder(world):
+    world.cli("--tools", f"{world.write('shop.py', '')}:find", "tools", "new", "crm")
+
+    assert (world.folders.plugins / "crm.py").exists()
+
+
+def test_tools_new_takes_a_folder_whose_name_only_resembles_a_files(world):
+    world.cli("tools", "new", "crm", "--tools", "my.pytools")
+
+    assert (world.folder / "my.pytools" / "crm.py").exists()
 
 
 async def test_an_export_is_imported_from_a_pipe_into_another_workspace(world, tmp_path):

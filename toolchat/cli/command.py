@@ -83,10 +83,21 @@ class Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
         if not isinstance(self, click.Group):
             name = ctx.command_path.partition(" ")[2]
-            for option in list_idle_options(ctx):
+            for option in self._list_idle_options(ctx):
                 flag = "/".join(option.opts + option.secondary_opts)
-                print_error(f"toolchat: {flag} has no effect on `{name}`.")
+                print_error(f"toolchat: `{name}` does not use {flag}.")
         return super().invoke(ctx)
+
+    def _list_idle_options(self, context: click.Context) -> list[click.Parameter]:
+        """List the options that were typed before this command's name, and that it does not use."""
+        root = context.find_root()
+        heeded = _list_flags(self).union(self.also_heeds)
+        return [
+            option
+            for option in root.command.params
+            if root.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
+            and heeded.isdisjoint(option.opts)
+        ]
 
 
 class Group(Command, click.Group):
@@ -140,20 +151,6 @@ class LazyCommands(UserDict[str, Any]):
     def __getitem__(self, name: str) -> click.Command:
         command: click.Command = resolve_name(self.data[name])
         return command
-
-
-def list_idle_options(context: click.Context) -> list[click.Parameter]:
-    """List the options that were typed before the name of a command that has no use for them."""
-    root = context.find_root()
-    heeded = _list_flags(context.command)
-    if isinstance(context.command, Command):
-        heeded.update(context.command.also_heeds)
-    return [
-        option
-        for option in root.command.params
-        if root.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
-        and heeded.isdisjoint(option.opts)
-    ]
 
 
 def _list_flags(command: click.Command) -> set[str]:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar, get_args
 import click
 from click.core import ParameterSource
 
-from toolchat.cli.command import SectionOption, list_idle_options
+from toolchat.cli.command import SectionOption
 from toolchat.config.mcp.inline import InlineServer
 from toolchat.config.options import Options
 from toolchat.config.profiles import BUILT_IN
@@ -324,12 +324,12 @@ def load_settings(command_options: Mapping[str, Any]) -> Settings:
     root_context = context.find_root()
     values: dict[str, Any] = {}
     if root_context is not context:
-        idle = {option.name for option in list_idle_options(context)}
-        heeded = {name: value for name, value in root_context.params.items() if name not in idle}
-        _merge_options(values, root_context, heeded)
+        # Even an option that the command does not use is stored with its session.
+        _merge_options(values, root_context, root_context.params)
     _merge_options(values, context, command_options)
     options = Options(**values)
-    if options.forget and not (options.resume or options.continue_latest):
+    can_resume = "forget" in command_options
+    if can_resume and options.forget and not (options.resume or options.continue_latest):
         raise ConfigError("--forget needs --continue or --resume. A new session remembers nothing.")
     return Settings.load(options, current_environment())
 

@@ -31,9 +31,10 @@ def new_plugin(namespace: str, folders: tuple[Path, ...]) -> None:
     """Write a plugin to start from."""
     from toolchat.devtools.scaffold import write_plugin
 
-    folders = folders or given_before_command("tools")
+    # Before the command's name, --tools may also name a file of tools.
+    folders = folders or tuple(each for each in given_before_command("tools") if each.is_dir())
     folder = folders[-1] if folders else current_environment().folders.plugins
-    if folder.is_file() or (".py" in folder.suffix and not folder.is_dir()):
+    if folder.is_file() or (folder.suffix.partition(":")[0] == ".py" and not folder.is_dir()):
         raise click.BadParameter(
             "give the folder to write to. The file is named after the namespace.",
             param_hint="--tools",
