@@ -75,8 +75,15 @@ def test_a_sound_file_says_what_was_examined_and_nothing_is_sent(world, why):
     done = why(save(world, chat("go")), *world.on_mock)
 
     summary = "Examined a request of Chat Completions, with 1 message and 1 tool."
-    assert done == (0, f"{summary} Found no fault.\n", "")
+    assert done == (0, f"{summary} Found no fault.\n", "To try it on a server, add --shrink.\n")
     assert (world.server.bodies, world.server.fetched) == ([], [])
+
+
+def test_a_request_that_names_the_format_of_an_export_is_still_a_request(world, why):
+    status, printed, _ = why(save(world, chat("go") | {"metadata": {"format": "toolchat-session"}}))
+
+    assert status == 0
+    assert printed.startswith("Examined a request")
 
 
 def test_a_curl_commands_own_key_is_masked(world, why):

@@ -73,8 +73,8 @@ def why(name: str, as_json: bool, shrink: bool, budget: int | None, **options: A
     if not shrink:
         examination = _examine(source, settings, settings.environment.masker, is_sent=False)
         _print(examination, as_json)
-        if not as_json and _can_shrink(examination):
-            print_error("To shrink the request, add --shrink and the options of its server.")
+        if not as_json:
+            _suggest_shrinking(source, examination)
         sys.exit(1 if examination.findings else 0)
 
     async def work(workspace: "Workspace", conversation: "Conversation") -> int:
@@ -114,10 +114,14 @@ def _examine(
     return examine_request(source, masker)
 
 
-def _can_shrink(examination: "Examination") -> bool:
+def _suggest_shrinking(source: "Trace | UnsentRequest", examination: "Examination") -> None:
     from toolchat.devtools.why.refusals import VAGUE_RULES
+    from toolchat.devtools.why.requests import UnsentRequest
 
-    return any(finding.diagnosis.rule in VAGUE_RULES for finding in examination.findings)
+    if any(finding.diagnosis.rule in VAGUE_RULES for finding in examination.findings):
+        print_error("To shrink the request, add --shrink and the options of its server.")
+    elif isinstance(source, UnsentRequest) and not examination.findings:
+        print_error("To try it on a server, add --shrink.")
 
 
 async def _shrink(

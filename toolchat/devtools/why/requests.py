@@ -23,7 +23,6 @@ from toolchat.sessions.trace import Trace
 from toolchat.util.formatting import pluralize
 from toolchat.util.masking import Masker
 
-# A request that quotes an export has these quotation marks escaped.
 _EXPORT_MARK = re.compile(rf'"format"\s*:\s*"{JSON_FORMAT}"')
 
 
@@ -38,7 +37,7 @@ class UnsentRequest:
 def read_file(path: Path, api: Api | None, masker: Masker) -> UnsentRequest | Trace:
     """Read a request file or a session's JSON export, or raise ToolchatError. This blocks."""
     text = _read_text(path)
-    if _EXPORT_MARK.search(text):
+    if _is_export(text):
         return Trace(parse_export(text, path).records)
     file = parse_request_text(text, path, api)
     for secret in (*file.secrets, *list_credentials(file.body)):
@@ -52,9 +51,20 @@ def _read_text(path: Path) -> str:
         return read_request_text(path)
     except ConfigError:
         with suppress(ConfigError):
-            if path.is_file() and _EXPORT_MARK.search(text := read_user_text(path)):
+            if path.is_file() and _is_export(text := read_user_text(path)):
                 return text
         raise
+
+
+def _is_export(text: str) -> bool:
+    """A damaged export counts too, so that its error speaks of an export."""
+    if not _EXPORT_MARK.search(text):
+        return False
+    try:
+        document = read_json(text)
+    except (ValueError, RecursionError):
+        return text.lstrip().startswith("{")  # Otherwise it may be a curl command.
+    return isinstance(document, dict) and document.get("format") == JSON_FORMAT
 
 
 def read_loaded(trace: Trace) -> UnsentRequest | None:
