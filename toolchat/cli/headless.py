@@ -24,16 +24,31 @@ Work = Callable[["Workspace", "Conversation"], Coroutine[Any, Any, int]]
 Result = TypeVar("Result")
 
 
+def print_notice(event: ev.Event) -> None:
+    match event:
+        case ev.Notice():
+            print_error(event.text)
+        case ModelProgress() if event.text:
+            print_error(event.text)
+        case ev.SavingChanged() if event.problem:
+            print_error(f"Not saved: {event.problem}")
+        case ev.SavingChanged():
+            print_error("Saving has resumed.")
+
+
 def run_headless(
     settings: Settings,
     work: Work,
     approver: Approver | None = None,
     *,
     needs_store: bool = True,
+    printer: Subscriber = print_notice,
 ) -> None:
     """Do the work with notices going to stderr, and exit with its status."""
     signals.set_status(signal.SIGTERM, INTERRUPTED_STATUS)  # Scripts rely on this status.
-    sys.exit(asyncio.run(_open_and_work(settings, work, approver, needs_store=needs_store)))
+    sys.exit(
+        asyncio.run(_open_and_work(settings, work, approver, printer, needs_store=needs_store))
+    )
 
 
 async def print_during(
@@ -67,6 +82,7 @@ async def _open_and_work(
     settings: Settings,
     work: Work,
     approver: Approver | None,
+    printer: Subscriber,
     *,
     needs_store: bool,
 ) -> int:
@@ -79,7 +95,7 @@ async def _open_and_work(
         nonlocal workspace
         workspace = await Workspace.open(settings, needs_store=needs_store)
         conversation = workspace.new_conversation(approver)
-        return await print_during(work(workspace, conversation), conversation, print_notice)
+        return await print_during(work(workspace, conversation), conversation, printer)
 
     # A signal cancels only this task, so it cannot cut the closing short.
     task = asyncio.create_task(open_and_work())
@@ -102,15 +118,3 @@ async def _close(workspace: "Workspace") -> None:
     with suppress(OSError):
         for event in late_events:
             print_notice(event)
-
-
-def print_notice(event: ev.Event) -> None:
-    match event:
-        case ev.Notice():
-            print_error(event.text)
-        case ModelProgress() if event.text:
-            print_error(event.text)
-        case ev.SavingChanged() if event.problem:
-            print_error(f"Not saved: {event.problem}")
-        case ev.SavingChanged():
-            print_error("Saving has resumed.")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 SERVER = "server"
+NEXT = "next"
 
 
 @dataclass(frozen=True)
@@ -23,9 +24,9 @@ def choose_next_step(checks: Sequence[Check]) -> Check:
     if faults:
         first = SERVER if SERVER in faults else faults[0]
         step = f'Mend the fault marked "{first}", and run `toolchat doctor` again.'
-        return Check("note", "next", step)
+        return Check("note", NEXT, step)
 
     steps = [check for check in checks if check.next_step]
     # What still needs attention comes before the advice to start.
     chosen = ([check for check in steps if check.status == "note"] or steps)[-1]
-    return Check(chosen.status, "next", chosen.next_step)
+    return Check(chosen.status, NEXT, chosen.next_step)

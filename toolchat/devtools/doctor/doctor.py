@@ -15,6 +15,7 @@ from toolchat.devtools.doctor.server import ServerExaminer
 from toolchat.engine.model import Model
 from toolchat.engine.workspace import Workspace
 from toolchat.toolsets.plugins.interpreter import examine_interpreter
+from toolchat.util.folders import PROJECT_FOLDER
 from toolchat.util.formatting import pluralize
 
 _NO_SERVER = Check(
@@ -23,6 +24,7 @@ _NO_SERVER = Check(
     "none is chosen. Set a key such as OPENAI_API_KEY, or pass --base-url.",
     "Start `toolchat`. It guides you to a server, or to a model that needs no key.",
 )
+_NOT_TRUSTED_YET = f"{PROJECT_FOLDER}/ is not trusted yet"
 _UNTRUSTED = Check(
     "note",
     "project",
@@ -37,6 +39,7 @@ class Doctor:
         """If a probe has found that the profile should change, this is the TOML for that."""
         self._workspace = workspace
         self._model = model
+        self._checks: list[Check] = []
         self._environment = workspace.settings.environment
         self._folders = self._environment.folders
 
@@ -45,11 +48,16 @@ class Doctor:
 
         Without `probe`, the server is sent nothing.
         """
-        checks = []
         async for check in self._check_all(probe=probe):
-            checks.append(check)
+            self._checks.append(check)
             yield check
-        yield choose_next_step(checks)
+        yield choose_next_step(self._checks)
+
+    def reports(self, notice: str) -> bool:
+        """Tell whether a check says what this notice says, or is about to."""
+        problems = [each.problem for each in self._workspace.tools.namespaces if each.problem]
+        problems += [check.text for check in self._checks if check.status == "bad"]
+        return notice.startswith((_NOT_TRUSTED_YET, *map(self._workspace.mask, problems)))
 
     async def _check_all(self, *, probe: bool) -> AsyncIterator[Check]:
         yield self._check_config()

@@ -101,7 +101,7 @@ class ServerExaminer:
             return Check("good", "profile", f"{server.name} matches the server", step)
 
         self.suggested_config = _write_profile(name, server, settings)
-        step = f"Put the profile below in the config, and start `toolchat --profile {name}`."
+        step = f"Put the profile above in the config, and start `toolchat --profile {name}`."
         return Check("good", "profile", text, step)
 
 
