@@ -104,6 +104,7 @@ async def test_what_came_instead_is_shown_with_its_session_and_the_cost(world, l
     assert f'×1  session {call.id}  erase {{"id": 3}}' in done.stderr
     assert f"×1  session {words.id}  no call: I would rather not." in done.stderr
     assert "mock: 0 of 2, 95% interval 0–66%" in done.stderr
+    assert "Asking" not in done.stderr
     assert "1,000 tokens in, 10 out · $0.2500" in done.stderr
 
 

@@ -19,3 +19,19 @@ def test_the_details_end_with_the_command_that_opens_a_kept_miss():
 
 def test_a_miss_that_was_not_kept_gets_no_command():
     assert "--resume" not in "".join(list_details(Example("lab.a", "")))
+
+
+def report_on(*cases, **counts):
+    tallies = [
+        Tally(number=1, case=Case(each), model="mock", planned=5, **counts) for each in cases
+    ]
+    return Report([tallies], Fraction(1), str)
+
+
+def test_with_no_answer_the_total_gives_no_rate():
+    assert report_on("Hi", errors=5).write_total() == "No answer, 5 errors"
+
+
+def test_a_perfect_cases_interval_is_given_only_where_it_is_not_the_models():
+    assert len(report_on("Hi", hits=5).list_details()) == 1
+    assert report_on("Hi", "Ho", hits=5).list_details()[-1].startswith("A case with 5 of 5 has")

@@ -142,7 +142,13 @@ def check_choices(
 
         report = Report(runner.tallies_by_model, threshold, workspace.mask)
         total = len(report.tallies) * runs
-        bar = click.progressbar(range(total), label="Asking", file=sys.stderr, show_pos=True)
+        bar = click.progressbar(
+            range(total),
+            label="Asking",
+            file=sys.stderr,
+            show_pos=True,
+            hidden=not sys.stderr.isatty(),
+        )
         try:
             with bar:
                 await runner.run(jobs, lambda: bar.update(1))

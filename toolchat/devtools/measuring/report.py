@@ -51,8 +51,8 @@ class Report:
     def write_total(self) -> str:
         hits = sum(tally.hits for tally in self.tallies)
         runs = sum(tally.runs for tally in self.tallies)
-        parts = [f"{hits} of {runs} ({hits / max(runs, 1):.0%})", *_count_missing(self.tallies)]
-        return ", ".join(parts)
+        rate = f"{hits} of {runs} ({hits / runs:.0%})" if runs else "No answer"
+        return ", ".join([rate, *_count_missing(self.tallies)])
 
     def list_warnings(self) -> list[str]:
         return [
@@ -70,7 +70,8 @@ class Report:
                 lines += [f"  {line}" for line in _list_examples(tally)]
         lines += [_summarize(tallies) for tallies in self.tallies_by_model if tallies]
         perfect = [tally for tally in self.tallies if 0 < tally.hits == tally.runs]
-        if perfect:
+        # With a single case, a model's line has given its interval already.
+        if perfect and len(self.tallies_by_model[0]) > 1:
             runs = min(tally.runs for tally in perfect)
             lines.append(
                 f"A case with {runs} of {runs} has the interval {wilson_interval(runs, runs)}."
