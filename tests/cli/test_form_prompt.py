@@ -1,6 +1,7 @@
 """An MCP server's form in `toolchat tools call`."""
 
 import json
+import subprocess
 import sys
 
 import pytest
@@ -38,6 +39,20 @@ def test_a_terminal_is_asked_field_by_field(world):
         assert terminal.wait_for_exit() == 0
     content = {"guests": 4, "room": "r2", "extras": ["flowers", "cake"], "password": "hush"}
     assert json.dumps({"action": "accept", "content": content}) in terminal.text
+
+
+def test_the_terminal_is_read_where_the_event_loop_cannot_watch_it():
+    """On macOS, kqueue refuses /dev/tty, just as epoll refuses /dev/null on Linux."""
+    script = (
+        "import asyncio; from toolchat.cli.tools.form_prompt import _read_typed;"
+        "asyncio.run(_read_typed())"
+    )
+
+    done = subprocess.run(
+        [sys.executable, "-c", script], stdin=subprocess.DEVNULL, capture_output=True, check=False
+    )
+
+    assert done.stderr.endswith(b"EOFError\n")
 
 
 def test_a_pipe_is_nobody_to_ask(world):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from toolchat.cli.streams import wait_for_input
 from toolchat.cli.tools.live_output import LiveOutput
 from toolchat.core.errors import ToolchatError
 from toolchat.core.forms import Form, FormAnswer, Visit
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 _MAX_DEFAULT_CHARS = 200
 _READ_BYTES = 4096
+# A thread that waits for input outlives a cancelled form by at most this long.
+_WAIT_SECONDS = 0.1
 _LEAVE_EMPTY = "-"
 _DECISIONS = {
     "y": FormAnswer("accept"),
@@ -147,13 +150,9 @@ def _read_choice(field: "FormField", word: str) -> Any:
 
 async def _read_typed() -> bytes:
     """Raise EOFError for Ctrl+D. Unlike a thread's read, this takes no line once cancelled."""
-    loop = asyncio.get_running_loop()
-    is_readable = asyncio.Event()
-    loop.add_reader(0, is_readable.set)
-    try:
-        await is_readable.wait()
-    finally:
-        loop.remove_reader(0)
+    # The event loop cannot do the waiting, since macOS's kqueue refuses /dev/tty.
+    while not await asyncio.to_thread(wait_for_input, 0, _WAIT_SECONDS):
+        pass
     typed = os.read(0, _READ_BYTES)
     if not typed:
         raise EOFError
