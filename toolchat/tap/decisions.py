@@ -5,7 +5,6 @@ import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
 
 from toolchat.core import events as ev
 from toolchat.core.approval import (
@@ -24,6 +23,7 @@ from toolchat.gate.errors import CallDeniedError
 from toolchat.sdk.api import CUSTOM_INPUT
 from toolchat.sdk.exact_json import read_json, write_json
 from toolchat.tap.held_calls import HeldCall
+from toolchat.tap.masked_json import mask_values
 from toolchat.tap.policy import TapPolicy
 from toolchat.toolsets.declared.toolset import DeclaredToolset
 from toolchat.util.masking import MASK, Masker
@@ -184,14 +184,3 @@ class ReplyDecider:
 
 async def _give(request: ApprovalRequest) -> ApprovalRequest:
     return request
-
-
-def mask_values(value: Any, masker: Masker) -> Any:
-    """Copy JSON data with every key of the user's masked."""
-    if isinstance(value, str):
-        return masker.mask(value)
-    if isinstance(value, list):
-        return [mask_values(item, masker) for item in value]
-    if isinstance(value, dict):
-        return {masker.mask(key): mask_values(item, masker) for key, item in value.items()}
-    return value

@@ -13,8 +13,9 @@ from toolchat.dialects.deliveries.frames import UnclearReplyError
 from toolchat.dialects.gating import read_delivery
 from toolchat.sdk.api import CUSTOM_INPUT
 from toolchat.sessions.log import SessionLog
-from toolchat.tap.decisions import Decisions, mask_values
+from toolchat.tap.decisions import Decisions
 from toolchat.tap.held_calls import HeldCall, hold_calls
+from toolchat.tap.masked_json import mask_values
 from toolchat.util.masking import Masker
 from toolchat.util.text import one_line, to_json
 

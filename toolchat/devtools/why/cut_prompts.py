@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from toolchat.core import events as ev
 from toolchat.core.diagnosis import Diagnosis, write_pointer
+from toolchat.core.entries import count_words
 from toolchat.devtools.why.exchange import RecordedExchange
 from toolchat.dialects.foreign.parsed import Part, Reply
 from toolchat.dialects.reply_rules.faults import blame_server
@@ -16,7 +17,6 @@ from toolchat.engine.prompt_check import (
     CUT_BY_OLLAMA,
     MIN_MISSING_TOKENS,
     OLLAMA_REMEDY,
-    count_words,
     list_tool_texts,
 )
 from toolchat.util.text import estimate_tokens, to_json

@@ -51,13 +51,6 @@ class Redactor(Masker):
     def find_safe_cut(self, text: str) -> int:
         return min(self._masker.find_safe_cut(text), super().find_safe_cut(text))
 
-    def mask_json(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {self.mask(key): self.mask_json(each) for key, each in value.items()}
-        if isinstance(value, list):
-            return [self.mask_json(each) for each in value]
-        return self.mask(value) if isinstance(value, str) else value
-
 
 def diagnose_causes(search: Search, faults: list[Diagnosis]) -> list[Diagnosis]:
     """Make a finding of each cause, or one of the failure itself if there is none.
