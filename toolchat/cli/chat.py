@@ -52,7 +52,7 @@ def _print_how_to_resume(resumption: Resumption, settings: Settings) -> None:
 
     with suppress(OSError):  # The terminal or the current folder may be gone.
         command = write_resume_command(resumption, settings.environment.masker, Path.cwd())
-        click.echo(f"To go on with this session:\n  {command}")
+        click.echo(f"To resume this session:\n  {command}")
 
 
 def _tune_process(settings: Settings) -> None:

@@ -130,7 +130,7 @@ def delete(prefixes: tuple[str, ...]) -> None:
 def replay(session: str, **options: Any) -> None:
     """Play a session again in the chat.
 
-    No request is sent and no tool runs. The chat's options are accepted, but none is needed.
+    No request is sent and no tool runs. The chat's options are accepted, but have no effect.
     """
     settings = load_settings(options)
     info = with_library(lambda library: library.find(session))

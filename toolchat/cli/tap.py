@@ -25,7 +25,7 @@ Examples:
   toolchat tap --ask all --allow 'get_*' -- ./agent
   toolchat tap --upstream http://localhost:11434/v1
 """
-# These set up the chat that goes on from a tapped request.
+# These set up the chat that is forked from a tapped request.
 _FORK_FLAGS = """
     --profile --base-url --model --api --strict --effort --set --no-stream
     --tools --mcp --no-builtin --python --env-file --stubs

@@ -125,7 +125,7 @@ def _require_restrictions(setup: Setup, resume: str) -> None:
     if any(MASK in name for name in setup.switched_off):
         raise ConfigError(
             "This session had a tool switched off whose name is masked like a key. "
-            f"Go on with all of them on: `{command} switched-off`."
+            f"Resume it with all of them on: `{command} switched-off`."
         )
 
 
@@ -184,7 +184,7 @@ def _require_paths(setup: Setup, resume: str) -> None:
         forgetting = " ".join(f"--forget {flag}" for flag in flags)
         raise ConfigError(
             f"This session needs what is gone: {'; '.join(problems)}. Give the option anew, "
-            f"or go on without it: `toolchat --resume {resume} {forgetting}`."
+            f"or resume without it: `toolchat --resume {resume} {forgetting}`."
         )
 
 

@@ -67,7 +67,7 @@ class Settings:
         if options.request and (options.resume or options.continue_latest):
             raise ConfigError(
                 "--request starts a new session, so it cannot go with --continue or --resume. "
-                "A session keeps its request, and needs no file to go on."
+                "A session keeps its request, and needs no file to be resumed."
             )
         key_variables = [profile.key_env for profile in config.profiles.values() if profile.key_env]
         environment.masker.add_variables(key_variables)

@@ -17,7 +17,7 @@ from toolchat.sessions.base import Base, BaseTracker, sets_base
 from toolchat.sessions.trace import AnyStep, CallStep, MessageStep, RequestStep, Trace
 from toolchat.toolsets.declared.toolset import prepare_tool
 
-_NO_REQUEST = "There is no request to ask again here. Choose a request, or one of its calls."
+_NO_REQUEST = "There is no request to experiment on here. Choose a request, or one of its calls."
 _HELD = (
     "The request names a conversation that the server holds. Every run would add to that, "
     "so it cannot be asked again."

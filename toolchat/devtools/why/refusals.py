@@ -21,9 +21,7 @@ _ERROR_500_FIX = (
 )
 _KEY_FIX = "Give the key that this server issued, and check that it has not expired."
 _OVERFLOW_FIX = "Send less history or fewer tools, or use a model with a larger context window."
-_REJECTED_CALL_FIX = (
-    "Ask again, simplify the tool's schema, or use a model that calls tools better."
-)
+_REJECTED_CALL_FIX = "Retry, simplify the tool's schema, or use a model that calls tools better."
 _FILTER_FIX = "Reword the prompt or the result that set the filter off."
 _TOOL_FIX = "Mend that tool's definition as the server says; shrinking finds the keyword."
 _SIGNATURE_FIX = "Send the reasoning back unchanged, and only to the model that wrote it."
