@@ -9,7 +9,6 @@ import psutil
 import pytest
 
 from tests.support.server import answer
-from toolchat.core.events import CallStarted
 from toolchat.toolsets.plugins import shipped
 from toolchat.toolsets.plugins.folder import PluginFolder
 from toolchat.toolsets.plugins.process import HostProcess
@@ -116,9 +115,9 @@ async def test_the_first_call_starts_one_host_that_agrees_with_every_record(tool
 
 
 async def test_a_call_that_begins_to_stream_starts_the_host(world, record_file):
-    await world.conversation(shipped=True)
-    await world.workspace.tools.load()
-    world.workspace.tools.anticipate(CallStarted(1, 0, "fs__write"))
+    conversation = await world.conversation(shipped=True)
+    # Arguments that cannot be parsed never reach a host, so only the stream can have started one.
+    await world.turn(conversation, ("fs__write", "not JSON"))
     async with asyncio.timeout(30):
         while not list_hosts():
             await asyncio.sleep(0.01)
