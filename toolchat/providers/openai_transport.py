@@ -47,6 +47,7 @@ class OpenAITransport:
         self._read_settings = read_settings
         self._route = Route(base_url, variables, certificates, self._lists_models)
         self._has_answered = False
+        self._silence_notices: set[str] = set()
 
         http_client = openai.DefaultAsyncHttpxClient(
             transport=AsyncRoutedTransport(variables, certificates),
@@ -82,7 +83,8 @@ class OpenAITransport:
                 connect=min(settings.timeout, _CONNECT_SECONDS),
             ),
         }
-        with SilenceWatch(self._route.peer, settings, self._on_wait) as watch, _reading(watch):
+        watch = SilenceWatch(self._route.peer, settings, self._on_wait, self._silence_notices)
+        with watch, _reading(watch):
             response = await self._post_with_retries(path, body, options, watch, retries)
             async with aclosing(response):
                 chunks = watch.follow(response.aiter_bytes())

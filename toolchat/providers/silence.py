@@ -21,14 +21,17 @@ _PING = re.compile(rb'event: ?(ping|keepalive)|data: ?\{\s*"type":\s*"(ping|keep
 class SilenceWatch:
     """Watches one request while it is entered. The HTTP client itself times a total silence out."""
 
-    def __init__(self, peer: str, settings: RequestSettings, notify: Callable[[str], None]) -> None:
+    def __init__(
+        self, peer: str, settings: RequestSettings, notify: Callable[[str], None], told: set[str]
+    ) -> None:
+        """`told` has the notices given so far, so that a slow server does not fill the chat."""
         self._peer = peer
         self._settings = settings
         self._notify = notify
         # This is None while the reader is busy, which is not the server's silence.
         self._quiet_since: float | None = time.monotonic()
         self._has_reply_begun = False
-        self._told: set[str] = set()
+        self._told = told
         self._timer: asyncio.TimerHandle | None = None
 
     def __enter__(self) -> Self:

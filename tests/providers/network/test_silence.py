@@ -1,4 +1,5 @@
 import threading
+import time
 from types import SimpleNamespace
 
 import pytest
@@ -113,7 +114,7 @@ async def count_chunks(monkeypatch, chunks, *, gap, reading=0):
             yield chunk
 
     count = 0
-    async for _ in SilenceWatch("box", RequestSettings(timeout=10), print).follow(arrive()):
+    async for _ in SilenceWatch("box", RequestSettings(timeout=10), print, set()).follow(arrive()):
         clock.now += reading
         count += 1
     return count
@@ -133,3 +134,15 @@ async def test_a_slow_reply_may_take_any_time(monkeypatch):
 
 async def test_a_busy_reader_is_not_a_silent_server(monkeypatch):
     assert await count_chunks(monkeypatch, KEEP_ALIVES, gap=1, reading=100) == 3
+
+
+async def test_a_server_that_is_always_slow_gets_its_notice_once(client, server, monkeypatch):
+    monkeypatch.setattr("toolchat.providers.silence.NOTICE_SECONDS", 0.01)
+    server.fallback = [lambda: time.sleep(0.2), *answer("ok")]
+    transport = await client.connect(server.url)
+
+    for _ in range(2):
+        async with transport.stream("/chat/completions", b"{}", {}) as chunks:
+            await anext(chunks)
+
+    assert len([text for text in client.notices if text.startswith("No reply")]) == 1
