@@ -3,6 +3,7 @@
 import pytest
 
 from tests.gate.harness import READ, SEND
+from tests.support.server import answer, asking
 from tests.support.world import approve
 from toolchat.core.errors import CallError
 from toolchat.gate import repeats
@@ -82,3 +83,16 @@ async def test_asking_about_a_repeat_still_keeps_a_secret_from_the_model(world, 
     await harness.reply(secret, SEND, secret)
 
     assert world.approval_requests[0].verdict.sensitive
+
+
+async def test_a_retry_asks_about_an_irreversible_call_that_failed(world):
+    source = '@tool\ndef book() -> None:\n    "Book a room."\n    raise ToolError("it is busy")\n'
+    world.plugin("desk.py", source)
+    conversation = await world.conversation(approve, allow=("desk.*",))
+    await world.turn(conversation, ("desk.book", {}))
+    world.server.play(asking(("desk.book", {})), answer("ok"))
+
+    await conversation.retry()
+
+    assert len(world.approval_requests) == 1
+    assert world.server.results == ["[error] it is busy"] * 2
