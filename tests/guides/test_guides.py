@@ -17,8 +17,7 @@ from tests.support.waiting import PATIENCE_SECONDS
 from toolchat.config.profiles import LOCAL_SERVERS
 
 ENTER = "\r"
-ESCAPE = "\x1b"
-CTRL_R = "\x12"
+ALT_UP = "\x1b[1;3A"
 CTRL_S = "\x13"
 CTRL_Y = "\x19"
 F2 = "\x1bOQ"
@@ -139,6 +138,7 @@ def test_a_function_as_a_tool(world, follow, chosen_model):
     guide.run()
     world.server.play(asking(("orders.find_order", {"number": 8})), say_the_result)
     guide.run()
+    guide.run()
 
 
 def test_an_mcp_server_under_development(world, follow, chosen_model):
@@ -158,8 +158,7 @@ def test_an_mcp_server_under_development(world, follow, chosen_model):
             "return ROOMS[day]",
             guide.quote("return ROOMS[day.lower()]"),
         )
-        terminal.type(CTRL_R)
-        approve(terminal, "desk.free_rooms")
+        terminal.type(ALT_UP + ENTER)
         terminal.see("The tool said")
     assert "Fjord" in world.server.results[-1]
 
