@@ -15,6 +15,7 @@ from toolchat.core.tools import ToolSpec
 from toolchat.engine.workspace import Workspace
 from toolchat.ui.chat.activity import Activity
 from toolchat.ui.chat.greeting import suggest_first_message
+from toolchat.ui.chat.header import Header
 from toolchat.ui.chat.status_line import format_elapsed
 
 NARROW = (80, 24)
@@ -512,3 +513,20 @@ def test_the_suggestion_fits_the_tools_and_changes_nothing(effects, words):
     tools = [ToolSpec(name=name, effect=effect, parameters={}) for name, effect in effects.items()]
 
     assert words in suggest_first_message(tools, shipped=["fs", "weather"])
+
+
+async def test_a_resumed_chat_counts_no_tools_until_some_have_loaded(world, monkeypatch):
+    await world.turn(await world.conversation(), ("lab.count", {}))
+    await world.close()
+    counts = []
+    show = Header.show
+
+    def record(header, facts):
+        counts.append(facts.tool_count)
+        show(header, facts)
+
+    monkeypatch.setattr(Header, "show", record)
+    async with driven(world, continue_latest=True):
+        await until(lambda: any(counts))
+
+    assert 0 not in counts

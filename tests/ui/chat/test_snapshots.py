@@ -50,6 +50,7 @@ def test_the_main_screen(environment, server, snap_compare, theme, size, keys):
     async def show_session(pilot):
         ui = Driver(pilot, world)
         await ui.wait_until_ready()
+        await ui.see("0 tools")
         ui.screen.show_session(SESSION)
         await ui.see("fs.write")
         await ui.press(*keys)

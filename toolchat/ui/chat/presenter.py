@@ -49,6 +49,7 @@ class Presenter:
         self._context_window: int | None = None
         self._has_sandbox: bool | None = None
         self._tool_count: int | None = None
+        self._has_looked_for_tools = False
         self._window_refresher = Refresher(tasks, self._read_context_window)
         self._offerings_refresher = Refresher(tasks, self._refresh_offerings)
 
@@ -86,7 +87,11 @@ class Presenter:
             case SettingsChanged():
                 self._screen.panes.show_limits(self._workspace.limits)
                 self.refresh_context_window()
-                self.show_tools()
+                # A session is resumed before any tool has begun to load.
+                if self._has_looked_for_tools:
+                    self.show_tools()
+                else:
+                    self.show_status()
             case ev.TurnEnded():
                 self._screen.show_turn_failed(event.outcome == "failed")
                 # A turn can choose the server's only model.
@@ -121,6 +126,7 @@ class Presenter:
 
     def show_tools(self) -> None:
         """Count the tools that the model gets, and suggest a first message that fits them."""
+        self._has_looked_for_tools = True
         namespaces = self._workspace.tools.namespaces
         tools = self._list_offered_tools()
         loading = [namespace.name for namespace in namespaces if namespace.state == "loading"]
@@ -132,6 +138,8 @@ class Presenter:
             self._tool_count = len(tools)
             shipped = [namespace.name for namespace in namespaces if namespace.kind == "shipped"]
             self._screen.suggest(suggest_first_message(tools, shipped))
+        else:
+            self._tool_count = None
         self.show_status()
 
     def _list_offered_tools(self) -> list[ToolSpec]:
