@@ -5,6 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from importlib import import_module
 from typing import Any, TypeVar, TypeVarTuple
 
 from textual.app import App
@@ -16,6 +17,8 @@ from toolchat.core.events import Level
 
 # Keys wait this long for an action. One that takes longer, as on a locked store, lets them pass.
 MAX_KEY_HOLD_SECONDS = 0.5
+# Keys that gave up on a screen while it loaded would be typed into the draft, and sent.
+MAX_LOADING_HOLD_SECONDS = 5
 
 Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
@@ -74,6 +77,14 @@ class TaskRunner:
 
         self._hold_input()
         self.start(run)
+
+    async def preload(self, module: str) -> None:
+        """Import a module in a thread, so that an action's import statement holds up no frame."""
+        self._keys_held_until = time.monotonic() + MAX_LOADING_HOLD_SECONDS
+        try:
+            await asyncio.to_thread(import_module, module)
+        finally:
+            self._keys_held_until = time.monotonic() + MAX_KEY_HOLD_SECONDS
 
     async def show(self, screen: Screen[Result]) -> Result | None:
         """Show a screen from an action, and return what it is dismissed with."""
@@ -136,8 +147,9 @@ class TaskRunner:
 
     async def hold_key(self) -> None:
         """Wait for the actions, but not for so long that the app would seem frozen."""
-        seconds = self._keys_held_until - time.monotonic()
-        if self.is_holding_input and seconds > 0:
+        while self.is_holding_input and time.monotonic() < self._keys_held_until:
+            # The deadline moves when a screen has loaded.
+            seconds = min(self._keys_held_until - time.monotonic(), MAX_KEY_HOLD_SECONDS)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self.wait_for_actions(), seconds)
 

@@ -1,4 +1,6 @@
 import asyncio
+import threading
+import time
 
 import pytest
 
@@ -8,6 +10,7 @@ from tests.support.waiting import until
 from tests.ui.screens.stored import SHOP, call, read_footer, request, store
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
+from toolchat.ui.tasks import MAX_KEY_HOLD_SECONDS
 
 ECHO = ("lab.echo", {"text": "[/odd] teapot"})
 
@@ -348,3 +351,22 @@ async def test_a_search_finds_a_one_off_call(world, teapot):
         await ui.say("/sessions kettle")
 
         await ui.see("1 session")
+
+
+async def test_keys_wait_for_a_screen_that_is_slow_to_load(world, teapot, monkeypatch):
+    is_loading = threading.Event()
+
+    def import_slowly(_module):
+        is_loading.set()
+        time.sleep(3 * MAX_KEY_HOLD_SECONDS)
+
+    async with driven(world) as ui:
+        monkeypatch.setattr("toolchat.ui.tasks.import_module", import_slowly)
+
+        ui.press_at_once("ctrl+o")
+        await until(is_loading.is_set)
+        ui.press_at_once(*"teapot")
+        await until(lambda: ui.app.screen is not ui.screen)
+
+        assert ui.composer.text == ""
+        await ui.see("teapot")

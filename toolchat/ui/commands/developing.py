@@ -6,7 +6,6 @@ from functools import partial
 from toolchat.core.errors import ToolchatError
 from toolchat.ui.commands.arguments import find_name
 from toolchat.ui.commands.context import CommandContext
-from toolchat.ui.commands.loading import preload
 from toolchat.ui.dialogs.picker import Choice, Picker
 
 
@@ -44,7 +43,7 @@ async def show_log(context: CommandContext, argument: str) -> None:
     if name is None:
         return
 
-    await preload("toolchat.ui.screens.server_log")
+    await context.tasks.preload("toolchat.ui.screens.server_log")
     from toolchat.ui.screens.server_log import ServerLog
 
     await context.tasks.show(ServerLog(context.workspace, name))

@@ -10,7 +10,6 @@ from toolchat.ui.chat.completion import Completions
 from toolchat.ui.chat.file_completion import FileCompleter
 from toolchat.ui.commands.completion import complete_line, describe_prompt, find_nearest_names
 from toolchat.ui.commands.context import Command, CommandContext
-from toolchat.ui.commands.loading import preload
 from toolchat.ui.commands.welcome import set_up
 
 
@@ -63,7 +62,7 @@ class Dispatcher:
         self._context.tasks.start_action(self._resend, index, text)
 
     async def _resend(self, index: int, text: str) -> None:
-        await preload("toolchat.ui.commands.resending")
+        await self._context.tasks.preload("toolchat.ui.commands.resending")
         from toolchat.ui.commands.resending import resend
 
         await resend(self._context, index, text)

@@ -8,7 +8,6 @@ from toolchat.core.diagnosis import Diagnosis
 from toolchat.sessions.info import SessionInfo
 from toolchat.sessions.trace import AnyStep, Trace
 from toolchat.ui.commands.context import CommandContext
-from toolchat.ui.commands.loading import preload
 from toolchat.ui.inspector.screen import Inspector, LiveSession
 from toolchat.ui.inspector.start import Start
 from toolchat.ui.screens.step_actions import Fork, Preparation
@@ -68,7 +67,7 @@ class Investigator:
         inspect: FaultInspector | None = None,
     ) -> Diagnosis | None:
         """With no `inspect`, return the fault whose bytes the user wants to see, if any."""
-        await preload("toolchat.ui.why.screen")
+        await self.context.tasks.preload("toolchat.ui.why.screen")
         from toolchat.ui.why.screen import WhyScreen
         from toolchat.ui.why.shrinking import Shrinking
 
@@ -93,7 +92,7 @@ class Investigator:
 
     async def experiment(self, info: SessionInfo, trace: Trace, step: AnyStep) -> Fork | None:
         """Return the fork of the run that is to become the conversation, if any."""
-        await preload("toolchat.ui.experiments.opening")
+        await self.context.tasks.preload("toolchat.ui.experiments.opening")
         from toolchat.ui.experiments.opening import show_experiment
         from toolchat.ui.experiments.run_actions import RunActions
 

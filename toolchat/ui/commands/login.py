@@ -4,7 +4,6 @@ from functools import partial
 
 from toolchat.core.errors import ToolchatError
 from toolchat.ui.commands.context import Command, CommandContext
-from toolchat.ui.commands.loading import preload
 from toolchat.ui.dialogs.picker import Choice, Picker
 
 
@@ -27,7 +26,7 @@ async def log_in(context: CommandContext, argument: str) -> None:
         return
     context.turns.take_offered_command()  # Otherwise Ctrl+R would not retry afterwards.
 
-    await preload("toolchat.ui.dialogs.login")
+    await context.tasks.preload("toolchat.ui.dialogs.login")
     from toolchat.ui.dialogs.login import LoginDialog
 
     dialog = LoginDialog(name, partial(context.workspace.sign_in.log_in, name))

@@ -8,7 +8,6 @@ from toolchat.core.errors import SessionBusyError, ToolchatError
 from toolchat.core.events import TurnStarted
 from toolchat.sessions.info import SessionInfo
 from toolchat.ui.commands.context import Command, CommandContext
-from toolchat.ui.commands.loading import preload
 from toolchat.ui.commands.models import switch_model
 from toolchat.ui.dialogs.picker import Choice, Picker
 from toolchat.ui.dialogs.prompt import Prompt
@@ -32,7 +31,7 @@ async def resume(context: CommandContext, argument: str) -> None:
 
 
 async def browse(context: CommandContext, argument: str) -> None:
-    await preload("toolchat.ui.screens.sessions")
+    await context.tasks.preload("toolchat.ui.screens.sessions")
     from toolchat.ui.screens.sessions import SessionActions, SessionBrowser
 
     actions = SessionActions(
@@ -57,7 +56,7 @@ async def inspect_call(context: CommandContext, number: int) -> None:
 
 
 async def explain(context: CommandContext, argument: str) -> None:
-    await preload("toolchat.ui.commands.investigating")
+    await context.tasks.preload("toolchat.ui.commands.investigating")
     from toolchat.ui.commands.investigating import Investigator
 
     info = await _find_or_current(context, argument)
@@ -164,7 +163,7 @@ async def _inspect_session(
     start_call: int | None = None,
     fault: Diagnosis | None = None,
 ) -> None:
-    await preload("toolchat.ui.commands.investigating")
+    await context.tasks.preload("toolchat.ui.commands.investigating")
     from toolchat.ui.commands.investigating import Investigator, go_on_from_run
     from toolchat.ui.inspector.start import Start
 
@@ -268,6 +267,6 @@ COMMANDS = (
         "retry",
         retry,
         "Retry the last request, or go on after a limit",
-        details=("After an answer it retries in a fork, in which no earlier call runs twice."),
+        details="After an answer it retries in a fork, in which no earlier call runs twice.",
     ),
 )

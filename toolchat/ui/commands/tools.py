@@ -9,7 +9,6 @@ from toolchat.core.names import dotted_name
 from toolchat.ui.commands.arguments import DEFAULT, find_name, make_tool_choices, read_choice
 from toolchat.ui.commands.context import Command, CommandContext
 from toolchat.ui.commands.developing import list_namespaces, list_servers, reload, show_log
-from toolchat.ui.commands.loading import preload
 from toolchat.ui.commands.project import trust
 from toolchat.ui.dialogs.picker import Choice
 
@@ -21,7 +20,7 @@ _ASKED_CALLS = {
 
 
 async def browse(context: CommandContext, argument: str) -> None:
-    await preload("toolchat.ui.screens.tools")
+    await context.tasks.preload("toolchat.ui.screens.tools")
     from toolchat.ui.screens.tools import ToolBrowser
 
     start_name = None
@@ -53,7 +52,7 @@ async def _find_tool_or_namespace(context: CommandContext, typed: str) -> str:
 
 
 async def show_rules(context: CommandContext, _argument: str) -> None:
-    await preload("toolchat.ui.screens.rules")
+    await context.tasks.preload("toolchat.ui.screens.rules")
     from toolchat.ui.screens.rules import RuleBrowser
 
     await context.tasks.show(RuleBrowser(context.conversation, context.tasks))

@@ -3,7 +3,6 @@
 from toolchat.config.address import looks_like_address
 from toolchat.core.errors import ToolchatError
 from toolchat.ui.commands.context import Command, CommandContext
-from toolchat.ui.commands.loading import preload
 
 
 async def set_up(context: CommandContext, argument: str, upstream: str = "") -> None:
@@ -12,7 +11,7 @@ async def set_up(context: CommandContext, argument: str, upstream: str = "") -> 
         raise ToolchatError(f"/setup takes an address such as localhost:8000, not {argument!r}.")
     context.turns.require_idle()
 
-    await preload("toolchat.ui.commands.welcome_steps")
+    await context.tasks.preload("toolchat.ui.commands.welcome_steps")
     from toolchat.ui.commands.welcome_steps import Welcome
 
     welcome = Welcome(context, upstream)

@@ -1,10 +1,8 @@
 """What can be done from a step of the inspector: run it again, save it as a case, or fork."""
 
-import asyncio
 import difflib
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from importlib import import_module
 
 from toolchat.core import events as ev
 from toolchat.core.result_sources import describe_source, mark_made_up
@@ -85,7 +83,7 @@ class StepActions:
             await self.tasks.show(Reader(f"{step.tool}, run again", blocks))
 
     async def save_case(self, trace: Trace, step: AnyStep) -> None:
-        await asyncio.to_thread(import_module, "toolchat.ui.cases.saver")
+        await self.tasks.preload("toolchat.ui.cases.saver")
         from toolchat.ui.cases.saver import ask_and_save
 
         notice = await ask_and_save(trace, step, self.workspace, self.tasks)
