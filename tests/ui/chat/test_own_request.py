@@ -42,7 +42,7 @@ async def test_a_missing_result_is_written_in_an_empty_editor(world):
     file = world.write("request.json", json.dumps(request("Where is it?", call)))
     world.server.takes_faulty_requests = True
     world.server.play(answer("No result."), answer("Shipped."))
-    async with driven(world, request=file, model=None) as ui:
+    async with driven(world, (140, 36), request=file, model=None) as ui:
         await ui.see("No result.")
         await ui.say("/call 1 inspect")
         await ui.see("edit and fork")

@@ -19,9 +19,9 @@ def user(world):
         yield User(world, server)
 
 
-async def copy_address(ui):
+async def copy_address(ui, key="f2"):
     await ui.see("Waiting for you to sign in")
-    await ui.press("ctrl+y")
+    await ui.press(key)
     return ui.app.clipboard
 
 
@@ -84,3 +84,11 @@ async def test_logout_takes_the_tools_away(world, user):
 
         await ui.see("Signed out of crm")
         await until(lambda: not ui.app.workspace.tools.specs)
+
+
+async def test_ctrl_y_copies_the_address_though_the_footer_names_f2(world, user):
+    async with driven(world, **user.options) as ui:
+        await ui.say("/login crm")
+        await ui.see("f2 copy the address")
+
+        assert "redirect_uri" in await copy_address(ui, "ctrl+y")

@@ -3,6 +3,7 @@
 from functools import partial
 
 import pytest
+from textual.widgets import Input
 
 from tests.support.pilot import Driver, make_app
 from tests.support.server import asking
@@ -54,6 +55,8 @@ def test_a_dialog(environment, server, snap_compare, scene):
         ui = Driver(pilot, world)
         await ui.wait_until_ready()
         await SCENES[scene](ui)
+        for line in ui.app.screen.query(Input):
+            line.cursor_blink = False
 
     assert snap_compare(
         make_app(world, profile="example"), terminal_size=(80, 24), run_before=show_scene

@@ -113,7 +113,7 @@ async def test_the_footer_leaves_out_keys_that_would_do_nothing():
     async with hosting() as host:
         await host.open(Pager("Call", [make_page("Result", "short")]))
         await host.see("esc back")
-        assert host.rows[-1].strip() == "esc back  / search  y copy"
+        assert " ".join(host.rows[-1].split()) == "esc back / search y copy f1 help"
 
 
 async def test_an_empty_page_can_be_scrolled_and_searched():
@@ -140,3 +140,16 @@ async def test_ctrl_f_searches_as_in_the_chat():
         await host.press("ctrl+f", *"3825")
 
         await host.see("line 3825")
+
+
+@pytest.mark.parametrize("key", ["f1", "?"])
+async def test_the_help_lists_its_keys_and_leads_back(key):
+    async with hosting() as host:
+        await host.open(make_pager())
+        await host.see("f1 help")
+
+        await host.press(key)
+        await host.see("scroll half a page")
+
+        await host.press("escape", "j")
+        await host.see("lines 2–22")

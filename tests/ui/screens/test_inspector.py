@@ -99,6 +99,12 @@ async def test_a_case_expects_the_selected_call(world, mended):
         await ui.press("ctrl+s")
         await ui.see("Saved.")
 
+        # The toast fades, but the command stays in the chat.
+        ui.app.clear_notifications()
+        await ui.press("escape")
+        await until(lambda: ui.app.screen is ui.screen)
+        await ui.see("Run it with")
+
     [case] = tomllib.loads((world.folder / "cases.toml").read_text())["case"]
     assert case["tool"] == "lab.echo"
 
@@ -248,3 +254,11 @@ async def test_a_sent_number_is_shown_with_its_digits(world):
         await ui.press("f2", "end", "right")
 
         await ui.see('"text": 0.10000000000000000001')
+
+
+async def test_the_footer_names_escape_at_80_columns(world, launch):
+    async with driven(world, **launch | {"size": (80, 24)}) as ui:
+        await ui.press(*TO_CALL)
+        await ui.see("Inspector")
+
+        await until(lambda: "esc back" in ui.rows[-1])

@@ -26,3 +26,8 @@ async def test_new_hints_replace_the_old():
         footer.show_hints(KeyHint("esc", "back"))
         await host.pilot.pause()
         assert host.rows[0] == " esc back"
+
+
+async def test_escape_outlasts_the_hints_before_it():
+    async with hosting(Footer(*HINTS, KeyHint("esc", "back")), size=(26, 3)) as host:
+        assert host.rows[0] == " enter open  esc back"

@@ -73,7 +73,7 @@ class CallList(BlockView):
                 hints.append(KeyHint("r", "run again", "focused.command('run')"))
             hints.append(KeyHint("i", "inspect", "focused.command('inspect')"))
         if self._log.has_failures:
-            hints.append(KeyHint("f", "failure", "focused.select_failure"))
+            hints.append(KeyHint("f", "previous failure", "focused.select_failure"))
         # A tapped program's call can be at fault with no failure to show for it.
         if self._is_live and call.number is not None and not call.has_failed:
             hints.append(_WHY)

@@ -87,4 +87,4 @@ def list_completion_hints(composer: ChatComposer) -> list[KeyHint]:
         taking = [KeyHint("tab/enter", "take")]
     else:
         taking = [KeyHint("tab", "take the first"), KeyHint("enter", "send as typed")]
-    return [*taking, KeyHint("↑↓", "move"), KeyHint("esc", "close")]
+    return [*taking, KeyHint("↑↓", "select"), KeyHint("esc", "close")]

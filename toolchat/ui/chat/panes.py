@@ -270,7 +270,7 @@ class Panes(Split):
         if view is self.calls:
             hints += [KeyHint("c", "copy arguments"), KeyHint("tab", "conversation")]
         if self.calls.display and self.zoomed is None:
-            hints.append(KeyHint("← →", "resize"))
+            hints.append(KeyHint("←→", "resize"))
         return tuple(hints)
 
     def _check_hints(self) -> None:

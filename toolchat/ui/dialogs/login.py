@@ -14,9 +14,9 @@ from toolchat.ui.dialogs.dialog import Dialog
 from toolchat.ui.dialogs.frame import CLOSE_BINDING, make_frame
 from toolchat.ui.dialogs.prompt import LineInput
 from toolchat.ui.render.line import safe_content
-from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
+from toolchat.ui.widgets.key_hint import KeyHint, bind_also, bind_hints
 
-_COPY = KeyHint("^y", "copy the address", "screen.copy")
+_COPY = KeyHint("f2", "copy the address", "screen.copy")
 _CONFIRM = KeyHint("enter", "confirm", "screen.confirm")
 _HOW_TO_PASTE = (
     "A browser on another machine ends on a page that does not load. Paste its address here."
@@ -31,7 +31,7 @@ class LoginDialog(Dialog[bool | Exception]):
     DEFAULT_CSS = """
     LoginDialog VerticalScroll { height: auto; max-height: 50vh; margin-bottom: 1; }
     """
-    BINDINGS = [CLOSE_BINDING, *bind_hints(_COPY)]
+    BINDINGS = [CLOSE_BINDING, *bind_hints(_COPY), *bind_also(_COPY, "^y")]
 
     def __init__(self, name: str, log_in: LogIn) -> None:
         super().__init__()

@@ -10,6 +10,7 @@ from textual.content import Content
 from textual.message import Message
 
 from toolchat.ui.dialogs.dialog import Dialog
+from toolchat.ui.dialogs.key_help import HELP, make_key_help
 from toolchat.ui.render.block import Block
 from toolchat.ui.render.line import make_line
 from toolchat.ui.render.line_numbers import describe_lines
@@ -25,6 +26,18 @@ _COPY_HINT = KeyHint("y", "copy", "screen.copy")
 _TABS_HINT = KeyHint("←→", "tabs", "screen.turn_page(1)")
 _SCROLL_HINTS = (KeyHint("space b", "page"), KeyHint("j k", "line"), KeyHint("g G", "top, end"))
 _TYPING_HINTS = (KeyHint("enter", "done"), KeyHint("^u", "clear"))
+
+_ALL_KEYS = (
+    KeyHint("j k", "scroll a line down or up"),
+    KeyHint("space b", "scroll a page"),
+    KeyHint("d u", "scroll half a page"),
+    KeyHint("g G", "go to the top or the end"),
+    KeyHint("←→", "show another tab"),
+    _SEARCH_HINT,
+    KeyHint("n N", "go to the next or the previous match"),
+    _COPY_HINT._replace(help="copy this tab's text"),
+    _BACK_HINT,
+)
 
 
 class Page(NamedTuple):
@@ -79,6 +92,7 @@ class Pager(Dialog[None]):
         Binding("right,tab", "turn_page(1)", show=False),
         Binding("y", "copy", show=False),
         Binding("ctrl+f", "search", show=False),
+        Binding("f1,question_mark", "list_keys", show=False),
     ]
 
     def __init__(self, title: str, pages: Sequence[Page]) -> None:
@@ -90,7 +104,7 @@ class Pager(Dialog[None]):
         self._views = {page.title: _PageView(follow=page.follows) for page in pages}
         self._heading = Bar()
         self._tabs = Bar()
-        self._footer = Footer()
+        self._footer = Footer(pinned=HELP)
 
     @property
     def _view(self) -> _PageView:
@@ -156,6 +170,9 @@ class Pager(Dialog[None]):
 
     def action_search(self) -> None:
         self._view.open_search()
+
+    def action_list_keys(self) -> None:
+        self.app.push_screen(make_key_help(_ALL_KEYS))
 
     def action_copy(self) -> None:
         self.app.copy_to_clipboard(self._pages[self._index].text)

@@ -3,8 +3,8 @@
 from textual.binding import Binding
 
 from toolchat.ui.screens.browser import PAGE_KEYS, SCROLL
-from toolchat.ui.screens.keyed import BACK, bind_also
-from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
+from toolchat.ui.screens.keyed import BACK
+from toolchat.ui.widgets.key_hint import KeyHint, bind_also, bind_hints
 
 RUN = KeyHint("r", "run", "screen.run", "send the requests that the last line names")
 STOP = BACK._replace(label="stop")

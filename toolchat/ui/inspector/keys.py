@@ -1,8 +1,8 @@
 """The inspector's keys."""
 
-from toolchat.ui.screens.keyed import BACK, bind_also
+from toolchat.ui.screens.keyed import BACK
 from toolchat.ui.screens.trace_browser import READING_KEYS
-from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
+from toolchat.ui.widgets.key_hint import KeyHint, bind_also, bind_hints
 
 WHY = KeyHint("w", "why", "screen.explain", "say why it failed, and shrink the request")
 EXPERIMENT = KeyHint(

@@ -12,11 +12,11 @@ from textual.widget import Widget
 
 from toolchat.ui.render.block import Block
 from toolchat.ui.render.line import safe_content
-from toolchat.ui.screens.keyed import KeyedScreen, bind_also
+from toolchat.ui.screens.keyed import KeyedScreen
 from toolchat.ui.screens.page_view import PageView
 from toolchat.ui.tasks import TaskRunner
 from toolchat.ui.widgets.bar import Bar
-from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
+from toolchat.ui.widgets.key_hint import KeyHint, bind_also, bind_hints
 from toolchat.ui.widgets.row_list import RowList
 
 SWITCH_PANE = KeyHint("tab", "page", "screen.switch_pane", "move between the list and the page")

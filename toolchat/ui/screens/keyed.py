@@ -6,22 +6,13 @@ from typing import ClassVar, TypeVar
 from textual.binding import Binding
 from textual.screen import Screen
 
-from toolchat.ui.dialogs.reader import Reader
-from toolchat.ui.render.block import Block
-from toolchat.ui.render.text_blocks import wrapped_blocks
-from toolchat.ui.theme import ACCENT
+from toolchat.ui.dialogs.key_help import HELP, make_key_help
 from toolchat.ui.widgets.footer import Footer
-from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
+from toolchat.ui.widgets.key_hint import KeyHint, bind_also, bind_hints
 
 BACK = KeyHint("esc", "back", "screen.back")
-HELP = KeyHint("f1", "help", "screen.list_keys")
 
 Result = TypeVar("Result")
-
-
-def bind_also(hint: KeyHint, *keys: str) -> list[Binding]:
-    """Give a hint's action more keys, which neither the footer nor the help lists."""
-    return bind_hints(*(hint._replace(key=key) for key in keys))
 
 
 class KeyedScreen(Screen[Result]):
@@ -61,9 +52,4 @@ class KeyedScreen(Screen[Result]):
         self.dismiss()
 
     def action_list_keys(self) -> None:
-        key_width = max(len(hint.key) for hint in self.KEYS)
-        blocks: list[Block] = []
-        for hint in self.KEYS:
-            prefix = (f"{hint.key:<{key_width}}  ", f"bold {ACCENT}")
-            blocks += wrapped_blocks(hint.help or hint.label, prefix=prefix)
-        self.app.push_screen(Reader("Help", blocks))
+        self.app.push_screen(make_key_help(self.KEYS))

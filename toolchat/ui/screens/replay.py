@@ -18,10 +18,10 @@ from toolchat.sessions.replay import TimedEvent
 from toolchat.ui.chat.panes import Panes
 from toolchat.ui.chat.transcript import Transcript
 from toolchat.ui.render.line import safe_content
-from toolchat.ui.screens.keyed import BACK, KeyedScreen, bind_also
+from toolchat.ui.screens.keyed import BACK, KeyedScreen
 from toolchat.ui.widgets.bar import Bar
 from toolchat.ui.widgets.block_view import BlockView
-from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
+from toolchat.ui.widgets.key_hint import KeyHint, bind_also, bind_hints
 
 MAX_SPEED = 16
 MAX_TITLE_CHARS = 40

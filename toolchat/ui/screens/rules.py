@@ -11,10 +11,10 @@ from toolchat.ui.render.block import Block
 from toolchat.ui.render.line import align_ends, make_line
 from toolchat.ui.render.text_blocks import section_blocks, wrapped_blocks
 from toolchat.ui.screens.browser import PAGE_KEYS, SCROLL, SEARCH_LINE_HINTS, Browser
-from toolchat.ui.screens.keyed import BACK, bind_also
+from toolchat.ui.screens.keyed import BACK
 from toolchat.ui.tasks import TaskRunner
 from toolchat.ui.theme import BAD, GOOD, MUTED
-from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
+from toolchat.ui.widgets.key_hint import KeyHint, bind_also, bind_hints
 
 _REVOKE = KeyHint("del", "revoke", "screen.revoke", "revoke a rule that was granted in a dialog")
 _COPY = KeyHint("y", "copy", "screen.copy", "copy the rule")

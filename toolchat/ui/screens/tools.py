@@ -1,9 +1,7 @@
 """The tools screen: what is installed, what it costs, and what the model sees of it."""
 
-import asyncio
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from importlib import import_module
 
 from rich.text import Text
 from textual.widgets import Input
@@ -19,7 +17,7 @@ from toolchat.ui.chat.turns import TurnRunner
 from toolchat.ui.render.block import GAP, Block
 from toolchat.ui.render.text_blocks import wrapped_blocks
 from toolchat.ui.screens.browser import PAGE_KEYS, SCROLL, SEARCH, SEARCH_LINE_HINTS, Browser
-from toolchat.ui.screens.keyed import BACK, bind_also
+from toolchat.ui.screens.keyed import BACK
 from toolchat.ui.screens.tool_hints import ADOPT, EffectChange
 from toolchat.ui.screens.tool_pages import (
     count_sent_tokens,
@@ -30,7 +28,7 @@ from toolchat.ui.screens.tool_pages import (
 )
 from toolchat.ui.tasks import TaskRunner
 from toolchat.ui.theme import CAUTION
-from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
+from toolchat.ui.widgets.key_hint import KeyHint, bind_also, bind_hints
 from toolchat.ui.widgets.row_list import MOVE_BINDINGS
 
 _CALL = KeyHint("enter", "call", "screen.call", "call the tool from a form")
@@ -306,7 +304,7 @@ class ToolBrowser(Browser[Namespace | ToolListing, TypedCall]):
 
     async def _fill_in_call(self, spec: ToolSpec) -> None:
         # Few sessions use the form, which alone needs Textual's Select.
-        await asyncio.to_thread(import_module, "toolchat.ui.dialogs.call_form")
+        await self.tasks.preload("toolchat.ui.dialogs.call_form")
         from toolchat.ui.dialogs.call_form import CallForm
 
         self._turns.require_idle()

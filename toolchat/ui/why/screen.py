@@ -19,12 +19,12 @@ from toolchat.ui.dialogs.prompt import Prompt
 from toolchat.ui.render.block import Block
 from toolchat.ui.render.line import safe_content
 from toolchat.ui.screens.browser import PAGE_KEYS, SCROLL, SEARCH_LINE_HINTS, Browser
-from toolchat.ui.screens.keyed import BACK, bind_also
+from toolchat.ui.screens.keyed import BACK
 from toolchat.ui.screens.trace_browser import find_faulty_step
 from toolchat.ui.why.entries import Entry, FindingEntry, list_entries
 from toolchat.ui.why.shrink_entry import ProgressEntry, ShrunkEntry
 from toolchat.ui.why.shrinking import Shrinking
-from toolchat.ui.widgets.key_hint import KeyHint, bind_hints
+from toolchat.ui.widgets.key_hint import KeyHint, bind_also, bind_hints
 from toolchat.util.formatting import pluralize
 
 _SELECT = KeyHint("↑↓", "select", help="select a finding; on the page, scroll")

@@ -7,7 +7,10 @@ from toolchat.ui.widgets.key_hint import HINT_SEPARATOR, KeyHint, format_hints
 
 
 class Footer(Widget):
-    """Shows as many whole hints as fit in one row, so the most useful must come first."""
+    """Shows as many whole hints as fit in one row, so the most useful must come first.
+
+    Escape is the way out, so it is dropped last, wherever it stands.
+    """
 
     ALLOW_SELECT = False
 
@@ -30,8 +33,9 @@ class Footer(Widget):
         return hints.pad_right(pinned_start - hints.cell_length) + self._pinned
 
     def _fit_hints(self, room: int) -> Content:
-        for count in range(len(self._hints), 0, -1):
-            row = format_hints(*self._hints[:count])
+        for count in range(len(self._hints), -1, -1):
+            way_out = [hint for hint in self._hints[count:] if hint.key == "esc"]
+            row = format_hints(*self._hints[:count], *way_out)
             if row.cell_length <= room:
                 return row
         return Content()

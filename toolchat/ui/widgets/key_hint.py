@@ -40,3 +40,8 @@ def bind_hints(*hints: KeyHint) -> list[Binding]:
             action = hint.action.removeprefix("screen.")
             bindings.append(Binding(key, action, show=False, priority=True))
     return bindings
+
+
+def bind_also(hint: KeyHint, *keys: str) -> list[Binding]:
+    """Give a hint's action more keys, which neither the footer nor the help lists."""
+    return bind_hints(*(hint._replace(key=key) for key in keys))
