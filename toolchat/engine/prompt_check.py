@@ -19,7 +19,6 @@ __all__ = [
     "OLLAMA_REMEDY",
     "USE_MARKERS_COMMAND",
     "PromptCheck",
-    "count_words",
     "list_tool_texts",
 ]
 

@@ -23,7 +23,6 @@ from toolchat.gate.errors import CallDeniedError
 from toolchat.sdk.api import CUSTOM_INPUT
 from toolchat.sdk.exact_json import read_json, write_json
 from toolchat.tap.held_calls import HeldCall
-from toolchat.tap.masked_json import mask_values
 from toolchat.tap.policy import TapPolicy
 from toolchat.toolsets.declared.toolset import DeclaredToolset
 from toolchat.util.masking import MASK, Masker
@@ -147,8 +146,8 @@ class ReplyDecider:
     ) -> ApprovalRequest:
         shown = ValidatedCall(
             call.spec,
-            mask_values(call.arguments, self.masker),
-            write_json(mask_values(read_json(call.canonical_arguments), self.masker)),
+            self.masker.mask_values(call.arguments),
+            write_json(self.masker.mask_values(read_json(call.canonical_arguments))),
         )
         return ApprovalRequest(
             number=held.number,
@@ -175,8 +174,8 @@ class ReplyDecider:
 
     def _check_keys(self, edited: Json, written: Json) -> None:
         """The user was shown a mask in place of any key, which the program must not get."""
-        is_masked = write_json(mask_values(written, self.masker)) != write_json(written)
-        if write_json(mask_values(edited, self.masker)) != write_json(edited):
+        is_masked = write_json(self.masker.mask_values(written)) != write_json(written)
+        if write_json(self.masker.mask_values(edited)) != write_json(edited):
             raise CallError("the edit holds a key, which toolchat does not write into a call")
         if is_masked and MASK in write_json(edited, ensure_ascii=False):
             raise CallError(f"a key was replaced by {MASK}, so the program would get those words")

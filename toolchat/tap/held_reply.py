@@ -15,7 +15,6 @@ from toolchat.sdk.api import CUSTOM_INPUT
 from toolchat.sessions.log import SessionLog
 from toolchat.tap.decisions import Decisions
 from toolchat.tap.held_calls import HeldCall, hold_calls
-from toolchat.tap.masked_json import mask_values
 from toolchat.util.masking import Masker
 from toolchat.util.text import one_line, to_json
 
@@ -55,7 +54,7 @@ class HeldReply:
         for held in self.calls:
             if held.recorded and not held.problem:
                 spec = held.call.spec
-                arguments = mask_values(held.call.arguments, self._masker)
+                arguments = self._masker.mask_values(held.call.arguments)
                 name = self._masker.mask(spec.name)
                 self._session.emit(ev.CallReady(held.number, name, spec.effect, arguments))
 

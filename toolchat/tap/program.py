@@ -52,7 +52,7 @@ class Program:
     async def stop(self) -> None:
         """Interrupt the program as Ctrl+C would, then terminate it, and then kill it."""
         for number in (signal.SIGINT, signal.SIGTERM):
-            if self._process.returncode is None and hasattr(os, "killpg"):
+            if self._process.returncode is None:
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(self._process.pid, number)
                 await asyncio.wait([self._running], timeout=SECONDS_FOR_EACH_SIGNAL)

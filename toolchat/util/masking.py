@@ -7,6 +7,7 @@ import re
 import threading
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 MASK = "[masked key]"
 
@@ -75,6 +76,16 @@ class Masker:
         for key, shown in self._keys.items():
             text = text.replace(key, shown)
         return text
+
+    def mask_values(self, value: Any) -> Any:
+        """Mask a copy of JSON data value by value, since escaping could hide a key."""
+        if isinstance(value, str):
+            return self.mask(value)
+        if isinstance(value, list):
+            return [self.mask_values(item) for item in value]
+        if isinstance(value, dict):
+            return {self.mask(key): self.mask_values(item) for key, item in value.items()}
+        return value
 
     def find_safe_cut(self, text: str) -> int:
         """Return how much of a growing text can be masked now. The rest may yet become a key."""

@@ -23,7 +23,6 @@ from toolchat.dialects.curl_command import write_curl
 from toolchat.dialects.foreign.hosted import strip_hosted
 from toolchat.engine.trials import TrialSender
 from toolchat.sdk.exact_json import read_json, write_json
-from toolchat.tap.masked_json import mask_values
 from toolchat.util.formatting import pluralize
 from toolchat.util.masking import Masker
 from toolchat.util.text import to_json
@@ -99,7 +98,7 @@ class Shrinker:
         """Return the best so far, also if `run` has been cancelled."""
         mask = self.redactor.mask
         best = self._investigation.best
-        smallest = mask_values(best.body, self.redactor)
+        smallest = self.redactor.mask_values(best.body)
         indent = 2 if best.size <= _MAX_INDENTED_CHARS else None
         url = mask(self._url)
         curl = write_curl(self._dialect, url, to_json(smallest, indent))
