@@ -298,3 +298,17 @@ def test_an_interruption_prints_the_smallest_request_so_far(world):
     assert process.returncode == 130
     assert json.loads(printed).keys() == {"findings", "smallest"}
     assert len(world.server.bodies) == 3
+
+
+def test_the_error_of_a_turn_that_sent_nothing_is_shown(world, toolchat, why):
+    toolchat("run", "go", "--no-builtin", "--base-url", world.server.url)
+    session = toolchat("sessions", "list", "--failed")[1].splitlines()[-1].split()[0]
+
+    status, printed, _ = why(session)
+
+    error, verdict = printed.strip().split("\n\n")
+    assert status == 0
+    assert error.startswith("A turn failed: ")
+    assert "model" in error
+    assert verdict.endswith("Found no other fault.")
+    assert error in why(session, "--json")[2]

@@ -200,6 +200,8 @@ def _print(examination: "Examination", as_json: bool, result: "ShrinkResult | No
     from toolchat.devtools.why.report import list_json_findings, write_text
 
     if as_json:
+        for text in examination.unexplained:
+            print_error(text)
         printed: dict[str, object] = {"findings": list_json_findings(examination)}
         if result is not None:
             print_error(result.summary)

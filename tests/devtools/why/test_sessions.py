@@ -13,6 +13,7 @@ from tests.support.server import answer, asking, delta, fragment, sse, usage
 from tests.support.sound_sessions import examine_store, is_sound, read_traces
 from tests.tap.fake_flows import called, chat, result
 from toolchat.core import events as ev
+from toolchat.devtools.why.report import write_text
 from toolchat.devtools.why.sessions import choose_request, examine_session
 from toolchat.dialects import DIALECTS
 from toolchat.engine.exchange import Exchange
@@ -121,6 +122,7 @@ def test_an_error_that_a_case_has_made_up_is_no_fault_and_its_miss_is_told():
 
     assert examination.findings == []
     assert examination.summary.endswith("1 call. This run is a miss.")
+    assert write_text(examination, 80).startswith("This run is a miss.\n\nExamined ")
     assert verdicts(examine_session(Trace(records[:-1]), Masker({}))) == [("tool", "tool-failed")]
 
 

@@ -73,8 +73,14 @@ def _mask_sentence(sentence: str, masker: Masker) -> str:
 @dataclass(frozen=True)
 class Examination:
     findings: list[Finding]
-    summary: str
+    scope: str
     """This sentence says what was examined."""
+    unexplained: list[str] = field(default_factory=list)
+    """The session tells of these errors and misses, which are no findings."""
+
+    @property
+    def summary(self) -> str:
+        return " ".join([self.scope, *self.unexplained])
 
     def about(self, step: AnyStep) -> list[Finding]:
         """List the findings that concern a step. Those of a reply concern its calls too."""

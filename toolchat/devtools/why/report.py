@@ -8,10 +8,15 @@ from toolchat.util.formatting import pluralize
 
 
 def write_text(examination: Examination, width: int) -> str:
-    count = len(examination.findings)
-    verdict = f"Found {pluralize(count, 'fault')}." if count else "Found no fault."
     blocks = [_write_finding(finding, width) for finding in examination.findings]
-    return "\n\n".join([*blocks, f"{examination.summary} {verdict}"])
+    verdict = _write_verdict(examination)
+    return "\n\n".join([*blocks, *examination.unexplained, f"{examination.scope} {verdict}"])
+
+
+def _write_verdict(examination: Examination) -> str:
+    if examination.findings:
+        return f"Found {pluralize(len(examination.findings), 'fault')}."
+    return "Found no other fault." if examination.unexplained else "Found no fault."
 
 
 def _write_finding(finding: Finding, width: int) -> str:

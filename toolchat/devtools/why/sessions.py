@@ -19,7 +19,7 @@ from toolchat.devtools.why.replies import examine_reply
 from toolchat.devtools.why.requests import examine_request, read_loaded
 from toolchat.devtools.why.sent_requests import SentRequest, list_requests
 from toolchat.devtools.why.tally import Tally, blank_numbers
-from toolchat.sessions.trace import CallStep, RequestStep, Trace
+from toolchat.sessions.trace import CallStep, MessageStep, RequestStep, Trace
 from toolchat.util.formatting import pluralize
 from toolchat.util.masking import Masker
 from toolchat.util.text import one_line
@@ -36,7 +36,8 @@ def examine_session(trace: Trace, masker: Masker) -> Examination:
     if unsent is None:
         return examination
     loaded = examine_request(unsent, masker)
-    return replace(loaded, findings=examination.findings + loaded.findings)
+    findings = examination.findings + loaded.findings
+    return replace(loaded, findings=findings, unexplained=examination.unexplained)
 
 
 def choose_request(trace: Trace) -> RequestStep | None:
@@ -93,7 +94,9 @@ class _Examiner:
         findings = sorted(self._tally.findings, key=self._find_position)
         if last is not None:
             self._point_into(last, findings)
-        return Examination(findings, self._summarize(unread_count))
+        return Examination(
+            findings, self._summarize(unread_count), self._list_unexplained(findings)
+        )
 
     def _examine_request(
         self, request: SentRequest, before: SentRequest | None, after: SentRequest | None
@@ -253,7 +256,23 @@ class _Examiner:
         summary = f"Examined {requests} with what the server answered, and {calls}."
         if unread_count:
             summary += f" {unread_count:,} of the requests could not be read."
-        return f"{summary} {self._masker.mask(self._miss)}".rstrip()
+        return summary
+
+    def _list_unexplained(self, findings: list[Finding]) -> list[str]:
+        """A turn can fail with no request to blame, as when no model is chosen."""
+        blamed = {number for finding in findings for number in finding.requests}
+        is_explained = False
+        texts = []
+        for step in self._trace.steps:
+            if isinstance(step, RequestStep):
+                is_explained = step.failed and step.number in blamed
+            elif isinstance(step, MessageStep) and step.failed:
+                if not is_explained and step.text != self._miss:
+                    texts.append(f"A turn failed: {step.text}")
+                is_explained = False
+            elif isinstance(step, MessageStep) and step.speaker == "user":
+                is_explained = False
+        return [self._masker.mask(text) for text in dict.fromkeys([*texts, self._miss]) if text]
 
 
 def _describe_miss(trace: Trace) -> str:
