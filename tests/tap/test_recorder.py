@@ -21,7 +21,9 @@ from tests.tap.fake_flows import UPSTREAM, FakeFlow, Watcher, called, chat, resu
 from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
 from toolchat.core.status import SessionOpened
+from toolchat.devtools.why.sessions import examine_session
 from toolchat.tap.flow import FlowError
+from toolchat.util.masking import Masker
 
 GET = ("get_order", {"id": "A1"})
 SLOW_DOWN = (429, {"error": {"message": "Slow down"}})
@@ -226,12 +228,13 @@ async def test_a_body_that_cannot_be_read_cannot_be_held(tap):
 
 @pytest.mark.parametrize(
     ("call", "fault"),
-    [(("erase", {}), "offers no tool"), (("get_order", '{"id": A1}'), "not a JSON object")],
+    [(("erase", {}), "offers no tool"), (("get_order", '{"id": A1}'), "not valid JSON")],
 )
 async def test_a_faulty_call_is_passed_on_with_a_warning(tap, call, fault):
     await tap.watch(chat("Hi"), asking(call))
 
-    assert await tap.read(0, ev.CallPassedOn) == [ev.CallPassedOn(1)]
+    (passed_on,) = await tap.read(0, ev.CallPassedOn)
+    assert fault in passed_on.fault
     assert fault in (await tap.read(0, ev.Notice))[0].text
 
 
@@ -370,3 +373,55 @@ async def test_a_programs_messages_are_not_offered_as_the_users_own(tap, world):
     await tap.conversations[0].flush()
 
     assert await tap.library.read_recent_messages(world.folder) == []
+
+
+CENTS = {"type": "object", "properties": {"cents": {"type": "integer"}}, "required": ["cents"]}
+
+
+def offering_refund(*messages):
+    tool = {"type": "function", "function": {"name": "refund", "parameters": CENTS}}
+    return chat("Refund it", *messages) | {"tools": [tool]}
+
+
+async def count_failures(tap):
+    """Count them as the list of sessions, the inspector, the tap's tab and `why` do."""
+    (conversation,) = tap.conversations
+    await conversation.flush()
+    info = await tap.library.find(conversation.id)
+    trace = await tap.library.read_trace(conversation.id)
+    findings = examine_session(trace, Masker({})).findings
+    failed = [step for step in trace.steps if step.failed]
+    return [info.failures, len(failed), int(conversation.has_failure), len(findings)]
+
+
+@pytest.mark.parametrize(
+    ("call", "before", "text", "after"),
+    [
+        (("refund", {"cents": 1990}), 0, "refunded", 0),
+        (("refund", {"cents": "19.90 EUR"}), 1, "refunded", 1),
+        (("refund", {}), 1, "Error: no cents", 1),
+        (("repay", {"cents": 1990}), 1, "What?", 1),
+        (("refund", {"cents": "1990"}), 1, "refunded", 0),
+        (("refund", {"cents": "1990"}), 1, "Error: not an integer", 1),
+    ],
+)
+async def test_a_call_has_one_verdict_before_and_after_its_result(tap, call, before, text, after):
+    await tap.watch(offering_refund(), asking(call))
+
+    assert await count_failures(tap) == [before] * 4
+    assert [notice.level for notice in await tap.read(0, ev.Notice)] == ["warning"] * before
+
+    await tap.watch(offering_refund(called(call), result(text)), answer("Done."))
+
+    assert await count_failures(tap) == [after] * 4
+
+
+async def test_a_request_that_comes_while_its_call_is_checked_continues_the_session(tap):
+    call = ("refund", {"cents": "19.90 EUR"})
+    first = asyncio.create_task(tap.watch(offering_refund(), asking(call)))
+    while not tap.conversations or not tap.conversations[0].log.history.open_calls:
+        await asyncio.sleep(0)
+    await tap.watch(offering_refund(called(call), result("refunded")), answer("Done."))
+    await first
+
+    assert await count_failures(tap) == [1] * 4

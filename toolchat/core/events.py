@@ -407,6 +407,10 @@ class CallPassedOn(Event):
     kind = "call_passed_on"
 
     call: int
+    fault: str = ""
+    """If the call does not fit the program's own tools, this says how."""
+    is_forgivable: bool = False
+    """Validators commonly forgive the fault, such as "3" for 3."""
 
 
 @_event()

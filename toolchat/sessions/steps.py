@@ -6,6 +6,7 @@ from typing import Literal
 
 from toolchat.config.setup import Setup
 from toolchat.core import events as ev
+from toolchat.core.failures import has_call_failed
 from toolchat.core.result_sources import describe_source
 from toolchat.core.tools import Json
 from toolchat.core.usage_text import describe_cache
@@ -103,7 +104,7 @@ class CallStep(Step):
     """A call has no request if the user typed it, or if it is quoted."""
     is_quoted: bool = False
     """It was read from the history in another program's request."""
-    was_passed_on: bool = False
+    passed_on: ev.CallPassedOn | None = None
     ready: ev.CallReady | None = None
     decided: ev.CallDecided | None = None
     running: ev.CallRunning | None = None
@@ -116,7 +117,11 @@ class CallStep(Step):
 
     @property
     def failed(self) -> bool:
-        return self.state in ev.FAILED_STATES
+        return has_call_failed(self.passed_on, self.ended)
+
+    @property
+    def was_passed_on(self) -> bool:
+        return self.passed_on is not None
 
     @property
     def seconds(self) -> float:
@@ -178,6 +183,8 @@ class CallStep(Step):
     def remarks(self) -> list[str]:
         """These lines say what was forgiven in the call, its tool's schema and its result."""
         remarks = []
+        if self.passed_on and self.passed_on.fault:
+            remarks.append(f"fault: {self.passed_on.fault}")
         for event in filter(None, (self.ready, self.ended)):
             remarks += event.remarks + event.schema_remarks
         return remarks

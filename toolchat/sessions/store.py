@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from toolchat.config.setup import Setup
 from toolchat.core import events as ev
 from toolchat.core.errors import SessionBusyError, ToolchatError
+from toolchat.core.failures import has_call_failed
 from toolchat.sessions.codec import decode_stored, encode_event
 from toolchat.sessions.database import Database, StoreError, find_inconsistency
 from toolchat.sessions.info import Match, SessionInfo, workspace_key
@@ -343,15 +344,39 @@ class Store:
                 update("tokens = tokens + ?", usage.total)
                 if usage.cost is not None:
                     update("cost = coalesce(cost, 0) + ?", usage.cost)
+            case ev.CallPassedOn() if event.fault:
+                update("failures = failures + 1")
             case ev.CallEnded():
-                has_failed = event.state in ev.FAILED_STATES
-                update("calls = calls + 1, failures = failures + ?", has_failed)
+                is_tapped = event.answered_by in ("program", "user")  # A fork may edit a result.
+                faulty = (
+                    _find_faulty_call(connection, session_id, event.call) if is_tapped else None
+                )
+                # A faulty call was counted when it was passed on.
+                change = has_call_failed(faulty, event) - (faulty is not None)
+                update("calls = calls + 1, failures = failures + ?", change)
             case ev.TurnEnded(outcome="failed"):
                 update("failures = failures + 1")
 
     def _make_title(self, text: str) -> str:
         # Masking comes before cutting, which could leave half a key unrecognised.
         return one_line(self._masker.mask(text), MAX_TITLE_CHARS)
+
+
+def _find_faulty_call(
+    connection: sqlite3.Connection, session_id: str, number: int
+) -> ev.CallPassedOn | None:
+    """Find this call of the session's latest reply, if it was passed on with a fault."""
+    rows = connection.execute(
+        """SELECT kind, data FROM events WHERE session = ? AND kind = 'call_passed_on' AND id > (
+            SELECT id FROM events WHERE session = ? AND kind = 'reply_ended'
+            ORDER BY id DESC LIMIT 1)""",
+        (session_id, session_id),
+    )
+    for kind, data in rows.fetchall():
+        for event in decode_stored(kind, data):
+            if isinstance(event, ev.CallPassedOn) and event.call == number and event.fault:
+                return event
+    return None
 
 
 def _update_session(

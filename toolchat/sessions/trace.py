@@ -173,7 +173,7 @@ class Trace:
             case ev.CallTyped():
                 self._add_call(CallStep(position, at, event.call, request=None))
             case ev.CallPassedOn() if event.call in self._calls:
-                self._calls[event.call].was_passed_on = True
+                self._calls[event.call].passed_on = event
             case ev.CallReady() | ev.CallDecided() | ev.CallRunning() | ev.CallEnded():
                 if event.call in self._calls:
                     self._update_call(self._calls[event.call], at, event)

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from toolchat.core import events as ev
-from toolchat.dialects.client_calls import is_to_client_tool
+from toolchat.dialects import dialect_for
 from toolchat.dialects.foreign.parsed import Reply
-from toolchat.sdk.exact_json import read_json
+from toolchat.tap.call_faults import ProgramTools
 from toolchat.tap.flow import Flow
+from toolchat.tap.masked_stream import mask_reply
 from toolchat.tap.replies import ReplyReader
 from toolchat.tap.requests import ReadRequest, split_masked
 from toolchat.tap.session import TappedSession
@@ -18,6 +19,7 @@ from toolchat.util.text import one_line, to_json
 NOT_PASSED_ON = "The reply was not passed on to the program."
 _CALL_NOT_PASSED_ON = "[error] not run: the call was not passed on to the program"
 _MAX_NAME_CHARS = 80
+_MAX_FAULT_CHARS = 400
 
 # This hears of the whole reply that the program has got, or of None, and of the reply's id.
 OnClose = Callable[["Recording", Reply | None, str], None]
@@ -43,12 +45,14 @@ class Recording:
         self._masker = masker
         self._on_close = on_close
         self._flow: Flow | None = None
+        self._has_program_got_reply = False
+        self._faulty: dict[int, ev.CallPassedOn] = {}
         self._reader = self._send(request.pieces, "program")
 
     @property
     def is_behind(self) -> bool:
         """The program is done with this request, and its record is about to catch up."""
-        return self._flow is not None and self._flow.is_over
+        return self._has_program_got_reply or (self._flow is not None and self._flow.is_over)
 
     async def read(
         self, flow: Flow, *, is_watching: bool = False
@@ -63,6 +67,9 @@ class Recording:
             await self._reader.read(flow, is_watching=is_watching)
         finally:
             reply = self._reader.end()
+        self._has_program_got_reply = is_watching
+        if reply.calls and not reply.interrupted and not self._request.problem:
+            self._faulty = await asyncio.to_thread(self._find_faults, reply)
         return reply, self._reader.status, bytes(self._reader.data)
 
     def record_retry(self, body: bytes) -> None:
@@ -108,23 +115,35 @@ class Recording:
     def _pass_on(self, reply: ev.ReplyEnded) -> None:
         for call in reply.calls:
             if call.number in self.session.history.open_calls:
-                self.session.emit(ev.CallPassedOn(call.number))
-                self._warn_of_fault(call)
+                self._pass_on_call(call)
         if not reply.calls and not reply.paused:
             self.session.emit(ev.TurnEnded("done"))
 
-    def _warn_of_fault(self, call: ev.Call) -> None:
-        is_broken = call.style == "json" and not _is_json_object(call.arguments)
-        is_offered = any(spec.name == call.tool for spec in self.parsed.tools)
-        if not is_offered and not is_to_client_tool(call):
-            fault = "the request offers no tool of that name"
-        elif is_broken and call.number not in self.conversation.edits:
-            fault = "its arguments are not a JSON object"
-        else:
+    def _pass_on_call(self, call: ev.Call) -> None:
+        faulty = self._faulty.get(call.number)
+        if faulty is None or call.number in self.conversation.edits:
+            self.session.emit(ev.CallPassedOn(call.number))
             return
+        self.session.emit(faulty)
         name = one_line(self._masker.mask(call.tool), _MAX_NAME_CHARS)
-        text = f"Call {call.number} to {name} was passed on, though {fault}."
+        text = f"Call {call.number} to {name} was passed on, though {faulty.fault}."
         self.session.emit(ev.Notice(text, "warning"))
+
+    def _find_faults(self, reply: ev.ReplyEnded) -> dict[int, ev.CallPassedOn]:
+        """Check the calls as they are stored, which is how `why` sees them. This blocks."""
+        specs = {spec.name: spec for spec in self.parsed.tools}
+        tools = ProgramTools.of(dialect_for(self._request.profile), self.body, specs)
+        faulty = {}
+        for call in mask_reply(reply, self._masker).calls:
+            if tools.is_invented(call):
+                fault = "the request offers no tool of that name"
+                faulty[call.number] = ev.CallPassedOn(call.number, fault)
+            elif misfit := tools.find_misfit(call, was_coped_with=False):
+                misfit = one_line(self._masker.mask(misfit), _MAX_FAULT_CHARS).rstrip(".")
+                fault = f"its arguments do not fit: {misfit}"
+                is_forgivable = tools.find_misfit(call, was_coped_with=True) is None
+                faulty[call.number] = ev.CallPassedOn(call.number, fault, is_forgivable)
+        return faulty
 
     def _cancel_open_calls(self) -> None:
         for number in list(self.session.history.open_calls):
@@ -139,10 +158,3 @@ class Recording:
             self.session.emit(ev.TurnEnded("cancelled", "Stopped."))
         else:
             self.session.emit(ev.TurnEnded("cancelled", NOT_PASSED_ON))
-
-
-def _is_json_object(arguments: str) -> bool:
-    try:
-        return isinstance(read_json(arguments.strip() or "{}"), dict)
-    except (ValueError, RecursionError):
-        return False

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from toolchat.core import events as ev
 from toolchat.core.broadcast import Broadcaster, Subscriber
 from toolchat.core.errors import ToolchatError
+from toolchat.core.failures import has_call_failed
 from toolchat.core.status import SessionOpened
 from toolchat.engine.parts import Parts
 from toolchat.engine.session_status import SessionStatus
@@ -50,11 +51,13 @@ class TappedSession:
         self.title = ""
         self.model = ""
         self.is_busy = False
-        self.has_failure = False
         self.unsaved_chars = 0
         """While saving fails, about this much waits in memory."""
         self.edits: dict[int, dict[str, object]] = {}
         """The user has changed the arguments of these calls of the latest reply."""
+        self._has_failed = False
+        self._faulty_calls: dict[int, ev.CallPassedOn] = {}
+        """These await their results, and the program may yet forgive some."""
         self._parts = parts
         self._store = store
         self._on_saving = on_saving
@@ -70,6 +73,10 @@ class TappedSession:
     @property
     def id(self) -> str:
         return self._info.id
+
+    @property
+    def has_failure(self) -> bool:
+        return self._has_failed or bool(self._faulty_calls)
 
     @property
     def status(self) -> SessionStatus:
@@ -225,10 +232,13 @@ class TappedSession:
                 self._open.live.clear()
             case ev.TurnStarted(text=str(text)) if not self.title:
                 self.title = one_line(text, MAX_TITLE_CHARS)
-            case ev.CallEnded() if event.state in (*ev.FAILED_STATES, "denied"):
-                self.has_failure = True
+            case ev.CallPassedOn() if event.fault:
+                self._faulty_calls[event.call] = event
+            case ev.CallEnded():
+                faulty = self._faulty_calls.pop(event.call, None)
+                self._has_failed |= event.state == "denied" or has_call_failed(faulty, event)
             case ev.TurnEnded(outcome="failed"):
-                self.has_failure = True
+                self._has_failed = True
             case ev.CallDecided(edited=dict(edited)):
                 self.edits[event.call] = edited
             case ev.RequestSent():

@@ -5,6 +5,7 @@ from difflib import get_close_matches
 
 from toolchat.core import events as ev
 from toolchat.core.diagnosis import Culprit, Diagnosis
+from toolchat.core.failures import has_program_coped
 from toolchat.core.names import literal_name
 from toolchat.devtools.why.offered_tools import OfferedTools
 from toolchat.sessions.trace import CallStep
@@ -29,7 +30,6 @@ _FRAMEWORK_ERROR = re.compile(
     r"|\A(Error executing tool |Traceback \(most recent call last\):)"
     r"|(\nFix the errors and try again|\n Please fix (your mistakes|the error and try again))\.\Z"
 )
-_ERROR_WORDS = re.compile(r"error|invalid|exception|fail", re.IGNORECASE)
 # Claude Code marks its user's denial as an error.
 _PROGRAMS_DENIAL = re.compile(
     r"The user doesn't want to (proceed|take this action)|\[Request interrupted by user"
@@ -83,16 +83,11 @@ class CallJudge:
         return _report(step, "tool", "tool-failed", problem, fix)
 
     def _check_tapped(self, step: CallStep) -> Diagnosis | None:
-        if self._offered.is_invented(step.call):
-            near = get_close_matches(step.call.tool[:MAX_NAME_CHARS], self._offered.names, 1)
+        tools = self._offered.tools
+        if tools.is_invented(step.call):
+            near = get_close_matches(step.call.tool[:MAX_NAME_CHARS], list(tools.specs), 1)
             return self._report_invented(step, "".join(near))
-        ended = step.ended
-        was_coped_with = (
-            ended is not None
-            and ended.state not in ("failed", "passed_on")
-            and not _ERROR_WORDS.search(ended.result[:MAX_CAUSE_CHARS])
-        )
-        misfit = self._offered.find_misfit(step.call, was_coped_with=was_coped_with)
+        misfit = tools.find_misfit(step.call, was_coped_with=has_program_coped(step.ended))
         return None if misfit is None else self._report_arguments(step, misfit)
 
     def _report_invented(self, step: CallStep, near: str) -> Diagnosis:
