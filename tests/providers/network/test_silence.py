@@ -139,10 +139,10 @@ async def test_a_busy_reader_is_not_a_silent_server(monkeypatch):
 async def test_a_server_that_is_always_slow_gets_its_notice_once(client, server, monkeypatch):
     monkeypatch.setattr("toolchat.providers.silence.NOTICE_SECONDS", 0.01)
     server.fallback = [lambda: time.sleep(0.2), *answer("ok")]
-    transport = await client.connect(server.url)
 
-    for _ in range(2):
-        async with transport.stream("/chat/completions", b"{}", {}) as chunks:
-            await anext(chunks)
+    async with client.connect(server.url) as transport:
+        for _ in range(2):
+            async with transport.stream("/chat/completions", b"{}", {}) as chunks:
+                await anext(chunks)
 
     assert len([text for text in client.notices if text.startswith("No reply")]) == 1
