@@ -181,15 +181,19 @@ class ToolchatApp(TerminalApp):
         try:
             with _while_loading():
                 await self._load()
-                # A question of the start, such as the welcome, comes before it.
-                if self._early_command is not None and self.main_screen.is_active:
-                    self.action_command(*self._early_command)
+                self._run_early_command()
                 await self._wait_for_warm_up()
         except ToolchatError as error:
             self.failure = error
             self.exit()
         except Exception as error:
             self._handle_exception(error)
+
+    def _run_early_command(self) -> None:
+        """It is dropped if the start has a question of its own, such as the welcome."""
+        is_asking = self._task_runner.is_holding_input or not self.main_screen.is_active
+        if self._early_command is not None and not is_asking:
+            self.action_command(*self._early_command)
 
     async def _wait_for_warm_up(self) -> None:
         if self.chat is not None:

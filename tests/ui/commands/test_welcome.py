@@ -263,3 +263,14 @@ async def test_a_message_with_no_server_opens_the_welcome_and_stays_in_the_draft
         await take_the_first_model(ui)
         assert ui.composer.text == "hello"
         assert "hello" not in str(world.server.bodies)
+
+
+async def test_an_early_key_opens_no_screen_over_the_welcome(world, first_start, hold_back):
+    may_open = hold_back(Workspace, "open")
+    async with make_app(world, **first_start).run_test(size=(120, 36)) as pilot:
+        await pilot.press("f1")
+
+        may_open.set()
+        await Driver(pilot, world).see("for two cores")
+
+        assert len(pilot.app.screen_stack) == 2
