@@ -2,7 +2,7 @@
 
 import re
 
-from tests.support.server import asking, refusal
+from tests.support.server import answer, asking, refusal
 
 
 def test_the_suggested_profile_works_as_a_config(world):
@@ -18,6 +18,20 @@ def test_the_suggested_profile_works_as_a_config(world):
     assert probed.returncode == 0
     assert "mock · chat (not contacted)" in done.stdout
     assert done.returncode == 0
+
+
+def test_the_keys_that_are_suggested_for_a_saved_profile_make_it_match(world):
+    table = f'[profiles."desk.lan"]\nbase_url = "{world.server.url}"\n'
+    options = ("doctor", "--no-builtin", "--profile", "desk.lan", "--model", "mock")
+    world.configure(table)
+    world.server.fallback = answer("Sunny.")
+    _, _, keys, last = world.cli(*options).stdout.split("\n\n")
+    world.configure(table + keys)
+
+    done = world.cli(*options)
+
+    assert '[profiles."desk.lan"], keep its other keys' in last
+    assert "desk.lan matches the server" in done.stdout
 
 
 def test_the_log_is_named(world):

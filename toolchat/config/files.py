@@ -29,6 +29,12 @@ def read_user_config(path: Path) -> Config:
     return _parse_user_config(path, read_user_text(path))
 
 
+def list_written_profiles(path: Path) -> list[str]:
+    """Name the profiles that have a table in the user's config. This blocks."""
+    profiles = read_user_config(path).profiles
+    return [name for name, profile in profiles.items() if profile is not BUILT_IN.get(name)]
+
+
 @lru_cache(maxsize=1)  # The rules are read again for every call.
 def _parse_user_config(path: Path, text: str) -> Config:
     document = Document(path, text)

@@ -210,9 +210,30 @@ async def test_a_named_profile_gets_additions(world):
     world.server.play(answer("Sunny."))
     doctor = await new_doctor(world, profile="desk", base_url=None)
 
+    checks = await examine(doctor, probe=True)
+
+    assert doctor.suggested_config == '# In your [profiles.desk]:\nmodel = "mock"\napi = "text"'
+    assert checks["profile"].status == "note"
+    assert checks["next"].text.startswith("Set the keys above in the config's [profiles.desk]")
+
+
+async def test_a_built_in_profile_with_no_table_gets_one(world):
+    world.server.play(answer("Sunny."))
+    doctor = await new_doctor(world, profile="vllm")
+
     await examine(doctor, probe=True)
 
-    assert doctor.suggested_config == '[profiles.desk]\nmodel = "mock"\napi = "text"'
+    assert doctor.suggested_config.startswith("[profiles.vllm]\n")
+
+
+async def test_a_new_profile_takes_no_name_that_is_in_use(world):
+    world.configure('[profiles.mine]\nmodel = "other"\n')
+    world.server.play(answer("Sunny."))
+    doctor = await new_doctor(world)
+
+    await examine(doctor, probe=True)
+
+    assert doctor.suggested_config.startswith("[profiles.mine2]\n")
 
 
 async def test_the_headers_are_named_without_their_values(world):

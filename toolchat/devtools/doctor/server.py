@@ -1,8 +1,12 @@
 """Checks the key, the way to the server, and which tool features the server honours."""
 
 import asyncio
-from collections.abc import AsyncIterator
+import re
+import shlex
+from collections.abc import AsyncIterator, Collection
+from itertools import chain, count
 
+from toolchat.config.files import list_written_profiles
 from toolchat.config.headers import expand_headers
 from toolchat.config.profiles import GENERIC
 from toolchat.config.server import Server
@@ -46,7 +50,7 @@ class ServerExaminer:
         async for finding in findings:
             yield _describe(finding)
             settings |= finding.settings
-        yield self._check_profile(settings)
+        yield await self._check_profile(settings)
 
     async def _check_key(self) -> Check:
         connection = self._connection
@@ -88,21 +92,27 @@ class ServerExaminer:
                 checks.append(Check("good", "certificates", f"those in {certificates.variable}"))
         return checks
 
-    def _check_profile(self, settings: Json) -> Check:
+    async def _check_profile(self, settings: Json) -> Check:
         server = self._connection.server
-        if server.name == GENERIC:
-            text = "none names this server"
-            name = _NEW_PROFILE
-        elif any(getattr(server.profile, key) != value for key, value in settings.items()):
-            text = f"{server.name} differs from what the server does"
-            name = server.name
-        else:
+        is_named = server.name != GENERIC
+        if is_named and all(getattr(server.profile, key) == settings[key] for key in settings):
             step = "All is well. Start `toolchat`, with the same options."
             return Check("good", "profile", f"{server.name} matches the server", step)
 
-        self.suggested_config = _write_profile(name, server, settings)
-        step = f"Put the profile above in the config, and start `toolchat --profile {name}`."
-        return Check("good", "profile", text, step)
+        config_file = self._environment.folders.config_file
+        written = await asyncio.to_thread(list_written_profiles, config_file)
+        name = server.name if is_named else _choose_new_name(written)
+        heading = _write_heading(name)
+        if name in written:  # TOML allows no second table of that name.
+            step = f"Set the keys above in the config's {heading}, keep its other keys"
+            heading = f"# In your {heading}:"
+        else:
+            step = "Put the profile above in the config"
+        step += f", and start `toolchat --profile {shlex.quote(name)}`."
+        self.suggested_config = "\n".join([heading, *_write_keys(server, settings)])
+        if is_named:
+            return Check("note", "profile", f"{name} differs from what the server does", step)
+        return Check("good", "profile", "none names this server", step)
 
 
 def _describe(finding: Finding) -> Check:
@@ -112,9 +122,18 @@ def _describe(finding: Finding) -> Check:
     return Check("note", finding.feature, f"{finding.summary.rstrip('.')}; {remedy}")
 
 
-def _write_profile(name: str, server: Server, settings: Json) -> str:
+def _choose_new_name(taken: Collection[str]) -> str:
+    numbered = (f"{_NEW_PROFILE}{number}" for number in count(2))
+    return next(name for name in chain([_NEW_PROFILE], numbered) if name not in taken)
+
+
+def _write_heading(name: str) -> str:
+    is_bare_key = re.fullmatch(r"[A-Za-z0-9_-]+", name)
+    return f"[profiles.{name if is_bare_key else to_json(name)}]"
+
+
+def _write_keys(server: Server, settings: Json) -> list[str]:
     fields = {"model": server.profile.model, **settings}
     if server.name == GENERIC:
         fields = {"base_url": mask_url(server.profile.base_url), **fields}
-    lines = [f"{key} = {to_json(value)}" for key, value in fields.items()]
-    return "\n".join([f"[profiles.{name}]", *lines])
+    return [f"{key} = {to_json(value)}" for key, value in fields.items()]
