@@ -177,6 +177,22 @@ async def test_a_sessions_grant_ends_with_it(world):
     assert (await conversation.read_rules()).allow == []
 
 
+async def test_a_fork_names_the_grants_that_it_ends_once(world):
+    conversation = await world.conversation(grant_for_the_session)
+    await world.turn(conversation, SEND)
+    events = []
+    conversation.subscribe(events.append)
+    world.server.play(answer("Again"), answer("And again"))
+
+    await conversation.retry()
+    await conversation.retry()
+
+    [notice] = [each for each in events if isinstance(each, ev.Notice)]
+    assert notice.text.endswith("has ended: lab.send")
+    # The chat is drawn anew when a session opens, which would wipe an earlier notice.
+    assert any(isinstance(each, SessionOpened) for each in events[: events.index(notice)])
+
+
 async def test_a_revoked_grant_asks_again(world):
     conversation = await world.conversation(grant_for_the_session)
     await world.turn(conversation, SEND)

@@ -137,12 +137,21 @@ class Conversation:
         await self.model.follow(self.own_request)
         if self.own_request is not None:
             self._parts.catalog.request_tools |= {spec.name: spec for spec in self.tools}
+        ended_grants = self._grants.session_rules
         self._grants = self._parts.new_grants()
         self._unshared_result = None
         past = [event for event in past if not isinstance(event, SetupSaved)]
         self._events.publish(SessionOpened(past))
         warn_of_damage(self._session, past)
+        self._report_ended(ended_grants)
         await previous.close()
+
+    def _report_ended(self, grants: Sequence[str]) -> None:
+        """A retry or an edit makes a fork, which the user may not think of as another session."""
+        if grants:
+            rules = ", ".join(grants)
+            text = f"This is another session, so what you granted for the last has ended: {rules}"
+            self._events.publish(ev.Notice(self._clean(text)))
 
     async def _move_to(self, parts: Parts) -> None:
         self._leave_workspace()

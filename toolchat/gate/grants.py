@@ -53,6 +53,11 @@ class Grants:
     def read(self) -> list[Rule]:
         return list(self._load_all())
 
+    @property
+    def session_rules(self) -> list[str]:
+        """These end with the session. They are in memory, so this alone does not block."""
+        return list(self._session_rules)
+
     def read_for(self, spec: ToolSpec) -> dict[Rule, str | None]:
         """Return the grants that name a tool. One that was not given for it says why not."""
         grants = self._load_all().items()
