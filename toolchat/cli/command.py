@@ -1,7 +1,8 @@
 """The classes of all commands, which give them one form of help and of advice on a wrong use."""
 
+import re
 from collections import UserDict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pkgutil import resolve_name
 from typing import Any
 
@@ -12,6 +13,7 @@ from toolchat.cli.output import print_error
 
 # A longer list of options is divided into sections.
 MAX_UNDIVIDED_OPTIONS = 8
+QUOTE_MCP_COMMAND = "Quote a command that has spaces, as in: --mcp 'dev=python server.py'"
 
 
 class SectionOption(click.Option):
@@ -38,15 +40,18 @@ class Command(click.Command):
         *arguments: Any,
         also_heeds: Collection[str] = (),
         too_many_words: str = "",
+        mistaken_flags: Mapping[str, str] | None = None,
         **attributes: Any,
     ) -> None:
         """`also_heeds` names options that count before the command's name, but are not its own.
 
         `too_many_words` is the advice for an argument with spaces that was not quoted.
+        `mistaken_flags` has, for another command's option, the one that does its job here.
         """
         super().__init__(*arguments, **attributes)
         self.also_heeds = also_heeds
         self._too_many_words = too_many_words
+        self._mistaken_flags = mistaken_flags or {}
 
     def get_short_help_str(self, limit: int = 0) -> str:
         summary = (self.help or "").strip().partition("\n\n")[0]
@@ -68,7 +73,10 @@ class Command(click.Command):
                 formatter.write_dl(records)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if self._too_many_words:
+        mcp_advice = QUOTE_MCP_COMMAND if self._may_have_split_mcp_command(args) else ""
+        too_many_words = f"{self._too_many_words}\n{mcp_advice}".strip()
+        checks_extra_words = bool(too_many_words) and not isinstance(self, click.Group)
+        if checks_extra_words:
             ctx.allow_extra_args = True
         try:
             extra_words = super().parse_args(ctx, args)
@@ -76,9 +84,33 @@ class Command(click.Command):
             if isinstance(error.param, AdvisedArgument):
                 raise click.MissingParameter(error.param.advice, ctx, error.param) from None
             raise
-        if extra_words and self._too_many_words and not ctx.resilient_parsing:
-            ctx.fail(f"Got unexpected extra arguments. {self._too_many_words}")
+        except click.NoSuchOption as error:
+            meant = self._find_meant_option(error.option_name)
+            if advice := (f"Did you mean {meant}?" if meant else mcp_advice):
+                raise click.NoSuchOption(
+                    error.option_name, f"No such option {error.option_name!r}. {advice}", ctx=ctx
+                ) from None
+            raise
+        if extra_words and checks_extra_words and not ctx.resilient_parsing:
+            ctx.fail(f"Got unexpected extra arguments. {too_many_words}")
         return extra_words
+
+    def _may_have_split_mcp_command(self, args: Sequence[str]) -> bool:
+        """Tell whether `--mcp NAME=PROGRAM` has a word after it that is none of our options."""
+        flags = _list_flags(self)
+        return "--mcp" in flags and any(
+            flag == "--mcp" and re.fullmatch(r"[^=]+=[^\s:]+", value) and after not in flags
+            for flag, value, after in zip(args, args[1:], args[2:], strict=False)
+        )
+
+    def _find_meant_option(self, flag: str) -> str | None:
+        """A choice is often typed as an option of its own, as `--json` for `--format json`."""
+        word = flag.removeprefix("--")
+        for option in self.params:
+            is_choice = isinstance(option.type, click.Choice) and word in option.type.choices
+            if is_choice and option.opts[0] == "--format":
+                return f"--format {word}"
+        return self._mistaken_flags.get(flag)
 
     def invoke(self, ctx: click.Context) -> Any:
         if not isinstance(self, click.Group):

@@ -1,6 +1,7 @@
 """The options that several commands share."""
 
 import os
+import shlex
 import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import fields
@@ -11,8 +12,9 @@ from typing import Any, TypeVar, get_args
 import click
 from click.core import ParameterSource
 
-from toolchat.cli.command import SectionOption
+from toolchat.cli.command import QUOTE_MCP_COMMAND, SectionOption
 from toolchat.config.mcp.inline import InlineServer
+from toolchat.config.mcp.runners import guess_command, needs_arguments
 from toolchat.config.options import Options
 from toolchat.config.profiles import BUILT_IN
 from toolchat.config.schema import Api, AskLevel
@@ -87,8 +89,12 @@ class _McpSourceType(click.Path):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         written = str(value)
         if os.path.isfile(written):  # noqa: PTH113  Path.is_file raises for a long command.
+            shown = click.format_filename(written)
+            if command := guess_command(shown):
+                meant = shlex.quote(f"{Path(shown).stem}={command}")
+                self.fail(f"a script needs a name and a command, as in: --mcp {meant}")
             return FILE.convert(written, param, ctx)
-        name, separator, _ = written.partition("=")
+        name, separator, target = written.partition("=")
         if "://" in name:
             self.fail("give the server a name, as in NAME=URL.")
         if not separator or "/" in name:
@@ -96,6 +102,8 @@ class _McpSourceType(click.Path):
                 shown = click.format_filename(name)
                 self.fail(f"the file {shown!r} does not exist. For a command, write NAME=COMMAND.")
             return FILE.convert(written, param, ctx)
+        if len(target.split()) == 1 and "://" not in target and needs_arguments(target):
+            self.fail(f"{Path(target).name} alone is no server. {QUOTE_MCP_COMMAND}")
         try:
             return InlineServer.parse(exact_text(written))
         except ValueError as error:

@@ -50,6 +50,7 @@ def _read_ask_level(word: str) -> str:
 @click.command(
     cls=Command,
     also_heeds=_FORK_FLAGS,
+    mistaken_flags={"--base-url": "--upstream"},
     epilog=_EXAMPLES,
     context_settings={"allow_interspersed_args": False},
 )

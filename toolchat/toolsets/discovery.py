@@ -92,8 +92,9 @@ def discover(wanted: Wanted) -> Discovery:
         sources[name] = Source(plugin, runtime, stamps)
         if not plugin.folder.only_file:  # Its folder may be the whole workspace.
             files.update(stamp.path for stamp in stamps)
+    server_runtime = replace(wanted.runtime, python=None, plugins_python=wanted.runtime.python)
     for name, server in enabled_servers.items():
-        sources[name] = Source(server, replace(wanted.runtime, python=None))
+        sources[name] = Source(server, server_runtime)
     for name, file in name_files(wanted.tool_files, clashes).items():
         sources[name] = Source(file, Runtime())
         clashes += file.warnings

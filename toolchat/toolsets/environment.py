@@ -30,6 +30,8 @@ class ToolEnvironment:
     """These come from the env file. They are empty for the shipped tools."""
     python: Path | None = None
     """Plugins run in this interpreter or virtual environment, and without it in toolchat's."""
+    plugins_python: Path | None = None
+    """An MCP server does not run in this, but is pointed to it if it lacks a module."""
     console: Console = field(default_factory=Console)
     """Notices and pdb reach the user through this."""
     forms: Forms = field(default_factory=Forms)
@@ -43,6 +45,12 @@ class Runtime:
 
     python: Path | None = None
     file_variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    plugins_python: Path | None = field(default=None, compare=False)
 
     def apply(self, environment: ToolEnvironment) -> ToolEnvironment:
-        return replace(environment, python=self.python, file_variables=self.file_variables)
+        return replace(
+            environment,
+            python=self.python,
+            file_variables=self.file_variables,
+            plugins_python=self.plugins_python,
+        )

@@ -202,7 +202,9 @@ class Connection:
         has_remedy = explain_refusal(error) or ". " in cause
         process = self.process
         printed = process.stdout.last_lines + process.stderr.last_lines if process else []
-        self._record_failure(cause, "" if has_remedy else find_advice(first, cause, printed))
+        unused_python = process.unused_python if process else ""
+        advice = find_advice(self._config, first, cause, printed, unused_python)
+        self._record_failure(cause, "" if has_remedy else advice)
 
     def _record_failure(self, cause: str, advice: str = "") -> None:
         stdout = self.process.stdout.last_lines if self.process else []

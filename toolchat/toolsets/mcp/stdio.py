@@ -34,7 +34,7 @@ from toolchat.config.schema import McpServer
 from toolchat.toolsets.environment import ToolEnvironment
 from toolchat.toolsets.mcp.errors import MAX_MESSAGE_BYTES, TOO_LONG
 from toolchat.toolsets.mcp.printed import PrintedStream
-from toolchat.toolsets.mcp.start_advice import check_program
+from toolchat.toolsets.mcp.start_advice import check_program, find_unused_python
 from toolchat.toolsets.mcp.stdin_pipe import StdinPipe
 from toolchat.toolsets.mcp.traffic import ServerTraffic
 from toolchat.util.platform import kept_command
@@ -69,6 +69,8 @@ class ServerProcess:
         """If the server has ended the connection, this says how."""
         self.may_have_read = True
         """This is false once the server is known to have ended without reading a message."""
+        self.unused_python = ""
+        """This is the project's interpreter, if the command names another."""
         self._config = config
         self._environment = environment
         self._on_stray_line = on_stray_line
@@ -79,11 +81,31 @@ class ServerProcess:
     async def connect(self) -> AsyncIterator[_Streams]:
         pipe = await StdinPipe.open()
         try:
-            process = await _spawn(self._config, self._environment, pipe)
+            process = await self._spawn(pipe)
             async with self._follow(process, pipe) as streams:
                 yield streams
         finally:
             self.may_have_read = pipe.release()
+
+    async def _spawn(self, pipe: StdinPipe) -> Process:
+        config = self._config
+        environment = self._environment
+        variables = {
+            **_PRINTING_VARIABLES,
+            **get_default_environment(),
+            **_select_inherited(environment.variables),
+            **environment.file_variables,
+            **config.env,
+        }
+        folder = Path(config.cwd or environment.workspace)
+        await asyncio.to_thread(check_program, config.command, folder, variables)
+        self.unused_python = await asyncio.to_thread(
+            find_unused_python, config.command, folder, variables, environment.plugins_python
+        )
+        command = kept_command([config.command, *config.args])
+        return await anyio.open_process(
+            command, stdin=pipe.reading_end, env=variables, cwd=folder, start_new_session=True
+        )
 
     @asynccontextmanager
     async def _follow(self, process: Process, stdin: ByteSendStream) -> AsyncIterator[_Streams]:
@@ -245,22 +267,6 @@ async def _write(stdin: ByteSendStream, messages: ObjectReceiveStream[SessionMes
         # If the server has gone, the reader of its stdout says so.
         with suppress(anyio.ClosedResourceError, anyio.BrokenResourceError, OSError):
             await stdin.send(f"{text}\n".encode())
-
-
-async def _spawn(config: McpServer, environment: ToolEnvironment, pipe: StdinPipe) -> Process:
-    variables = {
-        **_PRINTING_VARIABLES,
-        **get_default_environment(),
-        **_select_inherited(environment.variables),
-        **environment.file_variables,
-        **config.env,
-    }
-    folder = Path(config.cwd or environment.workspace)
-    await asyncio.to_thread(check_program, config.command, folder, variables)
-    command = kept_command([config.command, *config.args])
-    return await anyio.open_process(
-        command, stdin=pipe.reading_end, env=variables, cwd=folder, start_new_session=True
-    )
 
 
 async def _has_exited(process: Process) -> bool:
