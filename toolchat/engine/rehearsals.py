@@ -23,14 +23,12 @@ from toolchat.engine.rehearsal import Rehearsal
 from toolchat.engine.request_session import list_first_events
 from toolchat.engine.setup_saver import SetupSaver
 from toolchat.engine.stub_review import review_stubs
-from toolchat.engine.tool_scope import ToolScope, match_tools
+from toolchat.engine.tool_scope import ToolScope
 from toolchat.engine.turn_preparation import prepare_own_turn, prepare_turn
 from toolchat.providers.connection import Connection
 from toolchat.sessions.log import SessionLog
 from toolchat.sessions.saved_setup import SetupSaved
 from toolchat.util.masking import Masker
-
-__all__ = ["Recording", "Rehearsals", "Scene", "match_tools"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,7 +10,7 @@ from toolchat.core.errors import ConfigError
 from toolchat.core.names import RESULT_READ, TOOL_SEARCH, dotted_name, namespace_of, plain_name
 from toolchat.core.tools import Json, ToolSpec, find_tool
 from toolchat.dialects.base import Dialect
-from toolchat.engine.rehearsals import match_tools
+from toolchat.engine.tool_scope import match_tools
 from toolchat.toolsets.declared.file import read_tool_file
 
 # The description of the search has such a line for each namespace with deferred tools.

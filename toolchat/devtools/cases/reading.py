@@ -19,7 +19,7 @@ from toolchat.devtools.cases.case import Case, StubbedCall, Words, require_whole
 from toolchat.devtools.cases.named_files import NamedFiles
 from toolchat.dialects.request_files.reader import RequestFile
 from toolchat.dialects.writing.request import Request
-from toolchat.engine.rehearsals import match_tools
+from toolchat.engine.tool_scope import match_tools
 from toolchat.gate.stubs.reading import load_exactly, read_arguments, read_result, to_json_data
 from toolchat.util.text import one_line
 

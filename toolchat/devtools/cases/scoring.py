@@ -8,7 +8,7 @@ from toolchat.core.tools import Json, ToolSpec, find_tool
 from toolchat.core.toolset import ValidatedCall
 from toolchat.devtools.cases.case import Case, StubbedCall
 from toolchat.engine.rehearsal import Proposal
-from toolchat.engine.rehearsals import match_tools
+from toolchat.engine.tool_scope import match_tools
 from toolchat.gate.stubs.matching import explain_misfit, has_arguments
 from toolchat.gate.stubs.reading import to_json_data
 from toolchat.util.text import one_line, to_json
