@@ -338,3 +338,27 @@ async def test_a_tool_that_newer_definitions_lack_is_said_to_be_replaced(world):
     done = await check(world, cases=cases)
 
     assert "tools.json has replaced all the tools of the case" in str(done.exception)
+
+
+async def test_definitions_that_no_case_uses_get_a_warning_and_fail_a_strict_job(world):
+    world.write("old.json", json.dumps([{"name": "find"}]))
+    cases = '[[case]]\nprompt = "Find Ada"\ntool = "find"\ndefinitions = "old.json"'
+    world.server.play(asking(("find", {})))
+
+    lenient = await check(world, "-n", 1, cases=cases)
+    strict = await check(world, "-n", 1, "--check", cases=cases)
+
+    for said in (lenient.stderr, str(strict.exception)):
+        assert "No case uses tools.json, which has mail, erase." in said
+        assert "their names: find." in said
+    assert (lenient.exit_code, strict.exit_code, len(world.server.bodies)) == (0, 1, 1)
+
+
+@pytest.mark.parametrize("keys", ["", 'tools = ["mail"]', 'definitions = "old.json"'])
+async def test_definitions_that_a_case_uses_pass_a_strict_job(world, keys):
+    world.write("old.json", json.dumps(TOOLS[:1]))
+    world.server.play(HIT)
+
+    done = await check(world, "-n", 1, "--check", cases=CASE + keys)
+
+    assert done.exit_code == 0, done.exception

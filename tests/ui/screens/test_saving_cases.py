@@ -13,6 +13,11 @@ def read_saved(world):
     return tomllib.loads((world.folder / "cases.toml").read_text())["case"]
 
 
+def read_notice(ui):
+    [notice] = [each.message for each in ui.app._notifications if "Saved." in each.message]
+    return notice
+
+
 async def test_a_denied_call_is_replaced_by_another_and_the_printed_command_checks_it(
     world, monkeypatch
 ):
@@ -29,10 +34,11 @@ async def test_a_denied_call_is_replaced_by_another_and_the_printed_command_chec
         await ui.see("the nearest is lab.send")
         await ui.press("d", "enter")
         await ui.see("Saved.")
-        [notice] = [each.message for each in ui.app._notifications if "Saved." in each.message]
+        notice = read_notice(ui)
 
     [case] = read_saved(world)
     assert (case["tool"], case["never"]) == ("lab.echo", ["lab.send"])
+    assert notice.startswith("Saved. Run it with")
     world.server.play(asking(("lab.echo", {"text": "a"})))
     monkeypatch.chdir(world.folder)
     done = await invoke(world, *shlex.split(notice.partition("&& toolchat ")[2]), "--runs", 1)
@@ -57,7 +63,9 @@ async def test_a_tapped_turn_is_saved_as_a_sequence_in_place_of_an_older_case(wo
         await ui.see("has a case of this name")
         await ui.press("ctrl+s")
         await ui.see("Saved.")
+        notice = read_notice(ui)
 
     [case] = read_saved(world)
+    assert f"Its tools are frozen in {case['request']}." in notice
     assert case["calls"] == [{"tool": "get_order", "arguments": {"id": "A1"}, "result": "left"}]
     assert (world.folder / case["request"]).is_file()

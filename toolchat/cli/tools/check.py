@@ -89,7 +89,7 @@ def _read_rate(text: str) -> Fraction:
     metavar="N",
     help="Runs at once. Default: 4, or 1 for a server on this machine.",
 )
-@click.option("--check", is_flag=True, help="Exit 1 if a tool did not load.")
+@click.option("--check", is_flag=True, help="Exit 1 if a tool did not load, or a .json is unused.")
 @json_array_option
 @junit_option
 @tool_options
@@ -114,7 +114,7 @@ def check_choices(
 
     FILE holds the cases, and no tool runs. Exits 1 on too many misses or a failed request.
     """
-    from toolchat.devtools.measuring.loading import load_cases
+    from toolchat.devtools.measuring.loading import list_unused_files, load_cases
     from toolchat.devtools.measuring.report import Report
     from toolchat.devtools.measuring.runner import CheckRunner
 
@@ -132,6 +132,11 @@ def check_choices(
                 f"The model has fewer tools to choose from, since {summarize(problems)}. "
                 "It may score too well. With --check, this fails the job."
             )
+        unused = await asyncio.to_thread(list_unused_files, cases, workspace)
+        if unused and check:
+            raise ToolchatError(" ".join(["Nothing is checked.", *unused]))
+        for sentence in unused:
+            print_error(f"{sentence} With --check, this fails the job.")
         runner = CheckRunner(workspace, cases, print_notice)
         await runner.add_model(conversation, runs)
         for model in models[1:]:

@@ -28,6 +28,10 @@ _MAX_STEM_CHARS = 40
 _HELD_BY_SERVER = (
     "The server holds its history, so the case works only there, and while that lasts."
 )
+_FROZEN = (
+    "Its tools are frozen in {}. To check today's, add --tools FILE.json, "
+    "with definitions of the same names."
+)
 
 
 class NameTakenError(ConfigError):
@@ -135,10 +139,16 @@ class _FilesBeside:
                 self.warnings.append(_HELD_BY_SERVER)
             # Named after a case about secrets, the file would itself be taken for one.
             name = self._add_json("request", case.request.body)
-            return {"request": name, "api": case.request.dialect.name}
-        if case.definitions:
-            return {"definitions": self._add_json("tools", _list_entries(case.definitions))}
-        return {}
+            keys = {"request": name, "api": case.request.dialect.name}
+        elif case.definitions:
+            name = self._add_json("tools", _list_entries(case.definitions))
+            keys = {"definitions": name}
+        else:
+            return {}
+        # The command that checks the case loads a file of definitions anew.
+        if any(not spec.file for spec in case.declared_tools):
+            self.warnings.append(_FROZEN.format(name))
+        return keys
 
     def attach(self, media: Media) -> str | None:
         try:

@@ -12,13 +12,14 @@ from toolchat.devtools.cases.reading import read_cases
 from toolchat.devtools.cases.scoring import list_misfits
 from toolchat.engine.request_loading import load_request_file
 from toolchat.engine.request_session import list_file_warnings
+from toolchat.engine.tool_scope import match_tools
 from toolchat.engine.workspace import Workspace
 from toolchat.util.text import one_line
 
 _MAX_NAMES_CHARS = 300
 _OWN_TOOLS_ONLY = (
     "No case offers a tool of a plugin or an MCP server. To try newer definitions on a `request` "
-    "or in place of `definitions`, give them as --tools FILE.json."
+    "or in place of `definitions`, give them as --tools FILE.json, under the same names."
 )
 
 
@@ -45,6 +46,32 @@ async def load_cases(path: Path, workspace: Workspace, notify: Subscriber) -> li
     for warning in warnings:
         notify(Notice(workspace.mask(warning), "warning"))
     return cases
+
+
+def list_unused_files(cases: Sequence[Case], workspace: Workspace) -> list[str]:
+    """Tell of each file of definitions in `--tools` that reaches no case. This blocks."""
+    if any(case.offers_every_tool for case in cases):
+        return []
+    declared = [spec for spec in workspace.tools.specs if spec.declaration and spec.file]
+    kept = [spec for case in cases for spec in case.declared_tools]
+    used = {spec.name for spec in kept}
+    used |= {spec.name for case in cases for spec in match_tools(declared, case.tools or ())}
+
+    sentences = []
+    for path in workspace.launch.options.tools:
+        target = path.resolve()
+        specs = [spec for spec in declared if Path(spec.file).resolve() == target]
+        if not specs or any(spec.name in used for spec in specs):
+            continue
+        sentence = f"No case uses {path.name}, which has {_list_names(specs)}."
+        if kept:
+            sentence += f" To replace a case's tools, give them their names: {_list_names(kept)}."
+        sentences.append(workspace.mask(sentence))
+    return sentences
+
+
+def _list_names(specs: Sequence[ToolSpec]) -> str:
+    return one_line(", ".join(dict.fromkeys(spec.name for spec in specs)), _MAX_NAMES_CHARS)
 
 
 def _list_misfits(cases: Sequence[Case], loaded: Sequence[ToolSpec]) -> list[str]:
