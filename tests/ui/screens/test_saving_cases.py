@@ -1,10 +1,13 @@
 import shlex
 import tomllib
 
+import pytest
+
 from tests.cli.in_process import invoke
 from tests.support.pilot import driven
 from tests.support.server import answer, asking
 from tests.ui.tap.driving import exchange, request, tapped
+from toolchat.ui.widgets.text_box import TextBox
 
 QUESTION = "What should have happened?"
 
@@ -69,3 +72,25 @@ async def test_a_tapped_turn_is_saved_as_a_sequence_in_place_of_an_older_case(wo
     assert f"Its tools are frozen in {case['request']}." in notice
     assert case["calls"] == [{"tool": "get_order", "arguments": {"id": "A1"}, "result": "left"}]
     assert (world.folder / case["request"]).is_file()
+
+
+@pytest.mark.parametrize(
+    ("expected", "is_repeat"),
+    [(None, True), ('tool = "lab.send"', True), ('tool = "lab.send"\narguments.to = "bo"', False)],
+)
+async def test_another_call_that_the_faulty_one_meets_gets_a_warning(world, expected, is_repeat):
+    async with driven(world, size=(80, 24), deny=("lab.send",)) as ui:
+        await ui.finish_turn(asking(("lab.send", {"to": "ada"})))
+        await ui.press("f2", "s")
+        await ui.see(QUESTION)
+        await ui.press("enter")
+        await ui.see("Which tool")
+        await ui.press(*"lab.send", "enter")
+        await ui.see("lab.send, which was denied")
+        if expected is not None:
+            ui.app.screen.query_one(TextBox).text = expected
+
+        await ui.press("ctrl+s")
+        await ui.see("Saved.")
+
+        assert ("expects the very call that was denied" in read_notice(ui)) == is_repeat

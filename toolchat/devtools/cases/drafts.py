@@ -14,6 +14,7 @@ from toolchat.devtools.cases.moments import Moment, find_stretch, is_builtin, li
 from toolchat.dialects.calls.arguments import read_arguments
 from toolchat.dialects.calls.conform import conform
 from toolchat.engine.workspace import Workspace
+from toolchat.gate.stubs.reading import to_json_data
 from toolchat.sessions.recorded_dialect import dialect_of
 from toolchat.sessions.trace import AnyStep, CallStep, Trace
 from toolchat.toolsets.declared.toolset import prepare_tool
@@ -23,6 +24,10 @@ from toolchat.util.text import one_line
 from toolchat.util.urls import trim_base_url
 
 _MAX_SUMMARY_CHARS = 150
+_REPEATED = (
+    "The case expects the very call that {}, so it may pass while the fault is there. "
+    "Change its `arguments` to those that should have come."
+)
 _FAULTS = {
     "failed": "failed",
     "invalid": "was invalid",
@@ -86,6 +91,21 @@ def expect_tool(spec: ToolSpec, draft: Draft) -> Case:
     properties = spec.parameters.get("properties")
     names = properties if isinstance(properties, dict) else {}
     return Case(tool=spec.name, arguments={name: made[name] for name in made if name in names})
+
+
+def warn_of_repeat(expected: Case, draft: Draft) -> list[str]:
+    """Tell if a case that should ask for another call is met by one that was made."""
+    spec = find_tool(draft.given.tools, expected.tool)
+    for made in draft.calls:
+        if spec is None or made.call.tool != spec.name:
+            continue
+        wanted = to_json_data(expected.arguments)
+        given = to_json_data(made.call.arguments)
+        # An invalid call is a miss even if it has all the expected arguments.
+        is_met = made.fault != _FAULTS["invalid"] and given | wanted == given
+        if is_met or wanted == given:
+            return [_REPEATED.format(made.fault or "was made")]
+    return []
 
 
 def _read_call(step: CallStep, tools: Sequence[ToolSpec]) -> MadeCall:

@@ -9,7 +9,7 @@ from toolchat.core.errors import ConfigError
 from toolchat.core.tools import find_tool
 from toolchat.devtools.cases.case import Case
 from toolchat.devtools.cases.command import write_command
-from toolchat.devtools.cases.drafts import Draft, expect_tool, make_draft
+from toolchat.devtools.cases.drafts import Draft, expect_tool, make_draft, warn_of_repeat
 from toolchat.devtools.cases.reading import read_expectation
 from toolchat.devtools.cases.saving import save_case
 from toolchat.devtools.cases.scoring import list_misfits
@@ -59,7 +59,7 @@ async def ask_and_save(
             spec = await tasks.show(Picker("Which tool should have been called?", tools))
             if spec is None:
                 continue
-            option = _Option("call", expect_tool(spec, draft))
+            option = _Option("other", expect_tool(spec, draft))
         notice = await tasks.show(_make_form(draft, option, workspace))
         if notice is not None:
             return notice
@@ -105,7 +105,7 @@ def _list_choices(draft: Draft) -> list[Choice[_Option]]:
 def _make_form(draft: Draft, option: _Option, workspace: Workspace) -> CaseForm:
     expected = option.expected
     given = draft.turn if option.kind == "sequence" else draft.given
-    has_box = option.kind in ("call", "sequence")
+    has_box = option.kind in ("call", "other", "sequence")
     name = ""
     if given.case.prompt is None:
         name = one_line(given.case.title, _MAX_NAME_CHARS)
@@ -160,6 +160,8 @@ def _save(draft: Draft, kind: Kind, workspace: Workspace, entries: Entries, repl
     if not draft.server.has_server and workspace.settings.server is None:
         advice = "To run it, add --profile or --base-url to"
     warnings = saved.warnings + [f"The case {each}" for each in list_misfits(case, given.tools)]
+    if kind == "other":
+        warnings += warn_of_repeat(case, draft)
     if given.was_forced:
         warnings.append(_NOT_FORCED)
     return workspace.mask(" ".join(["Saved.", *warnings, f"{advice}: {command}"]))
