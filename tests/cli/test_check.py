@@ -362,3 +362,22 @@ async def test_definitions_that_a_case_uses_pass_a_strict_job(world, keys):
     done = await check(world, "-n", 1, "--check", cases=CASE + keys)
 
     assert done.exit_code == 0, done.exception
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("good.json", '{"format": "toolchat-session"}'), ("good.md", "# Hi\nHi")]
+)
+async def test_an_export_in_place_of_cases_is_pointed_to_rerun(world, name, text):
+    done = await invoke(world, "tools", "check", world.write(name, text), *world.on_mock)
+
+    assert "export to `toolchat tools rerun`" in str(done.exception)
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"), [("3f2a", "`toolchat --resume 3f2a`"), ("lost.toml", "Give a TOML file")]
+)
+async def test_a_name_that_is_no_file_gets_the_next_step(world, name, advice):
+    done = await invoke(world, "tools", "check", name)
+
+    assert "does not exist" in done.stderr
+    assert advice in done.stderr

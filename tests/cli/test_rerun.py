@@ -291,3 +291,31 @@ async def test_a_mistyped_pattern_is_named(world):
     done = await invoke(world, "tools", "rerun", "abc", "--ignore", "(")
 
     assert "'(' is no regular expression" in done.stderr
+
+
+@pytest.mark.parametrize("command", [("tools", "rerun"), ("sessions", "import")])
+@pytest.mark.parametrize("export_format", ["markdown", "text", "html"])
+async def test_an_export_in_another_format_is_told_to_be_json(world, command, export_format):
+    file = world.write("md.json", render_session(SessionInfo.new(world.folder), [], export_format))
+
+    done = await invoke(world, *command, file)
+
+    assert "add --format json" in str(done.exception)
+
+
+async def test_a_file_of_cases_is_pointed_to_check(world):
+    done = await invoke(world, "tools", "rerun", world.write("cases.toml", "[[case]]"))
+
+    assert "`toolchat tools check`" in str(done.exception)
+
+
+async def test_check_fails_the_job_if_any_tool_did_not_load(world):
+    file = export(world, called("lab.echo", HI, "hi"))
+    words = ["tools", "rerun", file, "--check", *LAB_ONLY]
+    sound = await invoke(world, *words)
+    world.plugin("shop.py", "import not_installed")
+
+    broken = await invoke(world, *words)
+
+    assert "Its calls do not run, since shop did not load" in broken.stderr
+    assert (sound.exit_code, broken.exit_code, world.runs) == (0, 1, ["echo hi"])

@@ -16,6 +16,9 @@ from toolchat.sessions.saved_setup import SetupSaved, without_setups
 from toolchat.sessions.trace import Trace
 from toolchat.util.text import repair_surrogates, to_json
 
+_FOR_CASES = "To run a file of cases, give it to `toolchat tools check`."
+_FOR_OTHER_FORMATS = "To get one, add --format json to `toolchat sessions export ID`."
+
 
 class ExportedSession(NamedTuple):
     """What an import keeps of a session. The totals follow from the records."""
@@ -30,6 +33,9 @@ def read_export(path: Path) -> ExportedSession:
 
 
 def parse_export(text: str, path: Path) -> ExportedSession:
+    if not text.lstrip().startswith("{"):
+        advice = _FOR_CASES if path.suffix.lower() == ".toml" else _FOR_OTHER_FORMATS
+        raise ToolchatError(f"{path} is not a session's JSON export. {advice}")
     try:
         return _parse(text, path)
     except KeyError as error:

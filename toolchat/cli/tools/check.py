@@ -14,7 +14,6 @@ import click
 from toolchat.cli.command import AdvisedArgument, Command
 from toolchat.cli.headless import print_notice, run_headless
 from toolchat.cli.options import (
-    FILE,
     address_options,
     api_options,
     exact_text,
@@ -40,6 +39,27 @@ if TYPE_CHECKING:
 MAX_JOBS = 32
 
 _RATE = re.compile(r"(?P<number>[0-9]{1,3}|[0-9]{0,3}\.[0-9]{1,20}) ?(?P<percent>%?)")
+_SESSION_ID = re.compile(r"[0-9a-f]+")
+_FILE_ADVICE = "Give a TOML file with a [[case]] table for each prompt and its tool."
+
+
+class _CaseFileType(click.Path):
+    """A file that exists. The id of a session in its place gets advice."""
+
+    def __init__(self) -> None:
+        super().__init__(exists=True, dir_okay=False, resolve_path=True, path_type=Path)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return super().convert(value, param, ctx)
+        except click.BadParameter as error:
+            advice = _FILE_ADVICE
+            if _SESSION_ID.fullmatch(str(value)):
+                advice = (
+                    f"To save a case from a session, open it with `toolchat --resume {value}`, and "
+                    f"press F2 and Ctrl+S. To run its calls again: `toolchat tools rerun {value}`"
+                )
+            self.fail(f"{error.message} {advice}", param, ctx)
 
 
 def _read_rate(text: str) -> Fraction:
@@ -55,9 +75,9 @@ def _read_rate(text: str) -> Fraction:
 @click.command("check", cls=Command)
 @click.argument(
     "file",
-    type=FILE,
+    type=_CaseFileType(),
     cls=AdvisedArgument,
-    advice="Give a TOML file with a [[case]] table for each prompt and its tool.",
+    advice=_FILE_ADVICE,
 )
 @click.option(
     "-n",

@@ -19,7 +19,7 @@ from toolchat.cli.options import (
     tool_options,
 )
 from toolchat.cli.output import print_error, print_json, print_result
-from toolchat.cli.problems import find_load_problems, summarize
+from toolchat.cli.problems import find_load_problems, find_missing_tools, summarize
 from toolchat.cli.tools.junit_option import junit_option, prepare_report
 from toolchat.core.errors import ToolchatError
 from toolchat.util.text import to_json
@@ -57,6 +57,7 @@ def _read_pattern(text: str) -> re.Pattern[str]:
     multiple=True,
     help="Text that may vary in a result, such as a time. Repeatable.",
 )
+@click.option("--check", is_flag=True, help="Also exit 1 if a tool did not load.")
 @json_array_option
 @junit_option
 @tool_options
@@ -64,6 +65,8 @@ def _read_pattern(text: str) -> re.Pattern[str]:
 def rerun_sessions(
     sources: tuple[str, ...],
     ignored: tuple[re.Pattern[str], ...],
+    *,
+    check: bool,
     as_json: bool,
     junit: Path | None,
     **options: Any,
@@ -91,6 +94,10 @@ def rerun_sessions(
                 for notice in saved.restored.notices:
                     print_error(workspace.mask(notice.text))
                 await rerunner.open(saved)
+                if check and (missing := await find_missing_tools(workspace)):
+                    problems[saved.name] = f"Its calls do not run, since {summarize(missing)}."
+                    print_error(f"check failed: {saved.name}: {problems[saved.name]}")
+                    continue
                 first_row = len(rows)
                 async for row in rerunner.rerun(saved):
                     rows.append(row)

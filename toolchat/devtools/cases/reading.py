@@ -24,6 +24,11 @@ from toolchat.gate.stubs.reading import load_exactly, read_arguments, read_resul
 from toolchat.util.text import one_line
 
 _MAX_QUOTED_CHARS = 64
+_EXPORT_SUFFIXES = (".json", ".md", ".html")
+_OTHER_FILES = (
+    "Give a session's JSON export to `toolchat tools rerun`, and a request to `toolchat why`. "
+    "To save a case, press Ctrl+S in the inspector."
+)
 
 Value = TypeVar("Value")
 
@@ -81,7 +86,13 @@ def read_cases(
 
     A case may name files in its own folder and the workspace. `request` serves each that has none.
     """
-    reader = _Reader(path, read_user_text(path), tools, workspace, request)
+    text = read_user_text(path)
+    try:
+        reader = _Reader(path, text, tools, workspace, request)
+    except ConfigError:
+        if path.suffix.lower() in _EXPORT_SUFFIXES or text.lstrip().startswith("{"):
+            raise ConfigError(f"{path} is not a TOML file of cases. {_OTHER_FILES}") from None
+        raise
     if not reader.document.data:
         raise ConfigError(f"{path} has no case. Start one with a line [[case]] and a `prompt`.")
     entries = reader.document.validate(_File, reader.document.data).case
