@@ -91,8 +91,10 @@ async def test_each_kind_of_difference_is_shown_and_fails_the_job(world):
         '   7  skipped       lab.send {"to": "ada"}  (it was denied)',
     ]
     assert "      -ho\n      +hi\n" in done.stdout
-    assert "--allow lab.send" in done.stdout
-    assert lines[-1] == "1 same, 5 different, 1 skipped"
+    assert "\n      it needs approval" in done.stdout
+    assert done.stdout.count("--allow lab.send") == 1
+    assert "lab.send" not in done.stderr
+    assert lines[-1] == "1 same, 4 different, 1 held back, 1 skipped"
     assert done.exit_code == 1
     assert world.runs == ["echo hi", "echo hi"]
     suite = ElementTree.parse(report).find("testsuite")

@@ -178,8 +178,8 @@ def test_a_file_that_cannot_take_a_case_is_left_alone(path, text):
 @pytest.mark.parametrize(
     ("keys", "problem"),
     [
-        ('prompt = ""\ntool = "lab.sent"', r"line 8: case\.1\.tool: no tool is named 'lab\.sent'"),
-        ('prompt = ""\ntools = "lab.send"', r"line 8: case\.1\.tools: .*list"),
+        ('prompt = ""\ntool = "lab.sent"', r"line 8: Case 2, tool: no tool is named 'lab\.sent'"),
+        ('prompt = ""\ntools = "lab.send"', r"line 8: Case 2, tools: .*list"),
         ('prompt = ""\nnevr = []', "line 8: .*write never"),
         ('prompt = ""\nnever = ["lab.sent"]', "line 8: .*the nearest is lab.send"),
         ('prompt = ""\ntool = "lab.send"\nnever = ["lab.*"]', "line 8: .*forbids"),
@@ -195,7 +195,7 @@ def test_a_file_that_cannot_take_a_case_is_left_alone(path, text):
         ('[[case.history]]\ntool = "a"', "line 7: .*`result` or `error`"),
         (
             'prompt = ""\n[[case.calls]]\ntool = "lab.send"\n[[case.calls]]\ntool = "x"',
-            r"line 11: case\.1\.calls\.1\.tool",
+            r"line 11: Case 2, call 2, tool",
         ),
     ],
 )

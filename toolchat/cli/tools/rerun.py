@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from toolchat.cli.command import AdvisedArgument, Command
-from toolchat.cli.headless import run_headless
+from toolchat.cli.headless import print_notice, run_headless
 from toolchat.cli.options import (
     INPUT_FILE,
     KEY_FLAGS,
@@ -21,6 +21,7 @@ from toolchat.cli.options import (
 from toolchat.cli.output import print_error, print_json, print_result
 from toolchat.cli.problems import find_load_problems, find_missing_tools, summarize
 from toolchat.cli.tools.junit_option import junit_option, prepare_report
+from toolchat.core import events as ev
 from toolchat.core.errors import ToolchatError
 from toolchat.util.text import to_json
 
@@ -74,7 +75,7 @@ def rerun_sessions(
     """Run a session's calls again, and compare the results.
 
     FILE is a JSON export, and - is stdin. No model is asked, but the tools really run. A call that
-    needs approval is denied, unless --allow permits it. Exits 1 on a difference.
+    needs approval is held back, unless --allow permits it. Exits 1 on that or on a difference.
     """
     from toolchat.devtools.rerun.report import describe_call, to_junit, write_total
     from toolchat.devtools.rerun.runner import Rerunner
@@ -114,7 +115,13 @@ def rerun_sessions(
                 print_result(write_total(rows))
         return 1 if problems or any(row.differs for row in rows) else 0
 
-    run_headless(settings, work)
+    run_headless(settings, work, printer=print_notice if as_json else _print_other_notice)
+
+
+def _print_other_notice(event: ev.Event) -> None:
+    """The row of a call that is held back already says why, and how to permit it."""
+    if not (isinstance(event, ev.Notice) and "was denied, with nobody to ask" in event.text):
+        print_notice(event)
 
 
 def _expand_dash(source: str) -> str:

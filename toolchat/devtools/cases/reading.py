@@ -24,6 +24,7 @@ from toolchat.gate.stubs.reading import load_exactly, read_arguments, read_resul
 from toolchat.util.text import one_line
 
 _MAX_QUOTED_CHARS = 64
+_ITEM_NAMES = {"case": "Case", "calls": "call", "history": "history item"}
 _EXPORT_SUFFIXES = (".json", ".md", ".html")
 _OTHER_FILES = (
     "Give a session's JSON export to `toolchat tools rerun`, and a request to `toolchat why`. "
@@ -109,6 +110,21 @@ def read_expectation(text: str, never: Sequence[str], tools: Sequence[ToolSpec])
     return reader.read_expectation(replace(entry, never=[*entry.never, *never]), [], tools)
 
 
+class _CaseDocument(Document):
+    """Its errors count from 1, as the results of a check do."""
+
+    def error_at(self, keys: KeyPath, problem: str, item: str = "") -> ConfigError:
+        words: list[str] = []
+        for key in keys:
+            if isinstance(key, int) and words:
+                words[-1] = f"{_ITEM_NAMES.get(words[-1], words[-1])} {key + 1}"
+            else:
+                words.append(str(key))
+        message = str(super().error_at(keys, problem, item))
+        dotted = ".".join(map(str, keys))
+        return ConfigError(message.replace(f": {dotted}: ", f": {', '.join(words)}: ", 1))
+
+
 class _Reader:
     def __init__(
         self,
@@ -118,7 +134,7 @@ class _Reader:
         workspace: Path | None = None,
         request: RequestFile | None = None,
     ) -> None:
-        self.document = Document(path, text)
+        self.document = _CaseDocument(path, text)
         self._exact = load_exactly(text)
         self._files = NamedFiles(path.parent, workspace or path.parent)
         self._default_request = request

@@ -1,5 +1,6 @@
 """Puts the calls of a rerun into lines and JUnit."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from textwrap import indent
 
@@ -20,9 +21,10 @@ def describe_call(row: RerunCall) -> str:
 
 
 def write_total(rows: Sequence[RerunCall]) -> str:
-    same = sum(row.status == "same" for row in rows)
-    different = sum(row.differs for row in rows)
-    return f"{same} same, {different} different, {len(rows) - same - different} skipped"
+    counts = Counter(row.status for row in rows)
+    different = sum(row.differs for row in rows) - counts["held_back"]
+    held_back = f"{counts['held_back']} held back, " if counts["held_back"] else ""
+    return f"{counts['same']} same, {different} different, {held_back}{counts['skipped']} skipped"
 
 
 def to_junit(rows: Sequence[RerunCall], problems: Mapping[str, str]) -> bytes:

@@ -92,7 +92,8 @@ class Rerunner:
         if ended.state in ("done", "failed"):
             return await asyncio.to_thread(self._compare, step, ended, row)
         status: Status = "invalid" if ended.state == "invalid" else "held_back"
-        return replace(row, status=status, message=ended.result.removeprefix("[error] "))
+        message = ended.result.removeprefix("[error] ").removeprefix("denied: ")
+        return replace(row, status=status, message=message)
 
     def _find_tool(self, step: CallStep) -> ToolSpec | None:
         tools = self._workspace.tools
