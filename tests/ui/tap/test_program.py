@@ -45,6 +45,18 @@ async def test_quitting_warns_once_and_then_stops_the_program(world):
         os.kill(int(pid_file.read_text()), 0)
 
 
+async def test_the_warning_against_quitting_ends_with_the_program(world):
+    flag = world.folder / "end"
+    source = f"import os, time\nwhile not os.path.exists({str(flag)!r}): time.sleep(0.02)"
+    async with tapped(world, python(source)) as ui:
+        await until(lambda: ui.app.tap_screen.is_program_running)
+        await ui.press("ctrl+q")
+        await ui.see("Quit again to stop it.")
+        flag.touch()
+        await ui.see("✓ exit 0")
+        await ui.see_no("Quit again to stop it.")
+
+
 async def test_one_key_enlarges_hides_and_shows_the_output(world):
     async with tapped(world, python("for n in range(100): print('row', n)")) as ui:
         await ui.see("row 99")

@@ -18,7 +18,7 @@ from toolchat.ui.app import ToolchatApp, WorkspaceOpener
 from toolchat.ui.chat.screen import ChatScreen
 from toolchat.ui.chat.uncovering import lasting_toast
 from toolchat.ui.tap import keys
-from toolchat.ui.tap.screen import TapScreen
+from toolchat.ui.tap.screen import STILL_RUNNING, TapScreen
 from toolchat.util.text import visible
 
 if TYPE_CHECKING:
@@ -99,9 +99,7 @@ class TapApp(ToolchatApp):
             self.exit()
             return
         self._warned_at = time.monotonic()
-        self.main_screen.show_hint(
-            "The program is still running. Quit again to stop it.", "warning"
-        )
+        self.main_screen.show_hint(STILL_RUNNING, "warning")
 
     def _list_unsent_texts(self) -> list[str]:
         return super()._list_unsent_texts() + self.tap_screen.unsent_texts

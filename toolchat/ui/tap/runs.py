@@ -80,8 +80,7 @@ class ProgramRunner:
             self._screen.show_notice(describe_silence(0, has_ended=True), "warning")
 
     def _show_state(self, state: str, style: str) -> None:
-        self._screen.is_program_running = self._program is not None
+        self._screen.show_running(self._program is not None)
         self._screen.output.show_title(
             safe_content(f"{self._name}  ") + Content.styled(state, style)
         )
-        self._screen.refresh_keys()

@@ -19,6 +19,8 @@ from toolchat.ui.tap.output import OutputPane, OutputSize
 from toolchat.ui.tap.tabs import ConversationTabs
 from toolchat.ui.widgets.key_hint import KeyHint
 
+STILL_RUNNING = "The program is still running. Quit again to stop it."
+
 
 class TapScreen(ChatScreen):
     """Like the chat screen, it is painted before the engine has loaded."""
@@ -100,6 +102,12 @@ class TapScreen(ChatScreen):
         self.output.add_notice(self._masker.mask(text), level)
         if not self.is_active or self.output_size == "hide":
             self.show_hint(text, level)
+
+    def show_running(self, is_running: bool) -> None:
+        self.is_program_running = is_running
+        if not is_running and self.hint.text == STILL_RUNNING:
+            self.hint.clear()
+        self.refresh_keys()
 
     def size_output(self, size: OutputSize) -> None:
         self.output_size = size
