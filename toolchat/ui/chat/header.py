@@ -35,6 +35,8 @@ class Facts:
     server: Server | None
     workspace: str
     ask_level: AskLevel
+    is_resuming: bool = False
+    """A stored session is being opened, and may bring another server than this one."""
     has_sandbox: bool | None = None
     tool_count: int | None = None
     has_own_request: bool = False
@@ -98,7 +100,10 @@ def _draw(facts: Facts, extras: frozenset[_Extra], width: int | None = None) -> 
         name = Content.styled("toolchat tap", "bold $primary") + _GAP
     elif _Extra.NAME in extras:
         name = Content.styled("toolchat", "bold $primary") + _GAP
-    if facts.tap is None:
+    if facts.is_resuming:
+        model = Content.styled("resuming…", _MUTED)
+        settings = Content()
+    elif facts.tap is None:
         model = safe_content(_name_model(facts.server, extras))
         settings = _draw_settings(facts, extras)
     else:

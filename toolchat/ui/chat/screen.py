@@ -81,6 +81,7 @@ class ChatScreen(Screen[None], Still):
             server=settings.server,
             workspace=settings.environment.folders.abbreviate(settings.workspace),
             ask_level=settings.ask_level,
+            is_resuming=bool(settings.options.resume or settings.options.continue_latest),
         )
         self.header = Header(facts, self.status_line.show_figures)
 
