@@ -146,3 +146,19 @@ async def test_the_tap_asks_before_it_sends_a_programs_request_to_another_server
 
     assert other.bodies == []
     assert json.loads(world.server.bodies[-1]) == request("Where is it?")
+
+
+async def test_backspace_spares_the_variant_that_x_deletes(world):
+    async with driven(world) as ui:
+        await ui.finish_turn()
+        await open_experiment(ui, runs=1)
+        await ui.press("v", *"fi", "enter")
+        await ui.paste("temperature=1")
+        await ui.press("enter")
+        await ui.see("r sends 2 requests")
+
+        await ui.press("backspace")
+        assert len(ui.app.screen.experiment.variants) == 2
+
+        await ui.press("x")
+        await ui.see("r sends 1 request")

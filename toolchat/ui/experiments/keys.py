@@ -28,5 +28,5 @@ BINDINGS = (
     *bind_hints(*_OWN),
     *bind_also(INSPECT, "i", "f2"),
     *bind_also(COUNT, "c"),
-    *bind_also(DELETE, "x", "backspace"),
+    *bind_also(DELETE, "x"),
 )
