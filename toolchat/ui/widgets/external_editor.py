@@ -3,7 +3,6 @@
 import re
 import shlex
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Mapping
@@ -17,7 +16,7 @@ from toolchat.util.lifetime import signals
 from toolchat.util.lifetime.cleanup import terminate_tree
 from toolchat.util.lifetime.watcher import Watcher
 
-_DEFAULT_EDITOR = "notepad" if sys.platform == "win32" else "vi"
+_DEFAULT_EDITOR = "vi"
 _POLL_SECONDS = 0.05
 
 
