@@ -365,7 +365,13 @@ async def test_a_wide_grant_keeps_its_warning_at_any_width(clock, columns):
 async def test_a_long_rule_gets_a_shorter_label_before_it_wraps(clock):
     rule = "fs.edit(src/shop/pricing/totals.py)"
     async with asking(clock, make_request(rules=(rule,))) as host:
-        assert f"f6 Allow in session: {rule}  f3 Change" in host.text
+        assert f"f6 Allow in session: {rule}  f3 Change rule" in host.text
+
+
+async def test_a_wide_screen_says_what_is_edited(clock):
+    async with asking(clock, size=(120, 36)) as host:
+        assert "f2 Edit arguments  f4 Deny, say why" in host.text
+        assert "^r Answer by hand  f5 Zoom" in host.text
 
 
 async def test_a_narrow_screen_breaks_the_first_row_of_choices(clock):

@@ -73,7 +73,14 @@ def test_a_long_outcome_keeps_its_end():
     outcome = "lines 1,614–1,740 of 3,825 · cut"
     card = make_card("ok", arguments={"path": "a.py"}, ended={"outcome": outcome})
 
-    assert draw([card], 44) == ["  7 ✓ fs.read   a.py      lines 1,614–…· cut"]
+    assert draw([card], 44) == ["  7 ✓ fs.read   a.py      lines 1,614… · cut"]
+
+
+def test_a_shortened_outcome_stands_apart_from_the_duration():
+    ended = {"outcome": "38 characters", "seconds": 3.3}
+    card = make_card("x", arguments={"path": "a.py"}, ended=ended)
+
+    assert draw([card], 44) == ["  7 ✓ fs.read   a.py      38 charac… · 3.3 s"]
 
 
 def test_a_failure_names_its_cause_in_the_conversation():

@@ -132,9 +132,18 @@ def _draw_status(call: CallFacts, room: int) -> Text:
         mark += f"{made_up} · "
     room = max(room - len(mark) - _MIN_ARGUMENT_CELLS - len("  "), _MIN_STATUS_CELLS)
     if cell_len(status) > room:
-        head = _take_cells(status, room - _KEPT_END_CHARS - 1)
-        status = f"{head}…{status[-_KEPT_END_CHARS:]}"
+        status = _shorten_status(status, room)
     return make_line((mark, CAUTION), (status, colour))
+
+
+def _shorten_status(status: str, room: int) -> str:
+    """Keep the last part whole and apart if it fits, or it would read as the end of the first."""
+    _, dot, last_part = status.rpartition(" · ")
+    end = dot + last_part
+    if not dot or cell_len(end) + len("x…") > room:
+        end = status[-_KEPT_END_CHARS:]
+    head = _take_cells(status, room - cell_len(end) - 1)
+    return f"{head}…{end}"
 
 
 def _describe_status(call: CallFacts) -> Styled:

@@ -19,7 +19,7 @@ from toolchat.ui.widgets.bar import Bar
 from toolchat.ui.widgets.key_hint import KeyHint, bind_also, bind_hints
 from toolchat.ui.widgets.row_list import RowList
 
-SWITCH_PANE = KeyHint("tab", "page", "screen.switch_pane", "move between the list and the page")
+SWITCH_PANE = KeyHint("tab", "pane", "screen.switch_pane", "move to the other pane")
 SEARCH = KeyHint("/", "search", "screen.search", "search the page")
 NEXT_MATCH = KeyHint("n", "next match", "screen.next_match")
 PREVIOUS_MATCH = KeyHint("N", "previous", "screen.previous_match", "previous match")

@@ -163,6 +163,7 @@ class Choices(VerticalGroup):
         self._edit.show("" if request.needs_answer else "Edit")
         self._explain.show("Deny, say why")
         self._show_answer(request, width)
+        self._lengthen_edit(width)
         real = request.real_tool
         self._real_tool.show(
             "" if real is None else f"Run {real.name} in its place: see its call first"
@@ -174,7 +175,7 @@ class Choices(VerticalGroup):
             self._grant.show("")
             self._rule.show("Write a rule to allow such calls")
         else:
-            self._rule.show("Change")
+            self._rule.show("Change rule")
             room = self._measure_grant_room(width)
             self._grant.styles.max_width = room
             self._grant.show_fitting(_label_grant(grant, request), room)
@@ -186,6 +187,14 @@ class Choices(VerticalGroup):
         fits = self._measure_plain_answers() + _GAP_COLUMNS + len(f"^r {_ANSWER_LABEL}") <= width
         self._answer.show(_ANSWER_LABEL if is_offered and fits else "")
         self.lacks_room_for_answer = is_offered and not fits
+
+    def _lengthen_edit(self, width: int) -> None:
+        """Say what is edited, unless that would cost a row or a choice."""
+        used = self._measure_plain_answers()
+        if self._answer.display:
+            used += _GAP_COLUMNS + self._answer.text.cell_length
+        if self._edit.display and used + len(" arguments") <= width:
+            self._edit.show("Edit arguments")
 
     def show_for_later(self, waiting_number: int) -> None:
         """While a later call is shown, nothing may seem to answer for it."""
