@@ -171,7 +171,8 @@ def test_tapping_an_agent(world, follow):
 
     world.server.play(ask_for_weather("Oslo", "Rome"), refusal(400, "Invalid request."))
     with guide.open() as terminal:
-        terminal.see("exit")
+        terminal.see("exit 1")
+        terminal.see("f12 why")  # The record runs behind the program.
         terminal.type(F12)
         terminal.see("call_2")
     guide.run()
