@@ -1,4 +1,4 @@
-"""What one request costs toolchat as a session grows, beside merely sending as many bytes.
+"""What one request costs toolchat in a long session, beside a new session and a bare POST.
 
 python -m tests.benchmarks.requests [chat] [responses] [messages] [own]
 
@@ -24,9 +24,9 @@ from toolchat.core.approval import Answer, MadeUpResult
 from toolchat.sessions.bodies import apply_diff
 
 SCENARIOS = ("chat", "responses", "messages", "own")
-MARKS = (10, 100, 400, 1000)
+MARKS = (400, 1000)
 REQUESTS_A_TURN = 4
-TURNS_AROUND_A_MARK = 5
+TURNS_AT_A_MARK = 11
 FLOOR_ROUNDS = 30
 
 SENTENCE = "The order was packed on Monday, and left the warehouse a day later. "
@@ -146,43 +146,60 @@ async def open_conversation(world, scenario, port):
     return conversation
 
 
-async def run_turns(world, conversation):
-    """Return the cost of a request in each turn, and the size of each turn's last request."""
-    costs = []
-    sizes = []
-    pieces = []
-    for turn in range(MARKS[-1] // REQUESTS_A_TURN + TURNS_AROUND_A_MARK // 2 + 1):
+class Session:
+    def __init__(self, world, conversation):
+        self.requests = 0
+        self._world = world
+        self._conversation = conversation
+        self._pieces = []
+
+    @property
+    def size(self):
+        """This is the size of the latest request."""
+        return sum(map(len, self._pieces))
+
+    async def take_turn(self):
+        """Return the cost of one request of the turn."""
+        self._world.events.clear()
         start = read_clocks()
-        ended = await conversation.send(f"Where is order {turn}?")
-        costs.append(cost_since(start, REQUESTS_A_TURN))
+        ended = await self._conversation.send(f"Where is order {self.requests}?")
+        cost = cost_since(start, REQUESTS_A_TURN)
 
         assert ended.outcome == "done", ended.message
-        states = [event.state for event in world.events_of(ev.CallEnded)]
+        states = [event.state for event in self._world.events_of(ev.CallEnded)]
         assert states == ["done"] * (REQUESTS_A_TURN - 1), states
-        for request in world.events_of(ev.RequestSent):
-            apply_diff(pieces, request.body)
-        sizes.append(sum(map(len, pieces)))
-        world.events.clear()
-    return costs, sizes
+        for request in self._world.events_of(ev.RequestSent):
+            apply_diff(self._pieces, request.body)
+        self.requests += REQUESTS_A_TURN
+        return cost
+
+
+async def compare(short, long):
+    """The two take turns, so that a machine's changing speed affects them alike."""
+    await short.take_turn()
+    pairs = [(await short.take_turn(), await long.take_turn()) for _ in range(TURNS_AT_A_MARK)]
+    short_costs, long_costs = zip(*pairs, strict=True)
+    return find_median(short_costs), find_median(long_costs)
 
 
 async def report(scenario):
     with fresh_world() as world, open_upstream() as port:
         try:
-            costs, sizes = await run_turns(world, await open_conversation(world, scenario, port))
+            long = Session(world, await open_conversation(world, scenario, port))
+            for mark in MARKS:
+                while long.requests < mark:
+                    await long.take_turn()
+                short = Session(world, await open_conversation(world, scenario, port))
+                short_cost, long_cost = await compare(short, long)
+                figures = (short_cost.cpu, *long_cost, measure_floor(port, long.size).cpu)
+                times = "".join(f"{seconds * 1000:>12.1f}" for seconds in figures)
+                print(f"{scenario:<10}{mark:>8,}{long.size / 1000:>8,.0f}{times}")
         finally:
             await world.close()
-        for mark in MARKS:
-            turn = mark // REQUESTS_A_TURN
-            reach = TURNS_AROUND_A_MARK // 2
-            cost = find_median(costs[turn - reach : turn + reach + 1])
-            floor = measure_floor(port, sizes[turn])
-            times = "".join(f"{seconds * 1000:>12.2f}" for seconds in (*cost, *floor))
-            print(f"{scenario:<10}{mark:>8,}{sizes[turn] / 1000:>8,.0f}{times}")
 
 
 def main(scenarios):
-    titles = "".join(f"{title:>12}" for title in ("CPU ms", "wall ms", "floor CPU", "floor wall"))
+    titles = "".join(f"{title:>12}" for title in ("new session", "CPU ms", "wall ms", "floor"))
     print(f"{'':<10}{'request':>8}{'KB':>8}{titles}")
     for scenario in scenarios:
         asyncio.run(report(scenario))
