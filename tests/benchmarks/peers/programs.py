@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 
 ROOT = Path(os.environ.get("PEERS_ROOT", Path.home() / ".cache/toolchat-peers"))
@@ -62,6 +63,10 @@ PEERS = {
         **OURS,
         "cmd": str(TOOLCHAT),
         "files": {".config/toolchat/config.toml": TOOLCHAT_CONFIG},
+    },
+    "bare-textual": {
+        "cmd": f"{sys.executable} -P {Path(__file__).with_name('bare_textual.py')}",
+        "ready": "mock",
     },
     "gptme-tui": {
         **GPTME,
