@@ -23,7 +23,7 @@ STORED = {
     "call_ready": "call tool effect arguments guess mends schema_mends",
     "call_decided": "call approved by edited",
     "call_running": "call effect fingerprint diff hinted_effect",
-    "call_passed_on": "call",
+    "call_passed_on": "call fault is_forgivable",
     "call_ended": (
         "call state shown whole media seconds debug outcome limit mends schema_mends faults "
         "definition traffic did_not_run answered_by room"

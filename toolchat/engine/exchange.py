@@ -73,7 +73,6 @@ class Exchange:
         self._decoder = self._dialect.new_decoder(self._first_call)
         declared = {spec.name for spec in request.tools if spec.declaration}
         self._decoder.read_literally(declared if given is None else given.literal_names)
-        self._decoder.join_deltas()
         self._recorder = StreamRecorder(session)
         self._started_at = 0.0
         self._first_token_seconds: float | None = None
@@ -123,6 +122,9 @@ class Exchange:
         return reply
 
     async def _read(self, stream: AsyncIterator[bytes], throttle: Throttle) -> None:
+        # A screen draws what comes together at once. `run --json` promises each fragment apart.
+        if throttle is not unthrottled:
+            self._decoder.join_deltas()
         buffer = LineBuffer()
         async with aclosing(throttle(stream)) as chunks:
             async for chunk in chunks:
