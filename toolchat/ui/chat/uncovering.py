@@ -21,6 +21,8 @@ def lasting_toast(app: App[Any], text: str) -> Iterator[None]:
     try:
         yield
     finally:
+        # Only the top screen drops its toasts, and a dialog is about to cover it.
+        app.clear_notifications()
         # The toast itself may still be in the app's queue.
         app.call_later(app.clear_notifications)
 
